@@ -1,0 +1,63 @@
+# Each target sets up what it needs: a virtual environment, the dependencies and the build.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+
+NATIVE_SOURCES := CMakeLists.txt vsoc/isa/machine.toml vsoc/isa/table.py \
+                  $(shell find cmake csrc -type f ! -name '*.pyc')
+# The editable install lists the package's files, so it is redone when one is added or removed.
+PACKAGE_FILES := $(shell find vsoc -type f ! -name '*.pyc' | sort | cksum | tr ' ' -)
+BUILT := $(VENV)/.built-$(PACKAGE_FILES)
+
+.PHONY: build demo test test-full lint format bench docs clean
+
+build: $(BUILT)
+
+demo: build
+	"$(BIN)/python" examples/solarise.py build/demo.png
+
+test: build
+	"$(BIN)/pytest"
+
+test-full: build
+	"$(BIN)/pytest" -m "slow or not slow"
+
+bench: build
+	"$(BIN)/pytest" bench --benchmark-only
+
+lint: build $(VENV)/.linters
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/python" -m mypy.stubtest vsoc._core --concise
+	find csrc tests -name '*.h' -o -name '*.cpp' | xargs "$(BIN)/clang-format" --dry-run --Werror
+	"$(BIN)/lint-imports"
+
+format: $(VENV)/.linters
+	"$(BIN)/ruff" check --fix-only --quiet .
+	"$(BIN)/ruff" format --quiet .
+	find csrc tests -name '*.h' -o -name '*.cpp' | xargs "$(BIN)/clang-format" -i
+
+docs: build
+	"$(BIN)/python" docs/instruction_set.py > docs/instruction-set.md
+
+clean:
+	rm -rf "$(VENV)" build dist
+
+$(VENV)/.dependencies: pyproject.toml
+	$(PYTHON) -m venv "$(VENV)"
+	"$(BIN)/python" -m pip install --quiet "pip>=25.1"
+	"$(BIN)/python" -m pip install --quiet --group build --group test --group bench
+	touch $@
+
+$(VENV)/.linters: $(VENV)/.dependencies
+	"$(BIN)/python" -m pip install --quiet --group lint
+	touch $@
+
+$(BUILT): $(VENV)/.dependencies $(NATIVE_SOURCES)
+	rm -f "$(VENV)"/.built-*
+	"$(BIN)/python" -m pip install --quiet --no-build-isolation --editable ".[headless]" \
+	  --config-settings=build-dir="build/{wheel_tag}" \
+	  --config-settings=cmake.define.VSOC_WERROR=$(if $(CI),ON,OFF)
+	touch $@

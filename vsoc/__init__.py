@@ -1,0 +1,70 @@
+"""Program a vision chip in Python, and run it on a cycle-level simulator.
+
+The names in `__all__` are the public interface; the modules behind them are private. They load at
+first use, so that `vsoc.support` can be imported without the simulator.
+"""
+
+from importlib import import_module as _import_module
+from importlib.util import find_spec as _find_spec
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+if _find_spec("vsoc._core") is None:
+    raise ImportError(
+        f"vsoc was imported from {__path__[0]}, where its C++ core is not built.\n"
+        "In a checkout, run `make` and then use .venv/bin/python, or run `pip install .` and then "
+        "start Python from another folder."
+    )
+
+_HOMES = {
+    "ChipConfig": "config",
+    "Error": "support.diagnostics",
+    "VSoC": "chip",
+    "adc": "library.adc",
+    "assemble": "isa.program",
+    "convert": "library.build",
+    "convert_and_asm": "library.build",
+    "iasm": "translate.inline",
+    "matrix": "translate.entries",
+    "pe": "translate.pe",
+    "readout": "translate.entries",
+    "simd": "translate.entries",
+    "skeletons": "library.skeletons",
+}
+
+__all__ = [
+    "ChipConfig",
+    "Error",
+    "VSoC",
+    "adc",
+    "assemble",
+    "convert",
+    "convert_and_asm",
+    "iasm",
+    "matrix",
+    "pe",
+    "readout",
+    "simd",
+    "skeletons",
+]
+
+if _TYPE_CHECKING:
+    from vsoc.chip import VSoC
+    from vsoc.config import ChipConfig
+    from vsoc.isa.program import assemble
+    from vsoc.library import adc, skeletons
+    from vsoc.library.build import convert, convert_and_asm
+    from vsoc.support.diagnostics import Error
+    from vsoc.translate.entries import matrix, readout, simd
+    from vsoc.translate.inline import iasm
+    from vsoc.translate.pe import pe
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'vsoc' has no attribute {name!r}")
+        home = _import_module(f"vsoc.{_HOMES[name]}")
+        globals()[name] = home if name in ("adc", "skeletons") else getattr(home, name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return list(__all__)

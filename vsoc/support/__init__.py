@@ -1,0 +1,1 @@
+"""What all the tools share. It imports nothing else of vsoc."""

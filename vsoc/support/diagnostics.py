@@ -1,0 +1,102 @@
+"""Errors that say where, what, and what to try, with one renderer for every tool."""
+
+from __future__ import annotations
+
+import linecache
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from types import TracebackType
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A place in a source text. Lines and columns count from 1; column 0 is the whole line."""
+
+    file: str
+    line: int
+    column: int = 0
+    width: int = 1
+    text: str | None = field(default=None, compare=False)
+    """The source line. Without it, the line is looked up as a traceback would."""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")
+
+    def source_line(self) -> str:
+        text = linecache.getline(self.file, self.line) if self.text is None else self.text
+        return text.rstrip()
+
+    def excerpt(self) -> list[str]:
+        """The line, and under it a mark at the span."""
+        line = self.source_line()
+        indent = len(line) - len(line.lstrip())
+        if not line:
+            return []
+        lines = ["    " + line[indent:].replace("\t", " ")]
+        if indent < self.column <= len(line) + 1:
+            width = min(self.width, len(line) - self.column + 1)
+            lines.append(" " * (3 + self.column - indent) + "^" + "~" * (width - 1))
+        return lines
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    message: str
+    span: Span | None = None
+    hint: str | None = None
+    notes: tuple[Diagnostic, ...] = ()
+
+    def render(self, severity: str = "error") -> str:
+        if self.span is None:
+            lines = [f"{severity}: {self.message}"]
+        else:
+            lines = [f"{self.span}: {severity}: {self.message}", *self.span.excerpt()]
+        lines += [note.render("note") for note in self.notes]
+        if self.hint:
+            lines.append(f"hint: {self.hint}")
+        return "\n".join(lines)
+
+
+class Error(Exception):
+    """Something is wrong with a program, a file or an argument that the user gave."""
+
+    __module__ = "vsoc"
+
+    def __init__(
+        self,
+        problem: str | Iterable[Diagnostic],
+        span: Span | None = None,
+        *,
+        hint: str | None = None,
+        notes: Iterable[Diagnostic] = (),
+    ) -> None:
+        if isinstance(problem, str):
+            problem = [Diagnostic(problem, span, hint, tuple(notes))]
+        self.diagnostics = tuple(problem)
+        super().__init__(self.diagnostics)
+
+    def render(self) -> str:
+        """The text that a command prints."""
+        return "\n".join(diagnostic.render() for diagnostic in self.diagnostics)
+
+    def __str__(self) -> str:
+        # A traceback has just said "Error:" itself.
+        return self.render().removeprefix("error: ")
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str | None:
+    """A hint with the known name nearest to a misspelt one, if any is near."""
+    import difflib
+
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    return f"did you mean '{by_folded[nearest[0]]}'?" if nearest else None
+
+
+def traceback_spans(traceback: TracebackType | None) -> list[Span]:
+    """The lines that an exception passed through, outermost first."""
+    spans = []
+    while traceback is not None:
+        spans.append(Span(traceback.tb_frame.f_code.co_filename, traceback.tb_lineno))
+        traceback = traceback.tb_next
+    return spans

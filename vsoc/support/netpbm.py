@@ -1,0 +1,48 @@
+"""PGM and PPM. Pillow and FFmpeg both rescale these unless the maximum is 255 or 65535."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+_FIELD = rb"(?:\s|#[^\r\n]*+)++(\d{1,9})"
+_HEADER = re.compile(rb"P([2356])" + _FIELD * 3 + rb"(?:#[^\r\n]*+)?\s")
+
+
+def is_netpbm(data: bytes) -> bool:
+    return re.match(rb"P[2356][\s#]", data) is not None
+
+
+def decode(data: bytes) -> tuple[npt.NDArray[Any], int]:
+    """The samples as they are stored, and their stated maximum. Raises ValueError."""
+    header = _HEADER.match(data)
+    if header is None:
+        raise ValueError("its header is damaged")
+    kind, width, height, maximum = map(int, header.groups())
+    if not 0 < maximum < 65536:
+        raise ValueError(f"its maximum value {maximum} is not between 1 and 65535")
+    shape = (height, width, 3) if kind in (3, 6) else (height, width)
+    count = height * width * (3 if kind in (3, 6) else 1)
+    dtype = np.dtype(np.uint8 if maximum < 256 else np.uint16)
+    body = data[header.end() :]
+    samples = _text_samples(body, count) if kind < 4 else _binary_samples(body, count, dtype)
+    if samples.size < count:
+        raise ValueError(f"it is truncated: {samples.size} of {count} samples")
+    if count and samples.max() > maximum:
+        raise ValueError(f"it holds the value {samples.max()}, above its maximum of {maximum}")
+    return samples.astype(dtype).reshape(shape), maximum
+
+
+def _text_samples(body: bytes, count: int) -> npt.NDArray[Any]:
+    words = re.sub(rb"#[^\r\n]*", b"", body).split()[:count]
+    for word in words:
+        if not word.isdigit() or len(word) > 9:
+            raise ValueError(f"{word[:20].decode(errors='replace')!r} is not a sample value")
+    return np.array(list(map(int, words)), np.int64)
+
+
+def _binary_samples(body: bytes, count: int, dtype: np.dtype[Any]) -> npt.NDArray[Any]:
+    return np.frombuffer(body, dtype.newbyteorder(">"), min(count, len(body) // dtype.itemsize))
