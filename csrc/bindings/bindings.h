@@ -1,0 +1,10 @@
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace vsoc::bindings {
+
+void bind_simd(pybind11::module_& module);
+void bind_chip(pybind11::module_& module);
+
+}  // namespace vsoc::bindings

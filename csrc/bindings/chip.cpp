@@ -1,0 +1,141 @@
+// A Chip is not thread-safe; vsoc.VSoC holds the lock.
+#include "chip/chip.h"
+
+#include <pybind11/numpy.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <string>
+
+#include "bindings/bindings.h"
+
+namespace py = pybind11;
+using namespace vsoc::chip;
+
+namespace vsoc::bindings {
+namespace {
+
+Config to_config(const py::object& config) {
+  const auto field = [&](const char* name) {
+    try {
+      return config.attr(name).cast<int>();
+    } catch (const py::cast_error&) {
+      throw std::invalid_argument(std::string(name) + " is out of range");
+    }
+  };
+  return {field("rows"),
+          field("columns"),
+          field("pe_registers"),
+          field("activity_depth"),
+          field("program_words"),
+          field("data_words"),
+          field("stack_depth"),
+          field("return_depth"),
+          field("mailbox_depth"),
+          field("bus_words"),
+          field("fifo_words"),
+          field("nominal_exposure"),
+          {field("matrix_divider"), field("simd_divider"), field("readout_divider")},
+          field("pardout_divider")};
+}
+
+Chip make_chip(const py::object& config) {
+  const vsoc_isa isa = vsoc_isa_select();
+  if (isa == VSOC_ISA_COUNT) throw std::invalid_argument("VSOC_ISA is not available");
+  return Chip(to_config(config), kernels(isa));
+}
+
+const char* run(Chip& chip, Tick max_cycles) {
+  Stop stop;
+  {
+    py::gil_scoped_release release;
+    stop = chip.run(max_cycles, [] {
+      py::gil_scoped_acquire acquire;
+      return PyErr_CheckSignals() != 0;
+    });
+  }
+  switch (stop) {
+    case Stop::kIdle: return "idle";
+    case Stop::kDeadlock: return "deadlock";
+    case Stop::kFault: return "fault";
+    case Stop::kCycleLimit: return "cycle_limit";
+    default: throw py::error_already_set();
+  }
+}
+
+void set_light(Chip& chip, const py::array_t<uint16_t, py::array::c_style>& light) {
+  const Config& config = chip.config();
+  if (light.ndim() != 2 || light.shape(0) != config.rows || light.shape(1) != config.columns) {
+    throw std::invalid_argument("the light must have the shape of the matrix");
+  }
+  chip.set_light(light.data());
+}
+
+py::bytes exchange(Chip& chip, const std::string& request) {
+  std::vector<uint8_t> bytes(request.begin(), request.end());
+  chip.exchange(bytes);
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+template <class T>
+py::array_t<T> copy_of(const T* values, size_t count) {
+  py::array_t<T> array(count);
+  std::copy_n(values, count, array.mutable_data());
+  return array;
+}
+
+py::array_t<uint16_t> collect(Chip& chip) {
+  Pardout& port = chip.pardout();
+  auto words = copy_of(port.delivered(), port.delivered_count());
+  port.collect();
+  return words;
+}
+
+// What EGI cannot see.
+py::dict look_inside(Chip& chip) {
+  const size_t columns = chip.config().columns;
+  const PeArray& pes = chip.pes();
+  py::list stacks, mailboxes, registers;
+  for (int from = 0; from < kAsipCount; ++from) {
+    stacks.append(copy_of(chip.asip(from).stack.data(), chip.asip(from).depth));
+    for (int to = 0; to < kAsipCount; ++to) {
+      const std::vector<Word> words(chip.mailbox(from, to).begin(), chip.mailbox(from, to).end());
+      mailboxes.append(copy_of(words.data(), words.size()));
+    }
+  }
+  for (int index = 0; index < chip.config().pe_registers; ++index) {
+    registers.append(copy_of(pes.register_plane(index), columns));
+  }
+  py::dict state;
+  state["stacks"] = stacks;
+  state["mailboxes"] = mailboxes;
+  state["registers"] = registers;
+  state["flags"] = copy_of(pes.flags(), columns);
+  state["off"] = copy_of(pes.off(), columns);
+  state["scope_depth"] = pes.scope_depth();
+  state["charge"] = copy_of(pes.charge(), columns).view("int32");
+  state["latch_low"] = copy_of(chip.latch().low.data(), columns);
+  state["latch_high"] = copy_of(chip.latch().high.data(), columns);
+  state["latch_flagged"] = copy_of(chip.latch().flagged.data(), columns);
+  state["fifo_level"] = chip.pardout().level();
+  return state;
+}
+
+}  // namespace
+
+void bind_chip(py::module_& module) {
+  module.def(
+      "check_config", [](const py::object& config) { to_config(config).check(); },
+      py::arg("config"));
+  py::class_<Chip>(module, "Chip")
+      .def(py::init(&make_chip), py::arg("config"))
+      .def("exchange", &exchange, py::arg("request"))
+      .def("run", &run, py::arg("max_cycles"))
+      .def("collect", &collect)
+      .def("set_light", &set_light, py::arg("light"))
+      .def("set_gpio_inputs", &Chip::set_gpio_inputs, py::arg("levels"))
+      .def("gpio_outputs", [](const Chip& chip) { return chip.gpio().out; })
+      .def("look_inside", &look_inside);
+}
+
+}  // namespace vsoc::bindings

@@ -1,0 +1,7 @@
+#include "bindings/bindings.h"
+
+PYBIND11_MODULE(_core, module) {
+  module.doc() = "The native core of vsoc. Private: _core.pyi describes it.";
+  vsoc::bindings::bind_simd(module);
+  vsoc::bindings::bind_chip(module);
+}

@@ -1,0 +1,119 @@
+// The whole chip as one copyable value, and the pins through which a host reaches it.
+//
+// Within a tick the order is matrix, simd, readout, PARDOUT, and each sees what the earlier ones
+// wrote. A waiting ASIP behaves as if it retried its instruction on every edge of its clock; the
+// simulator skips the edges on which that must fail.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <vector>
+
+#include "chip/asip.h"
+#include "chip/config.h"
+#include "chip/latch.h"
+#include "chip/pardout.h"
+#include "chip/pe_array.h"
+#include "chip/pixel_matrix.h"
+
+namespace vsoc::chip {
+
+enum class Stop {
+  kIdle,         // every ASIP has finished, and the FIFO is empty
+  kDeadlock,     // some wait, and nothing on the chip can end their wait
+  kFault,        // an ASIP trapped; the tick in which it did is complete
+  kCycleLimit,   // the budget is spent
+  kInterrupted,  // the host asked
+};
+
+struct Gpio {
+  uint16_t in = 0, out = 0;
+  uint16_t rises = 0, falls = 0;  // edges of the inputs that no wait has taken yet
+};
+
+class Chip {
+ public:
+  // Throws std::invalid_argument for an impossible configuration.
+  Chip(const Config& config, const Kernels& kernels);
+
+  // Runs the clock for at most `max_cycles`. `interrupted` is asked every few milliseconds of work.
+  Stop run(Tick max_cycles, const std::function<bool()>& interrupted);
+
+  // One SPI transaction on EGI, which takes no simulated time. `bytes` holds the request, and then
+  // the reply. Throws std::invalid_argument for a malformed frame or an address that does not
+  // exist.
+  void exchange(std::vector<uint8_t>& bytes);
+
+  void set_light(const uint16_t* light) { matrix_.set_light(light, now_); }
+  void set_gpio_inputs(uint16_t levels);
+  const Gpio& gpio() const { return gpio_; }
+  Pardout& pardout() { return pardout_; }
+  const Config& config() const { return config_; }
+
+  // For looking inside.
+  Tick now() const { return now_; }
+  const Asip& asip(int index) const { return asips_.at(index); }
+  const PeArray& pes() const { return pes_; }
+  const Latch& latch() const { return latch_; }
+  const std::deque<Word>& mailbox(int from, int to) const { return mailboxes_.at(from).at(to); }
+
+ private:
+  // How an instruction ended. Handlers find their stack arguments at `items`, the deepest first,
+  // and leave their results there; the stack pointer moves only once the instruction is complete.
+  struct Outcome {
+    enum Kind : uint8_t { kNext, kJump, kFinish, kAgain } kind;
+    uint32_t value;  // cycles for kNext, the address for kJump
+
+    static Outcome next(uint32_t cycles = 1) { return {kNext, cycles}; }
+    static Outcome jump(uint32_t address) { return {kJump, address}; }
+    static Outcome finish() { return {kFinish, 0}; }
+    // Not complete. The handler has set the ASIP's state and when it tries again.
+    static Outcome again() { return {kAgain, 0}; }
+  };
+
+  // chip.cpp
+  void step(Asip& asip);
+  void retire(Asip& asip, const Instruction& instruction, Outcome outcome);
+  Outcome wait_for(Asip& asip, State state, uint32_t detail);
+  bool wait_is_over(const Asip& asip) const;
+  void review_waits(int after);
+  Stop settle(Tick limit);
+  Stop pause(Tick tick, Stop reason);
+
+  // execute_*.cpp
+  Outcome execute_base(Asip& asip, const Instruction& instruction, Word* items);
+  Outcome execute_control(Asip& asip, const Instruction& instruction, Word* items);
+  Outcome execute_between(Asip& asip, const Instruction& instruction, Word* items);
+  Outcome execute_matrix(Asip& asip, const Instruction& instruction, Word* items);
+  Outcome execute_simd(const Instruction& instruction, Word* items);
+  Outcome execute_readout(Asip& asip, const Instruction& instruction, Word* items);
+  Outcome meet(Asip& asip, uint32_t members);
+  bool fifo_takes(Asip& asip, int words);
+  template <int kColumnsPerWord, class Pack>
+  Outcome burst(Asip& asip, Word* items, Pack pack);
+  Outcome continue_at(Asip& asip, Word* items, int column);
+  Range columns_at(const Word* items) const {
+    return Range::checked(items[0], items[1], config_.columns, Fault::kColumns);
+  }
+
+  // egi.cpp
+  uint32_t read_register(uint32_t address);
+  void write_register(uint32_t address, uint32_t value);
+  void reset();
+
+  Config config_;
+  Tick now_ = 0;
+  std::array<Asip, kAsipCount> asips_;
+  std::array<std::array<std::deque<Word>, kAsipCount>, kAsipCount> mailboxes_;
+  PixelMatrix matrix_;
+  Tick exposure_ends_ = 0;
+  PeArray pes_;
+  Latch latch_;
+  Pardout pardout_;
+  Gpio gpio_;
+  uint64_t work_ = 0;  // roughly nanoseconds of host time since `interrupted` was last asked
+};
+
+}  // namespace vsoc::chip

@@ -1,0 +1,44 @@
+// ASIP 1: the control lines of the pixel rows.
+#include <algorithm>
+
+#include "chip/chip.h"
+
+namespace vsoc::chip {
+namespace {
+
+constexpr Tick kExposureStep = 16;
+constexpr int kLowestWidth = -256, kHighestWidth = 255;
+
+}  // namespace
+
+Chip::Outcome Chip::execute_matrix(Asip& asip, const Instruction& instruction, Word* items) {
+  if (instruction.op == Op::kRowWait) {
+    const Tick wake = asip.clock.first_edge_from(std::max(exposure_ends_, now_ + 1));
+    return Outcome::next(static_cast<uint32_t>((wake - now_) / asip.clock.divider));
+  }
+  const bool single = instruction.op == Op::kRowPulseValue;
+  const Range rows = Range::checked(items[0], single ? 1 : items[1], config_.rows, Fault::kRows);
+  work_ += static_cast<uint64_t>(rows.count) * config_.columns / 4;
+  switch (instruction.op) {
+    case Op::kRowReset: matrix_.reset(rows, now_); break;
+    case Op::kRowExpose: matrix_.expose(rows, now_, kEndOfTime); break;
+    case Op::kRowShut: matrix_.expose(rows, now_, now_); break;
+    case Op::kRowMem: matrix_.memorise(rows, now_); break;
+    case Op::kRowExposeFor: {
+      const Tick end = now_ + kExposureStep * static_cast<uint16_t>(items[2]);
+      matrix_.expose(rows, now_, end);
+      exposure_ends_ = std::max(exposure_ends_, end);
+      break;
+    }
+    default: {
+      const int width = single ? instruction.operands[0] : items[2];
+      if (width < kLowestWidth || width > kHighestWidth) {
+        throw Trap{Fault::kPulseWidth, static_cast<uint16_t>(width)};
+      }
+      matrix_.pulse(rows, now_, width, pes_.charge());
+    }
+  }
+  return Outcome::next();
+}
+
+}  // namespace vsoc::chip

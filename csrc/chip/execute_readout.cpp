@@ -1,0 +1,107 @@
+// ASIP 3: the common bus, PARDOUT and GPIO.
+//
+// A burst or scan keeps its progress in its two stack items, and runs again until they are used up.
+#include <algorithm>
+
+#include "chip/chip.h"
+
+namespace vsoc::chip {
+namespace {
+
+// The end of the range if there is none.
+int first_flagged(const Latch& latch, Range columns) {
+  const auto flags = latch.flagged.begin();
+  return static_cast<int>(std::find(flags + columns.first, flags + columns.end(), 1) - flags);
+}
+
+}  // namespace
+
+// If there is no room, the ASIP waits until there is.
+bool Chip::fifo_takes(Asip& asip, int words) {
+  pardout_.advance(now_);
+  if (pardout_.has_room(words)) return true;
+  asip.enter(State::kFifoFull, now_);
+  asip.next_tick = asip.clock.first_edge_from(pardout_.room_at(words));
+  return false;
+}
+
+Chip::Outcome Chip::continue_at(Asip& asip, Word* items, int column) {
+  items[1] = static_cast<Word>(items[0] + items[1] - column);
+  items[0] = static_cast<Word>(column);
+  asip.enter(State::kRunning, now_);
+  asip.next_tick = now_ + asip.clock.divider;
+  return Outcome::again();
+}
+
+// One beat: as many words as the bus is wide. `pack(x, count)` makes a word of `count` columns.
+template <int kColumnsPerWord, class Pack>
+Chip::Outcome Chip::burst(Asip& asip, Word* items, Pack pack) {
+  const Range columns = columns_at(items);
+  const int count = std::min(columns.count, config_.bus_words * kColumnsPerWord);
+  if (!fifo_takes(asip, (count + kColumnsPerWord - 1) / kColumnsPerWord)) return Outcome::again();
+  const int end = columns.first + count;
+  for (int x = columns.first; x < end; x += kColumnsPerWord) {
+    pardout_.push(static_cast<uint16_t>(pack(x, std::min(kColumnsPerWord, end - x))));
+  }
+  work_ += count;
+  return end == columns.end() ? Outcome::next() : continue_at(asip, items, end);
+}
+
+Chip::Outcome Chip::execute_readout(Asip& asip, const Instruction& instruction, Word* items) {
+  const auto take_edge = [&](uint16_t& edges, State state) {
+    const int pins = instruction.operands[0];
+    if (!(edges & pins)) return wait_for(asip, state, pins);
+    edges &= ~pins;
+    return Outcome::next();
+  };
+  switch (instruction.op) {
+    case Op::kBusRead:
+      items[0] = latch_.word(Range::checked(items[0], 1, config_.columns, Fault::kColumns).first);
+      break;
+    case Op::kBusNext: {
+      const Range columns = columns_at(items);
+      const int hit = first_flagged(latch_, columns);
+      items[0] = static_cast<Word>(hit == columns.end() ? -1 : hit);
+      break;
+    }
+    case Op::kBusHits: {
+      const Range columns = columns_at(items);
+      const auto flags = latch_.flagged.begin();
+      items[0] = static_cast<Word>(std::count(flags + columns.first, flags + columns.end(), 1));
+      break;
+    }
+    case Op::kOutWord:
+      if (!fifo_takes(asip, 1)) return Outcome::again();
+      pardout_.push(items[0]);
+      break;
+    case Op::kOutBytes:
+      return burst<2>(asip, items, [low = latch_.low.data()](int x, int count) {
+        return low[x] | (count == 2 ? low[x + 1] << 8 : 0);
+      });
+    case Op::kOutWords: return burst<1>(asip, items, [this](int x, int) { return latch_.word(x); });
+    case Op::kOutFlags:
+      return burst<16>(asip, items, [this](int x, int count) {
+        int word = 0;
+        for (int bit = 0; bit < count; ++bit) word |= latch_.flagged[x + bit] << bit;
+        return word;
+      });
+    case Op::kOutSparse: {
+      const Range columns = columns_at(items);
+      // Room comes first, so that what the scan finds does not depend on the edges it skipped.
+      if (!fifo_takes(asip, 2)) return Outcome::again();
+      const int hit = first_flagged(latch_, columns);
+      if (hit == columns.end()) break;
+      pardout_.push(static_cast<uint16_t>(hit));
+      pardout_.push(latch_.word(hit));
+      return continue_at(asip, items, hit + 1);
+    }
+    case Op::kGpioIn: items[0] = static_cast<Word>(gpio_.in); break;
+    case Op::kGpioOut: gpio_.out = static_cast<uint16_t>(items[0]); break;
+    case Op::kGpioRise: return take_edge(gpio_.rises, State::kRisingEdge);
+    case Op::kGpioFall: return take_edge(gpio_.falls, State::kFallingEdge);
+    default: throw Trap{Fault::kIllegalInstruction, instruction.word};
+  }
+  return Outcome::next();
+}
+
+}  // namespace vsoc::chip

@@ -1,0 +1,65 @@
+// The column-parallel work of the chip, as functions over planes: one element for each column.
+// `count` is a multiple of the widest vector. Planes may be equal, but never partly overlap.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "chip/tables.h"
+#include "simd/cpu.h"
+
+namespace vsoc::chip {
+
+// Bits of a PE's flags, placed where the kernels get them with the least shifting.
+inline constexpr uint8_t kCarry = 0x01, kZero = 0x02, kOverflow = 0x40, kNegative = 0x80;
+
+// A photo-FET or a memory cell holds at most this: 128 times white.
+inline constexpr uint32_t kFullCell = (1u << 23) - 1;
+
+enum class AluOp { kMove, kAdd, kAddCarry, kSub, kSubBorrow, kAnd, kOr, kXor, kShl, kShr, kSar };
+inline constexpr int kAluOpCount = static_cast<int>(AluOp::kSar) + 1;
+
+// A plane of bytes or, if that is null, one byte for all columns.
+struct Source {
+  const uint8_t* plane;
+  uint8_t constant;
+};
+
+// The PEs that an instruction reaches. A PE is on if its byte of `off` is zero; a null `off` says
+// that all are. PeArray explains the other values.
+struct Lanes {
+  uint8_t* flags;
+  const uint8_t* off;
+  size_t count;
+};
+
+// The time for which a row has gathered light: whole + part / 2^shift nominal exposures.
+struct Exposure {
+  uint32_t whole;  // below 2^15
+  uint32_t part;   // below 2^shift
+  int shift;       // at most 16
+};
+
+struct Kernels {
+  // Shifts take their count from b.constant.
+  void (*alu[kAluOpCount])(const Lanes& lanes, uint8_t* out, const Source& a, const Source& b);
+  void (*set)(const Lanes& lanes, uint8_t* out, Condition condition);
+
+  // These return whether every PE is on afterwards.
+  bool (*switch_off)(uint8_t* off, const uint8_t* flags, size_t count, Condition when, uint8_t tag);
+  bool (*exchange)(uint8_t* off, size_t count, uint8_t wake_tag, uint8_t sleep_tag);
+  bool (*switch_on)(uint8_t* off, size_t count, uint8_t lowest_tag);
+  bool (*any_on)(const uint8_t* off, size_t count);
+
+  // Charges wrap at 32 bits, and are signed only for the comparator.
+  void (*clear_charge)(const Lanes& lanes, uint32_t* charge);
+  void (*add_charge)(const Lanes& lanes, uint32_t* charge, uint32_t amount);
+  void (*compare_charge)(const Lanes& lanes, const uint32_t* charge);
+  // charge += weight * min(floor(light * exposure), kFullCell)
+  void (*add_light)(uint32_t* charge, const uint16_t* light, size_t count, Exposure exposure,
+                    uint32_t weight);
+};
+
+const Kernels& kernels(vsoc_isa isa);
+
+}  // namespace vsoc::chip

@@ -1,0 +1,71 @@
+// The column processors: registers, flags, activity, and the charge on each column wire.
+//
+// The activity stack is kept as one tag for each PE, which names what it waits for: 0 nothing (it
+// is on), 1 a new window, 2d the `else` or end of the scope at depth d, and 2d + 1 that scope's
+// end. So every activity instruction is one pass over one plane, however deep the stack is.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "chip/asip.h"
+#include "chip/kernels.h"
+#include "chip/latch.h"
+#include "simd/aligned.h"
+
+namespace vsoc::chip {
+
+// Registers are numbers, and sources are codes of the instruction table's `source` operand.
+class PeArray {
+ public:
+  static constexpr int kNoRegister = -1;
+
+  PeArray(const Config& config, const Kernels& kernels);
+
+  void set_window(Range columns);
+  void alu(AluOp op, int out, int a, int b);
+  void set(int out, Condition condition);
+  void latch(int low, int high, Latch& latch);
+
+  void open_scope(Condition condition);
+  void switch_to_else();
+  void exit_scopes(Condition condition, int levels);
+  void close_scope();
+  bool any_on() const;
+
+  void clear_charge();
+  void add_charge(uint32_t amount);
+  void compare_charge();
+
+  uint32_t* charge() { return charge_.data(); }
+
+  // For looking inside.
+  const uint32_t* charge() const { return charge_.data(); }
+  const uint8_t* register_plane(int index) const { return plane(kFirstRegister + index); }
+  const uint8_t* flags() const { return plane(kFlags); }
+  const uint8_t* off() const { return plane(kOff); }
+  int scope_depth() const { return depth_; }
+
+ private:
+  enum Plane { kFlags, kOff, kColumnLow, kColumnHigh, kScratchA, kScratchB, kFirstRegister };
+
+  uint8_t* plane(int index) { return planes_.data() + index * stride_; }
+  const uint8_t* plane(int index) const { return planes_.data() + index * stride_; }
+  // The part of a plane that kernels visit: the window, widened to whole vectors.
+  uint8_t* span(int index) { return plane(index) + span_begin_; }
+  Lanes lanes() { return {span(kFlags), all_on_ ? nullptr : span(kOff), span_count_}; }
+  Source source(int code, Plane scratch);
+  void require_scopes(int count) const;
+
+  const Kernels* kernels_;
+  size_t columns_, stride_;
+  int max_depth_;
+  simd::AlignedVector<uint8_t> planes_;
+  simd::AlignedVector<uint32_t> charge_;
+  Range window_{};
+  size_t span_begin_ = 0, span_count_ = 0;
+  int depth_ = 0;
+  bool all_on_ = false;  // within the span
+};
+
+}  // namespace vsoc::chip

@@ -1,0 +1,1 @@
+"""Our chip, described to the assembler. machine.toml is the source of all of it."""

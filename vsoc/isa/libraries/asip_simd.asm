@@ -1,0 +1,8 @@
+; The instructions of the simd ASIP.
+[:asip] {
+  .import "asip_base"
+  <?python
+    from vsoc.isa.describe import describe
+    describe("simd", cdfg, regmn, regtype)
+  ?>
+}

@@ -1,0 +1,110 @@
+"""Why a chip stopped, read from its status registers and told in the lines of the program."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from vsoc.isa.program import Program
+from vsoc.isa.table import ASIPS, table
+from vsoc.sim.egi import Egi, signed
+from vsoc.sim.transport import Stop
+from vsoc.support.diagnostics import Diagnostic, Error, Span
+
+_MAX_CALLERS = 4
+_HINTS = {
+    "stack_overflow": "look for recursion that never ends, or raise ChipConfig.stack_depth",
+    "return_overflow": "look for recursion that never ends, or raise ChipConfig.return_depth",
+    "activity_overflow": "flatten the conditions, or raise ChipConfig.activity_depth",
+}
+
+
+class ChipError(Error):
+    """The chip could not do what it was asked to."""
+
+
+class ChipFault(ChipError):
+    """An ASIP trapped."""
+
+
+class Deadlock(ChipError):
+    """ASIPs wait for something that cannot happen."""
+
+
+class CycleLimit(ChipError):
+    """The program did not end in the cycles that it was given."""
+
+
+@dataclass(frozen=True)
+class _Status:
+    asip: str
+    state: str
+    fault: str
+    detail: int
+    pc: int
+    spans: list[Span]
+    """The line that it is at, then those of the calls and loops around it."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.asip} (ASIP {ASIPS.index(self.asip) + 1})"
+
+    def fill(self, template: str) -> str:
+        others = [name for name in ASIPS if name != self.asip]
+        return template.format(
+            detail=self.detail,
+            signed=signed(self.detail),
+            first=signed(self.detail >> 16),
+            count=signed(self.detail),
+            asip=ASIPS[self.detail % len(ASIPS)],
+            peers=" and ".join(name for name in others if self.detail >> ASIPS.index(name) & 1),
+        )
+
+    def activity(self) -> Diagnostic:
+        span = self.spans[0] if self.spans and self.state != "idle" else None
+        return Diagnostic(f"{self.title} {self.fill(table().states[self.state])}", span)
+
+
+def explain(stop: Stop, egi: Egi, program: Program, max_cycles: int) -> ChipError:
+    statuses = [_read_status(egi, asip, program) for asip in ASIPS]
+    if stop == "fault":
+        return ChipFault(_fault(each, program) for each in statuses if each.state == "faulted")
+    notes = [status.activity() for status in statuses]
+    if stop == "deadlock":
+        return Deadlock("deadlock: no ASIP can go on", notes=notes)
+    return CycleLimit(
+        f"the program has not ended within the cycle limit of {max_cycles:,}",
+        notes=notes,
+        hint="look for a loop that never ends, or raise the chip's max_cycles",
+    )
+
+
+def _read_status(egi: Egi, asip: str, program: Program) -> _Status:
+    pc = egi.read(asip, "pc")
+    returns = egi.read_words(asip, "returns", egi.read(asip, "return_depth"))
+    known = program._images[asip].spans if asip in program._images else ()
+    addresses = [pc, *(address - 1 for address in reversed(returns))]
+    spans = [known[address] for address in addresses if address < len(known)]
+    return _Status(
+        asip,
+        state=list(table().states)[egi.read(asip, "state")],
+        fault=list(table().faults)[egi.read(asip, "fault")],
+        detail=egi.read(asip, "detail"),
+        pc=pc,
+        spans=list(dict.fromkeys(filter(None, spans))),
+    )
+
+
+def _fault(status: _Status, program: Program) -> Diagnostic:
+    cause, hint = status.fill(table().faults[status.fault]), _HINTS.get(status.fault)
+    image = program._images.get(status.asip)
+    if (status.fault, status.detail) == ("trap", 0):
+        cause = "division by zero"
+    elif status.pc >= (len(image.words) if image else 0):
+        hint = "that is past the end of its program; does a routine lack its `ret`?"
+    callers = status.spans[1 : 1 + _MAX_CALLERS]
+    return Diagnostic(
+        f"{cause} on {status.title}, at address {status.pc}",
+        status.spans[0] if status.spans else None,
+        hint,
+        tuple(Diagnostic("reached from here", span) for span in callers),
+    )

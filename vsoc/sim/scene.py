@@ -1,0 +1,118 @@
+"""A scene as the light on each pixel, in 256ths of a grey level."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from vsoc.support.diagnostics import Error
+from vsoc.support.files import PathLike
+from vsoc.support.images import Picture, read_image
+
+Scene = PathLike | npt.ArrayLike | None
+Light = npt.NDArray[np.uint16]
+
+_LEVEL = 256
+_WHITE = 255 * _LEVEL
+_LUMA = (19595, 38470, 7471)  # ITU-R BT.601, in 65536ths
+
+
+class SceneError(Error):
+    """The scene is not an image."""
+
+
+def light_of(scene: Scene, rows: int, columns: int) -> Light:
+    if scene is None:
+        picture, name = Picture(builtin_chart(rows, columns)), "the test chart"
+    elif isinstance(scene, str | os.PathLike):
+        picture, name = read_image(scene), f"the scene '{scene}'"
+    else:
+        picture, name = Picture(_as_array(scene)), "the scene"
+    try:
+        return _fit(_levels(_luminance(_checked(picture.pixels)), picture.white), rows, columns)
+    except ValueError as error:
+        raise SceneError(f"{name} {error}") from None
+
+
+def _as_array(scene: Any) -> npt.NDArray[Any]:
+    if getattr(scene, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV"):
+        scene = scene.convert("RGB")  # a Pillow image whose samples are not light
+    try:
+        pixels = np.asarray(scene)
+    except ValueError as error:
+        raise SceneError(f"the scene is not an array: {error}") from None
+    if pixels.ndim == 0:
+        raise SceneError(f"a scene is an array or an image's path, not {type(scene).__name__}")
+    return pixels
+
+
+def _checked(pixels: npt.NDArray[Any]) -> npt.NDArray[Any]:
+    """As uint8, uint16 or float64, once it is certain that nothing is lost."""
+    if not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)):
+        raise ValueError(f"has the shape {pixels.shape}, not (rows, columns[, 1 to 4 channels])")
+    if not pixels.size:
+        raise ValueError(f"is empty: its shape is {pixels.shape}")
+    kind = pixels.dtype.kind
+    if kind == "b":
+        return pixels * np.uint8(255)
+    if kind == "u" and pixels.dtype.itemsize <= 2:
+        return pixels
+    if kind not in "iuf":
+        raise ValueError(f"has the dtype {pixels.dtype}, which is not a brightness")
+    low, high, white = pixels.min(), pixels.max(), 1 if kind == "f" else 255
+    if not 0 <= low <= high <= white:
+        raise ValueError(
+            f"has values from {low} to {high}, but {pixels.dtype} pixels must lie from 0 to "
+            f"{white}; scale it, or convert it to uint8 or uint16"
+        )
+    return pixels.astype(np.float64 if kind == "f" else np.uint8)
+
+
+def _luminance(pixels: npt.NDArray[Any]) -> npt.NDArray[Any]:
+    """Alpha is ignored. Integers are rounded to their own precision, so grey stays what it is."""
+    if pixels.ndim == 2:
+        return pixels
+    if pixels.shape[2] < 3:
+        return pixels[:, :, 0]
+    is_real = pixels.dtype.kind == "f"
+    weights = np.array(_LUMA, np.float64 if is_real else np.uint32)
+    total = sum(pixels[:, :, channel] * weights[channel] for channel in range(3))
+    return np.asarray(total / 65536 if is_real else (total + 32768 >> 16).astype(pixels.dtype))
+
+
+def _levels(grey: npt.NDArray[Any], white: int | None) -> Light:
+    if grey.dtype.kind == "f" or white not in (None, 255, 65535):
+        return np.rint(grey * (_WHITE / (white or 1))).astype(np.uint16)
+    return grey.astype(np.uint16) * np.uint16(_LEVEL if grey.dtype.itemsize == 1 else 1)
+
+
+def _fit(light: Light, rows: int, columns: int) -> Light:
+    """Scale the scene, undistorted, until it just covers the matrix, and keep its middle."""
+    height, width = light.shape
+    if (height, width) == (rows, columns):
+        return np.ascontiguousarray(light)
+
+    from PIL import Image
+
+    scale = min(height / rows, width / columns)
+    left, top = max(0, width - columns * scale) / 2, max(0, height - rows * scale) / 2
+    image = Image.fromarray(np.ascontiguousarray(light, np.float32))
+    box = (left, top, width - left, height - top)
+    resized = np.asarray(image.resize((columns, rows), Image.Resampling.BICUBIC, box))
+    return np.rint(resized.clip(light.min(), light.max())).astype(np.uint16)
+
+
+def builtin_chart(rows: int, columns: int) -> npt.NDArray[np.uint8]:
+    """A grey ramp, a zone plate between chequerboards, and a step wedge."""
+    y, x = np.ogrid[:rows, :columns]
+    size = min(rows, columns)
+    radius = np.hypot(x - (columns - 1) / 2, y - (rows - 1) / 2)
+    rings = np.rint(127.5 + 127.5 * np.cos(radius**2 * (1.5 / size)))
+    square = max(1, size // 16)
+    chart = np.where(radius < size / 3, rings, 64 + 128 * ((x // square + y // square) % 2))
+    chart = np.where(8 * y < rows, x * 256 // columns, chart)
+    chart = np.where(8 * y >= 7 * rows, x * 16 // columns * 17, chart)
+    return chart.astype(np.uint8)
