@@ -1,0 +1,3 @@
+from vsoc.cli import main
+
+main()

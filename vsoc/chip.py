@@ -1,0 +1,125 @@
+"""The host's handle on a chip."""
+
+from __future__ import annotations
+
+import numbers
+import threading
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from vsoc.config import ChipConfig, ConfigError
+from vsoc.isa.program import Program, assemble
+from vsoc.sim.driver import Driver, Stats
+from vsoc.sim.faults import ChipError
+from vsoc.sim.scene import Scene, light_of
+from vsoc.sim.transport import Words, simulator
+from vsoc.translate.convert import Target, bind_arguments, translate
+
+
+class VSoC:
+    """A simulated vision chip that looks at a scene. Its clock runs only while you wait for it.
+
+    `scene` is an array or an image file's path; without one it is a test chart. `max_cycles` bounds
+    each frame, run or call. Methods raise vsoc.Error, may be used from several threads, and stop on
+    Ctrl-C; after any of that the chip can be used again.
+    """
+
+    def __init__(
+        self,
+        scene: Scene = None,
+        *,
+        config: ChipConfig | None = None,
+        max_cycles: int = 100_000_000,
+    ) -> None:
+        if not isinstance(config, ChipConfig | None):
+            raise ConfigError(f"config must be a ChipConfig, not {type(config).__name__}")
+        self._config = config or ChipConfig()
+        self._simulator = simulator(self._config)
+        self._driver = Driver(self._simulator, self._config)
+        self._lock = threading.RLock()
+        self._gpio_in = 0
+        self.max_cycles = max_cycles
+        self.set_scene(scene)
+
+    @property
+    def config(self) -> ChipConfig:
+        return self._config
+
+    @property
+    def max_cycles(self) -> int:
+        """Master cycles after which a frame, run or call is given up."""
+        return self._max_cycles
+
+    @max_cycles.setter
+    def max_cycles(self, cycles: int) -> None:
+        self._max_cycles = _integer("max_cycles", cycles, 1, 2**62)
+
+    @property
+    def stats(self) -> Stats:
+        """Cycles, simulated seconds, bytes sent, stalls and instructions since power-on."""
+        with self._lock:
+            return self._driver.stats()
+
+    @property
+    def gpio_in(self) -> int:
+        """The levels that the host drives onto the 16 inputs."""
+        return self._gpio_in
+
+    @gpio_in.setter
+    def gpio_in(self, levels: int) -> None:
+        with self._lock:
+            self._gpio_in = _integer("gpio_in", levels, 0, 0xFFFF)
+            self._simulator.set_gpio_inputs(self._gpio_in)
+
+    @property
+    def gpio_out(self) -> int:
+        """The levels of the chip's 16 outputs."""
+        with self._lock:
+            return self._simulator.gpio_outputs()
+
+    def set_scene(self, scene: Scene) -> None:
+        """Look at something else from now on. An array is copied."""
+        light = light_of(scene, self._config.rows, self._config.columns)
+        with self._lock:
+            self._simulator.set_light(light)
+
+    def program(self, program: Program) -> None:
+        """Load the result of `convert_and_asm` or `assemble` over EGI."""
+        if not isinstance(program, Program):
+            raise ChipError(
+                f"program() takes machine code, not {type(program).__name__}",
+                hint="pass the result of convert_and_asm() or assemble(text)",
+            )
+        with self._lock:
+            self._driver.load(program)
+
+    def run(self) -> Words:
+        """Run the program's entries until all ASIPs are idle; return the words from PARDOUT."""
+        return self._run({})
+
+    def call(self, function: Callable[..., Any], *arguments: int) -> int | None:
+        """Translate an assigned function, run it on its ASIP and return its result.
+
+        The loaded program is put back afterwards.
+        """
+        program = assemble(translate([function], Target(self._config)))
+        values = bind_arguments(function, arguments)
+        with self._lock:
+            return self._driver.call(program, values, self._max_cycles)
+
+    def _run(self, settings: Mapping[str, int]) -> Words:
+        with self._lock:
+            if not self._driver.program._entries():
+                raise ChipError(
+                    "the chip has no program with an entry",
+                    hint="call chip.program(convert_and_asm()) first; in assembler, the entry of "
+                    "an ASIP is its section [main:...]",
+                )
+            self._driver.write_settings(settings)
+            return self._driver.run(self._max_cycles)
+
+
+def _integer(name: str, value: object, low: int, high: int) -> int:
+    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        raise ConfigError(f"{name} must be an integer from {low} to {high}, not {value!r}")
+    return int(value)

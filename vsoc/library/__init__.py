@@ -1,0 +1,1 @@
+"""Ready-made parts of a vision task: converters and skeletons."""

@@ -1,0 +1,117 @@
+"""Facts about control-flow graphs, each given as a block's successors in the order of the source."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+Graph = Mapping[int, Sequence[int]]
+
+
+def predecessors(graph: Graph) -> dict[int, list[int]]:
+    result: dict[int, list[int]] = {block: [] for block in graph}
+    for block, successors in graph.items():
+        for successor in successors:
+            result[successor].append(block)
+    return result
+
+
+def reachable(graph: Graph, starts: Iterable[int], *, avoiding: int | None = None) -> set[int]:
+    todo = [start for start in starts if start != avoiding]
+    seen = set(todo)
+    for block in todo:
+        new = [each for each in graph[block] if each not in seen and each != avoiding]
+        seen.update(new)
+        todo += new
+    return seen
+
+
+def subgraph(graph: Graph, blocks: Collection[int]) -> Graph:
+    return {
+        block: [each for each in successors if each in blocks]
+        for block, successors in graph.items()
+        if block in blocks
+    }
+
+
+def _reverse_postorder(graph: Graph, root: int) -> list[int]:
+    finished: list[int] = []
+    seen, path = {root}, [(root, iter(graph[root]))]
+    while path:
+        child = next((each for each in path[-1][1] if each not in seen), None)
+        if child is None:
+            finished.append(path.pop()[0])
+        else:
+            seen.add(child)
+            path.append((child, iter(graph[child])))
+    return finished[::-1]
+
+
+class Dominators:
+    """By the iteration of Cooper, Harvey and Kennedy. The root is its own parent."""
+
+    def __init__(self, graph: Graph, root: int) -> None:
+        order = _reverse_postorder(graph, root)
+        self._rank = {block: rank for rank, block in enumerate(order)}
+        self.parent = {root: root}
+        before = predecessors(graph)
+        changed = True
+        while changed:
+            changed = False
+            for block in order[1:]:
+                parent = self.common(each for each in before[block] if each in self.parent)
+                changed |= self.parent.get(block) != parent
+                self.parent[block] = parent
+
+    def common(self, blocks: Iterable[int]) -> int:
+        """The nearest block that dominates all of these."""
+        found, *others = blocks
+        for other in others:
+            while found != other:
+                if self._rank[found] > self._rank[other]:
+                    found = self.parent[found]
+                else:
+                    other = self.parent[other]
+        return found
+
+
+def loops(graph: Graph, entry: int) -> dict[int, set[int]]:
+    """The blocks of each loop, by its header. Python's control flow gives a loop only one."""
+    rank = {block: rank for rank, block in enumerate(_reverse_postorder(graph, entry))}
+    before = predecessors(subgraph(graph, rank))
+    result = {}
+    for header in rank:
+        if latches := [block for block in before[header] if rank[block] >= rank[header]]:
+            result[header] = reachable(before, latches, avoiding=header) | {header}
+    return result
+
+
+def linear_order(graph: Graph, entry: int) -> list[int]:
+    """The reachable blocks with each loop in one piece, and only a loop's repeat going backward.
+
+    Among such orders, it is the nearest to that of the source.
+    """
+    graph = subgraph(graph, reachable(graph, [entry]))
+    bodies = loops(graph, entry)
+    position = {block: index for index, block in enumerate(graph)}
+    waiting = {
+        block: {each for each in before if each not in bodies.get(block, ())}
+        for block, before in predecessors(graph).items()
+    }
+    order: list[int] = []
+    ready = {entry}
+    open_loops = [set(graph)]
+    while ready:
+        while ready.isdisjoint(open_loops[-1]):
+            open_loops.pop()
+        block = min(ready & open_loops[-1], key=position.__getitem__)
+        ready.remove(block)
+        order.append(block)
+        if block in bodies:
+            open_loops.append(bodies[block])
+        for successor in set(graph[block]):
+            if block in waiting[successor]:
+                waiting[successor].remove(block)
+                if not waiting[successor]:
+                    ready.add(successor)
+    assert len(order) == len(graph), "the control flow is irreducible"
+    return order

@@ -1,0 +1,69 @@
+"""The types of values on the chip, and how they combine."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from vsoc.support.diagnostics import Span
+from vsoc.translate.errors import TranslationError
+
+
+@dataclass(frozen=True)
+class Type:
+    name: str
+    bytes: int
+    signed: bool
+    per_column: bool = True
+    weak: bool = False
+    """Like a Python int in NumPy, a weak value takes the type of the operand that it meets."""
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def low(self) -> int:
+        return -(1 << 8 * self.bytes - 1) if self.signed else 0
+
+    @property
+    def high(self) -> int:
+        return self.low + (1 << 8 * self.bytes) - 1
+
+    def holds(self, number: int) -> bool:
+        return self.low <= number <= self.high
+
+    def wrap(self, number: int) -> int:
+        return (number - self.low) % (1 << 8 * self.bytes) + self.low
+
+    def check_literal(self, number: int, span: Span) -> None:
+        if self.holds(number):
+            return
+        if self.weak:
+            name, hint = "a 16-bit ASIP integer", None
+            if self.high < number <= U16.high:
+                hint = f"the same bits are {self.wrap(number)}"
+        else:
+            name, hint = f"pe.{self}", "convert the other operand first, with pe.u16 or pe.i16"
+        problem = f"{number} does not fit in {name} ({self.low} to {self.high})"
+        raise TranslationError(problem, span, hint=hint)
+
+
+INT = Type("int", 2, signed=True, per_column=False, weak=True)
+COLUMN_INT = Type("int per column", 2, signed=True, weak=True)
+U8 = Type("u8", 1, signed=False)
+I8 = Type("i8", 1, signed=True)
+U16 = Type("u16", 2, signed=False)
+I16 = Type("i16", 2, signed=True)
+
+
+def promote(a: Type, b: Type, span: Span) -> Type:
+    """The type of an operation on two values, by NumPy's rules."""
+    if a.weak or b.weak:
+        return max(a, b, key=lambda each: (not each.weak, each.per_column))
+    for common in (U8, I8, U16, I16):
+        if common.holds(min(a.low, b.low)) and common.holds(max(a.high, b.high)):
+            return common
+    raise TranslationError(
+        f"no PE type holds both pe.{a} and pe.{b}",
+        span,
+        hint="convert one of them, with pe.u16 or pe.i16",
+    )
