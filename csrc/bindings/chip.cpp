@@ -113,7 +113,7 @@ py::dict look_inside(Chip& chip) {
   state["flags"] = copy_of(pes.flags(), columns);
   state["off"] = copy_of(pes.off(), columns);
   state["scope_depth"] = pes.scope_depth();
-  state["charge"] = copy_of(pes.charge(), columns).view("int32");
+  state["charge"] = copy_of(pes.charges().data(), columns).view("int32");
   state["latch_low"] = copy_of(chip.latch().low.data(), columns);
   state["latch_high"] = copy_of(chip.latch().high.data(), columns);
   state["latch_flagged"] = copy_of(chip.latch().flagged.data(), columns);

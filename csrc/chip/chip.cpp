@@ -29,11 +29,11 @@ Stop Chip::run(Tick max_cycles, const std::function<bool()>& interrupted) {
                   [](const Asip& asip) { return asip.state == State::kFaulted; })) {
     return Stop::kFault;
   }
-  const Tick limit = now_ + std::min(max_cycles, kEndOfTime / 2 - now_);
+  limit_ = now_ + std::min(max_cycles, kEndOfTime / 2 - now_);
   for (bool faulted = false; !faulted;) {
     const Tick tick = std::min({asips_[0].next_tick, asips_[1].next_tick, asips_[2].next_tick});
-    if (tick == kEndOfTime) return settle(limit);
-    if (tick >= limit) return pause(limit, Stop::kCycleLimit);
+    if (tick == kEndOfTime) return settle();
+    if (tick >= limit_) return pause(limit_, Stop::kCycleLimit);
     if ((work_ += kWorkPerTick) > kWorkBetweenPolls) {
       work_ = 0;
       if (interrupted()) return pause(now_, Stop::kInterrupted);
@@ -47,6 +47,7 @@ Stop Chip::run(Tick max_cycles, const std::function<bool()>& interrupted) {
         asip.enter(State::kFaulted, now_, trap.detail);
         asip.fault = trap.fault;
         asip.next_tick = kEndOfTime;
+        limit_ = now_ + 1;
         faulted = true;
       }
     }
@@ -56,9 +57,9 @@ Stop Chip::run(Tick max_cycles, const std::function<bool()>& interrupted) {
 }
 
 // No ASIP will act again, so only the FIFO is left to run out.
-Stop Chip::settle(Tick limit) {
+Stop Chip::settle() {
   const Tick end = std::max(now_, pardout_.drained_to(0));
-  if (end > limit) return pause(limit, Stop::kCycleLimit);
+  if (end > limit_) return pause(limit_, Stop::kCycleLimit);
   const bool stuck =
       std::any_of(asips_.begin(), asips_.end(), [](const Asip& asip) { return asip.waiting(); });
   return pause(end, stuck ? Stop::kDeadlock : Stop::kIdle);

@@ -79,7 +79,7 @@ class Chip {
   Outcome wait_for(Asip& asip, State state, uint32_t detail);
   bool wait_is_over(const Asip& asip) const;
   void review_waits(int after);
-  Stop settle(Tick limit);
+  Stop settle();
   Stop pause(Tick tick, Stop reason);
 
   // execute_*.cpp
@@ -105,6 +105,7 @@ class Chip {
 
   Config config_;
   Tick now_ = 0;
+  Tick limit_ = 0;  // the present run ends before this tick
   std::array<Asip, kAsipCount> asips_;
   std::array<std::array<std::deque<Word>, kAsipCount>, kAsipCount> mailboxes_;
   PixelMatrix matrix_;

@@ -35,7 +35,7 @@ Chip::Outcome Chip::execute_matrix(Asip& asip, const Instruction& instruction, W
       if (width < kLowestWidth || width > kHighestWidth) {
         throw Trap{Fault::kPulseWidth, static_cast<uint16_t>(width)};
       }
-      matrix_.pulse(rows, now_, width, pes_.charge());
+      matrix_.pulse(rows, now_, width, pes_.column_wires());
     }
   }
   return Outcome::next();

@@ -33,18 +33,33 @@ Chip::Outcome Chip::continue_at(Asip& asip, Word* items, int column) {
   return Outcome::again();
 }
 
-// One beat: as many words as the bus is wide. `pack(x, count)` makes a word of `count` columns.
+// A beat moves as many words as the bus is wide. `pack(x, count)` makes a word of `count` columns.
+// Beats follow each other here for as long as nothing else on the chip is due.
 template <int kColumnsPerWord, class Pack>
 Chip::Outcome Chip::burst(Asip& asip, Word* items, Pack pack) {
   const Range columns = columns_at(items);
-  const int count = std::min(columns.count, config_.bus_words * kColumnsPerWord);
-  if (!fifo_takes(asip, (count + kColumnsPerWord - 1) / kColumnsPerWord)) return Outcome::again();
-  const int end = columns.first + count;
-  for (int x = columns.first; x < end; x += kColumnsPerWord) {
-    pardout_.push(static_cast<uint16_t>(pack(x, std::min(kColumnsPerWord, end - x))));
+  const int beat = config_.bus_words * kColumnsPerWord;
+  const auto words_from = [&](int x) {
+    return (std::min(beat, columns.end() - x) + kColumnsPerWord - 1) / kColumnsPerWord;
+  };
+  int x = columns.first;
+  if (!fifo_takes(asip, words_from(x))) return Outcome::again();
+  asip.enter(State::kRunning, now_);
+  const Tick horizon = std::min({asips_[0].next_tick, asips_[1].next_tick, limit_});
+  for (;;) {
+    const int end = std::min(x + beat, columns.end());
+    uint16_t* word = pardout_.append(words_from(x));
+    work_ += end - x;
+    for (; x + kColumnsPerWord <= end; x += kColumnsPerWord) *word++ = pack(x, kColumnsPerWord);
+    if (x < end) *word = pack(x, end - x);
+    if (end == columns.end()) return Outcome::next();
+
+    const Tick edge = now_ + asip.clock.divider;
+    const Tick due = std::max(edge, asip.clock.first_edge_from(pardout_.room_at(words_from(x))));
+    if (due >= horizon) return continue_at(asip, items, x);
+    asip.stalls += due - edge;
+    pardout_.advance(now_ = due);
   }
-  work_ += count;
-  return end == columns.end() ? Outcome::next() : continue_at(asip, items, end);
 }
 
 Chip::Outcome Chip::execute_readout(Asip& asip, const Instruction& instruction, Word* items) {
@@ -72,7 +87,7 @@ Chip::Outcome Chip::execute_readout(Asip& asip, const Instruction& instruction, 
     }
     case Op::kOutWord:
       if (!fifo_takes(asip, 1)) return Outcome::again();
-      pardout_.push(items[0]);
+      *pardout_.append(1) = items[0];
       break;
     case Op::kOutBytes:
       return burst<2>(asip, items, [low = latch_.low.data()](int x, int count) {
@@ -91,8 +106,9 @@ Chip::Outcome Chip::execute_readout(Asip& asip, const Instruction& instruction, 
       if (!fifo_takes(asip, 2)) return Outcome::again();
       const int hit = first_flagged(latch_, columns);
       if (hit == columns.end()) break;
-      pardout_.push(static_cast<uint16_t>(hit));
-      pardout_.push(latch_.word(hit));
+      uint16_t* words = pardout_.append(2);
+      words[0] = static_cast<uint16_t>(hit);
+      words[1] = latch_.word(hit);
       return continue_at(asip, items, hit + 1);
     }
     case Op::kGpioIn: items[0] = static_cast<Word>(gpio_.in); break;

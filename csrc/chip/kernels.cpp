@@ -209,18 +209,20 @@ void update_charge(const Lanes& lanes, uint32_t* charge, Update update) {
   });
 }
 
-void clear_charge(const Lanes& lanes, uint32_t* charge) {
-  update_charge(lanes, charge, [](U32 old, U32 on) { return old & ~on; });
+void set_charge(const Lanes& lanes, uint32_t* charge, uint32_t value) {
+  update_charge(lanes, charge, [value](U32 old, U32 on) { return select(on, splat(value), old); });
 }
 
 void add_charge(const Lanes& lanes, uint32_t* charge, uint32_t amount) {
   update_charge(lanes, charge, [amount](U32 old, U32 on) { return old + (on & amount); });
 }
 
-void compare_charge(const Lanes& lanes, const uint32_t* charge) {
-  with_activity(lanes, [lanes, charge](auto activity) {
+void compare_charge(const Lanes& lanes, const uint32_t* charge, uint32_t offset) {
+  with_activity(lanes, [lanes, charge, offset](auto activity) {
     for (size_t x = 0; x < lanes.count; x += kBytes) {
-      const auto part = [&](size_t index) { return I32(load(charge + x + index * kChargeLanes)); };
+      const auto part = [&](size_t index) {
+        return I32(load(charge + x + index * kChargeLanes) + offset);
+      };
       activity.write(lanes.flags, x, ~negative_mask(part(0), part(1), part(2), part(3)) & kCarry);
     }
   });
@@ -250,7 +252,7 @@ extern const Kernels kernels = {
     exchange,
     switch_on,
     any_on,
-    clear_charge,
+    set_charge,
     add_charge,
     compare_charge,
     add_light,

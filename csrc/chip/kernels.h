@@ -52,9 +52,9 @@ struct Kernels {
   bool (*any_on)(const uint8_t* off, size_t count);
 
   // Charges wrap at 32 bits, and are signed only for the comparator.
-  void (*clear_charge)(const Lanes& lanes, uint32_t* charge);
+  void (*set_charge)(const Lanes& lanes, uint32_t* charge, uint32_t value);
   void (*add_charge)(const Lanes& lanes, uint32_t* charge, uint32_t amount);
-  void (*compare_charge)(const Lanes& lanes, const uint32_t* charge);
+  void (*compare_charge)(const Lanes& lanes, const uint32_t* charge, uint32_t offset);
   // charge += weight * min(floor(light * exposure), kFullCell)
   void (*add_light)(uint32_t* charge, const uint16_t* light, size_t count, Exposure exposure,
                     uint32_t weight);

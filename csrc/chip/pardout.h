@@ -25,9 +25,12 @@ class Pardout {
 
   bool has_room(size_t words) const { return level_ + words <= capacity_; }
 
-  void push(uint16_t word) {
-    words_.push_back(word);
-    ++level_;
+  // Puts that many words into the FIFO, for the caller to fill in.
+  uint16_t* append(size_t count) {
+    if (written_ + count > words_.size()) words_.resize(2 * (written_ + count));
+    level_ += count;
+    written_ += count;
+    return words_.data() + written_ - count;
   }
 
   // The first tick at which at most `level` words are left, if nothing more is written.
@@ -40,17 +43,19 @@ class Pardout {
 
   // The words that have left and that the host has not collected yet.
   const uint16_t* delivered() const { return words_.data(); }
-  size_t delivered_count() const { return words_.size() - level_; }
+  size_t delivered_count() const { return written_ - level_; }
   void collect() {
+    if (delivered_count() == 0) return;
     collected_ += delivered_count();
-    words_.erase(words_.begin(), words_.end() - level_);
+    std::copy(words_.begin() + delivered_count(), words_.begin() + written_, words_.begin());
+    written_ = level_;
   }
 
   uint64_t words_out() const { return collected_ + delivered_count(); }
   size_t level() const { return level_; }
 
   void discard_fifo() {
-    words_.resize(delivered_count());
+    written_ -= level_;
     level_ = 0;
   }
 
@@ -60,6 +65,7 @@ class Pardout {
   size_t capacity_;
   Clock clock_;
   std::vector<uint16_t> words_;
+  size_t written_ = 0;  // how many of them are in use
   size_t level_ = 0;
   Tick edges_done_ = 0;
   uint64_t collected_ = 0;

@@ -36,6 +36,8 @@ PeArray::PeArray(const Config& config, const Kernels& kernels)
 }
 
 void PeArray::set_window(Range columns) {
+  kernels_->add_charge({nullptr, nullptr, span_count_}, charge_span(), common_charge_);
+  common_charge_ = 0;
   window_ = columns;
   span_begin_ = columns.first / simd::kWidestVector * simd::kWidestVector;
   span_count_ = simd::padded(columns.end()) - span_begin_;
@@ -116,12 +118,22 @@ void PeArray::close_scope() {
 
 bool PeArray::any_on() const { return kernels_->any_on(off() + span_begin_, span_count_); }
 
-void PeArray::clear_charge() { kernels_->clear_charge(lanes(), charge() + span_begin_); }
+void PeArray::clear_charge() { kernels_->set_charge(lanes(), charge_span(), -common_charge_); }
 
 void PeArray::add_charge(uint32_t amount) {
-  kernels_->add_charge(lanes(), charge() + span_begin_, amount);
+  if (all_on_) {
+    common_charge_ += amount;
+  } else {
+    kernels_->add_charge(lanes(), charge_span(), amount);
+  }
 }
 
-void PeArray::compare_charge() { kernels_->compare_charge(lanes(), charge() + span_begin_); }
+void PeArray::compare_charge() { kernels_->compare_charge(lanes(), charge_span(), common_charge_); }
+
+std::vector<uint32_t> PeArray::charges() const {
+  std::vector<uint32_t> charges(charge_.begin(), charge_.end());
+  for (size_t x = span_begin_; x < span_begin_ + span_count_; ++x) charges[x] += common_charge_;
+  return charges;
+}
 
 }  // namespace vsoc::chip

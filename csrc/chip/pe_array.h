@@ -37,10 +37,11 @@ class PeArray {
   void add_charge(uint32_t amount);
   void compare_charge();
 
-  uint32_t* charge() { return charge_.data(); }
+  // For adding to: the values lack the common charge.
+  uint32_t* column_wires() { return charge_.data(); }
 
   // For looking inside.
-  const uint32_t* charge() const { return charge_.data(); }
+  std::vector<uint32_t> charges() const;
   const uint8_t* register_plane(int index) const { return plane(kFirstRegister + index); }
   const uint8_t* flags() const { return plane(kFlags); }
   const uint8_t* off() const { return plane(kOff); }
@@ -54,6 +55,7 @@ class PeArray {
   // The part of a plane that kernels visit: the window, widened to whole vectors.
   uint8_t* span(int index) { return plane(index) + span_begin_; }
   Lanes lanes() { return {span(kFlags), all_on_ ? nullptr : span(kOff), span_count_}; }
+  uint32_t* charge_span() { return charge_.data() + span_begin_; }
   Source source(int code, Plane scratch);
   void require_scopes(int count) const;
 
@@ -62,6 +64,8 @@ class PeArray {
   int max_depth_;
   simd::AlignedVector<uint8_t> planes_;
   simd::AlignedVector<uint32_t> charge_;
+  // Belongs to each column of the span. A pulse that reaches all of them changes only this.
+  uint32_t common_charge_ = 0;
   Range window_{};
   size_t span_begin_ = 0, span_count_ = 0;
   int depth_ = 0;
