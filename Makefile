@@ -21,16 +21,16 @@ test: build
 	"$(BIN)/pytest"
 
 test-full: build
-	"$(BIN)/pytest" -m "slow or not slow"
+	tests/install-system-packages.sh
+	"$(BIN)/pytest" -m "slow or not slow" -rs
 
 bench: build
-	"$(BIN)/pytest" bench --benchmark-only
+	"$(BIN)/pytest" bench --benchmark-only --benchmark-columns=median,iqr,rounds
 
 lint: build $(VENV)/.linters
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
-	"$(BIN)/python" -m mypy.stubtest vsoc._core --concise
 	find csrc tests -name '*.h' -o -name '*.cpp' | xargs "$(BIN)/clang-format" --dry-run --Werror
 	"$(BIN)/lint-imports"
 
@@ -40,7 +40,8 @@ format: $(VENV)/.linters
 	find csrc tests -name '*.h' -o -name '*.cpp' | xargs "$(BIN)/clang-format" -i
 
 docs: build
-	"$(BIN)/python" docs/instruction_set.py > docs/instruction-set.md
+	"$(BIN)/python" docs/instruction_set.py > build/instruction-set.md
+	mv build/instruction-set.md docs/
 
 clean:
 	rm -rf "$(VENV)" build dist

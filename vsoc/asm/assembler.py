@@ -5,8 +5,9 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from vsoc.asm import syntax
 from vsoc.asm.directives import register_directives
@@ -25,8 +26,7 @@ class _GiveUp(BaseException):
     """Ends the reading. Not an Exception, so that it passes through users' operations."""
 
 
-@dataclass(frozen=True)
-class _Cursor:
+class _Cursor(NamedTuple):
     namespace: Namespace
     graph: Graph
     scope: Scope
@@ -96,7 +96,7 @@ class Assembler:
             self._errors.append(Diagnostic(problem, outer.span, "does a macro use itself?"))
             raise _GiveUp
         scope = Scope({}, outer.scope)
-        with self._at(replace(outer, scope=scope, depth=outer.depth + 1)):
+        with self._at(outer._replace(scope=scope, depth=outer.depth + 1)):
             for item in block.items:
                 if isinstance(item, syntax.Label):
                     with self._collecting(item.span):
@@ -109,12 +109,12 @@ class Assembler:
 
     def asm(self, text: str) -> None:
         """Assemble text here, as a block. This is how an operation becomes a macro."""
-        with self._at(replace(self._cursor, in_macro=True)):
+        with self._at(self._cursor._replace(in_macro=True)):
             self.embed(syntax.parse_block(text, "<macro>"))
 
     def set_origin(self, origin: Span) -> None:
         """Attribute the nodes in the rest of this block to a line of another source."""
-        self._cursors[-1] = replace(self._cursor, origin=origin)
+        self._cursors[-1] = self._cursor._replace(origin=origin)
 
     def import_library(self, name: str) -> None:
         """Read NAME.asm into the current namespace, whichever namespaces it names itself."""
@@ -189,9 +189,9 @@ class Assembler:
 
     def _run(self, item: syntax.Item) -> None:
         if not self._cursor.in_macro:
-            self._cursors[-1] = replace(self._cursor, span=item.span)
+            self._cursors[-1] = self._cursor._replace(span=item.span)
         cursor = self._cursor
-        with self._collecting(cursor.span):
+        with self._collecting(cursor.span, in_python=isinstance(item, syntax.PythonSegment)):
             if isinstance(item, syntax.Block):
                 self.embed(item)
             elif isinstance(item, syntax.PythonSegment):
@@ -222,21 +222,19 @@ class Assembler:
         return replace(span, text="".join(lines[span.line - 1 : span.line]) or None)
 
     @contextmanager
-    def _collecting(self, span: Span) -> Iterator[None]:
+    def _collecting(self, span: Span, *, in_python: bool = False) -> Iterator[None]:
         """Note what goes wrong with one item, and carry on with the next."""
         try:
             yield
-        except Error as error:
-            self._errors += [self._located(found, span) for found in error.diagnostics]
         except Exception as error:
-            problem = f"{type(error).__name__}: {error}"
+            plain = [Diagnostic(f"{type(error).__name__}: {error}")]
             lines = traceback_spans(error.__traceback__)
             inner = [self._python_span(line) for line in lines if line.file in self._python_files]
-            if inner and "<?python" not in span.source_line():
-                notes = (Diagnostic("raised here", inner[-1]),)
-                self._errors.append(Diagnostic(problem, span, notes=notes))
-            else:
-                self._errors.append(Diagnostic(problem, inner[-1] if inner else span))
+            notes = tuple(Diagnostic("raised here", line) for line in inner[-1:])
+            if inner and in_python:
+                span, notes = inner[-1], ()
+            for found in error.diagnostics if isinstance(error, Error) else plain:
+                self._errors.append(self._located(replace(found, notes=found.notes + notes), span))
         if len(self._errors) >= _MAX_ERRORS:
             raise _GiveUp
 

@@ -81,10 +81,6 @@ class Instruction:
     doc: str
 
     @property
-    def syntax(self) -> str:
-        return f"{self.mnemonic} {', '.join(operand.name for operand in self.operands)}".strip()
-
-    @property
     def padding(self) -> int:
         """The number of zero bits between the opcode and the operands."""
         return OPCODE_SHIFT - sum(operand.kind.bits for operand in self.operands)

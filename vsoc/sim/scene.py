@@ -57,7 +57,7 @@ def _checked(pixels: npt.NDArray[Any]) -> npt.NDArray[Any]:
         raise ValueError(f"is empty: its shape is {pixels.shape}")
     kind = pixels.dtype.kind
     if kind == "b":
-        return pixels * np.uint8(255)
+        return np.where(pixels, np.uint8(255), np.uint8(0))
     if kind == "u" and pixels.dtype.itemsize <= 2:
         return pixels
     if kind not in "iuf":
@@ -79,13 +79,13 @@ def _luminance(pixels: npt.NDArray[Any]) -> npt.NDArray[Any]:
         return pixels[:, :, 0]
     is_real = pixels.dtype.kind == "f"
     weights = np.array(_LUMA, np.float64 if is_real else np.uint32)
-    total = sum(pixels[:, :, channel] * weights[channel] for channel in range(3))
+    total: Any = sum(pixels[:, :, channel] * weights[channel] for channel in range(3))
     return np.asarray(total / 65536 if is_real else (total + 32768 >> 16).astype(pixels.dtype))
 
 
 def _levels(grey: npt.NDArray[Any], white: int | None) -> Light:
     if grey.dtype.kind == "f" or white not in (None, 255, 65535):
-        return np.rint(grey * (_WHITE / (white or 1))).astype(np.uint16)
+        return _rounded(grey * (_WHITE / (white or 1)))
     return grey.astype(np.uint16) * np.uint16(_LEVEL if grey.dtype.itemsize == 1 else 1)
 
 
@@ -102,7 +102,11 @@ def _fit(light: Light, rows: int, columns: int) -> Light:
     image = Image.fromarray(np.ascontiguousarray(light, np.float32))
     box = (left, top, width - left, height - top)
     resized = np.asarray(image.resize((columns, rows), Image.Resampling.BICUBIC, box))
-    return np.rint(resized.clip(light.min(), light.max())).astype(np.uint16)
+    return _rounded(resized.clip(light.min(), light.max()))
+
+
+def _rounded(levels: npt.NDArray[Any]) -> Light:
+    return np.asarray(np.rint(levels), np.uint16)
 
 
 def builtin_chart(rows: int, columns: int) -> npt.NDArray[np.uint8]:
@@ -115,4 +119,4 @@ def builtin_chart(rows: int, columns: int) -> npt.NDArray[np.uint8]:
     chart = np.where(radius < size / 3, rings, 64 + 128 * ((x // square + y // square) % 2))
     chart = np.where(8 * y < rows, x * 256 // columns, chart)
     chart = np.where(8 * y >= 7 * rows, x * 16 // columns * 17, chart)
-    return chart.astype(np.uint8)
+    return np.asarray(chart, np.uint8)

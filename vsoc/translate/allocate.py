@@ -20,12 +20,12 @@ Blocks = Mapping[int, CodeBlock]
 def _liveness(blocks: Blocks) -> dict[int, set[Location]]:
     """What is live at the end of each block. The reads of dead instructions do not count."""
     at_start: dict[int, set[Location]] = {number: set() for number in blocks}
-    at_end = {}
+    at_end: dict[int, set[Location]] = {}
     changed = True
     while changed:
         changed = False
         for number, block in reversed(list(blocks.items())):
-            at_end[number] = {FLAGS} if block.condition else set[Location]()
+            at_end[number] = {FLAGS} if block.condition else set()
             at_end[number].update(*(at_start[target] for target in block.targets))
             live = set(at_end[number])
             for _ in _needed_backward(block, live):

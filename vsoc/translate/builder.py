@@ -117,7 +117,7 @@ class Builder:
     def leave(self, result: ir.Expr | None) -> None:
         if self.tstack:
             raise TranslationError(
-                f"unbalanced inline stack: {self.tstack} item(s) are left when the function returns",
+                f"unbalanced inline stack: {self.tstack} item(s) are left at the return",
                 self.span,
                 hint="take the top as a value with iasm(..., result=True), or drop it",
             )

@@ -7,6 +7,7 @@ import inspect
 import itertools
 from dataclasses import replace
 from pathlib import Path
+from types import CodeType
 from typing import Any
 
 from vsoc.support.diagnostics import Diagnostic, Error, Span, traceback_spans
@@ -32,11 +33,12 @@ _PURE = (abs, bool, divmod, int, len, max, min, pow, round, str)
 _PACKAGE = str(Path(__file__).parents[1])
 
 
-def returns_value(entry: Entry) -> bool:
+@functools.lru_cache(maxsize=256)
+def returns_value(code: CodeType) -> bool:
     """Known without translating the function, which may be the one that is being translated."""
     return any(
         op.name == "return" and (before.name != "constant" or before.argument is not None)
-        for before, op in itertools.pairwise(bytecode.read(entry.function.__code__))
+        for before, op in itertools.pairwise(bytecode.read(code))
     )
 
 
@@ -76,7 +78,7 @@ class Calls:
             )
         if entry.is_macro:
             return self._expand(entry, positional, named)
-        result = self._builder.new_variable() if returns_value(entry) else None
+        result = self._builder.new_variable() if returns_value(entry.function.__code__) else None
         arguments = tuple(bind(entry, positional, named, span))
         self._builder.perform(ir.Call(result, arguments, entry, span=span))
         return result or Host(None, span)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
@@ -40,11 +40,11 @@ class Entry:
 
 def entry_of(candidate: object) -> Entry | None:
     function = candidate.__func__ if isinstance(candidate, MethodType) else candidate
-    mark = vars(function).get(_MARK) if isinstance(function, FunctionType) else None
+    mark: Entry | None = vars(function).get(_MARK) if isinstance(function, FunctionType) else None
     # functools.wraps copies the mark to wrappers, which are host functions.
     if mark is None or mark.function is not function:
         return None
-    return Entry(mark.asip, mark.is_macro, mark.function, cast(Callable[..., Any], candidate))
+    return replace(mark, callable=cast(Callable[..., Any], candidate))
 
 
 def _mark(candidate: F, asip: str | None, is_macro: bool) -> F:

@@ -1,4 +1,4 @@
-"""Facts about control-flow graphs, each given as a block's successors in the order of the source."""
+"""Facts about control-flow graphs, given as each block's successors, in the order of the source."""
 
 from __future__ import annotations
 

@@ -42,6 +42,12 @@ _HOST_ONLY: dict[str, tuple[Callable[[Any, Any], Any], str | None]] = {
     "in": (lambda item, container: item in container, "compare with == and `or`"),
     "[]": (operator.getitem, "the index must be known during translation"),
 }
+_HOST_UNARY: dict[str, Callable[[Any], Any]] = {
+    "not": operator.not_,
+    "-": operator.neg,
+    "+": operator.pos,
+    "~": operator.invert,
+}
 _ENDS_SEGMENT = ("jump", "branch", "for_start", "for_next", "return")
 
 
@@ -171,8 +177,7 @@ class _Interpreter:
     def on_unary(self, op: Op) -> None:
         (item,) = self.builder.pop(1)
         if isinstance(item, Host) and (op.argument == "not" or not is_number(item)):
-            on_host = {"not": operator.not_, "-": operator.neg, "+": operator.pos}
-            self.push_from_host(op, lambda: on_host.get(op.argument, operator.inv)(item.value))
+            self.push_from_host(op, lambda: _HOST_UNARY[op.argument](item.value))
         elif op.argument == "not":
             self.push_number(ir.apply("==", to_expr(item), ir.Const(0, span=op.span), span=op.span))
         elif op.argument == "+":
@@ -285,7 +290,7 @@ class _Interpreter:
         (item,) = self.builder.pop(1)
         if item != Host(None, op.span):
             self.builder.leave(to_expr(item))
-        elif returns_value(self.entry):
+        elif returns_value(self.entry.function.__code__):
             problem = f"{self.entry.name}() has `return` with a value, but returns None here"
             raise TranslationError(problem, op.span, hint="return an integer on every path")
         else:

@@ -37,7 +37,7 @@ def lay_out(function: ir.Function, blocks: Mapping[int, CodeBlock]) -> list[Inst
         if len(targets) == 2:
             mnemonic, taken = ("jz", 1) if targets[0] == following else ("jnz", 0)
             code.add(mnemonic, f"_{targets[taken]}")
-            targets = [targets[1 - taken]]
+            targets = (targets[1 - taken],)
         if targets and targets[0] != following:
             code.add("jmp", f"_{targets[0]}")
     return code.instructions

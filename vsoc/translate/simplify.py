@@ -105,7 +105,7 @@ def _reaching_definitions(function: ir.Function) -> dict[int, _Reaching]:
     """At the start of each block, for the variables that are read outside their own block."""
     shared = set()
     for block in function.blocks.values():
-        own = set()
+        own: set[str] = set()
         for step in block.steps:
             parts = (part for operand in step.operands for part in ir.walk(operand))
             shared |= {part.name for part in parts if isinstance(part, ir.Var)} - own

@@ -1,0 +1,3 @@
+[main:a] {   ; error: this '{' is never closed
+  { .word 1 }
+[next:a] {}

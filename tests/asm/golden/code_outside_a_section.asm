@@ -1,0 +1,1 @@
+.word 1   ; error: unexpected '.word'

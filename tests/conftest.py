@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from vsoc import ChipConfig, VSoC, _core
+
+
+@pytest.fixture(params=_core.available_isas())
+def isa(request, monkeypatch):
+    """Chips that are made during the test use each instruction set of this CPU in turn."""
+    monkeypatch.setenv("VSOC_ISA", request.param)
+    assert _core.selected_isa() == request.param
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def photograph():
+    """1024x1024 of scikit-image's `retina` (Mikael Häggström, CC0), in its green channel."""
+    from skimage import data
+
+    return np.ascontiguousarray(data.retina()[193:1217, 193:1217, 1])
+
+
+@pytest.fixture
+def chip():
+    """A chip with one row, on which each column has its own grey level."""
+    scene = np.arange(256, dtype=np.uint8)[None]
+    return VSoC(scene, config=ChipConfig(rows=1, columns=256), max_cycles=2_000_000)

@@ -1,0 +1,57 @@
+import inspect
+import itertools
+import linecache
+import shutil
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import vsoc
+from vsoc import adc, convert_and_asm, skeletons
+
+ROOT = Path(__file__).parents[1]
+_numbers = itertools.count()
+
+
+def define(source, **names):
+    """Run source text as a notebook would, and return its globals."""
+    file = f"<cell {next(_numbers)}>"
+    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    scope = {name: getattr(vsoc, name) for name in vsoc.__all__} | names
+    exec(compile(source, file, "exec"), scope)
+    return scope
+
+
+def programmed(chip, converter=adc.sar, proc=None):
+    skeleton = skeletons.SimpleImgRead(chip)
+    skeleton.reg_slot("ADC", converter)
+    if proc:
+        skeleton.reg_slot("PROC", proc)
+    chip.program(convert_and_asm(skeleton))
+    return skeleton
+
+
+@contextmanager
+def refused(text):
+    """Expect an error with this text, at the line of the calling test that ends in `# here`."""
+    lines, first = inspect.getsourcelines(inspect.stack()[2].frame)
+    (line,) = [n for n, each in enumerate(lines, first) if each.rstrip().endswith("# here")]
+    with pytest.raises(vsoc.Error) as caught:
+        yield
+    assert text in str(caught.value)
+    assert caught.value.diagnostics[0].span.line == line, str(caught.value)
+
+
+def run(*command, **options):
+    """The output of a command that must succeed."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, (done.stdout + done.stderr)[-6000:]
+    return done.stdout
+
+
+def tool(*names):
+    """The first of these programs that is installed."""
+    found = next(filter(None, map(shutil.which, names)), None)
+    return found or pytest.skip(f"{names[-1]} is not installed")

@@ -1,0 +1,20 @@
+#!/bin/sh
+# Installs the compilers and emulators that `make test-full` uses, where that needs no password.
+# Tests whose tool is missing are skipped, and say so.
+set -eu
+packages=""
+have() { for name in "$@"; do command -v "$name" >/dev/null && return 0; done; return 1; }
+
+have clang++-15 clang++-16 clang++-17 clang++-18 clang++-19 || packages="$packages clang-19"
+if [ "$(uname -m)" = x86_64 ]; then
+  have qemu-aarch64 || packages="$packages qemu-user"
+  have aarch64-linux-gnu-g++ || packages="$packages g++-aarch64-linux-gnu"
+fi
+
+[ -n "$packages" ] || exit 0
+if [ "$(id -u)" = 0 ] && have apt-get; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $packages
+else
+  echo "For all the tests, install these Debian packages or their equivalents:$packages"
+fi

@@ -1,0 +1,15 @@
+add_executable(kernels_test kernels_test.cpp)
+target_link_libraries(kernels_test PRIVATE vsoc_chip)
+# The widths of AVX2 and AVX-512 without their instructions, so that any CPU can run them.
+add_custom_target(kernels_test_generated)
+add_dependencies(kernels_test_generated vsoc_chip_generated)
+foreach(bytes 32 64)
+  vsoc_add_kernel_variant(kernels_test ${PROJECT_SOURCE_DIR}/csrc/chip/kernels.cpp generic${bytes}
+                          ${bytes} -Wno-psabi)
+endforeach()
+
+add_executable(machine_code_test machine_code_test.cpp)
+target_link_libraries(machine_code_test PRIVATE vsoc_chip)
+
+add_test(NAME kernels COMMAND kernels_test)
+add_test(NAME machine_code COMMAND machine_code_test)

@@ -1,0 +1,69 @@
+"""The C++ tests, and builds without warnings, under each compiler and for each architecture."""
+
+import platform
+import sys
+from pathlib import Path
+
+import pybind11
+import pytest
+from helpers import ROOT, run, tool
+
+pytestmark = pytest.mark.slow
+CLANG = [*(f"clang++-{version}" for version in range(22, 14, -1)), "clang++"]
+TESTS = ("kernels_test", "machine_code_test")
+on_x86_linux = pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="emulates from x86-64 Linux"
+)
+
+
+def build(name, compiler, *definitions):
+    folder, cmake = ROOT / "build" / name, Path(sys.executable).with_name("cmake")
+    settings = [
+        f"CMAKE_CXX_COMPILER={compiler}",
+        f"CMAKE_MAKE_PROGRAM={cmake.with_name('ninja')}",
+        f"Python_EXECUTABLE={sys.executable}",
+        "CMAKE_BUILD_TYPE=Release",
+        "VSOC_WERROR=ON",
+        "VSOC_TESTS=ON",
+        *definitions,
+    ]
+    run(cmake, "-S", ROOT, "-B", folder, "-G", "Ninja", *(f"-D{each}" for each in settings))
+    run(cmake, "--build", folder)
+    return [folder / "tests" / "native" / test for test in TESTS]
+
+
+def test_under_sanitizers():
+    flags = "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
+    for test in build("sanitizers", tool("g++"), f"CMAKE_CXX_FLAGS_RELEASE={flags}"):
+        run(test)
+
+
+def test_with_clang():
+    for test in build("clang", tool(*CLANG)):
+        run(test)
+
+
+def test_the_extension_builds_with_clang():
+    build(
+        "clang-extension",
+        tool(*CLANG),
+        "VSOC_TESTS=OFF",
+        f"pybind11_DIR={pybind11.get_cmake_dir()}",
+    )
+
+
+@on_x86_linux
+def test_on_a_cpu_without_avx():
+    emulator = [tool("qemu-x86_64"), "-cpu", "Nehalem"]
+    kernels, machine_code = build("gcc", tool("g++"))
+    assert run(*emulator, kernels).split()[::3] == ["generic32", "generic64", "sse2"]
+    run(*emulator, machine_code)
+
+
+@on_x86_linux
+def test_on_aarch64():
+    emulator = [tool("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
+    system = ["CMAKE_SYSTEM_NAME=Linux", "CMAKE_SYSTEM_PROCESSOR=aarch64"]
+    kernels, machine_code = build("aarch64", tool("aarch64-linux-gnu-g++"), *system)
+    assert "neon equals scalar" in run(*emulator, kernels)
+    run(*emulator, machine_code)

@@ -1,0 +1,82 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+FIGURE_5 = """\
+#import library into namespace "asip1"
+[:asip1] .import "asip_base"
+[cmd_def:asip1] {
+  <?python
+    def f_tag(n):
+        cdfg.insert_node("tag").sem.opc("1111 1111 0000 0000 0000 0000 " + format(n, "08b"))
+    regmn("tag", "int", f_tag)
+  ?>
+}
+[main:asip1] { tag 7 }
+"""
+
+
+@pytest.fixture
+def vsoc(tmp_path, photograph):
+    Image.fromarray(photograph).save(tmp_path / "the phöto.png", compress_level=0)
+
+    def run(*arguments, status=0):
+        command = [sys.executable, "-m", "vsoc", *arguments]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done.stderr if status else done.stdout
+
+    return run
+
+
+def test_acquire(vsoc, tmp_path, photograph):
+    assert "1,048,576 bytes" in vsoc("acquire", "the phöto.png", "-o", "out.png")
+    assert np.array_equal(Image.open(tmp_path / "out.png"), photograph)
+
+
+def test_acquire_a_region_at_ten_bits(vsoc, tmp_path, photograph):
+    vsoc("acquire", "the phöto.png", "-o", "o.png", "--adc=sar", "--bits=10", "--roi=5,600,33,7")
+    expected = photograph[600:607, 5:38].astype(np.uint16) * 4
+    assert np.array_equal(Image.open(tmp_path / "o.png"), expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["missing.png", "-o", "o.png"], 1, "cannot read 'missing.png': No such file"),
+        (["the phöto.png", "-o", "o.xyz"], 1, "unknown image format '.xyz'"),
+        (["the phöto.png", "-o", "no/o.png"], 1, "cannot write 'no/o.png'"),
+        (["the phöto.png", "-o", "o.bmp", "--bits=9"], 1, "does not hold uint16"),
+        (["the phöto.png", "-o", "o.png", "--roi=1000,0,25,1"], 1, "outside the 1024x1024"),
+        (["the phöto.png", "-o", "o.png", "--roi=1,2"], 2, "four integers"),
+        (["the phöto.png"], 2, "--output"),
+    ],
+)
+def test_a_failure_leaves_no_file(vsoc, tmp_path, arguments, status, message):
+    assert message in vsoc("acquire", *arguments, status=status)
+    assert [path.name for path in tmp_path.iterdir()] == ["the phöto.png"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_asm_and_disasm(vsoc, tmp_path, encoding):
+    source = FIGURE_5 + '[:simd] .import "asip_simd"  ; größer\n[main:simd] pe.add r1, r0.left, 3'
+    (tmp_path / "a.asm").write_text(source, encoding, newline="\r\n")
+    vsoc("asm", "a.asm", "-o", "out")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["asip1.bin", "simd.bin"]
+    assert (tmp_path / "out" / "asip1.bin").read_bytes() == bytes([7, 0, 0, 255])
+    assert "pe.add r1, r0.left, 3" in vsoc("disasm", "out/simd.bin")
+
+
+def test_asm_reports_the_line(vsoc, tmp_path):
+    (tmp_path / "a.asm").write_text(FIGURE_5.replace("{ tag", "{ tga"))
+    assert vsoc("asm", "a.asm", "-o", "out", status=1) == (
+        "a.asm:10:16: error: 'asip1' has no operation 'tga'\n"
+        "    [main:asip1] { tga 7 }\n"
+        "                   ^~~\n"
+        "hint: did you mean 'tag'?\n"
+    )
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,49 @@
+"""The manual's examples run, and its generated page is current."""
+
+import re
+import sys
+
+import pytest
+from helpers import ROOT, define, run
+from PIL import Image
+
+from vsoc import assemble
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+
+
+def pages_with(language):
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+@pages_with("python")
+def test_python_examples(page, photograph, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(photograph).save("photo.png")
+    source = "\n".join(blocks(page, "python"))
+    assert "import" in source
+    define(source)
+
+
+@pages_with("asm")
+def test_assembler_examples(page):
+    for source in blocks(page, "asm"):
+        assert assemble(source)._images
+
+
+def test_the_instruction_reference_is_current():
+    page = (ROOT / "docs" / "instruction-set.md").read_text("utf-8")
+    assert run(sys.executable, ROOT / "docs" / "instruction_set.py") == page, "run `make docs`"
+
+
+def test_the_demo(tmp_path):
+    printed = run(sys.executable, ROOT / "examples" / "solarise.py", tmp_path / "demo.png")
+    assert re.search(r"SAR: [\d,]+ cycles, \d+ frames/s simulated, 1,048,576 bytes", printed)
+    with Image.open(tmp_path / "demo.png") as picture:
+        assert picture.size == (1024, 1024)
+        assert 100 < picture.getextrema()[1] <= 128

@@ -1,0 +1,145 @@
+"""The native simulator and its NumPy twin are in the same state at the same cycle."""
+
+import random
+from collections import Counter
+
+import numpy as np
+import numpy_chip
+import pytest
+from helpers import programmed
+from numpy_chip import Loop, NumpyChip
+from random_machine_code import random_config, random_program
+
+from vsoc import ChipConfig, VSoC, _core, adc
+from vsoc.isa.table import ASIPS, OPCODE_SHIFT, table
+from vsoc.sim.egi import Egi, signed
+
+
+def native_state(chip, config):
+    egi, inside = Egi(chip), chip.look_inside()
+    state = {
+        "cycles": egi.read_counter(None, "cycles"),
+        "words_out": egi.read_counter(None, "words_out"),
+        "gpio": chip.gpio_outputs(),
+        "fifo": inside["fifo_level"],
+        "mailboxes": [box.tolist() for box in inside["mailboxes"]],
+        "registers": np.array(inside["registers"]).tolist(),
+        "flags": [(inside["flags"] & bit != 0).tolist() for bit in (0x01, 0x02, 0x80, 0x40)],
+        "on": (inside["off"] == 0).tolist(),
+        "scopes": inside["scope_depth"],
+        "charge": inside["charge"].tolist(),
+        "latch": (inside["latch_low"] + 256 * inside["latch_high"].astype(int)).tolist(),
+        "flagged": (inside["latch_flagged"] == 1).tolist(),
+    }
+    for asip, stack in zip(ASIPS, inside["stacks"], strict=True):
+        state[asip] = {
+            "pc": egi.read(asip, "pc"),
+            "state": list(table().states)[egi.read(asip, "state")],
+            "fault": list(table().faults)[egi.read(asip, "fault")],
+            "stack": stack.tolist(),
+            "returns": list(egi.read_words(asip, "returns", egi.read(asip, "return_depth"))),
+            "data": list(map(signed, egi.read_words(asip, "data", config.data_words))),
+            "stalls": egi.read_counter(asip, "stalls"),
+            "instructions": egi.read_counter(asip, "instructions"),
+        }
+    return state
+
+
+def twin_state(twin):
+    pes = twin.pes
+    state = {
+        "cycles": twin.now,
+        "words_out": len(twin.sent),
+        "gpio": twin.gpio_out,
+        "fifo": len(twin.fifo),
+        "mailboxes": [list(box) for box in twin.mailboxes.values()],
+        "flags": [flag.tolist() for flag in (pes.c, pes.z, pes.n, pes.v)],
+        "scopes": len(pes.scopes),
+    }
+    for name in ("registers", "on", "charge", "latch", "flagged"):
+        state[name] = getattr(pes, name).tolist()
+    for asip, core in twin.cores.items():
+        names = ("pc", "state", "fault", "stack", "data", "stalls", "instructions")
+        state[asip] = {name: getattr(core, name) for name in names}
+        state[asip]["returns"] = [e.start if isinstance(e, Loop) else e for e in core.returns]
+    return state
+
+
+def run_both(seed, slices):
+    """Returns the states that were seen between the slices."""
+    rng = random.Random(seed)
+    config = random_config(rng)
+    native, twin = _core.Chip(config), NumpyChip(config)
+    egi, received, seen = Egi(native), [], Counter()
+    for asip in ASIPS:
+        twin.cores[asip].program = random_program(rng, asip, config, talkative=seed % 3 == 0)
+        egi.write(asip, "program", *twin.cores[asip].program)
+    stop = "idle"
+    for index in range(slices):
+        if index == 0 or rng.random() < 0.1:
+            shape = (config.rows, config.columns)
+            twin.light = np.random.default_rng([seed, index]).integers(0, 65536, shape)
+            native.set_light(twin.light.astype(np.uint16))
+        if rng.random() < 0.3:
+            levels = rng.getrandbits(16)
+            native.set_gpio_inputs(levels)
+            twin.set_gpio_inputs(levels)
+        if stop in ("idle", "fault") or rng.random() < (0.5 if stop == "deadlock" else 0.1):
+            egi.write(None, "reset", 0)
+            twin.reset()
+            started = [asip for asip in ASIPS if rng.random() < 0.85]
+            for asip in started:
+                twin.start(asip, rng.randrange(config.program_words))
+                egi.write(asip, "pc", twin.cores[asip].pc)
+                for _ in range(6):
+                    twin.cores[asip].stack.append(rng.randint(0, 1))
+                    egi.write(asip, "stack", twin.cores[asip].stack[-1])
+            egi.write(None, "start", sum(1 << ASIPS.index(asip) for asip in started))
+        cycles = rng.choice([0, 1, 2, 7, 30, 100])
+        stop = native.run(cycles)
+        received += native.collect().tolist()
+        assert stop == twin.run(cycles), (seed, index)
+        assert native_state(native, config) == twin_state(twin), (seed, index)
+        assert received == twin.sent, (seed, index)
+        seen.update([stop, *(x for core in twin.cores.values() for x in (core.state, core.fault))])
+    return seen
+
+
+def test_random_programs(isa, monkeypatch):
+    completed = set()
+    run_step = numpy_chip.Step.run
+
+    def recording(step):
+        pc = step.core.pc
+        run_step(step)
+        completed.add(table().by_opcode[step.core.program[pc] >> OPCODE_SHIFT].name)
+
+    monkeypatch.setattr(numpy_chip.Step, "run", recording)
+    seen = sum((run_both(seed, slices=150) for seed in range(45)), Counter())
+    # The comparison means little unless the programs reach everything.
+    assert {each.name for each in table().instructions} - completed == {"trap"}
+    assert {*table().states, *table().faults, "deadlock", "cycle_limit"} <= seen.keys()
+
+
+@pytest.mark.slow
+def test_many_random_programs(isa):
+    for seed in range(1000, 1300):
+        run_both(seed, slices=300)
+
+
+@pytest.mark.parametrize("converter", [adc.single_slope, adc.sar], ids=repr)
+def test_a_frame(isa, converter):
+    config = ChipConfig(rows=3, columns=200, simd_divider=2, pardout_divider=3, data_words=8)
+    scene = np.random.default_rng(0).integers(0, 256, (3, 200), np.uint8)
+    chip = VSoC(scene, config=config)
+    programmed(chip, converter).acquire_img()
+
+    twin, egi = NumpyChip(config), Egi(chip._simulator)
+    twin.light = scene.astype(np.int64) * 256
+    for asip, core in twin.cores.items():
+        core.program = egi.read_words(asip, "program", config.program_words)
+        core.data = list(egi.read_words(asip, "data", config.data_words))
+        twin.start(asip, 0)
+    assert twin.run(100_000) == "idle"
+    assert np.array(twin.sent, "<u2").tobytes() == scene.tobytes()
+    assert native_state(chip._simulator, config) == twin_state(twin)

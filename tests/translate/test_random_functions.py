@@ -1,0 +1,46 @@
+"""Random functions give the same results on the chip as in CPython with the chip's integers."""
+
+import random
+
+import numpy as np
+import pytest
+from helpers import define, programmed
+from random_python import Column, Value, column_functions, reference, scalar_functions
+
+from vsoc import ChipConfig, VSoC, adc, matrix, simd
+
+ROOMY = {"program_words": 60000, "pe_registers": 32, "rows": 1}
+SEEDS = [range(40), pytest.param(range(1000, 2000), marks=pytest.mark.slow)]
+
+
+@pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
+def test_scalar_functions(seeds):
+    chip = VSoC(config=ChipConfig(columns=1, **ROOMY))
+    for seed in seeds:
+        rng = random.Random(seed)
+        source = scalar_functions(rng)
+        scope, expected = define(source), reference(source)["f"]
+        matrix.assign()(scope["helper"])
+        for size in (4, 32767):
+            a, b = rng.randint(-size, size), rng.randint(-size, size)
+            result = chip.call(matrix.assign()(scope["f"]), a, b)
+            assert result == int(expected(Value(a), Value(b))), (seed, a, b, source)
+
+
+@pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
+def test_column_functions(seeds):
+    codes = np.random.default_rng(0).permutation(1024)[:70]
+    chip = VSoC(np.uint16(codes * 64)[None], config=ChipConfig(columns=70, **ROOMY))
+    for seed in seeds:
+        bits, kind = (8, "u8") if seed % 4 else (10, "u16")
+        source = column_functions(random.Random(seed), kind)
+        scope, expected = define(source), reference(source)
+        for name in ("three", "g", "f"):
+            simd.assign()(scope[name])
+        wanted = []
+        for code in codes >> 10 - bits:
+            expected["pe"] = Column(code, kind)
+            expected["f"]()
+            wanted.append(int(expected["pe"].pixel))
+        row = programmed(chip, adc.sar(bits), scope["f"]).acquire_img()[0]
+        assert row.tolist() == wanted, (seed, source)
