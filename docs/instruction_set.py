@@ -7,9 +7,7 @@ from vsoc.isa.table import table
 INTRODUCTION = """\
 # Instruction set
 
-<!-- Made by `make docs` import re
-
-from vsoc/isa/machine.toml. -->
+<!-- Made by `make docs` from vsoc/isa/machine.toml. -->
 
 This is our reconstruction: the instruction set of the Fraunhofer chip is not public.
 [The chip](chip.md) explains the machine that these instructions drive.

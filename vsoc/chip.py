@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from vsoc.config import ChipConfig, ConfigError
+from vsoc.config import ChipConfig, ConfigError, check_type
 from vsoc.isa.program import Program, assemble
 from vsoc.sim.driver import Driver, Stats
 from vsoc.sim.faults import ChipError
@@ -31,8 +31,7 @@ class VSoC:
         config: ChipConfig | None = None,
         max_cycles: int = 100_000_000,
     ) -> None:
-        if not isinstance(config, ChipConfig | None):
-            raise ConfigError(f"config must be a ChipConfig, not {type(config).__name__}")
+        check_type(config)
         self._config = config or ChipConfig()
         self._simulator = simulator(self._config)
         self._driver = Driver(self._simulator, self._config)

@@ -59,3 +59,8 @@ class ChipConfig:
             _core.check_config(self)
         except ValueError as error:
             raise ConfigError(str(error)) from None
+
+
+def check_type(config: object) -> None:
+    if not isinstance(config, ChipConfig | None):
+        raise ConfigError(f"config must be a ChipConfig, not {type(config).__name__}")

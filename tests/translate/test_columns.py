@@ -144,3 +144,64 @@ def test_branches_in_an_endless_loop(chip):
     assert row(chip, proc) == [
         next(w for w in range(v, 300, 7) if w >= min(100, v + 21)) for v in range(256)
     ]
+
+
+def test_a_value_keeps_its_own_type_until_paths_join(chip):
+    @simd.assign()
+    def clamp(limit):
+        if pe.pixel < limit:
+            limit = pe.pixel
+        v = pe.pixel
+        wrapped = (v + 100) >> 1
+        if pe.pixel == 7:
+            v = pe.u16(v)
+        pe.pixel = limit ^ wrapped ^ pe.u8((v + 100) >> 8)
+
+    @simd.assign()
+    def proc():
+        clamp(300)
+
+    assert row(chip, proc) == [v ^ (v + 100) % 256 >> 1 ^ (v + 100) >> 8 for v in range(256)]
+
+
+def test_a_join_holds_negative_literals(chip):
+    @simd.assign()
+    def proc():
+        x = -1 if pe.pixel > 200 else 1
+        if pe.pixel < 100:
+            x = pe.pixel
+        pe.pixel = x < 0
+
+    assert row(chip, proc) == [v > 200 for v in range(256)]
+
+
+def test_int_widens_and_conversions_wrap(chip):
+    @simd.assign()
+    def proc():
+        pe.pixel = int(pe.pixel) * 3 // 4 + pe.u8(257)
+
+    assert row(chip, proc) == [v * 3 // 4 + 1 for v in range(256)]
+
+
+def test_paths_meet_before_a_short_last_statement(chip):
+    @simd.assign()
+    def shift():
+        iasm("pe.mov r0, r0.left")
+
+    @simd.assign()
+    def change(n):
+        if pe.pixel > 3:
+            pe.pixel += 10
+        else:
+            pe.pixel += 100
+        return n
+
+    @simd.assign()
+    def proc():
+        if pe.pixel > 3:
+            pe.pixel += change(1)
+        else:
+            pe.pixel += 100
+        shift()
+
+    assert row(chip, proc)[:7] == [100, 100, 101, 102, 103, 5, 6]

@@ -6,6 +6,7 @@ from helpers import define, refused
 from vsoc import ChipConfig, Error, convert, convert_and_asm, iasm, matrix, pe, simd
 
 PRELUDE = """\
+WIDE = 1024
 def on_host(): return 1
 @matrix.assign()
 def elsewhere(): return 1
@@ -54,6 +55,10 @@ def f(n):
         ("x = n + 32768", "32768 does not fit in a 16-bit ASIP integer"),
         ("return 0xFFFF", "the same bits are -1"),
         ("pe.pixel += 256", "256 does not fit in pe.u8"),
+        ("pe.pixel *= 256 if pe.pixel else 512", "256 does not fit in pe.u8"),
+        ("x = (pe.pixel > 9) * 1000 + pe.pixel; pe.pixel = x", "1000 does not fit in pe.u8"),
+        ("a = 40000; return a // 2", "40000 does not fit"),
+        ("return WIDE * WIDE", "1048576 does not fit"),
         ("pe.pixel = -1", "-1 does not fit in pe.u8"),
         ("pe.pixel //= n", "only by a positive constant"),
         ("x = pe.u16(n) + pe.i8(n)", "no PE type holds both"),
@@ -99,6 +104,19 @@ def test_a_variable_that_may_be_unset():
         return x  # here
 
     with refused("'x' may be unset"):
+        convert([f])
+
+
+def test_a_host_object_that_may_be_unset():
+    taps = (1, 2)
+
+    @simd.assign()
+    def f(n):
+        if n:
+            chosen = taps
+        return chosen[1]  # here
+
+    with refused("'chosen' may be unset"):
         convert([f])
 
 
@@ -176,6 +194,8 @@ def test_misuse_on_the_host(chip):
         (lambda: chip.call(f, 40000), "40000 does not fit"),
         (lambda: chip.call(f, 1.0), "the float 1.0"),
         (lambda: convert([f, simd.assign()(lambda: 1)]), "simd has two entries"),
+        (lambda: convert([f], config=chip), "must be a ChipConfig, not VSoC"),
+        (lambda: chip.call(type("K", (), {"m": simd.assign()(lambda: 1)})().m), "lacks `self`"),
         (lambda: convert([]), "nothing to translate"),
     ]:
         with pytest.raises(Error, match=message):

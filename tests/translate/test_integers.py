@@ -217,4 +217,36 @@ def test_the_ir_prints():
         return a + b * 3
 
     text = str(analyse(entry_of(f), Target(ChipConfig()), Inspector()))
-    assert text.splitlines()[:3] == ["def f(a):", " b1:", "  return (a + 6)"]
+    assert text.splitlines()[:3] == ["def f(a):", " b1:", "  jump b2"]
+    assert "  return (a + 6)" in text
+
+
+def test_host_arithmetic_is_exact(chip):
+    side = 1024
+    assert chip.call(simd.assign()(lambda: side * side // 4096)) == 256
+
+
+def test_a_function_that_starts_with_its_loop(chip):
+    @simd.assign()
+    def f(n):
+        while True:
+            half = n >> 1
+            n -= 1
+            if n == 0:
+                return half
+
+    assert chip.call(f, 1000) == 0
+
+
+def test_a_macro_may_keep_its_argument(chip):
+    @simd.macro()
+    def pair(a, b):
+        return a, b
+
+    @simd.assign()
+    def f(a):
+        kept = pair(a, 2)
+        a = 50
+        return kept[0] + a
+
+    assert chip.call(f, 1) == 51

@@ -7,7 +7,7 @@ import pytest
 from helpers import define, programmed
 from random_python import Column, Value, column_functions, reference, scalar_functions
 
-from vsoc import ChipConfig, VSoC, adc, matrix, simd
+from vsoc import ChipConfig, Error, VSoC, adc, matrix, simd
 
 ROOMY = {"program_words": 60000, "pe_registers": 32, "rows": 1}
 SEEDS = [range(40), pytest.param(range(1000, 2000), marks=pytest.mark.slow)]
@@ -29,6 +29,7 @@ def test_scalar_functions(seeds):
 
 @pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
 def test_column_functions(seeds):
+    refused = 0
     codes = np.random.default_rng(0).permutation(1024)[:70]
     chip = VSoC(np.uint16(codes * 64)[None], config=ChipConfig(columns=70, **ROOMY))
     for seed in seeds:
@@ -42,5 +43,10 @@ def test_column_functions(seeds):
             expected["pe"] = Column(code, kind)
             expected["f"]()
             wanted.append(int(expected["pe"].pixel))
-        row = programmed(chip, adc.sar(bits), scope["f"]).acquire_img()[0]
+        try:
+            row = programmed(chip, adc.sar(bits), scope["f"]).acquire_img()[0]
+        except Error as error:  # products of literals can outgrow the type that they meet
+            refused += 1
+            assert "does not fit" in str(error) and refused <= len(seeds) // 5, (seed, source)
+            continue
         assert row.tolist() == wanted, (seed, source)

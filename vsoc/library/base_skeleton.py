@@ -63,7 +63,7 @@ class BaseSkeleton:
         if isinstance(function, Adc) and name != "ADC":
             raise SkeletonError(f"adc.{function.name} belongs in the slot 'ADC', not '{name}'")
         try:
-            inspect.signature(entry.callable).bind()
+            entry.signature().bind()
         except TypeError as error:
             problem = f"the slot '{name}' passes no arguments to {title}: {error}"
             raise SkeletonError(problem, entry.span) from None

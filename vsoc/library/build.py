@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from vsoc.config import ChipConfig
+from vsoc.config import ChipConfig, check_type
 from vsoc.isa.program import Program, assemble
 from vsoc.library.base_skeleton import BaseSkeleton, SkeletonError
 from vsoc.translate.convert import Target, translate
@@ -53,6 +53,7 @@ def _or_latest(source: Source) -> BaseSkeleton | Iterable[Callable[..., Any]] | 
 
 
 def _target(source: Source, config: ChipConfig | None) -> Target:
+    check_type(config)
     if isinstance(source, BaseSkeleton):
         return Target(config or source._chip.config, source._pixel_type())
     return Target(config or ChipConfig())

@@ -87,7 +87,8 @@ class Builder:
 
     def segments(self) -> Iterator[int]:
         """Enter each reachable segment once, and give its start. The caller must end it."""
-        self._edge(0)
+        self._block = next(self._numbers)  # the entry, which no loop may lead back to
+        self.jump(0)
         while self._todo:
             self._segment = heapq.heappop(self._todo)
             snapshot = self._snapshots[self._segment]

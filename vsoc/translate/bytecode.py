@@ -100,6 +100,7 @@ _CONSTRUCTS = (
     (("CALL_FUNCTION_EX", "UNPACK_EX"), "unpacking with * or **"),
     (("SUPER",), "super()"),
 )
+_LONGEST_COPY = 12  # four instructions, each of a few operations
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -118,6 +119,7 @@ def read(code: CodeType) -> list[Op]:
     # The normal path through a `try` has no instruction of its own.
     guarded = {entry.start for entry in bytecode.exception_entries}  # type: ignore[attr-defined]
     ops: list[Op] = []
+    positions: dict[int, object] = {}
     index_at: dict[int, int] = {}
     keywords: tuple[str, ...] = ()
     previous = "RESUME"
@@ -131,12 +133,13 @@ def read(code: CodeType) -> list[Op]:
         elif instruction.opname == "CALL_KW":
             keywords = ops.pop().argument
         for name, argument, *target in _translate(instruction, keywords):
+            positions[len(ops)] = instruction.positions
             ops.append(Op(name, argument, span, *target))
         if instruction.opname in ("CALL", "CALL_KW"):
             keywords = ()
         previous = instruction.opname
     ops = [op if op.target is None else replace(op, target=index_at[op.target]) for op in ops]
-    return _pair_loops(ops)
+    return _merge_copied_exits(_pair_loops(ops), positions)
 
 
 def _translate(instruction: dis.Instruction, keywords: tuple[str, ...]) -> Iterator[Any]:
@@ -210,6 +213,27 @@ def _pair_loops(ops: list[Op]) -> list[Op]:
             ops[index] = replace(ops[index + 1], name="for_start")
         else:
             ops[index] = Op("unsupported", "a comprehension", op.span)
+    return ops
+
+
+def _merge_copied_exits(ops: list[Op], positions: dict[int, object]) -> list[Op]:
+    """From 3.12 on, CPython copies a function's short last block into each path that leads to it.
+
+    Paths that part by activity must meet again before such code, so the copies become jumps.
+    """
+    last_copy: dict[object, int] = {}
+    rest: tuple[object, ...] | None = None  # what follows, if that leads straight to a return
+    for index, op in reversed(list(enumerate(ops))):
+        if op.name == "return":
+            rest = ()
+        elif rest is None or op.target is not None or len(rest) == _LONGEST_COPY:
+            rest = None
+        elif not rest and op.name == "constant" and op.argument is None:
+            rest = (None,)  # an implicit `return` takes the position of whatever is before it
+        else:
+            rest = ((op.name, repr(op.argument), positions.get(index)), *rest)
+            if last_copy.setdefault(rest, index) != index:
+                ops[index] = Op("jump", None, op.span, last_copy[rest])
     return ops
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import itertools
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +28,7 @@ from vsoc.translate.values import (
 )
 
 # These have no effects, so the host may work them out when it knows their arguments.
-_PURE = (abs, bool, divmod, int, len, max, min, pow, round, str)
+_PURE = (abs, bool, divmod, float, int, len, max, min, ord, pow, round, str, sum)
 _PACKAGE = str(Path(__file__).parents[1])
 
 
@@ -44,7 +43,7 @@ def returns_value(code: CodeType) -> bool:
 
 def bind(entry: Entry, positional: list[Item], named: dict[str, Item], span: Span) -> list[ir.Expr]:
     """The arguments in the order of the parameters, defaults included."""
-    signature = inspect.signature(entry.callable, follow_wrapped=False)
+    signature = entry.signature()
     try:
         given = signature.bind(*positional, **named).arguments
     except TypeError as error:
@@ -118,8 +117,8 @@ class Calls:
             return self._range(*([first, *rest] if rest else [ir.Const(0, span=span), first]))
         if function is bool:
             return ir.apply("!=", first, ir.Const(0, span=span), span=span)
-        if isinstance(function, Conversion):
-            return ir.apply(function.type, first, span=span)
+        if isinstance(function, Conversion) or function is int:
+            return ir.apply(INT if function is int else function.type, first, span=span)
         if function is abs:
             return ir.apply("abs", first, span=span)
         return functools.reduce(lambda a, b: ir.apply(name, a, b, span=span), rest, first)
@@ -142,10 +141,8 @@ class Calls:
         span = self._builder.span
 
         def for_macro(item: Item) -> Item:
-            # Of all that an expression can read, a macro can change only the pixel.
-            parts = ir.walk(item) if isinstance(item, ir.Node) else ()
-            reads_pixel = any(isinstance(part, ir.Pixel) for part in parts)
-            return self._builder.frozen(item) if reads_pixel else item
+            # A macro may keep its argument, and use it when the variables in it have changed.
+            return item if macro.function is inline.iasm else self._builder.frozen(item)
 
         arguments = [to_host(for_macro(item)) for item in positional]
         keywords = _to_host({name: for_macro(item) for name, item in named.items()})

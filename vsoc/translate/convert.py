@@ -22,7 +22,12 @@ from vsoc.translate.inline import Inspector
 from vsoc.translate.layout import lay_out, physical_blocks
 from vsoc.translate.lower import lower
 from vsoc.translate.render import comment, render
-from vsoc.translate.simplify import propagate_constants, split_variables, thread_jumps
+from vsoc.translate.simplify import (
+    merge_variables,
+    propagate_constants,
+    split_variables,
+    thread_jumps,
+)
 from vsoc.translate.types import INT, U8, Type
 from vsoc.translate.values import Host
 
@@ -38,7 +43,8 @@ def analyse(entry: Entry, target: Target, inspector: Inspector) -> ir.Function:
         split_variables,
         propagate_constants,  # after splitting: more variables have a single definition
         thread_jumps,  # after propagation, which empties blocks
-        partial(infer_types, pixel=target.pixel),  # last: regions are sets of the final blocks
+        partial(infer_types, pixel=target.pixel),  # regions are sets of the final blocks
+        merge_variables,
     )
     function = frontend.build(entry, inspector)
     for run in passes:

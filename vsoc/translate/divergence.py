@@ -6,16 +6,19 @@ paths have met again, and a variable that is changed in such a region is per-col
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 
 from vsoc.translate import flow, ir
 from vsoc.translate.simplify import definition_counts
-from vsoc.translate.types import COLUMN_INT, INT, Type, promote
+from vsoc.translate.types import COLUMN_INT, INT, Type, join, promote
 
 
 def type_of(expr: ir.Expr, types: Mapping[str, Type], pixel: Type) -> Type:
     match expr:
+        case ir.Const(value):
+            return replace(INT, bounds=(value, value))
         case ir.Var(name):
             return types.get(name, INT)
         case ir.Pixel():
@@ -23,21 +26,34 @@ def type_of(expr: ir.Expr, types: Mapping[str, Type], pixel: Type) -> Type:
         case ir.Apply(Type() as target, _) if not target.weak:
             return target
         case ir.Apply(operator, operands):
-            first, *others = (type_of(operand, types, pixel) for operand in operands)
-            if operator in ir.COMPARISONS or isinstance(operator, Type):
-                return COLUMN_INT if any(each.per_column for each in (first, *others)) else INT
-            return promote(first, others[0], expr.span) if others else first
+            kinds = [type_of(operand, types, pixel) for operand in operands]
+            weak = COLUMN_INT if any(each.per_column for each in kinds) else INT
+            if operator in ir.COMPARISONS:
+                return replace(weak, bounds=(0, 1))
+            if isinstance(operator, Type):
+                return weak
+            return replace(promote(kinds[0], kinds[-1], expr.span), bounds=_bounds(operator, kinds))
     return INT
+
+
+def _bounds(operator: str, operands: list[Type]) -> tuple[int, int] | None:
+    known = [each.bounds for each in operands if each.bounds]
+    if operator not in ("+", "-", "*", "neg", "min", "max") or len(known) < len(operands):
+        return None
+    corners = [ir.OPERATORS[operator](*corner) for corner in itertools.product(*known)]
+    return (min(corners), max(corners)) if all(map(INT.holds, corners)) else None
 
 
 def infer_types(function: ir.Function, pixel: Type) -> ir.Function:
     """Fill in `types` and `regions`. Assumes split_variables and thread_jumps."""
     counts = definition_counts(function)
     finder = _RegionFinder(function)
-    types = dict.fromkeys(counts, INT)
-    while True:
-        before = dict(types), finder.divergent()
-        for number, block in function.blocks.items():
+    order = flow.linear_order(function.successors(), function.entry)
+    types = dict.fromkeys(function.parameters, INT)
+    for turn in itertools.count():
+        divergent, changed = finder.divergent(), False
+        for number in order:
+            block = function.blocks[number]
             for statement in block.statements:
                 if not isinstance(statement.result, ir.Var):
                     continue
@@ -47,14 +63,21 @@ def infer_types(function: ir.Function, pixel: Type) -> ir.Function:
                     varies = counts[name] > 1
                 else:  # columns that leave a loop at different turns keep different results
                     varies = counts[name] > 1 or number in finder.repeated
-                if varies and number in before[1]:
-                    kind = promote(kind, COLUMN_INT, statement.span)
-                types[name] = promote(types[name], kind, statement.span)
+                if varies and number in divergent and kind.weak:
+                    kind = replace(COLUMN_INT, bounds=kind.bounds)
+                old = types.get(name)
+                if old and counts[name] > 1:
+                    kind = join(old, kind, statement.span)
+                    if turn > 0 and kind.bounds != old.bounds:  # it grows in a loop
+                        kind = replace(kind, bounds=None)
+                changed |= old is None or (old, old.bounds) != (kind, kind.bounds)
+                types[name] = kind
             is_branch = len(block.exit.targets) == 2
             if is_branch and type_of(block.exit.operands[0], types, pixel).per_column:
                 finder.add_branch(number)
-        if before == (types, finder.divergent()):
-            return replace(function, types=types, regions=tuple(finder.regions))
+        if not changed and divergent == finder.divergent():
+            break
+    return replace(function, types=types, regions=tuple(finder.regions))
 
 
 class _RegionFinder:
@@ -84,13 +107,13 @@ class _RegionFinder:
     def _smallest_around(self, blocks: set[int]) -> ir.Region:
         while True:
             entry = self._dominators.common(blocks)
-            join = self._post_dominators.common(blocks)
-            while join in blocks:
-                join = self._post_dominators.parent[join]
-            grown = blocks | flow.reachable(self._graph, [entry, *blocks], avoiding=join)
+            meeting = self._post_dominators.common(blocks)
+            while meeting in blocks:
+                meeting = self._post_dominators.parent[meeting]
+            grown = blocks | flow.reachable(self._graph, [entry, *blocks], avoiding=meeting)
             grown.update(*(self._before[block] for block in grown - {entry}))
             if grown == blocks:
-                return ir.Region(entry, frozenset(blocks), join)
+                return ir.Region(entry, frozenset(blocks), meeting)
             blocks = grown
 
 

@@ -7,6 +7,7 @@ leaves nothing behind, and only what an entry reaches is ever looked at.
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from types import FunctionType, MethodType
@@ -36,6 +37,12 @@ class Entry:
     @property
     def span(self) -> Span:
         return Span(self.function.__code__.co_filename, self.function.__code__.co_firstlineno)
+
+    def signature(self) -> inspect.Signature:
+        try:
+            return inspect.signature(self.callable, follow_wrapped=False)
+        except ValueError:
+            raise TranslationError(f"the method {self.name}() lacks `self`", self.span) from None
 
 
 def entry_of(candidate: object) -> Entry | None:

@@ -112,8 +112,13 @@ class Expressions:
 
     def columns(self, expr: ir.Expr, target: Type) -> Bytes:
         """The value converted to a type, which a literal must fit."""
-        if isinstance(expr, ir.Const):
-            target.check_literal(expr.value, expr.span)
+        for bound in self.type_of(expr).bounds or ():
+            # Of a choice between literals only the bits must fit: x + (1 if c else -1) is fine.
+            if (
+                isinstance(expr, ir.Const)
+                or not -(1 << 8 * target.bytes - 1) <= bound < 1 << 8 * target.bytes
+            ):
+                target.check_literal(bound, expr.span)
         return self._sized(expr, target.bytes)
 
     def _sized(self, expr: ir.Expr, size: int) -> Bytes:
@@ -133,7 +138,7 @@ class Expressions:
             case ir.Var() | ir.Pixel():
                 return list(self.registers(expr))
             case ir.Apply(Type(), (a,)):
-                return self.columns(a, kind)
+                return self._sized(a, kind.bytes)
             case ir.Apply("neg", (a,)):
                 return pes.subtract(constant(0, kind.bytes), self.columns(a, kind))
             case ir.Apply("~", (a,)):
@@ -150,8 +155,9 @@ class Expressions:
     def _compute_binary(self, operator: str, a: ir.Expr, b: ir.Expr, kind: Type) -> Bytes:
         pes = self.pes
         if operator in ("min", "max"):
-            for literal in (each for each in (a, b) if isinstance(each, ir.Const)):
-                kind.check_literal(literal.value, literal.span)
+            for operand in (a, b):
+                for bound in self.type_of(operand).bounds or ():
+                    kind.check_literal(bound, operand.span)
             x, y, signed = self._comparable(a, b)
             first, second = (pes.resize(value, signed, kind.bytes) for value in (x, y))
             second_wins = pes.compare("<" if operator == "min" else ">", y, x, signed)
@@ -193,9 +199,5 @@ class Expressions:
         return self._sized(a, size), self._sized(b, size), signed
 
     def _bounds(self, expr: ir.Expr) -> tuple[int, int]:
-        if isinstance(expr, ir.Const):
-            return expr.value, expr.value
-        if isinstance(expr, ir.Apply) and expr.operator in ir.COMPARISONS:
-            return 0, 1
         kind = self.type_of(expr)
-        return kind.low, kind.high
+        return kind.bounds or (kind.low, kind.high)

@@ -6,7 +6,6 @@ bytecode.Name gives the stack effect of each handler.
 
 from __future__ import annotations
 
-import inspect
 import numbers
 import operator
 from collections.abc import Callable
@@ -55,6 +54,11 @@ def build(entry: Entry, inspector: inline.Inspector) -> ir.Function:
     return _Interpreter(entry, inspector).run()
 
 
+def _operand(item: Item) -> Any:
+    """NumPy's integers count as plain ones."""
+    return int(to_host(item)) if is_number(item) else to_host(item)
+
+
 class _Interpreter:
     def __init__(self, entry: Entry, inspector: inline.Inspector) -> None:
         assert entry.asip is not None
@@ -63,10 +67,11 @@ class _Interpreter:
         self.following = 0
         self.builder = Builder(entry.span)
         self.calls = Calls(entry.asip, self.builder, inspector)
-        self.parameters = tuple(inspect.signature(entry.callable, follow_wrapped=False).parameters)
+        self.parameters = tuple(entry.signature().parameters)
         # A local is a variable on the chip, or else another name for one host object throughout.
         self.variables = set(self.parameters)
         self.aliases: dict[str, Host] = {}
+        self.stored: set[str] = set()
         if isinstance(entry.callable, MethodType):
             owner = Host(entry.callable.__self__, entry.span)
             self.aliases[entry.function.__code__.co_varnames[0]] = owner
@@ -98,9 +103,6 @@ class _Interpreter:
         except Exception as error:
             raise TranslationError(f"{type(error).__name__}: {error}", op.span) from error
 
-    def push_number(self, expr: ir.Expr) -> None:
-        self.builder.push(Host(expr.value, expr.span) if isinstance(expr, ir.Const) else expr)
-
     # ---- Names ----
 
     def on_constant(self, op: Op) -> None:
@@ -108,6 +110,8 @@ class _Interpreter:
 
     def on_load_local(self, op: Op) -> None:
         alias = self.aliases.get(op.argument)
+        if alias and op.argument in self.stored:  # reading its stand-in shows whether it is set
+            self.builder.temporary(ir.Var(op.argument, span=op.span))
         self.builder.push(
             Host(alias.value, op.span) if alias else ir.Var(op.argument, span=op.span)
         )
@@ -120,6 +124,8 @@ class _Interpreter:
         )
         if isinstance(item, Host) and is_alias and not is_number(item):
             conflict = name in self.variables or self.aliases.setdefault(name, item) != item
+            self.stored.add(name)
+            self.builder.assign(ir.Var(name, span=op.span), ir.Const(0, span=op.span))
         else:
             conflict = name in self.aliases
             self.variables.add(name)
@@ -176,24 +182,27 @@ class _Interpreter:
 
     def on_unary(self, op: Op) -> None:
         (item,) = self.builder.pop(1)
-        if isinstance(item, Host) and (op.argument == "not" or not is_number(item)):
-            self.push_from_host(op, lambda: _HOST_UNARY[op.argument](item.value))
+        if isinstance(item, Host):
+            self.push_from_host(op, lambda: _HOST_UNARY[op.argument](_operand(item)))
         elif op.argument == "not":
-            self.push_number(ir.apply("==", to_expr(item), ir.Const(0, span=op.span), span=op.span))
+            self.builder.push(
+                ir.apply("==", to_expr(item), ir.Const(0, span=op.span), span=op.span)
+            )
         elif op.argument == "+":
-            self.push_number(to_expr(item))
+            self.builder.push(to_expr(item))
         else:
             name = "neg" if op.argument == "-" else "~"
-            self.push_number(ir.apply(name, to_expr(item), span=op.span))
+            self.builder.push(ir.apply(name, to_expr(item), span=op.span))
 
     def on_binary(self, op: Op) -> None:
         name = op.argument
         a, b = self.builder.pop(2)
-        if name in ir.OPERATORS and is_number(a) and is_number(b):
-            self.push_number(ir.apply(name, to_expr(a), to_expr(b), span=op.span))
-        elif is_known(a) and is_known(b):
+        if is_known(a) and is_known(b):  # exact, like CPython's own folding of literals
             function = ir.OPERATORS.get(name) or _HOST_ONLY[name][0]
-            self.push_from_host(op, lambda: function(to_host(a), to_host(b)))
+            value_of = to_host if name == "is" else _operand
+            self.push_from_host(op, lambda: function(value_of(a), value_of(b)))
+        elif name in ir.OPERATORS and is_number(a) and is_number(b):
+            self.builder.push(ir.apply(name, to_expr(a), to_expr(b), span=op.span))
         elif name == "is" and b == Host(None, op.span):
             self.builder.push(Host(False, op.span))
         elif name in ir.OPERATORS:

@@ -111,11 +111,9 @@ def apply(name: str | Type, *operands: Expr, span: Span) -> Expr:
     traps = name in ("//", "%") and last == Const(0, span=span)
     if isinstance(name, Type) or len(numbers) < len(operands) or traps:
         return Apply(name, operands, span=span)
-    if name == "<<":
-        numbers[1] = min(numbers[1], 64)
-    result = int(OPERATORS[name](*numbers))
-    # Host constants that are too large for the chip stay exact until they are used on it.
-    return Const(INT.wrap(result) if all(map(INT.holds, numbers)) else result, span=span)
+    for number, operand in zip(numbers, operands, strict=True):
+        INT.check_literal(number, operand.span)
+    return Const(INT.wrap(OPERATORS[name](*numbers)), span=span)
 
 
 def walk(expr: Expr) -> Iterator[Expr]:
@@ -229,6 +227,8 @@ class Function:
     """In the order of the source. The first is the entry; the last, END, returns nothing."""
     types: Mapping[str, Type] = field(default_factory=dict)
     regions: tuple[Region, ...] = ()
+    webs: Mapping[str, str] = field(default_factory=dict)
+    """For each variable, one that all others with a common definition or use also name here."""
 
     @property
     def entry(self) -> int:
@@ -239,7 +239,7 @@ class Function:
 
     def __str__(self) -> str:
         lines = [f"def {self.source.name}({', '.join(self.parameters)}):"]
-        lines += [f"  {name}: {kind}" for name, kind in self.types.items() if kind != INT]
+        lines += [f"  {name}: {kind}" for name, kind in self.types.items() if kind.per_column]
         for number, block in self.blocks.items():
             divergent = any(number in region.blocks for region in self.regions)
             lines.append(f" b{number}:" + "  # by activity" * divergent)

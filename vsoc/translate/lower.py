@@ -54,10 +54,6 @@ class _Lowering:
         out.span = self.function.source.span
         arguments = [Slot(name) for name in self.function.parameters]
         out.emit("reserve", FrameSize(less=len(arguments)), writes=arguments)
-        for name in self.function.parameters:
-            if self.function.types[name].per_column:
-                out.push_slot(name)
-                out.pop_to_columns(out.registers(ir.Var(name, span=out.span)))
 
     def statement(self, statement: ir.Statement) -> None:
         out = self.out

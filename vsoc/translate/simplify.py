@@ -1,12 +1,14 @@
-"""Passes that bring a function into the form that type inference expects."""
+"""Passes over a function's variables and jumps, before and after type inference."""
 
 from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
 
+from vsoc.support.diagnostics import Span
 from vsoc.translate import flow, ir
 from vsoc.translate.errors import TranslationError
+from vsoc.translate.types import Type, join
 
 # A definition is (block, index of the statement). These two stand for the state on entry.
 _Definition = tuple[int, int]
@@ -37,27 +39,30 @@ def thread_jumps(function: ir.Function) -> ir.Function:
 
 
 def split_variables(function: ir.Function) -> ir.Function:
-    """Give unrelated uses of one name different variables, so that each can have its own type.
+    """Make a variable of each definition, and of each set of definitions that reach a use together.
 
-    Definitions that reach a common use are the same variable. A use that can be reached without any
-    definition is an error.
+    So a value keeps its own type until paths join. Each definition is copied to the sets that it is
+    in. A use that can be reached without any definition is an error.
     """
-    webs = _Webs()
     reaching = _reaching_definitions(function)
-    for number, block in function.blocks.items():
-        current = dict(reaching.get(number, {}))
-        for index, step in enumerate(block.steps):
-            for operand in step.operands:
-                for variable in (part for part in ir.walk(operand) if isinstance(part, ir.Var)):
-                    webs.join(variable, current.get(variable.name, frozenset([_UNSET])))
-            if isinstance(step.result, ir.Var):
-                current[step.result.name] = frozenset([(number, index)])
+    names: dict[str, dict[frozenset[_Definition], str]] = {}
+
+    def name_of(name: str, definitions: frozenset[_Definition]) -> str:
+        known = names.setdefault(name, {})
+        return known.setdefault(definitions, f"{name}.{len(known)}" if known else name)
 
     def renamed(number: int, block: ir.Block) -> ir.Block:
         current = dict(reaching.get(number, {}))
 
         def rename(variable: ir.Var) -> ir.Var:
-            return replace(variable, name=webs.name(variable.name, min(current[variable.name])))
+            definitions = current.get(variable.name, frozenset([_UNSET]))
+            if _UNSET in definitions:
+                raise TranslationError(
+                    f"'{variable.name}' {'may be' if len(definitions) > 1 else 'is'} unset here",
+                    variable.span,
+                    hint="give it a value on every path that leads here",
+                )
+            return replace(variable, name=name_of(variable.name, definitions))
 
         statements = []
         for index, statement in enumerate(block.statements):
@@ -68,37 +73,74 @@ def split_variables(function: ir.Function) -> ir.Function:
             statements.append(statement)
         return replace(block, statements=tuple(statements), exit=ir.rewrite(block.exit, rename))
 
+    parameters = tuple(name_of(name, frozenset([_ARGUMENT])) for name in function.parameters)
+    blocks = {number: renamed(number, block) for number, block in function.blocks.items()}
+    copies: dict[str, list[str]] = {}
+    for name, known in names.items():
+        for definitions, merged in list(known.items()):
+            for definition in definitions if len(definitions) > 1 else ():
+                copies.setdefault(name_of(name, frozenset([definition])), []).append(merged)
+
+    def copies_of(name: str, span: Span) -> list[ir.Statement]:
+        source = (ir.Var(name, span=span),)
+        return [ir.Assign(ir.Var(to, span=span), source, span=span) for to in copies.get(name, ())]
+
+    for number, block in blocks.items():
+        arguments = parameters if number == function.entry else ()
+        statements = [copy for name in arguments for copy in copies_of(name, function.source.span)]
+        for statement in block.statements:
+            statements += [statement, *copies_of(str(statement.result), statement.span)]
+        blocks[number] = replace(block, statements=tuple(statements))
+    return replace(function, parameters=parameters, blocks=blocks, webs=_webs(copies))
+
+
+def _webs(copies: dict[str, list[str]]) -> dict[str, str]:
+    linked: dict[str, set[str]] = {}
+    for source, targets in copies.items():
+        web = {source, *targets}.union(*(linked.get(name, ()) for name in (source, *targets)))
+        linked.update(dict.fromkeys(web, web))
+    return {name: min(web) for name, web in linked.items()}
+
+
+def merge_variables(function: ir.Function) -> ir.Function:
+    """Undo split_variables for the members of a web that turned out to have the same type.
+
+    Beside per-column members the ASIP integers stay apart, because all paths are run in turn.
+    """
+    web_of = {name: function.webs.get(name, name) for name in function.types}
+    per_column = {web_of[name] for name, kind in function.types.items() if kind.per_column}
+    first_of_kind: dict[tuple[str, Type], str] = {}
+    merged: dict[str, str] = {}
+    types: dict[str, Type] = {}
+    for name, kind in function.types.items():
+        if kind.per_column or web_of[name] not in per_column:
+            merged[name] = first_of_kind.setdefault((web_of[name], kind), name)
+        kept = merged.get(name, name)
+        types[kept] = join(types.get(kept, kind), kind, function.source.span)
+
+    def rename(variable: ir.Var) -> ir.Var:
+        return replace(variable, name=merged.get(variable.name, variable.name))
+
+    def renamed(block: ir.Block) -> ir.Block:
+        statements: list[ir.Statement] = []
+        for statement in block.statements:
+            statement = ir.rewrite(statement, rename)
+            if isinstance(statement.result, ir.Var):
+                statement = replace(statement, result=rename(statement.result))
+            is_copy = isinstance(statement, ir.Assign) and isinstance(
+                statement.operands[0], ir.Var | ir.Const
+            )
+            is_idle = statement.operands == (statement.result,) or statement in statements[-1:]
+            if not (is_copy and is_idle):
+                statements.append(statement)
+        return replace(block, statements=tuple(statements), exit=ir.rewrite(block.exit, rename))
+
     return replace(
         function,
-        parameters=tuple(webs.name(name, _ARGUMENT) for name in function.parameters),
-        blocks={number: renamed(number, block) for number, block in function.blocks.items()},
+        parameters=tuple(merged.get(name, name) for name in function.parameters),
+        blocks={number: renamed(block) for number, block in function.blocks.items()},
+        types=types,
     )
-
-
-class _Webs:
-    def __init__(self) -> None:
-        self._parents: dict[tuple[str, _Definition], _Definition] = {}
-        self._names: dict[str, dict[_Definition, str]] = {}
-
-    def _root(self, name: str, definition: _Definition) -> _Definition:
-        while (name, definition) in self._parents:
-            definition = self._parents[name, definition]
-        return definition
-
-    def join(self, use: ir.Var, definitions: frozenset[_Definition]) -> None:
-        if _UNSET in definitions:
-            raise TranslationError(
-                f"'{use.name}' {'may be' if len(definitions) > 1 else 'is'} unset here",
-                use.span,
-                hint="give it a value on every path that leads here",
-            )
-        first, *others = sorted({self._root(use.name, each) for each in definitions})
-        self._parents.update({(use.name, other): first for other in others})
-
-    def name(self, name: str, definition: _Definition) -> str:
-        names = self._names.setdefault(name, {})
-        fresh = f"{name}.{len(names)}" if names else name
-        return names.setdefault(self._root(name, definition), fresh)
 
 
 def _reaching_definitions(function: ir.Function) -> dict[int, _Reaching]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate.errors import TranslationError
@@ -16,6 +16,8 @@ class Type:
     per_column: bool = True
     weak: bool = False
     """Like a Python int in NumPy, a weak value takes the type of the operand that it meets."""
+    bounds: tuple[int, int] | None = field(default=None, compare=False)
+    """Of a weak value that comes from literals and comparisons alone."""
 
     def __str__(self) -> str:
         return self.name
@@ -42,7 +44,10 @@ class Type:
             if self.high < number <= U16.high:
                 hint = f"the same bits are {self.wrap(number)}"
         else:
-            name, hint = f"pe.{self}", "convert the other operand first, with pe.u16 or pe.i16"
+            name, hint = (
+                f"pe.{self}",
+                f"widen with pe.u16(...) or pe.i16(...), or wrap with pe.{self}(...)",
+            )
         problem = f"{number} does not fit in {name} ({self.low} to {self.high})"
         raise TranslationError(problem, span, hint=hint)
 
@@ -58,7 +63,7 @@ I16 = Type("i16", 2, signed=True)
 def promote(a: Type, b: Type, span: Span) -> Type:
     """The type of an operation on two values, by NumPy's rules."""
     if a.weak or b.weak:
-        return max(a, b, key=lambda each: (not each.weak, each.per_column))
+        return replace(max(a, b, key=lambda each: (not each.weak, each.per_column)), bounds=None)
     for common in (U8, I8, U16, I16):
         if common.holds(min(a.low, b.low)) and common.holds(max(a.high, b.high)):
             return common
@@ -67,3 +72,16 @@ def promote(a: Type, b: Type, span: Span) -> Type:
         span,
         hint="convert one of them, with pe.u16 or pe.i16",
     )
+
+
+def join(a: Type, b: Type, span: Span) -> Type:
+    """The type of a variable that has a value of one type on one path, and the other on another."""
+    if a.weak and b.weak:
+        ends = [*a.bounds, *b.bounds] if a.bounds and b.bounds else None
+        return replace(promote(a, b, span), bounds=(min(ends), max(ends)) if ends else None)
+    if a.weak or b.weak:
+        weak, typed = (a, b) if a.weak else (b, a)
+        ends = [*(weak.bounds or (weak.low, weak.high)), typed.low, typed.high]
+        fitting = (each for each in (typed, I16, U16) if all(map(each.holds, ends)))
+        return next(fitting, typed)
+    return promote(a, b, span)

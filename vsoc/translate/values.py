@@ -5,6 +5,7 @@ from __future__ import annotations
 import numbers
 import sys
 from dataclasses import dataclass, field
+from types import MethodType
 from typing import Any, NoReturn
 
 from vsoc.support.diagnostics import Span
@@ -39,7 +40,8 @@ class Host:
 
 def _identity(value: Any) -> tuple[int, int]:
     """Each look-up of a method makes a new object."""
-    return id(getattr(value, "__func__", value)), id(getattr(value, "__self__", None))
+    is_method = isinstance(value, MethodType)
+    return (id(value.__func__), id(value.__self__)) if is_method else (id(value), 0)
 
 
 @dataclass(frozen=True)
