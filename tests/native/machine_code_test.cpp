@@ -90,12 +90,13 @@ int main() {
       write(chip, asip, AsipRegister::kProgram, random_program(random, asip));
     }
     std::vector<uint16_t> light(config.rows * config.columns);
-    for (int run = 0; run < 60; ++run) {
+    for (int run = 0; run < 200; ++run) {
       for (uint16_t& level : light) level = random() & 0xffff;
       chip.set_light(light.data());
       write(chip, static_cast<uint32_t>(ChipRegister::kReset), {0});
       for (int asip = 0; asip < kAsipCount; ++asip) {
         write(chip, asip, AsipRegister::kPc, {static_cast<uint32_t>(random() % kWords)});
+        for (int item = 0; item < 8; ++item) write(chip, asip, AsipRegister::kStack, {1});
       }
       write(chip, static_cast<uint32_t>(ChipRegister::kStart), {static_cast<uint32_t>(random())});
       Chip copy = chip;

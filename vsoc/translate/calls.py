@@ -117,8 +117,8 @@ class Calls:
             return self._range(*([first, *rest] if rest else [ir.Const(0, span=span), first]))
         if function is bool:
             return ir.apply("!=", first, ir.Const(0, span=span), span=span)
-        if isinstance(function, Conversion) or function is int:
-            return ir.apply(INT if function is int else function.type, first, span=span)
+        if function is int or isinstance(function, Conversion):
+            return ir.apply(getattr(function, "type", INT), first, span=span)
         if function is abs:
             return ir.apply("abs", first, span=span)
         return functools.reduce(lambda a, b: ir.apply(name, a, b, span=span), rest, first)

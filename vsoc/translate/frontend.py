@@ -6,6 +6,7 @@ bytecode.Name gives the stack effect of each handler.
 
 from __future__ import annotations
 
+import builtins
 import numbers
 import operator
 from collections.abc import Callable
@@ -146,7 +147,7 @@ class _Interpreter:
             cell = function.__closure__[code.co_freevars.index(name)]
             self.push_from_host(op, lambda: cell.cell_contents)
             return
-        known = function.__builtins__ | function.__globals__
+        known = vars(builtins) | function.__globals__
         if name not in known:
             hint = did_you_mean(name, [*known, *code.co_varnames])
             raise TranslationError(f"the name '{name}' is not defined", op.span, hint=hint)
