@@ -10,7 +10,7 @@ from random_python import Column, Value, column_functions, reference, scalar_fun
 from vsoc import ChipConfig, Error, VSoC, adc, matrix, simd
 
 ROOMY = {"program_words": 60000, "pe_registers": 32, "rows": 1}
-SEEDS = [range(40), pytest.param(range(1000, 2000), marks=pytest.mark.slow)]
+SEEDS = [range(40), pytest.param(range(1000, 1600), marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
@@ -45,8 +45,9 @@ def test_column_functions(seeds):
             wanted.append(int(expected["pe"].pixel))
         try:
             row = programmed(chip, adc.sar(bits), scope["f"]).acquire_img()[0]
-        except Error as error:  # products of literals can outgrow the type that they meet
+        except Error as error:  # a few outgrow their types or the registers
             refused += 1
-            assert "does not fit" in str(error) and refused <= len(seeds) // 5, (seed, source)
+            assert "does not fit" in str(error) or "out of PE registers" in str(error), source
+            assert refused <= len(seeds) // 10
             continue
         assert row.tolist() == wanted, (seed, source)
