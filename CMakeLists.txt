@@ -26,8 +26,16 @@ target_compile_options(
 include(cmake/Kernels.cmake)
 
 # ---- The runtime that all three tools share, free of Python ----
-add_library(vsoc_rt SHARED csrc/simd/cpu.cpp)
-target_link_libraries(vsoc_rt PRIVATE vsoc_options)
+find_package(Threads REQUIRED)
+add_library(vsoc_rt_objects OBJECT csrc/simd/cpu.cpp csrc/parallel/memory.cpp
+                                   csrc/parallel/pool.cpp csrc/parallel/topology.cpp)
+target_link_libraries(vsoc_rt_objects PRIVATE vsoc_options)
+add_library(vsoc_rt SHARED $<TARGET_OBJECTS:vsoc_rt_objects>)
+target_link_libraries(vsoc_rt PRIVATE Threads::Threads)
+
+# ---- What Hisui's kernels call ----
+add_library(hisui_objects OBJECT csrc/hisui/plan.cpp csrc/hisui/runtime.cpp)
+target_link_libraries(hisui_objects PRIVATE vsoc_options)
 
 # ---- The chip simulator ----
 file(MAKE_DIRECTORY ${generated}/chip)
@@ -62,12 +70,34 @@ if(VSOC_TESTS)
   return()
 endif()
 
-# ---- The extension of the vsoc package ----
+# ---- One extension for each package ----
 find_package(pybind11 CONFIG REQUIRED)
-pybind11_add_module(_core NO_EXTRAS csrc/bindings/module.cpp csrc/bindings/chip.cpp
-                    csrc/bindings/simd.cpp)
-target_link_libraries(_core PRIVATE vsoc_chip)
-set_target_properties(_core PROPERTIES INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/lib)
+add_library(vsoc_bind_simd OBJECT csrc/bindings/simd.cpp)
+target_link_libraries(vsoc_bind_simd PRIVATE vsoc_options pybind11::module)
 
-install(TARGETS _core LIBRARY DESTINATION vsoc)
+function(vsoc_add_extension package)
+  set(target ${package}_core)
+  pybind11_add_module(${target} NO_EXTRAS ${ARGN})
+  target_link_libraries(${target} PRIVATE vsoc_options vsoc_bind_simd vsoc_rt)
+  set_target_properties(
+    ${target}
+    PROPERTIES OUTPUT_NAME _core
+               LIBRARY_OUTPUT_DIRECTORY ${package}
+               INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/../vsoc/lib)
+  install(TARGETS ${target} LIBRARY DESTINATION ${package})
+endfunction()
+
+vsoc_add_extension(vsoc csrc/bindings/module.cpp csrc/bindings/chip.cpp)
+target_link_libraries(vsoc_core PRIVATE vsoc_chip)
+vsoc_add_extension(hisui csrc/bindings/hisui.cpp)
+target_link_libraries(hisui_core PRIVATE hisui_objects ${CMAKE_DL_LIBS})
+
+# What generated code includes, and the whole runtime for the libraries that `hisui build` makes.
+add_library(hisui_standalone STATIC csrc/hisui/standalone.cpp $<TARGET_OBJECTS:hisui_objects>
+                                    $<TARGET_OBJECTS:vsoc_rt_objects>)
+target_link_libraries(hisui_standalone PRIVATE vsoc_options)
+install(TARGETS hisui_standalone ARCHIVE DESTINATION hisui/native)
+install(FILES csrc/hisui/abi.h csrc/hisui/kernel.h csrc/hisui/standalone.h
+        DESTINATION hisui/native/hisui)
+install(FILES csrc/simd/cpu.h csrc/simd/lanes.h csrc/simd/vector.h DESTINATION hisui/native/simd)
 install(TARGETS vsoc_rt LIBRARY DESTINATION vsoc/lib)

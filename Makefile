@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE_SOURCES := CMakeLists.txt vsoc/isa/machine.toml vsoc/isa/table.py \
                   $(shell find cmake csrc -type f ! -name '*.pyc')
 # The editable install lists the package's files, so it is redone when one is added or removed.
-PACKAGE_FILES := $(shell find vsoc -type f ! -name '*.pyc' | sort | cksum | tr ' ' -)
+PACKAGE_FILES := $(shell find vsoc hisui -type f ! -name '*.pyc' | sort | cksum | tr ' ' -)
 BUILT := $(VENV)/.built-$(PACKAGE_FILES)
 
 .PHONY: build demo test test-full lint format bench docs clean
@@ -24,7 +24,7 @@ test-full: build
 	tests/install-system-packages.sh
 	"$(BIN)/pytest" -m "slow or not slow" -rs
 
-bench: build
+bench: build $(VENV)/.peers
 	"$(BIN)/pytest" bench --benchmark-only --benchmark-columns=median,iqr,rounds
 
 lint: build $(VENV)/.linters
@@ -54,6 +54,10 @@ $(VENV)/.dependencies: pyproject.toml
 
 $(VENV)/.linters: $(VENV)/.dependencies
 	"$(BIN)/python" -m pip install --quiet --group lint
+	touch $@
+
+$(VENV)/.peers: $(VENV)/.dependencies
+	"$(BIN)/python" -m pip install --quiet --group peers
 	touch $@
 
 $(BUILT): $(VENV)/.dependencies $(NATIVE_SOURCES)

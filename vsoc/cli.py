@@ -4,22 +4,16 @@ from __future__ import annotations
 
 import re
 import struct
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from vsoc.support.command import new_app, run_app
 from vsoc.support.diagnostics import Error
 
-app = typer.Typer(
-    help="Program a vision chip and run it on a cycle-level simulator.",
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    add_completion=False,
-    no_args_is_help=True,
-)
+app = new_app("Program a vision chip and run it on a cycle-level simulator.")
 
 
 class Converter(StrEnum):
@@ -79,24 +73,16 @@ def asm(
 
     Python in the file runs with your rights.
     """
-    from contextlib import ExitStack
-
     from vsoc.config import ChipConfig
     from vsoc.isa.program import assemble
-    from vsoc.support.files import FileError, read_text, reason, replacing
+    from vsoc.support.files import read_text, write_together
 
     program = assemble(read_text(file), file=str(file))
     program._check_fits(ChipConfig().program_words)
     if not program._images:
         raise Error(f"'{file}' has no code")
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot make the folder '{output}': {reason(error)}") from None
     images = {output / f"{image.spelling}.bin": image for image in program._images.values()}
-    with ExitStack() as files:  # none appears until all are written
-        for path, image in images.items():
-            files.enter_context(replacing(path)).write(image.to_bytes())
+    write_together(output, {path: image.to_bytes() for path, image in images.items()})
     for path, image in images.items():
         print(f"{path}: {len(image.words)} word(s)")
 
@@ -123,8 +109,4 @@ def disasm(
 
 
 def main() -> None:
-    try:
-        app(prog_name="vsoc")
-    except Error as error:
-        print(error.render(), file=sys.stderr)
-        sys.exit(1)
+    run_app(app, "vsoc")

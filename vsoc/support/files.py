@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -63,3 +63,16 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"cannot write '{path}': {reason(error)}") from None
+
+
+def write_together(folder: Path, files: Mapping[Path, bytes]) -> None:
+    """Make the folder, and then the files, of which none appears until all are written."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot make the folder '{folder}': {reason(error)}") from None
+    with ExitStack() as stack:
+        for path, content in files.items():
+            file = stack.enter_context(replacing(path))
+            file.write(content)
+            file.flush()

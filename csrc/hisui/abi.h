@@ -1,0 +1,100 @@
+// What a generated kernel and the runtime know of each other. A kernel links nothing: it gets the
+// runtime's functions in a table. Change kAbiVersion with anything here.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+namespace hisui {
+
+inline constexpr int kAbiVersion = 1;
+inline constexpr int kMaxParts = 256;
+inline constexpr int32_t kMaxExtent = 1 << 30;
+
+// A positive status is the number of a check in the kernel's own list.
+enum Status : int { kDone = 0, kCancelled = -1, kOutOfMemory = -2, kWrongAbi = -3 };
+
+struct Block;
+
+// An image or an array. Buffers share memory until one of them is written. An empty one still
+// points to one pixel of zeros, so that a clamped read is always safe.
+struct Buffer {
+  unsigned char* data;
+  int64_t stride;  // bytes from row to row
+  int32_t width, height;
+  int32_t pixel_bytes;
+  Block* block;  // null for memory that is not ours
+
+  template <class T>
+  __attribute__((always_inline)) T* row(int64_t y) const {
+    return reinterpret_cast<T*>(data + y * stride);
+  }
+};
+
+// An argument or a result. A result's buffer may come in as the place that the caller wishes for.
+struct Value {
+  Buffer buffer;
+  int64_t integer;
+  double real;
+};
+
+enum class Pattern : int32_t { kMap, kStencil, kReduction };
+
+struct Stage {
+  int32_t x0, x1, y0, y1;
+  Pattern pattern;
+  bool split_columns;  // the rows of a column must be visited in order
+  bool few_parts;      // each part has large state of its own
+  bool may_block;      // the order of the units does not matter
+  int32_t window_rows;
+  int32_t bytes;  // read and written for one unit
+  float cycles;   // a guess, for one unit
+};
+
+struct Plan {
+  int32_t parts, threads;
+  int32_t block_width;  // 0 for whole rows
+  bool pin;
+  bool stream;  // the output will have left the cache before it is read
+};
+
+// Parts are numbered in row-major order, or by column if the stage is split that way.
+struct Part {
+  int32_t index;
+  int32_t x0, x1, y0, y1;
+};
+
+struct Call;
+
+struct Runtime {
+  int version;
+  // These replace what `buffer` held, and return a Status. `place` is used if it has that size.
+  int (*allocate)(Call*, Buffer* buffer, int64_t width, int64_t height, int32_t pixel_bytes,
+                  bool zero, const Buffer* place);
+  int (*make_unique)(Call*, Buffer* buffer);
+  // Adds that many rows at the end; the memory grows in large steps.
+  int (*grow)(Call*, Buffer* buffer, int64_t rows);
+  void (*share)(Call*, Buffer* buffer, const Buffer* source);
+  void (*release)(Call*, Buffer* buffer);
+  // The sum of a one-channel buffer of floats or doubles, in the tree that the manual gives.
+  int (*tree_sum)(Call*, const Buffer* terms, double* sum);
+
+  Plan (*plan)(Call*, const Stage*);
+  int (*run)(Call*, const Stage*, const Plan*, int (*part)(const void* closure, Part),
+             const void* closure);
+  bool (*cancelled)(Call*);
+  // Notes the numbers for the message of a failed check, and returns the check's number.
+  int (*fail)(Call*, int check, int64_t first, int64_t second);
+  // Hands a value to the host: an item of an output stream.
+  int (*yield)(Call*, int stream, const Buffer* item);
+  // An operator that the host provides under this name.
+  int (*opaque)(Call*, const char* name, Buffer* buffers, int count);
+};
+
+struct Call {
+  const Runtime* runtime;
+};
+
+using Kernel = int (*)(Call* call, const Value* arguments, Value* results);
+
+}  // namespace hisui

@@ -1,0 +1,182 @@
+// What generated code includes. It is compiled with -fwrapv, -fno-strict-aliasing and
+// -ffp-contract=off, and has nothing of the C++ library, whose headers would double the compile
+// time.
+#pragma once
+
+#include "hisui/abi.h"
+
+#if VSOC_SIMD_BYTES >= 16
+#include "simd/lanes.h"
+#endif
+
+#define HISUI_INLINE inline __attribute__((always_inline))
+#define HISUI_EXPORT extern "C" __attribute__((visibility("default")))
+#define HISUI_TRY(action) \
+  if (const int status = (action); __builtin_expect(status, 0)) return status
+
+namespace hisui {
+namespace {
+
+#if VSOC_SIMD_BYTES >= 16
+using namespace vsoc::simd::VSOC_SIMD_TARGET;
+#endif
+
+// ---- Arithmetic, on numbers and on vectors alike ----
+
+template <class T>
+HISUI_INLINE T minimum(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+HISUI_INLINE T maximum(T a, T b) {
+  return b > a ? b : a;
+}
+
+template <class T>
+HISUI_INLINE T magnitude(T a) {
+  return a < 0 ? -a : a;
+}
+
+template <class To, class From>
+HISUI_INLINE To bits_as(From from) {
+  To to;
+  __builtin_memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+// The processor would trap on a zero divisor, and on the lowest number divided by -1.
+template <class T>
+HISUI_INLINE T divide(T a, T b) {
+  return b == 0 ? 0 : T(-1) < 0 && b == T(-1) ? -a : a / b;
+}
+
+template <class T>
+HISUI_INLINE T modulo(T a, T b) {
+  return b == 0 || (T(-1) < 0 && b == T(-1)) ? 0 : a % b;
+}
+
+HISUI_INLINE float square_root(float a) { return __builtin_sqrtf(a); }
+HISUI_INLINE double square_root(double a) { return __builtin_sqrt(a); }
+
+// ---- Borders: where a coordinate lands in 0 .. size - 1, or 0 if that is empty ----
+
+HISUI_INLINE bool within(int32_t at, int32_t size) { return uint32_t(at) < uint32_t(size); }
+
+HISUI_INLINE int32_t clamped(int32_t at, int32_t size) { return maximum(minimum(at, size - 1), 0); }
+
+HISUI_INLINE int32_t wrapped(int32_t at, int32_t size) {
+  return within(at, size) ? at : size == 0 ? 0 : (at % size + size) % size;
+}
+
+HISUI_INLINE int32_t mirrored(int32_t at, int32_t size) {
+  if (within(at, size)) return at;
+  if (size < 2) return 0;
+  const int32_t folded = magnitude(at % (2 * size - 2));
+  return folded < size ? folded : 2 * size - 2 - folded;
+}
+
+HISUI_INLINE bool inside(const Buffer& buffer, int32_t x, int32_t y) {
+  return within(x, buffer.width) && within(y, buffer.height);
+}
+
+template <class T, int kChannels = 1>
+HISUI_INLINE T& at(const Buffer& buffer, int32_t x, int32_t y, int channel = 0) {
+  return buffer.row<T>(y)[int64_t{x} * kChannels + channel];
+}
+
+// ---- Running ----
+
+// Counts work, and asks now and then whether the call has been cancelled.
+struct Pulse {
+  Call* call;
+  int64_t left = kInterval;
+  static constexpr int64_t kInterval = 1 << 18;
+
+  HISUI_INLINE int beat(int64_t work = 1) {
+    if (__builtin_expect((left -= work) > 0, 1)) return kDone;
+    left = kInterval;
+    return call->runtime->cancelled(call) ? kCancelled : kDone;
+  }
+};
+
+template <class Body>
+HISUI_INLINE int run(Call* call, const Stage& stage, const Plan& plan, const Body& body) {
+  const auto enter = [](const void* closure, Part part) {
+    Body copy = *static_cast<const Body*>(closure);  // which no store through a pointer can change
+    return copy(part);
+  };
+  return call->runtime->run(call, &stage, &plan, enter, &body);
+}
+
+inline int append_rows(Call* call, Buffer& list, const Buffer& more) {
+  const int32_t first = list.height;
+  HISUI_TRY(call->runtime->grow(call, &list, more.height));
+  if (more.height) __builtin_memcpy(list.row<char>(first), more.data, more.height * more.stride);
+  return kDone;
+}
+
+// The columns of a row on which vector code may run, because no read there meets a border.
+struct Interior {
+  int64_t begin, end;
+
+  // For reads from x + lowest to x + highest.
+  HISUI_INLINE void keep_inside(const Buffer& buffer, int64_t lowest, int64_t highest) {
+    begin = maximum(begin, -lowest);
+    end = minimum(end, buffer.height ? buffer.width - highest : begin);
+  }
+  HISUI_INLINE void keep_if(bool condition) { end = condition ? end : begin; }
+};
+
+#if VSOC_SIMD_BYTES >= 16
+
+// Subtracting zero keeps a negative zero, which adding it would not.
+template <class V, class T>
+HISUI_INLINE V all(T value) {
+  return value - V{};
+}
+
+// 0, step, 2 * step, ...
+HISUI_INLINE I32 ramp(int32_t step) {
+  I32 lanes{};
+  for (size_t lane = 0; lane < kLanes<int32_t>; ++lane) lanes[lane] = lane * step;
+  return lanes;
+}
+
+template <class V, class Function>
+HISUI_INLINE V each_lane(Function function) {
+  V lanes{};
+  for (size_t lane = 0; lane < kBytes / sizeof(lanes[0]); ++lane) lanes[lane] = function(lane);
+  return lanes;
+}
+
+// Cuts a row's interior into runs of whole vectors. A rest is covered by going back a little, so it
+// is left only where doing a pixel twice does no harm.
+struct Segments {
+  int64_t at, end;
+  int64_t aligned_at = INT64_MAX;  // from here on, stores may stream
+  int64_t first = 0, count = 0;
+  bool streams = false;
+
+  template <class T>
+  HISUI_INLINE void stream_to(const T* row, int channels) {
+    for (int64_t x = at; x < at + 64 && x + 512 < end && aligned_at > x; ++x) {
+      if (reinterpret_cast<uintptr_t>(row + x * channels) % 64 == 0) aligned_at = x;
+    }
+  }
+
+  HISUI_INLINE bool next(int64_t step, int64_t longest) {
+    if (at >= end) return false;
+    const bool is_head = at < aligned_at && aligned_at < end;
+    first = minimum(at, end - step);
+    count = (is_head ? aligned_at - at + step - 1 : minimum(end - first, longest)) / step * step;
+    streams = first == at && at >= aligned_at;
+    at = is_head ? aligned_at : first + count;
+    return true;
+  }
+};
+
+#endif
+
+}  // namespace
+}  // namespace hisui

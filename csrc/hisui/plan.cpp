@@ -1,0 +1,68 @@
+// The two policies: how many threads, whether they are pinned, and how the rows are cut.
+#include <algorithm>
+
+#include "hisui/runtime.h"
+
+namespace hisui {
+namespace {
+
+constexpr double kCyclesWorthAThread = 60'000;  // a few times the cost of waking one
+constexpr double kCyclesWorthPinning = 1'000'000;
+constexpr double kCyclesPerPart = 300'000;  // small enough to even out the threads' loads
+constexpr double kBytesPerCycle = 16;
+constexpr int64_t kPaperReductionUnits = 2048 * 1200;
+constexpr int32_t kNarrowestBlock = 256;
+
+Plan paper_plan(const Stage& stage, double units, const vsoc_topology& machine) {
+  Plan plan{};
+  if (stage.pattern == Pattern::kReduction) {
+    plan.threads = units > kPaperReductionUnits ? machine.physical_cores : 1;
+  } else {
+    plan.threads = std::max(1, machine.physical_cores / 2);
+    plan.pin = true;
+  }
+  if (stage.pattern == Pattern::kStencil && units * stage.bytes > 2.0 * machine.last_level_bytes) {
+    plan.block_width = (stage.x1 - stage.x0 + 1) / 2;  // `bytes` counts the output too
+  }
+  return plan;
+}
+
+Plan automatic_plan(const Stage& stage, double units, double cycles, const vsoc_topology& machine) {
+  Plan plan{};
+  plan.threads =
+      static_cast<int>(std::clamp<double>(cycles / kCyclesWorthAThread, 1, machine.threads));
+  plan.pin = plan.threads > 1 && cycles > kCyclesWorthPinning;
+  plan.stream = units * stage.bytes > machine.last_level_bytes;
+  // The rows under a stencil's window are read again for the next output row, so they should stay
+  // in the core's own cache.
+  const double column_bytes = 0.5 * stage.bytes * (stage.window_rows + 1);
+  const double fitting = 0.5 * machine.l2_bytes / std::max(column_bytes, 1.0);
+  if (stage.window_rows > 1 && fitting < stage.x1 - stage.x0) {
+    plan.block_width = std::max(1, static_cast<int>(fitting / kNarrowestBlock)) * kNarrowestBlock;
+  }
+  return plan;
+}
+
+}  // namespace
+
+Plan make_plan(const Stage& stage, const Options& options, const vsoc_topology& machine) {
+  const int64_t width = int64_t{stage.x1} - stage.x0, height = int64_t{stage.y1} - stage.y0;
+  if (width <= 0 || height <= 0) return {0, 1, 0, false, false};
+  const double units = static_cast<double>(width) * height;
+  const double cycles = units * std::max<double>(stage.cycles, stage.bytes / kBytesPerCycle);
+  Plan plan = options.paper_policy ? paper_plan(stage, units, machine)
+                                   : automatic_plan(stage, units, cycles, machine);
+  if (options.threads > 0) plan.threads = std::min(plan.threads, options.threads);
+  plan.pin = machine.may_pin && (options.pin < 0 ? plan.pin : options.pin);
+  if (!stage.may_block) plan.block_width = 0;
+
+  const bool by_columns = stage.split_columns || height == 1;
+  const int64_t most = std::min<int64_t>(by_columns ? (width + 63) / 64 : height, kMaxParts);
+  const bool even_out = plan.threads > 1 && !stage.few_parts && !stage.split_columns;
+  const double each = even_out ? std::clamp(cycles / kCyclesPerPart / plan.threads, 1.0, 16.0) : 1;
+  plan.parts = static_cast<int>(std::min<int64_t>(plan.threads * static_cast<int>(each), most));
+  plan.threads = std::min(plan.threads, plan.parts);
+  return plan;
+}
+
+}  // namespace hisui

@@ -1,0 +1,36 @@
+// What the C functions of a library from `hisui build` call.
+#pragma once
+
+#include "hisui/abi.h"
+#include "simd/cpu.h"
+
+// The generated header declares the same.
+typedef struct hisui_buffer {
+  void* data;
+  int64_t stride;
+  int32_t width, height;
+} hisui_buffer;
+
+namespace hisui {
+
+struct StandalonePort {
+  const char* name;
+  int32_t pixel_bytes;  // 0 for a number
+  int32_t alignment;
+  hisui_buffer* buffer;
+  Value* number;
+};
+
+struct StandaloneFunction {
+  Kernel kernels[VSOC_ISA_COUNT];
+  const char* const* checks;  // messages, with {0} and {1} for the numbers
+  bool paper_policy;
+};
+
+// Returns 0, or 1 after setting the text of standalone_error().
+int call_standalone(const StandaloneFunction& function, const StandalonePort* inputs,
+                    int input_count, const StandalonePort* outputs, int output_count);
+const char* standalone_error();
+void standalone_free(hisui_buffer* buffer);
+
+}  // namespace hisui

@@ -1,0 +1,265 @@
+// Changing the width of lanes, and separating interleaved elements, without crossing the 16-byte
+// blocks of a register: that is what every target does quickly.
+//
+// A value that is P times as wide as the narrowest one in a kernel is held in P vectors, of which
+// vector k has the elements k, k + P, k + 2P and so on. Widening is then a mask and a shift.
+#pragma once
+
+#include "simd/vector.h"
+
+#define VSOC_SIMD_INLINE inline __attribute__((always_inline))
+
+namespace vsoc::simd::VSOC_SIMD_TARGET {
+
+using U64 = Vector<uint64_t>;
+using I64 = Vector<int64_t>;
+using F32 = Vector<float>;
+using F64 = Vector<double>;
+
+// The even and the odd lanes of `narrow`, in lanes twice as wide and of the same signedness.
+template <class Wide, class Narrow>
+VSOC_SIMD_INLINE Wide even(Narrow narrow) {
+  constexpr int kBits = 8 * sizeof(narrow[0]);
+  const auto lane = narrow[0];
+  if constexpr (static_cast<decltype(lane)>(-1) < 1) {
+    return Wide(narrow) << kBits >> kBits;
+  } else {
+    return Wide(narrow) & (0xffffffffu >> (32 - kBits));
+  }
+}
+
+template <class Wide, class Narrow>
+VSOC_SIMD_INLINE Wide odd(Narrow narrow) {
+  return Wide(narrow) >> 8 * sizeof(narrow[0]);
+}
+
+// The inverse. `evens` must have nothing in the upper half of its lanes.
+template <class Narrow, class Wide>
+VSOC_SIMD_INLINE Narrow join(Wide evens, Wide odds) {
+  return Narrow(evens | odds << 4 * sizeof(odds[0]));
+}
+
+namespace detail {
+
+template <int kFirst, size_t... I>
+VSOC_SIMD_INLINE F64 to_doubles(F32 v, Indices<I...>) {
+  return __builtin_convertvector(__builtin_shufflevector(v, v, (2 * I + kFirst)...), F64);
+}
+
+template <size_t... I>
+VSOC_SIMD_INLINE F32 to_floats(F64 evens, F64 odds, Indices<I...>) {
+  typedef float Half __attribute__((vector_size(kBytes / 2)));
+  return __builtin_shufflevector(__builtin_convertvector(evens, Half),
+                                 __builtin_convertvector(odds, Half),
+                                 (I / 2 + I % 2 * kLanes<double>)...);
+}
+
+// Shuffles within each block. `Rule::from(lane, lanes)` counts through a's block and then b's.
+template <class Rule, class V, size_t... I>
+VSOC_SIMD_INLINE V in_blocks(V a, V b, Indices<I...>) {
+  constexpr size_t n = 16 / sizeof(a[0]);
+  return __builtin_shufflevector(
+      a, b, (I / n * n + Rule::from(I % n, n) % n + Rule::from(I % n, n) / n * sizeof...(I))...);
+}
+
+template <class Rule, class V>
+VSOC_SIMD_INLINE V in_blocks(V a, V b) {
+  return in_blocks<Rule>(a, b, LanesOf<V>{});
+}
+
+template <size_t kFirst>
+struct Unzip {
+  static constexpr size_t from(size_t lane, size_t) { return 2 * lane + kFirst; }
+};
+template <size_t kHalf>
+struct Zip {
+  static constexpr size_t from(size_t lane, size_t n) {
+    return (kHalf * n + lane) / 2 + lane % 2 * n;
+  }
+};
+
+// Of three blocks of interleaved triples, each lane holds a given channel in exactly one. So two
+// blends collect the channel, and one shuffle puts it in order.
+template <size_t kBlock, size_t kChannel>
+struct TakeSecondWhereBlockHasChannel {
+  static constexpr size_t from(size_t lane, size_t n) {
+    return lane + ((kBlock * n + lane) % 3 == kChannel ? n : 0);
+  }
+};
+template <size_t kChannel>
+struct Gather3 {
+  static constexpr size_t from(size_t lane, size_t n) { return (3 * lane + kChannel) % n; }
+};
+template <size_t kChannel>
+struct Scatter3 {
+  static constexpr size_t from(size_t lane, size_t n) {
+    size_t index = 0;
+    while ((3 * index + kChannel) % n != lane) ++index;
+    return index;
+  }
+};
+
+template <size_t kChannel, class V>
+VSOC_SIMD_INLINE V channel_of(V a, V b, V c) {
+  const V mixed = in_blocks<TakeSecondWhereBlockHasChannel<2, kChannel>>(
+      in_blocks<TakeSecondWhereBlockHasChannel<1, kChannel>>(a, b), c);
+  return in_blocks<Gather3<kChannel>>(mixed, mixed);
+}
+
+template <size_t kBlock, class V>
+VSOC_SIMD_INLINE V block_of(V a, V b, V c) {
+  return in_blocks<TakeSecondWhereBlockHasChannel<kBlock, 2>>(
+      in_blocks<TakeSecondWhereBlockHasChannel<kBlock, 1>>(a, b), c);
+}
+
+}  // namespace detail
+
+VSOC_SIMD_INLINE F64 even_doubles(F32 v) {
+  return detail::to_doubles<0>(v, detail::LanesOf<F64>{});
+}
+VSOC_SIMD_INLINE F64 odd_doubles(F32 v) { return detail::to_doubles<1>(v, detail::LanesOf<F64>{}); }
+VSOC_SIMD_INLINE F32 join_floats(F64 evens, F64 odds) {
+  return detail::to_floats(evens, odds, detail::LanesOf<F32>{});
+}
+
+// Two vectors to their even and their odd elements, and back, block by block.
+template <int kFirst, class V>
+VSOC_SIMD_INLINE V unzip_blocks(V a, V b) {
+  return detail::in_blocks<detail::Unzip<kFirst>>(a, b);
+}
+template <int kHalf, class V>
+VSOC_SIMD_INLINE V zip_blocks(V evens, V odds) {
+  return detail::in_blocks<detail::Zip<kHalf>>(evens, odds);
+}
+
+// Three vectors to one of their three channels, and back to one of the three.
+template <int kChannel, class V>
+VSOC_SIMD_INLINE V unzip3_blocks(V a, V b, V c) {
+  return detail::channel_of<kChannel>(a, b, c);
+}
+template <int kBlock, class V>
+VSOC_SIMD_INLINE V zip3_blocks(V a, V b, V c) {
+  using namespace detail;
+  return block_of<kBlock>(in_blocks<Scatter3<0>>(a, a), in_blocks<Scatter3<1>>(b, b),
+                          in_blocks<Scatter3<2>>(c, c));
+}
+
+// A vector whose blocks lie kApart blocks apart in memory. kApart of these cover a run of memory
+// so that each block's place holds consecutive elements.
+template <int kApart, class T>
+VSOC_SIMD_INLINE Vector<T> load_blocks(const T* from) {
+  typedef int64_t Block __attribute__((vector_size(16)));
+  const auto block = [from](int index) {
+    Block loaded;
+    __builtin_memcpy(&loaded, from + index * kApart * 16 / sizeof(T), 16);
+    return loaded;
+  };
+#if VSOC_SIMD_BYTES == 16
+  return Vector<T>(block(0));
+#elif VSOC_SIMD_BYTES == 32
+  return Vector<T>(__builtin_shufflevector(block(0), block(1), 0, 1, 2, 3));
+#else
+  return Vector<T>(__builtin_shufflevector(__builtin_shufflevector(block(0), block(1), 0, 1, 2, 3),
+                                           __builtin_shufflevector(block(2), block(3), 0, 1, 2, 3),
+                                           0, 1, 2, 3, 4, 5, 6, 7));
+#endif
+}
+
+namespace detail {
+
+template <size_t kCount, size_t kIndex, size_t... I>
+VSOC_SIMD_INLINE I64 in_memory_order(const I64* vectors, Indices<I...>) {
+  // Block b of the result is number kIndex * blocks + b in memory.
+  constexpr size_t kBlocks = kBytes / 16;
+  return I64{vectors[(kIndex * kBlocks + I / 2) % kCount]
+                    [(kIndex * kBlocks + I / 2) / kCount * 2 + I % 2]...};
+}
+
+}  // namespace detail
+
+// The inverse of load_blocks: vector kIndex of the run of memory that the vectors cover.
+template <int kIndex, class V, class... Others>
+VSOC_SIMD_INLINE V in_memory_order(V first, Others... others) {
+  const I64 vectors[] = {I64(first), I64(others)...};
+  constexpr size_t kCount = 1 + sizeof...(Others);
+#if VSOC_SIMD_BYTES == 32
+  constexpr size_t a = 2 * kIndex, b = a + 1;
+  return V(__builtin_shufflevector(vectors[a % kCount], vectors[b % kCount], a / kCount * 2,
+                                   a / kCount * 2 + 1, 4 + b / kCount * 2, 5 + b / kCount * 2));
+#else
+  return V(detail::in_memory_order<kCount, kIndex>(vectors, detail::LanesOf<I64>{}));
+#endif
+}
+
+namespace generic {
+
+inline U16 multiply_high(U16 a, U16 b) {
+  return join<U16>(even<U32>(a) * even<U32>(b) >> 16, odd<U32>(a) * odd<U32>(b) >> 16);
+}
+
+inline U64 sum_bytes(U8 bytes) {
+  const U16 twos = even<U16>(bytes) + odd<U16>(bytes);
+  const U32 fours = even<U32>(twos) + odd<U32>(twos);
+  return even<U64>(fours) + odd<U64>(fours);
+}
+
+template <class V>
+inline V square_root(V v) {
+  for (size_t lane = 0; lane < kBytes / sizeof(v[0]); ++lane) {
+    v[lane] = sizeof(v[0]) == 4 ? __builtin_sqrtf(v[lane]) : __builtin_sqrt(v[lane]);
+  }
+  return v;
+}
+
+}  // namespace generic
+
+VSOC_SIMD_INLINE U16 multiply_high(U16 a, U16 b) {
+#ifdef VSOC_SIMD_X86
+  return U16(VSOC_SIMD_X86(pmulhuw)(I16(a), I16(b)));
+#else
+  return generic::multiply_high(a, b);
+#endif
+}
+
+// The sum of each eight bytes.
+VSOC_SIMD_INLINE U64 sum_bytes(U8 bytes) {
+#ifdef VSOC_SIMD_X86
+  return U64(VSOC_SIMD_X86(psadbw)(Vector<char>(bytes), Vector<char>{}));
+#else
+  return generic::sum_bytes(bytes);
+#endif
+}
+
+#if VSOC_SIMD_BYTES == 32 && defined(__AVX2__) && __has_builtin(__builtin_ia32_sqrtps256)
+VSOC_SIMD_INLINE F32 square_root(F32 v) { return __builtin_ia32_sqrtps256(v); }
+VSOC_SIMD_INLINE F64 square_root(F64 v) { return __builtin_ia32_sqrtpd256(v); }
+#else
+VSOC_SIMD_INLINE F32 square_root(F32 v) { return generic::square_root(v); }
+VSOC_SIMD_INLINE F64 square_root(F64 v) { return generic::square_root(v); }
+#endif
+
+// A store that goes around the cache, where the target has one. `to` is aligned to the vector, and
+// finish_streaming() comes before another thread reads it.
+template <class T>
+VSOC_SIMD_INLINE void stream(T* to, Vector<T> vector) {
+  using Quads = Vector<long long>;
+#if defined(__x86_64__) && __has_builtin(__builtin_nontemporal_store)
+  __builtin_nontemporal_store(Quads(vector), reinterpret_cast<Quads*>(to));
+#elif VSOC_SIMD_BYTES == 64 && defined(__AVX512F__)
+  __builtin_ia32_movntdq512(reinterpret_cast<Quads*>(to), Quads(vector));
+#elif VSOC_SIMD_BYTES == 32 && defined(__AVX2__)
+  __builtin_ia32_movntdq256(reinterpret_cast<Quads*>(to), Quads(vector));
+#elif VSOC_SIMD_BYTES == 16 && defined(__SSE2__)
+  __builtin_ia32_movntdq(reinterpret_cast<Quads*>(to), Quads(vector));
+#else
+  store(reinterpret_cast<long long*>(to), Quads(vector));
+#endif
+}
+
+VSOC_SIMD_INLINE void finish_streaming() {
+#ifdef __x86_64__
+  __builtin_ia32_sfence();
+#endif
+}
+
+}  // namespace vsoc::simd::VSOC_SIMD_TARGET

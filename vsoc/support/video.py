@@ -1,0 +1,176 @@
+"""Video files, through PyAV."""
+
+from __future__ import annotations
+
+import glob
+import re
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vsoc.support.files import FileError, PathLike, reason, replacing
+from vsoc.support.images import Pixels, read_image
+
+DEFAULT_RATE = 25
+# Container, codec, and the stored format of colour frames.
+_FORMATS = {
+    ".mkv": ("matroska", "ffv1", "bgr0"),
+    ".mp4": ("mp4", "libx264", "yuv420p"),
+    ".mov": ("mov", "libx264", "yuv420p"),
+}
+_TIME_BASE = Fraction(1, 60000)
+
+
+class Frame(NamedTuple):
+    pixels: Any
+    time: Fraction | None = None
+    """Seconds, where the source states them."""
+
+
+def is_video_name(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in _FORMATS
+
+
+def sequence_files(path: PathLike) -> list[Path] | None:
+    """The images of a folder or a pattern, with numbers in their order; None for a plain file."""
+    if Path(path).is_dir():
+        files = [each for each in Path(path).iterdir() if each.is_file() and each.name[0] != "."]
+    elif not Path(path).exists() and re.search(r"[*?\[]", str(path)):
+        files = list(map(Path, glob.glob(str(path))))  # noqa: PTH207
+    else:
+        return None
+    if not files:
+        raise FileError(f"there are no images in '{path}'")
+    return sorted(files, key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(20), str(each)))
+
+
+def count_frames(path: PathLike) -> int | None:
+    """What the file says, which may be nothing."""
+    if files := sequence_files(path):
+        return len(files)
+    import av
+
+    try:
+        with Path(path).open("rb") as file, av.open(file, "r") as container:
+            return container.streams.video[0].frames or None
+    except (OSError, av.FFmpegError, IndexError):
+        return None
+
+
+def read_frames(path: PathLike) -> Iterator[Frame]:
+    """A video, or a sequence of images. Grey stays grey, and more than 8 bits become 16."""
+    if files := sequence_files(path):
+        yield from (Frame(read_image(each).pixels) for each in files)
+        return
+    import av
+
+    try:
+        # As a file object, because FFmpeg takes a name with a colon for a URL.
+        with Path(path).open("rb") as file, av.open(file, "r") as container:
+            if not container.streams.video:
+                raise ValueError("it has no video stream")
+            yield from _decode(container, container.streams.video[0])
+    except (OSError, ValueError, av.FFmpegError) as error:
+        raise FileError(f"cannot read the video '{path}': {reason(error)}") from None
+
+
+def _decode(container: Any, stream: Any) -> Iterator[Frame]:
+    """FFmpeg ends a truncated file without complaint, so the stated length is checked."""
+    stream.thread_type = "SLICE"
+    packets, first, end = 0, None, Fraction(0)
+    for packet in container.demux(stream):
+        if packet.is_corrupt:
+            raise ValueError(f"it is damaged or truncated at frame {packets}")
+        packets += packet.size > 0
+        for frame in packet.decode():
+            if frame.is_corrupt:
+                raise ValueError(f"it is damaged near frame {packets}")
+            time = None if frame.pts is None else frame.pts * stream.time_base
+            first = time if first is None else first
+            end = (time or end) + max(
+                (frame.duration or 0) * stream.time_base,
+                1 / Fraction(stream.guessed_rate or DEFAULT_RATE),
+            )
+            is_deep, is_grey = (
+                frame.format.components[0].bits > 8,
+                frame.format.name.startswith("gray"),
+            )
+            layout = (("rgb24", "rgb48le"), ("gray", "gray16le"))[is_grey][is_deep]
+            yield Frame(frame.to_ndarray(format=layout), time)
+    stated = re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", ""))
+    seconds = stated and 3600 * int(stated[1]) + 60 * int(stated[2]) + Fraction(stated[3])
+    is_short = (
+        packets < stream.frames and end - (first or 0) < (stream.duration or 0) * stream.time_base
+    )
+    if (
+        packets == 0
+        or is_short
+        or (container.format.name == "avi" and packets < stream.frames)
+        or (seconds and end < seconds - Fraction(1, 100))
+    ):
+        raise ValueError(f"it is truncated after {packets} frame(s)")
+
+
+def write_video(path: PathLike, frames: Iterable[Frame]) -> None:
+    """.mkv is lossless; .mp4 and .mov are H.264. The file appears only when complete."""
+    import av
+
+    if not is_video_name(path):
+        raise FileError(
+            f"cannot write '{path}': unknown video format", hint=f"use one of {' '.join(_FORMATS)}"
+        )
+    name, codec, colour = _FORMATS[Path(path).suffix.lower()]
+    try:
+        with replacing(path) as file, av.open(file, "w", format=name) as container:
+            _encode(container, lambda: container.add_stream(codec, DEFAULT_RATE), colour, frames)
+    except (ValueError, av.FFmpegError) as error:
+        raise FileError(f"cannot write the video '{path}': {reason(error)}") from None
+
+
+def _encode(
+    container: Any, add_stream: Callable[[], Any], colour: str, frames: Iterable[Frame]
+) -> None:
+    import av
+
+    stream, model = None, None
+    for index, (pixels, time) in enumerate(frames):
+        layout = _layout(pixels)
+        if stream is None:
+            stream, model = add_stream(), (pixels.shape, layout)
+            stream.height, stream.width = pixels.shape[:2]
+            stream.pix_fmt = _stored_format(layout, colour, pixels)
+            stream.codec_context.time_base = _TIME_BASE
+        if (pixels.shape, layout) != model:
+            raise ValueError(f"frame {index} differs in size or type from the first")
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format=layout)
+        frame.time_base = stream.codec_context.time_base
+        frame.pts = round(
+            (Fraction(index, DEFAULT_RATE) if time is None else time) / frame.time_base
+        )
+        container.mux(stream.encode(frame))
+    if stream is None:
+        raise ValueError("there are no frames")
+    container.mux(stream.encode(None))
+
+
+def _layout(pixels: Pixels) -> str:
+    layouts = {
+        ("uint8", ()): "gray",
+        ("uint8", (3,)): "rgb24",
+        ("uint16", ()): "gray16le",
+        ("uint16", (3,)): "rgb48le",
+    }
+    if np.ndim(pixels) < 2 or (pixels.dtype.name, pixels.shape[2:]) not in layouts:
+        raise ValueError("its frames must be grey or RGB images of uint8 or uint16")
+    return layouts[pixels.dtype.name, pixels.shape[2:]]
+
+
+def _stored_format(layout: str, colour: str, pixels: Pixels) -> str:
+    if colour != "yuv420p":
+        return {"rgb24": colour, "rgb48le": "gbrp16le"}.get(layout, layout)
+    if pixels.dtype != np.uint8:
+        raise ValueError("H.264 would narrow 16-bit frames; use .mkv")
+    return "yuv444p" if (pixels.shape[0] | pixels.shape[1]) & 1 else colour
