@@ -25,3 +25,10 @@ def chip():
     """A chip with one row, on which each column has its own grey level."""
     scene = np.arange(256, dtype=np.uint8)[None]
     return VSoC(scene, config=ChipConfig(rows=1, columns=256), max_cycles=2_000_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VSOC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

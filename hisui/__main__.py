@@ -1,0 +1,3 @@
+from hisui.cli import main
+
+main()

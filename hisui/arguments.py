@@ -1,0 +1,93 @@
+"""Python values as the arguments of a kernel."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hisui.errors import ArgumentError
+from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
+from vsoc.support.diagnostics import Span
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: str
+    span: Span
+
+
+def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
+    def refuse(wanted: str, found: str, hint: str | None = None) -> ArgumentError:
+        return ArgumentError(
+            f"'{parameter.name}' must be {wanted}, not {found}", parameter.span, hint=hint
+        )
+
+    if parameter.type in NUMBER_TYPES:
+        dtype = NUMBER_TYPES[parameter.type]
+        if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+            value = value.item()
+        if (
+            dtype.startswith("float")
+            and isinstance(value, numbers.Real)
+            and not (isinstance(value, int) and value.bit_length() > 1023)
+        ):
+            return Port("number", dtype), float(value)
+        low, high = (
+            (0, 1)
+            if dtype == "bool"
+            else (-(2**31), 2**31 - 1)
+            if dtype == "int32"
+            else (-(2**63), 2**63 - 1)
+        )
+        if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+            raise refuse(
+                f"a number that fits ({parameter.type})",
+                repr(value)[:40] if np.isscalar(value) else type(value).__name__,
+            )
+        return Port("number", dtype), int(value)
+    if parameter.type not in ("image", "array", "pixel"):
+        raise ArgumentError(f"a {parameter.type} cannot be passed from Python", parameter.span)
+
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise refuse("an array", "rows of unequal length") from None
+    if array.dtype == bool:
+        array = array * np.uint8(255 if parameter.type == "image" else 1)
+    if array.dtype.name not in IMAGE_TYPES:
+        found = array.dtype.name if isinstance(value, np.ndarray) else type(value).__name__
+        raise refuse(
+            f"an array of {', '.join(IMAGE_TYPES)} or bool", found, "convert it with .astype(...)"
+        )
+    array = array.astype(array.dtype.name, copy=False)  # in this machine's byte order
+    shape, dtype = array.shape, array.dtype.name
+    if parameter.type == "image":
+        if not (len(shape) == 2 or (len(shape) == 3 and 1 <= shape[2] <= 4)):
+            raise refuse(
+                "an image: (rows, columns) or (rows, columns, 1 to 4)", f"of shape {shape}"
+            )
+        return Port("image", dtype, shape[2] if len(shape) == 3 else 1), array
+    if parameter.type == "array":
+        if len(shape) not in (1, 2):
+            raise refuse("an array of one or two dimensions", f"of shape {shape}")
+        return Port("array", dtype, rank=len(shape)), array
+    if len(shape) > 1 or not 1 <= array.size <= 4:
+        raise refuse("a pixel of 1 to 4 channels", f"of shape {shape}")
+    return Port("pixel", dtype, array.size), array.reshape(-1)
+
+
+def check_place(parameter: Parameter, port: Port | None, place: Any) -> None:
+    """That `out=` can take this result, as far as types go."""
+    if port is None or port.kind == "number":
+        raise ArgumentError(
+            f"'{parameter.name}' is a number, so its place in out= must be None", parameter.span
+        )
+    if not isinstance(place, np.ndarray) or not place.flags.writeable:
+        raise ArgumentError(f"out= for '{parameter.name}' must be a writable array", parameter.span)
+    dtype, rank, channels = port.native()
+    ranks = (2, 3) if port.kind == "image" else (rank,)
+    if place.dtype != dtype or place.ndim not in ranks or (place.shape[2:] or (1,)) != (channels,):
+        found = f"{place.dtype} of shape {place.shape}"
+        raise ArgumentError(f"'{parameter.name}' is a {port}, but out= is {found}", parameter.span)

@@ -1,0 +1,174 @@
+"""The `hisui` command. Each subcommand imports what it needs, so that `--help` is quick."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from vsoc.support.command import new_app, run_app
+
+if TYPE_CHECKING:
+    from hisui.program import Function, Program
+
+app = new_app("Compile and run programs in the Hisui image and video language.")
+
+
+class Policy(StrEnum):
+    AUTO = "auto"
+    PAPER = "paper"
+
+
+Source = Annotated[Path, typer.Argument(metavar="PROG.hsi", help="The program.")]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="INPUT...",
+        help="For each input: an image, a video, a folder or pattern of frames, a .npy array, or a number.",
+    ),
+]
+Entry = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The function; by default main, or the only one.")
+]
+Types = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--type",
+        "-t",
+        metavar="TYPE",
+        help="For each image or array input, as in uint8x3, float32 or int32[]. By default uint8x3 if that suits, else uint8.",
+    ),
+]
+PolicyOption = Annotated[Policy, typer.Option(help="Who chooses threads and blocking.")]
+_NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
+
+
+def _load(source: Path, policy: Policy = Policy.AUTO, threads: int | None = None) -> Program:
+    from hisui.program import load
+
+    return load(source, policy=policy.value, threads=threads)
+
+
+def _choose(program: Program, entry: str | None) -> Function:
+    names = list(program._functions)
+    if entry is None and "main" not in names and len(names) != 1:
+        raise typer.BadParameter(
+            f"the program has no main; it has {', '.join(names) or 'no functions'}",
+            param_hint="--entry",
+        )
+    return program.__getattr__(entry or ("main" if "main" in names else names[0]))
+
+
+@app.command(context_settings=_NEGATIVE_NUMBERS)
+def run(
+    source: Source,
+    inputs: Inputs = None,
+    output: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="A file for each image, array or stream output, in order. The rest are printed.",
+        ),
+    ] = None,
+    entry: Entry = None,
+    policy: PolicyOption = Policy.AUTO,
+    threads: Annotated[int | None, typer.Option(min=1, help="Use at most this many.")] = None,
+) -> None:
+    """Run a function on files."""
+    from hisui.files import run_on_files
+
+    run_on_files(_choose(_load(source, policy, threads), entry), inputs or [], output or [])
+
+
+@app.command()
+def check(source: Source, entry: Entry = None, types: Types = None) -> None:
+    """Look for mistakes in every function, or in one."""
+    from hisui.explain import examples
+
+    program = _load(source)
+    for function in [_choose(program, entry)] if entry or types else program._functions.values():
+        if all(each.type != "box" for each in function._inputs):  # those are checked where called
+            examples(function, types or [])
+    print(f"{source}: ok")
+
+
+@app.command(context_settings=_NEGATIVE_NUMBERS)
+def explain(
+    source: Source,
+    inputs: Inputs = None,
+    entry: Entry = None,
+    types: Types = None,
+    policy: PolicyOption = Policy.AUTO,
+) -> None:
+    """Tell how each block runs, and why."""
+    from hisui.explain import examples
+    from hisui.files import read_inputs
+
+    function = _choose(_load(source, policy), entry)
+    print(
+        function.explain(
+            *(read_inputs(function, inputs) if inputs else examples(function, types or []))
+        )
+    )
+
+
+@app.command()
+def emit(
+    source: Source,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default, print it.")
+    ] = None,
+    entry: Entry = None,
+    types: Types = None,
+    ir: Annotated[bool, typer.Option("--ir", help="The optimised IR, not C++.")] = False,
+) -> None:
+    """Show the generated code."""
+    from hisui.compiler import generate
+    from hisui.explain import examples, lowered_parts
+    from hisui.ir.printer import show
+    from hisui.passes import optimise
+    from hisui.passes.recurrences import classify
+    from vsoc.support.files import replacing
+
+    function = _choose(_load(source), entry)
+    parts, isa = (
+        lowered_parts(function, examples(function, types or [])),
+        function._program._options.isa,
+    )
+    text = "\n".join(
+        show(optimise(each.function), lambda stage: classify(stage).name)
+        if ir
+        else generate(each, isa).source
+        for each in parts
+    )
+    if output is None:
+        print(text, end="")
+        return
+    with replacing(output) as file:
+        file.write(text.encode())
+
+
+@app.command()
+def build(
+    source: Source,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The folder to write to.")
+    ] = Path(),
+    entry: Entry = None,
+    types: Types = None,
+    policy: PolicyOption = Policy.AUTO,
+) -> None:
+    """Make a shared library and a C header for one function and its pixel types."""
+    from hisui.build import build as build_library
+    from hisui.explain import examples
+
+    function = _choose(_load(source, policy), entry)
+    for path in build_library(function, examples(function, types or []), source.stem, output):
+        print(path)
+
+
+def main() -> None:
+    run_app(app, "hisui")

@@ -1,0 +1,333 @@
+"""A stage as a function over one part of its rectangle, and the code that joins the parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hisui.cpp.scalar import Scalar, bare, literal
+from hisui.cpp.vector import VectorLoop
+from hisui.cpp.writer import Writer, c_type
+from hisui.ir import statements as s
+from hisui.ir.exprs import TRUE, Buffer, Expr, const, extent, make, postorder, read, substitute, var
+from hisui.ir.types import BOOL, I32
+from hisui.passes.flatten import NotVectorisable
+from hisui.passes.linear import linear
+from hisui.passes.liveness import only_for
+from hisui.passes.recurrences import Pattern, classify, dependence, identity, plain_name
+
+_PATTERNS = ("Pattern::kMap", "Pattern::kStencil", "Pattern::kReduction")
+_UNKNOWN_TURNS = 16
+
+
+@dataclass
+class Report:
+    """What `explain` tells of a stage."""
+
+    line: int
+    pattern: str
+    is_counted_loop: bool
+    notes: list[str] = field(default_factory=list)
+    traits: dict[str, Any] | None = None
+    """For the runtime's policy; None if it runs in order."""
+
+
+class StageEmitter:
+    def __init__(self, out: Writer, scalar: Scalar, stage: s.Stage, vector_bytes: int) -> None:
+        self.out, self.scalar, self.stage = out, scalar, stage
+        self.pattern: Pattern = classify(stage)
+        self.report = Report(
+            stage.span.line if stage.span else 0, self.pattern.name, stage.bounds[3].equals(1)
+        )
+        self.vector_bytes = vector_bytes
+        self.vector: VectorLoop | None = None
+        self.state: list[Expr] = []
+        """The variables that each part hands back."""
+
+    def emit(self) -> Report:
+        out, pattern = self.out, self.pattern
+        out.line(f"// line {self.report.line}: {pattern.name}")
+        with out.block(""):
+            bounds = ", ".join(map(bare, self.scalar.exprs(self.stage.bounds)))
+            if pattern.name == "ordered":
+                self.report.notes.append(f"in order, because {pattern.reason}")
+                out.line(f"const Part part{{0, {bounds}}};")
+                self.scalar.declare(self._locals(self.stage.body))
+                self._rows(self.stage.body)
+            else:
+                self._parallel(bounds)
+        return self.report
+
+    def _locals(self, body: s.Body) -> list[Expr | Buffer]:
+        return [
+            name
+            for name in s.written_in(body)
+            if name not in self.stage.carried and name not in self.state
+        ]
+
+    def _parallel(self, bounds: str) -> None:
+        out, pattern = self.out, self.pattern
+        self._choose_vector()
+        body = self._instrumented(self.stage.body)
+        header = len(out.lines)
+        out.line("const Plan plan = rt->plan(call, &stage);")
+        fields = [f"{c_type(each.type)} {each.data};" for each in self.state]
+        fields += [f"Buffer {array};" for array in pattern.arrays]
+        if fields:
+            out.line(f"struct State {{ {' '.join(fields)} }} states[kMaxParts];")
+        starts = {variable: self._start(variable) for variable in self.state}
+        if pattern.uses_running_value:
+            # First each part's effect on the variables, and then the work from the true values.
+            with out.block("if (plan.parts > 1)"):
+                self._run(only_for(body, self.state), starts, with_arrays=False)
+            with out.block("for (int index = 0; index < plan.parts; ++index)"):
+                out.line("const State effect = plan.parts > 1 ? states[index] : State{};")
+                for variable in pattern.forms:
+                    out.line(f"states[index].{variable.data} = {variable.data};")
+                with out.block("if (plan.parts > 1)"):
+                    self._merge_variables("effect")
+            self.state = list(pattern.forms)
+            self._run(
+                self.stage.body, {each: f"states[part.index].{each.data}" for each in self.state}
+            )
+        else:
+            self._run(body, starts)
+        if fields:
+            with out.block("for (int index = 0; index < plan.parts; ++index)"):
+                out.line("State& effect = states[index];")
+                if pattern.uses_running_value:
+                    self.scalar.body(s.Assign(each, _field("effect", each)) for each in self.state)
+                else:
+                    self._merge_variables("effect")
+                self._merge_arrays()
+        traits = self.report.traits = self._traits()
+        texts = [
+            _PATTERNS[traits["pattern"]],
+            *(str(value).lower() for value in list(traits.values())[1:]),
+        ]
+        indent = out.lines[header][: -len(out.lines[header].lstrip())]
+        out.lines.insert(header, f"{indent}const Stage stage{{{bounds}, {', '.join(texts)}f}};")
+
+    def _choose_vector(self) -> None:
+        notes, pattern = self.report.notes, self.pattern
+        notes += [f"'{plain_name(each)}' by {form}" for each, form in pattern.forms.items()]
+        notes += [
+            f"'{plain_name(each)}' by {form}, in a copy for each part"
+            for each, form in pattern.arrays.items()
+        ]
+        notes += [
+            f"'{plain_name(each.variables[0])}' keeps the {'best' if each.test else 'last'} value"
+            for each in pattern.choices
+        ]
+        notes += ["two passes, as the running value is used"] * pattern.uses_running_value
+        try:
+            if self.vector_bytes < 16:
+                raise NotVectorisable("the instruction set has no vectors")
+            vector = self.vector = VectorLoop(self.out, self.stage, pattern, self.vector_bytes)
+        except NotVectorisable as why:
+            notes.append(f"scalar, because {why}")
+            return
+        unit = "samples" if vector.flat.channels > 1 else "pixels"
+        notes.append(
+            f"{vector.step} {unit} a step, in lanes of {' and '.join(map(str, vector.widths))} bits"
+        )
+        notes += ["the channels do the same, so they stay interleaved"] * (vector.flat.channels > 1)
+        notes += [f"{len(vector.columns)} separable sum(s) split"] * bool(vector.columns)
+
+    # ---- Recurrences ----
+
+    def _instrumented(self, body: s.Body) -> s.Body:
+        """The body with what its parts must report: a linear update also runs from the value 1, and
+        a choice notes that it was made."""
+        pattern = self.pattern
+        self.state = [
+            *pattern.forms,
+            *(each for choice in pattern.choices for each in choice.variables),
+        ]
+        twins: dict[Expr, Expr] = {}
+        for variable in (each for each, form in pattern.forms.items() if form == "linear"):
+            found = dependence(body, variable)[0]
+            twins |= {
+                each: _twin(each)
+                for each, form in found.items()
+                if isinstance(each, Expr) and form != "other"
+            }
+            self.state.append(_twin(variable))
+        flags = {choice.variables[0]: _flag(choice.variables[0]) for choice in pattern.choices}
+        self.state += flags.values()
+
+        def rule(each: s.Statement) -> s.Body:
+            if isinstance(each, s.Assign) and each.target in twins:
+                return s.Assign(twins[each.target], substitute(each.value, twins)), each
+            if isinstance(each, s.Assign) and each.target in flags:
+                return each, s.Assign(flags[each.target], TRUE)
+            return (each,)
+
+        return s.transform(body, rule)
+
+    def _start(self, variable: Expr) -> str:
+        forms = self.pattern.forms
+        if variable in forms:
+            return literal(identity(forms[variable], variable.type).data, variable.type)
+        if variable in self.stage.carried:
+            return f"{variable.data}_before"
+        return literal(int(variable in map(_twin, forms)), variable.type)
+
+    def _merge_variables(self, part: str) -> None:
+        statements: list[s.Statement] = []
+        for variable, form in self.pattern.forms.items():
+            effect = _field(part, variable)
+            if form == "linear":
+                slope = _field(part, _twin(variable)) - effect
+                statements.append(s.Assign(variable, slope * variable + effect))
+            else:
+                statements.append(s.Assign(variable, make(form, variable, effect)))
+        for choice in self.pattern.choices:
+            key, wins = choice.variables[0], _field(part, _flag(choice.variables[0]))
+            if choice.test:
+                wins &= make(
+                    choice.test.op,
+                    *(key if each is key else _field(part, key) for each in choice.test.args),
+                )
+            statements.append(
+                s.If(wins, tuple(s.Assign(each, _field(part, each)) for each in choice.variables))
+            )
+        self.scalar.body(statements)
+
+    def _merge_arrays(self) -> None:
+        for array, form in self.pattern.arrays.items():
+            own = replace(array, name=f"effect.{array}")
+            if form == "append":
+                self.out.line(f"HISUI_TRY(append_rows(call, {array}, {own}));")
+            else:
+                self._each_element(array, read(own, _I, _J, 0, "inside"), form)
+            self.scalar.body([s.Release(own)])
+
+    def _each_element(self, array: Buffer, value: Expr, combine: str | None) -> None:
+        store = s.Store(array, _I, _J, (value,), True, combine)
+        row = s.For(_I, const(0), extent(array, "width"), (store,))
+        self.scalar.body([s.For(_J, const(0), extent(array, "height"), (row,))])
+
+    # ---- One part ----
+
+    def _run(self, body: s.Body, starts: dict[Expr, str], with_arrays: bool = True) -> None:
+        out, arrays = self.out, self.pattern.arrays if with_arrays else {}
+        captures = ["=", *["&states"] * bool(self.state or self.pattern.arrays)]
+        captures += [
+            f"{text} = {each.data}" for each, text in starts.items() if text.endswith("_before")
+        ]
+        captures += [
+            f"{array}_width = {array}.width, {array}_height = {array}.height" for array in arrays
+        ]
+        with out.block(
+            f"HISUI_TRY(run(call, stage, plan, [{', '.join(captures)}](const Part part) -> int",
+            "}));",
+        ):
+            out.line("Pulse pulse{call};")
+            for variable, text in starts.items():
+                out.line(f"{c_type(variable.type)} {variable.data} = {text};")
+            self.scalar.declare([*self._locals(body), *arrays])
+            for array, form in arrays.items():
+                width, height = (var(f"{array}_{axis}", I32) for axis in ("width", "height"))
+                self.scalar.body(
+                    [s.Allocate(array, width, const(0) if form == "append" else height, True)]
+                )
+                if not identity(form, array.type).equals(0):
+                    self._each_element(array, identity(form, array.type), None)
+            self._rows(body)
+            for name in [*(each.data for each in self.state), *arrays]:
+                out.line(f"states[part.index].{name} = {name};")
+            self.scalar.body(
+                s.Release(each) for each in self._locals(body) if isinstance(each, Buffer)
+            )
+            if self.vector:
+                out.line("if (plan.stream) finish_streaming();")
+            out.line("return kDone;")
+
+    def _rows(self, body: s.Body) -> None:
+        out, x, y = self.out, self.stage.x.data, self.stage.y.data
+        heads = [
+            f"for (int32_t {name} = part.{axis}1; {name}-- > part.{axis}0;)"
+            if self.stage.order == backward
+            else f"for (int32_t {name} = part.{axis}0; {name} < part.{axis}1; ++{name})"
+            for name, axis, backward in ((y, "y", "up"), (x, "x", "left"))
+        ]
+        is_one_row = self.stage.bounds[3].equals(1)
+        with out.block(heads[0]):
+            out.line("HISUI_TRY(pulse.beat(int64_t{part.x1} - part.x0));")
+            if self.vector:
+                out.line("Interior interior{part.x0, part.x1};")
+                self.vector.prepare_row()
+            with out.block(heads[1]):
+                if self.vector:
+                    with out.block(f"if ({x} == interior.begin && interior.begin < interior.end)"):
+                        self.vector.emit()
+                        out.line(f"if (({x} = int32_t(interior.end)) == part.x1) break;")
+                elif is_one_row:
+                    out.line("HISUI_TRY(pulse.beat());")
+                self.scalar.body(body)
+
+    # ---- What the runtime's policy needs to know ----
+
+    def _traits(self) -> dict[str, Any]:
+        stage, pattern = self.stage, self.pattern
+        nodes = list(postorder(root for each in s.walk(stage.body) for root in each.exprs()))
+        reads = [node for node in nodes if node.op == "read" and stage.x in postorder(node.args)]
+        images = {node.data.buffer for node in reads}
+        images |= {
+            each.buffer
+            for each in s.walk(stage.body)
+            if isinstance(each, s.Store) and each.buffer not in stage.arrays
+        }
+        rows = [0]
+        for node in reads:
+            form = linear(node.args[1])
+            offset = replace(
+                form, terms={t: f for t, f in form.terms.items() if t is not stage.y}
+            ).build(I32)
+            rows += [max(offset.low, -_UNKNOWN_TURNS), min(offset.high, _UNKNOWN_TURNS)]
+        vector = self.vector
+        cycles = _cost(stage.body) / 2
+        if vector and not vector.flat.loops:
+            cycles = vector.values.operations * vector.flat.channels / vector.step / 2
+        elif vector:
+            cycles /= 4
+        reduces = bool(pattern.forms or pattern.choices or pattern.arrays)
+        return {
+            "pattern": 2 if reduces else int(pattern.name == "stencil"),
+            "split_columns": stage.order in ("down", "up"),
+            "few_parts": any(form != "append" for form in pattern.arrays.values())
+            or pattern.uses_running_value,
+            "may_block": not reduces and stage.order == "any",
+            "window_rows": max(rows) - min(rows) + 1,
+            "bytes": sum(each.type.bytes * each.channels for each in images),
+            "cycles": round(min(float(cycles), 1e9) + 0.01, 2),
+        }
+
+
+_I, _J = var("i", I32), var("j", I32)
+
+
+def _twin(variable: Expr) -> Expr:
+    return var(f"{variable.data}_from_one", variable.type)
+
+
+def _flag(variable: Expr) -> Expr:
+    return var(f"{variable.data}_is_set", BOOL)
+
+
+def _field(state: str, variable: Expr) -> Expr:
+    return var(f"{state}.{variable.data}", variable.type)
+
+
+def _cost(body: s.Body) -> int:
+    """Operations for one unit, with a guess for loops of unknown length."""
+    total = 0
+    for each in body:
+        turns = _UNKNOWN_TURNS if isinstance(each, s.For | s.Loop) else 1
+        if isinstance(each, s.For) and each.stop.high - each.start.low < 1 << 20:
+            turns = max(0, each.stop.high - each.start.low)
+        total += sum(bool(node.args) for node in postorder(each.exprs())) + turns * _cost(
+            s.inner(each)
+        )
+    return total + 1

@@ -1,0 +1,50 @@
+"""Indented C++ text."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hisui.ir.statements import Check
+from hisui.ir.types import BOOL, F32, F64, Type
+
+
+def c_type(kind: Type) -> str:
+    return {BOOL: "bool", F32: "float", F64: "double"}.get(kind) or f"{kind.name}_t"
+
+
+def c_string(text: str) -> str:
+    """A literal in which any text stays text."""
+    plain = frozenset(range(32, 127)) - frozenset(b'"\\?')
+    data = text.encode(errors="replace")
+    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in data) + '"'
+
+
+class Writer:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.checks: dict[Check, int] = {}
+        self._indent = 0
+        self._numbers = itertools.count()
+
+    def line(self, text: str = "") -> None:
+        self.lines.append("  " * self._indent + text if text else "")
+
+    @contextmanager
+    def block(self, head: str, tail: str = "}") -> Iterator[None]:
+        self.line(f"{head} {{".strip())
+        self._indent += 1
+        try:
+            yield
+        finally:
+            self._indent -= 1
+        self.line(tail)
+
+    def name(self, stem: str = "t") -> str:
+        """The IR's names have an underscore before their number, so these cannot meet them."""
+        return f"{stem}{next(self._numbers)}"
+
+    def define(self, kind: str, text: str, stem: str = "t") -> str:
+        self.line(f"const {kind} {(name := self.name(stem))} = {text};")
+        return name

@@ -1,0 +1,101 @@
+"""Running a function on files, for the command."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+
+from hisui.arguments import Parameter
+from hisui.errors import ArgumentError
+from hisui.frames import ahead
+from hisui.program import Function
+from hisui.signature import NUMBER_TYPES
+from vsoc.support.images import check_writable, read_image, write_image
+from vsoc.support.video import Frame, count_frames, read_frames, write_video
+
+
+def read_inputs(function: Function, texts: Sequence[str]) -> list[Any]:
+    if len(texts) != len(function._inputs):
+        names = " ".join(each.name for each in function._inputs)
+        raise typer.BadParameter(
+            f"{function._name} takes {len(function._inputs)} input(s): {names}", param_hint="INPUT"
+        )
+    return list(map(_read, function._inputs, texts))
+
+
+def _read(parameter: Parameter, text: str) -> Any:
+    if parameter.type == "stream":
+        return text
+    if parameter.type == "image" or text.lower().endswith(".npy"):
+        return read_image(text).pixels
+    try:
+        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError):
+        raise ArgumentError(
+            f"'{text}' is no value for ({parameter.type}){parameter.name}"
+        ) from None
+    return value if parameter.type in NUMBER_TYPES else np.atleast_1d(value)
+
+
+class _WithProgress:
+    """A stream that shows how far it has been read, if there is a terminal to show it on."""
+
+    def __init__(self, path: str) -> None:
+        from rich.console import Console
+        from rich.progress import track
+
+        frames = track(
+            ahead(read_frames(path)),
+            Path(path).name,
+            count_frames(path),
+            console=Console(stderr=True),
+            transient=True,
+        )
+        self._frames: Iterator[Frame] = iter(frames)
+
+
+def run_on_files(function: Function, texts: Sequence[str], paths: Sequence[Path]) -> None:
+    writable = [each for each in function._outputs if each.type in ("image", "array", "stream")]
+    places = dict(zip(writable, paths, strict=False))
+    if len(paths) > len(writable) or any(
+        each.type == "image" and each not in places for each in writable
+    ):
+        names = " ".join(each.name for each in writable) or "none"
+        raise typer.BadParameter(
+            f"give one for each of {function._name}'s images; it can write: {names}",
+            param_hint="-o",
+        )
+    streams = [each for each in writable if each.type == "stream"]
+    if len(streams) > 1:
+        raise ArgumentError("the command handles one output stream; for more, call from Python")
+    for output, path in places.items():
+        if output.type != "stream":
+            check_writable(path)
+    arguments = read_inputs(function, texts)
+    watched = next(
+        (index for index, each in enumerate(function._inputs) if each.type == "stream"), None
+    )
+    if watched is not None and sys.stderr.isatty():
+        arguments[watched] = _WithProgress(arguments[watched])
+
+    result = function(*arguments)
+    if streams and streams[0] in places:
+        write_video(places[streams[0]], ahead(result._frames))
+    elif streams:
+        for item in result:
+            if np.ndim(item) > 1:
+                raise typer.BadParameter("give a video file for the frames", param_hint="-o")
+            print(item)
+    others = [each for each in function._outputs if each.type != "stream"]
+    result = result.result if streams else result
+    for output, value in zip(others, [result] if len(others) == 1 else result or (), strict=True):
+        if output in places:
+            write_image(places[output], value)
+        else:
+            print(f"{output.name} = {np.asarray(value).tolist()}")

@@ -1,0 +1,99 @@
+"""Streams of frames on the host."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from hisui.arguments import Parameter
+from hisui.errors import ArgumentError, RunError
+from vsoc.support.video import Frame, read_frames
+
+_FRAMES_AHEAD = 3
+
+
+class Stream:
+    """Frames that several blocks may read. Unless the source can be opened again, what one reader
+    has seen is kept until the others have too."""
+
+    def __init__(
+        self, name: str, open_frames: Callable[[], Iterator[Frame]], reopens: bool = False
+    ) -> None:
+        self._name, self._open, self._reopens = name, open_frames, reopens
+        self._source: Iterator[Frame] | None = None
+        self._head: list[Frame] = []
+        self._unread: Iterator[Frame] | None = None
+
+    def first(self) -> Frame:
+        self._start()
+        if not self._head:
+            raise RunError(f"the stream '{self._name}' is empty, so it has no first frame")
+        return self._head[0]
+
+    def reader(self, is_last: bool) -> Iterator[Frame]:
+        if self._reopens and self._unread is not None:
+            return self._open()
+        mine = self._all() if self._unread is None else self._unread
+        self._unread, mine = (iter(()), mine) if is_last or self._reopens else itertools.tee(mine)
+        return mine
+
+    def _start(self) -> Iterator[Frame]:
+        if self._source is None:
+            self._source = self._open()
+            self._head += itertools.islice(self._source, 1)
+        return self._source
+
+    def _all(self) -> Iterator[Frame]:
+        source = self._start()
+        yield from self._head
+        yield from source
+
+
+def to_stream(parameter: Parameter, value: Any) -> Stream:
+    name = parameter.name
+    if isinstance(value, str | os.PathLike):
+        return Stream(name, lambda: ahead(read_frames(value)), reopens=True)
+    if hasattr(value, "_frames"):  # another function's result, whose times are kept
+        return Stream(name, lambda: iter(value._frames))
+    if not isinstance(value, Iterable):
+        problem = (
+            f"'{name}' must be an iterable of images or a video's path, not {type(value).__name__}"
+        )
+        raise ArgumentError(problem, parameter.span)
+    if isinstance(value, Sequence | np.ndarray):
+        return Stream(name, lambda: map(Frame, value), reopens=True)
+    # A camera may hand out one buffer again and again.
+    return Stream(name, lambda: (Frame(np.array(each)) for each in value))
+
+
+def ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
+    """The same frames, made on another thread while the earlier ones are in use."""
+    ready: queue.Queue[Frame | BaseException | None] = queue.Queue(_FRAMES_AHEAD)
+    abandoned = threading.Event()
+
+    def produce() -> None:
+        try:
+            for frame in frames:
+                ready.put(frame)
+                if abandoned.is_set():
+                    return
+            ready.put(None)
+        except BaseException as error:
+            ready.put(error)
+
+    threading.Thread(target=produce, name="hisui-frames", daemon=True).start()
+    try:
+        while (item := ready.get()) is not None:
+            if isinstance(item, BaseException):
+                raise item
+            yield item
+    finally:
+        abandoned.set()
+        while not ready.empty():  # lets a waiting put go on
+            ready.get()

@@ -1,0 +1,147 @@
+"""The state of one lowering: the statements so far, the scopes, and the block that is open."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+from hisui.errors import SourceError
+from hisui.front.syntax import Module, Node
+from hisui.front.values import Cell, Grid, Numbers, Unit
+from hisui.ir import statements as s
+from hisui.ir.exprs import MAX_EXTENT, TRUE, Buffer, Expr, const, extent, var
+from hisui.ir.types import I32, Type
+from hisui.signature import Port
+from vsoc.support.diagnostics import Span
+
+
+@dataclass
+class OpenBlock:
+    """The outermost pixel or tile block."""
+
+    unit: Unit
+    order: str
+    before: list[s.Statement] = field(default_factory=list)
+    working: dict[Cell, Buffer] = field(default_factory=dict)
+    """For each image that it may store to, the buffer that takes the stores."""
+    users: dict[Cell, set[bool]] = field(default_factory=dict)
+    """Whether tiles, pixels or both use their own position in an image."""
+    written: dict[Cell, Span] = field(default_factory=dict)
+    in_place: set[Cell] = field(default_factory=set)
+    arrays: set[Buffer] = field(default_factory=set)
+
+
+@dataclass
+class Activation:
+    """One inlined call."""
+
+    name: str
+    changes: Counter[str | None]
+    scopes: list[dict[str, Cell]]
+    may_break: bool = False
+    start: list[s.Statement] = field(default_factory=list)
+    """What must run before its body: the making of its lists."""
+    lists: set[Cell] = field(default_factory=set)
+
+
+class Context:
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.globals: dict[str, Cell] = {}
+        self.calls = [Activation("", Counter(), [self.globals])]
+        self.out: list[s.Statement] = []
+        self.block: OpenBlock | None = None
+        self.depth = 0
+        self.streams: list[tuple[int, Port]] = []
+        """For each emit() to a stream: which one, and what it sends."""
+        self._taken: Counter[str] = Counter()
+
+    # ---- Names in the IR ----
+
+    def fresh(self, name: str) -> str:
+        """The user's name with a number, in letters that every target takes."""
+        stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:40]
+        stem = stem if stem[:1].isalpha() else f"v{stem}"
+        self._taken[stem] += 1
+        return f"{stem}_{self._taken[stem]}"
+
+    def variable(self, name: str, kind: Type, bounds: tuple[int, int] | None = None) -> Expr:
+        return var(self.fresh(name), kind, bounds)
+
+    def buffer(self, name: str, kind: Type, channels: int = 1) -> Buffer:
+        return Buffer(self.fresh(name), kind, channels)
+
+    def pin(self, value: Expr, name: str = "t") -> Expr:
+        """The present value, whatever is assigned later."""
+        if value.is_const:
+            return value
+        bounds = None if value.type.is_real else (value.low, value.high)
+        self.out.append(s.Assign(target := self.variable(name, value.type, bounds), value))
+        return target
+
+    def measured(self, grid: Grid) -> Grid:
+        """The grid with nothing known about its size or content."""
+        width, height = (
+            self.variable(f"{grid.buffer.name.rpartition('_')[0]}_{axis}", I32, (0, MAX_EXTENT))
+            for axis in ("width", "height")
+        )
+        self.out.append(s.Assign(width, extent(grid.buffer, "width")))
+        self.out.append(s.Assign(height, extent(grid.buffer, "height")))
+        height = const(1) if grid.rank == 1 else height
+        return replace(grid, width=width, height=height, is_zero=False, table=None)
+
+    def share(self, buffer: Buffer, grid: Grid) -> Grid:
+        self.out.append(s.Share(buffer, grid.buffer))
+        is_list = grid.height.op == "height"
+        return replace(
+            grid, buffer=buffer, height=extent(buffer, "height") if is_list else grid.height
+        )
+
+    def assign(self, targets: Iterable[Expr], values: Iterable[Expr]) -> None:
+        """All values are evaluated before any target changes."""
+        pairs = [(a, b) for a, b in zip(targets, values, strict=True) if a is not b]
+        pairs = [(a, self.pin(b)) for a, b in pairs] if len(pairs) > 1 else pairs
+        self.out += [s.Assign(*pair) for pair in pairs]
+
+    def new_variables(self, name: str, value: Numbers) -> Numbers:
+        suffixes = [f"_c{index}" for index in range(len(value.items))] if value.is_pixel else [""]
+        targets = tuple(self.variable(name + suffix, value.type) for suffix in suffixes)
+        self.out += [s.Assign(*pair) for pair in zip(targets, value.items, strict=True)]
+        return Numbers(targets, value.is_pixel, is_variable=True)
+
+    def check(self, condition: Expr, message: str, span: Span, *numbers: Expr) -> None:
+        if condition is not TRUE:
+            self.out.append(s.Check(condition, message, span, numbers))
+
+    @contextmanager
+    def capture(self) -> Iterator[list[s.Statement]]:
+        """Collect statements apart from those before."""
+        outer, self.out = self.out, []
+        yield self.out
+        self.out = outer
+
+    # ---- The user's names ----
+
+    @contextmanager
+    def scope(self) -> Iterator[dict[str, Cell]]:
+        scopes = self.calls[-1].scopes
+        scopes.append({})
+        yield scopes[-1]
+        scopes.pop()
+
+    def find(self, name: str) -> Cell | None:
+        return next((scope[name] for scope in self.calls[-1].scopes[::-1] if name in scope), None)
+
+    def visible(self) -> list[Cell]:
+        return [cell for scope in self.calls[-1].scopes for cell in scope.values()]
+
+    def declare(self, cell: Cell) -> Cell:
+        self.calls[-1].scopes[-1][cell.name] = cell
+        return cell
+
+    def refuse_in_block(self, what: str, node: Node) -> None:
+        if self.block:
+            raise SourceError(f"{what} inside a pixel or tile block", node.span)

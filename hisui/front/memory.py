@@ -1,0 +1,178 @@
+"""Reading and writing images and arrays.
+
+A unit keeps the pixels at its own position in variables, which are loaded first and stored last.
+Every other read goes to the image as it was before the block, because stores go to another buffer.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from hisui.errors import SourceError
+from hisui.front.context import Context
+from hisui.front.values import Cell, Grid, Numbers, Unit, implicitly, promoted, spread
+from hisui.ir import statements as s
+from hisui.ir.exprs import ZERO, Buffer, Expr, cast, const, convert, inside, make, read, select
+from hisui.ir.types import F64, I32, I64
+from vsoc.support.diagnostics import Span
+
+
+def grid_of(cell: Cell) -> Grid:
+    assert isinstance(cell.value, Grid)
+    return cell.value
+
+
+def pixel_value(channels: tuple[Expr, ...]) -> Numbers:
+    return Numbers(tuple(cast(promoted(each.type), each) for each in channels), is_pixel=True)
+
+
+def saturated(value: Numbers, buffer: Buffer, count: int, span: Span) -> tuple[Expr, ...]:
+    if value.is_pixel and len(value.items) != count:
+        raise SourceError(f"unequal channel counts: {len(value.items)} and {count}", span)
+    items = value.as_type(F64) if buffer.type is F64 else value.items
+    return spread(tuple(convert("sat", buffer.type, each) for each in items), count, span)
+
+
+def coordinate(value: Expr) -> Expr:
+    """A long that is too large for a coordinate is outside every image."""
+    return convert("sat", I32, value)
+
+
+class Memory:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+
+    # ---- Images ----
+
+    def channels(
+        self, grid: Grid, x: Expr, y: Expr, *, is_inside: bool = False
+    ) -> tuple[Expr, ...]:
+        buffer = grid.buffer
+        if grid.is_zero and (is_inside or grid.outside is None):
+            return (const(0, buffer.type),) * buffer.channels
+        rule = ("inside", None) if is_inside else (grid.border, grid.outside)
+        return tuple(read(buffer, x, y, channel, *rule) for channel in range(buffer.channels))
+
+    def read_image(self, cell: Cell | None, grid: Grid, x: Expr, y: Expr) -> Numbers:
+        old, block = self.channels(grid, x, y), self.context.block
+        if cell is None or block is None or block.order == "any":
+            return pixel_value(old)
+        # In a scan, the earlier pixels of the unit's own line read as written.
+        ours, theirs = (block.unit.x, x) if block.order in ("down", "up") else (block.unit.y, y)
+        is_offset = theirs.op in ("add", "sub") and theirs.args[0] is ours
+        if is_offset and theirs.args[1].is_const:
+            return pixel_value(old)
+        block.in_place.add(cell)
+        new = self.channels(replace(grid, buffer=self.working(cell), is_zero=False), x, y)
+        return pixel_value(
+            tuple(select(ours.eq(theirs), *pair) for pair in zip(new, old, strict=True))
+        )
+
+    def working(self, cell: Cell) -> Buffer:
+        block, buffer = self.context.block, grid_of(cell).buffer
+        assert block is not None
+        if cell not in block.working:
+            block.working[cell] = self.context.buffer(cell.name, buffer.type, buffer.channels)
+        return block.working[cell]
+
+    def covers(self, unit: Unit, cell: Cell) -> bool:
+        """Whether the unit is sure to lie in that image."""
+        return unit.size == (grid_of(cell).width, grid_of(cell).height)
+
+    def own(self, unit: Unit, cell: Cell) -> tuple[Expr, ...]:
+        grid, block = grid_of(cell), self.context.block
+        if not unit.may_write:
+            return self.channels(grid, unit.x, unit.y, is_inside=self.covers(unit, cell))
+        if cell not in unit.own:
+            assert block is not None
+            block.users.setdefault(cell, set()).add(unit.is_tile)
+            names = (f"{cell.name}_c{index}" for index in range(grid.buffer.channels))
+            unit.own[cell] = tuple(self.context.variable(name, grid.buffer.type) for name in names)
+        return unit.own[cell]
+
+    def read_own(self, unit: Unit, cell: Cell) -> Numbers:
+        if unit.may_write or self.covers(unit, cell):
+            return pixel_value(self.own(unit, cell))
+        return self.read_image(cell, grid_of(cell), unit.x, unit.y)
+
+    def write_own(self, unit: Unit, cell: Cell, channels: dict[int, Expr], span: Span) -> None:
+        context, block = self.context, self.context.block
+        if not unit.may_write or block is None:
+            raise SourceError(
+                "a block writes only at its own unit's position, and this is another's",
+                span,
+                hint="let each pixel gather from its neighbours; a window is read-only",
+            )
+        variables = self.own(unit, cell)
+        if not self.covers(unit, cell):
+            self.check_inside(cell, self.working(cell), unit.x, unit.y, span)
+        if cell not in unit.written:
+            unit.written.append(cell)
+        block.written.setdefault(cell, span)
+        context.assign((variables[index] for index in channels), channels.values())
+
+    def check_inside(self, cell: Cell, buffer: Buffer, x: Expr, y: Expr, span: Span) -> None:
+        message = f"the write at ({{0}}, {{1}}) is outside '{cell.name}'"
+        self.context.check(inside(buffer, x, y), message, span, x, y)
+
+    def write_image(
+        self, cell: Cell, x: Expr, y: Expr, channels: dict[int, Expr], span: Span
+    ) -> None:
+        if self.context.block:
+            raise SourceError(
+                "a pixel block writes only at its own unit's position",
+                span,
+                hint=f"write {cell.name}[p], and let each pixel gather what it needs",
+            )
+        grid = grid_of(cell)
+        self.check_inside(cell, grid.buffer, x, y, span)
+        old = self.channels(grid, x, y, is_inside=True)
+        values = tuple(channels.get(index, value) for index, value in enumerate(old))
+        self.prepare_change(cell, span)
+        self.context.out.append(s.Store(grid.buffer, x, y, values, is_inside=True))
+
+    def prepare_change(self, cell: Cell, span: Span) -> None:
+        if cell.is_constant:
+            raise SourceError(f"'{cell.name}' is a constant", span)
+        grid, block = grid_of(cell), self.context.block
+        cell.value = replace(grid, is_zero=False, table=None)
+        if block and cell.depth == 0:
+            if grid.buffer not in block.arrays:
+                block.before.append(s.Unshare(grid.buffer))
+            block.arrays.add(grid.buffer)
+        else:
+            self.context.out.append(s.Unshare(grid.buffer))
+
+    # ---- Arrays ----
+
+    def place(self, name: str, grid: Grid, indices: list[Expr], span: Span) -> tuple[Expr, Expr]:
+        """Check the indices, and return them as (x, y)."""
+        if len(indices) != grid.rank:
+            problem = f"'{name}' has {grid.rank} dimension(s), but {len(indices)} index(es) here"
+            raise SourceError(problem, span)
+        for index, size in zip(indices[::-1], (grid.width, grid.height), strict=False):
+            message = f"index {{0}} is out of range for '{name}', whose length is {{1}}"
+            fits = (index >= 0) & (index < cast(index.type, size))
+            self.context.check(fits, message, span, index, size)
+        x, y = [*map(coordinate, indices[::-1]), ZERO][:2]
+        return x, y
+
+    def element(self, grid: Grid, x: Expr, y: Expr) -> Expr:
+        pairs = ((x, grid.width), (y, grid.height))
+        is_inside = all(at.low >= 0 and at.high < size.low for at, size in pairs)
+        if grid.table and is_inside and x.is_const and y.is_const:
+            return grid.table[y.data][x.data]
+        return read(grid.buffer, x, y, 0, "inside" if is_inside else "clamp")
+
+    def write_element(self, cell: Cell, x: Expr, y: Expr, value: Numbers, span: Span) -> None:
+        buffer = grid_of(cell).buffer
+        wide = implicitly(value, promoted(buffer.type), span)[0]
+        stored, combine = convert("sat", buffer.type, wide), None
+        old = self.element(replace(grid_of(cell), table=None), x, y)
+        if buffer.type in (I32, I64) and old in stored.args:
+            if stored.op in ("add", "min", "max", "and", "or", "xor"):
+                combine, stored = stored.op, stored.args[stored.args[0] is old]
+            elif stored.op == "sub" and stored.args[0] is old:
+                combine, stored = "add", make("neg", stored.args[1])
+        self.prepare_change(cell, span)
+        self.context.out.append(s.Store(buffer, x, y, (stored,), True, combine))

@@ -1,0 +1,77 @@
+"""The one exception to row-major order: a plain real sum is added in a fixed tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from hisui.front.context import Context
+from hisui.front.values import Numbers, Value
+from hisui.ir import statements as s
+from hisui.ir.exprs import ZERO, Expr, const, make, names_in, substitute
+
+
+def extract_real_sums(
+    stage: s.Stage, outer: Iterable[Value], context: Context
+) -> list[s.Statement]:
+    """Each unit adds its terms up from zero and stores that; the tree then sums what was stored."""
+    variables = [
+        item
+        for each in outer
+        if isinstance(each, Numbers) and each.is_variable
+        for item in each.items
+    ]
+    x0, x1, y0, y1 = stage.bounds
+    before: list[s.Statement] = []
+    after: list[s.Statement] = []
+    for total in variables:
+        if not (total.type.is_real and _is_plain_sum(total, stage.body)):
+            continue
+        own, tree = (context.variable(name, total.type) for name in ("term", "tree"))
+        terms = context.buffer("terms", total.type)
+
+        def redirect(each: s.Statement, names: dict[Expr, Expr] = {total: own}) -> s.Body:  # noqa: B006
+            if not isinstance(each, s.Assign):
+                return (each,)
+            return (s.Assign(names.get(each.target, each.target), substitute(each.value, names)),)
+
+        store = s.Store(terms, stage.x - x0, stage.y - y0, (own,), is_inside=True)
+        body = (s.Assign(own, const(0, total.type)), *s.transform(stage.body, redirect), store)
+        stage = replace(stage, body=body)
+        sizes = (make("max", size, ZERO) for size in (x1 - x0, y1 - y0))
+        before.append(s.Allocate(terms, *sizes, zero=False))
+        after += [s.TreeSum(tree, terms), s.Assign(total, total + tree)]
+    return [*before, stage, *after]
+
+
+def _is_plain_sum(total: Expr, body: s.Body) -> bool:
+    """Whether each statement that mentions it adds to it, or passes such a sum back to it."""
+    mentions = [each for each in s.walk(body) if total in each.reads() or total in each.writes()]
+    carriers = {
+        each.target
+        for each in mentions
+        if isinstance(each, s.Assign) and _adds_to(total, each.value)
+    }
+    passed = {
+        each.value for each in mentions if isinstance(each, s.Assign) and each.target is total
+    }
+    others = carriers - {total}
+    return (
+        bool(mentions)
+        and others <= passed
+        and all(sum(name in each.reads() for each in s.walk(body)) == 1 for name in others)
+        and all(
+            isinstance(each, s.Assign) and (_adds_to(total, each.value) or each.value in others)
+            for each in mentions
+        )
+    )
+
+
+def _adds_to(total: Expr, value: Expr) -> bool:
+    if value.op == "add" and value.args[1] is total:
+        return total not in names_in(value.args[:1])
+    while value.op in ("add", "sub") and total not in names_in(value.args[1:]):
+        value = value.args[0]
+        if value is total:
+            return True
+    return False

@@ -1,0 +1,180 @@
+"""What names and expressions stand for while a function is lowered, and C's rules for numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from hisui.errors import SourceError
+from hisui.ir.exprs import Buffer, Expr, cast, const
+from hisui.ir.types import BOOL, BY_NAME, F32, F64, I32, I64, Type
+from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
+from vsoc.support.diagnostics import Span
+
+DECLARED = {name: BY_NAME[dtype] for name, dtype in NUMBER_TYPES.items()}
+TYPE_NAMES = DECLARED | {name: BY_NAME[name] for name in IMAGE_TYPES}
+_RANKS = (BOOL, I32, I64, F32, F64)
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A number, or a pixel value with one for each channel."""
+
+    items: tuple[Expr, ...]
+    is_pixel: bool = False
+    literal: float | None = None
+    """The exact value of a real literal, which is a double where it meets one."""
+    is_variable: bool = False
+
+    @property
+    def type(self) -> Type:
+        return self.items[0].type
+
+    def as_type(self, kind: Type) -> tuple[Expr, ...]:
+        if self.literal is not None and kind is F64:
+            return (const(self.literal, F64),)
+        return tuple(cast(kind, item) for item in self.items)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """An image or an array, with what is known about it at this point of the program."""
+
+    buffer: Buffer
+    width: Expr
+    height: Expr
+    rank: int = 0
+    """0 for an image."""
+    border: str = "clamp"
+    outside: Expr | None = None
+    is_zero: bool = False
+    table: tuple[tuple[Expr, ...], ...] | None = None
+    """The content of an array that is constant."""
+
+    def port(self) -> Port:
+        dtype = self.buffer.type.name
+        if self.rank:
+            return Port("array", dtype, rank=self.rank)
+        border = repr(self.outside.data) if self.outside and self.outside.is_const else self.border
+        return Port("image", dtype, self.buffer.channels, border=border)
+
+
+@dataclass(eq=False)
+class Cell:
+    """A variable. Units and boxes refer to an image through its cell."""
+
+    name: str
+    value: Value
+    depth: int
+    """How many pixel or tile blocks were open where it was made."""
+    is_constant: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    image: Cell
+    x: Expr
+    y: Expr
+    width: Expr
+    height: Expr
+    tile: Unit | None = None
+    centre: Unit | None = None
+    """Of a window, which is not cut to the image."""
+    size: tuple[Expr, Expr] | None = None
+    """Of the image when the box was cut to it."""
+
+
+@dataclass(eq=False)
+class Unit:
+    """The pixel or tile of a block. It keeps the pixels at its own position in variables."""
+
+    image: Cell
+    x: Expr
+    y: Expr
+    may_write: bool
+    centre: Unit | None = None
+    offsets: tuple[Expr, Expr] | None = None
+    own: dict[Cell, tuple[Expr, ...]] = field(default_factory=dict)
+    written: list[Cell] = field(default_factory=list)
+    is_tile: bool = False
+    size: tuple[Expr, Expr] | None = None
+    """Of an image that it is sure to lie in."""
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """A stream. Its frames come as inputs of their own; emit() sends to `slot`, if it has one."""
+
+    slot: int | None
+
+
+@dataclass(frozen=True)
+class Unset:
+    """An output that has no value yet."""
+
+    type: str
+
+
+Value = Numbers | Grid | Box | Unit | Frames | Unset | Type | str
+
+
+def number(expr: Expr) -> Numbers:
+    return Numbers((expr,))
+
+
+def promoted(kind: Type) -> Type:
+    """What a channel or an operand is read as."""
+    return kind if kind in _RANKS[1:] else I32
+
+
+def common_type(*values: Numbers) -> Type:
+    return max((promoted(each.type) for each in values), key=_RANKS.index)
+
+
+def type_name(kind: Type) -> str:
+    return next((name for name, each in DECLARED.items() if each is kind), kind.name)
+
+
+def describe(value: Value) -> str:
+    match value:
+        case Numbers(items, is_pixel):
+            return f"a pixel value of {len(items)} channel(s)" if is_pixel else "a number"
+        case Grid(rank=rank):
+            return "an array" if rank else "an image"
+        case Unset(kind):
+            return f"an {kind} that has no value yet"
+    nouns = {Box: "a box", Unit: "a pixel", Frames: "a stream", Type: "a type", str: "a keyword"}
+    return nouns[type(value)]
+
+
+def spread(items: tuple[Expr, ...], count: int, span: Span) -> tuple[Expr, ...]:
+    """A number stands for every channel."""
+    if len(items) not in (1, count):
+        raise SourceError(f"unequal channel counts: {len(items)} and {count}", span)
+    return items * (count // len(items))
+
+
+def channelwise(function: Callable[..., Expr], span: Span, *operands: Numbers) -> Numbers:
+    counts = sorted({len(each.items) for each in operands if each.is_pixel})
+    if len(counts) > 1:
+        raise SourceError(
+            f"unequal channel counts: {counts[0]} and {counts[1]}",
+            span,
+            hint="use .V to take a grey pixel as a number" if counts[0] == 1 else None,
+        )
+    columns = (spread(each.items, max(counts, default=1), span) for each in operands)
+    return Numbers(tuple(map(function, *columns)), bool(counts))
+
+
+def converted(value: Numbers, kind: Type) -> Numbers:
+    return Numbers(value.as_type(kind), value.is_pixel)
+
+
+def implicitly(value: Numbers, kind: Type, span: Span) -> tuple[Expr, ...]:
+    if value.type.is_real and not kind.is_real and kind is not BOOL:
+        raise SourceError(
+            f"a {type_name(value.type)} needs a cast to become {type_name(kind)}",
+            span,
+            hint=f"({type_name(promoted(kind))})x truncates; round(x) before it rounds to nearest",
+        )
+    return value.as_type(kind)

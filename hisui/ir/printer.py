@@ -1,0 +1,107 @@
+"""The IR as text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, Expr, Name, postorder
+from hisui.ir.types import I32
+
+SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "and": "&", "or": "|"}
+SYMBOLS |= {"xor": "^", "shl": "<<", "shr": ">>", "eq": "==", "ne": "!=", "lt": "<", "le": "<="}
+_LONGEST_INLINE = 100
+
+
+def spell(
+    roots: list[Expr], node_text: Callable[[Expr, list[str]], str], bind: Callable[[Expr, str], str]
+) -> list[str]:
+    """The roots as text. `bind` gives a name to each part that is shared or long."""
+    nodes = list(postorder(roots))
+    uses = Counter([*roots, *(arg for node in nodes for arg in node.args)])
+    texts: dict[Expr, str] = {}
+    for node in nodes:
+        text = node_text(node, [texts[arg] for arg in node.args])
+        is_long = len(text) > _LONGEST_INLINE and node not in roots
+        texts[node] = bind(node, text) if node.args and (uses[node] > 1 or is_long) else text
+    return [texts[root] for root in roots]
+
+
+def _node_text(node: Expr, args: list[str]) -> str:
+    match node.op:
+        case "const":
+            return repr(node.data) if node.type is I32 else f"{node.type}({node.data!r})"
+        case "var":
+            return str(node.data)
+        case "width" | "height":
+            return f"{node.data}.{node.op}"
+        case "read":
+            rule = "".join([node.data.border, *(f" {outside}" for outside in args[2:])])
+            return f"{node.data.buffer}[{args[0]}, {args[1]}; {rule}].{node.data.channel}"
+        case "inside":
+            return f"inside({node.data}, {', '.join(args)})"
+        case "cast" | "sat" | "bits":
+            return f"{node.op}<{node.type}>({args[0]})"
+    if node.op in SYMBOLS:
+        return f"({args[0]} {SYMBOLS[node.op]} {args[1]})"
+    return f"{node.op}({', '.join(args)})"
+
+
+def _declared(name: Name) -> str:
+    if isinstance(name, Buffer):
+        return f"{name}: {name.type}[{name.channels}]"
+    return f"{name.data}: {name.type}"
+
+
+def show(function: s.Function, describe: Callable[[s.Stage], str] = lambda _: "") -> str:
+    ports = (", ".join(map(_declared, each)) for each in (function.inputs, function.outputs))
+    head = "function {}({}) -> ({})".format(function.name, *ports)
+    return "\n".join([head, *_lines(function.body, describe)]) + "\n"
+
+
+def _lines(body: s.Body, describe: Callable[[s.Stage], str]) -> Iterator[str]:
+    for statement in body:
+        shared: list[str] = []
+
+        def bind(_: Expr, text: str, shared: list[str] = shared) -> str:
+            shared.append(f"%{len(shared)} = {text}")
+            return f"%{len(shared) - 1}"
+
+        head = _head(statement, spell(statement.exprs(), _node_text, bind))
+        if isinstance(statement, s.Stage) and (note := describe(statement)):
+            head += f"  # {note}"
+        lines = [*shared, head, *_lines(getattr(statement, "body", ()), describe)]
+        if isinstance(statement, s.If) and statement.otherwise:
+            lines += ["else:", *_lines(statement.otherwise, describe)]
+        yield from (f"  {line}" for line in lines)
+
+
+def _head(statement: s.Statement, e: list[str]) -> str:
+    match statement:
+        case s.Assign(target):
+            return f"{_declared(target)} = {e[0]}"
+        case s.Check(_, message):
+            return f"check {e[0]}, {message!r}"
+        case s.If():
+            return f"if {e[0]}:"
+        case s.Loop():
+            return "loop:"
+        case s.For(index):
+            return f"for {index.data} in {e[0]}..{e[1]}:"
+        case s.Stage(x, y, order=order):
+            return f"stage {x.data} in {e[0]}..{e[1]}, {y.data} in {e[2]}..{e[3]}, order {order}:"
+        case s.Allocate(buffer, zero=zero):
+            return f"{_declared(buffer)} = {'zeros' if zero else 'allocate'}({e[0]}, {e[1]})"
+        case s.Table(buffer, rows):
+            return f"{_declared(buffer)} = table{rows}"
+        case s.Share(buffer, source):
+            return f"{_declared(buffer)} = {source}"
+        case s.Store(buffer, combine=combine):
+            return f"{buffer}[{e[0]}, {e[1]}] {combine or ''}= {', '.join(e[2:])}"
+        case s.TreeSum(target, terms):
+            return f"{_declared(target)} = tree_sum({terms})"
+        case s.Opaque(name, inputs, outputs):
+            return f"{', '.join(map(str, outputs))} = {name}({', '.join(map(str, inputs))})"
+    fields = [str(each) for each in vars(statement).values() if isinstance(each, Buffer | int)]
+    return " ".join([type(statement).__name__.lower(), *fields, *e])

@@ -1,0 +1,277 @@
+"""Statements, and the functions that they make up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hisui.ir.exprs import Buffer, Expr, Name, names_in
+from hisui.ir.types import Number
+from vsoc.support.diagnostics import Span
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    def exprs(self) -> list[Expr]:
+        """What it evaluates itself, not counting the statements inside it."""
+        return []
+
+    def reads(self) -> set[Name]:
+        return names_in(self.exprs())
+
+    def writes(self) -> tuple[Name, ...]:
+        return ()
+
+
+Body = tuple[Statement, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Assign(Statement):
+    target: Expr
+    value: Expr
+
+    def exprs(self) -> list[Expr]:
+        return [self.value]
+
+    def writes(self) -> tuple[Name, ...]:
+        return (self.target,)
+
+
+@dataclass(frozen=True, eq=False)
+class Check(Statement):
+    """Stops the program unless the condition holds. {0} and {1} in the message are the numbers."""
+
+    condition: Expr
+    message: str
+    span: Span
+    numbers: tuple[Expr, ...] = ()
+
+    def exprs(self) -> list[Expr]:
+        return [self.condition, *self.numbers]
+
+
+@dataclass(frozen=True, eq=False)
+class Break(Statement):
+    """Leaves the innermost For or Loop."""
+
+
+# ---- With bodies ----
+
+
+@dataclass(frozen=True, eq=False)
+class If(Statement):
+    condition: Expr
+    body: Body
+    otherwise: Body = ()
+
+    def exprs(self) -> list[Expr]:
+        return [self.condition]
+
+
+@dataclass(frozen=True, eq=False)
+class Loop(Statement):
+    body: Body
+
+
+@dataclass(frozen=True, eq=False)
+class For(Statement):
+    """From `start` to just before `stop`, both evaluated once."""
+
+    index: Expr
+    start: Expr
+    stop: Expr
+    body: Body
+    span: Span | None = None
+
+    def exprs(self) -> list[Expr]:
+        return [self.start, self.stop]
+
+
+@dataclass(frozen=True, eq=False)
+class Stage(Statement):
+    """The body for each (x, y) of a rectangle, row by row.
+
+    `order` is a promise about the images that the body stores to. With "any", no unit touches a
+    pixel that another stores. With "down" and "up" that holds between columns, and with "right" and
+    "left" between rows; "up" and "left" go backward. Nothing is promised about `arrays`.
+    """
+
+    x: Expr
+    y: Expr
+    bounds: tuple[Expr, Expr, Expr, Expr]
+    """x0, x1, y0, y1."""
+    body: Body
+    order: str = "any"
+    arrays: frozenset[Buffer] = frozenset()
+    span: Span | None = None
+    carried: frozenset[Name] = frozenset()
+    """Set by the liveness pass: what it writes that outlasts a unit."""
+
+    def exprs(self) -> list[Expr]:
+        return list(self.bounds)
+
+
+# ---- On buffers. They are values, which may share memory until one is written. ----
+
+
+@dataclass(frozen=True, eq=False)
+class Defines(Statement):
+    buffer: Buffer
+
+    def writes(self) -> tuple[Name, ...]:
+        return (self.buffer,)
+
+
+@dataclass(frozen=True, eq=False)
+class Allocate(Defines):
+    width: Expr
+    height: Expr
+    zero: bool
+    """Without it, each pixel is stored before it is read."""
+    output: int | None = None
+    """Set by a pass: the result that this memory becomes."""
+
+    def exprs(self) -> list[Expr]:
+        return [self.width, self.height]
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Defines):
+    rows: tuple[tuple[Number, ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Share(Defines):
+    source: Buffer
+
+    def reads(self) -> set[Name]:
+        return {self.source}
+
+
+@dataclass(frozen=True, eq=False)
+class Changes(Statement):
+    buffer: Buffer
+
+    def reads(self) -> set[Name]:
+        return names_in(self.exprs()) | {self.buffer}
+
+    def writes(self) -> tuple[Name, ...]:
+        return (self.buffer,)
+
+
+@dataclass(frozen=True, eq=False)
+class Unshare(Changes):
+    """Comes before a store to a buffer that may share its memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class Store(Changes):
+    """All channels of a pixel. One outside the buffer is dropped, unless `is_inside` promises."""
+
+    x: Expr
+    y: Expr
+    values: tuple[Expr, ...]
+    is_inside: bool = False
+    combine: str | None = None
+    """An operation, such as add, that joins the old value and this one."""
+
+    def exprs(self) -> list[Expr]:
+        return [self.x, self.y, *self.values]
+
+
+@dataclass(frozen=True, eq=False)
+class Append(Changes):
+    """A new last row."""
+
+    values: tuple[Expr, ...]
+
+    def exprs(self) -> list[Expr]:
+        return list(self.values)
+
+
+@dataclass(frozen=True, eq=False)
+class Release(Statement):
+    """A hint: the buffer is not read again."""
+
+    buffer: Buffer
+
+
+@dataclass(frozen=True, eq=False)
+class TreeSum(Statement):
+    """The sum of a real buffer: each row, and then the rows' sums, in a tree of 16 lanes."""
+
+    target: Expr
+    terms: Buffer
+
+    def reads(self) -> set[Name]:
+        return {self.terms}
+
+    def writes(self) -> tuple[Name, ...]:
+        return (self.target,)
+
+
+@dataclass(frozen=True, eq=False)
+class Yield(Statement):
+    """Hands the buffer to the host, as the next item of one of the function's streams."""
+
+    stream: int
+    item: Buffer
+
+    def reads(self) -> set[Name]:
+        return {self.item}
+
+
+@dataclass(frozen=True, eq=False)
+class Opaque(Statement):
+    """An operator of the host's. It reads the inputs and fills the outputs, which are allocated."""
+
+    name: str
+    inputs: tuple[Buffer, ...]
+    outputs: tuple[Buffer, ...]
+
+    def reads(self) -> set[Name]:
+        return {*self.inputs, *self.outputs}
+
+    def writes(self) -> tuple[Name, ...]:
+        return self.outputs
+
+
+@dataclass(frozen=True)
+class Function:
+    name: str
+    inputs: tuple[Name, ...]
+    outputs: tuple[Name, ...]
+    body: Body
+
+
+def inner(statement: Statement) -> Body:
+    return (*getattr(statement, "body", ()), *getattr(statement, "otherwise", ()))
+
+
+def walk(body: Iterable[Statement]) -> Iterator[Statement]:
+    for statement in body:
+        yield statement
+        yield from walk(inner(statement))
+
+
+def written_in(body: Iterable[Statement]) -> list[Name]:
+    return list(dict.fromkeys(name for each in walk(body) for name in each.writes()))
+
+
+def read_in(body: Iterable[Statement]) -> set[Name]:
+    return set().union(*(each.reads() for each in walk(body)))
+
+
+def transform(body: Iterable[Statement], rule: Callable[[Statement], Iterable[Statement]]) -> Body:
+    """Replace each statement, innermost first, with what the rule gives for it."""
+    result: list[Statement] = []
+    for statement in body:
+        parts: dict[str, Any] = {
+            name: transform(getattr(statement, name), rule)
+            for name in ("body", "otherwise")
+            if hasattr(statement, name)
+        }
+        result += rule(replace(statement, **parts) if parts else statement)
+    return tuple(result)

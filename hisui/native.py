@@ -1,0 +1,99 @@
+"""Generated C++ to a loaded kernel, through the cache."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from hisui import _core
+from hisui.errors import ArgumentError, RunError
+from hisui.options import ISAS, Options
+from hisui.signature import Port
+from vsoc.support import cache as file_cache
+from vsoc.support.compiler import CompilerError, compiler_identity, run_compiler
+from vsoc.support.diagnostics import Error, Span
+
+FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-w")
+FLAGS += ("-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno")
+_OUT_OF_MEMORY = -2
+
+
+def native_folder() -> Path:
+    """The headers and the runtime's archive. They are installed beside the extension."""
+    return Path(_core.__file__).with_name("native")
+
+
+@cache
+def build_identity() -> str:
+    """Changes with any of our own files that a kernel depends on."""
+    files = [
+        Path(_core.__file__),
+        *native_folder().rglob("*.h"),
+        *Path(__file__).parent.rglob("*.py"),
+    ]
+    return file_cache.key_of(
+        [(each.name, (status := each.stat()).st_size, status.st_mtime_ns) for each in sorted(files)]
+    )
+
+
+def build_library(source: str, isa: str) -> str:
+    """Compile unless the cache has it, and return the entry's name."""
+    flags = (*FLAGS, *ISAS[isa][1])
+    headers = [path.read_bytes() for path in sorted(native_folder().rglob("*.h"))]
+    name = (
+        file_cache.key_of(source, flags, headers, compiler_identity(), os.uname().machine) + ".so"
+    )
+    if not file_cache.find(name):
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="vsoc-") as folder:
+            code, library = Path(folder, "kernel.cpp"), Path(folder, "kernel.so")
+            code.write_text(source)
+            link = ["-nodefaultlibs"] if os.uname().sysname == "Linux" else []  # much quicker
+            run_compiler(
+                [*flags, "-pipe", f"-I{native_folder()}", "-shared", *link, code, "-o", library]
+            )
+            file_cache.store(name, library.read_bytes())
+    return name
+
+
+class Kernel:
+    """A function for one set of argument types. `facts` is what the compiler stored about it."""
+
+    def __init__(
+        self, facts: dict[str, Any], library: Path, inputs: Sequence[Port], options: Options
+    ) -> None:
+        self.facts = facts
+        self.outputs = [Port(*each) if each else None for each in facts["outputs"]]
+        self.streams = [(slot, Port(*port)) for slot, port in facts["streams"]]
+        ports = (inputs, filter(None, self.outputs), (port for _, port in self.streams))
+        taken, given, sent = ([each.native() for each in group] for group in ports)
+        try:
+            self._native = _core.Kernel(os.fsencode(library), taken, given, sent, options.native())
+        except RuntimeError as error:
+            hint = "VSOC_CACHE must be a folder from which programs may run"
+            raise CompilerError(f"cannot load the compiled kernel: {error}", hint=hint) from None
+
+    def call(self, arguments: tuple[Any, ...], places: tuple[Any, ...] = ()) -> list[Any]:
+        try:
+            return self._native.call(arguments, places)
+        except (_core.Stopped, OverflowError) as error:
+            raise self._explained(error) from None
+
+    def call_many(self, calls: list[tuple[Any, ...]]) -> list[list[Any]]:
+        try:
+            return self._native.call_many(calls) if len(calls) > 1 else [self.call(*calls)]
+        except (_core.Stopped, OverflowError) as error:
+            raise self._explained(error) from None
+
+    def _explained(self, error: Exception) -> Error:
+        if isinstance(error, OverflowError):
+            return ArgumentError("an argument has more than 2^30 rows or columns")
+        status, *numbers = error.args
+        if status == _OUT_OF_MEMORY:
+            return RunError("there is not enough memory for an image or array")
+        message, span = self.facts["checks"][status - 1]
+        return RunError(message.format(*numbers), Span(*span))

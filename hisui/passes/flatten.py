@@ -1,0 +1,184 @@
+"""A stage's body as expressions without branches, ready for vector lanes.
+
+Variables are replaced by their values, `if` becomes a select, and small loops are unrolled. A loop
+that stays gets variables of its own for what it carries. `break` switches a lane off.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import FALSE, TRUE, Buffer, Expr, const, rewrite, select, substitute, var
+from hisui.ir.types import BOOL
+from hisui.passes.legalise import legalise
+from hisui.passes.recurrences import Pattern, identity
+
+_MAX_UNROLLED = 3000  # statements; a 15 x 15 window over three channels fits
+_LIVE, _FAILED = var("live", BOOL), var("failed", BOOL)
+
+
+class NotVectorisable(Exception):
+    """Says why."""
+
+
+@dataclass
+class FlatLoop:
+    counter: tuple[Expr, Expr, Expr] | None
+    """Index, start and stop, which are the same in all lanes."""
+    carried: list[tuple[Expr, Expr, Expr]]
+    """Variable, first value, next value."""
+    loops: list[FlatLoop]
+    goes_on: Expr
+    """In which lanes, after a turn."""
+
+
+@dataclass
+class Flat:
+    x: Expr
+    y: Expr
+    loops: list[FlatLoop] = field(default_factory=list)
+    stores: list[s.Store] = field(default_factory=list)
+    terms: dict[Expr, Expr] = field(default_factory=dict)
+    """What a unit contributes to each reduction."""
+    failed: Expr = FALSE
+    inside: list[Expr] = field(default_factory=list)
+    """Tests of "inside" that vector code takes as true, so that it may run only where they are."""
+    channels: int = 1
+    """Above 1, all channels do the same, and each lane is one channel of a pixel."""
+
+    def roots(self) -> list[Expr]:
+        values = [value for store in self.stores for value in store.values]
+        roots = [*values, *self.terms.values(), self.failed]
+        todo = list(self.loops)
+        for loop in todo:
+            roots += [loop.goes_on, *(each for carried in loop.carried for each in carried)]
+            todo += loop.loops
+        return roots
+
+    def stored(self) -> set[Buffer]:
+        return {store.buffer for store in self.stores}
+
+
+def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
+    if stage.order in ("left", "right"):
+        raise NotVectorisable("each pixel needs the one beside it")
+    if not pattern.is_commutative or pattern.arrays:
+        raise NotVectorisable("its recurrence goes unit by unit")
+    flat = Flat(stage.x, stage.y)
+    values = {_LIVE: TRUE, _FAILED: FALSE}
+    values |= {variable: identity(op, variable.type) for variable, op in pattern.forms.items()}
+    flattener = _Flattener()
+    for statement in stage.body:
+        if isinstance(statement, s.Store) and not statement.combine:
+            x, y, *pixel = (flattener.value(each, values) for each in statement.exprs())
+            flat.stores.append(s.Store(statement.buffer, x, y, tuple(pixel)))
+        elif flat.stored() & statement.reads():
+            raise NotVectorisable("it reads what it has stored")
+        else:
+            flattener.run((statement,), values, TRUE, flat.loops)
+    flat.terms = {variable: values[variable] for variable in pattern.forms}
+    flat.failed = values[_FAILED]
+    return flat
+
+
+class _Flattener:
+    def __init__(self) -> None:
+        self.budget = _MAX_UNROLLED
+        self.loops_made = 0
+
+    def value(self, expr: Expr, values: dict[Expr, Expr]) -> Expr:
+        return substitute(rewrite([expr], legalise)[0], values)
+
+    def run(
+        self, body: s.Body, values: dict[Expr, Expr], reached: Expr, loops: list[FlatLoop]
+    ) -> None:
+        for statement in body:
+            self.budget -= 1
+            operands = [self.value(each, values) for each in statement.exprs()[:2]]
+            match statement:
+                case s.Assign(target):
+                    values[target] = select(
+                        values[_LIVE], operands[0], values.get(target, operands[0])
+                    )
+                case s.Check():
+                    values[_FAILED] |= values[_LIVE] & ~operands[0]
+                case s.Break():
+                    values[_LIVE] = FALSE
+                case s.If(_, yes, no) if operands[0].is_const:
+                    self.run(yes if operands[0].data else no, values, reached, loops)
+                case s.If(_, yes, no):
+                    taken = dict(values)
+                    self.run(yes, taken, reached & operands[0], loops)
+                    self.run(no, values, reached & ~operands[0], loops)
+                    for name, value in taken.items():
+                        values[name] = select(operands[0], value, values.get(name, value))
+                case s.For() | s.Loop():
+                    live = values[_LIVE]
+                    if not self.unroll(statement, operands, values, reached, loops):
+                        self.keep(statement, operands, values, reached, loops)
+                    values[_LIVE] = live
+                case _:
+                    raise NotVectorisable("it stores to an array, or in a loop")
+
+    def unroll(
+        self,
+        loop: s.For | s.Loop,
+        bounds: list[Expr],
+        values: dict[Expr, Expr],
+        reached: Expr,
+        loops: list[FlatLoop],
+    ) -> bool:
+        if isinstance(loop, s.Loop) or not all(each.is_const for each in bounds):
+            return False
+        turns = range(bounds[0].data, bounds[1].data)
+        if len(turns) * _size(loop.body) > self.budget:
+            return False
+        for turn in turns:
+            values[loop.index] = const(turn, loop.index.type)
+            self.run(loop.body, values, reached, loops)
+        return True
+
+    def keep(
+        self,
+        loop: s.For | s.Loop,
+        bounds: list[Expr],
+        values: dict[Expr, Expr],
+        reached: Expr,
+        loops: list[FlatLoop],
+    ) -> None:
+        self.loops_made += 1
+        changed = [
+            name for name in s.written_in(loop.body) if isinstance(name, Expr) and name in values
+        ]
+        leaves = any(isinstance(each, s.Break) for each in s.walk(loop.body))
+        changed += [_FAILED] * any(isinstance(each, s.Check) for each in s.walk(loop.body))
+        changed += [_LIVE] * leaves
+        first = values | {_LIVE: values[_LIVE] & reached if leaves else values[_LIVE]}
+        own = {name: var(f"{name.data}_loop{self.loops_made}", name.type) for name in changed}
+        turn, counter = first | own, None
+        if isinstance(loop, s.For):
+            index = loop.index
+            turn[index] = var(
+                f"{index.data}_loop{self.loops_made}", index.type, (index.low, index.high)
+            )
+            counter = (turn[index], bounds[0], bounds[1])
+        inner: list[FlatLoop] = []
+        self.run(loop.body, turn, reached, inner)
+        carried = [(own[name], first[name], turn[name]) for name in changed]
+        loops.append(
+            FlatLoop(counter, carried, inner, turn[_LIVE] & ~turn[_FAILED] if leaves else TRUE)
+        )
+        values.update(own)
+
+
+def _size(body: s.Body) -> int:
+    """Statements once all constant loops are unrolled."""
+    total = 0
+    for each in body:
+        counted = isinstance(each, s.For) and each.start.is_const and each.stop.is_const
+        turns = (
+            max(0, each.stop.data - each.start.data) if isinstance(each, s.For) and counted else 1
+        )
+        total += 1 + turns * _size(s.inner(each))
+    return total

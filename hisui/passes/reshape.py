@@ -1,0 +1,265 @@
+"""Rewrites of a flattened stage that save work in its lanes. All are exact."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+from hisui.ir.exprs import (
+    FALSE,
+    TRUE,
+    Access,
+    Expr,
+    assume,
+    cast,
+    const,
+    make,
+    opaque,
+    postorder,
+    read,
+    rewrite,
+    with_args,
+)
+from hisui.ir.types import I32, I64
+from hisui.passes.flatten import Flat, FlatLoop
+from hisui.passes.linear import Linear, linear
+
+
+@dataclass(frozen=True)
+class Column:
+    """The data of a "column" node: `value` as it is `dx` pixels to the right."""
+
+    value: Expr
+    dx: int
+
+
+class Lanes:
+    """What differs from lane to lane, and where the reads of a lane lie."""
+
+    def __init__(self, flat: Flat) -> None:
+        self.x, self.y = flat.x, flat.y
+        self.counters: dict[Expr, tuple[Expr, Expr]] = {}
+        self._varies, self._in_loop = {flat.x: True}, dict[Expr, bool]()
+        todo: list[FlatLoop] = list(flat.loops)
+        for loop in todo:
+            self._varies |= {variable: True for variable, _, _ in loop.carried}
+            if loop.counter:
+                self.counters[loop.counter[0]] = loop.counter[1:]
+                self._in_loop[loop.counter[0]] = True
+            todo += loop.loops
+
+    def varies(self, root: Expr) -> bool:
+        for node in postorder([root], self._varies):
+            self._varies[node] = node.op == "column" or any(self._varies[arg] for arg in node.args)
+        return self._varies[root]
+
+    def is_fixed(self, root: Expr) -> bool:
+        """Whether it is the same along the whole row."""
+        for node in postorder([root], self._in_loop):
+            self._in_loop[node] = any(self._in_loop[arg] for arg in node.args)
+        return not self._in_loop[root] and not self.varies(root)
+
+    def offset(self, x: Expr) -> Expr | None:
+        """The amount by which `x` is to the right of the lane's own, if all lanes agree on it."""
+        form = linear(x)
+        rest = {term: factor for term, factor in form.terms.items() if term is not self.x}
+        known = (self.is_fixed(term) or term in self.counters for term in rest)
+        if form.terms.get(self.x) != 1 or not all(known):
+            return None
+        bounds = (bound for term in rest for bound in self.counters.get(term, ()))
+        fits = all(abs(factor) <= 1 << 16 for term, factor in rest.items() if term in self.counters)
+        return (
+            Linear(rest, form.constant).build(I32)
+            if fits and all(map(self.is_fixed, bounds))
+            else None
+        )
+
+    def reach(self, offset: Expr) -> tuple[Expr, Expr]:
+        """The lowest and the highest value of an offset during the loops, as longs."""
+        form = linear(offset)
+        fixed = {term: factor for term, factor in form.terms.items() if term not in self.counters}
+        lowest = highest = cast(I64, Linear(fixed, form.constant).build(I32))
+        for term in form.terms.keys() - fixed.keys():
+            start, stop = (cast(I64, bound) for bound in self.counters[term])
+            ends = start * form.terms[term], (stop - 1) * form.terms[term]
+            lowest, highest = lowest + make("min", *ends), highest + make("max", *ends)
+        return lowest, highest
+
+    def is_contiguous(self, node: Expr) -> bool:
+        """Whether a read's lanes lie side by side in one row."""
+        x, y = node.args[:2]
+        row_is_safe = self.is_fixed(y) or (not self.varies(y) and node.data.border != "constant")
+        return row_is_safe and self.offset(x) is not None
+
+
+def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
+    """Where every channel does the same with its own samples, a row is one long run of samples."""
+    lanes = Lanes(flat)
+    reads = [node for node in postorder(flat.roots()) if node.op == "read" and lanes.varies(node)]
+    counts = {node.data.buffer.channels for node in reads} | {
+        each.buffer.channels for each in flat.stores
+    }
+    if (
+        flat.loops
+        or flat.failed is not FALSE
+        or len(counts) != 1
+        or (channels := counts.pop()) == 1
+    ):
+        return flat
+    if not all(map(lanes.is_contiguous, reads)):
+        return flat
+
+    def as_first_channel(root: Expr) -> tuple[Expr, set[int]]:
+        """With the channels that it reads, and -1 among them if it needs the column."""
+        own = [node for node in postorder([root]) if node in moved]
+        uses_x = flat.x in postorder([root], moved)
+        found = {node.data.channel for node in own} | ({-1} if uses_x else set())
+        return rewrite([root], lambda node: node, dict(moved))[0], found
+
+    moved = {
+        node: read(node.data.buffer, *node.args[:2], 0, node.data.border, *node.args[2:])
+        for node in reads
+    }
+    for store in flat.stores:
+        for channel, value in enumerate(store.values):
+            first, used = as_first_channel(value)
+            if first is not store.values[0] or not used <= {channel}:
+                return flat
+    terms = {}
+    for variable, term in flat.terms.items():
+        form = (
+            linear(term)
+            if ops[variable] == "add"
+            else Linear(dict.fromkeys(_operands(term, ops[variable]), 1), 0)
+        )
+        shares: list[dict[Expr, int]] = [{} for _ in range(channels)]
+        for part, factor in form.terms.items():
+            first, used = as_first_channel(part)
+            if len(used) != 1 or -1 in used:
+                return flat
+            shares[used.pop()][first] = factor
+        if (
+            form.constant
+            or any(share != shares[0] for share in shares)
+            or (ops[variable] != "add" and len(shares[0]) != 1)
+        ):
+            return flat
+        terms[variable] = Linear(shares[0], 0).build(term.type)
+    stores = [replace(store, values=store.values[:1]) for store in flat.stores]
+    return replace(flat, stores=stores, terms=terms, channels=channels)
+
+
+def _operands(root: Expr, op: str) -> list[Expr]:
+    """The values that a chain of one operation joins. With xor, a repeated one would count."""
+    todo = [root]
+    for node in todo:
+        if node.op == op != "xor":
+            todo += [arg for arg in node.args if arg not in todo]
+    return [node for node in todo if node.op != op or op == "xor"]
+
+
+def split_separable_sums(flat: Flat) -> Flat:
+    """A weighted window whose rows are multiples of one another is summed down, and then across."""
+    if flat.loops:
+        return flat
+    lanes, done = Lanes(flat), dict[Expr, Expr]()
+    nodes = list(postorder(flat.roots()))
+    is_sum = {node: node.op in ("add", "sub") and not node.type.is_real for node in nodes}
+    ends = {arg for node in nodes if not is_sum[node] for arg in node.args}.union(flat.roots())
+    for node in nodes:
+        done[node] = with_args(node, tuple(done[arg] for arg in node.args))
+        if is_sum[node] and node in ends and lanes.varies(node):
+            done[node] = _split(done[node], flat, lanes)
+    return _with_values(flat, done)
+
+
+def _split(total: Expr, flat: Flat, lanes: Lanes) -> Expr:
+    form = linear(total)
+    windows: dict[tuple[Access, tuple[Expr, ...]], dict[tuple[int, int], Expr]] = defaultdict(dict)
+    for term in form.terms:
+        if term.op == "read" and term.data.buffer not in flat.stored():
+            across, down = linear(term.args[0]), linear(term.args[1])
+            if across.terms == {flat.x: 1} and down.terms == {flat.y: 1}:
+                if (
+                    windows[term.data, term.args[2:]].setdefault(
+                        (across.constant, down.constant), term
+                    )
+                    is not term
+                ):
+                    return total
+    terms = dict(form.terms)
+    for (access, outside), taps in windows.items():
+        xs, ys = (sorted({tap[axis] for tap in taps}) for axis in (0, 1))
+        weights = {tap: form.terms[term] for tap, term in taps.items()}
+        if (
+            len(taps) != len(xs) * len(ys)
+            or len(taps) < len(xs) + len(ys) + 3
+            or xs[-1] - xs[0] > 64
+        ):
+            continue
+        common = math.gcd(*(weights[xs[0], y] for y in ys)) * (
+            -1 if weights[xs[0], ys[0]] < 0 else 1
+        )
+        rows = {y: weights[xs[0], y] // common for y in ys}
+        columns = {x: weights[x, ys[0]] // rows[ys[0]] for x in xs}
+        if any(weight != columns[x] * rows[y] for (x, y), weight in weights.items()):
+            continue
+        samples = {
+            read(access.buffer, flat.x, flat.y + y, access.channel, access.border, *outside): rows[
+                y
+            ]
+            for y in ys
+        }
+        down_sum = Linear(samples, 0).build(total.type)
+        for term in taps.values():
+            del terms[term]
+        terms |= {
+            opaque("column", total.type, (), Column(down_sum, x), down_sum): columns[x] for x in xs
+        }
+    return (
+        total
+        if terms == form.terms
+        else assume(Linear(terms, form.constant).build(total.type), total.low, total.high)
+    )
+
+
+def narrow(flat: Flat) -> Flat:
+    """Rewrites that keep narrow values in narrow lanes."""
+    lanes = Lanes(flat)
+
+    def rule(node: Expr) -> Expr:
+        if not node.args or node.args[0].type.is_real or not lanes.varies(node):
+            return node
+        a, b = node.args[0], node.args[-1]
+        if node.op == "inside" and lanes.offset(a) is not None and lanes.is_fixed(b):
+            flat.inside.append(node)
+            return TRUE
+        if node.op == "abs" and a.op == "sub" and a.high < a.type.high:  # |p - q| = max - min
+            return assume(make("max", *a.args) - make("min", *a.args), node.low, node.high)
+        if node.op in ("eq", "ne", "lt", "le") and lanes.varies(a) != lanes.varies(b):
+            # A limit beyond the other side's range decides as one just beyond it does.
+            value, limit = (a, b) if lanes.varies(a) else (b, a)
+            low, high = max(value.low - 1, a.type.low), min(value.high + 1, a.type.high)
+            limit = make("min", make("max", limit, const(low, a.type)), const(high, a.type))
+            return make(node.op, *((value, limit) if value is a else (limit, value)))
+        return node
+
+    done: dict[Expr, Expr] = {}
+    rewrite(flat.roots(), rule, done)
+
+    def in_loop(loop: FlatLoop) -> FlatLoop:
+        carried = [
+            (variable, done[first], done[following]) for variable, first, following in loop.carried
+        ]
+        return FlatLoop(loop.counter, carried, list(map(in_loop, loop.loops)), done[loop.goes_on])
+
+    return _with_values(replace(flat, loops=list(map(in_loop, flat.loops))), done)
+
+
+def _with_values(flat: Flat, new: dict[Expr, Expr]) -> Flat:
+    stores = [
+        replace(each, values=tuple(new[value] for value in each.values)) for each in flat.stores
+    ]
+    terms = {variable: new[term] for variable, term in flat.terms.items()}
+    return replace(flat, stores=stores, terms=terms, failed=new[flat.failed])

@@ -1,0 +1,257 @@
+"""Programs and their functions, as Python sees them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import astuple
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hisui import options as option_rules
+from hisui.arguments import Parameter, check_place, prepare
+from hisui.errors import ArgumentError
+from hisui.native import Kernel, build_identity
+from hisui.options import Options
+from hisui.signature import NUMBER_TYPES, Port
+from vsoc.support import cache
+from vsoc.support.compiler import compiler_identity
+from vsoc.support.diagnostics import Error, Span, did_you_mean
+from vsoc.support.files import FileError, PathLike, read_text
+
+if TYPE_CHECKING:
+    from hisui.front import syntax
+
+
+def compile(
+    source: str,
+    *,
+    threads: int | None = None,
+    isa: str | None = None,
+    pin: bool | None = None,
+    policy: str = "auto",
+    target: str = "cpu",
+) -> Program:
+    """Parse a program. Each function is compiled at its first call with given types.
+
+    `threads` is an upper limit, `isa` is as VSOC_ISA, `pin` overrules the policy, and `policy` is
+    "auto" or "paper". Imports are found from the current folder. Raises vsoc.Error.
+    """
+    if not isinstance(source, str):
+        raise ArgumentError(
+            f"compile() takes source text, not {type(source).__name__}", hint="load() takes a path"
+        )
+    return Program(source, "<hisui>", option_rules.checked(threads, isa, pin, policy, target))
+
+
+def load(
+    path: PathLike,
+    *,
+    threads: int | None = None,
+    isa: str | None = None,
+    pin: bool | None = None,
+    policy: str = "auto",
+    target: str = "cpu",
+) -> Program:
+    """`compile` for a .hsi file, whose imports are found beside it."""
+    return Program(
+        read_text(path), str(path), option_rules.checked(threads, isa, pin, policy, target)
+    )
+
+
+class UnknownFunction(Error, AttributeError):
+    pass
+
+
+class Program:
+    """Its functions are its attributes."""
+
+    def __init__(self, source: str, file: str, options: Options) -> None:
+        self._source, self._file, self._options = source, file, options
+        self._functions: dict[str, Function] = {}
+        self._kernels: dict[object, Kernel] = {}
+        # What the parser found is cached too, so that a cached call never loads it.
+        name = cache.key_of(source, file, str(Path(file).absolute()), build_identity()) + ".json"
+        entry = cache.find(name)
+        outline = json.loads(entry[1]) if entry else None
+        if outline is None or not _is_unchanged(outline["imported"]):
+            outline = self._outline()
+            cache.store(name, json.dumps(outline).encode())
+        self._key = cache.key_of(name, outline["imported"])
+        for function, ports in outline["functions"].items():
+            inputs, outputs = (
+                [Parameter(n, kind, Span(*span)) for n, kind, span in each] for each in ports
+            )
+            self._functions[function] = Function(self, function, inputs, outputs)
+        vars(self).update({name: each for name, each in self._functions.items() if name[0] != "_"})
+
+    def __getattr__(self, name: str) -> Function:
+        known = vars(self).get("_functions", {})
+        if name not in known:
+            hint = did_you_mean(name, known) or f"it has {', '.join(known) or 'none'}"
+            raise UnknownFunction(f"the program has no function '{name}'", hint=hint)
+        return self._functions[name]
+
+    def __repr__(self) -> str:
+        return f"<Hisui program with {', '.join(self._functions) or 'no functions'}>"
+
+    @cached_property
+    def _module(self) -> syntax.Module:
+        from hisui.front.parser import parse
+
+        return parse(self._source, self._file)
+
+    def _outline(self) -> dict[str, Any]:
+        from hisui.front.names import check_names
+
+        check_names(self._module)
+        functions = {
+            name: [
+                [(each.name, each.type, astuple(each.span)) for each in side]
+                for side in (f.inputs, f.outputs)
+            ]
+            for name, f in self._module.functions.items()
+        }
+        return {
+            "functions": functions,
+            "imported": {path: cache.key_of(text) for path, text in self._module.imported.items()},
+        }
+
+    def _kernel(
+        self, name: object, function: Callable[[], syntax.Function], ports: tuple[Port, ...]
+    ) -> Kernel:
+        """`name` tells the function apart from all others of this program."""
+        if (name, ports) not in self._kernels:
+            self._kernels[name, ports] = self._load_kernel(name, function, ports)
+        return self._kernels[name, ports]
+
+    def _load_kernel(
+        self, name: object, function: Callable[[], syntax.Function], ports: tuple[Port, ...]
+    ) -> Kernel:
+        isa = self._options.isa
+        key = cache.key_of(self._key, name, ports, isa, compiler_identity()) + ".json"
+        entry = cache.find(key)
+        facts = json.loads(entry[1]) if entry else None
+        library = facts and cache.find(facts["library"])
+        if not library:
+            from hisui.compiler import compile_function
+
+            facts = compile_function(self._module, function(), ports, isa)
+            library = cache.find(facts["library"])
+            cache.store(key, json.dumps(facts).encode())
+        if facts is None or not library:
+            raise FileError("the compiled kernel has vanished from the cache")
+        return Kernel(facts, library[0], ports, self._options)
+
+
+def _is_unchanged(imported: dict[str, str]) -> bool:
+    try:
+        return all(cache.key_of(read_text(path)) == key for path, key in imported.items())
+    except FileError:
+        return False
+
+
+class Function:
+    """Arrays in, and arrays or numbers out; several outputs make a tuple."""
+
+    def __init__(
+        self, program: Program, name: str, inputs: list[Parameter], outputs: list[Parameter]
+    ) -> None:
+        self._program, self._name, self._inputs, self._outputs = program, name, inputs, outputs
+        self._has_streams = any(each.type == "stream" for each in (*inputs, *outputs))
+        self._kernels: dict[tuple[Port, ...], Kernel] = {}
+        self._ports: list[dict[object, Port]] = [{} for _ in inputs]
+
+    def __repr__(self) -> str:
+        sides = (
+            ", ".join(f"({each.type}){each.name}" for each in side)
+            for side in (self._inputs, self._outputs)
+        )
+        return "<{} > {name} > {}>".format(*sides, name=self._name)
+
+    def __call__(self, *arguments: Any, out: Any = None) -> Any:
+        """`out` is the array to write the first image or array into, or a tuple with a place or
+        None for each output. Raises vsoc.Error."""
+        if self._has_streams:
+            from hisui.streams import call_stream_function
+
+            if out is not None:
+                raise ArgumentError("a stream function takes no out=")
+            return call_stream_function(self, self._counted(arguments))
+        ports, values = self._prepare(arguments)
+        kernel = self._kernels.get(ports) or self._compile(ports)
+        results = kernel.call(values) if out is None else self._call_into(kernel, values, out)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def explain(self, *arguments: Any) -> str:
+        """How each block runs for these arguments, and why. Nothing is compiled or run."""
+        from hisui.explain import explain
+
+        return explain(self, self._counted(arguments))
+
+    def _counted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        if len(arguments) != len(self._inputs):
+            names = ", ".join(each.name for each in self._inputs)
+            problem = f"{self._name} takes {len(self._inputs)} argument(s) ({names}), not {len(arguments)}"
+            raise ArgumentError(
+                problem, next((each.span for each in self._inputs + self._outputs), None)
+            )
+        return arguments
+
+    def _prepare(self, arguments: tuple[Any, ...]) -> tuple[tuple[Port, ...], tuple[Any, ...]]:
+        ports, values = [], []
+        for parameter, seen, value in zip(
+            self._inputs, self._ports, self._counted(arguments), strict=True
+        ):
+            is_plain = (
+                type(value) is np.ndarray
+                and parameter.type not in NUMBER_TYPES
+                and parameter.type != "pixel"
+            )
+            kind = (value.dtype, value.ndim, value.shape[2:]) if is_plain else None
+            port = seen.get(kind)
+            if port is None:
+                port, ready = prepare(parameter, value)
+                if is_plain and ready is value:
+                    seen[kind] = port
+                value = ready
+            ports.append(port)
+            values.append(value)
+        return tuple(ports), tuple(values)
+
+    def _compile(self, ports: tuple[Port, ...]) -> Kernel:
+        program = self._program
+        kernel = program._kernel(self._name, lambda: program._module.functions[self._name], ports)
+        return self._kernels.setdefault(ports, kernel)
+
+    def _call_into(self, kernel: Kernel, values: tuple[Any, ...], out: Any) -> list[Any]:
+        places = list(out) if isinstance(out, tuple | list) else [out]
+        grids = [index for index, each in enumerate(self._outputs) if each.type not in NUMBER_TYPES]
+        if len(places) != len(self._outputs):
+            if len(places) > len(grids):
+                raise ArgumentError(
+                    f"{self._name} has {len(grids)} image or array output(s), but out= has {len(places)}"
+                )
+            by_index = dict(zip(grids, places, strict=False))
+            places = [by_index.get(index) for index in range(len(self._outputs))]
+        for parameter, port, place in zip(self._outputs, kernel.outputs, places, strict=True):
+            if place is not None:
+                check_place(parameter, port, place)
+        results = kernel.call(values, tuple(places))
+        late = [
+            (i, place)
+            for i, place in enumerate(places)
+            if place is not None and results[i] is not place
+        ]
+        for index, place in late:
+            if place.shape[:2] != results[index].shape[:2]:
+                output = self._outputs[index]
+                problem = f"'{output.name}' has the shape {results[index].shape}, but out= has {place.shape}"
+                raise ArgumentError(problem, output.span)
+        for index, place in late:
+            place[...] = results[index].reshape(place.shape)
+            results[index] = place
+        return results

@@ -1,0 +1,37 @@
+"""What is known about a value when a function is compiled, in a form that can be stored."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+IMAGE_TYPES = ("uint8", "uint16", "int16", "int32", "int64", "float32", "float64")
+NUMBER_TYPES = {
+    "int": "int32",
+    "long": "int64",
+    "float": "float32",
+    "double": "float64",
+    "bool": "bool",
+}
+
+
+class Port(NamedTuple):
+    kind: str
+    """image, array, pixel or number."""
+    dtype: str
+    channels: int = 1
+    rank: int = 0
+    """An array's dimensions."""
+    border: str = "clamp"
+    """An image's rule; a constant one has the number as text."""
+
+    def __str__(self) -> str:
+        if self.kind == "number":
+            return self.dtype
+        shape = f"{self.rank}-D" if self.kind == "array" else f"{self.channels}-channel"
+        return f"{shape} {self.dtype} {self.kind}"
+
+    def native(self) -> tuple[str, int, int]:
+        """As the extension takes it: dtype, NumPy's dimensions, channels."""
+        if self.kind == "image":
+            return self.dtype, 2 if self.channels == 1 else 3, self.channels
+        return self.dtype, 1 if self.kind == "pixel" else self.rank, 1
