@@ -1,4 +1,4 @@
-"""Times work against the yardstick, and prints the table that docs/performance.md holds."""
+"""Times work against the yardstick, and prints the tables that docs/performance.md holds."""
 
 import platform
 import re
@@ -10,7 +10,13 @@ import cv2
 import numpy as np
 import pytest
 
-_ROWS = []
+_TABLES = {}
+_FRAME_HEAD = ("Frame", "Vectors", "Chip cycles", "ms", "Yardstick, ms", "Yardsticks", "Target")
+
+
+@pytest.fixture
+def add_row():
+    return lambda head, row: _TABLES.setdefault(tuple(head), []).append(row)
 
 
 def time_yardstick(image):
@@ -27,7 +33,7 @@ def time_yardstick(image):
 
 
 @pytest.fixture
-def in_yardsticks(benchmark):
+def in_yardsticks(benchmark, add_row):
     """The yardstick is timed before each round, so that both see the same load on the machine."""
 
     def measure(work, image, *, rounds, labels, target=None):
@@ -36,7 +42,7 @@ def in_yardsticks(benchmark):
         median, yardstick = benchmark.stats.stats.median, statistics.median(times)
         benchmark.extra_info["yardsticks"] = median / yardstick
         figures = [f"{median * 1e3:.1f}", f"{yardstick * 1e3:.3f}", f"{median / yardstick:.0f}"]
-        _ROWS.append([*labels, *figures, str(target or "")])
+        add_row(_FRAME_HEAD, [*labels, *figures, str(target or "")])
 
     return measure
 
@@ -49,7 +55,8 @@ def cpu_name():
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter):
-    head = ["Frame", "Vectors", "Chip cycles", "ms", "Yardstick, ms", "Yardsticks", "Target"]
-    terminalreporter.write_line(f"\n{cpu_name()}, OpenCV {cv2.__version__}\n")
-    for row in (head, ["---"] * 2 + ["---:"] * 5, *_ROWS):
-        terminalreporter.write_line(f"| {' | '.join(row)} |")
+    terminalreporter.write_line(f"\n{cpu_name()}, OpenCV {cv2.__version__}")
+    for head, rows in _TABLES.items():
+        terminalreporter.write_line("")
+        for row in (head, ["---"] * 2 + ["---:"] * (len(head) - 2), *rows):
+            terminalreporter.write_line(f"| {' | '.join(row)} |")

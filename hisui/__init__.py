@@ -8,6 +8,10 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 import vsoc as _vsoc  # noqa: F401  (says what to do in a checkout without a build)
 
+# isort: split
+# The runtime loads now, and NumPy and the compiler when they are needed.
+from hisui import native as _native  # noqa: F401
+
 __all__ = ["compile", "load"]
 
 if _TYPE_CHECKING:

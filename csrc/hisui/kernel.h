@@ -116,6 +116,12 @@ inline int append_rows(Call* call, Buffer& list, const Buffer& more) {
   return kDone;
 }
 
+// One of several buffers of this size that follow each other in its memory.
+HISUI_INLINE Buffer stacked(Buffer first, int index) {
+  first.data += index * first.height * first.stride;
+  return first;
+}
+
 // The columns of a row on which vector code may run, because no read there meets a border.
 struct Interior {
   int64_t begin, end;

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from hisui.passes.recurrences import Pattern, classify, dependence, identity, pl
 
 _PATTERNS = ("Pattern::kMap", "Pattern::kStencil", "Pattern::kReduction")
 _UNKNOWN_TURNS = 16
+_COPIES, _SMALL_ARRAY, _SHORT_BODY = 4, 1024, 24
 
 
 @dataclass
@@ -129,7 +131,7 @@ class StageEmitter:
             return
         unit = "samples" if vector.flat.channels > 1 else "pixels"
         notes.append(
-            f"{vector.step} {unit} a step, in lanes of {' and '.join(map(str, vector.widths))} bits"
+            f"{vector.step} {unit} a step, in lanes of {', '.join(map(str, vector.widths))} bits"
         )
         notes += ["the channels do the same, so they stay interleaved"] * (vector.flat.channels > 1)
         notes += [f"{len(vector.columns)} separable sum(s) split"] * bool(vector.columns)
@@ -228,13 +230,11 @@ class StageEmitter:
                 out.line(f"{c_type(variable.type)} {variable.data} = {text};")
             self.scalar.declare([*self._locals(body), *arrays])
             for array, form in arrays.items():
-                width, height = (var(f"{array}_{axis}", I32) for axis in ("width", "height"))
-                self.scalar.body(
-                    [s.Allocate(array, width, const(0) if form == "append" else height, True)]
-                )
-                if not identity(form, array.type).equals(0):
-                    self._each_element(array, identity(form, array.type), None)
-            self._rows(body)
+                self._start_array(array, form)
+            tallies = {array: form for array, form in arrays.items() if form != "append"}
+            self._rows(body, tallies)
+            for array, form in tallies.items():
+                self._fold_copies(array, form)
             for name in [*(each.data for each in self.state), *arrays]:
                 out.line(f"states[part.index].{name} = {name};")
             self.scalar.body(
@@ -244,7 +244,32 @@ class StageEmitter:
                 out.line("if (plan.stream) finish_streaming();")
             out.line("return kDone;")
 
-    def _rows(self, body: s.Body) -> None:
+    def _start_array(self, array: Buffer, form: str) -> None:
+        """A small tally is kept several times over, and units take the copies in turn: otherwise
+        equal neighbours would each wait for the one before to finish its update."""
+        out = self.out
+        width, height = (var(f"{array}_{axis}", I32) for axis in ("width", "height"))
+        if form == "append":
+            self.scalar.body([s.Allocate(array, width, const(0), zero=True)])
+            return
+        is_small = f"int64_t{{{width.data}}} * {height.data} <= {_SMALL_ARRAY}"
+        copies = var(f"{array}_copies", I32)
+        out.line(f"const int32_t {copies.data} = {is_small} ? {_COPIES} : 1;")
+        self.scalar.body([s.Allocate(array, width, height * copies, zero=True)])
+        if not identity(form, array.type).equals(0):
+            self._each_element(array, identity(form, array.type), None)
+        out.line(f"{array}.height = {height.data};")
+        for index in range(_COPIES):
+            out.line(
+                f"const Buffer {_copy(array, index)} = stacked({array}, {index} % {copies.data});"
+            )
+
+    def _fold_copies(self, array: Buffer, form: str) -> None:
+        with self.out.block(f"for (int index = 1; index < {array}_copies; ++index)"):
+            self.out.line(f"const Buffer other = stacked({array}, index);")
+            self._each_element(array, read(replace(array, name="other"), _I, _J, 0, "inside"), form)
+
+    def _rows(self, body: s.Body, tallies: Collection[Buffer] = ()) -> None:
         out, x, y = self.out, self.stage.x.data, self.stage.y.data
         heads = [
             f"for (int32_t {name} = part.{axis}1; {name}-- > part.{axis}0;)"
@@ -258,6 +283,19 @@ class StageEmitter:
             if self.vector:
                 out.line("Interior interior{part.x0, part.x1};")
                 self.vector.prepare_row()
+            if (
+                tallies
+                and self.stage.order == "any"
+                and _cost(body) < _SHORT_BODY
+                and not is_one_row
+            ):
+                out.line(f"int32_t {x} = part.x0;")
+                with out.block(f"while ({x} <= part.x1 - {2 * _COPIES})"):
+                    for turn in range(2 * _COPIES):
+                        self.scalar.body(_using_copy(body, tallies, turn % _COPIES))
+                        out.line(f"++{x};")
+                heads[1] = f"for (; {x} < part.x1; ++{x})"
+            body = _using_copy(body, tallies, 0)
             with out.block(heads[1]):
                 if self.vector:
                     with out.block(f"if ({x} == interior.begin && interior.begin < interior.end)"):
@@ -306,6 +344,22 @@ class StageEmitter:
 
 
 _I, _J = var("i", I32), var("j", I32)
+
+
+def _copy(array: Buffer, index: int) -> Buffer:
+    return replace(array, name=f"{array}_copy{index}")
+
+
+def _using_copy(body: s.Body, tallies: Collection[Buffer], index: int) -> s.Body:
+    def rule(each: s.Statement) -> s.Body:
+        is_tally = isinstance(each, s.Store) and each.buffer in tallies
+        return (
+            replace(each, buffer=_copy(each.buffer, index))
+            if isinstance(each, s.Store) and is_tally
+            else each,
+        )
+
+    return s.transform(body, rule)
 
 
 def _twin(variable: Expr) -> Expr:

@@ -12,10 +12,13 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, TRUE, Buffer, Expr, cast, make, postorder, var
 from hisui.ir.types import BOOL, I8, I32, I64, U8, U64, Type
 from hisui.passes.flatten import FlatLoop, NotVectorisable, flatten
+from hisui.passes.linear import linear
 from hisui.passes.recurrences import Pattern
 from hisui.passes.reshape import Lanes, merge_channels, narrow, split_separable_sums
 
 _SEGMENT = 2048  # elements; its columns stay in the first-level cache
+_LONG_SEGMENT = 16384  # without columns
+_PREFETCH_BYTES = 2048  # the processor's own prefetcher stops at each page
 _OPERATIONS_WORTH_A_GATHER = 6
 _COMBINE = {"add": "{} + {}", "min": "minimum({}, {})", "max": "maximum({}, {})"}
 _COMBINE |= {"and": "{} & {}", "or": "{} | {}", "xor": "{} ^ {}"}
@@ -165,7 +168,7 @@ class VectorLoop:
             out.line(
                 f"if (plan.stream) segment.stream_to({row}, {store.buffer.channels // flat.channels});"
             )
-        with out.block(f"while (segment.next({self.step}, {_SEGMENT}))"):
+        with out.block(f"while (segment.next({self.step}, {_SEGMENT if self.columns else _LONG_SEGMENT}))"):
             out.line("const int64_t first = segment.first, last = first + segment.count;")
             for column in self.columns:
                 self._fill_column(column)
@@ -239,6 +242,7 @@ class VectorLoop:
         address = self._address(buffer, *node.args[:2], node.data.border)
         if address not in values.cache:
             count = channels * parts
+            self._prefetch(node, address, count * self.step * values.narrowest)
             step = 16 // lane.bytes
             loads = (
                 [f"load({address})"]
@@ -247,6 +251,16 @@ class VectorLoop:
             )
             values.cache[address] = self._unzip(values.define(lane, loads), lane)
         return values.cache[address][node.data.channel :: channels]
+
+    def _prefetch(self, node: Expr, address: str, size: int) -> None:
+        """Only a buffer's lowest row is new to the cache; the others were read for the row above."""
+        buffer, key = node.data.buffer, ("prefetch", node.data.buffer)
+        rows = (each.args[1] for each in self.nodes if each.op == "read" and each.data.buffer == buffer)
+        is_lowest = linear(node.args[1]).constant == max(linear(row).constant for row in rows)
+        if is_lowest and key not in self.values.cache:
+            self.values.cache[key] = []
+            for ahead in range(_PREFETCH_BYTES, _PREFETCH_BYTES + size, 64):
+                self.out.line(f"__builtin_prefetch({address} + {ahead // buffer.type.bytes});")
 
     def _unzip(self, vectors: Parts, lane: Type) -> Parts:
         """Vector k of the result has every len(vectors)-th element from the k-th."""
@@ -338,7 +352,7 @@ class VectorLoop:
             else fitting([term], self.values.narrowest)
         )
         if op == "add":
-            is_small = variable.type.bytes <= 4 or max(-term.low, term.high) * _SEGMENT <= I32.high
+            is_small = variable.type.bytes <= 4 or max(-term.low, term.high) * _LONG_SEGMENT <= I32.high
             is_byte = lane in (U8, I8) and term.low >= 0
             lane = U64 if is_byte else I32 if is_small else I64
         start = {"min": term.high, "max": term.low, "and": lane.wrap(-1)}.get(op, 0)

@@ -28,7 +28,7 @@ from hisui.front.values import (
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Name, cast, const, extent, read
-from hisui.ir.types import BY_NAME
+from hisui.ir.types import BY_NAME, I32
 from hisui.signature import Port
 from vsoc.support.diagnostics import Diagnostic, did_you_mean
 
@@ -200,6 +200,11 @@ class Lowering:
         with context.capture() as body:
             self.statements(function.body)
         context.out += [*activation.start, *body]
+        for name in syntax.appended(function.body) if not function.is_fragment else ():
+            if name in own and own[name].value == Unset("array"):  # a constant rules its emit() out
+                buffer = context.buffer(name, I32)
+                context.out.append(s.Allocate(buffer, ZERO, ZERO, zero=True))
+                own[name].value = Grid(buffer, ZERO, ZERO, rank=2)
         results = [
             own[each.name].value if each.name in own else Unset("any") for each in function.outputs
         ]

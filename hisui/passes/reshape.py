@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
+from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import (
     FALSE,
     TRUE,
@@ -19,6 +20,7 @@ from hisui.ir.exprs import (
     postorder,
     read,
     rewrite,
+    select,
     with_args,
 )
 from hisui.ir.types import I32, I64
@@ -236,13 +238,10 @@ def narrow(flat: Flat) -> Flat:
             flat.inside.append(node)
             return TRUE
         if node.op == "abs" and a.op == "sub" and a.high < a.type.high:  # |p - q| = max - min
-            return assume(make("max", *a.args) - make("min", *a.args), node.low, node.high)
-        if node.op in ("eq", "ne", "lt", "le") and lanes.varies(a) != lanes.varies(b):
-            # A limit beyond the other side's range decides as one just beyond it does.
-            value, limit = (a, b) if lanes.varies(a) else (b, a)
-            low, high = max(value.low - 1, a.type.low), min(value.high + 1, a.type.high)
-            limit = make("min", make("max", limit, const(low, a.type)), const(high, a.type))
-            return make(node.op, *((value, limit) if value is a else (limit, value)))
+            ordered = (make("max", *a.args), make("min", *a.args))
+            return opaque("sub", node.type, ordered, "never negative", node)
+        if node.op in COMPARISONS and lanes.varies(a) != lanes.varies(b):
+            return _compare_within_range(node, *((a, b) if lanes.varies(a) else (b, a)))
         return node
 
     done: dict[Expr, Expr] = {}
@@ -255,6 +254,17 @@ def narrow(flat: Flat) -> Flat:
         return FlatLoop(loop.counter, carried, list(map(in_loop, loop.loops)), done[loop.goes_on])
 
     return _with_values(replace(flat, loops=list(map(in_loop, flat.loops))), done)
+
+
+def _compare_within_range(node: Expr, value: Expr, limit: Expr) -> Expr:
+    """A limit outside the value's range decides the comparison for all lanes at once."""
+
+    def compare(ours: Expr, theirs: Expr) -> Expr:
+        return make(node.op, *((ours, theirs) if node.args[0] is value else (theirs, ours)))
+
+    low, high = const(value.low, value.type), const(value.high, value.type)
+    within = compare(value, make("min", make("max", limit, low), high))
+    return select((limit < low) | (limit > high), compare(low, limit), within)
 
 
 def _with_values(flat: Flat, new: dict[Expr, Expr]) -> Flat:

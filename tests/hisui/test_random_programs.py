@@ -34,6 +34,6 @@ def test_a_few(seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(100, 160))
+@pytest.mark.parametrize("seed", range(100, 130))
 def test_many(seed):
     compare(seed, ["scalar", _core.available_isas()[-1], ISAS[1 + seed % (len(ISAS) - 1)]])

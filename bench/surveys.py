@@ -1,0 +1,145 @@
+"""The Hisui paper's surveys on this machine: python bench/surveys.py OUT.png"""
+
+import ctypes
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import peers
+from workloads import EXAMPLES, SIZES, expected, function, image_for, medians, runner
+
+from hisui import _core
+
+BASELINE = Path(__file__).with_name("baseline.cpp")
+THREADS = _core.topology()["threads"]
+
+
+def load_baseline():
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(
+            ["c++", "-O3", "-std=c++17", "-shared", "-fPIC", BASELINE, "-o", f"{folder}/b.so"],
+            check=True,
+        )
+        library = ctypes.CDLL(f"{folder}/b.so")
+    library.sum.restype = ctypes.c_int64
+    return library
+
+
+def plain(library, name, image, wanted, blocks=1):
+    height, width = image.shape[:2]
+    out = np.zeros_like(image)
+    buffers = [
+        array.ctypes.data_as(ctypes.c_void_p)
+        for array in ([image] if name == "sum" else [image, out])
+    ]
+
+    def run():
+        return getattr(library, name)(
+            *buffers, width, height, *[width // blocks] * (name == "blur")
+        )
+
+    total = run()
+    assert np.array_equal(total if name == "sum" else out, wanted)
+    return run
+
+
+def surveys(library, name, image, wanted):
+    """For each panel, its contenders; the first is the one that times are divided by."""
+
+    def hisui(**options):
+        return runner(function(name, **options), image, wanted)
+
+    threads = {
+        "1 thread": hisui(threads=1),
+        f"{THREADS} threads": hisui(pin=False),
+        "pinned": hisui(pin=True),
+    }
+    widths = {isa: hisui(isa=isa, threads=1) for isa in _core.available_isas()}
+    overall = {
+        "C++ -O3": plain(library, name, image, wanted),
+        "paper policy": hisui(policy="paper"),
+        "auto policy": hisui(),
+    }
+    panels = {"threads and pinning": threads, "vector width": widths, "against plain C++": overall}
+    if name == "blur":
+        panels["blocking, in plain C++"] = {
+            "whole rows": overall["C++ -O3"],
+            "half rows": plain(library, name, image, wanted, 2),
+        }
+    return panels
+
+
+def migrations():
+    counts = (
+        re.search(r"nr_migrations\s*:\s*(\d+)", path.read_text())
+        for path in Path("/proc/self/task").glob("*/sched")
+    )
+    return sum(int(count[1]) for count in counts if count)
+
+
+def print_migrations():
+    image = image_for("grayscale", 4096, 2400)
+    wanted = expected("grayscale", image)
+    runners = {
+        f"Hisui, pin={pin}": runner(function("grayscale", pin=pin), image, wanted)
+        for pin in (True, False)
+    }
+    for label, run in (
+        runners | {"Halide": peers.best_halide("grayscale", image, wanted)[0]}
+    ).items():
+        before = migrations()
+        for _ in range(300):
+            run()
+        print(f"{label}: {migrations() - before} thread migrations in 300 calls")
+
+
+def print_code_sizes():
+    sources = {
+        "Hisui": (EXAMPLES / "paper.hsi", r"\(image\)img1 > sum.*?\n}"),
+        "C++": (BASELINE, r"int64_t sum.*?\n}"),
+    }
+    for language, (path, pattern) in sources.items():
+        text = re.search(pattern, path.read_text(), re.S)[0]
+        print(
+            f"The RGB sum in {language}: {len(text.splitlines())} lines, {len(''.join(text.split()))} characters"
+        )
+
+
+def main(output):
+    library, sizes, names = load_baseline(), sorted(SIZES), ("grayscale", "blur", "sum")
+    figure, axes = plt.subplots(3, 4, figsize=(15, 9), layout="constrained")
+    for name, row in zip(names, axes, strict=True):
+        results = {}
+        for size in sizes:
+            image = image_for(name, *size)
+            for panel, runners in surveys(library, name, image, expected(name, image)).items():
+                times = medians(runners, rounds=1 if "C++" in panel else 3, seconds=0.03)
+                for label, time in times.items():
+                    results.setdefault(panel, {}).setdefault(label, []).append(
+                        time / next(iter(times.values()))
+                    )
+        for axis, (panel, series) in zip(row, results.items(), strict=False):
+            for index, (label, ratios) in enumerate(series.items()):
+                axis.bar(
+                    np.arange(len(sizes)) + (index - (len(series) - 1) / 2) * 0.25,
+                    ratios,
+                    0.25,
+                    label=label,
+                )
+                print(f"{name}, {panel}, {label}: {np.round(ratios, 2).tolist()}")
+            axis.set_xticks(range(len(sizes)), [f"{w}x{h}" for w, h in sizes], fontsize=8)
+            axis.set(title=f"{name}: {panel}", ylabel="time, relative to the first", ymargin=0.3)
+            axis.legend(ncols=3, fontsize=8, loc="upper center")
+        for axis in row[len(results) :]:
+            axis.remove()
+    figure.savefig(output, dpi=72)
+    print_code_sizes()
+    print_migrations()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

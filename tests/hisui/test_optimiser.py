@@ -1,0 +1,168 @@
+"""Evidence that each optimisation fires, and the IR's use without Hisui's front end."""
+
+import numpy as np
+import pytest
+
+import hisui
+from hisui import _core
+from hisui.compiler import generate
+from hisui.cpp.module import emit
+from hisui.explain import lowered_parts
+from hisui.ir import statements as s
+from hisui.ir.exprs import ZERO, Buffer, const, extent, make, read, var
+from hisui.ir.interpreter import interpret
+from hisui.ir.printer import show
+from hisui.ir.types import I32, U8
+from hisui.native import Kernel, build_library
+from hisui.options import ISAS, checked
+from hisui.passes import optimise
+from hisui.passes.recurrences import classify
+from hisui.signature import Port
+from vsoc.support import cache
+
+RGB = np.zeros((2400, 4096, 3), np.uint8)
+MACHINE = {"threads": 12, "physical_cores": 6, "may_pin": 1}
+MACHINE |= {"l1_bytes": 32 << 10, "l2_bytes": 256 << 10, "last_level_bytes": 12 << 20}
+
+
+def lowered(body, image=RGB):
+    source = f"(image)a, (int)n > main > (image)b, (long)r {{ b = blank(a); x = 0.0; (pixel)p@a {{ {body} }} r += (int)x; }}"
+    return lowered_parts(hisui.compile(source).main, (image, 1))[0]
+
+
+@pytest.mark.parametrize(
+    ("body", "pattern", "note"),
+    [
+        ("b[p] = max(p, 7) & 12;", "map", "32 samples a step, in lanes of 8 bits"),
+        ("b[p] = abs(p - p[1, 0]);", "stencil", "in lanes of 8 bits"),
+        ("if (p.R > n) b[p] = p;", "map", "32 pixels a step, in lanes of 8 bits"),
+        ("b[p] = (p.R + 2 * p.G) / 3;", "map", "in lanes of 8, 16 bits"),
+        ("b[p] = p * p * p >> 16;", "map", "in lanes of 8, 16, 32 bits"),
+        (
+            "s = 0 * p; (pixel)q@around(p, 3) { s += q; } b[p] = s / 49;",
+            "stencil",
+            "1 separable sum(s) split",
+        ),
+        ("s = 0 * p; (pixel)q@around(p, n) { s += q; } b[p] = s;", "stencil", "32 pixels a step"),
+        ("r += p.R + p.G + p.B;", "reduction", "they stay interleaved"),
+        ("if (p.R > r) r = p.R;", "reduction", "'r' by max"),
+        ("if (p.R > x) { x = p.R; r = p.x; }", "reduction", "'x' keeps the best value"),
+        ("x += p.R;", "map", "32 pixels a step"),
+        ("r += p.R; b[p] = r;", "scan", "two passes"),
+        ("r = r * r + p.R;", "ordered", "the update of 'r' has no exact parallel form"),
+        ("x = x / 2 + p.R;", "ordered", "'x' is a real that is not just summed"),
+    ],
+)
+def test_patterns_and_lanes(body, pattern, note):
+    (report,) = generate(lowered(body), "avx2").reports
+    assert report.pattern == pattern
+    assert note in "\n".join(report.notes)
+
+
+def test_blank_costs_nothing_and_the_result_goes_straight_to_out():
+    function = optimise(lowered("if (p.R > n) b[p].G = 1;").function)
+    steps = [each for each in function.body if isinstance(each, s.Allocate | s.Unshare)]
+    assert [(type(each), each.zero, each.output) for each in steps] == [(s.Allocate, False, 0)]
+
+
+def test_a_division_becomes_a_multiplication_and_names_survive():
+    source = generate(lowered("mean = (p.R + p.G + p.B) / 3; b[p] = mean;"), "avx2").source
+    assert "multiply_high(" in source and "mean_1 =" in source
+
+
+def plan(policy, width, height, **changes):
+    traits = {"pattern": 0, "split_columns": False, "few_parts": False, "may_block": True}
+    traits |= {"window_rows": 1, "bytes": 6, "cycles": 1.0, **changes}
+    found = _core.plan(width, height, traits, (0, -1, policy == "paper"), MACHINE)
+    return found["threads"], found["pin"], found["block_width"]
+
+
+def test_the_papers_policy_to_the_letter():
+    assert plan("paper", 1024, 600) == plan("paper", 8192, 4800) == (3, True, 0)
+    assert plan("paper", 2048, 1200, pattern=1) == (3, True, 0)
+    assert plan("paper", 4096, 2400, pattern=1) == (3, True, 2048)
+    assert plan("paper", 2048, 1200, pattern=2) == (1, False, 0)
+    assert plan("paper", 2048, 1201, pattern=2) == (6, False, 0)
+
+
+def test_the_automatic_policy():
+    assert plan("auto", 64, 64) == (1, False, 0)
+    assert plan("auto", 4096, 2400, pattern=1, window_rows=3) == (12, True, 0)
+    assert plan("auto", 8192, 2400, pattern=1, window_rows=15) == (12, True, 2560)
+
+
+def test_blocked_and_streamed_rows_give_the_same_pixels():
+    source = "(image)a > main > a { (pixel)p@a { p = (p[-1, -9] + p[2, 9] + p[0, 0]) / 3; } }"
+    image = np.random.default_rng(0).integers(0, 256, (700, 30001, 3), np.uint8)
+    assert "blocked into strips" in hisui.compile(source).main.explain(image)
+    assert np.array_equal(
+        hisui.compile(source).main(image),
+        hisui.compile(source, isa="scalar", policy="paper").main(image),
+    )
+
+
+def hexagonal_erosion(passes):
+    """Odd rows lie half a pixel to the right, and the outside is white."""
+    image, eroded = Buffer("image", U8), Buffer("eroded", U8)
+    x, y, size = var("x_1", I32), var("y_1", I32), (extent(image, "width"), extent(image, "height"))
+    places = [(x + dx, y) for dx in (-1, 1)] + [
+        (x + dx + (y & 1), y + dy) for dx in (-1, 0) for dy in (-1, 1)
+    ]
+    least = read(image, x, y, 0, "inside")
+    for place in places:
+        least = make("min", least, read(image, *place, 0, "constant", const(255, U8)))
+    darker = make("sub_sat", make("add_sat", least, const(9, U8)), const(20, U8))
+    step = (
+        s.Allocate(eroded, *size, zero=False),
+        s.Stage(x, y, (ZERO, size[0], ZERO, size[1]), (s.Store(eroded, x, y, (darker,), True),)),
+        s.Share(image, eroded),
+    )
+    return s.Function(
+        "erode", (image,), (image,), (s.For(var("pass_1", I32), ZERO, const(passes), step),)
+    )
+
+
+def test_hand_built_ir_for_two_passes_of_a_hexagonal_erosion(isa):
+    image = np.random.default_rng(0).integers(0, 256, (7, 90), np.uint8) | 64
+    image[5:, 50:] = 250
+    expected = image.astype(int)
+    for _ in range(2):
+        around, expected = np.pad(expected, 1, constant_values=255), expected.copy()
+        for y, x in np.ndindex(image.shape):
+            left = x + y % 2
+            least = min(*around[y + 1, x : x + 3], *around[y : y + 3 : 2, left : left + 2].ravel())
+            expected[y, x] = max(min(least + 9, 255) - 20, 0)
+
+    function = optimise(hexagonal_erosion(2))
+    assert "order any:  # stencil" in show(function, lambda stage: classify(stage).name)
+    assert np.array_equal(
+        interpret(hexagonal_erosion(2), [image[:, :, None]])[0][:, :, 0], expected
+    )
+    emitted, port = emit(function, ISAS[isa][0]), Port("image", "uint8")
+    assert isa == "scalar" or "in lanes of 8 bits" in emitted.reports[0].notes[0]
+    library = cache.find(build_library(emitted.source, isa))[0]
+    kernel = Kernel(
+        {"outputs": [port], "streams": []}, library, [port], checked(None, isa, None, "auto", "cpu")
+    )
+    assert np.array_equal(kernel.call((image,))[0], expected)
+
+
+def test_an_opaque_operator_stays_between_its_stages():
+    image, result = Buffer("image", U8), Buffer("result", U8)
+    body = (
+        s.Allocate(result, extent(image, "height"), extent(image, "width"), False),
+        s.Opaque("transpose", (image,), (result,)),
+    )
+    function, pixels = (
+        optimise(s.Function("f", (image,), (result,), body)),
+        np.arange(6, dtype=np.uint8).reshape(2, 3, 1),
+    )
+    operators = {"transpose": lambda source, target: np.copyto(target, source.swapaxes(0, 1))}
+    assert np.array_equal(interpret(function, [pixels], operators)[0], pixels.swapaxes(0, 1))
+    assert cache.find(build_library(emit(function, 16).source, "_generic32"))
+
+
+@pytest.mark.skipif("sse2" not in _core.available_isas(), reason="needs a compiler for x86")
+def test_code_for_avx512_compiles():
+    body = "x += sqrt(p.R); r += p.G; b[p].{R, G} = {p.B / 3, p.R * 0.5};"
+    assert cache.find(build_library(generate(lowered(body), "avx512").source, "avx512"))

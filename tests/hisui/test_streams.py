@@ -1,0 +1,137 @@
+import itertools
+import tracemalloc
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from helpers import ROOT
+
+import hisui
+from vsoc import Error
+from vsoc.support.images import write_image
+from vsoc.support.video import Frame, read_frames, write_video
+
+FRAMES = np.random.default_rng(0).integers(0, 256, (11, 21, 45, 3), np.uint8)
+PROGRAM = hisui.compile("""
+    (int)lag = 2;
+    (stream)st > Motion > st { (image)f@st { before = f[-lag]; (pixel)p@f { p = abs(p - before[p]); } } }
+    (stream)st, (int)n > Add > st { (image)f@st { (pixel)p@f { p += n + f.index; } } }
+    (stream)st > Chain > (stream)out { st, (1 + 1) > Add > Motion > middle; middle, 1 > Add > out; }
+    (stream)a, (stream)b > Least > a { (image)f@a { other = b[f]; (pixel)p@f { p = min(p, other[p]); } } }
+    (stream)st > Sums > (stream)sums, (double)mean, (array)bright {
+      (long)all = 0; count = 0;
+      (image)f@st {
+        (long)s = 0; (pixel)p@f { s += p.R; }
+        if (f.index % 2 == 0) emit(sums, s);
+        emit(bright, f.index, f[0, 0].R);
+        all += s; count += 1;
+      }
+      mean = (double)all / count;
+    }
+    (stream)st > Peak > (int)top { (image)f@st { (pixel)p@f { top = max(top, p.G); } } }
+    (stream)st > Stretch > st { st > Peak > top; (image)f@st { (pixel)p@f { p = p * 255 / top; } } }
+""")
+
+
+def motion(frames):
+    return abs(frames.astype(int) - frames[np.maximum(np.arange(len(frames)) - 2, 0)])
+
+
+def added(frames, n):
+    return (frames + n + np.arange(len(frames))[:, None, None, None]).clip(0, 255)
+
+
+def from_one_buffer(frames):
+    buffer = np.empty_like(frames[0])
+    for frame in frames:
+        buffer[...] = frame
+        yield buffer
+
+
+def test_earlier_frames_and_fresh_arrays():
+    found = list(PROGRAM.Motion(from_one_buffer(FRAMES)))
+    assert np.array_equal(found, motion(FRAMES))
+    assert not any(np.shares_memory(a, b) for a, b in itertools.combinations(found, 2))
+    assert list(PROGRAM.Motion([])) == []
+
+
+def test_chains_and_streams_in_step():
+    assert np.array_equal(
+        list(PROGRAM.Chain(iter(FRAMES))), added(motion(added(FRAMES.astype(int), 2)), 1)
+    )
+    assert np.array_equal(
+        list(PROGRAM.Least(FRAMES, FRAMES[::-1])), np.minimum(FRAMES, FRAMES[::-1])
+    )
+    with pytest.raises(Error, match="the stream 'b' ends after 3 frame"):
+        list(PROGRAM.Least(FRAMES, FRAMES[:3]))
+
+
+def test_state_emitted_values_and_the_result():
+    stream, reds = PROGRAM.Sums(FRAMES), FRAMES[..., 0].sum(axis=(1, 2))
+    with pytest.raises(Error, match="once the stream has ended"):
+        _ = stream.result
+    assert list(stream) == reds[::2].tolist()
+    assert stream.result[0] == reds.mean()
+    assert stream.result[1].tolist() == [
+        [index, frame[0, 0, 0]] for index, frame in enumerate(FRAMES)
+    ]
+    assert PROGRAM.Peak(FRAMES // 2) == 127
+
+
+@pytest.mark.parametrize("source", [list, iter])
+def test_two_passes_over_one_stream(source):
+    assert np.array_equal(list(PROGRAM.Stretch(source(FRAMES // 3))), (FRAMES // 3).astype(int) * 3)
+
+
+def test_frames_may_differ_in_size_and_type():
+    frames = [FRAMES[0], FRAMES[1, :5, :7, 0], FRAMES[2].astype(np.float32)]
+    for index, (found, frame) in enumerate(zip(PROGRAM.Add(frames, 0), frames, strict=True)):
+        assert found.dtype == frame.dtype and np.array_equal(
+            found[frame < 250], frame[frame < 250] + index
+        )
+
+
+def test_memory_does_not_grow_with_length():
+    stream = PROGRAM.Chain(itertools.repeat(FRAMES[0]))
+    next(stream)
+    tracemalloc.start()
+    assert sum(1 for _ in itertools.islice(stream, 3000)) == 3000
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 300 * FRAMES[0].nbytes
+
+
+def test_background_subtraction():
+    frames = np.full((6, 20, 70, 3), 100, np.uint8)
+    frames[3:, 5:9, 40:50, 2] = 200
+    foreground = hisui.load(ROOT / "examples" / "hisui" / "background.hsi").Foreground
+    masks = foreground(frames, 92)
+    assert [np.count_nonzero(mask) for mask in masks] == [0, 0, 0, 40, 40, 0]
+    assert masks.result == 80
+    assert "reduction\n  'moving' by add" in foreground.explain(frames, 92)
+
+
+def test_a_video_keeps_its_pixels_and_times(tmp_path):
+    times = [Fraction(index**2, 20) for index in range(len(FRAMES))]
+    write_video(tmp_path / "a:1.mkv", map(Frame, FRAMES, times))
+    write_video(tmp_path / "b.mkv", PROGRAM.Motion(tmp_path / "a:1.mkv")._frames)
+    found = list(read_frames(tmp_path / "b.mkv"))
+    assert np.array_equal([frame.pixels for frame in found], motion(FRAMES))
+    assert [frame.time for frame in found] == times
+
+
+def test_a_sequence_of_images(tmp_path):
+    for index, frame in enumerate(FRAMES):
+        write_image(tmp_path / f"frame{index}.png", frame)
+    for source in (tmp_path, f"{tmp_path}/*.png"):
+        assert np.array_equal(list(PROGRAM.Motion(source)), motion(FRAMES))
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.mp4"])
+def test_a_damaged_video(tmp_path, name):
+    path = tmp_path / name
+    write_video(path, map(Frame, FRAMES))
+    assert len(list(PROGRAM.Motion(path))) == len(FRAMES)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+    with pytest.raises(Error, match=f"cannot read the video '.*{name}'"):
+        list(PROGRAM.Motion(path))
