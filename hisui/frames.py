@@ -16,6 +16,7 @@ from hisui.errors import ArgumentError, RunError
 from vsoc.support.video import Frame, read_frames
 
 _FRAMES_AHEAD = 3
+_SECONDS_TO_STOP = 2
 
 
 class Stream:
@@ -87,7 +88,8 @@ def ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
         except BaseException as error:
             ready.put(error)
 
-    threading.Thread(target=produce, name="hisui-frames", daemon=True).start()
+    producer = threading.Thread(target=produce, name="hisui-frames", daemon=True)
+    producer.start()
     try:
         while (item := ready.get()) is not None:
             if isinstance(item, BaseException):
@@ -97,3 +99,5 @@ def ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
         abandoned.set()
         while not ready.empty():  # lets a waiting put go on
             ready.get()
+        if threading.current_thread() is not producer:
+            producer.join(_SECONDS_TO_STOP)  # native code must not meet the interpreter's exit

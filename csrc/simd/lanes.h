@@ -54,6 +54,12 @@ VSOC_SIMD_INLINE F32 to_floats(F64 evens, F64 odds, Indices<I...>) {
                                  (I / 2 + I % 2 * kLanes<double>)...);
 }
 
+#if defined(__SSE2__) && !defined(__SSSE3__)
+inline constexpr bool kShufflesShortLanes = false;  // it can only interleave them
+#else
+inline constexpr bool kShufflesShortLanes = true;
+#endif
+
 // Shuffles within each block. `Rule::from(lane, lanes)` counts through a's block and then b's.
 template <class Rule, class V, size_t... I>
 VSOC_SIMD_INLINE V in_blocks(V a, V b, Indices<I...>) {
@@ -135,13 +141,40 @@ VSOC_SIMD_INLINE V zip_blocks(V evens, V odds) {
 // Three vectors to one of their three channels, and back to one of the three.
 template <int kChannel, class V>
 VSOC_SIMD_INLINE V unzip3_blocks(V a, V b, V c) {
-  return detail::channel_of<kChannel>(a, b, c);
+  using namespace detail;
+  if constexpr (kShufflesShortLanes || sizeof(a[0]) > 2) {
+    return channel_of<kChannel>(a, b, c);
+  } else {  // a perfect shuffle doubles each place modulo 3n - 1, so log2(n) of them sort the
+            // channels
+#pragma GCC unroll 4
+    for (size_t done = 1; done < 16 / sizeof(a[0]); done *= 2) {
+      const V first = zip_blocks<0>(a, V(zip_blocks<1>(I64(b), I64(b))));
+      const V second = zip_blocks<0>(V(zip_blocks<1>(I64(a), I64(a))), c);
+      c = zip_blocks<0>(b, V(zip_blocks<1>(I64(c), I64(c))));
+      a = first;
+      b = second;
+    }
+    return kChannel == 0 ? a : kChannel == 1 ? b : c;
+  }
 }
+
 template <int kBlock, class V>
 VSOC_SIMD_INLINE V zip3_blocks(V a, V b, V c) {
   using namespace detail;
-  return block_of<kBlock>(in_blocks<Scatter3<0>>(a, a), in_blocks<Scatter3<1>>(b, b),
-                          in_blocks<Scatter3<2>>(c, c));
+  if constexpr (kShufflesShortLanes || sizeof(a[0]) > 2) {
+    return block_of<kBlock>(in_blocks<Scatter3<0>>(a, a), in_blocks<Scatter3<1>>(b, b),
+                            in_blocks<Scatter3<2>>(c, c));
+  } else {
+#pragma GCC unroll 4
+    for (size_t done = 1; done < 16 / sizeof(a[0]); done *= 2) {
+      const V first = unzip_blocks<0>(a, b);
+      const V second = unzip_blocks<0>(c, V(U32(a) >> 8 * sizeof(a[0])));
+      c = unzip_blocks<1>(b, c);
+      a = first;
+      b = second;
+    }
+    return kBlock == 0 ? a : kBlock == 1 ? b : c;
+  }
 }
 
 // A vector whose blocks lie kApart blocks apart in memory. kApart of these cover a run of memory

@@ -18,7 +18,8 @@ from hisui.passes.reshape import Lanes, merge_channels, narrow, split_separable_
 
 _SEGMENT = 2048  # elements; its columns stay in the first-level cache
 _LONG_SEGMENT = 16384  # without columns
-_PREFETCH_BYTES = 2048  # the processor's own prefetcher stops at each page
+_PREFETCH_BYTES = 4096  # the processor's own prefetcher stops at each page
+_SHORT_LOOP = 24  # nodes
 _OPERATIONS_WORTH_A_GATHER = 6
 _COMBINE = {"add": "{} + {}", "min": "minimum({}, {})", "max": "maximum({}, {})"}
 _COMBINE |= {"and": "{} & {}", "or": "{} | {}", "xor": "{} ^ {}"}
@@ -168,11 +169,14 @@ class VectorLoop:
             out.line(
                 f"if (plan.stream) segment.stream_to({row}, {store.buffer.channels // flat.channels});"
             )
-        with out.block(f"while (segment.next({self.step}, {_SEGMENT if self.columns else _LONG_SEGMENT}))"):
+        with out.block(
+            f"while (segment.next({self.step}, {_SEGMENT if self.columns else _LONG_SEGMENT}))"
+        ):
             out.line("const int64_t first = segment.first, last = first + segment.count;")
             for column in self.columns:
                 self._fill_column(column)
             sums = {variable: self._start_reduction(variable) for variable in flat.terms}
+            self._unroll_if_short()
             with (
                 out.block(f"for (int64_t x = first; x < last; x += {self.step})"),
                 self.values.scope(),
@@ -198,6 +202,10 @@ class VectorLoop:
                 out.line(
                     f"for (size_t lane = 0; lane < kLanes<{c_type(lane)}>; ++lane) {variable.data} = {combined};"
                 )
+
+    def _unroll_if_short(self) -> None:
+        if len(self.nodes) < _SHORT_LOOP and not self.flat.loops:
+            self.out.line('_Pragma("GCC unroll 2")')
 
     def _any(self, condition: Expr) -> str:
         lane = self.chooser.of(condition)
@@ -255,7 +263,9 @@ class VectorLoop:
     def _prefetch(self, node: Expr, address: str, size: int) -> None:
         """Only a buffer's lowest row is new to the cache; the others were read for the row above."""
         buffer, key = node.data.buffer, ("prefetch", node.data.buffer)
-        rows = (each.args[1] for each in self.nodes if each.op == "read" and each.data.buffer == buffer)
+        rows = (
+            each.args[1] for each in self.nodes if each.op == "read" and each.data.buffer == buffer
+        )
         is_lowest = linear(node.args[1]).constant == max(linear(row).constant for row in rows)
         if is_lowest and key not in self.values.cache:
             self.values.cache[key] = []
@@ -352,7 +362,9 @@ class VectorLoop:
             else fitting([term], self.values.narrowest)
         )
         if op == "add":
-            is_small = variable.type.bytes <= 4 or max(-term.low, term.high) * _LONG_SEGMENT <= I32.high
+            is_small = (
+                variable.type.bytes <= 4 or max(-term.low, term.high) * _LONG_SEGMENT <= I32.high
+            )
             is_byte = lane in (U8, I8) and term.low >= 0
             lane = U64 if is_byte else I32 if is_small else I64
         start = {"min": term.high, "max": term.low, "and": lane.wrap(-1)}.get(op, 0)

@@ -105,7 +105,7 @@ class Assignments:
                     for item in value.items
                 )
                 value = Numbers(tuple(items), value.is_pixel)
-        elif isinstance(value, Grid):
+        elif isinstance(value, Grid) and not (is_fixed and value.buffer in context.literals):
             value = self._shared(name, value, node)
         return context.declare(Cell(name, value, context.depth))
 

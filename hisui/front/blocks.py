@@ -88,7 +88,8 @@ class Blocks:
 
     def _elements(self, node: Node, array: Grid) -> None:
         context = self.context
-        array = context.share(context.buffer("items", array.buffer.type), array)
+        if array.buffer not in context.literals:
+            array = context.share(context.buffer("items", array.buffer.type), array)
         count = cast(I64, array.width) * cast(I64, array.height)
         count = cast(I32, count) if count.high <= I32.high else count
         index = context.variable("i", count.type, (0, max(count.high - 1, 0)))

@@ -57,6 +57,8 @@ class Context:
         self.depth = 0
         self.streams: list[tuple[int, Port]] = []
         """For each emit() to a stream: which one, and what it sends."""
+        self.literals: set[Buffer] = set()
+        """Tables that no variable stores to."""
         self._taken: Counter[str] = Counter()
 
     # ---- Names in the IR ----

@@ -156,7 +156,9 @@ class Expressions:
         buffer, width, height = self.context.buffer("table", kind), len(table[0]), len(table)
         if all(item.is_const for row in table for item in row):
             numbers = tuple(tuple(item.data for item in row) for row in table)
-            self.context.out.append(s.Table(buffer, numbers))
+            block = self.context.block
+            (block.before if block else self.context.out).append(s.Table(buffer, numbers))
+            self.context.literals.add(buffer)
             return Grid(buffer, const(width), const(height), 1 + is_nested, table=table)
         self.context.out.append(s.Allocate(buffer, const(width), const(height), zero=False))
         for y, row in enumerate(table):

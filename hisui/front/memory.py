@@ -12,7 +12,19 @@ from hisui.errors import SourceError
 from hisui.front.context import Context
 from hisui.front.values import Cell, Grid, Numbers, Unit, implicitly, promoted, spread
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer, Expr, cast, const, convert, inside, make, read, select
+from hisui.ir.exprs import (
+    ZERO,
+    Buffer,
+    Expr,
+    cast,
+    const,
+    convert,
+    inside,
+    make,
+    read,
+    read_table,
+    select,
+)
 from hisui.ir.types import F64, I32, I64
 from vsoc.support.diagnostics import Span
 
@@ -158,10 +170,10 @@ class Memory:
         return x, y
 
     def element(self, grid: Grid, x: Expr, y: Expr) -> Expr:
+        if grid.table:
+            return read_table(grid.buffer, x, y, grid.table)
         pairs = ((x, grid.width), (y, grid.height))
         is_inside = all(at.low >= 0 and at.high < size.low for at, size in pairs)
-        if grid.table and is_inside and x.is_const and y.is_const:
-            return grid.table[y.data][x.data]
         return read(grid.buffer, x, y, 0, "inside" if is_inside else "clamp")
 
     def write_element(self, cell: Cell, x: Expr, y: Expr, value: Numbers, span: Span) -> None:

@@ -37,6 +37,8 @@ class Access:
     channel: int
     border: str
     """clamp, mirror, wrap, constant (the read's third argument), or inside (a promise)."""
+    content: tuple[tuple[Expr, ...], ...] | None = None
+    """The rows of a buffer that is known to hold constants."""
 
 
 class Expr:
@@ -146,6 +148,18 @@ def read(
     """An empty buffer reads as `outside`, or else as zero."""
     args = (x, y) if outside is None else (x, y, outside)
     return _node("read", buffer.type, args, Access(buffer, channel, border))
+
+
+def read_table(buffer: Buffer, x: Expr, y: Expr, content: tuple[tuple[Expr, ...], ...]) -> Expr:
+    """A clamped read that folds once its place is known, and has the table's range until then."""
+    sizes = ((x, len(content[0])), (y, len(content)))
+    is_inside = all(at.low >= 0 and at.high < size for at, size in sizes)
+    if is_inside and x.is_const and y.is_const:
+        return content[y.data][x.data]
+    items = [item for row in content for item in row]
+    bounds = min(item.low for item in items), max(item.high for item in items)
+    access = Access(buffer, 0, "inside" if is_inside else "clamp", content)
+    return _node("read", buffer.type, (x, y), access, bounds)
 
 
 def inside(buffer: Buffer, x: Expr, y: Expr) -> Expr:
@@ -303,6 +317,8 @@ def with_args(node: Expr, args: tuple[Expr, ...]) -> Expr:
         return select(*args)
     if node.op in ("cast", "sat", "bits", "truncate"):
         return convert(node.op, node.type, *args)
+    if node.op == "read" and node.data.content:
+        return read_table(node.data.buffer, args[0], args[1], node.data.content)
     if node.data is not None:
         return _node(node.op, node.type, args, node.data, (node.low, node.high))
     return make(node.op, *args)

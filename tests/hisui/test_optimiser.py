@@ -44,6 +44,11 @@ def lowered(body, image=RGB):
             "1 separable sum(s) split",
         ),
         ("s = 0 * p; (pixel)q@around(p, n) { s += q; } b[p] = s;", "stencil", "32 pixels a step"),
+        (
+            "w = {1, 2, 1}; s = 0 * p; (pixel)q@around(p, 1) { s += w[q.dx + 1] * w[q.dy + 1] * q; } b[p] = s / 16;",
+            "stencil",
+            "in lanes of 8, 16 bits\nthe channels do the same, so they stay interleaved\n1 separable",
+        ),
         ("r += p.R + p.G + p.B;", "reduction", "they stay interleaved"),
         ("if (p.R > r) r = p.R;", "reduction", "'r' by max"),
         ("if (p.R > x) { x = p.R; r = p.x; }", "reduction", "'x' keeps the best value"),

@@ -11,5 +11,9 @@ endforeach()
 add_executable(machine_code_test machine_code_test.cpp)
 target_link_libraries(machine_code_test PRIVATE vsoc_chip)
 
+add_executable(parallel_test parallel_test.cpp $<TARGET_OBJECTS:vsoc_rt_objects>)
+target_link_libraries(parallel_test PRIVATE vsoc_options Threads::Threads)
+
+add_test(NAME parallel COMMAND parallel_test)
 add_test(NAME kernels COMMAND kernels_test)
 add_test(NAME machine_code COMMAND machine_code_test)

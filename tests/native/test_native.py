@@ -1,5 +1,6 @@
 """The C++ tests, and builds without warnings, under each compiler and for each architecture."""
 
+import os
 import platform
 import sys
 from pathlib import Path
@@ -10,13 +11,13 @@ from helpers import ROOT, run, tool
 
 pytestmark = pytest.mark.slow
 CLANG = [*(f"clang++-{version}" for version in range(22, 14, -1)), "clang++"]
-TESTS = ("kernels_test", "machine_code_test")
+TESTS = ("kernels_test", "machine_code_test", "parallel_test")
 on_x86_linux = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="emulates from x86-64 Linux"
 )
 
 
-def build(name, compiler, *definitions):
+def build(name, compiler, *definitions, target="all"):
     folder, cmake = ROOT / "build" / name, Path(sys.executable).with_name("cmake")
     settings = [
         f"CMAKE_CXX_COMPILER={compiler}",
@@ -28,19 +29,32 @@ def build(name, compiler, *definitions):
         *definitions,
     ]
     run(cmake, "-S", ROOT, "-B", folder, "-G", "Ninja", *(f"-D{each}" for each in settings))
-    run(cmake, "--build", folder)
+    run(cmake, "--build", folder, "--target", target)
     return [folder / "tests" / "native" / test for test in TESTS]
 
 
 def test_under_sanitizers():
     flags = "-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS"
     for test in build("sanitizers", tool("g++"), f"CMAKE_CXX_FLAGS_RELEASE={flags}"):
-        run(test)
+        run(test, cwd=test.parent)
+
+
+def test_the_pool_under_the_thread_sanitizer():
+    flags = "CMAKE_CXX_FLAGS_RELEASE=-O1 -g -fsanitize=thread"
+    *_, parallel = build("threads", tool("g++"), flags, target="parallel_test")
+    run(parallel, cwd=parallel.parent, env=os.environ | {"TSAN_OPTIONS": "halt_on_error=1"})
+
+
+def test_hisui_kernels_with_clang():
+    tests = [
+        ROOT / "tests" / "hisui" / f"test_{name}.py" for name in ("language", "random_programs")
+    ]
+    run(sys.executable, "-m", "pytest", *tests, env=os.environ | {"CXX": tool(*CLANG)})
 
 
 def test_with_clang():
     for test in build("clang", tool(*CLANG)):
-        run(test)
+        run(test, cwd=test.parent)
 
 
 def test_the_extension_builds_with_clang():
@@ -55,7 +69,7 @@ def test_the_extension_builds_with_clang():
 @on_x86_linux
 def test_on_a_cpu_without_avx():
     emulator = [tool("qemu-x86_64"), "-cpu", "Nehalem"]
-    kernels, machine_code = build("gcc", tool("g++"))
+    kernels, machine_code, _ = build("gcc", tool("g++"))
     assert run(*emulator, kernels).split()[::3] == ["generic32", "generic64", "sse2"]
     run(*emulator, machine_code)
 
@@ -64,6 +78,6 @@ def test_on_a_cpu_without_avx():
 def test_on_aarch64():
     emulator = [tool("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
     system = ["CMAKE_SYSTEM_NAME=Linux", "CMAKE_SYSTEM_PROCESSOR=aarch64"]
-    kernels, machine_code = build("aarch64", tool("aarch64-linux-gnu-g++"), *system)
+    kernels, machine_code, _ = build("aarch64", tool("aarch64-linux-gnu-g++"), *system)
     assert "neon equals scalar" in run(*emulator, kernels)
     run(*emulator, machine_code)

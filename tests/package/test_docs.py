@@ -36,6 +36,13 @@ def test_assembler_examples(page):
         assert assemble(source)._images
 
 
+@pages_with("hisui")
+def test_hisui_examples(page, tmp_path):
+    for source in blocks(page, "hisui"):
+        (tmp_path / "a.hsi").write_text(source)
+        assert run(sys.executable, "-m", "hisui", "check", tmp_path / "a.hsi").endswith("ok\n")
+
+
 def test_the_instruction_reference_is_current():
     page = (ROOT / "docs" / "instruction-set.md").read_text("utf-8")
     assert run(sys.executable, ROOT / "docs" / "instruction_set.py") == page, "run `make docs`"

@@ -49,5 +49,15 @@ def test_wheel(version, archive, photograph, tmp_path):
         run(interpreter_path, ROOT / "examples" / "solarise.py", output, "photo.png", **away)
     assert np.array_equal(Image.open(tmp_path / "wheel.png"), Image.open(tmp_path / "checkout.png"))
 
+    sums = run(
+        python.with_name("hisui"),
+        "run",
+        ROOT / "examples/hisui/equalise.hsi",
+        "photo.png",
+        "--entry=Histogram",
+        **away,
+    )
+    assert sums == f"bins = {np.bincount(photograph.ravel(), minlength=256).tolist()}\n"
+
     # Each version has its own bytecode.
     run(python.with_name("pytest"), "-p", "no:cacheprovider", ROOT / "tests" / "translate", **away)

@@ -1,4 +1,6 @@
 import ast
+import importlib
+import re
 import shutil
 import subprocess
 import sys
@@ -17,7 +19,7 @@ def test_every_public_name_loads():
         _ = vsoc.Chip
 
 
-@pytest.mark.parametrize("module", ["vsoc", "vsoc.support.diagnostics", "vsoc.cli"])
+@pytest.mark.parametrize("module", ["vsoc", "vsoc.support.diagnostics", "vsoc.cli", "hisui.cli"])
 def test_importing_loads_nothing_heavy(module):
     loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").split()
     assert not {"numpy", "lark", "av", "PIL", "vsoc._core", "vsoc.sim"} & set(loaded)
@@ -31,7 +33,8 @@ def test_a_checkout_without_a_build_says_what_to_do(tmp_path):
     assert "run `make`" in done.stderr
 
 
-def test_the_stub_matches_the_extension():
+@pytest.mark.parametrize("package", ["vsoc", "hisui"])
+def test_the_stub_matches_the_extension(package):
     def check(nodes, native):
         definitions = {node.name: node for node in nodes if hasattr(node, "name")}
         public = {name for name in vars(native) if not name.startswith("_")}
@@ -41,10 +44,11 @@ def test_the_stub_matches_the_extension():
                 check(node.body, getattr(native, name))
             else:
                 signature = getattr(native, name).__doc__.splitlines()[0]
-                assert signature.count(": ") == len(node.args.args)
+                assert len(re.findall(r"\w: ", signature)) == len(node.args.args)
                 assert all(f"{argument.arg}: " in signature for argument in node.args.args)
 
-    check(ast.parse((ROOT / "vsoc" / "_core.pyi").read_text()).body, _core)
+    stub = ast.parse((ROOT / package / "_core.pyi").read_text())
+    check(stub.body, importlib.import_module(f"{package}._core"))
 
 
 def test_an_unavailable_instruction_set_is_named(monkeypatch):
