@@ -97,15 +97,27 @@ def print_migrations():
         print(f"{label}: {migrations() - before} thread migrations in 300 calls")
 
 
+def halide_sum(hl, image):
+    source, total = hl.Buffer(image), hl.Func()
+    r = hl.RDom([(0, source.dim(i).extent()) for i in range(3)])
+    total[()] = hl.i64(0)
+    total[()] += hl.i64(source[r.x, r.y, r.z])
+    return total.realize()[()]
+
+
 def print_code_sizes():
+    image = image_for("sum", 9, 7)
+    assert halide_sum(peers.halide(), image) == image.sum()
     sources = {
         "Hisui": (EXAMPLES / "paper.hsi", r"\(image\)img1 > sum.*?\n}"),
+        "Halide": (Path(__file__), r"def halide_sum.*?realize\(\)\[\(\)\]"),
         "C++": (BASELINE, r"int64_t sum.*?\n}"),
     }
     for language, (path, pattern) in sources.items():
         text = re.search(pattern, path.read_text(), re.S)[0]
         print(
-            f"The RGB sum in {language}: {len(text.splitlines())} lines, {len(''.join(text.split()))} characters"
+            f"The RGB sum in {language}: {len(text.splitlines())} lines, "
+            f"{len(''.join(text.split()))} characters"
         )
 
 

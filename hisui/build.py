@@ -96,7 +96,10 @@ class _Argument:
         if self.port.kind == "number":
             return f"{{{c_string(self.name)}, 0, 0, nullptr, &{self.c_name}_value}}"
         pixel = size * self.port.native()[2]
-        return f"{{{c_string(self.name)}, {pixel}, {size}, const_cast<hisui_buffer*>({self.c_name}), nullptr}}"
+        return (
+            f"{{{c_string(self.name)}, {pixel}, {size}, "
+            f"const_cast<hisui_buffer*>({self.c_name}), nullptr}}"
+        )
 
 
 def build(function: Function, examples: Sequence[Any], name: str, folder: Path) -> list[Path]:
@@ -153,7 +156,10 @@ def _glue(
     yield from (f'extern "C" int {symbol}_for_{isa}(Call*, const Value*, Value*);' for isa in isas)
     yield f"{_EXPORT} {head} {{"
     kernels = ", ".join(f"{symbol}_for_{isa}" if isa in isas else "nullptr" for isa in _ALL_ISAS)
-    yield f"  static const char* const checks[] = {{{', '.join([*map(c_string, checks), 'nullptr'])}}};"
+    yield (
+        f"  static const char* const checks[] = "
+        f"{{{', '.join([*map(c_string, checks), 'nullptr'])}}};"
+    )
     numbers = [each for each in arguments if each.port.kind == "number"]
     yield from (f"  Value {each.c_name}_value{{}};" for each in numbers)
     yield from (f"  {each.member()} = {each.c_name};" for each in numbers if not each.is_output)
@@ -162,7 +168,10 @@ def _glue(
         ports = [each.standalone_port() for each in arguments if each.is_output == is_output]
         counts.append(f"{side}, {len(ports)}")
         yield f"  const StandalonePort {side}[] = {{{', '.join([*ports, '{}'])}}};"
-    yield f"  if (call_standalone({{{{{kernels}}}, checks, {str(paper).lower()}}}, {', '.join(counts)})) return 1;"
+    yield (
+        f"  if (call_standalone({{{{{kernels}}}, checks, {str(paper).lower()}}}, "
+        f"{', '.join(counts)})) return 1;"
+    )
     yield from (
         f"  if ({each.c_name}) *{each.c_name} = {each.member()};"
         for each in numbers

@@ -26,7 +26,8 @@ Inputs = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="INPUT...",
-        help="For each input: an image, a video, a folder or pattern of frames, a .npy array, or a number.",
+        help="For each input: an image, a video, a folder or pattern of frames, "
+        "a .npy array, or a number.",
     ),
 ]
 Entry = Annotated[
@@ -38,7 +39,8 @@ Types = Annotated[
         "--type",
         "-t",
         metavar="TYPE",
-        help="For each image or array input, as in uint8x3, float32 or int32[]. By default uint8x3 if that suits, else uint8.",
+        help="For each image or array input, as in uint8x3, float32 or int32[]. "
+        "By default uint8x3 if that suits, else uint8.",
     ),
 ]
 PolicyOption = Annotated[Policy, typer.Option(help="Who chooses threads and blocking.")]

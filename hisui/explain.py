@@ -68,7 +68,7 @@ def example(port: Port) -> Any:
 
 
 def examples(function: Function, types: Sequence[str]) -> list[Any]:
-    """Arguments of types such as uint8x3 and int32[]. With none given, the first guess that suits."""
+    """Arguments of types such as uint8x3 and int32[]. Without any, the first guess that suits."""
     typed = [each for each in function._inputs if each.type not in NUMBER_TYPES]
     if types and len(types) != len(typed):
         names = ", ".join(each.name for each in typed)
@@ -142,11 +142,17 @@ def _schedule(report: Report, size: tuple[int, ...] | None, options: Options) ->
     why = (
         "by the paper's rule"
         if options.policy == "paper"
-        else f"for about {report.traits['cycles']:g} cycles and {report.traits['bytes']} bytes a unit"
+        else (
+            f"for about {report.traits['cycles']:g} cycles "
+            f"and {report.traits['bytes']} bytes a unit"
+        )
     )
     pinned = ", pinned" if plan["pin"] else ""
-    yield f"over {width}x{height} units: {plan['threads']} thread(s){pinned}, {plan['parts']} part(s), {why}"
+    yield (
+        f"over {width}x{height} units: {plan['threads']} thread(s){pinned}, "
+        f"{plan['parts']} part(s), {why}"
+    )
     if plan["block_width"]:
         yield f"blocked into strips {plan['block_width']} wide, to keep its rows in the cache"
     elif report.pattern == "stencil":
-        yield "not blocked: its rows fit in the cache"
+        yield f"not blocked, as {'the image' if options.policy == 'paper' else 'its window'} fits in the cache"

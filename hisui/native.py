@@ -16,8 +16,10 @@ from vsoc.support import cache as file_cache
 from vsoc.support.compiler import CompilerError, compiler_identity, run_compiler
 from vsoc.support.diagnostics import Error, Span
 
-FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-w")
-FLAGS += ("-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno")
+FLAGS = (
+    *("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-w"),
+    *("-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"),
+)
 _OUT_OF_MEMORY = -2
 
 

@@ -195,7 +195,10 @@ class Function:
     def _counted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         if len(arguments) != len(self._inputs):
             names = ", ".join(each.name for each in self._inputs)
-            problem = f"{self._name} takes {len(self._inputs)} argument(s) ({names}), not {len(arguments)}"
+            problem = (
+                f"{self._name} takes {len(self._inputs)} argument(s) ({names}), "
+                f"not {len(arguments)}"
+            )
             raise ArgumentError(
                 problem, next((each.span for each in self._inputs + self._outputs), None)
             )
@@ -233,7 +236,8 @@ class Function:
         if len(places) != len(self._outputs):
             if len(places) > len(grids):
                 raise ArgumentError(
-                    f"{self._name} has {len(grids)} image or array output(s), but out= has {len(places)}"
+                    f"{self._name} has {len(grids)} image or array output(s), "
+                    f"but out= has {len(places)}"
                 )
             by_index = dict(zip(grids, places, strict=False))
             places = [by_index.get(index) for index in range(len(self._outputs))]
@@ -249,7 +253,10 @@ class Function:
         for index, place in late:
             if place.shape[:2] != results[index].shape[:2]:
                 output = self._outputs[index]
-                problem = f"'{output.name}' has the shape {results[index].shape}, but out= has {place.shape}"
+                problem = (
+                    f"'{output.name}' has the shape {results[index].shape}, "
+                    f"but out= has {place.shape}"
+                )
                 raise ArgumentError(problem, output.span)
         for index, place in late:
             place[...] = results[index].reshape(place.shape)

@@ -107,7 +107,7 @@ def _final(output: syntax.Parameter, value: Value | None) -> Any:
 
 
 def _own(value: Any) -> Any:
-    """What a kernel made belongs to nobody else, but a frame that passed through is the caller's."""
+    """A frame that only passed through is still the caller's; what a kernel made is nobody's."""
     return (
         np.array(value)
         if isinstance(value, np.ndarray) and type(value.base).__name__ != "PyCapsule"
@@ -293,7 +293,7 @@ class _Step:
             steps.define(name, partial(self._finally, name))
 
     def _items(self, name: str) -> Iterator[Frame]:
-        while self.queues[name] or next(self.progress, False):
+        while len(self.queues[name]) > 0 or next(self.progress, False):
             while self.queues[name]:
                 yield self.queues[name].popleft()
 
@@ -318,7 +318,7 @@ class _Step:
                 call,
                 *itertools.islice(calls, 2 * threads - 1 if is_stateless and is_small else 0),
             ]
-            for _, group in itertools.groupby(
+            for _ports, group in itertools.groupby(
                 batch, key=lambda each: [port for port, _ in each[0].values()]
             ):
                 self._run_together(list(group))
@@ -409,7 +409,8 @@ class _Step:
         value = literal.value if value is None and literal.kind == "number" else value
         if not isinstance(value, int) or not 0 <= value <= _MAX_HISTORY:
             raise SourceError(
-                f"the k of f[-k] is a literal or a name that does not change, from 0 to {_MAX_HISTORY}",
+                "the k of f[-k] is a literal or a name that does not change, "
+                f"from 0 to {_MAX_HISTORY}",
                 node.span,
             )
         return value

@@ -156,7 +156,8 @@ class Scalar:
             case s.For(index, start, stop, body):
                 i, end = index.data, out.name("stop")
                 with out.block(
-                    f"for ({c_type(index.type)} {i} = {bare(e[0])}, {end} = {bare(e[1])}; {i} < {end}; ++{i})"
+                    f"for ({c_type(index.type)} {i} = {bare(e[0])}, {end} = {bare(e[1])}; "
+                    f"{i} < {end}; ++{i})"
                 ):
                     if stop.high - start.low > _SHORT_LOOP:
                         out.line("HISUI_TRY(pulse.beat());")
@@ -171,7 +172,8 @@ class Scalar:
                 buffers = ", ".join(map(str, (*inputs, *outputs)))
                 out.line(f"Buffer {(operands := out.name('operands'))}[] = {{{buffers}}};")
                 out.line(
-                    f"HISUI_TRY(rt->opaque(call, {c_string(name)}, {operands}, {len(inputs) + len(outputs)}));"
+                    f"HISUI_TRY(rt->opaque(call, {c_string(name)}, {operands}, "
+                    f"{len(inputs) + len(outputs)}));"
                 )
 
     def _buffer(self, statement: s.Defines | s.Changes | s.Release, e: list[str]) -> None:
@@ -182,7 +184,8 @@ class Scalar:
                 place = "nullptr" if output is None else f"&results[{output}].buffer"
                 size = f"{e[0]}, {e[1]}, {buffer.type.bytes * buffer.channels}"
                 out.line(
-                    f"HISUI_TRY(rt->allocate(call, &{buffer}, {size}, {literal(zero, BOOL)}, {place}));"
+                    f"HISUI_TRY(rt->allocate(call, &{buffer}, {size}, "
+                    f"{literal(zero, BOOL)}, {place}));"
                 )
             case s.Table(_, rows):
                 numbers = ", ".join(
@@ -190,7 +193,10 @@ class Scalar:
                 )
                 out.line(f"static const {kind} {(table := out.name('table'))}[] = {{{numbers}}};")
                 out.line(f"if ({buffer}.block) rt->release(call, &{buffer});")
-                shape = f"{len(rows[0]) * buffer.type.bytes}, {len(rows[0])}, {len(rows)}, {buffer.type.bytes}"
+                shape = (
+                    f"{len(rows[0]) * buffer.type.bytes}, {len(rows[0])}, "
+                    f"{len(rows)}, {buffer.type.bytes}"
+                )
                 out.line(f"{buffer} = {{(unsigned char*){table}, {shape}, nullptr}};")
             case s.Share(_, source):
                 out.line(f"rt->share(call, &{buffer}, &{source});")

@@ -102,24 +102,21 @@ class VectorLoop:
 
         for node in self.nodes:
             if node.op == "read" and lanes.is_contiguous(node):
-                keep(node.data.buffer, *node.args[:2], node.data.border)
+                keep(node.data.buffer, node.args[0], node.args[1], node.data.border)
         for value, steps in self.columns.items():
             last = min(steps) + self._span(value)
+            spread = min(steps) // flat.channels, -(-last // flat.channels)
             for node in postorder([value]):
                 if node.op == "read":
-                    keep(
-                        node.data.buffer,
-                        *node.args[:2],
-                        node.data.border,
-                        (min(steps) // flat.channels, -(-last // flat.channels)),
-                    )
+                    keep(node.data.buffer, node.args[0], node.args[1], node.data.border, spread)
         for node in flat.inside:
-            keep(node.data, *node.args, "constant")
+            keep(node.data, node.args[0], node.args[1], "constant")
         for store in flat.stores:
             keep(store.buffer, store.x, store.y, "constant")
         for (buffer, low, high), (left, right) in reaches.items():
             out.line(
-                f"interior.keep_inside({buffer}, {self.values.scalar(low + left)}, {self.values.scalar(high + right)});"
+                f"interior.keep_inside({buffer}, {self.values.scalar(low + left)}, "
+                f"{self.values.scalar(high + right)});"
             )
         if self.may_repeat:
             out.line(f"interior.keep_if(interior.end - interior.begin >= {self.step});")
@@ -167,7 +164,8 @@ class VectorLoop:
             store = flat.stores[0]
             row = self._address(store.buffer, store.x, store.y, "constant", "0")
             out.line(
-                f"if (plan.stream) segment.stream_to({row}, {store.buffer.channels // flat.channels});"
+                f"if (plan.stream) segment.stream_to({row}, "
+                f"{store.buffer.channels // flat.channels});"
             )
         with out.block(
             f"while (segment.next({self.step}, {_SEGMENT if self.columns else _LONG_SEGMENT}))"
@@ -200,7 +198,8 @@ class VectorLoop:
                 total = make(self.ops[variable], variable, element)
                 combined = node_text(total, [variable.data, element.data])
                 out.line(
-                    f"for (size_t lane = 0; lane < kLanes<{c_type(lane)}>; ++lane) {variable.data} = {combined};"
+                    f"for (size_t lane = 0; lane < kLanes<{c_type(lane)}>; ++lane) "
+                    f"{variable.data} = {combined};"
                 )
 
     def _unroll_if_short(self) -> None:
@@ -215,9 +214,8 @@ class VectorLoop:
         out, lane, span = self.out, self.chooser.of(column), self._span(column)
         parts = self.values.count(lane)
         name = self._planes[column] = out.name("column")
-        out.line(
-            f"alignas(64) {c_type(lane)} {name}[{parts}][{-(-(_SEGMENT + span) // parts // 64) * 64 + 80}];"
-        )
+        length = (_SEGMENT + span) // parts // 64 * 64 + 144  # planes start at different cache sets
+        out.line(f"alignas(64) {c_type(lane)} {name}[{parts}][{length}];")
         with (
             out.block(f"for (int64_t i = 0; i < segment.count + {span}; i += {self.step})"),
             self.values.scope(),
@@ -247,7 +245,7 @@ class VectorLoop:
             )
         buffer = node.data.buffer
         channels = buffer.channels // self.flat.channels
-        address = self._address(buffer, *node.args[:2], node.data.border)
+        address = self._address(buffer, node.args[0], node.args[1], node.data.border)
         if address not in values.cache:
             count = channels * parts
             self._prefetch(node, address, count * self.step * values.narrowest)
@@ -261,7 +259,7 @@ class VectorLoop:
         return values.cache[address][node.data.channel :: channels]
 
     def _prefetch(self, node: Expr, address: str, size: int) -> None:
-        """Only a buffer's lowest row is new to the cache; the others were read for the row above."""
+        """Only a buffer's lowest row is new to the cache: the row above has read the others."""
         buffer, key = node.data.buffer, ("prefetch", node.data.buffer)
         rows = (
             each.args[1] for each in self.nodes if each.op == "read" and each.data.buffer == buffer
@@ -315,7 +313,8 @@ class VectorLoop:
         ]
         if streams:
             out.line(
-                f"if (segment.streams) {{ {' '.join('stream' + each for each in places)} continue; }}"
+                f"if (segment.streams) "
+                f"{{ {' '.join('stream' + each for each in places)} continue; }}"
             )
         for place in places:
             out.line("store" + place)
@@ -331,7 +330,10 @@ class VectorLoop:
         head = "for (;;)"
         if loop.counter:
             index, start, stop = loop.counter[0].data, *map(values.scalar, loop.counter[1:])
-            head = f"for ({c_type(loop.counter[0].type)} {index} = {start}; {index} < {stop}; ++{index})"
+            head = (
+                f"for ({c_type(loop.counter[0].type)} {index} = {start}; "
+                f"{index} < {stop}; ++{index})"
+            )
         with out.block(head), values.scope():
             out.line("HISUI_TRY(pulse.beat());")
             for inner in loop.loops:
@@ -339,7 +341,7 @@ class VectorLoop:
             goes_on = loop.goes_on is not TRUE and out.define(
                 "bool", self._any(loop.goes_on), "more"
             )
-            updates = []
+            updates: list[tuple[str, str]] = []
             for variable, _, following in loop.carried:
                 lane = self.chooser.of(variable)
                 updates += zip(

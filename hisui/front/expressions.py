@@ -201,8 +201,7 @@ class Expressions:
         for node in reversed(chain):
             if node.value in ("&&", "||"):
                 test = converted(self.to_numbers(value, node.span), BOOL)
-                arms = (functools.partial(self._truth, node.parts[1]), lambda test=test: test)
-                value = self._choose(test, *arms[:: 1 if node.value == "&&" else -1], node.span)
+                value = self._logical(test, node)
                 continue
             other = self.value(node.parts[1])
             if isinstance(value, Type) and isinstance(other, Type) and node.value in ("==", "!="):
@@ -211,6 +210,12 @@ class Expressions:
                 operands = (self.to_numbers(each, node.span) for each in (value, other))
                 value = operate(node.value, *operands, span=node.span)
         return value
+
+    def _logical(self, left: Numbers, node: Node) -> Numbers:
+        right = functools.partial(self._truth, node.parts[1])
+        if node.value == "&&":
+            return self._choose(left, right, lambda: left, node.span)
+        return self._choose(left, lambda: left, right, node.span)
 
     def _truth(self, node: Node) -> Numbers:
         return converted(self.numbers(node), BOOL)
@@ -236,9 +241,9 @@ class Expressions:
             if other is None or value.type is other.type:
                 return value
             return converted(value, common_type(value, other))
-        for arm in (first, second):
+        for evaluate in (first, second):
             with context.capture() as body:
-                arms.append(arm())
+                arms.append(evaluate())
             bodies.append(body)
         kind = BOOL if all(arm.type is BOOL for arm in arms) else common_type(*arms)
         arms = [converted(arm, kind) for arm in arms]
@@ -269,8 +274,8 @@ class Expressions:
         functions = self.context.module.functions
         if node.value in functions:
             if len(functions[node.value].outputs) != 1:
-                hint = f"write inputs > {node.value} > outputs;"
-                raise SourceError(f"'{node.value}' has several outputs", node.span, hint=hint)
+                advice = f"write inputs > {node.value} > outputs;"
+                raise SourceError(f"'{node.value}' has several outputs", node.span, hint=advice)
             return self._call(node, [self.value(part) for part in node.parts])[0]
         if node.value in builtins.ARITIES:
             return builtins.apply(self, node)
@@ -341,9 +346,9 @@ class Expressions:
     def array_indices(self, node: Node) -> tuple[Node, list[Node]]:
         """`a[i][j]` and `a[i, j]` as the array and its indices."""
         owner, indices = node.parts[0], list(node.parts[1:])
-        if owner.kind == "index" and (cell := self.cell(owner.parts[0])):
-            if isinstance(cell.value, Grid) and cell.value.rank:
-                return owner.parts[0], [*owner.parts[1:], *indices]
+        cell = self.cell(owner.parts[0]) if owner.kind == "index" else None
+        if cell and isinstance(cell.value, Grid) and cell.value.rank:
+            return owner.parts[0], [*owner.parts[1:], *indices]
         return owner, indices
 
     def own_unit(self, indices: list[Node]) -> Unit | None:

@@ -45,7 +45,7 @@ class Lowered:
 
 
 def lower(module: syntax.Module, function: syntax.Function, ports: Sequence[Port]) -> Lowered:
-    """A parameter of type "stream" has no port. An output of type "any" is whatever has its name."""
+    """A parameter of type "stream" has no port. An "any" output is whatever has its name."""
     lowering = Lowering(module)
     try:
         return lowering.entry(function, ports)
@@ -390,7 +390,10 @@ class Lowering:
             new = cell.value
             if isinstance(old, Grid) and isinstance(new, Grid):
                 if not _same_kind(old, new):
-                    problem = f"'{cell.name}' changes its type or border in this loop: {old.port()} to {new.port()}"
+                    problem = (
+                        f"'{cell.name}' changes its type or border in this loop: "
+                        f"{old.port()} to {new.port()}"
+                    )
                     raise SourceError(problem, node.span, hint="set both before the loop")
                 if new.buffer != old.buffer:
                     self.context.out.append(s.Share(old.buffer, new.buffer))

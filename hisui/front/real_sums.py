@@ -38,8 +38,8 @@ def extract_real_sums(
         store = s.Store(terms, stage.x - x0, stage.y - y0, (own,), is_inside=True)
         body = (s.Assign(own, const(0, total.type)), *s.transform(stage.body, redirect), store)
         stage = replace(stage, body=body)
-        sizes = (make("max", size, ZERO) for size in (x1 - x0, y1 - y0))
-        before.append(s.Allocate(terms, *sizes, zero=False))
+        width, height = (make("max", size, ZERO) for size in (x1 - x0, y1 - y0))
+        before.append(s.Allocate(terms, width, height, zero=False))
         after += [s.TreeSum(tree, terms), s.Assign(total, total + tree)]
     return [*before, stage, *after]
 

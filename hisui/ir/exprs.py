@@ -155,7 +155,7 @@ def read_table(buffer: Buffer, x: Expr, y: Expr, content: tuple[tuple[Expr, ...]
     sizes = ((x, len(content[0])), (y, len(content)))
     is_inside = all(at.low >= 0 and at.high < size for at, size in sizes)
     if is_inside and x.is_const and y.is_const:
-        return content[y.data][x.data]
+        return content[int(y.data)][int(x.data)]
     items = [item for row in content for item in row]
     bounds = min(item.low for item in items), max(item.high for item in items)
     access = Access(buffer, 0, "inside" if is_inside else "clamp", content)
@@ -171,9 +171,9 @@ def assume(value: Expr, low: int, high: int) -> Expr:
     return _node("assume", value.type, (value,), (low, high), (low, high))
 
 
-def opaque(op: str, kind: Type, args: tuple[Expr, ...], data: Any, like: Expr | None) -> Expr:
+def opaque(op: str, kind: Type, args: tuple[Expr, ...], data: Any, like: Expr) -> Expr:
     """A node that a pass and its emitter agree on, with the range of `like`."""
-    return _node(op, kind, args, data, like and (like.low, like.high))
+    return _node(op, kind, args, data, (like.low, like.high))
 
 
 def select(condition: Expr, yes: Expr, no: Expr) -> Expr:

@@ -1,7 +1,7 @@
 """exp, log, pow, sin, cos and atan2 in IR operations, so that every target gives the same bits.
 
-Each reduces its argument and sums a Taylor series in doubles. For a float the series is shorter, and
-the result is rounded once at the end.
+Each reduces its argument and sums a Taylor series in doubles. For a float the series is shorter,
+and the result is rounded once at the end.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ def _real(value: float) -> Expr:
 
 
 def _pieces(number: Fraction, count: int) -> list[float]:
-    """Doubles that add up to the number; all but the last are short, so that multiples are exact."""
+    """Doubles that add up to the number; all but the last are short, so multiples are exact."""
     pieces = []
     for _ in range(count - 1):
         mantissa, exponent = math.frexp(number)

@@ -1,8 +1,8 @@
 """Each stage's pattern, and which of its recurrences can be split between threads exactly.
 
 A part of a stage can start without its predecessor's result if the update has a form whose effects
-compose: a sum, a minimum, a linear function (Jiang et al., as the Hisui paper uses them), or keeping
-the best or the last value seen.
+compose: a sum, a minimum, a linear function (Jiang et al., as the Hisui paper uses them), or
+keeping the best or the last value seen.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ def identity(op: str, kind: Type) -> Expr:
 
 @dataclass(frozen=True)
 class Choice:
-    """Variables that are set together; by `test(new, old)` on the first, or else by the last unit."""
+    """Variables that are set together: by a test on the first, or else by the last unit."""
 
     variables: tuple[Expr, ...]
     test: Expr | None = None
@@ -156,11 +156,11 @@ def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
             )
     chosen = {each for choice in found for each in choice.variables}
     for variable in variables:
-        if variable not in chosen and not readers[variable]:
-            if not any(
-                variable in dependence(body, other)[0] for other in set(variables) - {variable}
-            ):
-                found.append(Choice((variable,)))
+        others = (dependence(body, other)[0] for other in variables if other is not variable)
+        if not (
+            variable in chosen or readers[variable] or any(variable in each for each in others)
+        ):
+            found.append(Choice((variable,)))
     return tuple(found)
 
 

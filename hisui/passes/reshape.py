@@ -120,7 +120,7 @@ def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
         return rewrite([root], lambda node: node, dict(moved))[0], found
 
     moved = {
-        node: read(node.data.buffer, *node.args[:2], 0, node.data.border, *node.args[2:])
+        node: opaque("read", node.type, node.args, replace(node.data, channel=0), node)
         for node in reads
     }
     for store in flat.stores:
@@ -183,12 +183,8 @@ def _split(total: Expr, flat: Flat, lanes: Lanes) -> Expr:
         if term.op == "read" and term.data.buffer not in flat.stored():
             across, down = linear(term.args[0]), linear(term.args[1])
             if across.terms == {flat.x: 1} and down.terms == {flat.y: 1}:
-                if (
-                    windows[term.data, term.args[2:]].setdefault(
-                        (across.constant, down.constant), term
-                    )
-                    is not term
-                ):
+                taps = windows[term.data, term.args[2:]]
+                if taps.setdefault((across.constant, down.constant), term) is not term:
                     return total
     terms = dict(form.terms)
     for (access, outside), taps in windows.items():

@@ -40,7 +40,12 @@ def _private_folder() -> Path:
     import tempfile
 
     folder, owner = tempfile.mkdtemp(prefix="vsoc-"), os.getpid()
-    atexit.register(lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True))
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:  # not in a child of fork
+            shutil.rmtree(folder, ignore_errors=True)
+
     return Path(folder)
 
 

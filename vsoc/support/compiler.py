@@ -30,8 +30,8 @@ def find_compiler() -> list[str]:
         f"the C++ compiler '{chosen[0]}' that CXX names was not found"
         if chosen
         else "no C++ compiler was found",
-        hint="install GCC 12 or Clang 15, or later: `apt install g++`, `dnf install gcc-c++`, or on "
-        "macOS `xcode-select --install`; CXX chooses one",
+        hint="install GCC 12 or Clang 15, or later: `apt install g++`, `dnf install gcc-c++`, "
+        "or on macOS `xcode-select --install`; CXX chooses one",
     )
 
 
