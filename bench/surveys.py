@@ -145,7 +145,7 @@ def main(output):
                 print(f"{name}, {panel}, {label}: {np.round(ratios, 2).tolist()}")
             axis.set_xticks(range(len(sizes)), [f"{w}x{h}" for w, h in sizes], fontsize=8)
             axis.set(title=f"{name}: {panel}", ylabel="time, relative to the first", ymargin=0.3)
-            axis.legend(ncols=3, fontsize=8, loc="upper center")
+            axis.legend(ncols=3, fontsize=7, columnspacing=0.8, loc="upper center")
         for axis in row[len(results) :]:
             axis.remove()
     figure.savefig(output, dpi=72)

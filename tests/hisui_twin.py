@@ -171,6 +171,7 @@ class RandomProgram:
                 f"(pixel)q@around(p, {radius}) {{ v = {rng.choice(['max', 'min'])}(v, {q}); }}",
                 f"(int)i@range({rng.choice(['3', 'n & 3'])}) {{ if ({self.number(1)} > 90 * i) break; v += i + {self.like(is_real, 1)}; }}",
                 f"{{ (int)k = {self.number(1, True)} & 3; while (k > 0) {{ k -= 1; v += {self.like(is_real, 0)}; }} }}",
+                f"{{ u = zeros(2, int); (int)i@range(2) {{ if ({self.number(1)} > 9) u[i] += {self.number(1, True)}; }} v += u[0] - u[1]; }}",
                 f"{{ w = {{1, -2, 4}}; v += w[({self.number(1, True)} & 255) % 3]; }}",
             ]
             lines.append(rng.choice(forms))

@@ -6,15 +6,29 @@ that stays gets variables of its own for what it carries. `break` switches a lan
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, field
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import FALSE, TRUE, Buffer, Expr, const, rewrite, select, substitute, var
+from hisui.ir.exprs import (
+    FALSE,
+    TRUE,
+    Buffer,
+    Expr,
+    const,
+    make,
+    postorder,
+    rewrite,
+    select,
+    var,
+    with_args,
+)
 from hisui.ir.types import BOOL
 from hisui.passes.legalise import legalise
 from hisui.passes.recurrences import Pattern, identity
 
 _MAX_UNROLLED = 3000  # statements; a 15 x 15 window over three channels fits
+_MAX_LOCAL_ARRAY = 81
 _LIVE, _FAILED = var("live", BOOL), var("failed", BOOL)
 
 
@@ -70,7 +84,7 @@ def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
     values |= {variable: identity(op, variable.type) for variable, op in pattern.forms.items()}
     flattener = _Flattener()
     for statement in stage.body:
-        if isinstance(statement, s.Store) and not statement.combine:
+        if isinstance(statement, s.Store) and statement.buffer not in flattener.local_arrays:
             x, y, *pixel = (flattener.value(each, values) for each in statement.exprs())
             flat.stores.append(s.Store(statement.buffer, x, y, tuple(pixel)))
         elif flat.stored() & statement.reads():
@@ -86,9 +100,41 @@ class _Flattener:
     def __init__(self) -> None:
         self.budget = _MAX_UNROLLED
         self.loops_made = 0
+        self.local_arrays: dict[Buffer, list[tuple[int, int]]] = {}
 
     def value(self, expr: Expr, values: dict[Expr, Expr]) -> Expr:
-        return substitute(rewrite([expr], legalise)[0], values)
+        known: dict[Expr, Expr] = {}
+        for node in postorder(plain := rewrite([expr], legalise)):
+            known[node] = values.get(node) or with_args(node, tuple(known[a] for a in node.args))
+            if node.op == "read" and node.data.buffer in self.local_arrays:
+                element = _element(node.data.buffer, *known[node].args)
+                known[node] = values.get(element, const(0, node.type))  # else a check has failed
+        return known[plain[0]]
+
+    def as_variables(self, statement: s.Statement, values: dict[Expr, Expr]) -> s.Body:
+        """A small array of the unit's own is a set of variables, if all its indices are known."""
+        arrays = self.local_arrays
+        match statement:
+            case s.Allocate(buffer, width, height) if (
+                width.is_const and height.is_const and width.data * height.data <= _MAX_LOCAL_ARRAY
+            ):
+                arrays[buffer] = list(itertools.product(range(width.data), range(height.data)))
+                return tuple(
+                    s.Assign(each, const(0, buffer.type)) for each in self.elements(buffer)
+                )
+            case s.Share(buffer, source) if source in arrays:
+                arrays[buffer] = arrays[source]
+                return tuple(map(s.Assign, self.elements(buffer), self.elements(source)))
+            case s.Unshare(buffer) if buffer in arrays:
+                return ()
+            case s.Store(buffer, x, y, (new,), _, combine) if buffer in arrays:
+                element = _element(buffer, self.value(x, values), self.value(y, values))
+                update = s.Assign(element, make(combine, element, new) if combine else new)
+                return (update,) if element in values else ()
+        raise NotVectorisable("it stores to an array, or in a loop")
+
+    def elements(self, array: Buffer) -> list[Expr]:
+        return [_element(array, const(x), const(y)) for x, y in self.local_arrays[array]]
 
     def run(
         self, body: s.Body, values: dict[Expr, Expr], reached: Expr, loops: list[FlatLoop]
@@ -119,7 +165,7 @@ class _Flattener:
                         self.keep(statement, operands, values, reached, loops)
                     values[_LIVE] = live
                 case _:
-                    raise NotVectorisable("it stores to an array, or in a loop")
+                    self.run(self.as_variables(statement, values), values, reached, loops)
 
     def unroll(
         self,
@@ -147,6 +193,8 @@ class _Flattener:
         reached: Expr,
         loops: list[FlatLoop],
     ) -> None:
+        if any(isinstance(name, Buffer) for name in s.written_in(loop.body)):
+            raise NotVectorisable("it stores in a loop that is not unrolled")
         self.loops_made += 1
         changed = [
             name for name in s.written_in(loop.body) if isinstance(name, Expr) and name in values
@@ -170,6 +218,12 @@ class _Flattener:
             FlatLoop(counter, carried, inner, turn[_LIVE] & ~turn[_FAILED] if leaves else TRUE)
         )
         values.update(own)
+
+
+def _element(array: Buffer, x: Expr, y: Expr) -> Expr:
+    if not (x.is_const and y.is_const):
+        raise NotVectorisable("it indexes an array of its own by a value")
+    return var(f"{array}[{y.data}][{x.data}]", array.type)
 
 
 def _size(body: s.Body) -> int:

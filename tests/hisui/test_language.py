@@ -213,6 +213,16 @@ def test_a_local_array_in_each_unit():
     )
 
 
+def test_a_small_local_array_is_vectorised(isa):
+    main = hisui.compile("""(image)a > main > a { (pixel)p@a {
+          v = zeros(9, int); k = 0; (pixel)q@around(p, 1) { v[k] += q.V; k += 1; }
+          (int)pass@range(5) { (int)j@range(8) {
+            if (v[j] > v[j + 1]) { pair = {v[j], v[j + 1]}; v[j] = pair[1]; v[j + 1] = pair[0]; } } }
+          p = v[4]; } }""").main
+    assert np.array_equal(both(main, GREY[:2]), ndimage.median_filter(GREY[:2], 3, mode="nearest"))
+    assert isa == "scalar" or "in lanes of 8 bits" in main.explain(GREY)
+
+
 def test_sample_is_bilinear():
     source = "(image)a > main > (image)b { b = blank(a, 1, float); (pixel)p@a { b[p] = sample(a, p.x * 0.75 - 1, p.y + 0.25); } }"
     y, x = np.indices(GREY.shape)
