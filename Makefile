@@ -10,7 +10,7 @@ NATIVE_SOURCES := CMakeLists.txt vsoc/isa/machine.toml vsoc/isa/table.py \
 PACKAGE_FILES := $(shell find vsoc hisui -type f ! -name '*.pyc' | sort | cksum | tr ' ' -)
 BUILT := $(VENV)/.built-$(PACKAGE_FILES)
 
-.PHONY: build demo test test-full lint format bench docs clean
+.PHONY: build demo test test-full lint format bench surveys docs clean
 
 build: $(BUILT)
 
@@ -26,6 +26,9 @@ test-full: build
 
 bench: build $(VENV)/.peers
 	"$(BIN)/pytest" bench --benchmark-only --benchmark-columns=median,iqr,rounds
+
+surveys: build $(VENV)/.peers
+	"$(BIN)/python" bench/surveys.py docs/hisui-surveys.png
 
 lint: build $(VENV)/.linters
 	"$(BIN)/ruff" check .

@@ -155,4 +155,5 @@ def _schedule(report: Report, size: tuple[int, ...] | None, options: Options) ->
     if plan["block_width"]:
         yield f"blocked into strips {plan['block_width']} wide, to keep its rows in the cache"
     elif report.pattern == "stencil":
-        yield f"not blocked, as {'the image' if options.policy == 'paper' else 'its window'} fits in the cache"
+        fitting = "the image" if options.policy == "paper" else "its window"
+        yield f"not blocked, as {fitting} fits in the cache"

@@ -15,7 +15,6 @@ from hisui.arguments import Parameter
 from hisui.errors import ArgumentError
 from hisui.frames import ahead
 from hisui.program import Function
-from hisui.signature import NUMBER_TYPES
 from vsoc.support.images import check_writable, read_image, write_image
 from vsoc.support.video import Frame, count_frames, read_frames, write_video
 
@@ -40,7 +39,7 @@ def _read(parameter: Parameter, text: str) -> Any:
         raise ArgumentError(
             f"'{text}' is no value for ({parameter.type}){parameter.name}"
         ) from None
-    return value if parameter.type in NUMBER_TYPES else np.atleast_1d(value)
+    return value
 
 
 class _WithProgress:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from hisui.arguments import Parameter
+from hisui.arguments import Parameter, prepare
 from hisui.errors import ArgumentError, RunError
 from vsoc.support.video import Frame, read_frames
 
@@ -26,7 +26,7 @@ class Stream:
     def __init__(
         self, name: str, open_frames: Callable[[], Iterator[Frame]], reopens: bool = False
     ) -> None:
-        self._name, self._open, self._reopens = name, open_frames, reopens
+        self._name, self._open, self.reopens = name, open_frames, reopens
         self._source: Iterator[Frame] | None = None
         self._head: list[Frame] = []
         self._unread: Iterator[Frame] | None = None
@@ -38,11 +38,18 @@ class Stream:
         return self._head[0]
 
     def reader(self, is_last: bool) -> Iterator[Frame]:
-        if self._reopens and self._unread is not None:
+        if self.reopens and self._unread is not None:
             return self._open()
         mine = self._all() if self._unread is None else self._unread
-        self._unread, mine = (iter(()), mine) if is_last or self._reopens else itertools.tee(mine)
+        self._unread, mine = (iter(()), mine) if is_last or self.reopens else itertools.tee(mine)
         return mine
+
+    def branch(self, is_last: bool) -> Stream:
+        """The same frames, for another function."""
+        if self.reopens:
+            return Stream(self._name, self._open, reopens=True)
+        reader = self.reader(is_last)
+        return Stream(self._name, lambda: reader)
 
     def _start(self) -> Iterator[Frame]:
         if self._source is None:
@@ -62,7 +69,7 @@ def to_stream(parameter: Parameter, value: Any) -> Stream:
         return Stream(name, lambda: ahead(read_frames(value)), reopens=True)
     if hasattr(value, "_frames"):  # another function's result, whose times are kept
         return Stream(name, lambda: iter(value._frames))
-    if not isinstance(value, Iterable):
+    if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         problem = (
             f"'{name}' must be an iterable of images or a video's path, not {type(value).__name__}"
         )
@@ -70,7 +77,8 @@ def to_stream(parameter: Parameter, value: Any) -> Stream:
     if isinstance(value, Sequence | np.ndarray):
         return Stream(name, lambda: map(Frame, value), reopens=True)
     # A camera may hand out one buffer again and again.
-    return Stream(name, lambda: (Frame(np.array(each)) for each in value))
+    images = (prepare(parameter._replace(type="image"), each)[1] for each in value)
+    return Stream(name, lambda: (Frame(np.array(each)) for each in images))
 
 
 def ahead(frames: Iterator[Frame]) -> Iterator[Frame]:

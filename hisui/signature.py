@@ -28,7 +28,8 @@ class Port(NamedTuple):
         if self.kind == "number":
             return self.dtype
         shape = f"{self.rank}-D" if self.kind == "array" else f"{self.channels}-channel"
-        return f"{shape} {self.dtype} {self.kind}"
+        border = "" if self.border == "clamp" else f" with the border {self.border}"
+        return f"{shape} {self.dtype} {self.kind}{border}"
 
     def native(self) -> tuple[str, int, int]:
         """As the extension takes it: dtype, NumPy's dimensions, channels."""

@@ -8,41 +8,23 @@ few frames at a time.
 from __future__ import annotations
 
 import itertools
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hisui import _core
 from hisui.arguments import Parameter, prepare
 from hisui.errors import RunError, SourceError
 from hisui.frames import Stream, to_stream
 from hisui.front import fragments, syntax
 from hisui.front.syntax import Node
-from hisui.signature import NUMBER_TYPES, Port
+from hisui.signature import NUMBER_TYPES
+from hisui.step import Compile, Later, Step, Value
+from vsoc.support.diagnostics import Span
 from vsoc.support.video import Frame
 
 if TYPE_CHECKING:
     from hisui.program import Function
-
-_SMALL_FRAME = 1 << 19  # samples; threads gain more from whole frames than from parts of these
-_MAX_HISTORY = 10_000
-
-Value = tuple[Port, Any]
-Later = Callable[[], Value | None]
-"""A variable's value, for which earlier steps may have to run."""
-
-
-class Runnable(Protocol):
-    outputs: list[Port | None]
-    streams: list[tuple[int, Port]]
-
-    def call_many(self, calls: list[tuple[Any, ...]]) -> list[list[Any]]: ...
-
-
-Compile = Callable[[object, Callable[[], syntax.Function], tuple[Port, ...]], Runnable]
 
 
 class StreamResult:
@@ -85,9 +67,15 @@ def call_stream_function(
             else _known(prepare(parameter, argument))
         )
     definition = program._module.functions[function._name]
-    results = _Steps(program._module, definition, given, compile or program._kernel).results()
+    steps: list[Step] = []
+    results = Planner(
+        program._module, definition, given, compile or program._kernel, steps
+    ).results()
 
     def finish() -> Any:
+        # The last block first, as it draws the frames through those before it.
+        for step in [*(each for each in reversed(steps) if each.block), *steps]:
+            step.finish()
         pairs = zip(definition.outputs, results, strict=True)
         values = [_final(output, each()) for output, each in pairs if not isinstance(each, Stream)]
         return values[0] if len(values) == 1 else tuple(values) or None
@@ -102,7 +90,11 @@ def _known(value: Value) -> Later:
 
 def _final(output: syntax.Parameter, value: Value | None) -> Any:
     if value is None and output.type != "array":
-        raise RunError(f"the output '{output.name}' got no value", output.span)
+        raise RunError(
+            f"the output '{output.name}' is not given a value on every path",
+            output.span,
+            hint="give it one before the frame block, such as the stream's first frame",
+        )
     return _own(value[1]) if value else np.zeros((0, 0), np.int32)
 
 
@@ -119,34 +111,35 @@ def _fresh(frames: Iterator[Frame]) -> Iterator[Frame]:
     return (Frame(_own(frame.pixels), frame.time) for frame in frames)
 
 
-class _Steps:
+class Planner:
+    """Goes through the top level of one call, and adds its steps to `steps`."""
+
     def __init__(
         self,
         module: syntax.Module,
         function: syntax.Function,
         arguments: Sequence[Stream | Later],
         compile: Compile,
+        steps: list[Step],
     ) -> None:
-        self.module, self.function, self.compile = module, function, compile
+        self.module, self.function, self.compile, self.steps = module, function, compile, steps
         self.streams: dict[str, Stream] = {}
         self.variables: dict[str, Later] = {}
         self.needed_later: set[str] = set()
+        self.read_later: set[str] = set()
+        """The streams of which more than the first frame is needed."""
+        self.outputs = {each.name: each.type for each in function.outputs}
         for parameter, argument in zip(function.inputs, arguments, strict=True):
-            self.define(parameter.name, argument, parameter)
+            if isinstance(argument, Stream) != (parameter.type == "stream"):
+                problem = f"'{parameter.name}' is passed something that is no {parameter.type}"
+                raise SourceError(problem, parameter.span)
+            self.define(parameter.name, argument)
         for output in function.outputs:
             if output.type in NUMBER_TYPES:
-                self.variables.setdefault(
-                    output.name, _known(prepare(Parameter(*vars(output).values()), 0))
-                )
-        self.outputs = {each.name: each.type for each in function.outputs}
+                zero = prepare(Parameter(output.name, output.type, output.span), 0)
+                self.variables.setdefault(output.name, _known(zero))
 
-    def define(
-        self, name: str, value: Stream | Later, parameter: syntax.Parameter | None = None
-    ) -> None:
-        if parameter and isinstance(value, Stream) != (parameter.type == "stream"):
-            raise SourceError(
-                f"'{name}' is passed something that is no {parameter.type}", parameter.span
-            )
+    def define(self, name: str, value: Stream | Later) -> None:
         self.streams.pop(name, None)
         self.variables.pop(name, None)
         if isinstance(value, Stream):
@@ -154,263 +147,104 @@ class _Steps:
         else:
             self.variables[name] = value
 
+    def reader(self, name: str, is_last: bool = False) -> Iterator[Frame]:
+        return self.streams[name].reader(is_last or name not in self.read_later)
+
+    def source_of(self, output: syntax.Parameter) -> str:
+        """An image or stream output that the body never mentions is the first such input."""
+        inputs = self.function.inputs
+        named = syntax.names(self.function.body) | {each.name for each in inputs}
+        if output.name in named or output.type not in ("image", "stream"):
+            return output.name
+        return next((each.name for each in inputs if each.type == output.type), output.name)
+
+    def look_ahead(self, rest: Sequence[Node]) -> None:
+        results = set(map(self.source_of, self.function.outputs))
+        self.needed_later = syntax.names(rest) | results
+        self.read_later = fragments.read_through(rest) | results
+
     def results(self) -> list[Stream | Later]:
         body, plain = self.function.body, list[Node]()
         for position, node in enumerate([*body, None]):
-            is_call = node is not None and fragments.is_stream_call(node, self.module)
             stream = node and fragments.frame_stream(node, self.streams)
-            if node and not is_call and not stream:
+            if node and not stream and not fragments.moves_streams(node, self.module, self.streams):
                 plain.append(node)
                 continue
             if plain:
-                self.needed_later = syntax.names(body[position:]) | self.outputs.keys()
-                _Step(self, (self.function.name, position, "before"), plain, None, None)
+                self.look_ahead(body[position:])
+                Step(self, (self.function.name, position, "before"), plain, None, None)
                 plain = []
-            self.needed_later = syntax.names(body[position + 1 :]) | self.outputs.keys()
+            self.look_ahead(body[position + 1 :])
             if node and stream:
-                _Step(self, (self.function.name, position), node.parts[2].parts, node, stream)
+                Step(self, (self.function.name, position), node.parts[2:], node, stream)
+            elif node and node.kind == "assign":
+                self.assign(node.parts[0], self.argument(node.parts[1], []))
             elif node:
-                self.assign_call(node)
-        results: list[Stream | Later] = []
-        for output in self.function.outputs:
-            if output.type != "stream":
-                results.append(self.variables.get(output.name, lambda: None))
-            elif output.name in self.streams:
-                results.append(self.streams[output.name])
-            elif output.name not in syntax.names(body) and self.streams:
-                results.append(next(iter(self.streams.values())))  # as an image output does
-            else:
-                raise SourceError(f"nothing is sent to the stream '{output.name}'", output.span)
-        return results
+                results, targets = self.call(node), node.parts[1].parts
+                if len(results) != len(targets):
+                    problem = f"'{node.value}' has {len(results)} output(s), not {len(targets)}"
+                    raise SourceError(problem, node.span)
+                for target, result in zip(targets, results, strict=True):
+                    self.assign(target, result)
+        return list(map(self.result, self.function.outputs))
 
-    def assign_call(self, node: Node) -> None:
-        results, targets = self.call(node), node.parts[1].parts
-        if len(results) != len(targets):
-            raise SourceError(
-                f"'{node.value}' has {len(results)} output(s), not {len(targets)}", node.span
-            )
-        for target, result in zip(targets, results, strict=True):
-            name = target.parts[0] if target.kind == "cast" else target
-            if name.kind != "name":
-                raise SourceError("a stream function's results go to plain names", target.span)
-            self.define(name.value, result)
+    def result(self, output: syntax.Parameter) -> Stream | Later:
+        name = self.source_of(output)
+        if output.type != "stream":
+            return self.variables.get(name, lambda: None)
+        if name not in self.streams:
+            raise SourceError(f"nothing is sent to the stream '{name}'", output.span)
+        return self.streams[name]
 
-    def call(self, node: Node) -> list[Stream | Later]:
-        if not fragments.is_stream_call(node, self.module):
-            raise SourceError(
-                f"'{node.value}' takes no stream: call it in a frame block", node.span
-            )
-        callee, arguments = self.module.functions[node.value], list[Stream | Later]()
-        for part in node.parts[0].parts:
-            arguments += (
-                self.call(part)
-                if part.kind == "call"
-                else [self.argument(part, callee, len(arguments))]
-            )
-        if len(arguments) != len(callee.inputs):
-            raise SourceError(
-                f"'{node.value}' takes {len(callee.inputs)} input(s), not {len(arguments)}",
-                node.span,
-            )
-        return _Steps(self.module, callee, arguments, self.compile).results()
+    def assign(self, target: Node, value: Stream | Later) -> None:
+        name = syntax.root_name(target)
+        if not isinstance(value, Stream):  # as any assignment, with its conversions and checks
+            self.run_once(target, self.named(value, target.span))
+        elif (
+            name
+            and target.kind in ("name", "cast")
+            and self.outputs.get(name, "stream") == "stream"
+        ):
+            self.define(name, value)
+        else:
+            raise SourceError("a stream cannot be assigned to this", target.span)
 
-    def argument(self, node: Node, callee: syntax.Function, position: int) -> Stream | Later:
-        if node.kind == "name" and node.value in self.streams:
-            reader = self.reader(node.value)
-            return Stream(node.value, lambda: reader)
-        name = target = Node("name", f"argument {node.span}", (), node.span)
-        if position < len(callee.inputs) and callee.inputs[position].type != "stream":
-            target = Node("cast", callee.inputs[position].type, (name,), node.span)
+    def named(self, value: Later, span: Span) -> Node:
+        self.define(name := f"result {len(self.steps)}", value)
+        return Node("name", name, (), span)
+
+    def run_once(self, target: Node, value: Node) -> None:
+        Step(
+            self,
+            (target.span, target.value),
+            [Node("assign", "", (target, value), target.span)],
+            None,
+            None,
+        )
+
+    def evaluate(self, node: Node, declared: str | None = None) -> Later:
+        name = Node("name", f"value {len(self.steps)}", (), node.span)
         self.needed_later.add(name.value)
-        _Step(self, name.value, [Node("assign", "", (target, node), node.span)], None, None)
+        self.run_once(Node("cast", declared, (name,), node.span) if declared else name, node)
         return self.variables[name.value]
 
-    def reader(self, name: str, replaced: bool = False) -> Iterator[Frame]:
-        return self.streams[name].reader(is_last=replaced or name not in self.needed_later)
+    def call(self, node: Node) -> list[Stream | Later]:
+        callee, parts = self.module.functions[node.value], node.parts[0].parts
+        arguments: list[Stream | Later] = []
+        for index, part in enumerate(parts):
+            is_call = part.kind == "call"
+            arguments += self.call(part) if is_call else [self.argument(part, parts[index + 1 :])]
+        if len(arguments) != len(callee.inputs):
+            problem = f"'{node.value}' takes {len(callee.inputs)} input(s), not {len(arguments)}"
+            raise SourceError(problem, node.span)
+        for index, (parameter, value) in enumerate(zip(callee.inputs, arguments, strict=True)):
+            if not isinstance(value, Stream) and parameter.type != "stream":
+                arguments[index] = self.evaluate(self.named(value, node.span), parameter.type)
+        return Planner(self.module, callee, arguments, self.compile, self.steps).results()
 
-
-class _Step:
-    """A frame block over `stream`, or statements that run once. It defines its results lazily."""
-
-    def __init__(
-        self,
-        steps: _Steps,
-        key: object,
-        body: Sequence[Node],
-        block: Node | None,
-        stream: str | None,
-    ) -> None:
-        self.steps, self.key, self.body, self.block = steps, key, body, block
-        self.unit: str | None = block.parts[0].parts[0].value if block else None
-        mentioned, changed = (
-            syntax.names(body) - {self.unit},
-            fragments.may_change(body) - {self.unit},
-        )
-        self.known_streams = dict(steps.streams)
-        self.wanted = list(
-            {
-                each.name: each
-                for each in fragments.wanted(body, steps.streams, self.unit, stream or "")
-            }.values()
-        )
-        self.sinks = sorted(
-            name
-            for name in syntax.appended(body)
-            if name and steps.outputs.get(name) == "stream" and name != stream
-        )
-        self.before = {
-            name: steps.variables[name] for name in sorted(mentioned) if name in steps.variables
-        }
-        outlives = steps.variables.keys() | steps.outputs.keys() if block else steps.needed_later
-        self.changed = sorted(changed & outlives - steps.streams.keys() - set(self.sinks))
-        self.beside = {
-            each.stream: steps.reader(each.stream)
-            for each in self.wanted
-            if each.kind == "beside" and each.stream != stream
-        }
-        self.passes_on = (
-            stream
-            if stream in steps.needed_later and self.unit in fragments.may_change(body)
-            else None
-        )
-        self.frames = (
-            steps.reader(stream, replaced=bool(self.passes_on)) if stream else iter([Frame(None)])
-        )
-        self.queues: dict[str, deque[Frame]] = {
-            name: deque() for name in filter(None, [*self.sinks, self.passes_on])
-        }
-        self.state: dict[str, Value] = {}
-        self.kernels: dict[object, Runnable] = {}
-        self.progress = self._run()
-        for name in self.queues:
-            earlier = (
-                steps.reader(name, replaced=True)
-                if name in self.sinks and name in steps.streams
-                else iter(())
-            )
-            steps.define(name, Stream(name, partial(itertools.chain, earlier, self._items(name))))
-        for name in self.changed:
-            steps.define(name, partial(self._finally, name))
-
-    def _items(self, name: str) -> Iterator[Frame]:
-        while len(self.queues[name]) > 0 or next(self.progress, False):
-            while self.queues[name]:
-                yield self.queues[name].popleft()
-
-    def _finally(self, name: str) -> Value | None:
-        deque(self.progress, maxlen=0)
-        return self.state.get(name)
-
-    def _run(self) -> Iterator[bool]:
-        self.state = {name: value for name, later in self.before.items() if (value := later())}
-        calls = self._calls()
-        threads = _core.topology()["threads"]
-        for call in calls:
-            kernel, outputs = self._kernel(call[0])
-            frame = call[1].pixels
-            is_stateless = not any(
-                port
-                for name, port in zip(outputs, kernel.outputs, strict=True)
-                if name != self.unit
-            )
-            is_small = self.block is not None and threads > 1 and np.size(frame) < _SMALL_FRAME
-            batch = [
-                call,
-                *itertools.islice(calls, 2 * threads - 1 if is_stateless and is_small else 0),
-            ]
-            for _ports, group in itertools.groupby(
-                batch, key=lambda each: [port for port, _ in each[0].values()]
-            ):
-                self._run_together(list(group))
-            yield True
-
-    def _run_together(self, calls: list[tuple[dict[str, Value], Frame]]) -> None:
-        kernel, outputs = self._kernel(calls[0][0])
-        arguments = [
-            tuple(value for _, value in (given | self.state).values()) for given, _ in calls
-        ]
-        for (_, frame), found in zip(calls, kernel.call_many(arguments), strict=True):
-            results = iter(found)
-            values = {
-                name: (port, next(results))
-                for name, port in zip(outputs, kernel.outputs, strict=True)
-                if port
-            }
-            if self.unit in values:
-                frame = Frame(values.pop(str(self.unit))[1], frame.time)
-            if self.passes_on:
-                self.queues[self.passes_on].append(frame)
-            self.state |= values
-            for number, item in results:
-                slot, port = kernel.streams[number]
-                self.queues[self.sinks[slot]].append(
-                    Frame(item.item() if port.kind == "number" else item, frame.time)
-                )
-
-    def _kernel(self, given: dict[str, Value]) -> tuple[Runnable, list[str]]:
-        inputs = given | self.state
-        outputs = [*self.changed, *[str(self.unit)] * bool(self.passes_on)]
-        ports = tuple(port for port, _ in inputs.values())
-        key = (self.key, tuple(inputs), tuple(outputs))
-        if (key, ports) not in self.kernels:
-            streams = self.known_streams.keys() - set(self.sinks)
-            function = fragments.fragment(
-                self.steps.function, self.body, list(inputs), outputs, streams, self.sinks
-            )
-            self.kernels[key, ports] = self.steps.compile(key, lambda: function, ports)
-        return self.kernels[key, ports], outputs
-
-    def _calls(self) -> Iterator[tuple[dict[str, Value], Frame]]:
-        """For each frame, the inputs that are not variables."""
-        span = self.block.span if self.block else self.steps.function.span
-        distances = {
-            each.name: self._distance(each.distance) for each in self.wanted if each.distance
-        }
-        history: deque[Value] = deque(maxlen=max(distances.values(), default=0) + 1)
-
-        def image(name: str, frame: Frame) -> Value:
-            return prepare(Parameter(name, "image", span), frame.pixels)
-
-        firsts: dict[str, Value] = {}
-        for index, frame in enumerate(self.frames):
-            given = {self.unit: image(self.unit, frame)} if self.unit else {}
-            history += given.values()
-            beside = {name: next(reader, None) for name, reader in self.beside.items()}
-            for each in self.wanted:
-                if each.kind == "index":
-                    given[each.name] = Port("number", "int32"), index
-                elif each.kind == "earlier":
-                    given[each.name] = history[max(0, len(history) - 1 - distances[each.name])]
-                elif each.kind == "first":
-                    if each.name not in firsts:
-                        firsts[each.name] = image(
-                            each.name, self.known_streams[each.stream].first()
-                        )
-                    given[each.name] = firsts[each.name]
-                elif (other := beside.get(each.stream, frame)) is None:
-                    raise RunError(
-                        f"the stream '{each.stream}' ends after {index} frame(s), before this one",
-                        span,
-                    )
-                else:
-                    given[each.name] = image(each.name, other)
-            yield given, frame
-
-    def _distance(self, node: Node) -> int:
-        constants = {
-            syntax.root_name(each.parts[0]): each.parts[1] for each in self.steps.module.constants
-        }
-        value = (
-            self.state[node.value][1]
-            if node.kind == "name" and node.value in self.state and node.value not in self.changed
-            else None
-        )
-        literal = constants.get(node.value, node) if node.kind == "name" else node
-        value = literal.value if value is None and literal.kind == "number" else value
-        if not isinstance(value, int) or not 0 <= value <= _MAX_HISTORY:
-            raise SourceError(
-                "the k of f[-k] is a literal or a name that does not change, "
-                f"from 0 to {_MAX_HISTORY}",
-                node.span,
-            )
-        return value
+    def argument(self, node: Node, following: Sequence[Node]) -> Stream | Later:
+        if node.kind != "name" or node.value not in self.streams:
+            return self.evaluate(node)
+        stream = self.streams[node.value]
+        is_last = node.value not in self.read_later | syntax.names(following)
+        return stream.branch(is_last)

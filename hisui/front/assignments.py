@@ -27,7 +27,7 @@ from hisui.front.values import (
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, const, convert, extent, select
-from hisui.ir.types import I32
+from hisui.ir.types import F32, F64, I32
 from hisui.signature import Port
 from vsoc.support.diagnostics import Span
 
@@ -44,6 +44,12 @@ class Assignments:
         if source.kind == "list" and self._is_pixel(target):
             values = [self.lower.scalar(part) for part in source.parts]
             kind = common_type(*values)
+            items = [each.items[0] for each in values]
+            loses = all(item.is_const for item in items) or any(
+                not item.type.is_real and max(-item.low, item.high) > 1 << 24 for item in items
+            )
+            if kind is F32 and loses and target.kind != "cast" and not node.value:
+                kind = F64  # each goes to its own channel, so none may narrow another
             value: Value = Numbers(tuple(each.as_type(kind)[0] for each in values), is_pixel=True)
         else:
             value = self.lower.value(source)
@@ -57,7 +63,8 @@ class Assignments:
             return bool(target.value == "pixel")
         cell = self.lower.cell(target)
         return target.kind != "name" or (
-            cell is not None and isinstance(cell.value, Unit | Numbers)
+            cell is not None
+            and (isinstance(cell.value, Unit | Numbers) or cell.value == Unset("pixel"))
         )
 
     def store(self, target: Node, value: Value) -> None:
@@ -65,6 +72,12 @@ class Assignments:
         cell = self.context.find(name.value) if name.kind == "name" else None
         if name.kind == "name" and (target.kind == "cast" or cell is None):
             own = self.context.calls[-1].scopes[-1].get(name.value)
+            if (
+                own
+                and isinstance(own.value, Numbers)
+                and DECLARED.get(target.value, own.value.type) is not own.value.type
+            ):
+                raise SourceError(f"'{own.name}' is already declared, with another type", name.span)
             if own and isinstance(value, Grid) and isinstance(own.value, Grid | Unset):
                 require_kind(value, target.value, target.span)
                 self.rebind(own, value, target)
@@ -107,7 +120,7 @@ class Assignments:
                 value = Numbers(tuple(items), value.is_pixel)
         elif isinstance(value, Grid) and not (is_fixed and value.buffer in context.literals):
             value = self._shared(name, value, node)
-        return context.declare(Cell(name, value, context.depth))
+        return context.declare(Cell(name, value, context.depth, is_constant="[" in name))
 
     def _shared(self, name: str, grid: Grid, node: Node) -> Grid:
         if not grid.rank:
@@ -123,7 +136,7 @@ class Assignments:
         kind = old.type if isinstance(old, Unset) else "array" if old.rank else "image"
         if kind == "pixel":
             numbers = self.lower.to_numbers(value, node.span)
-            cell.value = self.context.new_variables(cell.name, replace(numbers, is_pixel=True))
+            cell.value = self.context.new_variables(cell.name, numbers)
             return
         if not isinstance(value, Grid) or (kind == "array") != (value.rank > 0):
             raise SourceError(

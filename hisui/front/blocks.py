@@ -79,7 +79,11 @@ class Blocks:
 
     def _numbers(self, node: Node) -> None:
         kind = DECLARED[node.parts[0].value]
-        bounds = [cast(kind, self.lower.integer(part)) for part in node.parts[1].parts]
+        bounds = []
+        for part in node.parts[1].parts:
+            bounds.append(cast(kind, bound := self.lower.integer(part)))
+            fits = cast(bound.type, bounds[-1]).eq(bound)
+            self.context.check(fits, "the bound {0} needs a (long) unit", part.span, bound)
         start, stop = [const(0, kind), *bounds][-2:]
         index = self.context.variable("i", kind, (start.low, max(start.low, stop.high - 1)))
         body = self._body(node, lambda name: self._bind_number(node, name, index), True)

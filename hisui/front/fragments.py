@@ -28,8 +28,28 @@ def has_streams(function: Function | None) -> bool:
     )
 
 
-def is_stream_call(node: Node, module: Module) -> bool:
-    return node.kind == "call" and has_streams(module.functions.get(node.value))
+def moves_streams(node: Node, module: Module, streams: Collection[str]) -> bool:
+    """Whether the statement is a chain with a stream function in it, or `a = stream;`."""
+    if node.kind == "assign":
+        return node.parts[1].kind == "name" and node.parts[1].value in streams and not node.value
+    calls = (each for each in syntax.walk([node]) if each.kind == "call")
+    return node.kind == "call" and any(has_streams(module.functions[each.value]) for each in calls)
+
+
+def read_through(nodes: Sequence[Node]) -> set[str]:
+    """The names that are used otherwise than as in `st[0]`."""
+    every = list(syntax.walk(nodes))
+    firsts = {
+        each.parts[0]
+        for each in every
+        if each.kind == "index" and (each.parts[1].kind, each.parts[1].value) == ("number", 0)
+    }
+    return {each.value for each in every if each.kind == "name" and each not in firsts}
+
+
+def given_values(body: Sequence[Node]) -> set[str | None]:
+    units = (syntax.root_name(each.parts[0]) for each in syntax.walk(body) if each.kind == "each")
+    return {*syntax.changes(body), *units}
 
 
 def frame_stream(node: Node, streams: Collection[str]) -> str | None:

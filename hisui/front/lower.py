@@ -15,6 +15,7 @@ from hisui.front.expressions import BORDERS, Expressions
 from hisui.front.syntax import Node
 from hisui.front.values import (
     DECLARED,
+    Box,
     Cell,
     Frames,
     Grid,
@@ -30,7 +31,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Name, cast, const, extent, read
 from hisui.ir.types import BY_NAME, I32
 from hisui.signature import Port
-from vsoc.support.diagnostics import Diagnostic, did_you_mean
+from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 
 _MAX_CALL_DEPTH = 24
 _MAX_CALLS = 20_000
@@ -78,7 +79,7 @@ class Lowering:
         arguments = [
             Frames(None)
             if each.type == "stream"
-            else self._receive(each.name, next(remaining), inputs)
+            else self._receive(each.name, next(remaining), inputs, each.span)
             for each in function.inputs
         ]
         outputs: list[Name] = []
@@ -104,7 +105,7 @@ class Lowering:
             )
         return result is given and isinstance(result, Numbers) and not result.is_variable
 
-    def _receive(self, name: str, port: Port, inputs: list[Name]) -> Value:
+    def _receive(self, name: str, port: Port, inputs: list[Name], span: Span) -> Value:
         context, kind = self.context, BY_NAME[port.dtype]
         if port.kind == "number":
             inputs.append(variable := context.variable(name, kind))
@@ -115,6 +116,9 @@ class Lowering:
             items = (read(buffer, const(x), ZERO, 0, "clamp") for x in range(port.channels))
             return Numbers(tuple(cast(promoted(kind), item) for item in items), is_pixel=True)
         grid = context.measured(Grid(buffer, ZERO, ZERO, port.rank))
+        if port.border == "constant":
+            problem = f"the border of '{name}' is a variable, so it must be set in the frame block"
+            raise SourceError(problem, span)
         if port.border in BORDERS:
             return replace(grid, border=port.border)
         outside = const(float(port.border) if kind.is_real else int(port.border), kind)
@@ -179,6 +183,7 @@ class Lowering:
         context.calls.append(activation)
         for parameter, value in zip(function.inputs, arguments, strict=True):
             declared = None if parameter.type == "any" else parameter.type
+            value = self._private(value, site) if isinstance(value, Box) else value
             self.assignments.bind(parameter.name, value, declared, site, changes=0)
         if function.is_fragment:
             self._given = {name: cell.value for name, cell in own.items()}
@@ -215,6 +220,12 @@ class Lowering:
                 )
         context.calls.pop()
         return results
+
+    def _private(self, box: Box, site: Node) -> Box:
+        """A callee's box is over its own copy of the image; within a block, it is read-only."""
+        if self.context.block:
+            return replace(box, tile=None)
+        return replace(box, image=self.assignments.bind(" boxed", box.image.value, None, site))
 
     # ---- Statements ----
 

@@ -115,6 +115,8 @@ class Memory:
                 span,
                 hint="let each pixel gather from its neighbours; a window is read-only",
             )
+        if cell.is_constant:
+            raise SourceError(f"'{cell.name}' cannot be changed", span)
         variables = self.own(unit, cell)
         if not self.covers(unit, cell):
             self.check_inside(cell, self.working(cell), unit.x, unit.y, span)

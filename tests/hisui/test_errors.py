@@ -34,6 +34,8 @@ HEAD = "(int)x > Two > (int)a, (int)b {}\n(image)grey, (image)rgb > main > grey 
         ("x = grey[0.5, 1];", "an integer is needed here"),
         ("x = 1.5 % 2;", "% needs integers"),
         ("x = grey + 1;", "not an image"),
+        ("(long)n = 1; (float)n = 2;", "already declared"),
+        ("(int)i@range(4294967297) { grey[0, 0] = i; }", "needs a (long) unit"),
         ("break;", "break leaves only"),
         ("x = blank(grey, 5, uint8);", "1 to 4"),
         ("(pixel)p@grey { p.R = 1; }", "there is no channel .R"),

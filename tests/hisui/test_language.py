@@ -276,3 +276,16 @@ def test_imports_and_files_as_windows_saves_them(tmp_path):
     assert hisui.load(folder / "a.hsi").main(4) == 8
     (folder / "lib.hsi").write_text("(int)x > Größe > x { x += 1; }")
     assert hisui.load(folder / "a.hsi").main(4) == 5
+
+
+def test_a_box_does_not_let_a_callee_change_the_image():
+    source = """(box)b > Clear > (long)n { (pixel)q@b { n += q.V; q = 0; } }
+        (image)a > main > a, (long)n { (box)b = region(a, 1, 0, 2, 1); b > Clear > n; }"""
+    image, total = run(source, GREY)
+    assert np.array_equal(image, GREY) and total == GREY[0, 1:3].sum()
+
+
+def test_lists_of_channels_lose_nothing():
+    source = """(pixel)p > Flip > (pixel)o { if (p.R > 0) { o = {p.B, p.G, p.R}; } else { o = 0; } }
+        (image)a > main > a { (pixel)p@a { p = {16777217, 0.1, 2}; p = Flip(p); } }"""
+    assert run(source, np.zeros((1, 1, 3)))[0, 0].tolist() == [2, 0.1, 16777217]

@@ -135,3 +135,67 @@ def test_a_damaged_video(tmp_path, name):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     with pytest.raises(Error, match=f"cannot read the video '.*{name}'"):
         list(PROGRAM.Motion(path))
+
+
+LEVELS = [np.full((1, 2), level, np.uint8) for level in (10, 20, 40)]
+LIBRARY = """(int)far = 1 + 1;
+    (stream)s > Count > (int)n { (image)f@s { n += 1; } }
+    (double)k > Half > k { k = k / 2; }
+    (stream)a, (stream)b > Both > a { (image)f@a { o = b[f]; (pixel)p@f { p += o[p]; } } }
+"""
+
+
+@pytest.mark.parametrize("source", [list, iter])
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        ("(stream)o { (image)f@s { (pixel)p@f { p += 1; } } }", [11, 21, 41]),
+        ("(stream)o { o = s; }", [10, 20, 40]),
+        ("(stream)o { s, s > Both > o; }", [20, 40, 80]),
+        ("s { (image)f@s { f = f[-far]; } }", [10, 10, 10]),
+        ("(double)m { s > Count > m; m = m / 2; }", 1.5),
+        ("(double)m { s > Count > Half > m; }", 1.5),
+        ("(long)n { (long)t = 100; (image)f@s { (int)t = f.index; } n = t; }", 100),
+    ],
+)
+def test_the_top_level_of_a_stream_function(function, expected, source):
+    result = hisui.compile(f"{LIBRARY} (stream)s > main > {function}").main(source(LEVELS))
+    assert expected == ([frame[0, 0] for frame in result] if isinstance(expected, list) else result)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("a = {1}; (image)f@s { x = a[f.index]; }", "index 1 is out of range"),
+        ("(image)f@s { (int)far = 0; f = f[-far]; }", "before the frame block"),
+        ("(image)f@s { (pixel)p@f[-1] { p = 0; } }", "cannot be changed"),
+        ("m = s[0]; m.border = m.width; (image)f@s { f = m; }", "must be set in the frame block"),
+    ],
+)
+def test_mistakes_in_frame_blocks(body, message):
+    with pytest.raises(Error, match=message):
+        hisui.compile(f"{LIBRARY} (stream)s > main > (int)n {{ {body} }}").main(LEVELS)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "s, (long)n { (image)f@s { n += 1; } }",
+        "(long)n, (long)m { (image)f@s { n += 1; } (image)f@s { m += 1; } }",
+        "(image)m, (long)n { (image)f@s { n += 1; } m = s[0]; }",
+    ],
+)
+def test_a_block_that_only_reads_keeps_no_frames(rest):
+    main, frame = hisui.compile(f"(stream)s > main > {rest}").main, np.zeros((300, 300), np.uint8)
+    for count in (2, 200):
+        tracemalloc.start()
+        result = main(itertools.repeat(frame, count))
+        assert isinstance(result, tuple) or sum(1 for _ in result) == count
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < 40 * frame.nbytes
+
+
+def test_frames_with_one_time_can_be_written(tmp_path):
+    write_video(tmp_path / "a.mp4", [Frame(FRAMES[0], Fraction(0))] * 3)
+    assert len(list(read_frames(tmp_path / "a.mp4"))) == 3

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -22,6 +23,7 @@ _FORMATS = {
     ".mov": ("mov", "libx264", "yuv420p"),
 }
 _TIME_BASE = Fraction(1, 60000)
+_LEAST_STEP = 60  # a millisecond, the resolution of .mkv
 
 
 class Frame(NamedTuple):
@@ -135,7 +137,7 @@ def _encode(
 ) -> None:
     import av
 
-    stream, model = None, None
+    stream, model, earliest = None, None, -math.inf
     for index, (pixels, time) in enumerate(frames):
         layout = _layout(pixels)
         if stream is None:
@@ -150,6 +152,9 @@ def _encode(
         frame.pts = round(
             (Fraction(index, DEFAULT_RATE) if time is None else time) / frame.time_base
         )
+        # Frames that were made from one share its time, but a container wants them apart.
+        frame.pts = int(max(frame.pts, earliest))
+        earliest = frame.pts + _LEAST_STEP
         container.mux(stream.encode(frame))
     if stream is None:
         raise ValueError("there are no frames")
