@@ -64,6 +64,8 @@ add_dependencies(vsoc_chip vsoc_chip_generated)
 target_link_libraries(vsoc_chip PUBLIC vsoc_options vsoc_rt)
 vsoc_add_kernels(vsoc_chip ${PROJECT_SOURCE_DIR}/csrc/chip/kernels.cpp)
 
+include(cmake/Freia.cmake)
+
 if(VSOC_TESTS)
   enable_testing()
   add_subdirectory(tests/native)
@@ -75,22 +77,53 @@ find_package(pybind11 CONFIG REQUIRED)
 add_library(vsoc_bind_simd OBJECT csrc/bindings/simd.cpp)
 target_link_libraries(vsoc_bind_simd PRIVATE vsoc_options pybind11::module)
 
-function(vsoc_add_extension package)
-  set(target ${package}_core)
-  pybind11_add_module(${target} NO_EXTRAS ${ARGN})
-  target_link_libraries(${target} PRIVATE vsoc_options vsoc_bind_simd vsoc_rt)
+set(origin $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+
+function(vsoc_install_module target package name)
+  target_link_libraries(${target} PRIVATE vsoc_options vsoc_rt)
   set_target_properties(
     ${target}
-    PROPERTIES OUTPUT_NAME _core
+    PROPERTIES OUTPUT_NAME ${name}
                LIBRARY_OUTPUT_DIRECTORY ${package}
-               INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/../vsoc/lib)
+               INSTALL_RPATH ${origin}/../vsoc/lib)
   install(TARGETS ${target} LIBRARY DESTINATION ${package})
+endfunction()
+
+function(vsoc_add_extension package)
+  pybind11_add_module(${package}_core NO_EXTRAS ${ARGN})
+  target_link_libraries(${package}_core PRIVATE vsoc_bind_simd)
+  vsoc_install_module(${package}_core ${package} _core)
 endfunction()
 
 vsoc_add_extension(vsoc csrc/bindings/module.cpp csrc/bindings/chip.cpp)
 target_link_libraries(vsoc_core PRIVATE vsoc_chip)
 vsoc_add_extension(hisui csrc/bindings/hisui.cpp)
 target_link_libraries(hisui_core PRIVATE hisui_objects ${CMAKE_DL_LIBS})
+vsoc_add_extension(smil2freia csrc/bindings/morpho.cpp)
+target_link_libraries(smil2freia_core PRIVATE freia)
+
+# ---- FREIA for Python, and for C programs ----
+file(GLOB freia_headers CONFIGURE_DEPENDS csrc/freia/include/*.h)
+add_custom_command(
+  OUTPUT ${generated}/freia_wrapper.cpp
+  COMMAND Python::Interpreter -B csrc/bindings/generate_freia_methods.py csrc/bindings/freia.pyx
+          csrc/freia/include ${generated}/freia.pyx
+  COMMAND Python::Interpreter -m cython --cplus --module-name smil2freia.freia
+          ${generated}/freia.pyx -o ${generated}/freia_wrapper.cpp
+  DEPENDS csrc/bindings/freia.pyx csrc/bindings/generate_freia_methods.py ${freia_headers}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  VERBATIM)
+python_add_library(freia_wrapper MODULE WITH_SOABI ${generated}/freia_wrapper.cpp)
+target_link_libraries(freia_wrapper PRIVATE freia)
+target_compile_options(freia_wrapper PRIVATE -O1 -w)  # Cython's code only passes arguments on
+vsoc_install_module(freia_wrapper smil2freia freia)
+
+set_target_properties(freia PROPERTIES INSTALL_RPATH ${origin})
+configure_file(csrc/freia/freia.pc.in freia.pc @ONLY)
+install(TARGETS freia LIBRARY DESTINATION vsoc/lib)
+install(FILES ${freia_headers} DESTINATION vsoc/include)
+install(FILES ${PROJECT_BINARY_DIR}/freia.pc DESTINATION vsoc/lib/pkgconfig)
+install(FILES csrc/freia/freia-config.cmake DESTINATION vsoc/lib/cmake/freia)
 
 # What generated code includes, and the whole runtime for the libraries that `hisui build` makes.
 add_library(hisui_standalone STATIC csrc/hisui/standalone.cpp $<TARGET_OBJECTS:hisui_objects>

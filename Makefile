@@ -7,7 +7,7 @@ export PATH := $(BIN):$(PATH)
 NATIVE_SOURCES := CMakeLists.txt vsoc/isa/machine.toml vsoc/isa/table.py \
                   $(shell find cmake csrc -type f ! -name '*.pyc')
 # The editable install lists the package's files, so it is redone when one is added or removed.
-PACKAGE_FILES := $(shell find vsoc hisui -type f ! -name '*.pyc' | sort | cksum | tr ' ' -)
+PACKAGE_FILES := $(shell find vsoc hisui smil2freia -type f ! -name '*.pyc' | sort | cksum | tr ' ' -)
 BUILT := $(VENV)/.built-$(PACKAGE_FILES)
 
 .PHONY: build demo test test-full lint format bench surveys docs clean

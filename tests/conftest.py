@@ -32,3 +32,13 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VSOC_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def split_everything():
+    """The morphology engine shares even tiny images among its threads."""
+    from smil2freia import _core
+
+    _core.split_all_work(True)
+    yield
+    _core.split_all_work(False)

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kHeader = 64;  // holds the block's size
 constexpr size_t kSmallestKept = 64 << 10;
 constexpr size_t kMostKeptBytes = size_t{512} << 20;
-constexpr size_t kMostKeptBlocks = 16;
+constexpr size_t kMostKeptBlocks = 64;
 constexpr size_t kHugePage = 2 << 20;
 
 size_t& size_of(void* block) { return *static_cast<size_t*>(block); }

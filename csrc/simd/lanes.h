@@ -247,8 +247,12 @@ inline V square_root(V v) {
 }  // namespace generic
 
 VSOC_SIMD_INLINE U16 multiply_high(U16 a, U16 b) {
-#ifdef VSOC_SIMD_X86
+#if defined(VSOC_SIMD_X86)
   return U16(VSOC_SIMD_X86(pmulhuw)(I16(a), I16(b)));
+#elif defined(VSOC_SIMD_AVX512)
+  U16 high;
+  __asm__("vpmulhuw %2, %1, %0" : "=v"(high) : "v"(a), "v"(b));
+  return high;
 #else
   return generic::multiply_high(a, b);
 #endif
@@ -256,8 +260,10 @@ VSOC_SIMD_INLINE U16 multiply_high(U16 a, U16 b) {
 
 // The sum of each eight bytes.
 VSOC_SIMD_INLINE U64 sum_bytes(U8 bytes) {
-#ifdef VSOC_SIMD_X86
+#if defined(VSOC_SIMD_X86)
   return U64(VSOC_SIMD_X86(psadbw)(Vector<char>(bytes), Vector<char>{}));
+#elif defined(VSOC_SIMD_AVX512)
+  return U64(__builtin_ia32_psadbw512(Vector<char>(bytes), Vector<char>{}));
 #else
   return generic::sum_bytes(bytes);
 #endif

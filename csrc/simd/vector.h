@@ -22,6 +22,8 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "lanes are taken as lit
 #define VSOC_SIMD_X86(name) __builtin_ia32_##name##128
 #elif VSOC_SIMD_BYTES == 32 && defined(__AVX2__)
 #define VSOC_SIMD_X86(name) __builtin_ia32_##name##256
+#elif VSOC_SIMD_BYTES == 64 && defined(__AVX512BW__)
+#define VSOC_SIMD_AVX512  // GCC and Clang name most of its built-ins differently, so we use asm
 #endif
 
 namespace vsoc::simd::VSOC_SIMD_TARGET {
@@ -78,6 +80,11 @@ inline V select(V mask, V yes, V no) {
 template <class V>
 inline V min(V a, V b) {
   return a < b ? a : b;
+}
+
+template <class V>
+inline V max(V a, V b) {
+  return a > b ? a : b;
 }
 
 namespace detail {
@@ -144,6 +151,15 @@ inline bool any(U8 mask) {
   return bits != 0;
 }
 
+inline uint64_t mask_bits(U8 mask) {
+  const auto words = Vector<uint64_t>(mask) & 0x8040201008040201;
+  uint64_t bits = 0;
+  for (size_t lane = 0; lane < kLanes<uint64_t>; ++lane) {
+    bits |= words[lane] * 0x0101010101010101 >> 56 << 8 * lane;
+  }
+  return bits;
+}
+
 inline U8 negative_mask(I32 a, I32 b, I32 c, I32 d) {
   const I8 top_bytes = odd_lanes(I8(odd_lanes(I16(a), I16(b))), I8(odd_lanes(I16(c), I16(d))));
   return U8(top_bytes < 0);
@@ -151,10 +167,21 @@ inline U8 negative_mask(I32 a, I32 b, I32 c, I32 d) {
 
 }  // namespace generic
 
+// One bit for each byte of a mask.
+inline uint64_t mask_bits(U8 mask) {
+#if defined(VSOC_SIMD_X86)
+  return static_cast<uint32_t>(VSOC_SIMD_X86(pmovmskb)(Vector<char>(mask)));
+#elif defined(VSOC_SIMD_AVX512)
+  return __builtin_ia32_cvtb2mask512(Vector<char>(mask));
+#else
+  return generic::mask_bits(mask);
+#endif
+}
+
 // Whether any lane of a mask is set.
 inline bool any(U8 mask) {
-#ifdef VSOC_SIMD_X86
-  return VSOC_SIMD_X86(pmovmskb)(Vector<char>(mask)) != 0;
+#if defined(VSOC_SIMD_X86) || defined(VSOC_SIMD_AVX512)
+  return mask_bits(mask) != 0;
 #else
   return generic::any(mask);
 #endif

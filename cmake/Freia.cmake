@@ -1,0 +1,22 @@
+# libfreia: the morphology engine, with FREIA's C API on top.
+set(morpho_sources
+    area_filter box cascade convolve curves dispatch distance draw element extreme flood image label
+    mean measures pixels rank reconstruct statistics strips)
+list(TRANSFORM morpho_sources REPLACE ".+" "csrc/morpho/\\0.cpp")
+set(freia_sources atomic call channels common composed files pgm png sequence)
+list(TRANSFORM freia_sources REPLACE ".+" "csrc/freia/\\0.cpp")
+
+add_library(freia SHARED ${morpho_sources} ${freia_sources})
+target_include_directories(freia PUBLIC csrc/freia/include)
+target_link_libraries(freia PRIVATE vsoc_options vsoc_rt)
+foreach(kind pixel scan window)
+  vsoc_add_kernels(freia ${PROJECT_SOURCE_DIR}/csrc/morpho/${kind}_kernels.cpp)
+endforeach()
+
+find_package(PNG)
+if(PNG_FOUND)
+  target_link_libraries(freia PRIVATE PNG::PNG)
+  set_property(SOURCE csrc/freia/png.cpp PROPERTY COMPILE_DEFINITIONS VSOC_HAVE_PNG)
+else()
+  message(WARNING "Without libpng's headers, FREIA programs will read and write only PGM files.")
+endif()

@@ -1,0 +1,103 @@
+"""Completes the Cython wrapper with a method for each operator, from FREIA's headers.
+
+Usage: generate_freia_methods.py WRAPPER.pyx HEADER_FOLDER OUTPUT.pyx
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+_PROTOTYPE = re.compile(
+    r"FREIA_API (freia_status|void) (freia_(?:aipo|cipo|ecipo|common_draw)_\w+)\(([^)]*)\);"
+)
+_ENTRIES = {"kernel": "9", "weights": "<size_t>width * height"}
+
+
+class Parameter(NamedTuple):
+    type: str
+    name: str
+
+    @property
+    def is_image(self) -> bool:
+        return "freia_data2d" in self.type
+
+    @property
+    def is_result(self) -> bool:
+        return self.type in ("int32_t*", "uint32_t*")
+
+
+class Operator(NamedTuple):
+    has_status: bool
+    name: str
+    parameters: list[Parameter]
+
+    def declaration(self) -> str:
+        types = ", ".join(each.type for each in self.parameters)
+        # As a C expression, a call without a status is followed by one.
+        alias = "" if self.has_status else f' "VOID_CALL({self.name})"'
+        return f"    int32_t {self.name}{alias}({types})"
+
+    def method(self) -> Iterator[str]:
+        first, *others = self.name.removeprefix("freia_").removeprefix("common_").split("_")
+        title = first + "".join(word[0].upper() + word[1:] for word in others)
+        subject = self._subject()
+        signature, setup, arguments = ["self"], [], []
+        for each in self.parameters:
+            if each == subject:
+                arguments.append("self.data")
+            elif each.is_image:
+                signature.append(f"Data2D {each.name} not None")
+                arguments.append(f"{each.name}.data")
+            elif each.is_result:
+                setup.append(f"cdef {each.type[:-1]} {each.name} = 0")
+                arguments.append(f"&{each.name}")
+            elif each.name in _ENTRIES:
+                signature.append(each.name)
+                entries = f"_entries({each.name}, {_ENTRIES[each.name]})"
+                setup.append(f"cdef vector[int32_t] entries = {entries}")
+                arguments.append("entries.data()")
+            else:
+                signature.append(f"{each.type} {each.name}")
+                arguments.append(each.name)
+        results = ", ".join(each.name for each in self.parameters if each.is_result)
+        yield f"def {title}({', '.join(signature)}):"
+        yield f'    """{self.name}, with this image as `{subject.name}`."""'
+        yield from (f"    {line}" for line in setup)
+        yield f"    status = WITHOUT_GIL({self.name}({', '.join(arguments)}))"
+        if self.has_status:
+            yield f"    return _measured(status, ({results}))" if results else "    return status"
+        yield ""
+
+    def _subject(self) -> Parameter:
+        """The first source, or else the destination."""
+        images = [each for each in self.parameters if each.is_image]
+        return next((each for each in images if each.name != "out"), images[0])
+
+
+def operators(folder: Path) -> Iterator[Operator]:
+    text = " ".join(path.read_text("utf-8") for path in sorted(folder.glob("freia*.h")))
+    text = re.sub(r"\s*\*\s*", "* ", " ".join(text.split()))
+    for result, name, parameters in _PROTOTYPE.findall(text):
+        if "freia_dataio" not in parameters:
+            pairs = (each.strip().rsplit(" ", 1) for each in parameters.split(","))
+            typed = [Parameter(kind.replace("bool", "cbool"), word) for kind, word in pairs]
+            yield Operator(result != "void", name, typed)
+
+
+def main(wrapper: Path, headers: Path, output: Path) -> None:
+    found = list(operators(headers))
+    declarations = [
+        'cdef extern from "freiaExtendedOpenMorpho.h":',
+        '    "#define VOID_CALL(name) [](auto... arguments) { return name(arguments...), 0; }"',
+        *(each.declaration() for each in found),
+    ]
+    methods = [f"    {line}" for each in found for line in each.method()]
+    output.write_text("\n".join([wrapper.read_text("utf-8"), *methods, *declarations, ""]), "utf-8")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,0 +1,13 @@
+/* Images, channels and drawing. */
+#ifndef FREIA_COMMON_H
+#define FREIA_COMMON_H
+
+#include "freiaCommonAlloc.h"
+#include "freiaCommonData.h"
+#include "freiaCommonDataIO.h"
+#include "freiaCommonDraw.h"
+#include "freiaCommonIO.h"
+#include "freiaCommonInit.h"
+#include "freiaCommonTypes.h"
+
+#endif

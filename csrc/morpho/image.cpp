@@ -1,0 +1,56 @@
+#include "morpho/image.h"
+
+#include <functional>
+#include <new>
+#include <string>
+
+namespace vsoc::morpho {
+namespace {
+
+std::string size_text(const View& view) {
+  return std::to_string(view.width) + "x" + std::to_string(view.height);
+}
+
+std::string type_text(Type type) {
+  return type == kUint8 ? "uint8" : type == kUint16 ? "uint16" : "int16";
+}
+
+}  // namespace
+
+Memory::Memory(size_t bytes) : memory_(vsoc_allocate(bytes), vsoc_free) {
+  if (!memory_) throw std::bad_alloc();
+}
+
+Image::Image(int columns, int rows, Type pixel_type)
+    : View{nullptr, columns * bytes_of(pixel_type), columns, rows, pixel_type}, memory_(bytes()) {
+  data = memory_.get();
+}
+
+void require_same_size(const View& a, const View& b) {
+  if (a.width != b.width || a.height != b.height) {
+    throw Mismatch("the images differ in size: " + size_text(a) + " and " + size_text(b));
+  }
+}
+
+void require_alike(const View& a, const View& b) {
+  require_same_size(a, b);
+  if (a.type != b.type) {
+    throw Mismatch("the images differ in depth: " + type_text(a.type) + " and " + type_text(b.type));
+  }
+}
+
+void require_pixel_value(Type type, int value) {
+  if (value < range_of(type).low || value > range_of(type).high) {
+    throw Invalid(std::to_string(value) + " is not a value of " + type_text(type));
+  }
+}
+
+bool overlap(const View& a, const View& b) {
+  if (a.empty() || b.empty()) return false;
+  const auto starts_before_end = [](const View& one, const View& other) {
+    return std::less<>()(one.row(0), other.row(other.height - 1) + other.row_bytes());
+  };
+  return starts_before_end(a, b) && starts_before_end(b, a);
+}
+
+}  // namespace vsoc::morpho

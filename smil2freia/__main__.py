@@ -1,0 +1,3 @@
+from smil2freia.cli import main
+
+main()

@@ -1,0 +1,34 @@
+"""SMIL's Python API for 2D UINT8 and UINT16 images: `import smil2freia.smil as smil`.
+
+`python -m smil2freia.smil SCRIPT.py` runs a script that imports smilPython, unchanged.
+"""
+
+# `from smilPython import *` binds these five as well, and scripts count on it.
+import gc
+import os
+import sys
+import time
+
+import numpy as np
+
+from smil2freia.smil import _missing
+from smil2freia.smil._elements import CenteredLineSE, CompStrElt, CompStrEltList, CrossSE, HMT_hD, HMT_hE, HMT_hI, HMT_hL, HMT_hM, HMT_sD, HMT_sE, HMT_sI, HMT_sL1, HMT_sL2, HMT_sLineEnd, HMT_sLineJunc, HMT_sM, HexSE, HexSE0, HorizSE, LineSE, Morpho, SquSE, SquSE0, StrElt, VertSE, cSE, getDefaultSE, hSE, hSE0, sSE, sSE0, setDefaultSE
+from smil2freia.smil._filters import asfClose, asfOpen, close, convolve, dilate, dualTopHat, erode, fullThick, fullThin, gaussianFilter, gradient, hitOrMiss, horizConvolve, mean, median, open, rank, thick, thin, topHat, vertConvolve
+from smil2freia.smil._geodesic import asBuildClose, asBuildOpen, binBuild, build, buildClose, buildOpen, dualBuild, fillHoles, geoBuild, geoDil, geoDilate, geoDualBuild, geoEro, geoErode, hBuild, hDualBuild, hMaxima, hMinima, levelPics, maxima, minima
+from smil2freia.smil._geometry import copy, crop, drawLine, drawRectangle, horizFlip, read, translate, vertFlip, write
+from smil2freia.smil._image import Image, Image_UINT16, Image_UINT8, Images
+from smil2freia.smil._measures import area, blobsArea, blobsBarycenter, blobsBoundBox, blobsVolume, computeBlobs, histogram, isBinary, maxVal, meanVal, measBarycenter, measBoundBox, minVal, rangeVal, valueList, vol, volume
+from smil2freia.smil._pixels import absDiff, add, addNoSat, applyLookup, bitAnd, bitOr, bitXOr, cast, clone, compare, diff, div, equ, exp, fill, grt, grtOrEqu, inf, inv, log, logicAnd, logicOr, logicXOr, low, lowOrEqu, mask, mul, mulNoSat, otsuThreshold, otsuThresholdValues, pow, sqrt, stretchHistogram, sub, subNoSat, sup, test, threshold
+from smil2freia.smil._status import RES_ERR, RES_ERR_BAD_ALLOCATION, RES_ERR_BAD_SIZE, RES_ERR_IO, RES_ERR_NOT_IMPLEMENTED, RES_OK
+from smil2freia.smil._zones import areaClose, areaOpen, areaThreshold, basins, distance, hMaximaLabeled, hMinimaLabeled, label, labelWithArea, maximaLabeled, minimaLabeled, watershed
+from vsoc.support.diagnostics import did_you_mean as _did_you_mean
+
+_PROVIDED = [name for name in globals() if not name.startswith("_")]
+__all__ = [*_PROVIDED, *_missing.NAMES]
+
+
+def __getattr__(name: str) -> object:
+    if name in _missing.NAMES:
+        return _missing.stand_in(name)
+    hint = _did_you_mean(name, _PROVIDED)
+    raise AttributeError(_missing.absence(name) + (f"; {hint}" if hint else ""))

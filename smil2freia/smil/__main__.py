@@ -1,0 +1,38 @@
+"""Runs a script that imports smilPython, unchanged."""
+
+import runpy
+import sys
+import traceback
+from pathlib import Path
+
+from smil2freia import smil
+from vsoc.support.files import FileError, read_bytes
+
+
+def main(arguments: list[str]) -> int:
+    if not arguments or arguments[0] in ("-h", "--help"):
+        usage = "usage: python -m smil2freia.smil SCRIPT.py [ARGS...]"
+        print(usage, __doc__, sep="\n\n", file=sys.stdout if arguments else sys.stderr)
+        return 0 if arguments else 2
+    script = arguments[0]
+    try:
+        read_bytes(script)
+    except FileError as error:
+        print(error.render(), file=sys.stderr)
+        return 1
+    sys.modules["smilPython"] = smil
+    sys.argv = arguments
+    if not sys.flags.safe_path:
+        sys.path[0] = str(Path(script).resolve().parent)
+    try:
+        runpy.run_path(script, run_name="__main__")
+    except Exception as error:
+        frames = error.__traceback__  # from the script on, as Python would print them
+        while frames and frames.tb_frame.f_code.co_filename != script:
+            frames = frames.tb_next
+        traceback.print_exception(type(error), error, frames)
+        return 1
+    return 0
+
+
+sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,45 @@
+"""The pixels of an image: a uint8 or uint16 array, indexed [y, x], from the engine's memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from smil2freia import _core
+from smil2freia.smil._status import SizeFailure, whole_number
+
+Pixels = npt.NDArray[Any]
+DTYPES: dict[str, np.dtype[Any]] = {"UINT8": np.dtype(np.uint8), "UINT16": np.dtype(np.uint16)}
+
+
+def top(pixels: Pixels) -> int:
+    """The greatest value of the type."""
+    return 255 if pixels.itemsize == 1 else 65535
+
+
+def like(pixels: Pixels) -> Pixels:
+    """Uninitialised."""
+    height, width = pixels.shape
+    return _core.new_pixels(height, width, pixels.dtype)
+
+
+def copy_of(array: Pixels) -> Pixels:
+    """Of an array with any strides and byte order."""
+    height, width = array.shape
+    result = _core.new_pixels(height, width, DTYPES[array.dtype.name.upper()])
+    result[...] = array
+    return result
+
+
+def pixel_value(value: Any, pixels: Pixels) -> int:
+    return whole_number(value, 0, top(pixels), "a pixel's value")
+
+
+def require_one_size(images: Iterable[Pixels]) -> None:
+    shapes = dict.fromkeys(each.shape for each in images)
+    if len(shapes) > 1:
+        sizes = " and ".join(f"{width}x{height}" for height, width in shapes)
+        raise SizeFailure(f"the images differ in size: {sizes}")

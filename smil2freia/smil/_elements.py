@@ -1,0 +1,294 @@
+"""Structuring elements, and the pairs of them that hit-or-miss transforms take."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from smil2freia import _core
+from smil2freia.smil._status import ArgumentError, whole_number
+
+MAX_SIZE = 2**32 - 1
+_LONGEST_LINE = 2**20
+
+
+class Point(NamedTuple):
+    x: int
+    y: int
+
+
+# Offsets by their number: the centre, then from the right against the clock.
+_SQUARE = ((0, 0), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1))
+_HEXAGONAL = ((0, 0), (1, 0), (0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 1))
+
+
+class Shape(NamedTuple):
+    """An element's value, as the engine takes it."""
+
+    points: tuple[tuple[int, int], ...]
+    odd: bool
+    size: int
+
+    def resized(self, size: int) -> Shape:
+        return Shape(self.points, self.odd, size)
+
+    def transposed(self) -> Shape:
+        points = tuple([(-dx - (dy & self.odd), -dy) for dx, dy in self.points])
+        return Shape(points, self.odd, self.size)
+
+
+class StrElt:
+    """Offsets in order, a size, and a flag `odd` for the hexagonal grid.
+
+    StrElt(), StrElt(size)        no offsets yet
+    StrElt(odd, numbers[, size])  the offsets with these numbers
+    StrElt(other)                 a copy
+    """
+
+    __module__ = "smil2freia.smil"
+    _shape = Shape((), False, 1)
+
+    def __init__(self, *arguments: Any) -> None:
+        match arguments:
+            case []:
+                pass
+            case [StrElt() as other]:
+                self._shape = other._shape
+            case [size]:
+                self.size = size
+            case [bool(odd), Iterable() as numbers, *size] if len(size) <= 1:
+                self.odd, self.size = odd, size[0] if size else 1
+                for number in numbers:
+                    self.addPoint(number)
+            case _:
+                raise ArgumentError("StrElt takes nothing, or a bool and the numbers of offsets")
+
+    @property
+    def size(self) -> int:
+        """How many times the offsets are applied."""
+        return self._shape.size
+
+    @size.setter
+    def size(self, size: int) -> None:
+        self._shape = self._shape.resized(whole_number(size, 0, MAX_SIZE, "an element's size"))
+
+    @property
+    def odd(self) -> bool:
+        return self._shape.odd
+
+    @odd.setter
+    def odd(self, odd: bool) -> None:
+        self._shape = self._shape._replace(odd=bool(odd))
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        return tuple(Point(*each) for each in self._shape.points)
+
+    def getSize(self) -> int:
+        return self.size
+
+    def addPoint(self, *point: int) -> None:
+        """By dx and dy, or by its number."""
+        if len(point) == 1:
+            numbered = _HEXAGONAL if self.odd else _SQUARE
+            point = numbered[whole_number(point[0], 0, len(numbered) - 1, "an offset's number")]
+        if len(point) not in (2, 3) or any(point[2:]):
+            raise ArgumentError("addPoint takes dx and dy, or the number of an offset")
+        limit = _core.MAX_EXTENT - 1
+        dx, dy = (whole_number(each, -limit, limit, "an offset") for each in point[:2])
+        if (dx, dy) not in self._shape.points:
+            self._shape = self._shape._replace(points=(*self._shape.points, (dx, dy)))
+
+    def __call__(self, size: int = 1, /) -> StrElt:
+        """A copy with this size instead."""
+        result = self.clone()
+        result.size = size
+        return result
+
+    def clone(self) -> StrElt:
+        return element_of(self._shape)
+
+    def transpose(self) -> StrElt:
+        return element_of(self._shape.transposed())
+
+    def merge(self, other: StrElt, /) -> StrElt:
+        return self._with((*self._shape.points, *_shape_of(other).points))
+
+    def noCenter(self) -> StrElt:
+        return self._with(each for each in self._shape.points if each != (0, 0))
+
+    def homothety(self, size: int, /) -> StrElt:
+        """An element of size 1 with the offsets that 1 to `size` steps reach."""
+        return self._with(_core.reached(self(size)._shape))(1)
+
+    def _with(self, points: Iterable[tuple[int, int]]) -> StrElt:
+        return element_of(self._shape._replace(points=tuple(dict.fromkeys(points))))
+
+    def __repr__(self) -> str:
+        grid = "hexagonal" if self.odd else "square"
+        return f"<StrElt of size {self.size} on the {grid} grid: {list(self._shape.points)}>"
+
+
+def element_of(shape: Shape) -> StrElt:
+    element = object.__new__(StrElt)
+    element._shape = shape
+    return element
+
+
+def _shape_of(element: object) -> Shape:
+    if not isinstance(element, StrElt):
+        raise ArgumentError(f"expected a structuring element, not {type(element).__name__}")
+    return element._shape
+
+
+class _Stock(StrElt):
+    def __init__(self, size: int = 1, /) -> None:
+        self.size = size
+
+
+class SquSE(_Stock):
+    _shape = Shape(_SQUARE, False, 1)
+
+
+class SquSE0(_Stock):
+    _shape = Shape(_SQUARE[1:], False, 1)
+
+
+class HexSE(_Stock):
+    _shape = Shape(_HEXAGONAL, True, 1)
+
+
+class HexSE0(_Stock):
+    _shape = Shape(_HEXAGONAL[1:], True, 1)
+
+
+class CrossSE(_Stock):
+    _shape = StrElt(False, (0, 1, 5, 3, 7))._shape
+
+
+class HorizSE(_Stock):
+    _shape = StrElt(False, (0, 1, 5))._shape
+
+
+class VertSE(_Stock):
+    _shape = StrElt(False, (0, 3, 7))._shape
+
+
+sSE, sSE0, hSE, hSE0, cSE = SquSE, SquSE0, HexSE, HexSE0, CrossSE
+
+
+def _segment(length: float, angle: float) -> list[tuple[int, int]]:
+    """From (0, 0). It is walked from its left end, and ties go towards that end."""
+    x, y = (
+        int(math.copysign(math.floor(abs(each) + 0.5), each))
+        for each in (length * math.cos(angle), -length * math.sin(angle))
+    )
+    (left, start), rise = ((x, y), -y) if x < 0 else ((0, 0), y)
+    steps = max(abs(x), abs(y), 1)
+
+    def part(step: int, whole: int) -> int:
+        return (2 * step * abs(whole) + steps - 1) // (2 * steps)
+
+    sign = -1 if rise < 0 else 1
+    points = [(left + part(step, x), start + sign * part(step, y)) for step in range(steps + 1)]
+    return points[::-1] if x < 0 else points
+
+
+def LineSE(length: int, angle: float, /) -> StrElt:
+    """A segment from the centre, with both ends. The angle is in radians, against the clock."""
+    return StrElt()._with(_segment(whole_number(length, 0, _LONGEST_LINE, "a length"), angle))
+
+
+def CenteredLineSE(length: int, angle: float = 0, /) -> StrElt:
+    half = StrElt()._with(_segment(whole_number(length, 0, _LONGEST_LINE, "a length") / 2, angle))
+    return half.merge(half.transpose())
+
+
+_default = element_of(SquSE._shape)
+
+
+def getDefaultSE() -> StrElt:
+    """The default element itself: a later setDefaultSE changes what this has returned."""
+    return _default
+
+
+def setDefaultSE(element: StrElt, /) -> None:
+    _default._shape = _shape_of(element)
+
+
+class Morpho:
+    getDefaultSE = staticmethod(getDefaultSE)
+    setDefaultSE = staticmethod(setDefaultSE)
+
+
+class CompStrElt:
+    """What must fit in the foreground, and what in the background."""
+
+    def __init__(self, foreground: StrElt, background: StrElt, /) -> None:
+        self.fgSE, self.bgSE = element_of(_shape_of(foreground)), element_of(_shape_of(background))
+
+    def __or__(self, other: CompStrElt | CompStrEltList) -> CompStrEltList:
+        return CompStrEltList(self) | other
+
+    def __repr__(self) -> str:
+        return f"CompStrElt({self.fgSE}, {self.bgSE})"
+
+
+class CompStrEltList:
+    """Pairs in order. `|` joins two lists."""
+
+    def __init__(self, pairs: CompStrElt | Iterable[CompStrElt] = (), /) -> None:
+        self._pairs = [pairs] if isinstance(pairs, CompStrElt) else list(pairs)
+        if not all(isinstance(each, CompStrElt) for each in self._pairs):
+            raise ArgumentError("a list of pairs holds only CompStrElt")
+
+    def add(self, *pair: Any) -> None:
+        """A CompStrElt, or its two elements."""
+        self._pairs += CompStrEltList(CompStrElt(*pair) if len(pair) == 2 else pair)
+
+    def __or__(self, other: CompStrElt | CompStrEltList) -> CompStrEltList:
+        return CompStrEltList([*self, *CompStrEltList(other)])
+
+    def __iter__(self) -> Iterator[CompStrElt]:
+        return iter(self._pairs)
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __getitem__(self, index: int) -> CompStrElt:
+        return self._pairs[index]
+
+
+def _letter(odd: bool, *patterns: str) -> Callable[..., CompStrEltList]:
+    """Of Golay's alphabet. A pattern is the offsets' numbers, as foreground/background."""
+    around = 6 if odd else 8
+
+    def turned(digits: str, by: int) -> StrElt:
+        return StrElt(odd, [(int(each) - 1 + by) % around + 1 if int(each) else 0 for each in digits])
+
+    def turns(count: int = 1, /) -> CompStrEltList:
+        """The pair in `count` evenly spaced directions."""
+        step = around // whole_number(count, 1, around, "the number of turns")
+        return CompStrEltList(
+            CompStrElt(*(turned(digits, turn * step) for digits in pattern.split("/")))
+            for pattern in patterns
+            for turn in range(count)
+        )
+
+    return turns
+
+
+HMT_sL1 = _letter(False, "812/456")
+HMT_sL2 = _letter(False, "13/567")
+HMT_sM = _letter(False, "18/3456")
+HMT_sD = _letter(False, "3456/18")
+HMT_sE = _letter(False, "34567/0")
+HMT_sI = _letter(False, "0/12345678")
+HMT_sLineEnd = _letter(False, "01/34567")
+HMT_sLineJunc = _letter(False, "0146/5", "0135/24")
+HMT_hL = _letter(True, "12/45")
+HMT_hM = _letter(True, "1/345")
+HMT_hD = _letter(True, "345/1")
+HMT_hE = _letter(True, "3456/0")
+HMT_hI = _letter(True, "0/123456")

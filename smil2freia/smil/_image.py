@@ -1,0 +1,329 @@
+"""Images and their operators."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from smil2freia import _core
+from smil2freia._core import Op
+from smil2freia.smil import _files
+from smil2freia.smil._arrays import DTYPES, Pixels, copy_of, like, pixel_value, require_one_size, top
+from smil2freia.smil._status import (
+    RES_ERR_IO,
+    RES_OK,
+    ArgumentError,
+    Failure,
+    report,
+    whole_number,
+)
+from vsoc.support.files import FileError, PathLike
+
+_DEFAULT_SIDE = 256
+_LAST_INDEX = 2**64 - 1
+_NUMBERS = (int, np.integer)
+
+
+def _operator(op: Op, *, swapped: bool = False, in_place: bool = False) -> Callable[..., Any]:
+    def apply(self: Image, other: object) -> Any:
+        a = self._pixels
+        b: Pixels | int
+        if isinstance(other, Image):
+            b = other._pixels
+            if a.dtype != b.dtype:
+                raise ArgumentError("the images have different types; cast or copy converts one")
+            require_one_size((a, b))
+        elif isinstance(other, _NUMBERS) and op not in (Op.EQUAL, Op.UNEQUAL):
+            b = pixel_value(other, a)
+        else:
+            return NotImplemented
+        result = self if in_place else wrap(like(a))
+        _core.combine(op, result._array, *((b, a) if swapped else (a, b)))
+        return result
+
+    return apply
+
+
+class Image:
+    """A grey image of UINT8 or UINT16 pixels.
+
+    Image(), Image(width, height)   zeros; 256x256 without a size
+    Image(other)                    zeros of the other's size and type; clone=True copies it
+    Image("file.png"), Image(array) the pixels of a file, or of an array indexed [y, x]
+
+    The name of a type may follow, or be given as imtype=. A failure prints why, and gives None.
+    """
+
+    __module__ = "smil2freia.smil"
+    _type_name: ClassVar[str | None] = None
+    _array: Pixels
+    _is_blank = False  # the zeros are not written yet, as the first use is usually as an output
+    _name = ""
+
+    def __new__(cls, *arguments: Any, imtype: str | None = None, clone: bool = False) -> Any:
+        try:
+            return _new_image(list(arguments), cls._type_name, imtype, clone)
+        except (Failure, FileError) as error:
+            report("Image", error)
+            return None
+
+    @property
+    def _pixels(self) -> Pixels:
+        if self._is_blank:
+            self._array.fill(0)
+            self._is_blank = False
+        return self._array
+
+    def _take(self, pixels: Pixels) -> None:
+        """Get these pixels. Views stay valid unless the size changes."""
+        if pixels.shape != self._array.shape:
+            self._array = _core.new_pixels(pixels.shape[0], pixels.shape[1], self._array.dtype)
+        self._array[...] = pixels
+        self._is_blank = False
+
+    def getWidth(self) -> int:
+        return int(self._array.shape[1])
+
+    def getHeight(self) -> int:
+        return int(self._array.shape[0])
+
+    def getDepth(self) -> int:
+        return 1
+
+    def getDimension(self) -> int:
+        return 2
+
+    def getPixelCount(self) -> int:
+        return self._array.size
+
+    def getSize(self) -> list[int]:
+        return [self.getWidth(), self.getHeight(), 1]
+
+    def setSize(self, *size: Any) -> int:
+        """To a width and a height, or to another image's size. A new size has all zeros."""
+        if len(size) == 1 and isinstance(size[0], Image):
+            size = tuple(size[0].getSize())
+        shape = _shape(size)
+        if shape != self._array.shape:
+            self._array, self._is_blank = _core.new_pixels(*shape, self._array.dtype), True
+        return RES_OK
+
+    def getTypeAsString(self) -> str:
+        return self._array.dtype.name.upper()
+
+    def getDataTypeMin(self) -> int:
+        return 0
+
+    def getDataTypeMax(self) -> int:
+        return top(self._array)
+
+    def getName(self) -> str:
+        return self._name
+
+    def setName(self, name: str, /) -> None:
+        self._name = name
+
+    def show(self, *options: object) -> None:
+        """Does nothing, as in a SMIL without a GUI. In a notebook, an image shows as a picture."""
+
+    showLabel = show
+
+    def _place(self, coordinates: tuple[Any, ...]) -> tuple[int, int] | None:
+        if not 1 <= len(coordinates) <= 3:
+            raise ArgumentError("a pixel is named by x and y, or by one index")
+        numbers = [whole_number(each, 0, _LAST_INDEX, "a coordinate") for each in coordinates]
+        height, width = self._array.shape
+        if len(numbers) == 1:
+            return divmod(numbers[0], width) if numbers[0] < width * height else None
+        x, y, *z = numbers
+        return (y, x) if x < width and y < height and not any(z) else None
+
+    def getPixel(self, *coordinates: int) -> int:
+        """At x and y, or at the index y * width + x; 0 beyond the image."""
+        place = self._place(coordinates)
+        return 0 if place is None else int(self._pixels[place])
+
+    def setPixel(self, *coordinates_and_value: int) -> int:
+        place = self._place(coordinates_and_value[:-1])
+        value = pixel_value(coordinates_and_value[-1], self._array)
+        if place is None:
+            return report("setPixel", "the pixel is outside the image")
+        self._pixels[place] = value
+        return RES_OK
+
+    __getitem__ = getPixel
+    __setitem__ = setPixel
+    __iter__ = None  # indexing never ends
+
+    def getNumpyArray(self, c_contiguous: bool = False, /) -> Pixels:
+        """A writable view, indexed [x, y], or with True [y, x]."""
+        return self._pixels.view() if c_contiguous else self._pixels.T
+
+    def fromNumpyArray(self, array: Pixels, /) -> None:
+        """Copy an array of the image's type, indexed [y, x], and take its size."""
+        if not isinstance(array, np.ndarray):
+            raise ArgumentError(f"fromNumpyArray needs an array, not {type(array).__name__}")
+        if array.dtype.name != self._array.dtype.name or array.ndim != 2:
+            wanted = f"the image needs a 2D array of {self._array.dtype}"
+            report("fromNumpyArray", f"{wanted}, not a {array.ndim}D one of {array.dtype}")
+        else:
+            self._take(array)
+
+    getNumArray = getNumpyArray
+    fromNumArray = fromNumpyArray
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Pixels:
+        return np.array(self._pixels.view(), dtype, copy=copy)
+
+    def toIntVector(self) -> tuple[int, ...]:
+        return tuple(self._pixels.ravel().tolist())
+
+    def fromIntVector(self, values: Iterable[int], /) -> None:
+        numbers = [pixel_value(each, self._array) for each in values]
+        if len(numbers) != self._array.size:
+            report("fromIntVector", f"{len(numbers)} values for {self._array.size} pixels")
+        else:
+            self._take(np.array(numbers, self._array.dtype).reshape(self._array.shape))
+
+    def clone(self, other: Image | None = None, /) -> Image:
+        """A copy; or, given another image, become a copy of it."""
+        return wrap(copy_of(self._pixels)) if other is None else self << other
+
+    def load(self, path: PathLike, /) -> int:
+        try:
+            self._take(_file_pixels(path, self._array.dtype))
+        except FileError as error:
+            return report("read", error, RES_ERR_IO)
+        return RES_OK
+
+    def save(self, path: PathLike, /) -> int:
+        return _files.write_pixels(path, self._pixels)
+
+    def __lshift__(self, source: Image | PathLike | int) -> Image:
+        if isinstance(source, Image):
+            if source._array.dtype != self._array.dtype:
+                raise ArgumentError("the images have different types; cast or copy converts one")
+            self._take(source._pixels)
+        elif isinstance(source, (str, os.PathLike)):
+            self.load(source)
+        else:
+            _core.fill(self._array, pixel_value(source, self._array))
+            self._is_blank = False
+        return self
+
+    def __rshift__(self, path: PathLike) -> Image:
+        if not isinstance(path, (str, os.PathLike)):
+            raise ArgumentError("`image >> name` saves the image; it is not a shift")
+        self.save(path)
+        return self
+
+    __add__ = _operator(Op.ADD_CLAMPED)
+    __sub__ = _operator(Op.SUBTRACT_CLAMPED)
+    __mul__ = _operator(Op.MULTIPLY_CLAMPED)
+    __truediv__ = _operator(Op.DIVIDE)
+    __and__ = _operator(Op.LEAST)
+    __or__ = _operator(Op.GREATEST)
+    __iadd__ = _operator(Op.ADD_CLAMPED, in_place=True)
+    __isub__ = _operator(Op.SUBTRACT_CLAMPED, in_place=True)
+    __imul__ = _operator(Op.MULTIPLY_CLAMPED, in_place=True)
+    __itruediv__ = _operator(Op.DIVIDE, in_place=True)
+    __iand__ = _operator(Op.LEAST, in_place=True)
+    __ior__ = _operator(Op.GREATEST, in_place=True)
+    __eq__ = _operator(Op.EQUAL)
+    __ne__ = _operator(Op.UNEQUAL)
+    __lt__ = _operator(Op.LESS)
+    __le__ = _operator(Op.LESS_OR_EQUAL)
+    __gt__ = _operator(Op.LESS, swapped=True)
+    __ge__ = _operator(Op.LESS_OR_EQUAL, swapped=True)
+
+    def __invert__(self) -> Image:
+        result = wrap(like(self._array))
+        _core.combine(Op.BIT_XOR, result._array, self._pixels, top(self._array))
+        return result
+
+    __neg__ = __invert__
+
+    def __bool__(self) -> bool:
+        """Whether every pixel has the type's maximum."""
+        return _core.value_range(self._pixels, False)[0] == top(self._array)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Image, (self._pixels,), {"_name": self._name}
+
+    def __repr__(self) -> str:
+        name = f" {self._name!r}" if self._name else ""
+        return f"<Image{name} {self.getWidth()}x{self.getHeight()} {self.getTypeAsString()}>"
+
+    def _repr_png_(self) -> bytes | None:
+        return _files.as_png(self._pixels)
+
+
+class Image_UINT8(Image):
+    _type_name = "UINT8"
+
+
+class Image_UINT16(Image):
+    _type_name = "UINT16"
+
+
+def Images(count: int, *arguments: Any, **options: Any) -> list[Image]:
+    """A list of `count` images, each made from the other arguments."""
+    return [Image(*arguments, **options) for _ in range(count)]
+
+
+def wrap(pixels: Pixels) -> Image:
+    image = object.__new__(Image_UINT8 if pixels.itemsize == 1 else Image_UINT16)
+    image._array = pixels
+    return image
+
+
+def _shape(size: tuple[Any, ...]) -> tuple[int, int]:
+    if len(size) not in (2, 3):
+        raise ArgumentError("an image's size is a width and a height")
+    width, height, *depth = (whole_number(each, 0, _core.MAX_EXTENT, "a size") for each in size)
+    if depth not in ([], [1]):
+        raise ArgumentError("smil2freia has only 2D images, so the depth must be 1")
+    return height, width
+
+
+def _file_pixels(path: PathLike, dtype: np.dtype[Any] | None) -> Pixels:
+    pixels = _files.read_pixels(path)
+    if dtype is not None and dtype.itemsize < pixels.itemsize:
+        raise FileError(f"cannot read the image '{path}' as UINT8: it has 16 bits a pixel")
+    return pixels
+
+
+def _new_image(arguments: list[Any], fixed: str | None, imtype: str | None, clone: bool) -> Image:
+    if len(arguments) == 2 and isinstance(arguments[0], Image) and type(arguments[1]) is bool:
+        clone |= arguments.pop() and fixed is not None  # Image itself ignores it, as in SMIL
+    if arguments and isinstance(arguments[-1], str):
+        is_file = len(arguments) == 1 and arguments[0] not in (*DTYPES, "UINT32", "RGB")
+        imtype = imtype if is_file else arguments.pop()
+    name = fixed or imtype
+    if name is not None and name not in DTYPES:
+        raise Failure(f"the type {name!r} is not UINT8 or UINT16")
+    dtype = DTYPES[name] if name else None
+
+    source: Pixels
+    match arguments:
+        case [Image() as other]:
+            source = other._pixels if clone else other._array
+        case [str() | os.PathLike() as path]:
+            source, clone = _file_pixels(path, dtype), True
+        case [np.ndarray() as array]:
+            if array.ndim != 2 or array.dtype.name.upper() not in DTYPES:
+                raise Failure(f"a {array.ndim}D array of {array.dtype} is not 2D uint8 or uint16")
+            source, clone = array, True
+        case _:
+            shape = _shape(tuple(arguments or (_DEFAULT_SIDE, _DEFAULT_SIDE)))
+            source, clone = np.broadcast_to(np.uint8(0), shape), False
+    if dtype is None:
+        dtype = DTYPES["UINT8" if source.itemsize == 1 else "UINT16"]
+    image = wrap(_core.new_pixels(source.shape[0], source.shape[1], dtype))
+    if clone:
+        image._take(source)
+    image._is_blank = not clone
+    return image
