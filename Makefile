@@ -8,6 +8,7 @@ NATIVE_SOURCES := CMakeLists.txt vsoc/isa/machine.toml vsoc/isa/table.py \
                   $(shell find cmake csrc -type f ! -name '*.pyc')
 # The editable install lists the package's files, so it is redone when one is added or removed.
 PACKAGE_FILES := $(shell find vsoc hisui smil2freia -type f ! -name '*.pyc' | sort | cksum | tr ' ' -)
+C_FILES = $(shell find csrc examples tests -name '*.[ch]' -o -name '*.cpp')
 BUILT := $(VENV)/.built-$(PACKAGE_FILES)
 
 .PHONY: build demo test test-full lint format bench surveys docs clean
@@ -34,13 +35,13 @@ lint: build $(VENV)/.linters
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
-	find csrc tests -name '*.h' -o -name '*.cpp' | xargs "$(BIN)/clang-format" --dry-run --Werror
+	@"$(BIN)/clang-format" --dry-run --Werror $(C_FILES)
 	"$(BIN)/lint-imports"
 
 format: $(VENV)/.linters
 	"$(BIN)/ruff" check --fix-only --quiet .
 	"$(BIN)/ruff" format --quiet .
-	find csrc tests -name '*.h' -o -name '*.cpp' | xargs "$(BIN)/clang-format" -i
+	@"$(BIN)/clang-format" -i $(C_FILES)
 
 docs: build
 	"$(BIN)/python" docs/instruction_set.py > build/instruction-set.md

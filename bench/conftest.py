@@ -3,12 +3,12 @@
 import platform
 import re
 import statistics
-import time
+import timeit
 from pathlib import Path
 
 import cv2
-import numpy as np
 import pytest
+from yardstick import yardstick
 
 _TABLES = {}
 _FRAME_HEAD = ("Frame", "Vectors", "Chip cycles", "ms", "Yardstick, ms", "Yardsticks", "Target")
@@ -19,29 +19,20 @@ def add_row():
     return lambda head, row: _TABLES.setdefault(tuple(head), []).append(row)
 
 
-def time_yardstick(image):
-    """Seconds for single-threaded 3x3 dilations of an 8-bit image, with warm caches."""
-    cv2.setNumThreads(1)
-    kernel, out = np.ones((3, 3), np.uint8), np.empty_like(image)
-    times = []
-    for _ in range(30):
-        start = time.perf_counter()
-        cv2.dilate(image, kernel, out)
-        times.append(time.perf_counter() - start)
-    assert (out >= image).all() and (out > image).any()
-    return times[10:]
-
-
 @pytest.fixture
 def in_yardsticks(benchmark, add_row):
     """The yardstick is timed before each round, so that both see the same load on the machine."""
 
     def measure(work, image, *, rounds, labels, target=None):
-        times = []
-        benchmark.pedantic(work, setup=lambda: times.extend(time_yardstick(image)), rounds=rounds)
-        median, yardstick = benchmark.stats.stats.median, statistics.median(times)
-        benchmark.extra_info["yardsticks"] = median / yardstick
-        figures = [f"{median * 1e3:.1f}", f"{yardstick * 1e3:.3f}", f"{median / yardstick:.0f}"]
+        times, run = [], yardstick(image)
+
+        def time_warm_yardstick():
+            times.extend(timeit.repeat(run, number=1, repeat=30)[10:])
+
+        benchmark.pedantic(work, setup=time_warm_yardstick, rounds=rounds)
+        median, unit = benchmark.stats.stats.median, statistics.median(times)
+        benchmark.extra_info["yardsticks"] = median / unit
+        figures = [f"{median * 1e3:.1f}", f"{unit * 1e3:.3f}", f"{median / unit:.0f}"]
         add_row(_FRAME_HEAD, [*labels, *figures, str(target or "")])
 
     return measure

@@ -8,6 +8,7 @@ import pytest
 from applications import NAMES, camera, expected, smil_function
 from numpy_morphology import spiral
 from workloads import medians
+from yardstick import opencv, yardstick
 
 from smil2freia import smil
 
@@ -19,17 +20,6 @@ SMIL_YARDSTICKS = {
 }
 
 
-def opencv(function, picture, side, threads):
-    kernel, out = np.ones((side, side), np.uint8), np.empty_like(picture)
-
-    def run():
-        if cv2.getNumThreads() != threads:
-            cv2.setNumThreads(threads)
-        return function(picture, kernel, out)
-
-    return run
-
-
 def once(benchmark, measure):
     """Our own turns, in which all the contenders see the same load."""
     benchmark.pedantic(lambda: benchmark.extra_info.update(measure()), rounds=1)
@@ -39,7 +29,7 @@ def once(benchmark, measure):
 @pytest.mark.parametrize("side", SIDES)
 def test_applications(side, benchmark, add_row):
     picture = camera(side)
-    image, runners = smil.Image(picture), {"yardstick": opencv(cv2.dilate, picture, 3, 1)}
+    image, runners = smil.Image(picture), {"yardstick": yardstick(picture)}
     for name in NAMES:
         function, wanted = smil_function(name), expected(name, picture)
         outputs = smil.Images(len(wanted), image)
@@ -53,8 +43,20 @@ def test_applications(side, benchmark, add_row):
     for name, theirs in SMIL_YARDSTICKS[side].items():
         ours = times[name] / times["yardstick"]
         ratios.append(theirs / ours)
-        add_row(head, [name, str(side), f"{times[name]:.3f}", f"{ours:.1f}", str(theirs), f"{ratios[-1]:.1f}"])
-    add_row(head, ["geometric mean", str(side), "", "", "", f"{statistics.geometric_mean(ratios):.1f}"])
+        add_row(
+            head,
+            [
+                name,
+                str(side),
+                f"{times[name]:.3f}",
+                f"{ours:.1f}",
+                str(theirs),
+                f"{ratios[-1]:.1f}",
+            ],
+        )
+    add_row(
+        head, ["geometric mean", str(side), "", "", "", f"{statistics.geometric_mean(ratios):.1f}"]
+    )
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -70,10 +72,14 @@ def test_squares(name, square, side, benchmark, add_row):
     }
     function(image, out, element)
     assert all(np.array_equal(out, run()) for run in runners.values())
-    times = once(benchmark, lambda: medians(runners | {"ours": lambda: function(image, out, element)}))
+    times = once(
+        benchmark, lambda: medians(runners | {"ours": lambda: function(image, out, element)})
+    )
     ours, theirs = times["ours"], min(times[each] for each in runners)
     head = ("Operator", "Size", "Square", "ms", "OpenCV, ms", "Times as fast")
-    add_row(head, [name, str(side), str(square), f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}"])
+    add_row(
+        head, [name, str(side), str(square), f"{ours:.3f}", f"{theirs:.3f}", f"{theirs / ours:.1f}"]
+    )
 
 
 @pytest.mark.parametrize("side", SIDES)
@@ -85,14 +91,23 @@ def test_reconstruction(side, benchmark, add_row):
     their_limit, their_marker, their_out = map(dip.Image, (picture, eroded, eroded.copy()))
     runners = {
         "ours": lambda: smil.build(marker, limit, out),
-        "DIPlib": lambda: dip.MorphologicalReconstruction(their_marker, their_limit, out=their_out, connectivity=2),
+        "DIPlib": lambda: dip.MorphologicalReconstruction(
+            their_marker, their_limit, out=their_out, connectivity=2
+        ),
     }
     for run in runners.values():
         run()
     assert np.array_equal(out, their_out)
     times = once(benchmark, lambda: medians(runners, rounds=3))
-    figures = (f"{times['ours']:.2f}", f"{times['DIPlib']:.1f}", f"{times['DIPlib'] / times['ours']:.0f}")
-    add_row(("Reconstruction", "Size", "ms", "DIPlib, ms", "Times as fast"), ["11x11 erosion", str(side), *figures])
+    figures = (
+        f"{times['ours']:.2f}",
+        f"{times['DIPlib']:.1f}",
+        f"{times['DIPlib'] / times['ours']:.0f}",
+    )
+    add_row(
+        ("Reconstruction", "Size", "ms", "DIPlib, ms", "Times as fast"),
+        ["11x11 erosion", str(side), *figures],
+    )
 
 
 @pytest.mark.parametrize("side", [512, 1024, 2048, 4096])
@@ -102,5 +117,10 @@ def test_reconstruction_of_a_spiral(side, benchmark, add_row):
     marker.setPixel(0, 0, 255)
     smil.build(marker, maze, out)
     assert smil.equ(out, maze)
-    ours = once(benchmark, lambda: medians({"ours": lambda: smil.build(marker, maze, out)}, rounds=3))["ours"]
-    add_row(("Maze", "Size", "ms", "ns a pixel"), ["spiral", str(side), f"{ours:.1f}", f"{ours * 1e6 / side**2:.1f}"])
+    ours = once(
+        benchmark, lambda: medians({"ours": lambda: smil.build(marker, maze, out)}, rounds=3)
+    )["ours"]
+    add_row(
+        ("Maze", "Size", "ms", "ns a pixel"),
+        ["spiral", str(side), f"{ours:.1f}", f"{ours * 1e6 / side**2:.1f}"],
+    )

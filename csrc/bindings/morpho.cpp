@@ -7,7 +7,6 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <array>
 #include <tuple>
 
 #include "bindings/bindings.h"
@@ -31,11 +30,13 @@ template <class Pair, class Number>
 struct PairCaster {
   PYBIND11_TYPE_CASTER(Pair, py::detail::const_name("tuple"));
 
-  bool load(py::handle source, bool convert) {
-    py::detail::make_caster<std::array<Number, 2>> numbers;
-    if (!numbers.load(source, convert)) return false;
-    const std::array<Number, 2>& both = numbers;
-    value = {both[0], both[1]};
+  bool load(py::handle source, bool) {
+    PyObject* const tuple = source.ptr();
+    py::detail::make_caster<Number> first, second;
+    if (!PyTuple_Check(tuple) || PyTuple_GET_SIZE(tuple) != 2) return false;
+    if (!first.load(PyTuple_GET_ITEM(tuple, 0), false)) return false;
+    if (!second.load(PyTuple_GET_ITEM(tuple, 1), false)) return false;
+    value = {static_cast<Number&>(first), static_cast<Number&>(second)};
     return true;
   }
   static py::handle cast(const Pair& pair, py::return_value_policy, py::handle) {
@@ -44,9 +45,27 @@ struct PairCaster {
   }
 };
 
+// From an IntEnum, as a plain int: pybind11's own way takes longer than a small operator.
+template <class Enum, int kCount>
+struct EnumCaster {
+  PYBIND11_TYPE_CASTER(Enum, py::detail::const_name("int"));
+
+  bool load(py::handle source, bool) {
+    py::detail::make_caster<unsigned> number;
+    if (!number.load(source, false) || static_cast<unsigned&>(number) >= kCount) return false;
+    value = static_cast<Enum>(static_cast<unsigned&>(number));
+    return true;
+  }
+};
+
 }  // namespace
 
 namespace pybind11::detail {
+
+template <>
+struct type_caster<Op> : EnumCaster<Op, kOpCount> {};
+template <>
+struct type_caster<Extreme> : EnumCaster<Extreme, 2> {};
 
 template <>
 struct type_caster<Offset> : PairCaster<Offset, int> {};
@@ -78,7 +97,9 @@ struct type_caster<View> {
   // Borrowed, for the length of a callback.
   static handle cast(const View& view, return_value_policy, handle) {
     const dtype type = with_type(view.type, [](auto zero) { return dtype::of<decltype(zero)>(); });
-    return array(type, {view.height, view.width}, {view.stride, view.pixel_bytes()}, view.data, none()).release();
+    return array(type, {view.height, view.width}, {view.stride, view.pixel_bytes()}, view.data,
+                 none())
+        .release();
   }
 };
 
@@ -90,8 +111,10 @@ struct type_caster<Operand> {
   operator const Operand&() const { return value; }
 
   bool load(handle source, bool) {
-    if (type_caster<View> view; view.load(source, false)) return value = static_cast<View&>(view), true;
-    if (type_caster<int> number; number.load(source, false)) return value = static_cast<int&>(number), true;
+    if (type_caster<View> view; view.load(source, false))
+      return value = static_cast<View&>(view), true;
+    if (type_caster<int> number; number.load(source, false))
+      return value = static_cast<int&>(number), true;
     return false;
   }
 
@@ -197,9 +220,11 @@ PYBIND11_MODULE(_core, module) {
   bind("combine", combine);
   bind("choose", choose);
   bind("threshold", threshold);
-  bind("look_up", [](const View& out, const View& in, const std::map<int, int>& table, int otherwise) {
-    map_values(out, in, [&](int value) { return table.count(value) ? table.at(value) : otherwise; });
-  });
+  bind("look_up",
+       [](const View& out, const View& in, const std::map<int, int>& table, int otherwise) {
+         map_values(out, in,
+                    [&](int value) { return table.count(value) ? table.at(value) : otherwise; });
+       });
   bind("scale", scale);
   bind("logarithm", logarithm);
   bind("square_root", square_root);
@@ -216,8 +241,10 @@ PYBIND11_MODULE(_core, module) {
   bind("otsu_thresholds", otsu_thresholds);
   bind("regions", regions);
 
-  bind("reached", [](const Element& element) { return element.reached(kMaxExtent, kMaxExtent).points; });
-  bind("extreme", py::overload_cast<Extreme, const View&, const View&, const Element&, int>(extreme));
+  bind("reached",
+       [](const Element& element) { return element.reached(kMaxExtent, kMaxExtent).points; });
+  bind("extreme",
+       py::overload_cast<Extreme, const View&, const View&, const Element&, int>(extreme));
   bind("limited_extreme", limited_extreme);
   bind("rank", rank);
   bind("mean", mean);

@@ -38,7 +38,8 @@ void keep_range(const View& out, const View& a, Range range, bool binarize) {
   threshold(out, a, range, binarize ? Operand(range_of(a.type).high) : Operand(a), 0);
 }
 
-void convolution(const View& out, const View& a, const int32_t* weights, uint32_t width, uint32_t height) {
+void convolution(const View& out, const View& a, const int32_t* weights, uint32_t width,
+                 uint32_t height) {
   required(weights, "the kernel");
   if (width % 2 == 0 || height % 2 == 0) throw Invalid("the kernel's width and height must be odd");
   require_size(width, height);
@@ -87,13 +88,13 @@ void locate(const View& a, int Range::* end, int32_t& value, uint32_t& x, uint32
 
 }  // namespace
 
-#define BINARY(name, constant_name, op) \
+#define BINARY(name, constant_name, op)                                                \
   freia_status name(freia_data2d* out, const freia_data2d* a, const freia_data2d* b) { \
-    FREIA_GUARDED(combine(op, area_of(out), area_of(a), area_of(b))); \
-  } \
+    FREIA_GUARDED(combine(op, area_of(out), area_of(a), area_of(b)));                  \
+  }                                                                                    \
   WITH_CONSTANT(constant_name, op, false)
-#define WITH_CONSTANT(name, op, is_left) \
-  freia_status name(freia_data2d* out, const freia_data2d* a, int32_t constant) { \
+#define WITH_CONSTANT(name, op, is_left)                                           \
+  freia_status name(freia_data2d* out, const freia_data2d* a, int32_t constant) {  \
     FREIA_GUARDED(with_constant(op, area_of(out), area_of(a), constant, is_left)); \
   }
 
@@ -133,11 +134,13 @@ freia_status freia_aipo_set_constant(freia_data2d* out, int32_t constant) {
   FREIA_GUARDED(const View area = area_of(out); fill(area, wrapped(area.type, constant)));
 }
 
-freia_status freia_aipo_threshold(freia_data2d* out, const freia_data2d* a, int32_t low, int32_t high, bool binarize) {
+freia_status freia_aipo_threshold(freia_data2d* out, const freia_data2d* a, int32_t low,
+                                  int32_t high, bool binarize) {
   FREIA_GUARDED(keep_range(area_of(out), area_of(a), {low, high}, binarize));
 }
 
-freia_status freia_aipo_replace_const(freia_data2d* out, const freia_data2d* selector, const freia_data2d* a, int32_t constant) {
+freia_status freia_aipo_replace_const(freia_data2d* out, const freia_data2d* selector,
+                                      const freia_data2d* a, int32_t constant) {
   return guarded(__func__, [&] {
     require_alike(area_of(selector), area_of(out));
     threshold(area_of(out), area_of(selector), {constant, constant}, area_of(a), 0);
@@ -148,8 +151,8 @@ freia_status freia_aipo_mask(freia_data2d* out, const freia_data2d* a, const fre
   FREIA_GUARDED(combine(kMask, area_of(out), area_of(a), area_of(mask)));
 }
 
-#define UNIT_STEP(name, which, hexagonal) \
-  freia_status name(freia_data2d* out, const freia_data2d* a, const int32_t* kernel) { \
+#define UNIT_STEP(name, which, hexagonal)                                                          \
+  freia_status name(freia_data2d* out, const freia_data2d* a, const int32_t* kernel) {             \
     FREIA_GUARDED(extreme(which, area_of(out), area_of(a), kernel_element(kernel, 1, hexagonal))); \
   }
 UNIT_STEP(freia_aipo_erode_8c, kMinimum, false)
@@ -161,11 +164,13 @@ freia_status freia_aipo_median_8c(freia_data2d* out, const freia_data2d* a, cons
   FREIA_GUARDED(rank(area_of(out), area_of(a), kernel_element(kernel, 1), 0.5));
 }
 
-freia_status freia_aipo_convolution(freia_data2d* out, const freia_data2d* a, const int32_t* weights, uint32_t width, uint32_t height) {
+freia_status freia_aipo_convolution(freia_data2d* out, const freia_data2d* a,
+                                    const int32_t* weights, uint32_t width, uint32_t height) {
   FREIA_GUARDED(convolution(area_of(out), area_of(a), weights, width, height));
 }
 
-freia_status freia_aipo_fast_correlation(freia_data2d* out, const freia_data2d* a, const freia_data2d* reference, uint32_t horizon) {
+freia_status freia_aipo_fast_correlation(freia_data2d* out, const freia_data2d* a,
+                                         const freia_data2d* reference, uint32_t horizon) {
   FREIA_GUARDED(correlate(area_of(out), area_of(a), area_of(reference), horizon));
 }
 
@@ -177,12 +182,16 @@ freia_status freia_aipo_global_max(const freia_data2d* a, int32_t* value) {
   FREIA_GUARDED(required(value, "the result") = value_range(area_of(a)).high);
 }
 
-freia_status freia_aipo_global_min_coord(const freia_data2d* a, int32_t* value, uint32_t* x, uint32_t* y) {
-  FREIA_GUARDED(locate(area_of(a), &Range::low, required(value, "the result"), required(x, "x"), required(y, "y")));
+freia_status freia_aipo_global_min_coord(const freia_data2d* a, int32_t* value, uint32_t* x,
+                                         uint32_t* y) {
+  FREIA_GUARDED(locate(area_of(a), &Range::low, required(value, "the result"), required(x, "x"),
+                       required(y, "y")));
 }
 
-freia_status freia_aipo_global_max_coord(const freia_data2d* a, int32_t* value, uint32_t* x, uint32_t* y) {
-  FREIA_GUARDED(locate(area_of(a), &Range::high, required(value, "the result"), required(x, "x"), required(y, "y")));
+freia_status freia_aipo_global_max_coord(const freia_data2d* a, int32_t* value, uint32_t* x,
+                                         uint32_t* y) {
+  FREIA_GUARDED(locate(area_of(a), &Range::high, required(value, "the result"), required(x, "x"),
+                       required(y, "y")));
 }
 
 freia_status freia_aipo_global_vol(const freia_data2d* a, int32_t* value) {
@@ -197,6 +206,7 @@ freia_status freia_cipo_global_sad(const freia_data2d* a, const freia_data2d* b,
   return freia_aipo_global_sad(a, b, value);
 }
 
-freia_status freia_cipo_fast_correlation(freia_data2d* out, const freia_data2d* a, const freia_data2d* reference, uint32_t horizon) {
+freia_status freia_cipo_fast_correlation(freia_data2d* out, const freia_data2d* a,
+                                         const freia_data2d* reference, uint32_t horizon) {
   return freia_aipo_fast_correlation(out, a, reference, horizon);
 }

@@ -12,7 +12,8 @@ namespace vsoc::freia {
 using namespace morpho;
 
 struct Failure : std::runtime_error {
-  Failure(freia_status code, const std::string& message) : std::runtime_error(message), status(code) {}
+  Failure(freia_status code, const std::string& message)
+      : std::runtime_error(message), status(code) {}
   freia_status status;
 };
 

@@ -29,7 +29,8 @@ class Channels {
     const std::lock_guard lock(mutex_);
     const auto found = open_.find(io.extend);
     if (found != open_.end() && io.isinput == is_input) return found->second;
-    throw Failure(FREIA_TRANSMIT_ERROR, std::string("the channel is not open for ") + (is_input ? "input" : "output"));
+    throw Failure(FREIA_TRANSMIT_ERROR,
+                  std::string("the channel is not open for ") + (is_input ? "input" : "output"));
   }
 
   void close(freia_dataio& io) {
@@ -67,7 +68,8 @@ void open_input(freia_dataio& io, const Sequence& sequence) {
   io.extend = channels().add(channel);
 }
 
-void open_output(freia_dataio& io, Sequence sequence, uint32_t width, uint32_t height, uint32_t bpp) {
+void open_output(freia_dataio& io, Sequence sequence, uint32_t width, uint32_t height,
+                 uint32_t bpp) {
   type_for(bpp);
   require_size(width, height);
   sequence.format = format_for(sequence.name(0), sequence.format);
@@ -85,11 +87,14 @@ freia_status freia_common_open_input_file(freia_dataio* io, const char* path) {
   FREIA_GUARDED(cleared(io, 0, true); open_input(*io, single_file(path)));
 }
 
-freia_status freia_common_open_output(freia_dataio* io, uint32_t channel, uint32_t width, uint32_t height, uint32_t bpp) {
-  FREIA_GUARDED(cleared(io, channel, false); open_output(*io, sequence_for(false, channel), width, height, bpp));
+freia_status freia_common_open_output(freia_dataio* io, uint32_t channel, uint32_t width,
+                                      uint32_t height, uint32_t bpp) {
+  FREIA_GUARDED(cleared(io, channel, false);
+                open_output(*io, sequence_for(false, channel), width, height, bpp));
 }
 
-freia_status freia_common_open_output_file(freia_dataio* io, const char* path, uint32_t width, uint32_t height, uint32_t bpp) {
+freia_status freia_common_open_output_file(freia_dataio* io, const char* path, uint32_t width,
+                                           uint32_t height, uint32_t bpp) {
   FREIA_GUARDED(cleared(io, 0, false); open_output(*io, single_file(path), width, height, bpp));
 }
 
@@ -121,7 +126,10 @@ freia_status freia_common_tx_image(const freia_data2d* image, freia_dataio* io) 
     convert(frame, area);
     write_image(sequence.name(io->frameindex), *sequence.format, frame);
     if (sequence.is_single() && io->frameindex == 1) {
-      std::fprintf(stderr, "freia_common_tx_image: warning: '%s' holds only the last frame; a %%d in a channel's name keeps them all\n", sequence.before.c_str());
+      std::fprintf(stderr,
+                   "freia_common_tx_image: warning: '%s' holds only the last frame; a %%d in a "
+                   "channel's name keeps them all\n",
+                   sequence.before.c_str());
     }
     ++io->frameindex;
   });
@@ -135,11 +143,18 @@ freia_status freia_common_close_output(freia_dataio* io) {
   FREIA_GUARDED(channels().close(required(io, "the channel")));
 }
 
-freia_status freia_aipo_open_input(freia_dataio* io, uint32_t channel) { return freia_common_open_input(io, channel); }
-freia_status freia_aipo_open_output(freia_dataio* io, uint32_t channel, uint32_t width, uint32_t height, uint32_t bpp) {
+freia_status freia_aipo_open_input(freia_dataio* io, uint32_t channel) {
+  return freia_common_open_input(io, channel);
+}
+freia_status freia_aipo_open_output(freia_dataio* io, uint32_t channel, uint32_t width,
+                                    uint32_t height, uint32_t bpp) {
   return freia_common_open_output(io, channel, width, height, bpp);
 }
-freia_status freia_aipo_rx_image(freia_data2d* image, freia_dataio* io) { return freia_common_rx_image(image, io); }
-freia_status freia_aipo_tx_image(const freia_data2d* image, freia_dataio* io) { return freia_common_tx_image(image, io); }
+freia_status freia_aipo_rx_image(freia_data2d* image, freia_dataio* io) {
+  return freia_common_rx_image(image, io);
+}
+freia_status freia_aipo_tx_image(const freia_data2d* image, freia_dataio* io) {
+  return freia_common_tx_image(image, io);
+}
 freia_status freia_aipo_close_input(freia_dataio* io) { return freia_common_close_input(io); }
 freia_status freia_aipo_close_output(freia_dataio* io) { return freia_common_close_output(io); }

@@ -28,14 +28,16 @@ std::vector<Hook> hooks_after_adding(const Hook* added) {
   return hooks;
 }
 
-void describe(freia_data2d& image, void* pixels, void** rows, uint32_t bpp, uint32_t width, uint32_t height) {
+void describe(freia_data2d& image, void* pixels, void** rows, uint32_t bpp, uint32_t width,
+              uint32_t height) {
   image = {pixels, rows, bpp, width, height, 0, 0, width, height, width, 0};
   for (size_t y = 0; y < height; ++y) rows[y] = static_cast<char*>(pixels) + y * width * (bpp / 8);
 }
 
 template <class T>
 auto heap_array(size_t count) {
-  std::unique_ptr<T, void (*)(void*)> memory(static_cast<T*>(std::calloc(count, sizeof(T))), std::free);
+  std::unique_ptr<T, void (*)(void*)> memory(static_cast<T*>(std::calloc(count, sizeof(T))),
+                                             std::free);
   if (!memory) throw std::bad_alloc();
   return memory;
 }
@@ -83,7 +85,8 @@ void freia_shutdown(void) {
   });
 }
 
-int freia_register_init_shutdown(const char*, freia_init_func_t init, freia_shutdown_func_t shutdown) {
+int freia_register_init_shutdown(const char*, freia_init_func_t init,
+                                 freia_shutdown_func_t shutdown) {
   const Hook hook{init, shutdown};
   FREIA_GUARDED(hooks_after_adding(&hook));
 }
@@ -96,7 +99,8 @@ freia_data2d* freia_common_create_data(uint32_t bpp, uint32_t width, uint32_t he
   guarded(__func__, [&] {
     const Type type = type_for(bpp);
     require_size(width, height);
-    std::unique_ptr<void, void (*)(void*)> pixels(vsoc_allocate(bytes_of(type) * width * height), vsoc_free);
+    std::unique_ptr<void, void (*)(void*)> pixels(vsoc_allocate(bytes_of(type) * width * height),
+                                                  vsoc_free);
     if (!pixels) throw std::bad_alloc();
     auto image = heap_array<freia_data2d>(1);
     auto rows = heap_array<void*>(height + 1);
@@ -110,7 +114,8 @@ freia_data2d* freia_common_create_data(uint32_t bpp, uint32_t width, uint32_t he
   return result;
 }
 
-freia_status freia_common_init_data(freia_data2d* image, freia_ptr buffer, freia_ptr* rows, uint32_t bpp, uint32_t width, uint32_t height) {
+freia_status freia_common_init_data(freia_data2d* image, freia_ptr buffer, freia_ptr* rows,
+                                    uint32_t bpp, uint32_t width, uint32_t height) {
   return guarded(__func__, [&] {
     required(static_cast<char*>(buffer), "the buffer");
     required(rows, "the array of rows");
@@ -146,7 +151,8 @@ freia_status freia_common_destruct_data_link(freia_data2d* image) {
   FREIA_GUARDED(std::free(&required(image, "the image")));
 }
 
-freia_status freia_common_set_wa(freia_data2d* image, uint32_t x, uint32_t y, uint32_t width, uint32_t height) {
+freia_status freia_common_set_wa(freia_data2d* image, uint32_t x, uint32_t y, uint32_t width,
+                                 uint32_t height) {
   return guarded(__func__, [&] {
     freia_data2d changed = required(image, "the image");
     changed.xStartWa = x, changed.yStartWa = y, changed.widthWa = width, changed.heightWa = height;
@@ -155,7 +161,8 @@ freia_status freia_common_set_wa(freia_data2d* image, uint32_t x, uint32_t y, ui
   });
 }
 
-freia_status freia_common_get_wa(const freia_data2d* image, uint32_t* x, uint32_t* y, uint32_t* width, uint32_t* height) {
+freia_status freia_common_get_wa(const freia_data2d* image, uint32_t* x, uint32_t* y,
+                                 uint32_t* width, uint32_t* height) {
   return guarded(__func__, [&] {
     required(image, "the image");
     for (uint32_t* result : {x, y, width, height}) required(result, "a result");
@@ -171,13 +178,14 @@ freia_status freia_common_reset_wa(freia_data2d* image) {
   });
 }
 
-#define CHECK_ALL_SHARE(name, ...) \
-  bool freia_common_check_image_##name##_compat(const freia_data2d* image, ...) { \
-    va_list others; \
-    va_start(others, image); \
-    const bool result = all_share(image, others, [](const freia_data2d& each) { return __VA_ARGS__; }); \
-    va_end(others); \
-    return result; \
+#define CHECK_ALL_SHARE(name, ...)                                                      \
+  bool freia_common_check_image_##name##_compat(const freia_data2d* image, ...) {       \
+    va_list others;                                                                     \
+    va_start(others, image);                                                            \
+    const bool result =                                                                 \
+        all_share(image, others, [](const freia_data2d& each) { return __VA_ARGS__; }); \
+    va_end(others);                                                                     \
+    return result;                                                                      \
   }
 CHECK_ALL_SHARE(window, std::pair(each.widthWa, each.heightWa))
 CHECK_ALL_SHARE(size, std::pair(each.width, each.height))
@@ -192,11 +200,11 @@ int32_t freia_common_protect_coord(int32_t index, uint32_t count) {
   return place < count ? place : period - 1 - place;
 }
 
-#define EXPORT_AND_IMPORT(export_name, import_name, type) \
-  freia_status export_name(void* buffer, const freia_data2d* image) { \
+#define EXPORT_AND_IMPORT(export_name, import_name, type)                              \
+  freia_status export_name(void* buffer, const freia_data2d* image) {                  \
     FREIA_GUARDED(convert(buffer_like(buffer, area_of(image), type), area_of(image))); \
-  } \
-  freia_status import_name(freia_data2d* image, const void* buffer) { \
+  }                                                                                    \
+  freia_status import_name(freia_data2d* image, const void* buffer) {                  \
     FREIA_GUARDED(convert(area_of(image), buffer_like(buffer, area_of(image), type))); \
   }
 EXPORT_AND_IMPORT(freia_common_export, freia_common_import, std::nullopt)
@@ -216,22 +224,27 @@ freia_status freia_common_print_data(const freia_data2d* image) {
 void freia_common_print_backtrace(void) {}
 void freia_debug_print_backtrace(void) {}
 
-freia_status freia_common_draw_line(freia_data2d* image, int32_t x1, int32_t y1, int32_t x2, int32_t y2, int32_t color) {
+freia_status freia_common_draw_line(freia_data2d* image, int32_t x1, int32_t y1, int32_t x2,
+                                    int32_t y2, int32_t color) {
   FREIA_GUARDED(draw_line(area_of(image), {x1, y1}, {x2, y2}, ink(image, color)));
 }
 
-freia_status freia_common_draw_rect(freia_data2d* image, int32_t x1, int32_t y1, int32_t x2, int32_t y2, int32_t color) {
+freia_status freia_common_draw_rect(freia_data2d* image, int32_t x1, int32_t y1, int32_t x2,
+                                    int32_t y2, int32_t color) {
   FREIA_GUARDED(draw_rectangle(area_of(image), {x1, y1}, {x2, y2}, ink(image, color), false));
 }
 
-freia_status freia_common_draw_filled_rect(freia_data2d* image, int32_t x1, int32_t y1, int32_t x2, int32_t y2, int32_t color) {
+freia_status freia_common_draw_filled_rect(freia_data2d* image, int32_t x1, int32_t y1, int32_t x2,
+                                           int32_t y2, int32_t color) {
   FREIA_GUARDED(draw_rectangle(area_of(image), {x1, y1}, {x2, y2}, ink(image, color), true));
 }
 
-freia_status freia_common_draw_circle(freia_data2d* image, int32_t x, int32_t y, int32_t radius, int32_t color) {
+freia_status freia_common_draw_circle(freia_data2d* image, int32_t x, int32_t y, int32_t radius,
+                                      int32_t color) {
   FREIA_GUARDED(draw_circle(area_of(image), {x, y}, radius, ink(image, color), false));
 }
 
-freia_status freia_common_draw_disc(freia_data2d* image, int32_t x, int32_t y, int32_t radius, int32_t color) {
+freia_status freia_common_draw_disc(freia_data2d* image, int32_t x, int32_t y, int32_t radius,
+                                    int32_t color) {
   FREIA_GUARDED(draw_circle(area_of(image), {x, y}, radius, ink(image, color), true));
 }

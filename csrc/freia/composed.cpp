@@ -38,13 +38,15 @@ void gradient(Extreme, const View& out, const View& a, const Element& element) {
   combine(kSubtract, out, dilated, eroded);
 }
 
-void geodesic(Extreme which, const View& out, const View& marker, const View& mask, const Element& element) {
+void geodesic(Extreme which, const View& out, const View& marker, const View& mask,
+              const Element& element) {
   const Image spread(marker);
   extreme(which, spread, marker, element);
   combine(op_for(opposite(which)), out, spread, mask);
 }
 
-void settle(Extreme which, const View& out, const View& marker, const View& mask, const Element& element) {
+void settle(Extreme which, const View& out, const View& marker, const View& mask,
+            const Element& element) {
   const Element unit = element.resized(1);
   if (!unit.has_centre()) {  // pixels can fall as well as rise
     return until_stable(out, marker, [&](const View& next, const View& current) {
@@ -118,13 +120,13 @@ void wrapping_distance(const View& out, const View& a, const Element& unit) {
 }  // namespace
 
 // Each operator takes a connexity, and its twin a kernel.
-#define BOTH_FORMS(FORM, name, ...) \
+#define BOTH_FORMS(FORM, name, ...)                                              \
   FORM(freia_cipo_##name, int32_t connexity, element_of, connexity, __VA_ARGS__) \
   FORM(freia_cipo_##name##_generic_8c, const int32_t* kernel, kernel_element, kernel, __VA_ARGS__)
 
-#define FILTER(name, parameter, element, shape, filter, first) \
+#define FILTER(name, parameter, element, shape, filter, first)                            \
   freia_status name(freia_data2d* out, const freia_data2d* a, parameter, uint32_t size) { \
-    FREIA_GUARDED(filter(first, area_of(out), area_of(a), element(shape, size))); \
+    FREIA_GUARDED(filter(first, area_of(out), area_of(a), element(shape, size)));         \
   }
 BOTH_FORMS(FILTER, erode, steps, kMinimum)
 BOTH_FORMS(FILTER, dilate, steps, kMaximum)
@@ -140,30 +142,34 @@ BOTH_FORMS(FILTER, geodesic_reconstruct_close, by_reconstruction, kMaximum)
 BOTH_FORMS(FILTER, geodesic_reconstruct_open_tophat, residue<by_reconstruction>, kMinimum)
 BOTH_FORMS(FILTER, geodesic_reconstruct_close_tophat, residue<by_reconstruction>, kMaximum)
 
-#define GEODESIC(name, parameter, element, shape, which) \
-  freia_status name(freia_data2d* out, const freia_data2d* marker, const freia_data2d* mask, parameter, uint32_t size) { \
-    FREIA_GUARDED(geodesic(which, area_of(out), area_of(marker), area_of(mask), element(shape, size))); \
+#define GEODESIC(name, parameter, element, shape, which)                                      \
+  freia_status name(freia_data2d* out, const freia_data2d* marker, const freia_data2d* mask,  \
+                    parameter, uint32_t size) {                                               \
+    FREIA_GUARDED(                                                                            \
+        geodesic(which, area_of(out), area_of(marker), area_of(mask), element(shape, size))); \
   }
 BOTH_FORMS(GEODESIC, geodesic_dilate, kMaximum)
 BOTH_FORMS(GEODESIC, geodesic_erode, kMinimum)
 
-#define IN_MARKER(name, parameter, element, shape, function, which) \
-  freia_status name(freia_data2d* marker, const freia_data2d* mask, parameter) { \
-    FREIA_GUARDED(function(which, area_of(marker), area_of(marker), area_of(mask), element(shape, 1))); \
+#define IN_MARKER(name, parameter, element, shape, function, which)                           \
+  freia_status name(freia_data2d* marker, const freia_data2d* mask, parameter) {              \
+    FREIA_GUARDED(                                                                            \
+        function(which, area_of(marker), area_of(marker), area_of(mask), element(shape, 1))); \
   }
 BOTH_FORMS(IN_MARKER, geodesic_reconstruct_dilate, settle, kMaximum)
 BOTH_FORMS(IN_MARKER, geodesic_reconstruct_erode, settle, kMinimum)
 BOTH_FORMS(IN_MARKER, geodesic_reconstruct_dual, level, kMaximum)
 
-#define REGIONAL(name, parameter, element, shape, which) \
+#define REGIONAL(name, parameter, element, shape, which)                              \
   freia_status name(freia_data2d* out, const freia_data2d* a, int32_t h, parameter) { \
-    FREIA_GUARDED(by_height(which, area_of(out), area_of(a), h, element(shape, 1))); \
+    FREIA_GUARDED(by_height(which, area_of(out), area_of(a), h, element(shape, 1)));  \
   }
 BOTH_FORMS(REGIONAL, regional_hminima, kMaximum)
 BOTH_FORMS(REGIONAL, regional_hmaxima, kMinimum)
 
-#define EXTENDED(name, filter, first) \
-  freia_status name(freia_data2d* out, const freia_data2d* a, const int32_t* kernel, int32_t connexity, uint32_t size) { \
+#define EXTENDED(name, filter, first)                                                            \
+  freia_status name(freia_data2d* out, const freia_data2d* a, const int32_t* kernel,             \
+                    int32_t connexity, uint32_t size) {                                          \
     FREIA_GUARDED(filter(first, area_of(out), area_of(a), element_of(kernel, connexity, size))); \
   }
 EXTENDED(freia_ecipo_erode, steps, kMinimum)
@@ -171,11 +177,13 @@ EXTENDED(freia_ecipo_dilate, steps, kMaximum)
 EXTENDED(freia_ecipo_open, there_and_back, kMinimum)
 EXTENDED(freia_ecipo_close, there_and_back, kMaximum)
 
-freia_status freia_ecipo_inf_close(freia_data2d* out, const freia_data2d* a, int32_t connexity, int32_t size) {
+freia_status freia_ecipo_inf_close(freia_data2d* out, const freia_data2d* a, int32_t connexity,
+                                   int32_t size) {
   FREIA_GUARDED(over_lines(kMaximum, area_of(out), area_of(a), connexity, size));
 }
 
-freia_status freia_ecipo_sup_open(freia_data2d* out, const freia_data2d* a, int32_t connexity, int32_t size) {
+freia_status freia_ecipo_sup_open(freia_data2d* out, const freia_data2d* a, int32_t connexity,
+                                  int32_t size) {
   FREIA_GUARDED(over_lines(kMinimum, area_of(out), area_of(a), connexity, size));
 }
 

@@ -24,7 +24,8 @@ auto naming(const char* verb, const std::string& path, Action action) {
   try {
     return action();
   } catch (const Failure& failure) {
-    throw Failure(failure.status, std::string("cannot ") + verb + " '" + path + "': " + failure.what());
+    throw Failure(failure.status,
+                  std::string("cannot ") + verb + " '" + path + "': " + failure.what());
   }
 }
 
@@ -33,12 +34,13 @@ Image decode(std::string_view data) {
   if (starts("\x89PNG")) return decode_png(data);
   if (starts("P2") || starts("P5")) return decode_pgm(data);
   if (data.empty()) throw Failure(FREIA_TRANSMIT_ERROR, "the file is empty");
-  if (starts("P3") || starts("P6")) throw Failure(FREIA_TRANSMIT_ERROR, "it is a colour image, not a grey one");
-  const std::string kind = starts("\xff\xd8")                     ? "a JPEG file"
+  if (starts("P3") || starts("P6"))
+    throw Failure(FREIA_TRANSMIT_ERROR, "it is a colour image, not a grey one");
+  const std::string kind = starts("\xff\xd8")                       ? "a JPEG file"
                            : starts("II*\0"sv) || starts("MM\0*"sv) ? "a TIFF file"
-                           : starts("BM")                         ? "a BMP file"
-                           : starts("GIF8")                       ? "a GIF file"
-                                                                  : "in an unknown format";
+                           : starts("BM")                           ? "a BMP file"
+                           : starts("GIF8")                         ? "a GIF file"
+                                                                    : "in an unknown format";
   throw Failure(FREIA_TRANSMIT_ERROR, "it is " + kind + ", and only PNG and PGM are read");
 }
 
@@ -57,8 +59,8 @@ void replace_file(const std::string& path, const std::string& bytes) {
   fs::path target = fs::weakly_canonical(path, error);  // a link stays a link
   if (error) target = path;
   static std::atomic<unsigned> drafts{0};
-  const fs::path draft = fs::path(target).replace_filename(
-      "." + std::to_string(getpid()) + "-" + std::to_string(drafts++) + ".part");
+  const fs::path draft = fs::path(target).replace_filename("." + std::to_string(getpid()) + "-" +
+                                                           std::to_string(drafts++) + ".part");
   try {
     write_bytes(draft, "wbx", bytes);
     if (std::rename(draft.c_str(), target.c_str()) != 0) throw system_failure();
@@ -76,7 +78,8 @@ std::string read_file(const std::string& path) {
     if (!file) throw system_failure();
     std::string data;
     char block[1 << 16];
-    while (const size_t count = std::fread(block, 1, sizeof block, file.get())) data.append(block, count);
+    while (const size_t count = std::fread(block, 1, sizeof block, file.get()))
+      data.append(block, count);
     if (std::ferror(file.get())) throw system_failure();
     return data;
   });
@@ -92,7 +95,8 @@ Format format_for(const std::string& path, std::optional<Format> otherwise) {
   for (char& letter : suffix) letter = std::tolower(static_cast<unsigned char>(letter));
   if (suffix == ".png" || suffix == ".pgm") return suffix == ".png" ? Format::kPng : Format::kPgm;
   if (otherwise) return *otherwise;
-  throw Failure(FREIA_NOT_IMPLEMENTED, "cannot write '" + path + "': the format '" + suffix + "' is not .png or .pgm");
+  throw Failure(FREIA_NOT_IMPLEMENTED,
+                "cannot write '" + path + "': the format '" + suffix + "' is not .png or .pgm");
 }
 
 void write_image(const std::string& path, Format format, const View& image) {

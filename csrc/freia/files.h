@@ -15,7 +15,8 @@ enum class Format { kPgm, kPng };
 std::string read_file(const std::string& path);
 morpho::Image read_image(const std::string& path);  // whatever its name
 Format format_for(const std::string& path, std::optional<Format> otherwise = {});
-void write_image(const std::string& path, Format format, const morpho::View& image);  // whole or not at all
+void write_image(const std::string& path, Format format,
+                 const morpho::View& image);  // whole or not at all
 
 // These throw Failure with just the reason.
 morpho::Image decode_pgm(std::string_view data);

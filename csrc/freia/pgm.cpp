@@ -12,10 +12,13 @@ Failure damaged(const std::string& reason) { return Failure(FREIA_TRANSMIT_ERROR
 struct Text {
   std::string_view rest;
 
-  bool at_space() const { return !rest.empty() && std::isspace(static_cast<unsigned char>(rest[0])); }
+  bool at_space() const {
+    return !rest.empty() && std::isspace(static_cast<unsigned char>(rest[0]));
+  }
 
   void skip_comment() {
-    if (rest.substr(0, 1) == "#") rest.remove_prefix(std::min(rest.find_first_of("\r\n"), rest.size()));
+    if (rest.substr(0, 1) == "#")
+      rest.remove_prefix(std::min(rest.find_first_of("\r\n"), rest.size()));
   }
 
   // Stops on the space that ends the number.
@@ -42,7 +45,8 @@ Image decode_pgm(std::string_view data) {
   if (*maximum < 1 || *maximum > 65535) {
     throw damaged("its maximum value " + std::to_string(*maximum) + " is not between 1 and 65535");
   }
-  if (*width > kMaxExtent || *height > kMaxExtent) throw damaged("a side is longer than 2^28 pixels");
+  if (*width > kMaxExtent || *height > kMaxExtent)
+    throw damaged("a side is longer than 2^28 pixels");
   text.rest.remove_prefix(1);
   const Type type = *maximum < 256 ? kUint8 : kUint16;
   const size_t count = static_cast<size_t>(*width) * *height;
@@ -50,7 +54,8 @@ Image decode_pgm(std::string_view data) {
   if (room < count) throw damaged("it is truncated");
   const auto check = [&](int value) {
     if (value <= *maximum) return value;
-    throw damaged("it holds the value " + std::to_string(value) + ", above its maximum of " + std::to_string(*maximum));
+    throw damaged("it holds the value " + std::to_string(value) + ", above its maximum of " +
+                  std::to_string(*maximum));
   };
 
   Image image(*width, *height, type);
@@ -65,7 +70,8 @@ Image decode_pgm(std::string_view data) {
     std::memcpy(image.data, bytes, count);
   } else {
     auto* const samples = image.row<uint16_t>(0);
-    for (size_t index = 0; index < count; ++index) samples[index] = bytes[2 * index] << 8 | bytes[2 * index + 1];
+    for (size_t index = 0; index < count; ++index)
+      samples[index] = bytes[2 * index] << 8 | bytes[2 * index + 1];
   }
   check(count ? value_range(image).high : 0);
   return image;

@@ -25,7 +25,10 @@ class Codec {
     png_set_user_limits(png, kMaxExtent, kMaxExtent);
   }
   Codec(const Codec&) = delete;
-  ~Codec() { is_reading_ ? png_destroy_read_struct(&png, &info, nullptr) : png_destroy_write_struct(&png, &info); }
+  ~Codec() {
+    is_reading_ ? png_destroy_read_struct(&png, &info, nullptr)
+                : png_destroy_write_struct(&png, &info);
+  }
 
   template <class Steps>
   void run(Steps steps) {
@@ -97,8 +100,9 @@ std::string encode_png(const View& image) {
   codec.run([&] {
     png_set_write_fn(png, &data, append_to, [](png_structp) {});
     png_set_compression_level(png, kQuickCompression);
-    png_set_IHDR(png, codec.info, image.width, image.height, 8 * image.pixel_bytes(), PNG_COLOR_TYPE_GRAY,
-                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_set_IHDR(png, codec.info, image.width, image.height, 8 * image.pixel_bytes(),
+                 PNG_COLOR_TYPE_GRAY, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                 PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, codec.info);
     png_set_swap(png);
     for (int y = 0; y < image.height; ++y) png_write_row(png, image.row<png_byte>(y));

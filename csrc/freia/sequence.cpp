@@ -26,9 +26,11 @@ Sequence from_pattern(const std::string& pattern) {
     const size_t digits = std::min(pattern.find_first_not_of("0123456789.", at), pattern.size());
     const size_t end = pattern.find_first_not_of('l', digits);
     const std::string width = pattern.substr(at, digits - at);
-    if (!sequence.is_single() || end == pattern.npos || std::string_view("diu").find(pattern[end]) == pattern.npos ||
-        width.size() > 3 || std::count(width.begin(), width.end(), '.') > 1) {
-      throw Invalid("the name '" + pattern + "' may hold one number, such as %d or %03d; write %% for a % sign");
+    if (!sequence.is_single() || end == pattern.npos ||
+        std::string_view("diu").find(pattern[end]) == pattern.npos || width.size() > 3 ||
+        std::count(width.begin(), width.end(), '.') > 1) {
+      throw Invalid("the name '" + pattern +
+                    "' may hold one number, such as %d or %03d; write %% for a % sign");
     }
     sequence.number_format = "%" + width + PRId64;
     at = end;
@@ -65,7 +67,8 @@ class Parser {
         const std::string key = word("a key or '}'");
         expect('=');
         block[key] = {value(), line_};
-        if (const int line = line_; !take(';') && text_[at_] != '}') throw at_line(line, "expected ';'");
+        if (const int line = line_; !take(';') && text_[at_] != '}')
+          throw at_line(line, "expected ';'");
       }
       take(';');
     }
@@ -125,9 +128,12 @@ Sequence from_block(const Block& block, const std::string& default_pattern) {
   for (const auto& [key, setting] : block) {
     const auto& [value, line] = setting;
     if (key == "type" && (value == "v4l" || value == "sdl")) {
-      throw Failure(FREIA_NOT_IMPLEMENTED, at_line(line, "the type '" + value + "' is not available; use pgm or png files").what());
+      throw Failure(
+          FREIA_NOT_IMPLEMENTED,
+          at_line(line, "the type '" + value + "' is not available; use pgm or png files").what());
     } else if (key == "type") {
-      if (value != "pgm" && value != "png") throw at_line(line, "the type '" + value + "' is not pgm or png");
+      if (value != "pgm" && value != "png")
+        throw at_line(line, "the type '" + value + "' is not pgm or png");
       sequence.format = value == "png" ? Format::kPng : Format::kPgm;
     } else if (key == "start") {
       if (value.empty() || value.size() > 10 || value.find_first_not_of(kDigits) != value.npos) {
@@ -135,9 +141,12 @@ Sequence from_block(const Block& block, const std::string& default_pattern) {
       }
       sequence.start = std::stoll(value);
     } else if (key == "dir") {
-      if (!value.empty() && sequence.before.rfind('/', 0) != 0) sequence.before.insert(0, value + "/");
+      if (!value.empty() && sequence.before.rfind('/', 0) != 0)
+        sequence.before.insert(0, value + "/");
     } else if (key != "file") {
-      std::fprintf(stderr, "%s:%d: warning: the key '%s' is not type, dir, file or start, and is ignored\n", kDescription, line, key.c_str());
+      std::fprintf(stderr,
+                   "%s:%d: warning: the key '%s' is not type, dir, file or start, and is ignored\n",
+                   kDescription, line, key.c_str());
     }
   }
   return sequence;

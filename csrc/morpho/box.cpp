@@ -1,4 +1,5 @@
-// Minima and maxima over a rectangle, one row at a time: first down the columns, then along the row.
+// Minima and maxima over a rectangle, one row at a time: first down the columns, then along the
+// row.
 //
 // Down the columns it is van Herk's method, three comparisons a pixel for any height. That method
 // does not vectorise along a row. There each pass in the L1 cache makes the window four times as
@@ -12,14 +13,17 @@ namespace {
 using Kernel = void (*)(void*, WindowKernels::Rows, size_t, size_t);
 constexpr int kMostAtOnce = 5, kGrowth = 4;
 
-class AlongRow {
+// Rows go through each pass in small batches. A load that straddles two stores must wait until they
+// have reached the cache, and by the time a batch comes round, they have.
+class AlongRows {
  public:
-  AlongRow(Kernel kernel, const View& in, Box box, int border)
+  AlongRows(Kernel kernel, const View& out, Box box, int border)
       : kernel_(kernel),
-        width_(in.width),
+        out_(out),
         left_(box.left),
         window_(box.left + box.right + 1),
-        lines_(in.type, passes(window_) + 1, box.left + kAlignment, in.width, window_) {
+        batch_(std::clamp<int>(kBatchBytes / (out.row_bytes() + window_), 1, kMostInBatch)),
+        lines_(out.type, passes(window_) * batch_, box.left + kAlignment, out.width, window_) {
     lines_.fill(border);
   }
 
@@ -29,30 +33,39 @@ class AlongRow {
     return count;
   }
 
-  // Where the caller puts the row that is to end up in `out`.
-  void* input(void* out) const { return window_ > 1 ? lines_.at(0) : out; }
+  // Where the caller puts what is to end up in row y. It takes the rows in order.
+  void* place_for(int y) {
+    if (window_ == 1) return out_.row(y);
+    if (waiting_ == batch_) finish(y);
+    return lines_.at(waiting_++);
+  }
 
-  void finish(void* out) const {
-    if (window_ == 1) return;
+  // Writes the rows that wait, the last of which is before `end`.
+  void finish(int end) {
     const void* rows[kMostAtOnce];
-    int line = 0, span = 1;  // a line holds the extremes of `span` pixels from each one on
-    for (; span * int64_t{kMostAtOnce} < window_; span *= kGrowth, ++line) {
+    int first = 0, span = 1;  // these lines hold the extremes of `span` pixels from each one on
+    for (; span * int64_t{kMostAtOnce} < window_; span *= kGrowth, first += batch_) {
       // Further left it is all border, or never read.
       const int start = -std::min(left_, span * kGrowth - 1) & -kAlignment;
-      for (int k = 0; k < kGrowth; ++k) rows[k] = lines_.at(line, start + k * span);
-      kernel_(lines_.at(line + 1, start), rows, kGrowth, width_ - start);
+      for (int line = first; line < first + waiting_; ++line) {
+        for (int k = 0; k < kGrowth; ++k) rows[k] = lines_.at(line, start + k * span);
+        kernel_(lines_.at(line + batch_, start), rows, kGrowth, out_.width - start);
+      }
     }
-    size_t count = 0;
-    for (int x = 0; x < window_; x += span) {
-      rows[count++] = lines_.at(line, std::min(x, window_ - span) - left_);
+    for (int line = first; waiting_ > 0; ++line, --waiting_) {
+      size_t count = 0;
+      for (int x = 0; x < window_; x += span) {
+        rows[count++] = lines_.at(line, std::min(x, window_ - span) - left_);
+      }
+      kernel_(out_.row(end - waiting_), rows, count, out_.width);
     }
-    kernel_(out, rows, count, width_);
   }
 
  private:
-  static constexpr int kAlignment = simd::kWidestVector;
+  static constexpr int kAlignment = simd::kWidestVector, kBatchBytes = 4096, kMostInBatch = 8;
   Kernel kernel_;
-  int width_, left_, window_;
+  const View& out_;
+  int left_, window_, batch_, waiting_ = 0;
   Lines lines_;
 };
 
@@ -60,17 +73,21 @@ class Strip {
  public:
   Strip(Kernel kernel, const View& out, const View& in, Box box, int border)
       : kernel_(kernel),
-        out_(out),
         in_(in),
         up_(box.up),
         window_(box.up + box.down + 1),
-        along_(kernel, in, box, border),
+        along_(kernel, out, box, border),
         outside_(in.type, 1, 0, in.width, 0) {
     outside_.fill(border);
   }
 
-  void run(int first, int end) const {
-    if (window_ > kMostAtOnce) return run_in_blocks(first, end);
+  void run(int first, int end) {
+    window_ > kMostAtOnce ? run_in_blocks(first, end) : run_directly(first, end);
+    along_.finish(end);
+  }
+
+ private:
+  void run_directly(int first, int end) {
     for (int y = first; y < end; ++y) {
       const void* rows[kMostAtOnce];
       for (int k = 0; k < window_; ++k) rows[k] = source(y - up_ + k);
@@ -78,12 +95,10 @@ class Strip {
     }
   }
 
- private:
   const void* source(int y) const { return 0 <= y && y < in_.height ? in_.row(y) : outside_.at(0); }
 
-  void emit(int y, WindowKernels::Rows rows, size_t count) const {
-    kernel_(along_.input(out_.row(y)), rows, count, in_.width);
-    along_.finish(out_.row(y));
+  void emit(int y, WindowKernels::Rows rows, size_t count) {
+    kernel_(along_.place_for(y), rows, count, in_.width);
   }
 
   const void* merge(void* to, const void* so_far, int y) const {
@@ -94,7 +109,7 @@ class Strip {
 
   // The windows of a block of rows all hold one row. Each is the part from there upwards, which is
   // stored, and the part below, which grows.
-  void run_in_blocks(int first, int end) const {
+  void run_in_blocks(int first, int end) {
     const int most = std::min(window_, end - first);
     const Lines upwards(in_.type, most, 0, in_.width, 0), below(in_.type, 1, 0, in_.width, 0);
     for (int start = first; start < end; start += window_) {
@@ -115,9 +130,9 @@ class Strip {
   }
 
   Kernel kernel_;
-  const View &out_, &in_;
+  const View& in_;
   int up_, window_;
-  AlongRow along_;
+  AlongRows along_;
   Lines outside_;
 };
 
@@ -126,10 +141,9 @@ class Strip {
 void box_extreme(Extreme which, const View& out, const View& in, Box box, int border) {
   const Kernel kernel = window_kernels(chosen_isa()).of[in.type].extreme[which];
   const int tall = box.up + box.down + 1;
-  const int passes = (tall > kMostAtOnce ? 3 : 1) + AlongRow::passes(box.left + box.right + 1);
-  for_strips(in.height, in.bytes() * passes * kPassCost, tall / passes, [&](int first, int end) {
-    Strip(kernel, out, in, box, border).run(first, end);
-  });
+  const int passes = (tall > kMostAtOnce ? 3 : 1) + AlongRows::passes(box.left + box.right + 1);
+  for_strips(in.height, in.bytes() * passes * kPassCost, tall / passes,
+             [&](int first, int end) { Strip(kernel, out, in, box, border).run(first, end); });
 }
 
 }  // namespace vsoc::morpho

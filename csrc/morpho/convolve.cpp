@@ -55,7 +55,8 @@ void convolve(const View& out, const View& in, Axis axis, const std::vector<doub
     const int to_end = std::min(at, extent - 1 - at);
     if (to_end < radius) divisors[at] = sums[radius + to_end];
   }
-  write_apart(out, overlap(out, in), [&](const View& to) { filter(to, in, axis, weights, divisors, 0); });
+  write_apart(out, overlap(out, in),
+              [&](const View& to) { filter(to, in, axis, weights, divisors, 0); });
 }
 
 void gaussian(const View& out, const View& in, int radius) {

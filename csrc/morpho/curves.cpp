@@ -45,7 +45,8 @@ void exponential(const View& out, const View& in) {
 
 void stretch(const View& out, const View& in, Range from, Range to) {
   const double span = from.high - from.low, slope = span ? (to.high - to.low) / span : 0;
-  apply_curve(out, in, [=](double value) { return std::round(to.low + (value - from.low) * slope); });
+  apply_curve(out, in,
+              [=](double value) { return std::round(to.low + (value - from.low) * slope); });
 }
 
 }  // namespace vsoc::morpho

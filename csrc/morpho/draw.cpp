@@ -10,7 +10,8 @@ namespace {
 
 __extension__ using Int128 = __int128;
 
-void fill_box(const View& out, int64_t left, int64_t top, int64_t right, int64_t bottom, int value) {
+void fill_box(const View& out, int64_t left, int64_t top, int64_t right, int64_t bottom,
+              int value) {
   left = std::max<int64_t>(left, 0), right = std::min<int64_t>(right, out.width - 1);
   top = std::max<int64_t>(top, 0), bottom = std::min<int64_t>(bottom, out.height - 1);
   if (left > right || top > bottom) return;
@@ -31,7 +32,8 @@ int64_t nearest_root(int64_t square) {
 void draw_line(const View& out, Point from, Point to, int value) {
   require_pixel_value(out.type, value);
   if (from.x > to.x) std::swap(from, to);
-  const int64_t across = to.x - from.x, down = std::abs(to.y - from.y), sign = to.y < from.y ? -1 : 1;
+  const int64_t across = to.x - from.x, down = std::abs(to.y - from.y),
+                sign = to.y < from.y ? -1 : 1;
   const bool is_flat = across >= down;
   const int64_t length = std::max(across, down), rise = std::min(across, down);
   for (int at = 0; at < (is_flat ? out.width : out.height); ++at) {
@@ -61,7 +63,8 @@ void draw_circle(const View& out, Point centre, int32_t radius, int value, bool 
     for (int at = 0; at < (by_rows ? out.height : out.width); ++at) {
       const int64_t along = std::abs(at - (by_rows ? centre.y : centre.x));
       if (along > radius) continue;
-      const int64_t aside = nearest_root(square - along * along), middle = by_rows ? centre.x : centre.y;
+      const int64_t aside = nearest_root(square - along * along),
+                    middle = by_rows ? centre.x : centre.y;
       if (aside < along) continue;
       const auto span = [&](int64_t from, int64_t to) {
         by_rows ? fill_box(out, from, at, to, at, value) : fill_box(out, at, from, at, to, value);

@@ -1,8 +1,9 @@
 // Erosion and dilation: replaces many passes of an element by the few that give the same pixels.
 //
 // The border applies in each pass, so a walk that leaves the image ends there. A rectangle, a line,
-// a diamond and a hexagon can join any two pixels by a shortest walk that stays inside, so for these
-// the passes equal one large element on an image that is padded once. Others are really repeated.
+// a diamond and a hexagon can join any two pixels by a shortest walk that stays inside, so for
+// these the passes equal one large element on an image that is padded once. Others are really
+// repeated.
 #include <cstdlib>
 
 #include "morpho/lines.h"
@@ -52,7 +53,8 @@ void add_ray(std::vector<Element>& passes, bool hexagonal, Offset step, int step
 std::optional<Cascade> as_line(const Element& element, const View& in) {
   std::vector<Offset> ends = element.points;
   ends.erase(std::remove(ends.begin(), ends.end(), Offset{0, 0}), ends.end());
-  const bool is_line = ends.size() == 1 || (ends.size() == 2 && element.times(ends[0], -1) == ends[1]);
+  const bool is_line =
+      ends.size() == 1 || (ends.size() == 2 && element.times(ends[0], -1) == ends[1]);
   if (!element.has_centre() || !is_line) return {};
   Cascade cascade;
   for (const Offset end : ends) {
@@ -99,17 +101,18 @@ void in_batches(Extreme which, const View& out, const View& in, int border, uint
 
 void repeat(Extreme which, const View& out, const View& in, const Element& element, int border,
             const std::optional<View>& limit) {
-  in_batches(which, out, in, border, element.size, kMostRepeated, [&](uint32_t count) {
-    return Cascade{std::vector(count, element), 0, limit};
-  });
+  in_batches(which, out, in, border, element.size, kMostRepeated,
+             [&](uint32_t count) { return Cascade{std::vector(count, element), 0, limit}; });
 }
 
-void decomposed(Extreme which, const View& out, const View& in, const Element& element, int border) {
+void decomposed(Extreme which, const View& out, const View& in, const Element& element,
+                int border) {
   if (const auto box = as_box(element, in)) return box_extreme(which, out, in, *box, border);
   if (const auto line = as_line(element, in)) return cascade_extreme(which, out, in, *line, border);
   if (element.size > 2 && has_exactly(element, element.hexagonal ? kHexagon : kCross)) {
     const uint32_t size = std::min<uint32_t>(element.size, in.width + in.height);
-    return in_batches(which, out, in, border, size, kMostMargin, element.hexagonal ? hexagon : diamond);
+    return in_batches(which, out, in, border, size, kMostMargin,
+                      element.hexagonal ? hexagon : diamond);
   }
   repeat(which, out, in, element, border, {});
 }

@@ -35,7 +35,8 @@ void require_same_size(const View& a, const View& b) {
 void require_alike(const View& a, const View& b) {
   require_same_size(a, b);
   if (a.type != b.type) {
-    throw Mismatch("the images differ in depth: " + type_text(a.type) + " and " + type_text(b.type));
+    throw Mismatch("the images differ in depth: " + type_text(a.type) + " and " +
+                   type_text(b.type));
   }
 }
 

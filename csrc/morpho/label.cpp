@@ -115,7 +115,8 @@ class Zones {
 
   std::vector<Run> runs_;
   std::vector<size_t> row_starts_;
-  std::vector<size_t> zone_;  // by run: an earlier run of its zone, and in the end the zone's number
+  std::vector<size_t>
+      zone_;  // by run: an earlier run of its zone, and in the end the zone's number
   std::vector<int64_t> areas_;
 };
 
@@ -135,8 +136,9 @@ void keep_zones(const View& out, const View& in, const Element& element, int64_t
                 int64_t most) {
   require_same_size(in, out);
   const int top = range_of(out.type).high;
-  Zones(in, element).paint(
-      out, [&](int64_t, int64_t area) { return least <= area && area <= most ? top : 0; });
+  Zones(in, element).paint(out, [&](int64_t, int64_t area) {
+    return least <= area && area <= most ? top : 0;
+  });
 }
 
 }  // namespace vsoc::morpho

@@ -22,7 +22,8 @@ void by_vectors(const View& out, const View& in, const Element& element,
     window.lay(element, in, y);
     weights.clear();
     int divisor = 0;
-    for (const size_t point : window.points) divisor += std::abs(weights.emplace_back(all_weights[point]));
+    for (const size_t point : window.points)
+      divisor += std::abs(weights.emplace_back(all_weights[point]));
     T* const row = out.row<T>(y);
     if (!window.rows.empty()) {
       kernel(row + window.first, window.rows.data(), weights.size(), weights.data(),
@@ -72,10 +73,12 @@ void by_running_sums(const View& out, const View& in, const Element& element,
       const int length = chord.length, inner = std::clamp(-dx, 0, width);
       const int inner_end = std::clamp(width - dx - length + 1, inner, width);
       full_divisor += std::abs(weight) * length;
-      for (int x = inner; x < inner_end; ++x) totals[x] += weight * (sums[x + dx + length] - sums[x + dx]);
+      for (int x = inner; x < inner_end; ++x)
+        totals[x] += weight * (sums[x + dx + length] - sums[x + dx]);
       for (const auto& [from, to] : {Range{0, inner}, Range{inner_end, width}}) {
         for (int x = from; x < to; ++x) {
-          const int low = std::clamp(x + dx, 0, width), high = std::clamp(x + dx + length, 0, width);
+          const int low = std::clamp(x + dx, 0, width),
+                    high = std::clamp(x + dx + length, 0, width);
           totals[x] += weight * (sums[high] - sums[low]);
           divisors[x] += std::abs(weight) * (length - (high - low));
         }
@@ -87,7 +90,8 @@ void by_running_sums(const View& out, const View& in, const Element& element,
   }
 }
 
-std::vector<WeightedChord> weighted_chords(const Element& element, const std::vector<int32_t>& weights) {
+std::vector<WeightedChord> weighted_chords(const Element& element,
+                                           const std::vector<int32_t>& weights) {
   std::map<int32_t, std::vector<Offset>> by_weight;
   for (size_t k = 0; k < weights.size(); ++k) by_weight[weights[k]].push_back(element.points[k]);
   by_weight.erase(0);

@@ -84,7 +84,8 @@ std::vector<int64_t> histogram(const View& in, const std::optional<View>& mask) 
   const int setup_rows = counts.size() / in.width;
   for_strips(in.height, in.pixels() * kCountingCost, setup_rows, [&](int first, int end) {
     std::vector<int64_t> part(counts.size());
-    with_type(in.type, [&](auto zero) { count_values<decltype(zero)>(part, in, mask, first, end); });
+    with_type(in.type,
+              [&](auto zero) { count_values<decltype(zero)>(part, in, mask, first, end); });
     const std::lock_guard lock(mutex);
     std::transform(part.begin(), part.end(), counts.begin(), counts.begin(), std::plus<>());
   });

@@ -45,8 +45,8 @@ void write_runs(const View& out, std::initializer_list<const View*> sources, dou
   bool is_shifted = false, are_packed = true;
   for (const View* in : sources) {
     if (!in) continue;
-    const bool coincides = in->data == out.data && in->stride == out.stride &&
-                           in->pixel_bytes() == out.pixel_bytes();
+    const bool coincides =
+        in->data == out.data && in->stride == out.stride && in->pixel_bytes() == out.pixel_bytes();
     is_shifted |= !coincides && overlap(*in, out);
     are_packed &= in->is_packed();
   }

@@ -106,7 +106,8 @@ class Strip {
     spans_.clear();
     for (const Chord& chord : chords_) {
       const Offset p = element_.from_row(y, chord.first);
-      if (in_.contains(0, y + p.dy)) spans_.push_back({in_.row<T>(y + p.dy), p.dx, p.dx + chord.length});
+      if (in_.contains(0, y + p.dy))
+        spans_.push_back({in_.row<T>(y + p.dy), p.dx, p.dx + chord.length});
     }
     const unsigned width = in_.width;
     add_window(first, 1);
@@ -124,7 +125,8 @@ class Strip {
   void add_window(int x, int amount) {
     for (const Span& span : spans_) {
       const int end = std::min(x + span.end, in_.width);
-      for (int at = std::max(x + span.first, 0); at < end; ++at) histogram_.add(span.row[at], amount);
+      for (int at = std::max(x + span.first, 0); at < end; ++at)
+        histogram_.add(span.row[at], amount);
     }
   }
 

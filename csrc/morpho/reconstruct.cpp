@@ -48,8 +48,10 @@ class Reconstruction {
     const int64_t rows = out.height;
     const int threads = threads_for(out.bytes() * kTypicalPasses * kPassCost);
     const int64_t cached = 2 * values_.stride * rows / vsoc_get_topology().l2_bytes + 1;
-    const int64_t wanted = splits_all_work() ? 2 * threads : (cached + threads - 1) / threads * threads;
-    const int strips = std::clamp<int64_t>(rows / (splits_all_work() ? 2 : kLeastStripRows), 1, wanted);
+    const int64_t wanted =
+        splits_all_work() ? 2 * threads : (cached + threads - 1) / threads * threads;
+    const int strips =
+        std::clamp<int64_t>(rows / (splits_all_work() ? 2 : kLeastStripRows), 1, wanted);
     const auto seam = [&](int halves) -> int { return rows * halves / (2 * strips); };
 
     for_parts(strips, threads, [&](int strip) {
@@ -59,9 +61,8 @@ class Reconstruction {
     });
     for (int strip = 1; strip < strips; ++strip) mark_seam(seam(2 * strip));
     if (strips > 2) {  // again, with the seams in the middle
-      for_parts(strips - 1, threads, [&](int strip) {
-        settle(seam(2 * strip + 1), seam(2 * strip + 3), kStripBudget);
-      });
+      for_parts(strips - 1, threads,
+                [&](int strip) { settle(seam(2 * strip + 1), seam(2 * strip + 3), kStripBudget); });
       for (int strip = 0; strip < strips; ++strip) mark_seam(seam(2 * strip + 1));
     }
     if (!settle(0, rows, kFinalBudget)) {
@@ -91,7 +92,8 @@ class Reconstruction {
     for (int y = first; y < end; ++y) {
       combine[kBitXor](limits_.row(y), row(limit, y), {bits.data(), 0}, limit.width);
       if (flip) combine[kBitXor](values_.row(y), row(marker, y), {bits.data(), 0}, limit.width);
-      combine[kLeast](values_.row(y), row(flip ? values_ : marker, y), row(limits_, y), limit.width);
+      combine[kLeast](values_.row(y), row(flip ? values_ : marker, y), row(limits_, y),
+                      limit.width);
       for (const int direction : {kDown, kUp}) mark_row(direction, y);
     }
   }

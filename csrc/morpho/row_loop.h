@@ -84,7 +84,8 @@ struct Widened {
   static VSOC_SIMD_INLINE Vector<T> narrow(Function function) {
     U32 joined{};
 #pragma GCC unroll 4
-    for (int k = 0; k < kParts; ++k) joined |= (U32(function(k)) & ((1u << kBits) - 1)) << kBits * k;
+    for (int k = 0; k < kParts; ++k)
+      joined |= (U32(function(k)) & ((1u << kBits) - 1)) << kBits * k;
     return Vector<T>(joined);
   }
 };

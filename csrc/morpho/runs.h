@@ -6,7 +6,7 @@
 namespace vsoc::morpho {
 
 // The unit of our estimates: a vector kernel's pass over one byte in the cache, in nanoseconds.
-inline constexpr double kPassCost = 0.03;
+inline constexpr double kPassCost = 0.04;
 
 // Calls visit(y, count), from several threads, on runs of pixels that cover the image and start at
 // the left of row y. A run goes on into the next rows if this and the `others` have no gaps.

@@ -110,9 +110,9 @@ size_t reconstruct(const Sweep& shared) {
       if (pending == 0) continue;
       T* const row = static_cast<T*>(sweep.values) + y * sweep.pitch;
       const T* const limits = static_cast<const T*>(sweep.limits) + y * sweep.pitch;
-      const Changes changes =
-          raise_vectors<T, kDirection>(row, limits, RowBefore<T>(sweep, kDirection, y, row, done > 0),
-                                       sweep.along[kDirection], word, pending, seen);
+      const Changes changes = raise_vectors<T, kDirection>(
+          row, limits, RowBefore<T>(sweep, kDirection, y, row, done > 0), sweep.along[kDirection],
+          word, pending, seen);
       *ours = 0;
       if (kForward && changes.last >> 63) ours[1] |= 1;
       if (!kForward && changes.first & 1) ours[-1] |= uint64_t{1} << 63;
@@ -130,7 +130,8 @@ void distance(const Sweep& shared) {
   const Sweep sweep = shared;
   const size_t vectors = (sweep.width + kLanes<T> - 1) / kLanes<T>;
   Vector<T> steps;
-  for (size_t lane = 0; lane < kLanes<T>; ++lane) steps[lane] = kForward ? lane + 1 : kLanes<T> - lane;
+  for (size_t lane = 0; lane < kLanes<T>; ++lane)
+    steps[lane] = kForward ? lane + 1 : kLanes<T> - lane;
   for (int done = 0; done < sweep.end_row - sweep.first_row; ++done) {
     const int y = kForward ? sweep.first_row + done : sweep.end_row - 1 - done;
     T* const row = static_cast<T*>(sweep.values) + y * sweep.pitch;

@@ -16,7 +16,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kBetweenQuestions{30};
-constexpr double kLeastPerThread = 8e3, kMostPerStrip = 20e6;  // nanoseconds
+constexpr double kLeastPerThread = 5e3, kMostPerStrip = 20e6;  // nanoseconds
 
 std::atomic<bool> is_all_split{false};
 thread_local bool (*is_stop_wanted)() = nullptr;

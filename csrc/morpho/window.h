@@ -27,7 +27,8 @@ struct Window {
       end = std::min(end, in.width - p.dx);
     }
     if (first >= end || offsets.empty()) return void(first = end = 0);
-    for (const Offset p : offsets) rows.push_back(in.row(y + p.dy) + (first + p.dx) * in.pixel_bytes());
+    for (const Offset p : offsets)
+      rows.push_back(in.row(y + p.dy) + (first + p.dx) * in.pixel_bytes());
   }
 };
 

@@ -47,7 +47,8 @@ void median_of_nine(void* out, Rows rows, size_t count) {
     Vector<T> low = splat(kLowest<T>), high = splat(kHighest<T>), middle[3];
 #pragma GCC unroll 3
     for (int triple = 0; triple < 3; ++triple) {
-      const Vector<T> a = read(rows[triple]), b = read(rows[triple + 3]), c = read(rows[triple + 6]);
+      const Vector<T> a = read(rows[triple]), b = read(rows[triple + 3]),
+                      c = read(rows[triple + 6]);
       low = max(low, min(min(a, b), c));
       high = min(high, max(max(a, b), c));
       middle[triple] = median_of(a, b, c);
@@ -74,7 +75,8 @@ void rank(void* out, Rows rows, size_t row_count, Network network, size_t count)
 
 template <class T>
 VSOC_SIMD_INLINE Vector<T> divided(const Widened<T>& sums, F32 divisor) {
-  return Widened<T>::narrow([&](int k) VSOC_INLINE_LAMBDA { return quotient(sums.part[k], divisor); });
+  return Widened<T>::narrow([&](int k)
+                                VSOC_INLINE_LAMBDA { return quotient(sums.part[k], divisor); });
 }
 
 // Adding whole pairs of lanes, and the odd lanes apart, saves masking the even ones each time.

@@ -28,7 +28,7 @@ template <size_t kFirst>
 VSOC_SIMD_INLINE U8 window(U8 low, U8 high) {
 #if VSOC_SIMD_BYTES == 8
   return U8(U64(low) >> 8 * kFirst | U64(high) << (64 - 8 * kFirst));
-#elif VSOC_SIMD_BYTES == 16 && defined(VSOC_SIMD_X86)  // SSE2 can only shift zeros in
+#elif VSOC_SIMD_BYTES == 16 && defined(VSOC_SIMD_X86)      // SSE2 can only shift zeros in
   return generic::window<kFirst>(low, U8{}) | generic::window<kFirst>(U8{}, high);
 #elif defined(VSOC_SIMD_X86) || defined(VSOC_SIMD_AVX512)  // whole blocks, then within each
   constexpr size_t kWord = kFirst / 16 * 2;

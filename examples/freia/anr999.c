@@ -1,7 +1,8 @@
 /* A small benchmark: two measures, a dilation and a gradient. */
 #include "app.h"
 
-void anr999(freia_data2d *dilated, freia_data2d *edges, const freia_data2d *f, int32_t *least, int32_t *volume) {
+void anr999(freia_data2d* dilated, freia_data2d* edges, const freia_data2d* f, int32_t* least,
+            int32_t* volume) {
   freia_aipo_global_min(f, least);
   freia_aipo_global_vol(f, volume);
   freia_cipo_dilate(dilated, f, 8, 10);

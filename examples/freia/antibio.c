@@ -2,7 +2,7 @@
    Unlike the SMIL version it does not clip its markers, takes one long geodesic step, and wraps. */
 #include "app.h"
 
-void antibio(freia_data2d *out, const freia_data2d *f) {
+void antibio(freia_data2d* out, const freia_data2d* f) {
   freia_data2d *marker = like(f), *smaller = like(f), *pellets = like(f), *zones = like(f);
 
   /* The pellets are the bright spots that survive one erosion, but not a second. */

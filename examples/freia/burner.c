@@ -4,12 +4,12 @@
 static const int32_t with_right[9] = {0, 0, 0, 0, 1, 1, 0, 0, 0};
 static const int32_t with_above[9] = {0, 1, 0, 0, 1, 0, 0, 0, 0};
 
-static void paint(freia_data2d *out, freia_data2d *zone, int32_t level) {
+static void paint(freia_data2d* out, freia_data2d* zone, int32_t level) {
   freia_aipo_inf_const(zone, zone, level);
   freia_aipo_sup(out, out, zone);
 }
 
-void burner(freia_data2d *out, const freia_data2d *f) {
+void burner(freia_data2d* out, const freia_data2d* f) {
   freia_data2d *closed = like(f), *warm = like(f), *walls = like(f), *rest = like(f);
 
   freia_aipo_copy(rest, f);

@@ -4,7 +4,7 @@
 static const int32_t ones[9] = {1, 1, 1, 1, 1, 1, 1, 1, 1};
 
 /* On images of 16 bits. */
-void deblocking(freia_data2d *out, const freia_data2d *f) {
+void deblocking(freia_data2d* out, const freia_data2d* f) {
   freia_data2d *strength = like(f), *passes = like(f), *blurred = like(f), *chosen = like(f);
   int32_t low, high;
 

@@ -3,18 +3,18 @@
 #include "app.h"
 
 /* What holds a line of 11 pixels in some direction. */
-static void vessels(freia_data2d *out, const freia_data2d *f) {
+static void vessels(freia_data2d* out, const freia_data2d* f) {
   freia_aipo_not(out, f);
   freia_ecipo_inf_close(out, out, 8, 5);
   freia_aipo_not(out, out);
 }
 
-static void doubled_residue(freia_data2d *filtered, const freia_data2d *f) {
+static void doubled_residue(freia_data2d* filtered, const freia_data2d* f) {
   freia_aipo_sub(filtered, f, filtered);
   freia_aipo_mul_const(filtered, filtered, 2);
 }
 
-void retina(freia_data2d *out, const freia_data2d *f) {
+void retina(freia_data2d* out, const freia_data2d* f) {
   freia_data2d *unused = like(f), *spots = like(f);
 
   /* Only the third top-hat is used. The rest is work for an optimiser to remove. */

@@ -1,7 +1,7 @@
 /* Sharpens contrast: each pixel goes to the nearer of its dilation and its erosion. */
 #include "app.h"
 
-void toggle(freia_data2d *out, const freia_data2d *f) {
+void toggle(freia_data2d* out, const freia_data2d* f) {
   freia_data2d *upper = like(f), *lower = like(f), *rises = like(f);
   freia_cipo_dilate(upper, f, 8, 3);
   freia_cipo_erode(lower, f, 8, 3);
@@ -19,7 +19,7 @@ void toggle(freia_data2d *out, const freia_data2d *f) {
   DESTROY(upper, lower, rises);
 }
 
-static void toggle_and_measure(freia_data2d *out, const freia_data2d *f) {
+static void toggle_and_measure(freia_data2d* out, const freia_data2d* f) {
   int32_t sum;
   toggle(out, f);
   freia_aipo_global_vol(out, &sum);

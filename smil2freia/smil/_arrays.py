@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -38,8 +38,8 @@ def pixel_value(value: Any, pixels: Pixels) -> int:
     return whole_number(value, 0, top(pixels), "a pixel's value")
 
 
-def require_one_size(images: Iterable[Pixels]) -> None:
-    shapes = dict.fromkeys(each.shape for each in images)
-    if len(shapes) > 1:
-        sizes = " and ".join(f"{width}x{height}" for height, width in shapes)
-        raise SizeFailure(f"the images differ in size: {sizes}")
+def require_one_size(images: Sequence[Pixels]) -> None:
+    for other in images:
+        if other.shape != images[0].shape:
+            sizes = " and ".join(f"{each.shape[1]}x{each.shape[0]}" for each in (images[0], other))
+            raise SizeFailure(f"the images differ in size: {sizes}")

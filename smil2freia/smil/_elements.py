@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from smil2freia import _core
@@ -34,8 +35,12 @@ class Shape(NamedTuple):
         return Shape(self.points, self.odd, size)
 
     def transposed(self) -> Shape:
-        points = tuple([(-dx - (dy & self.odd), -dy) for dx, dy in self.points])
-        return Shape(points, self.odd, self.size)
+        return _transposed(self)
+
+
+@lru_cache(64)
+def _transposed(shape: Shape) -> Shape:
+    return shape._replace(points=tuple((-dx - (dy & shape.odd), -dy) for dx, dy in shape.points))
 
 
 class StrElt:
@@ -265,7 +270,9 @@ def _letter(odd: bool, *patterns: str) -> Callable[..., CompStrEltList]:
     around = 6 if odd else 8
 
     def turned(digits: str, by: int) -> StrElt:
-        return StrElt(odd, [(int(each) - 1 + by) % around + 1 if int(each) else 0 for each in digits])
+        return StrElt(
+            odd, [(int(each) - 1 + by) % around + 1 if int(each) else 0 for each in digits]
+        )
 
     def turns(count: int = 1, /) -> CompStrEltList:
         """The pair in `count` evenly spaced directions."""

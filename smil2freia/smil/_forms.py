@@ -128,7 +128,9 @@ class Form:
     @cached_property
     def parameters(self) -> list[Parameter]:
         return [
-            Parameter(name, each.annotation.rstrip("2"), each.annotation.endswith("2"), each.default)
+            Parameter(
+                name, each.annotation.rstrip("2"), each.annotation.endswith("2"), each.default
+            )
             for name, each in inspect.signature(self.run).parameters.items()
         ]
 

@@ -38,7 +38,9 @@ def _paste(a: In, out: Canvas2, out_x: Count = 0, out_y: Count = 0) -> None:
 
 
 @copy._form
-def _paste_rest(a: In, x: Count, y: Count, out: Canvas2, out_x: Count = 0, out_y: Count = 0) -> None:
+def _paste_rest(
+    a: In, x: Count, y: Count, out: Canvas2, out_x: Count = 0, out_y: Count = 0
+) -> None:
     _paste(a[y:, x:], out, out_x, out_y)
 
 

@@ -11,7 +11,15 @@ import numpy as np
 from smil2freia import _core
 from smil2freia._core import Op
 from smil2freia.smil import _files
-from smil2freia.smil._arrays import DTYPES, Pixels, copy_of, like, pixel_value, require_one_size, top
+from smil2freia.smil._arrays import (
+    DTYPES,
+    Pixels,
+    copy_of,
+    like,
+    pixel_value,
+    require_one_size,
+    top,
+)
 from smil2freia.smil._status import (
     RES_ERR_IO,
     RES_OK,

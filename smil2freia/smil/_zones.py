@@ -77,7 +77,9 @@ def distance(a: In, out: Out2, se: SE = DEFAULT_SE) -> None:
         _core.distance(out, a, se.transposed())
 
 
-def _flood(a: Pixels, markers: Pixels, lines: Pixels | None, basins: Pixels | None, se: Shape) -> None:
+def _flood(
+    a: Pixels, markers: Pixels, lines: Pixels | None, basins: Pixels | None, se: Shape
+) -> None:
     if _core.value_range(markers, False)[1] == top(markers):
         raise Failure(f"a marker has the value {top(markers)}; label the markers first")
     _core.flood(basins, lines, a, markers, se)

@@ -14,6 +14,15 @@ target_link_libraries(machine_code_test PRIVATE vsoc_chip)
 add_executable(parallel_test parallel_test.cpp $<TARGET_OBJECTS:vsoc_rt_objects>)
 target_link_libraries(parallel_test PRIVATE vsoc_options Threads::Threads)
 
+add_executable(morpho_test morpho_test.cpp)
+target_link_libraries(morpho_test PRIVATE vsoc_options freia vsoc_rt)
+
+add_executable(freia_test freia_test.c)
+set_source_files_properties(freia_test.c PROPERTIES LANGUAGE CXX)  # for the same sanitizers
+target_link_libraries(freia_test PRIVATE vsoc_options freia)
+
+add_test(NAME morpho COMMAND morpho_test)
+add_test(NAME freia COMMAND freia_test)
 add_test(NAME parallel COMMAND parallel_test)
 add_test(NAME kernels COMMAND kernels_test)
 add_test(NAME machine_code COMMAND machine_code_test)

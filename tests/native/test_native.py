@@ -2,6 +2,7 @@
 
 import os
 import platform
+import subprocess
 import sys
 from pathlib import Path
 
@@ -11,13 +12,13 @@ from helpers import ROOT, run, tool
 
 pytestmark = pytest.mark.slow
 CLANG = [*(f"clang++-{version}" for version in range(22, 14, -1)), "clang++"]
-TESTS = ("kernels_test", "machine_code_test", "parallel_test")
+TESTS = ("kernels_test", "machine_code_test", "morpho_test", "freia_test", "parallel_test")
 on_x86_linux = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="emulates from x86-64 Linux"
 )
 
 
-def build(name, compiler, *definitions, target="all"):
+def build(name, compiler, *definitions, targets=("all",)):
     folder, cmake = ROOT / "build" / name, Path(sys.executable).with_name("cmake")
     settings = [
         f"CMAKE_CXX_COMPILER={compiler}",
@@ -29,7 +30,7 @@ def build(name, compiler, *definitions, target="all"):
         *definitions,
     ]
     run(cmake, "-S", ROOT, "-B", folder, "-G", "Ninja", *(f"-D{each}" for each in settings))
-    run(cmake, "--build", folder, "--target", target)
+    run(cmake, "--build", folder, "--target", *targets)
     return [folder / "tests" / "native" / test for test in TESTS]
 
 
@@ -39,10 +40,12 @@ def test_under_sanitizers():
         run(test, cwd=test.parent)
 
 
-def test_the_pool_under_the_thread_sanitizer():
+def test_the_pool_and_the_engine_under_the_thread_sanitizer():
     flags = "CMAKE_CXX_FLAGS_RELEASE=-O1 -g -fsanitize=thread"
-    *_, parallel = build("threads", tool("g++"), flags, target="parallel_test")
-    run(parallel, cwd=parallel.parent, env=os.environ | {"TSAN_OPTIONS": "halt_on_error=1"})
+    names = ("parallel_test", "morpho_test")
+    for test in build("threads", tool("g++"), flags, targets=names):
+        if test.name in names:
+            run(test, cwd=test.parent, env=os.environ | {"TSAN_OPTIONS": "halt_on_error=1"})
 
 
 def test_hisui_kernels_with_clang():
@@ -69,15 +72,22 @@ def test_the_extension_builds_with_clang():
 @on_x86_linux
 def test_on_a_cpu_without_avx():
     emulator = [tool("qemu-x86_64"), "-cpu", "Nehalem"]
-    kernels, machine_code, _ = build("gcc", tool("g++"))
+    no_png = "CMAKE_DISABLE_FIND_PACKAGE_PNG=ON"  # so this build also shows what happens then
+    kernels, machine_code, morpho, freia, _ = build("gcc", tool("g++"), no_png)
     assert run(*emulator, kernels).split()[::3] == ["generic32", "generic64", "sse2"]
     run(*emulator, machine_code)
+    run(*emulator, morpho)
+    run(*emulator, freia, "second.pgm", cwd=freia.parent)
+    refused = subprocess.run(freia, cwd=freia.parent, capture_output=True, text=True)
+    assert "cannot write '%n.png': libpng's headers were missing" in refused.stderr
 
 
 @on_x86_linux
 def test_on_aarch64():
     emulator = [tool("qemu-aarch64"), "-L", "/usr/aarch64-linux-gnu"]
     system = ["CMAKE_SYSTEM_NAME=Linux", "CMAKE_SYSTEM_PROCESSOR=aarch64"]
-    kernels, machine_code, _ = build("aarch64", tool("aarch64-linux-gnu-g++"), *system)
+    system.append("CMAKE_DISABLE_FIND_PACKAGE_PNG=ON")
+    kernels, machine_code, morpho, *_ = build("aarch64", tool("aarch64-linux-gnu-g++"), *system)
+    run(*emulator, morpho)
     assert "neon equals scalar" in run(*emulator, kernels)
     run(*emulator, machine_code)

@@ -31,7 +31,9 @@ class Trial(random.Random):
 
     def value(self):
         low, high = self.limits.min, self.limits.max
-        return self.choice([low, high, 0, 1, 2, high - 1, *(self.randint(low, high) for _ in "abc")])
+        return self.choice(
+            [low, high, 0, 1, 2, high - 1, *(self.randint(low, high) for _ in "abc")]
+        )
 
     def image(self, levels=None):
         """Its rows have gaps between them."""
@@ -119,7 +121,11 @@ def test_every_value_divided_by_a_constant(dtype):
     most = np.iinfo(dtype).max
     a = np.arange(most + 1, dtype=dtype)[None]
     out = np.empty_like(a)
-    for divisor in {*range(1, 256), *range(most, 0, -211), *(2**k for k in range(most.bit_length()))}:
+    for divisor in {
+        *range(1, 256),
+        *range(most, 0, -211),
+        *(2**k for k in range(most.bit_length())),
+    }:
         _core.combine(Op.DIVIDE, out, a, divisor)
         assert np.array_equal(out, a // divisor), divisor
 
@@ -250,7 +256,9 @@ def test_ranks_and_means(trials):
         if len(whole) > 400:
             continue
         element, ones = (points, odd, size), [1] * len(whole)
-        trial.check(twin.weighted_mean(a, whole, odd, ones), lambda out: _core.mean(out, a, element))
+        trial.check(
+            twin.weighted_mean(a, whole, odd, ones), lambda out: _core.mean(out, a, element)
+        )
         wanted = twin.rank(a, whole, odd, fraction)
         trial.check(wanted, lambda out: _core.rank(out, a, element, fraction), a)
 
@@ -279,7 +287,9 @@ def test_zones(trials):
         opened = twin.area_open(a, points, odd, area)
         trial.check(opened, lambda out: _core.area_filter(Extreme.MAXIMUM, out, a, element, area))
         b = trial.framed(~a)
-        trial.check(~opened, lambda out: _core.area_filter(Extreme.MINIMUM, out, b, element, area), b)
+        trial.check(
+            ~opened, lambda out: _core.area_filter(Extreme.MINIMUM, out, b, element, area), b
+        )
 
 
 def test_flooding(trials):

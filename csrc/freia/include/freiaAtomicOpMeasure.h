@@ -8,12 +8,15 @@
 extern "C" {
 #endif
 
-FREIA_API freia_status freia_aipo_global_min(const freia_data2d *a, int32_t *value);
-FREIA_API freia_status freia_aipo_global_max(const freia_data2d *a, int32_t *value);
-FREIA_API freia_status freia_aipo_global_vol(const freia_data2d *a, int32_t *value);
-FREIA_API freia_status freia_aipo_global_min_coord(const freia_data2d *a, int32_t *value, uint32_t *x, uint32_t *y);
-FREIA_API freia_status freia_aipo_global_max_coord(const freia_data2d *a, int32_t *value, uint32_t *x, uint32_t *y);
-FREIA_API freia_status freia_aipo_global_sad(const freia_data2d *a, const freia_data2d *b, uint32_t *value);
+FREIA_API freia_status freia_aipo_global_min(const freia_data2d* a, int32_t* value);
+FREIA_API freia_status freia_aipo_global_max(const freia_data2d* a, int32_t* value);
+FREIA_API freia_status freia_aipo_global_vol(const freia_data2d* a, int32_t* value);
+FREIA_API freia_status freia_aipo_global_min_coord(const freia_data2d* a, int32_t* value,
+                                                   uint32_t* x, uint32_t* y);
+FREIA_API freia_status freia_aipo_global_max_coord(const freia_data2d* a, int32_t* value,
+                                                   uint32_t* x, uint32_t* y);
+FREIA_API freia_status freia_aipo_global_sad(const freia_data2d* a, const freia_data2d* b,
+                                             uint32_t* value);
 
 #ifdef __cplusplus
 }

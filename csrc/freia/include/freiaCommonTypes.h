@@ -9,7 +9,7 @@
 
 #define FREIA_API __attribute__((visibility("default")))
 
-typedef void *freia_ptr;
+typedef void* freia_ptr;
 typedef int32_t freia_status;
 
 typedef enum freia_status_enum {
@@ -26,7 +26,7 @@ typedef enum freia_status_enum {
 
 typedef struct freia_data2d {
   freia_ptr raw;  /* the pixels, row by row without gaps */
-  freia_ptr *row; /* where each row starts */
+  freia_ptr* row; /* where each row starts */
   uint32_t bpp;   /* 8 is uint8_t, and 16 is int16_t */
   uint32_t width, height;
   uint32_t xStartWa, yStartWa, widthWa, heightWa; /* the working area */

@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-FREIA_API freia_status freia_cipo_fast_correlation(freia_data2d *out, const freia_data2d *a, const freia_data2d *reference, uint32_t horizon);
+FREIA_API freia_status freia_cipo_fast_correlation(freia_data2d* out, const freia_data2d* a,
+                                                   const freia_data2d* reference, uint32_t horizon);
 
 #ifdef __cplusplus
 }

@@ -8,7 +8,8 @@
 extern "C" {
 #endif
 
-FREIA_API freia_status freia_cipo_global_sad(const freia_data2d *a, const freia_data2d *b, uint32_t *value);
+FREIA_API freia_status freia_cipo_global_sad(const freia_data2d* a, const freia_data2d* b,
+                                             uint32_t* value);
 
 #ifdef __cplusplus
 }

@@ -8,10 +8,10 @@
 extern "C" {
 #endif
 
-#define FREIA_REPORT_(kind, ...) \
-  do { \
+#define FREIA_REPORT_(kind, ...)                                            \
+  do {                                                                      \
     fprintf(stderr, "%s:%d: %s: %s: ", __FILE__, __LINE__, __func__, kind); \
-    fprintf(stderr, __VA_ARGS__); \
+    fprintf(stderr, __VA_ARGS__);                                           \
   } while (0)
 
 #define FREIA_ERROR(...) FREIA_REPORT_("error", __VA_ARGS__)
