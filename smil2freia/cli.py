@@ -2,19 +2,135 @@
 
 from __future__ import annotations
 
+import os
 import shlex
+import sys
+from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from vsoc.support.command import new_app, run_app
+from vsoc.support.files import FileError, read_bytes, reason, replacing
 
-app = new_app("Build FREIA C programs.")
+app = new_app("Compile SMIL Python scripts to FREIA C, and build FREIA programs.")
 
 
-@app.callback()
-def _group() -> None:
-    pass
+class Target(StrEnum):
+    FREIA = "freia"
+    CYTHON = "cython"
+
+
+Script = Annotated[str, typer.Argument(metavar="SCRIPT.py", help="A script that uses SMIL.")]
+TargetOption = Annotated[Target, typer.Option("--target", help="What to compile to.")]
+Level = Annotated[
+    int, typer.Option("-O", min=0, max=3, metavar="LEVEL", help="-O0 turns the optimiser off.")
+]
+
+
+def _emitted(script: str, target: Target, level: int) -> str:
+    from smil2freia.compiler import emit
+    from smil2freia.front.source import Source
+
+    return emit(Source.read(script), target.value, optimising=level > 0)
+
+
+def _write(script: str, output: Path, data: bytes, *, is_program: bool = False) -> None:
+    if output.exists() and output.samefile(script):
+        raise FileError(f"cannot write '{output}': it is the script itself")
+    with replacing(output) as file:
+        file.write(data)
+        if is_program and not output.is_char_device():
+            mode = os.fstat(file.fileno()).st_mode
+            os.fchmod(file.fileno(), mode | (mode & 0o444) >> 2)
+
+
+@app.command(context_settings={"allow_interspersed_args": False})
+def run(
+    script: Script,
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[ARGS...]", help="For the script.")
+    ] = None,
+    target: TargetOption = Target.FREIA,
+    level: Level = 1,
+) -> None:
+    """Compile a script, and run it as `python SCRIPT.py ARGS` would."""
+    from smil2freia import native
+    from vsoc.support import cache
+
+    name = native.key_of(script, read_bytes(script), target.value, level > 0) + ".bin"
+    if found := cache.find(name):
+        program = found[0]
+    else:
+        build = native.extension if target is Target.CYTHON else native.executable
+        program = cache.store(name, build(_emitted(script, target, level)))
+    sys.argv = [script, *(arguments or [])]
+    if target is Target.CYTHON:
+        return native.run_extension(program)
+    try:
+        native.become(program, sys.argv)
+    except OSError as error:
+        hint = "VSOC_CACHE must be a folder from which programs may run"
+        raise FileError(f"cannot run '{program}': {reason(error)}", hint=hint) from None
+
+
+@app.command()
+def build(
+    script: Script,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The executable.")],
+    target: TargetOption = Target.FREIA,
+    level: Level = 1,
+) -> None:
+    """Compile a script to a program. That of `freia` needs neither Python nor this package."""
+    from smil2freia import native
+
+    link = native.python_application if target is Target.CYTHON else native.standalone
+    _write(script, output, link(_emitted(script, target, level)), is_program=True)
+
+
+@app.command()
+def emit(
+    script: Script,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default the standard output.")
+    ] = None,
+    target: TargetOption = Target.FREIA,
+    level: Level = 1,
+) -> None:
+    """Write a script's C. For `cython` it is Python, or with -o OUT.c what Cython makes of that."""
+    text = _emitted(script, target, level)
+    if output and output.suffix == ".c" and target is Target.CYTHON:
+        from smil2freia import native
+
+        text = native.cythonised(text)
+    if output:
+        _write(script, output, text.encode())
+    else:
+        sys.stdout.buffer.write(text.encode())
+
+
+@app.command()
+def explain(
+    script: Script,
+    graph: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw the operators, as .dot, .svg, .png or .pdf."),
+    ] = None,
+    target: TargetOption = Target.FREIA,
+    level: Level = 1,
+) -> None:
+    """Count a script's operators and buffers before and after optimisation, and list its helpers."""
+    from smil2freia.compiler import compile_script
+    from smil2freia.explain import draw, explanation
+    from smil2freia.front.source import Source
+
+    source = Source.read(script)
+    plain, _ = compile_script(source, optimising=False)
+    optimised = compile_script(source, optimising=True) if level else None
+    if graph:
+        draw(optimised[0] if optimised else plain, graph)
+    print(explanation(plain, optimised))
 
 
 @app.command()

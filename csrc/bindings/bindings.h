@@ -6,5 +6,6 @@ namespace vsoc::bindings {
 
 void bind_simd(pybind11::module_& module);
 void bind_chip(pybind11::module_& module);
+void bind_compiled(pybind11::module_& module);
 
 }  // namespace vsoc::bindings

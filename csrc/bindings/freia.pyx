@@ -60,6 +60,14 @@ cdef extern from "freia.h":
     int32_t freia_common_close_output(freia_dataio *)
 
 
+cdef extern from "smil-freia.h":
+    uint32_t SMIL_UNSIGNED(uint32_t)
+
+    ctypedef struct smil_shape:
+        const int32_t *offsets
+        int32_t count, connexity
+
+
 cdef extern from "bindings/signals.h":
     """
     #define WITHOUT_GIL(...) (vsoc::bindings::EngineCall(), __VA_ARGS__)
@@ -114,6 +122,17 @@ cdef vector[int32_t] _entries(kernel, size_t count) except *:
         raise ValueError(f"the kernel has {entries.size()} entries instead of {count}")
     entries.reserve(1)
     return entries
+
+
+@cython.final
+cdef class _Shape:
+    cdef smil_shape shape
+    cdef vector[int32_t] offsets
+
+    def __cinit__(self, points, odd, size):
+        self.offsets = _entries(points, 2 * len(points))
+        self.shape.offsets, self.shape.count = self.offsets.data(), len(points)
+        self.shape.connexity = 6 if odd else 8
 
 
 cdef _measured(int32_t status, value):
@@ -195,21 +214,23 @@ cdef class Data2D:
 
     cdef freia_data2d *data
     cdef Data2D owner  # of a link's pixels
+    cdef bint is_unsigned
     cdef Py_ssize_t shape[2]
     cdef Py_ssize_t strides[2]
 
-    def __cinit__(self, uint32_t bpp, uint32_t width, uint32_t height, *, Data2D _owner=None):
+    def __cinit__(
+        self, uint32_t bpp, uint32_t width, uint32_t height, *, Data2D _owner=None, _unsigned=False
+    ):
         if bpp != 8 and bpp != 16:
             raise ValueError(f"the depth is {bpp} bits; it must be 8 or 16")
-        self.owner = _owner
+        self.owner, self.is_unsigned = _owner, _unsigned
         if _owner is None:
-            self.data = freia_common_create_data(bpp, width, height)
+            depth = SMIL_UNSIGNED(bpp) if _unsigned else bpp
+            self.data = freia_common_create_data(depth, width, height)
         else:
             self.data = freia_common_create_data_link(_owner.data)
         if self.data == NULL:
             raise MemoryError(f"cannot make an image of {width}x{height} pixels")
-        self.shape[:] = [self.data.height, self.data.width]
-        self.strides[:] = [self.shape[1] * (self.data.bpp // 8), self.data.bpp // 8]
 
     def __dealloc__(self):
         if self.data != NULL and self.owner is None:
@@ -218,12 +239,15 @@ cdef class Data2D:
             freia_common_destruct_data_link(self.data)
 
     def __getbuffer__(self, Py_buffer *view, int flags):
+        self.shape[:] = [self.data.height, self.data.width]
+        self.strides[:] = [self.shape[1] * (self.data.bpp // 8), self.data.bpp // 8]
         view.obj, view.buf = self, self.data.raw
         view.len, view.itemsize = self.shape[0] * self.strides[0], self.strides[1]
         view.readonly, view.ndim = False, 2 if flags & PyBUF_ND else 1
         view.format = view.shape = view.strides = view.suboffsets = view.internal = NULL
         if flags & PyBUF_FORMAT:
-            view.format = <char *>"B" if self.data.bpp == 8 else <char *>"h"
+            view.format = <char *>"H" if self.is_unsigned else <char *>"h"
+            view.format = <char *>"B" if self.data.bpp == 8 else view.format
         if flags & PyBUF_ND:
             view.shape = self.shape
         if flags & PyBUF_STRIDES == PyBUF_STRIDES:
@@ -259,6 +283,10 @@ cdef class Data2D:
     @property
     def heightWa(self):
         return self.data.heightWa
+
+    def _exchange(self, Data2D other not None):
+        """Swap pixels and sizes. Neither may have links or views."""
+        self.data, other.data = other.data, self.data
 
     def createLink(self):
         """The same pixels, with a working area of their own."""

@@ -12,9 +12,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 _PROTOTYPE = re.compile(
-    r"FREIA_API (freia_status|void) (freia_(?:aipo|cipo|ecipo|common_draw)_\w+)\(([^)]*)\);"
+    r"(FREIA_API freia_status|FREIA_API void|SMIL_RECIPE) "
+    r"((?:freia_(?:aipo|cipo|ecipo|common_draw)|smil)_\w+)\(([^)]*)\)"
 )
-_ENTRIES = {"kernel": "9", "weights": "<size_t>width * height"}
+# How a Python sequence becomes what a parameter points to.
+_HOLDERS = {
+    "kernel": ("vector[int32_t]", "_entries(kernel, 9)", "held.data()"),
+    "weights": ("vector[int32_t]", "_entries(weights, <size_t>width * height)", "held.data()"),
+    "reals": ("vector[double]", "reals[:count]", "held.data()"),
+    "shape": ("_Shape", "_Shape(*shape)", "&held.shape"),
+}
 
 
 class Parameter(NamedTuple):
@@ -27,7 +34,7 @@ class Parameter(NamedTuple):
 
     @property
     def is_result(self) -> bool:
-        return self.type in ("int32_t*", "uint32_t*")
+        return self.type in ("int32_t*", "uint32_t*", "long long*", "double*")
 
 
 class Operator(NamedTuple):
@@ -44,6 +51,8 @@ class Operator(NamedTuple):
     def method(self) -> Iterator[str]:
         first, *others = self.name.removeprefix("freia_").removeprefix("common_").split("_")
         title = first + "".join(word[0].upper() + word[1:] for word in others)
+        if first == "smil":  # for compiled scripts
+            title = f"_{title}"
         subject = self._subject()
         signature, setup, arguments = ["self"], [], []
         for each in self.parameters:
@@ -55,11 +64,11 @@ class Operator(NamedTuple):
             elif each.is_result:
                 setup.append(f"cdef {each.type[:-1]} {each.name} = 0")
                 arguments.append(f"&{each.name}")
-            elif each.name in _ENTRIES:
+            elif each.name in _HOLDERS:
+                kind, value, pointer = _HOLDERS[each.name]
                 signature.append(each.name)
-                entries = f"_entries({each.name}, {_ENTRIES[each.name]})"
-                setup.append(f"cdef vector[int32_t] entries = {entries}")
-                arguments.append("entries.data()")
+                setup.append(f"cdef {kind} held = {value}")
+                arguments.append(pointer)
             else:
                 signature.append(f"{each.type} {each.name}")
                 arguments.append(each.name)
@@ -79,19 +88,19 @@ class Operator(NamedTuple):
 
 
 def operators(folder: Path) -> Iterator[Operator]:
-    text = " ".join(path.read_text("utf-8") for path in sorted(folder.glob("freia*.h")))
+    text = " ".join(path.read_text("utf-8") for path in sorted(folder.glob("*.h")))
     text = re.sub(r"\s*\*\s*", "* ", " ".join(text.split()))
     for result, name, parameters in _PROTOTYPE.findall(text):
         if "freia_dataio" not in parameters:
             pairs = (each.strip().rsplit(" ", 1) for each in parameters.split(","))
             typed = [Parameter(kind.replace("bool", "cbool"), word) for kind, word in pairs]
-            yield Operator(result != "void", name, typed)
+            yield Operator(not result.endswith("void"), name, typed)
 
 
 def main(wrapper: Path, headers: Path, output: Path) -> None:
     found = list(operators(headers))
     declarations = [
-        'cdef extern from "freiaExtendedOpenMorpho.h":',
+        'cdef extern from "smil-freia.h":',
         '    "#define VOID_CALL(name) [](auto... arguments) { return name(arguments...), 0; }"',
         *(each.declaration() for each in found),
     ]

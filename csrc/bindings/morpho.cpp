@@ -207,6 +207,7 @@ void bind_words(py::module_& module) {
 
 PYBIND11_MODULE(_core, module) {
   vsoc::bindings::bind_simd(module);
+  vsoc::bindings::bind_compiled(module);
   bind_words(module);
   module.attr("MAX_EXTENT") = kMaxExtent;
   module.def("new_pixels", new_pixels);

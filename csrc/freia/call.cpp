@@ -49,7 +49,7 @@ void require_size(uint32_t width, uint32_t height) {
 View area_of(const freia_data2d* image) {
   const freia_data2d& data = required(image, "an image");
   if (!data.raw) throw Failure(FREIA_NULL_PARAM, "an image has no pixels");
-  const Type type = type_for(data.bpp);
+  const Type type = data.bpp == 16 && has(data, kUnsigned) ? kUint16 : type_for(data.bpp);
   require_size(data.width, data.height);
   if (uint64_t{data.xStartWa} + data.widthWa > data.width ||
       uint64_t{data.yStartWa} + data.heightWa > data.height) {

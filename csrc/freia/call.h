@@ -39,6 +39,13 @@ T& required(T* pointer, const char* what) {
   return *pointer;
 }
 
+// What clId holds. A program that fills in the struct itself may leave anything there.
+enum Trait : uint32_t { kReusedMemory = 1, kUnsigned = 2, kBorrowed = 4 };
+inline constexpr uint32_t kTraitMark = 0x76736f60;
+inline bool has(const freia_data2d& image, Trait trait) {
+  return (image.clId & ~7u) == kTraitMark && (image.clId & trait);
+}
+
 Type type_for(uint32_t bpp);
 void require_size(uint32_t width, uint32_t height);
 View area_of(const freia_data2d* image);

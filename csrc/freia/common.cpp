@@ -11,8 +11,7 @@ using namespace vsoc::freia;
 
 namespace {
 
-// In clId: the pixels are from the memory that the process reuses, and not from malloc.
-constexpr uint32_t kReusedMemory = 0x76736f63;
+uint32_t plain(uint32_t bpp) { return bpp & ~(FREIA_UNSIGNED_ | FREIA_UNFILLED_); }
 
 struct Hook {
   freia_init_func_t init;
@@ -30,7 +29,9 @@ std::vector<Hook> hooks_after_adding(const Hook* added) {
 
 void describe(freia_data2d& image, void* pixels, void** rows, uint32_t bpp, uint32_t width,
               uint32_t height) {
-  image = {pixels, rows, bpp, width, height, 0, 0, width, height, width, 0};
+  const uint32_t traits = kTraitMark | (bpp & FREIA_UNSIGNED_ ? kUnsigned : 0u);
+  bpp = plain(bpp);
+  image = {pixels, rows, bpp, width, height, 0, 0, width, height, width, traits};
   for (size_t y = 0; y < height; ++y) rows[y] = static_cast<char*>(pixels) + y * width * (bpp / 8);
 }
 
@@ -43,7 +44,11 @@ auto heap_array(size_t count) {
 }
 
 void free_buffers(freia_data2d& image) {
-  image.clId == kReusedMemory ? vsoc_free(image.raw) : std::free(image.raw);
+  if (has(image, kReusedMemory)) {
+    vsoc_free(image.raw);
+  } else if (!has(image, kBorrowed)) {
+    std::free(image.raw);
+  }
   std::free(image.row);
   image.raw = nullptr;
   image.row = nullptr;
@@ -97,7 +102,7 @@ void freia_common_free(freia_ptr memory) { std::free(memory); }
 freia_data2d* freia_common_create_data(uint32_t bpp, uint32_t width, uint32_t height) {
   freia_data2d* result = nullptr;
   guarded(__func__, [&] {
-    const Type type = type_for(bpp);
+    const Type type = type_for(plain(bpp));
     require_size(width, height);
     std::unique_ptr<void, void (*)(void*)> pixels(vsoc_allocate(bytes_of(type) * width * height),
                                                   vsoc_free);
@@ -105,8 +110,8 @@ freia_data2d* freia_common_create_data(uint32_t bpp, uint32_t width, uint32_t he
     auto image = heap_array<freia_data2d>(1);
     auto rows = heap_array<void*>(height + 1);
     describe(*image, pixels.get(), rows.get(), bpp, width, height);
-    image->clId = kReusedMemory;
-    fill(area_of(image.get()), 0);
+    image->clId |= kReusedMemory;
+    if (!(bpp & FREIA_UNFILLED_)) fill(area_of(image.get()), 0);
     image->raw = pixels.release();
     image->row = rows.release();
     result = image.release();
@@ -119,7 +124,7 @@ freia_status freia_common_init_data(freia_data2d* image, freia_ptr buffer, freia
   return guarded(__func__, [&] {
     required(static_cast<char*>(buffer), "the buffer");
     required(rows, "the array of rows");
-    type_for(bpp);
+    type_for(plain(bpp));
     require_size(width, height);
     describe(required(image, "the image"), buffer, rows, bpp, width, height);
   });

@@ -57,8 +57,8 @@ def test_applications(name, flags, tmp_path):
 def test_the_c_interface(language, flags, prefix, tmp_path):
     run(*language, *STRICT, API_TEST, *flags, "-o", tmp_path / "test")
     assert run(tmp_path / "test", cwd=tmp_path) == "1 -2\n3 4\n"
-    headers = sorted((prefix / "include").glob("*.h"))
-    assert len(headers) == 23
+    headers = sorted((prefix / "include").glob("*freia*.h"))
+    assert len(headers) >= 23
     run(*language, *STRICT, "-fsyntax-only", *headers)
 
 

@@ -19,8 +19,8 @@ import pathlib, sys, hisui, numpy as np
 from smil2freia import freia, smil
 
 def workers():
-    names = {task.name: (task / "comm").read_text() for task in pathlib.Path("/proc/self/task").iterdir()}
-    return sorted(task for task, name in names.items() if name.startswith("vsoc"))
+    tasks = pathlib.Path("/proc/self/task").iterdir()
+    return sorted(task for task in tasks if (task / "comm").read_text().startswith("vsoc"))
 
 assert workers() == []
 a, b = smil.Images(2, 2048, 2048)

@@ -14,9 +14,9 @@ seeded = settings(max_examples=150, derandomize=True, deadline=None, database=No
 
 
 @st.composite
-def elements(draw, odd=st.booleans()):
+def elements(draw, odd=(False, True)):
     """Even, asymmetric and hexagonal ones, with and without their centre."""
-    element = smil.StrElt(draw(odd), ())
+    element = smil.StrElt(draw(st.sampled_from(odd)), ())
     near = st.integers(-2, 2)
     boxes = st.tuples(st.integers(1, 4), st.integers(1, 4)).map(
         lambda size: [(x - 1, y - 1) for x, y in np.ndindex(size)]
@@ -76,7 +76,7 @@ def test_duality(images, se):
 
 
 @seeded
-@given(image_pairs(), elements(odd=st.just(False)))
+@given(image_pairs(), elements(odd=[False]))
 def test_erosion_and_dilation_agree_with_scipy(images, se):
     footprint = np.zeros((5, 5), bool)
     for x, y in se.points:

@@ -1,4 +1,4 @@
-"""The C++ compiler on the user's machine."""
+"""The C and C++ compilers on the user's machine."""
 
 from __future__ import annotations
 
@@ -7,46 +7,50 @@ import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from vsoc.support.diagnostics import Error
 
-_CANDIDATES = ("c++", "g++", "clang++")
+Language = Literal["C", "C++"]
+# The variable that names a compiler, and else where to look.
+_COMPILERS = {"C": ("CC", ("cc", "gcc", "clang")), "C++": ("CXX", ("c++", "g++", "clang++"))}
 
 
 class CompilerError(Error):
-    """There is no working C++ compiler."""
+    """There is no working compiler."""
 
 
-def find_compiler() -> list[str]:
-    """The command that CXX names, or else the system's."""
+def find_compiler(language: Language = "C++") -> list[str]:
+    """The command that CC or CXX names, or else the system's."""
+    variable, candidates = _COMPILERS[language]
     try:
-        chosen = shlex.split(os.environ.get("CXX", ""))
+        chosen = shlex.split(os.environ.get(variable, ""))
     except ValueError as error:
-        raise CompilerError(f"CXX is not a command: {error}") from None
-    for name, *options in [chosen] if chosen else ([each] for each in _CANDIDATES):
+        raise CompilerError(f"{variable} is not a command: {error}") from None
+    for name, *options in [chosen] if chosen else ([each] for each in candidates):
         if path := shutil.which(name):
             return [path, *options]
     raise CompilerError(
-        f"the C++ compiler '{chosen[0]}' that CXX names was not found"
+        f"the {language} compiler '{chosen[0]}' that {variable} names was not found"
         if chosen
-        else "no C++ compiler was found",
+        else f"no {language} compiler was found",
         hint="install GCC 12 or Clang 15, or later: `apt install g++`, `dnf install gcc-c++`, "
-        "or on macOS `xcode-select --install`; CXX chooses one",
+        f"or on macOS `xcode-select --install`; {variable} chooses one",
     )
 
 
-def compiler_identity() -> tuple[object, ...]:
+def compiler_identity(language: Language = "C++") -> tuple[object, ...]:
     """Changes when the compiler does, without running it."""
-    command = find_compiler()
+    command = find_compiler(language)
     path = Path(command[0]).resolve()
     return *command, str(path), path.stat().st_size, path.stat().st_mtime_ns
 
 
-def run_compiler(arguments: Sequence[str | Path]) -> None:
+def run_compiler(arguments: Sequence[str | Path], language: Language = "C++") -> None:
     import subprocess
 
-    command = [*find_compiler(), *map(str, arguments)]
+    command = [*find_compiler(language), *map(str, arguments)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
     if done.returncode != 0:
         details = "\n".join(done.stderr.splitlines()[:30])
-        raise CompilerError(f"the C++ compiler '{command[0]}' failed:\n{details}")
+        raise CompilerError(f"the {language} compiler '{command[0]}' failed:\n{details}")

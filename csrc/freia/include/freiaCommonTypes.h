@@ -24,6 +24,11 @@ typedef enum freia_status_enum {
   FREIA_POOL_EXHAUSTED = -128
 } freia_status_enum;
 
+/* Additions of this runtime, for smil-freia.h. Or-ed into the depth that create_data or init_data
+   takes, they make 16-bit pixels unsigned for every operator, and skip the filling with zeros. */
+#define FREIA_UNSIGNED_ 0x40000000u
+#define FREIA_UNFILLED_ 0x20000000u
+
 typedef struct freia_data2d {
   freia_ptr raw;  /* the pixels, row by row without gaps */
   freia_ptr* row; /* where each row starts */

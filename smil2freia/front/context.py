@@ -1,0 +1,340 @@
+"""The translation in progress: where we are, what is known, and the code so far."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn
+
+from smil2freia.front.source import Outline, Source
+from smil2freia.front.state import DEFAULT_ELEMENT, Edge, Join, Name, State, copy_statement
+from smil2freia.front.values import (
+    NONE,
+    Conflict,
+    Element,
+    Items,
+    Maybe,
+    Picture,
+    Ref,
+    Scalar,
+    Traits,
+    Value,
+    atoms,
+    describe,
+    map_atoms,
+)
+from smil2freia.ir.graph import vars_of
+from smil2freia.ir.scalars import Const, Expr, Op, Type, Var, vars_in
+from smil2freia.ir.statements import (
+    Assign,
+    Block,
+    Body,
+    Define,
+    Field,
+    Function,
+    If,
+    Label,
+    Leave,
+    Require,
+    Statement,
+)
+from vsoc.support.diagnostics import Diagnostic, Span
+
+MOST_STEPS = 400_000
+
+
+class Refusal(Exception):
+    """The statement cannot be compiled. Without a diagnostic, the cause is reported already."""
+
+    def __init__(self, diagnostic: Diagnostic | None = None) -> None:
+        self.diagnostic = diagnostic
+
+
+class NeedsConstant(Refusal):
+    """It might be compiled if a loop around it were unrolled, or its function specialised."""
+
+
+class TooLarge(Exception):
+    """Unrolling and inlining have gone beyond MOST_STEPS statements."""
+
+
+class Unreachable(Exception):
+    """The code so far always ends the program, or leaves."""
+
+
+@dataclass(eq=False)
+class Scope:
+    source: Source
+    outline: Outline | None = None
+    parent: Scope | None = None
+    host: Callable[[str], Value | None] | None = None
+    """Gives the values that a Python function has around it."""
+    has_star: bool = False
+    """Whether it has all of SMIL's names."""
+    names: set[str] = field(default_factory=set)
+    """Of a comprehension, which has no outline."""
+    declared: dict[str, Value] = field(default_factory=dict)
+    _vars: dict[tuple[str, Type], Var] = field(default_factory=dict)
+
+    @property
+    def module(self) -> Scope:
+        return self.parent.module if self.parent else self
+
+    def is_fixed(self, name: str) -> bool:
+        is_changed_elsewhere = self.parent is None and name in self.source.changed_globals
+        return not self.outline or (name in self.outline.assigned_once and not is_changed_elsewhere)
+
+    def variables(self) -> set[Var]:
+        return set(self._vars.values())
+
+    def own(self, name: str, kind: Type) -> Var:
+        if (name, kind) not in self._vars or self.names:  # a comprehension has one for each turn
+            is_users = self.outline is not None
+            self._vars[name, kind] = Var(name, kind, is_users, self.is_fixed(name))
+        return self._vars[name, kind]
+
+
+class Exit:
+    """A place that paths jump to."""
+
+    def __init__(self) -> None:
+        self.label = Label()
+        self.edges: list[Edge] = []
+
+
+class Context:
+    run_body: Callable[[Context, Sequence[ast.stmt]], None]
+    """Of the statements' module, which needs all the others."""
+
+    def __init__(self, scope: Scope, default: Element, *, optimising: bool) -> None:
+        self.scope, self.optimising = scope, optimising
+        self.state = State({DEFAULT_ELEMENT: default})
+        self.code: Body = []
+        self.functions: list[Function] = []
+        self.diagnostics: list[Diagnostic] = []
+        self.rewrites: Counter[str] = Counter()
+        self.node: ast.stmt | ast.expr | None = None
+        self.loops: list[tuple[Exit, Exit]] = []  # for break and continue
+        self.returns: tuple[Exit, Name] | None = None
+        self.calls: list[tuple[ast.AST, Span | None]] = []
+        self.retries: list[str] = []  # who would try again with more constants
+        self.is_hosted = False
+        self.unrolled = 1  # how many copies of this code unrolling has made
+        self.has_comments = True
+        self.steps = 0
+
+    # ---- Errors ----
+
+    @property
+    def span(self) -> Span:
+        assert self.node is not None
+        return self.scope.source.span(self.node)
+
+    @property
+    def line(self) -> int:
+        return self.node.lineno if self.node else 1
+
+    def diagnostic(self, message: str, hint: str | None = None) -> Diagnostic:
+        notes = tuple(Diagnostic("called from here", span) for _, span in self.calls[-1:] if span)
+        return Diagnostic(message, self.span, hint, notes)
+
+    def refuse(self, message: str, hint: str | None = None) -> NoReturn:
+        raise Refusal(self.diagnostic(message, hint))
+
+    def report(self, refusal: Refusal) -> None:
+        if refusal.diagnostic:
+            self.diagnostics.append(refusal.diagnostic)
+        elif isinstance(refusal, NeedsConstant):
+            self.diagnostics.append(self.diagnostic("this must be known when it is compiled"))
+
+    def constant(self, value: Value, what: str) -> Any:
+        if isinstance(value, Scalar) and value.known:
+            return value.known.value
+        raise NeedsConstant(self.diagnostic(f"{what} must be known when the script is compiled"))
+
+    def prefer_unrolling(self) -> None:
+        if "loop" in self.retries:
+            raise NeedsConstant()
+
+    def require(self, condition: Scalar, kind: str, *pieces: str | Field) -> None:
+        """Stop the program unless the condition holds."""
+        if condition.known and condition.known.value:
+            return
+        self.emit(Require(condition.expr, kind, pieces, self.line))
+        if condition.known:
+            raise Unreachable
+
+    # ---- Code ----
+
+    def emit(self, statement: Statement) -> None:
+        self.steps += 1
+        if self.steps > MOST_STEPS:
+            raise TooLarge
+        self.code.append(statement)
+
+    @contextmanager
+    def writing(self, code: Body) -> Iterator[Body]:
+        outer, self.code = self.code, code
+        try:
+            yield code
+        finally:
+            self.code = outer
+
+    def path(self, run: Callable[[], object], code: Body) -> list[Edge]:
+        """Translate into the code, and give the edge at its end, if that is reached."""
+        with self.writing(code):
+            try:
+                run()
+            except Unreachable:
+                return []
+        return [Edge(self.state, code)]
+
+    def join(self, edges: Sequence[Edge]) -> None:
+        state = Join()(edges)
+        if state is None:
+            raise Unreachable
+        self.state = state
+
+    def edge(self) -> Edge:
+        """From here. A join can add to its code later."""
+        copies = Block(Label(), [])
+        self.emit(copies)
+        return Edge(self.state.copy(), copies.body)
+
+    def jump(self, to: Exit) -> NoReturn:
+        to.edges.append(self.edge())
+        self.emit(Leave(to.label))
+        raise Unreachable
+
+    def block(self, end: Exit, run: Callable[[], object]) -> None:
+        block = Block(end.label, [])
+        self.emit(block)
+        fallen = self.path(run, block.body)
+        self.join(end.edges + fallen)
+
+    def branch(
+        self,
+        condition: Scalar,
+        yes: Callable[[], Value | None],
+        no: Callable[[], Value | None],
+        merge: Callable[[Value, Value], Value | None] | None = None,
+    ) -> Value:
+        """The value that either function gives. `merge` may join those of two that do nothing."""
+        if condition.known:
+            return (yes if condition.known.value else no)() or NONE
+        statement, before = If(condition.expr, [], []), self.state
+        self.emit(statement)
+        values: list[Value] = []
+        edges: list[Edge] = []
+        for side, code in ((yes, statement.body), (no, statement.otherwise)):
+            self.state = before.copy()
+            edges += self.path(lambda: values.append(side() or NONE), code)  # noqa: B023
+        if merge and len(edges) == 2 and not (statement.body or statement.otherwise):
+            refs = [(key, value) for key, value in before.values.items() if isinstance(key, Ref)]
+            if all(edge.state.values[key] is value for edge in edges for key, value in refs):
+                if merged := merge(*values):
+                    self.state = before
+                    self.code.pop()
+                    return merged
+        result = Name(Scope(self.scope.source), "choice")
+        for (self.state, code), value in zip(edges, values, strict=True):
+            with self.writing(code):
+                self.state.values[result] = self.held(value, result.name)
+        self.join(edges)
+        return self.state.values.pop(result)
+
+    # ---- Values ----
+
+    def simple(self, value: Scalar, name: str = "value") -> Scalar:
+        """So that it can be used more than once."""
+        if not isinstance(value.expr, Op):
+            return value
+        if value.expr.name in ("top", "bpp", "width", "height"):
+            return value
+        return self.kept(value, name)
+
+    def kept(self, value: Scalar, name: str) -> Scalar:
+        if value.known:
+            return value.held_in(value.known)
+        var = Var(name, value.type)
+        self.emit(Assign(var, value.expr))
+        return value.held_in(var)
+
+    def held(self, value: Value, name: str) -> Value:
+        """In a form that later statements cannot change, and with an identity if Python gives one."""
+        contents = self.frozen(value, name)
+        if isinstance(value, Element) or (isinstance(value, Items) and value.is_list):
+            self.state.values[ref := Ref()] = contents
+            return ref
+        return contents  # type: ignore[no-any-return]
+
+    def frozen(self, value: Value, name: str) -> Any:
+        """The same without the identity: the contents of a list or an element."""
+        if isinstance(value, Items):
+            items = (self.held(each, f"{name}_{index}") for index, each in enumerate(value.items))
+            return Items(tuple(items), value.is_list)
+        return map_atoms(value, name, self._held_atom)
+
+    def _held_atom(self, value: Value, name: str) -> Value:
+        if isinstance(value, Scalar):
+            return value if stays(value.expr) else self.kept(value, name)
+        if isinstance(value, Picture) and not (value.node.var and value.node.var.is_fixed):
+            return self.put(Var(name, Type.IMAGE), value)
+        return value
+
+    def put(self, var: Var, picture: Picture) -> Picture:
+        """Make the variable name the image."""
+        if picture.pending:
+            self.emit(Define(var, picture.node))
+            self.state.traits[var] = replace(picture.pending, origins=self.new_origin())
+        elif (source := picture.node.var) and source is not var:
+            self.emit(copy_statement(var, source))
+            self.state.traits[var] = self.state.traits[source]
+        return self.state.picture(var)
+
+    def vars_of(self, value: Value) -> set[Var]:
+        parts = list(atoms(value))
+        exprs = (each.expr for each in parts if isinstance(each, Scalar))
+        return vars_in(exprs) | vars_of(each.node for each in parts if isinstance(each, Picture))
+
+    def new_origin(self) -> frozenset[object]:
+        return frozenset([(self.node, *(span for _, span in self.calls))])
+
+    def traits(self, picture: Picture) -> Traits:
+        return picture.pending or self.state.traits[self.variable(picture)]
+
+    def variable(self, picture: Picture) -> Var:
+        """That names the image; a pending one is computed."""
+        return picture.node.var or self.variable(self.put(Var("tmp", Type.IMAGE), picture))
+
+    def usable(self, value: Value, name: str = "the value") -> Value:
+        """What an operation works on: present, and the contents of a list or an element."""
+        if isinstance(value, Maybe):
+            self.require(value.is_present, "TypeError", f"{name} is None")
+            value = value.value
+        if isinstance(value, Ref):
+            value = self.state.values[value]
+        if isinstance(value, Conflict):
+            if not value.reason:
+                raise Refusal
+            raise NeedsConstant(self.diagnostic(f"{name} has no one type: {value.reason}"))
+        return value
+
+    def changeable(self, value: Value) -> Ref:
+        while isinstance(value, Maybe):
+            self.usable(value)
+            value = value.value
+        ref = self.held(value, "item")
+        if not isinstance(ref, Ref):
+            self.refuse(f"{describe(self.usable(value))} cannot be changed")
+        if ref in self.state.uncertain:
+            message = "this changes a list or an element that other names share only on some paths"
+            raise NeedsConstant(self.diagnostic(message, "change a copy"))
+        return ref
+
+
+def stays(expr: Expr) -> bool:
+    return isinstance(expr, Const) or (isinstance(expr, Var) and expr.is_fixed)

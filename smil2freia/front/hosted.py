@@ -1,0 +1,312 @@
+"""A function of a running Python program: its arguments, and the values around it."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import linecache
+import sys
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from smil2freia import smil
+from smil2freia.front import elements, functions, names
+from smil2freia.front.context import Context, Refusal, Scope
+from smil2freia.front.elements import Pairs
+from smil2freia.front.functions import Closure
+from smil2freia.front.numbers import fits
+from smil2freia.front.script import run_reporting
+from smil2freia.front.source import Definition, Source, SourceError
+from smil2freia.front.state import DEFAULT_ELEMENT
+from smil2freia.front.values import (
+    NONE,
+    Element,
+    Items,
+    Maybe,
+    Mixed,
+    Picture,
+    Ref,
+    Scalar,
+    Static,
+    Traits,
+    Value,
+    describe,
+    scalar,
+)
+from smil2freia.ir.scalars import Expr, Type, Var, const, is_constant
+from smil2freia.ir.statements import Function, Program
+from smil2freia.smil._elements import MAX_SIZE, CompStrElt, CompStrEltList, StrElt, element_of
+
+ABSENT = object()
+Builder = Callable[[list[Any]], Any]
+"""Makes a Python value from the compiled function's results."""
+
+
+def plain(value: Any) -> Any:
+    """Python's own type for one of NumPy's."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def snapshot(value: Any) -> Hashable:
+    """Changes when code that was compiled for the value is out of date."""
+    if isinstance(value, StrElt):
+        return StrElt, value._shape
+    if isinstance(value, CompStrElt | CompStrEltList):
+        return Pairs, Pairs.of(value)
+    if isinstance(value, list | tuple):
+        return type(value), *map(snapshot, value)
+    if isinstance(value, FunctionType):
+        return (
+            value,
+            value.__code__,
+            snapshot(value.__defaults__),
+            snapshot([*(value.__kwdefaults__ or {}).values()]),
+        )
+    return const(plain(value)) if is_constant(plain(value)) else id(value)
+
+
+def _around(function: FunctionType, name: str) -> Any:
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    try:
+        return (
+            cells[name].cell_contents if name in cells else function.__globals__.get(name, ABSENT)
+        )
+    except ValueError:
+        return ABSENT
+
+
+@lru_cache(16)
+def _parsed(file: str, text: str) -> Source:
+    return Source(file, text)
+
+
+def _definition(function: FunctionType) -> tuple[Source, Definition]:
+    code = function.__code__
+    source = _parsed(
+        code.co_filename, "".join(linecache.getlines(code.co_filename, function.__globals__))
+    )
+    found = [
+        node
+        for node in ast.walk(source.tree)
+        if isinstance(node, Definition)
+        and getattr(node, "name", "<lambda>") == code.co_name
+        and min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        == code.co_firstlineno
+    ]
+    if len(found) != 1:
+        raise SourceError(
+            f"cannot find the source of `{function.__name__}`",
+            hint="define it with `def`, in a file or a notebook",
+        )
+    return source, found[0]
+
+
+@dataclass
+class Hosted:
+    """One translation. The arguments are those of a call; their numbers become parameters."""
+
+    keeps_constants: bool
+    parameters: list[Var] = field(default_factory=list)
+    results: list[Expr] = field(default_factory=list)
+    guards: list[tuple[Callable[[], Any], Hashable]] = field(default_factory=list)
+    _values: dict[int, Value] = field(default_factory=dict)
+    _kept: list[Any] = field(default_factory=list)  # so that no id is used twice
+    _met: list[Any] = field(default_factory=list)
+    _contents: dict[Ref, Value] = field(default_factory=dict)
+
+    def translate(
+        self, function: FunctionType, arguments: dict[str, Any]
+    ) -> tuple[Program, Builder]:
+        source, node = _definition(function)
+        default = elements.from_shape(smil.getDefaultSE()._shape)
+        context = self.context = Context(Scope(source), default, optimising=True)
+        context.is_hosted, context.node = True, node
+        self._values[id(smil.getDefaultSE())], self._contents[DEFAULT_ELEMENT] = (
+            DEFAULT_ELEMENT,
+            default,
+        )
+        builders: list[Builder] = []
+
+        def run() -> None:
+            given = {
+                name: self._value(value, name, is_argument=True)
+                for name, value in arguments.items()
+            }
+            closure = self._closure(function)
+            self._meet(function)
+            result = functions.run(context, closure, given, is_entry=True)
+            builders.append(self._builder(context.held(result, "result")))
+            builders.append(self._builder(context.usable(DEFAULT_ELEMENT)))
+            for ref, contents in self._contents.items():
+                if (
+                    ref is not DEFAULT_ELEMENT
+                    and context.state.values.get(ref, contents) != contents
+                ):
+                    context.refuse(
+                        "a jitted function cannot change its caller's lists or elements",
+                        "return a new one",
+                    )
+
+        run_reporting(context, node, run)
+
+        def build(results: list[Any]) -> Any:
+            value, default_now = (each(results) for each in builders)
+            smil.setDefaultSE(default_now)
+            return value
+
+        entry = Function(
+            function.__name__, tuple(self.parameters), tuple(self.results), context.code
+        )
+        is_unchanged = builders and context.usable(DEFAULT_ELEMENT) == default
+        return Program(source.file, [entry], is_script=False), builders[
+            0
+        ] if is_unchanged else build
+
+    def _closure(self, function: FunctionType) -> Closure:
+        source, node = _definition(function)
+
+        def look_up(name: str) -> Value | None:
+            value = _around(function, name)
+            self.guards.append((lambda: _around(function, name), snapshot(value)))
+            return None if value is ABSENT else self._value(value, name)
+
+        if any(isinstance(each, ast.Global) for each in ast.walk(node)):
+            self.context.refuse(
+                f"a jitted function cannot assign globals, as `{function.__name__}` does"
+            )
+        parameters = inspect.signature(function).parameters.values()
+        defaults = {
+            e.name: self._value(e.default, e.name) for e in parameters if e.default is not e.empty
+        }
+        return Closure(node, Scope(source, host=look_up), defaults)
+
+    def _meet(self, value: Any) -> None:
+        """Lists and elements must be in the state from the start, so that all paths have them."""
+        value = getattr(value, "_jitted", value)
+        if isinstance(value, list | tuple | StrElt) or (
+            isinstance(value, FunctionType) and not any(value is each for each in self._met)
+        ):
+            self._met.append(value)
+            if isinstance(value, FunctionType):
+                with suppress(SourceError):
+                    nodes = ast.walk(_definition(value)[1])
+                    for name in {each.id for each in nodes if isinstance(each, ast.Name)}:
+                        self._meet(_around(value, name))
+            with suppress(Refusal, SourceError):  # it is reported if it is really used
+                self._value(value, "item")
+
+    def _value(self, given: Any, name: str, *, is_argument: bool = False) -> Value:
+        context, value = self.context, plain(getattr(given, "_jitted", given))
+        if is_constant(value):
+            if not fits(value):
+                context.refuse(f"`{name}` does not fit in 64 bits")
+            known = scalar(value)
+            if not is_argument:
+                return known
+            self.parameters.append(var := Var(name, known.type, is_users=True))
+            return known if self.keeps_constants else Scalar(var)
+        if isinstance(value, tuple):
+            return Items(
+                tuple(
+                    self._value(e, f"{name}_{n}", is_argument=is_argument)
+                    for n, e in enumerate(value)
+                )
+            )
+        if id(value) not in self._values:
+            self._kept.append(value)
+            self._values[id(value)] = self._object(value, name, is_argument)
+        return self._values[id(value)]
+
+    def _object(self, value: Any, name: str, is_argument: bool) -> Value:
+        context = self.context
+        if isinstance(value, smil.Image) and is_argument:
+            self.parameters.append(var := Var(name, Type.IMAGE, is_users=True))
+            first = next(
+                e
+                for e in self._kept
+                if isinstance(e, smil.Image) and e.getSize() == value.getSize()
+            )
+            context.state.traits[var] = Traits(
+                8 * value._array.itemsize, id(first), frozenset([var])
+            )
+            return context.state.picture(var)
+        if isinstance(value, list | StrElt):
+            contents = (
+                elements.from_shape(value._shape)
+                if isinstance(value, StrElt)
+                else self._value(tuple(value), name, is_argument=is_argument)
+            )
+            if isinstance(contents, Items):
+                contents = Items(contents.items, is_list=True)
+            elif is_argument and isinstance(contents, Element):
+                self.parameters.append(size := Var(f"{name}_size", Type.INT, is_users=True))
+                contents = (
+                    contents
+                    if self.keeps_constants
+                    else Element(contents.shape, Scalar(size, bounds=(0, MAX_SIZE)))
+                )
+            self._contents[ref := Ref()] = context.state.values[ref] = contents
+            return ref
+        if isinstance(value, CompStrElt | CompStrEltList):
+            return Static(Pairs.of(value))
+        if value is None or value is smil:
+            return NONE if value is None else Static(names.SMIL)
+        if (
+            isinstance(value, type(sys))
+            or value is sys.exit
+            or any(value is getattr(smil, e) for e in smil._PROVIDED)
+        ):
+            return (
+                Static(names.PACKAGE)
+                if value is sys.modules["smil2freia"]
+                else names.from_smil(context, value)
+            )
+        if isinstance(value, FunctionType):
+            return Static(self._closure(value))
+        hint = "pass it as an argument" if isinstance(value, smil.Image) else None
+        context.refuse(
+            f"a jitted function cannot use `{name}`, which is of the type {type(value).__name__}",
+            hint,
+        )
+
+    def _builder(self, value: Value) -> Builder:
+        value = self.context.usable(value) if not isinstance(value, Maybe) else value
+        if isinstance(value, Scalar) and value.known:
+            fixed = value.known.value
+            return lambda results: fixed
+        if isinstance(value, Picture) or (
+            isinstance(value, Scalar) and value.type is not Type.SHAPE
+        ):
+            self.results.append(
+                value.expr if isinstance(value, Scalar) else value.node.parameters[0]
+            )
+            index, is_bool = len(self.results) - 1, self.results[-1].type is Type.BOOL
+            return lambda results: bool(results[index]) if is_bool else results[index]
+        if isinstance(value, Items):
+            items, kind = (
+                [self._builder(each) for each in value.items],
+                list if value.is_list else tuple,
+            )
+            return lambda results: kind(each(results) for each in items)
+        if isinstance(value, Mixed | Maybe | Element):
+            first, second = (
+                self._builder(getattr(value, part))
+                for part in value.__dataclass_fields__
+                if part != "or_none"
+            )
+            if isinstance(value, Mixed):
+                return lambda results: int(first(results)) if second(results) else first(results)
+            if isinstance(value, Maybe):
+                return lambda results: first(results) if second(results) else None
+            return lambda results: element_of(first(results).resized(second(results)))
+        if value != NONE:
+            self.context.refuse(
+                f"a jitted function cannot hand back {describe(value)} like this one"
+            )
+        return lambda results: None

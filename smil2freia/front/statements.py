@@ -1,0 +1,292 @@
+"""Statements. One that is refused is reported, and the rest are still looked at."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections.abc import Sequence
+
+from smil2freia import smil
+from smil2freia.front import (
+    builtin_functions,
+    elements,
+    flow,
+    functions,
+    names,
+    numbers,
+    operators,
+    sequences,
+    text,
+)
+from smil2freia.front.context import Context, Exit, NeedsConstant, Refusal
+from smil2freia.front.expressions import (
+    OPERATORS,
+    Turn,
+    attribute,
+    bind,
+    closure,
+    condition,
+    evaluate,
+    in_order,
+    item,
+    narrowed,
+    protected,
+    set_item,
+    turns_of,
+)
+from smil2freia.front.flow import Attempt
+from smil2freia.front.names import MODULES, ONLY_SMIL, PACKAGE, SMIL
+from smil2freia.front.source import is_reported, stored_names
+from smil2freia.front.state import Name
+from smil2freia.front.values import FALSE, NONE, Conflict, Scalar, Static, Value, atoms
+from smil2freia.ir.scalars import may_fail
+from smil2freia.ir.statements import Comment
+
+_MOST_UNROLLED = 32  # copies of a body, unless the loop cannot be compiled otherwise
+
+
+def run_body(context: Context, body: Sequence[ast.stmt]) -> None:
+    for node in body:
+        context.node, context.steps = node, context.steps + 1
+        state, code, scope, loops = context.state, context.code, context.scope, list(context.loops)
+        try:
+            if context.has_comments and not isinstance(node, ast.FunctionDef):
+                for comment in context.scope.source.comments.get(node, ()):
+                    context.emit(Comment(comment))
+            _run(context, node)
+        except Refusal as refusal:
+            if isinstance(refusal, NeedsConstant) and context.retries:
+                raise
+            context.state, context.code, context.scope, context.loops = state, code, scope, loops
+            context.report(refusal)
+            _go_on_after(context, node)
+
+
+Context.run_body = run_body
+
+
+def _go_on_after(context: Context, node: ast.stmt) -> None:
+    """What it would have assigned causes no more errors, and what is inside it is still checked."""
+    for name in stored_names([node]):
+        context.state.values[names.key_of(context, name)] = Conflict()
+    if isinstance(node, ast.Return):
+        functions.finish(context, Conflict())
+    if isinstance(node, ast.If | ast.While | ast.For):
+        for body in (node.body, node.orelse):
+            state = context.state.copy()
+            with flow.inside(context, Exit(), Exit()):
+                context.path(lambda: run_body(context, body), [])  # noqa: B023
+            context.state = state
+
+
+def _run(context: Context, node: ast.stmt) -> None:
+    match node:
+        case ast.Expr(ast.Constant(str(words))):
+            if context.has_comments and words.strip():
+                context.emit(Comment(words.strip()))
+        case ast.Expr(value):
+            _discard(context, evaluate(context, value, is_tested=False))
+        case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
+            bind(
+                context,
+                target,
+                evaluate(context, value, is_tested=_is_tested(context, target, value)),
+            )
+        case ast.Assign(targets, value):
+            shared = context.held(evaluate(context, value), "value")
+            for target in targets:
+                bind(context, target, shared)
+        case ast.AugAssign(target, op, value) if type(op) in OPERATORS:
+            _update(context, target, OPERATORS[type(op)], value)
+        case ast.If(test, body, otherwise):
+            sides = narrowed(
+                context, test, lambda: run_body(context, body), lambda: run_body(context, otherwise)
+            )
+            context.branch(condition(context, test), *sides)
+        case ast.While():
+            _while(context, node)
+        case ast.For():
+            _for(context, node)
+        case ast.Break() | ast.Continue():
+            context.jump(context.loops[-1][isinstance(node, ast.Continue)])
+        case ast.Return(value):
+            functions.finish(context, evaluate(context, value) if value else NONE)
+        case ast.FunctionDef(name):
+            names.assign(context, name, closure(context, node))
+        case ast.Import() | ast.ImportFrom():
+            _import(context, node)
+        case ast.Assert(test, message):
+            failure = narrowed(
+                context, test, lambda: None, lambda: _fail(context, "AssertionError", message)
+            )
+            context.branch(condition(context, test), *failure)
+        case ast.Raise(ast.Call(ast.Name(kind), [] | [_] as given, [])):
+            _fail(context, kind, given[0] if given else None)
+        case ast.Raise(ast.Name(kind)):
+            _fail(context, kind, None)
+        case ast.Delete(targets) if all(isinstance(each, ast.Name) for each in targets):
+            for name in stored_names(targets):
+                names.load(context, name)
+                context.state.values.pop(key := names.key_of(context, name), None)
+                key.scope.declared.pop(name, None)
+        case ast.Pass() | ast.Global() | ast.AnnAssign():
+            pass
+        case _ if is_reported(node):
+            raise Refusal
+        case _:
+            context.refuse("this kind of statement cannot be compiled")
+
+
+def _is_tested(context: Context, target: ast.expr, value: ast.expr) -> bool:
+    """Image() gives None for a bad file. At the top of the script, the name shows who looks."""
+    callee = getattr(value, "func", None)
+    is_image = getattr(callee, "attr", getattr(callee, "id", None)) == "Image"
+    if is_image and isinstance(target, ast.Name) and not context.calls:
+        return target.id in context.scope.source.tested_for_none
+    return True
+
+
+def _discard(context: Context, value: Value) -> None:
+    for atom in atoms(value):
+        if isinstance(atom, Scalar) and may_fail(atom.expr):
+            context.kept(atom, "unused")
+
+
+def _update(context: Context, target: ast.expr, op: str, right: ast.expr) -> None:
+    parts = [target.value] if isinstance(target, ast.Attribute | ast.Subscript) else []
+    parts += [target.slice] if isinstance(target, ast.Subscript) else []
+    place = [context.held(each, "place") for each in in_order(context, parts)]
+    if isinstance(target, ast.Attribute):
+        old = attribute(context, place[0], target.attr)
+    else:
+        old = item(context, *place) if place else evaluate(context, target)
+    since = len(context.code)
+    operand = evaluate(context, right)
+    new = operators.binary(context, op, protected(context, old, since), operand, in_place=True)
+    if isinstance(target, ast.Attribute):
+        elements.set_attribute(context, place[0], target.attr, new)
+    elif new != old:
+        set_item(context, place[0], place[1], new) if place else bind(context, target, new)
+
+
+def _fail(context: Context, kind: str, message: ast.expr | None) -> None:
+    value = evaluate(context, message) if message else NONE
+    if kind == "SystemExit":
+        builtin_functions.leave(context, value)
+    exception = getattr(builtins, kind, None)
+    if not (isinstance(exception, type) and issubclass(exception, Exception)):
+        context.refuse(f"`{kind}` is not one of Python's own exceptions")
+    context.require(FALSE, kind, *(text.shown(context, value) if message else ()))
+
+
+def _import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
+    for alias in node.names:
+        path = (
+            alias.name if isinstance(node, ast.Import) else "." * node.level + (node.module or "")
+        )
+        if path == "__future__":
+            continue
+        if path not in MODULES:
+            context.refuse(f"the module '{path}' cannot be compiled", ONLY_SMIL)
+        module = MODULES[path]
+        if isinstance(node, ast.Import):
+            is_nested = "." in path and not alias.asname
+            names.assign(
+                context,
+                alias.asname or path.partition(".")[0],
+                Static(PACKAGE if is_nested else module),
+            )
+        elif alias.name != "*":
+            names.assign(
+                context, alias.asname or alias.name, names.member(context, module, alias.name)
+            )
+        elif module == SMIL:
+            context.scope.has_star = True
+            for name in smil.__all__:
+                context.state.values.pop(Name(context.scope, name), None)
+        else:
+            context.refuse(f"`from {path} import *` cannot be compiled", "name what is imported")
+
+
+# ---- Loops ----
+
+
+def _private(context: Context, node: ast.For | ast.While) -> list[Name]:
+    outline = context.scope.outline
+    found = outline.private_to(node) - outline.globals if outline else ()
+    return [Name(context.scope, name) for name in found]
+
+
+def _while(context: Context, node: ast.While) -> None:
+    def finish() -> None:
+        loop = context.loops.pop()  # a `break` in the `else` is for the loop outside
+        try:
+            run_body(context, node.orelse)
+        finally:
+            context.loops.append(loop)
+        context.jump(loop[0])
+
+    def turn() -> None:
+        context.node = node
+        leave, stay = narrowed(context, ast.UnaryOp(ast.Not(), node.test), finish, lambda: None)
+        context.branch(numbers.negation(condition(context, node.test)), leave, stay)
+        run_body(context, node.body)
+
+    flow.repeat(context, turn, _private(context, node))
+
+
+def _for(context: Context, node: ast.For) -> None:
+    items, counting, member = turns_of(context, node.iter)
+    if counting is None:
+        return _unrolled(context, node, items, 1)
+    known = sequences.known_range(counting)
+    turns = None if known is None else len(known[: sequences.MOST_ITEMS + 1])
+    if context.optimising and turns is not None and turns * context.unrolled <= _MOST_UNROLLED:
+        if not any(
+            isinstance(each, ast.Break | ast.Continue | ast.Return) for each in ast.walk(node)
+        ):
+            return _unrolled(context, node, items, turns)
+
+    def turn(number: Scalar) -> None:
+        context.node = node
+        bind(context, node.target, member(number))
+        run_body(context, node.body)
+
+    attempt, can_unroll = Attempt(context), turns is not None and turns <= sequences.MOST_ITEMS
+    context.retries += ["loop"] * can_unroll
+    try:
+        return flow.count(
+            context, counting, turn, _private(context, node), lambda: run_body(context, node.orelse)
+        )
+    except NeedsConstant:
+        if not can_unroll:
+            raise
+        attempt.undo()
+    finally:
+        del context.retries[len(context.retries) - can_unroll :]
+    return _unrolled(context, node, items, turns or 1)
+
+
+def _unrolled(context: Context, node: ast.For, items: Turn, copies: int) -> None:
+    end, outer = Exit(), (context.unrolled, context.has_comments)
+    context.rewrites["unroll a loop"] += 1
+
+    def turn(value: Value) -> None:
+        bind(context, node.target, context.held(value, "item"), is_lent=True)
+        run_body(context, node.body)
+
+    def turns() -> None:
+        count = 0
+        while value := items(count):
+            sequences.require_few(context, count := count + 1)
+            with flow.inside(context, end, again := Exit()):
+                context.block(again, lambda: turn(value))
+            context.node, context.has_comments = node, False
+        context.has_comments = outer[1]
+        run_body(context, node.orelse)
+
+    context.unrolled *= max(copies, 1)
+    try:
+        context.block(end, turns)
+    finally:
+        context.unrolled, context.has_comments = outer

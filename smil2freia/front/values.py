@@ -1,0 +1,198 @@
+"""What the front end knows about a value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from smil2freia.ir.graph import Node
+from smil2freia.ir.scalars import Const, Expr, Type, const
+from smil2freia.smil._elements import Shape
+
+INT_RANGE = (-(2**63), 2**63 - 1)
+
+
+@dataclass(frozen=True)
+class Scalar:
+    expr: Expr
+    known: Const | None = None
+    bounds: tuple[Any, Any] | None = None
+    """Of a number, both included. A float that has them is finite."""
+    options: frozenset[Shape] | None = None
+    """The shapes that it may be, if they are few."""
+
+    @property
+    def type(self) -> Type:
+        return self.expr.type
+
+    @property
+    def range(self) -> tuple[Any, Any]:
+        return self.bounds or ((0, 1) if self.type is Type.BOOL else INT_RANGE)
+
+    def held_in(self, expr: Expr) -> Scalar:
+        return replace(self, expr=expr)
+
+
+def scalar(value: Any, label: str | None = None) -> Scalar:
+    fixed = replace(const(value), label=label) if label else const(value)
+    if isinstance(value, Shape):
+        return Scalar(fixed, fixed, options=frozenset([value]))
+    is_finite = not isinstance(value, str) and value - value == 0
+    return Scalar(fixed, fixed, (value, value) if is_finite else None)
+
+
+TRUE, FALSE = scalar(True), scalar(False)
+
+
+@dataclass(frozen=True)
+class Mixed:
+    """An int on some paths, and a float on others."""
+
+    real: Scalar
+    is_int: Scalar
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Of an image. Equal tokens mean equal depths or sizes."""
+
+    depth: object
+    """8, 16, or a token."""
+    size: object
+    origins: frozenset[object] = frozenset()
+    """The places that may have made it."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image that a variable names; the state has its traits. Or one not yet computed."""
+
+    node: Node
+    pending: Traits | None = None
+
+
+@dataclass(frozen=True)
+class Items:
+    """A tuple, or the contents of a list."""
+
+    items: tuple[Value, ...]
+    is_list: bool = False
+
+
+@dataclass(frozen=True)
+class Element:
+    shape: Scalar
+    size: Scalar
+
+
+@dataclass(frozen=True, eq=False)
+class Ref:
+    """A list or an element that can change. The state has its contents."""
+
+
+@dataclass(frozen=True)
+class Maybe:
+    """On other paths it is None, or the variable has no value."""
+
+    value: Value
+    is_present: Scalar
+    or_none: bool
+
+
+@dataclass(frozen=True)
+class Static:
+    """What exists only while compiling: None, a module, a function, pairs of elements."""
+
+    thing: Any
+
+
+@dataclass(frozen=True)
+class Counting:
+    """A range, or with `is_argv` those of the program's arguments."""
+
+    start: Scalar
+    stop: Scalar
+    step: Scalar
+    is_argv: bool = False
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Paths have brought things that cannot share a variable. Without a reason, one had an error."""
+
+    reason: str = ""
+
+
+Value = Scalar | Mixed | Picture | Items | Element | Ref | Maybe | Static | Counting | Conflict
+NONE = Static(None)
+
+_PARTS: dict[type, tuple[str, ...]] = {
+    Mixed: ("real", "is_int"),
+    Element: ("shape", "size"),
+    Maybe: ("value", "is_present"),
+    Counting: ("start", "stop", "step"),
+}
+
+
+def named_parts(value: Value) -> list[tuple[str, Value]]:
+    if isinstance(value, Items):
+        return [(str(index), item) for index, item in enumerate(value.items)]
+    return [(name, getattr(value, name)) for name in _PARTS.get(type(value), ())]
+
+
+def with_parts(value: Value, new: list[Value]) -> Value:
+    if isinstance(value, Items):
+        return Items(tuple(new), value.is_list)
+    changed: dict[str, Any] = dict(zip(_PARTS.get(type(value), ()), new, strict=True))
+    return replace(value, **changed) if changed else value
+
+
+def part_name(whole: str, part: str) -> str:
+    return whole if part in ("real", "shape", "value") else f"{whole}_{part}"
+
+
+def map_atoms(value: Value, name: str, rule: Callable[[Any, str], Value]) -> Value:
+    """Apply rule(atom, a name for it) to what has no parts."""
+    if not isinstance(value, (Items, *_PARTS)):
+        return rule(value, name)
+    new = [map_atoms(each, part_name(name, part), rule) for part, each in named_parts(value)]
+    return with_parts(value, new)
+
+
+def atoms(value: Value) -> Iterator[Value]:
+    if isinstance(value, (Items, *_PARTS)):
+        for _, part in named_parts(value):
+            yield from atoms(part)
+    else:
+        yield value
+
+
+def is_a(value: Value, *types: Type) -> bool:
+    return isinstance(value, Scalar) and value.type in types
+
+
+def is_whole(value: Value) -> bool:
+    return is_a(value, Type.INT, Type.BOOL)
+
+
+def is_number(value: Value) -> bool:
+    return isinstance(value, Mixed) or is_a(value, Type.INT, Type.BOOL, Type.FLOAT)
+
+
+def describe(value: Value) -> str:
+    match value:
+        case Scalar():
+            return str(value.type.value)
+        case Items():
+            return "a list" if value.is_list else "a tuple"
+        case Maybe():
+            return describe(value.value)
+        case Static(None):
+            return "None"
+        case Static(thing):
+            return getattr(thing, "description", "a function" if callable(thing) else "an object")
+        case Counting():
+            return "a list of arguments" if value.is_argv else "a range"
+    names = {Mixed: "a number", Picture: "an image", Element: "a structuring element"}
+    return names.get(type(value), "an object")

@@ -1,0 +1,1 @@
+"""A program as the passes see it: scalar expressions, graphs of image operators, and statements."""

@@ -1,0 +1,153 @@
+"""Image values, as a graph of operators. Equal operations are one node.
+
+Pixels are unsigned. All inputs of a node have its size, and but for `cast` and the engine's
+operators also its depth. A comparison gives the depth's maximum or 0.
+
+    image                   a variable's pixels: (var)
+    constant                (value)
+    add sub mul             wrapping
+    addsat subsat mulsat    clamped
+    div inf sup absdiff and or xor not log2 cast
+    less equal mask         mask is the first input where the second is not 0
+    select                  the second input where the first is not 0, else the third
+    threshold               where low <= a <= high: (low, high)
+    erode dilate            (shape, size); the shape fits a 3x3 kernel, and is not reflected
+    open close gradient open_tophat close_tophat        (shape, size), as FREIA's
+    lower_peaks fill_pits   (height, shape), as FREIA's regional operators
+    grow shrink             reconstruction of a marker that is within its mask: (shape)
+    mean median             of a 3x3 kernel on the square grid: (shape)
+
+Any other name is that of a C function, which takes the output, the inputs and the parameters.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakValueDictionary
+
+from smil2freia.ir.scalars import Const, Expr, Type, Var, attribute, const, vars_in
+from smil2freia.smil._elements import Shape
+
+COMMUTATIVE = frozenset(
+    ["add", "mul", "addsat", "mulsat", "inf", "sup", "absdiff", "and", "or", "xor", "equal"]
+)
+
+
+class Format(NamedTuple):
+    bpp: Expr
+    width: Expr
+    height: Expr
+
+    @staticmethod
+    def of(image: Var) -> Format:
+        return Format(*(attribute(name, image) for name in Format._fields))
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    op: str
+    inputs: tuple[Node, ...]
+    parameters: tuple[Expr, ...]
+    format: Format
+    serial: int
+
+    @property
+    def var(self) -> Var | None:
+        """Of a leaf."""
+        found = self.parameters[0] if self.op == "image" else None
+        return found if isinstance(found, Var) else None
+
+    def with_inputs(self, inputs: Iterable[Node]) -> Node:
+        return make(self.op, tuple(inputs), self.parameters, self.format)
+
+    def __repr__(self) -> str:
+        if self.op in ("image", "constant"):
+            return repr(self.parameters[0])
+        return f"{self.op}({', '.join(map(repr, (*self.inputs, *self.parameters)))})"
+
+
+_nodes: WeakValueDictionary[object, Node] = WeakValueDictionary()
+_serials = itertools.count()
+
+
+def make(op: str, inputs: tuple[Node, ...], parameters: tuple[Expr, ...], format: Format) -> Node:
+    labels = [getattr(each, "label", None) for each in parameters]
+    key = (op, inputs, parameters, format, *labels)
+    return _nodes.setdefault(key, Node(op, inputs, parameters, format, next(_serials)))
+
+
+def leaf(image: Var, bpp: int | None = None) -> Node:
+    format = Format.of(image)
+    return make("image", (), (image,), format._replace(bpp=const(bpp)) if bpp else format)
+
+
+def apply(op: str, *operands: Node | Expr | int | Shape, bpp: Expr | None = None) -> Node:
+    """Inputs, then parameters. It has its first input's format."""
+    inputs = tuple(each for each in operands if isinstance(each, Node))
+    parameters = tuple(as_expr(each) for each in operands if not isinstance(each, Node))
+    format = inputs[0].format
+    return make(op, inputs, parameters, format._replace(bpp=bpp) if bpp else format)
+
+
+def constant(value: Expr | int, format: Format) -> Node:
+    return make("constant", (), (as_expr(value),), format)
+
+
+def as_expr(value: Expr | int | Shape) -> Expr:
+    return const(value) if isinstance(value, int | Shape) else value
+
+
+def ordered(roots: Iterable[Node], done: Iterable[Node] = ()) -> list[Node]:
+    """The nodes that the roots need, each after its inputs."""
+    result: list[Node] = []
+    seen: set[Node] = set()
+    waiting = [(root, False) for root in reversed(list(roots))]
+    while waiting:
+        node, is_ready = waiting.pop()
+        if is_ready:
+            result.append(node)
+        elif node not in seen and node not in done:
+            seen.add(node)
+            waiting += [(node, True), *((each, False) for each in reversed(node.inputs))]
+    return result
+
+
+class Rebuilder:
+    """Gives each node, with its inputs rebuilt, to a rule, once."""
+
+    def __init__(self, rule: Callable[[Node, tuple[Node, ...]], Node]) -> None:
+        self._rule = rule
+        self._built: dict[Node, Node] = {}
+
+    def __call__(self, root: Node) -> Node:
+        for node in ordered([root], self._built):
+            self._built[node] = self._rule(node, tuple(self._built[each] for each in node.inputs))
+        return self._built[root]
+
+
+def vars_of(roots: Iterable[Node]) -> set[Var]:
+    return vars_in(expr for node in ordered(roots) for expr in (*node.parameters, *node.format))
+
+
+def known(expr: Expr) -> int | None:
+    return expr.value if isinstance(expr, Const) and expr.type is Type.INT else None
+
+
+def kernel_of(shape: Shape) -> tuple[int, ...] | None:
+    """FREIA's nine entries, if they can hold the offsets."""
+    entries = [0] * 9
+    for dx, dy in shape.points:
+        column = dx + (shape.odd and dy != 0)
+        if max(abs(dx), abs(column), abs(dy)) > 1:
+            return None
+        entries[3 * dy + column + 4] = 1
+    return tuple(entries)
+
+
+def plain_shape(shape: Shape) -> Shape:
+    """One spelling for the operators to which the order of the offsets means nothing."""
+    is_one_row = all(dy == 0 for _, dy in shape.points)
+    return Shape(tuple(sorted(shape.points)), shape.odd and not is_one_row, 1)

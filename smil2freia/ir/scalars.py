@@ -1,0 +1,115 @@
+"""Variables, and expressions over everything but pixels."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Any
+
+from smil2freia.smil._elements import Shape
+
+
+class Type(Enum):
+    BOOL = "a bool"
+    INT = "an int"
+    FLOAT = "a float"
+    STR = "a string"
+    SHAPE = "a structuring element"  # its offsets, without its size
+    IMAGE = "an image"
+
+
+_serials = itertools.count()
+
+
+@dataclass(frozen=True, eq=False)
+class Var:
+    name: str
+    type: Type
+    is_users: bool = False
+    is_fixed: bool = True
+    """Nothing assigns it again while a value refers to it."""
+    serial: int = field(default_factory=lambda: next(_serials), repr=False)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Const:
+    value: Any
+    type: Type
+    label: str | None = None
+    """The script's name for it."""
+
+    def _key(self) -> tuple[Type, Any]:
+        return self.type, self.value.hex() if self.type is Type.FLOAT else self.value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Const) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        return self.label or repr(self.value)
+
+
+@dataclass(frozen=True)
+class Op:
+    name: str
+    arguments: tuple[Expr, ...]
+    type: Type
+    line: int = 0
+    """If it has one, it can stop the program there."""
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(map(repr, self.arguments))})"
+
+
+Expr = Var | Const | Op
+_TYPES = {bool: Type.BOOL, int: Type.INT, float: Type.FLOAT, str: Type.STR, Shape: Type.SHAPE}
+
+
+def const(value: Any) -> Const:
+    return Const(value, _TYPES[type(value)])
+
+
+def is_constant(value: object) -> bool:
+    return type(value) in _TYPES
+
+
+def attribute(name: str, image: Var) -> Op:
+    """bpp, width or height."""
+    return Op(name, (image,), Type.INT)
+
+
+def top(bpp: Expr) -> Expr:
+    """The greatest pixel of a depth."""
+    return const(2**bpp.value - 1) if isinstance(bpp, Const) else Op("top", (bpp,), Type.INT)
+
+
+def parts(expr: Expr) -> Iterator[Expr]:
+    yield expr
+    if isinstance(expr, Op):
+        for argument in expr.arguments:
+            yield from parts(argument)
+
+
+def vars_in(exprs: Iterable[Expr]) -> set[Var]:
+    return {part for expr in exprs for part in parts(expr) if isinstance(part, Var)}
+
+
+def may_fail(expr: Expr) -> bool:
+    return any(isinstance(part, Op) and part.line for part in parts(expr))
+
+
+def substituted(expr: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
+    """With the outermost parts replaced for which the rule gives something."""
+    if (found := rule(expr)) is not None:
+        return found
+    if not isinstance(expr, Op):
+        return expr
+    arguments = tuple(substituted(each, rule) for each in expr.arguments)
+    return top(arguments[0]) if expr.name == "top" else replace(expr, arguments=arguments)

@@ -1,0 +1,335 @@
+"""Statements, functions and programs.
+
+An image variable names an image, as in Python: two may name the same one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, NamedTuple, TypeVar
+
+from smil2freia.ir.graph import Format, Node, vars_of
+from smil2freia.ir.scalars import Const, Expr, Op, Var, vars_in
+
+
+@dataclass(eq=False)
+class Statement:
+    def writes(self) -> tuple[Var, ...]:
+        """The variables that it assigns."""
+        target = getattr(self, "target", None)
+        return (target,) if target else ()
+
+    def operands(self) -> Iterator[Any]:
+        """The expressions and nodes that it evaluates itself."""
+        for name in self._operand_fields():
+            yield from _flattened(getattr(self, name))
+
+    def reads(self) -> set[Var]:
+        operands = list(self.operands())
+        nodes = [each for each in operands if isinstance(each, Node)]
+        return vars_in(each for each in operands if not isinstance(each, Node)) | vars_of(nodes)
+
+    def mapped(self: S, rule: Callable[[Any], Any]) -> S:
+        """With the rule's result for each operand."""
+        changed = {name: _mapped(getattr(self, name), rule) for name in self._operand_fields()}
+        return replace(self, **changed)
+
+    def _operand_fields(self) -> list[str]:
+        return [each.name for each in fields(self) if each.name not in _NOT_OPERANDS]
+
+
+S = TypeVar("S", bound=Statement)
+Body = list[Statement]
+_NOT_OPERANDS = frozenset(["target", "results", "status", "body", "otherwise", "function", "label"])
+
+
+def _flattened(value: Any) -> Iterator[Any]:
+    if isinstance(value, Var | Const | Op | Node):
+        yield value
+    elif isinstance(value, tuple):
+        for each in value:
+            yield from _flattened(each)
+
+
+def _mapped(value: Any, rule: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Var | Const | Op | Node):
+        return rule(value)
+    if not isinstance(value, tuple):
+        return value
+    items = [_mapped(each, rule) for each in value]
+    return tuple(items) if type(value) is tuple else type(value)(*items)
+
+
+# ---- Scalars and text ----
+
+
+@dataclass(eq=False)
+class Comment(Statement):
+    text: str
+
+
+@dataclass(eq=False)
+class Assign(Statement):
+    target: Var
+    value: Expr
+
+
+class Field(NamedTuple):
+    """format(value, spec)"""
+
+    value: Expr
+    spec: str = ""
+
+
+Pieces = tuple[str | Field, ...]
+
+
+@dataclass(eq=False)
+class Compose(Statement):
+    target: Var
+    pieces: Pieces
+
+
+@dataclass(eq=False)
+class Print(Statement):
+    pieces: Pieces
+    stream: int = 1
+    flushes: bool = False
+
+
+@dataclass(eq=False)
+class Require(Statement):
+    """Unless the condition holds, stops as the named exception would."""
+
+    condition: Expr
+    kind: str
+    pieces: Pieces
+    line: int
+
+
+@dataclass(eq=False)
+class Exit(Statement):
+    code: Expr
+
+
+# ---- Control ----
+
+
+class Label:
+    """The end of a block or of a loop."""
+
+
+@dataclass(eq=False)
+class If(Statement):
+    condition: Expr
+    body: Body
+    otherwise: Body = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Block(Statement):
+    label: Label
+    body: Body
+
+
+@dataclass(eq=False)
+class Loop(Statement):
+    label: Label
+    body: Body
+
+
+@dataclass(eq=False)
+class For(Statement):
+    """Over a range. The body changes nothing that the four depend on."""
+
+    label: Label
+    target: Var
+    start: Expr
+    stop: Expr
+    step: Expr
+    body: Body
+
+
+@dataclass(eq=False)
+class Leave(Statement):
+    label: Label
+
+
+@dataclass(eq=False)
+class Call(Statement):
+    function: Function
+    arguments: tuple[Expr, ...]
+    results: tuple[Var, ...]
+
+    def writes(self) -> tuple[Var, ...]:
+        return self.results
+
+
+# ---- Images ----
+
+
+@dataclass(eq=False)
+class Bind(Statement):
+    """One more name for an image."""
+
+    target: Var
+    source: Var
+
+
+@dataclass(eq=False)
+class Define(Statement):
+    """A new image."""
+
+    target: Var
+    value: Node
+
+
+@dataclass(eq=False)
+class Write(Statement):
+    """New pixels in the image that a variable names, which has their depth."""
+
+    image: Var
+    value: Node
+    resizes: bool
+    aliases: frozenset[Var]
+    """The variables in the value that may name the same image."""
+
+
+@dataclass(eq=False)
+class Measure(Statement):
+    """function(image, parameters..., &target)"""
+
+    target: Var
+    function: str
+    image: Node
+    parameters: tuple[Expr, ...] = ()
+
+
+@dataclass(eq=False)
+class Load(Statement):
+    """A file's pixels, as a new image or into one. Without a status, a failure stops the program."""
+
+    target: Var | None
+    into: Var | None
+    path: Expr
+    bpp: Expr
+    """0 for the file's."""
+    status: Var | None
+
+    def writes(self) -> tuple[Var, ...]:
+        return tuple(each for each in (self.target, self.status) if each)
+
+
+@dataclass(eq=False)
+class Save(Statement):
+    image: Node
+    path: Expr
+    status: Var | None
+
+    def writes(self) -> tuple[Var, ...]:
+        return (self.status,) if self.status else ()
+
+
+# ---- What Define and Write become. After that, the nodes in other statements are leaves. ----
+
+
+@dataclass(eq=False)
+class Create(Statement):
+    """A new image of zeros."""
+
+    target: Var
+    format: Format
+
+
+@dataclass(eq=False)
+class Reserve(Statement):
+    """An image that nothing else names, with any pixels."""
+
+    target: Var
+    format: Format
+
+
+@dataclass(eq=False)
+class Resize(Statement):
+    image: Var
+    width: Expr
+    height: Expr
+
+
+@dataclass(eq=False)
+class Swap(Statement):
+    first: Var
+    second: Var
+
+    def writes(self) -> tuple[Var, ...]:
+        return self.first, self.second
+
+
+@dataclass(eq=False)
+class Apply(Statement):
+    """function(output, inputs..., parameters...)"""
+
+    function: str
+    output: Var
+    inputs: tuple[Var, ...]
+    parameters: tuple[Expr, ...]
+
+
+@dataclass(eq=False)
+class Function:
+    """Its image and string parameters are lent to it, and it never assigns one."""
+
+    name: str
+    parameters: tuple[Var, ...]
+    results: tuple[Expr, ...]
+    body: Body
+    comments: tuple[str, ...] = ()
+
+
+@dataclass(eq=False)
+class Program:
+    file: str
+    functions: list[Function]
+    """Each comes before those that call it, so the entry is last."""
+    is_script: bool = True
+
+    @property
+    def entry(self) -> Function:
+        return self.functions[-1]
+
+    def globals(self) -> set[Var]:
+        """The variables that more than one function uses."""
+        seen: set[Var] = set()
+        shared: set[Var] = set()
+        for function in self.functions:
+            used = mentioned_in(function.body) | {*function.parameters, *vars_in(function.results)}
+            shared |= seen & used
+            seen |= used
+        return shared
+
+
+def walk(body: Iterable[Statement]) -> Iterator[Statement]:
+    for statement in body:
+        yield statement
+        for name in ("body", "otherwise"):
+            yield from walk(getattr(statement, name, ()))
+
+
+def mentioned_in(body: Iterable[Statement]) -> set[Var]:
+    return {var for each in walk(body) for var in (*each.reads(), *each.writes())}
+
+
+def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
+    names = [name for name in ("body", "otherwise") if hasattr(statement, name)]
+    changed: dict[str, Any] = {name: change(getattr(statement, name)) for name in names}
+    return replace(statement, **changed) if changed else statement
+
+
+def transform(body: Body, rule: Callable[[Statement], Iterable[Statement]]) -> Body:
+    """Replace each statement, innermost first, with what the rule gives for it."""
+    return [new for each in body for new in rule(with_bodies(each, lambda b: transform(b, rule)))]
+
+
+def leaves(body: Iterable[Statement], label: Label) -> int:
+    return sum(isinstance(each, Leave) and each.label is label for each in walk(body))

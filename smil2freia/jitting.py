@@ -1,0 +1,192 @@
+"""smil2freia.jit"""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import inspect
+import os
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from smil2freia import _core, native, smil
+from smil2freia.compiler import lowered
+from smil2freia.front.hosted import Builder, Hosted, plain, snapshot
+from smil2freia.front.script import deep_recursion
+from smil2freia.front.source import SourceError
+from smil2freia.ir.scalars import Type
+from smil2freia.smil._image import Image, wrap
+from smil2freia.smil._status import ArgumentError, RangeError
+from smil2freia.targets.c_program import c_source
+from vsoc.support import cache
+from vsoc.support.compiler import CompilerError
+from vsoc.support.diagnostics import Error, Span
+
+_TARGETS = ("freia",)
+_CODES = {Type.FLOAT: "f", Type.STR: "s", Type.IMAGE: "I"}
+_MOST_VERSIONS = 256
+
+
+@functools.cache
+def _error_class(kind: str) -> type[Error]:
+    """Both what the original raises, and one of ours."""
+    base = getattr(builtins, kind, RuntimeError)
+    try:
+        return type(kind, (Error, base), {"__module__": "smil2freia"})
+    except TypeError:
+        return Error
+
+
+@dataclass
+class _Version:
+    """The function for one set of argument types."""
+
+    file: str
+    compiled: _core.Compiled
+    build: Builder
+    guards: list[tuple[Callable[[], Any], Hashable]]
+
+    def is_current(self) -> bool:
+        return all(snapshot(read()) == wanted for read, wanted in self.guards)
+
+    def call(self, values: list[Any]) -> Any:
+        arguments = [each._pixels if isinstance(each, Image) else each for each in values]
+        results, failure = self.compiled.call(arguments)
+        for value, pixels in zip(values, arguments, strict=True):
+            if isinstance(value, Image):
+                value._array = pixels
+        if failure:
+            kind, line, message = failure
+            if kind == "SystemExit":
+                raise SystemExit(int(message))
+            raise _error_class(kind)(
+                message.decode(errors="replace"), Span(self.file, line) if line else None
+            )
+        made: dict[int, Image] = {}
+        for index, each in enumerate(results):
+            if isinstance(each, np.ndarray):
+                results[index] = made.setdefault(id(each), wrap(each))
+            elif isinstance(each, tuple):
+                results[index] = values[each[0]]
+            elif isinstance(each, bytes):
+                results[index] = each.decode(errors="surrogateescape")
+        return self.build(results)
+
+
+class _Flattener:
+    """An argument's type, and its parts in the order in which the front end makes them parameters."""
+
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self._seen: dict[int, int] = {id(smil.getDefaultSE()): -1}
+        self._sizes: dict[object, int] = {}
+
+    def __call__(self, given: Any) -> Hashable:
+        value = given if isinstance(given, Image) else plain(given)
+        if type(value) in (int, float, bool, str):
+            if isinstance(value, int) and not -(2**63) <= value < 2**63:
+                raise RangeError("an argument of a jitted function does not fit in 64 bits")
+            if isinstance(value, str) and "\0" in value:
+                raise ArgumentError("a string for a jitted function cannot hold a null character")
+            self.values.append(
+                value.encode(errors="surrogateescape") if isinstance(value, str) else value
+            )
+            return type(value)
+        if isinstance(value, tuple):
+            return tuple, *map(self, value)
+        if id(value) in self._seen:
+            return self._seen[id(value)]
+        self._seen[id(value)] = len(self._seen)
+        if isinstance(value, Image):
+            self.values.append(value)
+            return value._array.itemsize, self._sizes.setdefault(
+                value._array.shape, len(self._sizes)
+            )
+        if isinstance(value, smil.StrElt):
+            self.values.append(value.size)
+            return value._shape[:2]
+        return (list, *map(self, value)) if isinstance(value, list) else snapshot(value)
+
+
+class Jitted:
+    def __init__(self, function: FunctionType) -> None:
+        functools.update_wrapper(self, function)
+        self._jitted, self._signature = function, inspect.signature(function)
+        kinds = [each.kind for each in self._signature.parameters.values()]
+        is_plain = all(each is inspect.Parameter.POSITIONAL_OR_KEYWORD for each in kinds)
+        self._plain_count = len(kinds) if is_plain else -1
+        self._versions: dict[Hashable, _Version] = {}
+        self._needs_constants: set[Hashable] = set()
+        self._lock = threading.Lock()
+
+    def __get__(self, owner: object, kind: object = None) -> Any:
+        return self if owner is None else MethodType(self, owner)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        if keywords or len(arguments) != self._plain_count:
+            bound = self._signature.bind(*arguments, **keywords)
+            bound.apply_defaults()
+            arguments = tuple(bound.arguments.values())
+        flattener = _Flattener()
+        key: Hashable = (smil.getDefaultSE()._shape, *map(flattener, arguments))
+        values = flattener.values
+        if key not in self._needs_constants:
+            try:
+                return self._version(key, arguments, keeps_constants=False).call(values)
+            except SourceError:  # perhaps it needs the numbers themselves
+                pass
+        constants = tuple(repr(each) for each in values if not isinstance(each, Image))
+        version = self._version((key, constants), arguments, keeps_constants=True)
+        self._needs_constants.add(key)
+        return version.call(values)
+
+    def _version(
+        self, key: Hashable, arguments: tuple[Any, ...], *, keeps_constants: bool
+    ) -> _Version:
+        version = self._versions.get(key)
+        if version is None or not version.is_current():
+            with self._lock:
+                if len(self._versions) >= _MOST_VERSIONS:
+                    del self._versions[next(iter(self._versions))]
+                version = self._versions[key] = self._compile(arguments, keeps_constants)
+        return version
+
+    def _compile(self, arguments: tuple[Any, ...], keeps_constants: bool) -> _Version:
+        hosted = Hosted(keeps_constants)
+        with deep_recursion():
+            program, build = hosted.translate(
+                self._jitted, dict(zip(self._signature.parameters, arguments, strict=True))
+            )
+            lowered(program, hosted.context)
+            source = c_source(program)
+        name = native.key_of(source) + ".so"
+        path = (cache.find(name) or (cache.store(name, native.library(source)),))[0]
+        try:
+            compiled = _core.Compiled(
+                os.fsencode(path), "".join(_CODES.get(e.type, "i") for e in hosted.results)
+            )
+        except RuntimeError as error:
+            hint = "VSOC_CACHE must be a folder from which programs may run"
+            raise CompilerError(f"cannot load the compiled function: {error}", hint=hint) from None
+        return _Version(program.file, compiled, build, hosted.guards)
+
+
+def jit(function: Callable[..., Any] | None = None, target: str = "freia") -> Any:
+    """Compile a function over `smil.Image` arguments. The result is called as the original is.
+
+    It is compiled at the first call with each set of argument types, and again if a global that it
+    reads has changed. That call raises vsoc.Error if the function cannot be compiled. As a
+    decorator it is `@jit` or `@jit(target=...)`.
+    """
+    if target not in _TARGETS:
+        raise ArgumentError(f"jit has no target {target!r}", hint=f"it has {', '.join(_TARGETS)}")
+    if function is None:
+        return functools.partial(jit, target=target)
+    if not isinstance(function := getattr(function, "_jitted", function), FunctionType):
+        raise ArgumentError(f"jit needs a Python function, not {type(function).__name__}")
+    return Jitted(function)

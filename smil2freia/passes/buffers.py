@@ -1,0 +1,213 @@
+"""Gives the values of a run buffers, in the script's own order, reusing each as soon as it is free."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from smil2freia.ir.graph import Format, Node, known, leaf, ordered, vars_of
+from smil2freia.ir.scalars import Type, Var
+from smil2freia.ir.statements import Apply, Body, Create, Define, Reserve, Resize, Statement, Swap
+from smil2freia.passes.atomise import call
+from smil2freia.passes.recipes import COPY, FILL, is_pointwise, works_in_place
+from smil2freia.passes.report import Report
+
+
+@dataclass
+class Schedule:
+    steps: list[Statement]
+    roots: dict[Var, Node]
+    """What the variables that it changes must hold in the end."""
+    live: frozenset[Var]
+    alike: list[tuple[Format, Format]]
+
+    def needs(self) -> list[Node]:
+        others = (each for each in self.steps if not isinstance(each, Define))
+        return [
+            *(n for each in others for n in each.operands() if isinstance(n, Node)),
+            *self.roots.values(),
+        ]
+
+    def mapped(self, rule: Callable[[Node], Node]) -> Schedule:
+        steps = [
+            e.mapped(lambda part: rule(part) if isinstance(part, Node) else part)
+            for e in self.steps
+        ]
+        return Schedule(
+            steps, {var: rule(node) for var, node in self.roots.items()}, self.live, self.alike
+        )
+
+
+class _Kinds:
+    """Which formats are known to be equal."""
+
+    def __init__(self) -> None:
+        self._parents: dict[object, object] = {}
+
+    def _root(self, key: object) -> object:
+        while key in self._parents:
+            key = self._parents[key]
+        return key
+
+    def _join(self, a: object, b: object) -> None:
+        if (a := self._root(a)) != (b := self._root(b)):
+            self._parents[a] = b
+
+    def join(self, a: Format, b: Format, *, in_depth: bool = True) -> None:
+        self._join(a[1:], b[1:])
+        if in_depth:
+            self._join(a.bpp, b.bpp)
+
+    def are_equal(self, a: Format, b: Format) -> bool:
+        return self._root(a.bpp) == self._root(b.bpp) and self._root(a[1:]) == self._root(b[1:])
+
+
+class Allocator:
+    """The `free` variables may get other buffers. The rest are the caller's, or are not changed.
+
+    A buffer keeps its format for the whole run, as expressions may ask for it at any time.
+    """
+
+    def __init__(self, report: Report, free: set[Var]) -> None:
+        self._report, self._free = report, free
+        self._temporaries: list[Var] = []
+
+    def lowered(self, schedule: Schedule) -> Body:
+        self._code: Body = []
+        self._kinds = _Kinds()
+        for pair in schedule.alike:
+            self._kinds.join(*pair)
+        roots = schedule.roots = self._distinct(schedule)
+        nodes = ordered(schedule.needs())
+        self._targets = {node: var for var, node in roots.items()}
+        self._roots = roots
+        self._uses = Counter(each for node in nodes for each in node.inputs) + Counter(
+            schedule.needs()
+        )
+        self._places = {node: node.var for node in nodes if node.var}
+        self._formats = {var: node.format for node, var in self._places.items()}
+        self._held = {var: node for node, var in self._places.items()}
+        self._lasting = schedule.live - set(roots)
+        others = [each for each in schedule.steps if not isinstance(each, Define)]
+        self._read = vars_of(nodes).union(*(each.reads() for each in others))
+        self._idle: list[Var] = []
+
+        needed = set(nodes)
+        for step in schedule.steps:
+            if isinstance(step, Define):
+                for node in ordered([step.value], self._places):
+                    if node in needed:
+                        self._compute(node, step.target)
+            else:
+                self._run(step)
+        for node in ordered(roots.values(), self._places):
+            self._compute(node, None)
+        self._deliver()
+        return self._code
+
+    def _distinct(self, schedule: Schedule) -> dict[Var, Node]:
+        """Each variable needs a buffer of its own, which is not one that must stay where it is."""
+        roots = {var: node for var, node in schedule.roots.items() if node.var is not var}
+        taken: set[Node] = set()
+        for var, node in roots.items():
+            is_staying = node.var and (
+                node.var not in self._free or (node.var in schedule.live and node.var not in roots)
+            )
+            if node in taken or is_staying:
+                roots[var] = Node(COPY, (node,), (), node.format, node.serial)  # not shared
+            taken.add(node)
+        return roots
+
+    def _run(self, step: Statement) -> None:
+        images = [each for each in step.operands() if isinstance(each, Node)]
+        for node in ordered(images, self._places):
+            self._compute(node, None)
+        self._code.append(
+            step.mapped(lambda e: leaf(self._places[e]) if isinstance(e, Node) else e)
+        )
+        self._release(images)
+
+    def _release(self, nodes: list[Node] | tuple[Node, ...]) -> None:
+        self._uses.subtract(nodes)
+        for node in dict.fromkeys(nodes):
+            var = self._places[node]
+            if not self._uses[node] and self._held.get(var) is node and var not in self._lasting:
+                del self._held[var]
+                self._idle.append(var)
+
+    def _compute(self, node: Node, name: Var | None) -> None:
+        inputs = [self._places[each] for each in node.inputs]
+        if node.op.startswith("freia_"):
+            for each in node.inputs:
+                self._kinds.join(each.format, node.format, in_depth=node.op != "freia_aipo_cast")
+        self._release(node.inputs)
+        if works_in_place(node.op):
+            best, barred = inputs[:1], inputs[1:]
+        else:  # a stencil in place costs a copy
+            best, barred = (inputs, []) if is_pointwise(node.op) else ([], inputs)
+        output = self._buffer(node, name, best, barred)
+        self._places[node], self._held[output] = output, node
+        if (
+            node.op == FILL
+            and known(node.parameters[0]) == 0
+            and self._code[-1:]
+            and isinstance(self._code[-1], Reserve)
+        ):
+            if self._code[-1].target is output:
+                self._code[-1] = Create(output, node.format)
+                return
+        self._code += call(node, output, inputs)
+
+    def _buffer(self, node: Node, name: Var | None, best: list[Var], barred: list[Var]) -> Var:
+        target = self._targets.get(node)
+        suitable = [
+            var
+            for var in reversed(self._idle)
+            if var not in barred
+            and (var is target or var in self._free or var in self._temporaries)
+            and self._kinds.are_equal(self._formats[var], node.format)
+        ]
+        in_place = [var for var in best if var in suitable]
+        wishes = [
+            *(in_place if works_in_place(node.op) else ()),
+            target,
+            *in_place,
+            *suitable,
+            name,
+        ]
+        for var in wishes:
+            if var in suitable:
+                self._report.count("reuse an image", var is not target and var is not name)
+                self._idle.remove(var)
+                return var
+            is_unused = var is not None and var not in self._read and var not in self._formats
+            if (
+                var
+                and is_unused
+                and (
+                    var is target
+                    or (var in self._free and var not in self._lasting and var not in self._roots)
+                )
+            ):
+                return self._prepared(var, node.format)
+        var = next((each for each in self._temporaries if each not in self._formats), None)
+        if var is None:
+            self._temporaries.append(var := Var(f"tmp{len(self._temporaries)}", Type.IMAGE))
+        return self._prepared(var, node.format)
+
+    def _prepared(self, var: Var, format: Format) -> Var:
+        self._formats[var] = format
+        is_ours = var in self._free or var in self._temporaries
+        self._code.append(Reserve(var, format) if is_ours else Resize(var, *format[1:]))
+        return var
+
+    def _deliver(self) -> None:
+        places = {var: self._places[node] for var, node in self._roots.items()}
+        for var, place in places.items():
+            if place is not var and var not in self._free:
+                self._code += [Resize(var, *Format.of(place)[1:]), Apply(COPY, var, (place,), ())]
+        for var in (each for each in places if each in self._free):
+            if (place := places[var]) is not var:
+                self._code.append(Swap(var, place))
+                places |= {other: place for other, at in places.items() if at is var}

@@ -1,0 +1,1 @@
+"""From a program of FREIA calls to text."""

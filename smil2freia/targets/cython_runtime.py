@@ -1,0 +1,116 @@
+"""What the programs of the Cython target call, besides the wrapper."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from smil2freia import freia  # type: ignore[attr-defined]
+from smil2freia.passes.recipes import kernel_entries as kernel
+from smil2freia.smil._elements import Shape
+from smil2freia.smil._status import RES_ERR, RES_ERR_IO, RES_OK
+
+__all__ = ["Shape", "kernel"]
+
+
+class Stop(Exception):
+    """The script's line, the name of an exception, and its message."""
+
+
+def run(main: Callable[[], None], script: str) -> None:
+    freia.initialize(*sys.argv)
+    try:
+        main()
+    except Stop as stop:
+        line, kind, message = stop.args
+        sys.exit(f"{script}:{line}: {kind}: {message}" if line else f"{script}: {message}")
+    except (ArithmeticError, ValueError, IndexError, MemoryError) as error:
+        sys.exit(f"{script}: {type(error).__name__}: {error}")
+    finally:
+        freia.shutdown()
+
+
+def check(status: int) -> None:
+    if status < 0:
+        raise Stop(0, "Error", "stopped by the error above")
+
+
+def image(bpp: int, width: int, height: int) -> Any:
+    return freia.Data2D(bpp, width, height, _unsigned=True)
+
+
+def resize(target: Any, width: int, height: int) -> None:
+    if (target.width, target.height) != (width, height):
+        target._exchange(image(target.bpp, width, height))
+
+
+def read(path: str, bpp: int, into: Any, must_succeed: bool) -> tuple[Any, int]:
+    file = freia.DataIO()
+    is_read = file.openInputFile(path) == freia.OK
+    if is_read and 0 < bpp < file.framebpp:
+        print(f"error: cannot read '{path}' as UINT8: it has 16 bits a pixel", file=sys.stderr)
+        is_read = False
+    if not is_read:
+        check(-must_succeed)
+        return None, RES_ERR_IO
+    target = into or image(bpp or file.framebpp, file.framewidth, file.frameheight)
+    resize(target, file.framewidth, file.frameheight)
+    check(target.rxImage(file))
+    return target, RES_OK
+
+
+def write(source: Any, path: str, must_succeed: bool) -> int:
+    file, status = freia.DataIO(), RES_ERR
+    if file.openOutputFile(path, source.width, source.height, source.bpp) == freia.OK:
+        status = RES_OK if source.txImage(file) == freia.OK else RES_ERR_IO
+    check(status if must_succeed else 0)
+    return status
+
+
+def smil_with_point(shape: Shape, dx: int, dy: int) -> Shape:
+    return shape._replace(points=tuple(dict.fromkeys((*shape.points, (dx, dy)))))
+
+
+# ---- Numbers, with the limits that the other targets have ----
+
+
+def fitting(value: int) -> int:
+    if not -(2**63) <= value < 2**63:
+        raise OverflowError("an integer has outgrown 64 bits")
+    return value
+
+
+def py_power(base: int, exponent: int) -> int:
+    if exponent < 0:
+        raise ValueError("a negative power of an int is a float; write the base as one")
+    return fitting(base ** (min(exponent, 64) if abs(base) > 1 else exponent))
+
+
+def py_power_real(base: float, exponent: float) -> float:
+    if isinstance(result := base**exponent, complex):
+        raise ValueError("the power is a complex number")
+    return float(result)
+
+
+def py_shift_left(value: int, count: int) -> int:
+    return fitting(value << min(count, 64))
+
+
+def py_either(value: float, is_int: bool) -> float:
+    if is_int and abs(value) >= 2**53:
+        raise OverflowError("a value that may be an int or a float has outgrown 53 bits")
+    return value + 0.0 if is_int else value
+
+
+def py_compare(a: int, b: float) -> float:
+    return b if math.isnan(b) else float((a > b) - (a < b))
+
+
+def strcmp(a: str, b: str) -> int:
+    return (a > b) - (a < b)
+
+
+def rint(value: float) -> float:
+    return round(value, 0)
