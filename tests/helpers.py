@@ -24,12 +24,14 @@ def define(source, **names):
     return scope
 
 
-def programmed(chip, converter=adc.sar, proc=None):
+def programmed(chip, converter=adc.sar, proc=None, *, optimize=True, **slots):
     skeleton = skeletons.SimpleImgRead(chip)
     skeleton.reg_slot("ADC", converter)
     if proc:
         skeleton.reg_slot("PROC", proc)
-    chip.program(convert_and_asm(skeleton))
+    for name, function in slots.items():
+        skeleton.reg_slot(name, function)
+    chip.program(convert_and_asm(skeleton, optimize=optimize))
     return skeleton
 
 

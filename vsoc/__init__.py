@@ -18,22 +18,24 @@ if _find_spec("vsoc._core") is None:
 _HOMES = {
     "ChipConfig": "config",
     "Error": "support.diagnostics",
+    "Parameter": "translate.storage",
     "VSoC": "chip",
     "adc": "library.adc",
     "assemble": "isa.program",
     "convert": "library.build",
     "convert_and_asm": "library.build",
-    "iasm": "translate.inline",
-    "matrix": "translate.entries",
+    "iasm": "translate.front.inline",
+    "matrix": "translate.namespaces",
     "pe": "translate.pe",
-    "readout": "translate.entries",
-    "simd": "translate.entries",
+    "readout": "translate.namespaces",
+    "simd": "translate.namespaces",
     "skeletons": "library.skeletons",
 }
 
 __all__ = [
     "ChipConfig",
     "Error",
+    "Parameter",
     "VSoC",
     "adc",
     "assemble",
@@ -54,9 +56,10 @@ if _TYPE_CHECKING:
     from vsoc.library import adc, skeletons
     from vsoc.library.build import convert, convert_and_asm
     from vsoc.support.diagnostics import Error
-    from vsoc.translate.entries import matrix, readout, simd
-    from vsoc.translate.inline import iasm
+    from vsoc.translate.front.inline import iasm
+    from vsoc.translate.namespaces import matrix, readout, simd
     from vsoc.translate.pe import pe
+    from vsoc.translate.storage import Parameter
 else:
 
     def __getattr__(name: str) -> object:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numbers
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from vsoc.config import ChipConfig, ConfigError, check_type
@@ -13,7 +14,17 @@ from vsoc.sim.driver import Driver, Stats
 from vsoc.sim.faults import ChipError
 from vsoc.sim.scene import Scene, light_of
 from vsoc.sim.transport import Words, simulator
-from vsoc.translate.convert import Target, bind_arguments, translate
+from vsoc.translate.contents import Contents
+from vsoc.translate.convert import Translation, bind_arguments, translate
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What a translated program carries besides its code."""
+
+    translation: Translation
+    skeleton: object = None
+    """What a skeleton recognises its own program by."""
 
 
 class VSoC:
@@ -36,6 +47,7 @@ class VSoC:
         self._simulator = simulator(self._config)
         self._driver = Driver(self._simulator, self._config)
         self._lock = threading.RLock()
+        self._contents = Contents()
         self._gpio_in = 0
         self.max_cycles = max_cycles
         self.set_scene(scene)
@@ -94,19 +106,6 @@ class VSoC:
 
     def run(self) -> Words:
         """Run the program's entries until all ASIPs are idle; return the words from PARDOUT."""
-        return self._run({})
-
-    def call(self, function: Callable[..., Any], *arguments: int) -> int | None:
-        """Translate an assigned function, run it on its ASIP and return its result.
-
-        The loaded program is put back afterwards.
-        """
-        program = assemble(translate([function], Target(self._config)))
-        values = bind_arguments(function, arguments)
-        with self._lock:
-            return self._driver.call(program, values, self._max_cycles)
-
-    def _run(self, settings: Mapping[str, int]) -> Words:
         with self._lock:
             if not self._driver.program._entries():
                 raise ChipError(
@@ -114,8 +113,48 @@ class VSoC:
                     hint="call chip.program(convert_and_asm()) first; in assembler, the entry of "
                     "an ASIP is its section [main:...]",
                 )
-            self._driver.write_settings(settings)
-            return self._driver.run(self._max_cycles)
+            return self._run({})
+
+    def call(
+        self, function: Callable[..., Any], *arguments: Any, optimize: bool = True
+    ) -> int | None:
+        """Translate an assigned function, run it on its ASIP and return its result.
+
+        The loaded program is put back afterwards.
+        """
+        entry, values = bind_arguments(function, arguments)
+        translation = translate([entry], self._config, optimize=optimize)
+        program = replace(assemble(translation.text), _made_for=Manifest(translation))
+        with self._lock, self._driver.holding(program):
+            self._run({entry.asip: values})
+            return self._driver.pop_result(entry.asip)
+
+    def read(self, place: Any) -> Any:
+        """The value of a Parameter or an ASIP's `var`, or a copy of an `array`, as it is now."""
+        with self._lock:
+            return self._contents.read(place)
+
+    def write(self, place: Any, value: Any) -> None:
+        """Set the value that a Parameter, `var` or `array` has when the next runs start."""
+        with self._lock:
+            self._contents.write(place, value)
+
+    def _manifest(self) -> Manifest | None:
+        manifest = self._driver.program._made_for
+        return manifest if isinstance(manifest, Manifest) else None
+
+    def _run(self, arguments: Mapping[str, Sequence[int]]) -> Words:
+        manifest, driver = self._manifest(), self._driver
+        memory = manifest.translation.memory if manifest else {}
+        places = [(asip, *place) for asip, layout in memory.items() for place in layout.items()]
+        for asip, storage, address in places:
+            driver.write_data(asip, address, self._contents.words_at_start(storage))
+        try:
+            return driver.run(self._max_cycles, arguments)
+        finally:
+            for asip, storage, address in places:
+                if not storage._is_fixed:
+                    self._contents.note_end(storage, driver.read_data(asip, address, storage._size))
 
 
 def _integer(name: str, value: object, low: int, high: int) -> int:

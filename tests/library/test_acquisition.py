@@ -99,7 +99,7 @@ def test_conversion_overlaps_readout():
     slope, sar = (frame_cost(programmed(chip, each)) for each in (adc.single_slope, adc.sar))
     on_the_wire = 1024 * 1024 // 4
     assert on_the_wire < sar.cycles < on_the_wire + 4096 + 200
-    assert 3 * sar.cycles < slope.cycles < 1024 * 800
+    assert 2.9 * sar.cycles < slope.cycles < 1024 * 780
 
 
 def test_the_adc_is_only_a_program(chip):
@@ -193,7 +193,7 @@ def test_the_last_skeleton_is_the_default(chip):
     first = programmed(chip)
     skeletons.SimpleImgRead(chip).reg_slot("ADC", adc.single_slope)
     gc.collect()
-    assert "loop {" in convert() and "loop {" not in convert(first)
+    assert "push 255" in convert() and "push 255" not in convert(first)
     assert all(f"[main:{name}]" in convert() for name in ("matrix", "simd", "readout"))
 
 
@@ -217,7 +217,7 @@ def test_a_missing_mandatory_slot(chip):
 def test_misuse_of_slots_and_options(chip):
     skeleton = skeletons.SimpleImgRead(chip)
     for action, message in [
-        (lambda: skeleton.reg_slot("proc", print), "it has ADC, PROC\nhint: did you mean 'PROC'"),
+        (lambda: skeleton.reg_slot("proc", print), "it has ADC, PROC, .*\nhint: did you mean 'PROC'"),
         (lambda: skeleton.reg_slot("PROC", print), "print is not assigned"),
         (lambda: skeleton.reg_slot("PROC", matrix.assign()(lambda: 0)), "assigned to matrix"),
         (lambda: skeleton.reg_slot("PROC", simd.assign()(lambda x: x)), "passes no arguments"),

@@ -29,13 +29,13 @@ def f(n):
         ("x = n ** 2", "`**` is not supported"),
         ("x = [n, n]", "a list is not supported"),
         ("x = {n: n}", "a dictionary is not supported"),
-        ("x = (1, 2)[n]", "indexing is not supported"),
-        ("x = n in (1, 2)", "`in` is not supported"),
+        ("x = (n, 2)[n]", "indexing is not supported"),
+        ("x = 1 in n", "`in` is not supported"),
         ("return n, n", "a tuple is not supported"),
         ("x = [i for i in range(3)]", "comprehension is not supported"),
         ("x = lambda: 1", "nested function"),
-        ("for i in (1, 2): pass", "only over range()"),
-        ("for i in range(0, 9, n): pass", "must be a constant"),
+        ("for i in (1, n): pass", "only over range()"),
+        ("for i in range(0, 9, 0): pass", "must not be"),
         ("try:\n        n += 1\n    except Exception:\n        pass", "`try` is not supported"),
         ("with n: pass", "`with` is not supported"),
         ("raise ValueError", "`raise` is not supported"),
@@ -46,7 +46,7 @@ def f(n):
         ("on_host()", "on_host() is a host function"),
         ("elsewhere()", "belongs to matrix, but this code runs on simd"),
         ("takes()", "wrong arguments for takes(): missing"),
-        ("takes(pe.pixel)", "an argument must be one ASIP integer"),
+        ("f(pe.pixel)", "an argument must be one ASIP integer"),
         ("return pe.pixel", "a result must be one ASIP integer"),
         ("return 1 if pe.pixel else 2", "one ASIP integer"),
         ("x = gives_nothing() + n", "None is not supported"),
@@ -60,7 +60,6 @@ def f(n):
         ("a = 40000; return a // 2", "40000 does not fit"),
         ("return WIDE * WIDE", "1048576 does not fit"),
         ("pe.pixel = -1", "-1 does not fit in pe.u8"),
-        ("pe.pixel //= n", "only by a positive constant"),
         ("x = pe.u16(n) + pe.i8(n)", "no PE type holds both"),
         ("x = n >> -1", "negative shift count"),
         ("x = x + 1", "'x' is unset here"),
@@ -154,9 +153,10 @@ def test_running_out_of_pe_registers():
     @simd.assign()
     def f():
         a, b, c = pe.pixel + 1, pe.pixel + 2, pe.pixel + 3  # here
+        iasm("nop")
         pe.pixel ^= a ^ b ^ c
 
-    with refused("out of PE registers: this needs 4, and there are 3"):
+    with refused("this needs 4, and there are 3. Live here are a, b, c, pe.pixel"):
         convert([f], config=ChipConfig(pe_registers=3))
 
 
@@ -170,7 +170,7 @@ def test_a_macro_that_fails():
     def f(n):
         unroll(n)  # here
 
-    with refused("a macro cannot compute with a value that exists only on the chip"):
+    with refused("the host, which does not know a value that exists only on the chip"):
         convert([f])
 
 

@@ -6,9 +6,9 @@ import pytest
 from helpers import define, programmed
 
 from vsoc import ChipConfig, convert, iasm, matrix, readout, simd
-from vsoc.translate.convert import Target, analyse
+
 from vsoc.translate.entries import entry_of
-from vsoc.translate.inline import Inspector
+from vsoc.translate.analysis import Analysis
 from vsoc.translate.ir import OPERATORS
 
 EDGES = [-32768, -32767, -300, -7, -1, 0, 1, 2, 7, 15, 16, 255, 32767]
@@ -216,7 +216,7 @@ def test_the_ir_prints():
         b = 2
         return a + b * 3
 
-    text = str(analyse(entry_of(f), Target(ChipConfig()), Inspector()))
+    text = str(Analysis().typed(entry_of(f), ()))
     assert text.splitlines()[:3] == ["def f(a):", " b1:", "  jump b2"]
     assert "  return (a + 6)" in text
 

@@ -9,6 +9,7 @@ from random_python import Column, Value, column_functions, reference, scalar_fun
 
 from vsoc import ChipConfig, Error, VSoC, adc, matrix, simd
 
+pytestmark = pytest.mark.filterwarnings("ignore:this comparison is always false", r"ignore:abs\(\) of")
 ROOMY = {"program_words": 60000, "pe_registers": 32, "rows": 1}
 SEEDS = [range(40), pytest.param(range(1000, 1600), marks=pytest.mark.slow)]
 
@@ -21,10 +22,10 @@ def test_scalar_functions(seeds):
         source = scalar_functions(rng)
         scope, expected = define(source), reference(source)["f"]
         matrix.assign()(scope["helper"])
-        for size in (4, 32767):
+        for size, optimize in [(4, True), (32767, True), (rng.choice([4, 32767]), False)]:
             a, b = rng.randint(-size, size), rng.randint(-size, size)
-            result = chip.call(matrix.assign()(scope["f"]), a, b)
-            assert result == int(expected(Value(a), Value(b))), (seed, a, b, source)
+            result = chip.call(matrix.assign()(scope["f"]), a, b, optimize=optimize)
+            assert result == int(expected(Value(a), Value(b))), (seed, a, b, optimize, source)
 
 
 @pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
@@ -44,10 +45,13 @@ def test_column_functions(seeds):
             expected["f"]()
             wanted.append(int(expected["pe"].pixel))
         try:
-            row = programmed(chip, adc.sar(bits), scope["f"]).acquire_img()[0]
+            rows = [
+                programmed(chip, adc.sar(bits), scope["f"], optimize=optimize).acquire_img()[0].tolist()
+                for optimize in (True, False)
+            ]
         except Error as error:  # a few outgrow their types or the registers
             refused += 1
             assert "does not fit" in str(error) or "out of PE registers" in str(error), source
             assert refused <= len(seeds) // 10
             continue
-        assert row.tolist() == wanted, (seed, source)
+        assert rows == [wanted, wanted], (seed, source)

@@ -2,23 +2,23 @@
 
 Each one turns the columns' charge into `pe.pixel` with compensation pulses and the comparator. With
 n bits the code is the charge's fraction of full scale (256 grey levels) times 2^n, rounded down and
-limited to 0 .. 2^n - 1.
+limited to 0 .. 2^n - 1, or with a sign to -2^(n-1) .. 2^(n-1) - 1.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from vsoc.support.diagnostics import Error
-from vsoc.translate.entries import simd
-from vsoc.translate.inline import iasm
-from vsoc.translate.types import U8, U16, Type
-from vsoc.translate.values import is_integer
+from vsoc.translate.namespaces import simd
+from vsoc.translate.pe import pe
+from vsoc.translate.storage import is_integer
 
 __all__ = ["sar", "single_slope"]
 
-_FULL_SCALE = 256 * 16  # in the units of col.drain
+_FULL_SCALE = 256 * 16  # in the units of pe.drain
 _MAX_BITS = 10
 
 
@@ -27,54 +27,54 @@ class Adc:
     """For a skeleton's slot "ADC". Call it to choose another precision: `adc.sar(bits=6)`."""
 
     name: str
-    _program: Callable[[int], list[str]] = field(repr=False)
+    _program: Callable[[Adc], Any] = field(repr=False)
     bits: int = 8
+    signed: bool = False
 
-    def __call__(self, bits: int = 8) -> Adc:
+    def __call__(self, bits: int = 8, *, signed: bool = False) -> Adc:
         if not is_integer(bits) or not 1 <= bits <= _MAX_BITS:
             raise Error(f"an ADC has 1 to {_MAX_BITS} bits, not {bits!r}")
-        return replace(self, bits=int(bits))
+        return replace(self, bits=int(bits), signed=bool(signed))
 
     @property
-    def _pixel_type(self) -> Type:
-        return U8 if self.bits <= 8 else U16
+    def _type(self) -> Any:
+        narrow, wide = (pe.i8, pe.i16) if self.signed else (pe.u8, pe.u16)
+        return narrow if self.bits <= 8 else wide
 
-    @simd.macro()
-    def _convert(self) -> None:
-        iasm("\n".join(self._program(self.bits)))
+    @property
+    def _step(self) -> int:
+        return _FULL_SCALE >> self.bits
+
+    @simd.assign()
+    def convert(self) -> Any:
+        """On simd: the code of each column's charge, which it uses up."""
+        if not self.signed:
+            return self._type(self._program(self))
+        pe.drain(-_FULL_SCALE // 2)
+        return self._type(self._program(self) - (1 << self.bits - 1))
 
 
-def _result_registers(bits: int) -> list[str]:
-    return ["r0", "r1"] if bits > 8 else ["r0"]
-
-
-def _single_slope(bits: int) -> list[str]:
+@simd.assign()
+def _single_slope(adc: Adc) -> Any:
     """Take one step of charge away at a time, and count the steps that leave some."""
-    registers = _result_registers(bits)
-    return [
-        *(f"pe.mov {register}, 0" for register in registers),
-        f"push {(1 << bits) - 1}",
-        "loop {",
-        f"  col.drain {_FULL_SCALE >> bits}",
-        "  col.compare",
-        *(f"  pe.adc {register}, {register}, 0" for register in registers),
-        "}",
-    ]
+    code = 0
+    for _ in range((1 << adc.bits) - 1):
+        pe.drain(adc._step)
+        code += pe.compare()
+    return code
 
 
-def _successive_approximation(bits: int) -> list[str]:
+@simd.assign()
+def _successive_approximation(adc: Adc) -> Any:
     """Try each bit's charge, the largest first, and give it back where it was too much."""
-    registers = _result_registers(bits)
-    lines = [f"pe.mov {register}, 0" for register in registers if bits != 8]
-    for bit in reversed(range(bits)):
-        charge = _FULL_SCALE >> bits - bit
-        lines += [f"col.drain {charge}", "col.compare"]
-        if bit:
-            lines += ["pe.if nc", f"  col.drain {-charge}", "pe.end"]
-        # Shift the comparator's answer in. A byte is filled only once the one below is full.
-        filled = registers[: 1 + (bits - bit > 8)]
-        lines += [f"pe.adc {register}, {register}, {register}" for register in filled]
-    return lines
+    code = 0
+    for bit in reversed(range(adc.bits)):
+        pe.drain(adc._step << bit)
+        fits = pe.compare()
+        if bit and not fits:
+            pe.drain(-adc._step << bit)
+        code = code << 1 | fits
+    return code
 
 
 single_slope = Adc("single_slope", _single_slope)

@@ -4,31 +4,18 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from vsoc.chip import VSoC
+from vsoc.chip import Manifest, VSoC
+from vsoc.config import ChipConfig
 from vsoc.library.adc import Adc
+from vsoc.library.slots import Filling, SkeletonError, Slot, Slots
 from vsoc.sim.transport import Words
-from vsoc.support.diagnostics import Error, did_you_mean
-from vsoc.translate.entries import entry_of, shared_macro
-from vsoc.translate.types import U8, Type
-from vsoc.translate.values import Setting
-
-
-class SkeletonError(Error):
-    """A skeleton is used wrongly."""
-
-
-@dataclass(frozen=True)
-class Slot:
-    asip: str
-    mandatory: bool = False
-
-
-@shared_macro
-def _nothing() -> None:
-    """Stands in an empty slot."""
+from vsoc.support.diagnostics import did_you_mean
+from vsoc.translate.convert import translate
+from vsoc.translate.entries import entry_of
+from vsoc.translate.storage import Parameter
+from vsoc.translate.types import LONG
 
 
 class BaseSkeleton:
@@ -45,15 +32,16 @@ class BaseSkeleton:
             raise SkeletonError(f"a skeleton needs a VSoC, not {type(chip).__name__}")
         self._chip = chip
         self._registered: dict[str, Callable[..., Any]] = {}
-        self._settings: dict[Setting, int] = {}
+        self._fillings: dict[str, Filling] = {}
+        self._settings: dict[Parameter, int] = {}
         BaseSkeleton._latest = self
 
     def reg_slot(self, name: str, function: Callable[..., Any]) -> None:
         """Put a library element, an assigned function or a macro in a slot, replacing the last."""
         slot = self._slots[self._known("slot", name, self._slots)]
-        entry = entry_of(function._convert if isinstance(function, Adc) else function)
+        entry = entry_of(function.convert if isinstance(function, Adc) else function)
         title = getattr(function, "__name__", repr(function))
-        if entry is None or entry.asip not in (None, slot.asip):
+        if entry is None or entry.asip != slot.asip:
             raise SkeletonError(
                 f"the slot '{name}' runs on {slot.asip}, but {title} "
                 + (f"is assigned to {entry.asip}" if entry else "is not assigned to an ASIP"),
@@ -62,12 +50,15 @@ class BaseSkeleton:
             )
         if isinstance(function, Adc) and name != "ADC":
             raise SkeletonError(f"adc.{function.name} belongs in the slot 'ADC', not '{name}'")
+        takes_row = slot.offers_row and bool(entry.signature().parameters)
         try:
-            entry.signature().bind()
+            entry.signature().bind(*[0] * takes_row)
         except TypeError as error:
-            problem = f"the slot '{name}' passes no arguments to {title}: {error}"
+            given = "only the row's number" if takes_row else "no arguments"
+            problem = f"the slot '{name}' passes {given} to {title}: {error}"
             raise SkeletonError(problem, entry.span) from None
         self._registered[name] = function
+        self._fillings[name] = Filling(entry.callable, takes_row)
 
     def set(self, option: str, *values: Any) -> None:
         """Set an option for the frames to come. The chip need not be programmed again."""
@@ -81,37 +72,39 @@ class BaseSkeleton:
 
     # ---- For subclasses ----
 
-    def _entries(self) -> list[Callable[..., Any]]:
+    def _entries(self, slots: Slots, config: ChipConfig) -> list[Callable[..., Any]]:
         """An assigned method for each ASIP that takes part."""
         raise SkeletonError(
             f"{type(self).__name__} has no code of its own", hint="use skeletons.SimpleImgRead"
         )
 
-    def _options(self) -> Mapping[str, Callable[..., Mapping[Setting, int]]]:
+    def _options(self) -> Mapping[str, Callable[..., Mapping[Parameter, int]]]:
         """For each option, a function that checks its values and gives the settings for them."""
         return {}
 
-    @shared_macro
-    def _slot(self, name: str) -> Callable[..., Any]:
-        """On the chip, `self._slot(name)()` runs what the slot holds."""
-        function = self._registered.get(name, _nothing)
-        return function._convert if isinstance(function, Adc) else function
-
-    def _pixel_type(self) -> Type:
-        converter = self._registered.get("ADC")
-        return converter._pixel_type if isinstance(converter, Adc) else U8
-
-    def _run_frame(self, settings: Mapping[Setting, int]) -> Words:
+    def _run_frame(self, settings: Mapping[Parameter, int]) -> tuple[Words, Manifest]:
         self._check_complete()
         with self._chip._lock:
-            if self._chip._driver.program._made_for != self._identity():
+            manifest = self._chip._manifest()
+            if manifest is None or manifest.skeleton != self._identity():
                 raise SkeletonError(
                     "the chip does not hold the program for this skeleton and its present slots",
                     hint="call chip.program(convert_and_asm(skeleton)) after the last reg_slot()",
                 )
-            return self._chip._run({each.symbol: value for each, value in settings.items()})
+            for parameter, value in settings.items():
+                self._chip.write(parameter, value)
+            return self._chip.run(), manifest
 
     # ---- For translation ----
+
+    def _translate(self, config: ChipConfig, optimize: bool) -> Manifest:
+        self._check_complete()
+        slots = Slots(self._slots, dict(self._fillings))
+        entries = self._entries(slots, config)
+        translation = translate(entries, config, optimize=optimize, skeleton=slots.analysis)
+        if translation.has_headers or LONG in translation.sent:
+            slots.refuse_bursts()
+        return Manifest(translation, self._identity())
 
     def _check_complete(self) -> None:
         for name, slot in self._slots.items():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from vsoc.config import ChipConfig
@@ -60,6 +61,7 @@ class Driver:
                 hint="assemble it again; in a checkout, rebuild with `make`",
             )
         program._check_fits(self._config.program_words)
+        data = {asip: self._data_of(asip, each.symbols) for asip, each in program._images.items()}
         self._egi.write(None, "reset", 0)
         for asip in ASIPS:
             old, new = (
@@ -68,27 +70,46 @@ class Driver:
             )
             # Zeros are illegal, so a stray jump traps and does not run what was there before.
             self._egi.write(asip, "program", *new, *[0] * (len(old) - len(new)))
+            self.write_data(asip, 0, data.get(asip, ()))
         self.program = program
 
-    def write_settings(self, settings: Mapping[str, int]) -> None:
-        """Write words of data memory by symbol, on each ASIP whose program has that symbol."""
-        for asip, image in self.program._images.items():
-            for symbol in settings.keys() & image.symbols.keys():
-                address = image.symbols[symbol]
-                if address >= self._config.data_words:
-                    raise ChipError(
-                        f"the data memory of {asip} is full: the program's settings do not fit",
-                        hint="raise ChipConfig.data_words",
-                    )
-                self._egi.write(asip, "data", settings[symbol] & 0xFFFF, offset=address)
+    def _data_of(self, asip: str, symbols: Mapping[str, int]) -> list[int]:
+        """A program states its first words of data memory as constants."""
+        count = symbols.get("_data_words", 0)
+        if count > self._config.data_words:
+            raise ChipError(
+                f"the data memory of {asip} is full: the program needs {count} words, and "
+                f"{self._config.data_words} fit",
+                hint="raise ChipConfig.data_words",
+            )
+        return [symbols.get(f"_word_{address}", 0) & 0xFFFF for address in range(count)]
 
-    def run(self, max_cycles: int, arguments: Mapping[str, Sequence[int]] | None = None) -> Words:
+    @contextmanager
+    def holding(self, program: Program) -> Iterator[None]:
+        """Load a program for a while, in place of the present one."""
+        resident = self.program
+        self.load(program)
+        try:
+            yield
+        finally:
+            self.load(resident)
+
+    def write_data(self, asip: str, address: int, words: Sequence[int]) -> None:
+        self._egi.write(asip, "data", *words, offset=address)
+
+    def read_data(self, asip: str, address: int, count: int) -> Sequence[int]:
+        return self._egi.read_words(asip, "data", count, offset=address)
+
+    def run(self, max_cycles: int, arguments: Mapping[str, Sequence[int]]) -> Words:
         """Start each ASIP that has a `main`, and return what PARDOUT sends until all are idle."""
         entries = self.program._entries()
         self._egi.write(None, "reset", 0)
         for asip, address in entries.items():
             self._egi.write(asip, "pc", address)
-            for argument in (arguments or {}).get(asip, ()):
+            pushed = arguments.get(asip, ())
+            if len(pushed) > self._config.stack_depth:
+                raise ChipError(f"{len(pushed)} arguments overflow the operand stack of {asip}")
+            for argument in pushed:
                 self._egi.write(asip, "stack", argument & 0xFFFF)
         self._egi.write(None, "start", sum(1 << ASIPS.index(asip) for asip in entries))
         try:
@@ -99,18 +120,12 @@ class Driver:
             raise explain(stop, self._egi, self.program, max_cycles)
         return words
 
-    def call(self, program: Program, arguments: Sequence[int], max_cycles: int) -> int | None:
-        """Run a one-ASIP program in place of the loaded one, and return the top of its stack."""
-        (asip,) = program._entries()
-        if len(arguments) > self._config.stack_depth:
-            raise ChipError(f"{len(arguments)} arguments overflow the operand stack of {asip}")
-        resident = self.program
-        self.load(program)
-        try:
-            self.run(max_cycles, {asip: arguments})
-            return signed(self._egi.read(asip, "stack")) if self._egi.read(asip, "depth") else None
-        finally:
-            self.load(resident)
+    def pop_result(self, asip: str) -> int | None:
+        """What a function has left on the stack: nothing, a word, or a low word and a high one."""
+        words = [self._egi.read(asip, "stack") for _ in range(self._egi.read(asip, "depth"))]
+        if len(words) == 2:
+            return signed(words[0]) << 16 | words[1] & 0xFFFF
+        return signed(words[0]) if words else None
 
     def stats(self) -> Stats:
         counter = self._egi.read_counter

@@ -25,8 +25,10 @@ class Egi:
         low, high = self.read_words(asip, register, 2)
         return high << 32 | low
 
-    def read_words(self, asip: str | None, register: str, count: int) -> tuple[int, ...]:
-        return self._exchange(_READ, _address(asip, register), [0] * count)
+    def read_words(
+        self, asip: str | None, register: str, count: int, *, offset: int = 0
+    ) -> tuple[int, ...]:
+        return self._exchange(_READ, _address(asip, register) + offset, [0] * count)
 
     def write(self, asip: str | None, register: str, *words: int, offset: int = 0) -> None:
         self._exchange(_WRITE, _address(asip, register) + offset, words)

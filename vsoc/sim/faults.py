@@ -11,6 +11,7 @@ from vsoc.sim.transport import Stop
 from vsoc.support.diagnostics import Diagnostic, Error, Span
 
 _MAX_CALLERS = 4
+_TRAPS = {0: "division by zero", 1: "index out of range"}
 _HINTS = {
     "stack_overflow": "look for recursion that never ends, or raise ChipConfig.stack_depth",
     "return_overflow": "look for recursion that never ends, or raise ChipConfig.return_depth",
@@ -97,8 +98,8 @@ def _read_status(egi: Egi, asip: str, program: Program) -> _Status:
 def _fault(status: _Status, program: Program) -> Diagnostic:
     cause, hint = status.fill(table().faults[status.fault]), _HINTS.get(status.fault)
     image = program._images.get(status.asip)
-    if (status.fault, status.detail) == ("trap", 0):
-        cause = "division by zero"
+    if status.fault == "trap" and status.detail in _TRAPS:
+        cause = _TRAPS[status.detail]
     elif status.pc >= (len(image.words) if image else 0):
         hint = "that is past the end of its program; does a routine lack its `ret`?"
     callers = status.spans[1 : 1 + _MAX_CALLERS]

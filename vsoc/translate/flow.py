@@ -62,6 +62,9 @@ class Dominators:
                 changed |= self.parent.get(block) != parent
                 self.parent[block] = parent
 
+    def dominates(self, block: int, other: int) -> bool:
+        return self.common([block, other]) == block
+
     def common(self, blocks: Iterable[int]) -> int:
         """The nearest block that dominates all of these."""
         found, *others = blocks

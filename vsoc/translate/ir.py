@@ -1,22 +1,29 @@
 """A function as blocks of statements over named variables.
 
-Expressions have no effects, apart from the trap of a division by zero: calls and inline assembler
-are statements. Every node prints.
+Expressions have no effects, apart from the traps of a division by zero and of a bad index. From the
+pass `elaborate` on, every variable and operation has a type, and an operation means: work out the
+exact result, then wrap it to that type. Every node prints.
 """
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, Literal, TypeVar
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
-from vsoc.translate.types import INT, Type
+from vsoc.translate.types import INT, Bounds, Type
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+OPPOSITE_COMPARISON = dict(zip(COMPARISONS, ("!=", "==", ">=", ">", "<=", "<"), strict=True))
+MIRRORED_COMPARISON = dict(zip(COMPARISONS, ("==", "!=", ">", ">=", "<", "<="), strict=True))
+HORIZONTAL, VERTICAL = ("left", "right"), ("above", "below")
+NEIGHBOURS = HORIZONTAL + VERTICAL
 OPERATORS: dict[str, Callable[..., int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -40,6 +47,18 @@ OPERATORS: dict[str, Callable[..., int]] = {
     "~": operator.invert,
     "abs": abs,
 }
+"""Python's own. An Apply may also have these:
+
+    left right above below    the operand in a neighbour
+    add_sat sub_sat absdiff   as in `pe`
+    x y                       the column and the row; `y?` is -1 outside a loop over rows
+    turn                      of the hardware loop whose header is the subject
+    index(i, n)               i as an index into n items: counts from the end if negative, or traps
+    load(i)                   item i of the subject, a Storage
+    n(a)                      a as a bound of a range: like int(a), but 32 bits are an error
+    ltu >>>                   `<` and `>>` on the ASIP's unsigned words
+    a Type                    a conversion
+"""
 
 
 @dataclass(frozen=True)
@@ -56,42 +75,98 @@ class Const(Node):
 
     value: int
 
+    operands = ()
+    reads = frozenset[str]()
+    type = INT
+    size = 1
+    traps = reads_memory = False
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.value, self.value
+
     def __str__(self) -> str:
         return str(self.value)
 
 
 @dataclass(frozen=True)
 class Var(Node):
-    """Names that start with $ are the translator's own."""
+    """The first character of its name may class it:
+
+    $  the translator's own
+    #  the translator's own, and never split: a loop's counter
+    !  a copy that neighbours read while its own column may be off, of which nothing is assumed
+    @  in PE registers that all functions share: pe.pixel and each pe.var
+    """
 
     name: str
+    type: Type = field(default=INT, compare=False)
+    known: Bounds | None = field(default=None, compare=False)
+
+    operands = ()
+    size = 1
+    traps = reads_memory = False
+
+    @property
+    def reads(self) -> frozenset[str]:
+        return frozenset([self.name])
+
+    @property
+    def bounds(self) -> Bounds:
+        return self.known or self.type.range
 
     def __str__(self) -> str:
         return self.name
 
 
-@dataclass(frozen=True)
-class Pixel(Node):
-    def __str__(self) -> str:
-        return "pe.pixel"
+PIXEL = "@pe.pixel"
 
 
-@dataclass(frozen=True)
-class Load(Node):
-    """A word of data memory that the host sets."""
+def is_shared(name: str) -> bool:
+    return name[0] == "@"
 
-    symbol: str
 
-    def __str__(self) -> str:
-        return f"[{self.symbol}]"
+def is_watched(name: str) -> bool:
+    return name[0] == "!"
+
+
+def source_name(name: str) -> str | None:
+    """What the user calls a variable, if it is theirs."""
+    if name[0] in "$#!":
+        return None
+    return name.removeprefix("@").partition("'")[0]
 
 
 @dataclass(frozen=True)
 class Apply(Node):
-    """One of OPERATORS, or a conversion to a type."""
-
     operator: str | Type
     operands: tuple[Expr, ...]
+    subject: Any = None
+    type: Type = INT
+    bounds: Bounds = field(default=INT.range, compare=False)
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        return frozenset[str]().union(*(operand.reads for operand in self.operands))
+
+    @cached_property
+    def size(self) -> int:
+        return 1 + sum(operand.size for operand in self.operands)
+
+    @cached_property
+    def traps(self) -> bool:
+        """Whether it might."""
+        if self.operator in ("//", "%"):
+            low, high = self.operands[1].bounds
+            if low <= 0 <= high:
+                return True
+        return self.operator == "index" or any(operand.traps for operand in self.operands)
+
+    @cached_property
+    def reads_memory(self) -> bool:
+        """Whether a store could change it."""
+        own = self.operator == "load" and not self.subject._is_fixed
+        return own or any(operand.reads_memory for operand in self.operands)
 
     def __str__(self) -> str:
         if str(self.operator)[0].isalpha() or len(self.operands) == 1:
@@ -99,18 +174,19 @@ class Apply(Node):
         return f"({self.operands[0]} {self.operator} {self.operands[1]})"
 
 
-Expr = Const | Var | Pixel | Load | Apply
+Expr = Const | Var | Apply
 
 
-def apply(name: str | Type, *operands: Expr, span: Span) -> Expr:
-    """An operation, folded if its operands are constants."""
+def apply(name: str | Type, *operands: Expr, span: Span, subject: Any = None) -> Expr:
+    """An operation that has no type yet, folded if it is Python's own and on constants."""
     numbers = [operand.value for operand in operands if isinstance(operand, Const)]
-    last = operands[-1]
-    if name in ("<<", ">>") and isinstance(last, Const) and last.value < 0:
+    if name in ("<<", ">>") and isinstance(operands[1], Const) and operands[1].value < 0:
         raise TranslationError("negative shift count", span)
-    traps = name in ("//", "%") and last == Const(0, span=span)
-    if isinstance(name, Type) or len(numbers) < len(operands) or traps:
-        return Apply(name, operands, span=span)
+    node = Apply(name, operands, subject, span=span)
+    if not isinstance(name, str) or name not in OPERATORS or len(numbers) < len(operands):
+        return node
+    if node.traps:
+        return node
     for number, operand in zip(numbers, operands, strict=True):
         INT.check_literal(number, operand.span)
     return Const(INT.wrap(OPERATORS[name](*numbers)), span=span)
@@ -118,88 +194,152 @@ def apply(name: str | Type, *operands: Expr, span: Span) -> Expr:
 
 def walk(expr: Expr) -> Iterator[Expr]:
     yield expr
-    if isinstance(expr, Apply):
-        for operand in expr.operands:
-            yield from walk(operand)
+    for operand in expr.operands:
+        yield from walk(operand)
+
+
+def operations(expr: Expr, names: tuple[str, ...]) -> Iterator[Apply]:
+    return (part for part in walk(expr) if isinstance(part, Apply) and part.operator in names)
 
 
 def substitute(expr: Expr, replacement: Callable[[Var], Expr]) -> Expr:
+    """For expressions without types; algebra.substitute is for the others."""
     if isinstance(expr, Apply):
         operands = (substitute(operand, replacement) for operand in expr.operands)
-        return apply(expr.operator, *operands, span=expr.span)
+        return apply(expr.operator, *operands, span=expr.span, subject=expr.subject)
     return replacement(expr) if isinstance(expr, Var) else expr
 
 
-# ---- Statements: each reads its `operands`, and then writes its `result`, if it has one ----
+# ---- Statements: each reads its `operands`, and then writes its `results` ----
 
 
 @dataclass(frozen=True)
-class Assign(Node):
-    result: Var | Pixel
-    operands: tuple[Expr]
-
-    def __str__(self) -> str:
-        return f"{self.result} = {self.operands[0]}"
-
-
-@dataclass(frozen=True)
-class Call(Node):
-    result: Var | None
+class _Statement(Node):
+    results: tuple[Var, ...]
     operands: tuple[Expr, ...]
+    shared: tuple[Var, ...] = field(default=(), kw_only=True)
+    """The shared variables that it may also read and change."""
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        return frozenset[str]().union(*(each.reads for each in self.operands + self.shared))
+
+    @cached_property
+    def writes(self) -> frozenset[str]:
+        return frozenset(each.name for each in self.results + self.shared)
+
+    def _as_call(self, name: str) -> str:
+        results = ", ".join(map(str, self.results))
+        return f"{results} = " * bool(results) + f"{name}({', '.join(map(str, self.operands))})"
+
+
+@dataclass(frozen=True)
+class Assign(_Statement):
+    def __str__(self) -> str:
+        return f"{self.results[0]} = {self.operands[0]}"
+
+
+def assign(target: Var, value: Expr, span: Span | None = None) -> Assign:
+    return Assign((target,), (value,), span=span or value.span)
+
+
+@dataclass(frozen=True)
+class Call(_Statement):
     callee: Entry
 
     def __str__(self) -> str:
-        return f"{self.result or '_'} = {self.callee.name}({', '.join(map(str, self.operands))})"
+        return self._as_call(self.callee.name)
 
 
 @dataclass(frozen=True)
-class Asm(Node):
+class Asm(_Statement):
     """The operands are pushed before the text, and the result is popped after it."""
 
-    result: Var | None
-    operands: tuple[Expr, ...]
     text: str
     leaves: int
     """By how much all that changes the depth of the operand stack."""
     registers: frozenset[int]
     """The PE registers that the text names."""
+    words: int
 
     def __str__(self) -> str:
-        arguments = ", ".join([repr(self.text), *map(str, self.operands)])
-        return f"{self.result or '_'} = iasm({arguments})"
+        return self._as_call(f"iasm[{self.text!r}]")
+
+
+@dataclass(frozen=True)
+class Act(_Statement):
+    """An instruction that takes the operands from the stack, or else one of these:
+
+    store(value, i)    to item i of the subject, a Storage
+    send(value)        readout.send; after the pass `split_longs`, of one word or two
+    start()            the subject, an Entry
+    compare() any(condition) latch(value, flag)    as in `pe`
+    emit(value, y)     the subject is the tag; once there are types, the record's header
+    keep(variable)     no code, but counts as reading it
+    """
+
+    name: str
+    subject: Any = None
+
+    def __str__(self) -> str:
+        return self._as_call(self.name)
 
 
 @dataclass(frozen=True)
 class Exit(Node):
     """The end of a block.
 
-    With no target it returns, with one it jumps, and with two it goes to the first if its operand
-    is not zero.
+    A plain one with no target returns its operands, with one it jumps, and with two it goes to the
+    first if its operand is not zero. The others go to a loop's body or past it:
+
+    rows(first, count), next_row    before and after each turn of a loop over `pe.rows`
+    loop(count), repeat             the same for the hardware loop
+    leave                           out of that; its first target, the `repeat`, is never taken
     """
 
     operands: tuple[Expr, ...] = ()
     targets: tuple[int, ...] = ()
-    result: None = None
+    kind: Literal["plain", "rows", "next_row", "loop", "repeat", "leave"] = "plain"
+
+    results = shared = ()
+    writes = frozenset[str]()
+
+    @cached_property
+    def reads(self) -> frozenset[str]:
+        return frozenset[str]().union(*(operand.reads for operand in self.operands))
+
+    @property
+    def condition(self) -> Expr | None:
+        return self.operands[0] if self.kind == "plain" and len(self.targets) == 2 else None
 
     def __str__(self) -> str:
-        verb = ("return", "jump", "branch")[len(self.targets)]
+        plain = ("return", "jump", "branch")[len(self.targets)]
+        verb = plain if self.kind == "plain" else self.kind
         return " ".join([verb, *map(str, self.operands), *(f"b{each}" for each in self.targets)])
 
 
-Statement = Assign | Call | Asm
+def jump(target: int, span: Span) -> Exit:
+    return Exit((), (target,), span=span)
+
+
+Statement = Assign | Call | Asm | Act
 Step = TypeVar("Step", bound=Statement | Exit)
 
 
-def rewrite(step: Step, replacement: Callable[[Var], Expr]) -> Step:
-    """The step with other expressions in place of the variables that it reads."""
-    operands = tuple(substitute(operand, replacement) for operand in step.operands)
-    return replace(step, operands=operands)  # type: ignore[arg-type]
+def with_operands(step: Step, change: Callable[[Expr], Expr]) -> Step:
+    operands = tuple(map(change, step.operands))
+    if all(map(operator.is_, operands, step.operands)):
+        return step
+    return replace(step, operands=operands)  # type: ignore[type-var, arg-type]
+
+
+def is_pure(step: Statement | Exit) -> bool:
+    """Whether all it does is to give its result a value."""
+    return isinstance(step, Assign) and not step.operands[0].traps
 
 
 @dataclass(frozen=True)
 class Block:
-    """One that branches has no statements."""
-
     statements: tuple[Statement, ...]
     exit: Exit
     depth: int = 0
@@ -209,6 +349,20 @@ class Block:
     def steps(self) -> tuple[Statement | Exit, ...]:
         return (*self.statements, self.exit)
 
+    @property
+    def final_depth(self) -> int:
+        return self.depth + sum(each.leaves for each in self.statements if isinstance(each, Asm))
+
+    def with_operands(self, change: Callable[[Expr], Expr]) -> Block:
+        statements = tuple(with_operands(statement, change) for statement in self.statements)
+        return Block(statements, with_operands(self.exit, change), self.depth)
+
+    def redirected(self, new_targets: Mapping[int, int]) -> Block:
+        targets = tuple(new_targets.get(target, target) for target in self.exit.targets)
+        if targets == self.exit.targets:
+            return self
+        return replace(self, exit=replace(self.exit, targets=targets))
+
 
 @dataclass(frozen=True)
 class Region:
@@ -217,6 +371,12 @@ class Region:
     entry: int
     blocks: frozenset[int]
     join: int
+    reenters: bool
+    """Whether the entry heads a loop in it. If not, its statements still see all columns on."""
+
+    @property
+    def parted(self) -> frozenset[int]:
+        return self.blocks if self.reenters else self.blocks - {self.entry}
 
 
 @dataclass(frozen=True)
@@ -224,11 +384,12 @@ class Function:
     source: Entry
     parameters: tuple[str, ...]
     blocks: Mapping[int, Block]
-    """In the order of the source. The first is the entry; the last, END, returns nothing."""
-    types: Mapping[str, Type] = field(default_factory=dict)
-    regions: tuple[Region, ...] = ()
-    webs: Mapping[str, str] = field(default_factory=dict)
-    """For each variable, one that all others with a common definition or use also name here."""
+    """In the order of the source. The first is the entry, which no loop leads back to; the last,
+    END, returns nothing."""
+    numbers: Iterator[int] = field(compare=False)
+    """For new blocks and variables; no function of the translation has used them."""
+    outputs: tuple[Var, ...] = ()
+    """The shared variables whose values matter after it returns."""
 
     @property
     def entry(self) -> int:
@@ -237,13 +398,22 @@ class Function:
     def successors(self) -> dict[int, tuple[int, ...]]:
         return {number: block.exit.targets for number, block in self.blocks.items()}
 
+    def new_variable(self, kind: Type, span: Span, stem: str = "$") -> Var:
+        return Var(f"{stem}'{next(self.numbers)}", kind, span=span)
+
+    def steps(self) -> Iterator[Statement | Exit]:
+        return (step for block in self.blocks.values() for step in block.steps)
+
+    def operations(self, *names: str) -> Iterator[Apply]:
+        operands = (operand for step in self.steps() for operand in step.operands)
+        return itertools.chain.from_iterable(operations(operand, names) for operand in operands)
+
     def __str__(self) -> str:
         lines = [f"def {self.source.name}({', '.join(self.parameters)}):"]
-        lines += [f"  {name}: {kind}" for name, kind in self.types.items() if kind.per_column]
+        results = {each.name: each.type for step in self.steps() for each in step.results}
+        lines += [f"  {name}: {kind}" for name, kind in results.items() if kind != INT]
         for number, block in self.blocks.items():
-            divergent = any(number in region.blocks for region in self.regions)
-            lines.append(f" b{number}:" + "  # by activity" * divergent)
-            lines += [f"  {step}" for step in block.steps]
+            lines += [f" b{number}:", *(f"  {step}" for step in block.steps)]
         return "\n".join(lines)
 
 

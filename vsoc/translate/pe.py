@@ -3,29 +3,45 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 from vsoc.translate import types
+from vsoc.translate.context import Emitter, emitter, primitive
 from vsoc.translate.errors import TranslationError
+from vsoc.translate.storage import ColumnVariable, checked
+
+MAX_TAG = 255
+_BY_NUMPY_NAME = {"uint8": types.U8, "int8": types.I8, "uint16": types.U16, "int16": types.I16}
 
 
-def _refuse_on_host(name: str) -> NoReturn:
-    raise TranslationError(
-        f"pe.{name} exists on the chip, not on the host",
-        hint="use it in a function under @simd.assign(), and run that in a skeleton's slot",
-    )
+def _on_simd(name: str) -> Emitter:
+    return emitter(f"pe.{name}", "simd")
 
 
 @dataclass(frozen=True)
 class Conversion:
-    type: types.Type
+    """A PE type. Calling it converts a value, by wrapping."""
+
+    _type: types.Type
+    _vsoc_primitive = True
 
     def __call__(self, value: Any) -> Any:
-        _refuse_on_host(self.type.name)
+        return _on_simd(self._type.name).apply(self._type, value)
+
+    def __repr__(self) -> str:
+        return f"pe.{self._type}"
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """What `pe.rows` gives a `for` loop."""
+
+    first: Any
+    count: Any
 
 
 class PeArray:
-    """Values with one instance in each column. The translator gives these names their meaning."""
+    """Values with one instance in each column."""
 
     __slots__ = ()
 
@@ -34,17 +50,125 @@ class PeArray:
     u16 = Conversion(types.U16)
     i16 = Conversion(types.I16)
 
+    def __repr__(self) -> str:
+        return "pe"
+
+    # ---- Values ----
+
     @property
     def pixel(self) -> Any:
         """The row's converted value. It has the ADC's type, and what is stored in it wraps."""
-        _refuse_on_host("pixel")
+        return _on_simd("pixel").read(None)
 
     @pixel.setter
     def pixel(self, value: Any) -> None:
-        _refuse_on_host("pixel")
+        _on_simd("pixel").write(None, value)
 
-    def __repr__(self) -> str:
-        return "pe"
+    @property
+    def x(self) -> Any:
+        """The column's number in the matrix, as a pe.i16."""
+        return _on_simd("x").apply("x")
+
+    @property
+    def y(self) -> Any:
+        """The row's number in the matrix, as an ASIP integer."""
+        return _on_simd("y").apply("y")
+
+    @primitive
+    def var(self, dtype: Any, init: int = 0) -> Any:
+        """A value in each column that starts every frame as `init`, and lasts from row to row."""
+        name = getattr(dtype, "__name__", None) or str(dtype)
+        kind = dtype._type if isinstance(dtype, Conversion) else _BY_NUMPY_NAME.get(name)
+        if kind is None:
+            raise TranslationError(
+                f"{name} is not a PE type", hint="use pe.u8, pe.i8, pe.u16 or pe.i16"
+            )
+        return ColumnVariable(kind, checked(init, kind.range, f"the first value of a pe.{kind}"))
+
+    # ---- Neighbours. The edge of the region repeats. ----
+
+    @primitive
+    def left(self, value: Any) -> Any:
+        """The value at x - 1, also where that PE is switched off."""
+        return _on_simd("left").apply("left", value)
+
+    @primitive
+    def right(self, value: Any) -> Any:
+        """The value at x + 1, also where that PE is switched off."""
+        return _on_simd("right").apply("right", value)
+
+    @primitive
+    def above(self, value: Any) -> Any:
+        """The value at y - 1."""
+        return _on_simd("above").apply("above", value)
+
+    @primitive
+    def below(self, value: Any) -> Any:
+        """The value at y + 1. What follows it waits for that row."""
+        return _on_simd("below").apply("below", value)
+
+    # ---- Arithmetic that does not wrap ----
+
+    @primitive
+    def add_sat(self, a: Any, b: Any) -> Any:
+        """a + b, limited to the range of their type."""
+        return _on_simd("add_sat").apply("add_sat", a, b)
+
+    @primitive
+    def sub_sat(self, a: Any, b: Any) -> Any:
+        """a - b, limited to the range of their type."""
+        return _on_simd("sub_sat").apply("sub_sat", a, b)
+
+    @primitive
+    def absdiff(self, a: Any, b: Any) -> Any:
+        """|a - b|, in the unsigned type of their width."""
+        return _on_simd("absdiff").apply("absdiff", a, b)
+
+    # ---- Out of the columns ----
+
+    @primitive
+    def any(self, condition: Any) -> Any:
+        """1 if the condition holds in any column that is on, else 0, as an ASIP integer."""
+        return _on_simd("any").act("any", condition, result=True)
+
+    @primitive
+    def emit(self, value: Any, *, tag: int = 0) -> None:
+        """Send the value of each column that is on, instead of the image, for `acquire()`."""
+        out = _on_simd("emit")
+        out.act("emit", value, out.apply("y?"), subject=checked(tag, (0, MAX_TAG), "a tag"))
+
+    # ---- For skeletons and converters ----
+
+    @primitive
+    def rows(self, first: Any, count: Any) -> Any:
+        """`for y in pe.rows(first, count)` is the loop that pe.y, above and below refer to."""
+        _on_simd("rows")
+        return Rows(first, count)
+
+    @primitive
+    def window(self, first: Any, count: Any) -> None:
+        """Let only these columns take part from now on."""
+        _on_simd("window").act("pe.window", first, count)
+
+    @primitive
+    def latch(self, value: Any, *, flag: Any = True) -> None:
+        """Hand each column's value to the latch, and flag those in which `flag` holds."""
+        _on_simd("latch").act("latch", value, flag)
+
+    @primitive
+    def clear(self) -> None:
+        """Empty the columns of charge."""
+        _on_simd("clear").act("col.clear")
+
+    @primitive
+    def drain(self, charge: Any) -> None:
+        """Take this much charge from the columns, in sixteenths of a grey level."""
+        _on_simd("drain").act("col.drain", charge)
+
+    @primitive
+    def compare(self) -> Any:
+        """1 in the columns whose charge is not negative, else 0."""
+        return _on_simd("compare").act("compare", result=True)
 
 
 pe = PeArray()

@@ -8,75 +8,110 @@ control flow, and it needs no knowledge of the `if` and `while` that the bytecod
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from vsoc.support.diagnostics import Span
 from vsoc.translate import flow, ir
-from vsoc.translate.code import LABEL, OPPOSITE, CodeBlock, Instruction, Operand
+from vsoc.translate.back.code import (
+    LABEL,
+    OPPOSITE,
+    REPEAT,
+    RETURN,
+    Code,
+    CodeBlock,
+    Instruction,
+    Operand,
+)
+
+_ALL = 1 << 16
 
 
-def lay_out(function: ir.Function, blocks: Mapping[int, CodeBlock]) -> list[Instruction]:
-    regions = {region.entry: region for region in function.regions}
-    inside = {number for region in function.regions for number in region.blocks} - regions.keys()
+def lay_out(
+    entry: int, blocks: Mapping[int, CodeBlock], regions: Sequence[ir.Region]
+) -> list[Instruction]:
+    region_at = {region.entry: region for region in regions}
+    inside = {number for region in regions for number in region.blocks} - region_at.keys()
     graph = {
-        number: (regions[number].join,) if number in regions else block.targets
+        number: (region_at[number].join,) if number in region_at else block.targets
         for number, block in blocks.items()
         if number not in inside
     }
-    order = flow.linear_order(graph, function.entry)
-    code = _Code()
+    order = flow.linear_order(graph, entry)
+    code = _Code(blocks[entry].span)
     for number, following in zip(order, [*order[1:], None], strict=True):
         block, targets = blocks[number], graph[number]
         code.span = block.span
-        code.add(LABEL, f"_{number}")
-        if number in regions:
-            _RegionLayout(regions[number], blocks, code).emit()
+        code.label(f"_{number}")
+        if number in region_at:
+            _RegionLayout(region_at[number], blocks, code).emit()
         else:
             code.instructions += block.instructions
         if len(targets) == 2:
-            mnemonic, taken = ("jz", 1) if targets[0] == following else ("jnz", 0)
-            code.add(mnemonic, f"_{targets[taken]}")
-            targets = (targets[1 - taken],)
+            targets = _fork(code, block, following)
         if targets and targets[0] != following:
-            code.add("jmp", f"_{targets[0]}")
+            there = blocks[targets[0]].instructions
+            if len(there) == 1 and there[0].mnemonic == RETURN:
+                code.instructions += there
+            else:
+                code.go("jmp", f"_{targets[0]}")
     return code.instructions
+
+
+def _fork(code: _Code, block: CodeBlock, following: int | None) -> tuple[int, ...]:
+    """Emit the way to one target, and return the other, if control can go on to it."""
+    first, second = block.targets
+    if block.kind == "loop":
+        code.go("loop", f"_{first}_end")
+        return (first,)
+    if block.kind == "repeat":
+        code.add(REPEAT, target=f"_{first}")
+        code.label(f"_{first}_end")
+        return (second,)
+    if block.kind == "leave":
+        code.add("leave", target=f"_{second}")
+        return ()
+    code.go(*(("jz", f"_{second}") if first == following else ("jnz", f"_{first}")))
+    return (first if first == following else second,)
 
 
 def physical_blocks(instructions: list[Instruction]) -> dict[int, CodeBlock]:
     """The laid-out code cut at its labels and jumps."""
     pieces: list[list[Instruction]] = [[]]
     for instruction in instructions:
-        if instruction.mnemonic == LABEL or (pieces[-1] and _ends_block(pieces[-1][-1])):
+        if instruction.mnemonic == LABEL or (pieces[-1] and ends_block(pieces[-1][-1])):
             pieces.append([])
         pieces[-1].append(instruction)
     pieces = [piece for piece in pieces if piece]
-    starts = {piece[0].operands: n for n, piece in enumerate(pieces) if piece[0].mnemonic == LABEL}
+    starts = {p[0].operands[0]: n for n, p in enumerate(pieces) if p[0].mnemonic == LABEL}
     blocks = {}
     for number, piece in enumerate(pieces):
         last = piece[-1]
-        targets = [starts[last.operands]] if last.mnemonic in JUMPS else []
-        if last.mnemonic not in ("jmp", "ret"):
+        targets = [starts[last.target]] if last.target else []
+        if last.mnemonic not in ("jmp", "leave", RETURN):
             targets.append(number + 1)
         blocks[number] = CodeBlock(piece, tuple(targets), last.span)
+    for number, block in blocks.items():
+        for header in (target for target in block.targets if target <= number):
+            for inner in range(header, number + 1):
+                blocks[inner].nesting += 1
     return blocks
 
 
-JUMPS = ("jmp", "jz", "jnz")
+def ends_block(instruction: Instruction) -> bool:
+    return instruction.target is not None or instruction.mnemonic in (RETURN, "ret")
 
 
-def _ends_block(instruction: Instruction) -> bool:
-    return instruction.mnemonic in (*JUMPS, "ret")
+class _Code(Code):
+    """What is added between blocks knows nothing of the stack, and so counts as using all."""
 
+    def add(self, mnemonic: str, *operands: Operand, **details: object) -> None:
+        super().add(mnemonic, *operands, **details, pops=_ALL, pushes=_ALL)
 
-class _Code:
-    span: Span
+    def label(self, name: str) -> None:
+        self.add(LABEL, name)
 
-    def __init__(self) -> None:
-        self.instructions: list[Instruction] = []
-
-    def add(self, mnemonic: str, *operands: Operand) -> None:
-        self.instructions.append(Instruction(mnemonic, operands, self.span))
+    def go(self, mnemonic: str, label: str) -> None:
+        self.add(mnemonic, label, target=label)
 
 
 @dataclass(eq=False)
@@ -163,13 +198,13 @@ class _RegionLayout:
             self._close(stack, index)
             if isinstance(step, _Repeat):
                 code.add("pe.any")
-                code.add("jnz", f"_{step.header}_again")
+                code.go("jnz", f"_{step.header}_again")
                 continue
             opening = [scope for scope in self.scopes if scope.start == index]
             while any(scope.is_loop for scope in opening):
                 scope = opening.pop(0)
                 if scope.is_loop:
-                    code.add(LABEL, f"_{step}_again")
+                    code.label(f"_{step}_again")
                 else:
                     self._open(stack, scope, "always")
             self._emit_block(step)
@@ -182,10 +217,10 @@ class _RegionLayout:
         code.span = block.span
         if block.acts_on_asip:
             code.add("pe.any")
-            code.add("jz", f"_{number}_done")
+            code.go("jz", f"_{number}_done")
         code.instructions += block.instructions
         if block.acts_on_asip:
-            code.add(LABEL, f"_{number}_done")
+            code.label(f"_{number}_done")
 
     def _emit_exits(
         self, stack: list[_Scope], opening: list[_Scope], exits: list[tuple[str, int]]

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate import ir
 from vsoc.translate.errors import TranslationError
-from vsoc.translate.values import Item, is_number, to_expr
+from vsoc.translate.front.values import Item, Tuple, is_number, to_expr
 
 _MAX_TREE = 48  # nodes; larger expressions are cut, so that passes may recurse over them
 
@@ -28,12 +28,12 @@ class _Snapshot:
 
 
 class Builder:
-    def __init__(self, span: Span) -> None:
+    def __init__(self, span: Span, numbers: Iterator[int]) -> None:
         self.span = span
         """Of the operation that is being translated."""
         self.istack: list[Item] = []
         self.tstack = 0
-        self._numbers = itertools.count(ir.END + 1)
+        self._numbers = numbers
         self._temporaries = itertools.count()
         self._snapshots: dict[int, _Snapshot] = {}
         self._todo: list[int] = []
@@ -44,9 +44,11 @@ class Builder:
     # ---- The istack ----
 
     def push(self, item: Item) -> None:
-        if isinstance(item, ir.Apply) and sum(1 for _ in ir.walk(item)) > _MAX_TREE:
-            item = self.temporary(item)
-        self.istack.append(item)
+        self.istack.append(self.pruned(item))
+
+    def pruned(self, item: Item) -> Item:
+        too_large = isinstance(item, ir.Apply) and item.size > _MAX_TREE
+        return self.frozen(item) if too_large else item
 
     def pop(self, count: int) -> list[Item]:
         """The top items, the deepest first."""
@@ -54,31 +56,36 @@ class Builder:
         items, self.istack[cut:] = self.istack[cut:], []
         return items
 
-    def new_variable(self) -> ir.Var:
-        return ir.Var(f"$t{next(self._temporaries)}", span=self.span)
+    def new_variable(self, prefix: str = "$t") -> ir.Var:
+        return ir.Var(f"{prefix}{next(self._temporaries)}", span=self.span)
 
-    def temporary(self, value: ir.Expr) -> ir.Var:
-        variable = self.new_variable()
-        self._statements.append(ir.Assign(variable, (value,), span=value.span))
-        return ir.Var(variable.name, span=value.span)
+    def temporary(self, value: ir.Expr, prefix: str = "$t") -> ir.Var:
+        variable = self.new_variable(prefix)
+        self._statements.append(ir.assign(variable, value))
+        return replace(variable, span=value.span)
 
     def frozen(self, item: Item) -> Item:
         """The item's present value, whatever is assigned later."""
-        return self.temporary(item) if isinstance(item, ir.Var | ir.Pixel | ir.Apply) else item
+        return self.temporary(item) if isinstance(item, ir.Var | ir.Apply) else item
 
-    def _evaluate_readers(self, is_changed: Callable[[ir.Expr], bool]) -> None:
+    def fixed(self, value: ir.Expr) -> ir.Expr:
+        return to_expr(self.frozen(value))
+
+    def _evaluate_readers(self, is_affected: Callable[[ir.Expr], bool]) -> None:
         for index, item in enumerate(self.istack):
-            if isinstance(item, ir.Node) and any(map(is_changed, ir.walk(item))):
+            if isinstance(item, ir.Expr) and is_affected(item):
                 self.istack[index] = self.temporary(item)
 
     # ---- Statements ----
 
-    def assign(self, target: ir.Var | ir.Pixel, value: ir.Expr) -> None:
-        self._evaluate_readers(lambda expr: expr == target)
-        self._statements.append(ir.Assign(target, (value,), span=self.span))
+    def assign(self, target: ir.Var, value: ir.Expr) -> None:
+        self._evaluate_readers(lambda expr: target.name in expr.reads)
+        self._statements.append(ir.assign(target, value, self.span))
 
-    def perform(self, statement: ir.Call | ir.Asm) -> None:
-        self._evaluate_readers(lambda expr: isinstance(expr, ir.Pixel))
+    def perform(self, statement: ir.Call | ir.Asm | ir.Act) -> None:
+        self._evaluate_readers(
+            lambda expr: expr.traps or expr.reads_memory or any(map(ir.is_shared, expr.reads))
+        )
         self._statements.append(statement)
         if isinstance(statement, ir.Asm):
             self.tstack += statement.leaves
@@ -107,22 +114,26 @@ class Builder:
         if isinstance(condition, ir.Const):
             self.pop(0 if condition.value else dropped_by_no)
             self._close(targets=(self._edge(yes if condition.value else no),))
-            return
+        else:
+            self.fork(ir.Exit((condition,), span=self.span), yes, no, dropped_by_no)
+
+    def fork(self, end: ir.Exit, yes: int, no: int, dropped_by_no: int) -> None:
+        """The test gets a block of its own, so that a region starts only there."""
         test = next(self._numbers)
         self._close(targets=(test,))
-        self._block, self._depth = test, self.tstack
         first = self._edge(yes)
         self.pop(dropped_by_no)
-        self._close((condition,), (first, self._edge(no)))
+        block = ir.Block((), replace(end, targets=(first, self._edge(no))), self.tstack)
+        self._blocks.append((self._segment, test, block))
 
-    def leave(self, result: ir.Expr | None) -> None:
+    def leave(self, results: Sequence[ir.Expr]) -> None:
         if self.tstack:
             raise TranslationError(
                 f"unbalanced inline stack: {self.tstack} item(s) are left at the return",
                 self.span,
                 hint="take the top as a value with iasm(..., result=True), or drop it",
             )
-        self._close(*(((result,), ()) if result else ((), (ir.END,))))
+        self._close(tuple(results), () if results else (ir.END,))
 
     def blocks(self) -> dict[int, ir.Block]:
         ordered = sorted(self._blocks, key=lambda entry: entry[0])
@@ -132,12 +143,20 @@ class Builder:
     def _name_stack(self, count: int) -> None:
         """Put numbers into variables named for their place, so that all paths agree on them."""
         for index in range(count):
-            item = self.istack[index]
-            place = ir.Var(f"$s{index}", span=item.span)
-            if is_number(item) and item != place:
-                self.istack[index] = ir.Const(0, span=item.span)  # no longer a reader of anything
+            item, self.istack[index] = self.istack[index], ir.Const(0, span=self.span)
+            self.istack[index] = self._named(item, f"$s{index}")  # meanwhile it reads nothing
+
+    def _named(self, item: Item, name: str) -> Item:
+        place = ir.Var(name, span=item.span)
+        if is_number(item):
+            if item != place:
                 self.assign(place, to_expr(item))
-                self.istack[index] = place
+            return place
+        if isinstance(item, Tuple):
+            parts = [self.frozen(each) for each in item.items]
+            named = (self._named(each, f"{name}_{n}") for n, each in enumerate(parts))
+            return Tuple(tuple(named), item.span)
+        return item
 
     def _edge(self, start: int) -> int:
         known = self._snapshots.get(start)
@@ -150,6 +169,7 @@ class Builder:
                 f"unbalanced inline stack: this path leaves {self.tstack} item(s) on it, and "
                 f"joins one that leaves {known.tstack}",
                 self.span,
+                hint="push or drop the same number of items on each path, and in each turn",
             )
         for ours, theirs in zip(self.istack, known.istack, strict=True):
             if ours != theirs:  # then one is no number, and so cannot be chosen at run time

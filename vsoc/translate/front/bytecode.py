@@ -25,8 +25,10 @@ Name = Literal[
     "load_local",  # -- value
     "store_local",  # value --
     "load_outer",  # -- value             a global, a built-in, or a variable of a closure
+    "store_outer",  # value --
     "load_attribute",  # object -- value
     "store_attribute",  # value object --
+    "store_item",  # value object index --
     "unary",  # a -- result               + - ~ not
     "binary",  # a b -- result            arithmetic, comparisons, `is`, `in` and []
     "call",  # function arguments -- result     (count, the last arguments' keywords)
@@ -68,7 +70,10 @@ _PLAIN: dict[str, Name] = {
     "LOAD_DEREF": "load_outer",
     "LOAD_ATTR": "load_attribute",
     "LOAD_METHOD": "load_attribute",
+    "STORE_GLOBAL": "store_outer",
+    "STORE_DEREF": "store_outer",
     "STORE_ATTR": "store_attribute",
+    "STORE_SUBSCR": "store_item",
     "BUILD_TUPLE": "tuple",
     "UNPACK_SEQUENCE": "unpack",
     "BUILD_STRING": "join",
@@ -88,9 +93,6 @@ _CONSTRUCTS = (
     (("MAKE_FUNCTION", "CLOSURE", "BUILD_CLASS"), "a nested function, class or comprehension"),
     (("BUILD_SET", "SET_UPDATE"), "a set"),
     (("SLICE",), "a slice"),
-    (("STORE_SUBSCR",), "assigning to an item"),
-    (("STORE_GLOBAL",), "assigning to a global variable"),
-    (("STORE_DEREF",), "a variable that is shared with another function"),
     (("DELETE",), "`del`"),
     (("IMPORT",), "`import`"),
     (("ASSERTION", "COMMON_CONSTANT"), "`assert`"),
@@ -119,7 +121,7 @@ def read(code: CodeType) -> list[Op]:
     # The normal path through a `try` has no instruction of its own.
     guarded = {entry.start for entry in bytecode.exception_entries}  # type: ignore[attr-defined]
     ops: list[Op] = []
-    positions: dict[int, object] = {}
+    positions: dict[int, dis.Positions | None] = {}
     index_at: dict[int, int] = {}
     keywords: tuple[str, ...] = ()
     previous = "RESUME"
@@ -139,7 +141,7 @@ def read(code: CodeType) -> list[Op]:
             keywords = ()
         previous = instruction.opname
     ops = [op if op.target is None else replace(op, target=index_at[op.target]) for op in ops]
-    return _merge_copied_exits(_pair_loops(ops), positions)
+    return _merge_copied_exits(_merge_copied_tests(_pair_loops(ops), positions), positions)
 
 
 def _translate(instruction: dis.Instruction, keywords: tuple[str, ...]) -> Iterator[Any]:
@@ -216,7 +218,28 @@ def _pair_loops(ops: list[Op]) -> list[Op]:
     return ops
 
 
-def _merge_copied_exits(ops: list[Op], positions: dict[int, object]) -> list[Op]:
+def _merge_copied_tests(ops: list[Op], positions: dict[int, dis.Positions | None]) -> list[Op]:
+    """Before 3.14, CPython repeats the test of a `while` at its end, while `continue` goes to the top.
+
+    That makes two loops of one, and columns would leave them at other times. So the copy becomes a
+    jump to the original.
+    """
+    repeats = [
+        (op.target, n) for n, op in enumerate(ops) if op.target is not None and op.target <= n
+    ]
+    original: dict[object, int] = {}
+    for index, op in enumerate(ops):
+        where = positions.get(index)
+        if op.name in ("constant", "load_local", "load_outer") and where and where.col_offset:
+            first = original.setdefault((op.name, repr(op.argument), where), index)
+            for body, end in repeats:
+                test = [each.name for each in ops[first:body]] if body <= index < end else []
+                if "branch" in test and "return" not in test:
+                    ops[index] = Op("jump", None, op.span, first)
+    return ops
+
+
+def _merge_copied_exits(ops: list[Op], positions: dict[int, dis.Positions | None]) -> list[Op]:
     """From 3.12 on, CPython copies a function's short last block into each path that leads to it.
 
     Paths that part by activity must meet again before such code, so the copies become jumps.

@@ -6,8 +6,6 @@ table. So the translator follows the operand stack through inline assembler, bra
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,29 +14,20 @@ from vsoc.asm.graph import Deferred, Graph, Node
 from vsoc.asm.syntax import AssemblyError
 from vsoc.isa.program import new_assembler
 from vsoc.isa.table import Instruction, table
-from vsoc.translate.entries import shared_macro
+from vsoc.translate.context import emitter, primitive
 from vsoc.translate.errors import TranslationError
 
-emitter: ContextVar[Callable[[str, tuple[Any, ...], bool], Any]] = ContextVar("emitter")
-"""Where iasm() sends its text while a macro runs."""
 
-
-@shared_macro
+@primitive
 def iasm(text: str, *arguments: Any, result: bool = False) -> Any:
     """Insert assembler into the function that is being translated.
 
     The arguments are pushed on the operand stack first. With `result`, the top is popped afterwards
     and returned. Anything else that the text leaves there stays for a later iasm().
     """
-    emit = emitter.get(None)
-    if emit is None:
-        raise TranslationError(
-            "iasm() was called on the host, outside a translation",
-            hint="use it in an assigned function, or in a macro that such a function calls",
-        )
     if not isinstance(text, str):
         raise TranslationError(f"iasm() takes a string, not {type(text).__name__}")
-    return emit(text, arguments, result)
+    return emitter("iasm()").inline(text, arguments, bool(result))
 
 
 @dataclass(frozen=True)
@@ -47,6 +36,8 @@ class Effect:
     """The items that must be on the stack before."""
     change: int
     registers: frozenset[int]
+    """The PE registers that it names. A word that is no known instruction may use pe.pixel."""
+    words: int
 
 
 class _State(NamedTuple):
@@ -100,7 +91,7 @@ def _walk(graph: Graph) -> Effect:
     if final.scopes:
         raise AssemblyError("a pe.if has no pe.end in the same text", graph.nodes[-1].span)
     registers = frozenset(register for node in graph.nodes for register in _registers(node))
-    return Effect(-lowest, final.depth, registers)
+    return Effect(-lowest, final.depth, registers, end)
 
 
 def _instruction(node: Node) -> Instruction | None:
@@ -151,12 +142,12 @@ def _successors(graph: Graph, index: int) -> list[int]:
         if not graph.from_library:
             raise AssemblyError("`ret` would skip the clean-up of the function's frame", node.span)
         return [len(graph.nodes)]
-    if node.name == "leave":
+    if node.name in ("leave", "index"):
         loops = (_targets(graph, each)[0] for each in graph.nodes[index::-1] if each.name == "loop")
         end = next((end for end in loops if end > index), None)
         if end is None:
-            raise AssemblyError("this `leave` has no loop in the same text", node.span)
-        return [end]
+            raise AssemblyError(f"this `{node.name}` has no loop in the same text", node.span)
+        return [end if node.name == "leave" else index + 1]
     return _targets(graph, node) + [index + 1] * node.falls_through
 
 
@@ -168,6 +159,8 @@ def _targets(graph: Graph, node: Node) -> list[int]:
 
 
 def _registers(node: Node) -> list[int]:
+    if _instruction(node) is None:
+        return [0]
     codes = table().kinds["source"].symbols
     first, family = codes["r0"], codes["r0.left"] - codes["r0"]
     return [

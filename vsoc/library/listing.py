@@ -1,0 +1,161 @@
+"""Finds the chip program in a script, and prints it with the Python lines beside it."""
+
+from __future__ import annotations
+
+import ast
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn
+
+from vsoc.chip import VSoC
+from vsoc.config import ChipConfig
+from vsoc.library import adc, build
+from vsoc.library.base_skeleton import BaseSkeleton
+from vsoc.library.skeletons import SimpleImgRead
+from vsoc.support.diagnostics import Error, Span, did_you_mean, traceback_spans
+from vsoc.support.files import read_bytes
+from vsoc.translate import ir
+from vsoc.translate.analysis import Analysis
+from vsoc.translate.back.render import comment
+from vsoc.translate.convert import require_assigned
+from vsoc.translate.entries import Entry, entry_of
+
+_ORIGIN = re.compile(r"""  \.loc ('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"), (\d+)(?:  ; (.*))?""")
+_COLUMN = 34
+
+
+class _Reached(BaseException):
+    """Ends a script where it translates. Not an Exception, so that the script lets it pass."""
+
+    def __init__(self, source: build.Source, config: ChipConfig, optimize: bool) -> None:
+        self.source, self.config, self.optimize = source, config, optimize
+
+
+def listing(file: Path, names: Sequence[str], *, optimize: bool) -> str:
+    with _as_script(file) as scope:
+        earlier = BaseSkeleton._latest
+        reached = _run(file, scope)
+        sources: list[build.Source]
+        if names:
+            sources = _programs([_named(name, scope, file) for name in names])
+        elif reached:
+            sources = [reached.source]
+        elif BaseSkeleton._latest is not earlier:
+            sources = [BaseSkeleton._latest]
+        else:
+            sources = _programs(_uncalled(scope, file))
+        config = reached.config if reached else None
+        optimize &= reached is None or reached.optimize
+        return "\n".join(
+            beside(build.convert(a, config=config, optimize=optimize)) for a in sources
+        )
+
+
+def beside(text: str) -> str:
+    """Still assembler: each `.loc` becomes a comment on the line after it."""
+    lines, note = [], ""
+    for line in text.split("\n"):
+        if origin := _ORIGIN.fullmatch(line):
+            name = Path(ast.literal_eval(origin[1])).name
+            note = comment(f"{name}:{origin[2]}  {origin[3] or ''}")
+        else:
+            lines.append(f"{line:{_COLUMN - 1}} {note}" if note else line)
+            note = ""
+    return "\n".join(lines)
+
+
+@contextmanager
+def _as_script(file: Path) -> Iterator[dict[str, Any]]:
+    """The surroundings that `python FILE` has, but with its prints on standard error."""
+    module = ModuleType("__main__")
+    module.__file__ = str(file)
+    saved = sys.argv, sys.path[:], sys.modules["__main__"]
+    sys.argv, sys.modules["__main__"] = [str(file)], module
+    sys.path.insert(0, str(file.resolve().parent))
+    try:
+        with redirect_stdout(sys.stderr):
+            yield vars(module)
+    finally:
+        sys.argv, sys.path[:], sys.modules["__main__"] = saved
+
+
+def _run(file: Path, scope: dict[str, Any]) -> _Reached | None:
+    def stop(source: build.Source, config: ChipConfig, optimize: bool) -> NoReturn:
+        raise _Reached(source, config, optimize)
+
+    try:
+        code = compile(read_bytes(file), str(file), "exec", dont_inherit=True)
+    except (SyntaxError, ValueError) as error:
+        line, column = (getattr(error, part, None) or 0 for part in ("lineno", "offset"))
+        span = Span(str(file), max(line, 1), max(column, 0))
+        raise Error(f"this is not Python: {getattr(error, 'msg', error)}", span) from None
+    token = build.observer.set(stop)
+    try:
+        exec(code, scope)
+    except _Reached as reached:
+        return reached
+    except (Exception, SystemExit) as error:
+        if isinstance(error, Error) and error.diagnostics[0].span:
+            raise
+        if not isinstance(error, SystemExit) or error.code:
+            own = [each for each in traceback_spans(error.__traceback__) if each.file == str(file)]
+            problem = f"the script ended with {type(error).__name__}: {error}"
+            raise Error(problem, own[-1] if own else None) from None
+    finally:
+        build.observer.reset(token)
+    return None
+
+
+def _assigned(scope: dict[str, Any]) -> dict[str, Entry]:
+    entries = {name: entry_of(value) for name, value in scope.items()}
+    return {name: entry for name, entry in entries.items() if entry and not entry.is_macro}
+
+
+def _named(name: str, scope: dict[str, Any], file: Path) -> Entry:
+    if name not in scope:
+        known = _assigned(scope)
+        raise Error(
+            f"'{file}' defines no '{name}' at its top level, before it first translates",
+            hint=did_you_mean(name, known)
+            or f"it has {', '.join(known) or 'no assigned function'}",
+        )
+    return require_assigned(scope[name])
+
+
+def _uncalled(scope: dict[str, Any], file: Path) -> list[Entry]:
+    """The assigned functions that no other one names."""
+    entries = {n: a for n, a in _assigned(scope).items() if a.function.__globals__ is scope}
+    if not entries:
+        raise Error(
+            f"'{file}' has nothing to translate",
+            hint="it needs a skeleton, or a function under @simd.assign() or its like",
+        )
+    named = {n for own, a in entries.items() for n in a.function.__code__.co_names if n != own}
+    return [entry for name, entry in entries.items() if name not in named] or [*entries.values()]
+
+
+def _programs(entries: Sequence[Entry]) -> list[build.Source]:
+    """One for all, if they can run side by side. Code that needs rows goes in a slot PROC."""
+    plain = [entry for entry in entries if not _needs_rows(entry)]
+    functions: list[Callable[..., Any]] = [entry.callable for entry in plain]
+    is_one = len({entry.asip for entry in plain}) == len(plain) > 0
+    programs: list[build.Source] = [functions] if is_one else [*functions]
+    for entry in (each for each in entries if each not in plain):
+        skeleton = SimpleImgRead(VSoC())
+        skeleton.reg_slot("ADC", adc.sar)
+        skeleton.reg_slot("PROC", entry.callable)
+        programs.append(skeleton)
+    return programs
+
+
+def _needs_rows(entry: Entry) -> bool:
+    analysis = Analysis()
+    functions = [analysis.built(each) for each in analysis.reached([entry])]
+    has_loop = any(
+        block.exit.kind == "rows" for each in functions for block in each.blocks.values()
+    )
+    return not has_loop and any(any(a.operations("y", "y?", *ir.VERTICAL)) for a in functions)

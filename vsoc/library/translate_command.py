@@ -1,0 +1,35 @@
+"""`vsoc translate`. It imports the translator only when it runs, so that `--help` is quick."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def translate(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A Python script or module.")],
+    functions: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FUNCTION]...", help="Assigned functions to translate instead."),
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write to this file.")
+    ] = None,
+    plain: Annotated[bool, typer.Option("-O0", help="Do not optimise.")] = False,
+) -> None:
+    """Print a script's chip program as assembler, with the Python lines beside it.
+
+    The script runs, with your rights, until it first calls convert() or convert_and_asm(). If it
+    never does, its last skeleton is translated, or else its assigned functions.
+    """
+    from vsoc.library.listing import listing
+    from vsoc.support.files import replacing
+
+    text = listing(file, functions or [], optimize=not plain)
+    if output is None:
+        typer.echo(text, nl=False)
+        return
+    with replacing(output) as stream:
+        stream.write(text.encode())

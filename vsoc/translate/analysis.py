@@ -1,0 +1,199 @@
+"""From Python functions to IR with types: all that decides what a program means.
+
+A helper that takes or gives anything but ASIP integers, or that refers to neighbours or rows, is
+inlined before types are inferred. So it works for values of any type, as it would in Python.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from vsoc.translate import ir, long_routines
+from vsoc.translate.entries import Entry
+from vsoc.translate.errors import TranslationError
+from vsoc.translate.front import frontend
+from vsoc.translate.front.emitter import Symbols
+from vsoc.translate.passes import edit
+from vsoc.translate.passes.divergence import Inference
+from vsoc.translate.passes.elaborate import elaborate
+from vsoc.translate.passes.inlining import inline_calls
+from vsoc.translate.passes.jumps import thread_jumps
+from vsoc.translate.passes.longs import split_longs
+from vsoc.translate.passes.neighbours import reach_neighbours
+from vsoc.translate.passes.optimise import unroll_for_rows
+from vsoc.translate.passes.regions import parted
+from vsoc.translate.passes.variables import propagate_literals, split_variables
+from vsoc.translate.storage import Storage
+from vsoc.translate.types import INT, LONG, U8, Type
+
+_DEEPEST_CALL = 64
+
+
+def calls_in(function: ir.Function) -> Iterator[ir.Call]:
+    return (step for step in function.steps() if isinstance(step, ir.Call))
+
+
+def acts_in(function: ir.Function, name: str) -> Iterator[ir.Act]:
+    return (step for step in function.steps() if isinstance(step, ir.Act) and step.name == name)
+
+
+class Analysis:
+    """Of one program. Each function's bytecode is read, and its macros run, only once."""
+
+    def __init__(self) -> None:
+        self.symbols = Symbols(self._build)
+        self.pixel = U8
+        self._built: dict[Entry, ir.Function] = {}
+        self._under_way: list[Entry] = []
+        self._resolved: dict[Entry, tuple[ir.Function, Inference]] = {}
+        self._resolving: set[Entry] = set()
+
+    def set_pixel(self, kind: Type) -> None:
+        self.pixel = kind
+        self._resolved.clear()
+
+    # ---- As the bytecode has it ----
+
+    def _build(self, entry: Entry) -> ir.Function | None:
+        if entry not in self._built and entry not in self._under_way:
+            if len(self._under_way) == _DEEPEST_CALL:
+                raise TranslationError(
+                    f"calls of different functions nest more than {_DEEPEST_CALL} deep",
+                    hint="a recursive function must pass on the same host objects that it got",
+                )
+            self._under_way.append(entry)
+            try:
+                self._built[entry] = thread_jumps(frontend.build(entry, self.symbols))
+            finally:
+                self._under_way.pop()
+        return self._built.get(entry)
+
+    def built(self, entry: Entry) -> ir.Function:
+        function = self._build(entry)
+        assert function is not None
+        return function
+
+    def reached(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Them, and all that they call."""
+        found = list(dict.fromkeys(entries))
+        for caller in found:
+            callees = (call.callee for call in calls_in(self.built(caller)))
+            found += dict.fromkeys(each for each in callees if each not in found)
+        return found
+
+    def is_recursive(self, entry: Entry) -> bool:
+        return entry in self.reached(call.callee for call in calls_in(self.built(entry)))
+
+    def acts(self, entries: Iterable[Entry], name: str) -> list[ir.Act]:
+        return [act for each in self.reached(entries) for act in acts_in(self.built(each), name)]
+
+    def memory_of(self, entry: Entry) -> set[Storage]:
+        """The variables and arrays that a call may use."""
+        loads = (load for a in self.reached([entry]) for load in self.built(a).operations("load"))
+        used = {each.subject for each in (*loads, *self.acts([entry], "store"))}  # type: ignore[attr-defined]
+        return {storage for storage in used if not storage._is_fixed}
+
+    def shared_by(self, entry: Entry) -> tuple[ir.Var, ...]:
+        """The shared PE variables that a call may use."""
+        found: dict[str, ir.Var] = {}
+        for function in map(self.built, self.reached([entry]) if entry.asip == "simd" else ()):
+            found |= {n: each for n, each in edit.variables(function).items() if ir.is_shared(n)}
+            if any(
+                isinstance(step, ir.Asm) and self._uses_pixel(step) for step in function.steps()
+            ):
+                found[ir.PIXEL] = ir.Var(ir.PIXEL, span=entry.span)
+        if ir.PIXEL in found:
+            found[ir.PIXEL] = replace(found[ir.PIXEL], type=self.pixel)
+        return tuple(found[name] for name in sorted(found))
+
+    def _uses_pixel(self, asm: ir.Asm) -> bool:
+        return not asm.registers.isdisjoint(range(self.pixel.bytes))
+
+    def _with_shared(self, function: ir.Function) -> ir.Function:
+        if function.source.asip != "simd":
+            return function
+        of_callee = {each: self.shared_by(each) for each in {a.callee for a in calls_in(function)}}
+
+        def annotated(statement: ir.Statement) -> ir.Statement:
+            if isinstance(statement, ir.Call):
+                return replace(statement, shared=of_callee[statement.callee])
+            if isinstance(statement, ir.Asm) and self._uses_pixel(statement):
+                return replace(
+                    statement, shared=(ir.Var(ir.PIXEL, self.pixel, span=statement.span),)
+                )
+            return statement
+
+        blocks = {
+            number: replace(block, statements=tuple(map(annotated, block.statements)))
+            for number, block in function.blocks.items()
+        }
+        return replace(function, blocks=blocks)
+
+    # ---- With helpers inlined ----
+
+    def _infer(self, function: ir.Function) -> Inference:
+        return Inference(propagate_literals(split_variables(function)), self.pixel)
+
+    def _resolve(self, entry: Entry) -> tuple[ir.Function, Inference]:
+        if entry not in self._resolved:
+            self._resolving.add(entry)
+            function = self._with_shared(self.built(entry))
+            while bodies := self._helpers(inference := self._infer(function)):
+                function = thread_jumps(inline_calls(function, lambda n, i, _: bodies.get((n, i))))
+            self._resolving.remove(entry)
+            self._resolved[entry] = function, inference
+        return self._resolved[entry]
+
+    def _helpers(self, inference: Inference) -> dict[tuple[int, int], ir.Function]:
+        bodies = {}
+        for number, block in inference.function.blocks.items():
+            calls = (each for each in block.statements if isinstance(each, ir.Call))
+            for ordinal, call in enumerate(calls):
+                takes_more = any(inference.type_of(each) != INT for each in call.operands)
+                if (takes_more or self._is_helper(call.callee)) and not self.is_recursive(
+                    call.callee
+                ):
+                    bodies[number, ordinal] = self._resolve(call.callee)[0]
+        return bodies
+
+    def _is_helper(self, entry: Entry) -> bool:
+        """Whatever its arguments are."""
+        if entry in self._resolving:
+            return False
+        function, inference = self._resolve(entry)
+        apart = parted(inference.regions)
+        for number, block in inference.function.blocks.items():
+            results = () if block.exit.targets else block.exit.operands
+            kinds = [inference.type_of(result) for result in results]
+            if kinds and (kinds != [INT] or number in apart):
+                return True
+        return any(function.operations("y", "y?", *ir.NEIGHBOURS))
+
+    def result_type(self, entry: Entry) -> Type | None:
+        """Of a function without parameters. None unless it returns one value."""
+        inference = self._resolve(entry)[1]
+        exits = (block.exit for block in inference.function.blocks.values())
+        results = [end.operands for end in exits if end.operands and not end.targets]
+        kinds = [inference.type_of(each[0]) for each in results if len(each) == 1]
+        return max(kinds, key=lambda kind: (kind == LONG, not kind.weak, kind.bytes), default=None)
+
+    # ---- With types ----
+
+    def typed(self, entry: Entry, outputs: tuple[ir.Var, ...]) -> ir.Function:
+        """Loops over rows are still as they were written."""
+        function, inference = self._resolve(entry)
+        for call in calls_in(function):
+            if self._is_helper(call.callee) or len(call.results) > 1:
+                raise TranslationError(
+                    f"{call.callee.name}() is recursive, so its result must be one ASIP integer, "
+                    "and it cannot use neighbours, pe.y or pe.emit",
+                    call.span,
+                    hint="use a loop",
+                )
+        with_neighbours = reach_neighbours(function, inference)
+        if with_neighbours is not function:
+            inference = self._infer(with_neighbours)
+        function = replace(elaborate(inference), outputs=outputs)
+        function = split_longs(function, lambda name: long_routines.routine(entry.asip, name))
+        return unroll_for_rows(function) if any(function.operations(*ir.VERTICAL)) else function

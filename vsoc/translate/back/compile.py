@@ -1,0 +1,40 @@
+"""The steps from a finished function to its instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from vsoc.translate import ir
+from vsoc.translate.back.allocate import allocate_registers, allocate_slots, remove_dead_code
+from vsoc.translate.back.code import Instruction, Location
+from vsoc.translate.back.layout import lay_out, physical_blocks
+from vsoc.translate.back.lower import Links, lower
+from vsoc.translate.back.pe_peephole import propagate_copies
+from vsoc.translate.back.render import with_registers, with_slots
+from vsoc.translate.back.stack_peephole import keep_on_stack, work_in_place
+from vsoc.translate.passes import edit
+from vsoc.translate.passes.regions import find_regions, parted
+
+
+class RegisterFile(NamedTuple):
+    shared: Mapping[Location, int]
+    avoided: Collection[int]
+    size: int
+
+
+def compile_function(
+    function: ir.Function, links: Links, registers: RegisterFile, *, optimise: bool
+) -> tuple[list[Instruction], frozenset[int]]:
+    """The code, and the PE registers that it uses."""
+    regions = find_regions(function)
+    blocks = remove_dead_code(lower(function, regions, links))
+    if optimise:  # after that removal, because a dead instruction would hide what the flags hold
+        headers, apart = edit.loops(function), parted(regions)
+        blocks = remove_dead_code(propagate_copies(blocks, edit.order(function), headers, apart))
+    colours = allocate_registers(blocks, *registers)
+    code = with_registers(lay_out(function.entry, blocks, regions), colours)
+    if optimise:
+        code = keep_on_stack(code)
+    code = with_slots(code, allocate_slots(physical_blocks(code), function.parameters))
+    return work_in_place(code) if optimise else code, frozenset(colours.values())

@@ -1,0 +1,55 @@
+"""One chip's values of the variables, arrays and parameters that storage.py describes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from vsoc.translate.errors import TranslationError
+from vsoc.translate.storage import Array, Parameter, Storage, Variable
+
+_Values = tuple[int, ...]
+
+
+class Contents:
+    """They are kept on the host between runs, so they outlast a change of program."""
+
+    def __init__(self) -> None:
+        self._at_start: WeakKeyDictionary[Storage, _Values] = WeakKeyDictionary()
+        self._at_end: WeakKeyDictionary[Storage, _Values] = WeakKeyDictionary()
+
+    def words_at_start(self, storage: Storage) -> list[int]:
+        return storage._to_words(self._at_start.get(storage, storage._initial))
+
+    def note_end(self, storage: Storage, words: Iterable[int]) -> None:
+        self._at_end[storage] = storage._from_words(list(words))
+        if storage._keep:
+            self._at_start[storage] = self._at_end[storage]
+
+    def read(self, place: object) -> Any:
+        storage = _checked(place, "read")
+        values = self._at_end.get(storage, storage._initial)
+        is_array = isinstance(storage, Array)
+        return np.array(values, f"i{storage._type.bytes}") if is_array else values[0]
+
+    def write(self, place: object, value: Any) -> None:
+        storage = _checked(place, "write")
+        count = len(storage._initial)
+        is_several = isinstance(storage, Array) and isinstance(value, Iterable)
+        values = storage._checked(value if is_several else [value] * count)
+        if len(values) != count:
+            raise TranslationError(f"this array has {count} item(s), not {len(values)}")
+        self._at_start[storage] = self._at_end[storage] = values
+
+
+def _checked(place: object, method: str) -> Storage:
+    if not isinstance(place, Array | Parameter | Variable):
+        raise TranslationError(
+            f"{method}() takes a Parameter, or an ASIP's var() or array(), not a "
+            f"{type(place).__name__}",
+            hint="the host cannot reach PE registers; pe.emit() sends their values",
+        )
+    return place

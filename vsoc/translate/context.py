@@ -1,0 +1,63 @@
+"""How Python names such as `pe.left` and `readout.send` reach the function being translated.
+
+They are ordinary host functions that add to it. So they work alike in assigned functions, where the
+translator calls them, and in macros.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, Protocol, TypeVar
+
+from vsoc.translate.errors import TranslationError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Emitter(Protocol):
+    """Takes host integers and handles of run-time values, and gives handles."""
+
+    asip: str
+
+    def apply(self, operator: Any, *operands: Any) -> Any:
+        """An expression."""
+
+    def act(self, name: str, *operands: Any, subject: Any = None, result: bool = False) -> Any:
+        """One of ir.Act's statements."""
+
+    def inline(self, text: str, operands: tuple[Any, ...], result: bool) -> Any: ...
+
+    def read(self, place: Any, index: Any = 0) -> Any:
+        """`place` is a storage.Storage, a storage.ColumnVariable, or None for pe.pixel."""
+
+    def write(self, place: Any, value: Any, index: Any = 0) -> None: ...
+
+
+current: ContextVar[Emitter] = ContextVar("emitter")
+
+
+def emitter(name: str, asip: str | None = None, *, hint: str | None = None) -> Emitter:
+    """For the use of `name`, which exists only on that ASIP if one is given."""
+    found = current.get(None)
+    if found is None:
+        raise TranslationError(
+            f"{name} exists on the chip, not on the host, and was used outside a translation",
+            hint=hint or "use it in an assigned function, or in a macro that such a function calls",
+        )
+    if asip not in (None, found.asip):
+        raise TranslationError(
+            f"{name} exists only on {asip}, but this code runs on {found.asip}",
+            hint=f"assign the function with @{asip}.assign(), or pass integers through a mailbox",
+        )
+    return found
+
+
+def primitive(function: F) -> F:
+    """Mark a function of ours that translated code may call."""
+    vars(function)["_vsoc_primitive"] = True
+    return function
+
+
+def is_primitive(function: object) -> bool:
+    return getattr(function, "_vsoc_primitive", None) is True

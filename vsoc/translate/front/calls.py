@@ -1,0 +1,197 @@
+"""What a call in translated code means: a built-in, a macro, or a call on the chip."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from vsoc.support.diagnostics import Diagnostic, Error, Span, traceback_spans
+from vsoc.translate import ir
+from vsoc.translate.context import is_primitive
+from vsoc.translate.entries import Entry, entry_of
+from vsoc.translate.errors import TranslationError
+from vsoc.translate.front import bytecode
+from vsoc.translate.front.builder import Builder
+from vsoc.translate.front.emitter import Emitter, Symbols
+from vsoc.translate.front.iteration import Iteration
+from vsoc.translate.front.values import (
+    Host,
+    Item,
+    Tuple,
+    View,
+    from_host,
+    is_known,
+    is_number,
+    members,
+    to_expr,
+    to_host,
+)
+from vsoc.translate.storage import Single
+from vsoc.translate.types import INT
+
+# These have no effects, so the host may work them out when it knows their arguments.
+_PURE = (abs, bool, divmod, float, int, len, max, min, ord, pow, range, round, str, sum)
+_ARGUMENT_COUNTS: dict[Any, tuple[int, int]] = {
+    **dict.fromkeys((abs, bool, int, len, reversed, sum), (1, 1)),
+    **dict.fromkeys((min, max, zip), (1, 255)),
+    divmod: (2, 2),
+    enumerate: (1, 2),
+    range: (1, 3),
+}
+_PACKAGE = str(Path(__file__).parents[2])
+
+
+def bind(
+    entry: Entry, positional: list[Item], named: dict[str, Item], span: Span
+) -> tuple[Entry, list[ir.Expr]]:
+    """The copy of the function for the host objects among the arguments, and the other ones."""
+    signature = entry.signature()
+    try:
+        given = signature.bind(*positional, **named).arguments
+    except TypeError as error:
+        raise TranslationError(f"wrong arguments for {entry.name}(): {error}", span) from None
+    fixed, arguments = [], []
+    for name, parameter in signature.parameters.items():
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
+            continue
+        item = given.get(name, Host(parameter.default, span))
+        if isinstance(item, Tuple) and is_known(item):
+            item = Host(to_host(item), span)
+        if isinstance(item, Host) and not is_number(item):
+            fixed.append((name, item))
+        else:
+            arguments.append(to_expr(item))
+    return replace(entry, fixed=tuple(fixed)), arguments
+
+
+def result_count(function: ir.Function) -> int:
+    exits = (block.exit for block in function.blocks.values())
+    return max(len(end.operands) for end in exits if not end.targets)
+
+
+def _returns_value(entry: Entry) -> bool:
+    """Known without translating the function."""
+    return any(
+        op.name == "return" and (before.name != "constant" or before.argument is not None)
+        for before, op in itertools.pairwise(bytecode.read(entry.function.__code__))
+    )
+
+
+class Calls:
+    def __init__(
+        self, builder: Builder, emitter: Emitter, iteration: Iteration, symbols: Symbols
+    ) -> None:
+        self._asip = emitter.asip
+        self._builder = builder
+        self._emitter = emitter
+        self._iteration = iteration
+        self._symbols = symbols
+
+    def call(self, callee: Item, positional: list[Item], named: dict[str, Item]) -> Item:
+        """A variable that the call declares comes back as a Host."""
+        span = self._builder.span
+        if not isinstance(callee, Host) or not callable(callee.value):
+            raise TranslationError("this cannot be called: it is not a function", span)
+        if is_primitive(callee.value):
+            return self._run_on_host(callee.value, positional, named)
+        entry = entry_of(callee.value)
+        if entry is None:
+            return self._built_in(callee.value, positional, named)
+        if entry.asip != self._asip:
+            kind = "macro" if entry.is_macro else "assign"
+            raise TranslationError(
+                f"{entry.name}() belongs to {entry.asip}, but this code runs on {self._asip}",
+                span,
+                hint=f"{self._asip}.{kind}()({entry.name}) gives a copy for this ASIP"
+                + f", and {self._asip}.start({entry.name}) runs it there" * (not entry.is_macro),
+            )
+        if entry.is_macro:
+            return self._expand(entry, positional, named)
+        entry, arguments = bind(entry, positional, named, span)
+        function = self._symbols.build(entry)
+        count = result_count(function) if function else int(_returns_value(entry))
+        results = tuple(self._builder.new_variable() for _ in range(count))
+        self._builder.perform(ir.Call(results, tuple(arguments), entry, span=span))
+        if count > 1:
+            return Tuple(results, span)
+        return results[0] if results else Host(None, span)
+
+    # ---- Built-ins ----
+
+    def _built_in(self, function: Any, positional: list[Item], named: dict[str, Item]) -> Item:
+        span = self._builder.span
+        given = [*positional, *named.values()]
+        if any(function is pure for pure in _PURE) and all(map(is_known, given)):
+            result = self._run_on_host(function, positional, named)
+            wraps = is_number(result) and any(isinstance(item, ir.Const) for item in given)
+            return ir.Const(INT.wrap(to_host(result)), span=span) if wraps else result
+        name = getattr(function, "__name__", type(function).__name__)
+        if not any(function is known for known in _ARGUMENT_COUNTS):
+            raise TranslationError(
+                f"{name}() is a host function, which the chip cannot call",
+                span,
+                hint=f"put it under @{self._asip}.assign() to run it on the chip, or use it in a "
+                f"@{self._asip}.macro() to run it during translation",
+            )
+        fewest, most = _ARGUMENT_COUNTS[function]
+        if named or not fewest <= len(positional) <= most:
+            raise TranslationError(f"these arguments for {name}() are not supported", span)
+        if function in (range, enumerate, reversed, zip):
+            return getattr(self._iteration, name)(*positional)  # type: ignore[no-any-return]
+        if function is len and isinstance(positional[0], View):
+            return Host(positional[0].shape[0], span)
+        if function in (len, min, max, sum) and len(positional) == 1:
+            positional = list(members(positional[0]) or ())
+            if not positional:
+                raise TranslationError(f"{name}() of one argument needs a tuple", span)
+        return Host(len(positional), span) if function is len else self._operate(name, positional)
+
+    def _operate(self, name: str, arguments: list[Item]) -> Item:
+        builder, span = self._builder, self._builder.span
+        first, *rest = map(to_expr, arguments)
+        if name == "bool":
+            return ir.apply("!=", first, ir.Const(0, span=span), span=span)
+        if name in ("int", "abs"):
+            return ir.apply(INT if name == "int" else name, first, span=span)
+        if name == "divmod":
+            a, b = builder.fixed(first), builder.fixed(rest[0])
+            parts = (ir.apply(each, a, b, span=span) for each in ("//", "%"))
+            return Tuple(tuple(map(builder.frozen, parts)), span)
+        operator = "+" if name == "sum" else name
+        return functools.reduce(
+            lambda a, b: to_expr(builder.pruned(ir.apply(operator, a, b, span=span))), rest, first
+        )
+
+    # ---- On the host ----
+
+    def _run_on_host(self, function: Any, positional: list[Item], named: dict[str, Item]) -> Item:
+        keywords = {name: to_host(item) for name, item in named.items()}
+        result = function(*map(to_host, positional), **keywords)
+        span = self._builder.span
+        return Host(result, span) if isinstance(result, Single) else from_host(result, span)
+
+    def _expand(self, macro: Entry, positional: list[Item], named: dict[str, Item]) -> Item:
+        frozen = self._builder.frozen
+        self._emitter.in_macro = True
+        try:
+            keywords = {name: frozen(item) for name, item in named.items()}
+            return self._run_on_host(macro.callable, list(map(frozen, positional)), keywords)
+        except Exception as error:
+            raise _macro_error(macro, error, self._builder.span) from error
+        finally:
+            self._emitter.in_macro = False
+
+
+def _macro_error(macro: Entry, error: Exception, span: Span) -> TranslationError:
+    if isinstance(error, Error):
+        found = error.diagnostics[0]
+    else:
+        found = Diagnostic(f"the macro {macro.name}() raised {type(error).__name__}: {error}")
+    lines = [
+        line for line in traceback_spans(error.__traceback__) if not line.file.startswith(_PACKAGE)
+    ]
+    inside = [Diagnostic(f"in the macro {macro.name}()", line) for line in lines[:1]]
+    return TranslationError([replace(found, span=span, notes=(*inside, *found.notes))])

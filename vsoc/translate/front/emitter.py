@@ -1,0 +1,192 @@
+"""The Emitter of context.py: reads, writes and instructions, added to the function being built."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Any
+
+from vsoc.translate import ir
+from vsoc.translate.entries import Entry
+from vsoc.translate.errors import TranslationError
+from vsoc.translate.front.builder import Builder
+from vsoc.translate.front.inline import Inspector
+from vsoc.translate.front.values import (
+    Host,
+    Item,
+    RunTimeValue,
+    Tuple,
+    View,
+    from_host,
+    is_sequence,
+    to_expr,
+    to_host,
+)
+from vsoc.translate.storage import MAX_LENGTH, Array, ColumnVariable, Storage, Table, is_integer
+from vsoc.translate.types import LONG
+
+
+class Symbols:
+    """What the functions of one translation share."""
+
+    def __init__(self, build: Callable[[Entry], ir.Function | None]) -> None:
+        self.build = build
+        """Gives a callee's IR, or None while that is being built."""
+        self.inspector = Inspector()
+        self.numbers = itertools.count(ir.END + 1)
+        self.column_variables: dict[ColumnVariable, str] = {}
+        self._names: dict[int, tuple[object, str]] = {}
+        self._tables: dict[tuple[int, ...], Table] = {}
+
+    def note_name(self, value: object, name: str) -> None:
+        self._names.setdefault(id(value), (value, name))
+
+    def name_of(self, value: object) -> str:
+        return self._names.get(id(value), (None, type(value).__name__.lower()))[1]
+
+    def register_name(self, variable: ColumnVariable) -> str:
+        known = self.column_variables
+        return known.setdefault(variable, f"@{self.name_of(variable)}'{len(known)}")
+
+    def table(self, sequence: object, values: tuple[int, ...]) -> Table:
+        if values not in self._tables:
+            self._tables[values] = Table(values)
+            self.note_name(self._tables[values], self.name_of(sequence))
+        return self._tables[values]
+
+
+class Emitter:
+    def __init__(self, asip: str, builder: Builder, symbols: Symbols) -> None:
+        self.asip = asip
+        self.in_macro = False
+        """A macro may keep what it reads, and use it when the original has changed."""
+        self._builder = builder
+        self._symbols = symbols
+
+    def _expr(self, value: Any) -> ir.Expr:
+        return to_expr(from_host(value, self._builder.span))
+
+    def _handle(self, item: Item) -> Any:
+        return to_host(self._builder.frozen(item) if self.in_macro else item)
+
+    def apply(self, operator: Any, *operands: Any) -> Any:
+        expr = ir.apply(operator, *map(self._expr, operands), span=self._builder.span)
+        return RunTimeValue(self._builder.pruned(expr))
+
+    def act(self, name: str, *operands: Any, subject: Any = None, result: bool = False) -> Any:
+        builder = self._builder
+        results = (builder.new_variable(),) * result
+        exprs = tuple(map(self._expr, operands))
+        builder.perform(ir.Act(results, exprs, name, subject, span=builder.span))
+        return RunTimeValue(results[0]) if result else None
+
+    def inline(self, text: str, operands: tuple[Any, ...], result: bool) -> Any:
+        builder = self._builder
+        exprs = tuple(map(self._expr, operands))
+        effect = self._symbols.inspector.effect(self.asip, text)
+        needed = max(effect.needs, result - effect.change)
+        if needed > builder.tstack + len(exprs):
+            raise TranslationError(
+                f"unbalanced inline stack: this needs {needed} item(s) on it, and there are "
+                f"{builder.tstack + len(exprs)}",
+                hint='iasm("...", a, b) pushes a and b first',
+            )
+        results = (builder.new_variable(),) * result
+        leaves = len(exprs) + effect.change - result
+        builder.perform(
+            ir.Asm(results, exprs, text, leaves, effect.registers, effect.words, span=builder.span)
+        )
+        return RunTimeValue(results[0]) if result else None
+
+    # ---- Registers and data memory ----
+
+    def read(self, place: Any, index: Any = 0) -> Any:
+        if isinstance(place, Storage):
+            view = self._whole(place)
+            return self._handle(self.item(view, from_host(index, self._builder.span)))
+        return self._handle(self._register(place))
+
+    def write(self, place: Any, value: Any, index: Any = 0) -> None:
+        if not isinstance(place, Storage):
+            self._builder.assign(self._register(place), self._expr(value))
+        elif place._is_fixed:
+            raise TranslationError(
+                "only the host can set a parameter, with chip.write",
+                hint=f"{self.asip}.var() gives a variable that the chip can change",
+            )
+        else:
+            position = self._position(self._expr(index), len(place._initial))
+            self.act("store", value, RunTimeValue(position), subject=place)
+
+    def _register(self, place: ColumnVariable | None) -> ir.Var:
+        if place is None:
+            return ir.Var(ir.PIXEL, span=self._builder.span)
+        return ir.Var(self._symbols.register_name(place), place._type, span=self._builder.span)
+
+    def _whole(self, storage: Storage, shape: tuple[int, ...] | None = None) -> View:
+        span = self._builder.span
+        return View(storage, shape or (len(storage._initial),), ir.Const(0, span=span), span)
+
+    def view(self, item: Item) -> View | None:
+        """The item as something that can be indexed at run time."""
+        if isinstance(item, Host) and isinstance(item.value, Array):
+            item.value[0]  # is refused on another ASIP
+            return self._whole(item.value)
+        if isinstance(item, Host) and is_sequence(item.value):
+            shape, values = _flattened(item.value, item)
+            return self._whole(self._symbols.table(item.value, values), shape)
+        return item if isinstance(item, View) else None
+
+    def item(self, view: View, index: Item, *, is_valid: bool = False) -> Item:
+        span = self._builder.span
+        if isinstance(index, Tuple):
+            if len(index.items) > len(view.shape):
+                raise TranslationError(f"this has {len(view.shape)} dimension(s)", span)
+            part: Item = view
+            for each in index.items:
+                assert isinstance(part, View)
+                part = self.item(part, each)
+            return part
+        length, *inner = view.shape
+        position = to_expr(index) if is_valid else self._position(to_expr(index), length)
+        if inner:
+            position = ir.apply("*", position, ir.Const(math.prod(inner), span=span), span=span)
+        if view.offset != ir.Const(0, span=span):
+            position = ir.apply("+", view.offset, position, span=span)
+        if inner:
+            return View(view.storage, tuple(inner), self._builder.fixed(position), span)
+        return ir.apply("load", position, span=span, subject=view.storage)
+
+    def _position(self, index: ir.Expr, length: int) -> ir.Expr:
+        span = self._builder.span
+        if not isinstance(index, ir.Const):
+            checked = ir.apply("index", index, ir.Const(length, span=span), span=span)
+            return self._builder.temporary(checked)
+        if not -length <= index.value < length:
+            raise TranslationError(f"the index {index} is out of range for {length} item(s)", span)
+        return ir.Const(index.value % length, span=span)
+
+
+def _flattened(sequence: Any, item: Host) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The shape and the values of a table."""
+    shape: list[int] = []
+    level = [sequence]
+    while level and all(map(is_sequence, level)):
+        shape.append(len(level[0]))
+        if any(len(each) != shape[-1] for each in level):
+            raise TranslationError("the rows of this table differ in length", item.span)
+        if math.prod(shape) > MAX_LENGTH:
+            raise TranslationError(f"a table has at most {MAX_LENGTH} items", item.span)
+        level = [member for each in level for member in each]
+    if not level:
+        raise TranslationError("this table is empty", item.span)
+    for value in level:
+        if not is_integer(value):
+            raise TranslationError(
+                f"a table that is indexed at run time holds only integers, not {value!r}",
+                item.span,
+                hint="round its values on the host, or go through it in a macro",
+            )
+        LONG.check_literal(int(value), item.span)
+    return tuple(shape), tuple(map(int, level))

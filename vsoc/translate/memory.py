@@ -1,0 +1,58 @@
+"""The layout of one ASIP's data memory, and how the assembler text states it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from vsoc.support.diagnostics import Span
+from vsoc.translate.errors import TranslationError
+from vsoc.translate.storage import Storage
+
+_WORDS_A_LINE = 16
+# Constants are all that an assembled program keeps besides its code, so the words travel as those.
+_PRESET = (
+    '<?python regmn(".preset", "int, int...", lambda at, *words: cdfg.asm("\\n".join('
+    'f".const _word_{at + n}, {word}" for n, word in enumerate(words) if word))) ?>'
+)
+
+
+class DataMemory:
+    def __init__(self, asip: str, capacity: int) -> None:
+        self.addresses: dict[Storage, int] = {}
+        self._asip, self._capacity, self._used = asip, capacity, 0
+        self._symbols: dict[Storage, str] = {}
+
+    def symbol(self, storage: Storage, stem: str) -> str:
+        if storage not in self._symbols:
+            name = f"_at_{stem}"
+            taken = name in self._symbols.values()
+            self._symbols[storage] = f"_at{len(self._symbols)}_{stem}" if taken else name
+            self.addresses[storage] = self._used
+            self._used += storage._size
+        return self._symbols[storage]
+
+    def check_fits(self, span: Span) -> None:
+        if self._used > self._capacity:
+            largest = sorted(self._symbols, key=lambda storage: -storage._size)[:4]
+            sizes = (f"{self._symbols[a].split('_', 2)[2]} has {a._size}" for a in largest)
+            raise TranslationError(
+                f"the data memory of {self._asip} is full: the program needs {self._used} words, "
+                f"and {self._capacity} fit; {', '.join(sizes)}",
+                span,
+                hint="use shorter arrays or bits=16, or raise ChipConfig.data_words",
+            )
+
+    def text(self) -> Iterator[str]:
+        if not self._symbols:
+            return
+        presets = []
+        for storage, symbol in self._symbols.items():
+            words = storage._to_words(storage._initial)
+            for start in range(0, len(words), _WORDS_A_LINE):
+                if any(line := words[start : start + _WORDS_A_LINE]):
+                    presets.append(f"  .preset {symbol} + {start}, {', '.join(map(str, line))}")
+        yield f"[:{self._asip}] {{  ; data memory"
+        yield from (f"  .const {name}, {self.addresses[a]}" for a, name in self._symbols.items())
+        yield f"  .const _data_words, {self._used}"
+        yield from [f"  {_PRESET}", *presets] * bool(presets)
+        yield "}"

@@ -1,0 +1,1 @@
+"""From IR to IR. pipeline.py gives their order."""

@@ -1,0 +1,199 @@
+"""The type of each variable, which includes whether it differs from column to column.
+
+That and the regions decide each other. An ASIP integer stays one under a condition on PE values for
+as long as all columns that can read it agree on it. It becomes per-column where paths that columns
+took apart meet with different definitions of it, or where columns leave its loop in different turns.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+from vsoc.translate import flow, ir
+from vsoc.translate.errors import TranslationError
+from vsoc.translate.passes import edit
+from vsoc.translate.passes.regions import RegionFinder, parted
+from vsoc.translate.passes.variables import definition_counts
+from vsoc.translate.storage import Table
+from vsoc.translate.types import (
+    COLUMN_INT,
+    I16,
+    INT,
+    LONG,
+    U8,
+    U16,
+    Bounds,
+    Type,
+    join,
+    long_in_columns,
+    promote,
+)
+
+_KEEP_BOUNDS = ("+", "-", "*", "neg", "min", "max")
+
+
+def result_type(node: ir.Apply, kinds: Sequence[Type]) -> Type:
+    """From the types of the operands."""
+    name = node.operator
+    weak = COLUMN_INT if any(each.per_column for each in kinds) else INT
+    if isinstance(name, Type):
+        if name == LONG and weak.per_column:
+            raise long_in_columns(node.span)
+        return weak if name.weak else name
+    if name in ir.COMPARISONS:
+        if LONG in kinds and weak.per_column:
+            raise long_in_columns(node.span)
+        return replace(weak, bounds=(0, 1))
+    if name in ir.NEIGHBOURS:
+        return kinds[0]
+    match name:
+        case "x":
+            return I16
+        case "y" | "y?" | "n" | "index":
+            return weak
+        case "load":
+            return _loaded_type(node, weak)
+    common = promote(kinds[0], kinds[-1], node.span)
+    if name in ("add_sat", "sub_sat", "absdiff"):
+        common = promote(common, COLUMN_INT, node.span)
+        return (U8 if common.bytes == 1 else U16) if name == "absdiff" else common
+    return replace(common, bounds=_literal_bounds(name, kinds))
+
+
+def _loaded_type(node: ir.Apply, weak: Type) -> Type:
+    storage = node.subject
+    if weak.per_column and not isinstance(storage, Table):
+        raise TranslationError(
+            "this index differs from column to column, so it needs a constant table",
+            node.span,
+            hint="use a tuple or a NumPy array; or latch the values, and index on readout",
+        )
+    if storage._type == INT:
+        return replace(weak, bounds=storage._bounds if isinstance(storage, Table) else None)
+    if weak.per_column and not U16.holds_all(storage._bounds):
+        raise long_in_columns(node.span)
+    return U16 if weak.per_column else LONG
+
+
+def _literal_bounds(operator: str, operands: Sequence[Type]) -> Bounds | None:
+    known = [each.bounds for each in operands if each.bounds]
+    if operator not in _KEEP_BOUNDS or len(known) < len(operands):
+        return None
+    corners = [ir.OPERATORS[operator](*corner) for corner in itertools.product(*known)]
+    return (min(corners), max(corners)) if all(map(INT.holds, corners)) else None
+
+
+@dataclass(frozen=True)
+class _Meeting:
+    """If columns part at one of the branches, they disagree on what the blocks have assigned."""
+
+    branches: set[int]
+    blocks: set[int]
+    live: set[str]
+
+
+class Inference:
+    """Assumes split_variables and thread_jumps.
+
+    It goes on after an error, which may be only that a helper has yet to be inlined.
+    """
+
+    def __init__(self, function: ir.Function, pixel: Type) -> None:
+        self.function = function
+        self.types: dict[str, Type] = dict.fromkeys(function.parameters, INT)
+        self.errors: list[TranslationError] = []
+        self._pixel = pixel
+        self._finder = RegionFinder(function)
+        self._branches: set[int] = set()
+        counts, order = definition_counts(function), edit.order(function)
+        for turn in itertools.count():
+            self.errors.clear()
+            branches, varying = len(self._branches), self._varying()
+            changed = [self._visit(number, counts, varying, widen=turn > 0) for number in order]
+            if not any(changed) and branches == len(self._branches):
+                break
+
+    @property
+    def regions(self) -> list[ir.Region]:
+        return self._finder.regions
+
+    def type_of(self, expr: ir.Expr) -> Type:
+        if isinstance(expr, ir.Const):
+            return replace(INT, bounds=expr.bounds)
+        if isinstance(expr, ir.Var):
+            if ir.is_shared(expr.name):
+                return self._pixel if expr.name == ir.PIXEL else expr.type
+            return self.types.get(expr.name, INT)
+        return self._leniently(partial(result_type, expr, list(map(self.type_of, expr.operands))))
+
+    def _leniently(self, compute: Callable[[], Type]) -> Type:
+        try:
+            return compute()
+        except TranslationError as error:
+            self.errors.append(error)
+            return I16
+
+    def _visit(
+        self, number: int, counts: Mapping[str, int], varying: set[str], widen: bool
+    ) -> bool:
+        block, changed = self.function.blocks[number], False
+        for statement in block.statements:
+            for name in (each.name for each in statement.results if not ir.is_shared(each.name)):
+                kind, old = self._defined_type(statement), self.types.get(name)
+                if name in varying and not kind.per_column:
+                    column_int = replace(COLUMN_INT, bounds=kind.bounds)
+                    kind = self._leniently(partial(join, kind, column_int, statement.span))
+                if old and counts[name] > 1:
+                    kind = self._leniently(partial(join, old, kind, statement.span))
+                    if widen and kind.bounds != old.bounds:  # it grows in a loop
+                        kind = replace(kind, bounds=None)
+                changed |= old is None or (old, old.bounds) != (kind, kind.bounds)
+                self.types[name] = kind
+        if block.exit.condition and self.type_of(block.exit.condition).per_column:
+            self._branches.add(number)
+            self._finder.add_branch(number)
+        return changed
+
+    def _defined_type(self, statement: ir.Statement) -> Type:
+        if isinstance(statement, ir.Assign):
+            return self.type_of(statement.operands[0])
+        name = statement.name if isinstance(statement, ir.Act) else ""
+        if name in ("compare", "any"):
+            return replace(COLUMN_INT if name == "compare" else INT, bounds=(0, 1))
+        return INT
+
+    def _varying(self) -> set[str]:
+        if not self._branches:
+            return set()
+        apart = parted(self.regions)
+        return {
+            name
+            for meeting in self._meetings
+            if not meeting.branches.isdisjoint(self._branches)
+            for name in edit.written(self.function, meeting.blocks & apart) & meeting.live
+        }
+
+    @cached_property
+    def _meetings(self) -> list[_Meeting]:
+        return list(self._find_meetings())
+
+    def _find_meetings(self) -> Iterator[_Meeting]:
+        function, finder = self.function, self._finder
+        live, bodies = edit.liveness(function), edit.loops(function)
+        rejoins = finder.post_dominators.parent
+        for number, before in finder.before.items():
+            repeats = [each for each in before if each in bodies.get(number, ())]
+            for sources in (repeats, [each for each in before if each not in repeats]):
+                if len(sources) > 1:
+                    fork = finder.dominators.common(sources)
+                    upward = {**finder.before, number: []}
+                    between = flow.reachable(upward, sources, avoiding=fork)
+                    branches = {each for each in {fork, *between} if rejoins[each] not in between}
+                    yield _Meeting(branches, between, live[number])
+        for body in bodies.values():
+            targets = {each for n in body for each in function.blocks[n].exit.targets} - body
+            branches = {each for each in body if rejoins[each] not in body}
+            yield _Meeting(branches, body, set().union(*(live[target] for target in targets)))

@@ -1,0 +1,243 @@
+"""Loops over `pe.rows`, and with them `pe.y`, `pe.above` and `pe.below`.
+
+Such a loop becomes a software pipeline. Its body is cut into stages, and in step t stage s works on
+row t - s, so `below(v)` is simply what an earlier stage has just computed. A value that a later stage
+or `above` needs goes through a delay line of registers. A line is filled with the first row, and
+after the last row its input stands still, so the edges repeat.
+
+The steps at the start and the end run a copy of the body that tests which stages have a row. The
+steps between run one without tests.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import replace
+
+from vsoc.support.diagnostics import Span
+from vsoc.translate import algebra, flow, ir
+from vsoc.translate.algebra import Words
+from vsoc.translate.entries import Entry
+from vsoc.translate.errors import TranslationError
+from vsoc.translate.passes import edit
+from vsoc.translate.passes.stages import Schedule, Task
+from vsoc.translate.types import INT
+
+MemoryOf = Callable[[Entry], Collection[object]]
+
+
+def pipeline_rows(function: ir.Function, memory_of: MemoryOf, *, two_copies: bool) -> ir.Function:
+    while starts := [n for n, block in function.blocks.items() if block.exit.kind == "rows"]:
+        function = _RowLoop(function, starts[0]).replaced(memory_of, two_copies)
+    for stray in function.operations("y", *ir.VERTICAL):
+        raise TranslationError(
+            f"pe.{stray.operator} has a meaning only in a row, and this code is not run for one",
+            stray.span,
+            hint="use it in the slot ADC or PROC, or in a loop `for y in pe.rows(first, count)`",
+        )
+    if not any(function.operations("y?")):
+        return function
+    none = ir.Const(-1, span=function.source.span)
+    return replace(function, blocks={n: _in_row(b, none) for n, b in function.blocks.items()})
+
+
+def _in_row(block: ir.Block, row: ir.Expr) -> ir.Block:
+    def change(expr: ir.Expr) -> ir.Expr:
+        return row if isinstance(expr, ir.Apply) and expr.operator in ("y", "y?") else expr
+
+    return block.with_operands(lambda operand: algebra.transform(operand, change))
+
+
+class _Writer:
+    """Writes blocks one after the other."""
+
+    def __init__(self, function: ir.Function, span: Span, depth: int) -> None:
+        self.blocks: dict[int, ir.Block] = {}
+        self.statements: list[ir.Statement] = []
+        self._numbers, self._span, self._depth = function.numbers, span, depth
+        self.first = self._current = self.label()
+
+    def label(self) -> int:
+        return next(self._numbers)
+
+    def assign(self, variable: ir.Var, value: ir.Expr | int) -> None:
+        value = ir.Const(value, span=self._span) if isinstance(value, int) else value
+        self.statements.append(ir.assign(variable, value, self._span))
+
+    def place(self, label: int, *, jump_to: int | None = None) -> int:
+        """Start that block, and end the present one with a jump there, or to somewhere else."""
+        self._close(ir.jump(label if jump_to is None else jump_to, self._span), label)
+        return label
+
+    def branch(self, condition: ir.Expr, *, yes: int | None = None, no: int | None = None) -> None:
+        following = self.label()
+        targets = tuple(following if each is None else each for each in (yes, no))
+        self._close(ir.Exit((condition,), targets, span=self._span), following)
+
+    def _close(self, end: ir.Exit, following: int) -> None:
+        self.blocks[self._current] = ir.Block(tuple(self.statements), end, self._depth)
+        self._current, self.statements = following, []
+
+
+class _RowLoop:
+    def __init__(self, function: ir.Function, start: int) -> None:
+        self.function, self.start = function, start
+        opening = function.blocks[start]
+        self.header, self.done = opening.exit.targets
+        self.span, self.depth = opening.exit.span, opening.final_depth
+        self.op = Words(self.span)
+        graph = function.successors()
+        later = flow.reachable(graph, [self.done], avoiding=start)
+        inside = flow.reachable({**graph, start: ()}, [self.header], avoiding=self.done)
+        inside -= {*later, start, ir.END}
+        self.body = {n: block for n, block in function.blocks.items() if n in inside}
+        for block in self.body.values():
+            if block.exit.kind == "rows":
+                hint = "use range() for the inner one"
+                raise TranslationError(
+                    "loops over pe.rows() cannot nest", block.exit.span, hint=hint
+                )
+        self.first, self.count, self.step = (self.variable() for _ in range(3))
+
+    def variable(self) -> ir.Var:
+        return self.function.new_variable(INT, self.span)
+
+    def replaced(self, memory_of: MemoryOf, two_copies: bool) -> ir.Function:
+        out = _Writer(self.function, self.span, self.depth)
+        opening = self.function.blocks[self.start]
+        for variable, value in zip((self.first, self.count), opening.exit.operands, strict=True):
+            out.assign(variable, value)
+        out.assign(self.step, 0)
+        if any(replace(self.function, blocks=self.body).operations(*ir.VERTICAL)):
+            self.write_pipeline(
+                out, Schedule(self.function, self.body, self.header, memory_of), two_copies
+            )
+        else:
+            self.write_plain_loop(out)
+        blocks = edit.inserted(self.function.blocks, out.blocks, before=self.header)
+        blocks[self.start] = replace(opening, exit=ir.jump(out.first, self.span))
+        return edit.without_unreachable(replace(self.function, blocks=blocks))
+
+    def write_plain_loop(self, out: _Writer) -> None:
+        op, again = self.op, out.label()
+        row = op("+", self.first, self.step)
+        blocks = {
+            number: replace(block, exit=ir.jump(again, self.span))
+            if block.exit.kind == "next_row"
+            else block
+            for number, block in self.body.items()
+        }
+        copy, numbers = edit.renumbered(self.function, blocks, {})
+        out.branch(op("<", self.step, self.count), no=self.done)
+        out.place(again, jump_to=numbers[self.header])
+        out.blocks |= {number: _in_row(block, row) for number, block in copy.items()}
+        out.assign(self.step, op("+", self.step, 1))
+        out.branch(op("<", self.step, self.count), yes=numbers[self.header], no=self.done)
+
+    def write_pipeline(self, out: _Writer, schedule: Schedule, two_copies: bool) -> None:
+        op, step, count = self.op, self.step, self.count
+        out.branch(op(">", count, 0), no=self.done)
+        for variable, home in schedule.carried:
+            out.assign(home, variable)
+        top = out.place(out.label())
+        _Step(self, out, schedule).write_tested()
+        out.assign(step, op("+", step, 1))
+        if two_copies:
+            tested = out.label()
+            out.branch(op("==", step, schedule.warm_up), no=tested)
+            self.write_middle(out, schedule, tested)
+            out.place(tested)
+        out.branch(op("<", op("-", step, schedule.last_stage), count), yes=top)
+        for variable, home in schedule.homes:
+            out.assign(variable, home)
+        out.place(out.label(), jump_to=self.done)
+
+    def write_middle(self, out: _Writer, schedule: Schedule, done: int) -> None:
+        op, warm_up = self.op, schedule.warm_up
+        turn, turns = self.variable(), self.variable()
+        out.assign(self.step, op("max", self.count, warm_up))
+        out.assign(turns, op("-", self.count, warm_up))
+        out.assign(turn, 0)
+        first_rows = [self.variable() for _ in range(schedule.last_stage + 1)]
+        for stage, row in enumerate(first_rows):
+            out.assign(row, op("+", self.first, warm_up - stage))
+        out.branch(op("<", turn, turns), no=done)
+        top = out.place(out.label())
+        middle = _Step(self, out, schedule)
+        for stage, row in enumerate(first_rows):
+            middle.write_stage(stage, op("+", row, turn))
+        middle.write_shifts()
+        out.assign(turn, op("+", turn, 1))
+        out.branch(op("<", turn, turns), yes=top)
+
+
+class _Step:
+    """One copy of the body, with variables of its own."""
+
+    def __init__(self, loop: _RowLoop, out: _Writer, schedule: Schedule) -> None:
+        self.loop, self.out, self.schedule = loop, out, schedule
+        self.suffix = f"'{out.label()}"
+
+    def own_name(self, name: str) -> str:
+        return name + self.suffix if name in self.schedule.locals else name
+
+    def delayed(self, value: ir.Var, steps: int) -> ir.Var:
+        name = f"{value.name}'-{steps}" if steps else self.own_name(value.name)
+        return replace(value, name=name)
+
+    def write_tested(self) -> None:
+        loop, out, op = self.loop, self.out, self.loop.op
+        for stage in range(self.schedule.last_stage + 1):
+            lines = {
+                v: n for v, n in self.schedule.lines.items() if self.schedule.stage(v) == stage
+            }
+            row, over, done = op("-", loop.step, stage), out.label(), out.label()
+            if stage:
+                out.branch(op(">=", loop.step, stage), no=done)
+            if stage < self.schedule.last_stage:
+                out.branch(op("<", row, loop.count), no=over)
+            self.write_stage(stage, op("+", loop.first, row))
+            out.branch(op("==", loop.step, stage), no=done)
+            for value, length in lines.items():
+                for steps in range(1, length + 1):
+                    out.assign(self.delayed(value, steps), self.delayed(value, 0))
+            out.place(over, jump_to=done)
+            for value in lines:
+                out.assign(self.delayed(value, 0), self.delayed(value, 1))
+            out.place(done)
+        self.write_shifts()
+
+    def write_shifts(self) -> None:
+        for value, length in self.schedule.lines.items():
+            for steps in range(length, 0, -1):
+                self.out.assign(self.delayed(value, steps), self.delayed(value, steps - 1))
+
+    def write_stage(self, stage: int, row: ir.Expr) -> None:
+        for task in self.schedule.tasks:
+            if task.stage == stage:
+                self.write_task(task, row)
+
+    def write_task(self, task: Task, row: ir.Expr) -> None:
+        out, schedule = self.out, self.schedule
+
+        def adapted(block: ir.Block, reads_values: bool) -> ir.Block:
+            if reads_values:
+                block = block.with_operands(lambda each: algebra.substitute(each, of_this_row))
+            return _in_row(edit.renamed(block, self.own_name), row)
+
+        def of_this_row(value: ir.Var) -> ir.Var:
+            steps = schedule.delay(task, value.name)
+            return self.delayed(value, steps) if steps else value
+
+        def write(statements: tuple[ir.Statement, ...], reads_values: bool) -> None:
+            block = ir.Block(statements, ir.Exit(span=self.loop.span))
+            out.statements += adapted(block, reads_values).statements
+
+        write(task.opening, reads_values=True)
+        if task.blocks:
+            after = out.label()
+            blocks = {number: adapted(block, False) for number, block in task.blocks.items()}
+            copy, _ = edit.renumbered(self.loop.function, blocks, {ir.END: after})
+            out.place(after, jump_to=next(iter(copy)))
+            out.blocks |= copy
+        write(task.closing, reads_values=False)

@@ -1,0 +1,347 @@
+"""Cuts the body of a loop over rows into the stages of a pipeline; rows.py has the idea.
+
+The body becomes a list of tasks, each run once a row: a statement, or a whole `if` or inner loop.
+Tasks pass each other values that are assigned only once, so each can be delayed on its own.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from vsoc.translate import algebra, flow, ir
+from vsoc.translate.entries import Entry
+from vsoc.translate.errors import TranslationError
+from vsoc.translate.passes import edit
+
+_SHIFT = {"above": 1, "below": -1}
+
+
+@dataclass(eq=False)
+class Task:
+    """Only its opening reads the values of other tasks."""
+
+    opening: tuple[ir.Statement, ...]
+    blocks: Mapping[int, ir.Block] = field(default_factory=dict)
+    """They end by going to END."""
+    closing: tuple[ir.Statement, ...] = ()
+    shift: int = 0
+    """How many rows above its own it reads."""
+    places: set[object] = field(default_factory=set)
+    """What it uses that one row leaves to the next. All users of a place share a stage."""
+    stage: int = 0
+
+    def steps(self) -> list[ir.Statement | ir.Exit]:
+        inner = (step for block in self.blocks.values() for step in block.steps)
+        return [*self.opening, *inner, *self.closing]
+
+    @property
+    def reads(self) -> set[str]:
+        return {name for statement in self.opening for name in statement.reads}
+
+    @property
+    def has_effect(self) -> bool:
+        return any(
+            isinstance(step, ir.Call | ir.Asm)
+            or (isinstance(step, ir.Act) and step.name not in ("keep", "any", "store"))
+            for step in self.steps()
+        )
+
+
+class Schedule:
+    def __init__(
+        self,
+        function: ir.Function,
+        body: Mapping[int, ir.Block],
+        header: int,
+        memory_of: Callable[[Entry], Collection[object]],
+    ) -> None:
+        cutter = _Cutter(function, body, header)
+        self.tasks, self.homes, self.carried = cutter.tasks, cutter.homes, cutter.carried
+        self._values, self._source = cutter.values, cutter.source
+        names = edit.written(function, body) | self._values.keys()
+        self.locals = {name for name in names if not ir.is_shared(name)}
+        """The variables that mean nothing outside one step."""
+        _add_memory(self.tasks, memory_of)
+        self._place_early()
+        self._place_late()
+        self.last_stage = max(task.stage for task in self.tasks)
+        self.lines: dict[ir.Var, int] = {}
+        """The length of each value's delay line."""
+        for task in self.tasks:
+            for name in sorted(task.reads):
+                if steps := self.delay(task, name):
+                    value = self._values[name]
+                    self.lines[value] = max(self.lines.get(value, 0), steps)
+        self.warm_up = max([1, self.last_stage, *(self.stage(value) + 1 for value in self.lines)])
+        """The steps before every stage has a row, and every line is filled."""
+
+    def stage(self, value: ir.Var) -> int:
+        return self._source[value.name].stage
+
+    def delay(self, task: Task, name: str) -> int:
+        source = self._source.get(name, task)
+        return 0 if source is task else task.stage - source.stage + task.shift
+
+    def _sources(self, task: Task) -> list[Task]:
+        found = (self._source.get(name, task) for name in task.reads)
+        return [source for source in found if source is not task]
+
+    def _place_early(self) -> None:
+        """Effects keep their order, and wait for each `below` that is written before them."""
+        belows = [task for task in self.tasks if task.shift < 0]
+        of_place: dict[object, int] = defaultdict(int)
+        changed = True
+        while changed:
+            changed, reached = False, 0
+            for task in self.tasks:
+                stages = [source.stage + (task.shift < 0) for source in self._sources(task)]
+                stages += [of_place[place] for place in task.places]
+                stage = max([*stages, reached if task.has_effect else 0])
+                if stage > len(belows):
+                    raise TranslationError(
+                        "this needs the row below, which in turn needs this row's result",
+                        belows[-1].opening[0].span,
+                        hint="a variable that lasts from row to row cannot both feed pe.below() "
+                        "and depend on it",
+                    )
+                changed |= stage != task.stage or any(of_place[p] != stage for p in task.places)
+                of_place |= dict.fromkeys(task.places, stage)
+                task.stage = stage
+                if task.has_effect or task.shift < 0:
+                    reached = max(reached, stage)
+
+    def _place_late(self) -> None:
+        """What needs only values that are delayed anyway is worked out where it is wanted."""
+        delayed = {source for task in self.tasks if task.shift for source in self._sources(task)}
+        movable: set[Task] = set()
+        readers: dict[Task, list[Task]] = defaultdict(list)
+        for task in self.tasks:
+            sources = self._sources(task)
+            is_free = not (task.has_effect or task.places or task in delayed)
+            if is_free and all(each in delayed or each in movable for each in sources):
+                movable.add(task)
+            for source in sources:
+                readers[source].append(task)
+        for task in reversed(self.tasks):
+            if task in movable:
+                task.stage = min((reader.stage for reader in readers[task]), default=task.stage)
+
+
+def _add_memory(tasks: list[Task], memory_of: Callable[[Entry], Collection[object]]) -> None:
+    changed: set[object] = set()
+    used: dict[Task, set[object]] = defaultdict(set)
+    for task in tasks:
+        for step in task.steps():
+            loads = (load for each in step.operands for load in ir.operations(each, ("load",)))
+            used[task].update(load.subject for load in loads)
+            if isinstance(step, ir.Call) or (isinstance(step, ir.Act) and step.name == "store"):
+                stored = memory_of(step.callee) if isinstance(step, ir.Call) else [step.subject]
+                used[task].update(stored)
+                changed.update(stored)
+    for task in tasks:
+        task.places |= used[task] & changed
+
+
+class _Cutter:
+    def __init__(self, function: ir.Function, body: Mapping[int, ir.Block], header: int) -> None:
+        self.function, self.body = function, body
+        self.tasks: list[Task] = []
+        self.values: dict[str, ir.Var] = {}
+        self.source: dict[str, Task] = {}
+        self.current: dict[str, ir.Expr] = {}
+        """What each variable of the body holds by now: a value, or something as cheap."""
+        self.variables = edit.variables(function)
+        self.live = edit.liveness(function)
+        latch = self.checked_latch()
+        assigned, span = edit.written(function, body), body[latch].exit.span
+        lasting = assigned & (self.live[header] | self.live[body[latch].exit.targets[1]])
+        self.homes = [
+            (variable, function.new_variable(variable.type, span, _stem(variable)))
+            for variable in map(self.variables.__getitem__, sorted(lasting))
+        ]
+        """The variables that outlast a row, and where they are kept during the loop."""
+        self.carried = [pair for pair in self.homes if pair[0].name in self.live[header]]
+        for variable, home in self.carried:
+            self.current[variable.name] = self.computed(home, _stem(variable))
+            self.tasks[-1].places.add(home)
+        self.cut(header, latch)
+        for variable, home in self.homes:
+            last = ir.assign(home, self.now(variable), span)
+            self.tasks.append(Task((last,), places={home}))
+
+    def checked_latch(self) -> int:
+        for block in self.body.values():
+            stays = block.exit.targets and self.body.keys() >= set(block.exit.targets)
+            if block.exit.kind != "next_row" and not stays:
+                raise TranslationError(
+                    "a loop with pe.above() or pe.below() has several rows under way, and cannot "
+                    "be left early",
+                    block.exit.span,
+                    hint="use `continue`, or fewer rows",
+                )
+            for statement in block.statements:
+                if isinstance(statement, ir.Asm) and statement.leaves:
+                    raise TranslationError(
+                        "unbalanced inline stack: in a loop with pe.above() or pe.below(), each "
+                        "text must leave it as it was",
+                        statement.span,
+                        hint="take the value with iasm(..., result=True)",
+                    )
+        latches = [n for n, block in self.body.items() if block.exit.kind == "next_row"]
+        if not latches:
+            span = next(iter(self.body.values())).exit.span
+            raise TranslationError("this row never ends", span, hint="look for an endless loop")
+        return latches[0]
+
+    def cut(self, header: int, latch: int) -> None:
+        graph = flow.subgraph({**self.function.successors(), latch: ()}, self.body)
+        dominators = flow.Dominators(graph, header)
+        repeated = set().union(*flow.loops(graph, header).values())
+        spine = [latch]
+        while spine[0] != header:
+            spine.insert(0, dominators.parent[spine[0]])
+        spine = [number for number in spine if number not in repeated]
+        for number, following in zip(spine, [*spine[1:], None], strict=True):
+            block = self.body[number]
+            for statement in block.statements:
+                self.add_statement(statement)
+            if following is not None and block.exit.targets != (following,):
+                inside = flow.reachable(graph, block.exit.targets, avoiding=following)
+                blocks = {number: replace(block, statements=())}
+                blocks |= {n: each for n, each in self.body.items() if n in inside}
+                self.add_structure(blocks, following)
+
+    # ---- Values ----
+
+    def new_value(self, like: ir.Expr, stem: str) -> ir.Var:
+        value = replace(self.function.new_variable(like.type, like.span, stem), known=like.bounds)
+        self.values[value.name] = value
+        return value
+
+    def add(self, task: Task) -> None:
+        self.tasks.append(task)
+        for statement in (*task.opening, *task.closing):
+            self.source |= dict.fromkeys(statement.writes & self.values.keys(), task)
+
+    def computed(self, expr: ir.Expr, stem: str = "$", shift: int = 0) -> ir.Var:
+        value = self.new_value(expr, stem)
+        self.add(Task((ir.assign(value, expr),), shift=shift))
+        return value
+
+    def now(self, expr: ir.Expr) -> ir.Expr:
+        """In terms of values. Each `above` and `below` in it becomes a task."""
+
+        def extracted(node: ir.Expr) -> ir.Expr:
+            if not isinstance(node, ir.Apply) or node.operator not in ir.VERTICAL:
+                return node
+            (operand,) = node.operands
+            value = operand if isinstance(operand, ir.Var) else self.computed(operand)
+            return self.computed(replace(value, span=node.span), shift=_SHIFT[str(node.operator)])
+
+        in_values = algebra.substitute(expr, lambda each: self.current.get(each.name, each))
+        return algebra.transform(in_values, extracted)
+
+    # ---- Tasks ----
+
+    def add_statement(self, statement: ir.Statement) -> None:
+        statement = ir.with_operands(statement, self.now)
+        if isinstance(statement, ir.Assign):
+            (variable,), (value,) = statement.results, statement.operands
+            inner = value.operands[0] if getattr(value, "operator", "") in ir.HORIZONTAL else value
+            is_cheap = not inner.operands and (
+                isinstance(inner, ir.Const) or value.type.per_column == variable.type.per_column
+            )
+            if not is_cheap:
+                like = variable if variable.type.per_column else value
+                result = replace(self.new_value(like, _stem(variable)), known=value.bounds)
+                self.values[result.name] = result
+                self.add(Task((ir.assign(result, value, statement.span),)))
+            self.current[variable.name] = value if is_cheap else result
+        elif getattr(statement, "name", "") != "keep":  # a structure has its own
+            opening = (*self.copied_in(each.name for each in statement.shared), statement)
+            self.add(Task(opening, closing=self.copied_out(statement.writes)))
+
+    def copied_in(self, names: Iterable[str]) -> tuple[ir.Statement, ...]:
+        known = sorted(self.current.keys() & set(names))
+        return tuple(ir.assign(self.variables[name], self.current[name]) for name in known)
+
+    def copied_out(self, names: Iterable[str]) -> tuple[ir.Statement, ...]:
+        copies = []
+        for variable in map(self.variables.__getitem__, sorted(names)):
+            self.current[variable.name] = value = self.new_value(variable, _stem(variable))
+            copies.append(ir.assign(value, variable))
+        return tuple(copies)
+
+    def add_structure(self, blocks: dict[int, ir.Block], following: int) -> None:
+        entry = next(iter(blocks))
+        part = replace(self.function, blocks=blocks)
+        live = edit.live_at_exit(self.function, entry, self.live)
+        assigned = edit.written(part, blocks)
+        hoister = _Hoister(part, live, lambda read: self.held(self.now(read)))
+        blocks = {number: block.with_operands(hoister.hoisted) for number, block in blocks.items()}
+        steps = [step for block in blocks.values() for step in block.steps]
+        used = assigned.union(*(step.reads for step in steps))
+        opening = self.copied_in(used & (live | hoister.made))
+        blocks = {number: block.redirected({following: ir.END}) for number, block in blocks.items()}
+        watched = [
+            self.variables[n] for n in sorted(used & self.live[following]) if ir.is_watched(n)
+        ]
+        keeps = tuple(ir.Act((), (each,), "keep", span=each.span) for each in watched)
+        closing = self.copied_out(assigned & self.live[following])
+        self.add(Task(opening, blocks, keeps + closing))
+
+    def held(self, value: ir.Expr) -> ir.Var:
+        """A new variable of the body, which has this value now."""
+        variable = self.function.new_variable(value.type, value.span)
+        self.variables[variable.name], self.current[variable.name] = variable, value
+        return replace(variable, known=value.bounds)
+
+
+def _stem(variable: ir.Var) -> str:
+    return ir.source_name(variable.name) or "$"
+
+
+class _Hoister:
+    """Takes `above` and `below` out of an `if` or a loop, because every row must pass them once."""
+
+    def __init__(
+        self, part: ir.Function, live: set[str], evaluate: Callable[[ir.Expr], ir.Var]
+    ) -> None:
+        self.made: set[str] = set()
+        self._live, self._evaluate = live, evaluate
+        self._definitions: dict[str, list[ir.Statement | ir.Exit]] = defaultdict(list)
+        for step in part.steps():
+            for name in step.writes:
+                self._definitions[name].append(step)
+
+    def hoisted(self, expr: ir.Expr) -> ir.Expr:
+        if not isinstance(expr, ir.Apply):
+            return expr
+        if expr.operator not in ir.VERTICAL:
+            return algebra.rebuilt(expr, tuple(map(self.hoisted, expr.operands)))
+        variable = self._evaluate(self._steady(expr, expr))
+        self.made.add(variable.name)
+        return variable
+
+    def _steady(self, expr: ir.Expr, read: ir.Apply) -> ir.Expr:
+        def refuse() -> TranslationError:
+            return TranslationError(
+                f"pe.{read.operator}() needs this value once in every row, but it is computed "
+                "under a condition, or in a loop whose count is not constant",
+                read.span,
+                hint="compute it before the `if` or loop, into a variable",
+            )
+
+        def definition(variable: ir.Var) -> ir.Expr:
+            match self._definitions.get(variable.name):
+                case None:
+                    return variable
+                case [ir.Assign(_, (value,))] if variable.name not in self._live:
+                    return self._steady(value, read)
+            raise refuse()
+
+        if expr.traps or expr.reads_memory:
+            raise refuse()
+        return algebra.substitute(expr, definition)

@@ -1,0 +1,140 @@
+"""What outlives a call: variables, arrays and parameters in data memory, and PE variables.
+
+These objects only describe a place. Its contents belong to a chip, so two chips can share one.
+"""
+
+from __future__ import annotations
+
+import numbers
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from vsoc.translate.context import emitter
+from vsoc.translate.errors import TranslationError
+from vsoc.translate.types import INT, LONG, Bounds, Type
+
+MAX_LENGTH = 32767
+_FROM_HOST = "the host uses chip.read(...) and chip.write(...)"
+
+
+def is_integer(value: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return isinstance(value, numbers.Integral) or bool(numpy and isinstance(value, numpy.bool_))
+
+
+def checked(value: Any, bounds: Bounds, what: str) -> int:
+    if not is_integer(value) or not bounds[0] <= int(value) <= bounds[1]:
+        problem = f"{what} must be an integer from {bounds[0]} to {bounds[1]}, not {value!r}"
+        raise TranslationError(problem)
+    return int(value)
+
+
+def type_with(bits: Any) -> Type:
+    if not is_integer(bits) or bits not in (16, 32):
+        raise TranslationError(f"data memory holds integers of 16 or 32 bits, not {bits!r}")
+    return INT if bits == 16 else LONG
+
+
+class Storage:
+    """Words of data memory. Of 32-bit items, all the low halves come first."""
+
+    _is_fixed = False
+    """Whether it stays the same through a run."""
+
+    def __init__(
+        self,
+        asip: str | None,
+        kind: Type,
+        initial: Iterable[Any],
+        *,
+        keep: bool = False,
+        bounds: Bounds | None = None,
+    ) -> None:
+        self._asip, self._type, self._keep = asip, kind, keep
+        self._bounds = bounds or kind.range
+        self._initial = self._checked(initial)
+
+    def _checked(self, values: Iterable[Any]) -> tuple[int, ...]:
+        what = f"a value of this {type(self).__name__.lower()}"
+        return tuple(checked(value, self._bounds, what) for value in values)
+
+    @property
+    def _size(self) -> int:
+        return len(self._initial) * self._type.bytes // 2
+
+    def _to_words(self, values: Sequence[int]) -> list[int]:
+        shifts = range(0, 8 * self._type.bytes, 16)
+        return [value >> shift & 0xFFFF for shift in shifts for value in values]
+
+    def _from_words(self, words: Sequence[int]) -> tuple[int, ...]:
+        count = len(self._initial)
+        return tuple(
+            self._type.wrap(sum(word << 16 * n for n, word in enumerate(words[index::count])))
+            for index in range(count)
+        )
+
+
+class Table(Storage):
+    """A host sequence that is indexed at run time."""
+
+    _is_fixed = True
+
+    def __init__(self, values: Sequence[int]) -> None:
+        kind = INT if all(map(INT.holds, values)) else LONG
+        super().__init__(None, kind, values)
+        self._bounds = min(values), max(values)
+
+
+class Array(Storage):
+    """From `array()` of an ASIP."""
+
+    def __len__(self) -> int:
+        return len(self._initial)
+
+    def __getitem__(self, index: Any) -> Any:
+        return emitter("this array", self._asip, hint=_FROM_HOST).read(self, index)
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        emitter("this array", self._asip, hint=_FROM_HOST).write(self, value, index)
+
+
+class Single:
+    """One value, for which translated code can use the object's own name, or its `value`."""
+
+    _asip: str | None
+
+    @property
+    def value(self) -> Any:
+        return emitter("this variable", self._asip, hint=_FROM_HOST).read(self)
+
+    @value.setter
+    def value(self, value: Any) -> None:
+        emitter("this variable", self._asip, hint=_FROM_HOST).write(self, value)
+
+
+class Variable(Storage, Single):
+    """From `var()` of an ASIP."""
+
+
+class Parameter(Storage, Single):
+    """An integer that the host sets with `chip.write`, and that any ASIP can read.
+
+    The host may set it only from `low` to `high`, which lets the translator write tighter code.
+    """
+
+    _is_fixed = True
+
+    def __init__(self, default: int = 0, *, low: int = INT.low, high: int = INT.high) -> None:
+        bounds = checked(low, INT.range, "low"), checked(high, (low, INT.high), "high")
+        super().__init__(None, INT, [default], bounds=bounds)
+
+
+@dataclass(eq=False)
+class ColumnVariable(Single):
+    """From `pe.var`."""
+
+    _type: Type
+    _initial: int
+    _asip: str | None = "simd"
