@@ -41,7 +41,9 @@ class Interpreter:
     """After `run`, `names["pixel"]` is the image, and `emitted` has a (tag, mask, values) each."""
 
     def __init__(self, source, image, origin, **names):
-        self.functions = {node.name: node for node in ast.parse(source).body if hasattr(node, "name")}
+        self.functions = {
+            node.name: node for node in ast.parse(source).body if hasattr(node, "name")
+        }
         self.on = np.ones(image.shape, bool)
         self.y, self.x = np.indices(image.shape, np.int16) + np.int16(origin)[::-1, None, None]
         self.names = {"pixel": image.copy(), **names}
@@ -161,7 +163,11 @@ class Generator:
 
     def __init__(self, rng):
         self.rng, self.counters, self.tags = rng, [], 0
-        self.kinds = {"pe.pixel": "u8", "a": rng.choice(list(DTYPES)), "b": rng.choice(["u8", "i8"])}
+        self.kinds = {
+            "pe.pixel": "u8",
+            "a": rng.choice(list(DTYPES)),
+            "b": rng.choice(["u8", "i8"]),
+        }
         self.steady = {"c": "u8", "total": rng.choice(["u8", "u16"])}
         self.verticals = 3  # each takes registers
         self.emits = rng.random() < 0.3
@@ -186,7 +192,9 @@ class Generator:
             return rng.choice([*forms, "pe.above(pe.below({}))"]).format(value)
         if choice < 0.6:
             return f"pe.left(blur({self.formula(kind, steady=is_nested)}))"
-        return rng.choice(["pe.left({})", "pe.right({})", "blur({})"]).format(self.formula(kind, False))
+        return rng.choice(["pe.left({})", "pe.right({})", "blur({})"]).format(
+            self.formula(kind, False)
+        )
 
     def expression(self, kind, depth, is_nested):
         rng, choice = self.rng, self.rng.random()

@@ -217,7 +217,10 @@ def test_a_missing_mandatory_slot(chip):
 def test_misuse_of_slots_and_options(chip):
     skeleton = skeletons.SimpleImgRead(chip)
     for action, message in [
-        (lambda: skeleton.reg_slot("proc", print), "it has ADC, PROC, .*\nhint: did you mean 'PROC'"),
+        (
+            lambda: skeleton.reg_slot("proc", print),
+            "it has ADC, PROC, .*\nhint: did you mean 'PROC'",
+        ),
         (lambda: skeleton.reg_slot("PROC", print), "print is not assigned"),
         (lambda: skeleton.reg_slot("PROC", matrix.assign()(lambda: 0)), "assigned to matrix"),
         (lambda: skeleton.reg_slot("PROC", simd.assign()(lambda x: x)), "passes no arguments"),

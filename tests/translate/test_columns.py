@@ -4,7 +4,9 @@ from helpers import define, programmed
 
 from vsoc import ChipConfig, VSoC, adc, convert, iasm, pe, simd
 
-pytestmark = pytest.mark.filterwarnings("ignore:this comparison is always false", r"ignore:abs\(\) of")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:this comparison is always false", r"ignore:abs\(\) of"
+)
 LEVELS = np.arange(256, dtype=np.uint8)
 DTYPES = {"u8": np.uint8, "i8": np.int8, "u16": np.uint16, "i16": np.int16}
 

@@ -9,7 +9,9 @@ from random_python import Column, Value, column_functions, reference, scalar_fun
 
 from vsoc import ChipConfig, Error, VSoC, adc, matrix, simd
 
-pytestmark = pytest.mark.filterwarnings("ignore:this comparison is always false", r"ignore:abs\(\) of")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:this comparison is always false", r"ignore:abs\(\) of"
+)
 ROOMY = {"program_words": 60000, "pe_registers": 32, "rows": 1}
 SEEDS = [range(40), pytest.param(range(1000, 1600), marks=pytest.mark.slow)]
 
@@ -46,7 +48,9 @@ def test_column_functions(seeds):
             wanted.append(int(expected["pe"].pixel))
         try:
             rows = [
-                programmed(chip, adc.sar(bits), scope["f"], optimize=optimize).acquire_img()[0].tolist()
+                programmed(chip, adc.sar(bits), scope["f"], optimize=optimize)
+                .acquire_img()[0]
+                .tolist()
                 for optimize in (True, False)
             ]
         except Error as error:  # a few outgrow their types or the registers

@@ -241,7 +241,8 @@ def _is_guarded(function: ir.Function, loop: _Counted) -> bool:
         return False
     start = ir.Const(loop.first[0], span=end.span) if loop.first[0] == loop.first[1] else None
     at_start = algebra.substitute(
-        last.condition, lambda each: start if start and each == loop.counter else each
+        last.condition,
+        lambda each: start if start and each == loop.counter else replace(each, known=None),
     )
     return end.condition in (last.condition, at_start)
 

@@ -63,7 +63,8 @@ class RegionFinder:
             while meeting in blocks:
                 meeting = self.post_dominators.parent[meeting]
             grown = blocks | flow.reachable(self._graph, [entry, *blocks], avoiding=meeting)
-            grown.update(*(self.before[block] for block in grown - {entry}))
+            if grown == blocks:  # not earlier, or a loop would take in what leads to its header
+                grown = blocks.union(*(self.before[block] for block in blocks - {entry}))
             if grown == blocks:
                 reenters = not blocks.isdisjoint(self.before[entry])
                 return ir.Region(entry, frozenset(blocks), meeting, reenters)

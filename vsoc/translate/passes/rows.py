@@ -165,7 +165,8 @@ class _RowLoop:
         top = out.place(out.label())
         middle = _Step(self, out, schedule)
         for stage, row in enumerate(first_rows):
-            middle.write_stage(stage, op("+", row, turn))
+            for task in schedule.tasks_of(stage):
+                middle.write_task(task, op("+", row, turn))
         middle.write_shifts()
         out.assign(turn, op("+", turn, 1))
         out.branch(op("<", turn, turns), yes=top)
@@ -186,36 +187,35 @@ class _Step:
         return replace(value, name=name)
 
     def write_tested(self) -> None:
-        loop, out, op = self.loop, self.out, self.loop.op
-        for stage in range(self.schedule.last_stage + 1):
-            lines = {
-                v: n for v, n in self.schedule.lines.items() if self.schedule.stage(v) == stage
-            }
+        loop, out, op, schedule = self.loop, self.out, self.loop.op, self.schedule
+        for stage in range(schedule.last_stage + 1):
             row, over, done = op("-", loop.step, stage), out.label(), out.label()
             if stage:
                 out.branch(op(">=", loop.step, stage), no=done)
-            if stage < self.schedule.last_stage:
+            if stage < schedule.last_stage:
                 out.branch(op("<", row, loop.count), no=over)
-            self.write_stage(stage, op("+", loop.first, row))
-            out.branch(op("==", loop.step, stage), no=done)
-            for value, length in lines.items():
-                for steps in range(1, length + 1):
-                    out.assign(self.delayed(value, steps), self.delayed(value, 0))
+            tasks = schedule.tasks_of(stage)
+            for task in tasks:
+                self.write_task(task, op("+", loop.first, row))
+                self.write_filling(schedule.lines_from(task), is_first=op("==", loop.step, stage))
             out.place(over, jump_to=done)
-            for value in lines:
+            for value in (value for task in tasks for value in schedule.lines_from(task)):
                 out.assign(self.delayed(value, 0), self.delayed(value, 1))
             out.place(done)
         self.write_shifts()
+
+    def write_filling(self, values: list[ir.Var], is_first: ir.Expr) -> None:
+        if values:
+            self.out.branch(is_first, no=(filled := self.out.label()))
+            for value in values:
+                for steps in range(1, self.schedule.lines[value] + 1):
+                    self.out.assign(self.delayed(value, steps), self.delayed(value, 0))
+            self.out.place(filled)
 
     def write_shifts(self) -> None:
         for value, length in self.schedule.lines.items():
             for steps in range(length, 0, -1):
                 self.out.assign(self.delayed(value, steps), self.delayed(value, steps - 1))
-
-    def write_stage(self, stage: int, row: ir.Expr) -> None:
-        for task in self.schedule.tasks:
-            if task.stage == stage:
-                self.write_task(task, row)
 
     def write_task(self, task: Task, row: ir.Expr) -> None:
         out, schedule = self.out, self.schedule

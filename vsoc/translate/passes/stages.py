@@ -71,14 +71,19 @@ class Schedule:
         """The length of each value's delay line."""
         for task in self.tasks:
             for name in sorted(task.reads):
-                if steps := self.delay(task, name):
+                # After the last row, `below` reads what the line has kept of it.
+                if steps := max(self.delay(task, name), task.shift < 0 and name in self._values):
                     value = self._values[name]
                     self.lines[value] = max(self.lines.get(value, 0), steps)
-        self.warm_up = max([1, self.last_stage, *(self.stage(value) + 1 for value in self.lines)])
+        filled = (self._source[value.name].stage + 1 for value in self.lines)
+        self.warm_up = max([1, self.last_stage, *filled])
         """The steps before every stage has a row, and every line is filled."""
 
-    def stage(self, value: ir.Var) -> int:
-        return self._source[value.name].stage
+    def tasks_of(self, stage: int) -> list[Task]:
+        return [task for task in self.tasks if task.stage == stage]
+
+    def lines_from(self, task: Task) -> list[ir.Var]:
+        return [value for value in self.lines if self._source[value.name] is task]
 
     def delay(self, task: Task, name: str) -> int:
         source = self._source.get(name, task)

@@ -16,6 +16,7 @@ from vsoc.translate.passes.regions import parted_blocks
 _Definition = tuple[int, int]
 _Reaching = dict[str, frozenset[_Definition]]
 _ARGUMENT, _UNSET = (-1, 0), (-1, 1)
+_AFTER_LOOP = (-1, 2)  # sets a use apart from those in the loop, where all columns may still agree
 
 
 def _is_split(name: str) -> bool:
@@ -30,6 +31,7 @@ def split_variables(function: ir.Function) -> ir.Function:
     """
     reaching = _reaching_definitions(function)
     names: dict[str, dict[frozenset[_Definition], str]] = {}
+    loops = edit.loops(function).values()
 
     def name_of(name: str, definitions: frozenset[_Definition]) -> str:
         known = names.setdefault(name, {})
@@ -37,6 +39,7 @@ def split_variables(function: ir.Function) -> ir.Function:
 
     def renamed(number: int, block: ir.Block) -> ir.Block:
         current = dict(reaching.get(number, {}))
+        other_loops = set().union(*(body for body in loops if number not in body))
 
         def rename(variable: ir.Var) -> ir.Var:
             if not _is_split(variable.name):
@@ -49,6 +52,8 @@ def split_variables(function: ir.Function) -> ir.Function:
                     variable.span,
                     hint="give it a value on every path that leads here",
                 )
+            if any(place in other_loops for place, _ in definitions):
+                definitions |= {_AFTER_LOOP}
             return replace(variable, name=name_of(variable.name, definitions))
 
         reread = partial(ir.substitute, replacement=rename)
@@ -64,7 +69,7 @@ def split_variables(function: ir.Function) -> ir.Function:
     copies: dict[str, list[str]] = {}
     for name, known in names.items():
         for definitions, merged in list(known.items()):
-            for definition in sorted(definitions) if len(definitions) > 1 else ():
+            for definition in sorted(definitions - {_AFTER_LOOP}) if len(definitions) > 1 else ():
                 copies.setdefault(name_of(name, frozenset([definition])), []).append(merged)
 
     def copies_of(name: str, span: Span) -> list[ir.Statement]:
