@@ -169,7 +169,7 @@ class Generator:
             "b": rng.choice(["u8", "i8"]),
         }
         self.steady = {"c": "u8", "total": rng.choice(["u8", "u16"])}
-        self.verticals = 3  # each takes registers
+        self.verticals = rng.randint(1, 3)  # each takes registers
         self.emits = rng.random() < 0.3
 
     def leaf(self, kind, steady=False):

@@ -7,6 +7,7 @@ from vsoc.translate.ir import OPERATORS
 
 RANGES = {"u8": (0, 255), "i8": (-128, 127), "u16": (0, 65535), "i16": (-32768, 32767)}
 RANGES["int"] = RANGES["i16"]
+TABLE = (7, -300, 0, 32767)
 
 
 class Value:
@@ -86,6 +87,7 @@ def reference(source):
     """The globals of the source, in which all integers are Values."""
     scope = {
         "Value": Value,
+        "TABLE": list(map(Value, TABLE)),
         "min": _binary("min"),
         "max": _binary("max"),
         "range": lambda *bounds: map(Value, range(*bounds)),
@@ -138,7 +140,9 @@ class Generator:
         if choice < 0.42:
             divisor = rng.choice([1, 2, 3, 7, 10, 16, 127]) if self.pixel else f"({b} | 1)"
             return f"({a} {rng.choice(['//', '%'])} {divisor})", kind
-        if choice < 0.47 and self.helpers:
+        if choice < 0.5 and not self.pixel:
+            return rng.choice([f"MEMORY[{a} % 5 - 2]", f"TABLE[{a} & 3]"]), "int"
+        if choice < 0.56 and self.helpers:
             return f"{rng.choice(self.helpers)}({a}, {b})", "int"
         if "u16" in (kind, other) and {kind, other} & {"i8", "i16"}:
             b, other = f"pe.{kind}({b})", kind
@@ -170,6 +174,8 @@ class Generator:
         name = self.rng.choice([name for name in self.variables if name[0] != "i"])
         wanted = self.variables[name]
         text, kind = self.expression(self.rng.randint(0, 2), weak=wanted == "int")
+        if not self.pixel and self.rng.random() < 0.2:
+            return f"MEMORY[{name} & 3] {self.rng.choice(['=', '-='])} {text}"
         twins = [other for other in self.variables if other[0] != "i" and other != name]
         twins = [other for other in twins if self.variables[other] == wanted]
         if twins and self.rng.random() < 0.15:
@@ -198,6 +204,12 @@ class Generator:
         counter, bound = f"i{self.loops}", f"{self.expression(1)[0]} & 3"
         heads = [
             [f"for {counter} in range({bound}):"],
+            [f"for {counter} in range({bound}, {rng.choice(['5', '-1, -1', '9, 4'])}):"],
+            [
+                f"{counter} = {bound}",
+                f"while {counter}{rng.choice(['', ' > 0', ' >= 0'])}:",
+                f"    {counter} -= 1",
+            ],
             [f"for {counter} in range({rng.choice(['3', '7, 0, -3', '1, 6, 2'])}):"],
             [
                 f"{counter} = 0",
@@ -221,7 +233,7 @@ class Generator:
 
 
 def scalar_functions(rng):
-    """Source for helper(a, b) and f(a, b)."""
+    """Source for helper(a, b) and f(a, b), which use TABLE and five items of MEMORY."""
     lines = []
     for name, helpers in (("helper", []), ("f", ["helper"])):
         generator = Generator(rng, dict.fromkeys("abc", "int"))

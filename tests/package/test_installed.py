@@ -60,4 +60,5 @@ def test_wheel(version, archive, photograph, tmp_path):
     assert sums == f"bins = {np.bincount(photograph.ravel(), minlength=256).tolist()}\n"
 
     # Each version has its own bytecode.
-    run(python.with_name("pytest"), "-p", "no:cacheprovider", ROOT / "tests" / "translate", **away)
+    tests = [ROOT / "tests" / "translate", ROOT / "tests" / "library" / "test_slots.py"]
+    run(python.with_name("pytest"), "-p", "no:cacheprovider", *tests, **away)

@@ -7,6 +7,8 @@ from vsoc import ChipConfig, Error, convert, convert_and_asm, iasm, matrix, pe, 
 
 PRELUDE = """\
 WIDE = 1024
+level, own, foreign, wide = Parameter(), simd.array(4), matrix.var(), simd.array(2, 32)
+ragged, reals = ((1, 2), (3,)), [0.5, 1.5]
 def on_host(): return 1
 @matrix.assign()
 def elsewhere(): return 1
@@ -66,6 +68,37 @@ def f(n):
         ("takes.x = 1", "assigning to the attribute 'x'"),
         ("(takes if n else on_host)(1)", "a function is not supported here"),
         ("iasm(f'push {n}')", "cannot be put into a string"),
+        ("level.value = 1", "only the host can set a parameter"),
+        ("x = foreign", "this variable exists only on matrix"),
+        ("own[4] = 1", "the index 4 is out of range for 4 item(s)"),
+        ("own[n] = pe.pixel", "a value in data memory must be one ASIP integer"),
+        ("x = own[pe.pixel]", "needs a constant table"),
+        ("x = own[wide[0]]", "this has 32 bits, but an index has 16"),
+        ("x = pe.pixel + wide[0]", "int(v) gives its low 16 bits"),
+        ("x = ragged[n][0]", "differ in length"),
+        ("x = reals[n]", "holds only integers, not 0.5"),
+        ("reals[0] = n", "assigning to an item"),
+        ("x = pe.y", "pe.y has a meaning only in a row"),
+        ("pe.pixel = pe.above(pe.pixel)", "pe.above has a meaning only in a row"),
+        ("pe.emit(1)", "needs a skeleton of the library"),
+        ("pe.emit(1, tag=n)", "a tag must be an integer from 0 to 255"),
+        ("readout.send(n)", "readout.send exists only on readout, but this code runs on simd"),
+        ("simd.snyc()", "did you mean 'sync'"),
+        ("simd.sync(simd)", "another ASIP, matrix or readout"),
+        ("simd.post(matrix, pe.pixel)", "must be one ASIP integer"),
+        ("simd.start(elsewhere)", "neither parameters nor a result"),
+        ("x = pe.left()", "missing 1 required"),
+        (
+            "x = pe.pixel and pe.left(1 if pe.x else pe.pixel)",
+            "no value in the columns that are off",
+        ),
+        (
+            "while pe.pixel: pe.pixel = pe.left(pe.left(pe.pixel))",
+            "has been changed under a condition",
+        ),
+        ("pe.pixel = pe.left(pe.pixel); f(n)", "f() is recursive"),
+        ("x = pe.pixel + 1; f(n); pe.pixel = x", "cannot be kept in variables across it"),
+        ("iasm('index', result=True)", "`index` has no loop in the same text"),
         ("iasm('psuh 1')", "did you mean 'push'"),
         ("iasm('add')", "needs 2 item(s) on it, and there are 0"),
         ("iasm('pick 0')", "needs 1 item(s)"),
@@ -206,3 +239,31 @@ def test_an_unknown_python_is_refused(monkeypatch):
     monkeypatch.setattr(sys, "version_info", (3, 15, 0))
     with pytest.raises(Error, match=r"bytecode of CPython 3\.11, .* only"):
         convert([simd.assign()(lambda: 1)])
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("if y > n: return pe.any(pe.below(pe.pixel))", "cannot be left early"),
+        ("for _ in range(n): pe.pixel = pe.above(pe.pixel)", "whose count is not constant"),
+        ("for _ in pe.rows(0, 2): pass", "cannot nest"),
+    ],
+)
+def test_refused_in_a_loop_over_rows(body, message):
+    source = (
+        f"@simd.assign()\ndef f(n):\n    for y in pe.rows(0, 9):\n        {body}\n    return 0\n"
+    )
+    with pytest.raises(Error, match=message) as caught:
+        convert([define(source)["f"]])
+    assert caught.value.diagnostics[0].span.line == 4
+
+
+def test_columns_cannot_leave_the_rows_apart():
+    @simd.assign()
+    def f():
+        for _ in pe.rows(0, 9):  # here
+            if pe.compare():
+                break
+
+    with refused("all columns must go through a loop over pe.rows() together"):
+        convert([f])

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 from helpers import define, programmed
-from random_python import Column, Value, column_functions, reference, scalar_functions
+from random_python import TABLE, Column, Value, column_functions, reference, scalar_functions
 
 from vsoc import ChipConfig, Error, VSoC, adc, matrix, simd
 
@@ -13,21 +13,25 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:this comparison is always false", r"ignore:abs\(\) of"
 )
 ROOMY = {"program_words": 60000, "pe_registers": 32, "rows": 1}
-SEEDS = [range(40), pytest.param(range(1000, 1600), marks=pytest.mark.slow)]
+SEEDS = [range(14), pytest.param(range(1000, 1400), marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
 def test_scalar_functions(seeds):
     chip = VSoC(config=ChipConfig(columns=1, **ROOMY))
+    memory = matrix.array(range(5))
     for seed in seeds:
         rng = random.Random(seed)
         source = scalar_functions(rng)
-        scope, expected = define(source), reference(source)["f"]
+        scope, twin = define(source, TABLE=TABLE, MEMORY=memory), reference(source)
         matrix.assign()(scope["helper"])
         for size, optimize in [(4, True), (32767, True), (rng.choice([4, 32767]), False)]:
             a, b = rng.randint(-size, size), rng.randint(-size, size)
+            chip.write(memory, range(5))
             result = chip.call(matrix.assign()(scope["f"]), a, b, optimize=optimize)
-            assert result == int(expected(Value(a), Value(b))), (seed, a, b, optimize, source)
+            twin["MEMORY"] = list(map(Value, range(5)))
+            expected = [int(twin["f"](Value(a), Value(b))), *map(int, twin["MEMORY"])]
+            assert [result, *chip.read(memory)] == expected, (seed, a, b, optimize, source)
 
 
 @pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])

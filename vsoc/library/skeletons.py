@@ -139,14 +139,15 @@ class _Frame:
         matrix.mem(first, count)  # the reset level, which each read subtracts
         matrix.expose(first, count, time=_EXPOSURE)
         matrix.wait_exposure()
-        matrix.sync(simd)  # the columns are clear
         for row in range(_HEIGHT):
+            y = _Y + row  # while simd still converts
+            matrix.sync(simd)  # the columns are clear
             if self.slots["READ"]:
-                run_on_matrix(self.slots["READ"], _Y + row)
+                run_on_matrix(self.slots["READ"], y)
             else:
-                matrix.pulse(_Y + row)
+                matrix.pulse(y)
             matrix.sync(simd)  # they hold a row
-            matrix.sync(simd)  # they are clear again
+        matrix.sync(simd)
 
     @simd.assign()
     def process_rows(self) -> None:

@@ -29,8 +29,8 @@ def _count(number: int) -> int:
     return number if 0 <= number < _FAR else _FAR
 
 
-_EXACT: dict[str | Type, Callable[..., int]] = {
-    **{name: function for name, function in ir.OPERATORS.items()},
+_EXACT: dict[str, Callable[..., int]] = {
+    **ir.OPERATORS,
     "<<": lambda a, b: a << _count(b),
     ">>": lambda a, b: a >> _count(b),
     ">>>": lambda a, b: (a & 0xFFFF) >> _count(b),

@@ -286,7 +286,8 @@ class _Unit:
     def sections(self) -> dict[Entry, list[Instruction]]:
         if self.effort is not _Effort.PLAIN:
             self.optimise()
-        code, used = {}, {}
+        code: dict[Entry, list[Instruction]] = {}
+        used: dict[Entry, frozenset[int]] = {}
         clobbers = self.program.clobbers
         clobbers.clear()
         order = self.callees_first()

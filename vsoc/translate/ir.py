@@ -330,7 +330,7 @@ def with_operands(step: Step, change: Callable[[Expr], Expr]) -> Step:
     operands = tuple(map(change, step.operands))
     if all(map(operator.is_, operands, step.operands)):
         return step
-    return replace(step, operands=operands)  # type: ignore[type-var, arg-type]
+    return replace(step, operands=operands)
 
 
 def is_pure(step: Statement | Exit) -> bool:

@@ -1,7 +1,7 @@
 """What `pe.emit` and `readout.send` put on PARDOUT in a library skeleton, where they can mix.
 
 simd posts a header and a row number to readout for each latched row. readout sends the header and
-the row, and then either a whole row as a burst, or the number of hits and a (column, word) for each.
+the row, and then the whole row as a burst, or the number of hits and a (column, word) for each.
 A program that only sends integers of one width sends them bare, with no headers.
 """
 

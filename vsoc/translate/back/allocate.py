@@ -162,7 +162,7 @@ class _Conflicts:
             return location
 
         for _, *move in sorted(self.moves, key=lambda move: -move[0]) if coalesce else ():
-            kept, gone = sorted(map(find, move), key=lambda each: each not in fixed)  # type: ignore[arg-type]
+            kept, gone = sorted(map(find, move), key=lambda each: each not in fixed)
             is_taken = gone in fixed or gone in neighbours[kept] or fixed.get(kept) in barred[gone]
             if kept != gone and not is_taken:
                 merged[gone] = kept

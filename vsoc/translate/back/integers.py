@@ -59,7 +59,7 @@ class Integers:
 
     def access(self, mnemonic: str, storage: Storage, index: ir.Expr) -> None:
         """`load` or `store`. The constant part of the index goes into the instruction."""
-        offset, rest = 0, None
+        rest: ir.Expr | None = None
         match index:
             case ir.Const(offset):
                 pass

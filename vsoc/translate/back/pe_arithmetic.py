@@ -1,7 +1,7 @@
 """Integer operations of any width on the 8-bit PEs.
 
-A value is a list of bytes, the lowest first, each a source of a PE instruction. All bytes are computed,
-and those that nobody reads are removed later.
+A value is a list of bytes, the lowest first, each a source of a PE instruction. Bytes
+that nobody reads are removed later.
 """
 
 from __future__ import annotations
@@ -312,7 +312,7 @@ class PeArithmetic:
         return product
 
     def divide_by(self, value: Bytes, divisor: int, signed: bool, bits: int) -> tuple[Bytes, Bytes]:
-        """Quotient and remainder for a positive divisor. `bits` is of the value without its sign."""
+        """Quotient and remainder for a positive divisor. The value has `bits` besides its sign."""
         size = len(value)
         # For a < 0, a // d is ~(~a // d).
         signs = [self.sign(value) if signed else 0] * size

@@ -10,8 +10,8 @@ from vsoc.translate.back.layout import ends_block, physical_blocks
 
 
 def keep_on_stack(code: list[Instruction]) -> list[Instruction]:
-    """A value that is put in its slot only to be picked once stays where it is. Before allocation."""
-    result = []
+    """A value that is put in its slot only to be picked once stays where it is."""
+    result: list[Instruction] = []
     for instructions, live in live_after_each(physical_blocks(code)):
         kept: list[Instruction | None] = list(instructions)
         for index in reversed(range(len(kept))):
@@ -64,7 +64,8 @@ def _shortened(code: list[Instruction], start: int) -> bool:
     is_copy = (first.mnemonic, first.operands, first.pops) == ("pick", (0,), 0)
     if not is_copy and first.mnemonic != "reserve":
         return False
-    height, between = int(is_copy), []  # above the slot
+    height = int(is_copy)  # above the slot
+    between: list[Instruction] = []
     for end in range(start + 1, len(code)):
         each = code[end]
         (n,) = each.operands if each.mnemonic in ("pick", "put", "slide") else (None,)

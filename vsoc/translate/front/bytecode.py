@@ -219,7 +219,7 @@ def _pair_loops(ops: list[Op]) -> list[Op]:
 
 
 def _merge_copied_tests(ops: list[Op], positions: dict[int, dis.Positions | None]) -> list[Op]:
-    """Before 3.14, CPython repeats the test of a `while` at its end, while `continue` goes to the top.
+    """Before 3.14, CPython repeats the test of a `while` at its end, but not for `continue`.
 
     That makes two loops of one, and columns would leave them at other times. So the copy becomes a
     jump to the original.

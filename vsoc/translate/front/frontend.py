@@ -152,7 +152,8 @@ class _Interpreter:
 
     def on_store_outer(self, op: Op) -> None:
         target = self.scope.outer(op.argument, may_be_missing=True)
-        self.store_in(target, *self.builder.pop(1), f"the outer or global variable '{op.argument}'")
+        (value,) = self.builder.pop(1)
+        self.store_in(target, value, f"the outer or global variable '{op.argument}'")
 
     def store_in(self, target: object, value: Item, title: str) -> None:
         if not isinstance(target, Single):
@@ -252,11 +253,10 @@ class _Interpreter:
             container = Host(self.on_host(lambda: sorted(known)), span)
         if (options := members(container)) is None:
             return None
-        return functools.reduce(
-            lambda a, b: to_expr(builder.pruned(ir.apply("|", a, b, span=span))),
-            (test("==", option) for option in options),
-            ir.Const(0, span=span),
-        )
+        found: ir.Expr = ir.Const(0, span=span)
+        for option in options:
+            found = to_expr(builder.pruned(ir.apply("|", found, test("==", option), span=span)))
+        return found
 
     def on_call(self, op: Op) -> None:
         count, keywords = op.argument

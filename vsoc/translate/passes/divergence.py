@@ -2,7 +2,7 @@
 
 That and the regions decide each other. An ASIP integer stays one under a condition on PE values for
 as long as all columns that can read it agree on it. It becomes per-column where paths that columns
-took apart meet with different definitions of it, or where columns leave its loop in different turns.
+took apart meet with different definitions of it, or where they leave its loop in different turns.
 """
 
 from __future__ import annotations

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -96,13 +96,12 @@ def liveness(function: ir.Function, *, count_dead: bool = True) -> dict[int, set
 # ---- Copying and inserting ----
 
 
-def renamed(block: ir.Block, new_name: Callable[[str], str]) -> ir.Block:
+def renamed(block: ir.Block, names: Mapping[str, str]) -> ir.Block:
     def variable(old: ir.Var) -> ir.Var:
-        name = new_name(old.name)
-        return old if name == old.name else replace(old, name=name)
+        return replace(old, name=names[old.name]) if old.name in names else old
 
     def expression(old: ir.Expr) -> ir.Expr:
-        if isinstance(old, ir.Apply) and any(new_name(name) != name for name in old.reads):
+        if isinstance(old, ir.Apply) and not names.keys().isdisjoint(old.reads):
             return replace(old, operands=tuple(map(expression, old.operands)))
         return variable(old) if isinstance(old, ir.Var) else old
 
@@ -112,7 +111,7 @@ def renamed(block: ir.Block, new_name: Callable[[str], str]) -> ir.Block:
             results=tuple(map(variable, each.results)),
             operands=tuple(map(expression, each.operands)),
         )
-        if any(new_name(name) != name for name in each.reads | each.writes)
+        if not names.keys().isdisjoint(each.reads | each.writes)
         else each
         for each in block.statements
     )

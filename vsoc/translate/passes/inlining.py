@@ -38,9 +38,8 @@ def inline_calls(
 
 def _body(callee: ir.Function, call: ir.Call, depth: int, rest: int) -> dict[int, ir.Block]:
     suffix = f"'{next(callee.numbers)}"
-
-    def local(name: str) -> str:
-        return name if ir.is_shared(name) else name + suffix
+    names = {*callee.parameters, *edit.variables(callee)}
+    local = {name: name + suffix for name in names if not ir.is_shared(name)}
 
     def adapted(number: int, block: ir.Block) -> ir.Block:
         block = edit.renamed(block, local)
@@ -48,7 +47,7 @@ def _body(callee: ir.Function, call: ir.Call, depth: int, rest: int) -> dict[int
         if number == callee.entry:
             arguments = zip(callee.parameters, call.operands, strict=True)
             statements = (
-                *(ir.assign(ir.Var(local(n), span=call.span), a, call.span) for n, a in arguments),
+                *(ir.assign(ir.Var(local[n], span=call.span), a, call.span) for n, a in arguments),
                 *statements,
             )
         if not end.targets:

@@ -77,7 +77,7 @@ def _counted_loops(function: ir.Function) -> Iterator[_Counted]:
         return
     before = flow.predecessors(function.successors())
     dominators = flow.Dominators(function.successors(), function.entry)
-    for header, body in reversed(bodies.items()):
+    for header, body in reversed(list(bodies.items())):
         latches = [number for number in before[header] if number in body]
         if len(latches) != 1 or len(before[header]) != 2:
             continue
@@ -198,10 +198,16 @@ def _unrolled(function: ir.Function, loop: _Counted, turns: int) -> ir.Function:
     turn = {n: block for n, block in function.blocks.items() if n in loop.body}
     latch = turn[loop.latch]
     turn[loop.latch] = replace(latch, exit=ir.jump(loop.header, latch.exit.span))
+    live = edit.liveness(function)
+    ends = [loop.header, loop.done, *(target for _, target in _early_exits(function, loop))]
+    own = edit.written(function, loop.body).difference(*(live[number] for number in ends))
     copies: dict[int, ir.Block] = {}
     following = loop.done
     for _ in range(turns):
-        copy, numbers = edit.renumbered(function, turn, {loop.header: following})
+        suffix = f"'{next(function.numbers)}"
+        names = {name: name + suffix for name in own if not ir.is_shared(name)}
+        renamed = {number: edit.renamed(block, names) for number, block in turn.items()}
+        copy, numbers = edit.renumbered(function, renamed, {loop.header: following})
         copies, following = copy | copies, numbers[loop.header]
     blocks = edit.inserted(function.blocks, copies, before=loop.header)
     blocks[loop.before] = blocks[loop.before].redirected({loop.header: following})
@@ -284,7 +290,8 @@ def _on_hardware(
     # `leave` can go only to the loop's end, so a variable says where to go on from there.
     way = function.new_variable(INT, span)
     elsewhere = list(dict.fromkeys(target for _, target in early if target != loop.done))
-    done, after = loop.done, {}
+    done = loop.done
+    after: dict[int, ir.Block] = {}
     for code, target in enumerate(elsewhere, 1):
         test = way if len(elsewhere) == 1 else op("==", way, code)
         choice = ir.Block((), ir.Exit((test,), (target, done), span=span), depth)

@@ -7,6 +7,7 @@ outcome is known on that path goes straight on.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from vsoc.translate import algebra, ir
@@ -59,16 +60,16 @@ class _Propagation:
         block = self.function.blocks[number]
         if number in self.loops:
             _forget(facts, edit.written(self.function, self.loops[number]))
-        statements = []
+        statements, known_now = [], partial(self.value, facts=facts, number=number)
         for old in block.statements:
-            statement = ir.with_operands(old, lambda each: self.value(each, facts, number))
+            statement = ir.with_operands(old, known_now)
             _forget(facts, statement.writes)
             statements.append(statement)
             if isinstance(statement, ir.Assign):
                 self.learn(facts, statement.results[0], statement.operands[0])
             else:
                 facts |= {result.name: _Fact(result.bounds) for result in statement.results}
-        end = ir.with_operands(block.exit, lambda each: self.value(each, facts, number))
+        end = ir.with_operands(block.exit, known_now)
         if isinstance(end.condition, ir.Const) and not self.keeps_branches:
             end = ir.jump(end.targets[0 if end.condition.value else 1], end.span)
         targets = []

@@ -1,9 +1,9 @@
 """Loops over `pe.rows`, and with them `pe.y`, `pe.above` and `pe.below`.
 
 Such a loop becomes a software pipeline. Its body is cut into stages, and in step t stage s works on
-row t - s, so `below(v)` is simply what an earlier stage has just computed. A value that a later stage
-or `above` needs goes through a delay line of registers. A line is filled with the first row, and
-after the last row its input stands still, so the edges repeat.
+row t - s, so `below(v)` is simply what an earlier stage has just computed. A value that a later
+stage or `above` needs goes through a delay line of registers. A line is filled with the first row,
+and after the last row its input stands still, so the edges repeat.
 
 The steps at the start and the end run a copy of the body that tests which stages have a row. The
 steps between run one without tests.
@@ -177,13 +177,11 @@ class _Step:
 
     def __init__(self, loop: _RowLoop, out: _Writer, schedule: Schedule) -> None:
         self.loop, self.out, self.schedule = loop, out, schedule
-        self.suffix = f"'{out.label()}"
-
-    def own_name(self, name: str) -> str:
-        return name + self.suffix if name in self.schedule.locals else name
+        suffix = f"'{out.label()}"
+        self.own_names = {name: name + suffix for name in schedule.locals}
 
     def delayed(self, value: ir.Var, steps: int) -> ir.Var:
-        name = f"{value.name}'-{steps}" if steps else self.own_name(value.name)
+        name = f"{value.name}'-{steps}" if steps else self.own_names[value.name]
         return replace(value, name=name)
 
     def write_tested(self) -> None:
@@ -223,7 +221,7 @@ class _Step:
         def adapted(block: ir.Block, reads_values: bool) -> ir.Block:
             if reads_values:
                 block = block.with_operands(lambda each: algebra.substitute(each, of_this_row))
-            return _in_row(edit.renamed(block, self.own_name), row)
+            return _in_row(edit.renamed(block, self.own_names), row)
 
         def of_this_row(value: ir.Var) -> ir.Var:
             steps = schedule.delay(task, value.name)

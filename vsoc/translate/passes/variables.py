@@ -97,7 +97,7 @@ def surely_set(function: ir.Function) -> dict[int, set[str]]:
 
 def _reaching_definitions(function: ir.Function, every_name: bool = False) -> dict[int, _Reaching]:
     """At the start of each block, for the variables that are read outside their own block."""
-    tracked = set()
+    tracked: set[str] = set()
     for block in function.blocks.values():
         own: set[str] = set()
         for step in block.steps:
@@ -196,8 +196,10 @@ def unite_variables(function: ir.Function) -> ir.Function:
             for other in conflicts[gone]:
                 conflicts[other].add(kept)
 
+    names = {name: find(name) for name in united}
+
     def tidied(block: ir.Block) -> ir.Block:
-        block = edit.renamed(block, find)
+        block = edit.renamed(block, names)
         needed = (
             s for s in block.statements if not isinstance(s, ir.Assign) or s.results != s.operands
         )
