@@ -13,12 +13,25 @@ import numpy as np
 DTYPES = {"u8": np.uint8, "i8": np.int8, "u16": np.uint16, "i16": np.int16}
 TABLE = tuple(n * n * 37 % 251 for n in range(16))
 _OPERATORS = {
-    **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
-    **{ast.FloorDiv: operator.floordiv, ast.Mod: operator.mod, ast.BitXor: operator.xor},
-    **{ast.BitAnd: operator.and_, ast.BitOr: operator.or_, ast.USub: operator.neg},
-    **{ast.LShift: operator.lshift, ast.RShift: operator.rshift, ast.Invert: operator.invert},
-    **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
-    **{ast.Eq: operator.eq, ast.NotEq: operator.ne, ast.Not: np.logical_not},
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.BitXor: operator.xor,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.USub: operator.neg,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.Invert: operator.invert,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Not: np.logical_not,
 }
 
 
@@ -94,7 +107,7 @@ class Interpreter:
         self.names[node.target.id] = np.cumsum(value, 0, value.dtype) + value.dtype.type(5)
 
     def on_If(self, node, loop):
-        holds = self.value(node.test) != 0
+        holds = self.spread(self.value(node.test)) != 0
         other, self.on = self.on & ~holds, self.on & holds
         self.block(node.body, loop)
         done, self.on = self.on, other
@@ -175,7 +188,8 @@ class Generator:
     def leaf(self, kind, steady=False):
         names = self.steady if steady else self.kinds | self.steady
         if self.rng.random() < 0.2:
-            return f"pe.{kind}({self.rng.choice(['pe.x', 'pe.y', 'level', *self.counters * (not steady)])})"
+            plain = ["pe.x", "pe.y", "level", *self.counters * (not steady)]
+            return f"pe.{kind}({self.rng.choice(plain)})"
         name = self.rng.choice(list(names))
         return name if names[name] == kind else f"pe.{kind}({name})"
 
@@ -227,7 +241,8 @@ class Generator:
     def condition(self, is_nested):
         choice = self.rng.random()
         if choice < 0.2:
-            return f"{self.comparison(is_nested)} {self.rng.choice(['and', 'or'])} {self.comparison(True)}"
+            first, second = self.comparison(is_nested), self.comparison(True)
+            return f"{first} {self.rng.choice(['and', 'or'])} {second}"
         if choice < 0.3:
             return self.rng.choice(["pe.y & 1", "level > 50", "not pe.y % 3"])
         if choice < 0.4 and not is_nested:

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 import typer
-from helpers import run
+from helpers import ROOT, run
 from typer.testing import CliRunner
 
 from vsoc import Error, assemble
@@ -42,7 +42,7 @@ def command(tmp_path):
 
 
 def test_the_python_lines_stand_beside_the_assembler(command):
-    text = command(MODULE, "report")
+    text = command(MODULE, "-f", "report")
     assert text.splitlines()[2:6] == [
         "[main:readout] {  ; report",
         "    gpio.in                       ; task.py:9  readout.send(double(readout.gpio_in()))  # größe ; }",  # noqa: E501
@@ -50,7 +50,7 @@ def test_the_python_lines_stand_beside_the_assembler(command):
         "    out",
     ]
     assert assemble(text)._images.keys() == {"readout"}
-    assert "call double" in command(MODULE, "report", "-O0") and "call" not in text
+    assert "call double" in command(MODULE, "-f", "report", "-O0") and "call" not in text
 
 
 def test_a_script_runs_until_it_translates(command, tmp_path):
@@ -69,6 +69,15 @@ def test_a_script_runs_until_it_translates(command, tmp_path):
     assert assemble(text)._images.keys() == {"matrix", "simd", "readout"}
 
 
+def test_a_script_with_arguments(command, tmp_path):
+    example = (ROOT / "examples" / "solarise.py").read_text()
+    assert "[main:matrix]" in command(example, tmp_path / "frame.png")
+    assert "[main:matrix]" not in command(example, "-f", "solarise")
+    assert not (tmp_path / "frame.png").exists()
+    with pytest.raises(Error, match="give its arguments after its name"):
+        command(example)
+
+
 def test_without_a_translation_it_finds_what_there_is(command):
     text = command(MODULE)
     assert "; report" in text and "; double" not in text and "task.py:13" in text
@@ -79,7 +88,7 @@ def test_without_a_translation_it_finds_what_there_is(command):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1"])
 def test_a_script_is_read_as_python_reads_it(command, encoding):
     source = "# coding: latin-1\n" * (encoding == "latin-1") + MODULE
-    assert "# größe" in command(source.replace("\n", "\r\n").encode(encoding), "report")
+    assert "# größe" in command(source.replace("\n", "\r\n").encode(encoding), "-f", "report")
 
 
 @pytest.mark.parametrize(
@@ -89,8 +98,8 @@ def test_a_script_is_read_as_python_reads_it(command, encoding):
         ("def f(:\n", [], r"task.py:1:\d+: error: this is not Python"),
         (b"\xff\xfex\x00", [], "this is not Python"),
         ("x = 1\ny = x // 0\n", [], "task.py:2: error: the script ended with ZeroDivisionError"),
-        (MODULE, ["reprot"], "(?s)defines no 'reprot'.*did you mean 'report'"),
-        (MODULE, ["pe"], "not assigned to an ASIP"),
+        (MODULE, ["-f", "reprot"], "(?s)defines no 'reprot'.*did you mean 'report'"),
+        (MODULE, ["-f", "pe"], "not assigned to an ASIP"),
         (MODULE.replace("2 * x", "x / 2"), [], "task.py:5:12: error: `/` is not supported"),
     ],
 )

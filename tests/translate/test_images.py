@@ -6,7 +6,18 @@ import pytest
 from helpers import define, programmed, refused
 from numpy_columns import DTYPES, shifted
 
-from vsoc import ChipConfig, VSoC, convert, convert_and_asm, matrix, pe, readout, simd
+from vsoc import (
+    ChipConfig,
+    Parameter,
+    VSoC,
+    convert,
+    convert_and_asm,
+    iasm,
+    matrix,
+    pe,
+    readout,
+    simd,
+)
 
 SCENE = np.random.default_rng(7).integers(0, 256, (12, 37), np.uint8)
 WIDE = SCENE.astype(int)
@@ -303,3 +314,29 @@ def test_warnings(line, message):
     with pytest.warns(UserWarning, match=message) as caught:
         convert([define(f"@simd.assign()\ndef proc():\n    {line}\n")["proc"]])
     assert [warning.lineno for warning in caught] == [3]
+
+
+def test_rows_under_a_condition_of_the_asip(loaded, chip):
+    opens = Parameter(0)
+
+    @simd.assign()
+    def proc():
+        if opens and pe.y != 4:
+            pe.pixel = extreme(max, extreme(min, pe.pixel))
+
+    skeleton = loaded(proc)
+    assert np.array_equal(skeleton.acquire_img(), SCENE)
+    chip.write(opens, 1)
+    opened = cv2.morphologyEx(SCENE, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    assert np.array_equal(skeleton.acquire_img(), np.where(np.c_[:12] == 4, SCENE, opened))
+
+
+def test_a_register_of_inline_assembler_stays_in_its_row(loaded):
+    @simd.assign()
+    def proc():
+        first = pe.pixel
+        iasm("pe.mov r2, r0")
+        pe.pixel = pe.below(first)
+        iasm("pe.add r0, r0, r2")
+
+    assert np.array_equal(loaded(proc).acquire_img(), SCENE + shifted(SCENE, 1, 0))

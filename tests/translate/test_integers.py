@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 from helpers import define, programmed
 
-from vsoc import ChipConfig, convert, iasm, matrix, readout, simd
-
-from vsoc.translate.entries import entry_of
+from vsoc import convert, iasm, matrix, readout, simd
 from vsoc.translate.analysis import Analysis
+from vsoc.translate.entries import entry_of
 from vsoc.translate.ir import OPERATORS
 
 EDGES = [-32768, -32767, -300, -7, -1, 0, 1, 2, 7, 15, 16, 255, 32767]

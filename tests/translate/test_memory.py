@@ -1,7 +1,6 @@
 """Tables, variables, arrays, parameters and 32-bit integers."""
 
 import itertools
-import operator
 
 import numpy as np
 import pytest
@@ -155,50 +154,21 @@ def test_a_full_data_memory(chip):
         chip.program(convert_and_asm([main], config=ChipConfig(data_words=2000)))
 
 
-@pytest.mark.parametrize(
-    ("symbols", "optimize"),
-    [("+ - & | ^ < <= > >= == !=", True), ("* // % << >>", True), ("+ < * // >>", False)],
-)
-def test_32_bit_operators(chip, symbols, optimize):
-    names = dict(zip("+ - & | ^ < <= > >= == != * // % << >>".split(), [  # noqa: SIM905
-        "add", "sub", "and_", "or_", "xor", "lt", "le", "gt", "ge", "eq", "ne", "mul", "floordiv", "mod", "lshift", "rshift",
-    ], strict=True))  # fmt: skip
-    forms = {f"a {symbol} b": getattr(operator, names[symbol]) for symbol in symbols.split()}
-    if "<<" in symbols or ">>" in symbols:
-        forms = {text: f for text, f in forms.items() if text[2:4] not in ("<<", ">>")}
-        forms |= {
-            "a << (b & 63)": lambda a, b: a << (b & 63),
-            "a >> (b & 63)": lambda a, b: a >> (b & 63),
-        }
-    others = [
-        "min(a, b)",
-        "max(a, 70000)",
-        "abs(a) - ~b",
-        "-a + int(b)",
-        "a << 5",
-        "a >> 19",
-        "a >> 3",
-    ]
-    sends = "".join(
-        f"            readout.send(readout.i32({text}))\n" for text in [*forms, *others]
-    )
-    source = (
-        "@readout.assign()\ndef main():\n    for a in LONGS:\n        for b in SECOND:\n" + sends
-    )
-    second = [n for n in LONGS if n]
-    chip.program(
-        convert_and_asm([define(source, LONGS=LONGS, SECOND=second)["main"]], optimize=optimize)
-    )
-    narrow = {"int": lambda n: (n + 32768) % 65536 - 32768}
+@both_ways
+def test_32_bit_operators(chip, optimize):
+    forms = [f"a {symbol} b" for symbol in ("+", "-", "*", "//", "%", "&", "|", "^")]
+    forms += [f"a {symbol} b" for symbol in ("<", "<=", ">", ">=", "==", "!=")]
+    forms += ["a << (b & 63)", "a >> (b & 63)", "a << 5", "a << 17", "a >> 3", "a >> 19"]
+    forms += ["min(a, b)", "max(a, 70000)", "abs(a) - ~b", "-a + int(b)"]
+    sends = "".join(f"            readout.send(readout.i32({form}))\n" for form in forms)
+    source = f"@readout.assign()\ndef main():\n    for a in A:\n        for b in B:\n{sends}"
+    divisors = [n for n in LONGS if n]
+    chip.program(convert_and_asm([define(source, A=LONGS, B=divisors)["main"]], optimize=optimize))
     expected = [
-        (int(value) + 2**31) % 2**32 - 2**31
-        for a, b in itertools.product(LONGS, second)
-        for value in [
-            *(f(a, b) for f in forms.values()),
-            *(eval(t, narrow | {"a": a, "b": b}) for t in others),
-        ]
+        (eval(form, {"a": a, "b": b, "int": lambda n: (n + 2**15) % 2**16 - 2**15}) + 2**31) % 2**32
+        for a, b, form in itertools.product(LONGS, divisors, forms)
     ]
-    assert chip.run().view(np.int32).tolist() == expected
+    assert (chip.run().view(np.int32).astype(int) + 2**31).tolist() == expected
 
 
 def test_32_bit_arguments_and_results(chip):

@@ -35,8 +35,10 @@ class _Reached(BaseException):
         self.source, self.config, self.optimize = source, config, optimize
 
 
-def listing(file: Path, names: Sequence[str], *, optimize: bool) -> str:
-    with _as_script(file) as scope:
+def listing(file: Path, arguments: Sequence[str], names: Sequence[str], *, optimize: bool) -> str:
+    with _as_script(file, arguments) as scope:
+        if names:  # only its definitions are wanted
+            scope["__name__"] = file.stem
         earlier = BaseSkeleton._latest
         reached = _run(file, scope)
         sources: list[build.Source]
@@ -69,12 +71,12 @@ def beside(text: str) -> str:
 
 
 @contextmanager
-def _as_script(file: Path) -> Iterator[dict[str, Any]]:
+def _as_script(file: Path, arguments: Sequence[str]) -> Iterator[dict[str, Any]]:
     """The surroundings that `python FILE` has, but with its prints on standard error."""
     module = ModuleType("__main__")
     module.__file__ = str(file)
     saved = sys.argv, sys.path[:], sys.modules["__main__"]
-    sys.argv, sys.modules["__main__"] = [str(file)], module
+    sys.argv, sys.modules["__main__"] = [str(file), *arguments], module
     sys.path.insert(0, str(file.resolve().parent))
     try:
         with redirect_stdout(sys.stderr):
@@ -104,7 +106,8 @@ def _run(file: Path, scope: dict[str, Any]) -> _Reached | None:
         if not isinstance(error, SystemExit) or error.code:
             own = [each for each in traceback_spans(error.__traceback__) if each.file == str(file)]
             problem = f"the script ended with {type(error).__name__}: {error}"
-            raise Error(problem, own[-1] if own else None) from None
+            hint = "give its arguments after its name, or choose a function with -f"
+            raise Error(problem, own[-1] if own else None, hint=hint) from None
     finally:
         build.observer.reset(token)
     return None

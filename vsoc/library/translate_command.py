@@ -10,9 +10,12 @@ import typer
 
 def translate(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A Python script or module.")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[ARGS]...", help="The script's own.")
+    ] = None,
     functions: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[FUNCTION]...", help="Assigned functions to translate instead."),
+        typer.Option("--function", "-f", help="Translate this assigned function instead."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write to this file.")
@@ -27,7 +30,7 @@ def translate(
     from vsoc.library.listing import listing
     from vsoc.support.files import replacing
 
-    text = listing(file, functions or [], optimize=not plain)
+    text = listing(file, arguments or [], functions or [], optimize=not plain)
     if output is None:
         typer.echo(text, nl=False)
         return

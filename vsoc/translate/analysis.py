@@ -23,8 +23,8 @@ from vsoc.translate.passes.longs import split_longs
 from vsoc.translate.passes.neighbours import reach_neighbours
 from vsoc.translate.passes.optimise import unroll_for_rows
 from vsoc.translate.passes.regions import parted
+from vsoc.translate.passes.stages import places_changed
 from vsoc.translate.passes.variables import propagate_literals, split_variables
-from vsoc.translate.storage import Storage
 from vsoc.translate.types import INT, LONG, U8, Type
 
 _DEEPEST_CALL = 64
@@ -88,11 +88,13 @@ class Analysis:
     def acts(self, entries: Iterable[Entry], name: str) -> list[ir.Act]:
         return [act for each in self.reached(entries) for act in acts_in(self.built(each), name)]
 
-    def memory_of(self, entry: Entry) -> set[Storage]:
-        """The variables and arrays that a call may use."""
-        loads = (load for a in self.reached([entry]) for load in self.built(a).operations("load"))
-        used = {each.subject for each in (*loads, *self.acts([entry], "store"))}  # type: ignore[attr-defined]
-        return {storage for storage in used if not storage._is_fixed}
+    def memory_of(self, entry: Entry) -> set[object]:
+        """The places, besides shared variables, that a call may use and that can change."""
+        places: set[object] = set()
+        for function in (self._with_shared(self.built(each)) for each in self.reached([entry])):
+            places.update(a.subject for a in function.operations("load") if a.reads_memory)
+            places.update(*map(places_changed, function.steps()))
+        return places
 
     def shared_by(self, entry: Entry) -> tuple[ir.Var, ...]:
         """The shared PE variables that a call may use."""

@@ -260,6 +260,7 @@ class Asm(_Statement):
     """By how much all that changes the depth of the operand stack."""
     registers: frozenset[int]
     """The PE registers that the text names."""
+    uses_memory: bool
     words: int
 
     def __str__(self) -> str:

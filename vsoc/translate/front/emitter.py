@@ -94,9 +94,8 @@ class Emitter:
             )
         results = (builder.new_variable(),) * result
         leaves = len(exprs) + effect.change - result
-        builder.perform(
-            ir.Asm(results, exprs, text, leaves, effect.registers, effect.words, span=builder.span)
-        )
+        uses = effect.registers, effect.uses_memory, effect.words
+        builder.perform(ir.Asm(results, exprs, text, leaves, *uses, span=builder.span))
         return RunTimeValue(results[0]) if result else None
 
     # ---- Registers and data memory ----

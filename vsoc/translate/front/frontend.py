@@ -53,6 +53,7 @@ _HOST_UNARY: dict[str, Callable[[Any], Any]] = {
     "+": operator.pos,
     "~": operator.invert,
 }
+_BY_VALUE = "a variable that is passed or assigned gives its value; use it by its own name"
 _ENDS_SEGMENT = ("jump", "branch", "for_start", "for_next", "return")
 _LONGEST_CHOICE = 8  # a literal tuple up to this length may be chosen at run time
 
@@ -168,7 +169,10 @@ class _Interpreter:
         (item,) = self.builder.pop(1)
         name = op.argument
         if not isinstance(item, Host):
-            raise TranslationError(f"a value on the chip has no attribute '{name}'")
+            raise TranslationError(
+                f"a value on the chip has no attribute '{name}'",
+                hint=_BY_VALUE if name == "value" else None,
+            )
         owner = item.value
         if (owner is pe or isinstance(owner, Namespace)) and name not in dir(owner):
             names = [each for each in dir(owner) if not each.startswith("_")]

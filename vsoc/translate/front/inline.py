@@ -37,6 +37,7 @@ class Effect:
     change: int
     registers: frozenset[int]
     """The PE registers that it names. A word that is no known instruction may use pe.pixel."""
+    uses_memory: bool
     words: int
 
 
@@ -91,7 +92,8 @@ def _walk(graph: Graph) -> Effect:
     if final.scopes:
         raise AssemblyError("a pe.if has no pe.end in the same text", graph.nodes[-1].span)
     registers = frozenset(register for node in graph.nodes for register in _registers(node))
-    return Effect(-lowest, final.depth, registers, end)
+    uses_memory = any(node.name.startswith(("load", "store")) for node in graph.nodes)
+    return Effect(-lowest, final.depth, registers, uses_memory, end)
 
 
 def _instruction(node: Node) -> Instruction | None:

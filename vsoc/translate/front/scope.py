@@ -19,7 +19,16 @@ from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front.builder import Builder
 from vsoc.translate.front.bytecode import Op
-from vsoc.translate.front.values import Host, Item, Tuple, View, is_number, to_expr, to_host
+from vsoc.translate.front.values import (
+    Host,
+    Item,
+    Tuple,
+    View,
+    is_number,
+    members,
+    to_expr,
+    to_host,
+)
 from vsoc.translate.storage import Single
 
 
@@ -60,6 +69,8 @@ class Scope:
             return
         if isinstance(item, Host) and isinstance(item.value, numbers.Number | str | None):
             item = to_expr(item)  # refuses all but integers
+        if isinstance(item, Host) and type(item.value) is tuple and self._stores[name] > 1:
+            item = Tuple(members(item) or (), item.span)
         stored = self._stored(item, name)
         if not is_number(item):
             builder.assign(ir.Var(name, span=builder.span), ir.Const(0, span=builder.span))

@@ -15,7 +15,18 @@ from vsoc.translate.algebra import convert, make
 from vsoc.translate.errors import TranslationError, TranslationWarning
 from vsoc.translate.passes.divergence import Inference, result_type
 from vsoc.translate.passes.regions import parted
-from vsoc.translate.types import EXACT, I16, INT, LONG, U8, U16, Type, hull, long_in_columns
+from vsoc.translate.types import (
+    EXACT,
+    I16,
+    INT,
+    LONG,
+    U8,
+    U16,
+    Type,
+    hull,
+    long_in_columns,
+    promote,
+)
 
 _CHARGES = (-(1 << 23), (1 << 23) - 1)
 _SATURATING = {"add_sat": "+", "sub_sat": "-", "absdiff": "-"}
@@ -221,7 +232,8 @@ class _Elaborator:
                 self.check_fits(operand, own, LONG if LONG in kinds else INT)
         elif name in ("add_sat", "sub_sat", "absdiff"):
             for operand, own in operands:
-                self.check_fits(operand, own, EXACT)
+                room = promote(kinds[0], kinds[1], node.span) if name == "absdiff" else EXACT
+                self.check_fits(operand, own, room, exactly=True)
         elif name in ir.OPERATORS:
             is_shift = name in ("<<", ">>") and kind.per_column
             for operand, own in operands[: 1 if is_shift else 2]:

@@ -14,6 +14,7 @@ from vsoc.translate import algebra, flow, ir
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.passes import edit
+from vsoc.translate.passes.hoist import hoist_vertical
 
 _SHIFT = {"above": 1, "below": -1}
 
@@ -108,8 +109,8 @@ class Schedule:
                     raise TranslationError(
                         "this needs the row below, which in turn needs this row's result",
                         belows[-1].opening[0].span,
-                        hint="a variable that lasts from row to row cannot both feed pe.below() "
-                        "and depend on it",
+                        hint="what lasts from row to row (a pe.var, data memory, or a register of "
+                        "inline assembler) cannot both feed pe.below() and depend on it",
                     )
                 changed |= stage != task.stage or any(of_place[p] != stage for p in task.places)
                 of_place |= dict.fromkeys(task.places, stage)
@@ -134,6 +135,14 @@ class Schedule:
                 task.stage = min((reader.stage for reader in readers[task]), default=task.stage)
 
 
+def places_changed(step: ir.Statement | ir.Exit) -> Collection[object]:
+    """Besides variables."""
+    if isinstance(step, ir.Asm):
+        pixel = range(sum(each.type.bytes for each in step.shared))
+        return [*step.registers.difference(pixel), *["data memory"] * step.uses_memory]
+    return [step.subject] if isinstance(step, ir.Act) and step.name == "store" else []
+
+
 def _add_memory(tasks: list[Task], memory_of: Callable[[Entry], Collection[object]]) -> None:
     changed: set[object] = set()
     used: dict[Task, set[object]] = defaultdict(set)
@@ -141,10 +150,9 @@ def _add_memory(tasks: list[Task], memory_of: Callable[[Entry], Collection[objec
         for step in task.steps():
             loads = (load for each in step.operands for load in ir.operations(each, ("load",)))
             used[task].update(load.subject for load in loads)
-            if isinstance(step, ir.Call) or (isinstance(step, ir.Act) and step.name == "store"):
-                stored = memory_of(step.callee) if isinstance(step, ir.Call) else [step.subject]
-                used[task].update(stored)
-                changed.update(stored)
+            stored = memory_of(step.callee) if isinstance(step, ir.Call) else places_changed(step)
+            used[task].update(stored)
+            changed.update(stored)
     for task in tasks:
         task.places |= used[task] & changed
 
@@ -284,11 +292,11 @@ class _Cutter:
         part = replace(self.function, blocks=blocks)
         live = edit.live_at_exit(self.function, entry, self.live)
         assigned = edit.written(part, blocks)
-        hoister = _Hoister(part, live, lambda read: self.held(self.now(read)))
-        blocks = {number: block.with_operands(hoister.hoisted) for number, block in blocks.items()}
+        known = set(self.current)
+        blocks = hoist_vertical(blocks, lambda read: self.held(self.now(read)))
         steps = [step for block in blocks.values() for step in block.steps]
         used = assigned.union(*(step.reads for step in steps))
-        opening = self.copied_in(used & (live | hoister.made))
+        opening = self.copied_in(used & (live | self.current.keys() - known))
         blocks = {number: block.redirected({following: ir.END}) for number, block in blocks.items()}
         watched = [
             self.variables[n] for n in sorted(used & self.live[following]) if ir.is_watched(n)
@@ -306,47 +314,3 @@ class _Cutter:
 
 def _stem(variable: ir.Var) -> str:
     return ir.source_name(variable.name) or "$"
-
-
-class _Hoister:
-    """Takes `above` and `below` out of an `if` or a loop, because every row must pass them once."""
-
-    def __init__(
-        self, part: ir.Function, live: set[str], evaluate: Callable[[ir.Expr], ir.Var]
-    ) -> None:
-        self.made: set[str] = set()
-        self._live, self._evaluate = live, evaluate
-        self._definitions: dict[str, list[ir.Statement | ir.Exit]] = defaultdict(list)
-        for step in part.steps():
-            for name in step.writes:
-                self._definitions[name].append(step)
-
-    def hoisted(self, expr: ir.Expr) -> ir.Expr:
-        if not isinstance(expr, ir.Apply):
-            return expr
-        if expr.operator not in ir.VERTICAL:
-            return algebra.rebuilt(expr, tuple(map(self.hoisted, expr.operands)))
-        variable = self._evaluate(self._steady(expr, expr))
-        self.made.add(variable.name)
-        return variable
-
-    def _steady(self, expr: ir.Expr, read: ir.Apply) -> ir.Expr:
-        def refuse() -> TranslationError:
-            return TranslationError(
-                f"pe.{read.operator}() needs this value once in every row, but it is computed "
-                "under a condition, or in a loop whose count is not constant",
-                read.span,
-                hint="compute it before the `if` or loop, into a variable",
-            )
-
-        def definition(variable: ir.Var) -> ir.Expr:
-            match self._definitions.get(variable.name):
-                case None:
-                    return variable
-                case [ir.Assign(_, (value,))] if variable.name not in self._live:
-                    return self._steady(value, read)
-            raise refuse()
-
-        if expr.traps or expr.reads_memory:
-            raise refuse()
-        return algebra.substitute(expr, definition)
