@@ -206,7 +206,7 @@ class Generator:
             [f"for {counter} in range({bound}):"],
             [f"for {counter} in range({bound}, {rng.choice(['5', '-1, -1', '9, 4'])}):"],
             [
-                f"{counter} = {bound}",
+                f"{counter} = {self.expression(1, weak=True)[0]} & 3",
                 f"while {counter}{rng.choice(['', ' > 0', ' >= 0'])}:",
                 f"    {counter} -= 1",
             ],

@@ -34,12 +34,13 @@ def test_operators_against_numpy(first, second):
         expressions += ["-a", "~a", "abs(a)", "a > -5", "a < 300", "100 - a"]
         expressions += [f"a {symbol} {n}" for symbol in ("*", "//", "%") for n in (7, 64)]
         expressions += [f"a {symbol} {n}" for symbol in ("<<", ">>") for n in (3, 8, 9)]
-    for expression in expressions:
-        proc = define(
-            f"@simd.assign()\ndef proc():\n    a = pe.{first}(pe.pixel * 12345)\n"
-            f"    b = pe.{second}(pe.pixel // 3 * 771)\n    pe.pixel = {expression}\n"
-        )["proc"]
-        found = programmed(chip, adc.sar(10), proc).acquire_img()[0]
+    emits = "".join(f"    pe.emit(pe.u16({a}), tag={n})\n" for n, a in enumerate(expressions))
+    proc = define(
+        f"@simd.assign()\ndef proc():\n    a = pe.{first}(pe.pixel * 12345)\n"
+        f"    b = pe.{second}(pe.pixel // 3 * 771)\n{emits}"
+    )["proc"]
+    rows = programmed(chip, adc.sar(10), proc).acquire().values.reshape(len(expressions), -1)
+    for expression, found in zip(expressions, rows, strict=True):
         assert np.array_equal(found, eval(expression, names).astype(np.uint16)), expression
 
 

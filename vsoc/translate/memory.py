@@ -43,16 +43,20 @@ class DataMemory:
             )
 
     def text(self) -> Iterator[str]:
-        if not self._symbols:
+        if self._symbols:
+            yield f"[:{self._asip}] {{  ; data memory"
+            yield from (f"  .const {to}, {self.addresses[a]}" for a, to in self._symbols.items())
+            yield f"  .const _data_words, {self._used}"
+            yield from (f"  {line}" for line in self._first_values())
+            yield "}"
+
+    def _first_values(self) -> Iterator[str]:
+        """A word that is not stated is 0."""
+        words = [word for each in self._symbols for word in each._to_words(each._initial)]
+        if len(words) - words.count(0) <= _WORDS_A_LINE:
+            yield from (f".const _word_{at}, {word}" for at, word in enumerate(words) if word)
             return
-        presets = []
-        for storage, symbol in self._symbols.items():
-            words = storage._to_words(storage._initial)
-            for start in range(0, len(words), _WORDS_A_LINE):
-                if any(line := words[start : start + _WORDS_A_LINE]):
-                    presets.append(f"  .preset {symbol} + {start}, {', '.join(map(str, line))}")
-        yield f"[:{self._asip}] {{  ; data memory"
-        yield from (f"  .const {name}, {self.addresses[a]}" for a, name in self._symbols.items())
-        yield f"  .const _data_words, {self._used}"
-        yield from [f"  {_PRESET}", *presets] * bool(presets)
-        yield "}"
+        yield _PRESET
+        for start in range(0, len(words), _WORDS_A_LINE):
+            if any(line := words[start : start + _WORDS_A_LINE]):
+                yield f".preset {start}, {', '.join(map(str, line))}"

@@ -28,7 +28,7 @@ from vsoc.translate.passes.variables import definition_counts
 from vsoc.translate.storage import Storage
 from vsoc.translate.types import LONG
 
-_COLUMNS_ONLY = ("keep", "compare", "col.clear", "col.drain", "latch")
+_COLUMNS_ONLY = ("keep", "compare", "col.clear", "col.drain")
 
 
 class Links(Protocol):
@@ -96,9 +96,9 @@ class _Lowering:
         return not isinstance(step, ir.Exit) and getattr(step, "name", "") not in _COLUMNS_ONLY
 
     def may_stop(self, expr: ir.Expr) -> bool:
-        """An index that is valid on this path need not be where no column takes it."""
-        loads = ir.operations(expr, ("load", "//", "%"))
-        return expr.traps or any(each.reads and not each.type.per_column for each in loads)
+        """An index or divisor that is valid on this path need not be if no column takes it."""
+        risky = (a for a in ir.operations(expr, ("load", "//", "%")) if not a.type.per_column)
+        return expr.traps or any(not isinstance(a.operands[-1], ir.Const) for a in risky)
 
     def statement(self, statement: ir.Statement) -> None:
         code = self.code
