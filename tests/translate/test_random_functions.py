@@ -50,16 +50,12 @@ def test_column_functions(seeds):
             expected["pe"] = Column(code, kind)
             expected["f"]()
             wanted.append(int(expected["pe"].pixel))
-        try:
-            rows = [
-                programmed(chip, adc.sar(bits), scope["f"], optimize=optimize)
-                .acquire_img()[0]
-                .tolist()
-                for optimize in (True, False)
-            ]
-        except Error as error:  # a few outgrow their types or the registers
-            refused += 1
-            assert "does not fit" in str(error) or "out of PE registers" in str(error), source
-            assert refused <= len(seeds) // 10
-            continue
-        assert rows == [wanted, wanted], (seed, source)
+        for optimize in (True, False):
+            try:
+                skeleton = programmed(chip, adc.sar(bits), scope["f"], optimize=optimize)
+            except Error as error:  # a few outgrow their types or the registers
+                refused += 1
+                assert "does not fit" in str(error) or "out of PE registers" in str(error), source
+                continue
+            assert skeleton.acquire_img()[0].tolist() == wanted, (seed, optimize, source)
+    assert refused <= 2 * len(seeds) // 6

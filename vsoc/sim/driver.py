@@ -100,13 +100,13 @@ class Driver:
     def read_data(self, asip: str, address: int, count: int) -> Sequence[int]:
         return self._egi.read_words(asip, "data", count, offset=address)
 
-    def run(self, max_cycles: int, arguments: Mapping[str, Sequence[int]]) -> Words:
+    def run(self, max_cycles: int, arguments: Mapping[str, Sequence[int]] | None = None) -> Words:
         """Start each ASIP that has a `main`, and return what PARDOUT sends until all are idle."""
         entries = self.program._entries()
         self._egi.write(None, "reset", 0)
         for asip, address in entries.items():
             self._egi.write(asip, "pc", address)
-            pushed = arguments.get(asip, ())
+            pushed = (arguments or {}).get(asip, ())
             if len(pushed) > self._config.stack_depth:
                 raise ChipError(f"{len(pushed)} arguments overflow the operand stack of {asip}")
             for argument in pushed:

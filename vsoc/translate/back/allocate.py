@@ -199,11 +199,12 @@ def allocate_registers(
     live, instruction = conflicts.busiest
     owners = {each.owner: ir.source_name(each.owner) for each in live}
     names = sorted(set(filter(None, owners.values())))
+    held = len({*avoided}.union(*(conflicts.barred[each] for each in live)))
     unnamed = list(owners.values()).count(None)
     raise OutOfRegisters(
         f"out of PE registers: this needs {min(needed)}, and there are {available}. Live here are "
         + ", ".join([*names, *[f"{unnamed} intermediate value(s)"] * bool(unnamed)])
-        + f"; inline assembler and other functions hold {len(avoided)} register(s)" * bool(avoided),
+        + f"; inline assembler and other functions hold {held} register(s)" * bool(held),
         instruction.span if instruction else None,
         hint="compute each value just before its use, narrow 16-bit values with pe.u8(), or raise "
         "ChipConfig.pe_registers",
