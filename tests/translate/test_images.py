@@ -340,3 +340,21 @@ def test_a_register_of_inline_assembler_stays_in_its_row(loaded):
         iasm("pe.add r0, r0, r2")
 
     assert np.array_equal(loaded(proc).acquire_img(), SCENE + shifted(SCENE, 1, 0))
+
+
+@pytest.mark.parametrize(("name", "down"), [("above", -1), ("below", 1)])
+def test_the_edge_repeats_for_a_value_that_nothing_else_reads(loaded, name, down):
+    proc = define(f"@simd.assign()\ndef proc(): pe.pixel = pe.{name}(pe.pixel + 1)")["proc"]
+    assert np.array_equal(loaded(proc).acquire_img(), shifted(SCENE + 1, down, 0))
+
+
+def test_a_path_that_no_column_takes_reads_no_memory(loaded):
+    table = simd.array([1, 2, 4, 8])
+
+    @simd.assign()
+    def proc():
+        for i in range(1100):
+            if pe.x > 9 and i < 4:
+                pe.pixel ^= table[i]
+
+    assert np.array_equal(loaded(proc).acquire_img(), SCENE ^ 15 * (np.arange(37) > 9))
