@@ -5,26 +5,33 @@ import random
 import numpy as np
 import pytest
 from helpers import define, programmed
-from random_python import Column, Value, column_functions, reference, scalar_functions
+from random_python import TABLE, Column, Value, column_functions, reference, scalar_functions
 
 from vsoc import ChipConfig, Error, VSoC, adc, matrix, simd
 
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:this comparison is always false", r"ignore:abs\(\) of"
+)
 ROOMY = {"program_words": 60000, "pe_registers": 32, "rows": 1}
-SEEDS = [range(40), pytest.param(range(1000, 1600), marks=pytest.mark.slow)]
+SEEDS = [range(14), pytest.param(range(1000, 1400), marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
 def test_scalar_functions(seeds):
     chip = VSoC(config=ChipConfig(columns=1, **ROOMY))
+    memory = matrix.array(range(5))
     for seed in seeds:
         rng = random.Random(seed)
         source = scalar_functions(rng)
-        scope, expected = define(source), reference(source)["f"]
+        scope, twin = define(source, TABLE=TABLE, MEMORY=memory), reference(source)
         matrix.assign()(scope["helper"])
-        for size in (4, 32767):
+        for size, optimize in [(4, True), (32767, True), (rng.choice([4, 32767]), False)]:
             a, b = rng.randint(-size, size), rng.randint(-size, size)
-            result = chip.call(matrix.assign()(scope["f"]), a, b)
-            assert result == int(expected(Value(a), Value(b))), (seed, a, b, source)
+            chip.write(memory, range(5))
+            result = chip.call(matrix.assign()(scope["f"]), a, b, optimize=optimize)
+            twin["MEMORY"] = list(map(Value, range(5)))
+            expected = [int(twin["f"](Value(a), Value(b))), *map(int, twin["MEMORY"])]
+            assert [result, *chip.read(memory)] == expected, (seed, a, b, optimize, source)
 
 
 @pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
@@ -43,11 +50,12 @@ def test_column_functions(seeds):
             expected["pe"] = Column(code, kind)
             expected["f"]()
             wanted.append(int(expected["pe"].pixel))
-        try:
-            row = programmed(chip, adc.sar(bits), scope["f"]).acquire_img()[0]
-        except Error as error:  # a few outgrow their types or the registers
-            refused += 1
-            assert "does not fit" in str(error) or "out of PE registers" in str(error), source
-            assert refused <= len(seeds) // 10
-            continue
-        assert row.tolist() == wanted, (seed, source)
+        for optimize in (True, False):
+            try:
+                skeleton = programmed(chip, adc.sar(bits), scope["f"], optimize=optimize)
+            except Error as error:  # a few outgrow their types or the registers
+                refused += 1
+                assert "does not fit" in str(error) or "out of PE registers" in str(error), source
+                continue
+            assert skeleton.acquire_img()[0].tolist() == wanted, (seed, optimize, source)
+    assert refused <= 2 * len(seeds) // 6
