@@ -1,258 +1,316 @@
-"""Reads sections into the pools, by calling an operation for each statement."""
+"""Turns statements into nodes, by calling the operation that fits each."""
 
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NoReturn
 
 from vsoc.asm import syntax
+from vsoc.asm.data import register_data_directives
 from vsoc.asm.directives import register_directives
-from vsoc.asm.graph import Deferred, Graph, Node, Position
-from vsoc.asm.operands import Context, resolve
-from vsoc.asm.pools import Namespace, Scope
-from vsoc.asm.syntax import AssemblyError
-from vsoc.support.diagnostics import Diagnostic, Error, Span, traceback_spans
-from vsoc.support.files import read_text
+from vsoc.asm.errors import MACRO_TEXT, Errors, GiveUp
+from vsoc.asm.expressions import Evaluator
+from vsoc.asm.graph import Graph, Misfit, Node, Region
+from vsoc.asm.image import Image
+from vsoc.asm.link import link, unknown_labels
+from vsoc.asm.loader import Loader
+from vsoc.asm.macros import register_macro_directives
+from vsoc.asm.operands import Call, resolve
+from vsoc.asm.pools import Namespace, Parameter, Scope
+from vsoc.asm.syntax import AssemblyError, Block, Label, Operand, PythonSegment, Statement
+from vsoc.asm.values import Address, Deferred, Position
+from vsoc.support.diagnostics import Diagnostic, Span
 
+MAX_EXPANSION = 1 << 22
 _MAX_NESTING = 64
-_MAX_ERRORS = 20
 
 
-class _GiveUp(BaseException):
-    """Ends the reading. Not an Exception, so that it passes through users' operations."""
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    shipped: Sequence[Path] = ()
+    """The folders of our own libraries, whose Python always runs."""
+    search: Sequence[Path] = ()
+    names: Mapping[str, str] = field(default_factory=dict)
+    """Spellings of namespaces, each with the name that it stands for."""
+    only_these_names: bool = False
+    defines: Mapping[str, int | str] = field(default_factory=dict)
+    python: bool = True
+    target: str = ""
+    """Changes whenever the shipped libraries encode something differently."""
 
 
-class _Cursor(NamedTuple):
-    namespace: Namespace
-    graph: Graph
-    scope: Scope
-    span: Span
-    depth: int = 0
-    origin: Span | None = None
-    in_macro: bool = False
-    """Whether the text was made by an operation, so that `span` is that of its statement."""
+class Cursor:
+    """Where the next node goes, and what it inherits."""
+
+    __slots__ = ("depth", "evaluator", "graph", "origin", "regions", "scope", "span", "text")
+
+    def __init__(self, evaluator: Evaluator, graph: Graph, scope: Scope, span: Span) -> None:
+        self.evaluator = evaluator
+        self.graph = graph
+        self.scope = scope
+        self.span = span
+        """The user's statement: within a macro, the one that uses it."""
+        self.text = ""
+        self.depth = 0
+        self.origin: Span | None = None
+        self.regions: tuple[Region, ...] = ()
+
+    def inner(self, scope: Scope) -> Cursor:
+        cursor = Cursor(self.evaluator, self.graph, scope, self.span)
+        cursor.text, cursor.depth = self.text, self.depth + 1
+        cursor.origin, cursor.regions = self.origin, self.regions
+        return cursor
 
 
 class Assembler:
     """One run of the assembler. Python segments know it as `cdfg`."""
 
-    def __init__(
-        self, *, libraries: Sequence[Path] = (), names: Mapping[str, str] | None = None
-    ) -> None:
-        """`names` maps every allowed spelling of a namespace to its name; None allows any."""
+    cursor: Cursor
+
+    def __init__(self, options: Options | None = None) -> None:
+        self.options = options or Options()
         self.namespaces: dict[str, Namespace] = {}
-        self._libraries = libraries
-        self._names = names
-        self._importing: list[Path] = []
-        self._python_files: dict[str, list[str]] = {}
-        self._errors: list[Diagnostic] = []
-        self._cursors: list[_Cursor] = []
+        self.evaluators: dict[Namespace, Evaluator] = {}
+        self.loader = Loader(self)
+        self.errors = Errors(self.loader.sources.by_name)
+        self._trying = 0  # open choices, to which a value out of range is no error
+        self._expansion = 0
 
     # ---- For the host ----
 
     def read(self, text: str, file: str) -> None:
         """Add a source text. Raises AssemblyError with everything that is wrong in it."""
-        with self._reporting():
-            self._read_sections(syntax.parse(text, file), into=None)
+        with self.reading():
+            self.loader.read(self.loader.sources.add(text, file))
+        self.errors.report()
+
+    def assemble(self, text: str, file: str) -> dict[str, Image]:
+        """Read a last text and link. Raises AssemblyError with the errors of both."""
+        complete = False
+        with self.reading():
+            self.loader.read(self.loader.sources.add(text, file))
+            complete = self.loader.is_complete
+        if self.errors.found:
+            self.errors.report(unknown_labels(self.namespaces.values()) if complete else ())
+        return link(self.namespaces.values())
 
     def fragment(self, namespace_name: str, text: str, file: str) -> Graph:
         """Assemble the content of a block into a graph that belongs to no program."""
         graph = Graph("")
-        with self._reporting():
+        with self.reading():
+            self.loader.sources.add(text, file)
             block = syntax.parse_block(text, file)
-            namespace = self._namespace(namespace_name, block.span)
-            with self._at(_Cursor(namespace, graph, Scope(namespace.labels), block.span)):
-                self.embed(block)
+            self.fill(self.namespace(namespace_name, block.span), graph, block)
+        self.errors.report()
         return graph
 
     # ---- For operations ----
 
     def insert_node(self, name: str) -> Node:
         """Append a node to the current graph."""
-        node = Node(name, self._cursor.origin or self._cursor.span)
-        self._cursor.graph.nodes.append(node)
+        at = self.cursor
+        node = Node(name, at.origin or at.span, at.span, at.text or name, at.regions)
+        at.graph.nodes.append(node)
         return node
 
     def new_label(self) -> Deferred:
         """A label without a name, to be used as an operand and given to `place`."""
-        return Deferred.of(Position("", self._cursor.span))
+        return Address(Position("", self.cursor.span))
 
     def place(self, label: Deferred) -> None:
         """Make a label from `new_label` stand before the next node."""
-        position = label.label()
+        position = label.position if isinstance(label, Address) else None
         if position is None or position.graph is not None:
             raise AssemblyError("place() takes a label from new_label(), once")
-        self._place(position)
+        position.graph, position.index = self.cursor.graph, len(self.cursor.graph.nodes)
 
-    def embed(self, block: syntax.Block) -> None:
-        """Assemble a block here, with labels of its own."""
-        outer = self._cursor
-        if outer.depth == _MAX_NESTING:
-            problem = f"blocks and macros nest more than {_MAX_NESTING} deep"
-            self._errors.append(Diagnostic(problem, outer.span, "does a macro use itself?"))
-            raise _GiveUp
-        scope = Scope({}, outer.scope)
-        with self._at(outer._replace(scope=scope, depth=outer.depth + 1)):
-            for item in block.items:
-                if isinstance(item, syntax.Label):
-                    with self._collecting(item.span):
-                        scope.declare(item.name, item.span)
-            for item in block.items:
-                if isinstance(item, syntax.Label):
-                    self._place(scope.labels[item.name])
-                else:
-                    self._run(item)
+    def here(self) -> Deferred:
+        """The address of the next node."""
+        graph = self.cursor.graph
+        return Address(Position("", self.cursor.span, graph, len(graph.nodes)))
 
-    def asm(self, text: str) -> None:
-        """Assemble text here, as a block. This is how an operation becomes a macro."""
-        with self._at(self._cursor._replace(in_macro=True)):
-            self.embed(syntax.parse_block(text, "<macro>"))
-
-    def set_origin(self, origin: Span) -> None:
-        """Attribute the nodes in the rest of this block to a line of another source."""
-        self._cursors[-1] = self._cursor._replace(origin=origin)
-
-    def import_library(self, name: str) -> None:
-        """Read NAME.asm into the current namespace, whichever namespaces it names itself."""
-        namespace = self._cursor.namespace
-        beside = Path(self._cursor.span.file)
-        folders = [*([beside.parent] if beside.is_file() else []), *self._libraries]
-        candidates = (folder / f"{name.removesuffix('.asm')}.asm" for folder in folders)
-        path = next((path.resolve() for path in candidates if path.is_file()), None)
-        if path is None:
-            known = sorted(path.stem for folder in self._libraries for path in folder.glob("*.asm"))
-            hint = f"the standard ones are {', '.join(known)}" if known else None
-            raise AssemblyError(f"there is no library '{name}'", hint=hint)
-        if path in self._importing:
-            cycle = [*self._importing[self._importing.index(path) :], path]
-            raise AssemblyError(f"import cycle: {' -> '.join(step.stem for step in cycle)}")
-        if str(path) not in namespace.imported:
-            namespace.imported.add(str(path))
-            self._importing.append(path)
-            try:
-                self._read_sections(syntax.parse_library(read_text(path), str(path)), namespace)
-            finally:
-                self._importing.pop()
-
-    # ---- Reading ----
-
-    @property
-    def _cursor(self) -> _Cursor:
-        return self._cursors[-1]
-
-    @contextmanager
-    def _at(self, cursor: _Cursor) -> Iterator[None]:
-        self._cursors.append(cursor)
+    def embed(self, block: Block, /, **attributes: Any) -> None:
+        """Assemble a block here, with labels of its own, and these attributes on its nodes."""
+        outer = self.cursor
+        if outer.depth >= _MAX_NESTING:
+            self.give_up(f"blocks and macros nest more than {_MAX_NESTING} deep")
+        self._expansion += 1 + len(block.items) * (outer.depth > 0)
+        if self._expansion > MAX_EXPANSION:
+            self.give_up(f"blocks and macros expand to more than {MAX_EXPANSION:,} statements")
+        scope = Scope({}, block.scope or outer.scope)
+        self.cursor = outer.inner(scope)
+        for name, value in attributes.items():
+            self.cursor.regions += (Region(name, value, outer.span),)
         try:
-            yield
+            self._run_items(block, scope)
         finally:
-            self._cursors.pop()
+            self.cursor = outer
 
-    def _find_namespace(self, spelling: str) -> Namespace | None:
-        return self.namespaces.get((self._names or {}).get(spelling, spelling))
+    def asm(self, text: str, /, **values: Any) -> None:
+        """Assemble text here, as a block in which these names have these values."""
+        scope = self.cursor.scope
+        names: dict[str, Any] = {name: Parameter(None, scope, each) for name, each in values.items()}
+        self.embed(_parse_macro(text)._replace(scope=Scope(names, scope, in_macro=True)))
 
-    def _namespace(self, spelling: str, span: Span) -> Namespace:
-        if self._names is not None and spelling not in self._names:
-            hint = f"the namespaces are {', '.join(self._names)}"
+    def choose(self, *forms: Callable[[], object]) -> None:
+        """Call each function, and keep the nodes of the first whose values prove to be in range."""
+        graph = self.cursor.graph
+        bounds = [len(graph.nodes)]
+        for form in forms:
+            may_fail = form is not forms[-1] or len(bounds) > 1
+            choices, labels = len(graph.choices), len(graph.labels)
+            self._trying += may_fail
+            try:
+                form()
+            except Misfit:
+                if not may_fail:
+                    raise
+                del graph.nodes[bounds[-1] :], graph.choices[choices:], graph.labels[labels:]
+                continue
+            finally:
+                self._trying -= may_fail
+            bounds.append(len(graph.nodes))
+            if not any(node.sem.late for node in graph.nodes[bounds[-2] :]):
+                break
+        if len(bounds) > 2:
+            graph.choices.append(tuple(bounds))
+
+    def evaluate(self, expression: str) -> Any:
+        """What an operand with this text would mean here."""
+        at = self.cursor
+        return at.evaluator.evaluate(Operand(expression.strip(), at.span, 0), at.scope)
+
+    def error(self, message: str, hint: str | None = None) -> NoReturn:
+        """Refuse the current statement."""
+        raise AssemblyError(str(message), hint=hint)
+
+    # ---- For the loader and the directives ----
+
+    def namespace(self, spelling: str, span: Span) -> Namespace:
+        options = self.options
+        if options.only_these_names and spelling not in options.names:
+            hint = f"the namespaces are {', '.join(options.names)}"
             raise AssemblyError(f"unknown namespace '{spelling}'", span, hint=hint)
         if namespace := self._find_namespace(spelling):
             return namespace
-        namespace = Namespace((self._names or {}).get(spelling, spelling), spelling)
-        namespace.python.update(cdfg=self, regmn=namespace.regmn, regtype=namespace.regtype)
-        register_directives(self, namespace)
+        namespace = Namespace(options.names.get(spelling, spelling), spelling)
+        namespace.python.update(
+            cdfg=self, regmn=namespace.regmn, regtype=namespace.regtype, regform=namespace.regform
+        )
         self.namespaces[namespace.name] = namespace
+        self.evaluators[namespace] = Evaluator(
+            namespace, self._find_namespace, self.here, options.defines, python=options.python
+        )
+        for register in register_directives, register_data_directives, register_macro_directives:
+            register(self, namespace)
         return namespace
 
-    def _read_sections(self, sections: Sequence[syntax.Section], into: Namespace | None) -> None:
-        # Labels first, so that a name means the same before and after its section.
-        declared = []
-        for section in sections:
-            with self._collecting(section.span):
-                namespace = into or self._namespace(section.namespace, section.span)
-                scope = Scope(namespace.labels)
-                graph = Graph(section.label, from_library=into is not None)
-                if section.label:
-                    scope.declare(section.label, section.span).graph = graph
-                declared.append((section, _Cursor(namespace, graph, scope, section.span)))
-        for section, cursor in declared:
-            cursor.namespace.graphs.append(cursor.graph)
-            with self._at(cursor):
-                self._run(section.item)
+    def fill(self, namespace: Namespace, graph: Graph, item: syntax.Item) -> None:
+        """Assemble a section."""
+        outer: Any = getattr(self, "cursor", None)
+        self.cursor = Cursor(self.evaluators[namespace], graph, Scope(namespace.labels), item.span)
+        trying, self._trying = self._trying, 0
+        try:
+            self.run(item)
+        finally:
+            self.cursor, self._trying = outer, trying
 
-    def _place(self, position: Position) -> None:
-        position.graph = self._cursor.graph
-        position.index = len(position.graph.nodes)
-
-    def _run(self, item: syntax.Item) -> None:
-        if not self._cursor.in_macro:
-            self._cursors[-1] = self._cursor._replace(span=item.span)
-        cursor = self._cursor
-        with self._collecting(cursor.span, in_python=isinstance(item, syntax.PythonSegment)):
-            if isinstance(item, syntax.Block):
+    def run(self, item: syntax.Item) -> None:
+        """Note what goes wrong with one item, so that the next can still be read."""
+        at = self.cursor
+        site = at.span if at.scope.in_macro else None
+        if site is None:
+            at.span, at.text = item.span, item.text if isinstance(item, Statement) else ""
+        try:
+            if isinstance(item, Statement):
+                calls = resolve(item, at.scope, at.evaluator)
+                if len(calls) == 1:
+                    self._call(calls[0])
+                else:
+                    self.choose(*(partial(self._call, call) for call in calls))
+            elif isinstance(item, Block):
                 self.embed(item)
-            elif isinstance(item, syntax.PythonSegment):
-                self._run_python(item)
             else:
-                context = Context(cursor.namespace, cursor.scope, self._find_namespace)
-                operation, arguments = resolve(item, context)
-                operation.function(*arguments)
+                self._run_python(item)
+        except (Exception, SystemExit) as error:
+            if self._trying and isinstance(error, Misfit):
+                raise
+            in_python = isinstance(item, PythonSegment)
+            self.errors.add_exception(error, item.span, site=site, in_python=in_python)
 
-    def _run_python(self, segment: syntax.PythonSegment) -> None:
+    def give_up(self, problem: str, hint: str | None = "does a macro use itself?") -> NoReturn:
+        self.errors.add(Diagnostic(problem, self.cursor.span, hint))
+        raise GiveUp
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        self._expansion = 0
+        with suppress(GiveUp):
+            yield
+
+    # ---- Reading ----
+
+    def _find_namespace(self, spelling: str) -> Namespace | None:
+        return self.namespaces.get(self.options.names.get(spelling, spelling))
+
+    def _run_items(self, block: Block, scope: Scope) -> None:
+        at = self.cursor
+        for item in block.items:  # first, so that a name means the same before and after its label
+            if isinstance(item, Label):
+                try:
+                    scope.declare(item.name, item.span)
+                except AssemblyError as error:
+                    self.errors.add_exception(
+                        error, item.span, site=at.span if scope.in_macro else None
+                    )
+        for item in block.items:
+            if isinstance(item, Label):
+                position = scope.names[item.name]
+                assert isinstance(position, Position)
+                position.graph, position.index = at.graph, len(at.graph.nodes)
+                if not scope.in_macro:
+                    at.graph.labels.append(position)
+            else:
+                condition = scope.condition
+                self.run(item)
+                if scope.condition is condition:
+                    scope.condition = None
+
+    def _call(self, call: Call) -> None:
+        graph = self.cursor.graph
+        first, choices = len(graph.nodes), len(graph.choices)
+        call.operation.function(*call.arguments)
+        if call.guards:
+            if len(graph.nodes) > first and len(graph.choices) == choices:
+                node = graph.nodes[first]
+            else:
+                node = self.insert_node(call.operation.mnemonic)
+            node.sem.late = (*call.guards, *node.sem.late)
+
+    def _run_python(self, segment: PythonSegment) -> None:
         file, line = segment.span.file, segment.span.line
+        source = self.loader.sources.by_name.get(file)
+        if not self.options.python and not (source and source.is_shipped):
+            self.loader.is_complete = False
+            raise AssemblyError("this is a Python segment, and Python is turned off", segment.span)
         first, newline, rest = segment.code.partition("\n")
         # Blank lines in front make Python count lines as the assembler file does.
         code = "\n" * (line - 1) + first.strip() + newline + textwrap.dedent(rest)
-        lines = self._python_files.setdefault(file, [])
-        lines += code.split("\n")[len(lines) :]
         try:
-            compiled = compile(code, file, "exec")
+            compiled = compile(code, file, "exec", dont_inherit=True)
         except SyntaxError as error:
-            span = self._python_span(Span(file, error.lineno or line))
+            span = self.errors.python_span(file, error.lineno or line)
             raise AssemblyError(f"SyntaxError: {error.msg}", span) from None
-        exec(compiled, self._cursor.namespace.python)
+        namespace = self.cursor.evaluator.namespace
+        namespace.revision += 1
+        exec(compiled, namespace.python)
 
-    # ---- Errors ----
 
-    def _python_span(self, span: Span) -> Span:
-        lines = self._python_files[span.file]
-        return replace(span, text="".join(lines[span.line - 1 : span.line]) or None)
-
-    @contextmanager
-    def _collecting(self, span: Span, *, in_python: bool = False) -> Iterator[None]:
-        """Note what goes wrong with one item, and carry on with the next."""
-        try:
-            yield
-        except Exception as error:
-            plain = [Diagnostic(f"{type(error).__name__}: {error}")]
-            lines = traceback_spans(error.__traceback__)
-            inner = [self._python_span(line) for line in lines if line.file in self._python_files]
-            notes = tuple(Diagnostic("raised here", line) for line in inner[-1:])
-            if inner and in_python:
-                span, notes = inner[-1], ()
-            for found in error.diagnostics if isinstance(error, Error) else plain:
-                self._errors.append(self._located(replace(found, notes=found.notes + notes), span))
-        if len(self._errors) >= _MAX_ERRORS:
-            raise _GiveUp
-
-    @staticmethod
-    def _located(found: Diagnostic, span: Span) -> Diagnostic:
-        if found.span is not None and found.span.file == "<macro>":
-            expansion = Diagnostic("in the text that it expands to", found.span)
-            return replace(found, span=span, notes=(*found.notes, expansion))
-        return replace(found, span=found.span or span)
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except _GiveUp:
-            pass
-        except RecursionError:
-            self._errors.append(Diagnostic(f"blocks nest more than {_MAX_NESTING} deep"))
-        errors, self._errors = self._errors, []
-        if errors:
-            raise AssemblyError(dict.fromkeys(errors))
+@lru_cache(maxsize=1024)
+def _parse_macro(text: str) -> Block:
+    return syntax.parse_block(text, MACRO_TEXT)

@@ -1,50 +1,121 @@
-"""The operations that every namespace starts with."""
+"""The directives that read files, describe a processor and name things."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from vsoc.asm.graph import Deferred
+from vsoc.asm.graph import Field, Misfit
 from vsoc.asm.pools import Namespace
-from vsoc.asm.syntax import AssemblyError, Block
+from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.values import Deferred, Number, as_integer
 from vsoc.support.diagnostics import Span
 
 if TYPE_CHECKING:
     from vsoc.asm.assembler import Assembler
 
-_MAX_REPEATS = 1 << 20
+_FLOWS = ("jump", "branch", "call", "stop")
 
 
 def register_directives(assembler: Assembler, namespace: Namespace) -> None:
+    evaluator = assembler.evaluators[namespace]
+
+    def change(**settings: object) -> None:
+        vars(namespace).update(settings)
+        namespace.revision += 1
+
     def set_word_size(bits: int) -> None:
         if not 1 <= bits <= 1024:
             raise AssemblyError(f"a word cannot have {bits} bits")
-        namespace.word_bits = bits
+        change(word_bits=bits)
 
-    def define_constant(name: str, value: int) -> None:
+    def set_endian(order: str) -> None:
+        if order not in ("little", "big"):
+            raise AssemblyError(f"the order is little or big, not '{order}'")
+        change(endian=order)
+
+    def set_capacity(words: int) -> None:
+        if words < 1:
+            raise AssemblyError(f"a memory cannot have {words} words")
+        change(capacity=words)
+
+    def ignore_case() -> None:
+        if namespace.ignores_case:
+            return
+        if namespace.types or not all(name.startswith(".") for name in namespace.operations):
+            raise AssemblyError(".ignorecase must come before the types and operations")
+        change(ignores_case=True)
+
+    def set_radix(prefix: str, base: int) -> None:
+        if not prefix or not set(prefix) <= set("$%&@!?") or not 2 <= base <= 36:
+            raise AssemblyError("a prefix is made of $, %, &, @, ! and ?, and a base is 2 to 36")
+        change(radixes=namespace.radixes | {prefix: base})
+
+    def define_type(name: str, *entries: str) -> None:
+        symbols: dict[str, Any] = {}
+        following = 0
+        for entry in entries:
+            symbol, equals, expression = (part.strip() for part in entry.partition("="))
+            value = as_integer(assembler.evaluate(expression)) if equals else following
+            if value is None or not symbol:
+                raise AssemblyError(f"'{entry}' is not a symbol, or a symbol = a known number")
+            if symbol in symbols:
+                raise AssemblyError(f"the type '{name}' has '{symbol}' twice")
+            symbols[symbol], following = value, value + 1
+        namespace.regtype(name, symbols)
+
+    def define_constant(name: str, value: Number) -> None:
         if name in namespace.constants or name in namespace.labels:
             raise AssemblyError(f"'{name}' is defined twice")
+        if name in evaluator.defines:
+            hint = "write .default for a constant that -D may set"
+            raise AssemblyError(f"'{name}' is already defined with -D", hint=hint)
         namespace.constants[name] = value
+        namespace.revision += 1
 
-    def insert_words(*values: int | Deferred) -> None:
-        bits = namespace.word_bits
-        for value in values:
-            node = assembler.insert_node(".word")
-            node.sem.field(value, bits, low=-(1 << bits - 1), name="the word")
-
-    def repeat(count: int, block: Block) -> None:
-        if not 0 <= count <= _MAX_REPEATS:
-            raise AssemblyError(f"the count {count} is not between 0 and {_MAX_REPEATS}")
-        for _ in range(count):
-            assembler.embed(block)
+    def define_default(name: str, value: Number) -> None:
+        namespace.revision += 1
+        if not evaluator.defined(name):
+            define_constant(name, value)
 
     def set_origin(file: str, line: int, column: int = 0, width: int = 1) -> None:
-        assembler.set_origin(Span(file, line, column, width))
+        assembler.cursor.origin = Span(file, line, column, width)
 
-    namespace.regmn(".import", "str", assembler.import_library)
-    namespace.regmn(".wordsize", "int", set_word_size)
-    namespace.regmn(".const", "name, int", define_constant)
-    namespace.regmn(".word", "expr...", insert_words)
-    namespace.regmn(".repeat", "int, block", repeat)
-    namespace.regmn(".loc", "str, int", set_origin)
-    namespace.regmn(".loc", "str, int, int, int", set_origin)
+    def require(condition: Number, message: str = "the assertion does not hold") -> None:
+        if isinstance(condition, Deferred):
+            # x | -x is negative for every x but 0.
+            holds = (condition | -condition) >> (1 << 20)
+            node = assembler.insert_node(".assert")
+            node.sem.late = (Field(holds, 0, 0, -1, -1, 1, "", message),)
+        elif not condition:
+            raise Misfit(message)
+
+    def set_flow(kind: str, target: Number | None = None) -> None:
+        nodes = assembler.cursor.graph.nodes
+        if kind not in _FLOWS or (kind == "stop" and target is not None):
+            raise AssemblyError(".flow takes jump, branch or call with a target, or stop")
+        if not nodes:
+            raise AssemblyError(".flow describes the instruction before it, and there is none")
+        nodes[-1].falls_through = kind in ("branch", "call")
+        if target is not None:
+            (nodes[-1].calls if kind == "call" else nodes[-1].targets).append(target)
+
+    for mnemonic, types, function in (
+        (".import", "str", assembler.loader.import_library),
+        (".include", "str", assembler.loader.include),
+        (".wordsize", "int", set_word_size),
+        (".endian", "name", set_endian),
+        (".capacity", "int", set_capacity),
+        (".ignorecase", "", ignore_case),
+        (".radix", "str, int", set_radix),
+        (".type", "name, text...", define_type),
+        (".const", "name, expr", define_constant),
+        (".default", "name, expr", define_default),
+        (".loc", "str, int", set_origin),
+        (".loc", "str, int, int, int", set_origin),
+        (".assert", "expr", require),
+        (".assert", "expr, str", require),
+        (".error", "str", assembler.error),
+        (".flow", "name", set_flow),
+        (".flow", "name, expr", set_flow),
+    ):
+        namespace.regmn(mnemonic, types, function)

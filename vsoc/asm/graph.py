@@ -2,82 +2,78 @@
 
 from __future__ import annotations
 
+import copy
 import operator
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.values import Deferred, Moves, Number, Position, moved
 from vsoc.support.diagnostics import Span
 
-
-@dataclass(eq=False)
-class Position:
-    """Where a label stands: before node `index` of `graph`. Known by name before it is placed."""
-
-    name: str
-    span: Span
-    graph: Graph | None = None
-    index: int = 0
+__all__ = ["Deferred", "Field", "Graph", "Misfit", "Node", "Placement", "Region", "Semantics"]
 
 
-@dataclass(frozen=True, eq=False)
-class Deferred:
-    """A number that depends on addresses, and so has no value until they are settled."""
+class Misfit(AssemblyError):
+    """A value is out of range. Where there is a choice of forms, that means: try the next."""
 
-    span: Span
-    find_labels: Callable[[], Mapping[str, Position]]
-    """The labels that it names. Raises AssemblyError for one that does not exist."""
-    compute: Callable[[Mapping[str, int]], int] | None = None
-    """Its value from their addresses, or None if it is just the one label."""
 
-    @staticmethod
-    def of(position: Position) -> Deferred:
-        return Deferred(position.span, lambda: {position.name: position})
-
-    def label(self) -> Position | None:
-        return None if self.compute else next(iter(self.find_labels().values()))
-
-    def value(self, address_of: Callable[[Position], int]) -> int:
-        addresses = {name: address_of(label) for name, label in self.find_labels().items()}
-        return self.compute(addresses) if self.compute else next(iter(addresses.values()))
+def shown(number: int) -> str:
+    return str(number) if number.bit_length() <= 1024 else f"of {number.bit_length()} bits"
 
 
 class Field(NamedTuple):
-    value: int | Deferred
-    bits: int
-    low: int
-    high: int
-    name: str
+    """A number in a node's code, or with no bits, a condition on it."""
 
-    def encode(self, number: int, span: Span | None) -> int:
-        if not self.low <= number <= self.high:
-            raise AssemblyError(
-                f"{self.name} {number} is not between {self.low} and {self.high}", span
-            )
-        return number & ((1 << self.bits) - 1)
+    value: Deferred
+    end: int
+    """How many bits of the code there are up to its last."""
+    bits: int
+    low: int | None
+    high: int | None
+    step: int
+    name: str
+    message: str | None = None
+
+    def problem(self, number: int) -> str | None:
+        problem = range_problem(number, self.low, self.high, self.step, self.name)
+        return problem and (self.message or problem)
+
+
+def range_problem(
+    number: int, low: int | None, high: int | None, step: int, name: str
+) -> str | None:
+    if low is not None and high is not None and not low <= number <= high:
+        return f"{name} {shown(number)} is not between {low} and {high}"
+    return f"{name} {shown(number)} is not a multiple of {step}" if number % step else None
 
 
 class Semantics:
-    """A node's machine code, as bit fields from the most significant down."""
+    """A node's machine code, built from the most significant bit down."""
+
+    __slots__ = ("bits", "code", "cuts", "late")
 
     def __init__(self) -> None:
-        self.fields: list[Field] = []
-
-    @property
-    def bits(self) -> int:
-        return sum(part.bits for part in self.fields)
+        self.bits = 0
+        self.code = 0
+        """With zeros for the late fields."""
+        self.late: tuple[Field, ...] = ()
+        self.cuts: tuple[int, ...] = ()
+        """Where `then` divides the bits."""
 
     def opc(self, pattern: str) -> Semantics:
         """Append literal bits, such as "1001 10". Spaces and underscores are ignored."""
         digits = "".join(pattern.replace("_", "").split())
-        if set(digits) - {"0", "1"}:
+        if digits.strip("01"):
             raise AssemblyError(f"the opcode {pattern!r} has characters other than 0 and 1")
-        return self.field(int(digits or "0", 2), len(digits))
+        self.code = self.code << len(digits) | int(digits or "0", 2)
+        self.bits += len(digits)
+        return self
 
     def field(
         self,
-        value: int | Deferred,
+        value: Number,
         bits: int,
         *,
         low: int = 0,
@@ -85,37 +81,136 @@ class Semantics:
         name: str = "the operand",
     ) -> Semantics:
         """Append a number in two's complement. It must lie from `low` to `high`."""
-        if not isinstance(value, Deferred):
-            value = operator.index(value)
-        part = Field(value, bits, low, (1 << bits) - 1 if high is None else high, name)
-        if isinstance(value, int):
-            part.encode(value, None)  # fail now, at the statement
-        self.fields.append(part)
+        return self._append(value, bits, low, (1 << bits) - 1 if high is None else high, 1, name)
+
+    def slice(self, value: Number, top: int, bottom: int) -> Semantics:
+        """Append the bits of a number from `top` down to `bottom`, whatever its others are."""
+        if not 0 <= bottom <= top:
+            raise AssemblyError(f"there are no bits from {top} down to {bottom}")
+        return self._append(value >> bottom if bottom else value, top - bottom + 1, None, None)
+
+    def check(
+        self, value: Number, low: int, high: int, *, step: int = 1, name: str = "the operand"
+    ) -> Semantics:
+        """Require a number to lie from `low` to `high`, and to be a multiple of `step`."""
+        if step < 1:
+            raise AssemblyError(f"the step {step} is not positive")
+        return self._append(value, 0, low, high, step, name)
+
+    def then(self) -> Semantics:
+        """Start a new number, whose words are ordered by themselves."""
+        self.cuts += (self.bits,)
+        return self
+
+    def _append(
+        self,
+        value: Number,
+        bits: int,
+        low: int | None,
+        high: int | None,
+        step: int = 1,
+        name: str = "",
+    ) -> Semantics:
+        if isinstance(value, Deferred):
+            self.late += (Field(value, self.bits + bits, bits, low, high, step, name),)
+            number = 0
+        else:
+            number = operator.index(value)
+            if problem := range_problem(number, low, high, step, name):
+                raise Misfit(problem)
+        self.code = self.code << bits | number & ((1 << bits) - 1)
+        self.bits += bits
         return self
 
 
-@dataclass(eq=False)
-class Node:
+class Region(NamedTuple):
+    """An attribute that the nodes of a block share."""
+
     name: str
+    value: Any
     span: Span
-    """The line of the assembler source, or the one that `.loc` names in its place."""
-    sem: Semantics = field(default_factory=Semantics)
-    targets: list[int | Deferred] = field(default_factory=list)
-    """Where control may jump from here."""
-    falls_through: bool = True
-    attributes: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
+class Placement(NamedTuple):
+    """`org` goes to an address, `align` pads to a multiple, and `reserve` leaves words out."""
+
+    kind: Literal["org", "align", "reserve"]
+    amount: int
+    fill: int = 0
+
+
+class Node:
+    # What few nodes have is a default of the class, and takes no memory in the others.
+    falls_through = True
+    is_data = False
+    table: tuple[int, ...] = ()
+    """Words that follow its code as they are."""
+    placement: Placement | None = None
+
+    def __init__(
+        self, name: str, span: Span, source: Span, text: str, regions: tuple[Region, ...] = ()
+    ) -> None:
+        self.name = name
+        self.span = span
+        """The line of the assembler source, or the one that `.loc` names in its place."""
+        self.source = source
+        self.text = text
+        """The statement that made it, as the user wrote it."""
+        self.regions = regions
+        self.sem = Semantics()
+        self.targets: list[Number] = []
+        """Where control may jump from here."""
+        self.calls: list[Number] = []
+        self.attributes: dict[str, Any] = {}
+
+    def references(self) -> Iterator[Deferred]:
+        for field in self.sem.late:
+            yield field.value
+        for target in (*self.targets, *self.calls):
+            if isinstance(target, Deferred):
+                yield target
+
+    def moved(self, moves: Moves) -> Node:
+        node = copy.copy(self)
+        node.sem = copy.copy(self.sem)
+        node.sem.late = tuple(each._replace(value=each.value.moved(moves)) for each in self.sem.late)
+        node.targets, node.calls = moved(self.targets, moves), moved(self.calls, moves)
+        node.attributes = {name: moved(value, moves) for name, value in self.attributes.items()}
+        return node
+
+
 class Graph:
     """One section. Its nodes are in program order, which implies the fall-through edges."""
 
-    name: str
-    from_library: bool = False
-    nodes: list[Node] = field(default_factory=list)
+    def __init__(self, name: str, *, from_library: bool = False) -> None:
+        self.name = name
+        self.from_library = from_library
+        self.is_embedded = False
+        self.head: Position | None = None
+        """The section's own label."""
+        self.labels: list[Position] = []
+        """The named ones inside it."""
+        self.choices: list[tuple[int, ...]] = []
+        """Runs of nodes of which one is kept, each choice as the indices between its runs. A
+        choice within another comes before it."""
+        self.load: Callable[[], list[Node]] = list
+        """A library's section is decoded only if it is used."""
 
-    def references(self) -> Iterator[Deferred]:
-        for node in self.nodes:
-            for part in node.sem.fields:
-                if isinstance(part.value, Deferred):
-                    yield part.value
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return self.load()
+
+    def append_copy(self, other: Graph, regions: tuple[Region, ...]) -> None:
+        """Embed another graph. Its jumps, also those to its own start, stay within the copy."""
+        offset = len(self.nodes)
+
+        def moves(position: Position) -> Position:
+            if position.graph is not other:
+                return position
+            return Position(position.name, position.span, self, position.index + offset)
+
+        for original in other.nodes:
+            node = original.moved(moves)
+            node.regions = regions + node.regions
+            self.nodes.append(node)
+        self.choices += [tuple(index + offset for index in choice) for choice in other.choices]

@@ -2,123 +2,255 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import pairwise
+from typing import Any
 
-from vsoc.asm.graph import Deferred, Graph, Node, Position
+from vsoc.asm.errors import at_statement
+from vsoc.asm.graph import Graph, Node
+from vsoc.asm.image import ENTRY, Attribute, Flow, Image, Placed, split_words
+from vsoc.asm.layout import Layout
 from vsoc.asm.pools import Namespace
-from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.syntax import MAX_ERRORS, AssemblyError
+from vsoc.asm.values import Address, value_of
 from vsoc.support.diagnostics import Diagnostic, Span
 
-ENTRY = "main"
+__all__ = ["ENTRY", "Image", "link", "unknown_labels"]
 
-
-@dataclass(frozen=True)
-class Image:
-    """One processor's program, from address 0."""
-
-    spelling: str
-    word_bits: int
-    words: tuple[int, ...]
-    spans: tuple[Span | None, ...]
-    """The source of each word; None for a library's."""
-    symbols: dict[str, int]
-    """The addresses of its sections, and its constants."""
-
-    def to_bytes(self) -> bytes:
-        """Each word in whole bytes, the least significant first."""
-        size = -(-self.word_bits // 8)
-        return b"".join(word.to_bytes(size, "little") for word in self.words)
+_STRAIGHT_ON = Flow()
 
 
 def link(namespaces: Iterable[Namespace]) -> dict[str, Image]:
-    """Each namespace's `main` comes first, then its other sections in order, then libraries'."""
-    namespaces = list(namespaces)
-    kept = _needed_graphs(namespaces)
-    linker = _Linker()
-    layouts = {}
-    for namespace in namespaces:
-        graphs = [graph for graph in namespace.graphs if graph in kept]
-        layouts[namespace] = sorted(graphs, key=_rank)
-        linker.lay_out(layouts[namespace], namespace.word_bits)
-    images = {space.name: linker.encode(space, graphs) for space, graphs in layouts.items()}
+    """Raises AssemblyError with all that does not fit."""
+    linker = _Linker(list(namespaces))
+    images = linker.images()
     if linker.errors:
-        raise AssemblyError(dict.fromkeys(linker.errors))
+        raise AssemblyError(linker.errors)
     return images
 
 
-def _rank(graph: Graph) -> tuple[bool, bool]:
-    return graph.name != ENTRY, graph.from_library
+def unknown_labels(namespaces: Iterable[Namespace]) -> list[Diagnostic]:
+    """What can be said of a program that has other errors, and so has no addresses."""
+    try:
+        return list(_Linker(list(namespaces)).errors)
+    except AssemblyError as error:
+        return list(error.diagnostics)
 
 
-def _needed_graphs(namespaces: list[Namespace]) -> set[Graph]:
-    """The user's sections, and those of libraries that they lead to."""
-    todo = [graph for space in namespaces for graph in space.graphs if not graph.from_library]
-    kept = set(todo)
-    errors: list[Diagnostic] = []
-    for graph in todo:
-        for reference in graph.references():
-            try:
-                labels = reference.find_labels().values()
-            except AssemblyError as error:
-                errors += error.diagnostics
-                continue
-            for label in labels:
-                if label.graph is None:
-                    errors.append(Diagnostic("this label is never placed", label.span))
-                elif label.graph not in kept:
-                    kept.add(label.graph)
-                    todo.append(label.graph)
-    if errors:
-        raise AssemblyError(dict.fromkeys(errors))
-    return kept
+def _in_order(graphs: list[Graph]) -> list[Graph]:
+    """The source's order, with `main` first unless an `.org` comes before it. Libraries' sections
+    follow the code that `main` is part of, and so stay clear of what a later `.org` places."""
+    own = [graph for graph in graphs if not graph.from_library or graph.name == ENTRY]
+    entry = next((index for index, graph in enumerate(own) if graph.name == ENTRY), None)
+    if entry is None:
+        entry = next((index for index, graph in enumerate(own) if _has_code(graph)), 0)
+    elif not any(map(_origins, own[:entry])):
+        own.insert(0, own.pop(entry))
+        entry = 0
+    end = next((index for index in range(entry + 1, len(own)) if _origins(own[index])), len(own))
+    borrowed = [graph for graph in graphs if graph.from_library and graph.name != ENTRY]
+    return [*own[:end], *borrowed, *own[end:]]
+
+
+def _origins(graph: Graph) -> list[int]:
+    placements = (node.placement for node in graph.nodes if node.placement)
+    return [each.amount for each in placements if each.kind == "org"]
+
+
+def _has_code(graph: Graph) -> bool:
+    return any(not node.is_data for node in graph.nodes)
 
 
 class _Linker:
-    def __init__(self) -> None:
-        self.addresses: dict[Graph | None, list[int]] = {}  # of each node, and of the end
-        self.errors: list[Diagnostic] = []
+    def __init__(self, namespaces: list[Namespace]) -> None:
+        self.errors: dict[Diagnostic, None] = {}
+        self._namespaces = namespaces
+        self._homes = {graph: space.name for space in namespaces for graph in space.graphs}
+        self._broken: set[Node] = set()
+        self._kept = self._needed_graphs()
 
-    def lay_out(self, graphs: list[Graph], word_bits: int) -> None:
-        address = 0
-        for graph in graphs:
-            self.addresses[graph] = [address]
+    def images(self) -> dict[str, Image]:
+        graphs = {
+            space: _in_order([graph for graph in space.graphs if graph in self._kept])
+            for space in self._namespaces
+        }
+        for node in self._broken:
+            node.sem.late, node.targets, node.calls = (), [], []
+        self._layout = Layout(graphs)
+        self._layout.settle()
+        return {space.name: self._image(space, in_order) for space, in_order in graphs.items()}
+
+    def _fail(self, problem: Diagnostic) -> None:
+        self.errors[problem] = None
+        if len(self.errors) >= MAX_ERRORS:
+            raise AssemblyError(self.errors)
+
+    def _fail_at(self, node: Node, problems: Iterable[Diagnostic]) -> None:
+        for problem in problems:
+            self._fail(at_statement(problem, node.span))
+
+    def _needed_graphs(self) -> set[Graph]:
+        """The user's sections, and those of libraries that they lead to."""
+        todo = [
+            graph
+            for graph in self._homes
+            if not graph.from_library and (graph.name == ENTRY or not graph.is_embedded)
+        ]
+        kept = set(todo)
+        for graph in todo:
             for node in graph.nodes:
-                words, spare = divmod(node.sem.bits, word_bits)
-                if spare:
-                    problem = f"'{node.name}' has {node.sem.bits} bits, but words have {word_bits}"
-                    self.errors.append(Diagnostic(problem, node.span))
-                address += words
-                self.addresses[graph].append(address)
+                if node.sem.late or node.targets or node.calls:
+                    for other in self._graphs_named_by(node):
+                        if other not in kept:
+                            kept.add(other)
+                            todo.append(other)
+        return kept
 
-    def address_of(self, position: Position) -> int:
-        return self.addresses[position.graph][position.index]
+    def _graphs_named_by(self, node: Node) -> Iterator[Graph]:
+        for reference in node.references():
+            try:
+                for label in reference.labels():
+                    if label.graph not in self._homes:
+                        raise AssemblyError("this label is never placed", label.span)
+                    assert label.graph is not None
+                    yield label.graph
+            except AssemblyError as error:
+                self._broken.add(node)
+                self._fail_at(node, error.diagnostics)
+            except RecursionError:
+                self._broken.add(node)
+                self._fail(Diagnostic("this operand's definitions nest too deeply", node.span))
 
-    def encode(self, namespace: Namespace, graphs: list[Graph]) -> Image:
-        bits = namespace.word_bits
-        words: list[int] = []
-        spans: list[Span | None] = []
+    def _image(self, namespace: Namespace, graphs: list[Graph]) -> Image:
+        layout = self._layout
+        placed: list[Placed] = []
+        taken: list[tuple[int, int, Span]] = []
+        sections: dict[str, int] = {}
+        labels: list[tuple[str, int]] = []
         for graph in graphs:
-            for node in graph.nodes:
-                code = self.code_of(node)
-                for index in reversed(range(node.sem.bits // bits)):
-                    words.append(code >> index * bits & (1 << bits) - 1)
-                    spans.append(None if graph.from_library else node.span)
-        symbols = {graph.name: self.addresses[graph][0] for graph in graphs if graph.name}
+            if graph.head:
+                sections[graph.name] = layout.address_of(graph.head)
+                labels.append((graph.name, sections[graph.name]))
+            labels += [(f"{graph.name}.{at.name}", layout.address_of(at)) for at in graph.labels]
+            for index, node in enumerate(graph.nodes, layout.first[graph]):
+                if layout.hidden[index]:
+                    continue
+                start, end = layout.addresses[index : index + 2]
+                if node.placement and node.placement.kind == "org":
+                    continue
+                if end > start:
+                    taken.append((start, end, node.span))
+                if words := self._words(node, namespace, end - start):
+                    placed.append(self._placed(node, start, words, graph))
+        placed.sort(key=lambda each: each.address)
+        self._check_room(namespace, taken)
+        starts = [address for graph in graphs for address in _origins(graph)]
+        starts += [sections[ENTRY]] if ENTRY in sections else [0, *sections.values()]
         return Image(
-            namespace.spelling, bits, tuple(words), tuple(spans), namespace.constants | symbols
+            namespace.spelling,
+            namespace.word_bits,
+            tuple(placed),
+            self._constants(namespace) | sections,
+            tuple(labels),
+            tuple(starts),
+            namespace.endian,
+            placed[0].address if placed else 0,
         )
 
-    def code_of(self, node: Node) -> int:
-        code = 0
+    def _constants(self, namespace: Namespace) -> dict[str, int]:
+        """One that needs a label which is not in the program has no value, and is left out."""
+        constants = {}
+        for name, value in namespace.constants.items():
+            with suppress(AssemblyError, KeyError, RecursionError):
+                constants[name] = value_of(value, self._layout.address_of)
+        return constants
+
+    def _words(self, node: Node, namespace: Namespace, size: int) -> tuple[int, ...]:
+        if node.placement:
+            return (node.placement.fill,) * size if node.placement.kind == "align" else ()
+        sem, word_bits = node.sem, namespace.word_bits
+        code = self._code(node) if sem.late else sem.code
+        if sem.bits == word_bits and not sem.cuts:
+            return code, *node.table
+        words: list[int] = []
+        for start, end in pairwise((0, *sem.cuts, sem.bits)):
+            if (end - start) % word_bits:
+                problem = f"'{node.name}' has {end - start} bits, but words have {word_bits}"
+                self._fail(Diagnostic(problem, node.span))
+                return ()
+            words += split_words(code >> sem.bits - end, end - start, word_bits, namespace.endian)
+        if node.table and max(node.table) >> word_bits:
+            self._fail(Diagnostic("this was written before .wordsize made words smaller", node.span))
+        return *words, *node.table
+
+    def _code(self, node: Node) -> int:
+        code = node.sem.code
         try:
-            for part in node.sem.fields:
-                value = part.value
-                if isinstance(value, Deferred):
-                    encoded = part.encode(value.value(self.address_of), value.span)
-                else:
-                    encoded = part.encode(value, node.span)
-                code = code << part.bits | encoded
+            for field in node.sem.late:
+                number = field.value.value(self._layout.address_of)
+                if problem := field.problem(number):
+                    raise AssemblyError(problem, field.value.span)
+                code |= (number & (1 << field.bits) - 1) << node.sem.bits - field.end
         except AssemblyError as error:
-            self.errors += error.diagnostics
+            self._fail_at(node, error.diagnostics)
         return code
+
+    def _placed(self, node: Node, address: int, words: tuple[int, ...], graph: Graph) -> Placed:
+        flow = _STRAIGHT_ON
+        if node.sem.late or node.targets or node.calls or not node.falls_through:
+            try:
+                flow = self._flow(node)
+            except AssemblyError as error:
+                self._fail_at(node, error.diagnostics)
+        attributes = tuple(
+            Attribute(name, self._plain(value), span) for name, value, span in node.regions
+        )
+        return Placed(
+            address,
+            words,
+            node.text,
+            node.span,
+            node.source,
+            graph.name,
+            node.is_data,
+            graph.from_library,
+            flow,
+            attributes,
+        )
+
+    def _flow(self, node: Node) -> Flow:
+        address_of = self._layout.address_of
+
+        values = {field.value for field in node.sem.late}
+        labels = {label for value in values for label in value.labels()}
+        return Flow(
+            node.falls_through,
+            tuple([value_of(target, address_of) for target in node.targets]),
+            tuple([value_of(target, address_of) for target in node.calls]),
+            tuple(sorted((self._homes[at.graph], address_of(at)) for at in labels if at.graph)),
+        )
+
+    def _plain(self, value: Any) -> Any:
+        """An attribute's value as data."""
+        if isinstance(value, list | tuple):
+            return tuple(map(self._plain, value))
+        if isinstance(value, Address):
+            return value.position.name
+        return value if value is None or isinstance(value, int | float | str) else str(value)
+
+    def _check_room(self, namespace: Namespace, taken: list[tuple[int, int, Span]]) -> None:
+        taken.sort(key=lambda each: each[0])
+        capacity = namespace.capacity
+        furthest, owner, quiet_until = 0, None, -1
+        for start, end, span in taken:
+            if start < furthest:
+                if start > quiet_until:  # one error for each stretch
+                    note = Diagnostic("by this", owner)
+                    self._fail(Diagnostic(f"the address {start:#x} is taken", span, notes=(note,)))
+                quiet_until = max(quiet_until, min(end, furthest))
+            if capacity is not None and furthest <= capacity < end:
+                problem = f"this does not fit: '{namespace.spelling}' has {capacity} words"
+                self._fail(Diagnostic(problem, span))
+            if end > furthest:
+                furthest, owner = end, span

@@ -1,173 +1,258 @@
-"""What operands mean: evaluating them, and finding the overload that their types fit."""
+"""Finding the overloads whose patterns and types a statement's operands fit."""
 
 from __future__ import annotations
 
-import ast
-import builtins
-import operator
-import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import lru_cache
-from types import CodeType
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from vsoc.asm.graph import Deferred, Position
-from vsoc.asm.pools import Namespace, Operation, Scope
+from vsoc.asm.expressions import Evaluator
+from vsoc.asm.graph import Field, Misfit, range_problem
+from vsoc.asm.patterns import Pattern
+from vsoc.asm.pools import UNEVALUATED, Operation, Parameter, Scope, Type, range_of
 from vsoc.asm.syntax import AssemblyError, Block, Operand, Statement
+from vsoc.asm.values import Deferred, as_integer
 from vsoc.support.diagnostics import Diagnostic, did_you_mean
 
-_FOREIGN_LABEL = re.compile(r"(\w+)\s*:\s*(\w+)")
+_MAX_FORM_DEPTH = 32
 
 
-@dataclass(frozen=True)
-class Context:
-    """Where an operand stands."""
-
-    namespace: Namespace
-    scope: Scope
-    find_namespace: Callable[[str], Namespace | None]
+class Call(NamedTuple):
+    operation: Operation
+    arguments: list[Any]
+    guards: list[Field]
+    """Ranges that cannot be tested until the addresses are known."""
 
 
-def resolve(statement: Statement, context: Context) -> tuple[Operation, list[Any]]:
-    """The most specific overload that takes the statement's operands, and its arguments."""
-    namespace = context.namespace
-    overloads = namespace.operations.get(statement.mnemonic)
+class _Mismatch(Exception):
+    """Its text is made only if no overload fits, as most statements fail on a few."""
+
+    def __init__(self, operand: Operand | Block, problem: str, about: object = None) -> None:
+        self.operand = operand
+        self.problem = problem
+        self.about = about
+
+    def diagnostic(self) -> Diagnostic:
+        if isinstance(self.about, Diagnostic):
+            return self.about
+        text = f"'{self.operand.text}'" if isinstance(self.operand, Operand) else "the block"
+        hint = None
+        if isinstance(self.about, Type):
+            examples = [*self.about.symbols, *(pattern.text for pattern, _ in self.about.forms)]
+            hint = f"that type has {', '.join(examples[:8])}{', ...' * (len(examples) > 8)}"
+        return Diagnostic(self.problem.replace("{}", text, 1), self.operand.span, hint)
+
+
+class _OutOfRange(_Mismatch):
+    """The operands have the right shape."""
+
+
+def resolve(statement: Statement, scope: Scope, evaluator: Evaluator) -> list[Call]:
+    """The most specific overload that fits; or, where that depends on addresses, all that may."""
+    namespace = evaluator.namespace
+    mnemonic = namespace.folded(statement.mnemonic)
+    overloads = namespace.operations.get(mnemonic)
     if overloads is None:
-        only_directives = all(name.startswith(".") for name in namespace.operations)
-        raise AssemblyError(
-            f"'{namespace.spelling}' has no operation '{statement.mnemonic}'",
-            statement.span,
-            hint="give it some, with .import or regmn"
-            if only_directives and not statement.mnemonic.startswith(".")
-            else did_you_mean(statement.mnemonic, namespace.operations),
-        )
-    values: dict[int, Any] = {}  # an expression is evaluated once, however many overloads ask
-
-    def argument(index: int, type_name: str) -> Any:
-        operand = statement.operands[index]
-        if isinstance(operand, Block) or type_name == "block":
-            if isinstance(operand, Block) and type_name == "block":
-                return operand
-            raise AssemblyError(f"operand {index + 1} is not of type {type_name}", operand.span)
-        if type_name in namespace.types or type_name == "name":
-            return _symbol(operand, type_name, namespace)
-        if index not in values:
-            values[index] = evaluate(operand, context)
-        return _typed(values[index], type_name, operand)
-
-    failures: dict[Operation, Diagnostic] = {}
-    for overload in overloads:
-        types = overload.types_for(len(statement.operands))
-        if types is not None:
-            try:
-                return overload, [argument(index, name) for index, name in enumerate(types)]
-            except AssemblyError as error:
-                failures[overload] = error.diagnostics[0]
-    if len(set(failures.values())) == 1:
-        raise AssemblyError(set(failures.values()))
-    wrong_count = Diagnostic("the number of operands differs")
-    raise AssemblyError(
-        f"no form of '{statement.mnemonic}' takes these operands",
-        statement.span,
-        notes=[
-            Diagnostic(f"{overload}: {failures.get(overload, wrong_count).message}")
-            for overload in overloads
-        ],
-    )
-
-
-def _symbol(operand: Operand, type_name: str, namespace: Namespace) -> Any:
-    symbols = namespace.types.get(type_name, {})
-    if type_name == "name" and operand.text.isidentifier():
-        return operand.text
-    if operand.text in symbols:
-        return symbols[operand.text]
-    examples = ", ".join(list(symbols)[:8]) + (", ..." if len(symbols) > 8 else "")
-    raise AssemblyError(
-        f"'{operand.text}' is not of type {type_name}",
-        operand.span,
-        hint=f"that type has {examples}" if examples else None,
-    )
-
-
-def _typed(value: Any, type_name: str, operand: Operand) -> Any:
-    if type_name == "str":
-        if isinstance(value, str):
-            return value
-        raise AssemblyError(f"'{operand.text}' is not a string", operand.span)
-    if not isinstance(value, Deferred):
-        return _integer(value, operand)
-    if type_name == "int":
-        raise AssemblyError(f"'{operand.text}' is not a number that is known here", operand.span)
-    return value
-
-
-def _integer(value: Any, operand: Operand) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise AssemblyError(f"'{operand.text}' is not an integer", operand.span) from None
-
-
-def evaluate(operand: Operand, context: Context) -> Any:
-    """An operand's value as a Python expression; a Deferred if it names labels.
-
-    A name is a label if one is in scope, then a constant, a global of the Python segments, or a
-    built-in. Any other is taken for a label that is still to come.
-    """
-    text, span, scope = operand.text, operand.span, context.scope
-    if text.isascii() and text.isdigit() and len(text) < 20:
-        return int(text)
-    if foreign := _FOREIGN_LABEL.fullmatch(text):
-        return Deferred(span, lambda: {text: _foreign_label(foreign, operand, context)})
-
-    code, names = (None, (text,)) if text.isidentifier() else _compile(operand)
-    known: dict[str, Any] = {}
-    pools = (context.namespace.constants, context.namespace.python, vars(builtins))
-    for name in names:
-        pool = next((pool for pool in pools if name in pool), None)
-        if pool is not None and not scope.find(name):
-            known[name] = pool[name]
-
-    def find_labels() -> dict[str, Position]:
-        return {name: scope.require(name, span) for name in names if name not in known}
-
-    if code is None:
-        return known[text] if known else Deferred(span, find_labels)
-
-    def run(addresses: Mapping[str, int]) -> Any:
+        if special := namespace.special.get(mnemonic):
+            return [Call(Operation(mnemonic, (), special, False, 0, False), [statement], [])]
+        raise _unknown_operation(statement, evaluator)
+    matcher = _Matcher(evaluator)
+    operands = statement.operands
+    calls: list[Call] = []
+    failures: dict[int, _Mismatch] = {}
+    least_weight = 0
+    for index, overload in enumerate(overloads):
+        patterns = overload.patterns
+        if overload.repeats:
+            patterns += patterns[-1:] * (len(operands) - len(patterns))
+        # `(300),y` is an indirect address that is too large, and not 300 in brackets.
+        if len(patterns) != len(operands) or overload.weight < least_weight:
+            continue
         try:
-            return eval(code, {**known, **addresses})
-        except Exception as error:
-            raise AssemblyError(f"{type(error).__name__}: {error}", span) from error
-
-    if len(known) == len(names):
-        return run({})
-    return Deferred(span, find_labels, lambda addresses: _integer(run(addresses), operand))
-
-
-def _foreign_label(match: re.Match[str], operand: Operand, context: Context) -> Position:
-    namespace = context.find_namespace(match[2])
-    if namespace is None:
-        raise AssemblyError(f"the namespace '{match[2]}' has no sections", operand.span)
-    return Scope(namespace.labels).require(match[1], operand.span)
+            calls.append(matcher.call(overload, patterns, operands, scope))
+            if not calls[-1].guards:
+                break
+            least_weight = overload.weight
+        except _Mismatch as mismatch:
+            failures[index] = mismatch.with_traceback(None)
+            if isinstance(mismatch, _OutOfRange):
+                least_weight = overload.weight
+    if not calls:
+        raise _no_overload(statement, overloads, failures)
+    return calls
 
 
-def _compile(operand: Operand) -> tuple[CodeType, tuple[str, ...]]:
-    try:
-        return _compile_text(operand.text)
-    except (SyntaxError, ValueError, MemoryError):
-        problem = f"'{operand.text}' is not an expression" if operand.text else "missing operand"
-        raise AssemblyError(problem, operand.span) from None
+class _Matcher:
+    __slots__ = ("depth", "evaluator", "guards", "misfit", "values")
+
+    def __init__(self, evaluator: Evaluator) -> None:
+        self.evaluator = evaluator
+        self.values: dict[tuple[str, int, Scope], Any] = {}  # however many overloads ask
+        self.guards: list[Field] = []
+        self.misfit: _OutOfRange | None = None
+        self.depth = 0
+
+    def call(
+        self,
+        overload: Operation,
+        patterns: tuple[Pattern, ...],
+        operands: tuple[Operand | Block, ...],
+        scope: Scope,
+    ) -> Call:
+        self.guards, self.misfit = [], None
+        arguments: list[Any] = []
+        for pattern, operand in zip(patterns, operands, strict=True):
+            if pattern.weight:
+                arguments += self.parts(pattern, operand, scope, overload.is_macro)
+            else:
+                arguments.append(self.argument(pattern.types[0], operand, scope, overload.is_macro))
+        if self.misfit:
+            raise self.misfit
+        return Call(overload, arguments, self.guards)
+
+    def parts(
+        self, pattern: Pattern, operand: Operand | Block, scope: Scope, for_macro: bool
+    ) -> list[Any]:
+        operand, scope = _substituted(operand, scope)
+        failure = None
+        guards, misfit = len(self.guards), self.misfit
+        for parts in pattern.splits(operand) if isinstance(operand, Operand) else ():
+            try:
+                typed = zip(pattern.types, parts, strict=True)
+                return [self.argument(name, part, scope, for_macro) for name, part in typed]
+            except _Mismatch as mismatch:
+                failure, self.misfit = mismatch, misfit
+                del self.guards[guards:]
+        raise failure or _Mismatch(operand, "{} does not have the form " + pattern.text)
+
+    def argument(self, name: str, operand: Operand | Block, scope: Scope, for_macro: bool) -> Any:
+        registered = self.evaluator.namespace.types.get(name)
+        is_textual = registered is not None or name in ("block", "name", "text")
+        written, caller = operand, scope
+        if scope.in_macro and (is_textual or for_macro):
+            written, caller = _substituted(operand, scope)
+        if not is_textual:
+            value = self.evaluated(name, operand, scope)
+        elif isinstance(written, Block) != (name == "block"):
+            raise _Mismatch(written, "{} is not of type " + name)
+        elif isinstance(written, Block):
+            if for_macro:
+                return Parameter(written, caller)
+            return written if caller is scope else written._replace(scope=caller)
+        elif registered is not None:
+            value = self.registered(name, registered, written, caller)
+        elif name == "text":
+            value = UNEVALUATED if for_macro else written.text
+        elif written.text.isidentifier():
+            value = UNEVALUATED if for_macro else written.text
+        else:
+            raise _Mismatch(written, "{} is not of type name")
+        return Parameter(written, caller, value) if for_macro else value
+
+    def registered(self, name: str, type_: Type, operand: Operand, scope: Scope) -> Any:
+        symbol = self.evaluator.namespace.folded(operand.text)
+        if symbol in type_.symbols:
+            return type_.symbols[symbol]
+        if type_.forms and self.depth == _MAX_FORM_DEPTH:
+            raise AssemblyError(f"the forms of the type '{name}' nest without end", operand.span)
+        before, misfit = self.misfit, None
+        guards = len(self.guards)
+        for pattern, function in type_.forms:
+            self.misfit = None
+            self.depth += 1
+            try:
+                values = self.parts(pattern, operand, scope, for_macro=False)
+            except _Mismatch:
+                continue
+            finally:
+                self.depth -= 1
+            if self.misfit is None:
+                self.misfit = before
+                return function(*values)
+            misfit = self.misfit
+            del self.guards[guards:]
+        self.misfit = before or misfit
+        if misfit is None:
+            raise _Mismatch(operand, "{} is not of type " + name, type_)
+        return None
+
+    def evaluated(self, name: str, operand: Operand | Block, scope: Scope) -> Any:
+        if isinstance(operand, Block):
+            raise _Mismatch(operand, "{} is not of type " + name)
+        key = operand.text, operand.column, scope
+        if key not in self.values:
+            try:
+                self.values[key] = self.evaluator.evaluate(operand, scope)
+            except AssemblyError as error:  # to another overload it may be something else
+                self.values[key] = _Mismatch(operand, "", error.diagnostics[0])
+        value = self.values[key]
+        if isinstance(value, _Mismatch):
+            raise value
+        if name == "any" or (name == "str" and isinstance(value, str)):
+            return value
+        if name == "str":
+            raise _Mismatch(operand, "{} is not a string")
+        limits = range_of(name)
+        if isinstance(value, Deferred):
+            if name == "int":
+                raise _Mismatch(operand, "{} is not a number that is known here")
+            if limits:
+                self.guards.append(Field(value, 0, 0, *limits, 1, "the operand"))
+            return value
+        number = as_integer(value)
+        if number is None:
+            raise _Mismatch(operand, "{} is not an integer")
+        if limits and (problem := range_problem(number, *limits, 1, "the operand")):
+            self.misfit = self.misfit or _OutOfRange(operand, problem)
+        return number
 
 
-@lru_cache(maxsize=4096)
-def _compile_text(text: str) -> tuple[CodeType, tuple[str, ...]]:
-    """The expression's code, and the names that it reads without binding them itself."""
-    tree = ast.parse(text, mode="eval")
-    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
-    bound = {node.id for node in names if isinstance(node.ctx, ast.Store)}
-    bound |= {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
-    free = dict.fromkeys(node.id for node in names if node.id not in bound)
-    return compile(tree, "<operand>", "eval"), tuple(free)
+def _substituted(operand: Operand | Block, scope: Scope) -> tuple[Operand | Block, Scope]:
+    """What the caller wrote, if the operand is just a macro's parameter."""
+    if scope.in_macro and isinstance(operand, Operand):
+        found = scope.find(operand.text)
+        if isinstance(found, Parameter):
+            if found.operand is not None:
+                return found.operand, found.scope
+            if isinstance(found.value, str):
+                return operand._replace(text=found.value), found.scope
+    return operand, scope
+
+
+def _unknown_operation(statement: Statement, evaluator: Evaluator) -> AssemblyError:
+    namespace = evaluator.namespace
+    only_directives = all(name.startswith(".") for name in namespace.operations)
+    return AssemblyError(
+        f"'{namespace.spelling}' has no operation '{statement.mnemonic}'",
+        statement.span,
+        hint="give it some, with .import, .macro or regmn"
+        if only_directives and not statement.mnemonic.startswith(".")
+        else did_you_mean(statement.mnemonic, [*namespace.operations, *namespace.special]),
+    )
+
+
+def _no_overload(
+    statement: Statement, overloads: list[Operation], failures: dict[int, _Mismatch]
+) -> AssemblyError:
+    misfits = [each for each in failures.values() if isinstance(each, _OutOfRange)]
+    reasons = {index: failure.diagnostic() for index, failure in failures.items()}
+
+    def candidates() -> Iterator[Diagnostic]:
+        for index, overload in enumerate(overloads):
+            extra = len(statement.operands) - len(overload.patterns)
+            if index in reasons:
+                reason = reasons[index].message
+            elif extra < 0 or (extra and not overload.repeats):
+                reason = "the number of operands differs"
+            else:
+                reason = "the operands have the shape of a form above"
+            yield Diagnostic(f"{overload}: {reason}")
+
+    notes = list(candidates()) if len(overloads) > 1 or not failures else []
+    if misfits:
+        widest = misfits[-1].diagnostic()
+        return Misfit(widest.message, widest.span, notes=notes)
+    if len(set(reasons.values())) == 1:
+        (reason,) = set(reasons.values())
+        return AssemblyError(reason.message, reason.span, hint=reason.hint, notes=notes)
+    problem = f"no form of '{statement.mnemonic}' takes these operands"
+    return AssemblyError(problem, statement.span, notes=notes)

@@ -2,37 +2,54 @@
 
 from __future__ import annotations
 
+import bisect
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
-from vsoc.asm.graph import Graph, Position
-from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.graph import Graph
+from vsoc.asm.patterns import Pattern, parse_patterns
+from vsoc.asm.syntax import AssemblyError, Block, Operand, Statement
+from vsoc.asm.values import Number, Position
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 
-# Most specific first: where two overloads fit, the one with the earlier types wins.
-BUILT_IN_TYPES = ("block", "str", "int", "expr", "name")
+# Most specific first: where two overloads fit, the one with the earlier types wins. Registered
+# types come before these, and ranges such as u8 between int and expr.
+_BUILT_IN = ("block", "str", "int", "expr", "name", "any", "text")
+_RESERVED = _BUILT_IN[:5]
+_RANGE = re.compile(r"([usi])([1-9]\d{0,3})")
 
 
-@dataclass(frozen=True)
-class Operation:
+@cache
+def range_of(type_name: str) -> tuple[int, int] | None:
+    """uN is unsigned, sN is signed, and iN is either."""
+    if not (found := _RANGE.fullmatch(type_name)):
+        return None
+    kind, half = found[1], 1 << int(found[2]) - 1
+    return 0 if kind == "u" else -half, (half if kind == "s" else 2 * half) - 1
+
+
+@dataclass
+class Type:
+    symbols: dict[str, Any] = field(default_factory=dict)
+    forms: list[tuple[Pattern, Callable[..., Any]]] = field(default_factory=list)
+
+
+class Operation(NamedTuple):
     mnemonic: str
-    types: tuple[str, ...]
+    patterns: tuple[Pattern, ...]
     function: Callable[..., object]
     repeats: bool
-    """Whether the last type stands for one or more operands."""
+    """Whether the last pattern stands for one or more operands."""
+    weight: int
+    is_macro: bool
+    """A macro is given Parameters, and any other operation their values."""
 
     def __str__(self) -> str:
-        return f"{self.mnemonic} {', '.join(self.types)}{'...' * self.repeats}".strip()
-
-    def types_for(self, count: int) -> tuple[str, ...] | None:
-        extra = count - len(self.types)
-        if extra == 0 or (extra > 0 and self.repeats):
-            return self.types + self.types[-1:] * extra
-        return None
-
-    def generality(self) -> list[int]:
-        return [BUILT_IN_TYPES.index(name) if name in BUILT_IN_TYPES else -1 for name in self.types]
+        operands = ", ".join(pattern.text for pattern in self.patterns)
+        return f"{self.mnemonic} {operands}{'...' * self.repeats}".strip()
 
 
 @dataclass(eq=False)
@@ -41,59 +58,137 @@ class Namespace:
     spelling: str
     """What the source first called it, which may be an alias."""
     word_bits: int = 8
-    types: dict[str, dict[str, Any]] = field(default_factory=dict)
+    endian: str | None = None
+    capacity: int | None = None
+    ignores_case: bool = False
+    radixes: dict[str, int] = field(default_factory=dict)
+    types: dict[str, Type] = field(default_factory=dict)
     operations: dict[str, list[Operation]] = field(default_factory=dict)
+    special: dict[str, Callable[[Statement], None]] = field(default_factory=dict)
+    """Directives that take a statement whole, as its operands are no values."""
     graphs: list[Graph] = field(default_factory=list)
-    labels: dict[str, Position] = field(default_factory=dict)
-    constants: dict[str, int] = field(default_factory=dict)
+    labels: dict[str, Position | Parameter] = field(default_factory=dict)
+    constants: dict[str, Number] = field(default_factory=dict)
     python: dict[str, Any] = field(default_factory=dict)
     """The globals of its Python segments."""
-    imported: set[str] = field(default_factory=set)
+    imported: set[object] = field(default_factory=set)
+    revision: int = 0
+    """Counts what has changed other than its graphs."""
+
+    def folded(self, word: str) -> str:
+        return word.lower() if self.ignores_case else word
 
     def regtype(self, name: str, symbols: Mapping[str, Any] | Iterable[str]) -> None:
         """Register an operand type. Given only the spellings, their values count from 0."""
-        if name in BUILT_IN_TYPES:
-            raise AssemblyError(f"the type '{name}' is built in")
         if not isinstance(symbols, Mapping):
             symbols = {symbol: number for number, symbol in enumerate(symbols)}
-        self.types[name] = dict(symbols)
+        self._type(name).symbols = {self.folded(each): value for each, value in symbols.items()}
+
+    def regform(self, name: str, pattern: str, function: Callable[..., Any] | None = None) -> None:
+        """Let a type also be written as a pattern. `function` makes its value from the parts'."""
+        patterns = self._patterns(pattern)
+        if len(patterns) != 1 or "block" in patterns[0].types:
+            raise AssemblyError(f"the form {pattern!r} is not a single operand")
+        if function is None and len(patterns[0].types) != 1:
+            raise AssemblyError(f"the form {pattern!r} needs a function to make its value")
+        forms = self._type(name).forms
+        form = patterns[0], function or (lambda value: value)
+        bisect.insort(forms, form, key=lambda each: self._generality(each[:1]))
 
     def regmn(self, mnemonic: str, types: str, function: Callable[..., object]) -> None:
         """Register an operation, such as regmn("add", "reg, reg", f). It replaces its equal."""
-        names = tuple(types.removesuffix("...").replace(",", " ").split())
-        known = [*self.types, *BUILT_IN_TYPES]
-        for name in names:
-            if name not in known:
-                hint = did_you_mean(name, known) or f'declare it with regtype("{name}", ...)'
-                raise AssemblyError(f"unknown operand type '{name}'", hint=hint)
+        self.register(mnemonic, types, function, is_macro=False)
+
+    def register(
+        self, mnemonic: str, types: str, function: Callable[..., object], *, is_macro: bool
+    ) -> None:
+        patterns = self._patterns(types.removesuffix("..."))
         if not callable(function):
             raise AssemblyError(f"the operation '{mnemonic}' needs a function, not {function!r}")
-        overloads = [old for old in self.operations.get(mnemonic, []) if old.types != names]
-        overloads.append(Operation(mnemonic, names, function, types.endswith("...")))
-        self.operations[mnemonic] = sorted(overloads, key=Operation.generality)
+        repeats = types.endswith("...") and bool(patterns)
+        weight = sum(pattern.weight for pattern in patterns)
+        shape = [pattern[:2] for pattern in patterns]
+        overloads = self.operations.setdefault(self.folded(mnemonic), [])
+        overloads[:] = [old for old in overloads if [each[:2] for each in old.patterns] != shape]
+        overloads.append(Operation(mnemonic, patterns, function, repeats, weight, is_macro))
+        if len(overloads) > 1:
+            overloads.sort(key=lambda each: self._generality(each.patterns))
+        self.revision += 1
+
+    def _type(self, name: str) -> Type:
+        if name in _RESERVED:
+            raise AssemblyError(f"the type '{name}' is built in")
+        self.revision += 1
+        return self.types.setdefault(name, Type())
+
+    def _patterns(self, text: str) -> tuple[Pattern, ...]:
+        patterns = parse_patterns(text, self.ignores_case)
+        for pattern in patterns:
+            for name in pattern.types:
+                if name not in self.types and name not in _BUILT_IN and not range_of(name):
+                    hint = did_you_mean(name, [*self.types, *_BUILT_IN]) or (
+                        f"declare it with regtype(\"{name}\", ...), or write '{name}' for the word"
+                    )
+                    raise AssemblyError(f"unknown operand type '{name}'", hint=hint)
+            if pattern.weight and "block" in pattern.types:
+                raise AssemblyError(f"a block cannot be part of the operand {pattern.text!r}")
+        return patterns
+
+    def _generality(self, patterns: tuple[Pattern, ...]) -> tuple[int, list[tuple[int, int]]]:
+        def rank(name: str) -> tuple[int, int]:
+            if name in self.types:
+                return -1, 0
+            if limits := range_of(name):
+                return _BUILT_IN.index("int"), limits[1] - limits[0]
+            return _BUILT_IN.index(name), 0
+
+        weight = sum(pattern.weight for pattern in patterns)
+        return -weight, [rank(name) for pattern in patterns for name in pattern.types]
 
 
-@dataclass(eq=False)
+UNEVALUATED = object()
+
+
+class Parameter(NamedTuple):
+    """What a name in a macro stands for: an operand in the scope of the caller, and its value."""
+
+    operand: Operand | Block | None
+    scope: Scope
+    value: Any = UNEVALUATED
+
+
 class Scope:
-    """The labels of one block. Those of the sections are the outermost scope."""
+    """The labels of one block, or a macro's parameters. The sections' labels are the outermost."""
 
-    labels: dict[str, Position]
-    outer: Scope | None = None
+    __slots__ = ("condition", "in_macro", "names", "outer")
+
+    def __init__(
+        self,
+        names: dict[str, Position | Parameter],
+        outer: Scope | None = None,
+        *,
+        in_macro: bool = False,
+    ) -> None:
+        self.names = names
+        self.outer = outer
+        self.in_macro: bool = in_macro or bool(outer and outer.in_macro)
+        self.condition: list[bool] | None = None
+        """Whether the `.if` just before was taken, in a list that is that statement's own."""
 
     def declare(self, name: str, span: Span) -> Position:
-        if name in self.labels:
-            first = Diagnostic("it first stands here", self.labels[name].span)
-            raise AssemblyError(f"the label '{name}' is defined twice", span, notes=[first])
-        self.labels[name] = Position(name, span)
-        return self.labels[name]
+        if isinstance(first := self.names.get(name), Position):
+            note = Diagnostic("it first stands here", first.span)
+            raise AssemblyError(f"the label '{name}' is defined twice", span, notes=[note])
+        self.names[name] = position = Position(name, span)
+        return position
 
-    def find(self, name: str) -> Position | None:
-        return self.labels.get(name) or (self.outer.find(name) if self.outer else None)
+    def find(self, name: str) -> Position | Parameter | None:
+        scope: Scope | None = self
+        while scope is not None:
+            if name in scope.names:
+                return scope.names[name]
+            scope = scope.outer
+        return None
 
-    def require(self, name: str, span: Span) -> Position:
-        if position := self.find(name):
-            return position
-        raise AssemblyError(f"unknown label '{name}'", span, hint=did_you_mean(name, self.names()))
-
-    def names(self) -> list[str]:
-        return [*self.labels, *(self.outer.names() if self.outer else [])]
+    def visible(self) -> list[str]:
+        return [*self.names, *(self.outer.visible() if self.outer else [])]

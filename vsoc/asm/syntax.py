@@ -3,69 +3,87 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from functools import cache, lru_cache
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from vsoc.support.diagnostics import Error, Span
+from vsoc.support.diagnostics import Diagnostic, Error, Span
 
 if TYPE_CHECKING:
     import lark
 
-_STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
+MAX_ERRORS = 20
+STRING = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
 
+_NAME = r"[^\W\d]\w*"
+_MNEMONIC = r"\.?[^\W\d][\w.]*+"
 # `;` always starts a comment. So does `#`, except in an operand such as `#10`.
-_GRAMMAR = rf"""
-start: (SECTION _NL* item | _NL)*
-block: OPEN (LABEL | item | _NL)* _CLOSE
-?item: block | statement | PYTHON
-statement: MNEMONIC OPERANDS? block?
+_OPERANDS = rf"""(?:[^\S\n]++(?:[^\n;{{}}#"']++|{STRING}|#(?=\S))*+)?+"""
+_SECTION = rf"\[[ \t]*(?:{_NAME})?[ \t]*:[ \t]*{_NAME}[ \t]*\]"
 
-SECTION: /\[[ \t]*([^\W\d]\w*)?[ \t]*:[ \t]*[^\W\d]\w*[ \t]*\]/
-LABEL: /\[[ \t]*[^\W\d]\w*[ \t]*\]/
+# A statement is one token, as the time to parse goes by the number of tokens. JUNK is the rest of
+# a line that is nothing else, so that one run finds every such line.
+_GRAMMAR = rf"""
+start: (SECTION item | INCLUDE)*
+block: OPEN (LABEL | item | JUNK)* CLOSE
+?item: block | STATEMENT | PYTHON | HEAD block -> with_block
+
+STATEMENT.1: /{_MNEMONIC}{_OPERANDS}(?!{{)/
+HEAD: /{_MNEMONIC}{_OPERANDS}(?={{)/
+INCLUDE: /\.include\b{_OPERANDS}/
+SECTION: /{_SECTION}/
+LABEL: /\[[ \t]*{_NAME}[ \t]*\]/
 PYTHON: /<\?python(?s:.*?)\?>/
-MNEMONIC: /\.?[^\W\d][\w.]*/
-OPERANDS.2: /(?<=[ \t])(?=\S)(?:{_STRING}|[^\n;{{}}#"']|#(?=\S))+/
+JUNK.-1: /(?!{_SECTION}|<\?python)[^\s{{}}][^\n{{}};]*/
 OPEN: "{{"
-_CLOSE: "}}"
-_NL: "\n"
-%ignore /[^\S\n]+/
-%ignore /[;#][^\n]*/
+CLOSE: "}}"
+BLANK.2: /(?:\s+|[;#][^\n]*)++/
+%ignore BLANK
 """
-_OPERAND_PIECES = re.compile(_STRING + r"|[(\[]|[)\]]|,")
+_PIECES = re.compile(STRING + r"|[()\[\],]")
+_NESTS = re.compile(r"""[()\[\]"']""")
+_STARTS_WITH_A_SECTION = re.compile(rf"(?:\s+|[;#][^\n]*|\.include\b[^\n]*)*+{_SECTION}")
 
 
 class AssemblyError(Error):
     """The assembler source is wrong."""
 
 
-@dataclass(frozen=True, slots=True)
-class Operand:
+class Operand(NamedTuple):
     text: str
-    span: Span
+    line: Span
+    column: int
+
+    @property
+    def span(self) -> Span:
+        return Span(self.line.file, self.line.line, self.column, len(self.text), self.line.text)
+
+    def part(self, start: int, end: int) -> Operand:
+        """A slice of it, without the blanks around."""
+        text = self.text[start:end].lstrip()
+        return Operand(text.rstrip(), self.line, self.column + end - len(text))
 
 
-@dataclass(frozen=True, slots=True)
-class Label:
+class Label(NamedTuple):
     name: str
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
+class Block(NamedTuple):
     items: tuple[Label | Item, ...]
     span: Span
+    scope: Any = None
+    """Where it was written, once a macro has passed it on."""
 
 
-@dataclass(frozen=True, slots=True)
-class Statement:
+class Statement(NamedTuple):
     mnemonic: str
     operands: tuple[Operand | Block, ...]
+    text: str
     span: Span
 
 
-@dataclass(frozen=True, slots=True)
-class PythonSegment:
+class PythonSegment(NamedTuple):
     code: str
     span: Span
 
@@ -73,29 +91,76 @@ class PythonSegment:
 Item = Block | Statement | PythonSegment
 
 
-@dataclass(frozen=True, slots=True)
-class Section:
+class Section(NamedTuple):
     """`[label:namespace] item`, where the label may be empty."""
 
     label: str
     namespace: str
     item: Item
     span: Span
+    end: tuple[int, int]
+    """The line and the column after it."""
 
 
-def parse(text: str, file: str) -> tuple[Section, ...]:
-    reader = _Reader(text, file)
-    parts = reader.parse(reader.text + "\n", "start").children
-    return tuple(map(reader.section, parts[::2], parts[1::2]))
+def normalised(text: str) -> str:
+    return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
 
-parse_library = lru_cache(maxsize=32)(parse)
+def has_sections(text: str) -> bool:
+    return bool(_STARTS_WITH_A_SECTION.match(text))
+
+
+def parse(text: str, file: str, first_line: int = 1) -> list[Section | Statement]:
+    """A file: its sections, and the `.include` statements between them."""
+    reader = _Reader(normalised(text), file, first_line)
+    nodes = iter(reader.parse(reader.text, "start").children)
+    parts = [
+        reader.section(node, next(nodes)) if node.type == "SECTION" else reader.statement(node)
+        for node in nodes
+    ]
+    reader.report_junk()
+    return parts
 
 
 def parse_block(text: str, file: str) -> Block:
     """What may stand between braces."""
-    reader = _Reader("{" + text, file, margin=1)
-    return reader.block(reader.parse(reader.text + "\n}", "block"))
+    reader = _Reader(normalised(text), file, margin=1)
+    block = reader.block(reader.parse(f"{{{reader.text}\n}}", "block"))
+    reader.report_junk()
+    return block
+
+
+def outside_brackets(text: str) -> Iterator[tuple[int, int]]:
+    """The stretches of a text outside its brackets and strings, with the outermost brackets."""
+    start = depth = 0
+    for piece in _PIECES.finditer(text):
+        if piece[0] in "([":
+            if depth == 0:
+                yield start, piece.end()
+            depth += 1
+        elif piece[0] in ")]":
+            if depth == 0:
+                yield start, piece.end()
+                return
+            depth, start = depth - 1, piece.end()
+        elif piece[0] != "," and depth == 0:
+            yield start, piece.start()
+            start = piece.end()
+    if depth == 0:
+        yield start, len(text)
+
+
+def split_at_commas(text: str) -> list[str]:
+    """Those in brackets and strings do not count."""
+    if not _NESTS.search(text):
+        return text.split(",")
+    parts, start, depth = [], 0, 0
+    for piece in _PIECES.finditer(text):
+        depth += (piece[0] in "([") - (piece[0] in ")]")
+        if piece[0] == "," and depth == 0:
+            parts.append(text[start : piece.start()])
+            start = piece.end()
+    return [*parts, text[start:]]
 
 
 @cache
@@ -106,18 +171,20 @@ def _parser() -> lark.Lark:
 
 
 class _Reader:
-    def __init__(self, text: str, file: str, margin: int = 0) -> None:
-        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    def __init__(self, text: str, file: str, first_line: int = 1, margin: int = 0) -> None:
+        self.text = text
         self.file = file
+        self.skipped = first_line - 1
         self.margin = margin  # characters that we put before the user's first line
-        self.lines = self.text[margin:].split("\n")
+        self.lines = text.split("\n")
+        self.junk: list[Diagnostic] = []
 
     def span(self, line: int, column: int, width: int = 1) -> Span:
         if line > len(self.lines):
             line, column = len(self.lines), 0
         elif line == 1:
             column -= self.margin
-        return Span(self.file, line, column, width, self.lines[line - 1])
+        return Span(self.file, line + self.skipped, column, width, self.lines[line - 1])
 
     def token_span(self, token: Any) -> Span:
         return self.span(token.line, token.column, len(token))
@@ -128,66 +195,82 @@ class _Reader:
         try:
             return _parser().parse(text, start)
         except lark.UnexpectedInput as error:
-            raise self.syntax_error(text, error) from None
+            raise AssemblyError([self.syntax_error(text, error)]) from None
 
-    def syntax_error(self, text: str, error: Any) -> AssemblyError:
+    def report_junk(self) -> None:
+        if self.junk:
+            raise AssemblyError(self.junk[:MAX_ERRORS])
+
+    def syntax_error(self, text: str, error: Any) -> Diagnostic:
         waiting = error.interactive_parser.parser_state.value_stack
-        open_braces = [token for token in waiting if getattr(token, "type", "") == "OPEN"]
+        kinds = [getattr(token, "type", "") for token in waiting]
+        open_braces = [token for token, kind in zip(waiting, kinds, strict=True) if kind == "OPEN"]
+        if kinds[-1:] == ["CLOSE"]:
+            open_braces.pop()
         at_end = getattr(getattr(error, "token", None), "type", "") == "$END"
         rest = "" if at_end else text[error.pos_in_stream :]
-        if open_braces and (at_end or re.match(r"\[\s*\w*\s*:", rest)):
-            return AssemblyError("this '{' is never closed", self.token_span(open_braces[-1]))
+        if open_braces and (at_end or re.match(_SECTION, rest)):
+            return Diagnostic("this '{' is never closed", self.token_span(open_braces[-1]))
         span = self.span(error.line, error.column)
         if at_end:
-            return AssemblyError("the last section has no content", span)
-        if rest.startswith("<?python") and "?>" not in rest:
-            return AssemblyError("this Python segment has no closing '?>'", span)
-        if rest[0] in "\"'":
-            return AssemblyError("this string is not closed on its line", span)
+            return Diagnostic("the last section has no content", span)
         outside = "code belongs in a section, such as [main:namespace] { ... }"
-        return AssemblyError(
-            f"unexpected {rest.split(None, 1)[0][:40]!r}",
-            span,
-            hint=None if open_braces else outside,
-        )
+        return _unexpected(rest, span, None if open_braces or rest[0] == "}" else outside)
 
-    def section(self, header: Any, item: Any) -> Section:
+    def section(self, header: Any, node: Any) -> Section:
         label, namespace = header[1:-1].split(":")
-        return Section(label.strip(), namespace.strip(), self.item(item), self.token_span(header))
+        last = node
+        while not isinstance(last, str):
+            last = last.children[-1]
+        token: Any = last
+        end = token.end_line + self.skipped, token.end_column
+        span = self.token_span(header)
+        return Section(label.strip(), namespace.strip(), self.item(node), span, end)
 
     def item(self, node: Any) -> Item:
-        if isinstance(node, str):
+        kind = getattr(node, "type", None) or node.data
+        if kind == "STATEMENT":
+            return self.statement(node)
+        if kind == "PYTHON":
             code = node.removeprefix("<?python").removesuffix("?>")
-            return PythonSegment(code, self.token_span(node))
-        return self.block(node) if node.data == "block" else self.statement(node)
+            return PythonSegment(code, self.span(node.line, node.column, len("<?python")))
+        if kind == "block":
+            return self.block(node)
+        head, body = node.children
+        statement = self.statement(head)
+        return statement._replace(operands=(*statement.operands, self.block(body)))
 
     def block(self, node: Any) -> Block:
-        brace, *children = node.children
-        items = [
-            Label(child[1:-1].strip(), self.token_span(child))
-            if getattr(child, "type", "") == "LABEL"
-            else self.item(child)
-            for child in children
-        ]
-        return Block(tuple(items), self.token_span(brace))
+        items: list[Label | Item] = []
+        for child in node.children[1:-1]:
+            kind = getattr(child, "type", None)
+            if kind == "LABEL":
+                items.append(Label(child[1:-1].strip(), self.token_span(child)))
+            elif kind == "JUNK":
+                hint = "a label is written [name]" if child[0] == ":" else None
+                self.junk.append(_unexpected(child, self.span(child.line, child.column), hint))
+            else:
+                items.append(self.item(child))
+        return Block(tuple(items), self.token_span(node.children[0]))
 
-    def statement(self, node: Any) -> Statement:
-        mnemonic, *rest = node.children
-        operands: list[Operand | Block] = []
-        for part in rest:
-            operands += self.operands(part) if isinstance(part, str) else [self.block(part)]
-        return Statement(str(mnemonic), tuple(operands), self.token_span(mnemonic))
-
-    def operands(self, token: Any) -> list[Operand]:
-        """Split at the commas outside brackets and strings."""
-        cuts, depth = [-1], 0
-        for piece in _OPERAND_PIECES.finditer(token):
-            depth += (piece[0] in "([") - (piece[0] in ")]")
-            if piece[0] == "," and depth == 0:
-                cuts.append(piece.start())
+    def statement(self, token: Any) -> Statement:
+        text = token.value.rstrip()
+        mnemonic = text.split(None, 1)[0]
+        span = self.span(token.line, token.column, len(mnemonic))
         operands = []
-        for start, end in zip(cuts, [*cuts[1:], len(token)], strict=True):
-            text = token[start + 1 : end].lstrip()
-            span = self.span(token.line, token.column + end - len(text), len(text.rstrip()))
-            operands.append(Operand(text.rstrip(), span))
-        return operands
+        if len(text) > len(mnemonic):
+            column = span.column + len(mnemonic)
+            for part in split_at_commas(text[len(mnemonic) :]):
+                column += len(part)
+                bare = part.lstrip()
+                operands.append(Operand(bare.rstrip(), span, column - len(bare)))
+                column += 1
+        return Statement(mnemonic, tuple(operands), text, span)
+
+
+def _unexpected(rest: str, span: Span, hint: str | None) -> Diagnostic:
+    if rest.startswith("<?python") and "?>" not in rest:
+        return Diagnostic("this Python segment has no closing '?>'", span)
+    if rest[0] in "\"'" and not re.match(STRING, rest):
+        return Diagnostic("this string is not closed on its line", span)
+    return Diagnostic(f"unexpected {rest.split(None, 1)[0][:40]!r}", span, hint)

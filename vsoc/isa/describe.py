@@ -17,8 +17,11 @@ _TAKE_LABELS = ("value", "target")
 
 def describe(
     group: str, cdfg: Assembler, regmn: Callable[..., None], regtype: Callable[..., None]
-) -> None:
-    """Register one group of instructions. Nodes get the attributes `instruction` and `operands`."""
+) -> dict[str, Instruction]:
+    """Register one group of instructions. Nodes get the attributes `instruction` and `operands`.
+
+    An exported library finds a node's instruction again in the result, if a global holds that.
+    """
     instructions = {each.name: each for each in table().instructions if each.group == group}
     for kind in table().kinds.values():
         if kind.symbols:
@@ -29,6 +32,7 @@ def describe(
             regmn(instruction.mnemonic, ", ".join(types), insert)
     if "loop" in instructions:
         regmn("loop", "block", partial(_insert_loop, cdfg, instructions["loop"]))
+    return instructions
 
 
 def _types(kind: OperandKind) -> list[str]:
@@ -53,6 +57,8 @@ def _insert(
     node.falls_through = instruction.flow not in ("jump", "leave", "stop")
     if instruction.flow in ("jump", "branch", "loop"):
         node.targets.append(values[0])
+    elif instruction.flow == "call":
+        node.calls += values
     node.attributes.update(instruction=instruction, operands=list(zip(types, values, strict=True)))
 
 

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
-from vsoc.isa.table import OPCODE_SHIFT, table
+from vsoc.isa.code import decode
 
 
-def disassemble_word(word: int, asip: str) -> str:
+def disassemble_word(word: int, asip: str, labelled: Container[int] = ()) -> str:
     """The instruction, or `.word` for what that ASIP would trap on."""
-    instruction = table().by_opcode.get(word >> OPCODE_SHIFT)
-    if instruction is not None and instruction.runs_on(asip):
-        operands = [(each.kind, (word & each.mask) >> each.shift) for each in instruction.operands]
-        used = sum(each.mask for each in instruction.operands)
-        stray = word & ~used & ((1 << OPCODE_SHIFT) - 1)
-        if not stray and all(code < kind.codes for kind, code in operands):
-            texts = ", ".join(kind.spell(code) for kind, code in operands)
-            return f"{instruction.mnemonic} {texts}".strip()
-    return f".word {word:#010x}"
+    decoded = decode(word, asip)
+    if decoded is None:
+        return f".word {word:#010x}"
+    instruction = decoded.instruction
+    if decoded.target is not None and decoded.target in labelled:
+        return f"{instruction.mnemonic} at_{decoded.target}"
+    operands = zip(instruction.operands, decoded.codes, strict=True)
+    texts = ", ".join(each.kind.spell(code) for each, code in operands)
+    return f"{instruction.mnemonic} {texts}".strip()
 
 
 def disassemble(words: Iterable[int], asip: str) -> str:
-    lines = [
-        f"  {disassemble_word(word, asip):<32}; {address:4}  {word:08x}"
-        for address, word in enumerate(words)
-    ]
-    return "\n".join([f'[:{asip}] .import "asip_{asip}"', f"[main:{asip}] {{", *lines, "}\n"])
+    """The addresses that instructions name get labels, so that the text can be edited."""
+    words = list(words)
+    targets = (decoded.target for word in words if (decoded := decode(word, asip)))
+    labelled = {target for target in targets if target is not None and target <= len(words)}
+    lines = [f'[:{asip}] .import "asip_{asip}"', f"[main:{asip}] {{"]
+    for address in range(len(words) + 1):
+        lines += [f"[at_{address}]"] * (address in labelled)
+        for word in words[address : address + 1]:
+            text = disassemble_word(word, asip, labelled)
+            lines.append(f"  {text:<32}; {address:4}  {word:08x}")
+    return "\n".join([*lines, "}\n"])

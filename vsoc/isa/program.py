@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vsoc.asm.assembler import Assembler
+from vsoc.asm.assembler import Assembler, Options
 from vsoc.asm.link import ENTRY, Image, link
 from vsoc.asm.syntax import AssemblyError
 from vsoc.isa.table import ALIASES, ASIPS, WORD_BITS, table
@@ -49,7 +49,7 @@ class Program:
 
 
 def new_assembler() -> Assembler:
-    return Assembler(libraries=[_LIBRARIES], names={name: name for name in ASIPS} | ALIASES)
+    return Assembler(Options(shipped=[_LIBRARIES], names={name: name for name in ASIPS} | ALIASES, only_these_names=True))
 
 
 def assemble(source: str, *, file: str = "<assembler>") -> Program:

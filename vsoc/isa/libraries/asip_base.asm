@@ -4,7 +4,7 @@
   .wordsize 32
   <?python
     from vsoc.isa.describe import describe
-    describe("base", cdfg, regmn, regtype)
+    _base_instructions = describe("base", cdfg, regmn, regtype)
   ?>
 }
 

@@ -3,6 +3,6 @@
   .import "asip_base"
   <?python
     from vsoc.isa.describe import describe
-    describe("matrix", cdfg, regmn, regtype)
+    _matrix_instructions = describe("matrix", cdfg, regmn, regtype)
   ?>
 }

@@ -3,6 +3,6 @@
   .import "asip_base"
   <?python
     from vsoc.isa.describe import describe
-    describe("readout", cdfg, regmn, regtype)
+    _readout_instructions = describe("readout", cdfg, regmn, regtype)
   ?>
 }

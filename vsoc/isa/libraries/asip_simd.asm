@@ -3,6 +3,6 @@
   .import "asip_base"
   <?python
     from vsoc.isa.describe import describe
-    describe("simd", cdfg, regmn, regtype)
+    _simd_instructions = describe("simd", cdfg, regmn, regtype)
   ?>
 }

@@ -1,0 +1,196 @@
+"""Operands as Python expressions, and what the names in them mean."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from types import CodeType
+from typing import Any, NamedTuple
+
+from vsoc.asm import arithmetic
+from vsoc.asm.pools import UNEVALUATED, Namespace, Parameter, Scope
+from vsoc.asm.syntax import STRING, AssemblyError, Operand
+from vsoc.asm.values import Address, Deferred, Formula, Late, Number, Position
+from vsoc.support.diagnostics import Span, did_you_mean
+
+_NUMBER = re.compile(r"(-?[0-9]{1,100})|-?0[xX][0-9a-fA-F]+")
+_FOREIGN = r"(?<![\w.])([^\W\d]\w*)\s*:\s*([^\W\d]\w*)"
+_JOINT = "__in__"  # makes one Python name of `label:namespace`
+_MAX_SUGGESTIONS = 2000
+_MISSING = object()
+
+
+class _Compiled(NamedTuple):
+    tree: ast.expr
+    code: CodeType
+    names: tuple[str, ...]
+    """Those that it reads without binding them itself."""
+
+
+class Evaluator:
+    """A name is a macro's parameter or a label if one is in scope, then a constant, a definition of
+    the host's, a global of the Python segments, or a built-in. Any other is still to come."""
+
+    def __init__(
+        self,
+        namespace: Namespace,
+        find_namespace: Callable[[str], Namespace | None],
+        here: Callable[[], Deferred],
+        defines: Mapping[str, int | str],
+        *,
+        python: bool,
+    ) -> None:
+        self.namespace = namespace
+        self.asked: set[str] = set()
+        """The names whose meaning an importer or the host could have changed."""
+        self.own_names: set[str] = set()
+        """What the libraries in it call their namespaces."""
+        self._find_namespace = find_namespace
+        self._here = here
+        self.defines = dict(defines)
+        self._python = python
+        allowed = {name: getattr(builtins, name, None) for name in arithmetic.FUNCTIONS}
+        self._built_ins = (vars(builtins) if python else allowed) | {"defined": self.defined}
+
+    def setting(self, name: str) -> Any:
+        """A constant or a definition, or None."""
+        return self.namespace.constants.get(name, self.defines.get(name))
+
+    def defined(self, name: str) -> bool:
+        self.asked.add(name)
+        return self.setting(name) is not None
+
+    def evaluate(self, operand: Operand, scope: Scope) -> Any:
+        """An operand's value; a Deferred if it names labels."""
+        text = operand.text
+        if number := _NUMBER.fullmatch(text):
+            return int(text, 10 if number[1] else 16)
+        if text.isidentifier():
+            return self._meaning(text, operand, scope)
+        if self.namespace.radixes:
+            text = _without_prefixes(text, tuple(self.namespace.radixes.items()))
+            if text.isascii() and text.isdigit() and len(text) < 100:
+                return int(text)
+        try:
+            compiled = _compile(text)
+        except (SyntaxError, ValueError, MemoryError, RecursionError):
+            problem = f"'{operand.text}' is not an expression" if text else "missing operand"
+            raise AssemblyError(problem, operand.span) from None
+        names = {name: self._meaning(name, operand, scope) for name in compiled.names}
+        if isinstance(compiled.tree, ast.Name):
+            return names[compiled.tree.id]
+        is_table = isinstance(compiled.tree, ast.List | ast.ListComp | ast.Tuple)
+        if is_table or not any(isinstance(meaning, Deferred) for meaning in names.values()):
+            return self.run(text, names, operand.span)
+        return Formula(text, names, operand.span, self.run)
+
+    def run(self, text: str, names: dict[str, Any], span: Span | None) -> Any:
+        try:
+            compiled = _compile(text)
+            if self._python:
+                return eval(compiled.code, names)
+            arithmetic.check(compiled.tree)
+            return arithmetic.calculate(compiled.tree, names, self._built_ins)
+        except AssemblyError as error:
+            found = error.diagnostics[0]
+            raise type(error)(found.message, found.span or span, hint=found.hint) from error
+        except Exception as error:
+            raise AssemblyError(f"{type(error).__name__}: {error}", span) from error
+
+    def late(
+        self, name: str, namespace: str | None, span: Span | None, scope: Scope | None = None
+    ) -> Late:
+        return Late(name, namespace, span, partial(self._find, scope))
+
+    def _meaning(self, name: str, operand: Operand, scope: Scope) -> Any:
+        found = scope.find(name)
+        if isinstance(found, Position):
+            return Address(found, operand.span)
+        if found is not None:
+            return self._parameter(found, operand)
+        if name in self.namespace.constants:
+            return self.namespace.constants[name]
+        if name in self.defines:
+            self.asked.add(name)
+            return self.defines[name]
+        known = self.namespace.python.get(name, _MISSING) if self._python else _MISSING
+        if known is _MISSING:
+            known = self._built_ins.get(name, _MISSING)
+        if known is not _MISSING:
+            return known
+        if name == "here":
+            return self._here()
+        label, _, namespace = name.partition(_JOINT)
+        if _JOINT not in operand.text and namespace:
+            return self.late(label, namespace, operand.span)
+        return self.late(name, None, operand.span, scope)
+
+    def _parameter(self, parameter: Parameter, use: Operand) -> Any:
+        if parameter.value is not UNEVALUATED:
+            return parameter.value
+        if not isinstance(parameter.operand, Operand):
+            raise AssemblyError(f"'{use.text}' is a block", use.span, hint="use it with .embed")
+        return self.evaluate(parameter.operand, parameter.scope)
+
+    def _find(self, scope: Scope | None, late: Late) -> Number:
+        name, home = late.name, self.namespace
+        if late.namespace is not None:
+            other = self._find_namespace(late.namespace)
+            if other and (name in other.labels or late.namespace not in self.own_names):
+                home = other
+            elif late.namespace not in self.own_names:
+                raise AssemblyError(f"the namespace '{late.namespace}' has no sections", late.span)
+        if isinstance(label := home.labels.get(name), Position):
+            return Address(label)
+        if isinstance(number := home.constants.get(name, self.defines.get(name)), int | Deferred):
+            return number
+        known = [*(scope.visible() if scope else home.labels), *home.constants]
+        hint = did_you_mean(name, known[:_MAX_SUGGESTIONS])
+        raise AssemblyError(f"unknown label '{name}'", late.span, hint=hint)
+
+
+@lru_cache(maxsize=4096)
+def _compile(text: str) -> _Compiled:
+    try:
+        tree = ast.parse(text, mode="eval")
+    except SyntaxError:
+        joined = re.sub(
+            f"{STRING}|{_FOREIGN}", lambda m: m[1] + _JOINT + m[2] if m[1] else m[0], text
+        )
+        if joined == text:
+            raise
+        tree = ast.parse(joined, mode="eval")
+    read: dict[str, None] = {}
+    bound = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name):
+            read[node.id] = None
+            if isinstance(node.ctx, ast.Store):
+                bound.add(node.id)
+        elif isinstance(node, ast.arg):
+            bound.add(node.arg)
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Constant | ast.BinOp):
+            raise SyntaxError  # 4(sp), about which Python would only warn
+    free = tuple(name for name in read if name not in bound)
+    return _Compiled(tree.body, compile(tree, "<operand>", "eval"), free)
+
+
+@lru_cache(maxsize=4096)
+def _without_prefixes(text: str, radixes: tuple[tuple[str, int], ...]) -> str:
+    """Numbers such as $ff in decimal. A prefix that follows a value is left as an operator."""
+    bases = dict(radixes)
+    prefixes = "|".join(map(re.escape, sorted(bases, key=len, reverse=True)))
+
+    def decimal(found: re.Match[str]) -> str:
+        before = text[: found.start()].rstrip()[-1:]
+        if not found[1] or (found[1] in "%&@" and (before.isalnum() or before in [*")]_"])):
+            return found[0]
+        try:
+            return str(int(found[2], bases[found[1]]))
+        except ValueError:
+            return found[0]
+
+    return re.sub(rf"{STRING}|({prefixes})(\w+)", decimal, text)

@@ -1,0 +1,128 @@
+"""What the linker makes: each processor's words, with where they came from. Plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from vsoc.asm.syntax import AssemblyError
+from vsoc.support.diagnostics import Span
+
+ENTRY = "main"
+MAX_WORDS = 1 << 24
+
+
+def split_words(number: int, bits: int, word_bits: int, endian: str | None) -> list[int]:
+    """In the order of their addresses."""
+    shifts = range(0, bits, word_bits)
+    mask = (1 << word_bits) - 1
+    return [number >> shift & mask for shift in (shifts if endian == "little" else shifts[::-1])]
+
+
+class Flow(NamedTuple):
+    falls_through: bool = True
+    targets: tuple[int, ...] = ()
+    calls: tuple[int, ...] = ()
+    mentions: tuple[tuple[str, int], ...] = ()
+    """The namespaces and addresses of the labels that its bits depend on."""
+
+
+class Attribute(NamedTuple):
+    name: str
+    value: Any
+    span: Span
+
+
+class Placed(NamedTuple):
+    """A node at its address."""
+
+    address: int
+    words: tuple[int, ...]
+    text: str
+    span: Span
+    """Its line, or the one that `.loc` names."""
+    source: Span
+    section: str
+    is_data: bool
+    from_library: bool
+    flow: Flow
+    attributes: tuple[Attribute, ...]
+
+    @property
+    def end(self) -> int:
+        return self.address + len(self.words)
+
+
+@dataclass(frozen=True)
+class Image:
+    """One processor's program."""
+
+    spelling: str
+    word_bits: int
+    placed: tuple[Placed, ...]
+    """In the order of their addresses; none is empty."""
+    symbols: dict[str, int]
+    """The addresses of its sections, and its constants."""
+    labels: tuple[tuple[str, int], ...] = ()
+    """Its sections, and the labels in them as `section.label`."""
+    starts: tuple[int, ...] = ()
+    """Where the processor may begin by itself: `main`, and each `.org`."""
+    endian: str | None = None
+    origin: int = 0
+    """The address of `words[0]`."""
+
+    @property
+    def end(self) -> int:
+        return self.placed[-1].end if self.placed else self.origin
+
+    @property
+    def word_bytes(self) -> int:
+        return -(-self.word_bits // 8)
+
+    @cached_property
+    def words(self) -> tuple[int, ...]:
+        """With zeros in the gaps."""
+        words = [0] * self._size()
+        for each in self.placed:
+            words[each.address - self.origin : each.end - self.origin] = each.words
+        return tuple(words)
+
+    @cached_property
+    def spans(self) -> tuple[Span | None, ...]:
+        """The source of each word; None for a library's, and in a gap."""
+        spans: list[Span | None] = [None] * self._size()
+        for each in self.placed:
+            if not each.from_library:
+                start = each.address - self.origin
+                spans[start : start + len(each.words)] = [each.span] * len(each.words)
+        return tuple(spans)
+
+    def segments(self) -> list[tuple[int, list[int]]]:
+        """The address and the words of each stretch without a gap."""
+        segments: list[tuple[int, list[int]]] = []
+        end = None
+        for each in self.placed:
+            if each.address != end:
+                segments.append((each.address, []))
+            segments[-1][1].extend(each.words)
+            end = each.end
+        return segments
+
+    def to_bytes(self) -> bytes:
+        return self.bytes_of(self.words)
+
+    def bytes_of(self, words: tuple[int, ...] | list[int]) -> bytes:
+        """Each word in whole bytes, the least significant first unless it is big-endian."""
+        order: Any = self.endian or "little"
+        return b"".join(word.to_bytes(self.word_bytes, order) for word in words)
+
+    def _size(self) -> int:
+        if self.end - self.origin > MAX_WORDS:
+            raise AssemblyError(
+                f"the addresses of '{self.spelling}' run from {self.origin:#x} to {self.end:#x}, "
+                "which is too far for one block of memory",
+                self.placed[-1].span,
+                hint="the formats hex and memh leave the gaps out",
+            )
+        return self.end - self.origin

@@ -1,0 +1,246 @@
+"""Exported libraries: a source and all that it needs in one file, with its code already assembled.
+
+The file is a line with the format's version and a checksum, and then JSON. It holds the text of
+each source, and for each section either nothing more, or its graph. Sections of the first kind
+fill the T- and F-pools, and are run again on import. The others are not even parsed, and a graph is
+decoded only if the program uses it. Where a graph does not hold for the importer (another word
+size, another `-D`), its text is assembled, so an import always gives what the source would.
+"""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from vsoc.asm import syntax
+from vsoc.asm.codec import Decoder, Encoder, Unstorable
+from vsoc.asm.expressions import Evaluator
+from vsoc.asm.graph import Graph, Node
+from vsoc.asm.pools import Namespace
+from vsoc.asm.sources import Source
+from vsoc.asm.syntax import AssemblyError, Section, Statement
+from vsoc.asm.values import Deferred
+from vsoc.support.diagnostics import Span
+
+if TYPE_CHECKING:
+    from vsoc.asm.assembler import Options
+
+VERSION = 1
+Document = dict[str, Any]
+_HEADER = re.compile(r"vsoc-library (\d{1,9})\b *(\S*)")
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
+
+
+def to_bytes(document: Document) -> bytes:
+    body = json.dumps(document, separators=(",", ":"))
+    return f"vsoc-library {VERSION} {_checksum(body)}\n{body}\n".encode()
+
+
+def read(file: Source) -> Document:
+    first, _, body = file.text.strip().partition("\n")
+    header = _HEADER.match(first)
+    if header is None:
+        raise AssemblyError(f"'{file.name}' is not a library", hint="make one with `vsoc export`")
+    if int(header[1]) > VERSION:
+        raise AssemblyError(
+            f"the library '{file.name}' has format {header[1]}, and this vsoc reads up to {VERSION}",
+            hint="upgrade vsoc, or export the library again with this one",
+        )
+    try:
+        if header[2] != _checksum(body.strip()):
+            raise ValueError
+        return dict(json.loads(body))
+    except _MALFORMED:
+        raise _damaged(file.name) from None
+
+
+def unpack(document: Document, file: Source, find_shipped: Callable[[str], Source]) -> Source:
+    """The library's first source, from which links lead to the others."""
+    try:
+        sources = []
+        for entry in document["sources"]:
+            name = file.name if file.is_shipped else f"{file.name}({entry['name']})"
+            source = Source(name, entry["text"] + "", base64.b64decode(entry["bytes"]))
+            source.is_shipped = file.is_shipped
+            source.library = Contents(file.name, source, document, entry["sections"])
+            sources.append(source)
+        for source, entry in zip(sources, document["sources"], strict=True):
+            for link, to in entry["links"].items():
+                source.links[link] = find_shipped(to) if isinstance(to, str) else sources[to]
+        return sources[0]
+    except _MALFORMED:
+        raise _damaged(file.name) from None
+
+
+def _checksum(body: str) -> str:
+    return hashlib.sha256(body.encode()).hexdigest()
+
+
+def _damaged(name: str, span: Span | None = None) -> AssemblyError:
+    return AssemblyError(f"the library '{name}' is damaged", span, hint="copy or export it again")
+
+
+def _encoding(namespace: Namespace) -> list[Any]:
+    """The settings that decide what a statement's bits are."""
+    return [namespace.word_bits, namespace.endian, namespace.ignores_case, {**namespace.radixes}]
+
+
+# ---- Importing ----
+
+
+@dataclass(frozen=True)
+class Contents:
+    file: str
+    source: Source
+    document: Document
+    records: list[Any] | None
+
+    def sections(self, evaluator: Evaluator, options: Options) -> list[Stored] | None:
+        """None if the source must be read afresh."""
+        try:
+            for name, value in self.document["defines"].items():
+                evaluator.defines.setdefault(name, value)
+            given = self.document["asked"]
+            evaluator.asked.update(given)
+            if (
+                self.records is None
+                or self.document["target"] not in (None, options.target)
+                or any(evaluator.setting(name) != value for name, value in given.items())
+            ):
+                return None
+            return [Stored.of(self, *record) for record in self.records]
+        except _MALFORMED:
+            raise _damaged(self.file) from None
+
+
+class Stored(NamedTuple):
+    """A section that is not parsed yet."""
+
+    label: str
+    namespace: str
+    span: Span
+    end: tuple[int, int]
+    contents: Contents
+    encoding: list[Any]
+    graph: str | None
+
+    @staticmethod
+    def of(contents: Contents, label: str, namespace: str, place: list[int], *rest: Any) -> Stored:
+        line, column, width, last_line, last_column = place
+        source = contents.source
+        span = Span(source.name, line, column, width, source.lines[line - 1])
+        return Stored(label, namespace, span, (last_line, last_column), contents, *rest)
+
+    def parse(self) -> syntax.Item:
+        lines = self.contents.source.lines[self.span.line - 1 : self.end[0]]
+        lines[-1] = lines[-1][: self.end[1] - 1]
+        lines[0] = lines[0][self.span.column - 1 :].rjust(len(lines[0]))
+        parts = syntax.parse("\n".join(lines), self.span.file, self.span.line)
+        if len(parts) != 1 or not isinstance(parts[0], Section):
+            raise _damaged(self.contents.file)
+        return parts[0].item
+
+    def attach(self, graph: Graph, evaluator: Evaluator) -> bool:
+        """Give a graph the stored nodes, unless they do not hold here."""
+        text = self.graph
+        if text is None or self.encoding != _encoding(evaluator.namespace):
+            return False
+        decoder = Decoder(graph, evaluator, self.contents.source)
+
+        def load() -> list[Node]:
+            try:
+                return decoder.nodes(json.loads(text))
+            except _MALFORMED:
+                raise _damaged(self.contents.file, self.span) from None
+
+        graph.load = load
+        return True
+
+
+# ---- Exporting ----
+
+
+class Recorder:
+    """Watches a library being read, and keeps the graphs of the sections that did nothing else."""
+
+    def __init__(self, evaluator: Evaluator, options: Options) -> None:
+        self._evaluator = evaluator
+        self._options = options
+        self._sections: dict[Source, dict[Span, list[Any]]] = {}
+
+    def begin(self, source: Source, parts: Sequence[Section | Statement | Stored]) -> None:
+        sections = [part for part in parts if not isinstance(part, Statement)]
+        if len(sections) == len(parts):
+            self._sections[source] = {
+                each.span: [
+                    each.label,
+                    each.namespace,
+                    [each.span.line, each.span.column, each.span.width, *each.end],
+                    [],
+                    None,
+                ]
+                for each in sections
+            }
+
+    def state(self) -> object:
+        """Operations may keep state in the globals, so those count as well as the pools."""
+        namespace = self._evaluator.namespace
+        data = (int, float, str, bytes, bytearray, list, tuple, set, dict, Deferred)
+        values = [
+            (name, repr(value) if isinstance(value, data) else id(value))
+            for name, value in namespace.python.items()
+            if name != "__builtins__"
+        ]
+        return namespace.revision, values
+
+    def record(self, source: Source, span: Span, graph: Graph, before: object) -> None:
+        if source not in self._sections or (source.is_shipped and source.library):
+            return
+        if self.state() == before:
+            namespace = self._evaluator.namespace
+            try:
+                text = json.dumps(Encoder(graph, namespace, source).graph(), separators=(",", ":"))
+            except Unstorable:
+                return
+            self._sections[source][span][-2:] = _encoding(namespace), text
+
+    def document(self, root: Source) -> Document:
+        sources, uses_ours = [root], root.is_shipped
+        for source in sources:
+            for linked in source.links.values():
+                uses_ours |= linked.is_shipped
+                if linked not in sources and not _is_standard(linked):
+                    sources.append(linked)
+        defines = dict(self._evaluator.defines)
+        return {
+            "target": self._options.target if uses_ours else None,
+            "defines": defines,
+            "asked": {name: defines.get(name) for name in sorted(self._evaluator.asked)},
+            "sources": [self._entry(source, sources) for source in sources],
+        }
+
+    def _entry(self, source: Source, sources: list[Source]) -> dict[str, Any]:
+        sections = self._sections.get(source)
+        name = Path(source.name).name
+        namesakes = [each for each in sources if Path(each.name).name == name]
+        return {
+            "name": name if source is namesakes[0] else f"{namesakes.index(source)}/{name}",
+            "text": source.text,
+            "bytes": base64.b64encode(source.data).decode(),
+            "links": {
+                link: Path(to.name).name if _is_standard(to) else sources.index(to)
+                for link, to in source.links.items()
+            },
+            "sections": None if sections is None else list(sections.values()),
+        }
+
+
+def _is_standard(source: Source) -> bool:
+    """One of our libraries, which an exported one refers to by name."""
+    return source.is_shipped and source.library is not None

@@ -1,0 +1,198 @@
+"""Reads files into namespaces, section by section: the program, its includes and its libraries."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vsoc.asm import library, syntax
+from vsoc.asm.graph import Graph
+from vsoc.asm.pools import Namespace, Scope
+from vsoc.asm.sources import Source, Sources, Use
+from vsoc.asm.syntax import AssemblyError, Section, Statement
+from vsoc.support.diagnostics import Error, Span
+
+if TYPE_CHECKING:
+    from vsoc.asm.assembler import Assembler
+
+_MAX_OPEN_FILES = 32
+_exported: dict[tuple[str, str, str], library.Document] = {}
+
+
+class Loader:
+    def __init__(self, assembler: Assembler) -> None:
+        options = assembler.options
+        self.sources = Sources(options.search, options.shipped, self._open_library)
+        self.is_complete = True
+        """False once a file could not be read, so that labels may be missing for that reason."""
+        self._assembler = assembler
+        self._open: list[Source] = []
+        self._into: Namespace | None = None  # while a library is read
+        self._waiting: dict[Graph, Callable[[], None]] = {}
+        self._unfinished: set[Graph | None] = set()
+        self._recorder: library.Recorder | None = None
+
+    def read(self, source: Source) -> None:
+        with self._opened(source, "include"):
+            self._read_sections(source)
+
+    def export(self, text: str, file: str, *, is_shipped: bool = False) -> library.Document:
+        """Read a text as a library, and return all that another run needs to import it."""
+        assembler = self._assembler
+        source = self.sources.add(text, file)
+        source.is_shipped = is_shipped
+        spelling = next(iter(assembler.options.names), "library")
+        namespace = assembler.namespace(spelling, Span(file, 1))
+        namespace.spelling = Path(file).stem
+        self._recorder = library.Recorder(assembler.evaluators[namespace], assembler.options)
+        with assembler.reading():
+            self._import(source, namespace)
+        assembler.errors.report()
+        return self._recorder.document(source)
+
+    # ---- For directives ----
+
+    def find(self, use: Use, name: str) -> Source:
+        user = self.sources.by_name[self._assembler.cursor.span.file]
+        return self.sources.find(use, name, user)
+
+    def import_library(self, name: str) -> None:
+        """Read a library into the current namespace, whichever namespaces it names itself."""
+        with self._needing():
+            self._import(self.find("import", name), self._assembler.cursor.evaluator.namespace)
+
+    def include(self, name: str) -> None:
+        """Read a file of sections; or one of statements, as a block."""
+        with self._needing():
+            source = self.find("include", name)
+            if syntax.has_sections(source.text):
+                self._assembler.cursor.evaluator.namespace.revision += 1
+                self.read(source)
+            else:
+                with self._opened(source, "include"):
+                    self._assembler.embed(syntax.parse_block(source.text, source.name))
+
+    def finish(self, graph: Graph) -> None:
+        """Assemble a section ahead of its turn."""
+        if graph in self._waiting:
+            self._waiting.pop(graph)()
+        elif graph in self._unfinished:
+            raise AssemblyError(f"the section '{graph.name}' would contain itself")
+
+    # ---- Reading ----
+
+    @contextmanager
+    def _needing(self) -> Iterator[None]:
+        try:
+            yield
+        except Error:
+            self.is_complete = False
+            raise
+
+    @contextmanager
+    def _opened(self, source: Source, use: Use) -> Iterator[None]:
+        identities = [each.path or each for each in self._open]
+        if (source.path or source) in identities:
+            cycle = [*self._open[identities.index(source.path or source) :], source]
+            names = (Path(each.name).stem for each in cycle)
+            raise AssemblyError(f"{use} cycle: {' -> '.join(names)}")
+        if len(self._open) == _MAX_OPEN_FILES:
+            raise AssemblyError(f"files nest more than {_MAX_OPEN_FILES} deep")
+        self._open.append(source)
+        try:
+            yield
+        finally:
+            self._open.pop()
+
+    def _import(self, source: Source, namespace: Namespace) -> None:
+        namespace.revision += 1
+        # A library is read once, be it from its source or from within an exported one.
+        exported, plain = ("exported", source.digest), ("source", source.digest)
+        seen = {exported, plain} if source.library else {exported, source.path}
+        with self._opened(source, "import"):
+            if not seen & namespace.imported:
+                namespace.imported |= {exported} if source.library else {plain, source.path}
+                outer, self._into = self._into, namespace
+                try:
+                    self._read_sections(source)
+                finally:
+                    self._into = outer
+
+    def _read_sections(self, source: Source) -> None:
+        assembler, into = self._assembler, self._into
+        stored = None
+        if source.library and into:
+            stored = source.library.sections(assembler.evaluators[into], assembler.options)
+        try:
+            parts = syntax.parse(source.text, source.name) if stored is None else stored
+        except RecursionError:
+            raise AssemblyError("blocks nest too deeply", Span(source.name, 1)) from None
+        if self._recorder:
+            self._recorder.begin(source, parts)
+
+        # Labels first, so that a name means the same before and after its section.
+        steps: list[Statement | tuple[Namespace, Graph]] = []
+        for part in parts:
+            if isinstance(part, Statement):
+                steps.append(part)
+                continue
+            try:
+                namespace = into or assembler.namespace(part.namespace, part.span)
+                graph = Graph(part.label, from_library=into is not None)
+                if part.label:
+                    graph.head = Scope(namespace.labels).declare(part.label, part.span)
+                    graph.head.graph = graph
+            except AssemblyError as error:
+                assembler.errors.add_exception(error, part.span)
+                continue
+            if into:
+                assembler.evaluators[into].own_names.add(part.namespace)
+            self._waiting[graph] = partial(self._fill, source, part, namespace, graph)
+            steps.append((namespace, graph))
+
+        for step in steps:
+            if isinstance(step, Statement):
+                self._include_between_sections(step, source)
+            else:
+                step[0].graphs.append(step[1])
+                self.finish(step[1])
+
+    def _fill(
+        self, source: Source, section: Section | library.Stored, namespace: Namespace, graph: Graph
+    ) -> None:
+        assembler = self._assembler
+        self._unfinished.add(graph)
+        before = self._recorder and self._recorder.state()
+        if isinstance(section, Section):
+            assembler.fill(namespace, graph, section.item)
+        elif not section.attach(graph, assembler.evaluators[namespace]):
+            assembler.fill(namespace, graph, section.parse())
+        if self._recorder:
+            self._recorder.record(source, section.span, graph, before)
+        self._unfinished.remove(graph)
+
+    def _include_between_sections(self, statement: Statement, user: Source) -> None:
+        try:
+            with self._needing():
+                text = statement.text.removeprefix(statement.mnemonic).strip()
+                if len(text) < 2 or text[0] not in "\"'" or text[0] != text[-1]:
+                    raise AssemblyError("outside a section, .include takes a name in quotes")
+                self.read(self.sources.find("include", text[1:-1], user))
+        except Error as error:
+            self._assembler.errors.add_exception(error, statement.span)
+
+    def _open_library(self, file: Source) -> Source:
+        """Ours are exported once in a process, and then imported as any exported library is."""
+        options = self._assembler.options
+        if not file.is_shipped:
+            return library.unpack(library.read(file), file, self.sources.shipped)
+        key = file.name, file.digest, options.target
+        if key not in _exported:
+            plain = replace(options, search=(), defines={}, python=True)
+            exporter = type(self._assembler)(plain).loader
+            _exported[key] = exporter.export(file.text, file.name, is_shipped=True)
+        return library.unpack(_exported[key], file, self.sources.shipped)

@@ -1,0 +1,100 @@
+"""The shapes of operands, such as `expr(reg)` or `(u8),'y'`: types between literal marks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from vsoc.asm.syntax import AssemblyError, Operand, outside_brackets, split_at_commas
+
+_PIECES = re.compile(r"""'([^']+)'|"([^"]+)"|(?P<type>\w+)|(\S)""")
+
+
+class Pattern(NamedTuple):
+    """One operand. `marks` has the literal text before, between and after the `types`."""
+
+    types: tuple[str, ...]
+    marks: tuple[re.Pattern[str] | None, ...]
+    weight: int
+    """The number of literal pieces. Without any, it is a single type."""
+    text: str
+
+    def splits(self, operand: Operand) -> Iterator[tuple[Operand, ...]]:
+        """Each way to cut an operand at the marks, as the text that is left for each type."""
+        for cuts in _cuts(self.marks, operand.text):
+            yield tuple(operand.part(start, end) for start, end in cuts)
+
+
+@lru_cache(maxsize=1024)
+def parse_patterns(text: str, ignore_case: bool) -> tuple[Pattern, ...]:
+    """Operands are divided by commas, and also where two types have nothing between them."""
+    operands: list[list[re.Match[str]]] = []
+    for part in split_at_commas(text):
+        operands.append([])
+        for piece in _PIECES.finditer(part):
+            if piece["type"] and operands[-1] and operands[-1][-1]["type"]:
+                operands.append([])
+            operands[-1].append(piece)
+    return tuple(_pattern(pieces, ignore_case) for pieces in operands if pieces)
+
+
+def _pattern(pieces: list[re.Match[str]], ignore_case: bool) -> Pattern:
+    text = pieces[0].string[pieces[0].start() : pieces[-1].end()]
+    types: list[str] = []
+    literals: list[list[str]] = [[]]
+    depth = 0
+    for piece in pieces:
+        if piece["type"]:
+            types.append(piece["type"])
+            literals.append([])
+        else:
+            literals[-1].append(piece[piece.lastindex or 0])
+            depth += (piece[0] in "([") - (piece[0] in ")]")
+    if depth:
+        raise AssemblyError(f"the brackets of the pattern {text!r} do not pair up")
+    marks = tuple(_mark(each, ignore_case) if each else None for each in literals)
+    return Pattern(tuple(types), marks, sum(map(len, literals)), text)
+
+
+def _mark(literals: list[str], ignore_case: bool) -> re.Pattern[str]:
+    """Blanks may stand between the literals, and a word does not match a part of another."""
+    escaped = (
+        r"\b" * each[0].isalpha() + re.escape(each) + r"(?![^\W\d])" * each[-1].isalpha()
+        for each in literals
+    )
+    return re.compile(r"\s*".join(escaped), re.IGNORECASE if ignore_case else 0)
+
+
+_Cuts = tuple[tuple[int, int], ...]
+
+
+@lru_cache(maxsize=4096)
+def _cuts(marks: tuple[re.Pattern[str] | None, ...], text: str) -> tuple[_Cuts, ...]:
+    def from_mark(index: int, at: int) -> Iterator[_Cuts]:
+        mark = marks[index]
+        if mark is not None:
+            found = mark.match(text, at)
+            if found is None:
+                return
+            at = found.end()
+        if index == len(marks) - 1:
+            if at == len(text):
+                yield ()
+            return
+        following = marks[index + 1]
+        for end in _ends(text, at, following) if following else [len(text)]:
+            if text[at:end].strip():
+                yield from (((at, end), *rest) for rest in from_mark(index + 1, end))
+
+    return tuple(from_mark(0, 0))
+
+
+def _ends(text: str, start: int, mark: re.Pattern[str]) -> Iterator[int]:
+    """Where a mark stands, other than in brackets or strings that open after `start`."""
+    for first, last in outside_brackets(text[start:]):
+        at = start + first
+        while (found := mark.search(text, at)) and found.start() < start + last:
+            yield found.start()
+            at = found.start() + 1

@@ -1,0 +1,116 @@
+"""The files of a run: finding them, and which of them are ours."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from vsoc.asm import syntax
+from vsoc.asm.syntax import AssemblyError
+from vsoc.support.diagnostics import did_you_mean
+from vsoc.support.files import read_bytes, read_text
+
+LIBRARY_SUFFIX = ".vlib"
+Use = Literal["import", "include", "incbin"]
+
+
+@dataclass(eq=False)
+class Source:
+    name: str
+    """In messages, and in the spans of its lines."""
+    text: str = ""
+    data: bytes = b""
+    path: Path | None = None
+    """None for a text that is no file of its own."""
+    is_shipped: bool = False
+    links: dict[str, Source] = field(default_factory=dict)
+    """What its directives have found, by use and name."""
+    library: Any = None
+    """What an exported library knows of it beforehand: a `library.Contents`."""
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.text.encode(errors="backslashreplace")).hexdigest()
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return syntax.normalised(self.text).split("\n")
+
+
+class Sources:
+    def __init__(
+        self,
+        search: Sequence[Path],
+        shipped: Sequence[Path],
+        open_library: Callable[[Source], Source],
+    ) -> None:
+        self.by_name: dict[str, Source] = {}
+        self._search = search
+        self._shipped = [folder.resolve() for folder in shipped]
+        self._open_library = open_library
+        self._opened: dict[tuple[Use, Path], Source] = {}
+
+    def add(self, text: str, file: str) -> Source:
+        path = Path(file).resolve() if _is_file(Path(file)) else None
+        self.by_name[file] = Source(file, text, path=path)
+        return self.by_name[file]
+
+    def find(self, use: Use, name: str, user: Source) -> Source:
+        """Look beside the file that asks, then in the search folders, and then among ours."""
+        link = f"{use} {name}"
+        if link not in user.links:
+            user.links[link] = self._open(use, self._locate(use, name, user))
+        source = user.links[link]
+        self.by_name[source.name] = source
+        return source
+
+    def shipped(self, name: str) -> Source:
+        for folder in self._shipped:
+            if name in (path.name for path in folder.iterdir()):
+                return self._open("import", folder / name)
+        raise AssemblyError(f"it needs the standard library '{name}', which this vsoc lacks")
+
+    def _locate(self, use: Use, name: str, user: Source) -> Path:
+        names = [name]
+        if use == "import" and not name.endswith(LIBRARY_SUFFIX):
+            names = [f"{name.removesuffix('.asm')}.asm", f"{name}{LIBRARY_SUFFIX}"]
+        beside = [Path(user.name).parent] if user.path else []
+        folders = [*beside, *self._search, *self._shipped]
+        for path in (folder / each for folder in folders for each in names):
+            if _is_file(path):
+                return path
+        if _is_file(Path(name)) and Path(name).is_absolute():
+            return Path(name)
+        if use != "import":
+            looked = ", ".join(f"'{folder}'" for folder in (*beside, *self._search))
+            hint = f"it is not in {looked}" if looked else "give its whole path"
+            raise AssemblyError(f"there is no file '{name}'", hint=hint)
+        known = sorted(path.stem for folder in self._shipped for path in folder.glob("*.asm"))
+        near = (path.stem for folder in folders for path in folder.glob("*.asm"))
+        standard = f"the standard ones are {', '.join(known)}" if known else None
+        hint = did_you_mean(name, near) or standard
+        raise AssemblyError(f"there is no library '{name}'", hint=hint)
+
+    def _open(self, use: Use, found: Path) -> Source:
+        path = found.resolve()
+        if (use, path) not in self._opened:
+            source = Source(str(found), path=path, is_shipped=path.parent in self._shipped)
+            if use == "incbin":
+                source.name, source.data = f"<bytes of {found}>", read_bytes(found)
+            else:
+                source.text = read_text(found)
+            if use == "import" and (source.is_shipped or found.suffix == LIBRARY_SUFFIX):
+                source = self._open_library(source)
+            self._opened[use, path] = source
+        return self._opened[use, path]
+
+
+def _is_file(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:  # such as a name that is too long
+        return False

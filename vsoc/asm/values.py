@@ -1,0 +1,248 @@
+"""Numbers that depend on addresses, and so have no value until all input has been read.
+
+Each is a tree of data and never a closure, so that it can be copied and written to a library.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from vsoc.asm.syntax import AssemblyError
+from vsoc.support.diagnostics import Span
+
+if TYPE_CHECKING:
+    from vsoc.asm.graph import Graph
+
+OPERATORS: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "//": operator.floordiv,
+    "%": operator.mod,
+    "<<": operator.lshift,
+    ">>": operator.rshift,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+}
+
+
+class Position:
+    """Where a label stands: before node `index` of `graph`. Known by name before it is placed."""
+
+    __slots__ = ("graph", "index", "name", "span")
+
+    def __init__(self, name: str, span: Span, graph: Graph | None = None, index: int = 0) -> None:
+        self.name = name
+        self.span = span
+        self.graph = graph
+        self.index = index
+
+
+AddressOf = Callable[[Position], int]
+Moves = Callable[[Position], Position]
+
+
+def _both_ways(symbol: str) -> tuple[Callable[[Any, Any], Deferred], ...]:
+    return lambda a, b: Binary(symbol, a, b), lambda a, b: Binary(symbol, b, a)
+
+
+class Deferred:
+    """Python's integer operators work on it, and give another."""
+
+    __slots__ = ("span",)
+    span: Span | None
+    """The operand that it was written as."""
+
+    def label(self) -> Position | None:
+        """The label that it is, if it is nothing more."""
+        return None
+
+    def labels(self) -> Iterator[Position]:
+        """The labels that it depends on. Raises AssemblyError for one that does not exist."""
+        raise NotImplementedError
+
+    def value(self, address_of: AddressOf) -> int:
+        raise NotImplementedError
+
+    def moved(self, moves: Moves) -> Deferred:
+        """The same in a copy of its graph."""
+        raise NotImplementedError
+
+    __add__, __radd__ = _both_ways("+")
+    __sub__, __rsub__ = _both_ways("-")
+    __mul__, __rmul__ = _both_ways("*")
+    __floordiv__, __rfloordiv__ = _both_ways("//")
+    __mod__, __rmod__ = _both_ways("%")
+    __lshift__, __rlshift__ = _both_ways("<<")
+    __rshift__, __rrshift__ = _both_ways(">>")
+    __and__, __rand__ = _both_ways("&")
+    __or__, __ror__ = _both_ways("|")
+    __xor__, __rxor__ = _both_ways("^")
+
+    def __neg__(self) -> Deferred:
+        return Binary("-", 0, self)
+
+    def __invert__(self) -> Deferred:
+        return Binary("-", -1, self)
+
+    def _not_yet(self, *_: object) -> Any:
+        raise AssemblyError(
+            "this depends on an address, which is not known until all input has been read",
+            self.span,
+            hint="encode it with sem.field, test it with sem.check, or pass it to cdfg.asm by name",
+        )
+
+    __lt__ = __le__ = __gt__ = __ge__ = __format__ = _not_yet
+
+
+Number = int | Deferred
+
+
+def value_of(number: Number, address_of: AddressOf) -> int:
+    return number.value(address_of) if isinstance(number, Deferred) else number
+
+
+def moved(thing: Any, moves: Moves) -> Any:
+    """Any value in a copy of its graph."""
+    if type(thing) in (list, tuple):
+        return type(thing)(moved(each, moves) for each in thing)
+    return thing.moved(moves) if isinstance(thing, Deferred) else thing
+
+
+class Address(Deferred):
+    __slots__ = ("position",)
+
+    def __init__(self, position: Position, span: Span | None = None) -> None:
+        self.position = position
+        self.span = span
+
+    def __repr__(self) -> str:
+        return f"<label {self.position.name}{'' if self.position.graph else ', not placed'}>"
+
+    def label(self) -> Position:
+        return self.position
+
+    def labels(self) -> Iterator[Position]:
+        yield self.position
+
+    def value(self, address_of: AddressOf) -> int:
+        return address_of(self.position)
+
+    def moved(self, moves: Moves) -> Deferred:
+        return Address(moves(self.position), self.span)
+
+
+class Late(Deferred):
+    """A name that meant nothing yet where it stood, or `name:namespace`."""
+
+    __slots__ = ("_busy", "_find", "_found", "name", "namespace")
+
+    def __init__(
+        self, name: str, namespace: str | None, span: Span | None, find: Callable[[Late], Number]
+    ) -> None:
+        self.name = name
+        self.namespace = namespace
+        self.span = span
+        self._find = find
+        self._found: Number | None = None
+        self._busy = False
+
+    def _meaning(self) -> Number:
+        if self._found is None:
+            if self._busy:
+                raise AssemblyError(f"'{self.name}' is defined in terms of itself", self.span)
+            self._busy = True
+            try:
+                found = self._find(self)
+                if isinstance(found, Deferred):
+                    list(found.labels())
+                self._found = found
+            finally:
+                self._busy = False
+        return self._found
+
+    def label(self) -> Position | None:
+        meaning = self._meaning()
+        return meaning.label() if isinstance(meaning, Deferred) else None
+
+    def labels(self) -> Iterator[Position]:
+        meaning = self._meaning()
+        return meaning.labels() if isinstance(meaning, Deferred) else iter(())
+
+    def value(self, address_of: AddressOf) -> int:
+        return value_of(self._meaning(), address_of)
+
+    def moved(self, moves: Moves) -> Deferred:
+        return self
+
+
+class Binary(Deferred):
+    __slots__ = ("left", "right", "symbol")
+
+    def __init__(self, symbol: str, left: Number, right: Number) -> None:
+        self.symbol = symbol
+        self.left = left if isinstance(left, Deferred) else operator.index(left)
+        self.right = right if isinstance(right, Deferred) else operator.index(right)
+        self.span = getattr(left, "span", None) or getattr(right, "span", None)
+
+    def labels(self) -> Iterator[Position]:
+        for side in self.left, self.right:
+            if isinstance(side, Deferred):
+                yield from side.labels()
+
+    def value(self, address_of: AddressOf) -> int:
+        left, right = value_of(self.left, address_of), value_of(self.right, address_of)
+        try:
+            return OPERATORS[self.symbol](left, right)
+        except (ArithmeticError, ValueError, MemoryError) as error:
+            raise AssemblyError(f"{type(error).__name__}: {error}", self.span) from None
+
+    def moved(self, moves: Moves) -> Deferred:
+        return Binary(self.symbol, moved(self.left, moves), moved(self.right, moves))
+
+
+class Formula(Deferred):
+    """An operand's Python expression, with what its names meant where it stood."""
+
+    __slots__ = ("_run", "names", "text")
+
+    def __init__(
+        self,
+        text: str,
+        names: Mapping[str, Any],
+        span: Span | None,
+        run: Callable[[str, dict[str, Any], Span | None], Any],
+    ) -> None:
+        self.text = text
+        self.names = names
+        self.span = span
+        self._run = run
+
+    def labels(self) -> Iterator[Position]:
+        for meaning in self.names.values():
+            if isinstance(meaning, Deferred):
+                yield from meaning.labels()
+
+    def value(self, address_of: AddressOf) -> int:
+        names = {name: value_of(meaning, address_of) for name, meaning in self.names.items()}
+        number = as_integer(self._run(self.text, names, self.span))
+        if number is None:
+            raise AssemblyError(f"'{self.text}' is not an integer", self.span)
+        return number
+
+    def moved(self, moves: Moves) -> Deferred:
+        names = {name: moved(meaning, moves) for name, meaning in self.names.items()}
+        return Formula(self.text, names, self.span, self._run)
+
+
+def as_integer(value: Any) -> int | None:
+    """A single character stands for its code."""
+    if isinstance(value, str):
+        return ord(value) if len(value) == 1 else None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
