@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import re
 import struct
+import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from vsoc.support.command import new_app, run_app
-from vsoc.support.diagnostics import Error
+from vsoc.support.diagnostics import Error, did_you_mean
+
+if TYPE_CHECKING:
+    from vsoc.asm.assembler import Assembler
+    from vsoc.asm.image import Image
+    from vsoc.config import ChipConfig
+    from vsoc.isa.program import Program
 
 app = new_app("Program a vision chip and run it on a cycle-level simulator.")
 
@@ -25,6 +32,45 @@ class Asip(StrEnum):
     MATRIX = "matrix"
     SIMD = "simd"
     READOUT = "readout"
+
+
+class Format(StrEnum):
+    BIN = "bin"
+    HEX = "hex"
+    MEMH = "memh"
+    C = "c"
+    LST = "lst"
+    SYM = "sym"
+    MAP = "map"
+    DOT = "dot"
+    SVG = "svg"
+
+
+Source = Annotated[Path, typer.Argument(metavar="FILE", help="Assembler source.")]
+Defines = Annotated[
+    list[str] | None,
+    typer.Option("-D", metavar="NAME[=VALUE]", help="Define a constant in every namespace."),
+]
+Search = Annotated[
+    list[Path] | None,
+    typer.Option("-I", metavar="DIR", help="Also look here for libraries and included files."),
+]
+NoPython = Annotated[
+    bool,
+    typer.Option("--no-python", help="Run no Python but vsoc's own; allow only arithmetic."),
+]
+Optimise = Annotated[
+    bool,
+    typer.Option("--optimise", "-O", help="Move code across waits, where that is safe and pays."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="For timing: a word of data memory."),
+]
+Sizes = Annotated[
+    list[str] | None,
+    typer.Option("--chip", metavar="FIELD=VALUE", help="A field of ChipConfig."),
+]
 
 
 @app.command()
@@ -66,25 +112,92 @@ def acquire(
 
 @app.command()
 def asm(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Assembler source.")],
+    file: Source,
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")],
+    formats: Annotated[
+        list[Format] | None,
+        typer.Option("--format", "-f", help="What to write; may be repeated.  [default: bin]"),
+    ] = None,
+    define: Defines = None,
+    search: Search = None,
+    no_python: NoPython = False,
+    optimise: Optimise = False,
+    settings: Settings = None,
+    chip: Sizes = None,
 ) -> None:
-    """Assemble a file into one binary for each namespace.
+    """Assemble a file, and write the program of each namespace.
 
-    Python in the file runs with your rights.
+    Python in the file and in its libraries runs with your rights, unless you give --no-python.
     """
-    from vsoc.config import ChipConfig
-    from vsoc.isa.program import assemble
-    from vsoc.support.files import read_text, write_together
+    from vsoc.asm.flow import unreachable_code
+    from vsoc.asm.output import files
+    from vsoc.support.files import write_together
 
-    program = assemble(read_text(file), file=str(file))
-    program._check_fits(ChipConfig().program_words)
-    if not program._images:
-        raise Error(f"'{file}' has no code")
-    images = {output / f"{image.spelling}.bin": image for image in program._images.values()}
-    write_together(output, {path: image.to_bytes() for path, image in images.items()})
-    for path, image in images.items():
-        print(f"{path}: {len(image.words)} word(s)")
+    config, values = _config(chip), _integers(settings, "--set")
+    images, program = _assemble(file, _assembler(define, search, no_python), config)
+    if optimise:
+        program = _for_timing(program, file).optimised(config, values)
+    images |= program._images
+    contents = files(images, dict.fromkeys(formats or [Format.BIN]), file.stem)
+    _keep(file, [output / name for name in contents])
+    write_together(output, {output / name: content for name, content in contents.items()})
+    for warning in unreachable_code(images):
+        print(warning.render("warning"), file=sys.stderr)
+    for note in program._motion:
+        print(note.render("note"), file=sys.stderr)
+    sizes = {f"{image.spelling}.bin": image.end - image.origin for image in images.values()}
+    for name in contents:
+        print(f"{output / name}" + (f": {sizes[name]} word(s)" if name in sizes else ""))
+
+
+@app.command()
+def export(
+    file: Source,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The library to write: NAME.vlib")],
+    define: Defines = None,
+    search: Search = None,
+    no_python: NoPython = False,
+) -> None:
+    """Assemble a file and all that it needs into one library, for `.import`.
+
+    Python in the file and in its libraries runs with your rights, unless you give --no-python.
+    """
+    from vsoc.asm.library import to_bytes
+    from vsoc.asm.sources import LIBRARY_SUFFIX
+    from vsoc.support.files import read_text, replacing
+
+    if output.suffix != LIBRARY_SUFFIX:
+        raise typer.BadParameter(f"a library's name ends in {LIBRARY_SUFFIX}", param_hint="-o")
+    assembler = _assembler(define, search, no_python)
+    content = to_bytes(assembler.loader.export(read_text(file), str(file)))
+    _keep(file, [output])
+    with replacing(output) as library:
+        library.write(content)
+    print(f"{output}: {len(content):,} bytes")
+
+
+@app.command()
+def timing(
+    file: Source,
+    settings: Settings = None,
+    chip: Sizes = None,
+    optimise: Optimise = False,
+    define: Defines = None,
+    search: Search = None,
+    no_python: NoPython = False,
+) -> None:
+    """Count a program's cycles between waits, and name the ASIP that holds a frame up.
+
+    Python in the file and in its libraries runs with your rights, unless you give --no-python.
+    """
+    config, values = _config(chip), _integers(settings, "--set")
+    _, program = _assemble(file, _assembler(define, search, no_python), config)
+    program = _for_timing(program, file)
+    if optimise:
+        program = program.optimised(config, values)
+    for message in program.messages:
+        print(message, file=sys.stderr)
+    print(program.timing(config, values))
 
 
 @app.command()
@@ -106,6 +219,78 @@ def disasm(
     if len(data) % 4:
         raise FileError(f"'{file}' is no program: {len(data)} bytes are not whole 32-bit words")
     print(disassemble((word for (word,) in struct.iter_unpack("<I", data)), name), end="")
+
+
+def _pairs(texts: list[str] | None, option: str) -> dict[str, int | str]:
+    """NAME=VALUE, where a value that is no integer is a string, and none is 1."""
+    pairs: dict[str, int | str] = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not name.isidentifier():
+            raise typer.BadParameter(f"'{text}' is not NAME=VALUE", param_hint=option)
+        try:
+            pairs[name] = int(value, 10 if value.lstrip("-").isdigit() else 0) if equals else 1
+        except ValueError:
+            pairs[name] = value
+    return pairs
+
+
+def _integers(texts: list[str] | None, option: str) -> dict[str, int]:
+    pairs = _pairs(texts, option)
+    for name, value in pairs.items():
+        if isinstance(value, str):
+            raise typer.BadParameter(f"{name} needs an integer, not '{value}'", param_hint=option)
+    return {name: int(value) for name, value in pairs.items()}
+
+
+def _config(changes: list[str] | None) -> ChipConfig:
+    from dataclasses import fields
+
+    from vsoc.config import ChipConfig
+
+    values, known = _integers(changes, "--chip"), [field.name for field in fields(ChipConfig)]
+    for name in values.keys() - set(known):
+        problem = f"there is no '{name}'; {did_you_mean(name, known) or ', '.join(known)}"
+        raise typer.BadParameter(problem, param_hint="--chip")
+    changed: dict[str, Any] = values
+    return ChipConfig(**changed)
+
+
+def _assembler(define: list[str] | None, search: list[Path] | None, no_python: bool) -> Assembler:
+    from vsoc.isa.program import new_assembler
+
+    defines = _pairs(define, "-D")
+    return new_assembler(
+        defines=defines, search=search or (), python=not no_python, any_namespace=True
+    )
+
+
+def _assemble(
+    file: Path, assembler: Assembler, config: ChipConfig
+) -> tuple[dict[str, Image], Program]:
+    """All processors' images, and the part of them that is for our chip."""
+    from vsoc.isa.program import asips_of, for_the_chip
+    from vsoc.support.files import read_text
+
+    source = read_text(file)
+    images = assembler.assemble(source, str(file))
+    images = {name: image for name, image in images.items() if image.placed}
+    if not images:
+        raise Error(f"'{file}' has no code")
+    program = for_the_chip(source, {name: images[name] for name in asips_of(assembler, images)})
+    program._check_fits(config.program_words)
+    return images, program
+
+
+def _for_timing(program: Program, file: Path) -> Program:
+    if not program._images:
+        raise Error(f"'{file}' has no code for matrix, simd or readout, whose timing is all we know")
+    return program
+
+
+def _keep(source: Path, outputs: list[Path]) -> None:
+    if any(path.exists() and path.samefile(source) for path in outputs):
+        raise Error(f"the output would overwrite '{source}'", hint="choose another with -o")
 
 
 def main() -> None:

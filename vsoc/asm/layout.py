@@ -153,9 +153,8 @@ class Layout:
         node = self._nodes[index]
         assert node is not None
         try:
-            return not any(
-                field.problem(field.value.value(self.address_of)) for field in node.sem.late
-            )
+            checked = (field for field in node.sem.late if field.low is not None)
+            return not any(field.problem(field.value.value(self.address_of)) for field in checked)
         except AssemblyError:
             return True  # if it still fails at the end, it is reported then
 

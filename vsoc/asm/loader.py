@@ -110,6 +110,7 @@ class Loader:
 
     def _import(self, source: Source, namespace: Namespace) -> None:
         namespace.revision += 1
+        namespace.has_shipped |= source.is_shipped
         # A library is read once, be it from its source or from within an exported one.
         exported, plain = ("exported", source.digest), ("source", source.digest)
         seen = {exported, plain} if source.library else {exported, source.path}

@@ -72,6 +72,8 @@ class Namespace:
     python: dict[str, Any] = field(default_factory=dict)
     """The globals of its Python segments."""
     imported: set[object] = field(default_factory=set)
+    has_shipped: bool = False
+    """Whether it has imported one of our libraries."""
     revision: int = 0
     """Counts what has changed other than its graphs."""
 

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+import numbers
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vsoc.asm.assembler import Assembler, Options
-from vsoc.asm.link import ENTRY, Image, link
+from vsoc.asm.flow import unreachable_code
+from vsoc.asm.image import ENTRY, Image
 from vsoc.asm.syntax import AssemblyError
 from vsoc.isa.table import ALIASES, ASIPS, WORD_BITS, table
+from vsoc.support.diagnostics import Diagnostic
+from vsoc.support.files import PathLike
+
+if TYPE_CHECKING:
+    from vsoc.isa.timing.model import Machine
+    from vsoc.isa.timing.report import Timing
 
 _LIBRARIES = Path(__file__).with_name("libraries")
 
@@ -23,10 +34,38 @@ class Program:
     _instruction_set: int = field(default_factory=lambda: table().hash)
     _made_for: object = None
     """What a skeleton recognises its own program by."""
+    _motion: tuple[Diagnostic, ...] = ()
 
     def __repr__(self) -> str:
-        sizes = ", ".join(f"{asip} {len(image.words)}" for asip, image in self._images.items())
+        sizes = ", ".join(f"{asip} {image.end}" for asip, image in self._images.items())
         return f"<Program, in words: {sizes or 'none'}>"
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        """Warnings about unreachable code, and notes on what `optimised` did or why it could not."""
+        warnings = [each.render("warning") for each in unreachable_code(self._images)]
+        return *warnings, *(each.render("note") for each in self._motion)
+
+    def timing(self, config: Machine, settings: Mapping[str, int] | None = None) -> Timing:
+        """The cycles of a run on a chip with this ChipConfig, worked out without running it.
+
+        `settings` gives words of data memory, by the names of the constants that are their
+        addresses. Raises vsoc.Error if the program is certain to fault or to deadlock.
+        """
+        from vsoc.isa.timing.report import analyse, job_of
+
+        return analyse(job_of(self._images, config, settings or {}))
+
+    def optimised(self, config: Machine, settings: Mapping[str, int] | None = None) -> Program:
+        """The program with instructions moved across waits, where that shortens a run.
+
+        It sends the same words with any settings; the given ones decide which moves pay.
+        """
+        from vsoc.isa.timing.motion import move_code
+        from vsoc.isa.timing.report import job_of
+
+        moved = move_code(job_of(self._images, config, settings or {}))
+        return replace(self, _images=self._images | moved.images, _motion=moved.notes)
 
     def _entries(self) -> dict[str, int]:
         return {
@@ -37,37 +76,79 @@ class Program:
 
     def _check_fits(self, capacity: int) -> None:
         for asip, image in self._images.items():
-            if len(image.words) > capacity:
-                spans = [*image.spans[capacity:], *reversed(image.spans[:capacity])]
+            if image.end > capacity:
+                own = [each for each in image.placed if not each.from_library]
+                beyond = [each for each in own if each.end > capacity] or own[-1:]
                 raise AssemblyError(
-                    f"the program memory of {asip} is full: the program has {len(image.words)} "
+                    f"the program memory of {asip} is full: the program has {image.end} "
                     f"words, and {capacity} fit",
-                    next(filter(None, spans), None),
+                    beyond[0].span if beyond else None,
                     hint="use loops or functions for repeated code, or raise "
                     "ChipConfig.program_words",
                 )
 
 
-def new_assembler() -> Assembler:
-    return Assembler(Options(shipped=[_LIBRARIES], names={name: name for name in ASIPS} | ALIASES, only_these_names=True))
+def new_assembler(
+    *,
+    defines: Mapping[str, int | str] | None = None,
+    search: Iterable[PathLike] = (),
+    python: bool = True,
+    any_namespace: bool = False,
+) -> Assembler:
+    """One that knows our libraries, and the names of our ASIPs."""
+    checked: dict[str, int | str] = {}
+    for name, value in (defines or {}).items():
+        if not isinstance(name, str) or not name.isidentifier():
+            raise AssemblyError(f"{name!r} cannot be defined, as it is not a name")
+        if not isinstance(value, numbers.Integral | str):
+            raise AssemblyError(f"'{name}' must be an integer or a string, not {value!r}")
+        checked[name] = value if isinstance(value, str) else int(value)
+    folders = [search] if isinstance(search, str | os.PathLike) else search
+    options = Options(
+        shipped=[_LIBRARIES],
+        search=[Path(folder) for folder in folders],
+        names={name: name for name in ASIPS} | ALIASES,
+        only_these_names=not any_namespace,
+        defines=checked,
+        python=python,
+        target=f"{table().hash:08x}",
+    )
+    return Assembler(options)
 
 
-def assemble(source: str, *, file: str = "<assembler>") -> Program:
+def assemble(
+    source: str,
+    *,
+    file: str = "<assembler>",
+    defines: Mapping[str, int | str] | None = None,
+    search: Iterable[PathLike] = (),
+    python: bool = True,
+) -> Program:
     """Assemble a text with sections for `matrix`, `simd` and `readout`.
 
-    `file` is its name in error messages, and the place beside which `.import` looks first. Python
-    in the text runs with your rights. Raises vsoc.Error.
+    `file` is its name in error messages. Other files are looked for beside it, and then in the
+    folders of `search`. `defines` are constants of every namespace. Python in the text and in its
+    libraries runs with your rights, or is refused if `python` is false. Raises vsoc.Error.
     """
     if not isinstance(source, str):
         raise AssemblyError(f"assemble() takes the source as text, not {type(source).__name__}")
-    assembler = new_assembler()
-    assembler.read(source, file)
-    images = link(assembler.namespaces.values())
+    assembler = new_assembler(defines=defines, search=search, python=python)
+    return for_the_chip(source, assembler.assemble(source, str(file)))
+
+
+def asips_of(assembler: Assembler, names: Iterable[str]) -> list[str]:
+    """Which of these namespaces are our ASIPs, and not other processors by the same names."""
+    return [name for name in names if name in ASIPS and assembler.namespaces[name].has_shipped]
+
+
+def for_the_chip(source: str, images: Mapping[str, Image]) -> Program:
+    """The images of ASIPs as a program: their words have the chip's size, and start at 0."""
     for asip, image in images.items():
-        if image.words and image.word_bits != WORD_BITS:
+        if image.placed and image.word_bits != WORD_BITS:
             raise AssemblyError(
                 f"the words of {asip} have {WORD_BITS} bits, not {image.word_bits}",
-                next(filter(None, image.spans), None),
+                next((each.span for each in image.placed if not each.from_library), None),
                 hint=f'start with [:{image.spelling}] .import "asip_{asip}"',
             )
-    return Program(source, {asip: image for asip, image in images.items() if image.words})
+    used = {asip: replace(image, origin=0) for asip, image in images.items() if image.placed}
+    return Program(source, used)

@@ -1,0 +1,115 @@
+"""Code motion shortens frames, and never changes what they send."""
+
+import numpy as np
+import pytest
+from helpers import programmed
+from random_frames import COLUMNS, Frame
+
+from vsoc import ChipConfig, VSoC, adc, assemble, convert_and_asm
+from vsoc.isa.disassemble import disassemble_word
+
+SMALL = ChipConfig(rows=4, columns=16)
+
+
+def optimised(**code):
+    texts = (f'[:{k}] .import "asip_{k}"\n[main:{k}] {{ {v}; ret }}\n' for k, v in code.items())
+    return assemble("".join(texts).replace(";", "\n")).optimised(SMALL)
+
+
+def text_of(program, asip):
+    return "; ".join(disassemble_word(word, asip) for word in program._images[asip].words[:-1])
+
+
+@pytest.mark.parametrize("converter", [adc.single_slope, adc.sar])
+def test_the_stock_skeleton_gets_faster(converter, photograph):
+    chip = VSoC(photograph)
+    skeleton = programmed(chip, converter)
+    skeleton.set("roi", (5, 9), (48, 64))
+    settings = {setting.symbol: value for setting, value in skeleton._settings.items()}
+    plain = convert_and_asm(skeleton)
+    moved = plain.optimised(chip.config, settings)
+    cycles = []
+    for program in plain, moved:
+        chip.program(program)
+        before = chip.stats
+        assert np.array_equal(skeleton.acquire_img(), photograph[9:73, 5:53])
+        cycles.append((chip.stats - before).cycles)
+    assert cycles[1] < cycles[0]
+    assert f"shortens a frame from {cycles[0]:,} to {cycles[1]:,} cycles" in "".join(moved.messages)
+    skeleton.set("roi", (0, 0), (1024, 1024))
+    assert np.array_equal(skeleton.acquire_img(), photograph)
+
+
+def check(seed):
+    """Whether code moved."""
+    frame = Frame(seed, data=seed % 3 == 1, races=seed % 3 == 2)
+    moved = frame.program.optimised(frame.config, frame.settings)
+    for settings in {"turns": 3, "width": COLUMNS}, frame.settings:
+        (words, before), (same, after) = (frame.run(p, settings) for p in (frame.program, moved))
+        assert same == words
+    has_moved = moved._images != frame.program._images
+    if not frame.data:
+        assert (after.cycles < before.cycles) == has_moved
+    return has_moved
+
+
+def test_random_frames():
+    assert sum(map(check, range(15))) >= 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", range(100, 400, 60))
+def test_many_random_frames(first):
+    assert sum(map(check, range(first, first + 60))) >= 20
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("sync matrix; push 1; store 0", "push 1; store 0; sync matrix"),
+        ("sync matrix; col.clear; push 1; pe.mov r0, 1", "push 1; sync matrix; col.clear; pe.mov r0, 1"),
+        ("sync matrix; nop; [entered] nop; nop", "nop; sync matrix; nop; nop"),
+        ("sync matrix; nop; wait 2; nop", "nop; sync matrix; wait 2; nop"),
+        ("fetch matrix; pe.mov r0, 1; drop 1", "pe.mov r0, 1; fetch matrix; drop 1"),
+        ("push 2; loop { sync matrix }; nop", "push 2; loop 3; sync matrix; nop"),
+    ],
+)
+def test_what_moves_up(before, after):
+    waits = "push 0; post simd" if "fetch" in before else "sync simd"
+    program = optimised(matrix=f"wait 9; {waits}; " * (1 + ("loop" in before)), simd=before)
+    assert text_of(program, "simd") == after
+
+
+def test_work_moves_down_to_let_a_peer_go_sooner():
+    program = optimised(matrix="sync simd; wait 9", simd="nop; pe.mov r0, 1; sync matrix")
+    assert text_of(program, "simd") == "sync matrix; nop; pe.mov r0, 1"
+    assert "2 instruction(s) of simd now run after this sync matrix" in program.messages[-1]
+
+
+def test_work_moves_into_an_exposure():
+    program = optimised(matrix="push 0; push 4; push 9; row.expose.for; row.wait; push 1")
+    assert text_of(program, "matrix").endswith("row.expose.for; push 1; row.wait")
+
+
+@pytest.mark.parametrize(
+    ("matrix", "simd", "readout", "reason"),
+    [
+        ("push 0; row.pulse 1", "col.compare", "nop", "use of the columns' charge by matrix and"),
+        ("nop", "pe.latch r0, 0", "push 0; bus.read", "use of the latch by simd and readout"),
+        ("push 0; push 4; row.expose", "nop", "nop", "rows may still be gathering light"),
+        ("push 0; push 4; push 1; row.expose.for", "nop", "nop", "rows may still be gathering"),
+        ("nop", "nop", "push 1; gpio.out", "the GPIO pins are used"),
+        ("push 0; start readout", "nop", "nop", "a routine that is started"),
+        ("nop", "load 0; call", "nop", "this calls an unknown address"),
+        ("nop", "load 0; loop { sync simd }", "nop", "depends on data or on a setting"),
+        # Only with other settings do they collide.
+        ("load 0; jz on; push 0; row.pulse 1; [on]", "col.clear", "nop", "the columns' charge"),
+    ],
+)
+def test_what_cannot_be_proved_is_refused(matrix, simd, readout, reason):
+    program = optimised(
+        matrix=f"{matrix}; wait 30; sync simd", simd=f"{simd}; sync matrix; nop", readout=readout
+    )
+    assert text_of(program, "simd").endswith("sync matrix; nop")
+    assert "no code is moved: " in program.messages[-1]
+    assert reason in program.messages[-1]

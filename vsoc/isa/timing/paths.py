@@ -1,0 +1,92 @@
+"""The state of an ASIP along one path, or along several that have met."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from vsoc.isa.timing.ranges import ANY, Range, hull, widened
+
+CALL = -1
+DARK, TIMED, OPEN = range(3)
+"""What may be gathering light: no row, rows that `row.wait` waits for, or any."""
+
+
+class Frame(NamedTuple):
+    """An entry of the return stack."""
+
+    resume: int
+    end: int = CALL
+    turn: Range = (0, 0)
+    turns: Range = (0, 0)
+
+
+@dataclass(slots=True)
+class Path:
+    pc: int
+    stack: list[Range] = field(default_factory=list)
+    frames: tuple[Frame, ...] = ()
+    memory: dict[int, Range] = field(default_factory=dict)
+    """The words of which something is known. Paths share it, so it is replaced and not changed."""
+    light: int = DARK
+    # Since the last event:
+    low: int = 0
+    high: float = 0
+    touched: int = 0
+    may_have_sent: bool = False
+    went_back: bool = False
+
+    def copy(self) -> Path:
+        return replace(self, stack=self.stack[:])
+
+    def spend(self, low: int, high: float) -> None:
+        self.low += low
+        self.high += high
+
+    def place(self) -> tuple[int, ...]:
+        """Paths at one place can be joined. Places sort in the order in which code runs."""
+        outer = (part for frame in self.frames for part in (frame.resume - 1, frame.turn[0], 0))
+        return *outer, self.pc, -1, len(self.stack)
+
+    def site(self) -> tuple[object, ...]:
+        """Its place in any turn of its loops."""
+        return *(frame.resume for frame in self.frames), self.pc, len(self.stack)
+
+    def values(self) -> object:
+        return self.stack, self.frames, self.memory, self.light
+
+    def joined(self, other: Path, combine: Callable[[Range, Range], Range] = hull) -> Path:
+        """Covers both. They have the same frames, but for their turns."""
+        return Path(
+            self.pc,
+            list(map(combine, self.stack, other.stack)) * (len(self.stack) == len(other.stack)),
+            tuple(
+                a._replace(turn=combine(a.turn, b.turn), turns=combine(a.turns, b.turns))
+                for a, b in zip(self.frames, other.frames, strict=True)
+            ),
+            {
+                address: combine(value, other.memory[address])
+                for address, value in self.memory.items()
+                if address in other.memory
+            },
+            max(self.light, other.light),
+            min(self.low, other.low),
+            max(self.high, other.high),
+            self.touched | other.touched,
+            self.may_have_sent or other.may_have_sent,
+            self.went_back or other.went_back,
+        )
+
+    def widened(self, other: Path) -> Path:
+        """Covers both, and can be widened only a few times."""
+        return self.joined(other, widened)
+
+    def pop(self, count: int) -> list[Range]:
+        """The deepest first. What lies under the known stack, the host has put there."""
+        stack = self.stack
+        if count > len(stack):
+            stack[:0] = [ANY] * (count - len(stack))
+        items = stack[len(stack) - count :]
+        del stack[len(stack) - count :]
+        return items

@@ -1,0 +1,232 @@
+"""A frame's timing, as the user sees it."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from typing import NamedTuple
+
+from vsoc.asm.image import ENTRY, Image
+from vsoc.isa.disassemble import disassemble_word
+from vsoc.isa.table import ASIPS
+from vsoc.isa.timing.explorer import Lost
+from vsoc.isa.timing.model import Code, Event, Machine, dividers, own_cycles
+from vsoc.isa.timing.ranges import Range, exactly
+from vsoc.isa.timing.schedule import PARDOUT, Schedule, schedule
+from vsoc.isa.timing.traces import START, Job, Traces, survey, trace
+from vsoc.support.diagnostics import Diagnostic, Error, did_you_mean
+
+
+class Bounds(NamedTuple):
+    """In master cycles. `high` is None where there is no upper bound."""
+
+    low: int
+    high: int | None
+
+    def __str__(self) -> str:
+        if self.high is None:
+            return f"{self.low:,} or more"
+        return f"{self.low:,}" + (f" to {self.high:,}" if self.high != self.low else "")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """An ASIP's work from one wait up to and with the next."""
+
+    asip: str
+    start: int | None
+    """The address of the wait before it, or None where the ASIP starts."""
+    end: int
+    cycles: Bounds
+    """Of one pass, without waiting."""
+    passes: int | None
+    waited: int | None
+    """In all passes together: at its end, and for the FIFO."""
+
+
+@dataclass(frozen=True, repr=False)
+class Timing:
+    """What a run of a program takes. Where its bounds differ, `bottleneck`, `critical`, `stalls`
+    and `Stretch.waited` are those of the slowest run."""
+
+    cycles: Bounds
+    bottleneck: str | None
+    """The ASIP that holds the frame up: most of the chain of events that ends it is this one's."""
+    critical: dict[str, int]
+    """That chain's cycles, by ASIP; those of "pardout" count for `readout` in `bottleneck`."""
+    stalls: dict[str, int] | None
+    """As in `chip.stats`. None if the order of the waits is not known."""
+    stretches: tuple[Stretch, ...]
+    _lines: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<Timing: {self.cycles} cycles, held up by {self.bottleneck}>"
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines)
+
+
+def job_of(images: Mapping[str, Image], machine: Machine, settings: Mapping[str, int]) -> Job:
+    """A setting is the word of data memory at a constant's address."""
+    if not hasattr(machine, "pardout_divider"):
+        raise Error(f"config must be a ChipConfig, not {type(machine).__name__}")
+    codes = {ASIPS.index(asip): Code(asip, image) for asip, image in images.items()}
+    entries = {i: code.image.symbols[ENTRY] for i, code in codes.items() if ENTRY in code.image.symbols}
+    if not entries:
+        raise Error("the program has no entry", hint="an ASIP starts at its section [main:...]")
+    memories: dict[int, dict[int, Range]] = {asip: {} for asip in codes}
+    addresses = {asip: dict(code.image.symbols.items() - set(code.image.labels)) for asip, code in codes.items()}
+    for name, value in settings.items():
+        if not isinstance(value, numbers.Integral) or not -(1 << 15) <= int(value) < 1 << 16:
+            raise Error(f"the setting '{name}' must be a 16-bit integer, not {value!r}")
+        # The translator puts an underscore before the names of its settings.
+        homes = [
+            (asip, known[symbol])
+            for asip, known in addresses.items()
+            for symbol in [name if name in known else f"_{name}"]
+            if symbol in known
+        ]
+        if not homes:
+            names = sorted({each.removeprefix("_") for known in addresses.values() for each in known})
+            hint = did_you_mean(str(name), names) or f"it has {', '.join(names) or 'none'}"
+            raise Error(f"the program has no setting '{name}'", hint=hint)
+        for asip, address in homes:
+            memories[asip][address] = exactly(int(value))
+    return Job(dict(sorted(codes.items())), entries, memories, machine)
+
+
+def analyse(job: Job) -> Timing:
+    traces = trace(job)
+    if traces.doubt:
+        timing = _estimate(job, traces)
+    else:
+        earliest, latest = schedules(job, traces)
+        stalls = dict.fromkeys(ASIPS, 0)
+        for (asip, index), cycles in latest.waited.items():
+            if traces.events[asip][index].kind != "exposure":
+                stalls[ASIPS[asip]] += cycles
+        timing = Timing(
+            Bounds(earliest.end[0], latest.end[0] if latest.is_bounded else None),
+            *_holder(latest.end[1]),
+            stalls,
+            tuple(_stretches(job, traces, latest)),
+        )
+    return replace(timing, _lines=tuple(_describe(timing, job, traces.doubt)))
+
+
+def schedules(job: Job, traces: Traces) -> tuple[Schedule, Schedule]:
+    """The earliest and the latest. Raises vsoc.Error for a deadlock."""
+    earliest = schedule(traces.events, job.entries, job.machine, latest=False)
+    if earliest.stuck:
+        notes = [
+            Diagnostic(f"{ASIPS[asip]} waits here", job.codes[asip].span(event.site))
+            for asip, event in earliest.stuck.items()
+        ]
+        raise Error("deadlock: no ASIP can go on", notes=notes)
+    if is_exact(traces):
+        return earliest, earliest
+    return earliest, schedule(traces.events, job.entries, job.machine, latest=True)
+
+
+def is_exact(traces: Traces) -> bool:
+    return all(
+        event.low == event.high
+        and event.kind != "edge"
+        and not event.may_have_sent
+        and (event.amount[0] == event.amount[1] or event.kind == "post")
+        for events in traces.events
+        for event in events
+    )
+
+
+def _holder(shares: tuple[int, ...]) -> tuple[str | None, dict[str, int]]:
+    by_asip = [*shares[: PARDOUT - 1], shares[PARDOUT - 1] + shares[PARDOUT]]
+    name = ASIPS[by_asip.index(max(by_asip))] if max(by_asip) > 0 else None
+    return name, dict(zip((*ASIPS, "pardout"), shares, strict=True))
+
+
+def _bounds(low: int, high: float, divider: int) -> Bounds:
+    return Bounds(low * divider, None if high == math.inf else int(high) * divider)
+
+
+def _stretches(job: Job, traces: Traces, latest: Schedule) -> Iterator[Stretch]:
+    for asip, events in enumerate(traces.events):
+        rows: dict[tuple[int, int], tuple[int, float, int, int]] = {}
+        origin, low, high, waited = START, 0, 0.0, 0
+        for index, event in enumerate(events):
+            own = own_cycles(event.kind, event.amount, job.machine)
+            low, high = low + event.low + own[0], high + event.high + own[1]
+            waited += latest.waited.get((asip, index), 0)
+            if event.kind not in ("send", "scan", "expose"):
+                old = rows.get((origin, event.site), (low, high, 0, 0))
+                row = min(old[0], low), max(old[1], high), old[2] + 1, old[3] + waited
+                rows[origin, event.site] = row
+                origin = START if event.kind == "finish" else event.site
+                low, high, waited = 0, 0, 0
+        for (origin, end), (low, high, passes, waited) in sorted(rows.items()):
+            cycles = _bounds(low, high, dividers(job.machine)[asip])
+            yield Stretch(ASIPS[asip], None if origin == START else origin, end, cycles, passes, waited)
+
+
+def _estimate(job: Job, traces: Traces) -> Timing:
+    """Without an order of events there is a lower bound, and the pace while the loops go on."""
+
+    def up_to(counts: list[int], *, latest: bool) -> tuple[int, tuple[int, ...]]:
+        events = [each[:count] for each, count in zip(traces.events, counts, strict=True)]
+        return schedule(events, job.entries, job.machine, latest=latest).end
+
+    lengths = [len(each) for each in traces.events]
+    certain = [traces.certain.get(asip, length) for asip, length in enumerate(lengths)]
+    midway = [(sure + length) // 2 for sure, length in zip(certain, lengths, strict=True)]
+    earlier, later = (up_to(counts, latest=True)[1] for counts in (midway, lengths))
+    pace = tuple(max(b - a, 0) for a, b in zip(earlier, later, strict=True))
+    stretches = []
+    try:
+        surveys = survey(job, trust=True)
+    except Lost:
+        surveys = {}
+    for asip, found in surveys.items():
+        rows: dict[tuple[int, int], list[Event]] = {}
+        for edge in (edge for edges in found.edges.values() for edge in edges):
+            rows.setdefault((edge.origin, edge.event.site), []).append(edge.event)
+        for (origin, end), events in sorted(rows.items()):
+            low, high = min(each.low for each in events), max(each.high for each in events)
+            cycles = _bounds(low + 1, high + 1, dividers(job.machine)[asip])
+            start = None if origin == START else origin
+            stretches.append(Stretch(ASIPS[asip], start, end, cycles, None, None))
+    least = up_to(certain, latest=False)[0]
+    for asip in job.entries.keys() & surveys.keys():
+        least = max(least, surveys[asip].shortest_run() * dividers(job.machine)[asip] + 1)
+    return Timing(Bounds(least, None), *_holder(pace if any(pace) else later), None, tuple(stretches))
+
+
+def _describe(timing: Timing, job: Job, doubt: Diagnostic | None) -> Iterator[str]:
+    def wait(asip: str, address: int | None) -> str:
+        if address is None:
+            return "start"
+        code = job.codes[ASIPS.index(asip)]
+        span = code.span(address)
+        line = f" ({PurePath(span.file).name}:{span.line})" if span else ""
+        return f"{address}: {disassemble_word(code.image.words[address], asip)}{line}"
+
+    yield f"A frame takes {timing.cycles} cycles."
+    if doubt:
+        yield doubt.render("note")
+    if timing.bottleneck:
+        total = sum(timing.critical.values())
+        shares = (f"{name} {part / total:.0%}" for name, part in timing.critical.items() if part)
+        case = "" if timing.cycles.low == timing.cycles.high else " at worst"
+        case = " while its loops go on" if doubt else case
+        yield f"It is held up by {timing.bottleneck}{case}. Critical path: {', '.join(shares)}."
+    rows = [("ASIP", "From", "To", "Cycles", "Passes", "Waited")]
+    for each in timing.stretches:
+        counts = ("?" if count is None else f"{count:,}" for count in (each.passes, each.waited))
+        ends = wait(each.asip, each.start), wait(each.asip, each.end)
+        rows.append((each.asip, *ends, str(each.cycles), next(counts), next(counts)))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    yield ""
+    for row in rows:
+        yield "  ".join(f"{cell:{side}{n}}" for cell, side, n in zip(row, "<<<>>>", widths, strict=True))
