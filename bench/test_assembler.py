@@ -23,7 +23,8 @@ from vsoc.support.files import read_text
 assembler = new_assembler(search=[sys.argv[2]], any_namespace=True)
 (image,) = assembler.assemble(read_text(sys.argv[1]), "large.asm").values()
 size = len(image.to_bytes())
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+unit = 1 if sys.platform == "darwin" else 1024
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 print(json.dumps([time.perf_counter() - start, peak, size]))
 """
 FIRST_CONVERSION = """
@@ -63,7 +64,7 @@ def chain_of_branches(lines):
 
 PROGRAMS = {
     "our chip": for_the_chip,
-    "RV32I": lambda lines: rv32i(1, lines, reach=1200)[0],
+    "RV32I": lambda lines: rv32i(1, lines)[0],
     "a chain of growing branches": chain_of_branches,
 }
 

@@ -35,7 +35,9 @@ _RV32I = {
     ".byte": ["S, -S, 255, S"],
 }
 _REGISTERS = [f"x{n}" for n in range(32)] + ["zero", "ra", "sp", "gp", "tp", "fp"]
-_REGISTERS += [f"{kind}{n}" for kind, count in dict(t=7, s=12, a=8).items() for n in range(count)]
+_REGISTERS += [
+    f"{kind}{n}" for kind, count in (("t", 7), ("s", 12), ("a", 8)) for n in range(count)
+]
 
 _READS = ["#B", "#<L", "#>L", "Z", "Z,x", "W", "W,x", "W,y", "Z,y", "(Z,x)", "(Z),y", "L"]
 _MOS6502 = {
@@ -63,7 +65,9 @@ ORIGIN = 0x0200
 
 def _lines(rng, table, length, operand):
     """Every form at least once, each after a label."""
-    forms = [(name, form) for names, each in table.items() for name in names.split() for form in each]
+    forms = [
+        (name, form) for names, each in table.items() for name in names.split() for form in each
+    ]
     chosen = forms + rng.choices(forms, k=max(0, length - len(forms)))
     rng.shuffle(chosen)
     for at, (name, form) in enumerate(chosen):
@@ -75,14 +79,17 @@ def _number(rng, low, high):
     return rng.choice([low, high, min(max(0, low), high), *(rng.randint(low, high) for _ in "abc")])
 
 
-def rv32i(seed, length=1500, reach=None):
-    """Our text and that for GNU as. `reach` is the most lines that a label may be away."""
+def rv32i(seed, length=1500):
+    """Our text and that for GNU as."""
     rng = random.Random(seed)
 
     def operand(kind, at, count):
-        if kind == "L":  # a branch reaches about 900 lines
-            far = reach or rng.choice([10, 1000, count])
-            return f"l{rng.randint(max(0, at - far), min(count - 1, at + far))}"
+        if kind == "L":
+            # Clearly within a branch's reach, or clearly not: at the very limit, GNU as may take
+            # a long form that is needed only because it is long.
+            distance = rng.randint(*rng.choice([(0, 10), (0, 450), (1030, 1400)]))
+            places = [each for each in (at - distance, at + distance) if 0 <= each < count]
+            return f"l{rng.choice(places or [at])}"
         if kind == "D":  # GNU as adds a needless word to a `lui` into x0
             return f"x{rng.randint(1, 31)}"
         if kind in "RF":
@@ -101,8 +108,10 @@ def mos6502(seed, length=0):
     rng = random.Random(seed)
 
     def operand(kind, at, count):
-        if kind in "LNP":  # ca65 takes the long form of jeq for every label that is still to come
-            low, high = {"L": (0, count), "N": (at - 18, at + 18), "P": (at - 90, at)}[kind]
+        if kind in "LNP":
+            # ca65 takes the long form of jeq for a label that is still to come, or 128 bytes back.
+            past = (0, at - 130) if at > 130 and rng.random() < 0.5 else (at - 18, at)
+            low, high = {"L": (0, count), "N": (at - 18, at + 18), "P": past}[kind]
             return f"l{rng.randint(max(0, low), min(count - 1, high))}"
         number = _number(rng, *{"B": (0, 255), "Z": (0, 255), "W": (256, 65535)}[kind])
         return rng.choice(["{}", "${:x}", "${:X}", "%{:b}"]).format(number)

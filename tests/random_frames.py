@@ -8,7 +8,26 @@ from vsoc import ChipConfig, VSoC, assemble
 from vsoc.isa.table import ASIPS
 
 ROWS, COLUMNS = 4, 40
-_BINARY = "add sub and or xor shl shr sar eq ne lt le gt ge ltu geu min max".split()
+_BINARY = [
+    "add",
+    "sub",
+    "and",
+    "or",
+    "xor",
+    "shl",
+    "shr",
+    "sar",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "ltu",
+    "geu",
+    "min",
+    "max",
+]
 
 
 class Frame:
@@ -81,7 +100,9 @@ class Frame:
     def convert(self):
         self.add("matrix", f"push {self.rng.randrange(ROWS)}\nrow.pulse 1")
         self.meet("matrix", "simd")
-        self.add("simd", "push 5\nloop {\ncol.drain 700\ncol.compare\npe.adc r0, r0, 3\n}\ncol.clear")
+        self.add(
+            "simd", "push 5\nloop {\ncol.drain 700\ncol.compare\npe.adc r0, r0, 3\n}\ncol.clear"
+        )
         self.meet("matrix", "simd")
 
     def send(self):
@@ -141,7 +162,9 @@ class Frame:
             kinds += [
                 lambda: f"{value()}\njz {label}\n{inner()}\n[{label}] nop",
                 lambda: f"{value()}\nand 3\nloop {{\n{inner(True)}\nnop\n}}",
-                lambda: f"push 3\nloop {{\n{value()}\njz {label}\nleave\n[{label}] {inner(True)}\n}}",
+                lambda: (
+                    f"push 3\nloop {{\n{value()}\njz {label}\nleave\n[{label}] {inner(True)}\n}}"
+                ),
                 lambda: f"{value()}\nand 3\n[{label}] {inner()}\nshr 1\ndup\njnz {label}\ndrop 1",
                 lambda: rng.choice(["call routine", "push routine\ncall"]),
             ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import struct
 import sys
@@ -134,12 +135,13 @@ def asm(
     from vsoc.support.files import write_together
 
     config, values = _config(chip), _integers(settings, "--set")
-    images, program = _assemble(file, _assembler(define, search, no_python), config)
+    assembler = _assembler(define, search, no_python)
+    images, program = _assemble(file, assembler, config)
     if optimise:
         program = _for_timing(program, file).optimised(config, values)
     images |= program._images
     contents = files(images, dict.fromkeys(formats or [Format.BIN]), file.stem)
-    _keep(file, [output / name for name in contents])
+    _keep_sources(assembler, [output / name for name in contents])
     write_together(output, {output / name: content for name, content in contents.items()})
     for warning in unreachable_code(images):
         print(warning.render("warning"), file=sys.stderr)
@@ -170,7 +172,7 @@ def export(
         raise typer.BadParameter(f"a library's name ends in {LIBRARY_SUFFIX}", param_hint="-o")
     assembler = _assembler(define, search, no_python)
     content = to_bytes(assembler.loader.export(read_text(file), str(file)))
-    _keep(file, [output])
+    _keep_sources(assembler, [output])
     with replacing(output) as library:
         library.write(content)
     print(f"{output}: {len(content):,} bytes")
@@ -284,13 +286,17 @@ def _assemble(
 
 def _for_timing(program: Program, file: Path) -> Program:
     if not program._images:
-        raise Error(f"'{file}' has no code for matrix, simd or readout, whose timing is all we know")
+        raise Error(
+            f"'{file}' has no code for matrix, simd or readout, whose timing is all we know"
+        )
     return program
 
 
-def _keep(source: Path, outputs: list[Path]) -> None:
-    if any(path.exists() and path.samefile(source) for path in outputs):
-        raise Error(f"the output would overwrite '{source}'", hint="choose another with -o")
+def _keep_sources(assembler: Assembler, outputs: list[Path]) -> None:
+    sources = assembler.loader.sources.paths()
+    for path in outputs:
+        if Path(os.path.realpath(path)) in sources:
+            raise Error(f"the output would overwrite '{path}'", hint="choose another with -o")
 
 
 def main() -> None:

@@ -67,7 +67,10 @@ def test_many_random_frames(first):
     ("before", "after"),
     [
         ("sync matrix; push 1; store 0", "push 1; store 0; sync matrix"),
-        ("sync matrix; col.clear; push 1; pe.mov r0, 1", "push 1; sync matrix; col.clear; pe.mov r0, 1"),
+        (
+            "sync matrix; col.clear; push 1; pe.mov r0, 1",
+            "push 1; sync matrix; col.clear; pe.mov r0, 1",
+        ),
         ("sync matrix; nop; [entered] nop; nop", "nop; sync matrix; nop; nop"),
         ("sync matrix; nop; wait 2; nop", "nop; sync matrix; wait 2; nop"),
         ("fetch matrix; pe.mov r0, 1; drop 1", "pe.mov r0, 1; fetch matrix; drop 1"),
@@ -89,6 +92,14 @@ def test_work_moves_down_to_let_a_peer_go_sooner():
 def test_work_moves_into_an_exposure():
     program = optimised(matrix="push 0; push 4; push 9; row.expose.for; row.wait; push 1")
     assert text_of(program, "matrix").endswith("row.expose.for; push 1; row.wait")
+
+
+def test_nothing_moves_out_of_the_time_between_two_row_operations():
+    shutter = "row.expose; nop; row.shut"
+    rows = "push 0; push 4"
+    program = optimised(matrix=f"{rows}; {rows}; sync simd; {shutter}", simd="wait 9; sync matrix")
+    assert text_of(program, "matrix").endswith(f"sync simd; {shutter}")
+    assert "no move shortens the frame" in program.messages[-1]
 
 
 @pytest.mark.parametrize(

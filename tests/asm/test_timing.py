@@ -1,6 +1,7 @@
 """Static cycle counts, against the simulator's."""
 
 import random
+import re
 
 import numpy as np
 import pytest
@@ -140,7 +141,10 @@ def test_remote_calls(dividers):
     source = """
         [:matrix] .import "asip_matrix"
         [:simd] .import "asip_simd"
-        [main:matrix] { .repeat 3, n { push 5 * n\n post simd\n push pause:simd\n start simd }\n ret }
+        [main:matrix] {
+          .repeat 3, n { push 5 * n\n post simd\n push pause:simd\n start simd }
+          ret
+        }
         [pause:simd] { fetch matrix\n wait\n ret }
     """
     for text in source, source + "[main:simd] { wait 20\n ret }":
@@ -150,15 +154,16 @@ def test_remote_calls(dividers):
 
 def test_the_report():
     built = program(matrix="wait 9; sync simd", simd="push 2; loop { pe.end }; sync matrix; nop")
-    assert str(built.timing(ChipConfig(simd_divider=2))) == (
+    report = str(built.timing(ChipConfig(simd_divider=2))).replace("<assembler>", "")
+    assert re.sub("  +", " | ", report) == (
         "A frame takes 13 cycles.\n"
         "It is held up by matrix. Critical path: matrix 69%, simd 31%.\n"
         "\n"
-        "ASIP    From                            To                              Cycles  Passes  Waited\n"
-        "matrix  start                           1: sync simd (<assembler>:3)        10       1       0\n"
-        "matrix  1: sync simd (<assembler>:3)    2: ret (<assembler>:4)               1       1       0\n"
-        "simd    start                           3: sync matrix (<assembler>:8)      10       1       1\n"
-        "simd    3: sync matrix (<assembler>:8)  5: ret (<assembler>:10)              4       1       0"
+        "ASIP | From | To | Cycles | Passes | Waited\n"
+        "matrix | start | 1: sync simd (:3) | 10 | 1 | 0\n"
+        "matrix | 1: sync simd (:3) | 2: ret (:4) | 1 | 1 | 0\n"
+        "simd | start | 3: sync matrix (:8) | 10 | 1 | 1\n"
+        "simd | 3: sync matrix (:8) | 5: ret (:10) | 4 | 1 | 0"
     )
 
 

@@ -3,6 +3,7 @@ import sys
 
 import numpy as np
 import pytest
+from helpers import ROOT
 from PIL import Image
 
 FIGURE_5 = """\
@@ -80,3 +81,52 @@ def test_asm_reports_the_line(vsoc, tmp_path):
         "hint: did you mean 'tag'?\n"
     )
     assert not (tmp_path / "out").exists()
+
+
+def test_asm_for_other_processors(vsoc, tmp_path):
+    example = ROOT / "examples" / "assembler" / "two_processors.asm"
+    vsoc("asm", example, "-o", "out", "-f", "hex", "-f", "dot", "--format=bin")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        *("helper.bin", "helper.hex", "host.bin", "host.hex", "two_processors.dot")
+    ]
+    assert "Python is turned off" in vsoc("asm", example, "-o", "no", "--no-python", status=1)
+    assert "has no code for matrix" in vsoc("timing", example, status=1)
+
+
+def test_export_and_definitions(vsoc, tmp_path):
+    (tmp_path / "libraries").mkdir()
+    (tmp_path / "cpu.asm").write_text("[:cpu] .macro say text { .word text, END }")
+    (tmp_path / "a.asm").write_text('[:simd] .import "mine"\n[main:simd] { say WORD\n say ON }')
+    vsoc("export", "cpu.asm", "-o", "libraries/mine.vlib", "-D", "END=0x2e")
+    vsoc("asm", "a.asm", "-o", ".", "-I", "libraries", "-D", "WORD=hi", "-DON", "--no-python")
+    assert (tmp_path / "simd.bin").read_bytes() == b"hi.\x01."
+
+
+def test_timing_and_code_motion(vsoc, tmp_path):
+    (tmp_path / "a.asm").write_text(
+        '[:matrix] { .import "asip_matrix"\n .const delay, 0 }\n[:simd] .import "asip_simd"\n'
+        "[main:matrix] { load delay\n wait\n sync simd\n ret }\n"
+        "[main:simd] { sync matrix\n nop\n nop\n ret }"
+    )
+    assert "A frame takes 6 to 65,540 cycles." in vsoc("timing", "a.asm")
+    options = "--set", "delay=20", "--chip", "matrix_divider=2"
+    assert "46 cycles.\nIt is held up by matrix." in vsoc("timing", "a.asm", *options)
+    vsoc("asm", "a.asm", "-o", "out", "-O", *options)
+    assert vsoc("disasm", "out/simd.bin").splitlines()[2].split()[0] == "nop"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["asm", "a.dot", "-o", ".", "-f", "bin", "-f", "dot"], 1, "would overwrite 'a.dot'"),
+        (["asm", "a.dot", "-o", "out", "-D", "1=2"], 2, "'1=2' is not NAME=VALUE"),
+        (["asm", "a.dot", "-o", "out", "--chip", "program_word=1"], 2, "'program_words'?"),
+        (["asm", "a.dot", "-o", "out", "--set", "a=b"], 2, "a needs an integer"),
+        (["export", "a.dot", "-o", "out.asm"], 2, "ends in .vlib"),
+    ],
+)
+def test_asm_writes_nothing_on_a_mistake(vsoc, tmp_path, arguments, status, message):
+    (tmp_path / "a.dot").write_text(FIGURE_5)
+    assert message in vsoc(*arguments, status=status)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.dot", "the phöto.png"]
+    assert (tmp_path / "a.dot").read_text() == FIGURE_5

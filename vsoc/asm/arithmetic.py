@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from vsoc.asm.syntax import AssemblyError
+from vsoc.support.diagnostics import Span
 
 FUNCTIONS = ("abs", "defined", "max", "min", "ord")
 _MAX_BITS = 1 << 16
@@ -36,7 +37,7 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 }
 
 
-def check(tree: ast.expr) -> None:
+def check(tree: ast.expr, span: Span | None = None) -> None:
     """Refuse an expression that has anything else, even in a branch that is not taken."""
     plain = (ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.IfExp, ast.Name, ast.Tuple)
     for node in ast.walk(tree):
@@ -45,7 +46,7 @@ def check(tree: ast.expr) -> None:
             or (isinstance(node, ast.Constant) and isinstance(node.value, int | str))
             or (isinstance(node, ast.Call) and getattr(node.func, "id", None) in FUNCTIONS)
         ):
-            raise _refusal(tree)
+            raise _refusal(tree, span)
 
 
 def calculate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, Any]) -> Any:
@@ -97,8 +98,9 @@ def _bounded(op: ast.operator, a: int, b: int) -> Any:
     return _OPERATORS[type(op)](a, b)
 
 
-def _refusal(node: ast.expr) -> AssemblyError:
+def _refusal(node: ast.expr, span: Span | None = None) -> AssemblyError:
     return AssemblyError(
         f"'{ast.unparse(node)}' is more than arithmetic, and Python is turned off",
+        span,
         hint=f"there are integers, operators, and the functions {', '.join(FUNCTIONS)}",
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -20,13 +21,13 @@ from vsoc.asm.image import Image
 from vsoc.asm.link import link, unknown_labels
 from vsoc.asm.loader import Loader
 from vsoc.asm.macros import register_macro_directives
-from vsoc.asm.operands import Call, resolve
+from vsoc.asm.operands import Call, UnknownOperation, resolve
 from vsoc.asm.pools import Namespace, Parameter, Scope
 from vsoc.asm.syntax import AssemblyError, Block, Label, Operand, PythonSegment, Statement
 from vsoc.asm.values import Address, Deferred, Position
 from vsoc.support.diagnostics import Diagnostic, Span
 
-MAX_EXPANSION = 1 << 22
+MAX_EXPANSION = 2_500_000
 _MAX_NESTING = 64
 
 
@@ -92,12 +93,17 @@ class Assembler:
     def assemble(self, text: str, file: str) -> dict[str, Image]:
         """Read a last text and link. Raises AssemblyError with the errors of both."""
         complete = False
-        with self.reading():
-            self.loader.read(self.loader.sources.add(text, file))
-            complete = self.loader.is_complete
-        if self.errors.found:
-            self.errors.report(unknown_labels(self.namespaces.values()) if complete else ())
-        return link(self.namespaces.values())
+        with _without_cycle_collection():
+            with self.reading():
+                self.loader.read(self.loader.sources.add(text, file))
+                complete = self.loader.is_complete
+            if self.errors.found:
+                self.errors.report(unknown_labels(self.namespaces.values()) if complete else ())
+            images = link(self.namespaces.values())
+            for namespace in self.namespaces.values():
+                for graph in namespace.graphs:  # its nodes and labels refer back to it
+                    graph.nodes, graph.labels = [], []
+            return images
 
     def fragment(self, namespace_name: str, text: str, file: str) -> Graph:
         """Assemble the content of a block into a graph that belongs to no program."""
@@ -154,7 +160,9 @@ class Assembler:
     def asm(self, text: str, /, **values: Any) -> None:
         """Assemble text here, as a block in which these names have these values."""
         scope = self.cursor.scope
-        names: dict[str, Any] = {name: Parameter(None, scope, each) for name, each in values.items()}
+        names: dict[str, Any] = {
+            name: Parameter(None, scope, each) for name, each in values.items()
+        }
         self.embed(_parse_macro(text)._replace(scope=Scope(names, scope, in_macro=True)))
 
     def choose(self, *forms: Callable[[], object]) -> None:
@@ -213,12 +221,15 @@ class Assembler:
     def fill(self, namespace: Namespace, graph: Graph, item: syntax.Item) -> None:
         """Assemble a section."""
         outer: Any = getattr(self, "cursor", None)
-        self.cursor = Cursor(self.evaluators[namespace], graph, Scope(namespace.labels), item.span)
+        evaluator = self.evaluators[namespace]
+        self.cursor = Cursor(evaluator, graph, Scope(namespace.labels), item.span)
         trying, self._trying = self._trying, 0
+        open_names, evaluator.open_names = evaluator.open_names, []
         try:
             self.run(item)
+            evaluator.close_section(graph.labels)
         finally:
-            self.cursor, self._trying = outer, trying
+            self.cursor, self._trying, evaluator.open_names = outer, trying, open_names
 
     def run(self, item: syntax.Item) -> None:
         """Note what goes wrong with one item, so that the next can still be read."""
@@ -240,6 +251,8 @@ class Assembler:
         except (Exception, SystemExit) as error:
             if self._trying and isinstance(error, Misfit):
                 raise
+            if isinstance(error, UnknownOperation) and not self.loader.is_complete:
+                return  # most likely it is in the file that could not be read
             in_python = isinstance(item, PythonSegment)
             self.errors.add_exception(error, item.span, site=site, in_python=in_python)
 
@@ -249,7 +262,7 @@ class Assembler:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        self._expansion = 0
+        self._expansion, self.loader.is_complete = 0, True
         with suppress(GiveUp):
             yield
 
@@ -309,6 +322,18 @@ class Assembler:
         namespace = self.cursor.evaluator.namespace
         namespace.revision += 1
         exec(compiled, namespace.python)
+
+
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """Nearly all that is made stays alive, and searching it for garbage would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @lru_cache(maxsize=1024)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import json
 import math
 from functools import cached_property
 from typing import Any
@@ -22,6 +23,7 @@ _DEFAULTS = {
     "calls": [],
     "attributes": {},
 }
+_COLLECTIONS = {"list": list, "tuple": tuple, "dict": dict}
 
 
 class Unstorable(Exception):
@@ -33,12 +35,13 @@ class Encoder:
         self._graph = graph
         self._namespace = namespace
         self._source = source
+        self._details: dict[str, int] = {}  # nodes that differ only in their line share these
 
     def graph(self) -> list[Any]:
         graph = self._graph
         nodes = [self._node(node) for node in graph.nodes]
         labels = [[label.name, label.index, self._span(label.span)] for label in graph.labels]
-        return [nodes, labels, graph.choices]
+        return [nodes, [json.loads(each) for each in self._details], labels, graph.choices]
 
     def _node(self, node: Node) -> list[Any]:
         more = {
@@ -59,7 +62,8 @@ class Encoder:
             ]
         if node.span != node.source:
             more["origin"] = [node.span.file, node.span.line, node.span.column, node.span.width]
-        return [node.name, node.text, self._span(node.source), sem.bits, f"{sem.code:x}", more]
+        details = json.dumps([node.name, node.text, sem.bits, f"{sem.code:x}", more])
+        return [self._details.setdefault(details, len(self._details)), *self._span(node.source)]
 
     def _span(self, span: Span) -> list[int]:
         if span.file != self._source.name:
@@ -74,7 +78,9 @@ class Encoder:
             return value if value.bit_length() < 64 else ["int", f"{value:x}"]
         if kind is Address:
             return self._position(value.position)
-        if kind is Late:
+        if kind is Late and len(value.inner) == 1:
+            return self._position(value.inner[0])
+        if kind is Late and not value.inner:
             return ["name", value.name, value.namespace]
         if kind is Binary:
             return [value.symbol, self._value(value.left), self._value(value.right)]
@@ -86,8 +92,8 @@ class Encoder:
             return [kind.__name__, *map(self._value, value)]
         if kind is dict:
             return ["dict", *(self._value(item) for item in value.items())]
-        if getattr(builtins, str(getattr(value, "__name__", "")), None) is value:
-            return ["built-in", value.__name__]
+        if getattr(builtins, name := str(getattr(value, "__name__", "")), None) is value:
+            return ["built-in", name]
         raise Unstorable
 
     def _position(self, position: Position) -> list[Any]:
@@ -100,7 +106,7 @@ class Encoder:
     @cached_property
     def _globals(self) -> dict[int, list[str]]:
         """The globals of the Python segments, and the members of those that are dictionaries."""
-        found = {}
+        found: dict[int, list[str]] = {}
         for name, value in self._namespace.python.items():
             if isinstance(value, dict) and name != "__builtins__":
                 found |= {id(each): [name, key] for key, each in value.items() if type(key) is str}
@@ -117,7 +123,7 @@ class Decoder:
 
     def nodes(self, record: list[Any]) -> list[Node]:
         """Also gives the graph its labels and choices."""
-        nodes, labels, choices = record
+        nodes, details, labels, choices = record
         graph = self._graph
         self._size = len(nodes)
         graph.choices = [tuple(map(self._index, choice)) for choice in choices]
@@ -125,12 +131,11 @@ class Decoder:
             Position(name, self._span(span), graph, self._index(index))
             for name, index, span in labels
         ]
-        return [self._node(*node) for node in nodes]
+        return [self._node(self._span(place), *details[index]) for index, *place in nodes]
 
     def _node(
-        self, name: str, text: str, place: list[int], bits: int, code: str, more: dict[str, Any]
+        self, span: Span, name: str, text: str, bits: int, code: str, more: dict[str, Any]
     ) -> Node:
-        span = self._span(place)
         node = Node(name, Span(*more["origin"]) if "origin" in more else span, span, text)
         node.sem.bits, node.sem.code = int(bits), int(code, 16)
         for key, stored in more.items():
@@ -160,9 +165,10 @@ class Decoder:
     def _value(self, stored: Any, span: Span) -> Any:
         if not isinstance(stored, list):
             return stored
+        if collection := _COLLECTIONS.get(stored[0]):
+            value = self._value
+            return collection([value(x, span) if type(x) is list else x for x in stored[1:]])
         match stored:
-            case ["list" | "tuple" | "dict" as kind, *items]:
-                return getattr(builtins, kind)([self._value(item, span) for item in items])
             case ["global", name]:
                 return self._globals[name]
             case ["global", name, key]:

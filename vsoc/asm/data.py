@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from vsoc.asm.graph import Misfit, Node, Placement, range_problem, shown
+from vsoc.asm.graph import Misfit, Node, Placement, Semantics, range_problem, shown
 from vsoc.asm.image import MAX_WORDS, split_words
 from vsoc.asm.pools import Namespace, Parameter, range_of
 from vsoc.asm.syntax import AssemblyError, Operand
@@ -95,7 +95,7 @@ def register_data_directives(assembler: Assembler, namespace: Namespace) -> None
         data_node(".reserve").placement = Placement("reserve", _count(count, most=1 << 64))
 
     def insert_bits(*fields: Parameter) -> None:
-        sem = assembler.insert_node(".bits").sem
+        sem = Semantics()  # the node comes last, so that `here` is its own address
         for field in fields:
             _, operand = value_of(field)
             found = _FIELD.fullmatch(operand.text)
@@ -111,6 +111,7 @@ def register_data_directives(assembler: Assembler, namespace: Namespace) -> None
                     operand.span,
                     hint="write bits, as in 1001, or a value and its range, as in n:u4 or n:s8",
                 )
+        assembler.insert_node(".bits").sem = sem
 
     namespace.register(".word", "any...", insert_words, is_macro=True)
     namespace.register(".data", "int, any...", insert_data, is_macro=True)

@@ -85,7 +85,7 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
             # x | -x is negative for every x but 0.
             holds = (condition | -condition) >> (1 << 20)
             node = assembler.insert_node(".assert")
-            node.sem.late = (Field(holds, 0, 0, -1, -1, 1, "", message),)
+            node.sem.late = (Field.condition(holds, -1, -1)._replace(message=message),)
         elif not condition:
             raise Misfit(message)
 

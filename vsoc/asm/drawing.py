@@ -92,7 +92,9 @@ class _Drawing:
 
     def _box(self, frame: Any, name: str, block: list[Placed]) -> None:
         key = name, block[0].address
-        lines = [f"[{label.partition('.')[2]}]" for label in self._names.get(key, ()) if "." in label]
+        lines = [
+            f"[{label.partition('.')[2]}]" for label in self._names.get(key, ()) if "." in label
+        ]
         for _, (first, *_) in groupby(block, lambda each: (each.source, each.text)):
             lines.append(f"{first.address:04x}  {first.text}")
         if len(lines) > _MAX_LINES:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from types import CodeType
 from typing import Any, NamedTuple
@@ -14,9 +14,11 @@ from vsoc.asm import arithmetic
 from vsoc.asm.pools import UNEVALUATED, Namespace, Parameter, Scope
 from vsoc.asm.syntax import STRING, AssemblyError, Operand
 from vsoc.asm.values import Address, Deferred, Formula, Late, Number, Position
-from vsoc.support.diagnostics import Span, did_you_mean
+from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 
 _NUMBER = re.compile(r"(-?[0-9]{1,100})|-?0[xX][0-9a-fA-F]+")
+_TERM = r"[-~( ]*+\w++[ )]*+"
+_OPERATORS_ONLY = re.compile(rf"{_TERM}(?:(?:[-+*%&|^]|//|<<|>>){_TERM})++")
 _FOREIGN = r"(?<![\w.])([^\W\d]\w*)\s*:\s*([^\W\d]\w*)"
 _JOINT = "__in__"  # makes one Python name of `label:namespace`
 _MAX_SUGGESTIONS = 2000
@@ -24,10 +26,10 @@ _MISSING = object()
 
 
 class _Compiled(NamedTuple):
-    tree: ast.expr
     code: CodeType
     names: tuple[str, ...]
     """Those that it reads without binding them itself."""
+    kind: type[ast.expr]
 
 
 class Evaluator:
@@ -48,6 +50,8 @@ class Evaluator:
         """The names whose meaning an importer or the host could have changed."""
         self.own_names: set[str] = set()
         """What the libraries in it call their namespaces."""
+        self.open_names: list[Late] = []
+        """Those of the current section that may yet prove to be labels in its other blocks."""
         self._find_namespace = find_namespace
         self._here = here
         self.defines = dict(defines)
@@ -79,21 +83,23 @@ class Evaluator:
         except (SyntaxError, ValueError, MemoryError, RecursionError):
             problem = f"'{operand.text}' is not an expression" if text else "missing operand"
             raise AssemblyError(problem, operand.span) from None
+        if not self._python:
+            arithmetic.check(_parse(text).body, operand.span)
         names = {name: self._meaning(name, operand, scope) for name in compiled.names}
-        if isinstance(compiled.tree, ast.Name):
-            return names[compiled.tree.id]
-        is_table = isinstance(compiled.tree, ast.List | ast.ListComp | ast.Tuple)
+        if compiled.kind is ast.Name:
+            return names[compiled.names[0]]
+        is_table = compiled.kind in (ast.List, ast.ListComp, ast.Tuple)
         if is_table or not any(isinstance(meaning, Deferred) for meaning in names.values()):
             return self.run(text, names, operand.span)
         return Formula(text, names, operand.span, self.run)
 
     def run(self, text: str, names: dict[str, Any], span: Span | None) -> Any:
         try:
-            compiled = _compile(text)
             if self._python:
-                return eval(compiled.code, names)
-            arithmetic.check(compiled.tree)
-            return arithmetic.calculate(compiled.tree, names, self._built_ins)
+                return eval(_compile(text).code, names)
+            tree = _parse(text).body
+            arithmetic.check(tree, span)
+            return arithmetic.calculate(tree, names, self._built_ins)
         except AssemblyError as error:
             found = error.diagnostics[0]
             raise type(error)(found.message, found.span or span, hint=found.hint) from error
@@ -104,6 +110,13 @@ class Evaluator:
         self, name: str, namespace: str | None, span: Span | None, scope: Scope | None = None
     ) -> Late:
         return Late(name, namespace, span, partial(self._find, scope))
+
+    def close_section(self, labels: Iterable[Position]) -> None:
+        by_name: dict[str, list[Position]] = {late.name: [] for late in self.open_names}
+        for label in labels if by_name else ():
+            by_name.get(label.name, []).append(label)
+        for late in self.open_names:
+            late.inner = tuple(by_name[late.name][:2])
 
     def _meaning(self, name: str, operand: Operand, scope: Scope) -> Any:
         found = scope.find(name)
@@ -117,7 +130,8 @@ class Evaluator:
             self.asked.add(name)
             return self.defines[name]
         known = self.namespace.python.get(name, _MISSING) if self._python else _MISSING
-        if known is _MISSING:
+        # By itself, a name such as `exit` is a label rather than a built-in function.
+        if known is _MISSING and not (name == operand.text and callable(self._built_ins.get(name))):
             known = self._built_ins.get(name, _MISSING)
         if known is not _MISSING:
             return known
@@ -126,7 +140,10 @@ class Evaluator:
         label, _, namespace = name.partition(_JOINT)
         if _JOINT not in operand.text and namespace:
             return self.late(label, namespace, operand.span)
-        return self.late(name, None, operand.span, scope)
+        late = self.late(name, None, operand.span, scope)
+        if not scope.in_macro:
+            self.open_names.append(late)
+        return late
 
     def _parameter(self, parameter: Parameter, use: Operand) -> Any:
         if parameter.value is not UNEVALUATED:
@@ -137,6 +154,8 @@ class Evaluator:
 
     def _find(self, scope: Scope | None, late: Late) -> Number:
         name, home = late.name, self.namespace
+        if len(late.inner) == 1:
+            return Address(late.inner[0])
         if late.namespace is not None:
             other = self._find_namespace(late.namespace)
             if other and (name in other.labels or late.namespace not in self.own_names):
@@ -147,6 +166,9 @@ class Evaluator:
             return Address(label)
         if isinstance(number := home.constants.get(name, self.defines.get(name)), int | Deferred):
             return number
+        if late.inner:
+            notes = [Diagnostic("one is here", label.span) for label in late.inner]
+            raise AssemblyError(f"several blocks have a label '{name}'", late.span, notes=notes)
         known = [*(scope.visible() if scope else home.labels), *home.constants]
         hint = did_you_mean(name, known[:_MAX_SUGGESTIONS])
         raise AssemblyError(f"unknown label '{name}'", late.span, hint=hint)
@@ -154,15 +176,10 @@ class Evaluator:
 
 @lru_cache(maxsize=4096)
 def _compile(text: str) -> _Compiled:
-    try:
-        tree = ast.parse(text, mode="eval")
-    except SyntaxError:
-        joined = re.sub(
-            f"{STRING}|{_FOREIGN}", lambda m: m[1] + _JOINT + m[2] if m[1] else m[0], text
-        )
-        if joined == text:
-            raise
-        tree = ast.parse(joined, mode="eval")
+    if _OPERATORS_ONLY.fullmatch(text):  # most are, and Python then lists the names itself
+        code = compile(text, "<operand>", "eval")
+        return _Compiled(code, code.co_names, ast.BinOp)
+    tree = _parse(text)
     read: dict[str, None] = {}
     bound = set()
     for node in ast.walk(tree):
@@ -175,7 +192,18 @@ def _compile(text: str) -> _Compiled:
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Constant | ast.BinOp):
             raise SyntaxError  # 4(sp), about which Python would only warn
     free = tuple(name for name in read if name not in bound)
-    return _Compiled(tree.body, compile(tree, "<operand>", "eval"), free)
+    return _Compiled(compile(tree, "<operand>", "eval"), free, type(tree.body))
+
+
+@lru_cache(maxsize=4096)
+def _parse(text: str) -> ast.Expression:
+    try:
+        return ast.parse(text, mode="eval")
+    except SyntaxError:
+        joined = re.sub(
+            f"{STRING}|{_FOREIGN}", lambda m: m[1] + _JOINT + m[2] if m[1] else m[0], text
+        )
+        return ast.parse(joined, mode="eval")
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -30,11 +30,19 @@ class Field(NamedTuple):
     end: int
     """How many bits of the code there are up to its last."""
     bits: int
+    bottom: int
+    """The lowest bit of the number that is taken."""
     low: int | None
     high: int | None
     step: int
     name: str
     message: str | None = None
+
+    @staticmethod
+    def condition(
+        value: Deferred, low: int, high: int, step: int = 1, name: str = "the operand"
+    ) -> Field:
+        return Field(value, 0, 0, 0, low, high, step, name)
 
     def problem(self, number: int) -> str | None:
         problem = range_problem(number, self.low, self.high, self.step, self.name)
@@ -81,13 +89,27 @@ class Semantics:
         name: str = "the operand",
     ) -> Semantics:
         """Append a number in two's complement. It must lie from `low` to `high`."""
-        return self._append(value, bits, low, (1 << bits) - 1 if high is None else high, 1, name)
+        high = (1 << bits) - 1 if high is None else high
+        if isinstance(value, Deferred):
+            self.late += (Field(value, self.bits + bits, bits, 0, low, high, 1, name),)
+            value = 0
+        elif not low <= (value := operator.index(value)) <= high:
+            raise Misfit(f"{name} {shown(value)} is not between {low} and {high}")
+        self.code = self.code << bits | value & ((1 << bits) - 1)
+        self.bits += bits
+        return self
 
     def slice(self, value: Number, top: int, bottom: int) -> Semantics:
         """Append the bits of a number from `top` down to `bottom`, whatever its others are."""
         if not 0 <= bottom <= top:
             raise AssemblyError(f"there are no bits from {top} down to {bottom}")
-        return self._append(value >> bottom if bottom else value, top - bottom + 1, None, None)
+        bits = top - bottom + 1
+        if isinstance(value, Deferred):
+            self.late += (Field(value, self.bits + bits, bits, bottom, None, None, 1, ""),)
+            value = 0
+        self.code = self.code << bits | operator.index(value) >> bottom & ((1 << bits) - 1)
+        self.bits += bits
+        return self
 
     def check(
         self, value: Number, low: int, high: int, *, step: int = 1, name: str = "the operand"
@@ -95,31 +117,15 @@ class Semantics:
         """Require a number to lie from `low` to `high`, and to be a multiple of `step`."""
         if step < 1:
             raise AssemblyError(f"the step {step} is not positive")
-        return self._append(value, 0, low, high, step, name)
+        if isinstance(value, Deferred):
+            self.late += (Field.condition(value, low, high, step, name),)
+        elif problem := range_problem(operator.index(value), low, high, step, name):
+            raise Misfit(problem)
+        return self
 
     def then(self) -> Semantics:
         """Start a new number, whose words are ordered by themselves."""
         self.cuts += (self.bits,)
-        return self
-
-    def _append(
-        self,
-        value: Number,
-        bits: int,
-        low: int | None,
-        high: int | None,
-        step: int = 1,
-        name: str = "",
-    ) -> Semantics:
-        if isinstance(value, Deferred):
-            self.late += (Field(value, self.bits + bits, bits, low, high, step, name),)
-            number = 0
-        else:
-            number = operator.index(value)
-            if problem := range_problem(number, low, high, step, name):
-                raise Misfit(problem)
-        self.code = self.code << bits | number & ((1 << bits) - 1)
-        self.bits += bits
         return self
 
 
@@ -144,7 +150,7 @@ class Node:
     falls_through = True
     is_data = False
     table: tuple[int, ...] = ()
-    """Words that follow its code as they are."""
+    """Words as they are, in place of code."""
     placement: Placement | None = None
 
     def __init__(
@@ -163,17 +169,16 @@ class Node:
         self.calls: list[Number] = []
         self.attributes: dict[str, Any] = {}
 
-    def references(self) -> Iterator[Deferred]:
-        for field in self.sem.late:
-            yield field.value
-        for target in (*self.targets, *self.calls):
-            if isinstance(target, Deferred):
-                yield target
+    def references(self) -> list[Deferred]:
+        numbers = [field.value for field in self.sem.late] + self.targets + self.calls
+        return [each for each in dict.fromkeys(numbers) if isinstance(each, Deferred)]
 
     def moved(self, moves: Moves) -> Node:
         node = copy.copy(self)
         node.sem = copy.copy(self.sem)
-        node.sem.late = tuple(each._replace(value=each.value.moved(moves)) for each in self.sem.late)
+        node.sem.late = tuple(
+            each._replace(value=each.value.moved(moves)) for each in self.sem.late
+        )
         node.targets, node.calls = moved(self.targets, moves), moved(self.calls, moves)
         node.attributes = {name: moved(value, moves) for name, value in self.attributes.items()}
         return node

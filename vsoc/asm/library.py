@@ -49,7 +49,7 @@ def read(file: Source) -> Document:
         raise AssemblyError(f"'{file.name}' is not a library", hint="make one with `vsoc export`")
     if int(header[1]) > VERSION:
         raise AssemblyError(
-            f"the library '{file.name}' has format {header[1]}, and this vsoc reads up to {VERSION}",
+            f"the library '{file.name}' has format {header[1]}, but this vsoc knows only {VERSION}",
             hint="upgrade vsoc, or export the library again with this one",
         )
     try:
@@ -64,11 +64,12 @@ def unpack(document: Document, file: Source, find_shipped: Callable[[str], Sourc
     """The library's first source, from which links lead to the others."""
     try:
         sources = []
+        verdicts: dict[Evaluator, bool] = {}
         for entry in document["sources"]:
             name = file.name if file.is_shipped else f"{file.name}({entry['name']})"
             source = Source(name, entry["text"] + "", base64.b64decode(entry["bytes"]))
             source.is_shipped = file.is_shipped
-            source.library = Contents(file.name, source, document, entry["sections"])
+            source.library = Contents(file.name, source, document, entry["sections"], verdicts)
             sources.append(source)
         for source, entry in zip(sources, document["sources"], strict=True):
             for link, to in entry["links"].items():
@@ -100,19 +101,20 @@ class Contents:
     source: Source
     document: Document
     records: list[Any] | None
+    verdicts: dict[Evaluator, bool]
+    """Whether the graphs hold in a namespace, as found before the library defined anything."""
 
     def sections(self, evaluator: Evaluator, options: Options) -> list[Stored] | None:
         """None if the source must be read afresh."""
+        document = self.document
         try:
-            for name, value in self.document["defines"].items():
-                evaluator.defines.setdefault(name, value)
-            given = self.document["asked"]
-            evaluator.asked.update(given)
-            if (
-                self.records is None
-                or self.document["target"] not in (None, options.target)
-                or any(evaluator.setting(name) != value for name, value in given.items())
-            ):
+            if evaluator not in self.verdicts:
+                evaluator.defines = document["defines"] | evaluator.defines
+                evaluator.asked.update(document["asked"])
+                self.verdicts[evaluator] = document["target"] in (None, options.target) and all(
+                    evaluator.setting(name) == value for name, value in document["asked"].items()
+                )
+            if self.records is None or not self.verdicts[evaluator]:
                 return None
             return [Stored.of(self, *record) for record in self.records]
         except _MALFORMED:
@@ -206,7 +208,7 @@ class Recorder:
             namespace = self._evaluator.namespace
             try:
                 text = json.dumps(Encoder(graph, namespace, source).graph(), separators=(",", ":"))
-            except Unstorable:
+            except (Unstorable, RecursionError):
                 return
             self._sections[source][span][-2:] = _encoding(namespace), text
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
@@ -13,7 +13,7 @@ from vsoc.asm.image import ENTRY, Attribute, Flow, Image, Placed, split_words
 from vsoc.asm.layout import Layout
 from vsoc.asm.pools import Namespace
 from vsoc.asm.syntax import MAX_ERRORS, AssemblyError
-from vsoc.asm.values import Address, value_of
+from vsoc.asm.values import Address, Position, value_of
 from vsoc.support.diagnostics import Diagnostic, Span
 
 __all__ = ["ENTRY", "Image", "link", "unknown_labels"]
@@ -101,26 +101,32 @@ class _Linker:
         for graph in todo:
             for node in graph.nodes:
                 if node.sem.late or node.targets or node.calls:
-                    for other in self._graphs_named_by(node):
-                        if other not in kept:
-                            kept.add(other)
-                            todo.append(other)
+                    for label in self._labels_of(node):
+                        if label.graph in kept:
+                            continue
+                        if label.graph and label.graph in self._homes:
+                            kept.add(label.graph)
+                            todo.append(label.graph)
+                        else:
+                            self._break(
+                                node, [Diagnostic("this label is never placed", label.span)]
+                            )
         return kept
 
-    def _graphs_named_by(self, node: Node) -> Iterator[Graph]:
+    def _labels_of(self, node: Node) -> list[Position]:
+        labels: list[Position] = []
         for reference in node.references():
             try:
-                for label in reference.labels():
-                    if label.graph not in self._homes:
-                        raise AssemblyError("this label is never placed", label.span)
-                    assert label.graph is not None
-                    yield label.graph
+                labels += reference.labels()
             except AssemblyError as error:
-                self._broken.add(node)
-                self._fail_at(node, error.diagnostics)
+                self._break(node, error.diagnostics)
             except RecursionError:
-                self._broken.add(node)
-                self._fail(Diagnostic("this operand's definitions nest too deeply", node.span))
+                self._break(node, [Diagnostic("this operand's definitions nest too deeply")])
+        return labels
+
+    def _break(self, node: Node, problems: Iterable[Diagnostic]) -> None:
+        self._broken.add(node)
+        self._fail_at(node, problems)
 
     def _image(self, namespace: Namespace, graphs: list[Graph]) -> Image:
         layout = self._layout
@@ -170,9 +176,16 @@ class _Linker:
         if node.placement:
             return (node.placement.fill,) * size if node.placement.kind == "align" else ()
         sem, word_bits = node.sem, namespace.word_bits
+        if node.table:
+            if max(node.table) >> word_bits:
+                self._fail(Diagnostic("this came before .wordsize made words smaller", node.span))
+            return node.table
         code = self._code(node) if sem.late else sem.code
         if sem.bits == word_bits and not sem.cuts:
-            return code, *node.table
+            return (code,)
+        if word_bits == 8 and not sem.cuts and not sem.bits % 8:
+            order: Any = namespace.endian or "big"
+            return tuple(code.to_bytes(sem.bits // 8, order))
         words: list[int] = []
         for start, end in pairwise((0, *sem.cuts, sem.bits)):
             if (end - start) % word_bits:
@@ -180,18 +193,19 @@ class _Linker:
                 self._fail(Diagnostic(problem, node.span))
                 return ()
             words += split_words(code >> sem.bits - end, end - start, word_bits, namespace.endian)
-        if node.table and max(node.table) >> word_bits:
-            self._fail(Diagnostic("this was written before .wordsize made words smaller", node.span))
-        return *words, *node.table
+        return tuple(words)
 
     def _code(self, node: Node) -> int:
-        code = node.sem.code
+        code, bits = node.sem.code, node.sem.bits
+        value, number = None, 0
         try:
             for field in node.sem.late:
-                number = field.value.value(self._layout.address_of)
-                if problem := field.problem(number):
+                if field.value is not value:  # a number is often scattered over several fields
+                    value = field.value
+                    number = value.value(self._layout.address_of)
+                if field.low is not None and (problem := field.problem(number)):
                     raise AssemblyError(problem, field.value.span)
-                code |= (number & (1 << field.bits) - 1) << node.sem.bits - field.end
+                code |= (number >> field.bottom & (1 << field.bits) - 1) << bits - field.end
         except AssemblyError as error:
             self._fail_at(node, error.diagnostics)
         return code
@@ -203,9 +217,7 @@ class _Linker:
                 flow = self._flow(node)
             except AssemblyError as error:
                 self._fail_at(node, error.diagnostics)
-        attributes = tuple(
-            Attribute(name, self._plain(value), span) for name, value, span in node.regions
-        )
+        attributes = [Attribute(name, self._plain(value), at) for name, value, at in node.regions]
         return Placed(
             address,
             words,
@@ -216,19 +228,19 @@ class _Linker:
             node.is_data,
             graph.from_library,
             flow,
-            attributes,
+            tuple(attributes),
         )
 
     def _flow(self, node: Node) -> Flow:
         address_of = self._layout.address_of
 
-        values = {field.value for field in node.sem.late}
-        labels = {label for value in values for label in value.labels()}
+        labels = {label for field in node.sem.late for label in field.value.labels()}
+        mentions = {(self._homes[at.graph], address_of(at)) for at in labels if at.graph}
         return Flow(
             node.falls_through,
             tuple([value_of(target, address_of) for target in node.targets]),
             tuple([value_of(target, address_of) for target in node.calls]),
-            tuple(sorted((self._homes[at.graph], address_of(at)) for at in labels if at.graph)),
+            tuple(sorted(mentions)),
         )
 
     def _plain(self, value: Any) -> Any:

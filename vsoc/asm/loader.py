@@ -28,7 +28,7 @@ class Loader:
         options = assembler.options
         self.sources = Sources(options.search, options.shipped, self._open_library)
         self.is_complete = True
-        """False once a file could not be read, so that labels may be missing for that reason."""
+        """False once a file could not be read, so that names may be missing for that reason."""
         self._assembler = assembler
         self._open: list[Source] = []
         self._into: Namespace | None = None  # while a library is read
@@ -45,7 +45,7 @@ class Loader:
         assembler = self._assembler
         source = self.sources.add(text, file)
         source.is_shipped = is_shipped
-        spelling = next(iter(assembler.options.names), "library")
+        spelling = next(iter(assembler.options.names), "library")  # any that is allowed
         namespace = assembler.namespace(spelling, Span(file, 1))
         namespace.spelling = Path(file).stem
         self._recorder = library.Recorder(assembler.evaluators[namespace], assembler.options)

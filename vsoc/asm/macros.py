@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from vsoc.asm.graph import shown
 from vsoc.asm.pools import Namespace, Parameter, Scope
-from vsoc.asm.syntax import STRING, AssemblyError, Block, Label, Statement
+from vsoc.asm.syntax import STRING, AssemblyError, Block, Label, Operand, Statement
 from vsoc.asm.values import Position
 from vsoc.support.diagnostics import did_you_mean
 
@@ -30,7 +30,7 @@ def register_macro_directives(assembler: Assembler, namespace: Namespace) -> Non
     def repeat(count: int, block: Block, name: str | None = None) -> None:
         if not 0 <= count <= _MAX_REPEATS:
             raise AssemblyError(f"the count {shown(count)} is not between 0 and {_MAX_REPEATS}")
-        if repeats[-1] * count > 4 * _MAX_REPEATS:
+        if repeats[-1] * count > 2 * _MAX_REPEATS:
             assembler.give_up(f"these repeats come to {repeats[-1] * count:,} turns", hint=None)
         repeats.append(repeats[-1] * count)
         try:
@@ -129,4 +129,4 @@ def _signature(head: re.Match[str], home: Scope) -> tuple[str, list[str], str]:
         raise AssemblyError("a macro has a fixed number of operands", hint="use regmn for a list")
     # A macro that defines macros may pass their name on.
     given = getattr(home.find(head[1]), "operand", None)
-    return getattr(given, "text", head[1]), names, types
+    return given.text if isinstance(given, Operand) else head[1], names, types

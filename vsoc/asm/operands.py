@@ -23,6 +23,10 @@ class Call(NamedTuple):
     """Ranges that cannot be tested until the addresses are known."""
 
 
+class UnknownOperation(AssemblyError):
+    """No overload has this mnemonic."""
+
+
 class _Mismatch(Exception):
     """Its text is made only if no overload fits, as most statements fail on a few."""
 
@@ -100,11 +104,17 @@ class _Matcher:
     ) -> Call:
         self.guards, self.misfit = [], None
         arguments: list[Any] = []
+        types, is_plain = self.evaluator.namespace.types, not (overload.is_macro or scope.in_macro)
         for pattern, operand in zip(patterns, operands, strict=True):
             if pattern.weight:
                 arguments += self.parts(pattern, operand, scope, overload.is_macro)
+                continue
+            name = pattern.types[0]
+            symbols = types[name].symbols if is_plain and name in types else ()
+            if isinstance(operand, Operand) and operand.text in symbols:  # most operands are
+                arguments.append(types[name].symbols[operand.text])
             else:
-                arguments.append(self.argument(pattern.types[0], operand, scope, overload.is_macro))
+                arguments.append(self.argument(name, operand, scope, overload.is_macro))
         if self.misfit:
             raise self.misfit
         return Call(overload, arguments, self.guards)
@@ -140,9 +150,7 @@ class _Matcher:
             return written if caller is scope else written._replace(scope=caller)
         elif registered is not None:
             value = self.registered(name, registered, written, caller)
-        elif name == "text":
-            value = UNEVALUATED if for_macro else written.text
-        elif written.text.isidentifier():
+        elif name == "text" or written.text.isidentifier():
             value = UNEVALUATED if for_macro else written.text
         else:
             raise _Mismatch(written, "{} is not of type name")
@@ -157,10 +165,15 @@ class _Matcher:
         before, misfit = self.misfit, None
         guards = len(self.guards)
         for pattern, function in type_.forms:
+            if pattern.sign not in operand.text:
+                continue
             self.misfit = None
             self.depth += 1
             try:
-                values = self.parts(pattern, operand, scope, for_macro=False)
+                if pattern.weight:
+                    values = self.parts(pattern, operand, scope, for_macro=False)
+                else:
+                    values = [self.argument(pattern.types[0], operand, scope, for_macro=False)]
             except _Mismatch:
                 continue
             finally:
@@ -196,7 +209,7 @@ class _Matcher:
             if name == "int":
                 raise _Mismatch(operand, "{} is not a number that is known here")
             if limits:
-                self.guards.append(Field(value, 0, 0, *limits, 1, "the operand"))
+                self.guards.append(Field.condition(value, *limits))
             return value
         number = as_integer(value)
         if number is None:
@@ -221,7 +234,7 @@ def _substituted(operand: Operand | Block, scope: Scope) -> tuple[Operand | Bloc
 def _unknown_operation(statement: Statement, evaluator: Evaluator) -> AssemblyError:
     namespace = evaluator.namespace
     only_directives = all(name.startswith(".") for name in namespace.operations)
-    return AssemblyError(
+    return UnknownOperation(
         f"'{namespace.spelling}' has no operation '{statement.mnemonic}'",
         statement.span,
         hint="give it some, with .import, .macro or regmn"

@@ -107,8 +107,7 @@ def _one_line(text: str) -> str:
 def _statements(image: Image) -> Iterator[tuple[int, list[int], Placed]]:
     """The nodes that one statement made in a row, as its address, its words and the first."""
     leaders = {address for _, address in image.labels}
-    for _, nodes in groupby(image.placed, lambda each: (each.source, each.span)):
-        first = next(nodes)
+    for _, (first, *nodes) in groupby(image.placed, lambda each: (each.source, each.span)):
         words = list(first.words)
         for each in nodes:
             if each.address != first.address + len(words) or each.address in leaders:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from vsoc.asm.syntax import AssemblyError, Operand, outside_brackets, split_at_commas
 
+_MAX_WAYS = 1000
 _PIECES = re.compile(r"""'([^']+)'|"([^"]+)"|(?P<type>\w+)|(\S)""")
+_BRACKETLESS = r"""(\s*[^\s()\[\]"'][^()\[\]"']*)"""
 
 
 class Pattern(NamedTuple):
@@ -20,11 +23,18 @@ class Pattern(NamedTuple):
     weight: int
     """The number of literal pieces. Without any, it is a single type."""
     text: str
+    sign: str
+    """Punctuation that every operand of this shape has, to rule most others out at a glance."""
+    simple: re.Pattern[str] | None
+    """Matches where the types' texts have no brackets, if there is then only one way to cut."""
 
-    def splits(self, operand: Operand) -> Iterator[tuple[Operand, ...]]:
+    def splits(self, operand: Operand) -> list[list[Operand]]:
         """Each way to cut an operand at the marks, as the text that is left for each type."""
-        for cuts in _cuts(self.marks, operand.text):
-            yield tuple(operand.part(start, end) for start, end in cuts)
+        if self.sign not in operand.text:
+            return []
+        if found := self.simple and self.simple.fullmatch(operand.text):
+            return [[operand.part(*found.span(n + 1)) for n in range(len(self.types))]]
+        return [[operand.part(*cut) for cut in cuts] for cuts in _cuts(self.marks, operand.text)]
 
 
 @lru_cache(maxsize=1024)
@@ -55,7 +65,12 @@ def _pattern(pieces: list[re.Match[str]], ignore_case: bool) -> Pattern:
     if depth:
         raise AssemblyError(f"the brackets of the pattern {text!r} do not pair up")
     marks = tuple(_mark(each, ignore_case) if each else None for each in literals)
-    return Pattern(tuple(types), marks, sum(map(len, literals)), text)
+    sign = next((piece[0] for piece in pieces if piece.lastindex == 4), "")
+    weight, simple = sum(map(len, literals)), None
+    if weight and all(each[0] in "()[]" for each in literals[1:-1]):
+        whole = _BRACKETLESS.join(mark.pattern if mark else "" for mark in marks)
+        simple = re.compile(whole, re.IGNORECASE if ignore_case else 0)
+    return Pattern(tuple(types), marks, weight, text, sign, simple)
 
 
 def _mark(literals: list[str], ignore_case: bool) -> re.Pattern[str]:
@@ -88,7 +103,7 @@ def _cuts(marks: tuple[re.Pattern[str] | None, ...], text: str) -> tuple[_Cuts, 
             if text[at:end].strip():
                 yield from (((at, end), *rest) for rest in from_mark(index + 1, end))
 
-    return tuple(from_mark(0, 0))
+    return tuple(islice(from_mark(0, 0), _MAX_WAYS))
 
 
 def _ends(text: str, start: int, mark: re.Pattern[str]) -> Iterator[int]:

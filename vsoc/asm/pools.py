@@ -16,7 +16,7 @@ from vsoc.asm.values import Number, Position
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 
 # Most specific first: where two overloads fit, the one with the earlier types wins. Registered
-# types come before these, and ranges such as u8 between int and expr.
+# types come before these, and ranges such as u8 just before int, the narrowest first.
 _BUILT_IN = ("block", "str", "int", "expr", "name", "any", "text")
 _RESERVED = _BUILT_IN[:5]
 _RANGE = re.compile(r"([usi])([1-9]\d{0,3})")
@@ -46,6 +46,9 @@ class Operation(NamedTuple):
     weight: int
     is_macro: bool
     """A macro is given Parameters, and any other operation their values."""
+
+    def shape(self) -> list[object]:
+        return [(pattern.types, pattern.marks) for pattern in self.patterns]
 
     def __str__(self) -> str:
         operands = ", ".join(pattern.text for pattern in self.patterns)
@@ -109,10 +112,9 @@ class Namespace:
             raise AssemblyError(f"the operation '{mnemonic}' needs a function, not {function!r}")
         repeats = types.endswith("...") and bool(patterns)
         weight = sum(pattern.weight for pattern in patterns)
-        shape = [pattern[:2] for pattern in patterns]
+        new = Operation(mnemonic, patterns, function, repeats, weight, is_macro)
         overloads = self.operations.setdefault(self.folded(mnemonic), [])
-        overloads[:] = [old for old in overloads if [each[:2] for each in old.patterns] != shape]
-        overloads.append(Operation(mnemonic, patterns, function, repeats, weight, is_macro))
+        overloads[:] = [*(old for old in overloads if old.shape() != new.shape()), new]
         if len(overloads) > 1:
             overloads.sort(key=lambda each: self._generality(each.patterns))
         self.revision += 1
@@ -141,7 +143,7 @@ class Namespace:
             if name in self.types:
                 return -1, 0
             if limits := range_of(name):
-                return _BUILT_IN.index("int"), limits[1] - limits[0]
+                return _BUILT_IN.index("int") - 1, limits[1] - limits[0]
             return _BUILT_IN.index(name), 0
 
         weight = sum(pattern.weight for pattern in patterns)

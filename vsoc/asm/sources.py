@@ -68,6 +68,11 @@ class Sources:
         self.by_name[source.name] = source
         return source
 
+    def paths(self) -> list[Path]:
+        """Of all files that were read."""
+        main = (source.path for source in self.by_name.values() if source.path)
+        return [*main, *(path for _, path in self._opened)]
+
     def shipped(self, name: str) -> Source:
         for folder in self._shipped:
             if name in (path.name for path in folder.iterdir()):
@@ -80,15 +85,14 @@ class Sources:
             names = [f"{name.removesuffix('.asm')}.asm", f"{name}{LIBRARY_SUFFIX}"]
         beside = [Path(user.name).parent] if user.path else []
         folders = [*beside, *self._search, *self._shipped]
-        for path in (folder / each for folder in folders for each in names):
+        places = [Path()] if Path(name).is_absolute() else folders
+        for path in (folder / each for folder in places for each in names):
             if _is_file(path):
                 return path
-        if _is_file(Path(name)) and Path(name).is_absolute():
-            return Path(name)
         if use != "import":
             looked = ", ".join(f"'{folder}'" for folder in (*beside, *self._search))
-            hint = f"it is not in {looked}" if looked else "give its whole path"
-            raise AssemblyError(f"there is no file '{name}'", hint=hint)
+            advice = f"it is not in {looked}" if looked else "give its whole path"
+            raise AssemblyError(f"there is no file '{name}'", hint=advice)
         known = sorted(path.stem for folder in self._shipped for path in folder.glob("*.asm"))
         near = (path.stem for folder in folders for path in folder.glob("*.asm"))
         standard = f"the standard ones are {', '.join(known)}" if known else None

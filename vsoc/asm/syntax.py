@@ -20,29 +20,33 @@ _MNEMONIC = r"\.?[^\W\d][\w.]*+"
 # `;` always starts a comment. So does `#`, except in an operand such as `#10`.
 _OPERANDS = rf"""(?:[^\S\n]++(?:[^\n;{{}}#"']++|{STRING}|#(?=\S))*+)?+"""
 _SECTION = rf"\[[ \t]*(?:{_NAME})?[ \t]*:[ \t]*{_NAME}[ \t]*\]"
+_STATEMENT = rf"{_MNEMONIC}{_OPERANDS}(?!{{)"
+_LABEL = rf"\[[ \t]*{_NAME}[ \t]*\]"
+_BLANK = r"(?:\s+|[;#][^\n]*)"
 
-# A statement is one token, as the time to parse goes by the number of tokens. JUNK is the rest of
-# a line that is nothing else, so that one run finds every such line.
+# The time to parse goes by the number of tokens, so the labels and statements up to the next brace
+# are one, a RUN. JUNK is the rest of a line that is nothing else, so that all such lines are found.
 _GRAMMAR = rf"""
-start: (SECTION item | INCLUDE)*
-block: OPEN (LABEL | item | JUNK)* CLOSE
-?item: block | STATEMENT | PYTHON | HEAD block -> with_block
+start: (SECTION (STATEMENT | item) | INCLUDE)*
+block: OPEN (RUN | item | JUNK)* CLOSE
+?item: block | PYTHON | HEAD block -> with_block
 
-STATEMENT.1: /{_MNEMONIC}{_OPERANDS}(?!{{)/
+RUN.1: /(?:{_BLANK}*+(?:{_LABEL}|{_STATEMENT})){{1,1000}}/
+STATEMENT.1: /{_STATEMENT}/
 HEAD: /{_MNEMONIC}{_OPERANDS}(?={{)/
 INCLUDE: /\.include\b{_OPERANDS}/
 SECTION: /{_SECTION}/
-LABEL: /\[[ \t]*{_NAME}[ \t]*\]/
 PYTHON: /<\?python(?s:.*?)\?>/
 JUNK.-1: /(?!{_SECTION}|<\?python)[^\s{{}}][^\n{{}};]*/
 OPEN: "{{"
 CLOSE: "}}"
-BLANK.2: /(?:\s+|[;#][^\n]*)++/
+BLANK.2: /{_BLANK}++/
 %ignore BLANK
 """
+_IN_A_RUN = re.compile(rf"({_BLANK}*+)(?:({_LABEL})|({_STATEMENT}))")
 _PIECES = re.compile(STRING + r"|[()\[\],]")
 _NESTS = re.compile(r"""[()\[\]"']""")
-_STARTS_WITH_A_SECTION = re.compile(rf"(?:\s+|[;#][^\n]*|\.include\b[^\n]*)*+{_SECTION}")
+_STARTS_WITH_A_SECTION = re.compile(rf"(?:{_BLANK}|\.include\b[^\n]*)*+{_SECTION}")
 
 
 class AssemblyError(Error):
@@ -244,8 +248,8 @@ class _Reader:
         items: list[Label | Item] = []
         for child in node.children[1:-1]:
             kind = getattr(child, "type", None)
-            if kind == "LABEL":
-                items.append(Label(child[1:-1].strip(), self.token_span(child)))
+            if kind == "RUN":
+                items += self.run(child)
             elif kind == "JUNK":
                 hint = "a label is written [name]" if child[0] == ":" else None
                 self.junk.append(_unexpected(child, self.span(child.line, child.column), hint))
@@ -253,10 +257,25 @@ class _Reader:
                 items.append(self.item(child))
         return Block(tuple(items), self.token_span(node.children[0]))
 
+    def run(self, token: Any) -> Iterator[Label | Statement]:
+        line, column = token.line, token.column
+        for blank, label, statement in _IN_A_RUN.findall(token):
+            if "\n" in blank:
+                line, column = line + blank.count("\n"), -blank.rindex("\n")
+            column += len(blank)
+            if label:
+                yield Label(label[1:-1].strip(), self.span(line, column, len(label)))
+            else:
+                yield self.statement_at(statement, line, column)
+            column += len(label or statement)
+
     def statement(self, token: Any) -> Statement:
-        text = token.value.rstrip()
+        return self.statement_at(token.value, token.line, token.column)
+
+    def statement_at(self, text: str, line: int, column: int) -> Statement:
+        text = text.rstrip()
         mnemonic = text.split(None, 1)[0]
-        span = self.span(token.line, token.column, len(mnemonic))
+        span = self.span(line, column, len(mnemonic))
         operands = []
         if len(text) > len(mnemonic):
             column = span.column + len(mnemonic)

@@ -6,7 +6,7 @@ Each is a tree of data and never a closure, so that it can be copied and written
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from vsoc.asm.syntax import AssemblyError
@@ -60,7 +60,7 @@ class Deferred:
         """The label that it is, if it is nothing more."""
         return None
 
-    def labels(self) -> Iterator[Position]:
+    def labels(self) -> tuple[Position, ...]:
         """The labels that it depends on. Raises AssemblyError for one that does not exist."""
         raise NotImplementedError
 
@@ -105,6 +105,10 @@ def value_of(number: Number, address_of: AddressOf) -> int:
     return number.value(address_of) if isinstance(number, Deferred) else number
 
 
+def labels_of(number: Number) -> tuple[Position, ...]:
+    return number.labels() if isinstance(number, Deferred) else ()
+
+
 def moved(thing: Any, moves: Moves) -> Any:
     """Any value in a copy of its graph."""
     if type(thing) in (list, tuple):
@@ -125,8 +129,8 @@ class Address(Deferred):
     def label(self) -> Position:
         return self.position
 
-    def labels(self) -> Iterator[Position]:
-        yield self.position
+    def labels(self) -> tuple[Position, ...]:
+        return (self.position,)
 
     def value(self, address_of: AddressOf) -> int:
         return address_of(self.position)
@@ -138,7 +142,7 @@ class Address(Deferred):
 class Late(Deferred):
     """A name that meant nothing yet where it stood, or `name:namespace`."""
 
-    __slots__ = ("_busy", "_find", "_found", "name", "namespace")
+    __slots__ = ("_busy", "_find", "_found", "inner", "name", "namespace")
 
     def __init__(
         self, name: str, namespace: str | None, span: Span | None, find: Callable[[Late], Number]
@@ -146,6 +150,8 @@ class Late(Deferred):
         self.name = name
         self.namespace = namespace
         self.span = span
+        self.inner: tuple[Position, ...] = ()
+        """The labels of that name in other blocks of its section, once that has been read."""
         self._find = find
         self._found: Number | None = None
         self._busy = False
@@ -158,7 +164,7 @@ class Late(Deferred):
             try:
                 found = self._find(self)
                 if isinstance(found, Deferred):
-                    list(found.labels())
+                    found.labels()
                 self._found = found
             finally:
                 self._busy = False
@@ -168,33 +174,35 @@ class Late(Deferred):
         meaning = self._meaning()
         return meaning.label() if isinstance(meaning, Deferred) else None
 
-    def labels(self) -> Iterator[Position]:
-        meaning = self._meaning()
-        return meaning.labels() if isinstance(meaning, Deferred) else iter(())
+    def labels(self) -> tuple[Position, ...]:
+        return labels_of(self._meaning())
 
     def value(self, address_of: AddressOf) -> int:
         return value_of(self._meaning(), address_of)
 
     def moved(self, moves: Moves) -> Deferred:
-        return self
+        return Address(moves(self.inner[0]), self.span) if len(self.inner) == 1 else self
 
 
 class Binary(Deferred):
-    __slots__ = ("left", "right", "symbol")
+    __slots__ = ("_labels", "left", "right", "symbol")
 
     def __init__(self, symbol: str, left: Number, right: Number) -> None:
         self.symbol = symbol
+        self._labels: tuple[Position, ...] | None = None
         self.left = left if isinstance(left, Deferred) else operator.index(left)
         self.right = right if isinstance(right, Deferred) else operator.index(right)
         self.span = getattr(left, "span", None) or getattr(right, "span", None)
 
-    def labels(self) -> Iterator[Position]:
-        for side in self.left, self.right:
-            if isinstance(side, Deferred):
-                yield from side.labels()
+    def labels(self) -> tuple[Position, ...]:
+        if self._labels is None:
+            self._labels = labels_of(self.left) + labels_of(self.right)
+        return self._labels
 
     def value(self, address_of: AddressOf) -> int:
-        left, right = value_of(self.left, address_of), value_of(self.right, address_of)
+        left, right = self.left, self.right
+        left = left if isinstance(left, int) else left.value(address_of)
+        right = right if isinstance(right, int) else right.value(address_of)
         try:
             return OPERATORS[self.symbol](left, right)
         except (ArithmeticError, ValueError, MemoryError) as error:
@@ -221,10 +229,8 @@ class Formula(Deferred):
         self.span = span
         self._run = run
 
-    def labels(self) -> Iterator[Position]:
-        for meaning in self.names.values():
-            if isinstance(meaning, Deferred):
-                yield from meaning.labels()
+    def labels(self) -> tuple[Position, ...]:
+        return tuple(label for meaning in self.names.values() for label in labels_of(meaning))
 
     def value(self, address_of: AddressOf) -> int:
         names = {name: value_of(meaning, address_of) for name, meaning in self.names.items()}

@@ -42,7 +42,7 @@ class Program:
 
     @property
     def messages(self) -> tuple[str, ...]:
-        """Warnings about unreachable code, and notes on what `optimised` did or why it could not."""
+        """Warnings about unreachable code, and what `optimised` did or why it could not."""
         warnings = [each.render("warning") for each in unreachable_code(self._images)]
         return *warnings, *(each.render("note") for each in self._motion)
 

@@ -324,7 +324,9 @@ class Explorer:
             if target <= path.pc or low > high:
                 return []
             skipped = [jump(path.copy(), target)] if low <= 0 else []
-            return skipped + (self._loop(go_on(path), target, (max(low, 1), high)) if high > 0 else [])
+            return skipped + (
+                self._loop(go_on(path), target, (max(low, 1), high)) if high > 0 else []
+            )
         may_be = [low <= 0 <= high, (low, high) != (0, 0)]  # zero, and not
         taken, not_taken = may_be if mnemonic == "jz" else may_be[::-1]
         if taken and not_taken:
@@ -356,7 +358,9 @@ class Explorer:
             is_exact, is_tired = (first, least) == (last, most), self.steps >= self._budget
             if is_exact and is_tired:
                 left = most - first - 1
-                if (summary := self._summed_up(path, loop.end, (left, left), first + 1)) is not None:
+                if (
+                    summary := self._summed_up(path, loop.end, (left, left), first + 1)
+                ) is not None:
                     return summary
             path.frames += (loop._replace(turn=(first + 1, min(last + 1, most - 1))),)
             path.went_back = is_tired or not is_exact

@@ -138,7 +138,9 @@ class Code:
         open_ones: set[object] = set()
         for address, decoded in enumerate(self.decoded):
             placed = self._placed.get(address)
-            promises = [each for each in placed.attributes if each.name == "turns"] if placed else []
+            promises = (
+                [each for each in placed.attributes if each.name == "turns"] if placed else []
+            )
             open_ones &= set(promises)
             if promises and decoded and decoded.instruction.flow == "loop":
                 if promises[-1] not in open_ones:

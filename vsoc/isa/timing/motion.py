@@ -17,7 +17,7 @@ from vsoc.asm.image import Image
 from vsoc.isa.disassemble import disassemble_word
 from vsoc.isa.table import ASIPS, Instruction
 from vsoc.isa.timing.explorer import Lost
-from vsoc.isa.timing.model import SHARED, WAITS, Code, is_event, uses
+from vsoc.isa.timing.model import SHARED, WAITS, Code, Uses, is_event, uses
 from vsoc.isa.timing.report import Bounds, is_exact, schedules
 from vsoc.isa.timing.safety import objection
 from vsoc.isa.timing.schedule import schedule
@@ -63,6 +63,7 @@ class _Order:
                 or instruction.flow != "next"
                 or instruction.mnemonic == "wait"
                 or is_event(instruction)
+                or uses(instruction) & Uses.PIXELS  # the time between these is an exposure
             ):
                 break
             if uses(instruction) & (passed | SHARED):
@@ -99,13 +100,17 @@ def move_code(job: Job) -> Moved:
         return _nothing(replace(traces.doubt, hint="give the settings, so that moves can be timed"))
     before = _length(job, traces)
     orders = {
-        asip: _Order(code, code.leaders | surveys[asip].called, [*range(len(code.decoded))], Counter())
+        asip: _Order(
+            code, code.leaders | surveys[asip].called, [*range(len(code.decoded))], Counter()
+        )
         for asip, code in job.codes.items()
     }
     _Search(job, traces, orders).run()
     images = {asip: order.image() for asip, order in orders.items() if any(order.shifts.values())}
     # The search only adjusted the old cycle counts, so count the new code afresh.
-    moved = replace(job, codes={**job.codes} | {i: Code(ASIPS[i], each) for i, each in images.items()})
+    moved = replace(
+        job, codes={**job.codes} | {i: Code(ASIPS[i], each) for i, each in images.items()}
+    )
     after = _length(moved, trace(moved)) if images else before
     if not _is_shorter(after, before):
         return _nothing(Diagnostic("no move shortens the frame"))
@@ -139,7 +144,9 @@ class _Search:
         job = self.job
         shifts = [self.orders[asip].shifts if asip in self.orders else {} for asip in range(3)]
         ends = [
-            schedule(self.traces.events, job.entries, job.machine, latest=case, shifts=shifts).end[0]
+            schedule(self.traces.events, job.entries, job.machine, latest=case, shifts=shifts).end[
+                0
+            ]
             for case in self.cases
         ]
         return Bounds(ends[0], ends[-1])
@@ -149,7 +156,9 @@ class _Search:
         candidates = [
             (order, site, direction)
             for asip, order in self.orders.items()
-            for site in sorted({each.site for each in self.traces.events[asip] if each.kind in kinds})
+            for site in sorted(
+                {each.site for each in self.traces.events[asip] if each.kind in kinds}
+            )
             for direction in (_UP, _DOWN)
         ]
         fruitless = turn = 0

@@ -74,11 +74,16 @@ def job_of(images: Mapping[str, Image], machine: Machine, settings: Mapping[str,
     if not hasattr(machine, "pardout_divider"):
         raise Error(f"config must be a ChipConfig, not {type(machine).__name__}")
     codes = {ASIPS.index(asip): Code(asip, image) for asip, image in images.items()}
-    entries = {i: code.image.symbols[ENTRY] for i, code in codes.items() if ENTRY in code.image.symbols}
+    entries = {
+        i: code.image.symbols[ENTRY] for i, code in codes.items() if ENTRY in code.image.symbols
+    }
     if not entries:
         raise Error("the program has no entry", hint="an ASIP starts at its section [main:...]")
     memories: dict[int, dict[int, Range]] = {asip: {} for asip in codes}
-    addresses = {asip: dict(code.image.symbols.items() - set(code.image.labels)) for asip, code in codes.items()}
+    addresses = {
+        asip: dict(code.image.symbols.items() - set(code.image.labels))
+        for asip, code in codes.items()
+    }
     for name, value in settings.items():
         if not isinstance(value, numbers.Integral) or not -(1 << 15) <= int(value) < 1 << 16:
             raise Error(f"the setting '{name}' must be a 16-bit integer, not {value!r}")
@@ -90,7 +95,9 @@ def job_of(images: Mapping[str, Image], machine: Machine, settings: Mapping[str,
             if symbol in known
         ]
         if not homes:
-            names = sorted({each.removeprefix("_") for known in addresses.values() for each in known})
+            names = sorted(
+                {each.removeprefix("_") for known in addresses.values() for each in known}
+            )
             hint = did_you_mean(str(name), names) or f"it has {', '.join(names) or 'none'}"
             raise Error(f"the program has no setting '{name}'", hint=hint)
         for asip, address in homes:
@@ -168,7 +175,9 @@ def _stretches(job: Job, traces: Traces, latest: Schedule) -> Iterator[Stretch]:
                 low, high, waited = 0, 0, 0
         for (origin, end), (low, high, passes, waited) in sorted(rows.items()):
             cycles = _bounds(low, high, dividers(job.machine)[asip])
-            yield Stretch(ASIPS[asip], None if origin == START else origin, end, cycles, passes, waited)
+            yield Stretch(
+                ASIPS[asip], None if origin == START else origin, end, cycles, passes, waited
+            )
 
 
 def _estimate(job: Job, traces: Traces) -> Timing:
@@ -200,7 +209,9 @@ def _estimate(job: Job, traces: Traces) -> Timing:
     least = up_to(certain, latest=False)[0]
     for asip in job.entries.keys() & surveys.keys():
         least = max(least, surveys[asip].shortest_run() * dividers(job.machine)[asip] + 1)
-    return Timing(Bounds(least, None), *_holder(pace if any(pace) else later), None, tuple(stretches))
+    return Timing(
+        Bounds(least, None), *_holder(pace if any(pace) else later), None, tuple(stretches)
+    )
 
 
 def _describe(timing: Timing, job: Job, doubt: Diagnostic | None) -> Iterator[str]:
@@ -229,4 +240,6 @@ def _describe(timing: Timing, job: Job, doubt: Diagnostic | None) -> Iterator[st
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     yield ""
     for row in rows:
-        yield "  ".join(f"{cell:{side}{n}}" for cell, side, n in zip(row, "<<<>>>", widths, strict=True))
+        yield "  ".join(
+            f"{cell:{side}{n}}" for cell, side, n in zip(row, "<<<>>>", widths, strict=True)
+        )

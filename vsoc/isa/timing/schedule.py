@@ -68,7 +68,9 @@ class _Fifo:
         if scan:  # the last beat needs room as well, but finds nothing
             beats = [(2, 2)] * words + [(2, 0)]
         else:
-            sizes = (min(machine.bus_words, words - at) for at in range(0, words, machine.bus_words))
+            sizes = (
+                min(machine.bus_words, words - at) for at in range(0, words, machine.bus_words)
+            )
             beats = [(size, size) for size in sizes] or [(0, 0)]
         last = stall = 0
         for room, size in beats:

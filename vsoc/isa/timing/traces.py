@@ -56,7 +56,9 @@ class _Tracer:
         self.job = job
         self.traces = Traces()
         self.explorers = {
-            asip: Explorer(code, job.machine, code.promised_turns(), budget=_TRACE_STEPS, timed=True)
+            asip: Explorer(
+                code, job.machine, code.promised_turns(), budget=_TRACE_STEPS, timed=True
+            )
             for asip, code in job.codes.items()
         }
         self.paths = {asip: Path(0, memory=job.memories[asip]) for asip in job.codes}
