@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from helpers import run
 from random_assembler import EXAMPLES, rv32i
+from timed import frame_of, settings_in
 
 from vsoc import VSoC, adc, assemble, convert_and_asm, skeletons
 from vsoc.asm.library import to_bytes
@@ -143,17 +144,15 @@ def test_code_motion(benchmark, add_row, converter, size):
     chip = VSoC()
     skeleton = stock(converter, chip)
     skeleton.set("roi", (0, 0), size)
-    settings = {setting.symbol: value for setting, value in skeleton._settings.items()}
     plain = convert_and_asm(skeleton)
-    moved = benchmark.pedantic(plain.optimised, [chip.config, settings], rounds=3)
-    frames, cycles = [], []
-    for program in plain, moved:
-        chip.program(program)
-        before = chip.stats
-        frames.append(skeleton.acquire_img())
-        cycles.append((chip.stats - before).cycles)
-        assert program.timing(chip.config, settings).cycles == (cycles[-1], cycles[-1])
-    assert np.array_equal(*frames)
+    chip.program(plain)
+    (image, before), settings = frame_of(skeleton), settings_in(chip)
+    moved = benchmark.pedantic(plain.optimized, [chip.config, settings], rounds=3)
+    chip.program(moved)
+    same, after = frame_of(skeleton)
+    assert np.array_equal(image, same)
+    cycles = [before.cycles, after.cycles]
+    assert [each.timing(chip.config, settings).cycles.high for each in (plain, moved)] == cycles
     figures = [f"{each:,}" for each in (*cycles, cycles[0] - cycles[1])]
     add_row(
         ("ADC", "Region", "Cycles", "With code motion", "Saved", "Seconds to find it"),

@@ -63,7 +63,10 @@ class Frame:
     def run(self, program, settings=None):
         chip = VSoC(self.scene, config=self.config)
         chip.program(program)
-        return chip._run(settings or self.settings).tolist(), chip.stats
+        settings = settings or self.settings
+        for asip in ASIPS:
+            chip._driver._egi.write(asip, "data", settings["turns"], settings["width"])
+        return chip.run().tolist(), chip.stats
 
     def write(self):
         rng = self.rng

@@ -60,9 +60,9 @@ NoPython = Annotated[
     bool,
     typer.Option("--no-python", help="Run no Python but vsoc's own; allow only arithmetic."),
 ]
-Optimise = Annotated[
+Optimize = Annotated[
     bool,
-    typer.Option("--optimise", "-O", help="Move code across waits, where that is safe and pays."),
+    typer.Option("--optimize", "-O", help="Move code across waits, where that is safe and pays."),
 ]
 Settings = Annotated[
     list[str] | None,
@@ -122,7 +122,7 @@ def asm(
     define: Defines = None,
     search: Search = None,
     no_python: NoPython = False,
-    optimise: Optimise = False,
+    optimize: Optimize = False,
     settings: Settings = None,
     chip: Sizes = None,
 ) -> None:
@@ -137,8 +137,8 @@ def asm(
     config, values = _config(chip), _integers(settings, "--set")
     assembler = _assembler(define, search, no_python)
     images, program = _assemble(file, assembler, config)
-    if optimise:
-        program = _for_timing(program, file).optimised(config, values)
+    if optimize:
+        program = _for_timing(program, file).optimized(config, values)
     images |= program._images
     contents = files(images, dict.fromkeys(formats or [Format.BIN]), file.stem)
     _keep_sources(assembler, [output / name for name in contents])
@@ -183,7 +183,7 @@ def timing(
     file: Source,
     settings: Settings = None,
     chip: Sizes = None,
-    optimise: Optimise = False,
+    optimize: Optimize = False,
     define: Defines = None,
     search: Search = None,
     no_python: NoPython = False,
@@ -195,8 +195,8 @@ def timing(
     config, values = _config(chip), _integers(settings, "--set")
     _, program = _assemble(file, _assembler(define, search, no_python), config)
     program = _for_timing(program, file)
-    if optimise:
-        program = program.optimised(config, values)
+    if optimize:
+        program = program.optimized(config, values)
     for message in program.messages:
         print(message, file=sys.stderr)
     print(program.timing(config, values))
@@ -228,7 +228,7 @@ def _pairs(texts: list[str] | None, option: str) -> dict[str, int | str]:
     pairs: dict[str, int | str] = {}
     for text in texts or ():
         name, equals, value = text.partition("=")
-        if not name.isidentifier():
+        if not (name.isidentifier() or (option == "--set" and name)):
             raise typer.BadParameter(f"'{text}' is not NAME=VALUE", param_hint=option)
         try:
             pairs[name] = int(value, 10 if value.lstrip("-").isdigit() else 0) if equals else 1

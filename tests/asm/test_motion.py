@@ -4,20 +4,18 @@ import numpy as np
 import pytest
 from helpers import programmed
 from random_frames import COLUMNS, Frame
+from timed import SMALL, frame_of, program, settings_in
 
-from vsoc import ChipConfig, VSoC, adc, assemble, convert_and_asm
+from vsoc import VSoC, adc, convert_and_asm
 from vsoc.isa.disassemble import disassemble_word
 
-SMALL = ChipConfig(rows=4, columns=16)
+
+def optimized(**code):
+    return program(**code).optimized(SMALL)
 
 
-def optimised(**code):
-    texts = (f'[:{k}] .import "asip_{k}"\n[main:{k}] {{ {v}; ret }}\n' for k, v in code.items())
-    return assemble("".join(texts).replace(";", "\n")).optimised(SMALL)
-
-
-def text_of(program, asip):
-    return "; ".join(disassemble_word(word, asip) for word in program._images[asip].words[:-1])
+def text_of(moved, asip):
+    return "; ".join(disassemble_word(word, asip) for word in moved._images[asip].words[:-1])
 
 
 @pytest.mark.parametrize("converter", [adc.single_slope, adc.sar])
@@ -25,17 +23,14 @@ def test_the_stock_skeleton_gets_faster(converter, photograph):
     chip = VSoC(photograph)
     skeleton = programmed(chip, converter)
     skeleton.set("roi", (5, 9), (48, 64))
-    settings = {setting.symbol: value for setting, value in skeleton._settings.items()}
-    plain = convert_and_asm(skeleton)
-    moved = plain.optimised(chip.config, settings)
-    cycles = []
-    for program in plain, moved:
-        chip.program(program)
-        before = chip.stats
-        assert np.array_equal(skeleton.acquire_img(), photograph[9:73, 5:53])
-        cycles.append((chip.stats - before).cycles)
-    assert cycles[1] < cycles[0]
-    assert f"shortens a frame from {cycles[0]:,} to {cycles[1]:,} cycles" in "".join(moved.messages)
+    image, before = frame_of(skeleton)
+    moved = convert_and_asm(skeleton).optimized(chip.config, settings_in(chip))
+    chip.program(moved)
+    same, after = frame_of(skeleton)
+    assert np.array_equal(image, photograph[9:73, 5:53])
+    assert np.array_equal(same, image)
+    assert after.cycles < before.cycles
+    assert f"from {before.cycles:,} to {after.cycles:,} cycles" in "".join(moved.messages)
     skeleton.set("roi", (0, 0), (1024, 1024))
     assert np.array_equal(skeleton.acquire_img(), photograph)
 
@@ -43,7 +38,7 @@ def test_the_stock_skeleton_gets_faster(converter, photograph):
 def check(seed):
     """Whether code moved."""
     frame = Frame(seed, data=seed % 3 == 1, races=seed % 3 == 2)
-    moved = frame.program.optimised(frame.config, frame.settings)
+    moved = frame.program.optimized(frame.config, frame.settings)
     for settings in {"turns": 3, "width": COLUMNS}, frame.settings:
         (words, before), (same, after) = (frame.run(p, settings) for p in (frame.program, moved))
         assert same == words
@@ -79,27 +74,27 @@ def test_many_random_frames(first):
 )
 def test_what_moves_up(before, after):
     waits = "push 0; post simd" if "fetch" in before else "sync simd"
-    program = optimised(matrix=f"wait 9; {waits}; " * (1 + ("loop" in before)), simd=before)
-    assert text_of(program, "simd") == after
+    moved = optimized(matrix=f"wait 9; {waits}; " * (1 + ("loop" in before)), simd=before)
+    assert text_of(moved, "simd") == after
 
 
 def test_work_moves_down_to_let_a_peer_go_sooner():
-    program = optimised(matrix="sync simd; wait 9", simd="nop; pe.mov r0, 1; sync matrix")
-    assert text_of(program, "simd") == "sync matrix; nop; pe.mov r0, 1"
-    assert "2 instruction(s) of simd now run after this sync matrix" in program.messages[-1]
+    moved = optimized(matrix="sync simd; wait 9", simd="nop; pe.mov r0, 1; sync matrix")
+    assert text_of(moved, "simd") == "sync matrix; nop; pe.mov r0, 1"
+    assert "2 instruction(s) of simd now run after this sync matrix" in moved.messages[-1]
 
 
 def test_work_moves_into_an_exposure():
-    program = optimised(matrix="push 0; push 4; push 9; row.expose.for; row.wait; push 1")
-    assert text_of(program, "matrix").endswith("row.expose.for; push 1; row.wait")
+    moved = optimized(matrix="push 0; push 4; push 9; row.expose.for; row.wait; push 1")
+    assert text_of(moved, "matrix").endswith("row.expose.for; push 1; row.wait")
 
 
 def test_nothing_moves_out_of_the_time_between_two_row_operations():
     shutter = "row.expose; nop; row.shut"
     rows = "push 0; push 4"
-    program = optimised(matrix=f"{rows}; {rows}; sync simd; {shutter}", simd="wait 9; sync matrix")
-    assert text_of(program, "matrix").endswith(f"sync simd; {shutter}")
-    assert "no move shortens the frame" in program.messages[-1]
+    moved = optimized(matrix=f"{rows}; {rows}; sync simd; {shutter}", simd="wait 9; sync matrix")
+    assert text_of(moved, "matrix").endswith(f"sync simd; {shutter}")
+    assert "no move shortens the frame" in moved.messages[-1]
 
 
 @pytest.mark.parametrize(
@@ -118,9 +113,9 @@ def test_nothing_moves_out_of_the_time_between_two_row_operations():
     ],
 )
 def test_what_cannot_be_proved_is_refused(matrix, simd, readout, reason):
-    program = optimised(
+    moved = optimized(
         matrix=f"{matrix}; wait 30; sync simd", simd=f"{simd}; sync matrix; nop", readout=readout
     )
-    assert text_of(program, "simd").endswith("sync matrix; nop")
-    assert "no code is moved: " in program.messages[-1]
-    assert reason in program.messages[-1]
+    assert text_of(moved, "simd").endswith("sync matrix; nop")
+    assert "no code is moved: " in moved.messages[-1]
+    assert reason in moved.messages[-1]

@@ -7,22 +7,11 @@ import numpy as np
 import pytest
 from helpers import programmed
 from random_frames import Frame
+from timed import SMALL, program, settings_in
 
 from vsoc import ChipConfig, Error, VSoC, adc, assemble, convert_and_asm
 from vsoc.isa.table import table
 from vsoc.isa.timing import explorer, ranges, traces
-
-SMALL = ChipConfig(rows=4, columns=16)
-
-
-def program(**code):
-    """Each ASIP's statements, separated by semicolons."""
-    texts = (f'[:{k}] .import "asip_{k}"\n[main:{k}] {{ {v}; ret }}\n' for k, v in code.items())
-    return assemble("".join(texts).replace(";", "\n"))
-
-
-def settings_of(skeleton):
-    return {setting.symbol: value for setting, value in skeleton._settings.items()}
 
 
 def simulated(built, config=SMALL):
@@ -46,8 +35,8 @@ def test_the_stock_skeleton(converter, size, changes, bottleneck):
     chip = VSoC(config=ChipConfig(**changes))
     skeleton = programmed(chip, converter)
     skeleton.set("roi", (0, 0), size)
-    timing = convert_and_asm(skeleton).timing(chip.config, settings_of(skeleton))
     skeleton.acquire_img()
+    timing = convert_and_asm(skeleton).timing(chip.config, settings_in(chip))
     assert timing.cycles == (chip.stats.cycles, chip.stats.cycles)
     assert timing.stalls == chip.stats.stalls
     assert timing.bottleneck == bottleneck
@@ -58,9 +47,10 @@ def test_the_stock_skeleton(converter, size, changes, bottleneck):
 def test_without_its_settings_a_skeleton_still_has_a_pace(converter, name):
     chip = VSoC()
     skeleton = programmed(chip, converter)
+    skeleton.acquire_img()
     known, unknown = (
         convert_and_asm(skeleton).timing(chip.config, settings)
-        for settings in (settings_of(skeleton), {})
+        for settings in (settings_in(chip), {})
     )
     assert (unknown.bottleneck, unknown.stalls, unknown.cycles.high) == (name, None, None)
     assert 0 < unknown.cycles.low < known.cycles.low
@@ -129,6 +119,12 @@ def test_bounds_hold_when_loops_are_summed_up_early(seed, monkeypatch):
 )
 def test_bounds(code, cycles):
     assert program(simd=code).timing(SMALL).cycles == cycles
+
+
+@pytest.mark.parametrize("name", ["pause", "pause:simd", "7:asip2", "7"])
+def test_the_ways_to_name_a_setting(name):
+    built = program(simd=".const pause, 7; load pause; wait", matrix="nop")
+    assert built.timing(SMALL, {name: 40}).cycles == (42, 42)
 
 
 def test_an_edge_may_never_come():

@@ -42,21 +42,21 @@ class Program:
 
     @property
     def messages(self) -> tuple[str, ...]:
-        """Warnings about unreachable code, and what `optimised` did or why it could not."""
+        """Warnings about unreachable code, and what `optimized` did or why it could not."""
         warnings = [each.render("warning") for each in unreachable_code(self._images)]
         return *warnings, *(each.render("note") for each in self._motion)
 
     def timing(self, config: Machine, settings: Mapping[str, int] | None = None) -> Timing:
         """The cycles of a run on a chip with this ChipConfig, worked out without running it.
 
-        `settings` gives words of data memory, by the names of the constants that are their
-        addresses. Raises vsoc.Error if the program is certain to fault or to deadlock.
+        `settings` gives words of data memory, each by its address or a constant for that, as "rows"
+        or "rows:simd". Raises vsoc.Error if the program must fault or to deadlock.
         """
         from vsoc.isa.timing.report import analyse, job_of
 
         return analyse(job_of(self._images, config, settings or {}))
 
-    def optimised(self, config: Machine, settings: Mapping[str, int] | None = None) -> Program:
+    def optimized(self, config: Machine, settings: Mapping[str, int] | None = None) -> Program:
         """The program with instructions moved across waits, where that shortens a run.
 
         It sends the same words with any settings; the given ones decide which moves pay.
