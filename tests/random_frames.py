@@ -92,7 +92,12 @@ class Frame:
         self.code[asip] += [self.work(asip), text, self.work(asip)]
 
     def meet(self, a, b):
-        if not (self.races and self.rng.random() < 0.3):
+        if self.races and self.rng.random() < 0.3:
+            return
+        if self.rng.random() < 0.2:
+            self.add(a, f"push 1\npost {b}\nfetch {b}\ndrop 1")
+            self.add(b, f"push 2\npost {a}\nfetch {a}\ndrop 1")
+        else:
             self.add(a, f"sync {b}")
             self.add(b, f"sync {a}")
 

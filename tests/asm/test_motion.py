@@ -30,7 +30,7 @@ def test_the_stock_skeleton_gets_faster(converter, photograph):
     assert np.array_equal(image, photograph[9:73, 5:53])
     assert np.array_equal(same, image)
     assert after.cycles < before.cycles
-    assert f"from {before.cycles:,} to {after.cycles:,} cycles" in "".join(moved.messages)
+    assert f"{after.cycles:,} cycles in place of {before.cycles:,}" in "".join(moved.messages)
     skeleton.set("roi", (0, 0), (1024, 1024))
     assert np.array_equal(skeleton.acquire_img(), photograph)
 
@@ -84,6 +84,14 @@ def test_work_moves_down_to_let_a_peer_go_sooner():
     assert "2 instruction(s) of simd now run after this sync matrix" in moved.messages[-1]
 
 
+def test_a_mailbox_orders_the_use_of_the_latch():
+    simd = "wait 9; pe.latch r0, 0; push 0; post readout"
+    moved = optimized(simd=simd, readout="fetch simd; nop; bus.read")
+    assert text_of(moved, "readout") == "nop; fetch simd; bus.read"
+    early = optimized(simd=f"push 0; post readout; {simd}", readout="fetch simd; nop; bus.read")
+    assert "simd may use the latch" in early.messages[-1]
+
+
 def test_work_moves_into_an_exposure():
     moved = optimized(matrix="push 0; push 4; push 9; row.expose.for; row.wait; push 1")
     assert text_of(moved, "matrix").endswith("row.expose.for; push 1; row.wait")
@@ -100,8 +108,8 @@ def test_nothing_moves_out_of_the_time_between_two_row_operations():
 @pytest.mark.parametrize(
     ("matrix", "simd", "readout", "reason"),
     [
-        ("push 0; row.pulse 1", "col.compare", "nop", "use of the columns' charge by matrix and"),
-        ("nop", "pe.latch r0, 0", "push 0; bus.read", "use of the latch by simd and readout"),
+        ("push 0; row.pulse 1", "col.compare", "nop", "matrix may use the columns' charge"),
+        ("nop", "pe.latch r0, 0", "push 0; bus.read", "simd may use the latch"),
         ("push 0; push 4; row.expose", "nop", "nop", "rows may still be gathering light"),
         ("push 0; push 4; push 1; row.expose.for", "nop", "nop", "rows may still be gathering"),
         ("nop", "nop", "push 1; gpio.out", "the GPIO pins are used"),

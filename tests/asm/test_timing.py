@@ -127,6 +127,14 @@ def test_the_ways_to_name_a_setting(name):
     assert built.timing(SMALL, {name: 40}).cycles == (42, 42)
 
 
+def test_barriers_that_depend_on_data_leave_a_lower_bound():
+    timing = program(
+        simd="push 100; loop { wait 50; pe.any; jz on; sync matrix; [on] }",
+        matrix="[again] sync simd; load 0; jnz again",
+    ).timing(SMALL)
+    assert (timing.cycles, timing.bottleneck) == ((2 + 100 * 53 + 1, None), "simd")
+
+
 def test_an_edge_may_never_come():
     assert program(readout="gpio.rise 1; nop").timing(SMALL).cycles == (3, None)
 

@@ -70,6 +70,8 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
             hint = "write .default for a constant that -D may set"
             raise AssemblyError(f"'{name}' is already defined with -D", hint=hint)
         namespace.constants[name] = value
+        if isinstance(value, Deferred) and not assembler.cursor.graph.from_library:
+            namespace.own_constants.append(value)
         namespace.revision += 1
 
     def define_default(name: str, value: Number) -> None:

@@ -13,7 +13,7 @@ from vsoc.asm.image import ENTRY, Attribute, Flow, Image, Placed, split_words
 from vsoc.asm.layout import Layout
 from vsoc.asm.pools import Namespace
 from vsoc.asm.syntax import MAX_ERRORS, AssemblyError
-from vsoc.asm.values import Address, Position, value_of
+from vsoc.asm.values import Address, Deferred, Position, value_of
 from vsoc.support.diagnostics import Diagnostic, Span
 
 __all__ = ["ENTRY", "Image", "link", "unknown_labels"]
@@ -69,6 +69,8 @@ class _Linker:
         self._homes = {graph: space.name for space in namespaces for graph in space.graphs}
         self._broken: set[Node] = set()
         self._kept = self._needed_graphs()
+        for constant in (each for space in namespaces for each in space.own_constants):
+            self._check_constant(constant)
 
     def images(self) -> dict[str, Image]:
         graphs = {
@@ -123,6 +125,17 @@ class _Linker:
             except RecursionError:
                 self._break(node, [Diagnostic("this operand's definitions nest too deeply")])
         return labels
+
+    def _check_constant(self, constant: Deferred) -> None:
+        try:
+            constant.labels()
+        except AssemblyError as error:
+            known = {each.message for each in self.errors}  # a use has said it already
+            for problem in error.diagnostics:
+                if problem.message not in known:
+                    self._fail(problem)
+        except RecursionError:
+            self._fail(Diagnostic("this constant's definitions nest too deeply", constant.span))
 
     def _break(self, node: Node, problems: Iterable[Diagnostic]) -> None:
         self._broken.add(node)

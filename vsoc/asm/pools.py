@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from vsoc.asm.graph import Graph
 from vsoc.asm.patterns import Pattern, parse_patterns
 from vsoc.asm.syntax import AssemblyError, Block, Operand, Statement
-from vsoc.asm.values import Number, Position
+from vsoc.asm.values import Deferred, Number, Position
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 
 # Most specific first: where two overloads fit, the one with the earlier types wins. Registered
@@ -72,6 +72,8 @@ class Namespace:
     graphs: list[Graph] = field(default_factory=list)
     labels: dict[str, Position | Parameter] = field(default_factory=dict)
     constants: dict[str, Number] = field(default_factory=dict)
+    own_constants: list[Deferred] = field(default_factory=list)
+    """Those of the user's that must have a value, even if nothing uses them."""
     python: dict[str, Any] = field(default_factory=dict)
     """The globals of its Python segments."""
     imported: set[object] = field(default_factory=set)

@@ -1,7 +1,5 @@
 [main:a] {
-  .const x, y + 1
-  .const y, 2 * z
-  .const z, x
+  .const x, y + 1     ; error: unknown label 'y'
   .const x, 1         ; error: 'x' is defined twice
   .else {}            ; error: this does not directly follow an .if or an .elif
   .if main {}         ; error: 'main' is not a number that is known here

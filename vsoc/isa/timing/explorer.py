@@ -12,6 +12,7 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Mapping
+from typing import Literal
 
 from vsoc.isa.code import Decoded
 from vsoc.isa.table import ASIPS
@@ -23,6 +24,7 @@ from vsoc.support.diagnostics import Diagnostic
 
 _PATIENCE = 64  # turns of a loop that may end at any of them, before it is widened
 _SHORT_LOOP = 256
+Stops = Literal["at events", "at waits", "at the end"]
 
 
 class Lost(Exception):
@@ -53,16 +55,17 @@ class _Frontier:
 
 class Explorer:
     def __init__(
-        self, code: Code, machine: Machine, turns: Mapping[int, Range], *, budget: int, timed: bool
+        self, code: Code, machine: Machine, turns: Mapping[int, Range], budget: int, stops: Stops
     ) -> None:
-        """After `budget` steps, loops are summed up even where that loses precision. Unless it is
-        `timed`, only waits are events, and the FIFO always has room."""
+        """After `budget` steps, loops are summed up even where that loses precision. An event that
+        it does not stop at is taken not to wait, unless it stops at all that it can."""
         self.code = code
         self.called: set[int] = set()
         self._machine = machine
         self._turns = turns
         self._budget = budget
-        self._timed = timed
+        self._timed = stops == "at events"
+        self._waits = () if stops == "at the end" else WAITS
         self.steps = 0
         self._blurs = 0  # how often a result was vague only because a loop is being summed up
         self._uses = [int(model.uses(each.instruction)) if each else 0 for each in code.decoded]
@@ -180,7 +183,7 @@ class Explorer:
             return True
         if mnemonic in SENDS:
             return self._timed and alone
-        return mnemonic in WAITS or (self._timed and mnemonic == "row.expose.for")
+        return mnemonic in self._waits or (self._timed and mnemonic == "row.expose.for")
 
     def _quiet_runs(self) -> list[tuple[int, int] | None]:
         """For each address, the length and the uses of a run that only takes its time."""
@@ -238,8 +241,10 @@ class Explorer:
                 return items[-1:]
             case "reserve":
                 return [(0, 0)] * operand
-            case "drop" | "nop":
+            case "drop" | "nop" | "sync" | "post" | "start":
                 return []
+            case "fetch":
+                return [ANY]
             case "neg" | "not":
                 return [UNARY[mnemonic](items[0])]
             case "load" | "load.at" | "store" | "store.at":

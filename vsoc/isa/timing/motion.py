@@ -114,7 +114,7 @@ def move_code(job: Job) -> Moved:
     after = _length(moved, trace(moved)) if images else before
     if not _is_shorter(after, before):
         return _nothing(Diagnostic("no move shortens the frame"))
-    summary = Diagnostic(f"code motion shortens a frame from {before} to {after} cycles")
+    summary = Diagnostic(f"with code motion, a frame takes {after} cycles in place of {before}")
     notes = (note for order in orders.values() for note in _explain(order))
     return Moved({ASIPS[asip]: image for asip, image in images.items()}, (summary, *notes))
 

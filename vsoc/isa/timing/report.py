@@ -16,7 +16,7 @@ from vsoc.isa.timing.explorer import Lost
 from vsoc.isa.timing.model import Code, Event, Machine, dividers, own_cycles
 from vsoc.isa.timing.ranges import Range, exactly
 from vsoc.isa.timing.schedule import PARDOUT, Schedule, schedule
-from vsoc.isa.timing.traces import START, Job, Traces, survey, trace
+from vsoc.isa.timing.traces import START, Job, Traces, shortest_run, survey, trace
 from vsoc.support.diagnostics import Diagnostic, Error, did_you_mean
 
 
@@ -207,8 +207,8 @@ def _estimate(job: Job, traces: Traces) -> Timing:
             start = None if origin == START else origin
             stretches.append(Stretch(ASIPS[asip], start, end, cycles, None, None))
     least = up_to(certain, latest=False)[0]
-    for asip in job.entries.keys() & surveys.keys():
-        least = max(least, surveys[asip].shortest_run() * dividers(job.machine)[asip] + 1)
+    for asip in job.entries:
+        least = max(least, shortest_run(job, asip) * dividers(job.machine)[asip] + 1)
     return Timing(
         Bounds(least, None), *_holder(pace if any(pace) else later), None, tuple(stretches)
     )

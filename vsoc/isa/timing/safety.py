@@ -9,15 +9,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations, product
+from typing import NamedTuple
 
 from vsoc.isa.table import ASIPS
 from vsoc.isa.timing.model import Uses
 from vsoc.isa.timing.paths import DARK, OPEN
-from vsoc.isa.timing.traces import ROOT, Job, Node, Survey
+from vsoc.isa.timing.traces import ROOT, Edge, Job, Node, Survey
 from vsoc.support.diagnostics import Diagnostic
 
 _MAX_STATES = 200_000
 _CONTESTED = {Uses.CHARGE: "the columns' charge", Uses.LATCH: "the latch"}
+_MANY = 5  # words in a mailbox, or more. A post never waits, so that any depth is covered.
+
+
+class _State(NamedTuple):
+    nodes: tuple[Node, ...]
+    """The wait that each ASIP has passed last."""
+    mail: tuple[int, ...]
+
+    def after(self, nodes: Mapping[int, Node], mail: Mapping[int, int]) -> _State:
+        return _State(
+            tuple(nodes.get(asip, old) for asip, old in enumerate(self.nodes)),
+            tuple(mail.get(box, old) for box, old in enumerate(self.mail)),
+        )
 
 
 def objection(job: Job, surveys: Mapping[int, Survey]) -> Diagnostic | None:
@@ -35,42 +49,51 @@ def objection(job: Job, surveys: Mapping[int, Survey]) -> Diagnostic | None:
 
 
 def _race(job: Job, surveys: Mapping[int, Survey]) -> Diagnostic | None:
-    """Look at all stretches that can run at the same time. Only barriers count as ordering them."""
-    asips = list(surveys)
-    first = (ROOT,) * len(asips)
+    """Look at all stretches that barriers and mailboxes allow to run at the same time."""
+    first = _State((ROOT,) * len(ASIPS), (0,) * len(ASIPS) ** 2)
     seen, todo = {first}, [first]
     while todo:
-        state = dict(zip(asips, todo.pop(), strict=True))
-        for a, b in combinations(asips, 2):
-            for ours, theirs in product(surveys[a].edges[state[a]], surveys[b].edges[state[b]]):
-                for use, name in _CONTESTED.items():
-                    if ours.touched & theirs.touched & use:
-                        note = Diagnostic("and this", job.codes[b].span(theirs.event.site))
-                        return Diagnostic(
-                            f"no barrier orders the use of {name} by {ASIPS[a]} and {ASIPS[b]}, "
-                            "on their ways to this",
-                            job.codes[a].span(ours.event.site),
-                            notes=(note,),
-                        )
-        for step in _steps(state, surveys):
-            following = tuple((state | step).values())
-            if following not in seen:
-                seen.add(following)
-                todo.append(following)
+        state = todo.pop()
+        ahead = {asip: survey.edges[state.nodes[asip]] for asip, survey in surveys.items()}
+        for a, b in combinations(ahead, 2):
+            for ours, theirs, use in product(ahead[a], ahead[b], _CONTESTED):
+                if ours.touched & theirs.touched & use:
+                    return Diagnostic(
+                        f"{ASIPS[a]} may use {_CONTESTED[use]} on its way here",
+                        job.codes[a].span(ours.event.site),
+                        notes=(
+                            Diagnostic(
+                                f"while {ASIPS[b]} does so on its way here",
+                                job.codes[b].span(theirs.event.site),
+                            ),
+                        ),
+                    )
+        new = set(_steps(state, ahead)) - seen
+        seen |= new
+        todo += new
         if len(seen) > _MAX_STATES:
             return Diagnostic("the ASIPs' waits can come in too many orders to check")
     return None
 
 
-def _steps(state: dict[int, Node], surveys: Mapping[int, Survey]) -> Iterator[dict[int, Node]]:
+def _steps(state: _State, ahead: Mapping[int, list[Edge]]) -> Iterator[_State]:
     barriers: dict[int, dict[int, set[Node]]] = {}
-    for asip, node in state.items():
-        for edge in surveys[asip].edges[node]:
-            if edge.event.kind == "barrier":
-                barriers.setdefault(edge.event.peer, {}).setdefault(asip, set()).add(edge.to)
+    for asip, edges in ahead.items():
+        for _, event, to, *_ in edges:
+            if event.kind == "barrier":
+                barriers.setdefault(event.peer, {}).setdefault(asip, set()).add(to)
+            elif event.kind == "post":
+                box = asip * len(ASIPS) + event.peer
+                yield state.after({asip: to}, {box: min(state.mail[box] + 1, _MANY)})
+            elif event.kind == "fetch":
+                box = event.peer * len(ASIPS) + asip
+                if state.mail[box]:
+                    yield state.after({asip: to}, {box: state.mail[box] - 1})
+                if state.mail[box] == _MANY:
+                    yield state.after({asip: to}, {})
             else:
-                yield {asip: edge.to}
+                yield state.after({asip: to}, {})
     for members, arriving in barriers.items():
         if len(arriving) == members.bit_count():
             for nodes in product(*arriving.values()):
-                yield dict(zip(arriving, nodes, strict=True))
+                yield state.after(dict(zip(arriving, nodes, strict=True)), {})

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import heapq
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import count
 from typing import NamedTuple
 
 from vsoc.isa.table import ASIPS
@@ -56,9 +54,7 @@ class _Tracer:
         self.job = job
         self.traces = Traces()
         self.explorers = {
-            asip: Explorer(
-                code, job.machine, code.promised_turns(), budget=_TRACE_STEPS, timed=True
-            )
+            asip: Explorer(code, job.machine, code.promised_turns(), _TRACE_STEPS, "at events")
             for asip, code in job.codes.items()
         }
         self.paths = {asip: Path(0, memory=job.memories[asip]) for asip in job.codes}
@@ -178,20 +174,16 @@ class Survey:
     edges: dict[Node, list[Edge]] = field(default_factory=lambda: defaultdict(list))
     called: set[int] = field(default_factory=set)
 
-    def shortest_run(self) -> int:
-        """The fewest cycles before its last instruction, if it never waits; 0 if it has none."""
-        todo, seen = [(0, 0, ROOT, False)], set()
-        order = count(1)  # nodes do not compare
-        while todo:
-            cycles, _, node, is_last = heapq.heappop(todo)
-            if is_last:
-                return cycles - 1
-            if node not in seen:
-                seen.add(node)
-                for _, event, to, *_ in self.edges[node]:
-                    is_last = event.kind == "finish"
-                    heapq.heappush(todo, (cycles + event.low + 1, next(order), to, is_last))
+
+def shortest_run(job: Job, asip: int) -> int:
+    """The fewest cycles before an ASIP's last instruction, if it never had to wait."""
+    code = job.codes[asip]
+    explorer = Explorer(code, job.machine, code.promised_turns(), _SURVEY_STEPS, "at the end")
+    try:
+        ends = explorer.next_events(Path(job.entries[asip], memory=job.memories[asip]))
+    except Lost:
         return 0
+    return min((path.low for path in ends), default=0)
 
 
 def survey(job: Job, *, trust: bool) -> dict[int, Survey]:
@@ -199,11 +191,7 @@ def survey(job: Job, *, trust: bool) -> dict[int, Survey]:
     surveys = {asip: Survey() for asip in job.codes}
     explorers = {
         asip: Explorer(
-            code,
-            job.machine,
-            code.promised_turns() if trust else {},
-            budget=_SURVEY_STEPS,
-            timed=False,
+            code, job.machine, code.promised_turns() if trust else {}, _SURVEY_STEPS, "at waits"
         )
         for asip, code in job.codes.items()
     }
