@@ -135,6 +135,13 @@ def test_barriers_that_depend_on_data_leave_a_lower_bound():
     assert (timing.cycles, timing.bottleneck) == ((2 + 100 * 53 + 1, None), "simd")
 
 
+def test_loops_of_unknown_length_have_a_pace():
+    timing = program(
+        matrix="load 0; loop { sync simd }", simd="load 0; loop { wait 5; sync matrix }"
+    ).timing(SMALL)
+    assert (timing.cycles.high, timing.bottleneck) == (None, "simd")
+
+
 def test_an_edge_may_never_come():
     assert program(readout="gpio.rise 1; nop").timing(SMALL).cycles == (3, None)
 

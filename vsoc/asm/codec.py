@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import json
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from vsoc.asm.expressions import Evaluator
@@ -139,7 +139,9 @@ class Decoder:
         node = Node(name, Span(*more["origin"]) if "origin" in more else span, span, text)
         node.sem.bits, node.sem.code = int(bits), int(code, 16)
         for key, stored in more.items():
-            if key in _DEFAULTS:
+            if key == "attributes":
+                node.load_attributes = partial(self._value, stored, span)
+            elif key in _DEFAULTS:
                 setattr(node, key, self._value(stored, span))
             elif key == "late":
                 fields = ([self._value(part, span) for part in field] for field in stored)

@@ -152,6 +152,8 @@ class Node:
     table: tuple[int, ...] = ()
     """Words as they are, in place of code."""
     placement: Placement | None = None
+    load_attributes: Callable[[], dict[str, Any]] | None = None
+    """Linking does not need them, so a library's are decoded on demand."""
 
     def __init__(
         self, name: str, span: Span, source: Span, text: str, regions: tuple[Region, ...] = ()
@@ -167,7 +169,10 @@ class Node:
         self.targets: list[Number] = []
         """Where control may jump from here."""
         self.calls: list[Number] = []
-        self.attributes: dict[str, Any] = {}
+
+    @cached_property
+    def attributes(self) -> dict[str, Any]:
+        return self.load_attributes() if self.load_attributes else {}
 
     def references(self) -> list[Deferred]:
         numbers = [field.value for field in self.sem.late] + self.targets + self.calls

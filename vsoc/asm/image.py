@@ -114,8 +114,12 @@ class Image:
 
     def bytes_of(self, words: tuple[int, ...] | list[int]) -> bytes:
         """Each word in whole bytes, the least significant first unless it is big-endian."""
-        order: Any = self.endian or "little"
-        return b"".join(word.to_bytes(self.word_bytes, order) for word in words)
+        size, data = self.word_bytes, bytearray()
+        if size == 1:
+            return bytes(words)
+        for word in words:
+            data += word.to_bytes(size, "big" if self.endian == "big" else "little")
+        return bytes(data)
 
     def _size(self) -> int:
         if self.end - self.origin > MAX_WORDS:

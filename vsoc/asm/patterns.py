@@ -30,7 +30,8 @@ class Pattern(NamedTuple):
 
     def splits(self, operand: Operand) -> list[list[Operand]]:
         """Each way to cut an operand at the marks, as the text that is left for each type."""
-        if self.sign not in operand.text:
+        first = self.marks[0]
+        if self.sign not in operand.text or (first and not first.match(operand.text)):
             return []
         if found := self.simple and self.simple.fullmatch(operand.text):
             return [[operand.part(*found.span(n + 1)) for n in range(len(self.types))]]

@@ -59,7 +59,8 @@ def _insert(
         node.targets.append(values[0])
     elif instruction.flow == "call":
         node.calls += values
-    node.attributes.update(instruction=instruction, operands=list(zip(types, values, strict=True)))
+    operands = list(zip(types, values, strict=True))
+    node.attributes = {"instruction": instruction, "operands": operands}
 
 
 def _insert_loop(cdfg: Assembler, loop: Instruction, body: Block) -> None:

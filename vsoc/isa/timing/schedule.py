@@ -148,7 +148,9 @@ class _Scheduler:
     def resume(self, asip: int, cause: Moment, tick: int, owed: int) -> None:
         """Let an ASIP run from `tick` up to its next event."""
         self.arrivals[asip] = None
-        if self.done[asip] < len(self.events[asip]):
+        if self.done[asip] == len(self.events[asip]):  # its trace breaks off
+            self.result.end = max(self.result.end, cause)
+        else:
             event = self.events[asip][self.done[asip]]
             cycles = event.low
             if self.latest and event.high == math.inf:
