@@ -2,22 +2,22 @@
 ;
 ;   vsoc asm two_processors.asm -o out -f hex -f lst -f svg
 [:host] .import "rv32i"
-[:helper] .import "mos6502"
+[:io] .import "mos6502"
 
 [main:host] {
   .org 0x8000_0000
   .const mailbox, 0x1000_0000
   lui t0, %hi(mailbox)
-  li t1, checksum:helper
+  li t1, checksum:io
   sh t1, %lo(mailbox)(t0)
   [idle] j idle
 }
 
-[:helper] .org 0
-[routine:helper] .reserve 2
-[sum:helper] .reserve 1
+[:io] .org 0
+[routine:io] .reserve 2
+[sum:io] .reserve 1
 
-[main:helper] {
+[main:io] {
   .org $f000
   .const mailbox, $8000
   [wait]
@@ -29,7 +29,7 @@
   jmp (routine)
 }
 
-[checksum:helper] {
+[checksum:io] {
   ldx #end - message
   lda #0
   .attribute loop {
@@ -44,7 +44,7 @@
   [end]
 }
 
-[vectors:helper] {
+[vectors:io] {
   .org $fffa
   .word main, main, main
 }

@@ -87,7 +87,7 @@ def test_asm_for_other_processors(vsoc, tmp_path):
     example = ROOT / "examples" / "assembler" / "two_processors.asm"
     vsoc("asm", example, "-o", "out", "-f", "hex", "-f", "dot", "--format=bin")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
-        *("helper.bin", "helper.hex", "host.bin", "host.hex", "two_processors.dot")
+        *("host.bin", "host.hex", "io.bin", "io.hex", "two_processors.dot")
     ]
     assert "Python is turned off" in vsoc("asm", example, "-o", "no", "--no-python", status=1)
     assert "has no code for matrix" in vsoc("timing", example, status=1)

@@ -17,7 +17,7 @@ from vsoc.asm.pools import Namespace
 from vsoc.asm.syntax import AssemblyError
 from vsoc.asm.values import Position
 
-_PLAIN_PASSES = 4
+_PLAIN_PASSES = 2
 
 
 @dataclass(eq=False, slots=True)
