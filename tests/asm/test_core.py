@@ -95,7 +95,7 @@ def test_arithmetic_agrees_with_python():
             return rng.choice(["x", "0", "1", "7", "-3"])
         a, b, c = (expression(depth - 1) for _ in "abc")
         binary = rng.choice(["+", "-", "*", "&", "|", "^", "<", "==", ">=", "and", "or"])
-        forms = [f"({a} {binary} {b})", f"({a} if {b} else {c})", f"({a} <= {b} != {c})", f"~{a}"]
+        forms = [f"({a} {binary} {b})", f"({a} if {b} else {c})", f"({a} <= {b} != {c})", f"~+{a}"]
         forms += [f"({a} {rng.choice(['//', '%', '<<', '>>', '**'])} 3)", f"max({a}, {b})"]
         return rng.choice([*forms, f"(not {a})"])
 

@@ -58,7 +58,7 @@ def calculate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, 
     def number(node: ast.expr) -> int:
         if not isinstance(result := value(node), int):
             raise _refusal(node)
-        return result
+        return int(result)
 
     match node:
         case ast.Constant(constant):
