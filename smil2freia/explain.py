@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from smil2freia.ir.graph import Node
+from smil2freia.ir.graph import Node, known
 from smil2freia.ir.scalars import Const, Op, Type, Var
 from smil2freia.ir.statements import (
     Apply,
@@ -45,31 +45,35 @@ class Counts(NamedTuple):
     buffers: int
 
 
-def _executed(body: Body) -> Iterator[Statement]:
-    """A function's statements once for each call; a loop's once."""
-    for statement in walk(body):
-        yield statement
-        if isinstance(statement, Call):
-            yield from _executed(statement.function.body)
+def _executed(body: Body, times: int = 1) -> Iterator[tuple[Statement, int]]:
+    """With how often each runs, if a loop of unknown length runs once, and both sides of an `if`."""
+    for statement in body:
+        yield statement, times
+        turns = 1
+        if isinstance(statement, For):
+            bounds = [known(each) for each in (statement.start, statement.stop, statement.step)]
+            start, stop, step = (each or 0 for each in bounds)
+            turns = 1 if None in bounds else max(0, -((start - stop) // step))
+        inner = statement.function if isinstance(statement, Call) else statement
+        for name in ("body", "otherwise"):
+            yield from _executed(getattr(inner, name, []), times * turns)
 
 
 def counts(program: Program) -> Counts:
-    statements = list(_executed(program.entry.body))
-    calls = [each.function for each in statements if isinstance(each, Apply | Measure)]
-    operators = sum(next((n for part, n in _PARTS.items() if part in name), 1) for name in calls)
-    made = (
-        var
-        for each in statements
-        if not isinstance(each, Bind | Call | Swap)
-        for var in each.writes()
-    )
-    return Counts(operators, len({var for var in made if var.type is Type.IMAGE}))
+    operators, buffers = 0, set()
+    for statement, times in _executed(program.entry.body):
+        if isinstance(statement, Apply | Measure):
+            parts = (count for name, count in _PARTS.items() if name in statement.function)
+            operators += times * next(parts, 1)
+        if not isinstance(statement, Bind | Call | Swap):
+            buffers |= {var for var in statement.writes() if var.type is Type.IMAGE}
+    return Counts(operators, len(buffers))
 
 
 def helpers(program: Program) -> list[str]:
     """The functions that a FREIA back end does not have."""
     calls = (
-        each.function for each in _executed(program.entry.body) if isinstance(each, Apply | Measure)
+        each.function for each, _ in _executed(program.entry.body) if isinstance(each, Apply | Measure)
     )
     return sorted({name for name in calls if name.startswith("smil_engine_")})
 

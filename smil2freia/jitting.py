@@ -114,7 +114,8 @@ class _Flattener:
 
 
 class Jitted:
-    def __init__(self, function: FunctionType) -> None:
+    def __init__(self, function: FunctionType, *, optimising: bool = True) -> None:
+        self._optimising = optimising
         functools.update_wrapper(self, function)
         self._jitted, self._signature = function, inspect.signature(function)
         kinds = [each.kind for each in self._signature.parameters.values()]
@@ -157,7 +158,7 @@ class Jitted:
         return version
 
     def _compile(self, arguments: tuple[Any, ...], keeps_constants: bool) -> _Version:
-        hosted = Hosted(keeps_constants)
+        hosted = Hosted(keeps_constants, self._optimising)
         with deep_recursion():
             program, build = hosted.translate(
                 self._jitted, dict(zip(self._signature.parameters, arguments, strict=True))

@@ -112,6 +112,7 @@ class Hosted:
     """One translation. The arguments are those of a call; their numbers become parameters."""
 
     keeps_constants: bool
+    optimising: bool
     parameters: list[Var] = field(default_factory=list)
     results: list[Expr] = field(default_factory=list)
     guards: list[tuple[Callable[[], Any], Hashable]] = field(default_factory=list)
@@ -125,7 +126,7 @@ class Hosted:
     ) -> tuple[Program, Builder]:
         source, node = _definition(function)
         default = elements.from_shape(smil.getDefaultSE()._shape)
-        context = self.context = Context(Scope(source), default, optimising=True)
+        context = self.context = Context(Scope(source), default, optimising=self.optimising)
         context.is_hosted, context.node = True, node
         self._values[id(smil.getDefaultSE())], self._contents[DEFAULT_ELEMENT] = (
             DEFAULT_ELEMENT,
@@ -164,7 +165,7 @@ class Hosted:
             function.__name__, tuple(self.parameters), tuple(self.results), context.code
         )
         is_unchanged = builders and context.usable(DEFAULT_ELEMENT) == default
-        return Program(source.file, [entry], is_script=False), builders[
+        return Program(source.file, [*context.functions, entry], is_script=False), builders[
             0
         ] if is_unchanged else build
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from smil2freia.ir.graph import Format, Node, known, leaf, ordered, vars_of
 from smil2freia.ir.scalars import Type, Var
@@ -68,7 +68,7 @@ class Atomiser:
             self._code.append(Create(target, node.format))
         else:
             self._code.append(Reserve(target, node.format))
-            self._computed(node, target, may_start_there=True)
+            self._computed(node, target)
 
     def _write(self, write: Write, node: Node) -> None:
         """FREIA's calls read before they write, but those that work in place do not."""
@@ -81,17 +81,18 @@ class Atomiser:
                 self._code.append(Apply(COPY, target, (result,), ()))
             return
         self._code += resize
-        self._computed(node, target, may_start_there=not write.aliases)
+        self._computed(node, target, write.aliases)
 
     def _computed(
-        self, root: Node, target: Var | None = None, *, may_start_there: bool = False
+        self, root: Node, target: Var | None = None, aliases: Collection[Var] = ()
     ) -> Var:
+        """The last operations work in the target, from where its old pixels are not needed."""
         nodes = ordered([root])
         uses = Counter(each for node in nodes for each in node.inputs)
         in_target, node = {root}, root
-        while (
-            may_start_there and node.inputs and (works_in_place(node.op) or is_pointwise(node.op))
-        ):
+        while node.inputs and (works_in_place(node.op) or is_pointwise(node.op)):
+            if not vars_of(node.inputs[1:]).isdisjoint(aliases):
+                break
             node = node.inputs[0]
             if node.var or uses[node] > 1 or node.format != root.format:
                 break

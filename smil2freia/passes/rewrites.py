@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from smil2freia.ir.graph import COMMUTATIVE, Node, apply, constant, known, make, plain_shape
+from smil2freia.ir.graph import COMMUTATIVE, Format, Node, apply, constant, known, make, plain_shape
 from smil2freia.ir.scalars import Const, Expr, const, top
 from smil2freia.passes.recipes import value_of
 from smil2freia.passes.report import Report
@@ -74,6 +74,7 @@ class Simplifier:
         self._report = report
 
     def __call__(self, node: Node) -> Node:
+        node = _in_one_format(node)
         for name, law in (
             ("expand a composed operator", self._expanded),
             ("drop a copy", _uncopied),
@@ -112,6 +113,20 @@ class Simplifier:
             "open_tophat": lambda: apply("subsat", a, step("open", a, shape, size)),
             "close_tophat": lambda: apply("subsat", step("close", a, shape, size), a),
         }[node.op]()
+
+
+def with_known_depth(format: Format, node: Node) -> Format:
+    return format._replace(bpp=node.format.bpp) if isinstance(node.format.bpp, Const) else format
+
+
+def _in_one_format(node: Node) -> Node:
+    """Equal formats have many spellings, which would hide equal operations."""
+    images = [each for each in node.inputs if each.op != "constant"]
+    if len(node.inputs) < 2 or not images or node.op not in (*_PIXEL, "select"):
+        return node
+    format = with_known_depth(images[0].format, node)
+    inputs = (each if each in images else constant(each.parameters[0], format) for each in node.inputs)
+    return make(node.op, tuple(inputs), node.parameters, format)
 
 
 def _uncopied(node: Node) -> Node | None:
@@ -162,6 +177,10 @@ def _identity(node: Node) -> Node | None:
         case _, a, b if node.op in _IDEMPOTENT and a is b:
             return a
         case _, a, b if node.op in _NEUTRAL and value_of(b) == _as_pixel(_NEUTRAL[node.op], node):
+            return a
+        case (("inf" | "sup" | "and" | "or"), a, b) if b.op == node.op and a in b.inputs:
+            return b
+        case (("inf" | "sup" | "and" | "or"), a, b) if a.op == node.op and b in a.inputs:
             return a
         case "not", a if a.op == "not":
             return a.inputs[0]

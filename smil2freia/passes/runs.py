@@ -34,7 +34,7 @@ from smil2freia.passes.buffers import Allocator, Schedule
 from smil2freia.passes.liveness import Live, Liveness
 from smil2freia.passes.recipes import to_calls
 from smil2freia.passes.report import Report
-from smil2freia.passes.rewrites import Simplifier, merged_steps
+from smil2freia.passes.rewrites import Simplifier, merged_steps, with_known_depth
 
 _WITHIN_A_RUN = (Assign, Comment, Compose, Measure, Print, Require, Save)
 
@@ -145,7 +145,7 @@ class _Run:
             return self._named.get(node.var) or self._first.setdefault(node.var, node)
         format = Format(*map(self._expr, node.format))
         if inputs and node.format == node.inputs[0].format:
-            format = inputs[0].format
+            format = with_known_depth(inputs[0].format, node)
         parameters = tuple(map(self._expr, node.parameters))
         self._scalars |= {
             var for var in vars_in((*parameters, *format)) if var.type is not Type.IMAGE

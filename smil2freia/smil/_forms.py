@@ -56,6 +56,7 @@ Pairs: TypeAlias = list[tuple[Shape, Shape]]
 Weights: TypeAlias = Sequence[float]
 Table: TypeAlias = Mapping[int, int]
 FileName: TypeAlias = str
+Status: TypeAlias = int
 
 DEFAULT_SE: Any = object()
 TOP: Any = object()  # the greatest value of the pixel type
@@ -146,7 +147,7 @@ class Form:
     def returns_status(self) -> bool:
         """Whether a failure is a code. A measure or a new image has no room for one."""
         has_output = any(each.kind == "Out" for each in self.parameters)
-        return has_output or self.run.__annotations__["return"] == "None"
+        return has_output or self.run.__annotations__["return"] in ("None", "Status")
 
     def accepts(self, arguments: Sequence[Any]) -> bool:
         fits = self.required <= len(arguments) <= len(self.types)

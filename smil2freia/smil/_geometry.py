@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from smil2freia import _core
 from smil2freia.smil._arrays import Pixels, like
-from smil2freia.smil._forms import TOP, Canvas, Canvas2, Count, FileName, Function, In, Out, Value
+from smil2freia.smil._forms import TOP, Canvas, Canvas2, Count, FileName, Function, In, Out, Status, Value
 from smil2freia.smil._image import Image, wrap
 from smil2freia.smil._status import ArgumentError, Failure
 
 
 @Function
-def read(name: FileName, image: Image) -> int:
+def read(name: FileName, image: Image) -> Status:
     """Load a grey image file, and take its size."""
     return image.load(name)
 
 
 @Function
-def write(image: Image, name: FileName) -> int:
+def write(image: Image, name: FileName) -> Status:
     return image.save(name)
 
 

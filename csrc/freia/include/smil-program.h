@@ -12,6 +12,13 @@
 
 #include "smil-freia.h"
 
+/* A script may call a function of its own `log` or `gamma`. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wincompatible-library-redeclaration"
+#else
+#pragma GCC diagnostic ignored "-Wbuiltin-declaration-mismatch"
+#endif
+
 #define SMIL_STATE static __thread __attribute__((unused))
 #define SMIL_STOPS static __attribute__((noreturn, unused))
 

@@ -1,0 +1,51 @@
+"""Scripts give the same text, pixels and status on smil2freia.smil and on every way of compiling."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from applications import NAMES, camera
+from helpers import ROOT, run
+from random_scripts import random_script
+from scripts import SANITIZED, agreed, c_of, executed
+
+from smil2freia import native
+from vsoc.support.images import write_image
+
+SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
+FOR_RANDOM = (("a.png", "b.png", "1"), ("w.png", "v.png", "6"), ("b.png", "c.png", "11"))
+
+
+@pytest.mark.parametrize("path", SCRIPTS, ids=lambda path: path.stem)
+def test_written_scripts(path, folder):
+    text = path.read_text("utf-8")
+    first = text.partition("\n")[0]
+    lists = [each.split() for each in first.partition("# arguments:")[2].split("|")]
+    outcomes = agreed(text, folder, *lists, levels=(0, 1, "cython"), flags=SANITIZED, head="")
+    assert all(each.printed for each in outcomes) and any(each.status == 0 for each in outcomes)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_applications(name, folder):
+    write_image(folder / "photo.png", camera(512)[40:240, 150:351])
+    text = (ROOT / "examples" / "smil" / f"{name}.py").read_text()
+    (outcome,) = agreed(text, folder, ("photo.png", "out1.png", "out2.png"), head="")
+    assert outcome.status == 0 and np.ptp(outcome.pictures["out1.png"][1]) > 0
+
+
+@pytest.mark.parametrize(
+    "batch", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 20))]
+)
+def test_random_scripts(batch, folder):
+    text = random_script(range(10 * batch, 10 * batch + 10))
+    outcomes = agreed(text, folder, *FOR_RANDOM, levels=(0, 1, "cython"), flags=SANITIZED)
+    assert [each.complaint for each in outcomes] == [""] * 3
+
+
+def test_a_leak_would_be_seen(folder):
+    code = c_of("import smilPython as smil\nsmil.Image('a.png').save('b.png')", 0)
+    leaking = "\n".join(line for line in code.splitlines() if "destruct_data" not in line)
+    (folder / "a.c").write_text(leaking)
+    run("cc", *SANITIZED, "a.c", *native.link_flags(), "-o", "leaks", cwd=folder)
+    with pytest.raises(AssertionError, match="LeakSanitizer"):
+        executed([folder / "leaks"], folder)
