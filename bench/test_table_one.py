@@ -16,14 +16,31 @@ from workloads import medians
 from smil2freia import native, smil
 from smil2freia.jitting import Jitted
 
-HEAD = ("Application", "Size", "SMIL Python", "By hand", "Generated, -O0", "Generated", "By hand ÷ generated")
+HEAD = (
+    "Application",
+    "Size",
+    "SMIL Python",
+    "By hand",
+    "Generated, -O0",
+    "Generated",
+    "By hand ÷ generated",
+)
 SIXTEEN_BITS = ("deblocking", "licensePlate")
 
 
 def by_hand(name, picture, folder):
     """The example's own function, called on images that libfreia has made."""
     library = folder / f"{name}.so"
-    run("cc", "-O2", "-shared", "-fPIC", ROOT / "examples" / "freia" / f"{name}.c", *native.link_flags(), "-o", library)
+    run(
+        "cc",
+        "-O2",
+        "-shared",
+        "-fPIC",
+        ROOT / "examples" / "freia" / f"{name}.c",
+        *native.link_flags(),
+        "-o",
+        library,
+    )
     code, wanted = ctypes.CDLL(library), expected(name, picture, freia=True)
     code.freia_common_create_data.restype = ctypes.c_void_p
     pixels = picture.astype(np.int16 if name in SIXTEEN_BITS else np.uint8)
@@ -32,7 +49,11 @@ def by_hand(name, picture, folder):
         for _ in range(len(wanted) + 1)
     )
     code.freia_common_import(source, pixels.ctypes.data_as(ctypes.c_void_p))
-    arguments = (*outputs, source, *(ctypes.pointer(ctypes.c_int32()) for _ in range(2 * (name == "anr999"))))
+    arguments = (
+        *outputs,
+        source,
+        *(ctypes.pointer(ctypes.c_int32()) for _ in range(2 * (name == "anr999"))),
+    )
     getattr(code, name)(*arguments)
     for output, frame in zip(outputs, wanted, strict=True):
         code.freia_common_export(pixels.ctypes.data_as(ctypes.c_void_p), output)
@@ -61,8 +82,13 @@ def test_applications(side, benchmark, add_row, tmp_path):
         }
         times = benchmark.extra_info[name] = medians(runners, rounds=9, seconds=0.04)
         ratios.append(times["By hand"] / times["Generated"])
-        add_row(HEAD, [name, str(side), *(f"{each:.2f}" for each in times.values()), f"{ratios[-1]:.2f}"])
-    add_row(HEAD, ["geometric mean", str(side), *[""] * 4, f"{statistics.geometric_mean(ratios):.2f}"])
+        add_row(
+            HEAD,
+            [name, str(side), *(f"{each:.2f}" for each in times.values()), f"{ratios[-1]:.2f}"],
+        )
+    add_row(
+        HEAD, ["geometric mean", str(side), *[""] * 4, f"{statistics.geometric_mean(ratios):.2f}"]
+    )
     benchmark.pedantic(runners["Generated"], rounds=3)
 
 
@@ -78,4 +104,12 @@ def test_translation(level, benchmark, add_row):
         seconds.append(each * 300 / text.count("\n"))
     benchmark.pedantic(c_of, (text, level), rounds=1)
     head = ("Translation", "Level", "Median of 5 scripts, s for 300 lines", "Slowest")
-    add_row(head, ["random scripts", f"-O{level}", f"{statistics.median(seconds):.2f}", f"{max(seconds):.2f}"])
+    add_row(
+        head,
+        [
+            "random scripts",
+            f"-O{level}",
+            f"{statistics.median(seconds):.2f}",
+            f"{max(seconds):.2f}",
+        ],
+    )

@@ -120,7 +120,7 @@ def explain(
     target: TargetOption = Target.FREIA,
     level: Level = 1,
 ) -> None:
-    """Count a script's operators and buffers before and after optimisation, and list its helpers."""
+    """Count operators and buffers before and after optimisation, and list the helpers."""
     from smil2freia.compiler import compile_script
     from smil2freia.explain import draw, explanation
     from smil2freia.front.source import Source

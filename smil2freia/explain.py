@@ -22,7 +22,6 @@ from smil2freia.ir.statements import (
     Save,
     Statement,
     Swap,
-    walk,
 )
 from smil2freia.passes.recipes import works_in_place
 from smil2freia.passes.report import FAMILIES, Report
@@ -46,7 +45,7 @@ class Counts(NamedTuple):
 
 
 def _executed(body: Body, times: int = 1) -> Iterator[tuple[Statement, int]]:
-    """With how often each runs, if a loop of unknown length runs once, and both sides of an `if`."""
+    """With how often each runs. A loop of unknown length counts once, as does each branch."""
     for statement in body:
         yield statement, times
         turns = 1
@@ -73,7 +72,9 @@ def counts(program: Program) -> Counts:
 def helpers(program: Program) -> list[str]:
     """The functions that a FREIA back end does not have."""
     calls = (
-        each.function for each, _ in _executed(program.entry.body) if isinstance(each, Apply | Measure)
+        each.function
+        for each, _ in _executed(program.entry.body)
+        if isinstance(each, Apply | Measure)
     )
     return sorted({name for name in calls if name.startswith("smil_engine_")})
 
@@ -95,9 +96,8 @@ def explanation(plain: Program, optimised: tuple[Program, Report] | None) -> str
         lines += [f"{times:6}  {name} ({family})" for family, name, times in applied]
     lines.append("")
     for title, program in columns.items():
-        lines.append(
-            f"Helpers of smil-freia.h, {title}: {', '.join(helpers(program)) or 'none; only FREIA is called'}"
-        )
+        called = ", ".join(helpers(program)) or "none; only FREIA is called"
+        lines.append(f"Helpers of smil-freia.h, {title}: {called}")
     return "\n".join(lines)
 
 

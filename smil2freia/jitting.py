@@ -79,7 +79,7 @@ class _Version:
 
 
 class _Flattener:
-    """An argument's type, and its parts in the order in which the front end makes them parameters."""
+    """An argument's type, and its parts in the order of the front end's parameters."""
 
     def __init__(self) -> None:
         self.values: list[Any] = []
@@ -96,7 +96,7 @@ class _Flattener:
             self.values.append(
                 value.encode(errors="surrogateescape") if isinstance(value, str) else value
             )
-            return type(value)
+            return type(value).__name__
         if isinstance(value, tuple):
             return tuple, *map(self, value)
         if id(value) in self._seen:

@@ -234,11 +234,11 @@ class Context:
             edges += self.path(lambda: values.append(side() or NONE), code)  # noqa: B023
         if merge and len(edges) == 2 and not (statement.body or statement.otherwise):
             refs = [(key, value) for key, value in before.values.items() if isinstance(key, Ref)]
-            if all(edge.state.values[key] is value for edge in edges for key, value in refs):
-                if merged := merge(*values):
-                    self.state = before
-                    self.code.pop()
-                    return merged
+            is_pure = all(edge.state.values[key] is value for edge in edges for key, value in refs)
+            if is_pure and (merged := merge(*values)):
+                self.state = before
+                self.code.pop()
+                return merged
         result = Name(Scope(self.scope.source), "choice")
         for (self.state, code), value in zip(edges, values, strict=True):
             with self.writing(code):
@@ -264,7 +264,7 @@ class Context:
         return value.held_in(var)
 
     def held(self, value: Value, name: str) -> Value:
-        """In a form that later statements cannot change, and with an identity if Python gives one."""
+        """In a form that later statements cannot change; a list or element gets an identity."""
         contents = self.frozen(value, name)
         if isinstance(value, Element) or (isinstance(value, Items) and value.is_list):
             self.state.values[ref := Ref()] = contents

@@ -213,7 +213,7 @@ def method(
         return NONE
     if name in ("transpose", "clone", "getSize") and not given:
         flipped = Element(transposed(element.shape), element.size)
-        return {"transpose": flipped, "clone": element, "getSize": element.size}[name]
+        return element.size if name == "getSize" else flipped if name == "transpose" else element
     if name in ("merge", "noCenter", "homothety"):
         if (
             name == "homothety"

@@ -102,7 +102,8 @@ def _value(context: Context, node: ast.expr) -> Value:
         case ast.BoolOp(op, operands):
             return _short_circuit(context, isinstance(op, ast.And), operands)
         case ast.Compare(left, ops, [right, *others]):
-            return _chain(context, *in_order(context, [left, right]), ops, others)
+            first, second = in_order(context, [left, right])
+            return _chain(context, first, second, ops, others)
         case ast.IfExp(test, body, otherwise):
             sides = narrowed(
                 context, test, lambda: evaluate(context, body), lambda: evaluate(context, otherwise)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from smil2freia.front import numbers
 from smil2freia.front.context import Context, Exit
@@ -21,8 +22,9 @@ class Attempt:
         self._rewrites = context.rewrites.copy()
         exits = [each for pair in context.loops for each in pair]
         exits += [context.returns[0]] if context.returns else []
-        lists: list[list[object]] = [context.code, context.diagnostics, context.functions]  # type: ignore[list-item]
-        self._lengths = [(each, len(each)) for each in (*lists, *(end.edges for end in exits))]
+        lists: list[list[Any]] = [context.code, context.diagnostics, context.functions]
+        lists += [end.edges for end in exits]
+        self._lengths = [(each, len(each)) for each in lists]
 
     def undo(self) -> None:
         for items, length in self._lengths:

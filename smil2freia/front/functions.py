@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from smil2freia.front import names
@@ -166,11 +166,8 @@ class _Outlining:
         comments = closure.scope.source.comments.get(closure.node, [])  # type: ignore[arg-type]
         function = Function(closure.name, tuple(self._passed), (), [], tuple(comments))
         value: Value | None = None
-        with context.writing(function.body):
-            try:
-                value = run(context, closure, inner)
-            except Unreachable:
-                pass
+        with context.writing(function.body), suppress(Unreachable):
+            value = run(context, closure, inner)
         if value is not None:
             value = self._leave(closure.scope, before, value)
         function.results = tuple(self._results)

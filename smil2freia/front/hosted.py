@@ -252,7 +252,8 @@ class Hosted:
                     if self.keeps_constants
                     else Element(contents.shape, Scalar(size, bounds=(0, MAX_SIZE)))
                 )
-            self._contents[ref := Ref()] = context.state.values[ref] = contents
+            ref = Ref()
+            self._contents[ref] = context.state.values[ref] = contents
             return ref
         if isinstance(value, CompStrElt | CompStrEltList):
             return Static(Pairs.of(value))

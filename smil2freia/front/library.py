@@ -24,7 +24,7 @@ from smil2freia.front.values import (
     is_whole,
     scalar,
 )
-from smil2freia.ir.graph import Node
+from smil2freia.ir.graph import Node, constant
 from smil2freia.ir.scalars import Expr, Type, may_fail
 from smil2freia.smil._elements import MAX_SIZE
 from smil2freia.smil._forms import DEFAULT_SE, TOP, Form, Function, Parameter
@@ -35,7 +35,7 @@ _INT32 = (-(2**31), 2**31 - 1)
 
 @dataclass
 class Call:
-    """A meaning gets this, then its form's arguments by name. Images that are read come as nodes."""
+    """A meaning gets this, then its form's arguments by name; the images it reads as nodes."""
 
     context: Context
     name: str
@@ -191,7 +191,7 @@ def call_function(
         item = scalar(item) if isinstance(item, int | float) else item
         like = models.get(parameter.group)
         if like and inputs:  # of the output's depth, and of the inputs' size
-            like = pictures.constant(0, inputs[0].node.format._replace(bpp=like.format.bpp))
+            like = constant(0, inputs[0].node.format._replace(bpp=like.format.bpp))
         values[parameter.name] = _argument(context, parameter, item, like)
 
     def go_on() -> Value:

@@ -165,7 +165,8 @@ def _stored(context: Context, key: Name, value: Value, is_lent: bool) -> Value:
     source = value.expr if isinstance(value, Scalar) else None
     source = value.node.var if isinstance(value, Picture) else source
     if isinstance(source, Var) and source.name not in scope.source.changed_globals:
-        if is_lent or (context.optimising and source.is_users and stays(source)):
+        is_lent |= context.optimising and source.is_users and stays(source)
+        if is_lent:
             return value
     if isinstance(value, Picture):
         return context.put(scope.own(name, Type.IMAGE), value)

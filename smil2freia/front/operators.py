@@ -83,9 +83,8 @@ def binary(
         return numbers.arithmetic(context, op, a, b)
     if op == "+" and is_a(a, Type.STR) and is_a(b, Type.STR):
         return text.composed(context, (*text.shown(context, a), *text.shown(context, b)))
-    if op == "|" and isinstance(a, Static) and isinstance(b, Static):
-        if pairs := elements.pairs_of(context, Items((a, b))):
-            return Static(pairs)
+    if op == "|" and (pairs := elements.pairs_of(context, Items((a, b)))):
+        return Static(pairs)
     if op == "+" and in_place and isinstance(a, Items) and a.is_list:
         sequences.method(context, left, "extend", [b])
         return left

@@ -80,7 +80,7 @@ class Source:
 
     @cached_property
     def comments(self) -> dict[ast.stmt, list[str]]:
-        """Each statement's: those on its own lines, and those above it. The last has the rest too."""
+        """Each statement's: on its own lines, and above it. The last has the rest too."""
         statements = sorted(
             (each for each in ast.walk(self.tree) if isinstance(each, ast.stmt)),
             key=lambda each: (each.lineno, each.col_offset),

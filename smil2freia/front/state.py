@@ -122,12 +122,12 @@ class Join:
         return self._made[key]
 
     def _optional(self, values: Sequence[Value | None], path: tuple[Any, ...], name: str) -> Value:
-        """At the top of a name, None means that it has no value. Further in, that it is not used."""
+        """At the top, None means that the name has no value. Further in, that it is not used."""
         is_top = len(path) == 1 and isinstance(path[0], Name)
         given = [each for each in values if each is not None]
-        if all(each is values[0] for each in values) and not isinstance(values[0], Ref):
-            if all(each is not None for each in values) and self._is_settled(given[0]):
-                return given[0]
+        is_one = bool(given) and all(each is given[0] for each in values)
+        if is_one and not isinstance(given[0], Ref) and self._is_settled(given[0]):
+            return given[0]
         if all(each == NONE for each in given) and not (is_top and None in values):
             return NONE
         or_none = any(each == NONE or (isinstance(each, Maybe) and each.or_none) for each in given)

@@ -241,11 +241,10 @@ def _for(context: Context, node: ast.For) -> None:
         return _unrolled(context, node, items, 1)
     known = sequences.known_range(counting)
     turns = None if known is None else len(known[: sequences.MOST_ITEMS + 1])
-    if context.optimising and turns is not None and turns * context.unrolled <= _MOST_UNROLLED:
-        if not any(
-            isinstance(each, ast.Break | ast.Continue | ast.Return) for each in ast.walk(node)
-        ):
-            return _unrolled(context, node, items, turns)
+    is_short = turns is not None and turns * context.unrolled <= _MOST_UNROLLED
+    jumps = (isinstance(each, ast.Break | ast.Continue | ast.Return) for each in ast.walk(node))
+    if context.optimising and is_short and not any(jumps):
+        return _unrolled(context, node, items, turns or 1)
 
     def turn(number: Scalar) -> None:
         context.node = node

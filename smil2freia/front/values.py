@@ -119,7 +119,7 @@ class Counting:
 
 @dataclass(frozen=True)
 class Conflict:
-    """Paths have brought things that cannot share a variable. Without a reason, one had an error."""
+    """Paths have brought what cannot share a variable. With no reason, one had an error."""
 
     reason: str = ""
 

@@ -208,7 +208,7 @@ class Measure(Statement):
 
 @dataclass(eq=False)
 class Load(Statement):
-    """A file's pixels, as a new image or into one. Without a status, a failure stops the program."""
+    """A file's pixels, as a new image or into one. Without a status, failure stops it all."""
 
     target: Var | None
     into: Var | None

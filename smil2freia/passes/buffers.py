@@ -1,4 +1,4 @@
-"""Gives the values of a run buffers, in the script's own order, reusing each as soon as it is free."""
+"""Gives the values of a run buffers, in the script's order, and reuses each once it is free."""
 
 from __future__ import annotations
 
@@ -148,16 +148,12 @@ class Allocator:
             best, barred = (inputs, []) if is_pointwise(node.op) else ([], inputs)
         output = self._buffer(node, name, best, barred)
         self._places[node], self._held[output] = output, node
-        if (
-            node.op == FILL
-            and known(node.parameters[0]) == 0
-            and self._code[-1:]
-            and isinstance(self._code[-1], Reserve)
-        ):
-            if self._code[-1].target is output:
-                self._code[-1] = Create(output, node.format)
-                return
-        self._code += call(node, output, inputs)
+        last = self._code[-1] if self._code else None
+        is_zero = node.op == FILL and known(node.parameters[0]) == 0
+        if is_zero and isinstance(last, Reserve) and last.target is output:
+            self._code[-1] = Create(output, node.format)
+        else:
+            self._code += call(node, output, inputs)
 
     def _buffer(self, node: Node, name: Var | None, best: list[Var], barred: list[Var]) -> Var:
         target = self._targets.get(node)
@@ -177,24 +173,20 @@ class Allocator:
             name,
         ]
         for var in wishes:
-            if var in suitable:
+            if var and var in suitable:
                 self._report.count("reuse an image", var is not target and var is not name)
                 self._idle.remove(var)
                 return var
-            is_unused = var is not None and var not in self._read and var not in self._formats
-            if (
-                var
-                and is_unused
-                and (
-                    var is target
-                    or (var in self._free and var not in self._lasting and var not in self._roots)
-                )
-            ):
+            if var is None or var in self._read or var in self._formats:
+                continue
+            is_spare = var in self._free and var not in self._lasting and var not in self._roots
+            if var is target or is_spare:
                 return self._prepared(var, node.format)
-        var = next((each for each in self._temporaries if each not in self._formats), None)
-        if var is None:
-            self._temporaries.append(var := Var(f"tmp{len(self._temporaries)}", Type.IMAGE))
-        return self._prepared(var, node.format)
+        spare = [each for each in self._temporaries if each not in self._formats]
+        if not spare:
+            spare = [Var(f"tmp{len(self._temporaries)}", Type.IMAGE)]
+            self._temporaries += spare
+        return self._prepared(spare[0], node.format)
 
     def _prepared(self, var: Var, format: Format) -> Var:
         self._formats[var] = format

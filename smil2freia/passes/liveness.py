@@ -145,7 +145,7 @@ def _pruned(body: Body, liveness: Liveness, report: Report) -> Body:
 
 
 def _with_own_counter(loop: For, after: Live) -> For:
-    """Count in the script's variable, if the body leaves it alone and nothing wants its last value."""
+    """Count in the script's variable, if the body leaves it alone and it is dead afterwards."""
     body = (
         loop.body[0].body if len(loop.body) == 1 and isinstance(loop.body[0], Block) else loop.body
     )

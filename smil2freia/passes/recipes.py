@@ -162,43 +162,43 @@ def _reconstruction(name: str, marker: Node, mask: Node, shape: Expr) -> Node:
 
 def _calls(node: Node, inputs: tuple[Node, ...]) -> Node:
     name, parameters = node.op, node.parameters
-    match name, *inputs:
-        case ("image",):
+    match name, inputs:
+        case "image", []:
             return node
-        case ("constant",):
+        case "constant", []:
             return make(FILL, (), parameters, node.format)
-        case _, a, b if name in _ATOMIC:
+        case _, [a, b] if name in _ATOMIC:
             return _atomic(name, a, b)
-        case "mulsat", a, b:
+        case "mulsat", [a, b]:
             return _clamped_product(a, b)
-        case "less", a, b:
+        case "less", [a, b]:
             return _less(a, b)
-        case "equal", a, b:
+        case "equal", [a, b]:
             return _equal(a, b)
-        case "mask", a, b:
+        case "mask", [a, b]:
             return _mask(a, b)
-        case "select", a, b, c:
+        case "select", [a, b, c]:
             return _select(a, b, c)
-        case "not", a:
+        case "not", [a]:
             return _not(a)
-        case "threshold", a:
+        case "threshold", [a]:
             return _between(a, *parameters)
-        case (("copy" | "cast" | "log2"), _):
+        case (("copy" | "cast" | "log2"), [_]):
             return make(f"freia_aipo_{name}", inputs, (), node.format)
         case (
             ("erode" | "dilate" | "open" | "close" | "gradient" | "open_tophat" | "close_tophat"),
-            a,
+            [a],
         ):
             return _steps(name, a, *parameters)
-        case _, a if name in _REGIONAL:
+        case _, [a] if name in _REGIONAL:
             return apply(
                 f"freia_cipo_{_REGIONAL[name]}_generic_8c", a, parameters[0], _kernel(parameters[1])
             )
-        case (("grow" | "shrink"), a, b):
+        case (("grow" | "shrink"), [a, b]):
             return _reconstruction("dilate" if name == "grow" else "erode", a, b, parameters[0])
-        case "mean", a:
+        case "mean", [a]:
             return _aipo("convolution", a, _kernel(parameters[0]), 3, 3)
-        case "median", a:
+        case "median", [a]:
             return _aipo("median_8c", a, _kernel(parameters[0]))
     return node.with_inputs(inputs)
 

@@ -1,4 +1,4 @@
-"""Exact laws of the operators. Each is applied as a node is made, when its inputs are simplified."""
+"""Exact laws of the operators. They apply as a node is made, from simplified inputs."""
 
 from __future__ import annotations
 
@@ -125,7 +125,9 @@ def _in_one_format(node: Node) -> Node:
     if len(node.inputs) < 2 or not images or node.op not in (*_PIXEL, "select"):
         return node
     format = with_known_depth(images[0].format, node)
-    inputs = (each if each in images else constant(each.parameters[0], format) for each in node.inputs)
+    inputs = (
+        each if each in images else constant(each.parameters[0], format) for each in node.inputs
+    )
     return make(node.op, tuple(inputs), node.parameters, format)
 
 
@@ -173,26 +175,26 @@ def _ordered(node: Node) -> Node | None:
 
 
 def _identity(node: Node) -> Node | None:
-    match node.op, *node.inputs:
-        case _, a, b if node.op in _IDEMPOTENT and a is b:
+    match node.op, node.inputs:
+        case _, [a, b] if node.op in _IDEMPOTENT and a is b:
             return a
-        case _, a, b if node.op in _NEUTRAL and value_of(b) == _as_pixel(_NEUTRAL[node.op], node):
+        case _, [a, b] if node.op in _NEUTRAL and value_of(b) == _as_pixel(_NEUTRAL[node.op], node):
             return a
-        case (("inf" | "sup" | "and" | "or"), a, b) if b.op == node.op and a in b.inputs:
+        case (("inf" | "sup" | "and" | "or"), [a, b]) if b.op == node.op and a in b.inputs:
             return b
-        case (("inf" | "sup" | "and" | "or"), a, b) if a.op == node.op and b in a.inputs:
+        case (("inf" | "sup" | "and" | "or"), [a, b]) if a.op == node.op and b in a.inputs:
             return a
-        case "not", a if a.op == "not":
+        case "not", [a] if a.op == "not":
             return a.inputs[0]
-        case "threshold", a if _is_binary(a) and node.parameters == (const(1), top(a.format.bpp)):
+        case "threshold", [a] if _is_binary(a) and node.parameters == (const(1), top(a.format.bpp)):
             return a
-        case "select", condition, a, b if a is b or isinstance(value_of(condition), Const):
+        case "select", [condition, a, b] if a is b or isinstance(value_of(condition), Const):
             return b if value_of(condition) == const(0) else a
-        case _, a if node.op in STEPS:
+        case _, [a] if node.op in STEPS:
             shape, size = node.parameters
             is_centre = isinstance(shape, Const) and shape.value.points == ((0, 0),)
             return a if is_centre or known(size) == 0 else None
-        case (("grow" | "shrink"), a, b) if a is b:
+        case (("grow" | "shrink"), [a, b]) if a is b:
             return a
     return None
 
@@ -212,17 +214,17 @@ def _decided(node: Node) -> Node | None:
 
 def _as_sum(node: Node) -> Node | None:
     """Only for the wrapping difference."""
-    if node.op != "sub" or not isinstance(value := value_of(node.inputs[1]), Const):
-        return None
     bpp = known(node.format.bpp)
-    return (
-        apply("add", node.inputs[0], constant(-value.value % 2**bpp, node.format)) if bpp else None
-    )
+    if node.op != "sub" or not bpp or not isinstance(value := value_of(node.inputs[1]), Const):
+        return None
+    opposite = constant(-value.value % 2**bpp, node.format)
+    return make("add", (node.inputs[0], opposite), (), node.format)
 
 
 def _as_product(node: Node) -> Node | None:
-    is_double = node.op == "add" and node.inputs[0] is node.inputs[1]
-    return apply("mul", node.inputs[0], constant(2, node.format)) if is_double else None
+    if node.op != "add" or node.inputs[0] is not node.inputs[1]:
+        return None
+    return make("mul", (node.inputs[0], constant(2, node.format)), (), node.format)
 
 
 def merged_steps(node: Node, inner: Node) -> Node | None:

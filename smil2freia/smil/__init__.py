@@ -188,8 +188,32 @@ from smil2freia.smil._zones import (
 )
 from vsoc.support.diagnostics import did_you_mean as _did_you_mean
 
-_PROVIDED = [name for name in globals() if not name.startswith("_")]
-__all__ = [*_PROVIDED, *_missing.NAMES]
+__all__ = [  # noqa: RUF022
+    "absDiff", "add", "addNoSat", "applyLookup", "area", "areaClose", "areaOpen", "areaThreshold",
+    "asBuildClose", "asBuildOpen", "asfClose", "asfOpen", "basins", "binBuild", "bitAnd", "bitOr",
+    "bitXOr", "blobsArea", "blobsBarycenter", "blobsBoundBox", "blobsVolume", "build", "buildClose",
+    "buildOpen", "cast", "CenteredLineSE", "clone", "close", "compare", "CompStrElt",
+    "CompStrEltList", "computeBlobs", "convolve", "copy", "crop", "CrossSE", "cSE", "diff",
+    "dilate", "distance", "div", "drawLine", "drawRectangle", "dualBuild", "dualTopHat", "equ",
+    "erode", "exp", "fill", "fillHoles", "fullThick", "fullThin", "gaussianFilter", "gc",
+    "geoBuild", "geoDil", "geoDilate", "geoDualBuild", "geoEro", "geoErode", "getDefaultSE",
+    "gradient", "grt", "grtOrEqu", "hBuild", "hDualBuild", "HexSE", "HexSE0", "histogram",
+    "hitOrMiss", "hMaxima", "hMaximaLabeled", "hMinima", "hMinimaLabeled", "HMT_hD", "HMT_hE",
+    "HMT_hI", "HMT_hL", "HMT_hM", "HMT_sD", "HMT_sE", "HMT_sI", "HMT_sL1", "HMT_sL2",
+    "HMT_sLineEnd", "HMT_sLineJunc", "HMT_sM", "horizConvolve", "horizFlip", "HorizSE", "hSE",
+    "hSE0", "Image", "Image_UINT16", "Image_UINT8", "Images", "inf", "inv", "isBinary", "label",
+    "labelWithArea", "levelPics", "LineSE", "log", "logicAnd", "logicOr", "logicXOr", "low",
+    "lowOrEqu", "mask", "maxima", "maximaLabeled", "maxVal", "mean", "meanVal", "measBarycenter",
+    "measBoundBox", "median", "minima", "minimaLabeled", "minVal", "Morpho", "mul", "mulNoSat",
+    "np", "open", "os", "otsuThreshold", "otsuThresholdValues", "pow", "rangeVal", "rank", "read",
+    "RES_ERR", "RES_ERR_BAD_ALLOCATION", "RES_ERR_BAD_SIZE", "RES_ERR_IO",
+    "RES_ERR_NOT_IMPLEMENTED", "RES_OK", "setDefaultSE", "sqrt", "SquSE", "SquSE0", "sSE", "sSE0",
+    "StrElt", "stretchHistogram", "sub", "subNoSat", "sup", "sys", "test", "thick", "thin",
+    "threshold", "time", "topHat", "translate", "valueList", "vertConvolve", "vertFlip", "VertSE",
+    "vol", "volume", "watershed", "write",
+]  # fmt: skip
+_PROVIDED = list(__all__)
+__all__ += _missing.NAMES
 
 
 def __getattr__(name: str) -> object:

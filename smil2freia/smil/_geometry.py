@@ -4,7 +4,18 @@ from __future__ import annotations
 
 from smil2freia import _core
 from smil2freia.smil._arrays import Pixels, like
-from smil2freia.smil._forms import TOP, Canvas, Canvas2, Count, FileName, Function, In, Out, Status, Value
+from smil2freia.smil._forms import (
+    TOP,
+    Canvas,
+    Canvas2,
+    Count,
+    FileName,
+    Function,
+    In,
+    Out,
+    Status,
+    Value,
+)
 from smil2freia.smil._image import Image, wrap
 from smil2freia.smil._status import ArgumentError, Failure
 

@@ -174,7 +174,8 @@ class FunctionWriter:
                 if _is_returned(function) and not self._is_entry
                 else "void "
             )
-            head = f"static {kind}{self._file.namer(function, function.name)}({', '.join(parameters) or 'void'})"
+            name = self._file.namer(function, function.name)
+            head = f"static {kind}{name}({', '.join(parameters) or 'void'})"
         comments = [line for each in function.comments for line in c_text.comment(each)]
         body = [*(f"  {each}" for each in variables), *[""] * bool(variables), *self._lines]
         if body and body[-1].endswith(":"):
@@ -226,9 +227,8 @@ class FunctionWriter:
                     else f"*{name} = {self._c(each)};"
                 )
         for var in reversed(owners):
-            self._line(
-                f"{'freia_common_destruct_data' if var.type is Type.IMAGE else 'smil_drop'}({self._name(var)});"
-            )
+            release = "freia_common_destruct_data" if var.type is Type.IMAGE else "smil_drop"
+            self._line(f"{release}({self._name(var)});")
         self._lines += [
             f"  smil_drop({name});"
             for name, text in self._extras.items()
@@ -376,7 +376,8 @@ class FunctionWriter:
     def _jump(self, label: Label) -> str:
         if self._loops and label in self._loops[-1]:
             return "break;" if label is self._loops[-1][0] else "continue;"
-        return f"goto {self._labels.setdefault(label, 'done' if label is self._end else f'after{len(self._labels) + 1}')};"
+        name = "done" if label is self._end else f"after{len(self._labels) + 1}"
+        return f"goto {self._labels.setdefault(label, name)};"
 
     def _control(self, statement: If | Block | Loop | For | Leave) -> None:
         match statement:
@@ -486,8 +487,8 @@ class FunctionWriter:
                 self._store(status, f"smil_write({self._image(image)}, {c(path)})")
             case Save(image, path, None):
                 name, file = self._image(image), "&" + self._extra("fdout", "freia_dataio ")
-                format = (f"{name}->{each}" for each in ("width", "height", "bpp"))
-                self._call("freia_common_open_output_file", file, c(path), *format)
+                sizes = (f"{name}->{each}" for each in ("width", "height", "bpp"))
+                self._call("freia_common_open_output_file", file, c(path), *sizes)
                 self._call("freia_common_tx_image", name, file)
                 self._call("freia_common_close_output", file)
             case _:
@@ -516,7 +517,8 @@ class FunctionWriter:
         c, image = self._c, load.target or load.into
         assert image
         if load.status or load.bpp != const(0):
-            read = f"smil_read(&{c(image)}, {c(load.path)}, {c(load.bpp)}, {c(const(bool(load.into)))})"
+            in_place = c(const(load.into is not None))
+            read = f"smil_read(&{c(image)}, {c(load.path)}, {c(load.bpp)}, {in_place})"
             self._store(load.status, read) if load.status else self._line(
                 f"if ({read} < 0) smil_check(FREIA_TRANSMIT_ERROR);"
             )

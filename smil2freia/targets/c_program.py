@@ -58,9 +58,8 @@ class _File(Shared):
         offsets = _numbers([each for point in shape.points for each in point])
         parts = f"NULL, {name}_offsets, {len(shape.points)}, {6 if shape.odd else 8}"
         self._define(f"static const int32_t {name}_offsets[] = {offsets};")
-        self._define(
-            f"static const smil_shape {name}_shape = {{{parts}, {_numbers(kernel_entries(shape))}}};"
-        )
+        kernel = _numbers(kernel_entries(shape))
+        self._define(f"static const smil_shape {name}_shape = {{{parts}, {kernel}}};")
         return f"&{name}_shape"
 
     def element(self, shape: Shape, size: int | None) -> tuple[str, list[str]]:

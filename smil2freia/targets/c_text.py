@@ -134,30 +134,30 @@ class Expressions:
             case "argc", ():
                 return _Text("smil_argc", narrow="int")
         parts = [self._text(each) for each in op.arguments]
-        match op.name, *parts:
-            case (("bpp" | "width" | "height" | "kernel" | "connexity"), whole):
+        match op.name, parts:
+            case (("bpp" | "width" | "height" | "kernel" | "connexity"), [whole]):
                 narrow = {"kernel": "", "connexity": "int"}.get(op.name, "unsigned")
                 return _Text(f"{whole.within(_Level.ATOM)}->{op.name}", narrow=narrow)
-            case "has_points", shape:
-                return _Text(f"{shape.within(_Level.ATOM)}->count > 0", _Level.COMPARISON)
-            case (("int" | "float"), value):
+            case "has_points", [whole]:
+                return _Text(f"{whole.within(_Level.ATOM)}->count > 0", _Level.COMPARISON)
+            case (("int" | "float"), [value]):
                 return _Text(
                     f"({TYPES[op.type].strip()}){value.within(_Level.UNARY)}", _Level.UNARY
                 )
-            case "not", value:
+            case "not", [value]:
                 return _Text(f"!{value.within(_Level.UNARY)}", _Level.UNARY)
-            case "negate", value:
+            case "negate", [value]:
                 return _Text(f"-{value.widened().within(_Level.ATOM)}", _Level.UNARY)
-            case "choose", condition, yes, no:
+            case "choose", [condition, yes, no]:
                 if yes.narrow != no.narrow:
                     yes, no = (
                         each.widened() if each.narrow == "unsigned" else each for each in (yes, no)
                     )
                 texts = (each.within(_Level.COMPARISON) for each in (condition, yes, no))
                 return _Text("{} ? {} : {}".format(*texts), _Level.LOGIC, yes.narrow and no.narrow)
-            case "reals", *values:
+            case "reals", [*values]:
                 return _Text(f"(const double[]){{{', '.join(each.text for each in values)}}}")
-            case _, a, b if not (op.name[0].isalpha() and op.name not in ("and", "or")):
+            case _, [a, b] if not (op.name[0].isalpha() and op.name not in ("and", "or")):
                 return _binary(op, a, b)
         arguments = [each.text for each in parts] + [str(max(op.line, 0))] * bool(op.line)
         narrow = "int" if op.name == "strcmp" else ""
@@ -203,4 +203,5 @@ def conversion(value: Expr, spec: str) -> str | None:
         value.type is Type.FLOAT and not kind
     ):
         return None
-    return f"%{'-' * (align == '<')}{sign}{zero}{width.lstrip('0')}{precision}{'lld' if value.type is Type.INT else kind}"
+    flags = "-" * (align == "<") + sign + zero
+    return f"%{flags}{width.lstrip('0')}{precision}{'lld' if value.type is Type.INT else kind}"

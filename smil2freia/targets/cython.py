@@ -135,8 +135,10 @@ class _Writer:
     def __init__(self, program: Program) -> None:
         self._program, self._globals = program, program.globals()
         self._outer = self._namer = Namer(_RESERVED.__contains__)
-        for thing in (*program.functions[:-1], *sorted(self._globals, key=lambda var: var.serial)):
-            self._outer(thing, thing.name)
+        for function in program.functions[:-1]:
+            self._outer(function, function.name)
+        for var in sorted(self._globals, key=lambda var: var.serial):
+            self._outer(var, var.name)
         self.constants: dict[str, str] = {}
         self.lines: list[str] = []
         self._depth = 0
@@ -247,9 +249,8 @@ class _Writer:
             case Exit(code):
                 line(f"sys.exit({e(code)})")
             case Call(function, arguments, results):
-                line(
-                    f"{self._list(*results)}{' = ' * bool(results)}{self._outer(function, function.name)}({self._list(*arguments)})"
-                )
+                call = f"{self._outer(function, function.name)}({self._list(*arguments)})"
+                line(f"{self._list(*results)} = {call}" if results else call)
             case Create(target, format) | Reserve(target, format):
                 line(f"{e(target)} = rt.image({self._list(*format)})")
             case Resize(image, width, height):
@@ -261,20 +262,17 @@ class _Writer:
                 subject, *others = (
                     (output, *inputs) if is_subject else (inputs[0], output, *inputs[1:])
                 )
-                line(
-                    f"rt.check({e(subject)}.{_method(function)}({self._list(*others, *parameters)}))"
-                )
+                call = f"{e(subject)}.{_method(function)}({self._list(*others, *parameters)})"
+                line(f"rt.check({call})")
             case Measure(target, function, image, parameters):
                 line(f"{e(target)} = {e(image)}.{_method(function)}({self._list(*parameters)})")
             case Load(target, into, path, bpp, status):
                 names = ", ".join(e(each) if each else "_" for each in (target, status))
-                line(
-                    f"{names} = rt.read({self._list(path, bpp)}, {e(into) if into else None}, {status is None})"
-                )
+                options = f"{e(into) if into else None}, {status is None}"
+                line(f"{names} = rt.read({self._list(path, bpp)}, {options})")
             case Save(image, path, status):
-                line(
-                    f"{e(status) if status else '_'} = rt.write({self._list(image, path)}, {status is None})"
-                )
+                call = f"rt.write({self._list(image, path)}, {status is None})"
+                line(f"{e(status)} = {call}" if status else call)
             case If() | Block() | Loop() | For() | Leave():
                 self._control(statement)
 

@@ -1,4 +1,4 @@
-"""Scripts give the same text, pixels and status on smil2freia.smil and on every way of compiling."""
+"""Scripts give the same text, pixels and status on smil2freia.smil and however compiled."""
 
 from pathlib import Path
 

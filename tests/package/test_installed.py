@@ -59,6 +59,23 @@ def test_wheel(version, archive, photograph, tmp_path):
     )
     assert sums == f"bins = {np.bincount(photograph.ravel(), minlength=256).tolist()}\n"
 
+    script, command = ROOT / "examples/smil/toggle.py", python.with_name("smil2freia")
+    run(command, "build", script, "-o", "toggle", **away)
+    run(
+        "cc",
+        ROOT / "examples/freia/toggle.c",
+        *run(command, "flags").split(),
+        "-o",
+        "by-hand",
+        **away,
+    )
+    shutil.copy(tmp_path / "photo.png", tmp_path / "input0.png")
+    printed = run(python, script, "photo.png", "toggled.png", **away)
+    assert run(tmp_path / "by-hand", **away) == printed
+    (tmp_path / "venv").rename(tmp_path / "gone")
+    assert run(tmp_path / "toggle", "photo.png", "toggled.png", **away) == printed
+    (tmp_path / "gone").rename(tmp_path / "venv")
+
     # Each version has its own bytecode.
     tests = [ROOT / "tests" / "translate", ROOT / "tests" / "library" / "test_slots.py"]
     run(python.with_name("pytest"), "-p", "no:cacheprovider", *tests, **away)

@@ -19,7 +19,9 @@ def test_every_public_name_loads():
         _ = vsoc.Chip
 
 
-@pytest.mark.parametrize("module", ["vsoc", "vsoc.support.diagnostics", "vsoc.cli", "hisui.cli"])
+@pytest.mark.parametrize(
+    "module", ["vsoc", "vsoc.support.diagnostics", "vsoc.cli", "hisui.cli", "smil2freia.cli"]
+)
 def test_importing_loads_nothing_heavy(module):
     loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").split()
     assert not {"numpy", "lark", "av", "PIL", "vsoc._core", "vsoc.sim"} & set(loaded)
@@ -49,6 +51,21 @@ def test_the_stub_matches_the_extension(package):
 
     stub = ast.parse((ROOT / package / "_core.pyi").read_text())
     check(stub.body, importlib.import_module(f"{package}._core"))
+
+
+def test_the_engine_s_stub_names_what_it_has():
+    native = importlib.import_module("smil2freia._core")
+    nodes = ast.parse((ROOT / "smil2freia" / "_core.pyi").read_text()).body
+    names = {
+        getattr(node, "name", None) or node.target.id
+        for node in nodes
+        if not hasattr(node, "names")
+    }
+    assert {n for n in names if n[0] != "_"} == {n for n in vars(native) if n[0] != "_"}
+    for node in nodes:
+        if isinstance(node, ast.FunctionDef):
+            signature = getattr(native, node.name).__doc__.splitlines()[0]
+            assert len(re.findall(r"arg\d+: ", signature)) == len(node.args.posonlyargs)
 
 
 def test_an_unavailable_instruction_set_is_named(monkeypatch):
