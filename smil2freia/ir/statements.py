@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from smil2freia.ir.graph import Format, Node, vars_of
@@ -25,10 +26,15 @@ class Statement:
         for name in self._operand_fields():
             yield from _flattened(getattr(self, name))
 
-    def reads(self) -> set[Var]:
+    def reads(self) -> frozenset[Var]:
+        return self._reads
+
+    @cached_property
+    def _reads(self) -> frozenset[Var]:
         operands = list(self.operands())
         nodes = [each for each in operands if isinstance(each, Node)]
-        return vars_in(each for each in operands if not isinstance(each, Node)) | vars_of(nodes)
+        exprs = (each for each in operands if not isinstance(each, Node))
+        return frozenset(vars_in(exprs) | vars_of(nodes))
 
     def mapped(self: S, rule: Callable[[Any], Any]) -> S:
         """With the rule's result for each operand."""

@@ -56,7 +56,7 @@ class Liveness:
         )
         self._at_label: dict[Label, Live] = {}
         self._at_head: dict[Statement, Live] = {}
-        self._reads: dict[Statement, set[Var]] = {}
+        self._reads: dict[Statement, Live] = {}
         self._before(function.body, self._always | vars_in(function.results))
 
     def is_dead(self, statement: Statement) -> bool:
@@ -77,7 +77,7 @@ class Liveness:
                 live = self._through(statement, live) | self._always
         return live
 
-    def _read_by(self, statement: Statement) -> set[Var]:
+    def _read_by(self, statement: Statement) -> Live:
         if statement not in self._reads:
             is_assignment = isinstance(statement, Write) and statement.image in self._values
             source = (
