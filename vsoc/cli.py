@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from vsoc.library.translate_command import translate
 from vsoc.support.command import new_app, run_app
 from vsoc.support.diagnostics import Error, did_you_mean
 
@@ -109,6 +110,9 @@ def acquire(
     stats = chip.stats
     print(f"{output}: {frame.shape[1]}x{frame.shape[0]}, {1 / stats.seconds:,.1f} frames/s")
     print(stats)
+
+
+app.command()(translate)
 
 
 @app.command()

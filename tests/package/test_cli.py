@@ -102,6 +102,27 @@ def test_export_and_definitions(vsoc, tmp_path):
     assert (tmp_path / "simd.bin").read_bytes() == b"hi.\x01."
 
 
+def test_a_translation_assembles_without_python(vsoc, tmp_path):
+    (tmp_path / "script.py").write_text(
+        "from vsoc import readout\n"
+        "SQUARES = [n * n for n in range(40)]\n"
+        "@readout.assign()\n"
+        "def send_squares():\n"
+        "    for n in range(40):\n"
+        "        readout.send(SQUARES[n] & 0x7FFF)\n"
+    )
+    printed = vsoc("translate", "script.py")
+    assert "for n in range(40):" in printed
+    vsoc("translate", "script.py", "-o", "script.asm")
+    assert (tmp_path / "script.asm").read_text() == printed
+    assert ".preset" in printed
+    lines = (line for line in printed.splitlines() if "<?python" not in line)
+    (tmp_path / "script.asm").write_text("\n".join(lines))
+    vsoc("asm", "script.asm", "-o", "out", "-f", "sym", "--no-python")
+    assert f"const _word_39 {39 * 39:#x}" in (tmp_path / "out" / "readout.sym").read_text()
+    assert "missing.py" in vsoc("translate", "missing.py", status=1)
+
+
 def test_timing_and_code_motion(vsoc, tmp_path):
     (tmp_path / "a.asm").write_text(
         '[:matrix] { .import "asip_matrix"\n .const delay, 0 }\n[:simd] .import "asip_simd"\n'

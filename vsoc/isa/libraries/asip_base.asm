@@ -5,6 +5,12 @@
   <?python
     from vsoc.isa.describe import describe
     _base_instructions = describe("base", cdfg, regmn, regtype)
+
+    # The translator's first values of data memory. The host finds them among the constants.
+    def _preset(at, *words):
+        lines = (f".const _word_{at + n}, {word}" for n, word in enumerate(words) if word)
+        cdfg.asm("\n".join(lines))
+    regmn(".preset", "int, int...", _preset)
   ?>
 }
 
