@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from helpers import run
 from random_assembler import EXAMPLES, rv32i
-from timed import frame_of, settings_in
+from timed import frame_of
 
-from vsoc import VSoC, adc, assemble, convert_and_asm, skeletons
+from vsoc import VSoC, adc, assemble, convert_and_asm, matrix, skeletons
 from vsoc.asm.library import to_bytes
 from vsoc.isa.program import new_assembler
 
@@ -138,23 +138,34 @@ def test_importing_a_library(benchmark, add_row, tmp_path, name):
     add_row(head, [name, f"{len(text().splitlines()):,}", *figures])
 
 
+@matrix.assign()
+def smooth(y):
+    for k, weight in enumerate((1, 2, 1)):
+        matrix.pulse(min(max(y + k - 1, 0), 1023), weight)
+
+
+@pytest.mark.parametrize("read", [None, smooth], ids=["plain", "smooth"])
 @pytest.mark.parametrize("size", [(1024, 1024), (32, 1024)], ids=str)
 @pytest.mark.parametrize("converter", [adc.single_slope, adc.sar], ids=lambda each: each.name)
-def test_code_motion(benchmark, add_row, converter, size):
-    chip = VSoC()
+def test_code_motion(benchmark, add_row, converter, size, read):
+    chip = VSoC(np.random.default_rng(1).integers(0, 64, (1024, 1024), np.uint8))
     skeleton = stock(converter, chip)
     skeleton.set("roi", (0, 0), size)
+    if read:
+        skeleton.reg_slot("READ", read)
     plain = convert_and_asm(skeleton)
     chip.program(plain)
-    (image, before), settings = frame_of(skeleton), settings_in(chip)
-    moved = benchmark.pedantic(plain.optimized, [chip.config, settings], rounds=3)
+    image, before = frame_of(skeleton)
+    moved = benchmark.pedantic(plain.optimized, [skeleton], rounds=3)
     chip.program(moved)
     same, after = frame_of(skeleton)
     assert np.array_equal(image, same)
+    assert image.min() < image.max()
     cycles = [before.cycles, after.cycles]
-    assert [each.timing(chip.config, settings).cycles.high for each in (plain, moved)] == cycles
+    assert [each.timing(skeleton).cycles for each in (plain, moved)] == [(n, n) for n in cycles]
     figures = [f"{each:,}" for each in (*cycles, cycles[0] - cycles[1])]
+    case = [converter.name, "three rows" if read else "none", "{}x{}".format(*size)]
     add_row(
-        ("ADC", "Region", "Cycles", "With code motion", "Saved", "Seconds to find it"),
-        [converter.name, "{}x{}".format(*size), *figures, f"{benchmark.stats.stats.median:.1f}"],
+        ("ADC", "READ", "Region", "Cycles", "With code motion", "Saved", "Seconds to find it"),
+        [*case, *figures, f"{benchmark.stats.stats.median:.1f}"],
     )

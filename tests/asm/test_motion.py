@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import programmed
 from random_frames import COLUMNS, Frame
-from timed import SMALL, frame_of, program, settings_in
+from timed import SMALL, frame_of, program
 
 from vsoc import VSoC, adc, convert_and_asm
 from vsoc.isa.disassemble import disassemble_word
@@ -24,7 +24,7 @@ def test_the_stock_skeleton_gets_faster(converter, photograph):
     skeleton = programmed(chip, converter)
     skeleton.set("roi", (5, 9), (48, 64))
     image, before = frame_of(skeleton)
-    moved = convert_and_asm(skeleton).optimized(chip.config, settings_in(chip))
+    moved = convert_and_asm(skeleton).optimized(skeleton)
     chip.program(moved)
     same, after = frame_of(skeleton)
     assert np.array_equal(image, photograph[9:73, 5:53])

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from helpers import programmed
 from random_frames import Frame
-from timed import SMALL, program, settings_in
+from timed import SMALL, program
 
-from vsoc import ChipConfig, Error, VSoC, adc, assemble, convert_and_asm
+from vsoc import ChipConfig, Error, Parameter, VSoC, adc, assemble, convert_and_asm, iasm, simd
 from vsoc.isa.table import table
 from vsoc.isa.timing import explorer, ranges, traces
 
@@ -35,8 +35,8 @@ def test_the_stock_skeleton(converter, size, changes, bottleneck):
     chip = VSoC(config=ChipConfig(**changes))
     skeleton = programmed(chip, converter)
     skeleton.set("roi", (0, 0), size)
+    timing = convert_and_asm(skeleton).timing(skeleton)
     skeleton.acquire_img()
-    timing = convert_and_asm(skeleton).timing(chip.config, settings_in(chip))
     assert timing.cycles == (chip.stats.cycles, chip.stats.cycles)
     assert timing.stalls == chip.stats.stalls
     assert timing.bottleneck == bottleneck
@@ -47,17 +47,48 @@ def test_the_stock_skeleton(converter, size, changes, bottleneck):
 def test_without_its_settings_a_skeleton_still_has_a_pace(converter, name):
     chip = VSoC()
     skeleton = programmed(chip, converter)
-    skeleton.acquire_img()
-    known, unknown = (
-        convert_and_asm(skeleton).timing(chip.config, settings)
-        for settings in (settings_in(chip), {})
-    )
+    known, unknown = map(convert_and_asm(skeleton).timing, (skeleton, chip.config))
     assert (unknown.bottleneck, unknown.stalls, unknown.cycles.high) == (name, None, None)
     assert 0 < unknown.cycles.low < known.cycles.low
     bounds = {(each.asip, each.start, each.end): each.cycles for each in unknown.stretches}
     for each in known.stretches:
         low, high = bounds[each.asip, each.start, each.end]
         assert low <= each.cycles.low <= each.cycles.high <= high
+
+
+def test_what_the_host_has_written_counts():
+    turns, delays = Parameter(2), simd.array(3)
+
+    @simd.assign()
+    def idle():
+        for _ in range(turns):
+            for n in range(3):
+                for _ in range(delays[n]):
+                    iasm("nop")
+
+    chip, built = VSoC(config=SMALL), convert_and_asm([idle], config=SMALL)
+    chip.program(built)
+    seen = set()
+    for place, value in (turns, 2), (delays, [5, 0, 70]), (turns, 9):
+        chip.write(place, value)
+        before, timing = chip.stats.cycles, built.timing(chip)
+        chip.run()
+        assert timing.cycles == (chip.stats.cycles - before,) * 2
+        seen.add(timing.cycles)
+    assert len(seen) == 3
+    with pytest.raises(Error, match=r"chip\.write"):
+        built.timing(chip, {turns: 3})
+
+
+def test_a_skeleton_must_be_the_programs_own():
+    skeleton = programmed(VSoC(config=SMALL), adc.sar)
+    built = convert_and_asm(skeleton)
+    skeleton.reg_slot("ADC", adc.single_slope)
+    for other in built, program(simd="nop"):
+        with pytest.raises(Error, match="not the program for this skeleton"):
+            other.timing(skeleton)
+    with pytest.raises(Error, match="a skeleton, a VSoC or a ChipConfig, not the class"):
+        built.optimized(ChipConfig)
 
 
 def check_exact(seed):

@@ -18,7 +18,6 @@ from vsoc.support.diagnostics import Diagnostic
 from vsoc.support.files import PathLike
 
 if TYPE_CHECKING:
-    from vsoc.isa.timing.model import Machine
     from vsoc.isa.timing.report import Timing
 
 _LIBRARIES = Path(__file__).with_name("libraries")
@@ -46,25 +45,28 @@ class Program:
         warnings = [each.render("warning") for each in unreachable_code(self._images)]
         return *warnings, *(each.render("note") for each in self._motion)
 
-    def timing(self, config: Machine, settings: Mapping[str, int] | None = None) -> Timing:
-        """The cycles of a run on a chip with this ChipConfig, worked out without running it.
+    def timing(self, on: object, /, settings: Mapping[str, int] | None = None) -> Timing:
+        """The cycles of the next run, worked out without running it.
 
-        `settings` gives words of data memory, each by its address or a constant for that, as "rows"
-        or "rows:simd". Raises vsoc.Error if the program must fault or to deadlock.
+        `on` is a skeleton, whose options count; a VSoC, with what `write` has set; or a ChipConfig.
+        `settings` gives more words of data memory, each by its address or a constant for that, as
+        "rows" or "rows:simd". Raises vsoc.Error if the program must fault or deadlock.
         """
-        from vsoc.isa.timing.report import analyse, job_of
+        from vsoc.isa.timing.conditions import job_of
+        from vsoc.isa.timing.report import analyse
 
-        return analyse(job_of(self._images, config, settings or {}))
+        return analyse(job_of(self._images, self._made_for, on, settings))
 
-    def optimized(self, config: Machine, settings: Mapping[str, int] | None = None) -> Program:
+    def optimized(self, on: object, /, settings: Mapping[str, int] | None = None) -> Program:
         """The program with instructions moved across waits, where that shortens a run.
 
-        It sends the same words with any settings; the given ones decide which moves pay.
+        It sends the same words with any settings. The arguments, which are those of `timing`,
+        decide which moves pay.
         """
+        from vsoc.isa.timing.conditions import job_of
         from vsoc.isa.timing.motion import move_code
-        from vsoc.isa.timing.report import job_of
 
-        moved = move_code(job_of(self._images, config, settings or {}))
+        moved = move_code(job_of(self._images, self._made_for, on, settings))
         return replace(self, _images=self._images | moved.images, _motion=moved.notes)
 
     def _entries(self) -> dict[str, int]:

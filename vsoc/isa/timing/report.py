@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 import math
-import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import NamedTuple
 
-from vsoc.asm.image import ENTRY, Image
 from vsoc.isa.disassemble import disassemble_word
-from vsoc.isa.table import ALIASES, ASIPS
+from vsoc.isa.table import ASIPS
 from vsoc.isa.timing.explorer import Lost
-from vsoc.isa.timing.model import Code, Event, Machine, dividers, own_cycles
-from vsoc.isa.timing.ranges import Range, exactly
+from vsoc.isa.timing.model import Event, dividers, own_cycles
 from vsoc.isa.timing.schedule import PARDOUT, Schedule, schedule
 from vsoc.isa.timing.traces import START, Job, Traces, shortest_run, survey, trace
-from vsoc.support.diagnostics import Diagnostic, Error, did_you_mean
+from vsoc.support.diagnostics import Diagnostic, Error
 
 
 class Bounds(NamedTuple):
@@ -67,42 +64,6 @@ class Timing:
 
     def __str__(self) -> str:
         return "\n".join(self._lines)
-
-
-def job_of(images: Mapping[str, Image], machine: Machine, settings: Mapping[str, int]) -> Job:
-    if not hasattr(machine, "pardout_divider"):
-        raise Error(f"config must be a ChipConfig, not {type(machine).__name__}")
-    codes = {ASIPS.index(asip): Code(asip, image) for asip, image in images.items()}
-    entries = {
-        i: code.image.symbols[ENTRY] for i, code in codes.items() if ENTRY in code.image.symbols
-    }
-    if not entries:
-        raise Error("the program has no entry", hint="an ASIP starts at its section [main:...]")
-    memories: dict[int, dict[int, Range]] = {asip: {} for asip in codes}
-    for name, value in settings.items():
-        if not isinstance(value, numbers.Integral) or not -(1 << 15) <= int(value) < 1 << 16:
-            raise Error(f"the setting '{name}' must be a 16-bit integer, not {value!r}")
-        for asip, address in _addresses_of(str(name), images).items():
-            memories[ASIPS.index(asip)][address] = exactly(int(value))
-    return Job(dict(sorted(codes.items())), entries, memories, machine)
-
-
-def _addresses_of(setting: str, images: Mapping[str, Image]) -> dict[str, int]:
-    """A constant or an address, in each ASIP that has it, or with `:asip` in that one."""
-    name, _, only = setting.partition(":")
-    constants = {
-        asip: dict(image.symbols.items() - set(image.labels))
-        for asip, image in images.items()
-        if ALIASES.get(only, only) in ("", asip)
-    }
-    if constants and name.isascii() and name.isdigit():
-        return dict.fromkeys(constants, int(name))
-    found = {asip: known[name] for asip, known in constants.items() if name in known}
-    if not found:
-        names = sorted({each for known in constants.values() for each in known})
-        hint = did_you_mean(name, names) or f"its constants are: {', '.join(names[:20]) or 'none'}"
-        raise Error(f"the program has no setting '{setting}'", hint=hint)
-    return found
 
 
 def analyse(job: Job) -> Timing:

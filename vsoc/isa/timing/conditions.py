@@ -1,0 +1,93 @@
+"""What a run starts from: the chip's sizes and clocks, and the known words of data memory."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from vsoc.asm.image import ENTRY, Image
+from vsoc.isa.table import ALIASES, ASIPS
+from vsoc.isa.timing.model import Code
+from vsoc.isa.timing.ranges import Range, exactly
+from vsoc.isa.timing.traces import Job
+from vsoc.support.diagnostics import Error, did_you_mean
+
+
+def job_of(images: Mapping[str, Image], manifest: Any, on: Any, settings: object) -> Job:
+    """`on` is a ChipConfig, a VSoC or a skeleton, and `manifest` is a translated program's.
+
+    Those classes are built on this package, so they are known here only by their attributes.
+    """
+    chip = getattr(on, "_chip", on)
+    machine = getattr(chip, "config", chip)
+    if isinstance(on, type) or not hasattr(machine, "pardout_divider"):
+        given = f"the class {on.__name__}" if isinstance(on, type) else type(on).__name__
+        raise Error(f"timing needs a skeleton, a VSoC or a ChipConfig, not {given}")
+    if on is not chip and getattr(manifest, "skeleton", None) != on._identity():
+        raise Error(
+            "this is not the program for this skeleton and its present slots",
+            hint="call convert_and_asm(skeleton) after the last reg_slot()",
+        )
+    if not isinstance(settings, Mapping | None):
+        raise Error(f"settings must map names to integers, not be a {type(settings).__name__}")
+    codes = {ASIPS.index(asip): Code(asip, image) for asip, image in images.items()}
+    entries = {
+        i: code.image.symbols[ENTRY] for i, code in codes.items() if ENTRY in code.image.symbols
+    }
+    if not entries:
+        raise Error("the program has no entry", hint="an ASIP starts at its section [main:...]")
+    words = []
+    if manifest and chip is not machine:
+        words += _hosts_words(manifest, chip, on._settings if on is not chip else {})
+    words += _given_words(images, settings or {})
+    memories: dict[int, dict[int, Range]] = {asip: {} for asip in codes}
+    for asip, address, word in words:
+        memories[ASIPS.index(asip)][address] = exactly(word)
+    return Job(dict(sorted(codes.items())), entries, memories, machine)
+
+
+def _hosts_words(
+    manifest: Any, chip: Any, options: Mapping[Any, int]
+) -> Iterator[tuple[str, int, int]]:
+    """What the host would put into data memory for the next run."""
+    for asip, layout in manifest.translation.memory.items():
+        for storage, first in layout.items():
+            if storage in options:
+                words = [options[storage]]
+            else:
+                words = chip._contents.words_at_start(storage)
+            yield from ((asip, address, word) for address, word in enumerate(words, first))
+
+
+def _given_words(
+    images: Mapping[str, Image], settings: Mapping[Any, Any]
+) -> Iterator[tuple[str, int, int]]:
+    for name, value in settings.items():
+        if not isinstance(name, str | numbers.Integral):
+            raise Error(
+                f"a setting goes by a name or an address, not by a {type(name).__name__}",
+                hint="call chip.write(parameter, value), and pass the chip or its skeleton",
+            )
+        if not isinstance(value, numbers.Integral) or not -(1 << 15) <= int(value) < 1 << 16:
+            raise Error(f"the setting '{name}' must be a 16-bit integer, not {value!r}")
+        for asip, address in _addresses_of(str(name), images).items():
+            yield asip, address, int(value)
+
+
+def _addresses_of(setting: str, images: Mapping[str, Image]) -> dict[str, int]:
+    """A constant or an address, in each ASIP that has it, or with `:asip` in that one."""
+    name, _, only = setting.partition(":")
+    constants = {
+        asip: dict(image.symbols.items() - set(image.labels))
+        for asip, image in images.items()
+        if ALIASES.get(only, only) in ("", asip)
+    }
+    if constants and name.isascii() and name.isdigit():
+        return dict.fromkeys(constants, int(name))
+    found = {asip: known[name] for asip, known in constants.items() if name in known}
+    if not found:
+        names = sorted({each for known in constants.values() for each in known})
+        hint = did_you_mean(name, names) or f"its constants are: {', '.join(names[:20]) or 'none'}"
+        raise Error(f"the program has no setting '{setting}'", hint=hint)
+    return found
