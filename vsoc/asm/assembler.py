@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
+from types import CodeType
 from typing import Any, NoReturn
 
 from vsoc.asm import syntax
@@ -311,17 +312,28 @@ class Assembler:
         if not self.options.python and not (source and source.is_shipped):
             self.loader.is_complete = False
             raise AssemblyError("this is a Python segment, and Python is turned off", segment.span)
-        first, newline, rest = segment.code.partition("\n")
-        # Blank lines in front make Python count lines as the assembler file does.
-        code = "\n" * (line - 1) + first.strip() + newline + textwrap.dedent(rest)
         try:
-            compiled = compile(code, file, "exec", dont_inherit=True)
+            compiled = _compile_segment(segment.code, file, line)
         except SyntaxError as error:
             span = self.errors.python_span(file, error.lineno or line)
             raise AssemblyError(f"SyntaxError: {error.msg}", span) from None
         namespace = self.cursor.evaluator.namespace
         namespace.revision += 1
         exec(compiled, namespace.python)
+
+
+def _compile_segment(code: str, file: str, line: int) -> CodeType:
+    """Its lines may be indented as a whole, or under a first line that opens a suite."""
+    first, newline, rest = code.partition("\n")
+    first, failures = first.strip(), []
+    for head, body in (first, textwrap.dedent(rest)), (first or "if True:", rest):
+        # Blank lines in front make Python count lines as the assembler file does.
+        text = "\n" * (line - 1) + head + newline + body
+        try:
+            return compile(text, file, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            failures.append(error)
+    raise max(failures, key=lambda each: (each.lineno or 0, type(each) is SyntaxError))
 
 
 @contextmanager

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from vsoc.asm.graph import Field, Misfit
+from vsoc.asm.graph import Field, Misfit, Node
 from vsoc.asm.pools import Namespace
 from vsoc.asm.syntax import AssemblyError
 from vsoc.asm.values import Deferred, Number, as_integer
-from vsoc.support.diagnostics import Span
+from vsoc.support.diagnostics import Diagnostic, Span
 
 if TYPE_CHECKING:
     from vsoc.asm.assembler import Assembler
@@ -23,14 +24,32 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
         vars(namespace).update(settings)
         namespace.revision += 1
 
+    def refuse_after(directive: str, is_affected: Callable[[Node], bool]) -> None:
+        """A namespace has one setting, and what has been encoded cannot follow a change."""
+        for node in (node for graph in namespace.graphs for node in graph.nodes):
+            if is_affected(node):
+                note = Diagnostic("it is too late for this", node.source)
+                raise AssemblyError(f"{directive} must come before code and data", notes=[note])
+
+    def has_words(node: Node) -> bool:
+        return bool(node.sem.bits or node.table or (node.placement and node.placement.fill))
+
+    def has_order(node: Node) -> bool:
+        is_cut_up = bool(node.table) and node.name in (".data", ".incbin")
+        return is_cut_up or node.sem.bits > namespace.word_bits
+
     def set_word_size(bits: int) -> None:
         if not 1 <= bits <= 1024:
             raise AssemblyError(f"a word cannot have {bits} bits")
+        if bits != namespace.word_bits:
+            refuse_after(".wordsize", has_words)
         change(word_bits=bits)
 
     def set_endian(order: str) -> None:
         if order not in ("little", "big"):
             raise AssemblyError(f"the order is little or big, not '{order}'")
+        if order != namespace.endian:
+            refuse_after(".endian", has_order)
         change(endian=order)
 
     def set_capacity(words: int) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from functools import lru_cache, partial
 from types import CodeType
 from typing import Any, NamedTuple
@@ -30,6 +30,8 @@ class _Compiled(NamedTuple):
     names: tuple[str, ...]
     """Those that it reads without binding them itself."""
     kind: type[ast.expr]
+    numbers: Container[str]
+    """The names that stand where a function cannot."""
 
 
 class Evaluator:
@@ -67,13 +69,21 @@ class Evaluator:
         self.asked.add(name)
         return self.setting(name) is not None
 
+    def pinned(self, parameter: Parameter) -> Parameter:
+        """A macro's operand whose `here` is the present address, wherever it is evaluated."""
+        operand, scope = parameter.operand, parameter.scope
+        if isinstance(operand, Operand) and "here" in operand.text and not scope.find("here"):
+            here = self._meaning("here", operand, scope, is_number=True)
+            return parameter._replace(scope=Scope({"here": Parameter(None, scope, here)}, scope))
+        return parameter
+
     def evaluate(self, operand: Operand, scope: Scope) -> Any:
         """An operand's value; a Deferred if it names labels."""
         text = operand.text
         if number := _NUMBER.fullmatch(text):
             return int(text, 10 if number[1] else 16)
         if text.isidentifier():
-            return self._meaning(text, operand, scope)
+            return self._meaning(text, operand, scope, is_number=True)
         if self.namespace.radixes:
             text = _without_prefixes(text, tuple(self.namespace.radixes.items()))
             if text.isascii() and text.isdigit() and len(text) < 100:
@@ -85,10 +95,13 @@ class Evaluator:
             raise AssemblyError(problem, operand.span) from None
         if not self._python:
             arithmetic.check(_parse(text).body, operand.span)
-        names = {name: self._meaning(name, operand, scope) for name in compiled.names}
+        names = {
+            name: self._meaning(name, operand, scope, is_number=name in compiled.numbers)
+            for name in compiled.names
+        }
         if compiled.kind is ast.Name:
             return names[compiled.names[0]]
-        is_table = compiled.kind in (ast.List, ast.ListComp, ast.Tuple)
+        is_table = compiled.kind in (ast.List, ast.ListComp, ast.GeneratorExp, ast.Tuple)
         if is_table or not any(isinstance(meaning, Deferred) for meaning in names.values()):
             return self.run(text, names, operand.span)
         return Formula(text, names, operand.span, self.run)
@@ -118,7 +131,7 @@ class Evaluator:
         for late in self.open_names:
             late.inner = tuple(by_name[late.name][:2])
 
-    def _meaning(self, name: str, operand: Operand, scope: Scope) -> Any:
+    def _meaning(self, name: str, operand: Operand, scope: Scope, *, is_number: bool) -> Any:
         found = scope.find(name)
         if isinstance(found, Position):
             return Address(found, operand.span)
@@ -130,8 +143,8 @@ class Evaluator:
             self.asked.add(name)
             return self.defines[name]
         known = self.namespace.python.get(name, _MISSING) if self._python else _MISSING
-        # By itself, a name such as `exit` is a label rather than a built-in function.
-        if known is _MISSING and not (name == operand.text and callable(self._built_ins.get(name))):
+        # In `exit` or `len + 1`, a name is one that is still to come, and no built-in function.
+        if known is _MISSING and not (is_number and callable(self._built_ins.get(name))):
             known = self._built_ins.get(name, _MISSING)
         if known is not _MISSING:
             return known
@@ -139,6 +152,9 @@ class Evaluator:
             return self._here()
         label, _, namespace = name.partition(_JOINT)
         if _JOINT not in operand.text and namespace:
+            other = None if namespace in self.own_names else self._find_namespace(namespace)
+            if other and other is not self.namespace and label in other.constants:
+                return other.constants[label]
             return self.late(label, namespace, operand.span)
         late = self.late(name, None, operand.span, scope)
         if not scope.in_macro:
@@ -178,11 +194,14 @@ class Evaluator:
 def _compile(text: str) -> _Compiled:
     if _OPERATORS_ONLY.fullmatch(text):  # most are, and Python then lists the names itself
         code = compile(text, "<operand>", "eval")
-        return _Compiled(code, code.co_names, ast.BinOp)
+        return _Compiled(code, code.co_names, ast.BinOp, code.co_names)
     tree = _parse(text)
     read: dict[str, None] = {}
-    bound = set()
+    bound, operands, has_calls = set(), set(), False
     for node in ast.walk(tree):
+        has_calls |= isinstance(node, ast.Call | ast.Attribute)
+        if isinstance(node, ast.BinOp | ast.UnaryOp):
+            operands |= {getattr(part, "id", "") for part in ast.iter_child_nodes(node)}
         if isinstance(node, ast.Name):
             read[node.id] = None
             if isinstance(node.ctx, ast.Store):
@@ -192,7 +211,8 @@ def _compile(text: str) -> _Compiled:
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Constant | ast.BinOp):
             raise SyntaxError  # 4(sp), about which Python would only warn
     free = tuple(name for name in read if name not in bound)
-    return _Compiled(compile(tree, "<operand>", "eval"), free, type(tree.body))
+    code = compile(tree, "<operand>", "eval")
+    return _Compiled(code, free, type(tree.body), operands if has_calls else free)
 
 
 @lru_cache(maxsize=4096)

@@ -176,7 +176,7 @@ class Node:
 
     def references(self) -> list[Deferred]:
         numbers = [field.value for field in self.sem.late] + self.targets + self.calls
-        return [each for each in dict.fromkeys(numbers) if isinstance(each, Deferred)]
+        return [*{each: None for each in numbers if isinstance(each, Deferred)}]
 
     def moved(self, moves: Moves) -> Node:
         node = copy.copy(self)

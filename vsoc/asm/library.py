@@ -4,7 +4,7 @@ The file is a line with the format's version and a checksum, and then JSON. It h
 each source, and for each section either nothing more, or its graph. Sections of the first kind
 fill the T- and F-pools, and are run again on import. The others are not even parsed, and a graph is
 decoded only if the program uses it. Where a graph does not hold for the importer (another word
-size, another `-D`), its text is assembled, so an import always gives what the source would.
+size, `-D` or overload), its text is assembled, so an import always gives what the source would.
 """
 
 from __future__ import annotations
@@ -65,11 +65,14 @@ def unpack(document: Document, file: Source, find_shipped: Callable[[str], Sourc
     try:
         sources = []
         verdicts: dict[Evaluator, bool] = {}
+        digests: set[str] = set()
         for entry in document["sources"]:
             name = file.name if file.is_shipped else f"{file.name}({entry['name']})"
             source = Source(name, entry["text"] + "", base64.b64decode(entry["bytes"]))
             source.is_shipped = file.is_shipped
-            source.library = Contents(file.name, source, document, entry["sections"], verdicts)
+            records = entry["sections"]
+            source.library = Contents(file.name, source, document, records, verdicts, digests)
+            digests.add(source.digest)
             sources.append(source)
         for source, entry in zip(sources, document["sources"], strict=True):
             for link, to in entry["links"].items():
@@ -103,6 +106,8 @@ class Contents:
     records: list[Any] | None
     verdicts: dict[Evaluator, bool]
     """Whether the graphs hold in a namespace, as found before the library defined anything."""
+    digests: set[str]
+    """Those of all the library's sources."""
 
     def sections(self, evaluator: Evaluator, options: Options) -> list[Stored] | None:
         """None if the source must be read afresh."""
@@ -112,7 +117,8 @@ class Contents:
                 evaluator.defines = document["defines"] | evaluator.defines
                 evaluator.asked.update(document["asked"])
                 self.verdicts[evaluator] = document["target"] in (None, options.target) and all(
-                    evaluator.setting(name) == value for name, value in document["asked"].items()
+                    not isinstance(now := evaluator.setting(name), Deferred) and now == value
+                    for name, value in document["asked"].items()
                 )
             if self.records is None or not self.verdicts[evaluator]:
                 return None
@@ -152,6 +158,8 @@ class Stored(NamedTuple):
         """Give a graph the stored nodes, unless they do not hold here."""
         text = self.graph
         if text is None or self.encoding != _encoding(evaluator.namespace):
+            return False
+        if evaluator.namespace.is_amended(self.contents.digests):
             return False
         decoder = Decoder(graph, evaluator, self.contents.source)
 

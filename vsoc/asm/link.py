@@ -190,8 +190,6 @@ class _Linker:
             return (node.placement.fill,) * size if node.placement.kind == "align" else ()
         sem, word_bits = node.sem, namespace.word_bits
         if node.table:
-            if max(node.table) >> word_bits:
-                self._fail(Diagnostic("this came before .wordsize made words smaller", node.span))
             return node.table
         code = self._code(node) if sem.late else sem.code
         if sem.bits == word_bits and not sem.cuts:

@@ -168,10 +168,14 @@ class Loader:
         assembler = self._assembler
         self._unfinished.add(graph)
         before = self._recorder and self._recorder.state()
-        if isinstance(section, Section):
-            assembler.fill(namespace, graph, section.item)
-        elif not section.attach(graph, assembler.evaluators[namespace]):
-            assembler.fill(namespace, graph, section.parse())
+        author, namespace.author = namespace.author, "" if source.is_shipped else source.digest
+        try:
+            if isinstance(section, Section):
+                assembler.fill(namespace, graph, section.item)
+            elif not section.attach(graph, assembler.evaluators[namespace]):
+                assembler.fill(namespace, graph, section.parse())
+        finally:
+            namespace.author = author
         if self._recorder:
             self._recorder.record(source, section.span, graph, before)
         self._unfinished.remove(graph)

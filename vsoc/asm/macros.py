@@ -91,7 +91,8 @@ def register_macro_directives(assembler: Assembler, namespace: Namespace) -> Non
         mnemonic, names, types = _signature(head, home)
 
         def expand(*parameters: Parameter) -> None:
-            scope = Scope(dict(zip(names, parameters, strict=True)), home, in_macro=True)
+            pinned = map(assembler.evaluators[namespace].pinned, parameters)
+            scope = Scope(dict(zip(names, pinned, strict=True)), home, in_macro=True)
             assembler.embed(Block(body.items, body.span, scope))
 
         namespace.register(mnemonic, types, expand, is_macro=True)

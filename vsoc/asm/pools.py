@@ -81,6 +81,22 @@ class Namespace:
     """Whether it has imported one of our libraries."""
     revision: int = 0
     """Counts what has changed other than its graphs."""
+    author: str = ""
+    """The digest of the source that is being read; empty for vsoc's own definitions."""
+    _authors: dict[tuple[str, str], set[str]] = field(default_factory=dict)
+    _coauthors: set[frozenset[str]] = field(default_factory=set)
+
+    def is_amended(self, digests: set[str]) -> bool:
+        """Whether another source has a part in a type or an operation of these, or of ours."""
+        own = digests | {""}
+        return any(group & own and group - own for group in self._coauthors)
+
+    def _sign(self, pool: str, name: str) -> None:
+        self.revision += 1
+        authors = self._authors.setdefault((pool, name), {self.author})
+        if self.author not in authors:
+            authors.add(self.author)
+            self._coauthors.add(frozenset(authors))
 
     def folded(self, word: str) -> str:
         return word.lower() if self.ignores_case else word
@@ -119,12 +135,12 @@ class Namespace:
         overloads[:] = [*(old for old in overloads if old.shape() != new.shape()), new]
         if len(overloads) > 1:
             overloads.sort(key=lambda each: self._generality(each.patterns))
-        self.revision += 1
+        self._sign("F", self.folded(mnemonic))
 
     def _type(self, name: str) -> Type:
         if name in _RESERVED:
             raise AssemblyError(f"the type '{name}' is built in")
-        self.revision += 1
+        self._sign("T", name)
         return self.types.setdefault(name, Type())
 
     def _patterns(self, text: str) -> tuple[Pattern, ...]:

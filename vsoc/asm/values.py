@@ -95,7 +95,13 @@ class Deferred:
             hint="encode it with sem.field, test it with sem.check, or pass it to cdfg.asm by name",
         )
 
-    __lt__ = __le__ = __gt__ = __ge__ = __format__ = _not_yet
+    __lt__ = __le__ = __gt__ = __ge__ = __bool__ = __format__ = _not_yet
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        if other is not self and isinstance(other, int | Deferred):
+            self._not_yet()
+        return other is self
 
 
 Number = int | Deferred
