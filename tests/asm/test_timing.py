@@ -78,6 +78,8 @@ def test_what_the_host_has_written_counts():
     assert len(seen) == 3
     with pytest.raises(Error, match=r"chip\.write"):
         built.timing(chip, {turns: 3})
+    with pytest.raises(Error, match="so no address 99999"):
+        built.timing(chip, {"99999": 3})
 
 
 def test_a_skeleton_must_be_the_programs_own():

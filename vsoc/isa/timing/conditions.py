@@ -37,12 +37,16 @@ def job_of(images: Mapping[str, Image], manifest: Any, on: Any, settings: object
     }
     if not entries:
         raise Error("the program has no entry", hint="an ASIP starts at its section [main:...]")
-    words = []
+    words: list[tuple[str, int, int]] = []
     if manifest and chip is not machine:
         words += _hosts_words(manifest, chip, on._settings if on is not chip else {})
     words += _given_words(images, settings or {})
     memories: dict[int, dict[int, Range]] = {asip: {} for asip in codes}
     for asip, address, word in words:
+        if not 0 <= address < machine.data_words:
+            raise Error(
+                f"the data memory of {asip} has {machine.data_words} words, so no address {address}"
+            )
         memories[ASIPS.index(asip)][address] = exactly(word)
     return Job(dict(sorted(codes.items())), entries, memories, machine)
 

@@ -252,9 +252,7 @@ class Explorer:
                 low, high = unsigned(BINARY["add"](exactly(operand), offset))
                 if mnemonic.startswith("load"):
                     return [path.memory.get(low, ANY) if low == high else ANY]
-                path.memory = {at: old for at, old in path.memory.items() if not low <= at <= high}
-                if low == high and items[0] != ANY:
-                    path.memory[low] = items[0]
+                path.store(low, high, items[0])
                 return []
         raise Lost(Diagnostic(f"the effect of {mnemonic} is unknown", self.code.span(path.pc)))
 

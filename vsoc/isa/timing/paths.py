@@ -44,6 +44,16 @@ class Path:
         self.low += low
         self.high += high
 
+    def store(self, first: int, last: int, value: Range) -> None:
+        """Write to one of the addresses from `first` to `last`."""
+        memory = self.memory
+        if first != last:
+            self.memory = {at: old for at, old in memory.items() if not first <= at <= last}
+        elif memory.get(first, ANY) != value:
+            self.memory = memory | {first: value}
+            if value == ANY:
+                del self.memory[first]
+
     def place(self) -> tuple[int, ...]:
         """Paths at one place can be joined. Places sort in the order in which code runs."""
         outer = (part for frame in self.frames for part in (frame.resume - 1, frame.turn[0], 0))
