@@ -125,7 +125,7 @@
         if isinstance(value, int) and upper(value) == 0:
             return addi(rd, ZERO, lower(value))
         lui(rd, upper(value))
-        if lower(value) != 0:
+        if not isinstance(value, int) or lower(value) != 0:
             addi(rd, rd, lower(value))
 
     def relative(rd, target):

@@ -1,6 +1,7 @@
 """A name or a setting means the same wherever it is used, or the statement is refused."""
 
 import pytest
+from random_assembler import EXAMPLES
 
 from vsoc import Error
 from vsoc.asm.library import to_bytes
@@ -109,3 +110,35 @@ def test_a_library_sees_the_importers_overloads(tmp_path, suffix, change, expect
     (tmp_path / "lib.vlib").write_bytes(to_bytes(exported))
     before = f'[:a] {{ .import "cpu"\n{change}\n.import "lib.{suffix}" }}'
     assert words(".word routine + 2", before, search=[tmp_path]) == expected
+
+
+def test_what_follows_from_a_refused_segment_is_not_reported():
+    body = "<?python regtype('reg', ['a']) ?>\n.macro inc r:reg { .word r }\ninc a\n.word 256"
+    with pytest.raises(Error) as caught:
+        words(body, python=False)
+    assert [each.span.line for each in caught.value.diagnostics] == [3, 6]
+
+
+def test_a_library_that_is_not_even_text_is_reported_at_its_import(tmp_path):
+    content = to_bytes(new_assembler().loader.export("[f:x] .word 1", "lib.asm"))
+    (tmp_path / "lib.vlib").write_bytes(content[:-20] + b"\xff" + content[-19:])
+    with pytest.raises(Error, match=r"a\.asm:3:1: error: the library .* is damaged"):
+        words('.import "lib"', search=[tmp_path])
+
+
+@pytest.mark.parametrize("later", [".const bits, 3", "{ [bits] }"])
+def test_a_python_global_does_not_stand_in_for_a_later_name(later):
+    segment = "[:a] <?python for bits in 8, 16: pass ?>"
+    with pytest.raises(Error, match=r"(?s)a\.asm:4:.*'bits' has had another meaning.*a\.asm:3:7"):
+        words(f".word bits\n{later}", segment)
+    assert words(".word bits\n.const bits, bits\n.word bits", segment) == [16, 16]
+    assert words("[bits] .word bits", f"{segment}\n[other:a] .word bits") == [0, 16]
+
+
+@pytest.mark.parametrize("address", [0x7FC, 0x1000, 0x12345FFC])
+def test_rv32i_loads_a_label_as_it_does_a_number(address):
+    cpu, there = '[:a] .import "rv32i"', f"[:b] .org {address}\n[there:b] .word 0"
+    late = words("li a0, there:b", f"{cpu}\n{there}", search=[EXAMPLES])
+    long_form = f"lui a0, %hi({address})\naddi a0, a0, %lo({address})"
+    expected = long_form if address >= 2048 else f"addi a0, zero, {address}"
+    assert late == words(expected, cpu, search=[EXAMPLES])

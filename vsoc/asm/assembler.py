@@ -22,8 +22,8 @@ from vsoc.asm.image import Image
 from vsoc.asm.link import link, unknown_labels
 from vsoc.asm.loader import Loader
 from vsoc.asm.macros import register_macro_directives
-from vsoc.asm.operands import Call, UnknownOperation, resolve
-from vsoc.asm.pools import Namespace, Parameter, Scope
+from vsoc.asm.operands import Call, resolve
+from vsoc.asm.pools import Namespace, Parameter, Scope, Undefined
 from vsoc.asm.syntax import AssemblyError, Block, Label, Operand, PythonSegment, Statement
 from vsoc.asm.values import Address, Deferred, Position
 from vsoc.support.diagnostics import Diagnostic, Span
@@ -226,11 +226,15 @@ class Assembler:
         self.cursor = Cursor(evaluator, graph, Scope(namespace.labels), item.span)
         trying, self._trying = self._trying, 0
         open_names, evaluator.open_names = evaluator.open_names, []
+        open_globals, evaluator.open_globals = evaluator.open_globals, set()
         try:
             self.run(item)
             evaluator.close_section(graph.labels)
+        except AssemblyError as error:
+            self.errors.add_exception(error, item.span)
         finally:
             self.cursor, self._trying, evaluator.open_names = outer, trying, open_names
+            evaluator.open_globals = open_globals
 
     def run(self, item: syntax.Item) -> None:
         """Note what goes wrong with one item, so that the next can still be read."""
@@ -252,7 +256,7 @@ class Assembler:
         except (Exception, SystemExit) as error:
             if self._trying and isinstance(error, Misfit):
                 raise
-            if isinstance(error, UnknownOperation) and not self.loader.is_complete:
+            if isinstance(error, Undefined) and not self.loader.is_complete:
                 return  # most likely it is in the file that could not be read
             in_python = isinstance(item, PythonSegment)
             self.errors.add_exception(error, item.span, site=site, in_python=in_python)

@@ -88,6 +88,7 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
         if name in evaluator.defines:
             hint = "write .default for a constant that -D may set"
             raise AssemblyError(f"'{name}' is already defined with -D", hint=hint)
+        evaluator.check_unread(name, value)
         namespace.constants[name] = value
         if isinstance(value, Deferred) and not assembler.cursor.graph.from_library:
             namespace.own_constants.append(value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import lru_cache, partial
 from types import CodeType
 from typing import Any, NamedTuple
@@ -54,6 +54,9 @@ class Evaluator:
         """What the libraries in it call their namespaces."""
         self.open_names: list[Late] = []
         """Those of the current section that may yet prove to be labels in its other blocks."""
+        self.open_globals: set[str] = set()
+        """The integers of the Python segments that the current section has read."""
+        self._globals_read: dict[str, tuple[int, Span]] = {}
         self._find_namespace = find_namespace
         self._here = here
         self.defines = dict(defines)
@@ -124,12 +127,23 @@ class Evaluator:
     ) -> Late:
         return Late(name, namespace, span, partial(self._find, scope))
 
-    def close_section(self, labels: Iterable[Position]) -> None:
+    def check_unread(self, name: str, value: Number | None, span: Span | None = None) -> None:
+        """A library's loop variable must not silently stand in for a name that comes later."""
+        old, use = self._globals_read.get(name, (None, None))
+        if use and not (isinstance(value, int) and value == old):
+            note = Diagnostic(f"here it was a global of the Python segments, {old}", use)
+            hint = "define it before its first use, or give it another name"
+            raise AssemblyError(f"'{name}' has had another meaning", span, hint=hint, notes=[note])
+
+    def close_section(self, labels: list[Position]) -> None:
         by_name: dict[str, list[Position]] = {late.name: [] for late in self.open_names}
         for label in labels if by_name else ():
             by_name.get(label.name, []).append(label)
         for late in self.open_names:
             late.inner = tuple(by_name[late.name][:2])
+        for label in labels if self.open_globals else ():
+            if label.name in self.open_globals:
+                self.check_unread(label.name, None, label.span)
 
     def _meaning(self, name: str, operand: Operand, scope: Scope, *, is_number: bool) -> Any:
         found = scope.find(name)
@@ -143,6 +157,9 @@ class Evaluator:
             self.asked.add(name)
             return self.defines[name]
         known = self.namespace.python.get(name, _MISSING) if self._python else _MISSING
+        if isinstance(known, int) and not scope.in_macro:
+            self._globals_read[name] = known, operand.span
+            self.open_globals.add(name)
         # In `exit` or `len + 1`, a name is one that is still to come, and no built-in function.
         if known is _MISSING and not (is_number and callable(self._built_ins.get(name))):
             known = self._built_ins.get(name, _MISSING)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from vsoc.asm.expressions import Evaluator
 from vsoc.asm.graph import Field, Misfit, range_problem
 from vsoc.asm.patterns import Pattern
-from vsoc.asm.pools import UNEVALUATED, Operation, Parameter, Scope, Type, range_of
+from vsoc.asm.pools import UNEVALUATED, Operation, Parameter, Scope, Type, Undefined, range_of
 from vsoc.asm.syntax import AssemblyError, Block, Operand, Statement
 from vsoc.asm.values import Deferred, as_integer
 from vsoc.support.diagnostics import Diagnostic, did_you_mean
@@ -21,10 +21,6 @@ class Call(NamedTuple):
     arguments: list[Any]
     guards: list[Field]
     """Ranges that cannot be tested until the addresses are known."""
-
-
-class UnknownOperation(AssemblyError):
-    """No overload has this mnemonic."""
 
 
 class _Mismatch(Exception):
@@ -234,7 +230,7 @@ def _substituted(operand: Operand | Block, scope: Scope) -> tuple[Operand | Bloc
 def _unknown_operation(statement: Statement, evaluator: Evaluator) -> AssemblyError:
     namespace = evaluator.namespace
     only_directives = all(name.startswith(".") for name in namespace.operations)
-    return UnknownOperation(
+    return Undefined(
         f"'{namespace.spelling}' has no operation '{statement.mnemonic}'",
         statement.span,
         hint="give it some, with .import, .macro or regmn"

@@ -22,6 +22,10 @@ _RESERVED = _BUILT_IN[:5]
 _RANGE = re.compile(r"([usi])([1-9]\d{0,3})")
 
 
+class Undefined(AssemblyError):
+    """The pools have no operation or type of this name."""
+
+
 @cache
 def range_of(type_name: str) -> tuple[int, int] | None:
     """uN is unsigned, sN is signed, and iN is either."""
@@ -151,7 +155,7 @@ class Namespace:
                     hint = did_you_mean(name, [*self.types, *_BUILT_IN]) or (
                         f"declare it with regtype(\"{name}\", ...), or write '{name}' for the word"
                     )
-                    raise AssemblyError(f"unknown operand type '{name}'", hint=hint)
+                    raise Undefined(f"unknown operand type '{name}'", hint=hint)
             if pattern.weight and "block" in pattern.types:
                 raise AssemblyError(f"a block cannot be part of the operand {pattern.text!r}")
         return patterns

@@ -105,6 +105,8 @@ class Sources:
             source = Source(str(found), path=path, is_shipped=path.parent in self._shipped)
             if use == "incbin":
                 source.name, source.data = f"<bytes of {found}>", read_bytes(found)
+            elif use == "import" and found.suffix == LIBRARY_SUFFIX:  # its checksum finds damage
+                source.text = read_bytes(found).decode("utf-8-sig", "replace")
             else:
                 source.text = read_text(found)
             if use == "import" and (source.is_shipped or found.suffix == LIBRARY_SUFFIX):
