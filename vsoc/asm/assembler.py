@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
+from types import CodeType
 from typing import Any, NoReturn
 
 from vsoc.asm import syntax
@@ -21,8 +22,8 @@ from vsoc.asm.image import Image
 from vsoc.asm.link import link, unknown_labels
 from vsoc.asm.loader import Loader
 from vsoc.asm.macros import register_macro_directives
-from vsoc.asm.operands import Call, UnknownOperation, resolve
-from vsoc.asm.pools import Namespace, Parameter, Scope
+from vsoc.asm.operands import Call, resolve
+from vsoc.asm.pools import Namespace, Parameter, Scope, Undefined
 from vsoc.asm.syntax import AssemblyError, Block, Label, Operand, PythonSegment, Statement
 from vsoc.asm.values import Address, Deferred, Position
 from vsoc.support.diagnostics import Diagnostic, Span
@@ -225,11 +226,15 @@ class Assembler:
         self.cursor = Cursor(evaluator, graph, Scope(namespace.labels), item.span)
         trying, self._trying = self._trying, 0
         open_names, evaluator.open_names = evaluator.open_names, []
+        open_globals, evaluator.open_globals = evaluator.open_globals, set()
         try:
             self.run(item)
             evaluator.close_section(graph.labels)
+        except AssemblyError as error:
+            self.errors.add_exception(error, item.span)
         finally:
             self.cursor, self._trying, evaluator.open_names = outer, trying, open_names
+            evaluator.open_globals = open_globals
 
     def run(self, item: syntax.Item) -> None:
         """Note what goes wrong with one item, so that the next can still be read."""
@@ -251,7 +256,7 @@ class Assembler:
         except (Exception, SystemExit) as error:
             if self._trying and isinstance(error, Misfit):
                 raise
-            if isinstance(error, UnknownOperation) and not self.loader.is_complete:
+            if isinstance(error, Undefined) and not self.loader.is_complete:
                 return  # most likely it is in the file that could not be read
             in_python = isinstance(item, PythonSegment)
             self.errors.add_exception(error, item.span, site=site, in_python=in_python)
@@ -311,17 +316,28 @@ class Assembler:
         if not self.options.python and not (source and source.is_shipped):
             self.loader.is_complete = False
             raise AssemblyError("this is a Python segment, and Python is turned off", segment.span)
-        first, newline, rest = segment.code.partition("\n")
-        # Blank lines in front make Python count lines as the assembler file does.
-        code = "\n" * (line - 1) + first.strip() + newline + textwrap.dedent(rest)
         try:
-            compiled = compile(code, file, "exec", dont_inherit=True)
+            compiled = _compile_segment(segment.code, file, line)
         except SyntaxError as error:
             span = self.errors.python_span(file, error.lineno or line)
             raise AssemblyError(f"SyntaxError: {error.msg}", span) from None
         namespace = self.cursor.evaluator.namespace
         namespace.revision += 1
         exec(compiled, namespace.python)
+
+
+def _compile_segment(code: str, file: str, line: int) -> CodeType:
+    """Its lines may be indented as a whole, or under a first line that opens a suite."""
+    first, newline, rest = code.partition("\n")
+    first, failures = first.strip(), []
+    for head, body in (first, textwrap.dedent(rest)), (first or "if True:", rest):
+        # Blank lines in front make Python count lines as the assembler file does.
+        text = "\n" * (line - 1) + head + newline + body
+        try:
+            return compile(text, file, "exec", dont_inherit=True)
+        except SyntaxError as error:
+            failures.append(error)
+    raise max(failures, key=lambda each: (each.lineno or 0, type(each) is SyntaxError))
 
 
 @contextmanager
