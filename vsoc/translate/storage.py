@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import numbers
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vsoc.translate.context import emitter
+from vsoc.translate.context import current, emitter
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.types import INT, LONG, Bounds, Type
 
@@ -93,6 +93,9 @@ class Array(Storage):
     def __len__(self) -> int:
         return len(self._initial)
 
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(len(self)))
+
     def __getitem__(self, index: Any) -> Any:
         return emitter("this array", self._asip, hint=_FROM_HOST).read(self, index)
 
@@ -112,6 +115,26 @@ class Single:
     @value.setter
     def value(self, value: Any) -> None:
         emitter("this variable", self._asip, hint=_FROM_HOST).write(self, value)
+
+    def __eq__(self, other: object) -> bool:
+        if other is not self:
+            _refuse_in_translation()
+        return other is self
+
+    def __bool__(self) -> bool:
+        _refuse_in_translation()
+        return True
+
+    __hash__ = object.__hash__
+
+
+def _refuse_in_translation() -> None:
+    """Python's own answer would be about the declaration, and end up in the program."""
+    if current.get(None):
+        raise TranslationError(
+            "the host cannot test a variable or parameter, whose value exists only on the chip",
+            hint="test it by itself in an assigned function; in a macro, `.value` gives a handle",
+        )
 
 
 class Variable(Storage, Single):

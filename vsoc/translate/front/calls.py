@@ -6,6 +6,7 @@ import functools
 import itertools
 from dataclasses import replace
 from pathlib import Path
+from types import MethodType
 from typing import Any
 
 from vsoc.support.diagnostics import Diagnostic, Error, Span, traceback_spans
@@ -25,11 +26,13 @@ from vsoc.translate.front.values import (
     from_host,
     is_known,
     is_number,
+    is_sequence,
     members,
+    stored_members,
     to_expr,
     to_host,
 )
-from vsoc.translate.storage import Single
+from vsoc.translate.storage import Single, is_integer
 from vsoc.translate.types import INT
 
 # These have no effects, so the host may work them out when it knows their arguments.
@@ -80,6 +83,13 @@ def _returns_value(entry: Entry) -> bool:
     )
 
 
+def _exact(value: Any, also_items: bool) -> Any:
+    """NumPy's integers count as plain ones, which do not wrap."""
+    if also_items and is_sequence(value) and all(map(is_integer, value)):
+        return list(map(int, value))
+    return int(value) if is_integer(value) and not isinstance(value, int) else value
+
+
 class Calls:
     def __init__(
         self, builder: Builder, emitter: Emitter, iteration: Iteration, symbols: Symbols
@@ -97,7 +107,8 @@ class Calls:
             raise TranslationError("this cannot be called: it is not a function", span)
         if is_primitive(callee.value):
             return self._run_on_host(callee.value, positional, named)
-        entry = entry_of(callee.value)
+        is_object = isinstance(callee.value.__call__, MethodType)
+        entry = entry_of(callee.value.__call__ if is_object else callee.value)
         if entry is None:
             return self._built_in(callee.value, positional, named)
         if entry.asip != self._asip:
@@ -123,9 +134,13 @@ class Calls:
 
     def _built_in(self, function: Any, positional: list[Item], named: dict[str, Item]) -> Item:
         span = self._builder.span
+        reduces = any(function is each for each in (min, max, sum))
+        if reduces and positional and (stored := stored_members(positional[0])):
+            positional = [Tuple(stored, span), *positional[1:]]
         given = [*positional, *named.values()]
         if any(function is pure for pure in _PURE) and all(map(is_known, given)):
-            result = self._run_on_host(function, positional, named)
+            exact = [Host(_exact(to_host(item), reduces), span) for item in positional]
+            result = self._run_on_host(function, exact, named)
             wraps = is_number(result) and any(isinstance(item, ir.Const) for item in given)
             return ir.Const(INT.wrap(to_host(result)), span=span) if wraps else result
         name = getattr(function, "__name__", type(function).__name__)
@@ -138,7 +153,11 @@ class Calls:
             )
         fewest, most = _ARGUMENT_COUNTS[function]
         if named or not fewest <= len(positional) <= most:
-            raise TranslationError(f"these arguments for {name}() are not supported", span)
+            raise TranslationError(
+                f"these arguments for {name}() are not supported",
+                span,
+                hint=f"on the chip it has no keywords, and at most {most} argument(s)",
+            )
         if function in (range, enumerate, reversed, zip):
             return getattr(self._iteration, name)(*positional)  # type: ignore[no-any-return]
         if function is len and isinstance(positional[0], View):
@@ -146,7 +165,8 @@ class Calls:
         if function in (len, min, max, sum) and len(positional) == 1:
             positional = list(members(positional[0]) or ())
             if not positional:
-                raise TranslationError(f"{name}() of one argument needs a tuple", span)
+                problem = f"{name}() of one argument needs a tuple or an array"
+                raise TranslationError(problem, span, hint="use a `for` loop")
         return Host(len(positional), span) if function is len else self._operate(name, positional)
 
     def _operate(self, name: str, arguments: list[Item]) -> Item:

@@ -32,6 +32,7 @@ from vsoc.translate.front.values import (
     is_known,
     is_number,
     members,
+    stored_members,
     to_expr,
     to_host,
 )
@@ -220,6 +221,8 @@ class _Interpreter:
     def on_binary(self, op: Op) -> None:
         name = op.argument
         a, b = self.builder.pop(2)
+        if name == "in" and (stored := stored_members(b)):
+            b = Tuple(stored, op.span)
         on_chip = isinstance(a, ir.Expr) or isinstance(b, ir.Expr)
         if name in ir.OPERATORS and on_chip and is_number(a) and is_number(b):
             self.builder.push(ir.apply(name, to_expr(a), to_expr(b), span=op.span))
@@ -295,7 +298,9 @@ class _Interpreter:
         if isinstance(item, View) and item.shape[0] == op.argument:
             items = tuple(self.emitter.item(item, Host(n, op.span)) for n in range(op.argument))
         if items is None or len(items) != op.argument:
-            raise TranslationError(f"this needs a tuple of {op.argument} values")
+            raise TranslationError(
+                f"this needs a tuple of {op.argument} values", hint="give one value for each name"
+            )
         self.builder.istack += reversed(items)
 
     def on_format(self, op: Op) -> None:

@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate import ir
-from vsoc.translate.context import emitter
+from vsoc.translate.context import current, emitter
 from vsoc.translate.errors import TranslationError
-from vsoc.translate.storage import Single, Storage, is_integer
+from vsoc.translate.storage import Array, Single, Storage, is_integer
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +80,7 @@ class RunTimeValue:
 
     def __init__(self, item: Item) -> None:
         self._item = item
+        self._emitter = current.get(None)
 
     def __repr__(self) -> str:
         return "a value that exists only on the chip"
@@ -91,7 +92,7 @@ class RunTimeValue:
             "it on the stack; `if`, loops, min and max on it belong in an assigned function",
         )
 
-    __bool__ = __index__ = __float__ = __str__ = __format__ = _refuse
+    __bool__ = __index__ = __float__ = __str__ = __format__ = __hash__ = _refuse
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
@@ -118,6 +119,12 @@ def from_host(value: object, span: Span) -> Item:
     if isinstance(value, Single):
         value = value.value
     if isinstance(value, RunTimeValue):
+        if value._emitter is not current.get(None):
+            raise TranslationError(
+                "a macro has kept this value from another function, or an earlier translation",
+                span,
+                hint="pass it as an argument, or keep it in a variable in data memory",
+            )
         return value._item
     if type(value) in (tuple, list) and _holds_handle(value):
         return Tuple(tuple(from_host(each, span) for each in value), span)  # type: ignore[attr-defined]
@@ -145,6 +152,16 @@ def is_known(item: Item) -> bool:
     return isinstance(item, Host | ir.Const)
 
 
+def stored_members(item: Item) -> tuple[Item, ...] | None:
+    """Read an array in data memory, or a host's sequence with variables or parameters in it."""
+    value = item.value if isinstance(item, Host) else None
+    if isinstance(value, Array) or (
+        isinstance(value, tuple | list) and any(isinstance(each, Single) for each in value)
+    ):
+        return tuple(from_host(each, item.span) for each in value)
+    return None
+
+
 def members(item: Item) -> tuple[Item, ...] | None:
     """Of a tuple, or of a host's sequence."""
     if isinstance(item, Host) and is_sequence(item.value):
@@ -162,7 +179,7 @@ def to_expr(item: Item) -> ir.Expr:
         return ir.Const(int(item.value), span=item.span)
     if isinstance(item, ir.Expr):
         return item
-    hint = None
+    hint = "use its items or attributes one at a time, or work with it in a macro"
     if not isinstance(item, Host):
         what = {Tuple: "a tuple", View: "a row of a table"}.get(type(item), "a range")
     elif item.value is None:

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate import ir, records
-from vsoc.translate.algebra import convert, make
+from vsoc.translate.algebra import convert, is_boolean, make
 from vsoc.translate.errors import TranslationError, TranslationWarning
 from vsoc.translate.passes.divergence import Inference, result_type
 from vsoc.translate.passes.regions import parted
@@ -176,6 +176,7 @@ class _Elaborator:
 
     def truth(self, expr: ir.Expr) -> ir.Expr:
         value, kind = self.typed(expr)
+        self.check_inverted(expr)
         return make("!=", I16 if kind.per_column else INT, value, 0, span=expr.span)
 
     def stored(self, expr: ir.Expr, target: Type) -> ir.Expr:
@@ -244,6 +245,17 @@ class _Elaborator:
                     "wrapped; use pe.absdiff(a, b)",
                     node.span,
                 )
+
+    def check_inverted(self, condition: ir.Expr) -> None:
+        """NumPy's way to negate a mask gives -1 or -2 here."""
+        match condition:
+            case ir.Apply("|", operands):
+                for operand in operands:
+                    self.check_inverted(operand)
+            case ir.Apply("~", (operand,)) if is_boolean(self.typed(operand)[0]) and (
+                self.inference.type_of(operand).per_column
+            ):
+                _warn("`~` of a comparison is -1 or -2, so always true; use `not`", condition.span)
 
     def check_comparison(self, node: ir.Apply, *kinds: Type) -> None:
         ranges = [kind.bounds or kind.range for kind in kinds]
