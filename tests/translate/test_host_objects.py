@@ -115,3 +115,15 @@ def test_a_mask_negated_as_in_numpy_gets_a_warning(chip):
     with pytest.warns(Warning, match="always true; use `not`"):
         assert not programmed(chip, proc=always).acquire_img().any()
     assert programmed(chip, proc=band).acquire_img()[0, :8].tolist() == [0, 1, 2, 3, 0, 0, 6, 7]
+
+
+def test_rows_keep_the_bounds_that_they_were_given(chip):
+    @simd.assign()
+    def f(first):
+        rows = pe.rows(first, 2)
+        first = 100
+        for y in rows:
+            first += y
+        return first
+
+    assert chip.call(f, 3) == 107

@@ -23,6 +23,9 @@ class Emitter(Protocol):
     def apply(self, operator: Any, *operands: Any) -> Any:
         """An expression."""
 
+    def present(self, value: Any) -> Any:
+        """The value as it is now, whatever is assigned later."""
+
     def act(self, name: str, *operands: Any, subject: Any = None, result: bool = False) -> Any:
         """One of ir.Act's statements."""
 

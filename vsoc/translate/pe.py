@@ -142,8 +142,8 @@ class PeArray:
     @primitive
     def rows(self, first: Any, count: Any) -> Any:
         """`for y in pe.rows(first, count)` is the loop that pe.y, above and below refer to."""
-        _on_simd("rows")
-        return Rows(first, count)
+        out = _on_simd("rows")
+        return Rows(out.present(first), out.present(count))
 
     @primitive
     def window(self, first: Any, count: Any) -> None:

@@ -139,7 +139,7 @@ class Calls:
             positional = [Tuple(stored, span), *positional[1:]]
         given = [*positional, *named.values()]
         if any(function is pure for pure in _PURE) and all(map(is_known, given)):
-            exact = [Host(_exact(to_host(item), reduces), span) for item in positional]
+            exact: list[Item] = [Host(_exact(to_host(a), reduces), span) for a in positional]
             result = self._run_on_host(function, exact, named)
             wraps = is_number(result) and any(isinstance(item, ir.Const) for item in given)
             return ir.Const(INT.wrap(to_host(result)), span=span) if wraps else result

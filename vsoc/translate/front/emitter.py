@@ -74,6 +74,9 @@ class Emitter:
         expr = ir.apply(operator, *map(self._expr, operands), span=self._builder.span)
         return RunTimeValue(self._builder.pruned(expr))
 
+    def present(self, value: Any) -> Any:
+        return to_host(self._builder.fixed(self._expr(value)))
+
     def act(self, name: str, *operands: Any, subject: Any = None, result: bool = False) -> Any:
         builder = self._builder
         results = (builder.new_variable(),) * result
