@@ -130,3 +130,36 @@ def test_a_small_program_memory_gets_smaller_code():
         ]
         sizes.append(len(chip._driver.program._images["simd"].words))
     assert sizes[0] > 90 > sizes[1]
+
+
+@pytest.mark.parametrize("depth", [1, 2, 5])
+def test_unrolled_rows_are_right_for_every_remainder(depth):
+    @simd.assign()
+    def proc():
+        up = down = pe.pixel
+        for _ in range(depth):
+            up, down = pe.above(up), pe.below(down)
+        pe.pixel += 2 * up + 4 * down + pe.y
+
+    scene = np.random.default_rng(depth).integers(0, 256, (24, 4), np.uint8)
+    skeleton = programmed(VSoC(scene, config=ChipConfig(rows=24, columns=4)), proc=proc)
+    for height in range(1, 22):
+        skeleton.set("roi", (0, 3), (4, height))
+        rows = np.pad(scene[3 : 3 + height].astype(int), ((depth, depth), (0, 0)), "edge")
+        y = np.arange(3, 3 + height)[:, None]
+        expected = rows[depth:-depth] + 2 * rows[:height] + 4 * rows[-height:] + y
+        assert np.array_equal(skeleton.acquire_img(), expected % 256), height
+
+
+def test_delayed_rows_stay_in_their_registers():
+    @simd.assign()
+    def proc():
+        pe.pixel = pe.above(pe.pixel) + pe.below(pe.pixel)
+
+    def cycles(proc, height):
+        chip = VSoC(np.zeros((height, 2), np.uint8), config=ChipConfig(rows=height, columns=2))
+        programmed(chip, proc=proc).acquire_img()
+        return chip.stats.cycles
+
+    added = (cycles(proc, 48) - cycles(proc, 8)) - (cycles(None, 48) - cycles(None, 8))
+    assert added == 40  # one addition a row

@@ -49,9 +49,17 @@ class Translation:
 class _Effort(Enum):
     """Each is tried if the one before needs too many registers or too much program memory."""
 
+    UNROLLED_ROWS = auto()
     FAST = auto()
     SMALL = auto()
     PLAIN = auto()
+
+    @property
+    def may_grow(self) -> bool:
+        return self in _ROW_COPIES
+
+
+_ROW_COPIES = {_Effort.UNROLLED_ROWS: 4, _Effort.FAST: 1}
 
 
 def translate(
@@ -210,7 +218,11 @@ class _Program:
         yield ""
 
     def fitting(self, asip: str, efforts: Sequence[_Effort]) -> dict[Entry, list[Instruction]]:
+        own = [each for entry, each in self.typed.items() if entry.asip == asip]
+        has_pipeline = any(any(function.operations(*ir.VERTICAL)) for function in own)
         for effort in efforts:
+            if effort is _Effort.UNROLLED_ROWS and not has_pipeline:
+                continue
             self.memory[asip] = DataMemory(asip, self.config.data_words)
             try:
                 sections = _Unit(self, asip, effort).sections()
@@ -219,7 +231,7 @@ class _Program:
                     raise
                 continue
             words = sum(_words(each) for code in sections.values() for each in code)
-            if effort is not _Effort.FAST or words + _LIBRARY_WORDS <= self.config.program_words:
+            if not effort.may_grow or words + _LIBRARY_WORDS <= self.config.program_words:
                 break
         return sections
 
@@ -251,7 +263,7 @@ class _Unit:
         self.roots = [root for root in program.roots if root.asip == asip]
         self.functions = {
             entry: pipeline_rows(
-                function, self.analysis.memory_of, two_copies=effort is _Effort.FAST
+                function, self.analysis.memory_of, copies=_ROW_COPIES.get(effort, 0)
             )
             for entry, function in program.typed.items()
             if entry.asip == asip
@@ -304,7 +316,7 @@ class _Unit:
         recursive = {entry for entry in order if entry in self.reached(self.callees(entry))}
         for entry in order:
             function = self.inlined(self.functions[entry], calls, recursive)
-            self.functions[entry] = optimise.improve(function, may_grow=self.effort is _Effort.FAST)
+            self.functions[entry] = optimise.improve(function, may_grow=self.effort.may_grow)
         for entry in self.reached(self.roots):
             function = self.functions[entry]
             self.functions[entry] = optimise.finish(function, lambda a: a.callee in recursive)
@@ -318,7 +330,7 @@ class _Unit:
             branches = any(len(block.exit.targets) == 2 for block in callee.blocks.values())
             if call.callee in never or (number in apart and branches):
                 return None
-            is_hot = number in in_loops and self.effort is _Effort.FAST
+            is_hot = number in in_loops and self.effort.may_grow
             is_small = edit.size(callee.blocks.values()) <= (_SMALL_IN_A_LOOP if is_hot else _SMALL)
             return callee if is_small or calls[call.callee] == 1 else None
 

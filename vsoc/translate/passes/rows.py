@@ -6,7 +6,8 @@ stage or `above` needs goes through a delay line of registers. A line is filled 
 and after the last row its input stands still, so the edges repeat.
 
 The steps at the start and the end run a copy of the body that tests which stages have a row. The
-steps between run one without tests.
+steps between run one without tests, or several in turn, so that delayed values can change their
+roles instead of their registers.
 """
 
 from __future__ import annotations
@@ -24,11 +25,13 @@ from vsoc.translate.passes.stages import Schedule, Task
 from vsoc.translate.types import INT
 
 MemoryOf = Callable[[Entry], Collection[object]]
+_UNROLLED_SIZE = 256  # of a body; beside a larger one, the moves of delayed values hardly count
 
 
-def pipeline_rows(function: ir.Function, memory_of: MemoryOf, *, two_copies: bool) -> ir.Function:
+def pipeline_rows(function: ir.Function, memory_of: MemoryOf, *, copies: int) -> ir.Function:
+    """A pipeline gets at most this many copies without tests: 0, or a power of two."""
     while starts := [n for n, block in function.blocks.items() if block.exit.kind == "rows"]:
-        function = _RowLoop(function, starts[0]).replaced(memory_of, two_copies)
+        function = _RowLoop(function, starts[0]).replaced(memory_of, copies)
     for stray in function.operations("y", *ir.VERTICAL):
         raise TranslationError(
             f"pe.{stray.operator} has a meaning only in a row, and this code is not run for one",
@@ -102,7 +105,7 @@ class _RowLoop:
     def variable(self) -> ir.Var:
         return self.function.new_variable(INT, self.span)
 
-    def replaced(self, memory_of: MemoryOf, two_copies: bool) -> ir.Function:
+    def replaced(self, memory_of: MemoryOf, copies: int) -> ir.Function:
         out = _Writer(self.function, self.span, self.depth)
         opening = self.function.blocks[self.start]
         for variable, value in zip((self.first, self.count), opening.exit.operands, strict=True):
@@ -110,7 +113,7 @@ class _RowLoop:
         out.assign(self.step, 0)
         if any(replace(self.function, blocks=self.body).operations(*ir.VERTICAL)):
             self.write_pipeline(
-                out, Schedule(self.function, self.body, self.header, memory_of), two_copies
+                out, Schedule(self.function, self.body, self.header, memory_of), copies
             )
         else:
             self.write_plain_loop(out)
@@ -134,7 +137,7 @@ class _RowLoop:
         out.assign(self.step, op("+", self.step, 1))
         out.branch(op("<", self.step, self.count), yes=numbers[self.header], no=self.done)
 
-    def write_pipeline(self, out: _Writer, schedule: Schedule, two_copies: bool) -> None:
+    def write_pipeline(self, out: _Writer, schedule: Schedule, copies: int) -> None:
         op, step, count = self.op, self.step, self.count
         out.branch(op(">", count, 0), no=self.done)
         for variable, home in schedule.carried:
@@ -142,47 +145,65 @@ class _RowLoop:
         top = out.place(out.label())
         _Step(self, out, schedule).write_tested()
         out.assign(step, op("+", step, 1))
-        if two_copies:
+        if copies:
             tested = out.label()
             out.branch(op("==", step, schedule.warm_up), no=tested)
-            self.write_middle(out, schedule, tested)
+            self.write_middle(out, schedule, min(copies, self.period(schedule)), tested)
             out.place(tested)
         out.branch(op("<", op("-", step, schedule.last_stage), count), yes=top)
         for variable, home in schedule.homes:
             out.assign(variable, home)
         out.place(out.label(), jump_to=self.done)
 
-    def write_middle(self, out: _Writer, schedule: Schedule, done: int) -> None:
+    def period(self, schedule: Schedule) -> int:
+        """The copies that leave no moves. With a power of two, counting turns needs no division."""
+        if edit.size(self.body.values()) > _UNROLLED_SIZE:
+            return 1
+        return 1 << max(schedule.lines.values(), default=0).bit_length()
+
+    def write_middle(self, out: _Writer, schedule: Schedule, copies: int, done: int) -> None:
+        """The steps that do not fill a turn are left to the copy with tests."""
         op, warm_up = self.op, schedule.warm_up
         turn, turns = self.variable(), self.variable()
-        out.assign(self.step, op("max", self.count, warm_up))
-        out.assign(turns, op("-", self.count, warm_up))
+        out.assign(turns, op("//", op("-", op("max", self.count, warm_up), warm_up), copies))
+        out.assign(self.step, op("+", op("*", turns, copies), warm_up))
         out.assign(turn, 0)
-        first_rows = [self.variable() for _ in range(schedule.last_stage + 1)]
-        for stage, row in enumerate(first_rows):
-            out.assign(row, op("+", self.first, warm_up - stage))
+        first_rows = {ahead: self.variable() for ahead in range(-schedule.last_stage, copies)}
+        for ahead, row in first_rows.items():
+            out.assign(row, op("+", self.first, warm_up + ahead))
         out.branch(op("<", turn, turns), no=done)
         top = out.place(out.label())
-        middle = _Step(self, out, schedule)
-        for stage, row in enumerate(first_rows):
-            for task in schedule.tasks_of(stage):
-                middle.write_task(task, op("+", row, turn))
+        middle = None
+        for copy in range(copies):
+            middle = _Step(self, out, schedule, middle)
+            for stage in range(schedule.last_stage + 1):
+                y = op("+", first_rows[copy - stage], op("*", turn, copies))
+                for task in schedule.tasks_of(stage):
+                    middle.write_task(task, y)
+        assert middle is not None
         middle.write_shifts()
         out.assign(turn, op("+", turn, 1))
         out.branch(op("<", turn, turns), yes=top)
 
 
-class _Step:
-    """One copy of the body, with variables of its own."""
+def _in_line(value: ir.Var, steps: int) -> ir.Var:
+    return replace(value, name=f"{value.name}'-{steps}")
 
-    def __init__(self, loop: _RowLoop, out: _Writer, schedule: Schedule) -> None:
-        self.loop, self.out, self.schedule = loop, out, schedule
+
+class _Step:
+    """One copy of the body, with variables of its own. It reads those of the copy `before` it."""
+
+    def __init__(
+        self, loop: _RowLoop, out: _Writer, schedule: Schedule, before: _Step | None = None
+    ) -> None:
+        self.loop, self.out, self.schedule, self.before = loop, out, schedule, before
         suffix = f"'{out.label()}"
         self.own_names = {name: name + suffix for name in schedule.locals}
 
     def delayed(self, value: ir.Var, steps: int) -> ir.Var:
-        name = f"{value.name}'-{steps}" if steps else self.own_names[value.name]
-        return replace(value, name=name)
+        if not steps:
+            return replace(value, name=self.own_names[value.name])
+        return self.before.delayed(value, steps - 1) if self.before else _in_line(value, steps)
 
     def write_tested(self) -> None:
         loop, out, op, schedule = self.loop, self.out, self.loop.op, self.schedule
@@ -213,7 +234,7 @@ class _Step:
     def write_shifts(self) -> None:
         for value, length in self.schedule.lines.items():
             for steps in range(length, 0, -1):
-                self.out.assign(self.delayed(value, steps), self.delayed(value, steps - 1))
+                self.out.assign(_in_line(value, steps), self.delayed(value, steps - 1))
 
     def write_task(self, task: Task, row: ir.Expr) -> None:
         out, schedule = self.out, self.schedule
