@@ -116,8 +116,6 @@ def test_a_translation_assembles_without_python(vsoc, tmp_path):
     vsoc("translate", "script.py", "-o", "script.asm")
     assert (tmp_path / "script.asm").read_text() == printed
     assert ".preset" in printed
-    lines = (line for line in printed.splitlines() if "<?python" not in line)
-    (tmp_path / "script.asm").write_text("\n".join(lines))
     vsoc("asm", "script.asm", "-o", "out", "-f", "sym", "--no-python")
     assert f"const _word_39 {39 * 39:#x}" in (tmp_path / "out" / "readout.sym").read_text()
     assert "missing.py" in vsoc("translate", "missing.py", status=1)

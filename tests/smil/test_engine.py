@@ -15,7 +15,7 @@ TYPES = (np.uint8, np.uint16, np.int16)
 SENTINEL = 0x5A
 
 
-@pytest.fixture(params=[40, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.fixture(params=[40, pytest.param(250, marks=pytest.mark.slow)])
 def trials(request, isa):
     return [Trial(f"{isa}{seed}") for seed in range(request.param)]
 

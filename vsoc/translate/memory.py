@@ -9,11 +9,6 @@ from vsoc.translate.errors import TranslationError
 from vsoc.translate.storage import Storage
 
 _WORDS_A_LINE = 16
-# Constants are all that an assembled program keeps besides its code, so the words travel as those.
-_PRESET = (
-    '<?python regmn(".preset", "int, int...", lambda at, *words: cdfg.asm("\\n".join('
-    'f".const _word_{at + n}, {word}" for n, word in enumerate(words) if word))) ?>'
-)
 
 
 class DataMemory:
@@ -56,7 +51,6 @@ class DataMemory:
         if len(words) - words.count(0) <= _WORDS_A_LINE:
             yield from (f".const _word_{at}, {word}" for at, word in enumerate(words) if word)
             return
-        yield _PRESET
         for start in range(0, len(words), _WORDS_A_LINE):
             if any(line := words[start : start + _WORDS_A_LINE]):
                 yield f".preset {start}, {', '.join(map(str, line))}"
