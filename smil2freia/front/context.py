@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from smil2freia.front.source import Outline, Source
 from smil2freia.front.state import DEFAULT_ELEMENT, Edge, Join, Name, State, copy_statement
@@ -72,6 +72,7 @@ class Scope:
     parent: Scope | None = None
     host: Callable[[str], Value | None] | None = None
     """Gives the values that a Python function has around it."""
+    has_ended: bool = False
     has_star: bool = False
     """Whether it has all of SMIL's names."""
     names: set[str] = field(default_factory=set)
@@ -95,6 +96,13 @@ class Scope:
             is_users = self.outline is not None
             self._vars[name, kind] = Var(name, kind, is_users, self.is_fixed(name))
         return self._vars[name, kind]
+
+
+class Use(NamedTuple):
+    """What the script does with a value. A failure that it does not look at stops the program."""
+
+    is_read: bool = False
+    may_be_none: bool = False
 
 
 class Exit:
@@ -121,6 +129,7 @@ class Context:
         self.returns: tuple[Exit, Name] | None = None
         self.calls: list[tuple[ast.AST, Span | None]] = []
         self.retries: list[str] = []  # who would try again with more constants
+        self.use = self.result_use = Use()  # of this statement's value, and this function's
         self.is_hosted = False
         self.unrolled = 1  # how many copies of this code unrolling has made
         self.has_comments = True

@@ -20,7 +20,7 @@ from smil2freia.front import (
     sequences,
     text,
 )
-from smil2freia.front.context import Context, Refusal, Scope
+from smil2freia.front.context import Context, Refusal, Scope, Use
 from smil2freia.front.functions import Closure
 from smil2freia.front.names import Module, Stream
 from smil2freia.front.source import Definition, is_reported, stored_names
@@ -224,6 +224,10 @@ def in_order(context: Context, nodes: Sequence[ast.expr]) -> list[Value]:
 
 
 def condition(context: Context, node: ast.expr) -> Scalar:
+    if isinstance(node, ast.Compare) and len(node.ops) == 1:
+        context.node, op = node, OPERATORS[type(node.ops[0])]
+        left, right = in_order(context, [node.left, *node.comparators])
+        return operators.holds(context, op, left, right)
     if not isinstance(node, ast.BoolOp):
         return operators.truth(context, evaluate(context, node))
     first, *others = node.values
@@ -526,13 +530,18 @@ def _call_static(
     is_tested: bool,
 ) -> Value:
     if isinstance(thing, Closure):
-        return functions.call(context, thing, arguments, keywords)
+        outer = context.use, context.result_use
+        context.result_use = Use(is_tested, is_tested and context.use.may_be_none)
+        try:
+            return functions.call(context, thing, arguments, keywords)
+        finally:
+            context.use, context.result_use = outer
     if not callable(thing):
         context.refuse(f"{describe(Static(thing))} cannot be called")
     if thing in builtin_functions.FUNCTIONS:
         return builtin_functions.call(context, thing, arguments, keywords)
     if thing in _IMAGE_CLASSES:
-        is_tested &= "" in context.scope.source.tested_for_none
+        is_tested &= context.use.may_be_none
         return images.construct(
             context, _IMAGE_CLASSES[thing], arguments, keywords, is_tested=is_tested
         )

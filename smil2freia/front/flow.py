@@ -13,6 +13,8 @@ from smil2freia.front.values import Counting, Scalar, scalar
 from smil2freia.ir.scalars import Type, Var
 from smil2freia.ir.statements import Block, Body, For, Label, Loop, Statement
 
+_MOST_ROUNDS = 100
+
 
 class Attempt:
     """A place to which the translation can go back."""
@@ -51,7 +53,8 @@ def _loop(
     """The edge from the loop's head, and its breaks."""
     entry, join = context.state, Join(widens=True)
     head = entry.copy()
-    while True:
+    node = context.node
+    for _ in range(_MOST_ROUNDS):
         attempt, end, again = Attempt(context), Exit(), Exit()
         before: Body = []
         body = Block(again.label, [])
@@ -69,6 +72,8 @@ def _loop(
             return Edge(head, []), end
         head = wider
         attempt.undo()
+    context.node = node
+    context.refuse("what this loop does to its lists and elements is too varied to compile")
 
 
 def repeat(context: Context, turn: Callable[[], object], private: Collection[Name] = ()) -> None:

@@ -107,6 +107,7 @@ def _entered(context: Context, closure: Closure, is_entry: bool) -> Iterator[Sco
     try:
         yield context.scope
     finally:
+        context.scope.has_ended = True
         context.scope, context.loops, context.returns, context.node = outer
         context.calls.pop()
 

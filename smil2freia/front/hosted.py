@@ -17,7 +17,7 @@ import numpy as np
 
 from smil2freia import smil
 from smil2freia.front import elements, functions, names
-from smil2freia.front.context import Context, Refusal, Scope
+from smil2freia.front.context import Context, Refusal, Scope, Use
 from smil2freia.front.elements import Pairs
 from smil2freia.front.functions import Closure
 from smil2freia.front.numbers import fits
@@ -127,7 +127,7 @@ class Hosted:
         source, node = _definition(function)
         default = elements.from_shape(smil.getDefaultSE()._shape)
         context = self.context = Context(Scope(source), default, optimising=self.optimising)
-        context.is_hosted, context.node = True, node
+        context.is_hosted, context.node, context.result_use = True, node, Use(True, True)
         self._values[id(smil.getDefaultSE())], self._contents[DEFAULT_ELEMENT] = (
             DEFAULT_ELEMENT,
             default,

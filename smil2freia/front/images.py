@@ -297,6 +297,8 @@ def method(
     given = [context.usable(each) for each in arguments]
     if not given and (result := _getter(context, image, name)):
         return result
+    if name == "setName" and context.is_hosted:
+        context.refuse("a jitted function cannot name an image")
     match name, given:
         case (("show" | "showLabel" | "setName"), _):
             return NONE

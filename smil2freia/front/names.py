@@ -122,6 +122,9 @@ def _outside(context: Context, scope: Scope, name: str) -> Value:
             return scalar("__main__")
         if name in ("exit", "quit") or hasattr(builtins, name):
             return Static(sys.exit if name in ("exit", "quit") else getattr(builtins, name))
+    if scope.has_ended:
+        message = f"`{name}` belongs to a call that has ended, which cannot be compiled"
+        context.refuse(message, "pass it as an argument")
     if scope.outline and name in scope.outline.locals:
         context.refuse(f"`{name}` has no value yet")
     known = [key.name for key in context.state.values if isinstance(key, Name)]

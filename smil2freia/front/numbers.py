@@ -112,7 +112,16 @@ def _corners(
     return (min(values), max(values)) if all(fits(e) and math.isfinite(e) for e in values) else None
 
 
+def _is_sometimes_negative(exponent: Scalar) -> bool:
+    """One about which nothing is known stays an int, so that the power has all 64 bits."""
+    is_negated = isinstance(exponent.expr, Op) and exponent.expr.arguments[:1] == (scalar(0).expr,)
+    low, high = exponent.range
+    return low < 0 <= high and (high < 64 or is_negated)
+
+
 def arithmetic(context: Context, op: str, a: Number, b: Number) -> Number:
+    if op == "**" and isinstance(b, Scalar) and is_whole(b) and _is_sometimes_negative(b):
+        b = as_mixed(b)
     if isinstance(a, Scalar) and isinstance(b, Scalar):
         if op in ("<<", ">>", "&", "|", "^") and not (is_whole(a) and is_whole(b)):
             context.refuse(f"`{op}` needs ints")

@@ -164,16 +164,10 @@ def compare(context: Context, op: str, left: Value, right: Value) -> Value:
         return numbers.negation(result) if op == "!=" else result
     if op == "is":
         return _are_same(context, left, right)
-    for index, each in enumerate((left, right) if op in ("==", "!=") else ()):
-        if isinstance(each, Maybe):
-            present, absent = ([left, right] for _ in range(2))
-            present[index], absent[index] = each.value, NONE
-            return numbers.choose(
-                context,
-                each.is_present,
-                lambda: compare(context, op, *present),  # noqa: B023
-                lambda: compare(context, op, *absent),  # noqa: B023
-            )
+    inner = [each.value if isinstance(each, Maybe) else each for each in (left, right)]
+    is_optional = isinstance(left, Maybe) or isinstance(right, Maybe)
+    if op in ("==", "!=") and is_optional and not all(isinstance(e, Picture) for e in inner):
+        return holds(context, op, left, right)
     a, b = context.usable(left), context.usable(right)
     if op == "in":
         return _contains(context, b, a)
@@ -189,3 +183,18 @@ def compare(context: Context, op: str, left: Value, right: Value) -> Value:
             _all_equal(context, a, b) if op == "==" else numbers.negation(_all_equal(context, a, b))
         )
     context.refuse(f"`{op}` cannot compare {describe(a)} and {describe(b)}")
+
+
+def holds(context: Context, op: str, left: Value, right: Value) -> Scalar:
+    """A comparison as a condition, where an image and None give the same type."""
+    optional, other = (left, right) if isinstance(left, Maybe) else (right, left)
+    if op not in ("==", "!=") or not isinstance(optional, Maybe):
+        return truth(context, compare(context, op, left, right))
+    return as_scalar(
+        numbers.choose(
+            context,
+            optional.is_present,
+            lambda: holds(context, op, optional.value, other),
+            lambda: holds(context, op, NONE, other),
+        )
+    )

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from smil2freia import smil
-from smil2freia.front import elements
+from smil2freia.front import elements, names
 from smil2freia.front.context import MOST_STEPS, Context, Refusal, Scope, TooLarge, Unreachable
 from smil2freia.front.source import Source, SourceError
 from smil2freia.front.statements import run_body
@@ -29,6 +29,24 @@ def deep_recursion() -> Iterator[None]:
         sys.setrecursionlimit(limit)
 
 
+def _unknown(context: Context, root: ast.AST) -> list[Diagnostic]:
+    """The members that SMIL lacks, also in code that never runs."""
+    nodes = list(ast.walk(root))
+    imports = (each for node in nodes if isinstance(node, ast.Import) for each in node.names)
+    aliases = {e.asname or e.name for e in imports if names.MODULES.get(e.name) == names.SMIL}
+    aliases -= {e.arg for e in nodes if isinstance(e, ast.arg)}
+    aliases -= {e.id for e in nodes if isinstance(e, ast.Name) and isinstance(e.ctx, ast.Store)}
+    found = []
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in aliases:
+            context.node = node
+            try:
+                names.member(context, names.SMIL, node.attr)
+            except Refusal as refusal:
+                found += [refusal.diagnostic] if refusal.diagnostic else []
+    return found
+
+
 def run_reporting(context: Context, root: ast.AST, translate: Callable[[], object]) -> None:
     """Raises SourceError with all that is wrong."""
     try:
@@ -43,7 +61,8 @@ def run_reporting(context: Context, root: ast.AST, translate: Callable[[], objec
     except RecursionError:
         raise SourceError([context.diagnostic("this is nested too deeply")]) from None
     found: dict[object, Diagnostic] = {}
-    for each in (*context.scope.source.unsupported(root), *context.diagnostics):
+    source = context.scope.source
+    for each in (*source.unsupported(root), *context.diagnostics, *_unknown(context, root)):
         found.setdefault((each.span, each.message), each)
     if found:
         raise SourceError(

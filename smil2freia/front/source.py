@@ -102,14 +102,25 @@ class Source:
         return {name for n in ast.walk(self.tree) if isinstance(n, ast.Global) for name in n.names}
 
     @cached_property
+    def read_names(self) -> set[str]:
+        names = (each for each in ast.walk(self.tree) if isinstance(each, ast.Name))
+        return {each.id for each in names if isinstance(each.ctx, ast.Load)}
+
+    @cached_property
     def tested_for_none(self) -> set[str]:
-        """The names that are compared with None, and "" if anything is."""
-        names = set()
+        """The names that are compared with None, or used as a condition."""
+        tested: list[ast.expr] = []
         for node in ast.walk(self.tree):
             operands = [node.left, *node.comparators] if isinstance(node, ast.Compare) else []
             if any(isinstance(each, ast.Constant) and each.value is None for each in operands):
-                names |= {"", *(each.id for each in operands if isinstance(each, ast.Name))}
-        return names
+                tested += operands
+            elif isinstance(node, ast.BoolOp):
+                tested += node.values
+            elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
+                tested.append(node.operand)
+            elif isinstance(node, ast.If | ast.IfExp | ast.While | ast.Assert):
+                tested.append(node.test)
+        return {each.id for each in tested if isinstance(each, ast.Name)}
 
     def unsupported(self, root: ast.AST) -> Iterator[Diagnostic]:
         """Also in code that never runs."""
@@ -165,6 +176,8 @@ class Outline:
         self.globals = {n for each in declared if isinstance(each, ast.Global) for n in each.names}
         self.locals = set(stores) - self.globals
         self.assigned_once = {name for name, count in stores.items() if count == 1} - set(in_loops)
+        returns = (each for each in declared if isinstance(each, ast.Return))
+        self.returned = {name for each in returns for name in _mentions(each)}
         self._mentions = _mentions(node)
         self._private: dict[ast.AST, set[str]] = {}
 

@@ -114,6 +114,7 @@ class Join:
                 self._references([key] * len(values), (), "item")
         for edge, copies in zip(edges, self._copies, strict=True):
             edge.code.extend(_at_once(copies))
+        self._result.uncertain = self._result.uncertain.intersection(self._result.values)
         return self._result
 
     def _once(self, key: Hashable, make: Callable[[], Any]) -> Any:
@@ -168,7 +169,7 @@ class Join:
             values = [each and as_mixed(each) for each in values]
             given = [each for each in values if each is not None]
             first = given[0]
-        for other in given:
+        for other in sorted(given, key=lambda each: describe(each) == describe(first)):
             if reason := _difference(first, other):
                 return Conflict(reason)
         if isinstance(first, Picture):

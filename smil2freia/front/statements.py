@@ -18,7 +18,7 @@ from smil2freia.front import (
     sequences,
     text,
 )
-from smil2freia.front.context import Context, Exit, NeedsConstant, Refusal
+from smil2freia.front.context import Context, Exit, NeedsConstant, Refusal, Use
 from smil2freia.front.expressions import (
     OPERATORS,
     Turn,
@@ -80,6 +80,7 @@ def _go_on_after(context: Context, node: ast.stmt) -> None:
 
 
 def _run(context: Context, node: ast.stmt) -> None:
+    context.use = _use_of(context, node)
     match node:
         case ast.Expr(ast.Constant(str(words))):
             if context.has_comments and words.strip():
@@ -90,7 +91,7 @@ def _run(context: Context, node: ast.stmt) -> None:
             bind(
                 context,
                 target,
-                evaluate(context, value, is_tested=_is_tested(context, target, value)),
+                evaluate(context, value, is_tested=context.use.is_read),
             )
         case ast.Assign(targets, value):
             shared = context.held(evaluate(context, value), "value")
@@ -110,7 +111,9 @@ def _run(context: Context, node: ast.stmt) -> None:
         case ast.Break() | ast.Continue():
             context.jump(context.loops[-1][isinstance(node, ast.Continue)])
         case ast.Return(value):
-            functions.finish(context, evaluate(context, value) if value else NONE)
+            is_read = context.use.is_read
+            result = evaluate(context, value, is_tested=is_read) if value else NONE
+            functions.finish(context, result)
         case ast.FunctionDef(name):
             names.assign(context, name, closure(context, node))
         case ast.Import() | ast.ImportFrom():
@@ -137,13 +140,17 @@ def _run(context: Context, node: ast.stmt) -> None:
             context.refuse("this kind of statement cannot be compiled")
 
 
-def _is_tested(context: Context, target: ast.expr, value: ast.expr) -> bool:
-    """Image() gives None for a bad file. At the top of the script, the name shows who looks."""
-    callee = getattr(value, "func", None)
-    is_image = getattr(callee, "attr", getattr(callee, "id", None)) == "Image"
-    if is_image and isinstance(target, ast.Name) and not context.calls:
-        return target.id in context.scope.source.tested_for_none
-    return True
+def _use_of(context: Context, node: ast.stmt) -> Use:
+    source, outline = context.scope.source, context.scope.outline
+    if isinstance(node, ast.Return):
+        return context.result_use
+    if not isinstance(node, ast.Assign | ast.AnnAssign):
+        return Use(not isinstance(node, ast.Expr), hasattr(node, "test"))
+    stored = set(stored_names([node]))
+    is_returned = bool(outline and stored & outline.returned)
+    is_tested = bool(stored & source.tested_for_none)
+    is_read = not stored or bool(stored & source.read_names)
+    return Use(is_read, is_tested or (is_returned and context.result_use.may_be_none))
 
 
 def _discard(context: Context, value: Value) -> None:
@@ -227,7 +234,7 @@ def _while(context: Context, node: ast.While) -> None:
         context.jump(loop[0])
 
     def turn() -> None:
-        context.node = node
+        context.node, context.use = node, _use_of(context, node)
         leave, stay = narrowed(context, ast.UnaryOp(ast.Not(), node.test), finish, lambda: None)
         context.branch(numbers.negation(condition(context, node.test)), leave, stay)
         run_body(context, node.body)

@@ -17,12 +17,11 @@ from smil2freia.front.values import (
     Scalar,
     Value,
     describe,
-    is_a,
     is_number,
     is_whole,
     scalar,
 )
-from smil2freia.ir.scalars import Const, Type, Var
+from smil2freia.ir.scalars import Const, Op, Type, Var
 from smil2freia.ir.statements import Compose, Field, Pieces
 
 _MOST_PLACES = 10_000
@@ -79,7 +78,9 @@ def shown(context: Context, value: Value, conversion: str = "s") -> Pieces:
         items = [piece for each in value.items for piece in (", ", *shown(context, each, "r"))][1:]
         end = "]" if value.is_list else ",)" if len(value.items) == 1 else ")"
         return ("[" if value.is_list else "(", *items, end)
-    if conversion != "s" and is_a(value, Type.STR):
+    if conversion != "s" and isinstance(value, Scalar) and value.type is Type.STR:
+        if isinstance(value.expr, Op) and value.expr.name == "type_name":
+            return ("'", Field(value.expr), "'")
         text = context.constant(value, "a string that is shown with its quotes")
         return ((ascii if conversion == "a" else repr)(text),)
     if not isinstance(value, Scalar | Mixed):

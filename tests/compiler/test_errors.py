@@ -52,6 +52,12 @@ finally:
 def never_called():
     with a:  # `with` cannot be compiled
         pass
+def nor_this():
+    smil.dilat(a, out)  # did you mean 'dilate'?
+def adder(k):
+    return lambda v: v + k  # `k` belongs to a call that has ended
+adder(1)(2)
+print(len(sys.argv) > 3 and len(sys.argv))  # an int on one path and a bool on another
 def factorial(k):
     return k * factorial(k - 1) if k else 1  # calls itself
 factorial(len(sys.argv))
@@ -138,6 +144,8 @@ STOPS = {
     "smil.dilate(a, a, zero - 1)": "an element's size must be between 0",
     "a.getPixel(zero - 1, 0)": "a coordinate must be between 0",
     "raise ValueError(f'100% {zero}')": "ValueError: 100% 0",
+    "status = smil.read('absent.png', a)": "cannot read 'absent.png'",
+    "(lambda: smil.write(a, 'absent/a.png'))()": "cannot write 'absent/a.png'",
     "print(late)": "NameError: 'late' has no value yet",
     "nothing.getWidth()": "is None",
 }

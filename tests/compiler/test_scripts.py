@@ -42,6 +42,10 @@ def test_random_scripts(batch, folder):
     assert [each.complaint for each in outcomes] == [""] * 3
 
 
+def test_gcc_s_optimiser_finds_nothing_to_warn_of(folder):
+    agreed("print(1 / 0 if len(sys.argv) > 5 else 0.5)", folder, flags=["-O2"])
+
+
 def test_a_leak_would_be_seen(folder):
     code = c_of("import smilPython as smil\nsmil.Image('a.png').save('b.png')", 0)
     leaking = "\n".join(line for line in code.splitlines() if "destruct_data" not in line)

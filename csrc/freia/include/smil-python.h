@@ -255,9 +255,10 @@ static inline double py_parse_float(const char* text, int line) {
 static inline char* py_float_text_(char* text, double value, int precision) {
   if (!__builtin_isfinite(value))
     return strcpy(text, value != value ? "nan" : value < 0 ? "-inf" : "inf");
-  for (int count = precision ? precision : 1;; ++count) {
+  sprintf(text, "%.*e", (precision ? precision : 17) - 1, value);
+  for (int count = 1; count <= 17 && !precision; ++count) {
     sprintf(text, "%.*e", count - 1, value);
-    if (precision || strtod(text, NULL) == value) break;
+    if (strtod(text, NULL) == value) break;
     /* Just above a power of two, the nearest digits may miss although the next ones hit. */
     char* const last = strchr(text, 'e') - 1;
     if (*last != '9' && (++*last, strtod(text, NULL) == value)) break;
