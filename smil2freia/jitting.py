@@ -16,7 +16,7 @@ import numpy as np
 
 from smil2freia import _core, native, smil
 from smil2freia.compiler import lowered
-from smil2freia.front.hosted import Builder, Hosted, plain, snapshot
+from smil2freia.front.hosted import Builder, Hosted, around, plain, snapshot
 from smil2freia.front.script import deep_recursion
 from smil2freia.front.source import SourceError
 from smil2freia.ir.scalars import Type
@@ -49,10 +49,10 @@ class _Version:
     file: str
     compiled: _core.Compiled
     build: Builder
-    guards: list[tuple[Callable[[], Any], Hashable]]
+    guards: dict[tuple[FunctionType, str], Hashable]
 
     def is_current(self) -> bool:
-        return all(snapshot(read()) == wanted for read, wanted in self.guards)
+        return all(snapshot(around(*key)) == wanted for key, wanted in self.guards.items())
 
     def call(self, values: list[Any]) -> Any:
         arguments = [each._pixels if isinstance(each, Image) else each for each in values]

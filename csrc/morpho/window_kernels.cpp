@@ -29,6 +29,8 @@ void extreme(void* out, Rows rows, size_t row_count, size_t count) {
       case 3: return extreme_of<T, kWhich, 3>(out, first, others, count);
       case 4: return extreme_of<T, kWhich, 4>(out, first, others, count);
       case 5: return extreme_of<T, kWhich, 5>(out, first, others, count);
+      case 7: return extreme_of<T, kWhich, 7>(out, first, others, count);  // a hexagon
+      case 9: return extreme_of<T, kWhich, 9>(out, first, others, count);  // a square
       default: extreme_of<T, kWhich, 5>(out, first, others, count);
     }
   }

@@ -71,12 +71,12 @@ def snapshot(value: Any) -> Hashable:
     return const(plain(value)) if is_constant(plain(value)) else id(value)
 
 
-def _around(function: FunctionType, name: str) -> Any:
-    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+def around(function: FunctionType, name: str) -> Any:
+    free = function.__code__.co_freevars
+    if not function.__closure__ or name not in free:
+        return function.__globals__.get(name, ABSENT)
     try:
-        return (
-            cells[name].cell_contents if name in cells else function.__globals__.get(name, ABSENT)
-        )
+        return function.__closure__[free.index(name)].cell_contents
     except ValueError:
         return ABSENT
 
@@ -115,7 +115,8 @@ class Hosted:
     optimising: bool
     parameters: list[Var] = field(default_factory=list)
     results: list[Expr] = field(default_factory=list)
-    guards: list[tuple[Callable[[], Any], Hashable]] = field(default_factory=list)
+    guards: dict[tuple[FunctionType, str], Hashable] = field(default_factory=dict)
+    """A snapshot of each name that the code has taken from around a function."""
     _values: dict[int, Value] = field(default_factory=dict)
     _kept: list[Any] = field(default_factory=list)  # so that no id is used twice
     _met: list[Any] = field(default_factory=list)
@@ -173,8 +174,8 @@ class Hosted:
         source, node = _definition(function)
 
         def look_up(name: str) -> Value | None:
-            value = _around(function, name)
-            self.guards.append((lambda: _around(function, name), snapshot(value)))
+            value = around(function, name)
+            self.guards[function, name] = snapshot(value)
             return None if value is ABSENT else self._value(value, name)
 
         if any(isinstance(each, ast.Global) for each in ast.walk(node)):
@@ -198,7 +199,7 @@ class Hosted:
                 with suppress(SourceError):
                     nodes = ast.walk(_definition(value)[1])
                     for name in {each.id for each in nodes if isinstance(each, ast.Name)}:
-                        self._meet(_around(value, name))
+                        self._meet(around(value, name))
             with suppress(Refusal, SourceError):  # it is reported if it is really used
                 self._value(value, "item")
 
