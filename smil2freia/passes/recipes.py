@@ -116,6 +116,8 @@ def _mask(a: Node, mask: Node) -> Node:
         return _aipo("replace_const", mask.inputs[0], a, bounds[0])
     if bounds and value_of(a) is not None:
         return _atomic("and", a, mask)
+    if bounds and bounds == (const(1), top(mask.inputs[0].format.bpp)):
+        return _aipo("mask", a, mask.inputs[0])
     is_inverse = mask.op == "freia_aipo_not" and _binarised_range(mask.inputs[0])
     return _aipo("replace_const", mask.inputs[0], a, 0) if is_inverse else _aipo("mask", a, mask)
 
