@@ -58,11 +58,13 @@ add_library(
   csrc/chip/execute_readout.cpp
   csrc/chip/execute_simd.cpp
   csrc/chip/instruction.cpp
+  csrc/chip/noise.cpp
   csrc/chip/pe_array.cpp
   csrc/chip/pixel_matrix.cpp)
 add_dependencies(vsoc_chip vsoc_chip_generated)
 target_link_libraries(vsoc_chip PUBLIC vsoc_options vsoc_rt)
 vsoc_add_kernels(vsoc_chip ${PROJECT_SOURCE_DIR}/csrc/chip/kernels.cpp)
+vsoc_add_kernels(vsoc_chip ${PROJECT_SOURCE_DIR}/csrc/chip/noise_kernels.cpp)
 
 include(cmake/Freia.cmake)
 

@@ -15,6 +15,7 @@ import numpy as np
 from vsoc.isa.disassemble import disassemble_word
 
 NAMES = ("matrix", "simd", "readout")
+OPERATIONS = ("pe_operations", "column_steps", "pixel_reads", "pixel_writes")
 
 
 def signed(value):
@@ -182,7 +183,9 @@ class NumpyChip:
             )
             for name in NAMES
         }
-        self.light, self.photo, self.stored = np.zeros((3, config.rows, config.columns), np.int64)
+        self.photo, self.stored = np.zeros((2, config.rows, config.columns), np.int64)
+        self.scene = lambda tick: np.zeros_like(self.photo)
+        self.operations = dict.fromkeys(OPERATIONS, 0)
         self.open_until = np.zeros(config.rows)
         self.pes = Columns(config)
         self.sent = []
@@ -234,7 +237,7 @@ class NumpyChip:
         if self.now % self.config.pardout_divider == 0:
             self.sent += [self.fifo.popleft() for _ in range(min(2, len(self.fifo)))]
         exposed = self.open_until > self.now
-        self.photo[exposed] += self.light[exposed]
+        self.photo[exposed] += self.scene(self.now)[exposed]
         for core in self.cores.values():
             core.stalls += core.wait is not None
         self.now += 1
@@ -273,6 +276,9 @@ class Step:
             getattr(self, unit)(*operands)
         else:
             self.base(mnemonic, *operands)
+        if unit in ("pe", "col"):
+            counter = "pe_operations" if unit == "pe" else "column_steps"
+            self.chip.operations[counter] += int(self.pes.window.sum())
         core.busy_until = self.chip.now + self.cycles * core.divider
         core.instructions += self.complete
         if self.complete and core.state != "idle":
@@ -433,6 +439,8 @@ class Step:
         else:
             items = self.pop(3 if name in ("expose.for", "pulse") else 2)
         rows = self.span(*items[:2], self.config.rows, "rows")
+        if name in ("reset", "mem"):
+            chip.operations["pixel_writes"] += chip.photo[rows].size
         if name == "reset":
             chip.photo[rows] = 0
         elif name == "mem":
@@ -447,6 +455,7 @@ class Step:
                 np.minimum(cells[rows] // self.config.nominal_exposure, 2**23 - 1)
                 for cells in (chip.photo, chip.stored)
             )
+            chip.operations["pixel_reads"] += photo.size
             self.pes.add_charge(items[2] * (photo - stored).sum(axis=0))
         else:
             chip.open_until[rows] = {"expose": np.inf, "shut": 0}[name]

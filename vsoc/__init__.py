@@ -17,8 +17,11 @@ if _find_spec("vsoc._core") is None:
 
 _HOMES = {
     "ChipConfig": "config",
+    "Energy": "figures",
     "Error": "support.diagnostics",
+    "Noise": "figures",
     "Parameter": "translate.storage",
+    "Scene": "sim.playback",
     "VSoC": "chip",
     "adc": "library.adc",
     "assemble": "isa.program",
@@ -34,8 +37,11 @@ _HOMES = {
 
 __all__ = [
     "ChipConfig",
+    "Energy",
     "Error",
+    "Noise",
     "Parameter",
+    "Scene",
     "VSoC",
     "adc",
     "assemble",
@@ -52,9 +58,11 @@ __all__ = [
 if _TYPE_CHECKING:
     from vsoc.chip import VSoC
     from vsoc.config import ChipConfig
+    from vsoc.figures import Energy, Noise
     from vsoc.isa.program import assemble
     from vsoc.library import adc, skeletons
     from vsoc.library.build import convert, convert_and_asm
+    from vsoc.sim.playback import Scene
     from vsoc.support.diagnostics import Error
     from vsoc.translate.front.inline import iasm
     from vsoc.translate.namespaces import matrix, readout, simd

@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import numbers
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from vsoc.config import ChipConfig, ConfigError, check_type
+from vsoc.figures import Noise, real
 from vsoc.isa.program import Program, assemble
-from vsoc.sim.driver import Driver, Stats
+from vsoc.sim.driver import Driver
 from vsoc.sim.faults import ChipError
-from vsoc.sim.scene import Scene, light_of
-from vsoc.sim.transport import Words, simulator
+from vsoc.sim.playback import Scene, Source
+from vsoc.sim.simulator import Simulator
+from vsoc.sim.stats import Stats
+from vsoc.sim.transport import Words
 from vsoc.translate.contents import Contents
 from vsoc.translate.convert import Translation, bind_arguments, translate
 
@@ -30,27 +34,30 @@ class Manifest:
 class VSoC:
     """A simulated vision chip that looks at a scene. Its clock runs only while you wait for it.
 
-    `scene` is an array or an image file's path; without one it is a test chart. `max_cycles` bounds
-    each frame, run or call. Methods raise vsoc.Error, may be used from several threads, and stop on
-    Ctrl-C; after any of that the chip can be used again.
+    `scene` is an array, the path of an image or video, a function of simulated seconds, or a Scene;
+    without one it is a test chart. `noise` takes the place of the configuration's. `max_cycles`
+    bounds each frame, run or call. Methods raise vsoc.Error, may be used from several threads, and
+    stop on Ctrl-C; after any of that the chip can be used again.
     """
 
     def __init__(
         self,
-        scene: Scene = None,
+        scene: Scene | Source = None,
         *,
         config: ChipConfig | None = None,
+        noise: Noise | None = None,
         max_cycles: int = 100_000_000,
     ) -> None:
         check_type(config)
         self._config = config or ChipConfig()
-        self._simulator = simulator(self._config)
+        if noise is not None:
+            self._config = replace(self._config, noise=noise)
+        self._simulator = Simulator(self._config, scene)
         self._driver = Driver(self._simulator, self._config)
         self._lock = threading.RLock()
         self._contents = Contents()
         self._gpio_in = 0
         self.max_cycles = max_cycles
-        self.set_scene(scene)
 
     @property
     def config(self) -> ChipConfig:
@@ -67,7 +74,7 @@ class VSoC:
 
     @property
     def stats(self) -> Stats:
-        """Cycles, simulated seconds, bytes sent, stalls and instructions since power-on."""
+        """Time, frames, output, stalls and energy since power-on."""
         with self._lock:
             return self._driver.stats()
 
@@ -88,11 +95,17 @@ class VSoC:
         with self._lock:
             return self._simulator.gpio_outputs()
 
-    def set_scene(self, scene: Scene) -> None:
-        """Look at something else from now on. An array is copied."""
-        light = light_of(scene, self._config.rows, self._config.columns)
-        with self._lock:
-            self._simulator.set_light(light)
+    def set_scene(self, scene: Scene | Source) -> None:
+        """Look at something else from now on. An array is copied, and a video starts now."""
+        with self._operation():
+            self._simulator.set_scene(scene)
+
+    def wait(self, seconds: float) -> None:
+        """Let simulated time pass, to the nearest cycle, with all ASIPs idle."""
+        clock_hz = self._config.clock_hz
+        cycles = round(real("seconds", seconds, 0, 2**56 / clock_hz) * clock_hz)
+        with self._operation():
+            self._driver.wait(cycles)
 
     def program(self, program: Program) -> None:
         """Load the result of `convert_and_asm` or `assemble` over EGI."""
@@ -101,12 +114,12 @@ class VSoC:
                 f"program() takes machine code, not {type(program).__name__}",
                 hint="pass the result of convert_and_asm() or assemble(text)",
             )
-        with self._lock:
+        with self._operation():
             self._driver.load(program)
 
     def run(self) -> Words:
         """Run the program's entries until all ASIPs are idle; return the words from PARDOUT."""
-        with self._lock:
+        with self._operation():
             if not self._driver.program._entries():
                 raise ChipError(
                     "the chip has no program with an entry",
@@ -125,7 +138,7 @@ class VSoC:
         entry, values = bind_arguments(function, arguments)
         translation = translate([entry], self._config, optimize=optimize)
         program = replace(assemble(translation.text), _made_for=Manifest(translation))
-        with self._lock, self._driver.holding(program):
+        with self._operation(), self._driver.holding(program):
             self._run({entry.asip: values})
             return self._driver.pop_result(entry.asip)
 
@@ -138,6 +151,13 @@ class VSoC:
         """Set the value that a Parameter, `var` or `array` has when the next runs start."""
         with self._lock:
             self._contents.write(place, value)
+
+    @contextmanager
+    def _operation(self) -> Iterator[None]:
+        """The chip to ourselves, for something that must not happen in the middle of a run."""
+        with self._lock:
+            self._simulator.require_free()
+            yield
 
     def _manifest(self) -> Manifest | None:
         manifest = self._driver.program._made_for

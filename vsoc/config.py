@@ -1,22 +1,29 @@
-"""The sizes and clocks of a chip."""
+"""The sizes, clocks and physical figures of a chip, and the TOML files that hold them."""
 
 from __future__ import annotations
 
-import math
-import numbers
-from dataclasses import dataclass, fields
+import json
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, TypeVar
 
 from vsoc import _core
-from vsoc.support.diagnostics import Error
+from vsoc.figures import ConfigError, Energy, Noise, is_integer, real
+from vsoc.support.diagnostics import Span, did_you_mean
+from vsoc.support.files import PathLike, read_text, replacing
 
+__all__ = ["ChipConfig", "ConfigError", "check_type"]
 
-class ConfigError(Error):
-    """No chip can be built to this configuration."""
+T = TypeVar("T")
+_VERSION = 1
+_TABLES = {"noise": Noise, "energy": Energy}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ChipConfig:
-    """Every size and clock of the chip. Raises vsoc.Error for an impossible value."""
+    """Every size, clock and physical figure of the chip. Raises vsoc.Error for an impossible value."""
 
     rows: int = 1024
     columns: int = 1024
@@ -47,20 +54,105 @@ class ChipConfig:
     nominal_exposure: int = 4096
     """Master cycles in which a pixel gathers the scene's grey level; a power of two."""
 
+    noise: Noise | None = None
+    """Without it, arithmetic is exact."""
+    energy: Energy = field(default_factory=Energy)
+
     def __post_init__(self) -> None:
-        for name in (field.name for field in fields(self) if field.type == "int"):
+        for name in (each.name for each in fields(self) if each.type == "int"):
             value = getattr(self, name)
-            if not isinstance(value, numbers.Integral):
+            if not is_integer(value):
                 raise ConfigError(f"{name} must be an integer, not {value!r}")
             object.__setattr__(self, name, int(value))
-        if not isinstance(self.clock_hz, numbers.Real) or not 0 < self.clock_hz < math.inf:
-            raise ConfigError(f"clock_hz must be a positive number, not {self.clock_hz!r}")
+        try:
+            object.__setattr__(self, "clock_hz", real("clock_hz", self.clock_hz, 1e-300, 1e300))
+        except ConfigError:
+            problem = f"clock_hz must be a positive number, not {self.clock_hz!r}"
+            raise ConfigError(problem) from None
+        if not isinstance(self.noise, Noise | None):
+            raise ConfigError(
+                f"noise must be a Noise or None, not {self.noise!r}", hint="write Noise(seed=1)"
+            )
+        if not isinstance(self.energy, Energy):
+            raise ConfigError(f"energy must be an Energy, not {self.energy!r}")
         try:
             _core.check_config(self)
         except ValueError as error:
             raise ConfigError(str(error)) from None
 
+    @classmethod
+    def from_toml(cls, path: PathLike) -> ChipConfig:
+        """Read a file. What it leaves out has its default. Raises vsoc.Error."""
+        return parse(read_text(path), str(path))
+
+    def to_toml(self, path: PathLike) -> None:
+        """Write a file with every field."""
+        with replacing(path) as file:
+            file.write(as_text(self).encode())
+
 
 def check_type(config: object) -> None:
     if not isinstance(config, ChipConfig | None):
-        raise ConfigError(f"config must be a ChipConfig, not {type(config).__name__}")
+        raise ConfigError(
+            f"config must be a ChipConfig, not {type(config).__name__}",
+            hint="ChipConfig.from_toml(path) reads a file" if isinstance(config, str) else None,
+        )
+
+
+def as_text(config: ChipConfig) -> str:
+    def lines(values: Mapping[str, Any]) -> str:
+        return "".join(
+            f"{name} = {repr(value) if isinstance(value, float) else json.dumps(value)}\n"
+            for name, value in values.items()
+        )
+
+    values = asdict(config)
+    tables = {name: values.pop(name) for name in _TABLES}
+    parts = [f"[{name}]\n{lines(table)}" for name, table in tables.items() if table]
+    return "\n".join([lines({"version": _VERSION} | values), *parts])
+
+
+def parse(text: str, file: str) -> ChipConfig:
+    try:
+        values = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"'{file}' is not TOML: {error}") from None
+
+    def line_of(name: str) -> Span | None:
+        for number, line in enumerate(text.split("\n"), 1):
+            if re.match(rf"""[\s["']*{re.escape(name)}["']?\s*[]=.]""", line):
+                return Span(file, number, text=line)
+        return None
+
+    def refused(name: str, problem: str, hint: str | None = None) -> ConfigError:
+        span = line_of(name)
+        return ConfigError(problem if span else f"in '{file}', {problem}", span, hint=hint)
+
+    def built(kind: type[T], given: dict[str, Any]) -> T:
+        known = _names(kind)
+        for name in (each for each in given if each not in known):
+            homes = [f"[{table}]" for table, other in _TABLES.items() if name in _names(other)]
+            homes += ["the top, before any table"] * (name in _names(ChipConfig))
+            hint = f"its place is {homes[0]}" if homes else did_you_mean(name, known)
+            problem = f"{kind.__name__} has no field '{name}'"
+            raise refused(name, problem, hint or f"it has {', '.join(known)}")
+        try:
+            return kind(**given)
+        except ConfigError as error:
+            problem = error.diagnostics[0].message  # it starts with the field's name
+            raise refused(problem.split()[0], problem) from None
+
+    version = values.pop("version", _VERSION)
+    if not is_integer(version) or version != _VERSION:
+        problem = f"this vsoc reads configurations of version {_VERSION}, not {version!r}"
+        raise refused("version", problem)
+    for name, kind in _TABLES.items():
+        if not isinstance(values.get(name, {}), dict):
+            raise refused(name, f"{name} must be a table", f"start it with a line [{name}]")
+        if name in values:
+            values[name] = built(kind, values[name])
+    return built(ChipConfig, values)
+
+
+def _names(kind: Any) -> list[str]:
+    return [each.name for each in fields(kind)]

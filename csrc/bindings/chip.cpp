@@ -2,6 +2,7 @@
 #include "chip/chip.h"
 
 #include <pybind11/numpy.h>
+#include <pybind11/stl.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -14,6 +15,27 @@ using namespace vsoc::chip;
 
 namespace vsoc::bindings {
 namespace {
+
+std::optional<Noise> to_noise(const py::object& noise) {
+  if (noise.is_none()) return std::nullopt;
+  const auto field = [&](const char* name) { return noise.attr(name).cast<double>(); };
+  return Noise{noise.attr("seed").cast<uint64_t>(),
+               noise.attr("shot").cast<bool>(),
+               noise.attr("response").cast<std::string>() == "logarithmic",
+               field("gain"),
+               field("full_well"),
+               field("knee"),
+               field("read_noise"),
+               field("dark_current"),
+               field("prnu"),
+               field("dsnu"),
+               field("offset"),
+               field("droop"),
+               field("comparator_noise"),
+               field("column_offset"),
+               field("black_level"),
+               field("column_limit")};
+}
 
 Config to_config(const py::object& config) {
   const auto field = [&](const char* name) {
@@ -36,7 +58,9 @@ Config to_config(const py::object& config) {
           field("fifo_words"),
           field("nominal_exposure"),
           {field("matrix_divider"), field("simd_divider"), field("readout_divider")},
-          field("pardout_divider")};
+          field("pardout_divider"),
+          config.attr("clock_hz").cast<double>(),
+          to_noise(config.attr("noise"))};
 }
 
 Chip make_chip(const py::object& config) {
@@ -59,16 +83,21 @@ const char* run(Chip& chip, Tick max_cycles) {
     case Stop::kDeadlock: return "deadlock";
     case Stop::kFault: return "fault";
     case Stop::kCycleLimit: return "cycle_limit";
+    case Stop::kLight: return "light";
     default: throw py::error_already_set();
   }
 }
 
-void set_light(Chip& chip, const py::array_t<uint16_t, py::array::c_style>& light) {
+void show(Chip& chip, const py::array& light, Tick begin, std::optional<Tick> end) {
   const Config& config = chip.config();
   if (light.ndim() != 2 || light.shape(0) != config.rows || light.shape(1) != config.columns) {
     throw std::invalid_argument("the light must have the shape of the matrix");
   }
-  chip.set_light(light.data());
+  const auto show_as = [&](auto level) {
+    const py::array_t<decltype(level), py::array::c_style> levels(light);
+    chip.show(levels.data(), begin, end.value_or(kEndOfTime));
+  };
+  light.itemsize() <= 2 ? show_as(uint16_t{}) : show_as(uint32_t{});
 }
 
 py::bytes exchange(Chip& chip, const std::string& request) {
@@ -132,7 +161,12 @@ void bind_chip(py::module_& module) {
       .def("exchange", &exchange, py::arg("request"))
       .def("run", &run, py::arg("max_cycles"))
       .def("collect", &collect)
-      .def("set_light", &set_light, py::arg("light"))
+      .def("idle", &Chip::idle, py::arg("cycles"))
+      .def("now", &Chip::now)
+      .def("show", &show, py::arg("light"), py::arg("begin"), py::arg("end"))
+      .def("light_wanted", &Chip::light_wanted)
+      .def("missing_light", &Chip::missing_light)
+      .def("begin_scene", &Chip::begin_scene)
       .def("set_gpio_inputs", &Chip::set_gpio_inputs, py::arg("levels"))
       .def("gpio_outputs", [](const Chip& chip) { return chip.gpio().out; })
       .def("look_inside", &look_inside);

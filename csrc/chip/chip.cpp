@@ -2,6 +2,8 @@
 #include "chip/chip.h"
 
 #include <algorithm>
+#include <stdexcept>
+#include <utility>
 
 namespace vsoc::chip {
 namespace {
@@ -43,6 +45,9 @@ Stop Chip::run(Tick max_cycles, const std::function<bool()>& interrupted) {
       if (asip.next_tick != tick) continue;
       try {
         step(asip);
+      } catch (const LightWanted& wanted) {  // from the first ASIP, so the tick has not begun
+        light_wanted_ = wanted.tick;
+        return pause(now_, Stop::kLight);
       } catch (const Trap& trap) {
         asip.enter(State::kFaulted, now_, trap.detail);
         asip.fault = trap.fault;
@@ -62,7 +67,18 @@ Stop Chip::settle() {
   if (end > limit_) return pause(limit_, Stop::kCycleLimit);
   const bool stuck =
       std::any_of(asips_.begin(), asips_.end(), [](const Asip& asip) { return asip.waiting(); });
+  if (!stuck && frame_lit_until_ != kEndOfTime) {
+    ++counters_.frames;
+    counters_.latency += end - std::exchange(frame_lit_until_, kEndOfTime);
+  }
   return pause(end, stuck ? Stop::kDeadlock : Stop::kIdle);
+}
+
+void Chip::idle(Tick cycles) {
+  for (const Asip& asip : asips_) {
+    if (asip.state != State::kIdle) throw std::invalid_argument("the chip is not idle");
+  }
+  pause(now_ + std::min(cycles, kEndOfTime / 2 - now_), Stop::kIdle);
 }
 
 Stop Chip::pause(Tick tick, Stop reason) {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "chip/asip.h"
@@ -26,11 +27,18 @@ enum class Stop {
   kFault,        // an ASIP trapped; the tick in which it did is complete
   kCycleLimit,   // the budget is spent
   kInterrupted,  // the host asked
+  kLight,        // `matrix` cannot go on until it is shown the scene at `light_wanted()`
 };
 
 struct Gpio {
   uint16_t in = 0, out = 0;
   uint16_t rises = 0, falls = 0;  // edges of the inputs that no wait has taken yet
+};
+
+// Since power-on. machine.toml describes them.
+struct Counters {
+  uint64_t pe_operations = 0, column_steps = 0, pixel_reads = 0, pixel_writes = 0;
+  uint64_t frames = 0, latency = 0;
 };
 
 class Chip {
@@ -46,7 +54,18 @@ class Chip {
   // exist.
   void exchange(std::vector<uint8_t>& bytes);
 
-  void set_light(const uint16_t* light) { matrix_.set_light(light, now_); }
+  // Lets time pass. Throws std::invalid_argument unless all ASIPs are idle.
+  void idle(Tick cycles);
+
+  // The scene; see PixelMatrix.
+  template <class Level>
+  void show(const Level* light, Tick begin, Tick end) {
+    matrix_.show(light, begin, end, now_);
+  }
+  Tick light_wanted() const { return light_wanted_; }
+  std::optional<Tick> missing_light() { return matrix_.missing_light({0, config_.rows}, now_); }
+  void begin_scene() { matrix_.begin_scene(now_); }
+
   void set_gpio_inputs(uint16_t levels);
   const Gpio& gpio() const { return gpio_; }
   Pardout& pardout() { return pardout_; }
@@ -89,6 +108,7 @@ class Chip {
   Outcome execute_matrix(Asip& asip, const Instruction& instruction, Word* items);
   Outcome execute_simd(const Instruction& instruction, Word* items);
   Outcome execute_readout(Asip& asip, const Instruction& instruction, Word* items);
+  void pulse(Range rows, int width);
   Outcome meet(Asip& asip, uint32_t members);
   bool fifo_takes(Asip& asip, int words);
   template <int kColumnsPerWord, class Pack>
@@ -110,10 +130,13 @@ class Chip {
   std::array<std::array<std::deque<Word>, kAsipCount>, kAsipCount> mailboxes_;
   PixelMatrix matrix_;
   Tick exposure_ends_ = 0;
+  Tick light_wanted_ = 0;
+  Tick frame_lit_until_ = kEndOfTime;  // for the first row that this run has read
   PeArray pes_;
   Latch latch_;
   Pardout pardout_;
   Gpio gpio_;
+  Counters counters_;
   uint64_t work_ = 0;  // roughly nanoseconds of host time since `interrupted` was last asked
 };
 

@@ -2,10 +2,20 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
+#include <optional>
 
 namespace vsoc::chip {
 
 inline constexpr int kAsipCount = 3;
+
+// vsoc.Noise documents the fields, and checks their ranges.
+struct Noise {
+  uint64_t seed;
+  bool shot, logarithmic;
+  double gain, full_well, knee, read_noise, dark_current, prnu, dsnu, offset, droop;
+  double comparator_noise, column_offset, black_level, column_limit;
+};
 
 struct Config {
   int rows;
@@ -22,6 +32,8 @@ struct Config {
   int nominal_exposure;
   std::array<int, kAsipCount> dividers;
   int pardout_divider;
+  double clock_hz = 100e6;
+  std::optional<Noise> noise = std::nullopt;
 
   // Throws std::invalid_argument, naming the field, unless the simulator can model this chip.
   void check() const;

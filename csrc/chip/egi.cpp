@@ -62,6 +62,12 @@ uint32_t Chip::read_register(uint32_t address) {
       case ChipRegister::kIdentity: return kInstructionSetHash;
       case ChipRegister::kCycles: return place.half_of(now_);
       case ChipRegister::kWordsOut: return place.half_of(pardout_.words_out());
+      case ChipRegister::kPeOperations: return place.half_of(counters_.pe_operations);
+      case ChipRegister::kColumnSteps: return place.half_of(counters_.column_steps);
+      case ChipRegister::kPixelReads: return place.half_of(counters_.pixel_reads);
+      case ChipRegister::kPixelWrites: return place.half_of(counters_.pixel_writes);
+      case ChipRegister::kFrames: return place.half_of(counters_.frames);
+      case ChipRegister::kLatency: return place.half_of(counters_.latency);
       default: break;
     }
   } else if (place.asip < kAsipCount) {
@@ -142,6 +148,7 @@ void Chip::reset() {
   }
   mailboxes_ = {};
   exposure_ends_ = 0;
+  frame_lit_until_ = kEndOfTime;
   pes_.set_window({0, config_.columns});
   pardout_.discard_fifo();
 }

@@ -18,12 +18,19 @@ Chip::Outcome Chip::execute_matrix(Asip& asip, const Instruction& instruction, W
   }
   const bool single = instruction.op == Op::kRowPulseValue;
   const Range rows = Range::checked(items[0], single ? 1 : items[1], config_.rows, Fault::kRows);
-  work_ += static_cast<uint64_t>(rows.count) * config_.columns / 4;
+  const uint64_t pixels = static_cast<uint64_t>(rows.count) * config_.columns;
+  work_ += config_.noise ? 8 * pixels : pixels / 4;
   switch (instruction.op) {
-    case Op::kRowReset: matrix_.reset(rows, now_); break;
+    case Op::kRowReset:
+      matrix_.reset(rows, now_);
+      counters_.pixel_writes += pixels;
+      break;
     case Op::kRowExpose: matrix_.expose(rows, now_, kEndOfTime); break;
-    case Op::kRowShut: matrix_.expose(rows, now_, now_); break;
-    case Op::kRowMem: matrix_.memorise(rows, now_); break;
+    case Op::kRowShut: matrix_.shut(rows, now_); break;
+    case Op::kRowMem:
+      matrix_.memorise(rows, now_);
+      counters_.pixel_writes += pixels;
+      break;
     case Op::kRowExposeFor: {
       const Tick end = now_ + kExposureStep * static_cast<uint16_t>(items[2]);
       matrix_.expose(rows, now_, end);
@@ -35,10 +42,21 @@ Chip::Outcome Chip::execute_matrix(Asip& asip, const Instruction& instruction, W
       if (width < kLowestWidth || width > kHighestWidth) {
         throw Trap{Fault::kPulseWidth, static_cast<uint16_t>(width)};
       }
-      matrix_.pulse(rows, now_, width, pes_.column_wires());
+      pulse(rows, width);
+      counters_.pixel_reads += pixels;
     }
   }
   return Outcome::next();
+}
+
+void Chip::pulse(Range rows, int width) {
+  if (rows.count == 0) return;
+  if (config_.noise) pes_.spread_common_charge();  // clipping needs the true values
+  matrix_.pulse(rows, now_, width, pes_.column_wires(), !pes_.holds_signal());
+  pes_.note_pulse();
+  if (frame_lit_until_ == kEndOfTime) {
+    frame_lit_until_ = std::min(matrix_.lit_until(rows.first), now_);
+  }
 }
 
 }  // namespace vsoc::chip

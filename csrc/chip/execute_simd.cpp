@@ -50,6 +50,8 @@ Chip::Outcome Chip::execute_simd(const Instruction& instruction, Word* items) {
     case Op::kColCompare: pes_.compare_charge(); break;
     default: throw Trap{Fault::kIllegalInstruction, instruction.word};
   }
+  const bool is_analog = instruction.op >= Op::kColClear;
+  (is_analog ? counters_.column_steps : counters_.pe_operations) += pes_.window().count;
   return Outcome::next();
 }
 

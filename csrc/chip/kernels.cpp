@@ -228,16 +228,29 @@ void compare_charge(const Lanes& lanes, const uint32_t* charge, uint32_t offset)
   });
 }
 
-void add_light(uint32_t* charge, const uint16_t* light, size_t count, Exposure exposure,
+void add_light(uint32_t* charge, const uint32_t* light, size_t count, Exposure exposure,
                uint32_t weight) {
-  const auto add = [=](uint32_t* at, U32 level) {
+  for (size_t x = 0; x < count; x += kChargeLanes) {
+    const U32 level = load(light + x);
     const U32 cell = level * exposure.whole + (level * exposure.part >> exposure.shift);
-    store(at, load(at) + min(cell, splat(kFullCell)) * weight);
-  };
-  for (size_t x = 0; x < count; x += kLanes<uint16_t>) {
-    const Pair<U32> levels = widen(load(light + x));
-    add(charge + x, levels.low);
-    add(charge + x + kChargeLanes, levels.high);
+    store(charge + x, load(charge + x) + min(cell, splat(kFullCell)) * weight);
+  }
+}
+
+// These two change the width of their lanes, which compilers do best from plain loops.
+void integrate(uint64_t* sums, const uint32_t* light, size_t count, uint32_t cycles) {
+  constexpr uint64_t kTop = uint64_t{1} << 48;
+  for (size_t x = 0; x < count; ++x) {
+    const uint64_t sum = sums[x] + uint64_t{light[x]} * cycles;
+    sums[x] = sum < kTop ? sum : kTop;
+  }
+}
+
+void add_integral(uint32_t* charge, const uint64_t* sums, size_t count, int shift,
+                  uint32_t weight) {
+  for (size_t x = 0; x < count; ++x) {
+    const uint64_t cell = sums[x] >> shift;
+    charge[x] += static_cast<uint32_t>(cell < kFullCell ? cell : kFullCell) * weight;
   }
 }
 
@@ -256,6 +269,11 @@ extern const Kernels kernels = {
     add_charge,
     compare_charge,
     add_light,
+    integrate,
+    add_integral,
+    collect,
+    read,
+    disturb,
 };
 
 }  // namespace vsoc::chip::VSOC_SIMD_TARGET

@@ -16,6 +16,11 @@ inline constexpr uint8_t kCarry = 0x01, kZero = 0x02, kOverflow = 0x40, kNegativ
 // A photo-FET or a memory cell holds at most this: 128 times white.
 inline constexpr uint32_t kFullCell = (1u << 23) - 1;
 
+// The most light on a pixel: 32768 times white.
+inline constexpr uint32_t kBrightest = (1u << 31) - 1;
+// With noise, read pulses take a column's charge no further than this. Twice as much fits 32 bits.
+inline constexpr int32_t kWidestColumn = (1 << 30) - 256;
+
 enum class AluOp { kMove, kAdd, kAddCarry, kSub, kSubBorrow, kAnd, kOr, kXor, kShl, kShr, kSar };
 inline constexpr int kAluOpCount = static_cast<int>(AluOp::kSar) + 1;
 
@@ -40,6 +45,36 @@ struct Exposure {
   int shift;       // at most 16
 };
 
+// Chooses a row of random numbers.
+struct Key {
+  uint32_t low, high;
+};
+
+struct Gaussian {
+  Key key;
+  float deviation;
+};
+
+// From electrons to grey levels. A knee of zero means a linear response.
+struct Response {
+  float gain, knee, full;
+};
+
+struct Collection {
+  float electrons_per_unit, dark;
+  Gaussian prnu;
+  Key shot;
+  bool has_shot;
+};
+
+struct Reading {
+  Response response;
+  float kept;          // the part of the stored value that has not drooped
+  Gaussian errors[3];  // in grey levels
+  float weight;        // charge for each grey level
+  int32_t limit;
+};
+
 struct Kernels {
   // Shifts take their count from b.constant.
   void (*alu[kAluOpCount])(const Lanes& lanes, uint8_t* out, const Source& a, const Source& b);
@@ -55,10 +90,30 @@ struct Kernels {
   void (*set_charge)(const Lanes& lanes, uint32_t* charge, uint32_t value);
   void (*add_charge)(const Lanes& lanes, uint32_t* charge, uint32_t amount);
   void (*compare_charge)(const Lanes& lanes, const uint32_t* charge, uint32_t offset);
-  // charge += weight * min(floor(light * exposure), kFullCell)
-  void (*add_light)(uint32_t* charge, const uint16_t* light, size_t count, Exposure exposure,
+  // charge += weight * min(floor(light * exposure), kFullCell), for light below 2^16
+  void (*add_light)(uint32_t* charge, const uint32_t* light, size_t count, Exposure exposure,
                     uint32_t weight);
+  // sums += light * cycles, stopping far above a full cell
+  void (*integrate)(uint64_t* sums, const uint32_t* light, size_t count, uint32_t cycles);
+  // charge += weight * min(sums >> shift, kFullCell)
+  void (*add_integral)(uint32_t* charge, const uint64_t* sums, size_t count, int shift,
+                       uint32_t weight);
+
+  // Noise; NoiseModel describes these.
+  void (*collect)(float* electrons, const uint32_t* signal, size_t count, Collection how);
+  void (*read)(uint32_t* charge, const float* photo, const float* stored, size_t count,
+               Reading how);
+  void (*disturb)(uint32_t* charge, size_t count, float mean, Gaussian first, Gaussian second);
 };
+
+#ifdef VSOC_SIMD_TARGET
+namespace VSOC_SIMD_TARGET {
+// noise_kernels.cpp
+void collect(float* electrons, const uint32_t* signal, size_t count, Collection how);
+void read(uint32_t* charge, const float* photo, const float* stored, size_t count, Reading how);
+void disturb(uint32_t* charge, size_t count, float mean, Gaussian first, Gaussian second);
+}  // namespace VSOC_SIMD_TARGET
+#endif
 
 const Kernels& kernels(vsoc_isa isa);
 

@@ -35,9 +35,14 @@ PeArray::PeArray(const Config& config, const Kernels& kernels)
   set_window({0, config.columns});
 }
 
-void PeArray::set_window(Range columns) {
+void PeArray::spread_common_charge() {
+  if (common_charge_ == 0) return;
   kernels_->add_charge({nullptr, nullptr, span_count_}, charge_span(), common_charge_);
   common_charge_ = 0;
+}
+
+void PeArray::set_window(Range columns) {
+  spread_common_charge();
   window_ = columns;
   span_begin_ = columns.first / simd::kWidestVector * simd::kWidestVector;
   span_count_ = simd::padded(columns.end()) - span_begin_;
@@ -118,7 +123,10 @@ void PeArray::close_scope() {
 
 bool PeArray::any_on() const { return kernels_->any_on(off() + span_begin_, span_count_); }
 
-void PeArray::clear_charge() { kernels_->set_charge(lanes(), charge_span(), -common_charge_); }
+void PeArray::clear_charge() {
+  kernels_->set_charge(lanes(), charge_span(), -common_charge_);
+  holds_signal_ = false;
+}
 
 void PeArray::add_charge(uint32_t amount) {
   if (all_on_) {

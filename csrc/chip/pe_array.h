@@ -39,12 +39,17 @@ class PeArray {
 
   // For adding to: the values lack the common charge.
   uint32_t* column_wires() { return charge_.data(); }
+  void spread_common_charge();
+  // A conversion begins with the first read pulse after `clear_charge`.
+  void note_pulse() { holds_signal_ = true; }
+  bool holds_signal() const { return holds_signal_; }
 
   // For looking inside.
   std::vector<uint32_t> charges() const;
   const uint8_t* register_plane(int index) const { return plane(kFirstRegister + index); }
   const uint8_t* flags() const { return plane(kFlags); }
   const uint8_t* off() const { return plane(kOff); }
+  Range window() const { return window_; }
   int scope_depth() const { return depth_; }
 
  private:
@@ -70,6 +75,7 @@ class PeArray {
   size_t span_begin_ = 0, span_count_ = 0;
   int depth_ = 0;
   bool all_on_ = false;  // within the span
+  bool holds_signal_ = false;
 };
 
 }  // namespace vsoc::chip

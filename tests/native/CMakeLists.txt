@@ -4,8 +4,10 @@ target_link_libraries(kernels_test PRIVATE vsoc_chip)
 add_custom_target(kernels_test_generated)
 add_dependencies(kernels_test_generated vsoc_chip_generated)
 foreach(bytes 32 64)
-  vsoc_add_kernel_variant(kernels_test ${PROJECT_SOURCE_DIR}/csrc/chip/kernels.cpp generic${bytes}
-                          ${bytes} -Wno-psabi)
+  foreach(name kernels noise_kernels)
+    vsoc_add_kernel_variant(kernels_test ${PROJECT_SOURCE_DIR}/csrc/chip/${name}.cpp generic${bytes}
+                            ${bytes} -Wno-psabi)
+  endforeach()
 endforeach()
 
 add_executable(machine_code_test machine_code_test.cpp)

@@ -34,7 +34,7 @@ std::vector<uint32_t> exercise(const Kernels& k, unsigned seed) {
   auto a = plane(uint8_t{}, 0xff), b = plane(uint8_t{}, seed % 5 ? 0xff : 0x81);
   auto out = plane(uint8_t{}, 0xff), off = plane(uint8_t{}, seed % 7 ? 5 : 0);
   auto flags = plane(uint8_t{}, kCarry | kZero | kOverflow | kNegative);
-  auto light = plane(uint16_t{}, 0xffff);
+  auto light = plane(uint32_t{}, 0xffff);
   auto charge = plane(uint32_t{}, seed % 3 ? ~0u : 0x1ffff);
 
   std::vector<uint32_t> log;
@@ -67,6 +67,20 @@ std::vector<uint32_t> exercise(const Kernels& k, unsigned seed) {
   const uint32_t whole = random() % (seed % 2 ? 3 : 1 << 15), part = random() % (1u << shift);
   k.add_light(&charge[kMargin], &light[kMargin], count, {whole, part, shift}, random());
   record(k.any_on(&off[kMargin], count));
+  auto sums = plane(uint64_t{}, ~0u);
+  k.integrate(&sums[kMargin], &light[kMargin], count, random() >> seed % 32);
+  k.add_integral(&charge[kMargin], &sums[kMargin], count, shift, random());
+  record();
+
+  const auto key = [&] { return Key{static_cast<uint32_t>(random()), seed}; };
+  std::vector<float> photo(count + 2 * kMargin), stored = photo;
+  k.collect(&stored[kMargin], &light[kMargin], count, {4e-4f, 0.1f, {key(), 0.1f}, key(), true});
+  k.collect(&photo[kMargin], &light[kMargin], count,
+            {0.2f, 3, {key(), 0.02f}, key(), seed % 3 > 0});
+  const Response response{0.03f, seed % 2 * 40.f, 300};
+  k.read(&charge[kMargin], &photo[kMargin], seed % 5 ? &stored[kMargin] : nullptr, count,
+         {response, 0.9f, {{key(), 0.3f}, {key(), 0}, {key(), 2}}, -768, 1 << 20});
+  k.disturb(&charge[kMargin], count, 100, {key(), 30}, {key(), 20});
   record(k.switch_off(&off[kMargin], &flags[kMargin], count, condition(), 6));
   record(k.any_on(&off[kMargin], count));
   record(k.exchange(&off[kMargin], count, 6, 7));

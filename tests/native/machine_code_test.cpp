@@ -92,7 +92,7 @@ int main() {
     std::vector<uint16_t> light(config.rows * config.columns);
     for (int run = 0; run < 200; ++run) {
       for (uint16_t& level : light) level = random() & 0xffff;
-      chip.set_light(light.data());
+      chip.show(light.data(), chip.now(), kEndOfTime);
       write(chip, static_cast<uint32_t>(ChipRegister::kReset), {0});
       for (int asip = 0; asip < kAsipCount; ++asip) {
         write(chip, asip, AsipRegister::kPc, {static_cast<uint32_t>(random() % kWords)});

@@ -7,7 +7,7 @@ import numpy as np
 import numpy_chip
 import pytest
 from helpers import programmed
-from numpy_chip import Loop, NumpyChip
+from numpy_chip import OPERATIONS, Loop, NumpyChip
 from random_machine_code import random_config, random_program
 
 from vsoc import ChipConfig, VSoC, _core, adc
@@ -20,6 +20,7 @@ def native_state(chip, config):
     state = {
         "cycles": egi.read_counter(None, "cycles"),
         "words_out": egi.read_counter(None, "words_out"),
+        "operations": {name: egi.read_counter(None, name) for name in OPERATIONS},
         "gpio": chip.gpio_outputs(),
         "fifo": inside["fifo_level"],
         "mailboxes": [box.tolist() for box in inside["mailboxes"]],
@@ -50,6 +51,7 @@ def twin_state(twin):
     state = {
         "cycles": twin.now,
         "words_out": len(twin.sent),
+        "operations": twin.operations,
         "gpio": twin.gpio_out,
         "fifo": len(twin.fifo),
         "mailboxes": [list(box) for box in twin.mailboxes.values()],
@@ -65,6 +67,36 @@ def twin_state(twin):
     return state
 
 
+class RandomScene:
+    """Still or moving, and dim or bright."""
+
+    def __init__(self, rng, shape):
+        self.step = rng.choice([1, 3, 20, 2**40, 2**40])
+        top = rng.choice([2**16, 2**16, 2**17, 2**31])
+        self.pictures = np.random.default_rng(rng.getrandbits(32)).integers(0, top, (3, *shape))
+
+    def __call__(self, tick):
+        return self.pictures[tick // self.step % 3]
+
+    def show(self, native, tick):
+        begin = tick - tick % self.step
+        native.show(
+            self(tick).astype(np.uint32), begin, begin + self.step if self.step < 99 else None
+        )
+
+
+def show_missing_light(native, scene):
+    while (tick := native.missing_light()) is not None:
+        scene.show(native, tick)
+
+
+def run_native(native, scene, cycles):
+    limit = native.now() + cycles
+    while (stop := native.run(limit - native.now())) == "light":
+        scene.show(native, native.light_wanted())
+    return stop
+
+
 def run_both(seed, slices):
     """Returns the states that were seen between the slices."""
     rng = random.Random(seed)
@@ -78,8 +110,9 @@ def run_both(seed, slices):
     for index in range(slices):
         if index == 0 or rng.random() < 0.1:
             shape = (config.rows, config.columns)
-            twin.light = np.random.default_rng([seed, index]).integers(0, 65536, shape)
-            native.set_light(twin.light.astype(np.uint16))
+            show_missing_light(native, twin.scene)
+            native.begin_scene()
+            twin.scene = RandomScene(rng, shape)
         if rng.random() < 0.3:
             levels = rng.getrandbits(16)
             native.set_gpio_inputs(levels)
@@ -96,7 +129,7 @@ def run_both(seed, slices):
                     egi.write(asip, "stack", twin.cores[asip].stack[-1])
             egi.write(None, "start", sum(1 << ASIPS.index(asip) for asip in started))
         cycles = rng.choice([0, 1, 2, 7, 30, 100])
-        stop = native.run(cycles)
+        stop = run_native(native, twin.scene, cycles)
         received += native.collect().tolist()
         assert stop == twin.run(cycles), (seed, index)
         assert native_state(native, config) == twin_state(twin), (seed, index)
@@ -135,11 +168,11 @@ def test_a_frame(isa, converter):
     programmed(chip, converter).acquire_img()
 
     twin, egi = NumpyChip(config), Egi(chip._simulator)
-    twin.light = scene.astype(np.int64) * 256
+    twin.scene = lambda tick: scene.astype(np.int64) * 256
     for asip, core in twin.cores.items():
         core.program = egi.read_words(asip, "program", config.program_words)
         core.data = list(egi.read_words(asip, "data", config.data_words))
         twin.start(asip, 0)
     assert twin.run(100_000) == "idle"
     assert np.array(twin.sent, "<u2").tobytes() == scene.tobytes()
-    assert native_state(chip._simulator, config) == twin_state(twin)
+    assert native_state(chip._simulator.native, config) == twin_state(twin)

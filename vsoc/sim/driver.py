@@ -4,46 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from vsoc.config import ChipConfig
 from vsoc.isa.program import Program
 from vsoc.isa.table import ASIPS
 from vsoc.sim.egi import Egi, signed
 from vsoc.sim.faults import ChipError, explain
+from vsoc.sim.stats import Stats, read_stats
 from vsoc.sim.transport import Transport, Words
-
-
-@dataclass(frozen=True)
-class Stats:
-    """Counts since power-on. Subtract two to get those of the time between."""
-
-    cycles: int
-    """Of the master clock."""
-    seconds: float
-    """Simulated."""
-    bytes_out: int
-    """Sent over PARDOUT."""
-    stalls: dict[str, int]
-    """By ASIP: master cycles spent waiting at barriers, mailboxes, GPIO or a full FIFO."""
-    instructions: dict[str, int]
-    """By ASIP."""
-
-    def __sub__(self, earlier: Stats) -> Stats:
-        return Stats(
-            self.cycles - earlier.cycles,
-            self.seconds - earlier.seconds,
-            self.bytes_out - earlier.bytes_out,
-            {asip: self.stalls[asip] - earlier.stalls[asip] for asip in ASIPS},
-            {asip: self.instructions[asip] - earlier.instructions[asip] for asip in ASIPS},
-        )
-
-    def __str__(self) -> str:
-        stalls = ", ".join(f"{asip} {cycles:,}" for asip, cycles in self.stalls.items())
-        return (
-            f"{self.cycles:,} cycles ({self.seconds * 1e3:.3f} ms simulated), "
-            f"{self.bytes_out:,} bytes out; stalls: {stalls}"
-        )
 
 
 class Driver:
@@ -120,6 +88,10 @@ class Driver:
             raise explain(stop, self._egi, self.program, max_cycles)
         return words
 
+    def wait(self, cycles: int) -> None:
+        self._egi.write(None, "reset", 0)
+        self._transport.idle(cycles)
+
     def pop_result(self, asip: str) -> int | None:
         """What a function has left on the stack: nothing, a word, or a low word and a high one."""
         words = [self._egi.read(asip, "stack") for _ in range(self._egi.read(asip, "depth"))]
@@ -128,12 +100,4 @@ class Driver:
         return signed(words[0]) if words else None
 
     def stats(self) -> Stats:
-        counter = self._egi.read_counter
-        cycles = counter(None, "cycles")
-        return Stats(
-            cycles=cycles,
-            seconds=cycles / self._config.clock_hz,
-            bytes_out=2 * counter(None, "words_out"),
-            stalls={asip: counter(asip, "stalls") for asip in ASIPS},
-            instructions={asip: counter(asip, "instructions") for asip in ASIPS},
-        )
+        return read_stats(self._egi, self._config)

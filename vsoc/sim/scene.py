@@ -1,4 +1,4 @@
-"""A scene as the light on each pixel, in 256ths of a grey level."""
+"""A picture as the light on each pixel, in 256ths of a grey level."""
 
 from __future__ import annotations
 
@@ -12,11 +12,12 @@ from vsoc.support.diagnostics import Error
 from vsoc.support.files import PathLike
 from vsoc.support.images import Picture, read_image
 
-Scene = PathLike | npt.ArrayLike | None
-Light = npt.NDArray[np.uint16]
+Still = PathLike | npt.ArrayLike | None
+Light = npt.NDArray[np.uint16 | np.uint32]
 
 _LEVEL = 256
 _WHITE = 255 * _LEVEL
+_BRIGHTEST = 32768  # times white
 _LUMA = (19595, 38470, 7471)  # ITU-R BT.601, in 65536ths
 
 
@@ -24,49 +25,62 @@ class SceneError(Error):
     """The scene is not an image."""
 
 
-def light_of(scene: Scene, rows: int, columns: int) -> Light:
+def light_of(
+    scene: Still, rows: int, columns: int, white: float | None = None, name: str = "the scene"
+) -> Light:
     if scene is None:
-        picture, name = Picture(builtin_chart(rows, columns)), "the test chart"
+        picture = Picture(builtin_chart(rows, columns))
     elif isinstance(scene, str | os.PathLike):
-        picture, name = read_image(scene), f"the scene '{scene}'"
+        picture, name = read_image(scene), f"{name} '{scene}'"
     else:
-        picture, name = Picture(_as_array(scene)), "the scene"
+        picture = Picture(_as_array(scene, name))
     try:
-        return _fit(_levels(_luminance(_checked(picture.pixels)), picture.white), rows, columns)
+        grey = _luminance(_checked(picture.pixels, white))
+        return _fit(_levels(grey, white or picture.white), rows, columns)
     except ValueError as error:
         raise SceneError(f"{name} {error}") from None
 
 
-def _as_array(scene: Any) -> npt.NDArray[Any]:
+def _as_array(scene: Any, name: str) -> npt.NDArray[Any]:
     if getattr(scene, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV"):
         scene = scene.convert("RGB")  # a Pillow image whose samples are not light
     try:
         pixels = np.asarray(scene)
     except ValueError as error:
-        raise SceneError(f"the scene is not an array: {error}") from None
+        raise SceneError(f"{name} is not an array: {error}") from None
     if pixels.ndim == 0:
-        raise SceneError(f"a scene is an array or an image's path, not {type(scene).__name__}")
+        raise SceneError(f"{name} must be an array or a file's path, not {type(scene).__name__}")
     return pixels
 
 
-def _checked(pixels: npt.NDArray[Any]) -> npt.NDArray[Any]:
+def _checked(pixels: npt.NDArray[Any], white: float | None) -> npt.NDArray[Any]:
     """As uint8, uint16 or float64, once it is certain that nothing is lost."""
     if not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)):
         raise ValueError(f"has the shape {pixels.shape}, not (rows, columns[, 1 to 4 channels])")
     if not pixels.size:
         raise ValueError(f"is empty: its shape is {pixels.shape}")
     kind = pixels.dtype.kind
+    if kind == "b" and white is not None:
+        return _checked(pixels.view(np.uint8), white)
     if kind == "b":
         return np.where(pixels, np.uint8(255), np.uint8(0))
-    if kind == "u" and pixels.dtype.itemsize <= 2:
+    if kind == "u" and pixels.dtype.itemsize <= 2 and white is None:
         return pixels
     if kind not in "iuf":
         raise ValueError(f"has the dtype {pixels.dtype}, which is not a brightness")
-    low, high, white = pixels.min(), pixels.max(), 1 if kind == "f" else 255
-    if not 0 <= low <= high <= white:
+    low, high, top = pixels.min(), pixels.max(), 1 if kind == "f" else 255
+    if white is not None:
+        if not 0 <= float(low) <= float(high) <= _BRIGHTEST * white:
+            raise ValueError(
+                f"has values from {low} to {high}, but they must lie from 0 to {_BRIGHTEST} times "
+                f"white, which is {white:g}"
+            )
+        return pixels.astype(np.float64)
+    if not 0 <= low <= high <= top:
         raise ValueError(
             f"has values from {low} to {high}, but {pixels.dtype} pixels must lie from 0 to "
-            f"{white}; scale it, or convert it to uint8 or uint16"
+            f"{top}; scale it, convert it to uint8 or uint16, or say which value is white with "
+            "Scene(..., white=...)"
         )
     return pixels.astype(np.float64 if kind == "f" else np.uint8)
 
@@ -83,10 +97,10 @@ def _luminance(pixels: npt.NDArray[Any]) -> npt.NDArray[Any]:
     return np.asarray(total / 65536 if is_real else (total + 32768 >> 16).astype(pixels.dtype))
 
 
-def _levels(grey: npt.NDArray[Any], white: int | None) -> Light:
+def _levels(grey: npt.NDArray[Any], white: float | None) -> Light:
     if grey.dtype.kind == "f" or white not in (None, 255, 65535):
         return _rounded(grey * (_WHITE / (white or 1)))
-    return grey.astype(np.uint16) * np.uint16(_LEVEL if grey.dtype.itemsize == 1 else 1)
+    return np.multiply(grey, _LEVEL if grey.dtype.itemsize == 1 else 1, dtype=np.uint16)
 
 
 def _fit(light: Light, rows: int, columns: int) -> Light:
@@ -106,7 +120,7 @@ def _fit(light: Light, rows: int, columns: int) -> Light:
 
 
 def _rounded(levels: npt.NDArray[Any]) -> Light:
-    return np.asarray(np.rint(levels), np.uint16)
+    return np.asarray(np.rint(levels), np.uint32)
 
 
 def builtin_chart(rows: int, columns: int) -> npt.NDArray[np.uint8]:

@@ -1,0 +1,75 @@
+#include "chip/noise.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace vsoc::chip {
+namespace {
+
+constexpr double kChargePerLevel = 256;
+
+float single(double value) { return static_cast<float>(value); }
+
+// The output function of SplitMix64.
+uint64_t scramble(uint64_t bits) {
+  bits += 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+}  // namespace
+
+NoiseModel::NoiseModel(const Noise& noise, double clock_hz, size_t count, const Kernels& kernels)
+    : noise_(noise),
+      clock_hz_(clock_hz),
+      count_(count),
+      kernels_(&kernels),
+      response_{single(noise.gain), single(noise.logarithmic ? noise.knee : 0),
+                single(noise.gain * noise.full_well)},
+      column_limit_(static_cast<int32_t>(
+          std::min<double>(noise.column_limit * kChargePerLevel, kWidestColumn))),
+      no_electrons_(count) {}
+
+Key NoiseModel::key(Origin origin, Site site) const {
+  uint64_t bits = scramble(scramble(noise_.seed) ^ origin);
+  for (const uint64_t part : {static_cast<uint64_t>(site.row), site.frame, site.read}) {
+    bits = scramble(bits ^ part);
+  }
+  return {static_cast<uint32_t>(bits), static_cast<uint32_t>(bits >> 32)};
+}
+
+void NoiseModel::collect(Site site, const uint32_t* signal, Tick exposure, float* electrons) const {
+  const double dark = noise_.dark_current * (static_cast<double>(exposure) / clock_hz_);
+  kernels_->collect(electrons, signal, count_,
+                    {single(1 / (kChargePerLevel * noise_.gain)),
+                     single(std::min(dark, 1e18)),
+                     {key(kPrnu, {site.row, 0, 0}), single(noise_.prnu)},
+                     key(kShot, site),
+                     noise_.shot});
+}
+
+void NoiseModel::read(Site site, const std::vector<float>& photo, const std::vector<float>& stored,
+                      std::optional<Tick> stored_age, int width, uint32_t* charge) const {
+  // The memory cell has copied the pixel's offset too, so only what has drooped stays uncancelled.
+  const double kept =
+      stored_age ? std::exp(-noise_.droop * (static_cast<double>(*stored_age) / clock_hz_)) : 0;
+  const Site pixel{site.row, 0, 0};
+  const Reading reading{response_,
+                        single(kept),
+                        {{key(kRead, site), single(noise_.gain * noise_.read_noise)},
+                         {key(kDsnu, pixel), single(noise_.gain * noise_.dsnu)},
+                         {key(kOffset, pixel), single(noise_.gain * noise_.offset * (1 - kept))}},
+                        single(width * kChargePerLevel),
+                        column_limit_};
+  kernels_->read(charge, (photo.empty() ? no_electrons_ : photo).data(),
+                 stored.empty() ? nullptr : stored.data(), count_, reading);
+}
+
+void NoiseModel::add_comparator(Site site, uint32_t* charge) const {
+  kernels_->disturb(charge, count_, single(noise_.black_level * kChargePerLevel),
+                    {key(kComparator, site), single(noise_.comparator_noise * kChargePerLevel)},
+                    {key(kColumn, {0, 0, 0}), single(noise_.column_offset * kChargePerLevel)});
+}
+
+}  // namespace vsoc::chip

@@ -1,0 +1,124 @@
+"""What a chip's work has cost, from the counters that EGI reads."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from vsoc.config import ChipConfig
+from vsoc.isa.table import ASIPS
+from vsoc.sim.egi import Egi
+
+_OPERATIONS = ("pe_operations", "column_steps", "pixel_reads", "pixel_writes")
+
+
+@dataclass(frozen=True)
+class Stats:
+    """Counts since power-on. Subtract two to get those of the time between."""
+
+    cycles: int
+    """Of the master clock."""
+    seconds: float
+    """Simulated."""
+    bytes_out: int
+    """Sent over PARDOUT."""
+    stalls: dict[str, int]
+    """By ASIP: master cycles spent waiting at barriers, mailboxes, GPIO or a full FIFO."""
+    instructions: dict[str, int]
+    """By ASIP."""
+    frames: int
+    """Runs that have read a row and come to their end."""
+    operations: dict[str, int]
+    """What the energy estimate counts besides instructions and bytes."""
+    energy_by_part: dict[str, float]
+    """Joules."""
+    _total_latency: float = field(repr=False)
+
+    @property
+    def frame_rate(self) -> float:
+        """Frames in a simulated second."""
+        return _ratio(self.frames, self.seconds)
+
+    @property
+    def latency(self) -> float:
+        """Mean seconds from the end of the first row's exposure to the end of its frame."""
+        return _ratio(self._total_latency, self.frames)
+
+    @property
+    def bandwidth(self) -> float:
+        """Bytes over PARDOUT in a simulated second."""
+        return _ratio(self.bytes_out, self.seconds)
+
+    @property
+    def energy(self) -> float:
+        """Joules, as estimated with the configuration's coefficients."""
+        return sum(self.energy_by_part.values())
+
+    @property
+    def power(self) -> float:
+        """Mean watts."""
+        return _ratio(self.energy, self.seconds)
+
+    def __sub__(self, earlier: Stats) -> Stats:
+        if not isinstance(earlier, Stats):
+            return NotImplemented
+        names = (each.name for each in fields(self))
+        return Stats(*(_minus(getattr(self, name), getattr(earlier, name)) for name in names))
+
+    def __str__(self) -> str:
+        stalls = ", ".join(f"{asip} {cycles:,}" for asip, cycles in self.stalls.items())
+        counts = (
+            f"{self.cycles:,} cycles ({self.seconds * 1e3:.3f} ms simulated), "
+            f"{self.bytes_out:,} bytes out; stalls: {stalls}"
+        )
+        if self.frames < 1:
+            return counts
+        return (
+            f"{counts}\n{self.frames:,} frame{'s' * (self.frames > 1)} at {self.frame_rate:,.1f} a "
+            f"second, latency {_prefixed(self.latency, 's')}, {_prefixed(self.bandwidth, 'B/s')}; "
+            f"estimated {_prefixed(self.energy / self.frames, 'J')} a frame, "
+            f"{_prefixed(self.power, 'W')}"
+        )
+
+
+def read_stats(egi: Egi, config: ChipConfig) -> Stats:
+    counter, cost = egi.read_counter, config.energy
+    cycles, bytes_out = counter(None, "cycles"), 2 * counter(None, "words_out")
+    instructions = {asip: counter(asip, "instructions") for asip in ASIPS}
+    operations = {name: counter(None, name) for name in _OPERATIONS}
+    return Stats(
+        cycles=cycles,
+        seconds=cycles / config.clock_hz,
+        bytes_out=bytes_out,
+        stalls={asip: counter(asip, "stalls") for asip in ASIPS},
+        instructions=instructions,
+        frames=counter(None, "frames"),
+        operations=operations,
+        energy_by_part={
+            "asips": cost.instruction * sum(instructions.values()),
+            "pes": cost.pe_operation * operations["pe_operations"],
+            "columns": cost.column_step * operations["column_steps"],
+            "pixels": cost.pixel_read * operations["pixel_reads"]
+            + cost.pixel_write * operations["pixel_writes"],
+            "output": cost.byte_out * bytes_out,
+            "static": cost.static_watts * cycles / config.clock_hz,
+        },
+        _total_latency=counter(None, "latency") / config.clock_hz,
+    )
+
+
+def _minus(later: Any, earlier: Any) -> Any:
+    if isinstance(later, dict):
+        return {name: later[name] - earlier[name] for name in later}
+    return later - earlier
+
+
+def _ratio(amount: float, base: float) -> float:
+    return amount / base if base else 0.0
+
+
+def _prefixed(value: float, unit: str) -> str:
+    for power, prefix in zip(range(9, -15, -3), [*"GMk", "", *"munp"], strict=True):
+        if value >= 0.9995 * 10.0**power:
+            return f"{value / 10.0**power:.3g} {prefix}{unit}"
+    return f"{value:.3g} {unit}"
