@@ -24,15 +24,21 @@ def define(source, **names):
     return scope
 
 
-def programmed(chip, converter=adc.sar, proc=None, *, optimize=True, **slots):
-    skeleton = skeletons.SimpleImgRead(chip)
+def programmed(chip, converter=adc.sar, proc=None, *, optimize=True, skeleton=None, **slots):
+    skeleton = skeleton or skeletons.SimpleImgRead(chip)
     skeleton.reg_slot("ADC", converter)
     if proc:
-        skeleton.reg_slot("PROC", proc)
+        skeleton.reg_slot("PROC", *proc if isinstance(proc, list) else [proc])
     for name, function in slots.items():
         skeleton.reg_slot(name, function)
     chip.program(convert_and_asm(skeleton, optimize=optimize))
     return skeleton
+
+
+def chip_for(scene, noise=None, **changes):
+    """A chip of the scene's own size."""
+    config = vsoc.ChipConfig(rows=scene.shape[0], columns=scene.shape[1], **changes)
+    return vsoc.VSoC(scene, config=config, **{"noise": noise} if noise else {})
 
 
 @contextmanager

@@ -47,7 +47,9 @@ def test_the_stock_skeleton(converter, size, changes, bottleneck):
 def test_without_its_settings_a_skeleton_still_has_a_pace(converter, name):
     chip = VSoC()
     skeleton = programmed(chip, converter)
-    known, unknown = map(convert_and_asm(skeleton).timing, (skeleton, chip.config))
+    program = convert_and_asm(skeleton)
+    unbinned = {"_at_COLUMN_SHIFT": 0}  # or readout might be the slowest with any ADC
+    known, unknown = program.timing(skeleton), program.timing(chip.config, unbinned)
     assert (unknown.bottleneck, unknown.stalls, unknown.cycles.high) == (name, None, None)
     assert 0 < unknown.cycles.low < known.cycles.low
     bounds = {(each.asip, each.start, each.end): each.cycles for each in unknown.stretches}

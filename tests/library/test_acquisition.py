@@ -223,7 +223,7 @@ def test_misuse_of_slots_and_options(chip):
         ),
         (lambda: skeleton.reg_slot("PROC", print), "print is not assigned"),
         (lambda: skeleton.reg_slot("PROC", matrix.assign()(lambda: 0)), "assigned to matrix"),
-        (lambda: skeleton.reg_slot("PROC", simd.assign()(lambda x: x)), "passes no arguments"),
+        (lambda: skeleton.reg_slot("PROC", simd.assign()(lambda x, y: x)), "only pe.pixel"),
         (lambda: skeleton.reg_slot("PROC", adc.sar), "belongs in the slot 'ADC'"),
         (lambda: skeleton.set("gain", 2), "no option 'gain'; it has roi"),
         (lambda: adc.sar(bits=11), "1 to 10 bits, not 11"),

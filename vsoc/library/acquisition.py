@@ -1,120 +1,132 @@
-"""What a frame's words from PARDOUT mean. translate/records.py has the format."""
+"""What a frame's words from PARDOUT mean. formats.py and translate/records.py have the formats."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
-from vsoc.sim.faults import ChipError
+from vsoc.library.formats import Array, Dense, Reader, dtype_of, malformed
+from vsoc.library.geometry import Geometry
+from vsoc.sim.driver import Stats
 from vsoc.sim.transport import Words
 from vsoc.translate import records
 from vsoc.translate.convert import Translation
-from vsoc.translate.types import LONG, U8, Type
-
-Array = npt.NDArray[Any]
+from vsoc.translate.types import LONG, U8
 
 
-class Region(NamedTuple):
-    x: Any
-    y: Any
-    width: Any
-    height: Any
-
-
-@dataclass(frozen=True, eq=False)
-class Acquisition:
-    """What the chip sent in one frame. The first four have an item for each value, in its order."""
-
+class _Points(NamedTuple):
     x: Array
-    """The column, in the matrix."""
     y: Array
-    """The row, in the matrix; -1 for what FRAME_START and FRAME_END emit."""
     values: Array
-    """From `pe.emit`, or else the image's pixels."""
     tags: Array
-    sent: Array
-    """The integers from `readout.send`."""
 
 
-def dtype_of(kind: Type) -> np.dtype[Any]:
-    return np.dtype(f"{'i' if kind.signed else 'u'}{kind.bytes}")
+class Acquisition:
+    """What the chip sent in one frame. `x`, `y`, `values` and `tags` have an item a value."""
+
+    def __init__(
+        self, image: Array | None, points: Callable[[], _Points], sent: Array, stats: Stats
+    ) -> None:
+        self.image = image
+        """Indexed [y, x]; None where `pe.emit` or the slot ROW takes its place."""
+        self.sent = sent
+        """The integers from `readout.send`."""
+        self.stats = stats
+        """What the frame cost."""
+        self._find_points = points
+
+    @cached_property
+    def _points(self) -> _Points:
+        return self._find_points()
+
+    @property
+    def x(self) -> Array:
+        """The column, in the matrix."""
+        return self._points.x
+
+    @property
+    def y(self) -> Array:
+        """The row, in the matrix; -1 for what FRAME_START and FRAME_END emit."""
+        return self._points.y
+
+    @property
+    def values(self) -> Array:
+        """From `pe.emit`; or else a dense image's pixels, or any other's that are not 0."""
+        return self._points.values
+
+    @property
+    def tags(self) -> Array:
+        return self._points.tags
+
+    def __repr__(self) -> str:
+        image = self.image
+        what = f"{len(self.values)} value(s)" if image is None else f"an image of {image.shape}"
+        return f"<Acquisition: {what}, {len(self.sent)} integer(s); {self.stats}>"
 
 
-def split_image(words: Words, kind: Type, width: int, height: int) -> tuple[Array, Words]:
-    """The image at the start, and the rest. A row of an odd number of bytes is padded."""
-    count = height * -(-width * kind.bytes // 2)
-    if len(words) < count:
-        raise _malformed()
-    rows = words[:count].reshape(height, -1).view(dtype_of(kind))
-    return np.ascontiguousarray(rows[:, :width]), words[count:]
-
-
-def decode(words: Words, translation: Translation, roi: Region, image: Type | None) -> Acquisition:
-    """`image` is the type of the pixels, if the frame starts with them."""
-    reader = _Reader(roi)
-    if image:
-        pixels, words = split_image(words, image, roi.width, roi.height)
-        for y, row in enumerate(pixels, roi.y):
-            reader.rows.append((reader.columns, y, row, 0))
+def decode(
+    words: Words, translation: Translation, geometry: Geometry, output: Dense | None, stats: Stats
+) -> Acquisition:
+    """`output` is the format of the image, if the frame starts with one."""
+    reader = Reader(words)
+    image = output.decode(reader, geometry) if output else None
+    emitted = _Records(reader, geometry)
     sent_type = np.int32 if LONG in translation.sent else np.int16
     if translation.has_headers:
-        reader.read(words)
-    elif len(words) % (np.dtype(sent_type).itemsize // 2):
-        raise _malformed()
-    sent = np.array(reader.sent, sent_type) if translation.has_headers else words.view(sent_type)
-    dtype = np.result_type(*map(dtype_of, translation.emitted or [image or U8]))
-    columns, rows, values, tags = zip(*reader.rows, strict=True) if reader.rows else [()] * 4
-    counts = list(map(len, columns))
-    return Acquisition(
-        x=np.concatenate([np.empty(0, np.intp), *columns]),
-        y=np.repeat(np.array(rows, np.intp), counts),
-        values=np.concatenate([np.empty(0, dtype), *values]),
-        tags=np.repeat(np.array(tags, np.uint8), counts),
-        sent=sent.copy(),
-    )
+        emitted.read()
+    elif len(reader.rest) % (np.dtype(sent_type).itemsize // 2):
+        raise malformed()
+    sent = np.array(emitted.sent if translation.has_headers else reader.rest.view(sent_type))
+    if image is not None and output:
+        points = partial(_pixels, image, geometry, output.uses_flags)
+    else:
+        points = partial(
+            emitted.points, np.result_type(*map(dtype_of, translation.emitted or [U8]))
+        )
+    return Acquisition(image, points, sent.astype(sent_type), stats)
 
 
-def _malformed() -> ChipError:
-    return ChipError(
-        "the chip's output is not what this skeleton sends",
-        hint="in a slot, send only with pe.emit() and readout.send(), not with inline assembler",
-    )
+def _pixels(image: Array, geometry: Geometry, only_set: bool) -> _Points:
+    y, x = np.nonzero(image if only_set else np.ones_like(image))
+    region = geometry.region
+    return _Points(x + region.x, y + region.y, image[y, x], np.zeros(len(x), np.uint8))
 
 
-class _Reader:
-    def __init__(self, roi: Region) -> None:
-        self.columns = np.arange(roi.x, roi.x + roi.width)
+class _Records:
+    def __init__(self, reader: Reader, geometry: Geometry) -> None:
+        self.reader = reader
+        self.columns = geometry.region.x + np.arange(geometry.region.width)
         self.rows: list[tuple[Array, int, Array, int]] = []
         self.sent: list[int] = []
-        self._rest: Words = np.empty(0, np.uint16)
 
-    def take(self, count: int) -> Words:
-        if count > len(self._rest):
-            raise _malformed()
-        taken, self._rest = self._rest[:count], self._rest[count:]
-        return taken
-
-    def read(self, words: Words) -> None:
-        self._rest = words
-        while len(self._rest):
-            header = int(self.take(1)[0])
+    def read(self) -> None:
+        while len(self.reader.rest):
+            header = int(self.reader.take(1)[0])
             if header & records.KIND == records.INTEGER:
                 size = 4 if header & records.WIDE else 2
-                self.sent.append(int(self.take(size // 2).view(f"i{size}")[0]))
+                self.sent.append(int(self.reader.take(size // 2).view(f"i{size}")[0]))
             elif header & records.KIND == records.EMITTED:
                 self.read_row(header)
             else:
-                raise _malformed()
+                raise malformed()
 
     def read_row(self, header: int) -> None:
-        kind, y = records.emitted_type(header), int(self.take(1).view(np.int16)[0])
+        kind, y = records.emitted_type(header), self.reader.integer()
         if header & records.WHOLE_ROW:
-            image, self._rest = split_image(self._rest, kind, len(self.columns), 1)
-            columns, values = self.columns, image[0]
+            columns, values = self.columns, self.reader.rows(kind, 1, len(self.columns))[0]
         else:
-            hits = self.take(2 * int(self.take(1)[0]))
-            columns, values = hits[::2].astype(np.intp), hits[1::2].astype(dtype_of(kind))
+            columns, values = self.reader.hits(kind, self.reader.integer())
         self.rows.append((columns, y, values, header >> 8))
+
+    def points(self, dtype: np.dtype[np.generic]) -> _Points:
+        columns, rows, values, tags = zip(*self.rows, strict=True) if self.rows else [()] * 4
+        counts = list(map(len, columns))
+        return _Points(
+            x=np.concatenate([np.empty(0, np.intp), *columns]),
+            y=np.repeat(np.array(rows, np.intp), counts),
+            values=np.concatenate([np.empty(0, dtype), *values]),
+            tags=np.repeat(np.array(tags, np.uint8), counts),
+        )

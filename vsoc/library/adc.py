@@ -8,33 +8,56 @@ limited to 0 .. 2^n - 1, or with a sign to -2^(n-1) .. 2^(n-1) - 1.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from vsoc.config import ChipConfig
+from vsoc.library.element import Element
 from vsoc.support.diagnostics import Error
 from vsoc.translate.namespaces import simd
 from vsoc.translate.pe import pe
-from vsoc.translate.storage import is_integer
+from vsoc.translate.storage import checked, is_integer
 
 __all__ = ["sar", "single_slope"]
 
 _FULL_SCALE = 256 * 16  # in the units of pe.drain
 _MAX_BITS = 10
+MAX_UNIT = 128
 
 
-@dataclass(frozen=True)
-class Adc:
+@dataclass(frozen=True, repr=False)
+class Adc(Element):
     """For a skeleton's slot "ADC". Call it to choose another precision: `adc.sar(bits=6)`."""
 
     name: str
-    _program: Callable[[Adc], Any] = field(repr=False)
+    _program: Callable[[Adc], Any]
     bits: int = 8
     signed: bool = False
+    unit: int | None = None
+    """The width of the pulse that counts a row once: that of the slot READ's kernel, or else 1."""
 
-    def __call__(self, bits: int = 8, *, signed: bool = False) -> Adc:
+    _slot = "ADC"
+
+    def __call__(self, bits: int = 8, *, signed: bool = False, unit: int | None = None) -> Adc:
         if not is_integer(bits) or not 1 <= bits <= _MAX_BITS:
             raise Error(f"an ADC has 1 to {_MAX_BITS} bits, not {bits!r}")
-        return replace(self, bits=int(bits), signed=bool(signed))
+        unit = None if unit is None else checked(unit, (1, MAX_UNIT), "an ADC's unit")
+        return replace(self, bits=int(bits), signed=bool(signed), unit=unit)
+
+    def __repr__(self) -> str:
+        return f"adc.{self.name}"
+
+    def _function(self) -> Callable[..., Any]:
+        return self.convert
+
+    def _beside(self, others: list[Element], config: ChipConfig) -> Adc:
+        units = {each._pulse_unit for each in others if each._pulse_unit}
+        if self.unit is None and len(units) > 1:
+            raise Error(
+                f"the analog kernels have different units, {' and '.join(map(str, sorted(units)))}",
+                hint="give them all the same, as in AnalogKernel(kernel, unit=64)",
+            )
+        return replace(self, unit=self.unit or min(units, default=1))
 
     @property
     def _type(self) -> Any:
@@ -43,14 +66,14 @@ class Adc:
 
     @property
     def _step(self) -> int:
-        return _FULL_SCALE >> self.bits
+        return _FULL_SCALE * (self.unit or 1) >> self.bits
 
     @simd.assign()
     def convert(self) -> Any:
         """On simd: the code of each column's charge, which it uses up."""
         if not self.signed:
             return self._type(self._program(self))
-        pe.drain(-_FULL_SCALE // 2)
+        pe.drain(-self._step << self.bits - 1)
         return self._type(self._program(self) - (1 << self.bits - 1))
 
 

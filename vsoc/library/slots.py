@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vsoc.support.diagnostics import Error
+from vsoc.config import ChipConfig
+from vsoc.library.element import Element
+from vsoc.support.diagnostics import Error, did_you_mean
 from vsoc.translate.analysis import Analysis
 from vsoc.translate.convert import require_assigned
 from vsoc.translate.entries import Entry, entry_of
-from vsoc.translate.front.calls import bind
-from vsoc.translate.front.values import Host
 from vsoc.translate.namespaces import matrix, readout, simd
 from vsoc.translate.pe import pe
-from vsoc.translate.types import I16, U8, U16
+from vsoc.translate.types import I16, U8, U16, Type
+
+Filler = Callable[..., Any] | Element
 
 
 class SkeletonError(Error):
@@ -23,80 +25,157 @@ class SkeletonError(Error):
 
 @dataclass(frozen=True)
 class Slot:
+    name: str
     asip: str
-    mandatory: bool = False
-    offers_row: bool = False
+    mandatory: bool
+    offers_row: bool
     """Whether its function may take the row's number."""
 
+    def entry_for(self, filler: Filler) -> tuple[Entry, bool]:
+        """What it would run, and whether that takes an argument. Raises if it cannot run here."""
+        title = getattr(filler, "__name__", None) or repr(filler)
+        if isinstance(filler, type):
+            raise SkeletonError(f"{title} is a class", hint=f"pass an instance: {title}(...)")
+        if isinstance(filler, Element) and filler._slot not in (None, self.name):
+            raise SkeletonError(f"{title} belongs in the slot '{filler._slot}', not '{self.name}'")
+        function = filler._function() if isinstance(filler, Element) else filler
+        entry = entry_of(function) or (entry_of(function.__call__) if callable(function) else None)
+        if entry is None or entry.asip != self.asip:
+            raise SkeletonError(
+                f"the slot '{self.name}' runs on {self.asip}, but {title} "
+                + (f"is assigned to {entry.asip}" if entry else "is not assigned to an ASIP"),
+                entry.span if entry else None,
+                hint=f"put it under @{self.asip}.assign()",
+            )
+        signature = entry.signature()
+        needs_one = any(each.default is each.empty for each in signature.parameters.values())
+        takes_one = bool(signature.parameters) if self.offers_row else self.is_proc and needs_one
+        try:
+            signature.bind(*[0] * takes_one)
+        except TypeError as error:
+            given = "only the row's number" if self.offers_row else "only pe.pixel"
+            problem = f"passes {given if takes_one else 'no arguments'} to {title}: {error}"
+            raise SkeletonError(f"the slot '{self.name}' {problem}", entry.span) from None
+        return entry, takes_one
 
-@dataclass(frozen=True, eq=False)
+    @property
+    def is_proc(self) -> bool:
+        return (self.name, self.asip) == ("PROC", "simd")
+
+
 class Filling:
-    function: Callable[..., Any]
-    takes_row: bool
+    """A slot's functions. Code on the chip calls it to run them, and it is false if it has none."""
+
+    def __init__(self, function: Entry | None, takes_row: bool, rest: Filling | None) -> None:
+        self.entry, self.takes_row, self.rest = function, takes_row, rest
+        self.function: Any = function and function.callable
+        self.takes_pixel = self.gives_pixel = False
+        self.limits: tuple[int, int] | None = None
+        """To which the result is cut, where pe.pixel might not hold it."""
+
+    def __bool__(self) -> bool:
+        return self.entry is not None
+
+    def result(self) -> Any:
+        """Through this function a macro, too, has code that can be looked at."""
+        if self.takes_pixel:
+            return self.function(pe.pixel)
+        return self.function(0) if self.takes_row else self.function()
+
+    def __call__(self, y: Any = 0) -> None:
+        if self.limits:
+            pe.pixel = min(max(self.result(), self.limits[0]), self.limits[1])
+        elif self.gives_pixel:
+            pe.pixel = self.result()
+        elif self.takes_row:
+            self.function(y)
+        elif self:
+            self.function()
+        if self.rest:
+            self.rest(y)
 
 
-def _run(filling: Filling, y: int = 0) -> Any:
-    """Through this function a macro, too, has code that can be looked at."""
-    if filling.takes_row:
-        return filling.function(y)
-    return filling.function()
-
-
-run_on_matrix = matrix.assign()(_run)
-run_on_simd = simd.assign()(_run)
-run_on_readout = readout.assign()(_run)
-_RUNNERS = {"matrix": run_on_matrix, "simd": run_on_simd, "readout": run_on_readout}
+_FILLINGS: dict[str, type[Filling]] = {
+    asip.name: type(
+        "Filling",
+        (Filling,),
+        {name: asip.assign()(getattr(Filling, name)) for name in ("result", "__call__")},
+    )
+    for asip in (matrix, simd, readout)
+}
 
 
 class Slots:
     """Looks at the fillings before the skeleton is translated around them.
 
-    `slots[name]` is a Filling or None. The ADC's result, if it has one, decides pe.pixel's type.
+    The ADC's result, if it has one, decides pe.pixel's type.
     """
 
-    def __init__(self, slots: Mapping[str, Slot], fillings: Mapping[str, Filling]) -> None:
-        self.analysis = Analysis()
-        self._fillings = fillings
-        self._entries = {name: _runner(slots[name], each) for name, each in fillings.items()}
-        result = self.analysis.result_type(self._entries["ADC"]) if "ADC" in fillings else None
-        self.adc_has_result = result is not None
-        if result and result.weak:
-            ends = result.bounds or result.range
-            result = next((each for each in (U8, U16) if each.holds_all(ends)), I16)
-        self.analysis.set_pixel(result if result and result.per_column else U8)
-        self.pixel = self.analysis.pixel
-        self.emits = bool(self.analysis.acts(self._entries.values(), "emit"))
-        for name, entry in self._entries.items():
-            if name != "ADC" and (kind := self.analysis.result_type(entry)) and kind.per_column:
-                own = entry_of(fillings[name].function)
+    def __init__(
+        self,
+        slots: Mapping[str, Slot],
+        fillers: Mapping[str, Sequence[Filler]],
+        config: ChipConfig,
+        analysis: Analysis,
+    ) -> None:
+        self._slots, self._config, self._analysis = slots, config, analysis
+        self._elements = [a for each in fillers.values() for a in each if isinstance(a, Element)]
+        self._fillings: dict[str, Filling] = {}
+        for name in sorted(self._slots, key=lambda name: name != "ADC"):
+            slot = self._slots[name]
+            filling = None
+            for filler in reversed(fillers.get(name, ())):
+                filling = self._filling(slot, filler, filling)
+            self._fillings[name] = filling or _FILLINGS[slot.asip](None, False, None)
+
+    def _filling(self, slot: Slot, filler: Filler, rest: Filling | None) -> Filling:
+        if isinstance(filler, Element):
+            filler = filler._beside(self._elements, self._config)
+        entry, takes_one = slot.entry_for(filler)
+        filling = _FILLINGS[slot.asip](entry, takes_one and slot.offers_row, rest)
+        filling.takes_pixel = takes_one and not slot.offers_row
+        result = self._analysis.result_type(require_assigned(filling.result))
+        if filling.takes_pixel:
+            if result is None:
                 raise SkeletonError(
-                    f"the slot '{name}' has no use for the PE value that its function returns",
-                    own.span if own else None,
-                    hint="assign it to pe.pixel, or pass it to pe.emit()",
+                    f"{entry.name}() takes the pixel, so it must return the new one",
+                    entry.span,
+                    hint="or give it no parameter, and assign to pe.pixel",
                 )
+            filling.gives_pixel = True
+            if not self._pixel.holds_all(ends := result.bounds or result.range):
+                filling.limits = max(ends[0], self._pixel.low), min(ends[1], self._pixel.high)
+        elif result and (slot.name, slot.asip) == ("ADC", "simd"):
+            filling.gives_pixel = True
+            self._analysis.set_pixel(_type_of_pixel(result))
+        elif result and result.per_column:
+            raise SkeletonError(
+                f"the slot '{slot.name}' has no use for the PE value that its function returns",
+                entry.span,
+                hint="assign it to pe.pixel, or pass it to pe.emit()",
+            )
+        return filling
 
-    def __getitem__(self, name: str) -> Filling | None:
-        return self._fillings.get(name)
+    def __getitem__(self, name: str) -> Filling:
+        if name not in self._fillings:
+            raise SkeletonError(
+                f"there is no slot {name!r}; the skeleton has {', '.join(self._slots) or 'none'}",
+                hint=did_you_mean(str(name), self._slots) or "declare it with add_slot()",
+            )
+        return self._fillings[name]
 
-    def refuse_bursts(self) -> None:
-        """Where the host must tell the words apart, each must come from `readout.send`."""
-        for name in ("out.bytes", "out.words", "out.flags", "out.sparse"):
-            for burst in self.analysis.acts(self._entries.values(), name):
-                raise SkeletonError(
-                    "the host could not tell this burst from what pe.emit() or a 32-bit "
-                    "readout.send() sends",
-                    burst.span,
-                    hint="emit the values, or send them one by one",
-                )
+    @property
+    def _pixel(self) -> Type:
+        return self._analysis.pixel
 
-    @simd.assign()
-    def convert(self) -> None:
-        if self.adc_has_result:
-            pe.pixel = run_on_simd(self._fillings["ADC"])
-        else:
-            run_on_simd(self._fillings["ADC"])
+    def _acts(self, name: str) -> list[Any]:
+        """Where the slots do this."""
+        entries = [require_assigned(each.__call__) for each in self._fillings.values() if each]
+        return self._analysis.acts(entries, name)
 
 
-def _runner(slot: Slot, filling: Filling) -> Entry:
-    entry = require_assigned(_RUNNERS[slot.asip])
-    return bind(entry, [Host(filling, entry.span)], {}, entry.span)[0]
+def _type_of_pixel(result: Type) -> Type:
+    if result.weak:
+        ends = result.bounds or result.range
+        return next((each for each in (U8, U16) if each.holds_all(ends)), I16)
+    return result if result.per_column else U8

@@ -41,8 +41,8 @@ def acts_in(function: ir.Function, name: str) -> Iterator[ir.Act]:
 class Analysis:
     """Of one program. Each function's bytecode is read, and its macros run, only once."""
 
-    def __init__(self) -> None:
-        self.symbols = Symbols(self._build)
+    def __init__(self, *, negates_pulses: bool = False) -> None:
+        self.symbols = Symbols(self._build, negates_pulses)
         self.pixel = U8
         self._built: dict[Entry, ir.Function] = {}
         self._under_way: list[Entry] = []

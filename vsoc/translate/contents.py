@@ -21,6 +21,11 @@ class Contents:
         self._at_start: WeakKeyDictionary[Storage, _Values] = WeakKeyDictionary()
         self._at_end: WeakKeyDictionary[Storage, _Values] = WeakKeyDictionary()
 
+    def copy(self) -> Contents:
+        other = Contents()
+        other._at_start, other._at_end = self._at_start.copy(), self._at_end.copy()
+        return other
+
     def words_at_start(self, storage: Storage) -> list[int]:
         return storage._to_words(self._at_start.get(storage, storage._initial))
 

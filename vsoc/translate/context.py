@@ -19,6 +19,8 @@ class Emitter(Protocol):
     """Takes host integers and handles of run-time values, and gives handles."""
 
     asip: str
+    negates_pulses: bool
+    """Whether the skeleton keeps its image in the memory cells, which a pulse subtracts."""
 
     def apply(self, operator: Any, *operands: Any) -> Any:
         """An expression."""

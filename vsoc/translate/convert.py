@@ -67,11 +67,13 @@ def translate(
     config: ChipConfig,
     *,
     optimize: bool = True,
-    skeleton: Analysis | None = None,
+    analysis: Analysis | None = None,
+    has_records: bool = False,
 ) -> Translation:
     """Each entry becomes the section `main` of its ASIP.
 
-    A library skeleton passes the analysis with which it has looked at its slots.
+    A skeleton passes the analysis with which it has looked at its slots, and says whether its
+    readout and its host know the records of records.py.
     """
     mains: dict[str, Entry] = {}
     for entry in (a if isinstance(a, Entry) else require_assigned(a) for a in entries):
@@ -81,7 +83,7 @@ def translate(
                 entry.span,
                 hint="list one function for each ASIP; those that it calls are found",
             )
-    return _Program(mains, config, skeleton).translation(optimize)
+    return _Program(mains, config, analysis or Analysis(), has_records).translation(optimize)
 
 
 def require_assigned(function: object) -> Entry:
@@ -116,15 +118,16 @@ def _identifier(name: str) -> str:
 class _Program:
     """Also the Links of back/lower.py."""
 
-    def __init__(self, mains: Mapping[str, Entry], config: ChipConfig, skeleton: Analysis | None):
-        self.mains, self.config = mains, config
-        self.analysis = analysis = skeleton or Analysis()
+    def __init__(
+        self, mains: Mapping[str, Entry], config: ChipConfig, analysis: Analysis, has_records: bool
+    ) -> None:
+        self.mains, self.config, self.analysis = mains, config, analysis
         self.roots = list(mains.values())
         for root in self.roots:
             for start in analysis.acts([root], "start"):
                 self.check_started(start)
                 self.roots += [start.subject] * (start.subject not in self.roots)
-        for emit in analysis.acts(self.roots, "emit") if skeleton is None else ():
+        for emit in () if has_records else analysis.acts(self.roots, "emit"):
             raise TranslationError(
                 "pe.emit() needs a skeleton of the library, whose readout sends what is emitted",
                 emit.span,
@@ -139,7 +142,7 @@ class _Program:
             )
         self.emitted = frozenset(records.emitted_type(a.subject) for a in self.acts("emit"))
         self.sent = frozenset(act.subject for act in self.acts("send"))
-        self.sends_have_headers = bool(skeleton and (self.emitted or len(self.sent) > 1))
+        self.sends_have_headers = has_records and bool(self.emitted or len(self.sent) > 1)
         self.labels = dict.fromkeys(mains.values(), ENTRY)
         self.memory: dict[str, DataMemory] = {}
         self.clobbers: dict[Entry, frozenset[int]] = {}

@@ -144,9 +144,14 @@ class Matrix(Namespace):
     @primitive
     def pulse(self, row: Any, width: Any = 1, *, count: Any = 1) -> None:
         """Add width x (photo - stored) of `count` rows to the columns' charge."""
+        out = emitter("matrix.pulse", self.name)
+        low, high = _PULSE_WIDTHS
         if is_integer(width):
-            checked(width, _PULSE_WIDTHS, "the width of a pulse")
-        self._do("pulse", "row.pulse", row, count, width)
+            bounds = (-high, -low) if out.negates_pulses else (low, high)
+            width = checked(width, bounds, "the width of a pulse")
+        if out.negates_pulses:
+            width = -width if is_integer(width) else out.apply("neg", width)
+        out.act("row.pulse", row, count, width)
 
 
 class Readout(Namespace):

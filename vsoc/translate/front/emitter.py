@@ -30,7 +30,8 @@ from vsoc.translate.types import LONG
 class Symbols:
     """What the functions of one translation share."""
 
-    def __init__(self, build: Callable[[Entry], ir.Function | None]) -> None:
+    def __init__(self, build: Callable[[Entry], ir.Function | None], negates_pulses: bool) -> None:
+        self.negates_pulses = negates_pulses
         self.build = build
         """Gives a callee's IR, or None while that is being built."""
         self.inspector = Inspector()
@@ -58,7 +59,7 @@ class Symbols:
 
 class Emitter:
     def __init__(self, asip: str, builder: Builder, symbols: Symbols) -> None:
-        self.asip = asip
+        self.asip, self.negates_pulses = asip, symbols.negates_pulses
         self.in_macro = False
         """A macro may keep what it reads, and use it when the original has changed."""
         self._builder = builder

@@ -1,0 +1,207 @@
+"""The rolling shutter: `matrix` goes through a frame in steps of one line time.
+
+In each step it begins the exposure of one row, and reads the row that it began `lead` steps before.
+Exposures end by themselves, so they are exact. In continuous acquisition the steps wrap around, and
+a frame's last ones begin the next frame's first rows.
+
+No ASIP has a clock, so the host must tell `matrix` how long to wait in a step. It finds out what
+the slots cost by trying a few rows on a model of the chip.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vsoc.chip import VSoC
+from vsoc.library.element import Element, Settings
+from vsoc.library.geometry import BIN_ROWS, HEIGHT, ROW_SHIFT, Y
+from vsoc.library.imager import Imager, real
+from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, PAUSE_REST, PAUSE_STEPS
+from vsoc.sim.faults import ChipFault
+from vsoc.translate.namespaces import matrix, simd
+from vsoc.translate.pe import pe
+from vsoc.translate.storage import Parameter, checked
+from vsoc.translate.types import INT
+
+_USUAL_REACH, _FARTHEST_REACH = 8, 255
+_LONGEST_WAIT = 0xFFFF
+_MOST_LEAD = 8000  # so that all counts of steps fit an ASIP integer
+_TRIED_ROWS = (8, 24)
+_TRIAL = 2 * _TRIED_ROWS[1] * _LONGEST_WAIT
+
+# Translated code reads these as integers. Rows count in bins.
+_MARGIN: Any = Parameter(0, low=0)  # rows above and below the region that READ may pulse
+_LEAD: Any = Parameter(1, low=1)
+_PERIOD: Any = Parameter(1, low=1)  # the steps from a frame to the next
+_READING_WAIT: Any = Parameter(1)
+_IDLE_WAIT: Any = Parameter(1)
+
+
+class _Pace(NamedTuple):
+    """In cycles of matrix."""
+
+    reading: int
+    """What a step that reads takes besides its wait."""
+    idle: int
+    """The same for one that does not."""
+    shortest: int
+    """The line time that simd and readout can keep up with."""
+
+
+class RollingShutter(Imager):
+    """Each row is exposed one line time after the row above it, and read when its exposure ends.
+
+    It has one more option, "line_time". `reach` is how many rows above and below its own a function
+    in the slot READ may pulse.
+    """
+
+    _overlaps = True
+
+    def __init__(
+        self,
+        chip: VSoC,
+        *,
+        output: str = "dense",
+        trigger: int | None = None,
+        reach: int = _USUAL_REACH,
+    ) -> None:
+        self._reach = checked(reach, (0, _FARTHEST_REACH), "the reach")
+        super().__init__(chip, output=output, trigger=trigger)
+        self._line_seconds = 0.0
+        self._tried: tuple[object, _Pace] | None = None
+        self.add_option("line_time", self._set_line_time)
+
+    # ---- On the chip ----
+
+    @matrix.assign()
+    def _drive(self) -> None:
+        top = Y - (_MARGIN << ROW_SHIFT)
+        rows = HEIGHT + 2 * _MARGIN
+        first_step = 0 if BEGUN else -_LEAD - _MARGIN
+        row = first_step + _LEAD + _MARGIN  # the next to be exposed, from the top
+        for step in range(first_step, _PERIOD if GOES_ON else HEIGHT):
+            row &= -((row != _PERIOD) | (not GOES_ON))  # on to the next frame
+            self._begin(top + (min(row, rows) << ROW_SHIFT), -(row < rows) & BIN_ROWS)
+            row += 1
+            if (step >= 0) & (step < HEIGHT):
+                matrix.fetch(simd)  # the columns are clear
+                self._pulse(Y + (step << ROW_SHIFT))
+                matrix.sync(simd)  # they hold a row
+                matrix.wait(_READING_WAIT)
+            else:
+                matrix.wait(_IDLE_WAIT)
+
+    @matrix.assign()
+    def _begin(self, first: int, count: int) -> None:
+        """Expose those of these rows that exist. Without branches, steps take equally long."""
+        end = min(max(first + count, 0), self._rows)
+        first = min(max(first, 0), end)
+        matrix.shut(first, end - first)
+        matrix.reset(first, end - first)
+        matrix.mem(first, end - first)
+        matrix.expose(first, end - first, time=EXPOSURE)
+
+    @simd.assign()
+    def _free_columns(self) -> None:
+        """At a barrier simd would wait for the end of matrix's step, with its own work undone."""
+        pe.clear()
+        simd.post(matrix, 0)
+
+    # ---- On the host ----
+
+    @property
+    def line_time(self) -> float:
+        """The seconds from one row's exposure to the next row's. The chip must be programmed."""
+        config = self._chip.config
+        with self._chip._lock:
+            settings, pace = self._own_settings(), self._pace()
+        cycles = pace.reading + settings[_READING_WAIT] % (1 << 16)
+        return max(cycles, pace.shortest) * config.matrix_divider / config.clock_hz
+
+    def _set_line_time(self, seconds: Any) -> None:
+        config = self._chip.config
+        longest = _LONGEST_WAIT * config.matrix_divider / config.clock_hz
+        self._line_seconds = real(seconds or 0, 0, longest, "the line time", "seconds")
+
+    def _own_settings(self) -> Settings:
+        config, pace = self._chip.config, self._pace()
+        exposure = -(-self._exposure_cycles // config.matrix_divider)
+        wanted = round(self._line_seconds * config.clock_hz / config.matrix_divider)
+        line = max(wanted, pace.shortest, pace.idle + 1, -(-exposure // _MOST_LEAD))
+        reading, idle = (min(max(line - own, 1), _LONGEST_WAIT) for own in pace[:2])
+        margin = self._margin
+        # A spare step, in case READ is quicker for some rows than for those that were tried.
+        spare = "READ" in self._registered
+        lead = -(-exposure // min(pace.reading + reading, pace.idle + idle)) + margin + spare
+        return {
+            **super()._own_settings(),
+            _MARGIN: margin,
+            _LEAD: lead,
+            _PERIOD: max(self._geometry.shape[0] + max(2 * margin, 1), lead + margin + 1),
+            _READING_WAIT: INT.wrap(reading),
+            _IDLE_WAIT: INT.wrap(idle),
+        }
+
+    @property
+    def _margin(self) -> int:
+        fillers = self._registered.get("READ", ())
+        known = (each._reach if isinstance(each, Element) else None for each in fillers)
+        reach = max((self._reach if each is None else each for each in known), default=0)
+        return -(-reach // self._geometry.bin_rows)
+
+    def _pace(self) -> _Pace:
+        parameters = {**self._chosen, **self._geometry.settings()}
+        memory = self._translation().memory
+        written = {
+            each: self._chip.read(each)
+            for each in memory["matrix"]
+            if isinstance(each, Parameter) and each not in _NOT_TRIED and each not in parameters
+        }
+        key = self._chip._driver.program, parameters, written
+        if self._tried is None or self._tried[0] != key:
+            self._tried = key, self._try_rows(parameters)
+        return self._tried[1]
+
+    def _try_rows(self, parameters: Settings) -> _Pace:
+        config = self._chip.config
+        darkness = np.zeros((config.rows, config.columns), np.uint8)
+        model = VSoC(
+            darkness,
+            config=config,
+            max_cycles=self._chip.max_cycles + _TRIAL * config.matrix_divider,
+        )
+        model.program(self._chip._driver.program)
+        contents = self._chip._contents
+
+        def cycles(height: int, *, lead: int = 1, wait: int = _LONGEST_WAIT) -> int:
+            model._contents = contents.copy()
+            changes = {HEIGHT: height, _LEAD: lead, _READING_WAIT: INT.wrap(wait)}
+            for parameter, value in {**parameters, **_NOT_TRIED, **changes}.items():
+                model.write(parameter, value)
+            model.gpio_in, model.gpio_in = 0, 0xFFFF
+            before = model.stats.cycles
+            with suppress(ChipFault):  # RESULT may not be made for so few rows
+                model.run()
+            return model.stats.cycles - before
+
+        def each(more: int, fewer: int, steps: int = 1) -> int:
+            return round((more - fewer) / (steps * config.matrix_divider))
+
+        one = cycles(1)
+        idle = each(cycles(1, lead=17), one, 16) - 1
+        many = min(parameters[HEIGHT], _TRIED_ROWS[1])
+        if many == 1:
+            return _Pace(idle, idle, idle + 1)
+        few = max(1, many - _TRIED_ROWS[1] + _TRIED_ROWS[0])
+        reading = each(cycles(many), cycles(few), many - few) - _LONGEST_WAIT
+        shortest = each(cycles(many, wait=1), cycles(few, wait=1), many - few)
+        return _Pace(reading, idle, max(shortest, reading + 1))
+
+
+_NOT_TRIED: Settings = {
+    **dict.fromkeys((BEGUN, GOES_ON, PAUSE_STEPS, _MARGIN), 0),
+    **dict.fromkeys((EXPOSURE, PAUSE_REST, _LEAD, _PERIOD, _READING_WAIT, _IDLE_WAIT), 1),
+}

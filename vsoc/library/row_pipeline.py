@@ -1,0 +1,162 @@
+"""The chip's side of what the library's skeletons share: three ASIPs, each a row ahead of the next.
+
+While `readout` sends one row from the latch, `simd` converts and processes the next, and `matrix`
+puts the one after that on the columns. A shutter adds only `_drive`: when the rows gather light.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from vsoc.library.formats import Dense
+from vsoc.library.geometry import BIN_ROWS, HEIGHT, ROW_SHIFT, WIDTH, X, Y
+from vsoc.library.slots import Slots
+from vsoc.translate import records
+from vsoc.translate.front.inline import iasm
+from vsoc.translate.namespaces import matrix, readout, simd
+from vsoc.translate.pe import pe
+from vsoc.translate.storage import Parameter
+
+PAUSE_STEP = 1 << 15
+
+# Translated code reads these as integers.
+EXPOSURE: Any = Parameter()
+PAUSE_STEPS: Any = Parameter(0, low=0)
+PAUSE_REST: Any = Parameter(1, low=1)
+BEGUN: Any = Parameter(0, low=0, high=1)  # the last frame has begun this one's exposure
+GOES_ON: Any = Parameter(0, low=0, high=1)  # this one begins the next one's
+
+
+class RowPipeline:
+    slots: Slots
+    _format: Dense
+    _emits: bool
+    _rows: int
+    _trigger: int | None
+    _negates_pulses: bool
+
+    # ---- matrix ----
+
+    @matrix.assign()
+    def matrix_main(self) -> None:
+        for _ in range(PAUSE_STEPS):
+            matrix.wait(PAUSE_STEP)
+        matrix.wait(PAUSE_REST)
+        if self._trigger is not None:
+            matrix.sync(readout)
+        self._drive()
+
+    def _drive(self) -> None:
+        raise NotImplementedError
+
+    @matrix.assign()
+    def _exposed(self) -> tuple[int, int]:
+        """The first row that must gather light, and their count. READ may pulse any."""
+        if self.slots["READ"]:
+            return 0, self._rows
+        return Y, HEIGHT << ROW_SHIFT
+
+    @matrix.assign()
+    def _read_rows(self) -> None:
+        """After it, simd will be at one more barrier, when it has converted the last row."""
+        for row in range(HEIGHT):
+            y = Y + (row << ROW_SHIFT)  # while simd still converts
+            if self.slots["READ"]:
+                matrix.sync(simd)  # the columns are clear
+                self._pulse(y)
+                matrix.sync(simd)  # they hold a row
+            else:  # the same, with the operands ready before simd waits
+                width = -1 if self._negates_pulses else 1
+                iasm("sync simd\n row.pulse\n sync simd", y, BIN_ROWS, width)
+
+    @matrix.assign()
+    def _pulse(self, y: int) -> None:
+        if self.slots["READ"]:
+            for offset in range(BIN_ROWS):
+                self.slots["READ"](y + offset)
+        else:
+            matrix.pulse(y, count=BIN_ROWS)
+
+    # ---- simd ----
+
+    @simd.assign()
+    def simd_main(self) -> None:
+        pe.window(X, WIDTH)
+        self.slots["FRAME_START"]()
+        self._free_columns()
+        for y in pe.rows(Y, HEIGHT):
+            simd.sync(matrix)  # the columns hold a row
+            self.slots["ADC"]()
+            self._free_columns()
+            self.slots["PROC"]()
+            if not self._emits:
+                simd.sync(readout)  # the latch is free
+                self._latch()
+                simd.sync(readout)  # it holds a row
+            elif self.slots["ROW"]:
+                simd.sync(readout)
+                self._latch()
+                simd.post(readout, records.ROW)
+                simd.post(readout, y)
+        self.slots["FRAME_END"]()
+        if self._emits:
+            simd.sync(readout)
+            simd.post(readout, records.END)
+
+    @simd.assign()
+    def _free_columns(self) -> None:
+        pe.clear()
+        simd.sync(matrix)
+
+    @simd.macro()
+    def _latch(self) -> None:
+        is_byte = self._format.pixel.bytes == 1 and not self.slots["ROW"]  # no need for its sign
+        flag = pe.pixel != 0 if self._format.uses_flags else True
+        pe.latch(pe.u8(pe.pixel) if is_byte else pe.pixel, flag=flag)
+
+    # ---- readout ----
+
+    @readout.assign()
+    def readout_main(self) -> None:
+        if self._trigger is not None:
+            readout.wait_rise(1 << self._trigger)
+            readout.sync(matrix)
+        if self._emits:
+            self._send_emitted()
+        else:
+            self._send_rows()
+        self.slots["RESULT"]()
+
+    @readout.assign()
+    def _send_rows(self) -> None:
+        for row in range(HEIGHT):
+            readout.sync(simd)  # the latch is free
+            readout.sync(simd)  # it holds a row
+            if self.slots["ROW"]:
+                self.slots["ROW"](Y + row)
+            else:
+                self._format.send_row(Y + row)
+        if not self.slots["ROW"]:
+            self._format.end_frame()
+
+    @readout.assign()
+    def _send_emitted(self) -> None:
+        while True:
+            readout.sync(simd)  # the latch is free
+            header = readout.fetch(simd)  # it holds a row
+            if header == records.END:
+                break
+            y = readout.fetch(simd)
+            if self.slots["ROW"] and header == records.ROW:
+                self.slots["ROW"](y)
+                continue
+            hits = readout.hits(X, WIDTH)
+            if hits < WIDTH:
+                iasm("out\n out\n out", hits, y, header)  # `send` would add headers of its own
+                readout.send_hits(X, WIDTH)
+                continue
+            iasm("out\n out", y, header | records.WHOLE_ROW)
+            if header & records.WIDE:
+                readout.send_words(X, WIDTH)
+            else:
+                readout.send_bytes(X, WIDTH)
