@@ -38,7 +38,7 @@ def programmed(chip, converter=adc.sar, proc=None, *, optimize=True, skeleton=No
 def chip_for(scene, noise=None, **changes):
     """A chip of the scene's own size."""
     config = vsoc.ChipConfig(rows=scene.shape[0], columns=scene.shape[1], **changes)
-    return vsoc.VSoC(scene, config=config, **{"noise": noise} if noise else {})
+    return vsoc.VSoC(scene, config=config, noise=noise)
 
 
 @contextmanager

@@ -27,6 +27,7 @@ _HOMES = {
     "assemble": "isa.program",
     "convert": "library.build",
     "convert_and_asm": "library.build",
+    "filters": "library.filters",
     "iasm": "translate.front.inline",
     "matrix": "translate.namespaces",
     "pe": "translate.pe",
@@ -47,6 +48,7 @@ __all__ = [
     "assemble",
     "convert",
     "convert_and_asm",
+    "filters",
     "iasm",
     "matrix",
     "pe",
@@ -60,7 +62,7 @@ if _TYPE_CHECKING:
     from vsoc.config import ChipConfig
     from vsoc.figures import Energy, Noise
     from vsoc.isa.program import assemble
-    from vsoc.library import adc, skeletons
+    from vsoc.library import adc, filters, skeletons
     from vsoc.library.build import convert, convert_and_asm
     from vsoc.sim.playback import Scene
     from vsoc.support.diagnostics import Error
@@ -74,7 +76,7 @@ else:
         if name not in _HOMES:
             raise AttributeError(f"module 'vsoc' has no attribute {name!r}")
         home = _import_module(f"vsoc.{_HOMES[name]}")
-        globals()[name] = home if name in ("adc", "skeletons") else getattr(home, name)
+        globals()[name] = home if name in ("adc", "filters", "skeletons") else getattr(home, name)
         return globals()[name]
 
     def __dir__() -> list[str]:

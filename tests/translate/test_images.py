@@ -358,3 +358,25 @@ def test_a_path_that_no_column_takes_reads_no_memory(loaded):
                 pe.pixel ^= table[i]
 
     assert np.array_equal(loaded(proc).acquire_img(), SCENE ^ 15 * (np.arange(37) > 9))
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+def test_rows_far_above_and_below_share_one_delay_line(optimize):
+    @simd.assign()
+    def proc():
+        up, down = pe.above(pe.above(pe.pixel)), pe.below(pe.below(pe.below(pe.pixel)))
+        pe.pixel = pe.above(up) + 3 * down ^ pe.below(up) - pe.above(pe.below(down))
+
+    scene = np.random.default_rng(5).integers(0, 256, (13, 4), np.uint8)
+    skeleton = programmed(
+        VSoC(scene, config=ChipConfig(rows=13, columns=4)), proc=proc, optimize=optimize
+    )
+    for height in range(1, 14):
+        skeleton.set("roi", (0, 0), (4, height))
+
+        def moved(image, rows, height=height):
+            return image[np.clip(np.arange(height) + rows, 0, height - 1)]
+
+        up, down = moved(scene, -2), moved(scene, 3)
+        expected = moved(up, -1) + 3 * down ^ moved(up, 1) - moved(moved(down, 1), -1)
+        assert np.array_equal(skeleton.acquire_img(), expected)

@@ -10,7 +10,7 @@ import numpy as np
 
 from vsoc.library.formats import Array, Dense, Reader, dtype_of, malformed
 from vsoc.library.geometry import Geometry
-from vsoc.sim.driver import Stats
+from vsoc.sim.stats import Stats
 from vsoc.sim.transport import Words
 from vsoc.translate import records
 from vsoc.translate.convert import Translation

@@ -15,14 +15,13 @@ from vsoc.config import ChipConfig
 from vsoc.library.element import Element
 from vsoc.support.diagnostics import Error
 from vsoc.translate.namespaces import simd
-from vsoc.translate.pe import pe
+from vsoc.translate.pe import MAX_TIMES, pe
 from vsoc.translate.storage import checked, is_integer
 
 __all__ = ["sar", "single_slope"]
 
 _FULL_SCALE = 256 * 16  # in the units of pe.drain
 _MAX_BITS = 10
-MAX_UNIT = 128
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +40,7 @@ class Adc(Element):
     def __call__(self, bits: int = 8, *, signed: bool = False, unit: int | None = None) -> Adc:
         if not is_integer(bits) or not 1 <= bits <= _MAX_BITS:
             raise Error(f"an ADC has 1 to {_MAX_BITS} bits, not {bits!r}")
-        unit = None if unit is None else checked(unit, (1, MAX_UNIT), "an ADC's unit")
+        unit = None if unit is None else checked(unit, (1, MAX_TIMES), "an ADC's unit")
         return replace(self, bits=int(bits), signed=bool(signed), unit=unit)
 
     def __repr__(self) -> str:
@@ -66,14 +65,18 @@ class Adc(Element):
 
     @property
     def _step(self) -> int:
-        return _FULL_SCALE * (self.unit or 1) >> self.bits
+        return _FULL_SCALE >> self.bits
+
+    @property
+    def _times(self) -> int:
+        return self.unit or 1
 
     @simd.assign()
     def convert(self) -> Any:
         """On simd: the code of each column's charge, which it uses up."""
         if not self.signed:
             return self._type(self._program(self))
-        pe.drain(-self._step << self.bits - 1)
+        pe.drain(-_FULL_SCALE // 2, times=self._times)
         return self._type(self._program(self) - (1 << self.bits - 1))
 
 
@@ -82,7 +85,7 @@ def _single_slope(adc: Adc) -> Any:
     """Take one step of charge away at a time, and count the steps that leave some."""
     code = 0
     for _ in range((1 << adc.bits) - 1):
-        pe.drain(adc._step)
+        pe.drain(adc._step, times=adc._times)
         code += pe.compare()
     return code
 
@@ -92,10 +95,10 @@ def _successive_approximation(adc: Adc) -> Any:
     """Try each bit's charge, the largest first, and give it back where it was too much."""
     code = 0
     for bit in reversed(range(adc.bits)):
-        pe.drain(adc._step << bit)
+        pe.drain(adc._step << bit, times=adc._times)
         fits = pe.compare()
         if bit and not fits:
-            pe.drain(-adc._step << bit)
+            pe.drain(-adc._step << bit, times=adc._times)
         code = code << 1 | fits
     return code
 

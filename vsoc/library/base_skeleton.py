@@ -15,6 +15,7 @@ from vsoc.library.slots import Filler, SkeletonError, Slot, Slots
 from vsoc.sim.transport import Words
 from vsoc.support.diagnostics import did_you_mean
 from vsoc.translate.analysis import Analysis
+from vsoc.translate.context import Pixels
 from vsoc.translate.convert import Translation, require_assigned, translate
 from vsoc.translate.namespaces import Namespace
 from vsoc.translate.storage import Parameter, checked
@@ -150,7 +151,7 @@ class BaseSkeleton:
     def _translate(self, config: ChipConfig, optimize: bool) -> Manifest:
         """A copy is translated, so that the skeleton keeps nothing of one translation."""
         self._check_complete()
-        analysis = Analysis(negates_pulses=self._negates_pulses)
+        analysis = Analysis(Pixels(config.rows, self._negates_pulses))
         translated = copy.copy(self)
         translated.slots = Slots(self._declared, self._registered, config, analysis)
         return Manifest(translated._translate_mains(config, optimize), self._identity())

@@ -15,16 +15,8 @@ from vsoc.library.acquisition import Acquisition
 from vsoc.library.base_skeleton import BaseSkeleton
 from vsoc.library.element import Settings
 from vsoc.library.formats import FORMATS, Array
-from vsoc.library.geometry import ROI, Geometry
-from vsoc.library.row_pipeline import (
-    BEGUN,
-    EXPOSURE,
-    GOES_ON,
-    PAUSE_REST,
-    PAUSE_STEP,
-    PAUSE_STEPS,
-    RowPipeline,
-)
+from vsoc.library.geometry import ROI, Geometry, Region
+from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, RowPipeline
 from vsoc.library.slots import SkeletonError
 from vsoc.sim.faults import Deadlock
 from vsoc.sim.transport import Words
@@ -36,6 +28,7 @@ from vsoc.translate.types import INT, LONG
 
 EXPOSURE_STEP = 16  # master cycles in one unit of matrix.expose's time
 _LONGEST_EXPOSURE = 0xFFFF
+_LONGEST_PERIOD = 2**48
 _BURSTS = ("out.bytes", "out.words", "out.flags", "out.sparse")
 
 
@@ -136,14 +129,11 @@ class Imager(RowPipeline, BaseSkeleton):
         return frame, Handover(after.cycles, own) if goes_on else None
 
     def _run_when_due(self, settings: Settings, now: int) -> Words:
-        """The pause before a frame does not count against the chip's cycle limit."""
-        chip = self._chip
         self._last_start = max(now, self._last_start + (self._period or 0))
-        pause = math.ceil(self._last_start - now)
-        steps, rest = divmod(-(-pause // chip.config.matrix_divider), PAUSE_STEP)
-        limit, chip._max_cycles = chip._max_cycles, chip._max_cycles + pause
+        if pause := round(self._last_start - now):
+            self._chip.wait(pause / self._chip.config.clock_hz)
         try:
-            return self._run({**settings, PAUSE_STEPS: steps, PAUSE_REST: max(rest, 1)})
+            return self._run(settings)
         except Deadlock as error:
             if self._trigger is None or "rising" not in str(error):
                 raise
@@ -151,8 +141,6 @@ class Imager(RowPipeline, BaseSkeleton):
                 f"no trigger has come: the frame waits for a rising edge on pin {self._trigger}",
                 hint=f"before each frame, set chip.gpio_in to 0 and then to {1 << self._trigger}",
             ) from None
-        finally:
-            chip._max_cycles = limit
 
     def _instead_of_image(self, translation: Translation) -> str | None:
         if translation.emitted:
@@ -160,6 +148,16 @@ class Imager(RowPipeline, BaseSkeleton):
         return "the slot 'ROW'" if "ROW" in self._registered else None
 
     # ---- Options ----
+
+    @property
+    def region(self) -> Region:
+        """For the host: the region's `x`, `y`, `width` and `height`."""
+        return self._geometry.region
+
+    @property
+    def binning(self) -> tuple[int, int]:
+        """The columns and the rows of a bin."""
+        return self._geometry.bin_columns, self._geometry.bin_rows
 
     @property
     def exposure(self) -> float:
@@ -185,7 +183,7 @@ class Imager(RowPipeline, BaseSkeleton):
 
     def _set_frame_rate(self, rate: Any) -> None:
         config = self._chip.config
-        slowest = config.clock_hz / (config.matrix_divider * PAUSE_STEP * INT.high)
+        slowest = config.clock_hz / _LONGEST_PERIOD
         if rate is not None:
             rate = real(rate, slowest, config.clock_hz, "the frame rate", "frames a second")
         self._period = rate and config.clock_hz / rate
@@ -196,8 +194,7 @@ class Imager(RowPipeline, BaseSkeleton):
 
     @property
     def _settings(self) -> Settings:
-        single = {BEGUN: 0, GOES_ON: 0, PAUSE_STEPS: 0, PAUSE_REST: 1}
-        return {**self._chosen, **self._own_settings(), **single}
+        return {**self._chosen, **self._own_settings(), BEGUN: 0, GOES_ON: 0}
 
     # ---- Translating ----
 

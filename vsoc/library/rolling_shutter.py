@@ -11,6 +11,7 @@ the slots cost by trying a few rows on a model of the chip.
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from vsoc.chip import VSoC
 from vsoc.library.element import Element, Settings
 from vsoc.library.geometry import BIN_ROWS, HEIGHT, ROW_SHIFT, Y
 from vsoc.library.imager import Imager, real
-from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, PAUSE_REST, PAUSE_STEPS
+from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON
 from vsoc.sim.faults import ChipFault
 from vsoc.translate.namespaces import matrix, simd
 from vsoc.translate.pe import pe
@@ -166,7 +167,7 @@ class RollingShutter(Imager):
         return self._tried[1]
 
     def _try_rows(self, parameters: Settings) -> _Pace:
-        config = self._chip.config
+        config = replace(self._chip.config, noise=None)
         darkness = np.zeros((config.rows, config.columns), np.uint8)
         model = VSoC(
             darkness,
@@ -202,6 +203,6 @@ class RollingShutter(Imager):
 
 
 _NOT_TRIED: Settings = {
-    **dict.fromkeys((BEGUN, GOES_ON, PAUSE_STEPS, _MARGIN), 0),
-    **dict.fromkeys((EXPOSURE, PAUSE_REST, _LEAD, _PERIOD, _READING_WAIT, _IDLE_WAIT), 1),
+    **dict.fromkeys((BEGUN, GOES_ON, _MARGIN), 0),
+    **dict.fromkeys((EXPOSURE, _LEAD, _PERIOD, _READING_WAIT, _IDLE_WAIT), 1),
 }

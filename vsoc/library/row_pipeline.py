@@ -17,12 +17,8 @@ from vsoc.translate.namespaces import matrix, readout, simd
 from vsoc.translate.pe import pe
 from vsoc.translate.storage import Parameter
 
-PAUSE_STEP = 1 << 15
-
 # Translated code reads these as integers.
 EXPOSURE: Any = Parameter()
-PAUSE_STEPS: Any = Parameter(0, low=0)
-PAUSE_REST: Any = Parameter(1, low=1)
 BEGUN: Any = Parameter(0, low=0, high=1)  # the last frame has begun this one's exposure
 GOES_ON: Any = Parameter(0, low=0, high=1)  # this one begins the next one's
 
@@ -39,9 +35,6 @@ class RowPipeline:
 
     @matrix.assign()
     def matrix_main(self) -> None:
-        for _ in range(PAUSE_STEPS):
-            matrix.wait(PAUSE_STEP)
-        matrix.wait(PAUSE_REST)
         if self._trigger is not None:
             matrix.sync(readout)
         self._drive()

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from vsoc.translate import ir, long_routines
+from vsoc.translate.context import Pixels
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front import frontend
@@ -41,8 +42,8 @@ def acts_in(function: ir.Function, name: str) -> Iterator[ir.Act]:
 class Analysis:
     """Of one program. Each function's bytecode is read, and its macros run, only once."""
 
-    def __init__(self, *, negates_pulses: bool = False) -> None:
-        self.symbols = Symbols(self._build, negates_pulses)
+    def __init__(self, pixels: Pixels) -> None:
+        self.symbols = Symbols(self._build, pixels)
         self.pixel = U8
         self._built: dict[Entry, ir.Function] = {}
         self._under_way: list[Entry] = []

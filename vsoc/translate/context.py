@@ -8,19 +8,26 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from vsoc.translate.errors import TranslationError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
+class Pixels(NamedTuple):
+    """The matrix that a program is translated for."""
+
+    rows: int
+    negates_pulses: bool = False
+    """Whether the skeleton keeps its image in the memory cells, which a pulse subtracts."""
+
+
 class Emitter(Protocol):
     """Takes host integers and handles of run-time values, and gives handles."""
 
     asip: str
-    negates_pulses: bool
-    """Whether the skeleton keeps its image in the memory cells, which a pulse subtracts."""
+    pixels: Pixels
 
     def apply(self, operator: Any, *operands: Any) -> Any:
         """An expression."""

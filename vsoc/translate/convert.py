@@ -18,6 +18,7 @@ from vsoc.translate.back.allocate import OutOfRegisters
 from vsoc.translate.back.code import INLINE, LABEL, REPEAT, Instruction, Location, Register
 from vsoc.translate.back.compile import RegisterFile, compile_function
 from vsoc.translate.back.render import comment, render
+from vsoc.translate.context import Pixels
 from vsoc.translate.entries import Entry, entry_of
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front.calls import bind
@@ -83,7 +84,8 @@ def translate(
                 entry.span,
                 hint="list one function for each ASIP; those that it calls are found",
             )
-    return _Program(mains, config, analysis or Analysis(), has_records).translation(optimize)
+    analysis = analysis or Analysis(Pixels(config.rows))
+    return _Program(mains, config, analysis, has_records).translation(optimize)
 
 
 def require_assigned(function: object) -> Entry:

@@ -147,9 +147,9 @@ class Matrix(Namespace):
         out = emitter("matrix.pulse", self.name)
         low, high = _PULSE_WIDTHS
         if is_integer(width):
-            bounds = (-high, -low) if out.negates_pulses else (low, high)
+            bounds = (-high, -low) if out.pixels.negates_pulses else (low, high)
             width = checked(width, bounds, "the width of a pulse")
-        if out.negates_pulses:
+        if out.pixels.negates_pulses:
             width = -width if is_integer(width) else out.apply("neg", width)
         out.act("row.pulse", row, count, width)
 

@@ -11,6 +11,7 @@ from vsoc.translate.errors import TranslationError
 from vsoc.translate.storage import ColumnVariable, checked
 
 MAX_TAG = 255
+MAX_TIMES = 128
 _BY_NUMPY_NAME = {"uint8": types.U8, "int8": types.I8, "uint16": types.U16, "int16": types.I16}
 
 
@@ -161,9 +162,9 @@ class PeArray:
         _on_simd("clear").act("col.clear")
 
     @primitive
-    def drain(self, charge: Any) -> None:
-        """Take this much charge from the columns, in sixteenths of a grey level."""
-        _on_simd("drain").act("col.drain", charge)
+    def drain(self, charge: Any, *, times: int = 1) -> None:
+        """Take `times` x this much charge from the columns, in sixteenths of a grey level."""
+        _on_simd("drain").act("col.drain", charge, subject=checked(times, (1, MAX_TIMES), "times"))
 
     @primitive
     def compare(self) -> Any:

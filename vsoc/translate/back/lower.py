@@ -182,8 +182,13 @@ class _Lowering:
             case "start", _:
                 code.add("push", f"{self.links.label_of(act.subject)}:{act.subject.asip}", pushes=1)
                 code.add("start", act.subject.asip, pops=1)
+            case "col.drain", (ir.Const(charge),) if abs(charge * act.subject) < 1 << 23:
+                code.add(act.name, charge * act.subject)
             case "col.drain", (ir.Const(charge),):
-                code.add(act.name, charge)
+                for _ in range(act.subject):
+                    code.add(act.name, charge)
+            case "col.drain", (charge,):
+                self.each_to(act.name, *[charge] * act.subject)
             case "wait", (ir.Const(cycles),):
                 code.add(act.name, cycles & 0xFFFF)
             case "row.pulse", (row, ir.Const(1), ir.Const(width)) if -256 <= width <= 255:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from vsoc.translate import ir
+from vsoc.translate.context import Pixels
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front.builder import Builder
@@ -30,8 +31,8 @@ from vsoc.translate.types import LONG
 class Symbols:
     """What the functions of one translation share."""
 
-    def __init__(self, build: Callable[[Entry], ir.Function | None], negates_pulses: bool) -> None:
-        self.negates_pulses = negates_pulses
+    def __init__(self, build: Callable[[Entry], ir.Function | None], pixels: Pixels) -> None:
+        self.pixels = pixels
         self.build = build
         """Gives a callee's IR, or None while that is being built."""
         self.inspector = Inspector()
@@ -59,7 +60,7 @@ class Symbols:
 
 class Emitter:
     def __init__(self, asip: str, builder: Builder, symbols: Symbols) -> None:
-        self.asip, self.negates_pulses = asip, symbols.negates_pulses
+        self.asip, self.pixels = asip, symbols.pixels
         self.in_macro = False
         """A macro may keep what it reads, and use it when the original has changed."""
         self._builder = builder

@@ -102,7 +102,7 @@ class Schedule:
         while changed:
             changed, reached = False, 0
             for task in self.tasks:
-                stages = [source.stage + (task.shift < 0) for source in self._sources(task)]
+                stages = [source.stage + max(-task.shift, 0) for source in self._sources(task)]
                 stages += [of_place[place] for place in task.places]
                 stage = max([*stages, reached if task.has_effect else 0])
                 if stage > len(belows):
@@ -165,6 +165,8 @@ class _Cutter:
         self.source: dict[str, Task] = {}
         self.current: dict[str, ir.Expr] = {}
         """What each variable of the body holds by now: a value, or something as cheap."""
+        self.shifted: dict[str, tuple[ir.Var, int]] = {}
+        """For a value from `above` or `below`: of which, and from how many rows above."""
         self.variables = edit.variables(function)
         self.live = edit.liveness(function)
         latch = self.checked_latch()
@@ -251,7 +253,13 @@ class _Cutter:
                 return node
             (operand,) = node.operands
             value = operand if isinstance(operand, ir.Var) else self.computed(operand)
-            return self.computed(replace(value, span=node.span), shift=_SHIFT[str(node.operator)])
+            shift = _SHIFT[str(node.operator)]
+            origin, earlier = self.shifted.get(value.name, (value, 0))
+            if earlier * shift > 0:  # one longer delay line serves both
+                value, shift = origin, earlier + shift
+            result = self.computed(replace(value, span=node.span), shift=shift)
+            self.shifted[result.name] = value, shift
+            return result
 
         in_values = algebra.substitute(expr, lambda each: self.current.get(each.name, each))
         return algebra.transform(in_values, extracted)
