@@ -77,8 +77,10 @@ def test_applications(side, benchmark, add_row, tmp_path):
         runners = {
             "SMIL Python": from_smil(function, picture, wanted),
             "By hand": by_hand(name, picture, tmp_path),
-            "Generated, -O0": from_smil(Jitted(function, optimising=False), picture, wanted),
-            "Generated": from_smil(Jitted(function), picture, wanted),
+            "Generated, -O0": from_smil(
+                Jitted(function, "freia", optimising=False), picture, wanted
+            ),
+            "Generated": from_smil(Jitted(function, "freia"), picture, wanted),
         }
         times = benchmark.extra_info[name] = medians(runners, rounds=9, seconds=0.04)
         ratios.append(times["By hand"] / times["Generated"])

@@ -3,14 +3,15 @@ set(morpho_sources
     area_filter box cascade convolve curves dispatch distance draw element extreme flood image label
     mean measures pixels rank reconstruct statistics strips)
 list(TRANSFORM morpho_sources REPLACE ".+" "csrc/morpho/\\0.cpp")
-set(freia_sources atomic call channels common composed files pgm png sequence smil)
+set(freia_sources atomic call channels common composed files launch pgm png sequence smil)
 list(TRANSFORM freia_sources REPLACE ".+" "csrc/freia/\\0.cpp")
 
 add_library(freia_objects OBJECT ${morpho_sources} ${freia_sources})
 target_include_directories(freia_objects PRIVATE csrc/freia/include)
 target_link_libraries(freia_objects PRIVATE vsoc_options)
 
-add_library(freia SHARED $<TARGET_OBJECTS:freia_objects>)
+# Hisui's runtime is for the kernels of the `fused` target.
+add_library(freia SHARED $<TARGET_OBJECTS:freia_objects> $<TARGET_OBJECTS:hisui_objects>)
 target_include_directories(freia INTERFACE csrc/freia/include)
 target_link_libraries(freia PRIVATE vsoc_rt)
 foreach(kind pixel scan window)

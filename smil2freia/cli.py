@@ -7,17 +7,21 @@ import shlex
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from vsoc.support.command import new_app, run_app
 from vsoc.support.files import FileError, read_bytes, reason, replacing
 
-app = new_app("Compile SMIL Python scripts to FREIA C, and build FREIA programs.")
+if TYPE_CHECKING:
+    from smil2freia.native import Code
+
+app = new_app("Compile SMIL Python scripts to native code or FREIA C, and build FREIA programs.")
 
 
 class Target(StrEnum):
+    FUSED = "fused"
     FREIA = "freia"
     CYTHON = "cython"
 
@@ -36,6 +40,13 @@ def _emitted(script: str, target: Target, level: int) -> str:
     return emit(Source.read(script), target.value, optimising=level > 0)
 
 
+def _code(script: str, target: Target, level: int, isas: list[str]) -> Code:
+    from smil2freia.compiler import native_code
+    from smil2freia.front.source import Source
+
+    return native_code(Source.read(script), target.value, isas, optimising=level > 0)
+
+
 def _write(script: str, output: Path, data: bytes, *, is_program: bool = False) -> None:
     if output.exists() and output.samefile(script):
         raise FileError(f"cannot write '{output}': it is the script itself")
@@ -52,19 +63,22 @@ def run(
     arguments: Annotated[
         list[str] | None, typer.Argument(metavar="[ARGS...]", help="For the script.")
     ] = None,
-    target: TargetOption = Target.FREIA,
+    target: TargetOption = Target.FUSED,
     level: Level = 1,
 ) -> None:
     """Compile a script, and run it as `python SCRIPT.py ARGS` would."""
     from smil2freia import native
     from vsoc.support import cache
 
-    name = native.key_of(script, read_bytes(script), target.value, level > 0) + ".bin"
+    kernels = native.kernel_identity() if target is Target.FUSED and level else ()
+    name = native.key_of(script, read_bytes(script), target.value, level > 0, kernels) + ".bin"
     if found := cache.find(name):
         program = found[0]
+    elif target is Target.CYTHON:
+        program = cache.store(name, native.extension(_emitted(script, target, level)))
     else:
-        build = native.extension if target is Target.CYTHON else native.executable
-        program = cache.store(name, build(_emitted(script, target, level)))
+        code = _code(script, target, level, [native.this_isa()])
+        program = cache.store(name, native.executable(code))
     sys.argv = [script, *(arguments or [])]
     if target is Target.CYTHON:
         return native.run_extension(program)
@@ -79,14 +93,17 @@ def run(
 def build(
     script: Script,
     output: Annotated[Path, typer.Option("--output", "-o", help="The executable.")],
-    target: TargetOption = Target.FREIA,
+    target: TargetOption = Target.FUSED,
     level: Level = 1,
 ) -> None:
-    """Compile a script to a program. That of `freia` needs neither Python nor this package."""
+    """Compile a script to a program. Only that of `cython` needs Python or this package."""
     from smil2freia import native
 
-    link = native.python_application if target is Target.CYTHON else native.standalone
-    _write(script, output, link(_emitted(script, target, level)), is_program=True)
+    if target is Target.CYTHON:
+        program = native.python_application(_emitted(script, target, level))
+    else:
+        program = native.standalone(_code(script, target, level, native.all_isas()))
+    _write(script, output, program, is_program=True)
 
 
 @app.command()
@@ -117,20 +134,24 @@ def explain(
         Path | None,
         typer.Option(metavar="FILE", help="Draw the operators, as .dot, .svg, .png or .pdf."),
     ] = None,
-    target: TargetOption = Target.FREIA,
+    target: TargetOption = Target.FUSED,
     level: Level = 1,
 ) -> None:
-    """Count operators and buffers before and after optimisation, and list the helpers."""
-    from smil2freia.compiler import compile_script
-    from smil2freia.explain import draw, explanation
+    """Count operators and buffers before and after optimisation, and show the kernels."""
+    from smil2freia.compiler import compile_script, fusion_for
+    from smil2freia.explain import draw, explanation, kernels_of
     from smil2freia.front.source import Source
 
     source = Source.read(script)
     plain, _ = compile_script(source, optimising=False)
     optimised = compile_script(source, optimising=True) if level else None
+    fusion = fusion_for(target.value) if level else None
+    fused = compile_script(source, optimising=True, fusion=fusion) if fusion else None
     if graph:
-        draw(optimised[0] if optimised else plain, graph)
+        draw((fused or optimised or [plain])[0], graph)
     print(explanation(plain, optimised))
+    if fusion and fused:
+        print(f"\n{kernels_of(fused[0], fusion)}")
 
 
 @app.command()
@@ -138,11 +159,15 @@ def flags(
     prefix: Annotated[
         bool, typer.Option("--prefix", help="Print the folder for CMake and pkg-config instead.")
     ] = False,
+    kernels: Annotated[
+        bool, typer.Option("--kernels", help="Print what `c++` needs for fused kernels instead.")
+    ] = False,
 ) -> None:
     """Print what `cc app.c $(smil2freia flags)` needs to build a FREIA program."""
     from smil2freia import native
 
-    print(native.prefix() if prefix else shlex.join(native.link_flags()))
+    words = native.kernel_flags(native.this_isa()) if kernels else native.link_flags()
+    print(native.prefix() if prefix else shlex.join(words))
 
 
 def main() -> None:

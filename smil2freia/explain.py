@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from smil2freia import native
+from smil2freia.fusion.groups import Fusion
 from smil2freia.ir.graph import Node, known
+from smil2freia.ir.kernels import plain_name
 from smil2freia.ir.scalars import Const, Op, Type, Var
 from smil2freia.ir.statements import (
     Apply,
@@ -15,6 +19,7 @@ from smil2freia.ir.statements import (
     Call,
     For,
     If,
+    Launch,
     Load,
     Loop,
     Measure,
@@ -25,6 +30,8 @@ from smil2freia.ir.statements import (
 )
 from smil2freia.passes.recipes import works_in_place
 from smil2freia.passes.report import FAMILIES, Report
+from smil2freia.targets.c_program import kernel_names
+from smil2freia.targets.fused import Version
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import FileError, replacing
 
@@ -101,16 +108,46 @@ def explanation(plain: Program, optimised: tuple[Program, Report] | None) -> str
     return "\n".join(lines)
 
 
+def _images(operands: Iterable[object]) -> list[Var]:
+    return [each.var for each in operands if isinstance(each, Node) and each.var]
+
+
+def _launch_lines(launch: Launch, name: str) -> Iterator[str]:
+    kernel = launch.kernel
+    title = f"{name.removeprefix('smil_').replace('_', ' ').capitalize()}: {kernel.summary()}"
+    yield textwrap.fill(title, 100, subsequent_indent="    ")
+    for verb, images in (("reads", launch.inputs), ("writes", launch.outputs)):
+        if images:
+            yield f"  {verb} {', '.join(each.name for each in _images(images))}"
+    if kernel.parameters:
+        yield f"  takes {', '.join(map(repr, launch.parameters))}"
+    moved = sum((known(e.format.bpp) or 8) // 8 for e in (*kernel.inputs, *kernel.outputs))
+    yield f"  moves {moved} byte(s) a pixel" + " at 8 bits; it has code for 16 too" * (
+        len(kernel.depths) > 1
+    )
+    for report in Version(kernel, name, 8, native.this_isa()).emitted().reports:
+        yield f"  {report.pattern}: {'; '.join(report.notes)}"
+
+
+def kernels_of(program: Program, fusion: Fusion) -> str:
+    """What the `fused` target makes of the optimised program."""
+    launches = [each for each, _ in _executed(program.entry.body) if isinstance(each, Launch)]
+    calls, buffers = counts(program)
+    lines = [f"Fused: {len(launches)} launch(es), {calls} operator(s) called, {buffers} buffer(s)"]
+    for kernel, name in kernel_names(program).items():
+        lines += ["", *_launch_lines(next(e for e in launches if e.kernel == kernel), name)]
+    lines += ["", "Calls:"] * bool(fusion.calls)
+    lines += [f"{n:6}  {plain_name(op)}: {reason}" for (op, reason), n in fusion.calls.items()]
+    return "\n".join(lines)
+
+
 def _caption(statement: Apply | Measure) -> str:
-    name = statement.function
-    for part in ("freia_", "aipo_", "ecipo_", "cipo_", "common_", "smil_", "engine_"):
-        name = name.removeprefix(part)
     shown = [
         e
         for e in statement.parameters
         if isinstance(e, Const | Var | Op) and e.type is not Type.SHAPE
     ]
-    return f"{name.removesuffix('_generic_8c')} {', '.join(map(repr, shown))}".strip()
+    return f"{plain_name(statement.function)} {', '.join(map(repr, shown))}".strip()
 
 
 class _Drawing:
@@ -141,13 +178,15 @@ class _Drawing:
     def draw(self, body: Body, graph: Any) -> None:
         makers = self._makers
         for statement in body:
-            images = [
-                each.var for each in statement.operands() if isinstance(each, Node) and each.var
-            ]
+            images = _images(statement.operands())
             match statement:
                 case Apply(function, output, inputs):
                     sources = [*[output] * works_in_place(function), *inputs]
                     makers[output] = self._node(graph, _caption(statement), sources)
+                case Launch(kernel, inputs=given, outputs=made):
+                    caption = textwrap.fill(kernel.summary(), 40)
+                    node = self._node(graph, caption, _images(given), style="bold")
+                    makers |= dict.fromkeys(_images(made), node)
                 case Measure():
                     self._node(graph, _caption(statement), images, shape="ellipse")
                 case Save(path=path):

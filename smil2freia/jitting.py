@@ -15,19 +15,18 @@ from typing import Any
 import numpy as np
 
 from smil2freia import _core, native, smil
-from smil2freia.compiler import lowered
+from smil2freia.compiler import code_of, fusion_for, lowered
 from smil2freia.front.hosted import Builder, Hosted, around, plain, snapshot
 from smil2freia.front.script import deep_recursion
 from smil2freia.front.source import SourceError
 from smil2freia.ir.scalars import Type
 from smil2freia.smil._image import Image, wrap
 from smil2freia.smil._status import ArgumentError, RangeError
-from smil2freia.targets.c_program import c_source
 from vsoc.support import cache
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error, Span
 
-_TARGETS = ("freia",)
+_TARGETS = ("fused", "freia")
 _CODES = {Type.FLOAT: "f", Type.STR: "s", Type.IMAGE: "I"}
 _MOST_VERSIONS = 256
 
@@ -114,8 +113,8 @@ class _Flattener:
 
 
 class Jitted:
-    def __init__(self, function: FunctionType, *, optimising: bool = True) -> None:
-        self._optimising = optimising
+    def __init__(self, function: FunctionType, target: str, *, optimising: bool = True) -> None:
+        self._target, self._optimising = target, optimising
         functools.update_wrapper(self, function)
         self._jitted, self._signature = function, inspect.signature(function)
         kinds = [each.kind for each in self._signature.parameters.values()]
@@ -163,10 +162,10 @@ class Jitted:
             program, build = hosted.translate(
                 self._jitted, dict(zip(self._signature.parameters, arguments, strict=True))
             )
-            lowered(program, hosted.context)
-            source = c_source(program)
-        name = native.key_of(source) + ".so"
-        path = (cache.find(name) or (cache.store(name, native.library(source)),))[0]
+            lowered(program, hosted.context, fusion_for(self._target))
+            code = code_of(program, [native.this_isa()])
+        name = native.key_of(code, code.kernels and native.kernel_identity()) + ".so"
+        path = (cache.find(name) or (cache.store(name, native.library(code)),))[0]
         try:
             compiled = _core.Compiled(
                 os.fsencode(path), "".join(_CODES.get(e.type, "i") for e in hosted.results)
@@ -177,7 +176,7 @@ class Jitted:
         return _Version(program.file, compiled, build, hosted.guards)
 
 
-def jit(function: Callable[..., Any] | None = None, target: str = "freia") -> Any:
+def jit(function: Callable[..., Any] | None = None, target: str = "fused") -> Any:
     """Compile a function over `smil.Image` arguments. The result is called as the original is.
 
     It is compiled at the first call with each set of argument types, and again if a global that it
@@ -190,4 +189,4 @@ def jit(function: Callable[..., Any] | None = None, target: str = "freia") -> An
         return functools.partial(jit, target=target)
     if not isinstance(function := getattr(function, "_jitted", function), FunctionType):
         raise ArgumentError(f"jit needs a Python function, not {type(function).__name__}")
-    return Jitted(function)
+    return Jitted(function, target)

@@ -9,10 +9,11 @@ import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from smil2freia import _core
 from vsoc.support import cache as file_cache
-from vsoc.support.compiler import CompilerError, compiler_identity, run_compiler
+from vsoc.support.compiler import CompilerError, Language, compiler_identity, run_compiler
 
 _C_FLAGS = ("-std=c99", "-O2", "-ffp-contract=off", "-fno-math-errno", "-w")
 
@@ -45,35 +46,123 @@ def key_of(*parts: object) -> str:
     return file_cache.key_of(*parts, build_identity(), compiler_identity("C"))
 
 
-def _built(source: str, flags: Sequence[str | Path]) -> bytes:
+# ---- Kernels ----
+
+
+class Code(NamedTuple):
+    main: str
+    """In C."""
+    kernels: Sequence[tuple[str, str]] = ()
+    """Each is an instruction set, and C++ for it."""
+
+    def one_file(self) -> str:
+        """It is the program to a C compiler, and the kernels to a C++ compiler."""
+        if not self.kernels:
+            return self.main
+        kernels = "\n".join(source for _, source in self.kernels)
+        return (
+            f"/* Its kernels are for {self.kernels[0][0]}. Compile this file twice:\n"
+            "     c++ -c -x c++ FILE.c $(smil2freia flags --kernels) -o kernels.o\n"
+            "     cc FILE.c kernels.o $(smil2freia flags) */\n"
+            f"#ifndef __cplusplus\n\n{self.main}\n#else\n\n{kernels}\n#endif\n"
+        )
+
+
+def this_isa() -> str:
+    """If VSOC_ISA is wrong, the program will say so."""
+    return _core.selected_isa() or _core.available_isas()[-1]
+
+
+def all_isas() -> list[str]:
+    """Those for any CPU of this architecture."""
+    here = _core.available_isas()
+    return ["sse2", "avx2", "avx512"] if "sse2" in here else here[-1:]
+
+
+def kernel_flags(isa: str) -> list[str]:
+    from hisui.native import FLAGS, native_folder
+    from hisui.options import ISAS
+
+    return [*FLAGS, *ISAS[isa][1], f"-I{native_folder()}"]
+
+
+def kernel_identity() -> tuple[object, ...]:
+    """Changes when a script's kernels would."""
+    from hisui import native
+
+    return native.build_identity(), compiler_identity(), this_isa()
+
+
+def _units(kernels: Sequence[tuple[str, str]], workers: int) -> list[tuple[str, str]]:
+    """Files of about equal length, as few as keep the workers busy: each has headers to read."""
+    isas = list(dict.fromkeys(isa for isa, _ in kernels))
+    units = []
+    for isa in isas:
+        texts = [""] * workers
+        for source in sorted((text for its, text in kernels if its == isa), key=len, reverse=True):
+            texts[texts.index(min(texts, key=len))] += source
+        units += [(isa, text) for text in texts if text]
+    return sorted(units, key=lambda unit: -len(unit[1]))
+
+
+def _object(isa: str, source: str) -> bytes:
+    """Through the cache, so that a change to a script leaves its other kernels alone."""
+    name = file_cache.key_of(source, kernel_flags(isa), kernel_identity()[:2]) + ".o"
+    if found := file_cache.find(name):
+        return found[1]
     with tempfile.TemporaryDirectory(prefix="vsoc-") as folder:
-        code, output = Path(folder, "program.c"), Path(folder, "program")
+        code, output = Path(folder, "kernels.cpp"), Path(folder, "kernels.o")
         code.write_text(source, "utf-8")
-        run_compiler([code, *flags, "-o", output], "C")
+        run_compiler([*kernel_flags(isa), "-pipe", "-c", code, "-o", output])
+        file_cache.store(name, content := output.read_bytes())
+    return content
+
+
+def _kernel_objects(code: Code, folder: Path) -> list[Path]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    count = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    with ThreadPoolExecutor(count) as workers:
+        contents = list(workers.map(lambda unit: _object(*unit), _units(code.kernels, count)))
+    paths = [folder / f"kernels{index}.o" for index in range(len(contents))]
+    for path, content in zip(paths, contents, strict=True):
+        path.write_bytes(content)
+    return paths
+
+
+# ---- Programs ----
+
+
+def _linked(
+    code: Code, flags: Sequence[str], linking: Sequence[str | Path], linker: Language = "C"
+) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="vsoc-") as folder:
+        source, main, output = (Path(folder, f"program{end}") for end in (".c", ".o", ""))
+        source.write_text(code.main, "utf-8")
+        run_compiler(
+            [*_C_FLAGS, *flags, f"-I{prefix() / 'include'}", "-c", source, "-o", main], "C"
+        )
+        run_compiler([main, *_kernel_objects(code, Path(folder)), *linking, "-o", output], linker)
         return output.read_bytes()
 
 
-def executable(source: str) -> bytes:
+def executable(code: Code) -> bytes:
     """That uses the installed libfreia."""
-    return _built(source, [*_C_FLAGS, *link_flags()])
+    return _linked(code, [], link_flags())
 
 
-def library(source: str) -> bytes:
-    return _built(source, [*_C_FLAGS, "-shared", "-fPIC", "-fvisibility=hidden", *link_flags()])
+def library(code: Code) -> bytes:
+    return _linked(code, ["-fPIC", "-fvisibility=hidden"], ["-shared", *link_flags()])
 
 
-def standalone(source: str) -> bytes:
+def standalone(code: Code) -> bytes:
     """An executable with the runtime inside it."""
     archives = prefix() / "lib" / "standalone"
     libraries: list[str | Path] = [archives / "libfreia_standalone.a"]
     for name in ("png", "z") if _core.HAS_PNG else ():
         archive = archives / f"lib{name}.a"
         libraries.append(archive if archive.exists() else f"-l{name}")
-    with tempfile.TemporaryDirectory(prefix="vsoc-") as folder:
-        main, output = Path(folder, "program.o"), Path(folder, "program")
-        main.write_bytes(_built(source, [*_C_FLAGS, "-c", "-fPIE", f"-I{prefix() / 'include'}"]))
-        run_compiler([main, *libraries, "-pthread", "-lm", "-o", output])
-        return output.read_bytes()
+    return _linked(code, ["-fPIE"], [*libraries, "-pthread", "-lm"], "C++")
 
 
 def become(program: Path, arguments: list[str]) -> None:
@@ -112,10 +201,8 @@ def cythonised(python: str) -> str:
 
 def extension(python: str) -> bytes:
     lazily = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
-    headers = f"-I{sysconfig.get_path('include')}"
-    return _built(
-        cythonised(python), ["-O1", "-w", "-ffp-contract=off", "-shared", "-fPIC", headers, *lazily]
-    )
+    flags = ["-O1", "-std=gnu11", "-fPIC", f"-I{sysconfig.get_path('include')}"]
+    return _linked(Code(cythonised(python)), flags, ["-shared", *lazily])
 
 
 def run_extension(path: Path) -> None:

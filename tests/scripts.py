@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import subprocess
 import sys
@@ -14,13 +15,17 @@ import numpy as np
 from helpers import run
 
 from smil2freia import native, smil
-from smil2freia.compiler import emit
+from smil2freia.compiler import code_of, compile_script, emit
 from smil2freia.front.source import Source
+from smil2freia.fusion.costs import Costs
+from smil2freia.fusion.groups import Fusion
 from vsoc.support.images import read_image, write_image
 
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-Werror")
 SANITIZED = ("-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 HEAD = "import sys\nimport smilPython as smil\n"
+# With the second, every operator that can be in a kernel is.
+COSTS = {"fused": Costs(), "greedy": Costs(call=1e6, all_stages=math.inf)}
 
 
 class Outcome(NamedTuple):
@@ -76,16 +81,33 @@ def c_of(text, level):
     return emit(Source("script.py", text), "freia", optimising=level > 0)
 
 
+def fused(text, costs="fused"):
+    """The program, and the record of what stays a call."""
+    fusion = Fusion(COSTS[costs])
+    return compile_script(Source("script.py", text), optimising=True, fusion=fusion)[0], fusion
+
+
 def built(text, folder, level, flags=()):
-    """The command that runs it. The level "cython" is that target's Python, optimised."""
+    """The command that runs it. The level "cython" is that target's Python, optimised, and those of
+    COSTS are the `fused` target."""
     if level == "cython":
         (folder / "program.py").write_text(
             emit(Source("script.py", text), "cython", optimising=True)
         )
         return [sys.executable, folder / "program.py"]
     code, program = folder / f"program{level}.c", folder / f"program{level}"
-    code.write_text(c_of(text, level))
-    run(os.environ.get("CC", "cc"), *STRICT, *flags, code, *native.link_flags(), "-o", program)
+    kernels = []
+    if level in COSTS:
+        isa = native.this_isa()
+        code.write_text(code_of(fused(text, level)[0], [isa]).one_file())
+        if "__cplusplus" in code.read_text():
+            kernels = [code.with_suffix(".o")]
+            options = (*native.kernel_flags(isa), "-O0")  # which takes a third of the time
+            run(os.environ.get("CXX", "c++"), *options, "-c", "-x", "c++", code, "-o", *kernels)
+    else:
+        code.write_text(c_of(text, level))
+    compiler = os.environ.get("CC", "cc")
+    run(compiler, *STRICT, *flags, code, *kernels, *native.link_flags(), "-o", program)
     return [program]
 
 

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from smil2freia.ir.graph import Format, Node, vars_of
+from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.scalars import Const, Expr, Op, Var, vars_in
 
 
@@ -280,6 +281,22 @@ class Apply(Statement):
     output: Var
     inputs: tuple[Var, ...]
     parameters: tuple[Expr, ...]
+
+
+@dataclass(eq=False)
+class Launch(Statement):
+    """Runs a kernel. Its outputs have their formats already, and none of them is an input."""
+
+    kernel: Kernel
+    depth: Expr
+    inputs: tuple[Node, ...]
+    parameters: tuple[Expr, ...]
+    outputs: tuple[Node, ...]
+    results: tuple[Var, ...]
+    """Of its measures."""
+
+    def writes(self) -> tuple[Var, ...]:
+        return self.results
 
 
 @dataclass(eq=False)

@@ -7,8 +7,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from smil2freia.ir.graph import Format, Node, known, leaf, ordered, vars_of
+from smil2freia.ir.kernels import RESULT
 from smil2freia.ir.scalars import Type, Var
-from smil2freia.ir.statements import Apply, Body, Create, Define, Reserve, Resize, Statement, Swap
+from smil2freia.ir.statements import (
+    Apply,
+    Body,
+    Create,
+    Define,
+    Launch,
+    Reserve,
+    Resize,
+    Statement,
+    Swap,
+)
 from smil2freia.passes.atomise import call
 from smil2freia.passes.recipes import COPY, FILL, is_pointwise, works_in_place
 from smil2freia.passes.report import Report
@@ -37,6 +48,10 @@ class Schedule:
         return Schedule(
             steps, {var: rule(node) for var, node in self.roots.items()}, self.live, self.alike
         )
+
+
+Regrouping = Callable[[Schedule], Schedule]
+"""How a target moves operators of a run into kernels."""
 
 
 class _Kinds:
@@ -126,6 +141,9 @@ class Allocator:
         self._code.append(
             step.mapped(lambda e: leaf(self._places[e]) if isinstance(e, Node) else e)
         )
+        if isinstance(step, Launch):
+            for each in images:
+                self._kinds.join(each.format, images[0].format, in_depth=False)
         self._release(images)
 
     def _release(self, nodes: list[Node] | tuple[Node, ...]) -> None:
@@ -152,7 +170,7 @@ class Allocator:
         is_zero = node.op == FILL and known(node.parameters[0]) == 0
         if is_zero and isinstance(last, Reserve) and last.target is output:
             self._code[-1] = Create(output, node.format)
-        else:
+        elif node.op != RESULT:  # which only needs its buffer
             self._code += call(node, output, inputs)
 
     def _buffer(self, node: Node, name: Var | None, best: list[Var], barred: list[Var]) -> Var:

@@ -30,7 +30,7 @@ from smil2freia.ir.statements import (
 )
 from smil2freia.passes.aliases import shared_images
 from smil2freia.passes.atomise import Atomiser
-from smil2freia.passes.buffers import Allocator, Schedule
+from smil2freia.passes.buffers import Allocator, Regrouping, Schedule
 from smil2freia.passes.liveness import Live, Liveness
 from smil2freia.passes.recipes import to_calls
 from smil2freia.passes.report import Report
@@ -39,13 +39,16 @@ from smil2freia.passes.rewrites import Simplifier, merged_steps, with_known_dept
 _WITHIN_A_RUN = (Assign, Comment, Compose, Measure, Print, Require, Save)
 
 
-def run(program: Program, report: Report) -> None:
+def run(program: Program, report: Report, regroup: Regrouping | None = None) -> None:
     function = program.entry
     shared = shared_images(function)
     lent = {var for var in function.parameters if var.type is Type.IMAGE}
     values = {var for var in mentioned_in(function.body) if var.type is Type.IMAGE} - shared
     liveness = Liveness(function, lent, values=values)
     allocator, atomiser = Allocator(report, free=values - lent), Atomiser()
+
+    def lowered(schedule: Schedule) -> Body:
+        return allocator.lowered((regroup(schedule) if regroup else schedule).mapped(to_calls()))
 
     def optimised(body: Body) -> Body:
         code: Body = []
@@ -57,14 +60,14 @@ def run(program: Program, report: Report) -> None:
             target = _image_changed(statement)
             is_within = target in values if target else isinstance(statement, _WITHIN_A_RUN)
             if not is_within or current.depends_on(statement.writes()):
-                code += allocator.lowered(current.schedule(live))
+                code += lowered(current.schedule(live))
                 current = _Run(report)
             if is_within:
                 current.add(statement, target)
             else:
                 code += atomiser.lowered(with_bodies(statement, optimised))
             live = liveness.after[statement]
-        return code + allocator.lowered(current.schedule(live))
+        return code + lowered(current.schedule(live))
 
     function.body = optimised(function.body)
 
@@ -191,7 +194,7 @@ class _Run:
         schedule.steps = [
             e for e in schedule.steps if not isinstance(e, Define) or e.value in needed
         ]
-        return schedule.mapped(Rebuilder(merging)).mapped(to_calls())
+        return schedule.mapped(Rebuilder(merging))
 
 
 def _always_holds(condition: Expr) -> bool:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Protocol
 
 from smil2freia.ir.graph import Format, Node
+from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.scalars import Const, Expr, Op, Type, Var, const, vars_in
 from smil2freia.ir.statements import (
     Apply,
@@ -24,6 +26,7 @@ from smil2freia.ir.statements import (
     Function,
     If,
     Label,
+    Launch,
     Leave,
     Load,
     Loop,
@@ -60,6 +63,7 @@ class Shared(Protocol):
     namer: Namer
     globals: list[Var]
     counted: set[Var]
+    kernels: dict[Kernel, str]
 
     def constant(self, constant: Const) -> str: ...
 
@@ -481,6 +485,8 @@ class FunctionWriter:
                 self._checked(function, self._image(image), *map(c, parameters), f"&{result}")
                 if result != c(target):
                     self._store(target, result)
+            case Launch():
+                self._launch(statement)
             case Load():
                 self._load(statement)
             case Save(image, path, Var() as status):
@@ -493,6 +499,24 @@ class FunctionWriter:
                 self._call("freia_common_close_output", file)
             case _:
                 raise AssertionError(f"no pass has lowered {statement}")
+
+    def _launch(self, launch: Launch) -> None:
+        lists = {
+            "freia_data2d *": map(self._image, (*launch.outputs, *launch.inputs)),
+            "long long ": map(self._c, launch.parameters),
+            "long long *": (f"&{self._c(each)}" for each in launch.results),
+        }
+        texts = {kind: ", ".join(items) for kind, items in lists.items()}
+        for line in c_text.comment(textwrap.fill(launch.kernel.summary(), 80)):
+            self._line(line)
+        self._call(
+            "freia_kernel_launch",
+            f"&{self._file.kernels[launch.kernel]}",
+            self._c(launch.depth),
+            *(f"({kind}[]){{{text}}}" if text else "NULL" for kind, text in texts.items()),
+            start="smil_check(",
+            end=");",
+        )
 
     def _image(self, node: Node) -> str:
         return self._c(node.parameters[0])

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import PurePath
 
 from smil2freia import smil
 from smil2freia.ir.graph import plain_shape
+from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.scalars import Const, Expr, Type, Var, parts, vars_in
-from smil2freia.ir.statements import Assign, Call, Compose, Program, walk
+from smil2freia.ir.statements import Assign, Call, Compose, Launch, Program, walk
 from smil2freia.passes.recipes import kernel_entries
 from smil2freia.smil._elements import Shape
 from smil2freia.targets import c_text
@@ -24,11 +26,18 @@ def _numbers(values: tuple[int, ...] | list[int]) -> str:
     return "{" + ", ".join(map(str, values or [0])) + "}"
 
 
+def kernel_names(program: Program) -> dict[Kernel, str]:
+    launches = (each for each in walk(program.entry.body) if isinstance(each, Launch))
+    kernels = dict.fromkeys(each.kernel for each in launches)
+    return {kernel: f"smil_kernel_{number}" for number, kernel in enumerate(kernels, 1)}
+
+
 class _File(Shared):
     def __init__(self, program: Program) -> None:
         self.program, self.namer = program, Namer(c_text.is_reserved)
         self.globals = sorted(program.globals(), key=lambda var: var.serial)
         self.counted = _counted_strings(program)
+        self.kernels = kernel_names(program)
         self.definitions: list[str] = []
         self._elements: dict[object, str] = {}
         for function in program.functions[:-1]:
@@ -89,7 +98,8 @@ def _counted_strings(program: Program) -> set[Var]:
     return counted
 
 
-def c_source(program: Program) -> str:
+def c_source(program: Program, kernels: Sequence[str] = ()) -> str:
+    """`kernels` are the target's lines that define a smil_kernel for each of `kernel_names`."""
     file = _File(program)
     functions = [FunctionWriter(file, function).lines() for function in program.functions]
     name = PurePath(program.file).name
@@ -99,7 +109,8 @@ def c_source(program: Program) -> str:
         *(() if program.is_script else ("#define SMIL_HOSTED",)),
         '#include "freia.h"',
         '#include "smil-freia.h"',
+        *(['#include "smil-kernel.h"'] if kernels else ()),
     ]
     statics = [f"static {declaration(var, file.namer(var, var.name))}" for var in file.globals]
-    sections = (head, file.definitions, statics, *functions)
+    sections = (head, kernels, file.definitions, statics, *functions)
     return "\n".join("".join(f"{line}\n" for line in each) for each in sections if each)

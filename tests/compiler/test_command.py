@@ -88,7 +88,7 @@ def test_names_comments_and_functions_survive():
     )
 
 
-@pytest.mark.parametrize("options", [(), ("-O0",), ("--target", "cython")])
+@pytest.mark.parametrize("options", [(), ("--target", "freia"), ("-O0",), ("--target", "cython")])
 def test_run_and_build(options, folder):
     (folder / "é cho.py").write_text(ECHO, "utf-8")
     words = ("--help", "-o x")
@@ -120,7 +120,7 @@ def test_run_and_build(options, folder):
 
 def test_explain(folder):
     (folder / "a.py").write_text(ECHO.replace("found, 4, found", "~~found, 4, found"), "utf-8")
-    printed = run(COMMAND, "explain", "a.py", "--graph", "a.dot", cwd=folder)
+    printed = run(COMMAND, "explain", "--target", "freia", "a.py", "--graph", "a.dot", cwd=folder)
     assert re.search(r"operators +7 +5\nbuffers +3 +3\n", printed)
     assert "drop an identity (algebra)" in printed and "-O0: smil_engine_area_open\n" in printed
     graph = (folder / "a.dot").read_text()

@@ -78,7 +78,7 @@ def test_it_is_called_as_the_original_is():
 
 
 def test_it_follows_globals_and_the_default_element(monkeypatch):
-    compiled = jit(everything)
+    compiled = jit(everything, "freia")
     for change in (
         lambda: None,
         lambda: monkeypatch.setattr(sys.modules[__name__], "LEVEL", 30),
@@ -146,10 +146,19 @@ def test_refusals(body, message):
         jit(scope["f"])(noise(1), smil.SquSE())
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_applications_from_several_threads(name):
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [
+        *((name, "freia") for name in NAMES),
+        *(
+            pytest.param(name, "fused", marks=() if name == "toggle" else pytest.mark.slow)
+            for name in NAMES
+        ),
+    ],
+)
+def test_applications_from_several_threads(name, target):
     picture = camera(512)[40:240, 150:351]
-    wanted, compiled = expected(name, picture), jit(smil_function(name))
+    wanted, compiled = expected(name, picture), jit(smil_function(name), target)
 
     def once(_):
         outputs = smil.Images(len(wanted), 201, 200)

@@ -21,7 +21,8 @@ def test_written_scripts(path, folder):
     text = path.read_text("utf-8")
     first = text.partition("\n")[0]
     lists = [each.split() for each in first.partition("# arguments:")[2].split("|")]
-    outcomes = agreed(text, folder, *lists, levels=(0, 1, "cython"), flags=SANITIZED, head="")
+    levels = (0, 1, "cython", "greedy")
+    outcomes = agreed(text, folder, *lists, levels=levels, flags=SANITIZED, head="")
     assert all(each.printed for each in outcomes) and any(each.status == 0 for each in outcomes)
 
 
@@ -29,7 +30,8 @@ def test_written_scripts(path, folder):
 def test_applications(name, folder):
     write_image(folder / "photo.png", camera(512)[40:240, 150:351])
     text = (ROOT / "examples" / "smil" / f"{name}.py").read_text()
-    (outcome,) = agreed(text, folder, ("photo.png", "out1.png", "out2.png"), head="")
+    arguments = ("photo.png", "out1.png", "out2.png")
+    (outcome,) = agreed(text, folder, arguments, levels=(0, 1, "fused"), head="")
     assert outcome.status == 0 and np.ptp(outcome.pictures["out1.png"][1]) > 0
 
 
@@ -38,7 +40,8 @@ def test_applications(name, folder):
 )
 def test_random_scripts(batch, folder):
     text = random_script(range(10 * batch, 10 * batch + 10))
-    outcomes = agreed(text, folder, *FOR_RANDOM, levels=(0, 1, "cython"), flags=SANITIZED)
+    levels = (0, 1, "cython", "fused" if batch % 4 else "greedy")
+    outcomes = agreed(text, folder, *FOR_RANDOM, levels=levels, flags=SANITIZED)
     assert [each.complaint for each in outcomes] == [""] * 3
 
 

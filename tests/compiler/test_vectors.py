@@ -41,7 +41,9 @@ def as_recorded(value):
     return [as_recorded(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-@pytest.mark.parametrize("level", [0, 1, pytest.param("cython", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "level", [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in ("cython", "greedy"))]
+)
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_through_the_compiler(batch, level, tmp_path):
     # The type's name is known only at run time, and a list would show it in quotes.
@@ -51,6 +53,8 @@ def test_through_the_compiler(batch, level, tmp_path):
     )
     for key in {key for case in cases for key in case["inputs"].values()}:
         write_image(tmp_path / f"{key}.pgm", ARRAYS[key])
+        if level == "greedy":  # known depths halve the kernels
+            text = text.replace(f"'{key}.pgm'", f"'{key}.pgm', '{ARRAYS[key].dtype.name.upper()}'")
     outcome = executed(built(text, tmp_path, level), tmp_path)
     assert outcome.status == 0, outcome.complaint
 

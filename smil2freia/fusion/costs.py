@@ -1,0 +1,114 @@
+"""What an operator costs as a call, and as part of a kernel.
+
+The unit is a cycle of one core for 64 bytes of an image that is larger than its own caches. A depth
+that is not known counts as 8 bits. bench/calibrate_fusion.py measures what these figures stand for.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from smil2freia.fusion.elements import Box, Pass, as_box
+from smil2freia.fusion.operators import Steps, images_of, steps_of
+from smil2freia.ir.graph import Node, known, ordered
+from smil2freia.ir.kernels import MEASURES
+from smil2freia.passes.recipes import to_calls
+
+_ARITHMETIC = {"mul": 2, "mulsat": 3, "div": 4, "log2": 8, "mean": 16}  # the others take about 1
+_STAGES_OF_A_MAP = 0.125  # it disappears into its neighbours
+_STRIP_ROWS = 256
+
+
+def _bytes(node: Node) -> int:
+    return (known(node.format.bpp) or 8) // 8
+
+
+def stages(node: Node) -> float:
+    """About how many loops it adds to a kernel, which is what takes the compiler's time."""
+    if steps := steps_of(node):
+        return max(len(steps.passes() or ()), 1) * (steps.size if steps.is_limited else 1)
+    return 2 if node.op == "mean" else _STAGES_OF_A_MAP
+
+
+@dataclass(frozen=True)
+class Costs:
+    """The defaults are a CPU's, where the calls go to csrc/morpho."""
+
+    read: float = 6
+    write: float = 10
+    tap: float = 1.25
+    fused_pass: float = 4
+    called_pass: float = 6
+    call: float = 0
+    """What each call costs besides its work. A device that it would have to leave has much."""
+    least_gain: float = 4
+    most_images: int = 8
+    """That one kernel reads."""
+    most_stages: float = 40
+    all_stages: float = 160
+    """In the different kernels of a program."""
+
+    def reading(self, image: Node) -> float:
+        return self.read * _bytes(image)
+
+    def writing(self, image: Node) -> float:
+        return 0 if image.op in MEASURES else self.write * _bytes(image)
+
+    def fused(self, node: Node) -> float:
+        """With its inputs and its output in the cache."""
+        if not (steps := steps_of(node)):
+            return _ARITHMETIC.get(node.op, 1) * _bytes(node)
+        passes = (steps.passes() or []) * (steps.size if steps.is_limited else 1)
+        rows = sum(max(dy for _, dy in taps) - min(dy for _, dy in taps) for taps, _ in passes)
+        return self._passes(passes, self.fused_pass) * (1 + rows / _STRIP_ROWS) * _bytes(node)
+
+    def called(self, node: Node) -> float:
+        """With its traffic, and that between its calls if it takes several."""
+        images = set(images_of(node))
+        if steps := steps_of(node):
+            traffic = sum(map(self.reading, images)) + self.writing(node)
+            return self.call + traffic + self._in_engine(steps) * _bytes(node)
+        calls = [node] if node.op in MEASURES else calls_for(node)
+        traffic = sum(
+            sum(map(self.reading, set(each.inputs))) + self.writing(each) for each in calls
+        )
+        return self.call * len(calls) + traffic + self.fused(node)
+
+    def is_slower_fused(self, node: Node) -> bool:
+        """Even if its neighbours in a kernel save all their traffic with it."""
+        saved = self.reading(node) + self.writing(node)
+        return bool(steps_of(node)) and self.fused(node) > self.called(node) + saved
+
+    def _passes(self, passes: list[Pass], each: float) -> float:
+        return sum(each + self.tap * len(taps) for taps, _ in passes)
+
+    def _in_engine(self, steps: Steps) -> float:
+        if steps.is_limited:
+            return steps.size * (2 * self.called_pass + self.tap * (len(steps.shape.points) + 2))
+        if box := as_box(steps.shape, steps.size):
+            return self._box_in_engine(box)
+        passes = steps.passes() or []
+        if len(passes) > 2 and len(set(passes)) == 1 and (0, 0) in steps.shape.points:
+            rays = {(5, False): 2.5, (7, True): 3}.get((len(passes[0].taps), steps.shape.odd))
+            if rays:  # it makes diamonds and hexagons from lines
+                levels = math.ceil(math.log(steps.size + 1, 4))
+                return self.called_pass + rays * levels * (self.called_pass + 4 * self.tap)
+        return self.called_pass + self._passes(passes, self.called_pass)
+
+    def _box_in_engine(self, box: Box) -> float:
+        """Van Herk's three passes down the columns, and passes of four taps along the rows."""
+        width, height = box.left + box.right + 1, box.up + box.down + 1
+        down = 3 * (self.called_pass + 2 * self.tap) if height > 5 else height * self.tap
+        levels = math.ceil(math.log(max(width / 5, 1), 4)) + (width > 1)
+        return down + levels * (self.called_pass + min(width, 4) * self.tap)
+
+
+def calls_for(node: Node) -> list[Node]:
+    """The calls that it takes on its own."""
+    inputs = tuple(
+        each if each.op == "constant" else Node("image", (), (), each.format, each.serial)
+        for each in node.inputs
+    )
+    alone = Node(node.op, inputs, node.parameters, node.format, node.serial)
+    return [each for each in ordered([to_calls()(alone)]) if each.inputs]

@@ -1,0 +1,191 @@
+"""A kernel as an unoptimised function of Hisui's IR, with a stage for each map, pass and measure.
+
+The function takes the kernel's images and then its parameters, and gives its outputs and then its
+measures. Its expressions are those that any of Hisui's targets can take.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import operator
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from hisui.ir import exprs
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, Expr, cast, const, extent, make, read, select, var
+from hisui.ir.types import I32, I64, U8, U16, Type
+from smil2freia.fusion import pixels
+from smil2freia.fusion.elements import Box, Offset, Pass, are_small, as_box, box_passes
+from smil2freia.fusion.operators import Steps, steps_of
+from smil2freia.fusion.pixels import at_most, narrowest
+from smil2freia.ir import scalars
+from smil2freia.ir.graph import Node, known
+from smil2freia.ir.kernels import GREATEST, LEAST, MEASURES, Kernel, plain_name
+
+X, Y = (var(name, I32, (0, exprs.MAX_EXTENT - 1)) for name in ("x_0", "y_0"))
+
+
+class _Image(NamedTuple):
+    """The buffer may be narrower than the image's depth."""
+
+    buffer: Buffer
+    high: int
+
+    def here(self) -> Expr:
+        return at_most(read(self.buffer, X, Y, 0, "inside"), self.high)
+
+    def at(self, offset: Offset, outside: Expr, is_hexagonal: bool = False) -> Expr:
+        dx, dy = offset
+        if offset == (0, 0):
+            return read(self.buffer, X, Y, 0, "inside")
+        x = X + dx + (Y & 1) if is_hexagonal and dy & 1 else X + dx
+        return read(self.buffer, x, Y + dy, 0, "constant", cast(self.buffer.type, outside))
+
+
+def lower(kernel: Kernel, depth: int, name: str = "kernel") -> s.Function:
+    """`depth` is the value of DEPTH."""
+    return _Lowering(kernel, depth).function(name)
+
+
+def _combined(op: str, terms: Iterable[Expr]) -> Expr:
+    return functools.reduce(lambda a, b: make(op, a, b), terms)
+
+
+class _Lowering:
+    def __init__(self, kernel: Kernel, depth: int) -> None:
+        self._kernel, self._depth = kernel, depth
+        self._body: list[s.Statement] = []
+        self._numbers = itertools.count(1)
+        self._inputs = [Buffer(self._name("input"), self._type(each)) for each in kernel.inputs]
+        self._parameters = [
+            var(self._name("parameter"), I32, (0, int(U16.high))) for _ in range(kernel.parameters)
+        ]
+        self._size = extent(self._inputs[0], "width"), extent(self._inputs[0], "height")
+        self._images = {
+            node: _Image(buffer, int(buffer.type.high))
+            for node, buffer in zip(kernel.inputs, self._inputs, strict=True)
+        }
+        self._uses = Counter(each for node in kernel.operators() for each in node.inputs)
+        self._uses.update(kernel.outputs)
+        self._boxes: dict[Node, tuple[Node, Box]] = {}
+
+    def function(self, name: str) -> s.Function:
+        for node in self._kernel.operators():
+            if node.op not in MEASURES:
+                self._images[node] = self._operator(node)
+        outputs: list[Buffer] = []
+        for node in self._kernel.outputs:
+            image, kind = self._images[node], self._type(node)
+            if image.buffer.type is not kind or image.buffer in (*self._inputs, *outputs):
+                image = self._stage("output", image.here(), kind)
+            outputs.append(image.buffer)
+        totals = [self._measure(node) for node in self._kernel.measures]
+        inputs: tuple[exprs.Name, ...] = (*self._inputs, *self._parameters)
+        return s.Function(name, inputs, (*outputs, *totals), tuple(self._body))
+
+    def _name(self, stem: str) -> str:
+        return f"{plain_name(stem)}_{next(self._numbers)}"
+
+    def _type(self, node: Node) -> Type:
+        return U8 if (known(node.format.bpp) or self._depth) == 8 else U16
+
+    def _number(self, expr: scalars.Expr, kind: Type) -> Expr:
+        """The program has checked that it fits a pixel of that kind, unless it never gets here."""
+        if isinstance(expr, scalars.Op) and expr.name == "parameter":
+            return cast(kind, self._parameters[known(expr.arguments[0]) or 0])
+        number = known(expr)
+        return const(2**self._depth - 1 if number is None else number, kind)
+
+    def _pixel(self, node: Node) -> Expr:
+        if node.op == "constant":
+            return self._number(node.parameters[0], self._type(node))
+        return self._images[node].here()
+
+    def _over_all_pixels(self, statement: s.Statement) -> None:
+        bounds = (const(0), self._size[0], const(0), self._size[1])
+        self._body.append(s.Stage(X, Y, bounds, (statement,)))
+
+    def _stage(self, stem: str, value: Expr, kind: Type | None = None) -> _Image:
+        buffer = Buffer(self._name(stem), kind or narrowest(value.high))
+        self._body.append(s.Allocate(buffer, *self._size, zero=False))
+        self._over_all_pixels(s.Store(buffer, X, Y, (cast(buffer.type, value),), is_inside=True))
+        return _Image(buffer, value.high)
+
+    def _operator(self, node: Node) -> _Image:
+        kind = self._type(node)
+        if steps := steps_of(node):
+            return self._limited(node, steps) if steps.is_limited else self._extreme(node, steps)
+        if node.op == "mean":
+            return self._mean(self._images[node.inputs[0]], node.parameters[0].value.points)  # type: ignore[union-attr]
+        if node.op == "cast" and (source := self._images[node.inputs[0]]).high <= kind.high:
+            return source
+        numbers = (self._number(each, kind) for each in node.parameters)
+        operands = [*map(self._pixel, node.inputs), *numbers]
+        return self._stage(node.op, pixels.value(node.op, kind, operands))
+
+    # ---- Erosions and dilations ----
+
+    def _extreme(self, node: Node, steps: Steps) -> _Image:
+        """A rectangle after a rectangle is one. Hisui drops the stages that this leaves unread."""
+        source, passes = node.inputs[0], steps.passes() or []
+        if steps.border is None and (box := as_box(steps.shape, steps.size)):
+            if source in self._boxes and source.op == node.op and self._uses[source] == 1:
+                origin, first = self._boxes[source]
+                if are_small(joined := box_passes(first.joined(box))):
+                    source, box, passes = origin, first.joined(box), joined
+            self._boxes[node] = source, box
+        return self._passes(node, steps, self._images[source], passes)
+
+    def _limited(self, node: Node, steps: Steps) -> _Image:
+        image, clip = self._images[node.inputs[0]], "inf" if steps.extreme == "max" else "sup"
+        for _ in range(steps.size):
+            moved = self._passes(node, steps, image, steps.passes() or [])
+            operands = [moved.here(), self._pixel(node.inputs[1])]
+            image = self._stage(clip, pixels.value(clip, self._type(node), operands))
+        return image
+
+    def _passes(self, node: Node, steps: Steps, image: _Image, passes: list[Pass]) -> _Image:
+        kind = self._type(node)
+        neutral = const(kind.high if steps.extreme == "min" else 0, kind)
+        border = self._number(steps.border, kind) if steps.border else neutral
+        for taps, is_hexagonal in passes:
+            is_hidden = steps.extreme == "min" and (0, 0) in taps  # no pixel can rise
+            high = image.high if is_hidden else max(image.high, border.high)
+            if high > image.buffer.type.high:
+                image = self._stage("wide", image.here(), kind)
+            outside = make("min", border, const(image.buffer.type.high, kind))
+            value = _combined(steps.extreme, (image.at(e, outside, is_hexagonal) for e in taps))
+            image = self._stage(node.op, at_most(value, high))
+        return image
+
+    # ---- Sums ----
+
+    def _mean(self, image: _Image, points: tuple[Offset, ...]) -> _Image:
+        """Of the pixels that are inside the image."""
+        columns, rows = (sorted(set(each)) for each in zip(*points, strict=True))
+        total, taps = image, list(points)
+        if len(points) == len(columns) * len(rows) > len(columns) + len(rows):
+            total = self._stage("column", self._sum(image, [(0, dy) for dy in rows]))
+            taps = [(dx, 0) for dx in columns]
+        dividend = self._sum(total, taps)
+        one, none = const(1, dividend.type), const(0, dividend.type)
+        tests = (exprs.inside(self._inputs[0], X + dx, Y + dy) for dx, dy in points)
+        count = functools.reduce(operator.add, (select(test, one, none) for test in tests))
+        return self._stage("mean", at_most(dividend / make("max", count, one), image.high))
+
+    def _sum(self, image: _Image, taps: list[Offset]) -> Expr:
+        kind = narrowest(image.high * len(taps))
+        terms = (at_most(image.at(tap, const(0)), image.high) for tap in taps)
+        return _combined("add", (cast(kind, term) for term in terms))
+
+    def _measure(self, node: Node) -> Expr:
+        op = {LEAST: "min", GREATEST: "max"}.get(node.op, "add")
+        kind = I64 if op == "add" else self._type(node)
+        total = var(self._name("total"), kind)
+        self._body.append(s.Assign(total, const(kind.high if op == "min" else 0, kind)))
+        term = cast(kind, self._pixel(node.inputs[0]))
+        self._over_all_pixels(s.Assign(total, make(op, total, term)))
+        return total

@@ -1,0 +1,52 @@
+"""Operators that run as one: a closed graph over images of one size, which knows no target.
+
+    input         the n-th image that the kernel is given: (n)
+    parameter     a scalar `Op`, the n-th number that it is given; these are values of pixels
+
+A node's depth is a constant or DEPTH, which is the one depth that a kernel may learn at run time.
+Equal kernels are equal objects, wherever in a program they come from.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+
+from smil2freia.ir.graph import Node, ordered
+from smil2freia.ir.scalars import Op, Type
+
+DEPTH = Op("depth", (), Type.INT)
+LEAST, GREATEST, VOLUME = "freia_aipo_global_min", "freia_aipo_global_max", "smil_volume"
+MEASURES = (LEAST, GREATEST, VOLUME)
+RESULT = "kernel result"
+"""In a program's graph, the operator of an image that a launch fills."""
+
+
+def plain_name(operator: str) -> str:
+    """Of an operator or a C function, for people."""
+    for prefix in ("freia_", "aipo_", "ecipo_", "cipo_", "common_", "smil_", "engine_"):
+        operator = operator.removeprefix(prefix)
+    return operator.removesuffix("_generic_8c")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    inputs: tuple[Node, ...]
+    parameters: int
+    outputs: tuple[Node, ...]
+    measures: tuple[Node, ...]
+    """Nodes whose operator is among the MEASURES."""
+
+    def operators(self) -> list[Node]:
+        """Each after its inputs."""
+        return [node for node in ordered((*self.outputs, *self.measures)) if node.inputs]
+
+    def summary(self) -> str:
+        counts = Counter(plain_name(node.op) for node in self.operators())
+        return ", ".join(f"{n} x {name}" if n > 1 else name for name, n in counts.items())
+
+    @property
+    def depths(self) -> tuple[int, ...]:
+        """The values of DEPTH that need code of their own."""
+        nodes = (*self.inputs, *self.operators())
+        return (8, 16) if any(node.format.bpp == DEPTH for node in nodes) else (8,)

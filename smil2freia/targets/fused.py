@@ -1,0 +1,54 @@
+"""The `fused` target: the C program, with its kernels as C++ from Hisui's emitter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hisui.cpp.module import Emitted, emit
+from hisui.options import ISAS
+from hisui.passes import optimise
+from smil2freia.fusion.lowering import lower
+from smil2freia.ir.kernels import Kernel
+from smil2freia.ir.statements import Program
+from smil2freia.native import Code
+from smil2freia.targets.c_program import c_source, kernel_names
+
+
+class Version(NamedTuple):
+    kernel: Kernel
+    name: str
+    depth: int
+    isa: str
+
+    @property
+    def symbol(self) -> str:
+        return f"{self.name}_{self.depth}_{self.isa}"
+
+    def emitted(self) -> Emitted:
+        function = optimise(lower(self.kernel, self.depth, self.name))
+        return emit(function, ISAS[self.isa][0], self.symbol)
+
+
+def _definitions(versions: list[Version]) -> Iterator[str]:
+    yield from (f"smil_code {each.symbol};" for each in versions)
+    for kernel, name in dict.fromkeys(each[:2] for each in versions):
+        yield f"static const smil_version {name}_versions[] = {{"
+        for each in (each for each in versions if each.name == name):
+            yield f'    {{{each.depth}, "{each.isa}", {each.symbol}}},'
+        yield "    {0, NULL, NULL}};"
+        counts = len(kernel.outputs), len(kernel.inputs), kernel.parameters, len(kernel.measures)
+        members = ", ".join([*map(str, counts), f"{name}_versions"])
+        yield f"static const smil_kernel {name} = {{{members}}};"
+
+
+def fused_code(program: Program, isas: Sequence[str]) -> Code:
+    """With each kernel for each of these instruction sets, which go from narrow to wide."""
+    versions = [
+        Version(kernel, name, depth, isa)
+        for kernel, name in kernel_names(program).items()
+        for depth in kernel.depths
+        for isa in isas
+    ]
+    sources = [(each.isa, each.emitted().source + "#undef VSOC_SIMD_TARGET\n") for each in versions]
+    return Code(c_source(program, list(_definitions(versions))), sources)
