@@ -23,7 +23,7 @@ _TABLES = {"noise": Noise, "energy": Energy}
 
 @dataclass(frozen=True, kw_only=True)
 class ChipConfig:
-    """Every size, clock and physical figure of the chip. Raises vsoc.Error for an impossible value."""
+    """Every size, clock and figure of the chip. Raises vsoc.Error for an impossible value."""
 
     rows: int = 1024
     columns: int = 1024

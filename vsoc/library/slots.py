@@ -39,7 +39,7 @@ class Slot:
         if isinstance(filler, Element) and filler._slot not in (None, self.name):
             raise SkeletonError(f"{title} belongs in the slot '{filler._slot}', not '{self.name}'")
         function = filler._function() if isinstance(filler, Element) else filler
-        entry = entry_of(function) or (entry_of(function.__call__) if callable(function) else None)
+        entry = entry_of(function) or entry_of(getattr(function, "__call__", None))  # noqa: B004
         if entry is None or entry.asip != self.asip:
             raise SkeletonError(
                 f"the slot '{self.name}' runs on {self.asip}, but {title} "

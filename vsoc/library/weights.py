@@ -33,7 +33,7 @@ def rounded(values: Reals) -> Integers:
     missing = round(exact.sum() - whole.sum())
     sign = np.sign(missing)
     whole[np.argsort(sign * (whole - exact), kind="stable")[: abs(missing)]] += sign
-    integers = whole.astype(np.int64).reshape(values.shape)
+    integers: npt.NDArray[np.int64] = whole.astype(np.int64).reshape(values.shape)
     integers.flags.writeable = False
     return integers
 

@@ -100,7 +100,8 @@ def _luminance(pixels: npt.NDArray[Any]) -> npt.NDArray[Any]:
 def _levels(grey: npt.NDArray[Any], white: float | None) -> Light:
     if grey.dtype.kind == "f" or white not in (None, 255, 65535):
         return _rounded(grey * (_WHITE / (white or 1)))
-    return np.multiply(grey, _LEVEL if grey.dtype.itemsize == 1 else 1, dtype=np.uint16)
+    levels: Light = np.multiply(grey, _LEVEL if grey.dtype.itemsize == 1 else 1, dtype=np.uint16)
+    return levels
 
 
 def _fit(light: Light, rows: int, columns: int) -> Light:
