@@ -75,8 +75,10 @@ struct ScanKernels {
   struct ForType {
     // Raises the pending vectors to their neighbours, within their limits. Returns how many it saw.
     size_t (*reconstruct[2])(const Sweep& sweep);
-    // Raises each pixel to its neighbours less 1. The row before the first is read.
+    // Raises each pixel to its neighbours less 1.
     void (*distance[2])(const Sweep& sweep);
+    // The same for one row, and only from the row before it. Returns whether it has changed.
+    bool (*extend_distance[2])(const Sweep& sweep, int y);
   } of[2];  // unsigned types
 };
 

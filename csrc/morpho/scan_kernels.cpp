@@ -135,7 +135,7 @@ void distance(const Sweep& shared) {
   for (int done = 0; done < sweep.end_row - sweep.first_row; ++done) {
     const int y = kForward ? sweep.first_row + done : sweep.end_row - 1 - done;
     T* const row = static_cast<T*>(sweep.values) + y * sweep.pitch;
-    const RowBefore<T> before(sweep, kDirection, y, row, true);
+    const RowBefore<T> before(sweep, kDirection, y, row, done > 0);
     for (size_t step = 0; step < vectors; ++step) {
       const size_t x = (kForward ? step : vectors - 1 - step) * kLanes<T>;
       const Vector<T> v = max(load(row + x), lowered(before.greatest(x), splat<T>(1)));
@@ -145,9 +145,25 @@ void distance(const Sweep& shared) {
   }
 }
 
+template <class T, Direction kDirection>
+bool extend_distance(const Sweep& shared, int y) {
+  const Sweep sweep = shared;
+  T* const row = static_cast<T*>(sweep.values) + y * sweep.pitch;
+  const RowBefore<T> before(sweep, kDirection, y, row, true);
+  Vector<T> changes{};
+  for (size_t x = 0; x < static_cast<size_t>(sweep.width); x += kLanes<T>) {
+    const Vector<T> old = load(row + x), v = max(old, lowered(before.greatest(x), splat<T>(1)));
+    store(row + x, v);
+    changes |= v ^ old;
+  }
+  return any(U8(changes != 0));
+}
+
 template <class T>
 constexpr ScanKernels::ForType for_type() {
-  return {{reconstruct<T, kDown>, reconstruct<T, kUp>}, {distance<T, kDown>, distance<T, kUp>}};
+  return {{reconstruct<T, kDown>, reconstruct<T, kUp>},
+          {distance<T, kDown>, distance<T, kUp>},
+          {extend_distance<T, kDown>, extend_distance<T, kUp>}};
 }
 
 }  // namespace
