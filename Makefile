@@ -46,6 +46,7 @@ format: $(VENV)/.linters
 docs: build
 	"$(BIN)/python" docs/instruction_set.py > build/instruction-set.md
 	mv build/instruction-set.md docs/
+	"$(BIN)/python" docs/gallery.py
 
 clean:
 	rm -rf "$(VENV)" build dist

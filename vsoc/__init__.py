@@ -24,6 +24,7 @@ _HOMES = {
     "Scene": "sim.playback",
     "VSoC": "chip",
     "adc": "library.adc",
+    "apps": "apps",
     "assemble": "isa.program",
     "convert": "library.build",
     "convert_and_asm": "library.build",
@@ -45,6 +46,7 @@ __all__ = [
     "Scene",
     "VSoC",
     "adc",
+    "apps",
     "assemble",
     "convert",
     "convert_and_asm",
@@ -58,6 +60,7 @@ __all__ = [
 ]
 
 if _TYPE_CHECKING:
+    from vsoc import apps
     from vsoc.chip import VSoC
     from vsoc.config import ChipConfig
     from vsoc.figures import Energy, Noise
@@ -76,7 +79,9 @@ else:
         if name not in _HOMES:
             raise AttributeError(f"module 'vsoc' has no attribute {name!r}")
         home = _import_module(f"vsoc.{_HOMES[name]}")
-        globals()[name] = home if name in ("adc", "filters", "skeletons") else getattr(home, name)
+        globals()[name] = (
+            home if name in ("adc", "apps", "filters", "skeletons") else getattr(home, name)
+        )
         return globals()[name]
 
     def __dir__() -> list[str]:

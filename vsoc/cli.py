@@ -30,6 +30,21 @@ class Converter(StrEnum):
     SAR = "sar"
 
 
+class Shutter(StrEnum):
+    GLOBAL_RESET = "global-reset"
+    ROLLING = "rolling"
+    GLOBAL = "global"
+
+
+class Application(StrEnum):
+    SOBEL = "sobel"
+    CORNERS = "corners"
+    LASER_LINE = "laser-line"
+    PRESENCE = "presence"
+    MOTION = "motion"
+    HDR = "hdr"
+
+
 class Asip(StrEnum):
     MATRIX = "matrix"
     SIMD = "simd"
@@ -77,39 +92,89 @@ Sizes = Annotated[
 
 @app.command()
 def acquire(
-    scene: Annotated[Path, typer.Argument(metavar="SCENE", help="An image or a .npy file.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The image to write.")],
+    scene: Annotated[
+        Path,
+        typer.Argument(
+            metavar="SCENE", help="An image, a .npy file, a video or a folder of images."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="An image, a video, or .npy for the numbers.")
+    ],
+    application: Annotated[
+        Application | None, typer.Option("--app", help="What the chip does with the image.")
+    ] = None,
+    shutter: Annotated[
+        Shutter | None, typer.Option(help="How the rows are exposed.  [default: global-reset]")
+    ] = None,
     converter: Annotated[
-        Converter, typer.Option("--adc", help="The converter's program.")
-    ] = Converter.SINGLE_SLOPE,
-    bits: Annotated[int, typer.Option(help="The converter's precision, 1 to 10.")] = 8,
+        Converter | None,
+        typer.Option("--adc", help="The converter.  [default: single-slope, or sar for an app]"),
+    ] = None,
+    bits: Annotated[
+        int | None, typer.Option(help="The converter's precision, 1 to 10.  [default: 8]")
+    ] = None,
     roi: Annotated[
         str | None, typer.Option(metavar="X,Y,WIDTH,HEIGHT", help="Read only this region.")
     ] = None,
+    exposure: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Seconds, or as in 80us or 2ms.")
+    ] = None,
+    options: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="OPTION=VALUE", help="As in binning=2 or threshold=30."),
+    ] = None,
+    frames: Annotated[
+        int | None,
+        typer.Option(min=1, max=2**31, help="How many to take.  [default: 1, or all of a video]"),
+    ] = None,
+    noise: Annotated[bool, typer.Option("--noise", help="Make the pixels inexact.")] = False,
+    seed: Annotated[int | None, typer.Option(help="Of the noise, which it turns on.")] = None,
+    white: Annotated[
+        float | None, typer.Option(help="The scene's value for white; others may be far above it.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The chip's configuration, in TOML.")
+    ] = None,
+    chip: Sizes = None,
 ) -> None:
-    """Show the chip a scene, and save the frame that it sends."""
+    """Show the chip a scene, save what it sends, and report what that cost."""
     region = roi and re.fullmatch(",".join([r"\s*(-?\d{1,9})\s*"] * 4), roi)
     if roi is not None and not region:
         raise typer.BadParameter("expected four integers, as in 0,0,640,480", param_hint="--roi")
-
-    from vsoc.chip import VSoC
-    from vsoc.library import adc, skeletons
-    from vsoc.library.build import convert_and_asm
-    from vsoc.support.images import check_writable, write_image
-
-    check_writable(output)
-    chip = VSoC(scene)
-    skeleton = skeletons.SimpleImgRead(chip)
-    skeleton.reg_slot("ADC", (adc.sar if converter is Converter.SAR else adc.single_slope)(bits))
+    chosen: list[tuple[str, tuple[Any, ...]]] = []
     if region:
         x, y, width, height = map(int, region.groups())
-        skeleton.set("roi", (x, y), (width, height))
-    chip.program(convert_and_asm(skeleton))
-    frame = skeleton.acquire_img()
-    write_image(output, frame)
-    stats = chip.stats
-    print(f"{output}: {frame.shape[1]}x{frame.shape[0]}, {1 / stats.seconds:,.1f} frames/s")
-    print(stats)
+        chosen.append(("roi", ((x, y), (width, height))))
+    if exposure is not None:
+        chosen.append(("exposure", (_quantity(exposure, "--exposure"),)))
+    for name, _, values in (each.partition("=") for each in options or ()):
+        chosen.append((name, tuple(_quantity(each, "--set") for each in values.split(","))))
+
+    from dataclasses import replace
+
+    from vsoc.apps import command
+    from vsoc.config import ChipConfig
+    from vsoc.figures import Noise
+    from vsoc.sim.playback import Scene
+
+    sizes = _config(chip, ChipConfig.from_toml(config) if config else None)
+    if noise or seed is not None:
+        figures = sizes.noise or Noise()
+        sizes = replace(sizes, noise=figures if seed is None else replace(figures, seed=seed))
+    request = command.Request(
+        scene=scene,
+        output=output,
+        config=sizes,
+        app=application,
+        shutter=shutter,
+        converter=converter,
+        bits=bits,
+        frames=frames,
+        white=Scene(scene, white=white).white,
+        options=chosen,
+    )
+    command.acquire(request)
 
 
 app.command()(translate)
@@ -249,8 +314,21 @@ def _integers(texts: list[str] | None, option: str) -> dict[str, int]:
     return {name: int(value) for name, value in pairs.items()}
 
 
-def _config(changes: list[str] | None) -> ChipConfig:
-    from dataclasses import fields
+def _quantity(text: str, option: str) -> int | float:
+    """A number, or a time with a unit."""
+    parts = re.fullmatch(r"\s*(.*?)\s*(?:([mu\u00b5\u03bcn]?)s)?\s*", text, re.S)
+    assert parts
+    try:
+        if parts[2] is None and re.fullmatch(r"[-+]?\d+", parts[1]):
+            return int(parts[1])
+        return float(parts[1]) / {None: 1, "": 1, "m": 1e3, "n": 1e9}.get(parts[2], 1e6)
+    except ValueError:
+        problem = f"expected a number, or a time such as 80us, not '{text}'"
+        raise typer.BadParameter(problem, param_hint=option) from None
+
+
+def _config(changes: list[str] | None, base: ChipConfig | None = None) -> ChipConfig:
+    from dataclasses import fields, replace
 
     from vsoc.config import ChipConfig
 
@@ -259,7 +337,7 @@ def _config(changes: list[str] | None) -> ChipConfig:
         problem = f"there is no '{name}'; {did_you_mean(name, known) or ', '.join(known)}"
         raise typer.BadParameter(problem, param_hint="--chip")
     changed: dict[str, Any] = values
-    return ChipConfig(**changed)
+    return replace(base or ChipConfig(), **changed)
 
 
 def _assembler(define: list[str] | None, search: list[Path] | None, no_python: bool) -> Assembler:

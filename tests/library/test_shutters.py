@@ -2,7 +2,19 @@ import numpy as np
 import pytest
 from helpers import chip_for, programmed
 
-from vsoc import Error, adc, convert_and_asm, matrix, pe, readout, simd, skeletons
+from vsoc import (
+    ChipConfig,
+    Error,
+    Scene,
+    VSoC,
+    adc,
+    convert_and_asm,
+    matrix,
+    pe,
+    readout,
+    simd,
+    skeletons,
+)
 
 SCENE = np.random.default_rng(3).integers(0, 256, (40, 37), np.uint8)
 SHUTTERS = [skeletons.SimpleImgRead, skeletons.GlobalShutter, skeletons.RollingShutter]
@@ -180,3 +192,23 @@ def test_a_bad_option_changes_nothing(chip, option, message):
     with pytest.raises(Error, match=message):
         skeleton.set(*option)
     assert skeleton._settings == before
+
+
+@every_shutter
+@pytest.mark.parametrize("line_time", [None, 4e-6])
+def test_a_moving_bar_shears_only_under_the_rolling_shutter(shutter, line_time):
+    speed, columns = 2e5, np.arange(200)  # in columns a second
+
+    def bar(seconds):
+        return np.tile(np.clip(6 - abs(columns - 20 - speed * seconds), 0, 1), (48, 1))
+
+    chip = VSoC(Scene(bar, rate=2e6), config=ChipConfig(rows=48, columns=200))
+    skeleton, predicted = programmed(chip, skeleton=shutter(chip)), 0
+    if shutter is skeletons.RollingShutter:
+        skeleton.set("line_time", line_time)
+        assert line_time is None or skeleton.line_time == pytest.approx(line_time)
+        predicted = speed * skeleton.line_time
+        assert predicted * 48 > 5
+    for frame in skeleton.frames(2):  # the bar moves 0.1 columns from one picture to the next
+        middles = frame.image @ columns / frame.image.sum(axis=1)
+        assert middles - middles[0] == pytest.approx(predicted * np.arange(48), abs=0.1)

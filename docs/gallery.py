@@ -1,0 +1,52 @@
+"""Runs examples/apps, and rewrites the pictures and the tables of gallery.md."""
+
+import importlib
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from vsoc import Noise
+
+DOCS = Path(__file__).parent
+SIDE = 384
+sys.path.insert(0, str(DOCS.parent / "examples" / "apps"))
+
+
+def save(trial, name):
+    halves = (Image.fromarray(each).convert("RGB") for each in (trial.scene, trial.picture))
+    if name == "corners":  # the marks are too small for the whole frame
+        halves = (each.crop((0, 0, SIDE, SIDE)) for each in halves)
+    scene, result = (each.resize((SIDE, SIDE), Image.Resampling.LANCZOS) for each in halves)
+    both = np.hstack([scene, np.full((SIDE, 6, 3), 255, np.uint8), result])
+    Image.fromarray(both).save(DOCS / "gallery" / f"{name}.jpg", quality=80, optimize=True)
+
+
+def tables(exact, noisy):
+    yield "| Cost of a frame | Frames/s | Latency, ms | Bytes out | Energy, µJ |"
+    yield "|---|---:|---:|---:|---:|"
+    for way, stats in noisy.stats.items():
+        yield (
+            f"| {way} | {stats.frame_rate:,.0f} | {stats.latency * 1e3:.2f} "
+            f"| {stats.bytes_out:,} | {stats.energy * 1e6:,.0f} |"
+        )
+    yield "\n| Error | Without noise | With noise |\n|---|---:|---:|"
+    for name, error in exact.errors.items():
+        yield f"| {name} | {error:.2g} | {noisy.errors[name]:.2g} |"
+
+
+def main():
+    page = (DOCS / "gallery.md").read_text("utf-8")
+    for name in re.findall(r"^## `(.*)`$", page, re.M):
+        run = importlib.import_module(name.replace("-", "_")).run
+        exact, noisy = run(), run(Noise(seed=1))
+        save(noisy, name)
+        old = rf"(\(gallery/{name}\.jpg\)\n).*?(?=\n## |\Z)"
+        page = re.sub(old, "\\1\n" + "\n".join(tables(exact, noisy)) + "\n", page, flags=re.S)
+    (DOCS / "gallery.md").write_text(page, "utf-8")
+
+
+if __name__ == "__main__":
+    main()

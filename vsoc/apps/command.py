@@ -1,0 +1,214 @@
+"""What `vsoc acquire` does, once its arguments have been read."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from vsoc import ChipConfig, Error, Scene, VSoC, adc, apps, skeletons
+from vsoc.apps.base import App, Array, Result
+from vsoc.sim.playback import _is_video
+from vsoc.sim.scene import light_of
+from vsoc.support import video
+from vsoc.support.images import check_writable, write_image
+
+_SHUTTERS = {
+    "global-reset": skeletons.SimpleImgRead,
+    "rolling": skeletons.RollingShutter,
+    "global": skeletons.GlobalShutter,
+}
+_APPS: dict[str, Callable[..., App]] = {
+    "sobel": apps.Sobel,
+    "corners": apps.Corners,
+    "laser-line": apps.LaserLine,
+    "presence": apps.Presence,
+    "motion": apps.Motion,
+    "hdr": apps.Hdr,
+}
+_WHITE = 255 * 256  # light is in 256ths of a grey level
+_LISTED_FRAMES = 10
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    scene: Path
+    output: Path
+    config: ChipConfig
+    app: str | None = None
+    shutter: str | None = None
+    converter: str | None = None
+    bits: int | None = None
+    frames: int | None = None
+    white: float | None = None
+    options: Sequence[tuple[str, tuple[Any, ...]]] = ()
+
+
+class _View(NamedTuple):
+    """What the chip looks at for one frame."""
+
+    light: Array
+    time: Fraction | None = None
+    caption: str = ""
+
+
+def acquire(request: Request) -> None:
+    output = request.output
+    if not video.is_video_name(output):
+        check_writable(output)
+    if output.exists() and request.scene.exists() and output.samefile(request.scene):
+        raise Error(f"the output would overwrite '{request.scene}'", hint="choose another with -o")
+    views = _views(request)
+    run = _Run(request, next(views))
+    _write(output, run.app, run.results(views))
+    print(*run.report(), sep="\n")
+
+
+def _build(request: Request, view: _View, **keywords: Any) -> App:
+    chip = VSoC(Scene(view.light, white=_WHITE), config=request.config, max_cycles=2**32)
+    name = request.converter or ("sar" if request.app else "single-slope")
+    converter = adc.sar if name == "sar" else adc.single_slope
+    if request.app is None:
+        shutter = _SHUTTERS[request.shutter or "global-reset"]
+        app = App(shutter(chip), ADC=converter(8 if request.bits is None else request.bits))
+    else:
+        make = _APPS[request.app]
+        if request.bits is not None:
+            raise Error(f"the app '{request.app}' chooses its own precision, so not --bits")
+        if request.shutter and "shutter" not in inspect.signature(make).parameters:
+            raise Error(f"the app '{request.app}' has a shutter of its own, so not --shutter")
+        keywords |= {"shutter": _SHUTTERS[request.shutter]} if request.shutter else {}
+        app = make(chip, converter=converter, **keywords)
+    for option, values in request.options:
+        app.skeleton.set(option, *[values] if option == "kernel" else values)
+    return app
+
+
+class _Run:
+    def __init__(self, request: Request, first: _View) -> None:
+        self.request, self.view, self.app = request, first, _build(request, first)
+        self.count, self.lines = 0, list[str]()
+
+    def results(self, views: Iterator[_View]) -> Iterator[tuple[Result, _View]]:
+        """Frames overlap only while the scene stays, so that none sees two pictures."""
+        chip, stream = self.app.skeleton.chip, self.app.frames()
+        is_still = not _is_video(self.request.scene) and self.request.app not in _STORIES
+        is_continuous = is_still and (self.request.frames or 1) > 1
+        for view in _with_progress(itertools.chain([self.view], views), self.request):
+            if view is not self.view:
+                chip.set_scene(Scene(view.light, white=_WHITE))
+            self.view, self.last = view, next(stream) if is_continuous else self.app.acquire()
+            self.count += 1
+            if self.count <= _LISTED_FRAMES:
+                self.lines.append(f"frame {self.count}{view.caption}: {self.last.summary}")
+            yield self.last, view
+
+    def report(self) -> Iterator[str]:
+        request, chip = self.request, self.app.skeleton.chip
+        if request.app and 1 < self.count <= _LISTED_FRAMES:
+            yield from self.lines
+        if self.count < (request.frames or 0):
+            yield f"the video has ended after {self.count:,} frame(s)"
+        holds_all = video.is_video_name(request.output) or request.output.suffix.lower() == ".npy"
+        which = f"{self.count:,} frames, the last" if holds_all else f"frame {self.count:,} only"
+        yield f"{request.output}{f' ({which})' * (self.count > 1)}: {self.last.summary}"
+        yield str(chip.stats)
+        if request.shutter in ("rolling", "global"):
+            *_, steady = self.app.frames(2)
+            yield f"in continuous acquisition: {steady.stats.frame_rate:,.1f} frames a second"
+        if request.app == "sobel":
+            digital = _build(request, self.view, analog=False).acquire()
+            difference = digital.data.astype(float) - self.last.data
+            yield (
+                f"that was the analog way; the digital one differs by {abs(difference).max():g} "
+                f"grey levels at most, and by {np.sqrt(np.mean(difference**2)):.2f} rms:"
+            )
+            yield str(digital.stats)
+
+
+def _with_progress(views: Iterable[_View], request: Request) -> Iterable[_View]:
+    is_video = _is_video(request.scene)
+    if not sys.stderr.isatty() or not (is_video or request.frames):
+        return views
+
+    from rich.console import Console
+    from rich.progress import track
+
+    total = request.frames or video.count_frames(request.scene)
+    return track(views, "frames", total, console=Console(stderr=True), transient=True)
+
+
+# ---- Scenes ----
+
+
+def _views(request: Request) -> Iterator[_View]:
+    """The chip takes one frame of each picture of a video."""
+    size = request.config.rows, request.config.columns
+    if _is_video(request.scene):
+        name = f"'{request.scene}'"
+        for frame in itertools.islice(video.read_frames(request.scene), request.frames):
+            yield _View(light_of(frame.pixels, *size, request.white, name), frame.time)
+        return
+    still = _View(light_of(request.scene, *size, request.white))
+    if request.app not in _STORIES:
+        yield from itertools.repeat(still, request.frames or 1)
+        return
+    story, length = _STORIES[request.app]
+    yield from (story(still.light, n) for n in range(request.frames or length))
+
+
+def _middle(light: Array) -> tuple[slice, slice]:
+    rows, columns = (slice(side // 3, side - side // 3) for side in light.shape)
+    return rows, columns
+
+
+def _moving(light: Array, frame: int) -> _View:
+    moved, middle = light.copy(), _middle(light)
+    moved[middle] = np.roll(light, 8 * frame, axis=1)[middle]
+    caption = f"the photo with its middle {8 * frame} pixels further right"
+    return _View(moved, caption=f", {caption if frame else 'the photo'}")
+
+
+def _entering(light: Array, frame: int) -> _View:
+    if frame == 0:
+        return _View(light, caption=", the photo")
+    dimmed, middle = light - light // 3, _middle(light)
+    if frame == 1:
+        return _View(dimmed, caption=", with a third less light")
+    y, x = np.ogrid[middle]
+    dimmed[middle] = np.where((x + y) // 4 % 2, _WHITE // 2, _WHITE // 8)
+    return _View(dimmed, caption=", with something striped in its middle")
+
+
+# Nothing happens in a photo, so the apps that look for change get a few frames made from it.
+_STORIES: dict[str | None, tuple[Callable[[Array, int], _View], int]] = {
+    "motion": (_moving, 2),
+    "presence": (_entering, 3),
+}
+
+
+# ---- Output ----
+
+
+def _write(output: Path, app: App, results: Iterator[tuple[Result, _View]]) -> None:
+    def picture(result: Result, view: _View) -> Array:
+        return app.draw(result.data, np.minimum(view.light >> 8, 255).astype(np.uint8))
+
+    if video.is_video_name(output):
+        video.write_video(output, (video.Frame(picture(*each), each[1].time) for each in results))
+    elif output.suffix.lower() == ".npy":
+        data = [result.data for result, _ in results]
+        write_image(output, data[0] if len(data) == 1 else app._joined(data))
+    else:
+        for each in results:
+            last = each
+        pixels = picture(*last)
+        is_grey_only = pixels.ndim == 3 and output.suffix.lower() == ".pgm"
+        write_image(output, pixels.max(axis=2) if is_grey_only else pixels)
