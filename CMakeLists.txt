@@ -34,7 +34,8 @@ add_library(vsoc_rt SHARED $<TARGET_OBJECTS:vsoc_rt_objects>)
 target_link_libraries(vsoc_rt PRIVATE Threads::Threads)
 
 # ---- What Hisui's kernels call ----
-add_library(hisui_objects OBJECT csrc/hisui/plan.cpp csrc/hisui/runtime.cpp)
+add_library(hisui_objects OBJECT csrc/hisui/plan.cpp csrc/hisui/runtime.cpp
+                                 csrc/hisui/sweep.cpp)
 target_link_libraries(hisui_objects PRIVATE vsoc_options)
 
 # ---- The chip simulator ----
@@ -151,5 +152,6 @@ target_link_libraries(hisui_standalone PRIVATE vsoc_options)
 install(TARGETS hisui_standalone ARCHIVE DESTINATION hisui/native)
 install(FILES csrc/hisui/abi.h csrc/hisui/kernel.h csrc/hisui/standalone.h
         DESTINATION hisui/native/hisui)
-install(FILES csrc/simd/cpu.h csrc/simd/lanes.h csrc/simd/vector.h DESTINATION hisui/native/simd)
+install(FILES csrc/simd/cpu.h csrc/simd/lanes.h csrc/simd/shift.h csrc/simd/vector.h
+        DESTINATION hisui/native/simd)
 install(TARGETS vsoc_rt LIBRARY DESTINATION vsoc/lib)

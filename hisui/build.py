@@ -113,7 +113,8 @@ def build(function: Function, examples: Sequence[Any], name: str, folder: Path) 
     symbol = f"{prefix}_{_identifier(function._name)}"
     isas = list(_ALL_ISAS[:4]) if "sse2" in here else here
     (lowered,) = lowered_parts(function, examples)
-    emitted = {isa: generate(lowered, isa, f"{symbol}_for_{isa}") for isa in isas}
+    policy = function._program._options.policy
+    emitted = {isa: generate(lowered, isa, f"{symbol}_for_{isa}", policy) for isa in isas}
     inputs = zip(function._inputs, function._prepare(tuple(examples))[0], strict=True)
     outputs = zip(function._outputs, lowered.outputs, strict=True)
     arguments = [_Argument(each.name, port, False) for each, port in inputs]
@@ -124,7 +125,7 @@ def build(function: Function, examples: Sequence[Any], name: str, folder: Path) 
     glue = [
         '#include "hisui/standalone.h"',
         "using namespace hisui;",
-        *_glue(head, symbol, arguments, isas, checks, function._program._options.policy == "paper"),
+        *_glue(head, symbol, arguments, isas, checks, policy == "paper"),
         f"{_EXPORT} const char* {prefix}_last_error() {{ return standalone_error(); }}",
         f"{_EXPORT} void {prefix}_free_buffer(hisui_buffer* buffer) {{ standalone_free(buffer); }}",
     ]

@@ -128,10 +128,9 @@ def emit(
     ir: Annotated[bool, typer.Option("--ir", help="The optimised IR, not C++.")] = False,
 ) -> None:
     """Show the generated code."""
-    from hisui.compiler import generate
+    from hisui.compiler import generate, optimised
     from hisui.explain import examples, lowered_parts
     from hisui.ir.printer import show
-    from hisui.passes import optimise
     from hisui.passes.recurrences import classify
     from vsoc.support.files import replacing
 
@@ -141,7 +140,7 @@ def emit(
         function._program._options.isa,
     )
     text = "\n".join(
-        show(optimise(each.function), lambda stage: classify(stage).name)
+        show(optimised(each), lambda stage: classify(stage).name)
         if ir
         else generate(each, isa).source
         for each in parts

@@ -6,27 +6,39 @@ from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any
 
+from hisui import _core
 from hisui.cpp.module import Emitted, emit
 from hisui.front import syntax
 from hisui.front.lower import Lowered, lower
+from hisui.ir.statements import Function
 from hisui.native import build_library
-from hisui.options import ISAS
+from hisui.options import ISAS, Options
 from hisui.passes import optimise
+from hisui.passes.facts import Caches
 from hisui.signature import Port
 
 
-def generate(lowered: Lowered, isa: str, symbol: str = "hisui_kernel") -> Emitted:
-    return emit(optimise(lowered.function), ISAS[isa][0], symbol)
+def optimised(lowered: Lowered, policy: str = "auto") -> Function:
+    """The paper runs each block on its own."""
+    machine = _core.topology()
+    caches = Caches(machine["l1_bytes"], machine["l2_bytes"])
+    return optimise(lowered.function, caches, fuse=policy != "paper")
+
+
+def generate(
+    lowered: Lowered, isa: str, symbol: str = "hisui_kernel", policy: str = "auto"
+) -> Emitted:
+    return emit(optimised(lowered, policy), ISAS[isa][0], symbol)
 
 
 def compile_function(
-    module: syntax.Module, function: syntax.Function, ports: Sequence[Port], isa: str
+    module: syntax.Module, function: syntax.Function, ports: Sequence[Port], options: Options
 ) -> dict[str, Any]:
     """All that a later process needs to call it, as JSON can hold it."""
     lowered = lower(module, function, ports)
-    emitted = generate(lowered, isa)
+    emitted = generate(lowered, options.isa, policy=options.policy)
     return {
-        "library": build_library(emitted.source, isa),
+        "library": build_library(emitted.source, options.isa),
         "outputs": lowered.outputs,
         "streams": lowered.streams,
         "checks": [(check.message, astuple(check.span)) for check in emitted.checks],

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from hisui import _core
 from hisui.arguments import Parameter
-from hisui.compiler import generate
-from hisui.cpp.stage import Report
 from hisui.errors import ArgumentError, SourceError
 from hisui.frames import to_stream
 from hisui.front import syntax
 from hisui.front.lower import Lowered, lower
-from hisui.options import Options
 from hisui.program import Function
+from hisui.report import describe
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
 from hisui.streams import StreamResult, call_stream_function
 
@@ -116,44 +113,16 @@ def explain(function: Function, arguments: Sequence[Any]) -> str:
         [to_stream(parameter, value).first().pixels] if parameter.type == "stream" else value
         for parameter, value in zip(function._inputs, arguments, strict=True)
     ]
-    parts = lowered_parts(function, arguments)
+    lines = [f"{function._name}, for {options.isa}, by the policy '{options.policy}'"]
     images = [
         value[0] if each.type == "stream" else value
         for each, value in zip(function._inputs, arguments, strict=True)
         if each.type in ("image", "stream")
     ]
-    size = np.shape(images[0])[:2] if images else None
-    lines = [f"{function._name}, for {options.isa}, by the policy '{options.policy}'"]
-    for lowered in parts:
-        for report in generate(lowered, options.isa).reports:
-            lines += [f"line {report.line}: {report.pattern}"]
-            lines += (f"  {note}" for note in (*report.notes, *_schedule(report, size, options)))
-    return "\n".join(lines if len(lines) > 1 else [*lines, "no block has any effect"])
-
-
-def _schedule(report: Report, size: tuple[int, ...] | None, options: Options) -> Iterator[str]:
-    if report.traits is None:
-        return
-    if size is None or report.is_counted_loop:
-        yield "split between threads when it is long enough"
-        return
-    height, width = size
-    plan = _core.plan(width, height, report.traits, options.native(), _core.topology())
-    why = (
-        "by the paper's rule"
-        if options.policy == "paper"
-        else (
-            f"for about {report.traits['cycles']:g} cycles "
-            f"and {report.traits['bytes']} bytes a unit"
+    for lowered in lowered_parts(function, arguments):
+        # A stream's fragments get frames, which are taken to be like the first.
+        given = (
+            arguments if not function._has_streams else images[:1] * len(lowered.function.inputs)
         )
-    )
-    pinned = ", pinned" if plan["pin"] else ""
-    yield (
-        f"over {width}x{height} units: {plan['threads']} thread(s){pinned}, "
-        f"{plan['parts']} part(s), {why}"
-    )
-    if plan["block_width"]:
-        yield f"blocked into strips {plan['block_width']} wide, to keep its rows in the cache"
-    elif report.pattern == "stencil":
-        fitting = "the image" if options.policy == "paper" else "its window"
-        yield f"not blocked, as {fitting} fits in the cache"
+        lines += describe(lowered, given, options)
+    return "\n".join(lines if len(lines) > 1 else [*lines, "no block has any effect"])

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from hisui import _core
 from hisui import options as option_rules
 from hisui.arguments import Parameter, check_place, prepare
 from hisui.errors import ArgumentError
@@ -131,15 +132,16 @@ class Program:
     def _load_kernel(
         self, name: object, function: Callable[[], syntax.Function], ports: tuple[Port, ...]
     ) -> Kernel:
-        isa = self._options.isa
-        key = cache.key_of(self._key, name, ports, isa, compiler_identity()) + ".json"
+        machine = _core.topology()
+        choices = self._options.isa, self._options.policy, machine["l1_bytes"], machine["l2_bytes"]
+        key = cache.key_of(self._key, name, ports, choices, compiler_identity()) + ".json"
         entry = cache.find(key)
         facts = json.loads(entry[1]) if entry else None
         library = facts and cache.find(facts["library"])
         if not library:
             from hisui.compiler import compile_function
 
-            facts = compile_function(self._module, function(), ports, isa)
+            facts = compile_function(self._module, function(), ports, self._options)
             library = cache.find(facts["library"])
             cache.store(key, json.dumps(facts).encode())
         if facts is None or not library:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from hisui.report import outline
 from smil2freia import native
 from smil2freia.fusion.groups import Fusion
 from smil2freia.ir.graph import Node, known
@@ -126,7 +127,7 @@ def _launch_lines(launch: Launch, name: str) -> Iterator[str]:
         len(kernel.depths) > 1
     )
     for report in Version(kernel, name, 8, native.this_isa()).emitted().reports:
-        yield f"  {report.pattern}: {'; '.join(report.notes)}"
+        yield from (f"  {line}" for line in outline(report))
 
 
 def kernels_of(program: Program, fusion: Fusion) -> str:

@@ -25,6 +25,7 @@ def interpreted(function, *arguments):
 def assert_same_bits(found, expected, note=None):
     """Any NaN equals any other: processors differ in their signs and payloads."""
     found = list(found) if isinstance(found, tuple) else [found]
+    expected = expected if isinstance(expected, tuple | list) else [expected]
     assert len(found) == len(expected)
     for index, pair in enumerate(zip(found, expected, strict=True)):
         a, b = map(np.asarray, pair)
@@ -55,6 +56,130 @@ def random_image(rng, dtype, shape):
     pixels[chosen] = rng.choice(np.array(edges, dtype), chosen.sum())
     views = [pixels[: shape[0], 1 : shape[1] + 1], pixels[::-2, : shape[1]], pixels[::2, 1::2]]
     return [*views, views[0].copy()][rng.integers(4)]
+
+
+class RandomPipeline:
+    """A graph of stages over the images a and b: stencils, resampling, scans and measures."""
+
+    def __init__(self, rng, stages=7):
+        self.rng, self.lines, self.outputs = rng, [], []
+        self.channels = rng.choice([1, 1, 3, 3, 2, 4])
+        self.dtypes = [rng.choice(["uint8"] * 5 + DTYPES) for _ in "ab"]
+        self.levels = {"a": 0, "b": 0}
+        self.border("a"), self.border("b")
+        for index in range(stages):
+            kinds = (
+                [self.stencil] * 6 + [self.resample] * 2 + [self.scan, self.measure, self.repeat]
+            )
+            rng.choice(kinds)(f"i{index}")
+        for name in dict.fromkeys(
+            [list(self.levels)[-1], *rng.sample(list(self.levels), rng.randint(0, 1))]
+        ):
+            self.outputs.append(f"(image){name}")
+        head = f"(image)a, (image)b, (int)n, (float)t > main > {', '.join(self.outputs)}"
+        self.source = head + " {\n" + "\n".join(self.lines) + "\n}\n"
+
+    def arguments(self, height, width):
+        return RandomProgram.arguments(self, height, width)
+
+    def border(self, name):
+        rule = self.rng.choice(["clamp"] * 3 + ["mirror", "mirror", "wrap", "7", "n"])
+        self.lines.append(f"{name}.border = {rule};")
+
+    def recent(self, level=None):
+        names = [name for name, own in self.levels.items() if level in (None, own)]
+        return self.rng.choice(names[-1:] * 4 + names[-3:] + names)
+
+    def taps(self, source, x="p.x", y="p.y"):
+        rng, channel = (
+            self.rng,
+            f".C[{self.rng.randrange(self.channels)}]" * (self.rng.random() < 0.15),
+        )
+        steps = [0, 0, 0, -1, -1, 1, 1, 2, -3, 5]
+        dx = [str(step) for step in steps] * 2 + ["(p.y & 1)", "(p.x & 1)", "(n & 3)"]
+        count = rng.choice([0, 1, 2, 3])
+        places = [f"{x} + {rng.choice(dx)}, {y} + {rng.choice(steps)}" for _ in range(count)]
+        return [f"{source}[{place}]{channel}" for place in places or [f"{x}, {y}"]]
+
+    def define(self, name, level, size, terms, before=""):
+        rng, value = self.rng, terms[0]
+        for term in terms[1:]:
+            forms = ["({} + {})", "({} - 2 * {})", "min({}, {})", "max({}, {})", "(({} + {}) / 2)"]
+            value = rng.choice(forms).format(value, term)
+        value = rng.choice(["{}"] * 5 + ["{} * t", "{} / 3 + n", "{} * (1 + p.x % 2)"]).format(
+            value
+        )
+        kind = rng.choice(["uint8"] * 4 + ["int16", "float32"] * 2 + DTYPES)
+        self.lines.append(
+            f"{name} = blank({size}, {self.channels}, {kind}); (pixel)p@{name} {{ {before} p = {value}; }}"
+        )
+        self.levels[name] = level
+        self.border(name)
+
+    def stencil(self, name):
+        rng, source = self.rng, self.recent()
+        other, before = self.recent(self.levels[source]), ""
+        terms = self.taps(source) + self.taps(other) * (rng.random() < 0.4)
+        if rng.random() < 0.25:
+            r = rng.choice([1, 1, 2])
+            before = (
+                f"s = 0 * {source}[0, 0]; (int)j@range(-{r}, {r + 1}) {{ (int)i@range(-{r}, {r + 1}) "
+                f"{{ s += {source}[p.x + i, p.y + j]; }} }}"
+            )
+            terms.append("s / 8")
+        self.define(name, self.levels[source], source, terms, before)
+
+    def resample(self, name):
+        rng, source = self.rng, self.recent()
+        level = self.levels[source]
+        if level > 0 and rng.random() < 0.7:
+            like, form = (
+                self.recent(level - 1),
+                rng.choice(["p.{0} / 2", "(p.{0} - 1) / 2", "(p.{0} >> 1) + (p.{0} & 1)"]),
+            )
+            terms = self.taps(source, form.format("x"), form.format("y")) + self.taps(like)
+            self.define(name, level - 1, like, terms)
+        else:
+            k = rng.choice([2, 2, 2, 3, 4])
+            size = f"({source}.width + 1) / {k}, {source}.height / {k}"
+            self.define(name, level + 1, size, self.taps(source, f"{k} * p.x", f"{k} * p.y"))
+
+    def scan(self, name):
+        rng, source = self.rng, self.recent()
+        self.lines.append(f"{name} = {source};")
+        self.levels[name] = self.levels[source]
+        axis = rng.choice([("down", "up"), ("right", "left")])
+        for order in rng.choices(axis, k=rng.randint(1, 2)):
+            near = ["p[0, {}]" if order in ("down", "up") else "p[{}, 0]"] * 2
+            back = -1 if order in ("down", "right") else 1
+            first, second = near[0].format(back), near[1].format(back * rng.choice([2, 1, -1, 3]))
+            other = rng.choice(["", "", f" + {self.recent()}[p]"])
+            self.lines.append(
+                f"(pixel)p@scan({name}, {order}) {{ p = (2 * {first} + p + {second}{other}) / 4; }}"
+            )
+
+    def measure(self, name):
+        rng, source = self.rng, self.recent()
+        term = f"(int)p[{rng.randint(-1, 1)}, {rng.randint(-1, 1)}].C[0]"
+        kind, start, update = rng.choice(
+            [
+                ("long", "", f"R += {term};"),
+                ("long", "", "R += (int)p.C[0];"),
+                ("long", "", f"R = max(R, {term});"),
+                ("long", "", f"if ({term} > 99) R = p.x + 1000 * p.y;"),
+                ("array", "R = zeros(16, int);", f"R[{term} & 15] += 1;"),
+                ("array", "", f"if (({term} & 63) == 1) emit(R, p.x, p.y);"),
+            ]
+        )
+        self.outputs.append(f"({kind}){name}")
+        self.lines.append(f"{start} (pixel)p@{source} {{ {update} }}".replace("R", name))
+
+    def repeat(self, name):
+        source, turns = self.recent(), self.rng.choice(["2", "3", "n & 3"])
+        self.levels[name] = self.levels[source]
+        self.lines.append(
+            f"{name} = {source}; (int)k@range({turns}) {{ (pixel)p@{name} {{ p = max(p[-1, 0], p[1, 1] - k); }} }}"
+        )
 
 
 class RandomProgram:

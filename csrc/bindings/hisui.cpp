@@ -239,6 +239,9 @@ py::dict topology() {
 py::dict plan(int32_t width, int32_t height, const py::dict& traits,
               const std::tuple<int, int, bool>& options, const py::dict& on) {
   const auto trait = [&](const char* name) { return traits[name].cast<int32_t>(); };
+  const auto real = [&](const char* name) {
+    return traits.contains(name) ? traits[name].cast<float>() : 0;
+  };
   const Stage stage{0,
                     width,
                     0,
@@ -249,14 +252,19 @@ py::dict plan(int32_t width, int32_t height, const py::dict& traits,
                     trait("may_block") != 0,
                     trait("window_rows"),
                     trait("bytes"),
-                    traits["cycles"].cast<float>()};
+                    real("cycles"),
+                    real("line_bytes"),
+                    real("batch_bytes"),
+                    real("halo_columns"),
+                    real("halo_rows")};
   const vsoc_topology machine{on["threads"].cast<int>(),     on["physical_cores"].cast<int>(),
                               on["may_pin"].cast<int>(),     on["l1_bytes"].cast<size_t>(),
                               on["l2_bytes"].cast<size_t>(), on["last_level_bytes"].cast<size_t>()};
   const Plan made = make_plan(stage, to_options(options), machine);
   using namespace py::literals;
   return py::dict("parts"_a = made.parts, "threads"_a = made.threads, "pin"_a = made.pin,
-                  "block_width"_a = made.block_width, "stream"_a = made.stream);
+                  "block_width"_a = made.block_width, "stream"_a = made.stream,
+                  "strip_width"_a = made.strip_width, "batch_rows"_a = made.batch_rows);
 }
 
 }  // namespace

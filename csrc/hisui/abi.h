@@ -7,7 +7,7 @@
 
 namespace hisui {
 
-inline constexpr int kAbiVersion = 1;
+inline constexpr int kAbiVersion = 2;
 inline constexpr int kMaxParts = 256;
 inline constexpr int32_t kMaxExtent = 1 << 30;
 
@@ -24,6 +24,9 @@ struct Buffer {
   int32_t width, height;
   int32_t pixel_bytes;
   Block* block;  // null for memory that is not ours
+
+  // Those that have pixels, on which a border rule may land.
+  __attribute__((always_inline)) int32_t columns() const { return height ? width : 0; }
 
   template <class T>
   __attribute__((always_inline)) T* row(int64_t y) const {
@@ -49,19 +52,76 @@ struct Stage {
   int32_t window_rows;
   int32_t bytes;  // read and written for one unit
   float cycles;   // a guess, for one unit
+
+  // For a pipeline, whose units are those of its results. The bytes of its line buffers for each
+  // column, and what each further row of a batch adds to them.
+  float line_bytes = 0, batch_bytes = 0;
+  float halo_columns = 0, halo_rows = 0;  // the work that a cut repeats
 };
 
 struct Plan {
   int32_t parts, threads;
   int32_t block_width;  // 0 for whole rows
   bool pin;
-  bool stream;  // the output will have left the cache before it is read
+  bool stream;                              // the output will have left the cache before it is read
+  int32_t strip_width = 0, batch_rows = 1;  // for a pipeline
 };
 
 // Parts are numbered in row-major order, or by column if the stage is split that way.
 struct Part {
   int32_t index;
   int32_t x0, x1, y0, y1;
+};
+
+// ---- Pipelines: stages that pass each other rows in line buffers ----
+
+struct Rectangle {
+  int32_t x0, x1, y0, y1;
+};
+
+enum class Border : int32_t { kClamp, kMirror, kConstant };
+
+// A row is kept as `planes` runs, of which run k has the samples k, k + planes and so on: that is
+// how vector code holds wide values. Unless they are interleaved, each channel has its own runs.
+struct Line {
+  int32_t maker;
+  int32_t sample_bytes, channels, planes;
+  bool is_interleaved;
+  int32_t slack;  // pixels on each side that vectors may run into
+  Border border;
+  uint64_t outside;  // the bits of a constant border, or else 0
+};
+
+// At the coordinate c, a reader needs (c * quarters >> 2) + low .. high.
+struct Reach {
+  int32_t quarters, low, high;
+};
+
+struct Link {
+  int32_t reader, line;
+  Reach across, down;
+};
+
+// Makers come before their readers, lines are in the order of their makers, and links in that of
+// their readers. A stage that makes no line covers the pipeline's own rectangle.
+struct Pipeline {
+  const Rectangle* stages;
+  const Line* lines;
+  const Link* links;
+  int32_t stage_count, line_count, link_count;
+  int32_t alignment;  // vector code starts at multiples of this column
+};
+
+// A line buffer as one call of a stage sees it: all that the call reads is there, borders too.
+struct Rows {
+  unsigned char* const* rows;
+  int64_t first;  // the number of rows[0]
+  int64_t plane;  // bytes from run to run
+};
+
+struct RowKernel {
+  int (*run)(const void* closure, const Rows* lines, Part);
+  const void* closure;
 };
 
 struct Call;
@@ -82,6 +142,7 @@ struct Runtime {
   Plan (*plan)(Call*, const Stage*);
   int (*run)(Call*, const Stage*, const Plan*, int (*part)(const void* closure, Part),
              const void* closure);
+  int (*sweep)(Call*, const Pipeline*, const Plan*, Part, const RowKernel* stages);
   bool (*cancelled)(Call*);
   // Notes the numbers for the message of a failed check, and returns the check's number.
   int (*fail)(Call*, int check, int64_t first, int64_t second);

@@ -6,7 +6,7 @@
 #include "hisui/abi.h"
 
 #if VSOC_SIMD_BYTES >= 16
-#include "simd/lanes.h"
+#include "simd/shift.h"
 #endif
 
 #define HISUI_INLINE inline __attribute__((always_inline))
@@ -85,6 +85,30 @@ HISUI_INLINE T& at(const Buffer& buffer, int32_t x, int32_t y, int channel = 0) 
   return buffer.row<T>(y)[int64_t{x} * kChannels + channel];
 }
 
+// A line buffer, with the layout that abi.h describes.
+template <int kPlanes, bool kIsInterleaved>
+struct Lines : Rows {
+  template <class T>
+  HISUI_INLINE T* row(int64_t y, int run) const {
+    return reinterpret_cast<T*>(rows[y - first] + run * plane);
+  }
+};
+
+template <class T, int kChannels = 1, int kPlanes, bool kIsInterleaved>
+HISUI_INLINE T& at(const Lines<kPlanes, kIsInterleaved>& lines, int32_t x, int32_t y,
+                   int channel = 0) {
+  const int64_t sample = kIsInterleaved ? int64_t{x} * kChannels + channel : x;
+  const int run = (sample & (kPlanes - 1)) + (kIsInterleaved ? 0 : channel * kPlanes);
+  return lines.template row<T>(y, run)[sample >> __builtin_ctz(kPlanes)];
+}
+
+template <class T>
+HISUI_INLINE uint64_t bits_of(T value) {
+  uint64_t bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
 // ---- Running ----
 
 // Counts work, and asks now and then whether the call has been cancelled.
@@ -109,6 +133,15 @@ HISUI_INLINE int run(Call* call, const Stage& stage, const Plan& plan, const Bod
   return call->runtime->run(call, &stage, &plan, enter, &body);
 }
 
+template <class Body>
+HISUI_INLINE RowKernel row_kernel(const Body& body) {
+  const auto enter = [](const void* closure, const Rows* lines, Part part) {
+    Body copy = *static_cast<const Body*>(closure);
+    return copy(lines, part);
+  };
+  return {enter, &body};
+}
+
 inline int append_rows(Call* call, Buffer& list, const Buffer& more) {
   const int32_t first = list.height;
   HISUI_TRY(call->runtime->grow(call, &list, more.height));
@@ -126,10 +159,21 @@ HISUI_INLINE Buffer stacked(Buffer first, int index) {
 struct Interior {
   int64_t begin, end;
 
-  // For reads from x + lowest to x + highest.
+  // For reads from lowest to highest, counted from x * kQuarters / 4.
+  template <int kQuarters = 4>
   HISUI_INLINE void keep_inside(const Buffer& buffer, int64_t lowest, int64_t highest) {
-    begin = maximum(begin, -lowest);
-    end = minimum(end, buffer.height ? buffer.width - highest : begin);
+    if constexpr (kQuarters == 4) {
+      begin = maximum(begin, -lowest);
+      end = minimum(end, buffer.height ? buffer.width - highest : begin);
+    } else {
+      if (lowest < 0) begin = maximum(begin, (kQuarters - 1 - 4 * lowest) / kQuarters);
+      const int64_t room = buffer.height ? buffer.width - highest : 0;
+      end = minimum(end, room > 0 ? 4 * room / kQuarters : begin);
+    }
+  }
+  HISUI_INLINE void align(int64_t unit) {
+    begin = (begin + unit - 1) & -unit;
+    end &= -unit;
   }
   HISUI_INLINE void keep_if(bool condition) { end = condition ? end : begin; }
 };
@@ -156,6 +200,16 @@ HISUI_INLINE V each_lane(Function function) {
   return lanes;
 }
 
+// All lanes joined by an operation, in halves.
+template <size_t kHalf = kBytes / 2, class V, class Function>
+HISUI_INLINE auto fold(V v, Function join) {
+  if constexpr (kHalf < sizeof(v[0])) {
+    return v[0];
+  } else {
+    return fold<kHalf / 2>(join(v, V(window<kHalf>(U8(v), U8(v)))), join);
+  }
+}
+
 // Cuts a row's interior into runs of whole vectors. A rest is covered by going back a little, so it
 // is left only where doing a pixel twice does no harm.
 struct Segments {
@@ -165,8 +219,8 @@ struct Segments {
   bool streams = false;
 
   template <class T>
-  HISUI_INLINE void stream_to(const T* row, int channels) {
-    for (int64_t x = at; x < at + 64 && x + 512 < end && aligned_at > x; ++x) {
+  HISUI_INLINE void stream_to(const T* row, int channels, int unit) {
+    for (int64_t x = at; x < at + 64 && x + 256 < end && aligned_at > x; x += unit) {
       if (reinterpret_cast<uintptr_t>(row + x * channels) % 64 == 0) aligned_at = x;
     }
   }

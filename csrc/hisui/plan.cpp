@@ -1,5 +1,6 @@
 // The two policies: how many threads, whether they are pinned, and how the rows are cut.
 #include <algorithm>
+#include <cmath>
 
 #include "hisui/runtime.h"
 
@@ -12,6 +13,9 @@ constexpr double kCyclesPerPart = 300'000;  // small enough to even out the thre
 constexpr double kBytesPerCycle = 16;
 constexpr int64_t kPaperReductionUnits = 2048 * 1200;
 constexpr int32_t kNarrowestBlock = 256;
+constexpr double kUnitsInABatch = 4096;  // they make the cost of a stage's call small
+constexpr double kMostBatchRows = 16;
+constexpr double kLargestHaloShare = 0.03;
 
 Plan paper_plan(const Stage& stage, double units, const vsoc_topology& machine) {
   Plan plan{};
@@ -43,6 +47,18 @@ Plan automatic_plan(const Stage& stage, double units, double cycles, const vsoc_
   return plan;
 }
 
+// Strips so narrow that the line buffers stay in the core's own cache, and all of one width.
+void cut_pipeline(const Stage& stage, const vsoc_topology& machine, Plan& plan) {
+  const double width = 1.0 * stage.x1 - stage.x0;
+  const double fitting =
+      std::max<double>(0.4 * machine.l2_bytes / stage.line_bytes, kNarrowestBlock);
+  const double strips = stage.may_block ? std::ceil(width / fitting) : 1;
+  const double strip = std::ceil(width / strips / 64) * 64;
+  plan.block_width = 0;
+  plan.strip_width = strip < width ? static_cast<int32_t>(strip) : 0;
+  plan.batch_rows = static_cast<int32_t>(std::clamp(kUnitsInABatch / strip, 1.0, kMostBatchRows));
+}
+
 }  // namespace
 
 Plan make_plan(const Stage& stage, const Options& options, const vsoc_topology& machine) {
@@ -55,11 +71,15 @@ Plan make_plan(const Stage& stage, const Options& options, const vsoc_topology& 
   if (options.threads > 0) plan.threads = std::min(plan.threads, options.threads);
   plan.pin = machine.may_pin && (options.pin < 0 ? plan.pin : options.pin);
   if (!stage.may_block) plan.block_width = 0;
+  if (stage.line_bytes > 0) cut_pipeline(stage, machine, plan);
 
   const bool by_columns = stage.split_columns || height == 1;
   const int64_t most = std::min<int64_t>(by_columns ? (width + 63) / 64 : height, kMaxParts);
   const bool even_out = plan.threads > 1 && !stage.few_parts && !stage.split_columns;
-  const double each = even_out ? std::clamp(cycles / kCyclesPerPart / plan.threads, 1.0, 16.0) : 1;
+  // Each part also starts its line buffers anew, which costs about two rows.
+  const double repeated = stage.line_bytes > 0 ? stage.halo_rows + 2 : 0;
+  const double wished = std::min(cycles / kCyclesPerPart, kLargestHaloShare * height / repeated);
+  const double each = even_out ? std::clamp(wished / plan.threads, 1.0, 16.0) : 1;
   plan.parts = static_cast<int>(std::min<int64_t>(plan.threads * static_cast<int>(each), most));
   plan.threads = std::min(plan.threads, plan.parts);
   return plan;

@@ -4,10 +4,13 @@
 #include <cstring>
 #include <new>
 
+#include "hisui/sweep.h"
+
 namespace hisui {
 namespace {
 
 constexpr auto kTimeBetweenQuestions = std::chrono::milliseconds(20);
+constexpr int32_t kSmallBatch = 8;
 constexpr int kTreeLanes = 16;
 constexpr double kSmallStageCycles = 20'000;  // not worth asking the system about its cores
 
@@ -143,6 +146,14 @@ struct Functions {
          const void* closure) {
         return of(call).run(*stage, *plan, [=](Part part) { return body(closure, part); });
       },
+      [](Call* call, const Pipeline* pipeline, const Plan* plan, Part part,
+         const RowKernel* stages) -> int {
+        try {
+          return sweep(call, *pipeline, *plan, part, stages);
+        } catch (const std::bad_alloc&) {
+          return kOutOfMemory;
+        }
+      },
       [](Call* call) { return of(call).cancelled(); },
       fail,
       yield,
@@ -225,7 +236,7 @@ void Session::for_rows(const Buffer& buffer, const std::function<void(int32_t)>&
 Plan Session::plan(const Stage& stage) {
   const double units = (1.0 * stage.x1 - stage.x0) * (1.0 * stage.y1 - stage.y0);
   if (!options_.paper_policy && units * (stage.cycles + stage.bytes) < kSmallStageCycles) {
-    return {stage.x1 > stage.x0 && stage.y1 > stage.y0, 1, 0, false, false};
+    return {stage.x1 > stage.x0 && stage.y1 > stage.y0, 1, 0, false, false, 0, kSmallBatch};
   }
   if (!machine_) machine_ = vsoc_get_topology();
   return make_plan(stage, options_, *machine_);

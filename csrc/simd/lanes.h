@@ -224,6 +224,94 @@ VSOC_SIMD_INLINE V in_memory_order(V first, Others... others) {
 #endif
 }
 
+// ---- What generated code uses: loads, unzips, zips and stores that agree on one order ----
+
+// AVX-512 picks lanes of 16 bits and more from two whole registers in one step, and a 16-byte
+// register is one block. All else goes block by block.
+template <class V>
+inline constexpr bool kShufflesWhole = kBytes == 64 && sizeof(V{}[0]) > 1;
+
+namespace detail {
+
+template <class Rule, class V, size_t... I>
+VSOC_SIMD_INLINE V in_whole(V a, V b, Indices<I...>) {
+  return __builtin_shufflevector(a, b, Rule::from(I, sizeof...(I))...);
+}
+
+template <class Rule, class V>
+VSOC_SIMD_INLINE V in_whole(V a, V b) {
+  return in_whole<Rule>(a, b, LanesOf<V>{});
+}
+
+// Every third element of three vectors: first those that lie in two of them, and then the rest.
+template <size_t kChannel>
+struct ThirdsOfTwo {
+  static constexpr size_t from(size_t lane, size_t n) { return (3 * lane + kChannel) % (2 * n); }
+};
+template <size_t kChannel>
+struct ThirdsOfLast {
+  static constexpr size_t from(size_t lane, size_t n) {
+    return 3 * lane + kChannel < 2 * n ? lane : 3 * lane + kChannel - n;
+  }
+};
+template <size_t kIndex>
+struct TwoOfTriples {
+  static constexpr size_t from(size_t lane, size_t n) {
+    return (kIndex * n + lane) / 3 + ((kIndex * n + lane) % 3 == 1 ? n : 0);
+  }
+};
+template <size_t kIndex>
+struct LastOfTriples {
+  static constexpr size_t from(size_t lane, size_t n) {
+    return (kIndex * n + lane) % 3 == 2 ? n + (kIndex * n + lane) / 3 : lane;
+  }
+};
+
+}  // namespace detail
+
+template <int kCount, int kIndex, class T>
+VSOC_SIMD_INLINE Vector<T> load_to_unzip(const T* from) {
+  if constexpr (kShufflesWhole<Vector<T>>) return load(from + kIndex * kLanes<T>);
+  return load_blocks<kCount>(from + kIndex * 16 / sizeof(T));
+}
+
+template <int kFirst, class V>
+VSOC_SIMD_INLINE V unzip2(V a, V b) {
+  if constexpr (kShufflesWhole<V>) return detail::in_whole<detail::Unzip<kFirst>>(a, b);
+  return unzip_blocks<kFirst>(a, b);
+}
+
+template <int kHalf, class V>
+VSOC_SIMD_INLINE V zip2(V evens, V odds) {
+  if constexpr (kShufflesWhole<V>) return detail::in_whole<detail::Zip<kHalf>>(evens, odds);
+  return zip_blocks<kHalf>(evens, odds);
+}
+
+template <int kChannel, class V>
+VSOC_SIMD_INLINE V unzip3(V a, V b, V c) {
+  using namespace detail;
+  if constexpr (kShufflesWhole<V>) {
+    return in_whole<ThirdsOfLast<kChannel>>(in_whole<ThirdsOfTwo<kChannel>>(a, b), c);
+  }
+  return unzip3_blocks<kChannel>(a, b, c);
+}
+
+template <int kIndex, class V>
+VSOC_SIMD_INLINE V zip3(V a, V b, V c) {
+  using namespace detail;
+  if constexpr (kShufflesWhole<V>) {
+    return in_whole<LastOfTriples<kIndex>>(in_whole<TwoOfTriples<kIndex>>(a, b), c);
+  }
+  return zip3_blocks<kIndex>(a, b, c);
+}
+
+template <int kIndex, class V, class... Others>
+VSOC_SIMD_INLINE V zipped_to_store(V first, Others... others) {
+  const V vectors[] = {first, others...};
+  if constexpr (kShufflesWhole<V>) return vectors[kIndex];
+  return in_memory_order<kIndex>(first, others...);
+}
+
 namespace generic {
 
 inline U16 multiply_high(U16 a, U16 b) {

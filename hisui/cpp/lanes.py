@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import Expr, postorder
-from hisui.ir.types import BOOL, I32, I64, INTEGERS, U16, Type, integer_type
+from hisui.ir.types import BOOL, I8, I32, I64, INTEGERS, U16, Type, integer_type
 from hisui.passes.flatten import NotVectorisable
 from hisui.passes.reshape import Lanes
 
@@ -50,19 +50,15 @@ class LaneChooser:
                 self.chosen[node] = self._choose(node)
         return self.chosen.get(root, I32 if root.type is BOOL else root.type)
 
-    def operands(self, node: Expr) -> list[Expr]:
-        """Those that are needed as vectors."""
-        if node.op == "read" and self.lanes.is_contiguous(node):
-            return []
-        return [arg for arg in node.args if self.lanes.varies(arg)]
-
     def compared_in(self, node: Expr) -> Type:
         a = node.args[0]
-        size = max(self.chosen[arg].bytes for arg in self.operands(node))
+        size = max(self.chosen[arg].bytes for arg in self.lanes.operands(node))
         return a.type if a.type.is_real else fitting(list(node.args), size, signed_first=True)
 
     def _choose(self, node: Expr) -> Type:
         op, kind = node.op, node.type
+        if self.lanes.phases(node):
+            return I8 if kind is BOOL else fitting([node], 1)
         if op == "column":
             return self.of(node.data.value)
         if op == "read":
@@ -84,7 +80,7 @@ class LaneChooser:
             return mask_of(source.type)
         if op in COMPARISONS:
             return mask_of(self.compared_in(node))
-        operands = self.operands(node)
+        operands = self.lanes.operands(node)
         if kind is BOOL:
             return mask_of(
                 min((self.chosen[each] for each in operands), key=lambda lane: lane.bytes)

@@ -81,7 +81,8 @@ def _read_text(node: Expr, args: list[str]) -> str:
     buffer, channel, border = node.data.buffer, node.data.channel, node.data.border
     x, y = args[:2]
     if border in LANDING:
-        x, y = f"{LANDING[border]}({x}, {buffer}.width)", f"{LANDING[border]}({y}, {buffer}.height)"
+        x = f"{LANDING[border]}({x}, {buffer}.columns())"
+        y = f"{LANDING[border]}({y}, {buffer}.height)"
     text = element(buffer, x, y, channel)
     return f"(inside({buffer}, {x}, {y}) ? {text} : {args[2]})" if border == "constant" else text
 
@@ -97,7 +98,7 @@ def bare(text: str) -> str:
 
 
 class Scalar:
-    def __init__(self, out: Writer, stage: Callable[[s.Stage], None]) -> None:
+    def __init__(self, out: Writer, stage: Callable[[s.Stage | s.Group], None]) -> None:
         self.out = out
         self._stage = stage
 
@@ -122,7 +123,7 @@ class Scalar:
 
     def body(self, body: Iterable[s.Statement]) -> None:
         for statement in body:
-            if isinstance(statement, s.Stage):
+            if isinstance(statement, s.Stage | s.Group):
                 self._stage(statement)
             elif isinstance(statement, s.Store):
                 self._store(statement)

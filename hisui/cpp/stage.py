@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hisui.cpp.scalar import Scalar, bare, literal
 from hisui.cpp.vector import VectorLoop
+from hisui.cpp.vector_memory import Layout
 from hisui.cpp.writer import Writer, c_type
 from hisui.ir import statements as s
 from hisui.ir.exprs import TRUE, Buffer, Expr, const, extent, make, postorder, read, substitute, var
+from hisui.ir.rename import plain_name
 from hisui.ir.types import BOOL, I32
+from hisui.passes.facts import UNKNOWN_TURNS, cost, facts
 from hisui.passes.flatten import NotVectorisable
 from hisui.passes.linear import linear
 from hisui.passes.liveness import only_for
-from hisui.passes.recurrences import Pattern, classify, dependence, identity, plain_name
+from hisui.passes.recurrences import Pattern, classify, dependence, identity
 
 _PATTERNS = ("Pattern::kMap", "Pattern::kStencil", "Pattern::kReduction")
-_UNKNOWN_TURNS = 16
 _COPIES, _SMALL_ARRAY, _SHORT_BODY = 4, 1024, 24
 
 
@@ -26,37 +28,66 @@ _COPIES, _SMALL_ARRAY, _SHORT_BODY = 4, 1024, 24
 class Report:
     """What `explain` tells of a stage."""
 
-    line: int
+    lines: list[int]
+    """Of the blocks that it is made of; none for a copy."""
     pattern: str
-    is_counted_loop: bool
+    bounds: tuple[Expr, ...]
     notes: list[str] = field(default_factory=list)
     traits: dict[str, Any] | None = None
     """For the runtime's policy; None if it runs in order."""
+    members: list[Report] = field(default_factory=list)
+    """The stages of a group."""
+
+    @property
+    def title(self) -> str:
+        if not self.lines:
+            return "copy" if self.pattern == "map" else self.pattern
+        return (
+            f"line{'s' * (len(self.lines) > 1)} {', '.join(map(str, self.lines))}: {self.pattern}"
+        )
+
+
+def stage_line(bounds: str, traits: Mapping[str, Any]) -> str:
+    pattern, *others = traits.values()
+    texts = (f"{each}f" if isinstance(each, float) else str(each).lower() for each in others)
+    return f"const Stage stage{{{bounds}, {_PATTERNS[pattern]}, {', '.join(texts)}}};"
 
 
 class StageEmitter:
-    def __init__(self, out: Writer, scalar: Scalar, stage: s.Stage, vector_bytes: int) -> None:
+    def __init__(
+        self,
+        out: Writer,
+        scalar: Scalar,
+        stage: s.Stage,
+        vector_bytes: int,
+        may_interleave: bool = True,
+    ) -> None:
         self.out, self.scalar, self.stage = out, scalar, stage
         self.pattern: Pattern = classify(stage)
-        self.report = Report(
-            stage.span.line if stage.span else 0, self.pattern.name, stage.bounds[3].equals(1)
-        )
+        lines = sorted({each.line for each in (stage.span, *stage.merged) if each})
+        self.report = Report(lines, self.pattern.name, stage.bounds)
         self.vector_bytes = vector_bytes
         self.vector: VectorLoop | None = None
         self.state: list[Expr] = []
         """The variables that each part hands back."""
+        self.states = out.name("states")
+        if self.pattern.name == "ordered":
+            self.report.notes.append(f"in order, because {self.pattern.reason}")
+        else:
+            self._choose_vector(may_interleave)
+            self.body = self._instrumented(stage.body)
 
     def emit(self) -> Report:
-        out, pattern = self.out, self.pattern
-        out.line(f"// line {self.report.line}: {pattern.name}")
+        out = self.out
+        out.line(f"// {self.report.title}")
         with out.block(""):
             bounds = ", ".join(map(bare, self.scalar.exprs(self.stage.bounds)))
-            if pattern.name == "ordered":
-                self.report.notes.append(f"in order, because {pattern.reason}")
+            if self.pattern.name == "ordered":
                 out.line(f"const Part part{{0, {bounds}}};")
                 self.scalar.declare(self._locals(self.stage.body))
                 self._rows(self.stage.body)
             else:
+                self.settle(self.vector.narrowest if self.vector else 1, {})
                 self._parallel(bounds)
         return self.report
 
@@ -68,49 +99,58 @@ class StageEmitter:
         ]
 
     def _parallel(self, bounds: str) -> None:
-        out, pattern = self.out, self.pattern
-        self._choose_vector()
-        body = self._instrumented(self.stage.body)
+        out, pattern, states = self.out, self.pattern, self.states
         header = len(out.lines)
         out.line("const Plan plan = rt->plan(call, &stage);")
-        fields = [f"{c_type(each.type)} {each.data};" for each in self.state]
-        fields += [f"Buffer {array};" for array in pattern.arrays]
-        if fields:
-            out.line(f"struct State {{ {' '.join(fields)} }} states[kMaxParts];")
+        self.declare_states()
         starts = {variable: self._start(variable) for variable in self.state}
-        if pattern.uses_running_value:
+        if not pattern.uses_running_value:
+            self._run(self.body, starts)
+            self.join_parts()
+        else:
             # First each part's effect on the variables, and then the work from the true values.
             with out.block("if (plan.parts > 1)"):
-                self._run(only_for(body, self.state), starts, with_arrays=False)
+                self._run(only_for(self.body, self.state), starts, with_arrays=False)
             with out.block("for (int index = 0; index < plan.parts; ++index)"):
-                out.line("const State effect = plan.parts > 1 ? states[index] : State{};")
+                out.line(f"auto& start = {states}[index];")
+                out.line(f"const auto effect = plan.parts > 1 ? start : {states.title()}{{}};")
                 for variable in pattern.forms:
-                    out.line(f"states[index].{variable.data} = {variable.data};")
+                    out.line(f"start.{variable.data} = {variable.data};")
                 with out.block("if (plan.parts > 1)"):
                     self._merge_variables("effect")
             self.state = list(pattern.forms)
-            self._run(
-                self.stage.body, {each: f"states[part.index].{each.data}" for each in self.state}
-            )
-        else:
-            self._run(body, starts)
-        if fields:
-            with out.block("for (int index = 0; index < plan.parts; ++index)"):
-                out.line("State& effect = states[index];")
-                if pattern.uses_running_value:
-                    self.scalar.body(s.Assign(each, _field("effect", each)) for each in self.state)
-                else:
-                    self._merge_variables("effect")
-                self._merge_arrays()
-        traits = self.report.traits = self._traits()
-        texts = [
-            _PATTERNS[traits["pattern"]],
-            *(str(value).lower() for value in list(traits.values())[1:]),
-        ]
-        indent = out.lines[header][: -len(out.lines[header].lstrip())]
-        out.lines.insert(header, f"{indent}const Stage stage{{{bounds}, {', '.join(texts)}f}};")
+            self._run(self.stage.body, {each: self._kept(each) for each in self.state})
+            self.join_parts()
+        self.report.traits = self.traits()
+        out.insert(header, stage_line(bounds, self.report.traits))
 
-    def _choose_vector(self) -> None:
+    def declare_states(self) -> None:
+        fields = [f"{c_type(each.type)} {each.data};" for each in self.state]
+        fields += [f"Buffer {array};" for array in self.pattern.arrays]
+        if fields:
+            self.out.line(
+                f"struct {self.states.title()} {{ {' '.join(fields)} }} {self.states}[kMaxParts];"
+            )
+
+    def captures(self, with_arrays: bool = True) -> list[str]:
+        """What a part's lambda needs besides copies of the variables."""
+        found = [f"&{self.states}"] * bool(self.state or self.pattern.arrays)
+        for array in self.pattern.arrays if with_arrays else ():
+            found += [f"{array}_{side} = {array}.{side}" for side in ("width", "height")]
+        return found
+
+    def join_parts(self) -> None:
+        if not (self.state or self.pattern.arrays):
+            return
+        with self.out.block("for (int index = 0; index < plan.parts; ++index)"):
+            self.out.line(f"auto& effect = {self.states}[index];")
+            if self.pattern.uses_running_value:
+                self.scalar.body(s.Assign(each, _field("effect", each)) for each in self.state)
+            else:
+                self._merge_variables("effect")
+            self._merge_arrays()
+
+    def _choose_vector(self, may_interleave: bool) -> None:
         notes, pattern = self.report.notes, self.pattern
         notes += [f"'{plain_name(each)}' by {form}" for each, form in pattern.forms.items()]
         notes += [
@@ -125,11 +165,15 @@ class StageEmitter:
         try:
             if self.vector_bytes < 16:
                 raise NotVectorisable("the instruction set has no vectors")
-            vector = self.vector = VectorLoop(self.out, self.stage, pattern, self.vector_bytes)
+            self.vector = VectorLoop(self.out, self.stage, pattern, may_interleave)
         except NotVectorisable as why:
             notes.append(f"scalar, because {why}")
+
+    def settle(self, narrowest: int, layouts: Mapping[Buffer, Layout]) -> None:
+        if not (vector := self.vector):
             return
-        unit = "samples" if vector.flat.channels > 1 else "pixels"
+        vector.settle(self.vector_bytes, narrowest, layouts)
+        notes, unit = self.report.notes, "samples" if vector.flat.channels > 1 else "pixels"
         notes.append(
             f"{vector.step} {unit} a step, in lanes of {', '.join(map(str, vector.widths))} bits"
         )
@@ -212,36 +256,67 @@ class StageEmitter:
 
     # ---- One part ----
 
+    def _kept(self, name: Expr | Buffer) -> str:
+        return f"{self.states}[part.index].{name.data if isinstance(name, Expr) else name}"
+
+    def _tallies(self) -> dict[Buffer, str]:
+        return {array: form for array, form in self.pattern.arrays.items() if form != "append"}
+
     def _run(self, body: s.Body, starts: dict[Expr, str], with_arrays: bool = True) -> None:
-        out, arrays = self.out, self.pattern.arrays if with_arrays else {}
-        captures = ["=", *["&states"] * bool(self.state or self.pattern.arrays)]
+        out = self.out
+        captures = ["=", *self.captures(with_arrays)]
         captures += [
             f"{text} = {each.data}" for each, text in starts.items() if text.endswith("_before")
-        ]
-        captures += [
-            f"{array}_width = {array}.width, {array}_height = {array}.height" for array in arrays
         ]
         with out.block(
             f"HISUI_TRY(run(call, stage, plan, [{', '.join(captures)}](const Part part) -> int",
             "}));",
         ):
             out.line("Pulse pulse{call};")
-            for variable, text in starts.items():
-                out.line(f"{c_type(variable.type)} {variable.data} = {text};")
-            self.scalar.declare([*self._locals(body), *arrays])
-            for array, form in arrays.items():
-                self._start_array(array, form)
-            tallies = {array: form for array, form in arrays.items() if form != "append"}
-            self._rows(body, tallies)
-            for array, form in tallies.items():
-                self._fold_copies(array, form)
-            for name in [*(each.data for each in self.state), *arrays]:
-                out.line(f"states[part.index].{name} = {name};")
-            self.scalar.body(
-                s.Release(each) for each in self._locals(body) if isinstance(each, Buffer)
-            )
+            if with_arrays:
+                self._start_arrays()
+            self._work(body, starts, with_arrays)
+            if with_arrays:
+                self.finish_part()
             if self.vector:
                 out.line("if (plan.stream) finish_streaming();")
+            out.line("return kDone;")
+
+    def _work(self, body: s.Body, starts: dict[Expr, str], with_arrays: bool) -> None:
+        out = self.out
+        for variable, text in starts.items():
+            out.line(f"{c_type(variable.type)} {variable.data} = {text};")
+        self.scalar.declare(self._locals(body))
+        self._rows(body, self._tallies() if with_arrays else ())
+        for variable in self.state:
+            out.line(f"{self._kept(variable)} = {variable.data};")
+        self.scalar.body(s.Release(each) for each in self._locals(body) if isinstance(each, Buffer))
+
+    def _start_arrays(self) -> None:
+        self.scalar.declare(self.pattern.arrays)
+        for array, form in self.pattern.arrays.items():
+            self._start_array(array, form)
+
+    def finish_part(self) -> None:
+        for array, form in self._tallies().items():
+            self._fold_copies(array, form)
+        for array in self.pattern.arrays:
+            self.out.line(f"{self._kept(array)} = {array};")
+
+    def emit_row_kernel(self, name: str, prologue: list[str]) -> None:
+        """Within a pipeline's part: its state, and a lambda that makes some rows at a time."""
+        out = self.out
+        out.line(f"// {self.report.title}")
+        for variable in self.state:
+            out.line(f"{self._kept(variable)} = {self._start(variable).removesuffix('_before')};")
+        self._start_arrays()
+        lists = self.pattern.arrays.keys() - self._tallies().keys()
+        captures = ["=", *self.captures(with_arrays=False), *sorted(f"&{each}" for each in lists)]
+        head = f"[{', '.join(captures)}](const Rows* lines, const Part part) -> int"
+        with out.block(f"const auto {name} = {head}", "};"):
+            for line in (*prologue, "Pulse pulse{call};"):
+                out.line(line)
+            self._work(self.body, {each: self._kept(each) for each in self.state}, True)
             out.line("return kDone;")
 
     def _start_array(self, array: Buffer, form: str) -> None:
@@ -278,15 +353,22 @@ class StageEmitter:
             for name, axis, backward in ((y, "y", "up"), (x, "x", "left"))
         ]
         is_one_row = self.stage.bounds[3].equals(1)
+        vector = self.vector
+        if vector and vector.flat.terms:
+            out.line("bool has_vectors = false;")
+            vector.start_reductions(lasting=True)
         with out.block(heads[0]):
             out.line("HISUI_TRY(pulse.beat(int64_t{part.x1} - part.x0));")
-            if self.vector:
+            if vector:
                 out.line("Interior interior{part.x0, part.x1};")
-                self.vector.prepare_row()
+                vector.prepare_row()
+                if vector.may_overrun:
+                    vector.emit()
+                    return
             if (
                 tallies
                 and self.stage.order == "any"
-                and _cost(body) < _SHORT_BODY
+                and cost(body) < _SHORT_BODY
                 and not is_one_row
             ):
                 out.line(f"int32_t {x} = part.x0;")
@@ -297,35 +379,47 @@ class StageEmitter:
                 heads[1] = f"for (; {x} < part.x1; ++{x})"
             body = _using_copy(body, tallies, 0)
             with out.block(heads[1]):
-                if self.vector:
+                if vector:
                     with out.block(f"if ({x} == interior.begin && interior.begin < interior.end)"):
-                        self.vector.emit()
+                        vector.emit()
+                        if vector.flat.terms:
+                            out.line("has_vectors = true;")
                         out.line(f"if (({x} = int32_t(interior.end)) == part.x1) break;")
                 elif is_one_row:
                     out.line("HISUI_TRY(pulse.beat());")
                 self.scalar.body(body)
+        if vector:
+            vector.finish_reductions(lasting=True)
 
     # ---- What the runtime's policy needs to know ----
 
-    def _traits(self) -> dict[str, Any]:
-        stage, pattern = self.stage, self.pattern
-        nodes = list(postorder(root for each in s.walk(stage.body) for root in each.exprs()))
-        reads = [node for node in nodes if node.op == "read" and stage.x in postorder(node.args)]
-        images = {node.data.buffer for node in reads}
-        images |= {
-            each.buffer
-            for each in s.walk(stage.body)
-            if isinstance(each, s.Store) and each.buffer not in stage.arrays
-        }
+    def _moving_reads(self) -> list[Expr]:
+        reads = (node for nodes in facts(self.stage).reads.values() for node in nodes)
+        return [node for node in reads if self.stage.x in postorder(node.args)]
+
+    def images(self) -> set[Buffer]:
+        """Those that it goes through."""
+        stores = (each for each in s.walk(self.stage.body) if isinstance(each, s.Store))
+        images = {node.data.buffer for node in self._moving_reads()}
+        images |= {each.buffer for each in stores}
+        return images - self.stage.arrays - set(self._locals(self.stage.body))
+
+    def traits(self) -> dict[str, Any]:
+        stage, pattern, reads, images = (
+            self.stage,
+            self.pattern,
+            self._moving_reads(),
+            self.images(),
+        )
         rows = [0]
         for node in reads:
             form = linear(node.args[1])
             offset = replace(
                 form, terms={t: f for t, f in form.terms.items() if t is not stage.y}
             ).build(I32)
-            rows += [max(offset.low, -_UNKNOWN_TURNS), min(offset.high, _UNKNOWN_TURNS)]
+            rows += [max(offset.low, -UNKNOWN_TURNS), min(offset.high, UNKNOWN_TURNS)]
         vector = self.vector
-        cycles = _cost(stage.body) / 2
+        cycles = cost(stage.body) / 2
         if vector and not vector.flat.loops:
             cycles = vector.values.operations * vector.flat.channels / vector.step / 2
         elif vector:
@@ -372,16 +466,3 @@ def _flag(variable: Expr) -> Expr:
 
 def _field(state: str, variable: Expr) -> Expr:
     return var(f"{state}.{variable.data}", variable.type)
-
-
-def _cost(body: s.Body) -> int:
-    """Operations for one unit, with a guess for loops of unknown length."""
-    total = 0
-    for each in body:
-        turns = _UNKNOWN_TURNS if isinstance(each, s.For | s.Loop) else 1
-        if isinstance(each, s.For) and each.stop.high - each.start.low < 1 << 20:
-            turns = max(0, each.stop.high - each.start.low)
-        total += sum(bool(node.args) for node in postorder(each.exprs())) + turns * _cost(
-            s.inner(each)
-        )
-    return total + 1

@@ -2,122 +2,146 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Mapping
 
 from hisui.cpp.lanes import LaneChooser, fitting, vector_type
-from hisui.cpp.scalar import LANDING, literal, node_text
+from hisui.cpp.scalar import literal, node_text
+from hisui.cpp.vector_memory import Layout, VectorMemory
 from hisui.cpp.vector_values import Parts, VectorValues
 from hisui.cpp.writer import Writer, c_type
 from hisui.ir import statements as s
-from hisui.ir.exprs import FALSE, TRUE, Buffer, Expr, cast, make, postorder, var
+from hisui.ir.exprs import FALSE, TRUE, ZERO, Buffer, Expr, cast, make, postorder, var
 from hisui.ir.types import BOOL, I8, I32, I64, U8, U64, Type
-from hisui.passes.flatten import FlatLoop, NotVectorisable, flatten
+from hisui.passes.flatten import FlatLoop, flatten
 from hisui.passes.linear import linear
 from hisui.passes.recurrences import Pattern
-from hisui.passes.reshape import Lanes, merge_channels, narrow, split_separable_sums
+from hisui.passes.reshape import (
+    Lanes,
+    check_worthwhile,
+    merge_channels,
+    narrow,
+    split_separable_sums,
+)
+from hisui.passes.walks import PERIOD
 
 _SEGMENT = 2048  # elements; its columns stay in the first-level cache
 _LONG_SEGMENT = 16384  # without columns
 _PREFETCH_BYTES = 4096  # the processor's own prefetcher stops at each page
-_SHORT_LOOP = 24  # nodes
-_OPERATIONS_WORTH_A_GATHER = 6
+_SHORT_LOOP = 24  # vector operations
 _COMBINE = {"add": "{} + {}", "min": "minimum({}, {})", "max": "maximum({}, {})"}
 _COMBINE |= {"and": "{} & {}", "or": "{} | {}", "xor": "{} ^ {}"}
 
 
 class VectorLoop:
-    """Raises NotVectorisable when it is made."""
+    """Raises NotVectorisable when it is made. `settle` comes next."""
 
-    def __init__(self, out: Writer, stage: s.Stage, pattern: Pattern, vector_bytes: int) -> None:
+    def __init__(
+        self, out: Writer, stage: s.Stage, pattern: Pattern, may_interleave: bool = True
+    ) -> None:
         self.out, self.ops = out, pattern.forms
         flat = flatten(stage, pattern)
-        self.flat = flat = narrow(split_separable_sums(merge_channels(flat, pattern.forms)))
+        flat = merge_channels(flat, pattern.forms) if may_interleave else flat
+        self.flat = flat = narrow(split_separable_sums(flat))
         flat.terms = {
             name: cast(U8, term) if term.type is BOOL else term for name, term in flat.terms.items()
         }
         self.lanes, self.chooser = (lanes := Lanes(flat)), LaneChooser(lanes)
+        self.nodes = check_worthwhile(flat)
         self.columns: dict[Expr, list[int]] = {}
-        for node in postorder(flat.roots()):
+        for node in self.nodes:
             if node.op == "column":
                 self.columns.setdefault(node.data.value, []).append(node.data.dx * flat.channels)
-        self.nodes = self._vector_nodes([*flat.roots(), *self.columns])
-        self._check_worthwhile()
+        self.loads = {
+            node: place
+            for node in self.nodes
+            if node.op == "read" and lanes.is_contiguous(node)
+            if (place := lanes.place(node.args[0]))
+        }
         widths = [self.chooser.of(node) for node in self.nodes]
         widths += [store.buffer.type for store in flat.stores]
         self.widths = sorted({lane.bits for lane in widths}) or [32]
         widths += [node.args[0].type for node in self.nodes if node.op in ("bits", "truncate")]
-        narrowest = min([lane.bytes for lane in widths] + [4])
-        self.step = vector_bytes // narrowest
-        self.values = VectorValues(out, lanes, self.chooser, narrowest, self._fetch)
+        self.narrowest = min([lane.bytes for lane in widths] + [4])
         reads = {node.data.buffer for node in self.nodes if node.op == "read"}
         self.may_repeat = not flat.terms and reads.isdisjoint(flat.stored())
+        self.ahead: dict[Buffer, str] | None = None
+        """Rows of images to fetch meanwhile, by their distance; None for what it reads itself."""
         self._planes: dict[Expr, str] = {}
+        self._partials: dict[Expr, tuple[str, Type]] = {}
 
-    def _vector_nodes(self, roots: list[Expr]) -> list[Expr]:
-        found = dict.fromkeys(root for root in roots if self.lanes.varies(root))
-        todo = list(found)
-        for node in todo:
-            new = [each for each in self.chooser.operands(node) if each not in found]
-            found |= dict.fromkeys(new)
-            todo += new
-        return list(found)
-
-    def _check_worthwhile(self) -> None:
-        lanes = self.lanes
-        if any(lanes.varies(bound) for bounds in lanes.counters.values() for bound in bounds):
-            raise NotVectorisable("an inner loop's length differs from unit to unit")
-        for store in self.flat.stores:
-            offset = lanes.offset(store.x)
-            if offset is None or not (lanes.is_fixed(offset) and lanes.is_fixed(store.y)):
-                raise NotVectorisable("its stores are scattered")
-        gathers = sum(node.op == "read" and not lanes.is_contiguous(node) for node in self.nodes)
-        work = sum(node.op not in ("read", "cast", "var") for node in self.nodes)
-        if gathers * _OPERATIONS_WORTH_A_GATHER > work + len(self.flat.loops) * 100:
-            raise NotVectorisable("it mostly looks values up")
+    def settle(self, vector_bytes: int, narrowest: int, layouts: Mapping[Buffer, Layout]) -> None:
+        """One vector holds a step's lanes of `narrowest` bytes, or a few if an index needs that."""
+        lanes, flat = self.lanes, self.flat
+        periods = {walk.period for node in self.nodes if (walk := lanes.phases(node))}
+        period = max([1, *periods, *(walk.period for walk, _ in self.loads.values())])
+        self.step = vector_bytes // narrowest * period
+        self.values = VectorValues(self.out, lanes, self.chooser, narrowest, period, self._fetch)
+        self.memory = VectorMemory(self.values, flat, layouts, list(self.loads))
+        touched = {node.data.buffer for node in self.loads} | flat.stored()
+        self.alignment = period * max(
+            (layouts[each].planes for each in touched if each in layouts), default=1
+        )
+        self.may_overrun = (
+            touched <= layouts.keys()
+            and bool(flat.stores)
+            and not (flat.loops or flat.terms or flat.inside)
+            and flat.failed is FALSE
+            and all(node in self.loads for node in self.nodes if node.op == "read")
+        )
+        """Whether it can run past a row's end, into the slack of line buffers: then it does all."""
 
     # ---- For each row ----
 
     def prepare_row(self) -> None:
         """Work out what the row shares, and narrow `interior` to where no border is met."""
-        lanes, flat, out = self.lanes, self.flat, self.out
+        lanes, flat, out, memory = self.lanes, self.flat, self.out, self.memory
         for node in self.nodes:
-            for arg in node.args if node.op != "read" or self.chooser.operands(node) else ():
+            for arg in node.args if node.op != "read" or lanes.operands(node) else ():
                 if lanes.is_fixed(arg):
                     self.values.scalar(arg)
-        reaches: dict[tuple[Buffer, Expr, Expr], tuple[int, int]] = {}
+        reaches: dict[tuple[Buffer, int, Expr], tuple[int, int]] = {}
 
-        def keep(
-            buffer: Buffer, x: Expr, y: Expr, border: str, spread: tuple[int, int] = (0, 0)
-        ) -> None:
-            offset = lanes.offset(x)
-            assert offset is not None
-            low, high = lanes.reach(offset)
-            if offset.is_const:
-                spread, low = (spread[0] + offset.data, spread[1] + offset.data), low * 0
-                high = low
-            old = reaches.get((buffer, low, high), spread)
-            reaches[buffer, low, high] = min(old[0], spread[0]), max(old[1], spread[1])
-            if lanes.is_fixed(y):
-                self._row(buffer, y, border)
+        def keep(buffer: Buffer, x: Expr, spread: tuple[int, int] | None = None) -> None:
+            place = lanes.place(x)
+            assert place is not None
+            low, high = spread or (place[0].at(0),) * 2
+            old = reaches.get(key := (buffer, place[0].advance, place[1]), (low, high))
+            if buffer not in memory.layouts:
+                reaches[key] = min(old[0], low), max(old[1], high)
 
-        for node in self.nodes:
-            if node.op == "read" and lanes.is_contiguous(node):
-                keep(node.data.buffer, node.args[0], node.args[1], node.data.border)
-        for value, steps in self.columns.items():
-            last = min(steps) + self._span(value)
-            spread = min(steps) // flat.channels, -(-last // flat.channels)
+        for node in self.loads:
+            memory.prepare_rows(node)
+            keep(node.data.buffer, node.args[0], memory.spread(node))
+        for value in self.columns:
+            first, span = self._span(value)
             for node in postorder([value]):
                 if node.op == "read":
-                    keep(node.data.buffer, node.args[0], node.args[1], node.data.border, spread)
+                    low, high = memory.spread(node)
+                    low, high = (
+                        low + first // flat.channels,
+                        high - (-first - span) // flat.channels,
+                    )
+                    keep(node.data.buffer, node.args[0], (low, high))
         for node in flat.inside:
-            keep(node.data, node.args[0], node.args[1], "constant")
+            keep(node.data, node.args[0])
+            memory.row(node.data, node.args[1], "constant")
         for store in flat.stores:
-            keep(store.buffer, store.x, store.y, "constant")
-        for (buffer, low, high), (left, right) in reaches.items():
-            out.line(
-                f"interior.keep_inside({buffer}, {self.values.scalar(low + left)}, "
-                f"{self.values.scalar(high + right)});"
-            )
+            keep(store.buffer, store.x)
+            for run in memory.runs(store):
+                memory.row(store.buffer, store.y, "constant", run)
+        for (buffer, advance, offset), spread in reaches.items():
+            ends = (a + b for a, b in zip(lanes.reach(offset), spread, strict=True))
+            scaled = f"<{advance}>" * (advance != PERIOD)
+            texts = ", ".join(map(self.values.scalar, ends))
+            out.line(f"interior.keep_inside{scaled}({buffer}, {texts});")
+        for buffer, distance in (self.ahead or {}).items():
+            row = f"clamped({flat.y.data} + {distance}, {buffer}.height)"
+            out.line(f"const auto {buffer}_ahead = {buffer}.row<char>({row});")
+        if self.may_overrun:
+            return
+        if self.alignment > 1:
+            out.line(f"interior.align({self.alignment});")
         if self.may_repeat:
             out.line(f"interior.keep_if(interior.end - interior.begin >= {self.step});")
         else:
@@ -125,32 +149,11 @@ class VectorLoop:
                 f"interior.end -= maximum<int64_t>(interior.end - interior.begin, 0) % {self.step};"
             )
 
-    def _row(self, buffer: Buffer, y: Expr, border: str) -> str:
-        key, values = ("row", buffer, y, border), self.values
-        if key not in values.cache:
-            at = values.scalar(y)
-            if border not in LANDING and self.lanes.is_fixed(y):
-                self.out.line(f"interior.keep_if(within({at}, {buffer}.height));")
-            at = f"{LANDING.get(border, 'clamped')}({at}, {buffer}.height)"
-            values.cache[key] = [
-                self.out.define("auto", f"{buffer}.row<{c_type(buffer.type)}>({at})", "row")
-            ]
-        return values.cache[key][0]
-
-    def _address(self, buffer: Buffer, x: Expr, y: Expr, border: str, at: str = "x") -> str:
-        offset = self.lanes.offset(x)
-        assert offset is not None
-        stride = buffer.channels // self.flat.channels
-        text = f"{self._row(buffer, y, border)} + {at}" + (f" * {stride}" if stride > 1 else "")
-        if offset.is_const:
-            shift = offset.data * buffer.channels
-            return text + (f" {'-' if shift < 0 else '+'} {abs(shift)}" if shift else "")
-        return f"{text} + int64_t({self.values.scalar(offset)}) * {buffer.channels}"
-
-    def _span(self, column: Expr) -> int:
-        """How many more elements of a column than of the result a segment needs."""
+    def _span(self, column: Expr) -> tuple[int, int]:
+        """Where a column begins, and how many more of it than of the result a segment needs."""
         steps, parts = self.columns[column], self.values.count(self.chooser.of(column))
-        return -(-(max(steps) - min(steps)) // parts) * parts
+        first, unit = min(steps) // self.alignment * self.alignment, max(parts, self.alignment)
+        return first, -(-(max(steps) - first) // unit) * unit
 
     # ---- The loop ----
 
@@ -158,60 +161,58 @@ class VectorLoop:
         """Afterwards `interior.end` is where scalar code must go on."""
         out, flat = self.out, self.flat
         scale = f" * {flat.channels}" if flat.channels > 1 else ""
-        out.line(f"Segments segment{{interior.begin{scale}, interior.end{scale}}};")
-        streams = self.may_repeat and len(flat.stores) == 1 and flat.failed is FALSE
-        if streams:
-            store = flat.stores[0]
-            row = self._address(store.buffer, store.x, store.y, "constant", "0")
-            out.line(
-                f"if (plan.stream) segment.stream_to({row}, "
-                f"{store.buffer.channels // flat.channels});"
-            )
+        begin, end = f"interior.begin{scale}", f"interior.end{scale}"
+        if self.may_overrun and not self.columns:
+            out.line(f"const int64_t first = {begin}, last = {end};")
+            self._steps(None)
+            return
+        if self.may_overrun:
+            end = f"{begin} + (({end} - {begin} + {self.step - 1}) & -{self.step})"
+        out.line(f"Segments segment{{{begin}, {end}}};")
+        images = [each for each in flat.stores if each.buffer not in self.memory.layouts]
+        streamed = images[0] if self.may_repeat and len(images) == 1 else None
+        if streamed and flat.failed is FALSE:
+            samples = streamed.buffer.channels // flat.channels
+            row = self.memory.start_of_row(streamed)
+            out.line(f"if (plan.stream) segment.stream_to({row}, {samples}, {self.alignment});")
         with out.block(
             f"while (segment.next({self.step}, {_SEGMENT if self.columns else _LONG_SEGMENT}))"
         ):
             out.line("const int64_t first = segment.first, last = first + segment.count;")
             for column in self.columns:
                 self._fill_column(column)
-            sums = {variable: self._start_reduction(variable) for variable in flat.terms}
-            self._unroll_if_short()
-            with (
-                out.block(f"for (int64_t x = first; x < last; x += {self.step})"),
-                self.values.scope(),
-            ):
-                for loop in flat.loops:
-                    self._loop(loop)
-                if flat.failed is not FALSE:
-                    with out.block(f"if ({self._any(flat.failed)})"):
-                        out.line("interior.end = segment.end = x;  // the scalar code reports it")
-                        out.line("break;")
-                pixels = [
-                    [self.values.get(value, each.buffer.type) for value in each.values]
-                    for each in flat.stores
-                ]
-                for variable, (name, lane) in sums.items():
-                    self._accumulate(variable, name, lane)
-                for store, channels in zip(flat.stores, pixels, strict=True):
-                    self._store(store, channels, streams)
-            for variable, (name, lane) in sums.items():
-                element = var(f"{c_type(variable.type)}({name}[lane])", variable.type)
-                total = make(self.ops[variable], variable, element)
-                combined = node_text(total, [variable.data, element.data])
-                out.line(
-                    f"for (size_t lane = 0; lane < kLanes<{c_type(lane)}>; ++lane) "
-                    f"{variable.data} = {combined};"
-                )
+            self.start_reductions(lasting=False)
+            self._steps(streamed)
+            self.finish_reductions(lasting=False)
 
-    def _unroll_if_short(self) -> None:
-        if len(self.nodes) < _SHORT_LOOP and not self.flat.loops:
-            self.out.line('_Pragma("GCC unroll 2")')
+    def _steps(self, streamed: s.Store | None) -> None:
+        out, flat = self.out, self.flat
+        head, before = len(out.lines), self.values.operations
+        with out.block(f"for (int64_t x = first; x < last; x += {self.step})"), self.values.scope():
+            self._prefetch()
+            for loop in flat.loops:
+                self._loop(loop)
+            if flat.failed is not FALSE:
+                with out.block(f"if ({self._any(flat.failed)})"):
+                    out.line("interior.end = segment.end = x;  // the scalar code reports it")
+                    out.line("break;")
+            pixels = [
+                [self.values.get(value, each.buffer.type) for value in each.values]
+                for each in flat.stores
+            ]
+            for variable, (name, lane) in self._partials.items():
+                self._accumulate(variable, name, lane)
+            for store, channels in zip(flat.stores, pixels, strict=True):
+                self.memory.store(store, channels, store is streamed)
+        if self.values.operations - before < _SHORT_LOOP and not flat.loops:
+            out.insert(head, '_Pragma("GCC unroll 2")')
 
     def _any(self, condition: Expr) -> str:
         lane = self.chooser.of(condition)
         return f"any(U8({' | '.join(self.values.get(condition, lane))}))"
 
     def _fill_column(self, column: Expr) -> None:
-        out, lane, span = self.out, self.chooser.of(column), self._span(column)
+        out, lane, (first, span) = self.out, self.chooser.of(column), self._span(column)
         parts = self.values.count(lane)
         name = self._planes[column] = out.name("column")
         length = (_SEGMENT + span) // parts // 64 * 64 + 144  # planes start at different cache sets
@@ -221,7 +222,7 @@ class VectorLoop:
             self.values.scope(),
         ):
             out.line(f"const int64_t done = minimum(i, segment.count + {span - self.step});")
-            out.line(f"const int64_t x = first + done + {min(self.columns[column])};")
+            out.line(f"const int64_t x = first + done + {first};")
             for index, part in enumerate(self.values.get(column, lane)):
                 out.line(f"store({name}[{index}] + uint64_t(done) / {parts}, {part});")
 
@@ -232,92 +233,38 @@ class VectorLoop:
             return values.define(
                 I32, (f"ramp({parts}) + int32_t(x + {index})" for index in range(parts))
             )
-        if node.op == "column":
-            planes, steps = self._planes[node.data.value], self.columns[node.data.value]
-            shift = node.data.dx * self.flat.channels - min(steps)
-            places = (divmod(shift + index, parts) for index in range(parts))
-            return values.define(
-                lane,
-                (
-                    f"load({planes}[{plane}] + uint64_t(x - first) / {parts} + {step})"
-                    for step, plane in places
-                ),
-            )
-        buffer = node.data.buffer
-        channels = buffer.channels // self.flat.channels
-        address = self._address(buffer, node.args[0], node.args[1], node.data.border)
-        if address not in values.cache:
-            count = channels * parts
-            self._prefetch(node, address, count * self.step * values.narrowest)
-            step = 16 // lane.bytes
-            loads = (
-                [f"load({address})"]
-                if count == 1
-                else [f"load_blocks<{count}>({address} + {index * step})" for index in range(count)]
-            )
-            values.cache[address] = self._unzip(values.define(lane, loads), lane)
-        return values.cache[address][node.data.channel :: channels]
-
-    def _prefetch(self, node: Expr, address: str, size: int) -> None:
-        """Only a buffer's lowest row is new to the cache: the row above has read the others."""
-        buffer, key = node.data.buffer, ("prefetch", node.data.buffer)
-        rows = (
-            each.args[1] for each in self.nodes if each.op == "read" and each.data.buffer == buffer
+        if node.op != "column":
+            return self.memory.load(node)
+        planes = self._planes[node.data.value]
+        shift = node.data.dx * self.flat.channels - self._span(node.data.value)[0]
+        places = (divmod(shift + index, parts) for index in range(parts))
+        texts = (
+            f"{planes}[{plane}] + uint64_t(x - first) / {parts} + {at}" for at, plane in places
         )
-        is_lowest = linear(node.args[1]).constant == max(linear(row).constant for row in rows)
-        if is_lowest and key not in self.values.cache:
-            self.values.cache[key] = []
-            for ahead in range(_PREFETCH_BYTES, _PREFETCH_BYTES + size, 64):
-                self.out.line(f"__builtin_prefetch({address} + {ahead // buffer.type.bytes});")
+        return values.define(lane, (f"load({text})" for text in texts))
 
-    def _unzip(self, vectors: Parts, lane: Type) -> Parts:
-        """Vector k of the result has every len(vectors)-th element from the k-th."""
-        if len(vectors) == 1:
-            return vectors
-        if len(vectors) == 3:
-            return self.values.define(
-                lane, (f"unzip3_blocks<{k}>({', '.join(vectors)})" for k in range(3))
-            )
-        pairs = list(zip(vectors[::2], vectors[1::2], strict=True))
-        halves = [
-            self.values.define(lane, (f"unzip_blocks<{k}>({a}, {b})" for a, b in pairs))
-            for k in (0, 1)
-        ]
-        return _alternate(*(self._unzip(half, lane) for half in halves))
-
-    def _zip(self, vectors: Parts, lane: Type) -> Parts:
-        if len(vectors) == 1:
-            return vectors
-        if len(vectors) == 3:
-            return self.values.define(
-                lane, (f"zip3_blocks<{k}>({', '.join(vectors)})" for k in range(3))
-            )
-        pairs = zip(self._zip(vectors[::2], lane), self._zip(vectors[1::2], lane), strict=True)
-        return self.values.define(
-            lane, (f"zip_blocks<{k}>({a}, {b})" for a, b in pairs for k in (0, 1))
-        )
-
-    def _store(self, store: s.Store, channels: list[Parts], streams: bool) -> None:
-        out, lane = self.out, store.buffer.type
-        vectors = self._zip(_alternate(*channels), lane)
-        if len(vectors) > 1:
-            vectors = self.values.define(
-                lane, (f"in_memory_order<{k}>({', '.join(vectors)})" for k in range(len(vectors)))
-            )
-        address = out.define(
-            "auto", self._address(store.buffer, store.x, store.y, "constant"), "to"
-        )
-        places = [
-            f"({address} + {k} * kLanes<{c_type(lane)}>, {vector});"
-            for k, vector in enumerate(vectors)
-        ]
-        if streams:
-            out.line(
-                f"if (segment.streams) "
-                f"{{ {' '.join('stream' + each for each in places)} continue; }}"
-            )
-        for place in places:
-            out.line("store" + place)
+    def _prefetch(self) -> None:
+        out = self.out
+        if self.ahead is not None:
+            for buffer in self.ahead:
+                size = buffer.type.bytes * buffer.channels
+                at = (
+                    f"x * {size}"
+                    if self.flat.channels == 1
+                    else f"x * {size} / {self.flat.channels}"
+                )
+                for offset in range(0, math.ceil(self.step * size / self.flat.channels), 64):
+                    out.line(f"__builtin_prefetch({buffer}_ahead + {at} + {offset}, 0, 2);")
+            return
+        # Only an image's lowest row is new to the cache: the row above has read the others.
+        lowest: dict[Buffer, Expr] = {}
+        for node in sorted(self.loads, key=lambda each: linear(each.args[1]).constant):
+            if self.loads[node][1] is ZERO and self.lanes.is_fixed(node.args[1]):
+                lowest[node.data.buffer] = node
+        for node in lowest.values():
+            for offset in range(0, self.memory.bytes_loaded(node, self.step), 64):
+                distance = (_PREFETCH_BYTES + offset) // node.type.bytes
+                out.line(f"__builtin_prefetch({self.memory.address(node)} + {distance});")
 
     def _loop(self, loop: FlatLoop) -> None:
         out, values = self.out, self.values
@@ -354,27 +301,41 @@ class VectorLoop:
             if goes_on:
                 out.line(f"if (!{goes_on}) break;")
 
-    # ---- Reductions: lanes are gathered into the variable after each segment ----
+    # ---- Reductions: each has a vector of partial results ----
 
-    def _start_reduction(self, variable: Expr) -> tuple[str, Type]:
-        term, op = self.flat.terms[variable], self.ops[variable]
-        lane = (
-            self.chooser.of(term)
-            if self.lanes.varies(term)
-            else fitting([term], self.values.narrowest)
+    def _partial_lanes(self, variable: Expr) -> tuple[Type, bool]:
+        """And whether they last through all rows, or would overflow after a segment."""
+        term = self.flat.terms[variable]
+        varies = self.lanes.varies(term)
+        lane = self.chooser.of(term) if varies else fitting([term], self.values.narrowest)
+        if self.ops[variable] != "add":
+            return lane, True
+        if lane in (U8, I8) and term.low >= 0:
+            return U64, True
+        if variable.type.bytes <= 4:
+            return I32, True
+        return (
+            (I32, False) if max(-term.low, term.high) * _LONG_SEGMENT <= I32.high else (I64, True)
         )
-        if op == "add":
-            is_small = (
-                variable.type.bytes <= 4 or max(-term.low, term.high) * _LONG_SEGMENT <= I32.high
-            )
-            is_byte = lane in (U8, I8) and term.low >= 0
-            lane = U64 if is_byte else I32 if is_small else I64
-        start = {"min": term.high, "max": term.low, "and": lane.wrap(-1)}.get(op, 0)
-        name = self.out.name("partial")
-        self.out.line(
-            f"{vector_type(lane)} {name} = all<{vector_type(lane)}>({literal(start, lane)});"
-        )
-        return name, lane
+
+    def start_reductions(self, lasting: bool) -> None:
+        for variable, term in self.flat.terms.items():
+            lane, lasts = self._partial_lanes(variable)
+            if lasts == lasting:
+                starts = {"min": term.high, "max": term.low, "and": lane.wrap(-1)}
+                start, kind = literal(starts.get(self.ops[variable], 0), lane), vector_type(lane)
+                self._partials[variable] = (name := self.out.name("partial")), lane
+                self.out.line(f"{kind} {name} = all<{kind}>({start});")
+
+    def finish_reductions(self, lasting: bool) -> None:
+        for variable, (name, _) in self._partials.items():
+            if self._partial_lanes(variable)[1] == lasting:
+                op, value = self.ops[variable], name
+                value = value if lasting else f"even<I64>({name}) + odd<I64>({name})"
+                join = f"[](auto a, auto b) {{ return {_COMBINE[op].format('a', 'b')}; }}"
+                total = var(f"{c_type(variable.type)}(fold({value}, {join}))", variable.type)
+                text = node_text(make(op, variable, total), [variable.data, total.data])
+                self.out.line(f"{'if (has_vectors) ' * lasting}{variable.data} = {text};")
 
     def _accumulate(self, variable: Expr, name: str, lane: Type) -> None:
         term, op = self.flat.terms[variable], self.ops[variable]
@@ -385,7 +346,3 @@ class VectorLoop:
         for part in parts:
             self.out.line(f"{name} = {_COMBINE[op].format(name, part)};")
         self.values.operations += len(parts)
-
-
-def _alternate(*lists: Iterable[str]) -> Parts:
-    return [item for items in zip(*lists, strict=True) for item in items]

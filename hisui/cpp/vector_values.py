@@ -25,11 +25,12 @@ class VectorValues:
         lanes: Lanes,
         chooser: LaneChooser,
         narrowest: int,
+        period: int,
         fetch: Callable[[Expr], Parts],
     ) -> None:
         """`fetch` gives the parts of a contiguous read, a column, or the x coordinate."""
         self.out, self.lanes, self.chooser = out, lanes, chooser
-        self.narrowest = narrowest
+        self.narrowest, self.period = narrowest, period
         self.fetch = fetch
         self.scalars: dict[Expr, str] = {}
         self.known: dict[Expr, Parts] = {}
@@ -37,7 +38,7 @@ class VectorValues:
         self.operations = 0
 
     def count(self, lane: Type) -> int:
-        return lane.bytes // self.narrowest
+        return lane.bytes // self.narrowest * self.period
 
     def define(self, lane: Type, texts: Iterable[str]) -> Parts:
         parts = [self.out.define(vector_type(lane), text, "v") for text in texts]
@@ -74,7 +75,7 @@ class VectorValues:
             missing = (
                 []
                 if node in self.known
-                else [a for a in self.chooser.operands(node) if a not in self.known]
+                else [a for a in self.lanes.operands(node) if a not in self.known]
             )
             todo += reversed(missing)
             if not missing and todo.pop() not in self.known:
@@ -107,6 +108,10 @@ class VectorValues:
 
     def _compute(self, node: Expr, lane: Type) -> Parts:
         op, name = node.op, vector_type(lane)
+        if walk := self.lanes.phases(node):
+            sign = -1 if node.type is BOOL else 1
+            numbers = (literal(lane.wrap(sign * walk.at(k)), lane) for k in range(self.count(lane)))
+            return [f"all<{name}>({bare(each)})" for each in numbers]
         if op in ("var", "column") or (op == "read" and self.lanes.is_contiguous(node)):
             return self.fetch(node)
         if op in ("read", "inside"):

@@ -31,6 +31,10 @@ class Writer:
     def line(self, text: str = "") -> None:
         self.lines.append("  " * self._indent + text if text else "")
 
+    def insert(self, place: int, text: str) -> None:
+        """Before an earlier line of this block, once what follows it is known."""
+        self.lines.insert(place, "  " * self._indent + text)
+
     @contextmanager
     def block(self, head: str, tail: str = "}") -> Iterator[None]:
         self.line(f"{head} {{".strip())

@@ -176,6 +176,11 @@ def opaque(op: str, kind: Type, args: tuple[Expr, ...], data: Any, like: Expr) -
     return _node(op, kind, args, data, (like.low, like.high))
 
 
+def with_bounds(node: Expr, low: int, high: int) -> Expr:
+    """A read, with a promise about its range."""
+    return _node(node.op, node.type, node.args, node.data, (low, high))
+
+
 def select(condition: Expr, yes: Expr, no: Expr) -> Expr:
     if condition.is_const or yes is no:
         return no if condition.equals(0) else yes
@@ -193,6 +198,8 @@ def convert(op: str, kind: Type, value: Expr) -> Expr:
         return value
     if value.is_const:
         return const(evaluate(op, kind, [value.data]), kind)
+    if _is_choice(value) and not kind.is_real:
+        return select(value.args[0], *(convert(op, kind, arm) for arm in value.args[1:]))
     if kind is BOOL:
         return make("ne", value, const(0, value.type))
     if op == "bits" or value.type.is_real or kind.is_real:
@@ -225,10 +232,18 @@ def make(op: str, *args: Expr) -> Expr:
         return _node(op, kind, args, None)
     if a.is_const and op in ("add", "mul", "and", "or", "xor", "min", "max", "eq", "ne"):
         a, b = args = b, a
+    for index, each in enumerate(args):  # an operation on a choice of constants is another
+        if _is_choice(each) and (len(args) == 1 or args[1 - index].is_const):
+            arms = (make(op, *args[:index], arm, *args[index + 1 :]) for arm in each.args[1:])
+            return select(each.args[0], *arms)
     if (simpler := _simplified(op, a, b)) is not None:
         return simpler
     node = _node(op, kind, args, None, _bounds(op, a, b))
     return const(node.low, kind) if node.low == node.high else node
+
+
+def _is_choice(node: Expr) -> bool:
+    return node.op == "select" and node.args[1].is_const and node.args[2].is_const
 
 
 def _simplified(op: str, a: Expr, b: Expr) -> Expr | None:

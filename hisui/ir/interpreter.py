@@ -95,6 +95,8 @@ class _Machine:
                 raise _Broken
             case s.If(_, body, otherwise):
                 self.run(body if operands[0] else otherwise)
+            case s.Group(body):
+                self.run(body)
             case s.Loop() | s.For():
                 self.loop(statement, operands)
             case s.Stage(x, y, _, body, order):

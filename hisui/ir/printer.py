@@ -87,6 +87,8 @@ def _head(statement: s.Statement, e: list[str]) -> str:
             return f"if {e[0]}:"
         case s.Loop():
             return "loop:"
+        case s.Group(axis=axis):
+            return f"group by {axis}:"
         case s.For(index):
             return f"for {index.data} in {e[0]}..{e[1]}:"
         case s.Stage(x, y, order=order):

@@ -108,9 +108,32 @@ class Stage(Statement):
     span: Span | None = None
     carried: frozenset[Name] = frozenset()
     """Set by the liveness pass: what it writes that outlasts a unit."""
+    merged: tuple[Span, ...] = ()
+    """The other blocks that have become part of it."""
 
     def exprs(self) -> list[Expr]:
         return list(self.bounds)
+
+
+@dataclass(frozen=True, eq=False)
+class Group(Statement):
+    """Stages that run interleaved, with the same result as in order.
+
+    The buffers that the body itself allocates are read nowhere else, so they need never exist
+    whole. With the axis "rows", each stage makes rows as the next ones ask for them. With "x" or
+    "y", all stages work along that axis only, and so can run on a few lines at a time.
+    """
+
+    body: Body
+    axis: str
+
+    @property
+    def own(self) -> list[Buffer]:
+        return [each.buffer for each in self.body if isinstance(each, Allocate)]
+
+    @property
+    def stages(self) -> list[Stage]:
+        return [each for each in self.body if isinstance(each, Stage)]
 
 
 # ---- On buffers. They are values, which may share memory until one is written. ----
@@ -264,14 +287,18 @@ def read_in(body: Iterable[Statement]) -> set[Name]:
     return set().union(*(each.reads() for each in walk(body)))
 
 
+def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
+    parts: dict[str, Any] = {
+        name: change(getattr(statement, name))
+        for name in ("body", "otherwise")
+        if hasattr(statement, name)
+    }
+    return replace(statement, **parts) if parts else statement
+
+
 def transform(body: Iterable[Statement], rule: Callable[[Statement], Iterable[Statement]]) -> Body:
     """Replace each statement, innermost first, with what the rule gives for it."""
     result: list[Statement] = []
     for statement in body:
-        parts: dict[str, Any] = {
-            name: transform(getattr(statement, name), rule)
-            for name in ("body", "otherwise")
-            if hasattr(statement, name)
-        }
-        result += rule(replace(statement, **parts) if parts else statement)
+        result += rule(with_bodies(statement, lambda part: transform(part, rule)))
     return tuple(result)

@@ -12,11 +12,17 @@ Live = frozenset[Name]
 
 
 def remove_dead_code(function: s.Function) -> s.Function:
-    """Also releases buffers after their last use, and fills in each stage's `carried`.
+    """Also fills in each stage's `carried`.
 
     This is why `blank` costs nothing before a block that makes the image anew, and why an image
     that nobody else needs is changed without a copy.
     """
+    body, _ = _prune(function.body, frozenset(function.outputs), frozenset(), releases=False)
+    return replace(function, body=body)
+
+
+def release_buffers(function: s.Function) -> s.Function:
+    """Each after its last use. Also removes dead code."""
     body, _ = _prune(function.body, frozenset(function.outputs), frozenset(), releases=True)
     return replace(function, body=body)
 
@@ -36,6 +42,8 @@ def _prune(body: s.Body, live: Live, at_break: Live, releases: bool) -> tuple[s.
             continue
         if releases:
             touched = s.read_in([statement]).union(s.written_in([statement]))
+            if isinstance(statement, s.Group):
+                touched -= set(statement.own)
             dead = (name for name in touched - after if isinstance(name, Buffer))
             kept += map(s.Release, sorted(dead, key=str, reverse=True))
         kept.append(statement)
@@ -53,6 +61,9 @@ def _prune_one(
             if not yes and not no:
                 return None, live
             return replace(statement, body=yes, otherwise=no), a | b | statement.reads()
+        case s.Group(body):
+            body, live = _prune(body, live, at_break, releases=False)
+            return replace(statement, body=body) if body else None, live
         case s.Loop() | s.For() | s.Stage():
             return _prune_loop(statement, live, releases and not isinstance(statement, s.Stage))
     written = statement.writes()
@@ -83,7 +94,7 @@ def place_outputs(function: s.Function) -> s.Function:
     body = list(function.body)
     for number, name in enumerate(function.outputs):
         for index, statement in reversed(list(enumerate(body))):
-            if isinstance(statement, s.Stage) or name not in s.written_in([statement]):
+            if isinstance(statement, s.Stage | s.Group) or name not in s.written_in([statement]):
                 continue
             if isinstance(statement, s.Share):
                 name = statement.source

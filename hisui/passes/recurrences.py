@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, Name, const, make, names_in, postorder, select, var
+from hisui.ir.rename import plain_name
 from hisui.ir.types import I32, Type
 
 COMMUTATIVE = ("add", "min", "max", "and", "or", "xor")
@@ -49,12 +50,6 @@ class Pattern:
 
 class _Ordered(Exception):
     pass
-
-
-def plain_name(name: Expr | Buffer) -> str:
-    """As the user wrote it, without the number that makes it unique."""
-    text = name.name if isinstance(name, Buffer) else str(name.data)
-    return text.rpartition("_")[0] or text
 
 
 def classify(stage: s.Stage) -> Pattern:

@@ -18,14 +18,17 @@ from hisui.ir.exprs import (
     make,
     opaque,
     postorder,
-    read,
     rewrite,
     select,
     with_args,
 )
 from hisui.ir.types import I32, I64
-from hisui.passes.flatten import Flat, FlatLoop
+from hisui.passes.flatten import Flat, FlatLoop, NotVectorisable
 from hisui.passes.linear import Linear, linear
+from hisui.passes.walks import Walk, Walks
+
+_ADVANCES = (1, 2, 4, 8, 12, 16)  # from a quarter of a pixel for each lane, to four
+_OPERATIONS_WORTH_A_GATHER = 6
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Lanes:
 
     def __init__(self, flat: Flat) -> None:
         self.x, self.y = flat.x, flat.y
+        self._walks, self._places = Walks(flat.x), dict[Expr, tuple[Walk, Expr] | None]()
         self.counters: dict[Expr, tuple[Expr, Expr]] = {}
         self._varies, self._in_loop = {flat.x: True}, dict[Expr, bool]()
         todo: list[FlatLoop] = list(flat.loops)
@@ -62,20 +66,31 @@ class Lanes:
             self._in_loop[node] = any(self._in_loop[arg] for arg in node.args)
         return not self._in_loop[root] and not self.varies(root)
 
-    def offset(self, x: Expr) -> Expr | None:
-        """The amount by which `x` is to the right of the lane's own, if all lanes agree on it."""
-        form = linear(x)
-        rest = {term: factor for term, factor in form.terms.items() if term is not self.x}
-        known = (self.is_fixed(term) or term in self.counters for term in rest)
-        if form.terms.get(self.x) != 1 or not all(known):
-            return None
-        bounds = (bound for term in rest for bound in self.counters.get(term, ()))
-        fits = all(abs(factor) <= 1 << 16 for term, factor in rest.items() if term in self.counters)
-        return (
-            Linear(rest, form.constant).build(I32)
-            if fits and all(map(self.is_fixed, bounds))
-            else None
-        )
+    def place(self, x: Expr) -> tuple[Walk, Expr] | None:
+        """How an index walks with the lanes, and what all of them add to it."""
+        if x not in self._places:
+            walk, rest = self._walks.split(x)
+            counted = {term: rest.terms[term] for term in rest.terms if term in self.counters}
+            bounds = (bound for term in counted for bound in self.counters[term])
+            is_regular = (
+                walk.advance in _ADVANCES
+                and max(map(abs, walk.firsts)) < 1 << 20
+                and all(self.is_fixed(term) or term in counted for term in rest.terms)
+                and all(abs(factor) <= 1 << 16 for factor in counted.values())
+                and all(map(self.is_fixed, bounds))
+            )
+            self._places[x] = (walk, rest.build(I32)) if is_regular else None
+        return self._places[x]
+
+    def is_beside(self, x: Expr) -> bool:
+        """Whether each lane's index is at one distance from its own x, all along the row."""
+        place = self.place(x)
+        return place is not None and place[0].is_unit and self.is_fixed(place[1])
+
+    def phases(self, node: Expr) -> Walk | None:
+        """For a value that only repeats with x, such as x & 1. Each vector has one phase of it."""
+        walk = self._walks.of(node) if self.varies(node) else None
+        return walk if walk and not walk.advance else None
 
     def reach(self, offset: Expr) -> tuple[Expr, Expr]:
         """The lowest and the highest value of an offset during the loops, as longs."""
@@ -89,10 +104,38 @@ class Lanes:
         return lowest, highest
 
     def is_contiguous(self, node: Expr) -> bool:
-        """Whether a read's lanes lie side by side in one row."""
-        x, y = node.args[:2]
+        """Whether a read's lanes lie evenly spaced in one row."""
+        y, place = node.args[1], self.place(node.args[0])
         row_is_safe = self.is_fixed(y) or (not self.varies(y) and node.data.border != "constant")
-        return row_is_safe and self.offset(x) is not None
+        # Vectors are split by twos and by three, but not by nine.
+        return bool(row_is_safe and place and place[0].advance * node.data.buffer.channels % 9)
+
+    def operands(self, node: Expr) -> list[Expr]:
+        """Those that are needed as vectors."""
+        if self.is_contiguous(node) if node.op == "read" else self.phases(node):
+            return []
+        return [arg for arg in node.args if self.varies(arg)]
+
+
+def check_worthwhile(flat: Flat) -> list[Expr]:
+    """Returns the values that are needed as vectors, or raises NotVectorisable."""
+    lanes = Lanes(flat)
+    if any(lanes.varies(bound) for bounds in lanes.counters.values() for bound in bounds):
+        raise NotVectorisable("an inner loop's length differs from unit to unit")
+    if not all(lanes.is_beside(each.x) and lanes.is_fixed(each.y) for each in flat.stores):
+        raise NotVectorisable("its stores are scattered")
+    nodes = list(dict.fromkeys(root for root in flat.roots() if lanes.varies(root)))
+    found = set(nodes)
+    for node in nodes:
+        for each in [node.data.value] if node.op == "column" else lanes.operands(node):
+            if each not in found:
+                found.add(each)
+                nodes.append(each)
+    gathers = sum(node.op == "read" and not lanes.is_contiguous(node) for node in nodes)
+    work = sum(node.op not in ("read", "cast", "var") for node in nodes)
+    if gathers * _OPERATIONS_WORTH_A_GATHER > work + len(flat.loops) * 100:
+        raise NotVectorisable("it mostly looks values up")
+    return nodes
 
 
 def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
@@ -109,7 +152,7 @@ def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
         or (channels := counts.pop()) == 1
     ):
         return flat
-    if not all(map(lanes.is_contiguous, reads)):
+    if not all(lanes.is_contiguous(node) and lanes.is_beside(node.args[0]) for node in reads):
         return flat
 
     def as_first_channel(root: Expr) -> tuple[Expr, set[int]]:
@@ -187,7 +230,7 @@ def _split(total: Expr, flat: Flat, lanes: Lanes) -> Expr:
                 if taps.setdefault((across.constant, down.constant), term) is not term:
                     return total
     terms = dict(form.terms)
-    for (access, outside), taps in windows.items():
+    for (_, outside), taps in windows.items():
         xs, ys = (sorted({tap[axis] for tap in taps}) for axis in (0, 1))
         weights = {tap: form.terms[term] for tap, term in taps.items()}
         if (
@@ -203,12 +246,7 @@ def _split(total: Expr, flat: Flat, lanes: Lanes) -> Expr:
         columns = {x: weights[x, ys[0]] // rows[ys[0]] for x in xs}
         if any(weight != columns[x] * rows[y] for (x, y), weight in weights.items()):
             continue
-        samples = {
-            read(access.buffer, flat.x, flat.y + y, access.channel, access.border, *outside): rows[
-                y
-            ]
-            for y in ys
-        }
+        samples = {with_args(taps[xs[0], y], (flat.x, flat.y + y, *outside)): rows[y] for y in ys}
         down_sum = Linear(samples, 0).build(total.type)
         for term in taps.values():
             del terms[term]
@@ -227,10 +265,15 @@ def narrow(flat: Flat) -> Flat:
     lanes = Lanes(flat)
 
     def rule(node: Expr) -> Expr:
-        if not node.args or node.args[0].type.is_real or not lanes.varies(node):
+        if (
+            not node.args
+            or node.args[0].type.is_real
+            or not lanes.varies(node)
+            or lanes.phases(node)
+        ):
             return node
         a, b = node.args[0], node.args[-1]
-        if node.op == "inside" and lanes.offset(a) is not None and lanes.is_fixed(b):
+        if node.op == "inside" and lanes.is_beside(a) and lanes.is_fixed(b):
             flat.inside.append(node)
             return TRUE
         if node.op == "abs" and a.op == "sub" and a.high < a.type.high:  # |p - q| = max - min

@@ -59,7 +59,7 @@ def lowered(body, image=RGB):
     ],
 )
 def test_patterns_and_lanes(body, pattern, note):
-    (report,) = generate(lowered(body), "avx2").reports
+    (report,) = generate(lowered(body), "avx2", policy="paper").reports
     assert report.pattern == pattern
     assert note in "\n".join(report.notes)
 
@@ -144,7 +144,7 @@ def test_hand_built_ir_for_two_passes_of_a_hexagonal_erosion(isa):
         interpret(hexagonal_erosion(2), [image[:, :, None]])[0][:, :, 0], expected
     )
     emitted, port = emit(function, ISAS[isa][0]), Port("image", "uint8")
-    assert isa == "scalar" or "in lanes of 8 bits" in emitted.reports[0].notes[0]
+    assert isa == "scalar" or "in lanes of 8 bits" in emitted.reports[0].members[-1].notes[0]
     library = cache.find(build_library(emitted.source, isa))[0]
     kernel = Kernel(
         {"outputs": [port], "streams": []}, library, [port], checked(None, isa, None, "auto", "cpu")

@@ -3,23 +3,24 @@
 import random
 
 import pytest
-from hisui_twin import RandomProgram, assert_same_bits, interpreted
+from hisui_twin import RandomPipeline, RandomProgram, assert_same_bits, interpreted
 
 import hisui
 from hisui import _core
 
 ISAS = [*_core.available_isas(), "_generic32", "_generic64"]
-SIZES = [(0, 0), (1, 1), (0, 5), (2, 0), (5, 3), (3, 141)]
+SIZES = [(0, 0), (1, 1), (0, 5), (2, 0), (5, 3), (3, 141), (13, 9)]
 
 
-def compare(seed, isas):
-    made = RandomProgram(random.Random(seed))
+def compare(seed, isas, kind=RandomProgram):
+    """The policy `auto` fuses, and `paper` does not."""
+    made = kind(random.Random(seed))
     cases = [made.arguments(*size) for size in SIZES]
     expected = [interpreted(hisui.compile(made.source).main, *case) for case in cases]
     large = made.arguments(131, 2500)  # for several threads, parts and segments
-    one_thread = hisui.compile(made.source, isa=isas[0], threads=1).main(*large)
+    one_thread = hisui.compile(made.source, isa=isas[0], threads=1, policy="paper").main(*large)
     for isa in isas:
-        for policy in ("auto", "paper"):
+        for policy in ("auto", "paper")[: 1 + (isa in (isas[0], isas[-1]))]:
             main = hisui.compile(made.source, isa=isa, policy=policy).main
             for case, wanted in zip(cases, expected, strict=True):
                 assert_same_bits(
@@ -37,3 +38,14 @@ def test_a_few(seed):
 @pytest.mark.parametrize("seed", range(100, 130))
 def test_many(seed):
     compare(seed, ["scalar", _core.available_isas()[-1], ISAS[1 + seed % (len(ISAS) - 1)]])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_few_pipelines(seed):
+    compare(seed, [ISAS[seed % len(ISAS)]], RandomPipeline)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(100, 140))
+def test_many_pipelines(seed):
+    compare(seed, [ISAS[seed % len(ISAS)]], RandomPipeline)

@@ -1,0 +1,68 @@
+"""Rewriting whole statements: their variables, their buffers and their expressions."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import Access, Buffer, Expr, Name, opaque, rewrite, var
+
+
+def plain_name(name: Name) -> str:
+    """As the user wrote it, without the number that makes it unique."""
+    text = name.name if isinstance(name, Buffer) else str(name.data)
+    return text.rpartition("_")[0] or text
+
+
+class Namer:
+    """New names that keep the old stem. Each pass has a letter of its own."""
+
+    def __init__(self, letter: str) -> None:
+        self._endings = (f"_{letter}{number}" for number in itertools.count(1))
+
+    def buffer(self, like: Buffer) -> Buffer:
+        return replace(like, name=plain_name(like) + next(self._endings))
+
+    def variable(self, like: Name, bounds: tuple[int, int] | None = None) -> Expr:
+        if bounds is None and isinstance(like, Expr):
+            bounds = like.low, like.high
+        return var(plain_name(like) + next(self._endings), like.type, bounds)
+
+    def __call__(self, like: Name) -> Name:
+        return self.buffer(like) if isinstance(like, Buffer) else self.variable(like)
+
+
+def rename(
+    body: Iterable[s.Statement],
+    names: Mapping[Any, Name],
+    rule: Callable[[Expr], Expr] = lambda node: node,
+) -> s.Body:
+    """A variable that is only read may become any expression. The rule sees each renamed node."""
+    done: dict[Expr, Expr] = {}
+
+    def on_node(node: Expr) -> Expr:
+        if node.op == "var":
+            found = names.get(node, node)
+            assert isinstance(found, Expr)
+            return rule(found)
+        if isinstance(node.data, Access) and node.data.buffer in names:
+            access = replace(node.data, buffer=on_field(node.data.buffer))
+            node = opaque(node.op, node.type, node.args, access, node)
+        elif isinstance(node.data, Buffer) and node.data in names:
+            node = opaque(node.op, node.type, node.args, names[node.data], node)
+        return rule(node)
+
+    def on_field(value: Any) -> Any:
+        if isinstance(value, Expr):
+            return rewrite([value], on_node, done)[0]
+        if isinstance(value, Buffer):
+            return names.get(value, value)
+        if isinstance(value, s.Statement):
+            own = {each.name: on_field(getattr(value, each.name)) for each in fields(value)}
+            return replace(value, **own)
+        return type(value)(map(on_field, value)) if type(value) in (tuple, frozenset) else value
+
+    return tuple(map(on_field, body))

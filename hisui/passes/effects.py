@@ -1,0 +1,83 @@
+"""What a statement needs and changes, and so which statements can change places."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import TRUE, Name
+
+
+@dataclass(frozen=True)
+class Effects:
+    reads: frozenset[Name]
+    writes: frozenset[Name]
+    may_fail: bool
+    is_barrier: bool
+
+
+_known: weakref.WeakKeyDictionary[s.Statement, Effects] = weakref.WeakKeyDictionary()
+
+
+def lasting_writes(body: Iterable[s.Statement]) -> list[Name]:
+    """Without what a stage's units keep to themselves. Assumes `carried` is filled in."""
+    names: list[Name] = []
+    for each in body:
+        if isinstance(each, s.Stage):
+            names += [name for name in s.written_in(each.body) if name in each.carried]
+        else:
+            names += [*each.writes(), *lasting_writes(s.inner(each))]
+    return list(dict.fromkeys(names))
+
+
+def leaves_loop(statement: s.Statement) -> bool:
+    if isinstance(statement, s.If):
+        return any(map(leaves_loop, s.inner(statement)))
+    return isinstance(statement, s.Break)
+
+
+def effects(statement: s.Statement) -> Effects:
+    if statement not in _known:
+        writes = frozenset(lasting_writes([statement]))
+        own = set(s.written_in([statement])) - writes
+        parts = list(s.walk([statement]))
+        _known[statement] = Effects(
+            frozenset(s.read_in([statement]) - own),
+            writes,
+            any(isinstance(each, s.Check) and each.condition is not TRUE for each in parts),
+            leaves_loop(statement) or any(isinstance(each, s.Yield | s.Opaque) for each in parts),
+        )
+    return _known[statement]
+
+
+def must_precede(first: s.Statement, second: s.Statement) -> bool:
+    """What may fail guards all that follows it, and keeps the first error the first."""
+    a, b = effects(first), effects(second)
+    return (
+        a.may_fail
+        or a.is_barrier
+        or b.is_barrier
+        or not a.writes.isdisjoint(b.reads | b.writes)
+        or not a.reads.isdisjoint(b.writes)
+    )
+
+
+def around(
+    body: Sequence[s.Statement], members: Collection[s.Statement]
+) -> tuple[list[s.Statement], list[s.Statement]] | None:
+    """The other statements, before and after, if the members can be brought together."""
+    places = [index for index, each in enumerate(body) if each in members]
+    before, after = list(body[: places[0]]), list[s.Statement]()
+    waiting: list[s.Statement] = []
+    for each in body[places[0] : places[-1] + 1]:
+        if each in members:
+            if any(must_precede(other, each) for other in after):
+                return None
+            waiting.append(each)
+        elif any(must_precede(other, each) for other in (*waiting, *after)):
+            after.append(each)
+        else:
+            before.append(each)
+    return before, [*after, *body[places[-1] + 1 :]]

@@ -1,0 +1,113 @@
+"""The shape of a pipeline: which rows and columns each stage needs of the ones before it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, Expr
+from hisui.passes.effects import effects
+from hisui.passes.facts import facts
+from hisui.passes.walks import Reach, Walks, reach
+
+FARTHEST = 128
+"""The longest offset that a line buffer serves."""
+_LARGEST_SCALE = 4
+
+
+def link(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Reach, Reach] | None:
+    """Across and down; None if these reads are not all near one moving place."""
+    across, down = (
+        reach(Walks(coordinate), (node.args[axis] for node in reads))
+        for axis, coordinate in enumerate((stage.x, stage.y))
+    )
+    is_near = all(
+        each and max(-each.low, each.high) <= FARTHEST and each.scale <= _LARGEST_SCALE
+        for each in (across, down)
+    )
+    return (across, down) if across and down and is_near else None
+
+
+@dataclass(frozen=True)
+class Place:
+    """Along one axis, in a stage's own coordinates, while the results are being made at 0."""
+
+    scale: Fraction = Fraction(1)
+    first: Fraction = Fraction(0)
+    """The lowest coordinate that those results depend on."""
+    newest: Fraction = Fraction(0)
+    """The highest, which is the one that the stage has reached."""
+
+
+class Mismatch(Exception):
+    """A stage is wanted at two paces, so its rows would have to wait for ever longer."""
+
+
+class Geometry:
+    def __init__(self, stages: Sequence[s.Stage], lines: Collection[Buffer]) -> None:
+        self.links: dict[s.Stage, dict[Buffer, tuple[Reach, Reach]]] = {}
+        self.places: dict[s.Stage, tuple[Place, Place]] = {}
+        self.makers: dict[Buffer, s.Stage] = {}
+        self.rows: dict[Buffer, int] = {}
+        """How many of a line buffer's rows are alive at once."""
+        for stage in reversed(stages):
+            self.links[stage] = {}
+            for buffer, reads in facts(stage).reads.items():
+                if buffer in lines:
+                    found = link(stage, reads)
+                    assert found is not None
+                    self.links[stage][buffer] = found
+            made = [each for each in lines if each in effects(stage).writes]
+            self.makers |= dict.fromkeys(made, stage)
+            self.places[stage] = self._place(made, 0), self._place(made, 1)
+            for buffer in made:
+                needs = (
+                    self.places[reader][1].newest * links[buffer][1].scale + links[buffer][1].low
+                    for reader, links in self.links.items()
+                    if buffer in links
+                )
+                newest = self.places[stage][1].newest
+                self.rows[buffer] = math.ceil(newest - min(needs, default=newest)) + 1
+
+    def _place(self, made: list[Buffer], axis: int) -> Place:
+        wanted = [
+            (self.places[reader][axis], links[buffer][axis])
+            for reader, links in self.links.items()
+            for buffer in made
+            if buffer in links
+        ]
+        if not wanted:
+            return Place()
+        scale, *others = {place.scale * each.scale for place, each in wanted}
+        if others:
+            raise Mismatch
+        return Place(
+            scale,
+            min(place.first * each.scale + each.low for place, each in wanted),
+            max(place.newest * each.scale + each.high for place, each in wanted),
+        )
+
+    def area(self, stage: s.Stage) -> float:
+        """Its units for each unit of the results."""
+        return float(self.places[stage][0].scale * self.places[stage][1].scale)
+
+    def halo(self, axis: int) -> float:
+        """The extra work of a cut across this axis, in whole columns or rows of the pipeline."""
+        work = {stage: facts(stage).cost * self.area(stage) for stage in self.places}
+        extra = sum(
+            work[stage] * float((both[axis].newest - both[axis].first) / both[axis].scale)
+            for stage, both in self.places.items()
+        )
+        return extra / sum(work.values())
+
+    def column_bytes(self, batch: int = 1) -> float:
+        """Of all line buffers, for each column of the results, if each step makes `batch` rows."""
+        total = 0.0
+        for buffer, rows in self.rows.items():
+            across, down = self.places[self.makers[buffer]]
+            pixel = buffer.type.bytes * buffer.channels
+            total += float(pixel * across.scale * (rows + (batch - 1) * down.scale))
+        return total

@@ -1,0 +1,163 @@
+"""Gives a pipeline its line buffers.
+
+A line buffer is padded by one border rule, so that its readers need no border code. It has the
+type in which they compute. An input is copied into one where that saves its readers work.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import ZERO, Buffer, Expr, cast, extent, postorder, read, with_bounds
+from hisui.ir.rename import Namer, rename
+from hisui.ir.types import I16, INTEGERS, U16, Type
+from hisui.passes.effects import effects
+from hisui.passes.facts import Flow, facts
+from hisui.passes.geometry import Geometry, link
+
+Rule = tuple[str, tuple[Expr, ...]]
+"""A border, and its constant if it has one."""
+_WORTH_A_COPY = 400  # scalar operations at the two ends of a row
+
+
+def rule_of(node: Expr) -> Rule:
+    return node.data.border, node.args[2:]
+
+
+def stays_interleaved(stages: Iterable[s.Stage], lines: Collection[Buffer]) -> bool:
+    """Whether line buffers keep a pixel's channels together. If not, each has rows of its own."""
+    return all(
+        facts(stage).keeps_channels or not facts(stage).is_vector
+        for stage in stages
+        if any(
+            each in lines and isinstance(each, Buffer) and each.channels > 1
+            for each in effects(stage).reads | effects(stage).writes
+        )
+    )
+
+
+def with_lines(
+    stages: list[s.Stage],
+    lines: list[Buffer],
+    flow: Flow,
+    fresh: Namer,
+    can_stream: Callable[[s.Stage, Buffer], bool],
+) -> tuple[s.Group, set[s.Statement]] | None:
+    """The pipeline and the allocations that it makes needless; None if it would have no lines."""
+    wanted_outside = [each for each in lines if not set(flow.readers([each])) <= set(stages)]
+    sizes = {each: flow.sizes[each] for each in lines}
+    stages, lines = _with_copied_inputs(stages, lines, sizes, fresh, can_stream)
+    if not lines:
+        return None
+    stages += (_copy(each, each, flow.makers[each]) for each in wanted_outside)
+    reads: dict[Buffer, list[Expr]] = {each: [] for each in lines}
+    for stage in stages:
+        for buffer in facts(stage).reads.keys() & reads.keys():
+            reads[buffer] += facts(stage).reads[buffer]
+    kept: dict[Buffer, dict[Rule, Buffer]] = {}
+    for buffer, nodes in reads.items():
+        rules = [rule_of(node) for node in nodes if node.data.border != "inside"]
+        like = replace(buffer, type=_storage(buffer, nodes, stages))
+        kept[buffer] = {
+            rule: fresh.buffer(like) for rule in dict.fromkeys(rules or [("inside", ())])
+        }
+
+    def from_line(node: Expr) -> Expr:
+        if node.op != "read" or node.data.buffer not in kept:
+            return node
+        choices = kept[node.data.buffer]
+        line = choices.get(rule_of(node)) or next(iter(choices.values()))
+        x, y, *outside = node.args
+        outside = [cast(line.type, each) for each in outside]
+        found = read(line, x, y, node.data.channel, node.data.border, *outside)
+        return cast(node.type, with_bounds(found, node.low, node.high))
+
+    def to_lines(each: s.Statement) -> s.Body:
+        if not (isinstance(each, s.Store) and each.buffer in kept):
+            return (each,)
+        return tuple(
+            replace(each, buffer=line, values=tuple(cast(line.type, v) for v in each.values))
+            for line in kept[each.buffer].values()
+        )
+
+    body: list[s.Statement] = [
+        s.Allocate(line, *sizes[buffer], zero=False)
+        for buffer, choices in kept.items()
+        for line in choices.values()
+    ]
+    for index, stage in enumerate(stages):
+        new = rename(stage.body, {}, from_line)
+        if index < len(stages) - len(wanted_outside):
+            new = s.transform(new, to_lines)
+        stored = {each.buffer for each in new if isinstance(each, s.Store)}
+        body.append(replace(stage, body=new, carried=stage.carried - kept.keys() | stored))
+    unneeded = kept.keys() & flow.allocations.keys() - set(wanted_outside)
+    return s.Group(tuple(body), "rows"), {flow.allocations[each] for each in unneeded}
+
+
+def _with_copied_inputs(
+    stages: list[s.Stage],
+    lines: list[Buffer],
+    sizes: dict[Buffer, tuple[Expr, Expr]],
+    fresh: Namer,
+    can_stream: Callable[[s.Stage, Buffer], bool],
+) -> tuple[list[s.Stage], list[Buffer]]:
+    places, result = Geometry(stages, lines).places, list[s.Stage]()
+    is_interleaved = stays_interleaved(stages, lines)
+    copies: dict[object, Buffer] = {}
+    for stage in stages:
+        known, names = facts(stage), {}
+        for image, reads in known.reads.items():
+            both = link(stage, reads) if image not in lines and image not in stage.arrays else None
+            if both is None or not can_stream(stage, image) or not known.is_vector:
+                continue
+            is_apart = image.channels > 1 and not (is_interleaved and known.keeps_channels)
+            leaves_rows = both[1].low < 0 or both[1].high > 0
+            if not (
+                (leaves_rows and any(node.data.border == "constant" for node in reads))
+                or (is_apart and known.taps(image) > 1)
+                or (both[0].high - both[0].low) * known.cost > _WORTH_A_COPY
+            ):
+                continue
+            pace = tuple(a.scale * b.scale for a, b in zip(places[stage], both, strict=True))
+            if (image, pace) not in copies:
+                line = copies[image, pace] = fresh.buffer(image)
+                width, height = sizes[line] = extent(image, "width"), extent(image, "height")
+                result.append(
+                    _copy(line, image, replace(stage, bounds=(ZERO, width, ZERO, height)))
+                )
+            names[image] = copies[image, pace]
+        result.append(replace(stage, body=rename(stage.body, names)) if names else stage)
+    return result, [*lines, *copies.values()]
+
+
+def _copy(to: Buffer, source: Buffer, like: s.Stage) -> s.Stage:
+    values = tuple(read(source, like.x, like.y, k, "inside") for k in range(source.channels))
+    store = s.Store(to, like.x, like.y, values, is_inside=True)
+    return s.Stage(like.x, like.y, like.bounds, (store,), carried=frozenset([to]))
+
+
+def _storage(buffer: Buffer, reads: list[Expr], stages: list[s.Stage]) -> Type:
+    if buffer.type.is_real or not reads:
+        return buffer.type
+    low, high = min(each.low for each in reads), max(each.high for each in reads)
+    kind = next(each for each in INTEGERS if each.holds(low, high))
+    if kind.bytes == 1 and all(_widens(each, buffer) for each in stages):
+        return U16 if low >= 0 else I16
+    return kind if kind.bytes < buffer.type.bytes else buffer.type
+
+
+def _widens(stage: s.Stage, buffer: Buffer) -> bool:
+    """Whether all that it does with these bytes needs more than eight bits."""
+    flat = facts(stage).flat if buffer in facts(stage).reads else None
+    ours: set[Expr] = set()
+    for node in postorder(flat.roots()) if flat else ():
+        if (node.op == "read" and node.data.buffer == buffer) or (
+            node.op == "cast" and node.args[0] in ours and not node.type.is_real
+        ):
+            ours.add(node)
+        elif ours.intersection(node.args) and node.high - node.low < 256:
+            return False
+    return True

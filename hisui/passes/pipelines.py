@@ -1,0 +1,120 @@
+"""Fusion across neighbours: stages that pass each other rows instead of whole images.
+
+A pipeline grows backward from a stage whose result must exist, for as long as its line buffers fit
+in the core's own cache at a width where the strips' overlap costs little. Assumes name_values and
+remove_dead_code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, names_in
+from hisui.ir.rename import Namer
+from hisui.passes.effects import around, effects
+from hisui.passes.facts import Caches, Flow, facts
+from hisui.passes.geometry import Geometry, Mismatch, link
+from hisui.passes.lines import with_lines
+
+_MOST_STAGES = 64
+_NARROWEST_STRIP, _STRIP_IN_HALOS = 256, 4
+
+
+def can_stream(reader: s.Stage, buffer: Buffer) -> bool:
+    """Whether a few rows of the buffer at a time are enough for it."""
+    known = facts(reader)
+    reads = known.reads.get(buffer, [])
+    changing = {reader.x, reader.y, *s.written_in(reader.body)}
+    changing |= {each.index for each in s.walk(reader.body) if isinstance(each, s.For)}
+    return (
+        known.is_parallel
+        and bool(reads)
+        and buffer not in known.measured | effects(reader).writes
+        and all(node.data.border != "wrap" for node in reads)
+        and changing.isdisjoint(names_in(each for node in reads for each in node.args[2:]))
+        and link(reader, reads) is not None
+    )
+
+
+def form_pipelines(body: s.Body, fresh: Namer, caches: Caches) -> s.Body:
+    flow = Flow(body)
+    for last in reversed(flow.stages):
+        if last not in body or not facts(last).is_parallel:
+            continue
+        growth = _Growth(body, flow, last, caches)
+        while any(map(growth.add, growth.candidates())):
+            pass
+        if found := with_lines(growth.members, growth.lines, flow, fresh, can_stream):
+            group, unneeded = found
+            before, after = around(body, growth.members) or ([], [])
+            flow = Flow(body := (*(each for each in before if each not in unneeded), group, *after))
+    return body
+
+
+class _Growth:
+    def __init__(self, body: s.Body, flow: Flow, last: s.Stage, caches: Caches) -> None:
+        self.body, self.flow, self.bounds, self.caches = body, flow, last.bounds, caches
+        self.members = [last]
+        self.lines: list[Buffer] = []
+        self.refused: set[s.Stage] = set()
+
+    def candidates(self) -> Iterator[s.Stage]:
+        """The best first: makers that nothing else needs, then other ends, then other makers."""
+        flow, members = self.flow, self.members
+        read = {buffer for each in members for buffer in facts(each).reads}
+        makers = [
+            each
+            for each in reversed(flow.stages)
+            if each not in members and read & set(flow.made_by(each)) and flow.is_function(each)
+        ]
+        yield from (each for each in makers if set(flow.readers(flow.made_by(each))) <= {*members})
+        ends = flow.readers(buffer for each in makers for buffer in flow.made_by(each))
+        for each in (*ends, *makers):
+            if isinstance(each, s.Stage) and each not in members and each.bounds == self.bounds:
+                yield each
+
+    def add(self, stage: s.Stage) -> bool:
+        flow = self.flow
+        if stage in self.refused or not facts(stage).is_parallel:
+            return False
+        members = [each for each in flow.stages if each is stage or each in self.members]
+        lines = [
+            buffer
+            for each in members
+            if flow.is_function(each) and set(flow.readers(flow.made_by(each))) & set(members)
+            for buffer in flow.made_by(each)
+        ]
+        if not (len(members) <= _MOST_STAGES and self.is_sound(members, lines)):
+            return False
+        try:
+            shape = Geometry(members, lines)
+        except Mismatch:
+            return False
+        strip = max(_NARROWEST_STRIP, _STRIP_IN_HALOS * shape.halo(0))
+        if shape.column_bytes() * strip > self.caches.second:
+            self.refused.add(stage)
+            return False
+        # An image that others need too is copied out, a part of it with each part of the results.
+        for buffer in lines:
+            maker = flow.makers[buffer]
+            if not set(flow.readers([buffer])) <= set(members) and (
+                maker.bounds != self.bounds or any(each.scale != 1 for each in shape.places[maker])
+            ):
+                return False
+        self.members, self.lines = members, lines
+        return True
+
+    def is_sound(self, members: list[s.Stage], lines: list[Buffer]) -> bool:
+        """Whether the members meet only in line buffers, and no other statement comes between."""
+        for index, first in enumerate(members):
+            a = effects(first)
+            for second in members[index + 1 :]:
+                b = effects(second)
+                shared = a.writes & (b.reads | b.writes) | a.reads & b.writes
+                if a.may_fail or not all(
+                    each in lines and isinstance(each, Buffer) and can_stream(second, each)
+                    for each in shared
+                ):
+                    return False
+        return around(self.body, members) is not None

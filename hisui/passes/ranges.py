@@ -1,0 +1,35 @@
+"""Carries the range of a stage's integer pixels to their readers, so that lanes stay narrow."""
+
+from __future__ import annotations
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, Expr, with_bounds
+from hisui.ir.rename import Namer, rename
+from hisui.passes.facts import Flow, facts
+
+
+def propagate_ranges(body: s.Body, _: Namer) -> s.Body:
+    flow = Flow(body)
+    ranges: dict[tuple[Buffer, int], Expr] = {}
+
+    def rule(node: Expr) -> Expr:
+        value = ranges.get((node.data.buffer, node.data.channel)) if node.op == "read" else None
+        if value is None:
+            return node
+        others = [(each.low, each.high) for each in (value, *node.args[2:])]
+        others += [(0, 0)] * (node.data.border not in ("inside", "constant"))  # if it is empty
+        return with_bounds(node, min(each[0] for each in others), max(each[1] for each in others))
+
+    result = []
+    for each in body:
+        if isinstance(each, s.Stage):
+            made = flow.made_by(each)
+            known = {buffer for buffer, _ in ranges}
+            (each,) = rename([each], {}, rule) if known & facts(each).reads.keys() else (each,)
+            assert isinstance(each, s.Stage)
+            flat = facts(each).flat if flow.readers(made) else None
+            for store in flat.stores if flat else ():
+                if store.buffer in made and not store.buffer.type.is_real:
+                    ranges |= {(store.buffer, k): value for k, value in enumerate(store.values)}
+        result.append(each)
+    return tuple(result)

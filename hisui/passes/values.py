@@ -1,0 +1,265 @@
+"""One name for each value, so that later passes can tell which stage reads whose pixels.
+
+Calls and assignments leave chains of copies, and reuse names. Where a body has stages, each new
+image and number gets a name of its own, copies are looked through, and equal sizes become the same
+variable. The old names get their values back where the body ends. Assumes `carried` is filled in,
+and leaves dead code.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import (
+    TRUE,
+    ZERO,
+    Buffer,
+    Expr,
+    Name,
+    const,
+    extent,
+    inside,
+    opaque,
+    postorder,
+    read,
+    var,
+)
+from hisui.ir.rename import Namer, plain_name, rename
+from hisui.ir.types import I32, U8
+from hisui.passes.coordinates import spell_out_coordinates
+from hisui.passes.effects import lasting_writes, leaves_loop
+
+Size = tuple[Expr, Expr]
+_MOST_UNROLLED_STAGES = 32
+
+
+def unroll_stage_loops(function: s.Function) -> s.Function:
+    """A short loop around stages is a chain of them, which can be fused."""
+
+    def rule(loop: s.Statement) -> s.Body:
+        if not (isinstance(loop, s.For) and loop.start.is_const and loop.stop.is_const):
+            return (loop,)
+        turns = range(loop.start.data, max(loop.start.data, loop.stop.data))
+        stages = sum(isinstance(each, s.Stage) for each in s.walk(loop.body))
+        is_short = stages and stages * (turns.stop - turns.start) <= _MOST_UNROLLED_STAGES
+        if not is_short or any(map(leaves_loop, loop.body)):
+            return (loop,)
+        copies = (rename(loop.body, {loop.index: const(k, loop.index.type)}) for k in turns)
+        return tuple(each for copy in copies for each in copy)
+
+    return replace(function, body=s.transform(function.body, rule))
+
+
+def name_values(function: s.Function) -> s.Function:
+    return replace(function, body=_named(function.body, Namer("v"), {}))
+
+
+def _named(body: s.Body, fresh: Namer, sizes: dict[Buffer, Size]) -> s.Body:
+    if any(isinstance(each, s.Stage) for each in body):
+        return _Naming(fresh, sizes).run(body)
+    return tuple(s.with_bodies(each, lambda part: _named(part, fresh, sizes)) for each in body)
+
+
+def _copy(to: Name, source: Name) -> s.Statement:
+    if isinstance(to, Buffer) and isinstance(source, Buffer):
+        return s.Share(to, source)
+    assert isinstance(to, Expr) and isinstance(source, Expr)
+    return s.Assign(to, source)
+
+
+class _Naming:
+    def __init__(self, fresh: Namer, sizes: dict[Buffer, Size]) -> None:
+        self.fresh, self.sizes = fresh, dict(sizes)
+        self.out: list[s.Statement] = []
+        self.current: dict[Name, Name] = {}
+        self.numbers: dict[Expr, Expr] = {}
+        self.outlines: dict[Size, Buffer] = {}
+        self.content: dict[Buffer, Buffer | None] = {}
+        """For a buffer that nothing has stored to yet: whose pixels it has, or None for zeros."""
+
+    def run(self, body: s.Body) -> s.Body:
+        self.take(lasting_writes(body))
+        for statement in body:
+            self.step(statement)
+        self.give_back(list(self.current))
+        return tuple(self.out)
+
+    def take(self, names: Iterable[Name]) -> None:
+        for name in names:
+            self.current[name] = self.fresh(name)
+            self.out.append(_copy(self.current[name], name))
+
+    def give_back(self, names: Iterable[Name]) -> None:
+        self.out += (_copy(name, self.current[name]) for name in names)
+
+    def size(self, buffer: Buffer) -> Size:
+        if buffer not in self.sizes:
+            width, height = (
+                self.define(var(f"{plain_name(buffer)}_{axis}_", I32), extent(buffer, axis))
+                for axis in ("width", "height")
+            )
+            self.sizes[buffer] = width, height
+        return self.sizes[buffer]
+
+    def outline(self, size: Size) -> Buffer:
+        """An image without channels: a test of a place then needs no pixels to exist."""
+        if size not in self.outlines:
+            made = self.outlines[size] = self.fresh.buffer(Buffer("outline", U8, channels=0))
+            self.sizes[made] = size
+            self.out.append(s.Allocate(made, *size, zero=False))
+        return self.outlines[size]
+
+    def define(self, like: Expr, value: Expr) -> Expr:
+        name = self.fresh.variable(like, (max(like.low, value.low), min(like.high, value.high)))
+        self.out.append(s.Assign(name, value))
+        return name
+
+    def number(self, like: Expr, value: Expr) -> Expr:
+        """A constant or a variable, which is the same one for the same value."""
+        while value.op == "assume" and _is_within(value.args[0], value):
+            value = value.args[0]
+        if value.is_const or (value.op == "var" and _is_within(value, like)):
+            return value
+        if any(node.op == "read" for node in postorder([value])):
+            return self.define(like, value)
+        if value not in self.numbers:
+            self.numbers[value] = self.define(var(str(like.data), like.type), value)
+        return self.numbers[value]
+
+    def renamed(self, statement: s.Statement) -> s.Statement:
+        changing = {self.current.get(name, name) for name in s.written_in([statement])}
+        if not (s.inner(statement) or isinstance(statement, s.Changes)):
+            changing = set()
+        local = changing - {self.current.get(name, name) for name in lasting_writes([statement])}
+        local |= {self.current.get(each, each) for each in getattr(statement, "arrays", ())}
+
+        def rule(node: Expr) -> Expr:
+            if node.op in ("width", "height") and node.data not in changing:
+                return self.size(node.data)[node.op == "height"]
+            if node.op == "inside" and isinstance(statement, s.Stage) and node.data not in local:
+                return inside(self.outline(self.size(node.data)), *node.args)
+            return node
+
+        return rename([statement], self.current, rule)[0]
+
+    def step(self, statement: s.Statement) -> None:
+        current = self.current
+        match statement:
+            case s.Assign(target, value):
+                renamed = self.renamed(s.If(value, ())).exprs()[0]
+                current[target] = self.number(target, renamed)
+            case s.Share(buffer, source):
+                current[buffer] = current.get(source, source)
+            case s.Unshare(buffer):
+                old = current[buffer]
+                assert isinstance(old, Buffer)
+                copy = current[buffer] = self.fresh.buffer(buffer)
+                self.sizes[copy] = self.size(old)
+                self.content[copy] = self.content.get(old, old)
+                self.out += [s.Share(copy, old), s.Unshare(copy)]
+            case s.Allocate(buffer, zero=zero):
+                sides = self.renamed(statement).exprs()
+                width, height = (self.number(var("size", I32), each) for each in sides)
+                made = self.allocate(buffer, (width, height), zero)
+                self.content |= {made: None} if zero else {}
+            case s.Table(name) | s.TreeSum(name):
+                current[name] = self.fresh(name)
+                self.out.append(self.renamed(statement))
+            case s.Stage():
+                self.stage(statement)
+            case s.If() | s.For() | s.Loop() | s.Break():
+                written = lasting_writes([statement])
+                self.give_back(list(current) if leaves_loop(statement) else written)
+                for name in written:
+                    del current[name]
+                self.out += _named((self.renamed(statement),), self.fresh, self.sizes)
+                self.take(written)
+            case _:
+                self.change(self.renamed(statement))
+
+    def allocate(self, buffer: Buffer, size: Size, zero: bool) -> Buffer:
+        made = self.current[buffer] = self.fresh.buffer(buffer)
+        self.sizes[made] = size
+        self.out.append(s.Allocate(made, *size, zero))
+        return made
+
+    def change(self, statement: s.Statement) -> None:
+        self.out.append(statement)
+        for each in s.walk([statement]):
+            for name in each.writes():
+                if isinstance(name, Buffer):
+                    self.content.pop(name, None)
+            if isinstance(each, s.Append):
+                self.sizes.pop(each.buffer, None)
+
+    def stage(self, original: s.Stage) -> None:
+        for name in lasting_writes([original]):
+            if isinstance(name, Expr):
+                before, self.current[name] = self.current[name], self.fresh(name)
+                self.out.append(_copy(self.current[name], before))
+        stage = self.renamed(original)
+        assert isinstance(stage, s.Stage)
+        x0, x1, y0, y1 = (self.number(var("edge", I32), each) for each in stage.bounds)
+        stage = spell_out_coordinates(replace(stage, bounds=(x0, x1, y0, y1)), self.sizes)
+        if x0 is y0 is ZERO:
+            stage = self.covering(stage, (x1, y1))
+        self.change(stage)
+
+    def covering(self, stage: s.Stage, size: Size) -> s.Stage:
+        """A unit lies inside each image of the stage's size. One that it stores whole is new."""
+        here = (stage.x, stage.y)
+        local = set(s.written_in(stage.body)) - stage.carried
+
+        def fits(buffer: Buffer) -> bool:
+            return buffer not in local | stage.arrays and self.size(buffer) == size
+
+        def known_inside(node: Expr) -> Expr:
+            if node.op == "inside" and node.args == here and fits(node.data):
+                return TRUE
+            if node.op == "read" and node.args[:2] == here and fits(node.data.buffer):
+                return opaque("read", node.type, here, replace(node.data, border="inside"), node)
+            return node
+
+        def proven(each: s.Statement) -> s.Body:
+            if isinstance(each, s.Store) and (each.x, each.y) == here and fits(each.buffer):
+                return (replace(each, is_inside=True),)
+            return () if isinstance(each, s.Check) and each.condition is TRUE else (each,)
+
+        stage = replace(stage, body=s.transform(rename(stage.body, {}, known_inside), proven))
+        for store in stage.body if stage.order == "any" else ():
+            if isinstance(store, s.Store) and (store.x, store.y) == here and fits(store.buffer):
+                stage = self.made_anew(stage, store.buffer, size)
+        return stage
+
+    def made_anew(self, stage: s.Stage, buffer: Buffer, size: Size) -> s.Stage:
+        statements = list(s.walk(stage.body))
+        nodes = postorder(root for each in statements for root in each.exprs())
+        reads = [node for node in nodes if node.op == "read" and node.data.buffer == buffer]
+        stores = [index for index, each in enumerate(statements) if buffer in each.writes()]
+        if (
+            buffer not in self.content
+            or any(node.args != (stage.x, stage.y) for node in reads)
+            or any(buffer in each.reads() for each in statements[stores[0] + 1 :])
+        ):
+            return stage
+        source = self.content[buffer]
+        name = next(name for name, now in self.current.items() if now == buffer)
+        assert isinstance(name, Buffer)
+        made = self.allocate(name, size, zero=False)
+
+        def old_pixel(node: Expr) -> Expr:
+            if node.op != "read" or node.data.buffer != made:
+                return node
+            if source is None:
+                return const(0, node.type)
+            return read(source, stage.x, stage.y, node.data.channel, "inside")
+
+        (renamed,) = rename([stage], {buffer: made}, old_pixel)
+        assert isinstance(renamed, s.Stage)
+        return renamed
+
+
+def _is_within(a: Expr, b: Expr) -> bool:
+    return bool(b.low <= a.low and a.high <= b.high)

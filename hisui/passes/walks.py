@@ -1,0 +1,135 @@
+"""How an index moves with a coordinate: x + 1, 2 * x - 1, x / 2 + (x & 1) and their like.
+
+Such an index repeats its steps with a short period, so a few values describe it whole. That tells
+fusion which rows and columns a stage needs, and the vector code which elements its lanes get.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+
+from hisui.ir.arithmetic import evaluate
+from hisui.ir.exprs import Expr, postorder
+from hisui.passes.linear import Linear, linear
+
+PERIOD = 4
+_LARGEST = 1 << 20
+
+
+@dataclass(frozen=True)
+class Walk:
+    advance: int
+    """In each PERIOD steps of the coordinate."""
+    firsts: tuple[int, ...]
+    """The values at 0 .. PERIOD - 1."""
+
+    def at(self, coordinate: int) -> int:
+        return coordinate // PERIOD * self.advance + self.firsts[coordinate % PERIOD]
+
+    @property
+    def scale(self) -> Fraction:
+        return Fraction(self.advance, PERIOD)
+
+    @property
+    def period(self) -> int:
+        """The fewest steps after which it has always moved by the same amount."""
+        return next(
+            steps
+            for steps in (1, 2, PERIOD)
+            if len({self.at(k + steps) - self.at(k) for k in range(PERIOD)}) == 1
+        )
+
+    @property
+    def is_unit(self) -> bool:
+        return self.advance == PERIOD and self.period == 1
+
+
+class Walks:
+    """For one coordinate."""
+
+    def __init__(self, coordinate: Expr) -> None:
+        self._may_be_negative = coordinate.low < 0
+        self._known: dict[Expr, Walk | None] = {coordinate: Walk(PERIOD, tuple(range(PERIOD)))}
+
+    def of(self, root: Expr) -> Walk | None:
+        """None unless it depends on nothing else, and in that way."""
+        for node in postorder([root], self._known):
+            args = [walk for arg in node.args if (walk := self._known[arg])]
+            is_plain = node.op not in ("read", "inside") and not node.type.is_real
+            found = None
+            if is_plain and node.is_const:
+                found = Walk(0, (node.data,) * PERIOD)
+            elif is_plain and args and len(args) == len(node.args):
+                found = self._combine(node, args)
+            self._known[node] = found
+        return self._known[root]
+
+    def split(self, index: Expr) -> tuple[Walk, Linear]:
+        """The part of an index that walks, with its constant, and the other terms."""
+        form = linear(index)
+        advance, firsts, rest = 0, [form.constant] * PERIOD, {}
+        for term, factor in form.terms.items():
+            if walk := self.of(term):
+                advance += factor * walk.advance
+                firsts = [a + factor * b for a, b in zip(firsts, walk.firsts, strict=True)]
+            else:
+                rest[term] = factor
+        return Walk(advance, tuple(firsts)), Linear(rest, 0)
+
+    def _combine(self, node: Expr, args: list[Walk]) -> Walk | None:
+        a, b = args[0], args[-1]
+        by = b.firsts[0] if node.args[-1].is_const else 0
+        by = 1 << (by & node.type.bits - 1) if node.op in ("shl", "shr") and not b.advance else by
+        is_exact = node.args[-1].is_const and by > 0
+        is_positive = min(a.advance, *a.firsts) >= 0 and not self._may_be_negative
+        advance: int | None = None
+        if not any(each.advance for each in args):
+            advance = 0
+        elif node.type.bytes < 4 or not node.type.is_signed:
+            return None
+        elif node.op in ("add", "sub"):
+            advance = a.advance + (b.advance if node.op == "add" else -b.advance)
+        elif node.op in ("cast", "sat", "assume") or (
+            node.op == "select" and not a.advance and args[1].advance == b.advance
+        ):
+            advance = b.advance
+        elif node.op in ("mul", "shl") and is_exact:
+            advance = a.advance * by
+        elif is_exact and (node.op == "shr" or (node.op in ("div", "mod") and is_positive)):
+            advance = None if a.advance % by else 0 if node.op == "mod" else a.advance // by
+        elif node.op == "and" and is_exact and a.advance % (1 << by.bit_length()) == 0:
+            advance = 0
+        # A walk that may leave 32 bits on the way would not come back by the same steps.
+        may_wrap = node.op in ("shr", "div", "mod", "cast", "sat") and abs(a.advance) > PERIOD
+        if advance is None or may_wrap:
+            return None
+        phases = zip(*(each.firsts for each in args), strict=True)
+        firsts = tuple(int(evaluate(node.op, node.type, each)) for each in phases)
+        is_tame = not advance or max(map(abs, (advance, *firsts))) < _LARGEST
+        return Walk(advance, firsts) if is_tame else None
+
+
+@dataclass(frozen=True)
+class Reach:
+    """At the coordinate c, indices lie within floor(c * scale) + low .. high."""
+
+    scale: Fraction
+    low: int
+    high: int
+
+
+def reach(walks: Walks, indices: Iterable[Expr]) -> Reach | None:
+    """None unless they all move forward at one pace."""
+    scales, ends = set(), list[int]()
+    for index in indices:
+        walk, rest = walks.split(index)
+        low = sum(min(term.low * k, term.high * k) for term, k in rest.terms.items())
+        high = sum(max(term.low * k, term.high * k) for term, k in rest.terms.items())
+        offsets = [walk.at(k) - math.floor(k * walk.scale) for k in range(PERIOD)]
+        scales.add(walk.scale)
+        ends += [min(offsets) + low, max(offsets) + high]
+    scale = scales.pop()
+    return Reach(scale, min(ends), max(ends)) if scale > 0 and not scales else None
