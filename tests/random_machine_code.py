@@ -44,9 +44,9 @@ def random_program(rng, asip, config, talkative):
             words += _nested_loops(rng, len(words))
         items = instruction.stack.split("--")[0].split()
         pushed = _stack_items(rng, items, asip, config) if rng.random() < 0.9 else []
-        words += [_encode(_BY_NAME["push"], [value]) for value in pushed]
+        words += [encode("push", [value]) for value in pushed]
         codes = [_code(rng, each.kind, config, len(words)) for each in instruction.operands]
-        word = _encode(instruction, codes)
+        word = encode(instruction.name, codes)
         words.append(word ^ 1 << rng.randrange(32) if rng.random() < 0.004 else word)
     return words[: config.program_words]
 
@@ -61,10 +61,11 @@ def _nested_loops(rng, address):
         ("loop", inner_end),
         (rng.choice(["index", "index", "leave", "nop"]),),
     ]
-    return [_encode(_BY_NAME[name], codes) for name, *codes in code]
+    return [encode(name, codes) for name, *codes in code]
 
 
-def _encode(instruction, codes):
+def encode(name, codes):
+    instruction = _BY_NAME[name]
     word = instruction.opcode << OPCODE_SHIFT
     for operand, code in zip(instruction.operands, codes, strict=True):
         word |= code << operand.shift & operand.mask

@@ -146,7 +146,7 @@ py::dict look_inside(Chip& chip) {
   state["latch_low"] = copy_of(chip.latch().low.data(), columns);
   state["latch_high"] = copy_of(chip.latch().high.data(), columns);
   state["latch_flagged"] = copy_of(chip.latch().flagged.data(), columns);
-  state["fifo_level"] = chip.pardout().level();
+  state["fifo_level"] = chip.pardout().fifo.level;
   return state;
 }
 
@@ -169,6 +169,8 @@ void bind_chip(py::module_& module) {
       .def("begin_scene", &Chip::begin_scene)
       .def("set_gpio_inputs", &Chip::set_gpio_inputs, py::arg("levels"))
       .def("gpio_outputs", [](const Chip& chip) { return chip.gpio().out; })
+      .def("set_fast_forward", &Chip::set_fast_forward, py::arg("is_enabled"))
+      .def("instructions_skipped", &Chip::instructions_skipped)
       .def("look_inside", &look_inside);
 }
 

@@ -64,6 +64,7 @@ struct Asip {
         stack(config.stack_depth) {}
 
   uint32_t program_words() const { return static_cast<uint32_t>(program.size() - 1); }
+  const Instruction& instruction() const { return program[pc]; }
   bool waiting() const { return state > State::kFaulted; }
   Tick stalls_until(Tick now) const { return stalls + (waiting() ? now - waiting_since : 0); }
 

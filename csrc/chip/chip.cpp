@@ -8,7 +8,6 @@
 namespace vsoc::chip {
 namespace {
 
-constexpr uint64_t kWorkBetweenPolls = 10'000'000;
 constexpr uint64_t kWorkPerTick = 10;
 
 const Config& checked(const Config& config) {
@@ -43,6 +42,8 @@ Stop Chip::run(Tick max_cycles, const std::function<bool()>& interrupted) {
     now_ = tick;
     for (Asip& asip : asips_) {
       if (asip.next_tick != tick) continue;
+      if (asip.index == kSimdIndex && fast_.destination) land();
+      if (asip.instruction().may_head_loop && take_off()) continue;
       try {
         step(asip);
       } catch (const LightWanted& wanted) {  // from the first ASIP, so the tick has not begun
@@ -63,7 +64,7 @@ Stop Chip::run(Tick max_cycles, const std::function<bool()>& interrupted) {
 
 // No ASIP will act again, so only the FIFO is left to run out.
 Stop Chip::settle() {
-  const Tick end = std::max(now_, pardout_.drained_to(0));
+  const Tick end = std::max(now_, pardout_.fifo.drained_to(0));
   if (end > limit_) return pause(limit_, Stop::kCycleLimit);
   const bool stuck =
       std::any_of(asips_.begin(), asips_.end(), [](const Asip& asip) { return asip.waiting(); });
@@ -83,7 +84,8 @@ void Chip::idle(Tick cycles) {
 
 Stop Chip::pause(Tick tick, Stop reason) {
   now_ = tick;
-  pardout_.advance(tick);
+  pardout_.fifo.advance(tick);
+  if (reason != Stop::kLight) ground();  // the scene is no concern of `simd`
   return reason;
 }
 
@@ -101,6 +103,12 @@ inline void Chip::step(Asip& asip) {
     default: outcome = execute_readout(asip, instruction, items); break;
   }
   if (outcome.kind != Outcome::kAgain) retire(asip, instruction, outcome);
+}
+
+// Its next instruction, whatever the others do meanwhile.
+void Chip::step_alone(Asip& asip) {
+  now_ = asip.next_tick;
+  step(asip);
 }
 
 void Chip::retire(Asip& asip, const Instruction& instruction, Outcome outcome) {

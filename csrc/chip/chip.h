@@ -14,6 +14,7 @@
 
 #include "chip/asip.h"
 #include "chip/config.h"
+#include "chip/fast_forward.h"
 #include "chip/latch.h"
 #include "chip/pardout.h"
 #include "chip/pe_array.h"
@@ -71,7 +72,12 @@ class Chip {
   Pardout& pardout() { return pardout_; }
   const Config& config() const { return config_; }
 
+  // Without fast-forwarding every instruction is stepped. The results are the same.
+  void set_fast_forward(bool is_enabled) { fast_.is_enabled = is_enabled; }
+  uint64_t instructions_skipped() const { return fast_.skipped; }
+
   // For looking inside.
+  Nesting nesting() const;  // of `simd`
   Tick now() const { return now_; }
   const Asip& asip(int index) const { return asips_.at(index); }
   const PeArray& pes() const { return pes_; }
@@ -79,6 +85,10 @@ class Chip {
   const std::deque<Word>& mailbox(int from, int to) const { return mailboxes_.at(from).at(to); }
 
  private:
+  friend class Recorder;
+
+  static constexpr uint64_t kWorkBetweenPolls = 10'000'000;
+
   // How an instruction ended. Handlers find their stack arguments at `items`, the deepest first,
   // and leave their results there; the stack pointer moves only once the instruction is complete.
   struct Outcome {
@@ -94,6 +104,7 @@ class Chip {
 
   // chip.cpp
   void step(Asip& asip);
+  void step_alone(Asip& asip);
   void retire(Asip& asip, const Instruction& instruction, Outcome outcome);
   Outcome wait_for(Asip& asip, State state, uint32_t detail);
   bool wait_is_over(const Asip& asip) const;
@@ -118,6 +129,13 @@ class Chip {
     return Range::checked(items[0], items[1], config_.columns, Fault::kColumns);
   }
 
+  // fast_forward.cpp
+  bool is_at_head() const;
+  std::shared_ptr<const Shortcut> find_shortcut();
+  bool take_off();
+  void land();
+  void ground();
+
   // egi.cpp
   uint32_t read_register(uint32_t address);
   void write_register(uint32_t address, uint32_t value);
@@ -137,6 +155,7 @@ class Chip {
   Pardout pardout_;
   Gpio gpio_;
   Counters counters_;
+  FastForward fast_;
   uint64_t work_ = 0;  // roughly nanoseconds of host time since `interrupted` was last asked
 };
 

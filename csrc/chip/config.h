@@ -8,6 +8,7 @@
 namespace vsoc::chip {
 
 inline constexpr int kAsipCount = 3;
+inline constexpr int kSimdIndex = 1;
 
 // vsoc.Noise documents the fields, and checks their ranges.
 struct Noise {

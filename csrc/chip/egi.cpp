@@ -45,6 +45,7 @@ void Chip::exchange(std::vector<uint8_t>& bytes) {
   if (bytes.empty() || bytes.size() % kWordBytes || (bytes[0] != kRead && bytes[0] != kWrite)) {
     throw std::invalid_argument("malformed EGI frame");
   }
+  ground();
   const bool reading = bytes[0] == kRead;
   uint32_t address = word_at(bytes.data()) & 0xffffff;
   for (size_t at = 0; at < bytes.size(); at += kWordBytes) {
@@ -127,6 +128,7 @@ void Chip::write_register(uint32_t address, uint32_t value) {
       case AsipRegister::kProgram:
         if (!idle || place.index >= asip.program_words()) break;
         asip.program[place.index] = decode(value, asip.index, config_);
+        if (asip.index == kSimdIndex) fast_.forget();
         return;
       case AsipRegister::kData:
         if (place.index >= asip.data.size()) break;

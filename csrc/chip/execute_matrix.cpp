@@ -51,6 +51,8 @@ Chip::Outcome Chip::execute_matrix(Asip& asip, const Instruction& instruction, W
 
 void Chip::pulse(Range rows, int width) {
   if (rows.count == 0) return;
+  ground();
+  fast_.resting_until = 0;
   if (config_.noise) pes_.spread_common_charge();  // clipping needs the true values
   matrix_.pulse(rows, now_, width, pes_.column_wires(), !pes_.holds_signal());
   pes_.note_pulse();

@@ -18,10 +18,10 @@ int first_flagged(const Latch& latch, Range columns) {
 
 // If there is no room, the ASIP waits until there is.
 bool Chip::fifo_takes(Asip& asip, int words) {
-  pardout_.advance(now_);
-  if (pardout_.has_room(words)) return true;
+  pardout_.fifo.advance(now_);
+  if (pardout_.fifo.has_room(words)) return true;
   asip.enter(State::kFifoFull, now_);
-  asip.next_tick = asip.clock.first_edge_from(pardout_.room_at(words));
+  asip.next_tick = asip.clock.first_edge_from(pardout_.fifo.room_at(words));
   return false;
 }
 
@@ -46,20 +46,39 @@ Chip::Outcome Chip::burst(Asip& asip, Word* items, Pack pack) {
   if (!fifo_takes(asip, words_from(x))) return Outcome::again();
   asip.enter(State::kRunning, now_);
   const Tick horizon = std::min({asips_[0].next_tick, asips_[1].next_tick, limit_});
+  Fifo fifo = pardout_.fifo;
+  Tick now = now_;
   for (;;) {
-    const int end = std::min(x + beat, columns.end());
-    uint16_t* word = pardout_.append(words_from(x));
-    work_ += end - x;
-    for (; x + kColumnsPerWord <= end; x += kColumnsPerWord) *word++ = pack(x, kColumnsPerWord);
-    if (x < end) *word = pack(x, end - x);
-    if (end == columns.end()) return Outcome::next();
-
-    const Tick edge = now_ + asip.clock.divider;
-    const Tick due = std::max(edge, asip.clock.first_edge_from(pardout_.room_at(words_from(x))));
-    if (due >= horizon) return continue_at(asip, items, x);
+    const size_t level = fifo.level;
+    fifo.level += words_from(x);
+    x = std::min(x + beat, columns.end());
+    if (x == columns.end()) break;
+    const Tick edge = now + asip.clock.divider;
+    const Tick due = std::max(edge, asip.clock.first_edge_from(fifo.room_at(words_from(x))));
+    if (due >= horizon) break;
+    const Tick period = due - now;
+    fifo.advance(now = due);
     asip.stalls += due - edge;
-    pardout_.advance(now_ = due);
+    // A beat that leaves the FIFO and its clock as it found them is followed by others like it.
+    const int whole_beats_to_come = fifo.level == level ? (columns.end() - x) / beat : 0;
+    if (whole_beats_to_come < 2 || period % fifo.clock.divider) continue;
+    const Tick repeats = std::min<Tick>(whole_beats_to_come - 1, (horizon - 1 - now) / period);
+    x += static_cast<int>(repeats) * beat;
+    now += repeats * period;
+    fifo.edges_done = fifo.clock.edges_before(now);
+    asip.stalls += repeats * (due - edge);
   }
+  pardout_.fifo = fifo;
+  now_ = now;
+
+  const int sent = x - columns.first, whole = sent / kColumnsPerWord, rest = sent % kColumnsPerWord;
+  uint16_t* __restrict words = pardout_.room_for(whole + (rest > 0));
+  for (int word = 0; word < whole; ++word) {
+    words[word] = pack(columns.first + word * kColumnsPerWord, kColumnsPerWord);
+  }
+  if (rest) words[whole] = pack(x - rest, rest);
+  work_ += sent;
+  return x == columns.end() ? Outcome::next() : continue_at(asip, items, x);
 }
 
 Chip::Outcome Chip::execute_readout(Asip& asip, const Instruction& instruction, Word* items) {

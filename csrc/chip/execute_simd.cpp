@@ -2,12 +2,6 @@
 #include "chip/chip.h"
 
 namespace vsoc::chip {
-namespace {
-
-// Charge is counted in 256ths of a grey level, and compensation pulses in sixteenths.
-constexpr uint32_t kChargePerPulseUnit = 16;
-
-}  // namespace
 
 Chip::Outcome Chip::execute_simd(const Instruction& instruction, Word* items) {
   const int first = instruction.operands[0];

@@ -17,6 +17,19 @@ bool names_missing_register(OperandKind kind, int code, const Config& config) {
   return is_register && (code - kSourceR0) % (kSourceR0Left - kSourceR0) >= config.pe_registers;
 }
 
+bool may_head_loop(Op op) {
+  switch (op) {
+    case Op::kLoop:
+    case Op::kJump:
+    case Op::kJumpZero:
+    case Op::kJumpNonzero:
+    case Op::kColDrain:
+    case Op::kColDrainValue:
+    case Op::kColCompare: return true;
+    default: return false;
+  }
+}
+
 }  // namespace
 
 Instruction decode(uint32_t word, int asip, const Config& config) {
@@ -41,6 +54,7 @@ Instruction decode(uint32_t word, int asip, const Config& config) {
   decoded.op = encoding->op;
   decoded.unit = encoding->unit;
   decoded.taken_cycles = encoding->taken;
+  decoded.may_head_loop = asip == kSimdIndex && may_head_loop(decoded.op);
   decoded.pops = encoding->pops.fixed + encoding->pops.per_n * decoded.operands[0];
   decoded.pushes = encoding->pushes.fixed + encoding->pushes.per_n * decoded.operands[0];
   return decoded;

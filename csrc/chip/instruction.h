@@ -12,6 +12,7 @@ struct Instruction {
   Op op = Op::kIllegal;
   Unit unit = Unit::kBase;
   uint8_t taken_cycles = 1;
+  bool may_head_loop = false;  // on `simd`, worth a look for a shortcut
   uint32_t word = 0;
   int32_t pops = 0;
   int32_t pushes = 0;

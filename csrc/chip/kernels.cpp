@@ -254,6 +254,74 @@ void add_integral(uint32_t* charge, const uint64_t* sums, size_t count, int shif
   }
 }
 
+// ---- Shortcuts ----
+
+bool classify(const Lanes& lanes, const uint32_t* charge, uint32_t offset, Classes classes,
+              uint32_t* out) {
+  using F32 = Vector<float>;
+  constexpr uint32_t kSafe = 3u << 29;
+  const I32 lowest = splat(classes.lowest), highest = lowest + classes.width * (classes.count - 1);
+  const float inverse = 1.f / static_cast<float>(classes.width);
+  U32 unsafe{};
+  with_activity(lanes, [&, count = lanes.count](auto activity) {
+    for (size_t x = 0; x < count; x += kBytes) {
+      U32 on[4];
+      activity.charge_masks(x, on);
+      for (size_t part = 0; part < 4; ++part) {
+        const U32 value = load(charge + x + part * kChargeLanes) + offset;
+        unsafe |= U32(value + kSafe > 2 * kSafe) & on[part];
+        // The nearest whole quotient is the right one, or one too large.
+        const I32 above = min(max(I32(value), lowest), highest) - lowest;
+        const I32 guess =
+            __builtin_convertvector(__builtin_convertvector(above, F32) * inverse + 0.5f, I32);
+        const I32 exact = guess + ((above - guess * classes.width) >> 31);
+        store(out + x + part * kChargeLanes,
+              select(on[part], U32(exact), U32(splat(classes.count))));
+      }
+    }
+  });
+  return !any(U8(unsafe));
+}
+
+bool all_have(const Lanes& lanes, const uint8_t* plane, uint8_t value) {
+  U8 differs{};
+  for (size_t x = 0; x < lanes.count; x += kBytes) {
+    differs |= U8(load(plane + x) != value) & (lanes.off ? SomeOn{lanes.off}.on(x) : ~U8{});
+  }
+  return !any(differs);
+}
+
+void look_up(uint8_t* plane, const uint32_t* classes, size_t count, const uint16_t* table) {
+  constexpr size_t kBatch = 256;  // so that a vector is loaded well after its lanes were stored
+  uint16_t entries[kBatch];
+  for (size_t first = 0; first < count; first += kBatch) {
+    const size_t size = count - first < kBatch ? count - first : kBatch;
+    for (size_t x = 0; x < size; x += 4) {
+      const uint32_t* at = classes + first + x;
+      const uint64_t four = (table[at[0]] | uint32_t{table[at[1]]} << 16) |
+                            uint64_t{table[at[2]] | uint32_t{table[at[3]]} << 16} << 32;
+      __builtin_memcpy(entries + x, &four, sizeof four);
+    }
+    for (size_t x = 0; x < size; x += kBytes) {
+      const U16 low = load(entries + x), high = load(entries + x + kLanes<uint16_t>);
+      const U8 kept = odd_lanes(U8(low), U8(high)), added = odd_lanes(U8(low << 8), U8(high << 8));
+      store(plane + first + x, (load(plane + first + x) & kept) + added);
+    }
+  }
+}
+
+void add_looked_up(uint32_t* charge, const uint32_t* classes, size_t count, const uint32_t* table) {
+  for (size_t x = 0; x < count; ++x) charge[x] += table[classes[x]];
+}
+
+uint32_t largest_looked_up(const uint32_t* classes, size_t count, const uint32_t* table) {
+  uint32_t largest = 0;
+  for (size_t x = 0; x < count; ++x) {
+    largest = table[classes[x]] > largest ? table[classes[x]] : largest;
+  }
+  return largest;
+}
+
 }  // namespace
 
 extern const Kernels kernels = {
@@ -271,6 +339,12 @@ extern const Kernels kernels = {
     add_light,
     integrate,
     add_integral,
+    classify,
+    all_have,
+    look_up,
+    add_looked_up,
+    largest_looked_up,
+    draw_normal,
     collect,
     read,
     disturb,

@@ -13,6 +13,9 @@ namespace vsoc::chip {
 // Bits of a PE's flags, placed where the kernels get them with the least shifting.
 inline constexpr uint8_t kCarry = 0x01, kZero = 0x02, kOverflow = 0x40, kNegative = 0x80;
 
+// Charge is counted in 256ths of a grey level, and compensation pulses in sixteenths.
+inline constexpr int kChargePerPulseUnit = 16;
+
 // A photo-FET or a memory cell holds at most this: 128 times white.
 inline constexpr uint32_t kFullCell = (1u << 23) - 1;
 
@@ -45,13 +48,20 @@ struct Exposure {
   int shift;       // at most 16
 };
 
+// Class i holds the charges from lowest + i * width up to the next. The first and the last also
+// hold all beyond them.
+struct Classes {
+  int32_t lowest, width, count;
+};
+
 // Chooses a row of random numbers.
 struct Key {
   uint32_t low, high;
 };
 
+// Draws from the standard normal distribution, and their scale. Null if that is zero.
 struct Gaussian {
-  Key key;
+  const float* draws;
   float deviation;
 };
 
@@ -99,7 +109,20 @@ struct Kernels {
   void (*add_integral)(uint32_t* charge, const uint64_t* sums, size_t count, int shift,
                        uint32_t weight);
 
+  // Shortcuts. A PE that is off gets the class `classes.count`. Returns false if the charge of one
+  // that is on is so large that it might wrap.
+  bool (*classify)(const Lanes& lanes, const uint32_t* charge, uint32_t offset, Classes classes,
+                   uint32_t* out);
+  // Whether all PEs that are on have this value.
+  bool (*all_have)(const Lanes& lanes, const uint8_t* plane, uint8_t value);
+  // plane = (plane & entry >> 8) + entry, for entry = table[class].
+  void (*look_up)(uint8_t* plane, const uint32_t* classes, size_t count, const uint16_t* table);
+  void (*add_looked_up)(uint32_t* charge, const uint32_t* classes, size_t count,
+                        const uint32_t* table);
+  uint32_t (*largest_looked_up)(const uint32_t* classes, size_t count, const uint32_t* table);
+
   // Noise; NoiseModel describes these.
+  void (*draw_normal)(float* draws, size_t count, Key key);
   void (*collect)(float* electrons, const uint32_t* signal, size_t count, Collection how);
   void (*read)(uint32_t* charge, const float* photo, const float* stored, size_t count,
                Reading how);
@@ -109,6 +132,7 @@ struct Kernels {
 #ifdef VSOC_SIMD_TARGET
 namespace VSOC_SIMD_TARGET {
 // noise_kernels.cpp
+void draw_normal(float* draws, size_t count, Key key);
 void collect(float* electrons, const uint32_t* signal, size_t count, Collection how);
 void read(uint32_t* charge, const float* photo, const float* stored, size_t count, Reading how);
 void disturb(uint32_t* charge, size_t count, float mean, Gaussian first, Gaussian second);

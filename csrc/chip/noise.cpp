@@ -29,7 +29,8 @@ NoiseModel::NoiseModel(const Noise& noise, double clock_hz, size_t count, const 
                 single(noise.gain * noise.full_well)},
       column_limit_(static_cast<int32_t>(
           std::min<double>(noise.column_limit * kChargePerLevel, kWidestColumn))),
-      no_electrons_(count) {}
+      no_electrons_(count),
+      fresh_draws_(count) {}
 
 Key NoiseModel::key(Origin origin, Site site) const {
   uint64_t bits = scramble(scramble(noise_.seed) ^ origin);
@@ -39,37 +40,51 @@ Key NoiseModel::key(Origin origin, Site site) const {
   return {static_cast<uint32_t>(bits), static_cast<uint32_t>(bits >> 32)};
 }
 
-void NoiseModel::collect(Site site, const uint32_t* signal, Tick exposure, float* electrons) const {
+// Good until the next call.
+Gaussian NoiseModel::fresh(Origin origin, Site site, double deviation) {
+  if (deviation == 0) return {};
+  kernels_->draw_normal(fresh_draws_.data(), count_, key(origin, site));
+  return {fresh_draws_.data(), single(deviation)};
+}
+
+Gaussian NoiseModel::fixed(Origin origin, int row, double deviation) {
+  if (deviation == 0) return {};
+  auto& pattern = patterns_[origin];
+  if (static_cast<size_t>(row) >= pattern.size()) pattern.resize(row + 1);
+  if (pattern[row].empty()) {
+    pattern[row].resize(count_);
+    kernels_->draw_normal(pattern[row].data(), count_, key(origin, {row, 0, 0}));
+  }
+  return {pattern[row].data(), single(deviation)};
+}
+
+void NoiseModel::collect(Site site, const uint32_t* signal, Tick exposure, float* electrons) {
   const double dark = noise_.dark_current * (static_cast<double>(exposure) / clock_hz_);
   kernels_->collect(electrons, signal, count_,
-                    {single(1 / (kChargePerLevel * noise_.gain)),
-                     single(std::min(dark, 1e18)),
-                     {key(kPrnu, {site.row, 0, 0}), single(noise_.prnu)},
-                     key(kShot, site),
-                     noise_.shot});
+                    {single(1 / (kChargePerLevel * noise_.gain)), single(std::min(dark, 1e18)),
+                     fixed(kPrnu, site.row, noise_.prnu), key(kShot, site), noise_.shot});
 }
 
 void NoiseModel::read(Site site, const std::vector<float>& photo, const std::vector<float>& stored,
-                      std::optional<Tick> stored_age, int width, uint32_t* charge) const {
+                      std::optional<Tick> stored_age, int width, uint32_t* charge) {
   // The memory cell has copied the pixel's offset too, so only what has drooped stays uncancelled.
   const double kept =
       stored_age ? std::exp(-noise_.droop * (static_cast<double>(*stored_age) / clock_hz_)) : 0;
-  const Site pixel{site.row, 0, 0};
   const Reading reading{response_,
                         single(kept),
-                        {{key(kRead, site), single(noise_.gain * noise_.read_noise)},
-                         {key(kDsnu, pixel), single(noise_.gain * noise_.dsnu)},
-                         {key(kOffset, pixel), single(noise_.gain * noise_.offset * (1 - kept))}},
+                        {fresh(kRead, site, noise_.gain * noise_.read_noise),
+                         fixed(kDsnu, site.row, noise_.gain * noise_.dsnu),
+                         fixed(kOffset, site.row, noise_.gain * noise_.offset * (1 - kept))},
                         single(width * kChargePerLevel),
                         column_limit_};
   kernels_->read(charge, (photo.empty() ? no_electrons_ : photo).data(),
                  stored.empty() ? nullptr : stored.data(), count_, reading);
 }
 
-void NoiseModel::add_comparator(Site site, uint32_t* charge) const {
+void NoiseModel::add_comparator(Site site, uint32_t* charge) {
   kernels_->disturb(charge, count_, single(noise_.black_level * kChargePerLevel),
-                    {key(kComparator, site), single(noise_.comparator_noise * kChargePerLevel)},
-                    {key(kColumn, {0, 0, 0}), single(noise_.column_offset * kChargePerLevel)});
+                    fresh(kComparator, site, noise_.comparator_noise * kChargePerLevel),
+                    fixed(kColumn, 0, noise_.column_offset * kChargePerLevel));
 }
 
 }  // namespace vsoc::chip

@@ -26,17 +26,19 @@ class NoiseModel {
   NoiseModel(const Noise& noise, double clock_hz, size_t count, const Kernels& kernels);
 
   // Adds the electrons that `signal`, in 256ths of a grey level, and the dark current have freed.
-  void collect(Site site, const uint32_t* signal, Tick exposure, float* electrons) const;
+  void collect(Site site, const uint32_t* signal, Tick exposure, float* electrons);
   // A read pulse. An empty plane has no electrons; without an age, MEM has never been given.
   void read(Site site, const std::vector<float>& photo, const std::vector<float>& stored,
-            std::optional<Tick> stored_age, int width, uint32_t* charge) const;
+            std::optional<Tick> stored_age, int width, uint32_t* charge);
   // The comparator's error for one conversion, as a charge at its input.
-  void add_comparator(Site site, uint32_t* charge) const;
+  void add_comparator(Site site, uint32_t* charge);
 
  private:
-  enum Origin { kShot, kPrnu, kRead, kOffset, kDsnu, kComparator, kColumn };
+  enum Origin { kShot, kPrnu, kRead, kOffset, kDsnu, kComparator, kColumn, kOrigins };
 
   Key key(Origin origin, Site site) const;
+  Gaussian fresh(Origin origin, Site site, double deviation);
+  Gaussian fixed(Origin origin, int row, double deviation);
 
   Noise noise_;
   double clock_hz_;
@@ -44,7 +46,8 @@ class NoiseModel {
   const Kernels* kernels_;
   Response response_;
   int32_t column_limit_;
-  std::vector<float> no_electrons_;
+  std::vector<float> no_electrons_, fresh_draws_;
+  std::vector<std::vector<float>> patterns_[kOrigins];  // by row, drawn at first use
 };
 
 }  // namespace vsoc::chip

@@ -59,7 +59,7 @@ VSOC_SIMD_INLINE F32 normal(U32 bits) {
 }
 
 VSOC_SIMD_INLINE F32 draw(const Gaussian& source, size_t x) {
-  return source.deviation == 0 ? F32{} : normal(random_bits(source.key, x)) * source.deviation;
+  return source.draws ? load(source.draws + x) * source.deviation : F32{};
 }
 
 // Adds up Poisson's probabilities until they pass `chance`.
@@ -97,6 +97,10 @@ VSOC_SIMD_INLINE F32 respond(F32 electrons, const Response& response) {
 }
 
 }  // namespace
+
+void draw_normal(float* draws, size_t count, Key key) {
+  for (size_t x = 0; x < count; x += kFloats) store(draws + x, normal(random_bits(key, x)));
+}
 
 void collect(float* electrons, const uint32_t* signal, size_t count, Collection how) {
   for (size_t x = 0; x < count; x += kFloats) {

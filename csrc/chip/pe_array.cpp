@@ -1,6 +1,7 @@
 #include "chip/pe_array.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "simd/dispatch.h"
 
@@ -27,7 +28,8 @@ PeArray::PeArray(const Config& config, const Kernels& kernels)
       stride_(simd::padded(config.columns)),
       max_depth_(config.activity_depth),
       planes_((kFirstRegister + config.pe_registers) * stride_),
-      charge_(stride_) {
+      charge_(stride_),
+      classes_(stride_) {
   for (size_t x = 0; x < columns_; ++x) {
     plane(kColumnLow)[x] = static_cast<uint8_t>(x);
     plane(kColumnHigh)[x] = static_cast<uint8_t>(x >> 8);
@@ -125,7 +127,7 @@ bool PeArray::any_on() const { return kernels_->any_on(off() + span_begin_, span
 
 void PeArray::clear_charge() {
   kernels_->set_charge(lanes(), charge_span(), -common_charge_);
-  holds_signal_ = false;
+  holds_signal_ = has_compared_ = false;
 }
 
 void PeArray::add_charge(uint32_t amount) {
@@ -136,7 +138,79 @@ void PeArray::add_charge(uint32_t amount) {
   }
 }
 
-void PeArray::compare_charge() { kernels_->compare_charge(lanes(), charge_span(), common_charge_); }
+void PeArray::compare_charge() {
+  kernels_->compare_charge(lanes(), charge_span(), common_charge_);
+  has_compared_ = true;
+}
+
+// ---- Shortcuts ----
+
+std::optional<uint8_t> PeArray::common_value(int index) const {
+  const uint8_t *tags = off() + span_begin_, *values = bytes(index) + span_begin_;
+  const auto* first_on = static_cast<const uint8_t*>(std::memchr(tags, kOn, span_count_));
+  if (!first_on) return std::nullopt;
+  const uint8_t value = values[first_on - tags];
+  const bool is_common =
+      kernels_->all_have({nullptr, all_on_ ? nullptr : tags, span_count_}, values, value);
+  return is_common ? std::optional(value) : std::nullopt;
+}
+
+bool PeArray::classify(const Classes& classes) {
+  return kernels_->classify(lanes(), charge_span(), common_charge_, classes, classes_.data());
+}
+
+uint32_t PeArray::largest(const std::vector<uint32_t>& table) const {
+  return kernels_->largest_looked_up(classes_.data(), span_count_, table.data());
+}
+
+void PeArray::combine(const PlaneChange& change, uint8_t* out) const {
+  for (size_t x = 0; x < span_count_; ++x) {
+    const Origin origin = change.origins[classes_[x]];
+    const auto initial = [&](int index) {
+      return index == kNoPlane ? 0 : register_plane(index)[span_begin_ + x];
+    };
+    const int carry = (initial(origin.low) + origin.low_delta) >> 8;
+    out[x] = static_cast<uint8_t>(change.table[classes_[x]] + initial(origin.base) + carry);
+  }
+}
+
+void PeArray::apply(const ColumnChanges& changes) {
+  if (changes.charges.empty()) {
+    add_charge(changes.common_charge);
+  } else {
+    kernels_->add_looked_up(charge_span(), classes_.data(), span_count_, changes.charges.data());
+  }
+  // What reads other planes is worked out before any is written.
+  combined_.resize(changes.planes.size() * span_count_);
+  uint8_t* combined = combined_.data();
+  for (const PlaneChange& change : changes.planes) {
+    if (!change.origins.empty()) combine(change, combined);
+    combined += span_count_;
+  }
+  combined = combined_.data();
+  for (const PlaneChange& change : changes.planes) {
+    uint8_t* out = span(place_of(change.plane));
+    if (change.origins.empty()) {
+      kernels_->look_up(out, classes_.data(), span_count_, change.table.data());
+    } else {
+      std::copy_n(combined, span_count_, out);
+    }
+    combined += span_count_;
+    if (change.plane == kOffPlane)
+      all_on_ = kernels_->all_have({nullptr, nullptr, span_count_}, out, kOn);
+  }
+  depth_ = changes.scope_depth;
+  has_compared_ |= changes.compares;
+}
+
+// Of a new array with a column for each class.
+void PeArray::become_model(const Classes& classes, const std::vector<Pin>& pins, int scope_depth) {
+  for (int x = 0; x < classes.count; ++x) charge_[x] = classes.lowest + x * classes.width;
+  for (const Pin& pin : pins) std::fill_n(plane(place_of(pin.plane)), columns_, pin.value);
+  depth_ = scope_depth;
+}
+
+// ---- Looking inside ----
 
 std::vector<uint32_t> PeArray::charges() const {
   std::vector<uint32_t> charges(charge_.begin(), charge_.end());

@@ -6,11 +6,13 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "chip/asip.h"
 #include "chip/kernels.h"
 #include "chip/latch.h"
+#include "chip/shortcut.h"
 #include "simd/aligned.h"
 
 namespace vsoc::chip {
@@ -44,6 +46,18 @@ class PeArray {
   void note_pulse() { holds_signal_ = true; }
   bool holds_signal() const { return holds_signal_; }
 
+  bool has_compared() const { return has_compared_; }
+
+  // For shortcuts, whose numbers for planes these take. `largest` and `apply` use the classes of
+  // the last `classify`.
+  std::optional<uint8_t> common_value(int index) const;
+  bool classify(const Classes& classes);
+  uint32_t largest(const std::vector<uint32_t>& table) const;
+  void apply(const ColumnChanges& changes);
+  void become_model(const Classes& classes, const std::vector<Pin>& pins, int scope_depth);
+  const uint8_t* bytes(int index) const { return plane(place_of(index)); }
+  const Kernels& kernels() const { return *kernels_; }
+
   // For looking inside.
   std::vector<uint32_t> charges() const;
   const uint8_t* register_plane(int index) const { return plane(kFirstRegister + index); }
@@ -55,6 +69,9 @@ class PeArray {
  private:
   enum Plane { kFlags, kOff, kColumnLow, kColumnHigh, kScratchA, kScratchB, kFirstRegister };
 
+  static int place_of(int index) {
+    return index == kFlagsPlane ? kFlags : index == kOffPlane ? kOff : kFirstRegister + index;
+  }
   uint8_t* plane(int index) { return planes_.data() + index * stride_; }
   const uint8_t* plane(int index) const { return planes_.data() + index * stride_; }
   // The part of a plane that kernels visit: the window, widened to whole vectors.
@@ -62,6 +79,7 @@ class PeArray {
   Lanes lanes() { return {span(kFlags), all_on_ ? nullptr : span(kOff), span_count_}; }
   uint32_t* charge_span() { return charge_.data() + span_begin_; }
   Source source(int code, Plane scratch);
+  void combine(const PlaneChange& change, uint8_t* out) const;
   void require_scopes(int count) const;
 
   const Kernels* kernels_;
@@ -74,8 +92,10 @@ class PeArray {
   Range window_{};
   size_t span_begin_ = 0, span_count_ = 0;
   int depth_ = 0;
-  bool all_on_ = false;  // within the span
-  bool holds_signal_ = false;
+  bool all_on_ = false;                               // within the span
+  bool holds_signal_ = false, has_compared_ = false;  // since the charge was cleared
+  simd::AlignedVector<uint32_t> classes_;             // of the span
+  std::vector<uint8_t> combined_;                     // scratch of `apply`
 };
 
 }  // namespace vsoc::chip

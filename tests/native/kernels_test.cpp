@@ -73,14 +73,30 @@ std::vector<uint32_t> exercise(const Kernels& k, unsigned seed) {
   record();
 
   const auto key = [&] { return Key{static_cast<uint32_t>(random()), seed}; };
-  std::vector<float> photo(count + 2 * kMargin), stored = photo;
-  k.collect(&stored[kMargin], &light[kMargin], count, {4e-4f, 0.1f, {key(), 0.1f}, key(), true});
+  std::vector<float> photo(count + 2 * kMargin), stored = photo, draws = photo;
+  k.draw_normal(&draws[kMargin], count, key());
+  k.collect(&stored[kMargin], &light[kMargin], count,
+            {4e-4f, 0.1f, {&draws[kMargin], 0.1f}, key(), true});
   k.collect(&photo[kMargin], &light[kMargin], count,
-            {0.2f, 3, {key(), 0.02f}, key(), seed % 3 > 0});
+            {0.2f, 3, {&draws[kMargin], 0.02f}, key(), seed % 3 > 0});
   const Response response{0.03f, seed % 2 * 40.f, 300};
   k.read(&charge[kMargin], &photo[kMargin], seed % 5 ? &stored[kMargin] : nullptr, count,
-         {response, 0.9f, {{key(), 0.3f}, {key(), 0}, {key(), 2}}, -768, 1 << 20});
-  k.disturb(&charge[kMargin], count, 100, {key(), 30}, {key(), 20});
+         {response, 0.9f, {{&draws[kMargin], 0.3f}, {}, {&draws[kMargin], 2}}, -768, 1 << 20});
+  k.disturb(&charge[kMargin], count, 100, {&draws[kMargin], 30}, {&draws[kMargin], 20});
+  record();
+
+  const auto width = static_cast<int32_t>(1 + random() % 300);
+  const Classes classes{-3 * width, width, 130};
+  const Lanes some{nullptr, &off[kMargin], count};
+  const auto table = plane(uint32_t{}, ~0u);
+  std::vector<uint16_t> entries(classes.count + 1);
+  for (uint16_t& entry : entries) entry = random() & 0xffff;
+  record(
+      k.classify(some, &light[kMargin], seed % 9 ? -1000 : 0x7000'0000, classes, &charge[kMargin]));
+  k.look_up(&out[kMargin], &charge[kMargin], count, entries.data());
+  log.push_back(k.largest_looked_up(&charge[kMargin], count, table.data()));
+  k.add_looked_up(&charge[kMargin], &charge[kMargin], count, table.data());
+  record(k.all_have(some, &off[kMargin], seed % 2));
   record(k.switch_off(&off[kMargin], &flags[kMargin], count, condition(), 6));
   record(k.any_on(&off[kMargin], count));
   record(k.exchange(&off[kMargin], count, 6, 7));
