@@ -11,7 +11,7 @@ PACKAGE_FILES := $(shell find vsoc hisui smil2freia -type f ! -name '*.pyc' | so
 C_FILES = $(shell find csrc examples tests -name '*.[ch]' -o -name '*.cpp')
 BUILT := $(VENV)/.built-$(PACKAGE_FILES)
 
-.PHONY: build demo test test-full lint format bench surveys docs clean
+.PHONY: build demo test test-full lint format bench chart surveys docs clean
 
 build: $(BUILT)
 
@@ -27,6 +27,9 @@ test-full: build
 
 bench: build $(VENV)/.peers
 	"$(BIN)/pytest" bench --benchmark-only --benchmark-columns=median,iqr,rounds
+
+chart: build $(VENV)/.peers
+	"$(BIN)/python" bench/chart.py docs/hisui-pipelines.png
 
 surveys: build $(VENV)/.peers
 	"$(BIN)/python" bench/surveys.py docs/hisui-surveys.png

@@ -20,6 +20,16 @@ def add_row():
 
 
 @pytest.fixture
+def once(benchmark):
+    """Runs a measurement that does its own timing, and returns its figures."""
+
+    def run(measure):
+        return benchmark.pedantic(measure, rounds=1)
+
+    return run
+
+
+@pytest.fixture
 def in_yardsticks(benchmark, add_row):
     """The yardstick is timed before each round, so that both see the same load on the machine."""
 

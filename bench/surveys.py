@@ -2,36 +2,24 @@
 
 import ctypes
 import re
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
+import halide
 import matplotlib.pyplot as plt
 import numpy as np
 import peers
-from workloads import EXAMPLES, SIZES, expected, function, image_for, medians, runner
+from limits import load_cpp
+from workloads import EXAMPLES, PAPER_SIZES, THREADS, Workload, medians
 
 from hisui import _core
 
 BASELINE = Path(__file__).with_name("baseline.cpp")
-THREADS = _core.topology()["threads"]
 
 
-def load_baseline():
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(
-            ["c++", "-O3", "-std=c++17", "-shared", "-fPIC", BASELINE, "-o", f"{folder}/b.so"],
-            check=True,
-        )
-        library = ctypes.CDLL(f"{folder}/b.so")
-    library.sum.restype = ctypes.c_int64
-    return library
-
-
-def plain(library, name, image, wanted, blocks=1):
-    height, width = image.shape[:2]
-    out = np.zeros_like(image)
+def plain(library, workload, blocks=1):
+    name, (image,), (width, height) = workload.name, workload.inputs, workload.size
+    out = workload.output()
     buffers = [
         array.ctypes.data_as(ctypes.c_void_p)
         for array in ([image] if name == "sum" else [image, out])
@@ -43,16 +31,13 @@ def plain(library, name, image, wanted, blocks=1):
         )
 
     total = run()
-    assert np.array_equal(total if name == "sum" else out, wanted)
+    assert np.array_equal(total if name == "sum" else out, workload.wanted)
     return run
 
 
-def surveys(library, name, image, wanted):
+def surveys(library, workload):
     """For each panel, its contenders; the first is the one that times are divided by."""
-
-    def hisui(**options):
-        return runner(function(name, **options), image, wanted)
-
+    hisui = workload.hisui
     threads = {
         "1 thread": hisui(threads=1),
         f"{THREADS} threads": hisui(pin=False),
@@ -60,15 +45,15 @@ def surveys(library, name, image, wanted):
     }
     widths = {isa: hisui(isa=isa, threads=1) for isa in _core.available_isas()}
     overall = {
-        "C++ -O3": plain(library, name, image, wanted),
+        "C++ -O3": plain(library, workload),
         "paper policy": hisui(policy="paper"),
         "auto policy": hisui(),
     }
     panels = {"threads and pinning": threads, "vector width": widths, "against plain C++": overall}
-    if name == "blur":
+    if workload.name == "blur":
         panels["blocking, in plain C++"] = {
             "whole rows": overall["C++ -O3"],
-            "half rows": plain(library, name, image, wanted, 2),
+            "half rows": plain(library, workload, 2),
         }
     return panels
 
@@ -82,15 +67,10 @@ def migrations():
 
 
 def print_migrations():
-    image = image_for("grayscale", 4096, 2400)
-    wanted = expected("grayscale", image)
-    runners = {
-        f"Hisui, pin={pin}": runner(function("grayscale", pin=pin), image, wanted)
-        for pin in (True, False)
-    }
-    for label, run in (
-        runners | {"Halide": peers.best_halide("grayscale", image, wanted)[0]}
-    ).items():
+    workload = Workload("grayscale", paper=True)
+    runners = {f"Hisui, pin={pin}": workload.hisui(pin=pin) for pin in (True, False)}
+    runners["Halide"] = peers.best(workload, remembered=True)[0][peers.INTERLEAVED]
+    for label, run in runners.items():
         before = migrations()
         for _ in range(300):
             run()
@@ -106,8 +86,8 @@ def halide_sum(hl, image):
 
 
 def print_code_sizes():
-    image = image_for("sum", 9, 7)
-    assert halide_sum(peers.halide(), image) == image.sum()
+    (image,) = Workload("sum", (9, 7)).inputs
+    assert halide_sum(halide, image) == image.sum()
     sources = {
         "Hisui": (EXAMPLES / "paper.hsi", r"\(image\)img1 > sum.*?\n}"),
         "Halide": (Path(__file__), r"def halide_sum.*?realize\(\)\[\(\)\]"),
@@ -122,13 +102,14 @@ def print_code_sizes():
 
 
 def main(output):
-    library, sizes, names = load_baseline(), sorted(SIZES), ("grayscale", "blur", "sum")
+    library = load_cpp(BASELINE.name)
+    library.sum.restype = ctypes.c_int64
+    sizes, names = sorted(PAPER_SIZES), ("grayscale", "blur", "sum")
     figure, axes = plt.subplots(3, 4, figsize=(15, 9), layout="constrained")
     for name, row in zip(names, axes, strict=True):
         results = {}
         for size in sizes:
-            image = image_for(name, *size)
-            for panel, runners in surveys(library, name, image, expected(name, image)).items():
+            for panel, runners in surveys(library, Workload(name, size, paper=True)).items():
                 times = medians(runners, rounds=1 if "C++" in panel else 3, seconds=0.03)
                 for label, time in times.items():
                     results.setdefault(panel, {}).setdefault(label, []).append(

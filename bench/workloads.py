@@ -1,58 +1,73 @@
-"""Hisui's workloads: the programs, their inputs, and their results by NumPy and OpenCV."""
+"""A workload's arrays and its right result; and how contenders are timed."""
 
+import hashlib
 import statistics
 import time
+from functools import cached_property
 from pathlib import Path
 
-import cv2
 import numpy as np
-from skimage import data
+import pipelines
+from pipelines import plain
 
 import hisui
+from hisui import _core
 
-EXAMPLES = Path(__file__).parents[1] / "examples" / "hisui"
-SIZES = [(4096, 2400), (1024, 600), (2048, 1200), (8192, 4800)]
-SOURCES = {
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples" / "hisui"
+KEPT = ROOT / "build" / "bench"
+THREADS = _core.topology()["threads"]
+
+PAPER_SIZES = [(4096, 2400), (1024, 600), (2048, 1200), (8192, 4800)]
+PAPER = {
     "grayscale": ("paper.hsi", "Grayscale"),
     "blur": ("paper.hsi", "Blur"),
     "sum": ("paper.hsi", "sum"),
     "sobel": ("sobel.hsi", "Sobel"),
     "histogram": ("equalise.hsi", "Histogram"),
 }
-EDGE = {"borderType": cv2.BORDER_REPLICATE}
+"""The Hisui paper's workloads, as the examples write them."""
 
 
-def function(name, **options):
-    file, entry = SOURCES[name]
-    return getattr(hisui.load(EXAMPLES / file, **options), entry)
+def source(name, paper=False):
+    """The file and the function."""
+    return (EXAMPLES / PAPER[name][0], PAPER[name][1]) if paper else (pipelines.path(name), "main")
 
 
-def image_for(name, width, height):
-    """scikit-image's `astronaut`, tiled; its green channel for the grey workloads."""
-    tiled = np.tile(data.astronaut(), (-(-height // 512), -(-width // 512), 1))[:height, :width]
-    return np.ascontiguousarray(tiled[:, :, 1] if name in ("sobel", "histogram") else tiled)
+class Workload:
+    """One of `pipelines`, or with `paper` one of PAPER, at one size."""
 
+    def __init__(self, name, size=pipelines.SIZE, *, paper=False):
+        self.name, self.size, self.paper = name, size, paper
+        self.label = f"{name}-{size[0]}x{size[1]}"
+        like = "equalise" if name == "histogram" else name
+        self.inputs = pipelines.inputs(like, *size)
+        self.tolerance = pipelines.PIPELINES[like].tolerance
 
-def expected(name, image):
-    if name == "grayscale":
-        return np.dstack([(image.sum(axis=2, dtype=np.uint16) // 3).astype(np.uint8)] * 3)
-    if name == "blur":
-        return (cv2.boxFilter(image, cv2.CV_16U, (3, 3), normalize=False, **EDGE) // 9).astype(
-            np.uint8
-        )
-    if name == "sobel":
-        gradients = (
-            abs(cv2.Sobel(image, cv2.CV_16S, *order, **EDGE)) for order in ((1, 0), (0, 1))
-        )
-        return sum(gradients).clip(0, 255).astype(np.uint8)
-    return image.sum(dtype=np.int64) if name == "sum" else np.bincount(image.ravel(), minlength=256)
+    @cached_property
+    def wanted(self):
+        """NumPy takes seconds, so its result is kept."""
+        facts = [Path(plain.__file__).read_bytes(), *(each.tobytes() for each in self.inputs)]
+        path = KEPT / f"{self.label}-{hashlib.sha1(b''.join(facts)).hexdigest()[:16]}.npy"
+        if not path.exists():
+            KEPT.mkdir(parents=True, exist_ok=True)
+            np.save(path.with_suffix(".part.npy"), plain.expected(self.name, *self.inputs))
+            path.with_suffix(".part.npy").rename(path)
+        return np.load(path)
 
+    def output(self):
+        return pipelines.output(self.name, self.inputs[0])
 
-def runner(function, image, wanted):
-    """A call that writes into an array made beforehand, once its result has been checked."""
-    options = {"out": np.zeros_like(wanted)} if np.ndim(wanted) > 1 else {}
-    assert np.array_equal(function(image, **options), wanted)
-    return lambda: function(image, **options)
+    def function(self, **options):
+        file, entry = source(self.name, self.paper)
+        return getattr(hisui.load(file, **options), entry)
+
+    def hisui(self, *, check=True, **options):
+        """A call that writes into an array made beforehand, once its result has been checked."""
+        function, out = self.function(**options), self.output()
+        place = {"out": out} if out.ndim > 1 else {}
+        assert not check or np.array_equal(function(*self.inputs, **place), self.wanted), self.label
+        return lambda: function(*self.inputs, **place)
 
 
 def medians(runners, rounds=5, seconds=0.06):

@@ -71,6 +71,8 @@ def output(name, first_input):
     """An array to write the result into; for the sum, one without dimensions."""
     if name == "sum":
         return np.zeros((), np.int64)
+    if name == "histogram":
+        return np.zeros(256, np.int32)
     if name == "harris":
         return np.zeros(first_input.shape[:2], np.float32)
     return np.zeros_like(first_input)

@@ -59,8 +59,12 @@ def _median(grey):
     return np.sort(np.dstack([at(*offset) for offset in WINDOW]), kind="stable")[:, :, 4].copy()
 
 
+def _histogram(grey):
+    return np.bincount(grey.ravel(), minlength=256)
+
+
 def _equalise(grey):
-    below = np.bincount(grey.ravel(), minlength=256).cumsum()
+    below = _histogram(grey).cumsum()
     return (below * 255 // grey.size).astype(np.uint8)[grey]
 
 
@@ -140,6 +144,7 @@ _FORMULAS = {
     "sobel": _sobel,
     "gaussian": lambda photo: _binomial(photo).astype(np.uint8),
     "median": _median,
+    "histogram": _histogram,
     "equalise": _equalise,
     "unsharp": _unsharp,
     "harris": _harris,
