@@ -52,6 +52,7 @@ class _Effort(Enum):
 
     UNROLLED_ROWS = auto()
     FAST = auto()
+    TESTED_ROWS = auto()
     SMALL = auto()
     PLAIN = auto()
 
@@ -60,7 +61,7 @@ class _Effort(Enum):
         return self in _ROW_COPIES
 
 
-_ROW_COPIES = {_Effort.UNROLLED_ROWS: 4, _Effort.FAST: 1}
+_ROW_COPIES = {_Effort.UNROLLED_ROWS: 4, _Effort.FAST: 1, _Effort.TESTED_ROWS: 0}
 
 
 def translate(
@@ -226,7 +227,7 @@ class _Program:
         own = [each for entry, each in self.typed.items() if entry.asip == asip]
         has_pipeline = any(any(function.operations(*ir.VERTICAL)) for function in own)
         for effort in efforts:
-            if effort is _Effort.UNROLLED_ROWS and not has_pipeline:
+            if effort in (_Effort.UNROLLED_ROWS, _Effort.TESTED_ROWS) and not has_pipeline:
                 continue
             self.memory[asip] = DataMemory(asip, self.config.data_words)
             try:
