@@ -16,6 +16,8 @@ from vsoc.support.files import FileError, read_bytes, reason, replacing
 
 if TYPE_CHECKING:
     from smil2freia.native import Code
+    from smil2freia.sensor.target import Compiled
+    from vsoc import ChipConfig
 
 app = new_app("Compile SMIL Python scripts to native code or FREIA C, and build FREIA programs.")
 
@@ -24,6 +26,7 @@ class Target(StrEnum):
     FUSED = "fused"
     FREIA = "freia"
     CYTHON = "cython"
+    VSOC = "vsoc"
 
 
 Script = Annotated[str, typer.Argument(metavar="SCRIPT.py", help="A script that uses SMIL.")]
@@ -31,6 +34,28 @@ TargetOption = Annotated[Target, typer.Option("--target", help="What to compile 
 Level = Annotated[
     int, typer.Option("-O", min=0, max=3, metavar="LEVEL", help="-O0 turns the optimiser off.")
 ]
+ChipFile = Annotated[
+    Path | None, typer.Option("--config", metavar="FILE", help="For `vsoc`: the chip, in TOML.")
+]
+
+
+def _chip(target: Target, config: Path | None, **options: object) -> ChipConfig | None:
+    """If the target is the chip, which alone takes these options."""
+    if target is not Target.VSOC:
+        for name in (name for name, value in {"config": config, **options}.items() if value):
+            raise typer.BadParameter("it needs --target vsoc", param_hint=f"--{name}")
+        return None
+
+    from vsoc import ChipConfig
+
+    return ChipConfig.from_toml(config) if config else ChipConfig()
+
+
+def _split(script: str, chip: ChipConfig, level: int) -> Compiled:
+    from smil2freia.front.source import Source
+    from smil2freia.sensor.target import compile_script
+
+    return compile_script(Source.read(script), chip, optimising=level > 0)
 
 
 def _emitted(script: str, target: Target, level: int) -> str:
@@ -65,8 +90,17 @@ def run(
     ] = None,
     target: TargetOption = Target.FUSED,
     level: Level = 1,
+    config: ChipFile = None,
+    stats: Annotated[
+        bool, typer.Option("--stats", help="For `vsoc`: report each frame on the standard error.")
+    ] = False,
 ) -> None:
     """Compile a script, and run it as `python SCRIPT.py ARGS` would."""
+    if chip := _chip(target, config, stats=stats):
+        from smil2freia.sensor.target import run
+
+        run([script, *(arguments or [])], chip, optimising=level > 0, reports=stats)
+
     from smil2freia import native
     from vsoc.support import cache
 
@@ -99,6 +133,9 @@ def build(
     """Compile a script to a program. Only that of `cython` needs Python or this package."""
     from smil2freia import native
 
+    if target is Target.VSOC:
+        problem = "a program with the chip needs its simulator; use `run`, or `emit` its parts"
+        raise typer.BadParameter(problem, param_hint="--target")
     if target is Target.CYTHON:
         program = native.python_application(_emitted(script, target, level))
     else:
@@ -114,9 +151,18 @@ def emit(
     ] = None,
     target: TargetOption = Target.FREIA,
     level: Level = 1,
+    config: ChipFile = None,
 ) -> None:
-    """Write a script's C. For `cython` it is Python, or with -o OUT.c what Cython makes of that."""
-    text = _emitted(script, target, level)
+    """Write a script's C. For `cython` it is Python, or with -o OUT.c what Cython makes of that.
+
+    For `vsoc`, -o OUT.py or OUT.asm writes the chip's program instead of the host's.
+    """
+    if chip := _chip(target, config):
+        from smil2freia.sensor.target import emit
+
+        text = emit(_split(script, chip, level), output.suffix if output else "")
+    else:
+        text = _emitted(script, target, level)
     if output and output.suffix == ".c" and target is Target.CYTHON:
         from smil2freia import native
 
@@ -136,6 +182,10 @@ def explain(
     ] = None,
     target: TargetOption = Target.FUSED,
     level: Level = 1,
+    config: ChipFile = None,
+    scene: Annotated[
+        Path | None, typer.Option(metavar="IMAGE", help="For `vsoc`: measure a frame of this.")
+    ] = None,
 ) -> None:
     """Count operators and buffers before and after optimisation, and show the kernels."""
     from smil2freia.compiler import compile_script, fusion_for
@@ -147,10 +197,17 @@ def explain(
     optimised = compile_script(source, optimising=True) if level else None
     fusion = fusion_for(target.value) if level else None
     fused = compile_script(source, optimising=True, fusion=fusion) if fusion else None
+    chip = _chip(target, config, scene=scene)
+    if split := chip and _split(script, chip, level):
+        fusion, fused = split.split.fusion, (split.program, split.report)
     if graph:
         draw((fused or optimised or [plain])[0], graph)
     print(explanation(plain, optimised))
-    if fusion and fused:
+    if split:
+        from smil2freia.sensor import explain
+
+        print(f"\n{explain.explanation(split, scene)}")
+    if fusion and fused and level:
         print(f"\n{kernels_of(fused[0], fusion)}")
 
 

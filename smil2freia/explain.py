@@ -11,7 +11,7 @@ from hisui.report import outline
 from smil2freia import native
 from smil2freia.fusion.groups import Fusion
 from smil2freia.ir.graph import Node, known
-from smil2freia.ir.kernels import plain_name
+from smil2freia.ir.kernels import Kernel, plain_name
 from smil2freia.ir.scalars import Const, Op, Type, Var
 from smil2freia.ir.statements import (
     Apply,
@@ -133,10 +133,12 @@ def _launch_lines(launch: Launch, name: str) -> Iterator[str]:
 def kernels_of(program: Program, fusion: Fusion) -> str:
     """What the `fused` target makes of the optimised program."""
     launches = [each for each, _ in _executed(program.entry.body) if isinstance(each, Launch)]
+    launches = [each for each in launches if each.kernel.launcher == Kernel.launcher]
     calls, buffers = counts(program)
     lines = [f"Fused: {len(launches)} launch(es), {calls} operator(s) called, {buffers} buffer(s)"]
     for kernel, name in kernel_names(program).items():
-        lines += ["", *_launch_lines(next(e for e in launches if e.kernel == kernel), name)]
+        for launch in [each for each in launches if each.kernel == kernel][:1]:
+            lines += ["", *_launch_lines(launch, name)]
     lines += ["", "Calls:"] * bool(fusion.calls)
     lines += [f"{n:6}  {plain_name(op)}: {reason}" for (op, reason), n in fusion.calls.items()]
     return "\n".join(lines)

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from types import FunctionType, MethodType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,7 +26,11 @@ from vsoc.support import cache
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error, Span
 
-_TARGETS = ("fused", "freia")
+if TYPE_CHECKING:
+    from smil2freia.sensor.runtime import Served
+    from vsoc import VSoC
+
+_TARGETS = ("fused", "freia", "vsoc")
 _CODES = {Type.FLOAT: "f", Type.STR: "s", Type.IMAGE: "I"}
 _MOST_VERSIONS = 256
 
@@ -46,7 +50,7 @@ class _Version:
     """The function for one set of argument types."""
 
     file: str
-    compiled: _core.Compiled
+    compiled: _core.Compiled | Served
     build: Builder
     guards: dict[tuple[FunctionType, str], Hashable]
 
@@ -113,6 +117,9 @@ class _Flattener:
 
 
 class Jitted:
+    chip: VSoC
+    """Only for the target `vsoc`."""
+
     def __init__(self, function: FunctionType, target: str, *, optimising: bool = True) -> None:
         self._target, self._optimising = target, optimising
         functools.update_wrapper(self, function)
@@ -162,8 +169,14 @@ class Jitted:
             program, build = hosted.translate(
                 self._jitted, dict(zip(self._signature.parameters, arguments, strict=True))
             )
-            lowered(program, hosted.context, fusion_for(self._target))
-            code = code_of(program, [native.this_isa()])
+            if self._target == "vsoc":
+                from smil2freia.sensor import target  # which loads the simulator
+
+                split = target.lowered(program, hosted.context, self.chip.config)
+                code = split.code()
+            else:
+                lowered(program, hosted.context, fusion_for(self._target))
+                code = code_of(program, [native.this_isa()])
         name = native.key_of(code, code.kernels and native.kernel_identity()) + ".so"
         path = (cache.find(name) or (cache.store(name, native.library(code)),))[0]
         try:
@@ -173,20 +186,33 @@ class Jitted:
         except RuntimeError as error:
             hint = "VSOC_CACHE must be a folder from which programs may run"
             raise CompilerError(f"cannot load the compiled function: {error}", hint=hint) from None
-        return _Version(program.file, compiled, build, hosted.guards)
+        served = split.served(path, self.chip, compiled) if self._target == "vsoc" else compiled
+        return _Version(program.file, served, build, hosted.guards)
 
 
-def jit(function: Callable[..., Any] | None = None, target: str = "fused") -> Any:
+def jit(
+    function: Callable[..., Any] | None = None, target: str = "fused", *, chip: VSoC | None = None
+) -> Any:
     """Compile a function over `smil.Image` arguments. The result is called as the original is.
 
     It is compiled at the first call with each set of argument types, and again if a global that it
     reads has changed. That call raises vsoc.Error if the function cannot be compiled. As a
     decorator it is `@jit` or `@jit(target=...)`.
+
+    With the target `vsoc`, the first image that it reads is the scene of `chip`, by default a new
+    one. The result has that as its attribute `chip`.
     """
     if target not in _TARGETS:
         raise ArgumentError(f"jit has no target {target!r}", hint=f"it has {', '.join(_TARGETS)}")
+    if chip is not None and target != "vsoc":
+        raise ArgumentError(f"the target {target!r} has no chip", hint='add target="vsoc"')
     if function is None:
-        return functools.partial(jit, target=target)
+        return functools.partial(jit, target=target, chip=chip)
     if not isinstance(function := getattr(function, "_jitted", function), FunctionType):
         raise ArgumentError(f"jit needs a Python function, not {type(function).__name__}")
-    return Jitted(function, target)
+    jitted = Jitted(function, target)
+    if target == "vsoc":
+        from smil2freia.sensor.runtime import chip_or_new
+
+        jitted.chip = chip_or_new(chip)
+    return jitted

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import ClassVar
 
 from smil2freia.ir.graph import Node, ordered
 from smil2freia.ir.scalars import Op, Type
@@ -36,6 +37,8 @@ class Kernel:
     outputs: tuple[Node, ...]
     measures: tuple[Node, ...]
     """Nodes whose operator is among the MEASURES."""
+    launcher: ClassVar[str] = "freia_kernel_launch"
+    """The C function that runs it."""
 
     def operators(self) -> list[Node]:
         """Each after its inputs."""

@@ -510,7 +510,7 @@ class FunctionWriter:
         for line in c_text.comment(textwrap.fill(launch.kernel.summary(), 80)):
             self._line(line)
         self._call(
-            "freia_kernel_launch",
+            launch.kernel.launcher,
             f"&{self._file.kernels[launch.kernel]}",
             self._c(launch.depth),
             *(f"({kind}[]){{{text}}}" if text else "NULL" for kind, text in texts.items()),

@@ -30,7 +30,7 @@ class Version(NamedTuple):
         return emit(function, ISAS[self.isa][0], self.symbol)
 
 
-def _definitions(versions: list[Version]) -> Iterator[str]:
+def definitions(versions: list[Version]) -> Iterator[str]:
     yield from (f"smil_code {each.symbol};" for each in versions)
     for kernel, name in dict.fromkeys(each[:2] for each in versions):
         yield f"static const smil_version {name}_versions[] = {{"
@@ -42,13 +42,17 @@ def _definitions(versions: list[Version]) -> Iterator[str]:
         yield f"static const smil_kernel {name} = {{{members}}};"
 
 
-def fused_code(program: Program, isas: Sequence[str]) -> Code:
-    """With each kernel for each of these instruction sets, which go from narrow to wide."""
+def fused_code(program: Program, isas: Sequence[str], others: Sequence[str] = ()) -> Code:
+    """With each kernel for each of these instruction sets, which go from narrow to wide.
+
+    `others` are lines of C that define the kernels that have another launcher.
+    """
     versions = [
         Version(kernel, name, depth, isa)
         for kernel, name in kernel_names(program).items()
+        if kernel.launcher == Kernel.launcher
         for depth in kernel.depths
         for isa in isas
     ]
     sources = [(each.isa, each.emitted().source + "#undef VSOC_SIMD_TARGET\n") for each in versions]
-    return Code(c_source(program, list(_definitions(versions))), sources)
+    return Code(c_source(program, [*others, *definitions(versions)]), sources)

@@ -1,0 +1,79 @@
+"""The cut in words, and what a frame costs with it and without."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from smil2freia.ir.kernels import plain_name
+from smil2freia.ir.statements import Apply, walk
+from smil2freia.sensor.cut import Decision
+from smil2freia.sensor.runtime import raw_skeleton, show
+from smil2freia.sensor.scene import FRAME
+from smil2freia.sensor.skeleton import Skeleton
+from smil2freia.sensor.target import Compiled
+from vsoc import Error, VSoC
+from vsoc.support.images import read_image
+
+_WIDTH = 100
+
+
+def _wrapped(line: str) -> str:
+    return textwrap.fill(line, _WIDTH, subsequent_indent="      ")
+
+
+def _reasons(decision: Decision) -> Iterator[str]:
+    ends = Counter((plain_name(node.op), reason) for node, reason in decision.beyond.items())
+    for (name, reason), count in ends.items():
+        yield f"  not {f'{count} x ' * (count > 1)}{name}: {reason}"
+    for skeleton, reason in decision.refused:
+        yield f"  not {skeleton.kernel.summary()} ({skeleton.bits} bit(s) a pixel): {reason}"
+    if decision.kernel.inputs[0] in decision.kernel.outputs:
+        yield "  no other image that the chip can make is all that the host needs"
+    else:
+        yield "  of the cuts that fit, this one sends the fewest bytes and leaves the host least"
+
+
+def _costs(compiled: Compiled, skeleton: Skeleton, scene: Path | None) -> Iterator[str]:
+    config = compiled.split.config
+    chip, shape = VSoC(config=config, max_cycles=2**40), (config.rows, config.columns)
+    if scene:
+        pixels = read_image(scene).pixels
+        if pixels.ndim != 2:
+            raise Error(f"'{scene}' is in colour, and a script reads only grey images")
+        show(chip, pixels)
+        shape = len(pixels), len(pixels[0])
+    numbers = ", with 128 for each number" * bool(skeleton.kernel.parameters)
+    yield f"A frame of {scene or 'the test chart'}, {shape[1]}x{shape[0]} at 8 bits{numbers}:"
+    yield f"{'':12}{'bytes':>12}{'cycles':>12}{'frames/s':>12}{'uJ':>10}"
+    for title, each in (("this cut", skeleton), ("raw image", raw_skeleton(8, config))):
+        before = chip.stats
+        each.take(chip, shape)
+        cost = chip.stats - before
+        yield (
+            f"{title:12}{cost.bytes_out:12,}{cost.cycles:12,}{cost.frame_rate:12,.1f}"
+            f"{cost.energy * 1e6:10,.1f}"
+        )
+
+
+def explanation(compiled: Compiled, scene: Path | None) -> str:
+    calls = (each for function in compiled.program.functions for each in walk(function.body))
+    is_raw = any(isinstance(each, Apply) and each.function == FRAME for each in calls)
+    if not is_raw and not compiled.kernels[1:]:
+        return "The chip has nothing to do: the script needs the pixels of no file."
+    skeleton = compiled.skeleton()
+    measures = len(skeleton.kernel.measures)
+    lines = [
+        f"On the chip: {skeleton.kernel.summary() or 'no operator'}",
+        f"  sends {skeleton.output}" + f", and {measures} measure(s)" * bool(measures),
+        "Why the cut is there:",
+    ]
+    decisions = [each for each in compiled.split.decisions if each.kernel == skeleton.kernel]
+    lines += (
+        _reasons(decisions[0])
+        if decisions
+        else ["  the optimiser is off, or the image has two names"]
+    )
+    return "\n".join([*map(_wrapped, lines), "", *_costs(compiled, skeleton, scene)])

@@ -1,0 +1,205 @@
+"""Answers a compiled program when it asks for a frame. smil-chip.h is the other side."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from smil2freia import _core, native
+from smil2freia.ir.graph import known
+from smil2freia.ir.kernels import LEAST, Kernel
+from smil2freia.sensor.columns import DoesNotFit
+from smil2freia.sensor.cut import RAW
+from smil2freia.sensor.skeleton import Array, Skeleton
+from smil2freia.smil._status import ArgumentError
+from vsoc import ChipConfig, Error, VSoC
+from vsoc.support import cache
+from vsoc.support.compiler import CompilerError
+
+_DONE = 0x600D
+
+
+class _Image(ctypes.Structure):
+    """A freia_data2d."""
+
+    _fields_ = (
+        *((name, ctypes.c_void_p) for name in ("raw", "row")),
+        *((name, ctypes.c_uint32) for name in ("bpp", "width", "height")),
+        ("rest", ctypes.c_uint32 * 6),
+    )
+
+    def pixels(self) -> Array:
+        size = self.height * self.width * self.bpp // 8
+        memory = (ctypes.c_char * size).from_address(self.raw) if size else bytearray()
+        return np.frombuffer(memory, f"u{self.bpp // 8}").reshape(self.height, self.width)
+
+
+_NUMBERS = ctypes.POINTER(ctypes.c_longlong)
+_LAUNCH = (
+    ctypes.c_longlong,
+    ctypes.POINTER(ctypes.POINTER(_Image)),
+    _NUMBERS,
+    ctypes.POINTER(_NUMBERS),
+)
+_Hook = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, *_LAUNCH)
+_serving: ContextVar[Callable[..., bool]] = ContextVar("serving")
+# One for the process, because equal programs are one library even if they have different chips.
+_HOOK = _Hook(lambda *arguments: _DONE * _serving.get()(*arguments))
+
+
+def library_name(code: native.Code) -> str:
+    return native.key_of(code, code.kernels and native.kernel_identity()) + ".so"
+
+
+def library_of(code: native.Code) -> Path:
+    name = library_name(code)
+    return (cache.find(name) or (cache.store(name, native.library(code)),))[0]
+
+
+def opened(path: Path) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(os.fspath(path))
+    except OSError as error:
+        hint = "VSOC_CACHE must be a folder from which programs may run"
+        raise CompilerError(f"cannot load the compiled program: {error}", hint=hint) from None
+
+
+def chip_or_new(chip: object) -> VSoC:
+    if chip is not None and not isinstance(chip, VSoC):
+        raise ArgumentError(f"`chip` must be a VSoC, not {type(chip).__name__}")
+    return chip or VSoC()
+
+
+def show(chip: VSoC, pixels: Array) -> None:
+    """Make them the scene, in the matrix's top left corner."""
+    config, (height, width) = chip.config, pixels.shape
+    if height > config.rows or width > config.columns:
+        raise Error(
+            f"the image of {width}x{height} pixels is too large for the chip, whose matrix has "
+            f"{config.columns}x{config.rows}",
+            hint="choose the target `fused`, or describe a larger chip: with --config FILE, or "
+            "for jit with chip=VSoC(config=ChipConfig(...))",
+        )
+    chip.set_scene(np.pad(pixels, ((0, config.rows - height), (0, config.columns - width))))
+
+
+def raw_skeleton(depth: int, config: ChipConfig) -> Skeleton:
+    skeleton = Skeleton(RAW, depth, config)
+    try:
+        _ = skeleton.program
+    except DoesNotFit as error:
+        raise Error(f"this chip cannot even send the raw image: {error}") from None
+    return skeleton
+
+
+class Sensor:
+    """The chip of one loaded program, whose launches name these kernels by their index."""
+
+    def __init__(self, library: Path, kernels: Sequence[Kernel], chip: VSoC) -> None:
+        self.library, self._kernels, self._chip = opened(library), kernels, chip
+        hook = ctypes.c_void_p.in_dll(self.library, "smil_chip")
+        hook.value = ctypes.cast(_HOOK, ctypes.c_void_p).value
+        self._skeletons: dict[tuple[int, int], Skeleton | None] = {}
+        self.on_frame: Callable[[str], object] = lambda what: None
+
+    @contextmanager
+    def serving(self, on_failure: Callable[[BaseException], object]) -> Iterator[None]:
+        """While the program runs. No exception can pass through its C; it stops instead."""
+
+        def serve(*arguments: Any) -> bool:
+            try:
+                with self._chip._lock:
+                    self._launch(*arguments)
+            except BaseException as error:
+                on_failure(error)
+                return False
+            return True
+
+        token = _serving.set(serve)
+        try:
+            yield
+        finally:
+            _serving.reset(token)
+
+    def _skeleton(self, index: int, depth: int) -> Skeleton | None:
+        """The cut is chosen for 8 bits. With 16, the front may no longer fit."""
+        if (index, depth) not in self._skeletons:
+            skeleton: Skeleton | None
+            try:
+                skeleton = Skeleton(self._kernels[index], depth, self._chip.config)
+                _ = skeleton.program
+            except DoesNotFit:
+                skeleton = None
+            self._skeletons[index, depth] = skeleton
+        return self._skeletons[index, depth]
+
+    def _launch(self, index: int, depth: int, images: Any, numbers: Any, measures: Any) -> None:
+        kernel, chip = self._kernels[index], self._chip
+        *outputs, scene = (images[n].contents.pixels() for n in range(len(kernel.outputs) + 1))
+        if 8 * scene.itemsize != (known(kernel.inputs[0].format.bpp) or depth) or not all(
+            each.shape == scene.shape for each in outputs
+        ):
+            raise Error("the images have different types or sizes")
+        if not scene.size:
+            for n, node in enumerate(kernel.measures):
+                measures[n][0] = (node.op == LEAST) * ((1 << (known(node.format.bpp) or depth)) - 1)
+            return
+        show(chip, scene)
+        before, shape = chip.stats, (len(scene), len(scene[0]))
+        if skeleton := self._skeleton(index, depth):
+            pictures, totals = skeleton.take(chip, shape, numbers[: kernel.parameters])
+            for output, picture in zip(outputs, pictures, strict=True):
+                output[...] = picture
+            for n, total in enumerate(totals):
+                measures[n][0] = total
+        else:
+            skeleton = raw_skeleton(8 * scene.itemsize, chip.config)
+            (frame,), _ = skeleton.take(chip, shape)
+            _on_host(kernel, frame, depth, images, numbers, measures)
+        self.on_frame(f"{skeleton.kernel.summary() or 'no operator'}\n{chip.stats - before}")
+
+
+class Served(NamedTuple):
+    """A jitted function with its chip."""
+
+    function: _core.Compiled
+    sensor: Sensor
+
+    def call(self, arguments: list[Any]) -> tuple[list[Any], tuple[str, int, bytes] | None]:
+        failures: list[BaseException] = []
+        with self.sensor.serving(failures.append):
+            outcome = self.function.call(arguments)
+        if failures:
+            raise failures[0]
+        return outcome
+
+
+def _on_host(
+    kernel: Kernel, frame: Array, depth: int, images: Any, numbers: Any, measures: Any
+) -> None:
+    from smil2freia.targets.fused import Version, definitions
+
+    version = Version(kernel, "front", depth, native.this_isa())
+    lines = [
+        '#include "smil-kernel.h"',
+        *definitions([version]),
+        "FREIA_API const smil_kernel* const smil_front = &front;",
+    ]
+    code = native.Code("\n".join(lines), [(version.isa, version.emitted().source)])
+    library, count = opened(library_of(code)), len(kernel.outputs)
+    frame = np.ascontiguousarray(frame)
+    rows = frame.ctypes.data + np.arange(len(frame), dtype=np.uintp) * frame.strides[0]
+    seen = _Image.from_buffer_copy(images[count].contents)
+    seen.raw, seen.row = frame.ctypes.data, rows.ctypes.data
+    given = (ctypes.POINTER(_Image) * (count + 1))(*images[:count], ctypes.pointer(seen))
+    launch = library.freia_kernel_launch
+    launch.argtypes = ctypes.c_void_p, *_LAUNCH
+    if launch(ctypes.c_void_p.in_dll(library, "smil_front"), depth, given, numbers, measures):
+        raise Error("the host could not compute what did not fit the chip")
