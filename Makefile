@@ -16,7 +16,7 @@ BUILT := $(VENV)/.built-$(PACKAGE_FILES)
 build: $(BUILT)
 
 demo: build
-	"$(BIN)/python" examples/solarise.py build/demo.png
+	"$(BIN)/python" examples/holistic.py build/demo.png
 
 test: build
 	"$(BIN)/pytest"

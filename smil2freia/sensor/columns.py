@@ -248,7 +248,7 @@ def _formula(op: str, operands: list[Value], top: int) -> tuple[str, int, int]:
             return f"{full_p} {sign} {full_q}", top, top
         case "addsat":
             return f"pe.add_sat({full_p}, {full_q})", top, top
-        case "mulsat" if b.levels == {b.high}:
+        case "mulsat" if b.levels == frozenset([b.high]):
             limit = _literal(top // b.high).text
             return f"{most} if {a.text} > {limit} else {full_p} * {full_q}", top, top
         case "mulsat" if exact <= WORD:

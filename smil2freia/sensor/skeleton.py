@@ -307,7 +307,7 @@ class Skeleton:
         dtype = np.uint16 if self._per_word == 1 else np.uint8
 
         def whole(part: Array) -> Array:
-            pixels = part.reshape(-1, row_words).view(dtype)
+            pixels: Array = part.reshape(-1, row_words).view(dtype)
             if self._is_packed:
                 return np.unpackbits(pixels, axis=1, count=width, bitorder="little")
             return pixels[:, :width]

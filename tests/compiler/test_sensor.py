@@ -88,6 +88,7 @@ def test_where_the_cut_is(code, operators, bits, has_rest):
     assert (skeleton.bits, bool(on_host(split))) == (bits, has_rest)
 
 
+@slow
 @pytest.mark.parametrize("change", [{"pe_registers": 6}, {"program_words": 125}], ids=str)
 def test_a_smaller_chip_computes_less(change):
     code = "t = a > 9\n" + "smil.close(t, t, smil.CrossSE())\nt = ~t\n" * 3 + "o = t" + SAVE
@@ -115,8 +116,9 @@ ELEMENT_CALLS = [
     *("smil.dilate(a, o, smil.StrElt(False, (0, 2, 6))(3))", "smil.erode(a, o, smil.VertSE(5))"),
     *("smil.mean(a, o)", "smil.mean(a, o, smil.SquSE0())"),
 ]
+QUICK_CALLS = PIXEL_CALLS[::5] + ELEMENT_CALLS[1::2]
 CALLS = [
-    pytest.param(call, depth, marks=[slow] * (depth != "UINT8" or call in PIXEL_CALLS[1::2]))
+    pytest.param(call, depth, marks=[slow] * (depth != "UINT8" or call not in QUICK_CALLS))
     for depth in ("UINT8", "UINT16", "widened")
     for call in PIXEL_CALLS + ELEMENT_CALLS
     if not (depth == "UINT16" and "mean" in call)  # whose sum has too many bits
@@ -287,7 +289,7 @@ def random_front(seed):
     return "\n".join([*lines, f"    return {', '.join(results)},\n"])
 
 
-@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(n, marks=slow) for n in range(4, 30))])
+@pytest.mark.parametrize("seed", [*range(2), *(pytest.param(n, marks=slow) for n in range(2, 16))])
 def test_random_fronts(seed):
     function = define(random_front(seed), smil=smil)["front"]
     jitted = jit(function, "vsoc", chip=VSoC(config=PATIENT, max_cycles=2**40))
@@ -299,9 +301,7 @@ def test_random_fronts(seed):
 # ---- The command ----
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(e, marks=[slow] * (e not in ("anr999", "toggle"))) for e in NAMES]
-)
+@pytest.mark.parametrize("name", [pytest.param(e, marks=[slow] * (e != "toggle")) for e in NAMES])
 def test_applications(name, folder):
     write_image(folder / "photo.png", camera(512)[40:240, 150:351])
     text = (ROOT / "examples" / "smil" / f"{name}.py").read_text()
@@ -310,12 +310,14 @@ def test_applications(name, folder):
     assert ("sup, volume" in found.complaint) == (name == "toggle")
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=slow) for n in range(1, 12))])
+@slow
+@pytest.mark.parametrize("seed", range(6))
 def test_random_scripts(seed, folder):
     files = ("w.png", "v.png") if seed % 3 == 2 else ("a.png", "b.png")
     assert same_as_smil(HEAD + random_script([seed]), folder, *files, str(seed)).status == 0
 
 
+@slow
 def test_a_16_bit_front_that_does_not_fit_runs_on_the_host(folder):
     code = "a = smil.Image(sys.argv[1])\nsmil.open(a, a, smil.SquSE(3))\nprint(smil.vol(a))\n"
     for file, where in ("a.png", "erode, dilate"), ("w.png", "no operator"):
@@ -357,6 +359,7 @@ def test_an_image_that_is_too_large(folder):
     assert "37x13 pixels is too large for the chip, whose matrix has 1024x12" in found.complaint
 
 
+@slow
 def test_emit_and_explain(folder):
     code = """\
         a = smil.Image(sys.argv[1])

@@ -49,6 +49,13 @@ def test_the_instruction_reference_is_current():
 
 
 def test_the_demo(tmp_path):
+    printed = run(sys.executable, ROOT / "examples" / "holistic.py", tmp_path / "demo.png")
+    assert re.search(r"chip: edges +[\d.]+ +103,424\n", printed) and "24 coins" in printed
+    with Image.open(tmp_path / "demo.png") as picture:
+        assert (picture.size, picture.mode) == ((1024, 808), "RGB")
+
+
+def test_solarising(tmp_path):
     printed = run(sys.executable, ROOT / "examples" / "solarise.py", tmp_path / "demo.png")
     assert re.search(r"SAR: [\d,]+ cycles, \d+ frames/s simulated, 1,048,576 bytes", printed)
     with Image.open(tmp_path / "demo.png") as picture:
