@@ -29,16 +29,18 @@ def _fastest(runners):
         run()
         first[key] = time.perf_counter() - start
     field = {key: runners[key] for key in first if first[key] < 3 * min(first.values())}
-    times = medians(field, rounds=1, seconds=0.02)
-    times = medians({key: field[key] for key in sorted(times, key=times.get)[:3]}, 3, 0.03)
+    times = medians(field, rounds=2, seconds=0.01)
+    times = medians({key: field[key] for key in sorted(times, key=times.get)[:3]}, 5, 0.02)
     return min(times, key=times.get)
 
 
 class _Halide:
     def __init__(self, workload):
         self.workload, arrays = workload, [*workload.inputs, workload.output()]
-        self.arrays = {False: arrays, True: [variants.as_planes(each) for each in arrays]}
-        self.wanted = {False: workload.wanted, True: variants.as_planes(workload.wanted)}
+        self.arrays = {
+            planar: [variants.laid_out(each, planar) for each in arrays] for planar in (False, True)
+        }
+        self.wanted = {False: workload.wanted, True: variants.laid_out(workload.wanted, True)}
         self.calls = {}
 
     def checked(self, variant):

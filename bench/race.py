@@ -36,8 +36,10 @@ def last_results():
 
 
 def ratios(result):
-    """A grey image has one layout."""
+    """A grey image has one layout. The better layout is the better one in this very race."""
     times = {peers.INTERLEAVED: result["ms"].get(peers.AUTOMATIC)} | result["ms"]
+    if peers.AUTOMATIC in times:
+        times[peers.AUTOMATIC] = min(times[peers.AUTOMATIC], times[peers.INTERLEAVED])
     return {peer: times[peer] / times["Hisui"] for peer in PEERS if times.get(peer)}
 
 

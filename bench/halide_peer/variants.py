@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 AUTOSCHEDULERS = ("Mullapudi2016", "Adams2019", "Li2018")
+ALIGNMENT = 128
 
 
 class Variant(NamedTuple):
@@ -36,11 +37,15 @@ class Variant(NamedTuple):
         return array.transpose(["yxc".index(axis) for axis in self.order_of(array.ndim)])
 
 
-def as_planes(array):
-    """The same pixels, still indexed [y, x, channel]."""
-    if array.ndim < 3:
-        return array
-    return np.ascontiguousarray(array.transpose(2, 0, 1)).transpose(1, 2, 0)
+def laid_out(array, planar):
+    """The same pixels, still indexed [y, x, channel], and aligned as Halide's own buffers are. It
+    counts on that where it updates its output."""
+    if planar and array.ndim == 3:
+        return laid_out(array.transpose(2, 0, 1), False).transpose(1, 2, 0)
+    space = np.zeros(array.nbytes + ALIGNMENT, np.uint8)
+    copy = np.ndarray(array.shape, array.dtype, space, -space.ctypes.data % ALIGNMENT)
+    copy[...] = array
+    return copy
 
 
 _FORMS = {
