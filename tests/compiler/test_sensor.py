@@ -325,6 +325,18 @@ def test_a_16_bit_front_that_does_not_fit_runs_on_the_host(folder):
         assert f"On the chip: {where}" in found.complaint
 
 
+@slow
+def test_the_host_fuses_nothing_into_a_kernel_before_the_frame(folder):
+    code = """\
+        a, b = smil.Image("a.png", "UINT8"), smil.Image("b.png", "UINT8")
+        c = (b + 1) * 2
+        print(smil.vol(c))
+        (((a > 99) & c) + b).save("out.png")
+    """
+    found = same_as_smil(HEAD + textwrap.dedent(code), folder, options=["--stats"])
+    assert "On the chip: less" in found.complaint
+
+
 READING = {
     "tested": "a = smil.Image(sys.argv[1])\nif a is None:\n  sys.exit(3)\n(a > 9).save('out.png')",
     "branch": "a = smil.Image(sys.argv[1])\nif a is not None:\n    (a > 9).save('out.png')",
