@@ -1,7 +1,6 @@
 """The least time in which this machine could run a workload, by its memory or its arithmetic."""
 
 import ctypes
-import statistics
 import subprocess
 import tempfile
 from functools import cache
@@ -56,10 +55,7 @@ def by_memory(inputs, output):
     spaces = [np.ones(pixels * count + width, np.uint8) for count in (reads, writes)]
     places = [each.ctypes.data + -each.ctypes.data % width for each in spaces]
     job = THREADS, *places, pixels // width // unroll, reads * unroll, writes * unroll
-    return 1e3 * min(
-        statistics.median(_library().move(*job, streaming) for _ in range(5))
-        for streaming in (False, True)
-    )
+    return 1e3 * min(_library().move(*job, streaming) for streaming in (False, True) * 8)
 
 
 @cache
