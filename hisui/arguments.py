@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,6 +77,17 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     if len(shape) > 1 or not 1 <= array.size <= 4:
         raise refuse("a pixel of 1 to 4 channels", f"of shape {shape}")
     return Port("pixel", dtype, array.size), array.reshape(-1)
+
+
+def is_lazy(value: object) -> bool:
+    """Whether it is a Dask array, which it cannot be unless someone has imported Dask."""
+    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
+def stand_in(value: Any, most: int = 1 << 30) -> Any:
+    """A Dask array as zeros that take no memory, with no side longer than `most`."""
+    shape = [min(side, most) if isinstance(side, int) else 1 for side in value.shape]
+    return np.broadcast_to(np.zeros((), value.dtype), shape)
 
 
 def check_place(parameter: Parameter, port: Port | None, place: Any) -> None:

@@ -26,7 +26,7 @@ Inputs = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="INPUT...",
-        help="For each input: an image, a video, a folder or pattern of frames, "
+        help="For each input: an image, a video, a folder or pattern of images, "
         "a .npy array, or a number.",
     ),
 ]
@@ -68,21 +68,36 @@ def run(
     source: Source,
     inputs: Inputs = None,
     output: Annotated[
-        list[Path] | None,
+        list[str] | None,
         typer.Option(
             "--output",
             "-o",
-            help="A file for each image, array or stream output, in order. The rest are printed.",
+            metavar="PATH",
+            help="A file for each image, array or stream output, in order. The rest are printed. "
+            "For many inputs: a folder, or a name with {} for the input's.",
         ),
     ] = None,
     entry: Entry = None,
     policy: PolicyOption = Policy.AUTO,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Skip the images that an earlier run has done.")
+    ] = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
+    ] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="Use at most this many.")] = None,
 ) -> None:
-    """Run a function on files."""
+    """Run a function on files. An image input that is a folder or pattern runs it on each."""
+    from hisui.batch.jobs import is_batch
     from hisui.files import run_on_files
 
-    run_on_files(_choose(_load(source, policy, threads), entry), inputs or [], output or [])
+    function = _choose(_load(source, policy, threads), entry)
+    texts, paths = inputs or [], output or []
+    if not is_batch(function, texts, paths, is_asked=resume or scheduler is not None):
+        return run_on_files(function, texts, paths)
+    from hisui.batch.running import run_batch
+
+    return run_batch(function, texts, paths, resume=resume, scheduler=scheduler)
 
 
 @app.command()

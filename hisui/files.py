@@ -19,16 +19,20 @@ from vsoc.support.images import check_writable, read_image, write_image
 from vsoc.support.video import Frame, count_frames, read_frames, write_video
 
 
-def read_inputs(function: Function, texts: Sequence[str]) -> list[Any]:
-    if len(texts) != len(function._inputs):
+def check_count(function: Function, count: int) -> None:
+    if count != len(function._inputs):
         names = " ".join(each.name for each in function._inputs)
         raise typer.BadParameter(
             f"{function._name} takes {len(function._inputs)} input(s): {names}", param_hint="INPUT"
         )
-    return list(map(_read, function._inputs, texts))
 
 
-def _read(parameter: Parameter, text: str) -> Any:
+def read_inputs(function: Function, texts: Sequence[str]) -> list[Any]:
+    check_count(function, len(texts))
+    return list(map(read_input, function._inputs, texts))
+
+
+def read_input(parameter: Parameter, text: str) -> Any:
     if parameter.type == "stream":
         return text
     if parameter.type == "image" or text.lower().endswith(".npy"):
@@ -59,7 +63,7 @@ class _WithProgress:
         self._frames: Iterator[Frame] = iter(frames)
 
 
-def run_on_files(function: Function, texts: Sequence[str], paths: Sequence[Path]) -> None:
+def places_for(function: Function, paths: Sequence[str]) -> dict[Parameter, str]:
     writable = [each for each in function._outputs if each.type in ("image", "array", "stream")]
     places = dict(zip(writable, paths, strict=False))
     if len(paths) > len(writable) or any(
@@ -70,7 +74,16 @@ def run_on_files(function: Function, texts: Sequence[str], paths: Sequence[Path]
             f"give one for each of {function._name}'s images; it can write: {names}",
             param_hint="-o",
         )
-    streams = [each for each in writable if each.type == "stream"]
+    return places
+
+
+def printed(output: Parameter, value: Any) -> str:
+    return f"{output.name} = {np.asarray(value).tolist()}"
+
+
+def run_on_files(function: Function, texts: Sequence[str], paths: Sequence[str]) -> None:
+    places = places_for(function, paths)
+    streams = [each for each in function._outputs if each.type == "stream"]
     if len(streams) > 1:
         raise ArgumentError("the command handles one output stream; for more, call from Python")
     for output, path in places.items():
@@ -97,4 +110,4 @@ def run_on_files(function: Function, texts: Sequence[str], paths: Sequence[Path]
         if output in places:
             write_image(places[output], value)
         else:
-            print(f"{output.name} = {np.asarray(value).tolist()}")
+            print(printed(output, value))

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
+import sys
+import threading
 from collections.abc import Callable
 from dataclasses import astuple
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +16,9 @@ import numpy as np
 
 from hisui import _core
 from hisui import options as option_rules
-from hisui.arguments import Parameter, check_place, prepare
+from hisui.arguments import Parameter, check_place, is_lazy, prepare, stand_in
 from hisui.errors import ArgumentError
-from hisui.native import Kernel, build_identity
-from hisui.options import Options
+from hisui.native import Kernel, build_identity, build_library
 from hisui.signature import NUMBER_TYPES, Port
 from vsoc.support import cache
 from vsoc.support.compiler import compiler_identity
@@ -25,6 +27,15 @@ from vsoc.support.files import FileError, PathLike, read_text
 
 if TYPE_CHECKING:
     from hisui.front import syntax
+    from hisui.front.lower import Lowered
+
+    Code = syntax.Function | Lowered
+
+Settings = tuple[int | None, str | None, bool | None, str, str]
+"""The options as they were given: without an `isa`, each machine chooses its own."""
+Files = tuple[tuple[str, tuple[str, str]], ...]
+"""The imports that travel with a pickle, as the parser takes them."""
+_PICKLE_VERSION = 1
 
 
 def compile(
@@ -45,7 +56,7 @@ def compile(
         raise ArgumentError(
             f"compile() takes source text, not {type(source).__name__}", hint="load() takes a path"
         )
-    return Program(source, "<hisui>", option_rules.checked(threads, isa, pin, policy, target))
+    return Program(source, "<hisui>", (threads, isa, pin, policy, target))
 
 
 def load(
@@ -58,9 +69,16 @@ def load(
     target: str = "cpu",
 ) -> Program:
     """`compile` for a .hsi file, whose imports are found beside it."""
-    return Program(
-        read_text(path), str(path), option_rules.checked(threads, isa, pin, policy, target)
-    )
+    return Program(read_text(path), str(path), (threads, isa, pin, policy, target))
+
+
+# Stored pickles name this function, so it keeps its name and its place.
+@lru_cache(32, typed=True)
+def _unpickled(version: int, source: str, file: str, settings: Settings, files: Files) -> Program:
+    """A worker meets a program with each task, and should load its kernels only once."""
+    if version != _PICKLE_VERSION:
+        raise ArgumentError("this program was pickled by a newer vsoc", hint="upgrade this one")
+    return Program(source, file, settings, files)
 
 
 class UnknownFunction(Error, AttributeError):
@@ -70,17 +88,20 @@ class UnknownFunction(Error, AttributeError):
 class Program:
     """Its functions are its attributes."""
 
-    def __init__(self, source: str, file: str, options: Options) -> None:
-        self._source, self._file, self._options = source, file, options
+    def __init__(self, source: str, file: str, settings: Settings, files: Files = ()) -> None:
+        self._source, self._file, self._settings, self._files = source, file, settings, files
+        self._options = option_rules.checked(*settings)
+        self._compiling: dict[object, threading.Lock] = {}
         self._functions: dict[str, Function] = {}
         self._kernels: dict[object, Kernel] = {}
         # What the parser found is cached too, so that a cached call never loads it.
         name = cache.key_of(source, file, str(Path(file).absolute()), build_identity()) + ".json"
         entry = cache.find(name)
         outline = json.loads(entry[1]) if entry else None
-        if outline is None or not _is_unchanged(outline["imported"]):
+        if outline is None or files or not _is_unchanged(outline["imported"]):
             outline = self._outline()
             cache.store(name, json.dumps(outline).encode())
+        self._imported: dict[str, str] = outline["imported"]
         self._key = cache.key_of(name, outline["imported"])
         for function, ports in outline["functions"].items():
             inputs, outputs = (
@@ -99,11 +120,17 @@ class Program:
     def __repr__(self) -> str:
         return f"<Hisui program with {', '.join(self._functions) or 'no functions'}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Its text and that of its imports, and nothing that was compiled."""
+        paths = self._module.resolved.items() if self._imported else ()
+        files = tuple((name, (self._module.imported[path], path)) for name, path in paths)
+        return _unpickled, (_PICKLE_VERSION, self._source, self._file, self._settings, files)
+
     @cached_property
     def _module(self) -> syntax.Module:
         from hisui.front.parser import parse
 
-        return parse(self._source, self._file)
+        return parse(self._source, self._file, dict(self._files))
 
     def _outline(self) -> dict[str, Any]:
         from hisui.front.names import check_names
@@ -122,15 +149,18 @@ class Program:
         }
 
     def _kernel(
-        self, name: object, function: Callable[[], syntax.Function], ports: tuple[Port, ...]
+        self, name: object, function: Callable[[], Code], ports: tuple[Port, ...]
     ) -> Kernel:
         """`name` tells the function apart from all others of this program."""
         if (name, ports) not in self._kernels:
-            self._kernels[name, ports] = self._load_kernel(name, function, ports)
+            # One thread compiles, and the others wait. A child of fork has locks of its own.
+            with self._compiling.setdefault((name, ports, os.getpid()), threading.Lock()):
+                if (name, ports) not in self._kernels:
+                    self._kernels[name, ports] = self._load_kernel(name, function, ports)
         return self._kernels[name, ports]
 
     def _load_kernel(
-        self, name: object, function: Callable[[], syntax.Function], ports: tuple[Port, ...]
+        self, name: object, function: Callable[[], Code], ports: tuple[Port, ...]
     ) -> Kernel:
         machine = _core.topology()
         choices = self._options.isa, self._options.policy, machine["l1_bytes"], machine["l2_bytes"]
@@ -139,14 +169,26 @@ class Program:
         facts = json.loads(entry[1]) if entry else None
         library = facts and cache.find(facts["library"])
         if not library:
-            from hisui.compiler import compile_function
-
-            facts = compile_function(self._module, function(), ports, self._options)
+            facts = self._compiled(function(), ports)
             library = cache.find(facts["library"])
             cache.store(key, json.dumps(facts).encode())
         if facts is None or not library:
             raise FileError("the compiled kernel has vanished from the cache")
         return Kernel(facts, library[0], ports, self._options)
+
+    def _compiled(self, function: Code, ports: tuple[Port, ...]) -> dict[str, Any]:
+        from hisui.compiler import compile_function, generate
+        from hisui.front.lower import Lowered
+
+        if not isinstance(function, Lowered):
+            return compile_function(self._module, function, ports, self._options)
+        emitted = generate(function, self._options.isa, policy=self._options.policy)
+        return {
+            "library": build_library(emitted.source, self._options.isa),
+            "outputs": function.outputs,
+            "streams": function.streams,
+            "checks": [(check.message, astuple(check.span)) for check in emitted.checks],
+        }
 
 
 def _is_unchanged(imported: dict[str, str]) -> bool:
@@ -174,15 +216,27 @@ class Function:
         )
         return "<{} > {name} > {}>".format(*sides, name=self._name)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._program, self._name)
+
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
         """`out` is the array to write the first image or array into, or a tuple with a place or
-        None for each output. Raises vsoc.Error."""
+        None for each output. With a Dask array among the arguments, the results are Dask arrays.
+        Raises vsoc.Error."""
         if self._has_streams:
             from hisui.streams import call_stream_function
 
             if out is not None:
                 raise ArgumentError("a stream function takes no out=")
             return call_stream_function(self, self._counted(arguments))
+        if "dask.array" in sys.modules and any(map(is_lazy, arguments)):
+            from hisui.chunks.graph import call_in_chunks
+
+            if out is not None:
+                raise ArgumentError(
+                    "a call on Dask arrays takes no out=", hint="use dask.array.store"
+                )
+            return call_in_chunks(self, self._counted(arguments))
         ports, values = self._prepare(arguments)
         kernel = self._kernels.get(ports) or self._compile(ports)
         results = kernel.call(values) if out is None else self._call_into(kernel, values, out)
@@ -192,7 +246,12 @@ class Function:
         """How each block runs for these arguments, and why. Nothing is compiled or run."""
         from hisui.explain import explain
 
-        return explain(self, self._counted(arguments))
+        if self._has_streams or not any(map(is_lazy, self._counted(arguments))):
+            return explain(self, self._counted(arguments))
+        from hisui.chunks.graph import explain_chunks
+
+        plain = tuple(stand_in(each) if is_lazy(each) else each for each in arguments)
+        return "\n".join([explain(self, plain), *explain_chunks(self, arguments)])
 
     def _counted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         if len(arguments) != len(self._inputs):

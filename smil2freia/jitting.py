@@ -20,6 +20,7 @@ from smil2freia.front.hosted import Builder, Hosted, around, plain, snapshot
 from smil2freia.front.script import deep_recursion
 from smil2freia.front.source import SourceError
 from smil2freia.ir.scalars import Type
+from smil2freia.pickling import reduced
 from smil2freia.smil._image import Image, wrap
 from smil2freia.smil._status import ArgumentError, RangeError
 from vsoc.support import cache
@@ -133,6 +134,9 @@ class Jitted:
 
     def __get__(self, owner: object, kind: object = None) -> Any:
         return self if owner is None else MethodType(self, owner)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        return reduced(self, self._jitted, (self._target, self._optimising))
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if keywords or len(arguments) != self._plain_count:

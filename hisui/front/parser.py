@@ -7,6 +7,7 @@ tells calls, headers and declarations apart afterwards.
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -90,19 +91,29 @@ def _parser() -> lark.Lark:
     return lark.Lark(_GRAMMAR, parser="lalr", lexer="basic")
 
 
-def parse(text: str, file: str) -> Module:
-    """The file with all that it imports. Raises SourceError."""
+def parse(text: str, file: str, files: Mapping[str, tuple[str, str]] | None = None) -> Module:
+    """The file with all that it imports. Raises SourceError.
+
+    `files` stands in for the disk: it has the text and the path for each of `Module.resolved`.
+    """
     module = Module()
-    _Reader(text, file, module, (Path(file).resolve(),)).read()
+    _Reader(text, file, module, () if files else (Path(file).resolve(),), files or {}).read()
     return module
 
 
 class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
-    def __init__(self, text: str, file: str, module: Module, importers: tuple[Path, ...]) -> None:
+    def __init__(
+        self,
+        text: str,
+        file: str,
+        module: Module,
+        importers: tuple[Path, ...],
+        files: Mapping[str, tuple[str, str]],
+    ) -> None:
         super().__init__(visit_tokens=False)
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
         self.lines = self.text.split("\n")
-        self.file, self.module, self.importers = file, module, importers
+        self.file, self.module, self.importers, self.files = file, module, importers, files
 
     def span(self, token: Any) -> Span:
         return Span(self.file, token.line, token.column, len(token), self.lines[token.line - 1])
@@ -258,15 +269,16 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
     def include(self, parts: Any) -> None:
         span, path = self.span(parts[0]), Path(self.file).parent / parts[0][1:-1]
         try:
-            text, path = read_text(path), path.resolve()
+            text, resolved = self.files.get(str(path)) or (read_text(path), str(path.resolve()))
         except FileError as error:
             found = error.diagnostics[0]
             raise SourceError(found.message, found.span or span, hint=found.hint) from None
+        self.module.resolved[str(path)], path = resolved, Path(resolved)
         if path in self.importers:
             raise SourceError(f"'{path.name}' imports itself, through this file", span)
         if str(path) not in self.module.imported:
             self.module.imported[str(path)] = text
-            _Reader(text, str(path), self.module, (*self.importers, path)).read()
+            _Reader(text, str(path), self.module, (*self.importers, path), self.files).read()
 
 
 def _as_block(statement: Node) -> Node:

@@ -57,6 +57,8 @@ class Module:
     constants: list[Node] = field(default_factory=list)
     imported: dict[str, str] = field(default_factory=dict)
     """The text of each file that was imported, by its path."""
+    resolved: dict[str, str] = field(default_factory=dict)
+    """That path, for each name under which an import has looked for a file."""
 
 
 def walk(nodes: Iterable[Node]) -> Iterator[Node]:

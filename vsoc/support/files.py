@@ -65,12 +65,17 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
         raise FileError(f"cannot write '{path}': {reason(error)}") from None
 
 
-def write_together(folder: Path, files: Mapping[Path, bytes]) -> None:
-    """Make the folder, and then the files, of which none appears until all are written."""
+def make_folder(folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise FileError(f"cannot make the folder '{folder}': {reason(error)}") from None
+
+
+def write_together(folder: Path | None, files: Mapping[Path, bytes]) -> None:
+    """Make the folder, and then the files, of which none appears until all are written."""
+    if folder:
+        make_folder(folder)
     with ExitStack() as stack:
         for path, content in files.items():
             file = stack.enter_context(replacing(path))

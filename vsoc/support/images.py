@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -32,6 +32,7 @@ _WRITABLE = {
     ".jpg": ("JPEG", _BYTES),
     ".jpeg": ("JPEG", _BYTES),
 }
+_ONLY_READ = (".avif", ".gif", ".jp2", ".pbm", ".pnm", ".tga", ".webp")
 _EXIF_ORIENTATION, _TIFF_BITS_PER_SAMPLE = 0x0112, 258
 _PNG_DEPTH_OFFSET = 24
 
@@ -44,7 +45,11 @@ class Picture(NamedTuple):
 
 def read_image(path: PathLike) -> Picture:
     """Read a still image or a .npy file, whatever its name. Raises FileError."""
-    data = read_bytes(path)
+    return decode_image(read_bytes(path), path)
+
+
+def decode_image(data: bytes, path: PathLike) -> Picture:
+    """`read_image`, given the file's content."""
     try:
         if not data:
             raise ValueError("the file is empty")
@@ -57,10 +62,18 @@ def read_image(path: PathLike) -> Picture:
         raise FileError(f"cannot read the image '{path}': {reason(error)}") from None
 
 
+def is_writable_name(path: PathLike) -> bool:
+    return Path(path).suffix.lower() in (".npy", *_WRITABLE)
+
+
+def is_image_name(path: PathLike) -> bool:
+    return is_writable_name(path) or Path(path).suffix.lower() in _ONLY_READ
+
+
 def check_writable(path: PathLike) -> None:
     """Raise FileError unless the name's extension is that of a format we write."""
     suffix = Path(path).suffix.lower()
-    if suffix != ".npy" and suffix not in _WRITABLE:
+    if not is_writable_name(path):
         raise FileError(
             f"cannot write '{path}': unknown image format '{suffix}'",
             hint=f"end the name with one of {' '.join(_WRITABLE)} .npy",
@@ -70,10 +83,15 @@ def check_writable(path: PathLike) -> None:
 def write_image(path: PathLike, pixels: Pixels) -> None:
     """Write in the format that the extension names, if it can hold the pixels. Raises FileError."""
     check_writable(path)
+    with replacing(path) as file:
+        encode_image(pixels, path, file)
+
+
+def encode_image(pixels: Pixels, path: PathLike, file: BinaryIO) -> None:
+    """What `write_image` would put under that name, which has been checked."""
     suffix = Path(path).suffix.lower()
     if suffix == ".npy":
-        with replacing(path) as file:
-            np.save(file, pixels, allow_pickle=False)
+        np.save(file, pixels, allow_pickle=False)
         return
 
     from PIL import Image
@@ -89,8 +107,7 @@ def write_image(path: PathLike, pixels: Pixels) -> None:
             hint="a .npy file holds any array",
         )
     image = Image.fromarray(np.ascontiguousarray(pixels, pixels.dtype.name))
-    with replacing(path) as file:
-        image.save(file, name, **({"quality": 95} if name == "JPEG" else {}))
+    image.save(file, name, **({"quality": 95} if name == "JPEG" else {}))
 
 
 def _decode(data: bytes) -> Pixels:

@@ -46,6 +46,10 @@ def sequence_files(path: PathLike) -> list[Path] | None:
         return None
     if not files:
         raise FileError(f"there are no images in '{path}'")
+    return in_number_order(files)
+
+
+def in_number_order(files: Iterable[Path]) -> list[Path]:
     return sorted(files, key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(20), str(each)))
 
 

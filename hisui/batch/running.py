@@ -1,0 +1,138 @@
+"""The jobs in order, with a few always under way."""
+
+from __future__ import annotations
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from typing import Any
+
+from hisui.arguments import prepare
+from hisui.batch.jobs import Job, make_jobs, split_inputs
+from hisui.batch.journal import Journal, state_of
+from hisui.batch.workers import Done, Task, Workers, workers_at
+from hisui.files import places_for, read_input
+from hisui.program import Function
+from vsoc.support.diagnostics import Error
+from vsoc.support.files import FileError, make_folder, read_bytes, write_together
+
+_AHEAD = 4  # jobs for each worker, so that a slow one holds up nobody
+_RECOUNT = 64  # jobs, after which a cluster may have grown
+
+
+def run_batch(
+    function: Function,
+    texts: Sequence[str],
+    outputs: Sequence[str],
+    *,
+    resume: bool,
+    scheduler: str | None,
+) -> None:
+    """Reports each job that fails and goes on. Raises Error at the end if any did."""
+    files, fixed = split_inputs(function, texts)
+    jobs = make_jobs(files, places_for(function, outputs), list(fixed.values()))
+    program, fixed_files = function._program, state_of(fixed.values())
+    constants = {at: read_input(function._inputs[at], text) for at, text in fixed.items()}
+    for at, value in constants.items():
+        prepare(function._inputs[at], value)
+    for folder in {path.parent for job in jobs for path in job.outputs.values()}:
+        make_folder(folder)
+
+    settings = program._source, program._imported, function._name, fixed, fixed_files, outputs
+    with (
+        closing(Journal(*settings, resume=resume)) as journal,
+        workers_at(scheduler, program._options.threads) as workers,
+        _progress(function._name, len(jobs)) as advance,
+    ):
+        run = _Run(function, constants, workers, journal)
+        for _ in run.each(jobs):
+            advance()
+    if run.skipped:
+        print(f"{run.skipped} of {len(jobs)} were already done", file=sys.stderr)
+    if run.failed:
+        hint = "the others are done; --resume tries only these again"
+        raise Error(
+            f"{run.failed} of {len(jobs)} failed", hint=hint if run.failed < len(jobs) else None
+        )
+
+
+@contextmanager
+def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
+    if not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    with Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda: bar.advance(task)
+
+
+class _Run:
+    def __init__(
+        self, function: Function, constants: dict[int, Any], workers: Workers, journal: Journal
+    ) -> None:
+        self.function, self.constants = function, constants
+        self.workers, self.journal = workers, journal
+        self.skipped = self.failed = 0
+        self.reported: dict[str, Job] = {}
+
+    def each(self, jobs: Sequence[Job]) -> Iterator[None]:
+        """Yields after each job."""
+        under_way: deque[tuple[Job, str, Any]] = deque()
+        for number, job in enumerate(jobs):
+            if number % _RECOUNT == 0:
+                most = _AHEAD * self.workers.count()
+            key = self.journal.key_of(job)
+            under_way.append((job, key, self._start(job, key)))
+            while len(under_way) > most:
+                self._finish(*under_way.popleft())
+                yield
+        while under_way:
+            self._finish(*under_way.popleft())
+            yield
+
+    def _start(self, job: Job, key: str) -> Any:
+        """What it printed before, an error, or the workers' receipt."""
+        if (printed := self.journal.recall(key, job)) is not None:
+            return printed
+        try:
+            inputs = {at: (str(path), read_bytes(path)) for at, path in job.inputs.items()}
+        except FileError as error:
+            return error
+        outputs = {parameter.name: str(path) for parameter, path in job.outputs.items()}
+        return self.workers.start(Task(self.function, self.constants, inputs, outputs))
+
+    def _finish(self, job: Job, key: str, started: Any) -> None:
+        if isinstance(started, list):
+            self.skipped += 1
+            return self._print(job, started)
+        result = started if isinstance(started, Error) else self.workers.finish(started)
+        if not isinstance(result, Done):
+            return self._report(job, result)
+        try:
+            write_together(None, dict(zip(job.outputs.values(), result.files, strict=True)))
+        except FileError as error:
+            return self._report(job, error)
+        self.journal.record(key, job, result.printed)
+        return self._print(job, result.printed)
+
+    def _print(self, job: Job, lines: list[str]) -> None:
+        for line in lines:
+            print(f"{job}: {line}")
+
+    def _report(self, job: Job, error: Error) -> None:
+        """A fault of the program's is shown only once."""
+        self.failed += 1
+        first = self.reported.setdefault(text := error.render(), job)
+        print(
+            f"{job}: {text}" if first is job else f"{job}: failed as {first} did", file=sys.stderr
+        )

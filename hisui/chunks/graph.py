@@ -1,0 +1,278 @@
+"""A call with Dask arrays among its arguments, as lazy Dask arrays."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.base import compute, tokenize
+from dask.delayed import Delayed
+from dask.graph_manipulation import bind
+from dask.highlevelgraph import HighLevelGraph
+
+from hisui.arguments import Parameter, prepare, stand_in
+from hisui.chunks import totals
+from hisui.chunks.crops import Crop, crop_for
+from hisui.chunks.plan import make_plan
+from hisui.chunks.ranges import Range
+from hisui.chunks.steps import IMAGES, OTHERS, make_step, reductions_of
+from hisui.chunks.tasks import Runner, analysed, assembled
+from hisui.errors import ArgumentError
+from hisui.ir.exprs import Buffer
+from hisui.program import Function
+from hisui.signature import Port
+
+_FAN_IN = 16
+
+
+def call_in_chunks(function: Function, arguments: Sequence[Any]) -> Any:
+    if not any(each.type == "image" for each in function._inputs):
+        return function(*compute(*arguments, traverse=False))
+    results = ChunkedCall(function, arguments).results()
+    return results[0] if len(results) == 1 else tuple(results)
+
+
+def explain_chunks(function: Function, arguments: Sequence[Any]) -> list[str]:
+    has_images = any(each.type == "image" for each in function._inputs)
+    return ChunkedCall(function, arguments).describe() if has_images else []
+
+
+def _ready(parameter: Parameter, value: Any) -> tuple[Port, Any]:
+    if not isinstance(value, da.Array):
+        return prepare(parameter, value)
+    if parameter.type == "image" and math.isnan(value.size):
+        problem = f"'{parameter.name}' has chunks of unknown sizes"
+        raise ArgumentError(problem, parameter.span, hint="call its compute_chunk_sizes() first")
+    return prepare(parameter, stand_in(value, most=5))[0], value
+
+
+class _Layer:
+    """Tasks under one name, and the collections that they read."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.tasks: dict[Any, Any] = {}
+        self.sources: dict[str, Any] = {}
+
+    def add(self, work: Callable[..., Any], *inputs: Any) -> Any:
+        """`inputs` are keys, or lists of keys. All else is bound into `work`, so that Dask does not
+        look into it."""
+        key = f"{self.name}-part", len(self.tasks)
+        self.tasks[key] = (work, *inputs)
+        return key
+
+    def key_of(self, value: Delayed) -> Any:
+        self.sources[value.key] = value
+        return value.key
+
+    def delayed(self, work: Callable[..., Any], *inputs: Any) -> Delayed:
+        self.tasks[self.name] = (work, *inputs)
+        return Delayed(self.name, self.graph())
+
+    def graph(self) -> HighLevelGraph:
+        return HighLevelGraph.from_collections(self.name, self.tasks, list(self.sources.values()))
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def _part(where: Any, value: Any) -> Any:
+    return value[where]
+
+
+class ChunkedCall:
+    def __init__(self, function: Function, arguments: Sequence[Any]) -> None:
+        self.function = function
+        self.ports, self.values = zip(*map(_ready, function._inputs, arguments), strict=True)
+        images = [at for at, port in enumerate(self.ports) if port.kind == "image"]
+        self.model = max(
+            (self.values[at] for at in images),
+            key=lambda each: (math.prod(each.shape[:2]), isinstance(each, da.Array)),
+        )
+        self.spread = [at for at in images if self.values[at].shape[:2] == self.model.shape[:2]]
+        self.size = self.model.shape[1], self.model.shape[0]
+        self.lowered = analysed(function, self.ports)
+        inputs, outputs = self.lowered.function.inputs, self.lowered.function.outputs
+        whole = [name for at, name in enumerate(inputs) if at not in self.spread]
+        whole += (n for n, it in zip(outputs, function._outputs, strict=True) if it.type != "image")
+        spread = [inputs[at] for at in self.spread]
+        self.plan = make_plan(self.lowered.function, spread, whole, dict(self._known()), self.size)
+        self.reductions = reductions_of(self.lowered.function, self.plan.division)
+        self.chunks = self._chunks()
+        self.edges = [list(itertools.accumulate(each, initial=0)) for each in self.chunks]
+        self.totals: list[Delayed] = []
+
+    def _known(self) -> Iterator[tuple[Any, Range]]:
+        for name, value in zip(self.lowered.function.inputs, self.values, strict=True):
+            if isinstance(name, Buffer):
+                height, width = (1, 1, *value.shape[:2])[-2:]
+                sides = (("width", width), ("height", height))
+                yield from (((name, a), Range(n, n)) for a, n in sides if not math.isnan(n))
+            elif not isinstance(value, da.Array):
+                yield name, Range(name.type.wrap(value), name.type.wrap(value))
+
+    def _chunks(self) -> list[tuple[int, ...]]:
+        """Along x and y: the caller's, or strips of about their area."""
+        rows, columns = (tuple(filter(None, e)) or (0,) for e in da.asarray(self.model).chunks[:2])
+        chunks = [columns, rows]
+        for whole, cut in ((0, 1), (1, 0)):
+            if not self.plan.may_cut[whole] and len(chunks[whole]) > 1:
+                thickness = max(columns) * max(rows) // self.size[whole]
+                count, rest = divmod(self.size[cut], step := max(thickness, self.plan.halo[cut], 1))
+                chunks[whole] = (self.size[whole],)
+                chunks[cut] = (step,) * count + (rest,) * (rest > 0 or not count)
+        return chunks
+
+    def describe(self) -> list[str]:
+        across, down = map(len, self.chunks)
+        halo = [n * (len(each) > 1) for n, each in zip(self.plan.halo, self.chunks, strict=True)]
+        lines = ["on Dask: {}x{} chunks, with a halo of {}x{}".format(across, down, *halo)]
+        for each in self.reductions:
+            how = "one chunk after another" if each.operations is None else "in all chunks at once"
+            lines.append(f"  line {each.line} is a pass of its own, {how}")
+        return lines
+
+    # ---- The graph ----
+
+    def results(self) -> list[Any]:
+        program = self.function._program
+        self.token = tokenize(
+            program._key, program._settings, self.function._name, self.values, self.chunks
+        )
+        self.arguments = [self._argument(at, value) for at, value in enumerate(self.values)]
+        for number in range(len(self.reductions)):
+            self.totals.append(self._total(number))
+        is_spread = [
+            str(name) in self.plan.division.buffers for name in self.lowered.function.outputs
+        ]
+        found = {True: self._images(is_spread), False: self._others(is_spread)}
+        return [next(found[each]) for each in is_spread]
+
+    def _layer(self, what: str) -> _Layer:
+        return _Layer(f"{self.function._name}-{what}-{self.token}")
+
+    def _argument(self, at: int, value: Any) -> Any:
+        if at in self.spread:
+            return da.asarray(value).rechunk((*self.chunks[::-1], -1)[: value.ndim])
+        layer = self._layer(f"argument{at}")
+        if not isinstance(value, da.Array):
+            return layer.delayed(partial(_same, value))
+        blocks = value.to_delayed(optimize_graph=False)
+        keys = (
+            np.frompyfunc(layer.key_of, 1, 1)(blocks) if value.ndim else layer.key_of(blocks.item())
+        )
+        return layer.delayed(np.block, keys.tolist() if value.ndim else keys)
+
+    def _runner(self, layer: _Layer, number: int) -> tuple[Runner, list[Any], list[Any]]:
+        """With its arguments, and the keys of the totals that it needs. A step that waits for those
+        has its chunks made anew: to keep them meanwhile would be to hold the whole image."""
+        step = make_step(self.lowered, self.plan.division, number)
+        earlier = [self.totals[at] for at in step.needs]
+        arguments = list(self.arguments)
+        if earlier and number != OTHERS:
+            images = bind([arguments[at] for at in self.spread], earlier, seed=layer.name)
+            for at, image in zip(self.spread, images, strict=True):
+                arguments[at] = image
+        runner = Runner(self.function, self.ports, step.more_ports, self.plan.division, number)
+        return runner, arguments, list(map(layer.key_of, earlier))
+
+    def _places(self) -> Iterator[tuple[int, int]]:
+        return itertools.product(range(len(self.chunks[1])), range(len(self.chunks[0])))
+
+    def _cropped(
+        self, layer: _Layer, arguments: list[Any], place: tuple[int, int] | None
+    ) -> tuple[tuple[Crop, Crop], list[Any]]:
+        """The crops and the keys of the arguments, for the chunk at (row, column) or for none."""
+        if place is None:
+            crops = Crop(self.size[0]), Crop(self.size[1])
+        else:
+            (across, columns), (down, rows) = (
+                crop_for(edges, number, halo, self.plan.division.wraps)
+                for edges, number, halo in zip(self.edges, place[::-1], self.plan.halo, strict=True)
+            )
+            crops = across, down
+
+        def key_of(value: Any) -> Any:
+            if isinstance(value, Delayed):
+                return layer.key_of(value)
+            if place is None:
+                return layer.add(partial(np.zeros, (0, 0, *value.shape[2:]), value.dtype))
+            layer.sources[value.name] = value
+            pieces = [
+                [
+                    layer.add(partial(_part, (ys, xs)), (value.name, y, x, 0)[: value.ndim + 1])
+                    for x, xs in columns
+                ]
+                for y, ys in rows
+            ]
+            return layer.add(assembled, *pieces)
+
+        return crops, list(map(key_of, arguments))
+
+    def _total(self, number: int) -> Delayed:
+        layer, reduction = self._layer(f"total{number}"), self.reductions[number]
+        runner, arguments, earlier = self._runner(layer, number)
+
+        def chunk(place: tuple[int, int], before: Any) -> Any:
+            crops, keys = self._cropped(layer, arguments, place)
+            return layer.add(partial(runner.reduce, crops), before, keys, earlier)
+
+        crops, keys = self._cropped(layer, arguments, None)
+        state = layer.add(partial(runner.first, crops, len(reduction.state)), keys, earlier)
+        if reduction.operations is None:
+            for place in self._places():
+                state = chunk(place, state)
+            return layer.delayed(totals.finished, state)
+        start = layer.add(partial(totals.neutral, reduction.operations), state)
+        parts = [state, *(chunk(place, start) for place in self._places())]
+        while len(parts) > 1:
+            groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
+            parts = [layer.add(partial(totals.joined, reduction.operations), *e) for e in groups]
+        return layer.delayed(totals.finished, parts[0])
+
+    def _images(self, is_spread: list[bool]) -> Iterator[Any]:
+        layer = self._layer("chunk")
+        runner, arguments, earlier = self._runner(layer, IMAGES)
+        computed = {}
+        for place in self._places():
+            crops, keys = self._cropped(layer, arguments, place)
+            computed[place] = layer.add(partial(runner.images, crops), keys, earlier)
+        for at, port in enumerate(itertools.compress(self.lowered.outputs, is_spread)):
+            assert port is not None
+            rank, name = port.native()[1], self._layer(f"image{at}").name
+            tasks = {
+                (name, *place, 0)[: rank + 1]: (operator.getitem, key, at)
+                for place, key in computed.items()
+            }
+            yield _array(name, tasks, layer, (*self.chunks[::-1], (port.channels,))[:rank], port)
+
+    def _others(self, is_spread: list[bool]) -> Iterator[Any]:
+        layer = self._layer("results")
+        runner, arguments, earlier = self._runner(layer, OTHERS)
+        crops, keys = self._cropped(layer, arguments, None)
+        computed = layer.add(partial(runner.run, crops), keys, earlier)
+        outputs = zip(self.lowered.outputs, self.plan.sizes, strict=True)
+        for at, (port, size) in enumerate(
+            itertools.compress(outputs, map(operator.not_, is_spread))
+        ):
+            assert port is not None
+            rank, name = port.native()[1], self._layer(f"result{at}").name
+            shape = (size[1], size[0], port.channels)[rank == 1 :][:rank]
+            chunks = tuple((math.nan if side is None else side,) for side in shape)
+            tasks = {(name, *[0] * rank): (operator.getitem, computed, at)}
+            yield _array(name, tasks, layer, chunks, port)
+
+
+def _array(name: str, tasks: dict[Any, Any], layer: _Layer, chunks: Any, port: Port) -> Any:
+    below = layer.graph()
+    graph = HighLevelGraph(
+        {**below.layers, name: tasks}, {**below.dependencies, name: {layer.name}}
+    )
+    return da.Array(graph, name, chunks, meta=np.empty((0,) * len(chunks), port.dtype))

@@ -1,0 +1,268 @@
+"""The function that a chunk runs: for one reduction, for the images, or for the other results.
+
+Spread buffers, and the stages over them, shrink to the crop. Their addresses are the crop's, while
+every other use of a coordinate or a size is rewritten to give the whole image's.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from hisui.chunks.crops import Crop
+from hisui.chunks.plan import Division, Reduction, reduction_at
+from hisui.front.lower import Lowered
+from hisui.ir import exprs as e
+from hisui.ir import statements as s
+from hisui.ir.exprs import MAX_EXTENT, ZERO, Buffer, Expr, Name, make
+from hisui.ir.types import BOOL, I32
+from hisui.passes.liveness import remove_dead_code
+from hisui.signature import Port
+
+IMAGES, OTHERS = -1, -2
+"""The last steps. Those of reductions are numbered from 0."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """It takes the function's arguments, a Crop for x and one for y, and the totals that it needs.
+    A reduction then takes whether to start afresh, and its state. It returns that, and its terms.
+    """
+
+    lowered: Lowered
+    more_ports: tuple[Port, ...]
+    needs: tuple[int, ...]
+    """The earlier reductions whose totals it takes."""
+
+
+def reductions_of(function: s.Function, division: Division) -> list[Reduction]:
+    statements = list(s.walk(function.body))
+    stages = {statements[place] for place, _ in division.stages}
+    found = (reduction_at(function, at) for at, each in enumerate(function.body) if each in stages)
+    return [each for each in found if each]
+
+
+def make_step(lowered: Lowered, division: Division, number: int) -> Step:
+    function, reductions = lowered.function, reductions_of(lowered.function, division)
+    rewriter, own = _Rewriter(function, division), reductions[number] if number >= 0 else None
+    totals = [
+        {name: _twin(name, f"total{at}") for name in (*it.state, *(e.target for e in it.sums))}
+        for at, it in enumerate(reductions)
+    ]
+    ends = {each.place: names for each, names in zip(reductions, totals, strict=True)}
+    trees = {each for reduction in reductions for each in reduction.sums}
+    rewriter.terms = {each.terms for each in trees}
+
+    body, state = list(rewriter.prologue()), []
+    for place, statement in enumerate(function.body[: own.place if own else None]):
+        body += rewriter.statement(statement) if statement not in trees else ()
+        body += [_copy(*pair) for pair in ends.get(place, {}).items()]
+    if own:
+        state = [e.var("chunk_is_first", BOOL), *(_twin(name, "so_far") for name in own.state)]
+        body += rewriter.reduction(own, state)
+        results = [*own.state, *(each.terms for each in own.sums)]
+        outputs: list[Name] = [_twin(name, "partial") for name in results]
+        body += map(_copy, outputs, results)
+        ports: list[Port | None] = [_port(name) for name in outputs]
+    else:
+        wanted = [rewriter.is_spread(name) == (number == IMAGES) for name in function.outputs]
+        outputs = [name for name, keep in zip(function.outputs, wanted, strict=True) if keep]
+        ports = [port for port, keep in zip(lowered.outputs, wanted, strict=True) if keep]
+
+    step = remove_dead_code(replace(function, outputs=tuple(outputs), body=tuple(body)))
+    used = s.read_in(step.body)
+    needs = tuple(at for at, names in enumerate(totals) if used & set(names.values()))
+    more = [
+        *(variable for axis in rewriter.axes for variable in axis.variables),
+        *(name for at in needs for name in totals[at].values()),
+        *state,
+    ]
+    step = replace(step, inputs=(*function.inputs, *more))
+    return Step(Lowered(step, tuple(ports), ()), tuple(map(_port, more)), needs)
+
+
+def _twin(name: Name, suffix: str) -> Name:
+    if isinstance(name, Buffer):
+        return replace(name, name=f"{name}_{suffix}")
+    return e.var(f"{name.data}_{suffix}", name.type)
+
+
+def _copy(target: Any, source: Any) -> s.Statement:
+    return (s.Share if isinstance(target, Buffer) else s.Assign)(target, source)
+
+
+def _port(name: Name) -> Port:
+    is_array = isinstance(name, Buffer)
+    return Port("array", name.type.name, rank=2) if is_array else Port("number", name.type.name)
+
+
+def _clamp(value: Expr, high: Expr) -> Expr:
+    return make("min", make("max", value, ZERO), high)
+
+
+class _Axis:
+    """The variables that hold a Crop, and `length`, which is that of its pixels."""
+
+    def __init__(self, name: str, wraps: bool) -> None:
+        self.name, self.wraps = name, wraps
+        *self.variables, self.length = (
+            e.var(f"chunk_{name}_{field}", I32, (0, MAX_EXTENT))
+            for field in (*Crop._fields, "length")
+        )
+        self.size, self.origin, self.seam, self.gap, self.start, self.stop = self.variables
+
+    def shift(self, at: Expr) -> Expr:
+        """From the crop's coordinate to the image's."""
+        return self.origin + (e.select(at < self.seam, ZERO, self.gap) if self.wraps else ZERO)
+
+    def bound(self, value: Expr) -> Expr:
+        """How many of the crop's pixels lie before this coordinate of the image."""
+        value = _clamp(value, self.size) - self.origin
+        beyond = _clamp(value - self.seam - self.gap, self.length - self.seam)
+        return e.assume(_clamp(value, self.seam) + beyond, 0, MAX_EXTENT)
+
+
+class _Rewriter:
+    def __init__(self, function: s.Function, division: Division) -> None:
+        statements = list(s.walk(function.body))
+        self.function, self.buffers = function, set(division.buffers)
+        self.covers = {statements[place]: covers for place, covers in division.stages}
+        self.axes = [_Axis(name, division.wraps) for name in ("width", "height")]
+        self.terms: set[Buffer] = set()
+        self.unit: tuple[Expr, ...] = ()
+        """The coordinates of the open stage, if it is spread."""
+        self.corner: tuple[Expr, ...] = ()
+        """Where it starts, if it is this step's reduction."""
+
+    def is_spread(self, name: Name) -> bool:
+        return isinstance(name, Buffer) and name.name in self.buffers
+
+    def prologue(self) -> Iterator[s.Statement]:
+        """All spread inputs have the crop's size."""
+        first = next(filter(self.is_spread, self.function.inputs))
+        assert isinstance(first, Buffer)
+        return (s.Assign(axis.length, e.extent(first, axis.name)) for axis in self.axes)
+
+    # ---- Expressions ----
+
+    def value(self, root: Expr) -> Expr:
+        done: dict[Expr, Expr] = {}
+        for node in e.postorder([root]):
+            done[node] = self._node(node, done)
+        return done[root]
+
+    def _node(self, node: Expr, done: dict[Expr, Expr]) -> Expr:
+        args = tuple(done[arg] for arg in node.args)
+        if node in self.unit:
+            return e.assume(node + self.axes[self.unit.index(node)].shift(node), 0, MAX_EXTENT)
+        if node.op in ("width", "height") and self.is_spread(node.data):
+            return self.axes[node.op == "height"].size
+        if node.op == "inside" and self.is_spread(node.data):
+            x, y = ((at >= 0) & (at < axis.size) for at, axis in zip(args, self.axes, strict=True))
+            return x & y
+        if node.op == "read" and self.unit and self.is_spread(node.data.buffer):
+            x, y = (self._address(node.args[axis], axis, done) for axis in (0, 1))
+            access = node.data
+            # Inside the image need not be inside the crop.
+            is_broken = access.border == "inside" and (x, y) != self.unit
+            border = "clamp" if is_broken else access.border
+            return e.read(access.buffer, x, y, access.channel, border, *args[2:])
+        return e.with_args(node, args)
+
+    def _address(self, node: Expr, axis: int, done: dict[Expr, Expr]) -> Expr:
+        """Keeps the form `x + offset`, by which the optimiser knows a stencil."""
+        own = self.unit[axis]
+        if node is own:
+            return own
+        if node.op in ("add", "sub") and own in e.names_in(node.args[:1]):
+            return make(node.op, self._address(node.args[0], axis, done), done[node.args[1]])
+        if node.op == "add" and own in e.names_in(node.args[1:]):
+            return self._address(node.args[1], axis, done) + done[node.args[0]]
+        return done[node] - self.axes[axis].shift(own)
+
+    # ---- Statements ----
+
+    def body(self, body: s.Body) -> s.Body:
+        return tuple(new for each in body for new in self.statement(each))
+
+    def statement(self, old: s.Statement) -> Sequence[s.Statement]:
+        match old:
+            case s.Stage() if old in self.covers:
+                checks, bounds = self._bounds(old)
+                return *checks, self._stage(old, bounds)
+            case s.Allocate(buffer) if buffer in self.terms:
+                return ()
+            case s.Allocate(buffer) if self.is_spread(buffer):
+                return (replace(old, width=self.axes[0].length, height=self.axes[1].length),)
+            case s.Store(buffer) if buffer in self.terms and not self.corner:
+                return ()
+        new = self._with_values(old)
+        if not self.unit:
+            return (new,)
+        # What is computed in the halo may be wrong: it must neither fail nor write astray.
+        if isinstance(new, s.Check) and not self.corner:
+            passes = new.condition
+            for at, axis in zip(self.unit, self.axes, strict=True):
+                passes = passes | (at < axis.start) | (at >= axis.stop)
+            return (replace(new, condition=passes),)
+        if isinstance(new, s.Store):
+            if self.is_spread(new.buffer):
+                return (replace(new, x=self.unit[0], y=self.unit[1]),)
+            if new.buffer in self.terms:
+                return (
+                    replace(new, x=self.unit[0] - self.corner[0], y=self.unit[1] - self.corner[1]),
+                )
+            return (replace(new, is_inside=new.is_inside and bool(self.corner)),)
+        return (new,)
+
+    def _with_values(self, old: s.Statement) -> s.Statement:
+        """Variables that a statement sets are not coordinates, so they stay as they are."""
+        changes: dict[str, Any] = {}
+        for name in (field.name for field in fields(old)):
+            part = getattr(old, name)
+            if name in ("body", "otherwise"):
+                changes[name] = self.body(part)
+            elif name in ("values", "numbers", "bounds"):
+                changes[name] = tuple(map(self.value, part))
+            elif isinstance(part, Expr):
+                changes[name] = self.value(part)
+        return replace(old, **changes)
+
+    def _bounds(self, stage: s.Stage) -> tuple[list[s.Statement], list[Expr]]:
+        across, down = self.axes
+        if self.covers[stage]:
+            return [], [ZERO, across.length, ZERO, down.length]
+        assert stage.span is not None
+        x0, x1, y0, y1 = map(self.value, stage.bounds)
+        fits = (x1 <= across.size) & (y1 <= down.size) | (x1 <= x0) | (y1 <= y0)
+        problem = "this block cannot run in chunks, as it goes beyond the chunked image"
+        bounds = [across.bound(x0), across.bound(x1), down.bound(y0), down.bound(y1)]
+        return [s.Check(fits, problem, stage.span)], bounds
+
+    def _stage(self, stage: s.Stage, bounds: Sequence[Expr]) -> s.Stage:
+        self.unit = stage.x, stage.y
+        body = self.body(stage.body)
+        self.unit = ()
+        x0, x1, y0, y1 = bounds
+        return replace(stage, bounds=(x0, x1, y0, y1), body=body)
+
+    def reduction(self, reduction: Reduction, inputs: Sequence[Any]) -> Iterator[s.Statement]:
+        """Over the chunk's own pixels, from the state that it is given."""
+        stage, (is_first, *given) = self.function.body[reduction.place], inputs
+        assert isinstance(stage, s.Stage)
+        unshared = [s.Unshare(name) for name in reduction.state if isinstance(name, Buffer)]
+        yield s.If(~is_first, tuple(map(_copy, reduction.state, given)))
+        yield from unshared
+        checks, wide = self._bounds(stage)
+        yield from checks
+        x0, x1, y0, y1 = bounds = [
+            e.var(f"chunk_{name}", I32, (0, MAX_EXTENT)) for name in ("left", "right", "top", "end")
+        ]
+        for axis, low, high, at in ((self.axes[0], x0, x1, 0), (self.axes[1], y0, y1, 2)):
+            yield s.Assign(low, make("max", wide[at], axis.start))
+            yield s.Assign(high, make("max", make("min", wide[at + 1], axis.stop), low))
+        for each in reduction.sums:
+            yield s.Allocate(each.terms, x1 - x0, y1 - y0, zero=False)
+        self.corner = x0, y0
+        yield self._stage(stage, bounds)

@@ -1,0 +1,62 @@
+"""Joining the chunks' results of a reduction, to the bit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from hisui.ir.types import BY_NAME
+from hisui.passes.recurrences import identity
+
+Array = npt.NDArray[Any]
+_TREE_LANES = 16
+_JOINS: dict[str, Any] = {
+    "add": np.add,
+    "min": np.minimum,
+    "max": np.maximum,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+}
+
+
+class Partial(NamedTuple):
+    state: list[Array]
+    rows: list[Array]
+    """For each real sum, the sums of the rows so far."""
+
+
+def tree_sums(terms: Array) -> Array:
+    """Of each row, in the language's fixed tree."""
+    lanes = np.zeros((len(terms), _TREE_LANES), terms.dtype)
+    with np.errstate(all="ignore"):
+        for start in range(0, terms.shape[1], _TREE_LANES):
+            part = terms[:, start : start + _TREE_LANES]
+            lanes[:, : part.shape[1]] += part
+        while half := lanes.shape[1] // 2:
+            lanes = lanes[:, :half] + lanes[:, half:]
+    return lanes[:, 0]
+
+
+def neutral(operations: Sequence[str], like: Partial) -> Partial:
+    """The state from which a chunk starts if it need not wait for the others."""
+    state = [
+        np.full_like(value, identity(operation, BY_NAME[value.dtype.name]).data)
+        for operation, value in zip(operations, like.state, strict=True)
+    ]
+    return Partial(state, like.rows)
+
+
+def joined(operations: Sequence[str], *parts: Partial) -> Partial:
+    states = zip(operations, *(each.state for each in parts), strict=True)
+    return Partial(
+        [np.asarray(_JOINS[name].reduce(each, dtype=each[0].dtype)) for name, *each in states],
+        [np.concatenate(rows) for rows in zip(*(each.rows for each in parts), strict=True)],
+    )
+
+
+def finished(whole: Partial) -> list[Array]:
+    return [*whole.state, *(tree_sums(rows[None]).reshape(()) for rows in whole.rows)]
