@@ -70,7 +70,7 @@ $(VENV)/.peers: $(VENV)/.dependencies
 
 $(BUILT): $(VENV)/.dependencies $(NATIVE_SOURCES)
 	rm -f "$(VENV)"/.built-*
-	"$(BIN)/python" -m pip install --quiet --no-build-isolation --editable ".[headless]" \
+	"$(BIN)/python" -m pip install --quiet --no-build-isolation --editable ".[headless,opencl]" \
 	  --config-settings=build-dir="build/{wheel_tag}" \
 	  --config-settings=cmake.define.VSOC_WERROR=$(if $(CI),ON,OFF)
 	touch $@

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import sys
 from typing import Any, NamedTuple
@@ -19,7 +20,21 @@ class Parameter(NamedTuple):
     span: Span
 
 
+class Resident:
+    """A stream's image or array that a device keeps. NumPy fetches a copy, by `__array__`."""
+
+    port: Port
+    shape: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
 def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
+    if isinstance(value, Resident) and value.port.kind == parameter.type:
+        return value.port._replace(border="clamp"), value
+
     def refuse(wanted: str, found: str, hint: str | None = None) -> ArgumentError:
         return ArgumentError(
             f"'{parameter.name}' must be {wanted}, not {found}", parameter.span, hint=hint

@@ -21,6 +21,11 @@ class Policy(StrEnum):
     PAPER = "paper"
 
 
+class Target(StrEnum):
+    CPU = "cpu"
+    OPENCL = "opencl"
+
+
 Source = Annotated[Path, typer.Argument(metavar="PROG.hsi", help="The program.")]
 Inputs = Annotated[
     list[str] | None,
@@ -44,13 +49,19 @@ Types = Annotated[
     ),
 ]
 PolicyOption = Annotated[Policy, typer.Option(help="Who chooses threads and blocking.")]
+TargetOption = Annotated[Target, typer.Option(help="Where it runs.")]
 _NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
 
 
-def _load(source: Path, policy: Policy = Policy.AUTO, threads: int | None = None) -> Program:
+def _load(
+    source: Path,
+    policy: Policy = Policy.AUTO,
+    threads: int | None = None,
+    target: Target = Target.CPU,
+) -> Program:
     from hisui.program import load
 
-    return load(source, policy=policy.value, threads=threads)
+    return load(source, policy=policy.value, threads=threads, target=target.value)
 
 
 def _choose(program: Program, entry: str | None) -> Function:
@@ -86,12 +97,13 @@ def run(
         str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
     ] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="Use at most this many.")] = None,
+    target: TargetOption = Target.CPU,
 ) -> None:
     """Run a function on files. An image input that is a folder or pattern runs it on each."""
     from hisui.batch.jobs import is_batch
     from hisui.files import run_on_files
 
-    function = _choose(_load(source, policy, threads), entry)
+    function = _choose(_load(source, policy, threads, target), entry)
     texts, paths = inputs or [], output or []
     if not is_batch(function, texts, paths, is_asked=resume or scheduler is not None):
         return run_on_files(function, texts, paths)
@@ -119,12 +131,13 @@ def explain(
     entry: Entry = None,
     types: Types = None,
     policy: PolicyOption = Policy.AUTO,
+    target: TargetOption = Target.CPU,
 ) -> None:
     """Tell how each block runs, and why."""
     from hisui.explain import examples
     from hisui.files import read_inputs
 
-    function = _choose(_load(source, policy), entry)
+    function = _choose(_load(source, policy, target=target), entry)
     print(
         function.explain(
             *(read_inputs(function, inputs) if inputs else examples(function, types or []))
@@ -141,8 +154,9 @@ def emit(
     entry: Entry = None,
     types: Types = None,
     ir: Annotated[bool, typer.Option("--ir", help="The optimised IR, not C++.")] = False,
+    target: TargetOption = Target.CPU,
 ) -> None:
-    """Show the generated code."""
+    """Show the generated code: C++, or OpenCL kernels."""
     from hisui.compiler import generate, optimised
     from hisui.explain import examples, lowered_parts
     from hisui.ir.printer import show
@@ -154,12 +168,14 @@ def emit(
         lowered_parts(function, examples(function, types or [])),
         function._program._options.isa,
     )
-    text = "\n".join(
-        show(optimised(each), lambda stage: classify(stage).name)
-        if ir
-        else generate(each, isa).source
-        for each in parts
-    )
+    if target is Target.OPENCL:
+        from hisui.opencl.report import emitted
+
+        text = emitted(parts, function._program._options, as_ir=ir)
+    elif ir:
+        text = "\n".join(show(optimised(each), lambda st: classify(st).name) for each in parts)
+    else:
+        text = "\n".join(generate(each, isa).source for each in parts)
     if output is None:
         print(text, end="")
         return

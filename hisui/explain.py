@@ -113,6 +113,10 @@ def explain(function: Function, arguments: Sequence[Any]) -> str:
         [to_stream(parameter, value).first().pixels] if parameter.type == "stream" else value
         for parameter, value in zip(function._inputs, arguments, strict=True)
     ]
+    if options.target == "opencl":
+        from hisui.opencl.report import explanation
+
+        return explanation(function._name, lowered_parts(function, arguments), options)
     lines = [f"{function._name}, for {options.isa}, by the policy '{options.policy}'"]
     images = [
         value[0] if each.type == "stream" else value

@@ -27,6 +27,7 @@ class Options(NamedTuple):
     isa: str
     pin: bool | None
     policy: str
+    target: str = "cpu"
 
     def native(self) -> tuple[int, int, bool]:
         return self.threads or 0, -1 if self.pin is None else self.pin, self.policy == "paper"
@@ -38,7 +39,7 @@ def checked(threads: object, isa: object, pin: object, policy: object, target: o
     for name, value, allowed in (
         ("pin", pin, (None, False, True)),
         ("policy", policy, ("auto", "paper")),
-        ("target", target, ("cpu",)),
+        ("target", target, ("cpu", "opencl")),
     ):
         if value not in allowed:
             raise ArgumentError(
@@ -50,4 +51,5 @@ def checked(threads: object, isa: object, pin: object, policy: object, target: o
         hint = f"use one of {', '.join(available)}"
         raise ArgumentError(f"{given} is not an instruction set of this CPU", hint=hint)
     count = min(int(threads), 1 << 20) if isinstance(threads, numbers.Integral) else None
-    return Options(count, str(chosen), None if pin is None else bool(pin), str(policy))
+    pinned = None if pin is None else bool(pin)
+    return Options(count, str(chosen), pinned, str(policy), str(target))

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import astuple
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -50,7 +50,8 @@ def compile(
     """Parse a program. Each function is compiled at its first call with given types.
 
     `threads` is an upper limit, `isa` is as VSOC_ISA, `pin` overrules the policy, and `policy` is
-    "auto" or "paper". Imports are found from the current folder. Raises vsoc.Error.
+    "auto" or "paper". `target` is "cpu" or "opencl". Imports are found from the current folder.
+    Raises vsoc.Error.
     """
     if not isinstance(source, str):
         raise ArgumentError(
@@ -162,6 +163,13 @@ class Program:
     def _load_kernel(
         self, name: object, function: Callable[[], Code], ports: tuple[Port, ...]
     ) -> Kernel:
+        if self._options.target == "opencl":
+            from hisui.front.lower import Lowered, lower
+            from hisui.opencl.calls import DeviceKernel
+
+            code = function()
+            lowered = code if isinstance(code, Lowered) else lower(self._module, code, ports)
+            return cast(Kernel, DeviceKernel(lowered, ports, self._options))  # it is called alike
         machine = _core.topology()
         choices = self._options.isa, self._options.policy, machine["l1_bytes"], machine["l2_bytes"]
         key = cache.key_of(self._key, name, ports, choices, compiler_identity()) + ".json"

@@ -38,6 +38,8 @@ class Runnable(Protocol):
 
 
 Compile = Callable[[object, Callable[[], syntax.Function], tuple[Port, ...]], Runnable]
+Keep = Callable[[Port, Any], Any]
+"""Makes a frame that several calls take, such as f[-1], reach their target only once."""
 
 
 class Step:
@@ -186,14 +188,18 @@ class Step:
         history: deque[Value] = deque(maxlen=max(distances.values(), default=0) + 1)
 
         def image(name: str, frame: Frame) -> Value:
-            return prepare(Parameter(name, "image", span), frame.pixels)
+            port, pixels = prepare(Parameter(name, "image", span), frame.pixels)
+            return port, self.plan.keep(port, pixels)
 
         firsts: dict[str, Value] = {}
         for index, frame in enumerate(self.frames):
             given = {self.unit: image(self.unit, frame)} if self.unit else {}
             history += given.values()
             for port, pixels in given.values():  # as it would leave a kernel
-                frame = Frame(pixels.reshape(pixels.shape[: port.native()[1]]), frame.time)
+                shape = pixels.shape[: port.native()[1]]
+                frame = Frame(
+                    pixels if pixels.shape == shape else pixels.reshape(shape), frame.time
+                )
             beside = {name: next(reader, None) for name, reader in self.beside.items()}
             for each in self.wanted:
                 if each.kind == "index":

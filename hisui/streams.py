@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hisui.arguments import Parameter, prepare
+from hisui.arguments import Parameter, Resident, prepare
 from hisui.errors import RunError, SourceError
 from hisui.frames import Stream, to_stream
 from hisui.front import fragments, syntax
 from hisui.front.syntax import Node
-from hisui.signature import NUMBER_TYPES
-from hisui.step import Compile, Later, Step, Value
+from hisui.signature import NUMBER_TYPES, Port
+from hisui.step import Compile, Keep, Later, Step, Value
 from vsoc.support.diagnostics import Span
 from vsoc.support.video import Frame
 
@@ -68,8 +68,13 @@ def call_stream_function(
         )
     definition = program._module.functions[function._name]
     steps: list[Step] = []
+    keep: Keep = _as_it_is
+    if program._options.target == "opencl" and not compile:
+        from hisui.opencl.calls import keep_on_device
+
+        keep = keep_on_device
     results = Planner(
-        program._module, definition, given, compile or program._kernel, steps
+        program._module, definition, given, compile or program._kernel, keep, steps
     ).results()
 
     def finish() -> Any:
@@ -82,6 +87,10 @@ def call_stream_function(
 
     readers = [_fresh(each.reader(is_last=True)) for each in results if isinstance(each, Stream)]
     return StreamResult(readers, finish) if readers else finish()
+
+
+def _as_it_is(_: Port, pixels: Any) -> Any:
+    return pixels
 
 
 def _known(value: Value) -> Later:
@@ -100,11 +109,8 @@ def _final(output: syntax.Parameter, value: Value | None) -> Any:
 
 def _own(value: Any) -> Any:
     """A frame that only passed through is still the caller's; what a kernel made is nobody's."""
-    return (
-        np.array(value)
-        if isinstance(value, np.ndarray) and type(value.base).__name__ != "PyCapsule"
-        else value
-    )
+    is_callers = isinstance(value, np.ndarray) and type(value.base).__name__ != "PyCapsule"
+    return np.array(value) if is_callers or isinstance(value, Resident) else value
 
 
 def _fresh(frames: Iterator[Frame]) -> Iterator[Frame]:
@@ -120,9 +126,11 @@ class Planner:
         function: syntax.Function,
         arguments: Sequence[Stream | Later],
         compile: Compile,
+        keep: Keep,
         steps: list[Step],
     ) -> None:
         self.module, self.function, self.compile, self.steps = module, function, compile, steps
+        self.keep = keep
         self.streams: dict[str, Stream] = {}
         self.variables: dict[str, Later] = {}
         self.needed_later: set[str] = set()
@@ -240,7 +248,9 @@ class Planner:
         for index, (parameter, value) in enumerate(zip(callee.inputs, arguments, strict=True)):
             if not isinstance(value, Stream) and parameter.type != "stream":
                 arguments[index] = self.evaluate(self.named(value, node.span), parameter.type)
-        return Planner(self.module, callee, arguments, self.compile, self.steps).results()
+        return Planner(
+            self.module, callee, arguments, self.compile, self.keep, self.steps
+        ).results()
 
     def argument(self, node: Node, following: Sequence[Node]) -> Stream | Later:
         if node.kind != "name" or node.value not in self.streams:

@@ -26,6 +26,7 @@ class Target(StrEnum):
     FUSED = "fused"
     FREIA = "freia"
     CYTHON = "cython"
+    OPENCL = "opencl"
     VSOC = "vsoc"
 
 
@@ -72,6 +73,16 @@ def _code(script: str, target: Target, level: int, isas: list[str]) -> Code:
     return native_code(Source.read(script), target.value, isas, optimising=level > 0)
 
 
+def _run_on_device(arguments: list[str], level: int) -> int:
+    from smil2freia.compiler import compile_script, fusion_for
+    from smil2freia.device import DeviceProgram
+    from smil2freia.front.source import Source
+
+    source, fusion = Source.read(arguments[0]), fusion_for("opencl")
+    program, _ = compile_script(source, optimising=level > 0, fusion=fusion)
+    return DeviceProgram(program).run(arguments)
+
+
 def _write(script: str, output: Path, data: bytes, *, is_program: bool = False) -> None:
     if output.exists() and output.samefile(script):
         raise FileError(f"cannot write '{output}': it is the script itself")
@@ -104,6 +115,8 @@ def run(
     from smil2freia import native
     from vsoc.support import cache
 
+    if target is Target.OPENCL:
+        sys.exit(_run_on_device([script, *(arguments or [])], level))
     kernels = native.kernel_identity() if target is Target.FUSED and level else ()
     name = native.key_of(script, read_bytes(script), target.value, level > 0, kernels) + ".bin"
     if found := cache.find(name):
@@ -136,6 +149,8 @@ def build(
     if target is Target.VSOC:
         problem = "a program with the chip needs its simulator; use `run`, or `emit` its parts"
         raise typer.BadParameter(problem, param_hint="--target")
+    if target is Target.OPENCL:
+        raise typer.BadParameter("opencl runs through Python; use `run`", param_hint="--target")
     if target is Target.CYTHON:
         program = native.python_application(_emitted(script, target, level))
     else:
@@ -155,7 +170,8 @@ def emit(
 ) -> None:
     """Write a script's C. For `cython` it is Python, or with -o OUT.c what Cython makes of that.
 
-    For `vsoc`, -o OUT.py or OUT.asm writes the chip's program instead of the host's.
+    For `opencl` it is the kernels. For `vsoc`, -o OUT.py or OUT.asm writes the chip's program
+    instead of the host's.
     """
     if chip := _chip(target, config):
         from smil2freia.sensor.target import emit
@@ -208,7 +224,7 @@ def explain(
 
         print(f"\n{explain.explanation(split, scene)}")
     if fusion and fused and level:
-        print(f"\n{kernels_of(fused[0], fusion)}")
+        print(f"\n{kernels_of(fused[0], fusion, target.value)}")
 
 
 @app.command()

@@ -17,6 +17,8 @@ from smil2freia.targets.cython import python_source
 
 
 def fusion_for(target: str) -> Fusion | None:
+    if target == "opencl":  # a call takes its images off the device
+        return Fusion(Costs(call=1000))
     return Fusion(Costs()) if target == "fused" else None
 
 
@@ -52,6 +54,11 @@ def native_code(
 
 
 def emit(source: Source, target: str, *, optimising: bool) -> str:
+    if target == "opencl":
+        from smil2freia.targets.opencl import kernel_source
+
+        fusion = fusion_for(target)
+        return kernel_source(compile_script(source, optimising=optimising, fusion=fusion)[0])
     if target != "cython":
         return native_code(source, target, [native.this_isa()], optimising=optimising).one_file()
     program, _ = compile_script(source, optimising=optimising)

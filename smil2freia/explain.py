@@ -31,6 +31,7 @@ from smil2freia.ir.statements import (
 )
 from smil2freia.passes.recipes import works_in_place
 from smil2freia.passes.report import FAMILIES, Report
+from smil2freia.targets import opencl
 from smil2freia.targets.c_program import kernel_names
 from smil2freia.targets.fused import Version
 from vsoc.support.diagnostics import Error
@@ -113,7 +114,7 @@ def _images(operands: Iterable[object]) -> list[Var]:
     return [each.var for each in operands if isinstance(each, Node) and each.var]
 
 
-def _launch_lines(launch: Launch, name: str) -> Iterator[str]:
+def _launch_lines(launch: Launch, name: str, target: str) -> Iterator[str]:
     kernel = launch.kernel
     title = f"{name.removeprefix('smil_').replace('_', ' ').capitalize()}: {kernel.summary()}"
     yield textwrap.fill(title, 100, subsequent_indent="    ")
@@ -126,20 +127,24 @@ def _launch_lines(launch: Launch, name: str) -> Iterator[str]:
     yield f"  moves {moved} byte(s) a pixel" + " at 8 bits; it has code for 16 too" * (
         len(kernel.depths) > 1
     )
+    if target == "opencl":
+        yield from (f"  {line}" for line in opencl.kernel_lines(kernel, name))
+        return
     for report in Version(kernel, name, 8, native.this_isa()).emitted().reports:
         yield from (f"  {line}" for line in outline(report))
 
 
-def kernels_of(program: Program, fusion: Fusion) -> str:
-    """What the `fused` target makes of the optimised program."""
+def kernels_of(program: Program, fusion: Fusion, target: str = "fused") -> str:
+    """What a target with kernels makes of the optimised program."""
     launches = [each for each, _ in _executed(program.entry.body) if isinstance(each, Launch)]
     launches = [each for each in launches if each.kernel.launcher == Kernel.launcher]
     calls, buffers = counts(program)
     lines = [f"Fused: {len(launches)} launch(es), {calls} operator(s) called, {buffers} buffer(s)"]
+    lines += opencl.device_lines() if target == "opencl" else ()
     for kernel, name in kernel_names(program).items():
         for launch in [each for each in launches if each.kernel == kernel][:1]:
-            lines += ["", *_launch_lines(launch, name)]
-    lines += ["", "Calls:"] * bool(fusion.calls)
+            lines += ["", *_launch_lines(launch, name, target)]
+    lines += ["", "Calls, on the host:" if target == "opencl" else "Calls:"] * bool(fusion.calls)
     lines += [f"{n:6}  {plain_name(op)}: {reason}" for (op, reason), n in fusion.calls.items()]
     return "\n".join(lines)
 

@@ -28,10 +28,11 @@ from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error, Span
 
 if TYPE_CHECKING:
+    from smil2freia.device import DeviceFunction
     from smil2freia.sensor.runtime import Served
     from vsoc import VSoC
 
-_TARGETS = ("fused", "freia", "vsoc")
+_TARGETS = ("fused", "freia", "opencl", "vsoc")
 _CODES = {Type.FLOAT: "f", Type.STR: "s", Type.IMAGE: "I"}
 _MOST_VERSIONS = 256
 
@@ -51,7 +52,7 @@ class _Version:
     """The function for one set of argument types."""
 
     file: str
-    compiled: _core.Compiled | Served
+    compiled: _core.Compiled | DeviceFunction | Served
     build: Builder
     guards: dict[tuple[FunctionType, str], Hashable]
 
@@ -173,6 +174,12 @@ class Jitted:
             program, build = hosted.translate(
                 self._jitted, dict(zip(self._signature.parameters, arguments, strict=True))
             )
+            codes = "".join(_CODES.get(each.type, "i") for each in hosted.results)
+            if self._target == "opencl":
+                from smil2freia.device import DeviceFunction
+
+                lowered(program, hosted.context, fusion_for(self._target))
+                return _Version(program.file, DeviceFunction(program, codes), build, hosted.guards)
             if self._target == "vsoc":
                 from smil2freia.sensor import target  # which loads the simulator
 
@@ -184,9 +191,7 @@ class Jitted:
         name = native.key_of(code, code.kernels and native.kernel_identity()) + ".so"
         path = (cache.find(name) or (cache.store(name, native.library(code)),))[0]
         try:
-            compiled = _core.Compiled(
-                os.fsencode(path), "".join(_CODES.get(e.type, "i") for e in hosted.results)
-            )
+            compiled = _core.Compiled(os.fsencode(path), codes)
         except RuntimeError as error:
             hint = "VSOC_CACHE must be a folder from which programs may run"
             raise CompilerError(f"cannot load the compiled function: {error}", hint=hint) from None

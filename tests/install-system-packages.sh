@@ -10,6 +10,7 @@ have riscv64-unknown-elf-as || packages="$packages binutils-riscv64-unknown-elf"
 have ca65 || packages="$packages cc65"
 have dot || packages="$packages graphviz"
 have iverilog || packages="$packages iverilog"
+ls /etc/OpenCL/vendors/*.icd >/dev/null 2>&1 || packages="$packages pocl-opencl-icd"
 if [ "$(uname -m)" = x86_64 ]; then
   have qemu-aarch64 || packages="$packages qemu-user"
   have aarch64-linux-gnu-g++ || packages="$packages g++-aarch64-linux-gnu"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import logging
 import sys
 import warnings
 from collections.abc import Iterator
@@ -152,11 +151,9 @@ def _cluster(address: str) -> Iterator[Workers]:
         client = Client(address, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise ArgumentError(f"cannot reach a scheduler at '{address}': {reason(error)}") from None
-    logging.disable(logging.ERROR)  # Dask would add tracebacks to the failures that we report
     try:
         if not client.nthreads():
             print(f"waiting for a worker to join '{address}'", file=sys.stderr)
         yield _Cluster(client, address)
     finally:
         client.close()
-        logging.disable(logging.NOTSET)

@@ -29,7 +29,7 @@ def interpret(
     operators: Mapping[str, Callable[..., None]] | None = None,
 ) -> list[Any]:
     """The results, and then (stream, item) for each item that was yielded."""
-    machine = _Machine(operators or {})
+    machine = Machine(operators or {})
     machine.values.update(zip(function.inputs, arguments, strict=True))
     machine.run(function.body)
     return [*(machine.values[name] for name in function.outputs), *machine.yielded]
@@ -44,7 +44,7 @@ def _tree_sum(terms: Sequence[Number], kind: Type) -> Number:
     return lanes[0]
 
 
-class _Machine:
+class Machine:
     def __init__(self, operators: Mapping[str, Callable[..., None]]) -> None:
         self.values: dict[Name, Any] = {}
         self.yielded: list[tuple[int, Pixels]] = []

@@ -42,7 +42,7 @@ def form_pipelines(body: s.Body, fresh: Namer, caches: Caches) -> s.Body:
     for last in reversed(flow.stages):
         if last not in body or not facts(last).is_parallel:
             continue
-        growth = _Growth(body, flow, last, caches)
+        growth = Growth(body, flow, last, caches)
         while any(map(growth.add, growth.candidates())):
             pass
         if found := with_lines(growth.members, growth.lines, flow, fresh, can_stream):
@@ -52,7 +52,7 @@ def form_pipelines(body: s.Body, fresh: Namer, caches: Caches) -> s.Body:
     return body
 
 
-class _Growth:
+class Growth:
     def __init__(self, body: s.Body, flow: Flow, last: s.Stage, caches: Caches) -> None:
         self.body, self.flow, self.bounds, self.caches = body, flow, last.bounds, caches
         self.members = [last]
@@ -91,8 +91,7 @@ class _Growth:
             shape = Geometry(members, lines)
         except Mismatch:
             return False
-        strip = max(_NARROWEST_STRIP, _STRIP_IN_HALOS * shape.halo(0))
-        if shape.column_bytes() * strip > self.caches.second:
+        if not self.fits(members, lines, shape):
             self.refused.add(stage)
             return False
         # An image that others need too is copied out, a part of it with each part of the results.
@@ -104,6 +103,10 @@ class _Growth:
                 return False
         self.members, self.lines = members, lines
         return True
+
+    def fits(self, members: list[s.Stage], lines: list[Buffer], shape: Geometry) -> bool:
+        strip = max(_NARROWEST_STRIP, _STRIP_IN_HALOS * shape.halo(0))
+        return shape.column_bytes() * strip <= self.caches.second
 
     def is_sound(self, members: list[s.Stage], lines: list[Buffer]) -> bool:
         """Whether the members meet only in line buffers, and no other statement comes between."""

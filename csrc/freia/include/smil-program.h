@@ -11,6 +11,9 @@
 #include <string.h>
 
 #include "smil-freia.h"
+#ifdef SMIL_ON_DEVICE
+#include "smil-device.h"
+#endif
 
 /* A script may call a function of its own `log` or `gamma`. */
 #ifdef __clang__
@@ -36,6 +39,9 @@ SMIL_STATE int smil_argc;
 SMIL_STATE char** smil_argv;
 
 static inline void smil_free_(smil_owned owned) {
+#ifdef SMIL_ON_DEVICE
+  if (owned.is_image) (void)smil_forget((freia_data2d*)owned.memory);
+#endif
   owned.is_image ? (void)freia_common_destruct_data((freia_data2d*)owned.memory)
                  : free(owned.memory);
 }

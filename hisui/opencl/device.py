@@ -1,0 +1,221 @@
+"""The process's OpenCL device, through pyopencl."""
+
+from __future__ import annotations
+
+import os
+import threading
+import warnings
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy.typing as npt
+
+from hisui.errors import RunError
+from hisui.opencl.profile import Profile
+from vsoc.support.compiler import CompilerError
+from vsoc.support.diagnostics import Error
+
+_MOST_IN_FLIGHT = 32  # launches; Ctrl-C waits for them
+_LOCAL_BYTES_OF_A_CPU = 512 << 10  # it is ordinary memory, and tiles should stay in the cache
+_SPARE_SHARE = 4  # of the device's memory, which freed images may keep for the next ones
+_GET_A_DRIVER = "install your GPU's OpenCL driver, or for the CPU PoCL (Debian: pocl-opencl-icd)"
+
+
+class DeviceError(Error):
+    """There is no OpenCL device to use."""
+
+
+class Device:
+    """All that it does happens within `turn`."""
+
+    def __init__(self, found: Any) -> None:
+        import pyopencl.tools
+
+        self._cl: Any = pyopencl
+        self._context = self._cl.Context([found])
+        self._queue = self._cl.CommandQueue(self._context)
+        self._pool = self._cl.tools.MemoryPool(self._cl.tools.ImmediateAllocator(self._queue))
+        self._in_flight: deque[tuple[Any, list[Any]]] = deque()
+        self._lock, self._process = threading.RLock(), os.getpid()
+        self.profile = _profile_of(found, self._cl)
+        self.units: int = found.max_compute_units
+        self.largest_buffer: int = found.max_mem_alloc_size
+        self.memory: int = found.global_mem_size
+        self.shares_memory = bool(found.type & self._cl.device_type.CPU)
+        """Whether kernels work on the host's arrays where they lie."""
+        self.uploaded = self.downloaded = 0
+        """Bytes so far, also where nothing had to be copied."""
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """One thread's use of it. No kernel outlasts that."""
+        if self._process != os.getpid():
+            raise DeviceError(
+                "OpenCL cannot be used after a fork, once the parent process has used it",
+                hint="start workers with multiprocessing's 'spawn' or 'forkserver'",
+            )
+        with self._lock:
+            try:
+                try:
+                    yield
+                finally:
+                    self.finish()
+            except MemoryError:
+                raise RunError("there is not enough memory for an image or array") from None
+            except self._cl.MemoryError:
+                raise RunError(
+                    f"there is not enough memory for the images on {self.profile.name}, "
+                    f"which has {self.memory / 1e6:,.0f} MB",
+                    hint="work on parts of the image, or use the CPU's target",
+                ) from None
+            except self._cl.Error as error:
+                raise RunError(f"OpenCL has failed on {self.profile.name}: {error}") from None
+
+    def finish(self) -> None:
+        self._queue.finish()
+        self._in_flight.clear()
+        if self._pool.managed_bytes - self._pool.active_bytes > self.memory // _SPARE_SHARE:
+            self._pool.free_held()
+
+    # ---- Kernels ----
+
+    def build(self, source: str, names: Sequence[str]) -> dict[str, Any]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", self._cl.CompilerWarning)  # some drivers chatter
+            try:
+                program = self._cl.Program(self._context, source).build(self.profile.build_options)
+            except self._cl.RuntimeError as error:
+                problem = f"the OpenCL compiler of {self.profile.name} has failed"
+                raise CompilerError(f"{problem}:\n{str(error)[:3000]}") from None
+        return {name: self._cl.Kernel(program, name) for name in names}
+
+    def launch(self, kernel: Any, groups: int, items: int, arguments: Sequence[Any]) -> None:
+        for index, each in enumerate(arguments):
+            kernel.set_arg(index, each)
+        done = self._cl.enqueue_nd_range_kernel(self._queue, kernel, (groups * items,), (items,))
+        # The queue keeps a buffer alive, but not the array that it lies in.
+        self._in_flight.append((done, [e for e in arguments if type(e) is self._cl.Buffer]))
+        if len(self._in_flight) > _MOST_IN_FLIGHT:
+            self._in_flight[0][0].wait()
+            self._in_flight.popleft()
+
+    # ---- Memory ----
+
+    def check_size(self, size: int, what: str) -> None:
+        if size > self.largest_buffer:
+            raise RunError(
+                f"{what} is too large for {self.profile.name}: it needs {size / 1e6:,.1f} MB, and "
+                f"the device takes at most {self.largest_buffer / 1e6:,.1f} MB in one piece",
+                hint="work on parts of the image, or use the CPU's target",
+            )
+
+    def allocate(self, size: int) -> Any:
+        if self._pool.alloc_size(self._pool.bin_number(size)) > self.largest_buffer:
+            return self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, size)
+        return self._pool.allocate(size)
+
+    def wrap(self, array: npt.NDArray[Any]) -> Any:
+        flags = self._cl.mem_flags
+        access = flags.READ_WRITE if array.flags.writeable else flags.READ_ONLY
+        return self._cl.Buffer(self._context, access | flags.USE_HOST_PTR, hostbuf=array)
+
+    def unwrap(self, buffer: Any) -> None:
+        """Makes what kernels wrote appear in the array."""
+        mapped, _ = self._cl.enqueue_map_buffer(
+            self._queue, buffer, self._cl.map_flags.READ, 0, (buffer.size,), "uint8"
+        )
+        mapped.base.release(self._queue).wait()
+
+    def zero(self, buffer: Any, size: int) -> None:
+        done = self._cl.enqueue_fill_buffer(self._queue, buffer, b"\0", 0, size)
+        self._in_flight.append((done, [buffer] * (type(buffer) is self._cl.Buffer)))
+
+    def copy(self, to: Any, source: Any, size: int) -> None:
+        """Between two buffers."""
+        done = self._cl.enqueue_copy(self._queue, to, source, byte_count=size)
+        self._in_flight.append((done, [e for e in (to, source) if type(e) is self._cl.Buffer]))
+
+    def write(self, buffer: Any, array: npt.NDArray[Any]) -> None:
+        self._cl.enqueue_copy(self._queue, buffer, array)
+
+    def read(self, array: npt.NDArray[Any], buffer: Any, offset: int = 0) -> None:
+        self._cl.enqueue_copy(self._queue, array, buffer, src_offset=offset)
+
+
+def _profile_of(device: Any, cl: Any) -> Profile:
+    extensions, floats = device.extensions.split(), device.single_fp_config
+    is_cpu = device.type & cl.device_type.CPU
+    most_items = min(device.max_work_group_size, device.max_work_item_sizes[0], Profile.items)
+    return Profile(
+        name=device.name.strip(),
+        items=1 if is_cpu else 1 << most_items.bit_length() - 1,
+        local_bytes=min(device.local_mem_size, _LOCAL_BYTES_OF_A_CPU),
+        parameter_bytes=device.max_parameter_size,
+        has_doubles="cl_khr_fp64" in extensions,
+        divides_exactly=bool(floats & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
+        keeps_subnormals=bool(floats & cl.device_fp_config.DENORM),
+        has_long_atomics=all(
+            f"cl_khr_int64_{each}_atomics" in extensions for each in ("base", "extended")
+        ),
+    )
+
+
+def _is_usable(device: Any) -> bool:
+    return bool(
+        device.available
+        and device.compiler_available
+        and device.endian_little
+        and device.profile == "FULL_PROFILE"
+        and not device.version.startswith(("OpenCL 1.0", "OpenCL 1.1"))
+    )
+
+
+def _find() -> Any:
+    """The one that PYOPENCL_CTX names, or else the first GPU, or else the first."""
+    try:
+        import pyopencl
+    except ImportError as error:
+        problem = "the target 'opencl' needs pyopencl"
+        problem += "" if error.name == "pyopencl" else f", which does not load: {error}"
+        raise DeviceError(problem, hint="pip install 'vsoc[opencl]'") from None
+    cl: Any = pyopencl
+    try:
+        devices = [device for each in cl.get_platforms() for device in each.get_devices()]
+    except cl.Error:
+        devices = []
+    if not devices:
+        raise DeviceError("no OpenCL device was found", hint=_GET_A_DRIVER)
+    names = ", ".join(f"{each.name.strip()} ({each.platform.name})" for each in devices)
+    if wish := os.environ.get("PYOPENCL_CTX"):
+        try:
+            devices = cl.choose_devices(interactive=False, answers=wish.split(":"))
+        except (cl.Error, RuntimeError):
+            problem = f"PYOPENCL_CTX={wish} names no OpenCL device"
+            raise DeviceError(problem, hint=f"it is PLATFORM:DEVICE; there are {names}") from None
+    if not (usable := list(filter(_is_usable, devices))):
+        problem = f"the target needs the full profile of OpenCL 1.2, which {names} cannot give"
+        raise DeviceError(problem, hint=_GET_A_DRIVER)
+    return max(usable, key=lambda each: bool(each.type & cl.device_type.GPU))
+
+
+_device: Device | None = None
+_opening = threading.Lock()
+
+
+def the_device() -> Device:
+    """Raises DeviceError."""
+    global _device
+    with _opening:
+        _device = _device or Device(_find())
+    return _device
+
+
+def profile_to_show() -> tuple[Profile, list[str]]:
+    """For `explain` and `emit`, which work without a device; and what to say of it."""
+    try:
+        profile = the_device().profile
+    except DeviceError as error:
+        return Profile(), [f"{error.diagnostics[0].message}, so nothing of this can run here"]
+    return profile, profile.shortcomings()

@@ -1,0 +1,114 @@
+"""The statements that stay on the host, as a function for the CPU's compiler."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+
+from hisui.cpp.module import Emitted, emit
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, Expr, Name, extent, var
+from hisui.ir.rename import Namer, rename
+from hisui.ir.types import I32
+from hisui.native import Kernel, build_library
+from hisui.opencl.units import names_used, nodes_of
+from hisui.options import ISAS, Options
+from hisui.passes import optimise
+from hisui.passes.effects import lasting_writes
+from hisui.signature import Port
+from vsoc.support import cache
+from vsoc.support.files import FileError
+
+
+@dataclass(frozen=True, eq=False)
+class OnHost(s.Statement):
+    function: s.Function
+    """It changes none of its arguments."""
+    arguments: tuple[Name, ...]
+    results: tuple[Name, ...]
+    reasons: tuple[str, ...]
+    options: Options
+
+    @cached_property
+    def emitted(self) -> Emitted:
+        return emit(optimise(self.function), ISAS[self.options.isa][0])
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        sent = {e.stream: e.item for e in s.walk(self.function.body) if isinstance(e, s.Yield)}
+        unused = Port("number", "int32")
+        facts = {
+            "outputs": list(map(_port, self.function.outputs)),
+            "streams": [
+                (k, _port(sent[k]) if k in sent else unused)
+                for k in range(max(sent, default=-1) + 1)
+            ],
+            "checks": [(check.message, astuple(check.span)) for check in self.emitted.checks],
+        }
+        library = cache.find(build_library(self.emitted.source, self.options.isa))
+        if not library:
+            raise FileError("the compiled kernel has vanished from the cache")
+        return Kernel(facts, library[0], list(map(_port, self.function.inputs)), self.options)
+
+
+def _port(name: Name) -> Port:
+    if isinstance(name, Buffer):
+        return Port("image", name.type.name, name.channels)
+    return Port("number", name.type.name)
+
+
+def is_outline(name: Name) -> bool:
+    """Whether it is an image of which only the size matters."""
+    return isinstance(name, Buffer) and not name.channels
+
+
+def _counters(body: s.Body) -> list[Expr]:
+    found: list[Expr] = []
+    for each in s.walk(body):
+        found += [each.index] if isinstance(each, s.For) else []
+        found += [each.x, each.y] if isinstance(each, s.Stage) else []
+    return found
+
+
+def cut_out(
+    name: str, body: s.Body, wanted: set[Name], reasons: Iterable[str], options: Options
+) -> OnHost:
+    """`wanted` is what may be read after it."""
+
+    def plain(each: s.Statement) -> s.Body:
+        if isinstance(each, s.Allocate):
+            return (replace(each, output=None),)
+        return () if isinstance(each, s.Release) else (each,)
+
+    body = s.transform(body, plain)
+    lasting = lasting_writes(body)
+    results = [each for each in lasting if each in wanted and not is_outline(each)]
+    tables = (node.data.buffer for node in nodes_of(body) if node.op == "read")
+    sent = (each for statement in s.walk(body) for each in sorted(statement.reads(), key=_key))
+    names = list(dict.fromkeys([*names_used(body), *tables, *sent, *s.written_in(body)]))
+    own = {*_counters(body), *s.written_in(body)}.difference(lasting)
+
+    arguments: list[Name] = []
+    inputs: list[Name] = []
+    start: list[s.Statement] = []
+    for each in (each for each in names if each not in own):
+        if isinstance(each, Buffer) and is_outline(each):
+            sides = [var(f"{each}_{axis}_", I32, (0, 1 << 30)) for axis in ("width", "height")]
+            arguments += (extent(each, axis) for axis in ("width", "height"))
+            inputs += sides
+            start.append(s.Allocate(each, sides[0], sides[1], zero=False))
+        else:
+            arguments.append(each)
+            inputs.append(each)
+            start += [s.Unshare(each)] if isinstance(each, Buffer) and each in lasting else []
+    # The passes run on it again, and would give the same names again.
+    fresh = Namer("h")
+    new = {each: fresh(each) for each in dict.fromkeys([*names, *inputs, *_counters(body)])}
+    taken, given = (tuple(new[each] for each in side) for side in (inputs, results))
+    function = s.Function(name, taken, given, rename((*start, *body), new))
+    return OnHost(function, tuple(arguments), tuple(results), tuple(reasons), options)
+
+
+def _key(name: Name) -> str:
+    return name.name if isinstance(name, Buffer) else str(name.data)

@@ -1,0 +1,76 @@
+"""The `opencl` target: the C program, whose kernels go to Hisui's OpenCL emitter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hisui.opencl.device import profile_to_show
+from hisui.opencl.plan import Plan, source_of
+from hisui.opencl.profile import Profile
+from hisui.opencl.report import describe
+from hisui.options import checked
+from smil2freia.fusion.lowering import lower
+from smil2freia.ir.graph import Node
+from smil2freia.ir.kernels import Kernel
+from smil2freia.ir.scalars import Var
+from smil2freia.ir.statements import Apply, Load, Measure, Program, Save, Statement, transform
+from smil2freia.passes.recipes import COPY, works_in_place
+from smil2freia.targets.c_program import c_source, kernel_names
+
+_ENTRY = "\nFREIA_API int smil_main(int argc, char **argv) { return main(argc, argv); }\n"
+
+
+def _told(need: str, image: Var | Node) -> Apply:
+    variable = image.var if isinstance(image, Node) else image
+    assert variable
+    return Apply(f"smil_{need}", variable, (), ())
+
+
+def _with_needs(statement: Statement) -> Iterator[Statement]:
+    """With what it needs of the images that may be on the device."""
+    match statement:
+        case Apply(function, inputs=inputs) if function == COPY:
+            statement = replace(statement, function="smil_copy_anywhere")
+        case Apply(function, output, inputs):
+            yield from (_told("will_read", each) for each in inputs)
+            yield _told("will_change" if works_in_place(function) else "forget", output)
+        case Measure(image=image) | Save(image=image):
+            yield _told("will_read", image)
+        case Load(target, into, status=status) if loaded := target or into:
+            if status is None:  # else the old pixels may stay
+                yield from (statement, _told("forget", loaded))
+                return
+            yield _told("will_change", loaded)
+    yield statement
+
+
+def host_source(program: Program) -> str:
+    """The C of a shared library. It calls the kernels by their places in `kernel_names`."""
+    for function in program.functions:  # in place, as calls refer to them
+        function.body = transform(function.body, _with_needs)
+    names = kernel_names(program).values()
+    lines = ["#define freia_kernel_launch smil_launch"]
+    lines += (f"static const int {name} = {number};" for number, name in enumerate(names))
+    text = c_source(program, lines)
+    return f"#define SMIL_ON_DEVICE\n{text}{_ENTRY * program.is_script}"
+
+
+def plan_of(kernel: Kernel, name: str, depth: int, profile: Profile) -> Plan:
+    options = checked(None, None, None, "auto", "cpu")
+    return Plan(lower(kernel, depth, name), profile, options, f"{name}_{depth}bit")
+
+
+def kernel_source(program: Program) -> str:
+    (profile, _), kernels = profile_to_show(), kernel_names(program).items()
+    plans = (plan_of(each, name, depth, profile) for each, name in kernels for depth in each.depths)
+    return source_of(plans, profile)
+
+
+def device_lines() -> list[str]:
+    profile, remarks = profile_to_show()
+    return [f"For OpenCL on {profile.name}", *remarks]
+
+
+def kernel_lines(kernel: Kernel, name: str) -> Iterator[str]:
+    return describe(plan_of(kernel, name, 8, profile_to_show()[0]))

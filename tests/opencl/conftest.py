@@ -1,0 +1,44 @@
+import os
+from dataclasses import asdict, replace
+
+import pytest
+
+from hisui.opencl.device import DeviceError, the_device
+from hisui.opencl.profile import Profile
+
+
+@pytest.fixture(scope="package")
+def _found(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        if "POCL_CACHE_DIR" not in os.environ:
+            patch.setenv("POCL_CACHE_DIR", str(tmp_path_factory.mktemp("pocl")))
+        try:
+            yield the_device()
+        except DeviceError as error:
+            pytest.skip(error.diagnostics[0].message)
+
+
+class Unoptimised(Profile):
+    """PoCL can take minutes to optimise a kernel with barriers."""
+
+    @property
+    def build_options(self):
+        return [*super().build_options, "-cl-opt-disable"]
+
+
+@pytest.fixture
+def device(_found, request, monkeypatch):
+    """As it is; or with the parameter "gpu", treated as one: many items, and memory of its own."""
+    if getattr(request, "param", None) == "gpu":
+        shape = {"items": Profile.items, "local_bytes": Profile.local_bytes}
+        monkeypatch.setattr(_found, "profile", Unoptimised(**asdict(_found.profile) | shape))
+        monkeypatch.setattr(_found, "shares_memory", False)
+    return _found
+
+
+@pytest.fixture
+def lacking(device, monkeypatch):
+    def change(**features):
+        monkeypatch.setattr(device, "profile", replace(device.profile, **features))
+
+    return change
