@@ -190,7 +190,10 @@ def _on_host(
     lines = [
         '#include "smil-kernel.h"',
         *definitions([version]),
-        "FREIA_API const smil_kernel* const smil_front = &front;",
+        "FREIA_API int smil_front(long long depth, freia_data2d* const* images,",
+        "                         const long long* parameters, long long* const* measures) {",
+        "  return freia_kernel_launch(&front, depth, images, parameters, measures);",
+        "}",
     ]
     code = native.Code("\n".join(lines), [(version.isa, version.emitted().source)])
     library, count = opened(library_of(code)), len(kernel.outputs)
@@ -199,7 +202,6 @@ def _on_host(
     seen = _Image.from_buffer_copy(images[count].contents)
     seen.raw, seen.row = frame.ctypes.data, rows.ctypes.data
     given = (ctypes.POINTER(_Image) * (count + 1))(*images[:count], ctypes.pointer(seen))
-    launch = library.freia_kernel_launch
-    launch.argtypes = ctypes.c_void_p, *_LAUNCH
-    if launch(ctypes.c_void_p.in_dll(library, "smil_front"), depth, given, numbers, measures):
+    library.smil_front.argtypes = _LAUNCH
+    if library.smil_front(depth, given, numbers, measures):
         raise Error("the host could not compute what did not fit the chip")
