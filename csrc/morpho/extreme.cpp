@@ -59,8 +59,9 @@ std::optional<Cascade> as_line(const Element& element, const View& in) {
   Cascade cascade;
   for (const Offset end : ends) {
     // Beyond these many steps a ray has left the image, wherever it starts.
-    const int longest = std::max(std::abs(end.dx), std::abs(end.dy));
-    const uint32_t enough = (std::max(in.width, in.height) + 1) / longest + 1;
+    const Offset two_steps = element.times(end, 2);  // hexagonal ones differ from row to row
+    const int longest = std::max(std::abs(two_steps.dx), std::abs(two_steps.dy));
+    const uint32_t enough = 2 * (std::max(in.width, in.height) + int64_t{1}) / longest + 1;
     add_ray(cascade.passes, element.hexagonal, end, std::min(element.size, enough));
   }
   return cascade;

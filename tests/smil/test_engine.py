@@ -263,6 +263,13 @@ def test_ranks_and_means(trials):
         trial.check(wanted, lambda out: _core.rank(out, a, element, fraction), a)
 
 
+def test_a_slanted_hexagonal_ray_reaches_the_border():
+    """Its steps are one and two columns long in turn."""
+    a = np.full((8, 10), 250, np.uint8)
+    _core.extreme(Extreme.MINIMUM, out := np.zeros_like(a), a, ([(0, 0), (-2, 1)], True, 16), 200)
+    assert (out == 200).all()
+
+
 def test_distances(trials):
     for trial in trials:
         (points, odd), dtype = trial.element(), trial.choice(TYPES[:2])
