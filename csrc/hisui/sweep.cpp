@@ -58,6 +58,19 @@ int64_t land(int64_t at, int64_t size, Border border) {
   return folded < size ? folded : 2 * size - 2 - folded;
 }
 
+// In a few stores, which may overlap.
+template <class T>
+void repeat(unsigned char* to, T value, size_t bytes) {
+  const uint64_t word = value * (~uint64_t{0} / static_cast<T>(-1));
+  const auto cover_by = [&](auto size) {
+    for (size_t at = 0; at + size < bytes; at += size) std::memcpy(to + at, &word, size);
+    std::memcpy(to + bytes - size, &word, size);
+  };
+  if (bytes >= 8) return cover_by(std::integral_constant<size_t, 8>());
+  if (bytes >= 4) return cover_by(std::integral_constant<size_t, 4>());
+  cover_by(std::integral_constant<size_t, sizeof value>());
+}
+
 // Memory that is given back all at once. It is image memory, which is kept between calls and so
 // costs no page faults.
 class Memory {
@@ -155,10 +168,10 @@ class Store {
 
   void fill_padding(Range rows) {
     switch (padding_.empty() ? 0 : line_.sample_bytes) {
-      case 1: return fill_padding_as<1>(rows);
-      case 2: return fill_padding_as<2>(rows);
-      case 4: return fill_padding_as<4>(rows);
-      case 8: return fill_padding_as<8>(rows);
+      case 1: return fill_padding_as<uint8_t>(rows);
+      case 2: return fill_padding_as<uint16_t>(rows);
+      case 4: return fill_padding_as<uint32_t>(rows);
+      case 8: return fill_padding_as<uint64_t>(rows);
     }
   }
 
@@ -173,8 +186,9 @@ class Store {
   }
 
  private:
+  // Neighbouring samples that have one value. The places are in bytes.
   struct Pad {
-    int64_t to, from;
+    int64_t to, from, count;
   };
 
   int64_t samples_in_a_plane() const { return line_.is_interleaved ? line_.channels : 1; }
@@ -198,18 +212,25 @@ class Store {
   }
 
   void pad(int64_t x, int channel) {
-    padding_.push_back({offset(x, channel), offset(land(x, width_, border_), channel)});
+    const Pad next{offset(x, channel), offset(land(x, width_, border_), channel), 1};
+    Pad* const last = padding_.empty() ? nullptr : &padding_.back();
+    if (last && last->from == next.from && last->to + last->count * line_.sample_bytes == next.to) {
+      ++last->count;
+    } else {
+      padding_.push_back(next);
+    }
   }
 
-  template <size_t kBytes>
+  template <class T>
   void fill_padding_as(Range rows) {
     const bool is_constant = border_ == Border::kConstant;
-    const uint64_t outside = line_.outside;
+    const T outside = static_cast<T>(line_.outside);
     const Row* const first = rows_.data() + (rows.begin - base_);
     for (const Pad pad : padding_) {
       for (const Row* row = first; row < first + (rows.end - rows.begin); ++row) {
-        std::memcpy(*row + pad.to,
-                    is_constant ? static_cast<const void*>(&outside) : *row + pad.from, kBytes);
+        T value = outside;
+        if (!is_constant) std::memcpy(&value, *row + pad.from, sizeof value);
+        repeat(*row + pad.to, value, pad.count * sizeof value);
       }
     }
   }
