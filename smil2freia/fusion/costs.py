@@ -1,7 +1,7 @@
 """What an operator costs as a call, and as part of a kernel.
 
 The unit is a cycle of one core for 64 bytes of an image that is larger than its own caches. A depth
-that is not known counts as 8 bits. bench/calibrate_fusion.py measures what these figures stand for.
+that is not known counts as 8 bits. bench/test_fusion.py sets the model beside the clock.
 """
 
 from __future__ import annotations
@@ -17,7 +17,8 @@ from smil2freia.passes.recipes import to_calls
 
 _ARITHMETIC = {"mul": 2, "mulsat": 3, "div": 4, "log2": 8, "mean": 16}  # the others take about 1
 _STAGES_OF_A_MAP = 0.125  # it disappears into its neighbours
-_STRIP_ROWS = 256
+_STRIP_ROWS = 256  # of a thread's share, which also computes the rows around it
+_ROWS_IN_FIRST_CACHE, _MOST_MISSED_ROWS = 8, 24
 
 
 def _bytes(node: Node) -> int:
@@ -35,11 +36,12 @@ def stages(node: Node) -> float:
 class Costs:
     """The defaults are a CPU's, where the calls go to csrc/morpho."""
 
-    read: float = 6
-    write: float = 10
-    tap: float = 1.25
-    fused_pass: float = 4
-    called_pass: float = 6
+    read: float = 8
+    write: float = 14
+    tap: float = 2.25
+    each_pass: float = 4
+    missed_row: float = 1.25
+    """For a tall window in a kernel, whose rows come from the second cache."""
     call: float = 0
     """What each call costs besides its work. A device that it would have to leave has much."""
     least_gain: float = 4
@@ -60,8 +62,11 @@ class Costs:
         if not (steps := steps_of(node)):
             return _ARITHMETIC.get(node.op, 1) * _bytes(node)
         passes = (steps.passes() or []) * (steps.size if steps.is_limited else 1)
-        rows = sum(max(dy for _, dy in taps) - min(dy for _, dy in taps) for taps, _ in passes)
-        return self._passes(passes, self.fused_pass) * (1 + rows / _STRIP_ROWS) * _bytes(node)
+        rows = sum(max(dy for _, dy in e.taps) - min(dy for _, dy in e.taps) for e in passes)
+        tallest = max((abs(dy) for each in passes for _, dy in each.taps), default=0)
+        missed = min(max(rows - _ROWS_IN_FIRST_CACHE, 0), _MOST_MISSED_ROWS) * (tallest > 1)
+        work = self._passes(passes) + self.missed_row * missed
+        return work * (1 + rows / _STRIP_ROWS) * _bytes(node)
 
     def called(self, node: Node) -> float:
         """With its traffic, and that between its calls if it takes several."""
@@ -75,33 +80,36 @@ class Costs:
         )
         return self.call * len(calls) + traffic + self.fused(node)
 
-    def is_slower_fused(self, node: Node) -> bool:
-        """Even if its neighbours in a kernel save all their traffic with it."""
-        saved = self.reading(node) + self.writing(node)
+    def is_slower_fused(self, node: Node, is_hopeful: bool) -> bool:
+        """The hope is that its neighbours in a kernel save all their traffic with it."""
+        saved = self.reading(node) + self.writing(node) if is_hopeful else 0
         return bool(steps_of(node)) and self.fused(node) > self.called(node) + saved
 
-    def _passes(self, passes: list[Pass], each: float) -> float:
-        return sum(each + self.tap * len(taps) for taps, _ in passes)
+    def _passes(self, passes: list[Pass]) -> float:
+        return sum(self.each_pass + self.tap * len(each.taps) for each in passes)
 
     def _in_engine(self, steps: Steps) -> float:
         if steps.is_limited:
-            return steps.size * (2 * self.called_pass + self.tap * (len(steps.shape.points) + 2))
+            return steps.size * (2 * self.each_pass + self.tap * (len(steps.shape.points) + 2))
         if box := as_box(steps.shape, steps.size):
             return self._box_in_engine(box)
         passes = steps.passes() or []
         if len(passes) > 2 and len(set(passes)) == 1 and (0, 0) in steps.shape.points:
             rays = {(5, False): 2.5, (7, True): 3}.get((len(passes[0].taps), steps.shape.odd))
-            if rays:  # it makes diamonds and hexagons from lines
+            if rays:  # it makes diamonds and hexagons from lines, on an image with a margin
                 levels = math.ceil(math.log(steps.size + 1, 4))
-                return self.called_pass + rays * levels * (self.called_pass + 4 * self.tap)
-        return self.called_pass + self._passes(passes, self.called_pass)
+                work = 2 * self.each_pass + rays * levels * (self.each_pass + 4 * self.tap)
+                return work * (1 + steps.size / 16)
+        return self.each_pass + self._passes(passes)
 
     def _box_in_engine(self, box: Box) -> float:
         """Van Herk's three passes down the columns, and passes of four taps along the rows."""
         width, height = box.left + box.right + 1, box.up + box.down + 1
-        down = 3 * (self.called_pass + 2 * self.tap) if height > 5 else height * self.tap
-        levels = math.ceil(math.log(max(width / 5, 1), 4)) + (width > 1)
-        return down + levels * (self.called_pass + min(width, 4) * self.tap)
+        passes, taps = (3, 6) if height > 5 else (1, height)
+        while width > 1:
+            passes, taps = passes + 1, taps + (4 if width > 5 else width)
+            width = -(-width // 4) if width > 5 else 1
+        return passes * self.each_pass + taps * self.tap
 
 
 def calls_for(node: Node) -> list[Node]:

@@ -1,8 +1,10 @@
 """A sized structuring element as a few small passes that give the same pixels.
 
 The border applies in each pass, so a pass sees nothing of what an earlier one would have found
-beyond the image. A window on a line can therefore grow on each side only by multiples of what it
-already covers on that side, counting the centre: a tap that falls outside then loses no pixel.
+beyond the image. Along a row or a column, a tap that falls outside can read the edge instead, whose
+window has all that its own had: n taps then make a window n times as long. That fails on a slant,
+and with a border value that counts. There a window grows on each side only by multiples of what it
+already covers on that side, counting the centre, so that a tap outside loses no pixel.
 """
 
 from __future__ import annotations
@@ -13,9 +15,9 @@ from typing import NamedTuple
 from smil2freia.smil._elements import Shape
 
 Offset = tuple[int, int]
-MOST_PASSES, MOST_TAPS, LONGEST_OFFSET = 24, 32, 64
+MOST_PASSES, MOST_TAPS, LONGEST_OFFSET = 24, 32, 128
 _PASS_IN_TAPS = 3  # what storing a row and starting a loop cost
-_MOST_GROWTH = 5
+_MOST_GROWTH = 7
 
 
 class Pass(NamedTuple):
@@ -23,6 +25,8 @@ class Pass(NamedTuple):
 
     taps: tuple[Offset, ...]
     is_hexagonal: bool = False
+    is_clamped: bool = False
+    """Whether a tap outside the image reads the nearest pixel, and not the border's value."""
 
 
 class Box(NamedTuple):
@@ -48,29 +52,43 @@ def as_box(shape: Shape, size: int) -> Box | None:
     return Box(-min(xs) * size, max(xs) * size, -min(ys) * size, max(ys) * size)
 
 
-def box_passes(box: Box) -> list[Pass]:
+def box_passes(box: Box, has_border: bool = False) -> list[Pass] | None:
     """Down the columns first, where an input's rows can be read without a margin."""
-    return _line((0, 1), box.up, box.down) + _line((1, 0), box.left, box.right)
+    if max(box) > 2 * LONGEST_OFFSET:
+        return None
+    line = _line if has_border else _clamped_line
+    return _if_small(line((0, 1), box.up, box.down) + line((1, 0), box.left, box.right))
 
 
-def passes_of(shape: Shape, size: int) -> list[Pass] | None:
-    """None if they would be too many or reach too far."""
+def passes_of(shape: Shape, size: int, has_border: bool = False) -> list[Pass] | None:
+    """None if they would be too many or reach too far. Without a border, what is outside the image
+    does not count."""
+    if box := as_box(shape, size):
+        return box_passes(box, has_border)
     ends = sorted(set(shape.points) - {(0, 0)})
     is_pair = len(ends) == 2 and _times(ends[0], -1, shape.odd) == ends[1]
-    if box := as_box(shape, size):
-        passes = box_passes(box)
-    elif (0, 0) in shape.points and (len(ends) == 1 or is_pair):
-        passes = _line(ends[-1], size * is_pair, size, shape.odd)
-    else:
-        passes = [Pass(tuple(sorted(set(shape.points))), shape.odd)] * min(size, MOST_PASSES + 1)
-    return passes if are_small(passes) else None
+    if (0, 0) in shape.points and (len(ends) == 1 or is_pair):
+        return _if_small(_line(ends[-1], size * is_pair, size, shape.odd))
+    step = Pass(tuple(sorted(set(shape.points))), shape.odd, not has_border and _may_clamp(shape))
+    return _if_small([step] * min(size, MOST_PASSES + 1))
 
 
-def are_small(passes: list[Pass]) -> bool:
-    return len(passes) <= MOST_PASSES and all(
+def _may_clamp(shape: Shape) -> bool:
+    """Whether a point that moves towards the centre, along either axis, stays in the element."""
+    for parity in {0, int(shape.odd)}:
+        points = {(dx + (parity & dy), dy) for dx, dy in shape.points}
+        for dx, dy in points:
+            if not {(dx - (dx > 0) + (dx < 0), dy), (dx, dy - (dy > 0) + (dy < 0))} <= points:
+                return False
+    return True
+
+
+def _if_small(passes: list[Pass]) -> list[Pass] | None:
+    is_small = len(passes) <= MOST_PASSES and all(
         0 < len(taps) <= MOST_TAPS and max(abs(e) for tap in taps for e in tap) <= LONGEST_OFFSET
-        for taps, _ in passes
+        for taps in (each.taps for each in passes)
     )
+    return passes if is_small else None
 
 
 def _times(step: Offset, factor: int, is_hexagonal: bool) -> Offset:
@@ -80,7 +98,7 @@ def _times(step: Offset, factor: int, is_hexagonal: bool) -> Offset:
 
 
 @cache
-def _growth(span: int, sides: int) -> tuple[int, tuple[int, ...]]:
+def _growth(span: int, sides: int) -> tuple[float, tuple[int, ...]]:
     """The least cost, and the factors by which the passes lengthen a ray to `span` pixels."""
     if span == 1:
         return 0, ()
@@ -104,3 +122,31 @@ def _line(step: Offset, back: int, forth: int, is_hexagonal: bool = False) -> li
         passes.append(Pass(taps, is_hexagonal))
         span *= factor
     return passes
+
+
+@cache
+def _widening(span: int, back: int, forth: int) -> tuple[float, tuple[tuple[int, ...], ...]]:
+    """The least cost, and each pass's distances, to lengthen a window by so much at its ends."""
+    if not (back or forth):
+        return 0, ()
+    choices = []
+    if back + forth <= (_MOST_GROWTH - 1) * span:  # in one pass, perhaps without the centre
+        distances = (*range(-back, forth, span), forth)
+        choices.append((_PASS_IN_TAPS + len(distances) + (0 not in distances) / 2, (distances,)))
+    low = high = 0
+    taps = [0]
+    while len(taps) < _MOST_GROWTH and (low < back or high < forth):
+        if back - low > forth - high:
+            taps.insert(0, -(low := min(low + span, back)))
+        else:
+            taps.append(high := min(high + span, forth))
+        cost, later = _widening(span + low + high, back - low, forth - high)
+        choices.append((_PASS_IN_TAPS + len(taps) + cost, (tuple(taps), *later)))
+    return min(choices, key=lambda choice: choice[0])
+
+
+def _clamped_line(step: Offset, back: int, forth: int) -> list[Pass]:
+    return [
+        Pass(tuple(_times(step, each, False) for each in distances), is_clamped=True)
+        for distances in _widening(1, back, forth)[1]
+    ]

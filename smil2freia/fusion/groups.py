@@ -4,7 +4,8 @@
    Those that wait for the same thing and touch each other form a group.
 2. A group joins an earlier one that it touches, if all that it needs is there by then. So two
    outputs share a pass over their input, and a loop's step shares one with its test.
-3. A group that would not beat its calls falls apart.
+3. A group that would not beat its calls falls apart. Elements that the engine is a little faster for
+   are tried both in the groups and as calls.
 4. A group computes again what is cheaper to compute than to keep from an earlier one.
 """
 
@@ -53,19 +54,18 @@ class Fusion:
         self._stages = 0.0
 
     def __call__(self, schedule: Schedule) -> Schedule:
-        run = _Run(schedule, self.costs)
-        wanted = run.wanted(run.groups)
-        for group in run.groups:
-            if reason := self._refusal(group, [each for each in group.nodes if each in wanted]):
+        run = _Run(schedule, self.costs, is_hopeful=True)
+        if any(self.costs.is_slower_fused(e, False) for group in run.groups for e in group.nodes):
+            run = max(_Run(schedule, self.costs, is_hopeful=False), run, key=_Run.gain)
+        for group, (outputs, gain) in run.prospects().items():
+            if reason := self._refusal(group, outputs, gain):
                 run.reasons |= dict.fromkeys(group.nodes, reason)
         self.calls.update((node.op, reason) for node, reason in run.reasons.items())
         kept = [group for group in run.groups if group.nodes[0] not in run.reasons]
         return run.rewritten(kept) if kept else schedule
 
-    def _refusal(self, group: _Group, outputs: list[Node]) -> str | None:
+    def _refusal(self, group: _Group, outputs: list[Node], gain: float) -> str | None:
         costs = self.costs
-        traffic = sum(map(costs.reading, inputs_of(group.nodes))) + sum(map(costs.writing, outputs))
-        gain = sum(costs.called(node) - costs.fused(node) for node in group.nodes) - traffic
         if gain < costs.least_gain:
             is_alone = len(group.nodes) == 1
             return "it has no neighbour to fuse with" if is_alone else "the calls are as fast"
@@ -79,8 +79,8 @@ class Fusion:
 
 
 class _Run:
-    def __init__(self, schedule: Schedule, costs: Costs) -> None:
-        self._schedule, self._costs = schedule, costs
+    def __init__(self, schedule: Schedule, costs: Costs, *, is_hopeful: bool) -> None:
+        self._schedule, self._costs, self._is_hopeful = schedule, costs, is_hopeful
         self.groups: list[_Group] = []
         self.reasons: dict[Node, str] = {}
         """Of the operators that are calls."""
@@ -126,7 +126,8 @@ class _Run:
             return reason
         if stages(node) > self._costs.most_stages:
             return "its element is large"
-        return "the engine is faster for its element" if self._costs.is_slower_fused(node) else None
+        is_slower = self._costs.is_slower_fused(node, self._is_hopeful)
+        return "the engine is faster for its element" if is_slower else None
 
     def _fits(self, nodes: list[Node]) -> bool:
         return (
@@ -172,6 +173,19 @@ class _Run:
         """What the steps, the calls and these groups take."""
         inputs = (each for group in groups for each in inputs_of(group.nodes))
         return self._demanded.union(inputs, *(node.inputs for node in self.reasons))
+
+    def prospects(self) -> dict[_Group, tuple[list[Node], float]]:
+        """Each group's outputs, and what it saves on its calls."""
+        costs, wanted, found = self._costs, self.wanted(self.groups), {}
+        for group in self.groups:
+            outputs = [each for each in group.nodes if each in wanted]
+            saved = sum(costs.called(node) - costs.fused(node) for node in group.nodes)
+            saved -= sum(map(costs.reading, inputs_of(group.nodes)))
+            found[group] = outputs, saved - sum(map(costs.writing, outputs))
+        return found
+
+    def gain(self) -> float:
+        return sum(max(saved, 0) for _, saved in self.prospects().values())
 
     # ---- Kernels ----
 

@@ -18,8 +18,8 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, cast, const, extent, make, read, select, var
 from hisui.ir.types import I32, I64, U8, U16, Type
 from smil2freia.fusion import pixels
-from smil2freia.fusion.elements import Box, Offset, Pass, are_small, as_box, box_passes
-from smil2freia.fusion.operators import Steps, steps_of
+from smil2freia.fusion.elements import Box, Offset, Pass, as_box, box_passes
+from smil2freia.fusion.operators import Steps, images_of, steps_of
 from smil2freia.fusion.pixels import at_most, narrowest
 from smil2freia.ir import scalars
 from smil2freia.ir.graph import Node, known
@@ -37,11 +37,14 @@ class _Image(NamedTuple):
     def here(self) -> Expr:
         return at_most(read(self.buffer, X, Y, 0, "inside"), self.high)
 
-    def at(self, offset: Offset, outside: Expr, is_hexagonal: bool = False) -> Expr:
+    def at(self, offset: Offset, outside: Expr | None, is_hexagonal: bool = False) -> Expr:
+        """With None for `outside`, the nearest pixel stands for one that is not in the image."""
         dx, dy = offset
         if offset == (0, 0):
             return read(self.buffer, X, Y, 0, "inside")
         x = X + dx + (Y & 1) if is_hexagonal and dy & 1 else X + dx
+        if outside is None:
+            return read(self.buffer, x, Y + dy, 0, "clamp")
         return read(self.buffer, x, Y + dy, 0, "constant", cast(self.buffer.type, outside))
 
 
@@ -71,6 +74,8 @@ class _Lowering:
         self._uses = Counter(each for node in kernel.operators() for each in node.inputs)
         self._uses.update(kernel.outputs)
         self._boxes: dict[Node, tuple[Node, Box]] = {}
+        self._tests: dict[Node, Expr] = {}
+        """Where the comparisons of one image with numbers hold."""
 
     def function(self, name: str) -> s.Function:
         for node in self._kernel.operators():
@@ -124,6 +129,12 @@ class _Lowering:
             return source
         numbers = (self._number(each, kind) for each in node.parameters)
         operands = [*map(self._pixel, node.inputs), *numbers]
+        if len(images_of(node)) == 1 and (test := pixels.truth(node.op, operands)) is not None:
+            self._tests[node] = test
+        if node.op in ("mask", "select"):  # to test again is cheaper than to keep the answers
+            place = int(node.op == "mask")
+            if (test := self._tests.get(node.inputs[place])) is not None:
+                operands[place] = test
         return self._stage(node.op, pixels.value(node.op, kind, operands))
 
     # ---- Erosions and dilations ----
@@ -134,7 +145,7 @@ class _Lowering:
         if steps.border is None and (box := as_box(steps.shape, steps.size)):
             if source in self._boxes and source.op == node.op and self._uses[source] == 1:
                 origin, first = self._boxes[source]
-                if are_small(joined := box_passes(first.joined(box))):
+                if (joined := box_passes(first.joined(box))) is not None:
                     source, box, passes = origin, first.joined(box), joined
             self._boxes[node] = source, box
         return self._passes(node, steps, self._images[source], passes)
@@ -151,12 +162,13 @@ class _Lowering:
         kind = self._type(node)
         neutral = const(kind.high if steps.extreme == "min" else 0, kind)
         border = self._number(steps.border, kind) if steps.border else neutral
-        for taps, is_hexagonal in passes:
+        for taps, is_hexagonal, is_clamped in passes:
             is_hidden = steps.extreme == "min" and (0, 0) in taps  # no pixel can rise
-            high = image.high if is_hidden else max(image.high, border.high)
+            high = image.high if is_hidden or is_clamped else max(image.high, border.high)
             if high > image.buffer.type.high:
                 image = self._stage("wide", image.here(), kind)
-            outside = make("min", border, const(image.buffer.type.high, kind))
+            most = const(image.buffer.type.high, kind)
+            outside = None if is_clamped else make("min", border, most)
             value = _combined(steps.extreme, (image.at(e, outside, is_hexagonal) for e in taps))
             image = self._stage(node.op, at_most(value, high))
         return image

@@ -43,7 +43,7 @@ class Steps(NamedTuple):
 
     def passes(self) -> list[Pass] | None:
         """Those of one step, if it is limited."""
-        return passes_of(self.shape, 1 if self.is_limited else self.size)
+        return passes_of(self.shape, 1 if self.is_limited else self.size, self.border is not None)
 
 
 def steps_of(node: Node) -> Steps | None:

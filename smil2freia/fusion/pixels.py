@@ -7,7 +7,7 @@ picture that a script has widened still takes a byte a lane.
 from __future__ import annotations
 
 from hisui.ir.exprs import Expr, assume, cast, const, convert, make, select
-from hisui.ir.types import F32, I32, U8, U16, U32, Type
+from hisui.ir.types import BOOL, F32, I32, U8, U16, U32, Type
 
 _AS_THEY_ARE = {"inf": "min", "sup": "max", "and": "and", "or": "or", "xor": "xor"}
 _FLOAT_FRACTION_BITS, _FLOAT_BIAS = 23, 127
@@ -45,14 +45,15 @@ def truth(op: str, operands: list[Expr]) -> Expr | None:
 
 
 def value(op: str, kind: Type, operands: list[Expr]) -> Expr:
-    """For an image of pixels of that kind. The operands are the inputs and then the parameters."""
-    most = const(kind.high, kind)
-    if (condition := truth(op, operands)) is not None:
-        return select(condition, most, const(0, kind))
+    """For an image of pixels of that kind. The operands are the inputs and then the parameters.
+    An image that only chooses between others may be given as a condition."""
     if op in ("mask", "select"):
         chooser, *arms = operands if op == "select" else (operands[1], operands[0], const(0, U8))
         yes, no = _alike(*arms)
-        return select(chooser.eq(0), no, yes)
+        return select(chooser, yes, no) if chooser.type is BOOL else select(chooser.eq(0), no, yes)
+    most = const(kind.high, kind)
+    if (condition := truth(op, operands)) is not None:
+        return select(condition, most, const(0, kind))
     a, b = (cast(kind, each) for each in (operands[0], operands[-1]))
     match op, _alike(*operands):
         case _, [p, q] if op in _AS_THEY_ARE:

@@ -156,20 +156,23 @@ def test_a_long_script_has_kernels_of_a_bounded_size_and_number():
 # ---- The lowering, on Hisui's interpreter ----
 
 
-def after_passes(pixels, passes):
+def after_passes(pixels, passes, border):
     height, width = pixels.shape
-    for taps, is_hexagonal in passes:
-        result = np.full_like(pixels, 200)
+    for taps, is_hexagonal, is_clamped in passes:
+        result = np.zeros_like(pixels)
         for y, x in np.ndindex(height, width):
             places = ((x + dx + (is_hexagonal & y & dy & 1), y + dy) for dx, dy in taps)
+            if is_clamped:
+                places = ((min(max(u, 0), width - 1), min(max(v, 0), height - 1)) for u, v in places)
             result[y, x] = min(
-                pixels[v, u] if 0 <= u < width and 0 <= v < height else 200 for u, v in places
+                pixels[v, u] if 0 <= u < width and 0 <= v < height else border for u, v in places
             )
         pixels = result
     return pixels
 
 
-def test_passes_equal_the_repeated_element_at_every_edge():
+@pytest.mark.parametrize("border", [200, 255])
+def test_passes_equal_the_repeated_element_at_every_edge(border):
     chooser, noise = random.Random(3), np.random.default_rng(3)
     near = list(itertools.product(range(-2, 3), repeat=2))
     for _ in range(300):
@@ -181,14 +184,16 @@ def test_passes_equal_the_repeated_element_at_every_edge():
                 [(0, 0), end],
                 [(0, 0), end, *Shape((end,), odd, 1).transposed().points],
                 chooser.sample(near, 3),
+                (smil.HexSE() if odd else smil.CrossSE())._shape.points,
             ]
         )
         shape = Shape(tuple(set(points)), odd, chooser.choice([0, 1, 2, 3, 4, 7, 11, 16]))
         pixels = noise.integers(0, 256, (chooser.randint(1, 9), chooser.randint(1, 30)), np.uint8)
         pixels = np.maximum(pixels, 250 * (noise.random(pixels.shape) < 0.9), dtype=int)
         wanted = smil.Image(pixels.astype(np.uint8))
-        smil.erode(wanted, wanted, element_of(shape), 200)
-        assert np.array_equal(after_passes(pixels, passes_of(shape, shape.size)), wanted), shape
+        smil.erode(wanted, wanted, element_of(shape), border)
+        passes = passes_of(shape, shape.size, has_border=border < 255)
+        assert np.array_equal(after_passes(pixels, passes, border), wanted), shape
 
 
 PIXEL_CALLS = [
