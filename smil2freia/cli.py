@@ -205,7 +205,7 @@ def explain(
 ) -> None:
     """Count operators and buffers before and after optimisation, and show the kernels."""
     from smil2freia.compiler import compile_script, fusion_for
-    from smil2freia.explain import draw, explanation, kernels_of
+    from smil2freia.explain import draw, explanation, kernels_of, traffic_of
     from smil2freia.front.source import Source
 
     source = Source.read(script)
@@ -225,6 +225,8 @@ def explain(
         print(f"\n{explain.explanation(split, scene)}")
     if fusion and fused and level:
         print(f"\n{kernels_of(fused[0], fusion, target.value)}")
+    if target is Target.FUSED and fused and optimised:
+        print(f"\n{traffic_of(fused[0], optimised[0])}")
 
 
 @app.command()

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import textwrap
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hisui.report import outline
+from hisui.cpp.stage import Report as Group
 from smil2freia import native
 from smil2freia.fusion.groups import Fusion
 from smil2freia.ir.graph import Node, known
@@ -18,6 +20,7 @@ from smil2freia.ir.statements import (
     Bind,
     Body,
     Call,
+    Create,
     For,
     If,
     Launch,
@@ -25,6 +28,7 @@ from smil2freia.ir.statements import (
     Loop,
     Measure,
     Program,
+    Reserve,
     Save,
     Statement,
     Swap,
@@ -67,12 +71,15 @@ def _executed(body: Body, times: int = 1) -> Iterator[tuple[Statement, int]]:
             yield from _executed(getattr(inner, name, []), times * turns)
 
 
+def _parts(function: str) -> int:
+    return next((count for name, count in _PARTS.items() if name in function), 1)
+
+
 def counts(program: Program) -> Counts:
     operators, buffers = 0, set()
     for statement, times in _executed(program.entry.body):
         if isinstance(statement, Apply | Measure):
-            parts = (count for name, count in _PARTS.items() if name in statement.function)
-            operators += times * next(parts, 1)
+            operators += times * _parts(statement.function)
         if not isinstance(statement, Bind | Call | Swap):
             buffers |= {var for var in statement.writes() if var.type is Type.IMAGE}
     return Counts(operators, len(buffers))
@@ -123,15 +130,45 @@ def _launch_lines(launch: Launch, name: str, target: str) -> Iterator[str]:
             yield f"  {verb} {', '.join(each.name for each in _images(images))}"
     if kernel.parameters:
         yield f"  takes {', '.join(map(repr, launch.parameters))}"
-    moved = sum((known(e.format.bpp) or 8) // 8 for e in (*kernel.inputs, *kernel.outputs))
-    yield f"  moves {moved} byte(s) a pixel" + " at 8 bits; it has code for 16 too" * (
-        len(kernel.depths) > 1
-    )
+    if len(kernel.depths) > 1:
+        yield "  has code for 8 bits, shown here, and for 16"
     if target == "opencl":
         yield from (f"  {line}" for line in opencl.kernel_lines(kernel, name))
         return
-    for report in Version(kernel, name, 8, native.this_isa()).emitted().reports:
-        yield from (f"  {line}" for line in outline(report))
+    for report in _groups(kernel):
+        yield f"  {report.pattern}, which moves {_bytes_moved(report)} byte(s) a pixel"
+        stages = Counter(f"{each.pattern}: {'; '.join(each.notes)}" for each in report.members)
+        for text, count in (stages + Counter(report.notes)).items():
+            yield f"    {count} x {text}" if count > 1 else f"    {text}"
+
+
+@cache
+def _groups(kernel: Kernel) -> list[Group]:
+    return Version(kernel, "kernel", 8, native.this_isa()).emitted().reports
+
+
+def _bytes_moved(report: Group) -> int:
+    return int((report.traits or {}).get("bytes", 0))
+
+
+def _traffic(program: Program) -> int:
+    """Bytes for each pixel, if every call read and wrote its images once."""
+    total, sizes = 0, defaultdict[Var, int](lambda: 1)
+    for statement, times in _executed(program.entry.body):
+        match statement:
+            case Create(target, format) | Reserve(target, format):
+                sizes[target] = (known(format.bpp) or 8) // 8
+            case Load(Var() as target, bpp=bpp):
+                sizes[target] = (known(bpp) or 8) // 8
+            case Apply(function, output, inputs):
+                read = {*inputs, *[output] * works_in_place(function)}
+                moved = sum(sizes[each] for each in (output, *read))
+                total += times * _parts(function) * moved
+            case Measure():
+                total += times * sum(sizes[each] for each in _images(statement.operands()))
+            case Launch(kernel):
+                total += times * sum(map(_bytes_moved, _groups(kernel)))
+    return total
 
 
 def kernels_of(program: Program, fusion: Fusion, target: str = "fused") -> str:
@@ -147,6 +184,11 @@ def kernels_of(program: Program, fusion: Fusion, target: str = "fused") -> str:
     lines += ["", "Calls, on the host:" if target == "opencl" else "Calls:"] * bool(fusion.calls)
     lines += [f"{n:6}  {plain_name(op)}: {reason}" for (op, reason), n in fusion.calls.items()]
     return "\n".join(lines)
+
+
+def traffic_of(fused: Program, unfused: Program) -> str:
+    ours, theirs = _traffic(fused), _traffic(unfused)
+    return f"Predicted memory traffic: {ours} byte(s) a pixel; {theirs} without kernels"
 
 
 def _caption(statement: Apply | Measure) -> str:

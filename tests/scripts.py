@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -14,6 +15,7 @@ from unittest import mock
 import numpy as np
 from helpers import run
 
+from hisui.passes import optimise
 from smil2freia import native, smil
 from smil2freia.compiler import code_of, compile_script, emit
 from smil2freia.front.source import Source
@@ -23,9 +25,13 @@ from vsoc.support.images import read_image, write_image
 
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-Werror")
 SANITIZED = ("-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
+QUICK = ("-O0",)  # for kernels, which then take a third of the time to compile
 HEAD = "import sys\nimport smilPython as smil\n"
-# With the second, every operator that can be in a kernel is.
-COSTS = {"fused": Costs(), "greedy": Costs(call=1e6, all_stages=math.inf)}
+_GREEDY = Costs(call=1e6, all_stages=math.inf)  # every operator that can be in a kernel is
+COSTS = {"fused": Costs(), "greedy": _GREEDY, "unfused": _GREEDY}
+"""In the kernels of the last, each stage stays a loop of its own over whole images."""
+WIDE = (23, 150)
+"""A size whose rows hold a few vectors and a rest."""
 
 
 class Outcome(NamedTuple):
@@ -35,16 +41,16 @@ class Outcome(NamedTuple):
     complaint: str
 
 
-def write_inputs(folder):
+def write_inputs(folder, shape=(13, 37)):
     """a, b and c have 8 bits, and w and v 16. All but `small` have one size."""
     random = np.random.default_rng(7)
-    for name, dtype, shape in [
-        *((name, np.uint8, (13, 37)) for name in "abc"),
-        *((name, np.uint16, (13, 37)) for name in "wv"),
+    for name, dtype, size in [
+        *((name, np.uint8, shape) for name in "abc"),
+        *((name, np.uint16, shape) for name in "wv"),
         ("small", np.uint8, (4, 5)),
     ]:
         most = np.iinfo(dtype).max
-        pixels = random.integers(-most // 4, most * 5 // 4, shape).clip(0, most)
+        pixels = random.integers(-most // 4, most * 5 // 4, size).clip(0, most)
         write_image(folder / f"{name}.png", pixels.astype(dtype))
 
 
@@ -87,7 +93,7 @@ def fused(text, costs="fused"):
     return compile_script(Source("script.py", text), optimising=True, fusion=fusion)[0], fusion
 
 
-def built(text, folder, level, flags=()):
+def built(text, folder, level, flags=(), kernel_flags=QUICK):
     """The command that runs it. The level "cython" is that target's Python, optimised, and those of
     COSTS are the `fused` target."""
     if level == "cython":
@@ -99,10 +105,12 @@ def built(text, folder, level, flags=()):
     kernels = []
     if level in COSTS:
         isa = native.this_isa()
-        code.write_text(code_of(fused(text, level)[0], [isa]).one_file())
+        passes = partial(optimise, fuse=level != "unfused")
+        with mock.patch("smil2freia.targets.fused.optimise", passes):
+            code.write_text(code_of(fused(text, level)[0], [isa]).one_file())
         if "__cplusplus" in code.read_text():
             kernels = [code.with_suffix(".o")]
-            options = (*native.kernel_flags(isa), "-O0")  # which takes a third of the time
+            options = (*native.kernel_flags(isa), *kernel_flags)
             run(os.environ.get("CXX", "c++"), *options, "-c", "-x", "c++", code, "-o", *kernels)
     else:
         code.write_text(c_of(text, level))
@@ -128,13 +136,15 @@ def assert_same(found, wanted, where):
     ] == [], where
 
 
-def agreed(text, folder: Path, *argument_lists, levels=(0, 1), flags=(), head=HEAD):
+def agreed(
+    text, folder: Path, *argument_lists, levels=(0, 1), flags=(), kernel_flags=QUICK, head=HEAD
+):
     """The outcome for each list of arguments, once every way has given the same."""
     text = head + textwrap.dedent(text)
     (folder / "script.py").write_text(text)
     wanted = [interpreted(text, folder, each) for each in argument_lists or [()]]
     for level in levels:
-        command = built(text, folder, level, flags)
+        command = built(text, folder, level, flags, kernel_flags)
         for arguments, outcome in zip(argument_lists or [()], wanted, strict=True):
             assert_same(executed(command, folder, arguments), outcome, (level, arguments))
     return wanted

@@ -4,8 +4,8 @@
    Those that wait for the same thing and touch each other form a group.
 2. A group joins an earlier one that it touches, if all that it needs is there by then. So two
    outputs share a pass over their input, and a loop's step shares one with its test.
-3. A group that would not beat its calls falls apart. Elements that the engine is a little faster for
-   are tried both in the groups and as calls.
+3. A group that would not beat its calls falls apart. Elements that the engine is a little faster
+   for are tried both in the groups and as calls.
 4. A group computes again what is cheaper to compute than to keep from an earlier one.
 """
 

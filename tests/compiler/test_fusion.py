@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import ROOT, run, tool
-from scripts import HEAD, SANITIZED, STRICT, agreed, fused
+from scripts import HEAD, SANITIZED, STRICT, WIDE, agreed, fused, write_inputs
 
 from hisui.ir.interpreter import interpret
 from smil2freia import jit, native, smil
@@ -71,6 +71,12 @@ CASES = [
         ["2 x less, sup", "median_8c", "2 x less, inf, subsat"],
         ["only the engine"],
     ),
+    # Tall windows are the engine's, and long rows are not.
+    (
+        "smil.erode(a, t, smil.VertSE(60))\nsmil.erode(b + t, u, smil.HorizSE(60))\no = a - u",
+        ["erode", "addsat, erode, subsat"],
+        ["engine is faster"],
+    ),
     # Nothing runs before the check that makes it safe.
     (
         "print(smil.vol(a + b))\no = (a + b) - n",
@@ -119,6 +125,7 @@ def test_no_grouping_changes_a_pixel(folder):
         for number, code in enumerate([CONVERGING, *(each[0] for each in CASES)])
     )
     text = "".join(f"def case():\n{body}case()\n" for body in bodies)
+    write_inputs(folder, WIDE)
     (good, bad) = agreed(text, folder, ["2"], ["300"], levels=["fused"], flags=SANITIZED)
     assert good.status == 0 and bad.status == 1
 
@@ -163,7 +170,9 @@ def after_passes(pixels, passes, border):
         for y, x in np.ndindex(height, width):
             places = ((x + dx + (is_hexagonal & y & dy & 1), y + dy) for dx, dy in taps)
             if is_clamped:
-                places = ((min(max(u, 0), width - 1), min(max(v, 0), height - 1)) for u, v in places)
+                places = (
+                    (min(max(u, 0), width - 1), min(max(v, 0), height - 1)) for u, v in places
+                )
             result[y, x] = min(
                 pixels[v, u] if 0 <= u < width and 0 <= v < height else border for u, v in places
             )
@@ -292,6 +301,9 @@ def test_explain_shows_kernels_buffers_and_calls(folder):
     printed = run(COMMAND, "explain", source, "--graph", "a.dot", cwd=folder)
     assert "Fused: 2 launch(es), 1 operator(s) called, 3 buffer(s)" in printed
     assert re.search(r"Kernel 2: subsat, mulsat, threshold\n  reads image, \w+\n  writes", printed)
+    assert re.search(r"pipeline, which moves 2 byte.*'erode' is \d+ line", printed, re.S)
+    with_kernels, without = map(int, re.findall(r"\d+", printed.splitlines()[-1]))
+    assert with_kernels == 2 + 3 + 3 and without > 3 * with_kernels
     assert "grow: each pixel can depend on the whole image" in printed
     assert (folder / "a.dot").read_text().count("style=bold") == 2
     run(tool("dot"), "-Tsvg", "a.dot", cwd=folder)

@@ -82,7 +82,7 @@ def test_no_rewrite_changes_a_pixel(folder):
         folder,
         ["2"],
         ["-1"],
-        levels=[1, "greedy"],
+        levels=[1, "greedy", "unfused"],
     )
 
 

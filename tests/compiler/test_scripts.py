@@ -7,41 +7,58 @@ import pytest
 from applications import NAMES, camera
 from helpers import ROOT, run
 from random_scripts import random_script
-from scripts import SANITIZED, agreed, c_of, executed
+from scripts import QUICK, SANITIZED, WIDE, agreed, c_of, executed, write_inputs
 
 from smil2freia import native
 from vsoc.support.images import write_image
 
 SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))
+CHECKED = (*QUICK, *SANITIZED[1:])
 FOR_RANDOM = (("a.png", "b.png", "1"), ("w.png", "v.png", "6"), ("b.png", "c.png", "11"))
 
 
+def ways(*levels):
+    """The slow ones have the sanitizers in their kernels too."""
+    thorough = {"levels": ("greedy", "unfused"), "kernel_flags": CHECKED}
+    cases = [{"levels": levels}, pytest.param(thorough, marks=pytest.mark.slow)]
+    return pytest.mark.parametrize("way", cases, ids=["quick", "thorough"])
+
+
+@ways(0, 1, "cython", "greedy")
 @pytest.mark.parametrize("path", SCRIPTS, ids=lambda path: path.stem)
-def test_written_scripts(path, folder):
+def test_written_scripts(path, way, folder):
+    write_inputs(folder, WIDE)
     text = path.read_text("utf-8")
     first = text.partition("\n")[0]
     lists = [each.split() for each in first.partition("# arguments:")[2].split("|")]
-    levels = (0, 1, "cython", "greedy")
-    outcomes = agreed(text, folder, *lists, levels=levels, flags=SANITIZED, head="")
+    outcomes = agreed(text, folder, *lists, flags=SANITIZED, head="", **way)
     assert all(each.printed for each in outcomes) and any(each.status == 0 for each in outcomes)
 
 
+@ways(0, 1, "fused")
 @pytest.mark.parametrize("name", NAMES)
-def test_applications(name, folder):
-    write_image(folder / "photo.png", camera(512)[40:240, 150:351])
+def test_applications(name, way, folder):
+    write_image(folder / "photo.png", photo := camera(512)[40:240, 150:351])
+    write_image(folder / "deep.png", photo.astype(np.uint16))
     text = (ROOT / "examples" / "smil" / f"{name}.py").read_text()
-    arguments = ("photo.png", "out1.png", "out2.png")
-    (outcome,) = agreed(text, folder, arguments, levels=(0, 1, "fused"), head="")
-    assert outcome.status == 0 and np.ptp(outcome.pictures["out1.png"][1]) > 0
+    lists = [(file, "out1.png", "out2.png") for file in ("photo.png", "deep.png")]
+    flags = SANITIZED if "kernel_flags" in way else ()
+    for outcome in agreed(text, folder, *lists, flags=flags, head="", **way):
+        assert outcome.status == 0 and np.ptp(outcome.pictures["out1.png"][1]) > 0
 
 
 @pytest.mark.parametrize(
     "batch", [*range(3), *(pytest.param(n, marks=pytest.mark.slow) for n in range(3, 20))]
 )
 def test_random_scripts(batch, folder):
+    """The batches take turns with the kinds of kernel and their flags, to save C++ compiles."""
+    write_inputs(folder, WIDE if batch % 4 != 1 else (13, 37))
     text = random_script(range(10 * batch, 10 * batch + 10))
-    levels = (0, 1, "cython", "fused" if batch % 4 else "greedy")
-    outcomes = agreed(text, folder, *FOR_RANDOM, levels=levels, flags=SANITIZED)
+    levels = (0, 1, "cython", {0: "greedy", 3: "unfused"}.get(batch % 5, "fused"))
+    kernels = {1: (), 2: CHECKED}.get(batch % 3, QUICK) if batch > 2 else QUICK
+    outcomes = agreed(
+        text, folder, *FOR_RANDOM, levels=levels, flags=SANITIZED, kernel_flags=kernels
+    )
     assert [each.complaint for each in outcomes] == [""] * 3
 
 

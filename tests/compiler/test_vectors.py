@@ -8,7 +8,7 @@ import textwrap
 import numpy as np
 import pytest
 from helpers import run, tool
-from scripts import HEAD, STRICT, built, c_of, executed
+from scripts import COSTS, HEAD, STRICT, built, c_of, executed
 from smil_vectors import ARRAYS, CASES
 
 from smil2freia import native
@@ -17,6 +17,7 @@ from vsoc.support.images import write_image
 # Their results are arrays and dicts, which have no static type.
 NOT_COMPILED = re.compile(r"image\.numpy|measure\.(histogram|values|shape|blobs)")
 BATCHES = 6
+SLOW_LEVELS = ("cython", "greedy", "unfused")
 COMPILED = [case for case in CASES if not NOT_COMPILED.match(case["id"])]
 # FREIA has no border values, and no operator that stops at the edge as hit-or-miss does.
 WITHOUT_RECIPE = re.compile(r".*_border|hmt\.")
@@ -42,7 +43,7 @@ def as_recorded(value):
 
 
 @pytest.mark.parametrize(
-    "level", [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in ("cython", "greedy"))]
+    "level", [0, 1, *(pytest.param(each, marks=pytest.mark.slow) for each in SLOW_LEVELS)]
 )
 @pytest.mark.parametrize("batch", range(BATCHES))
 def test_through_the_compiler(batch, level, tmp_path):
@@ -53,7 +54,7 @@ def test_through_the_compiler(batch, level, tmp_path):
     )
     for key in {key for case in cases for key in case["inputs"].values()}:
         write_image(tmp_path / f"{key}.pgm", ARRAYS[key])
-        if level == "greedy":  # known depths halve the kernels
+        if level in COSTS:  # known depths halve the kernels
             text = text.replace(f"'{key}.pgm'", f"'{key}.pgm', '{ARRAYS[key].dtype.name.upper()}'")
     outcome = executed(built(text, tmp_path, level), tmp_path)
     assert outcome.status == 0, outcome.complaint
