@@ -16,6 +16,7 @@ from smil2freia.ir.statements import (
     If,
     Leave,
     Loop,
+    Measure,
     Program,
     Statement,
     Write,
@@ -76,7 +77,7 @@ def _peeled(loop: Loop) -> list[Statement] | None:
         if isinstance(statement, If | Block | For | Loop | Leave):
             first = loop.body[:index]
             if not isinstance(statement, If) or not any(
-                isinstance(e, Define | Write) for e in first
+                isinstance(e, Define | Write | Measure) for e in first
             ):
                 return None
             again = [replace(each) for each in first if not isinstance(each, Comment)]

@@ -41,6 +41,14 @@ while True:
         break
     o << t
 """
+BY_VOLUME = """\
+o << (a & b)
+volume = 0
+while smil.vol(o) != volume:
+    volume = smil.vol(o)
+    smil.dilate(o, o)
+    o &= a
+"""
 # The code, its kernels and calls in order, and the reasons for the calls.
 CASES = [
     ("o = (a - b) | (b / 3)", ["subsat, div, sup"], []),
@@ -113,16 +121,21 @@ def test_what_becomes_a_kernel(code, left, reasons):
     assert all(any(words in each for each in found) for words in reasons)
 
 
-def test_a_loop_s_step_and_test_are_one_kernel():
-    program, _ = fused(HEAD + script(CONVERGING))
+@pytest.mark.parametrize(
+    ("code", "kernel"),
+    [(CONVERGING, "dilate, inf, absdiff, global_max"), (BY_VOLUME, "dilate, inf, 2 x volume")],
+    ids=["by equality", "by volume"],
+)
+def test_a_loop_s_step_and_test_are_one_kernel(code, kernel):
+    program, _ = fused(HEAD + script(code))
     (loop,) = (each for each in program.entry.body if isinstance(each, Loop))
-    assert operators(work(loop.body)) == [["absdiff", "dilate", "global_max", "inf"]]
+    assert operators(work(loop.body)) == operators([kernel])
 
 
 def test_no_grouping_changes_a_pixel(folder):
     bodies = (
         textwrap.indent(script(code).replace("out.png", f"out{number}.png"), "    ")
-        for number, code in enumerate([CONVERGING, *(each[0] for each in CASES)])
+        for number, code in enumerate([CONVERGING, BY_VOLUME, *(each[0] for each in CASES)])
     )
     text = "".join(f"def case():\n{body}case()\n" for body in bodies)
     write_inputs(folder, WIDE)
