@@ -61,7 +61,8 @@ def until_same_volume(f, out):
     volume, turns = -1.0, 0
     while smil.vol(out) != volume:
         volume = smil.vol(out)
-        if (turns := turns + 1) > 40:
+        turns += 1
+        if turns > 40:
             break
         smil.dilate(out, out)
         out &= f

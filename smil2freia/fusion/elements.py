@@ -129,7 +129,7 @@ def _widening(span: int, back: int, forth: int) -> tuple[float, tuple[tuple[int,
     """The least cost, and each pass's distances, to lengthen a window by so much at its ends."""
     if not (back or forth):
         return 0, ()
-    choices = []
+    choices: list[tuple[float, tuple[tuple[int, ...], ...]]] = []
     if back + forth <= (_MOST_GROWTH - 1) * span:  # in one pass, perhaps without the centre
         distances = (*range(-back, forth, span), forth)
         choices.append((_PASS_IN_TAPS + len(distances) + (0 not in distances) / 2, (distances,)))
