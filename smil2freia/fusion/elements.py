@@ -17,7 +17,7 @@ from smil2freia.smil._elements import Shape
 Offset = tuple[int, int]
 MOST_PASSES, MOST_TAPS, LONGEST_OFFSET = 24, 32, 128
 _PASS_IN_TAPS = 3  # what storing a row and starting a loop cost
-_MOST_GROWTH = 7
+_MOST_GROWTH, _MOST_CLAMPED_GROWTH = 5, 7
 
 
 class Pass(NamedTuple):
@@ -130,12 +130,12 @@ def _widening(span: int, back: int, forth: int) -> tuple[float, tuple[tuple[int,
     if not (back or forth):
         return 0, ()
     choices: list[tuple[float, tuple[tuple[int, ...], ...]]] = []
-    if back + forth <= (_MOST_GROWTH - 1) * span:  # in one pass, perhaps without the centre
+    if back + forth <= (_MOST_CLAMPED_GROWTH - 1) * span:  # in one pass
         distances = (*range(-back, forth, span), forth)
         choices.append((_PASS_IN_TAPS + len(distances) + (0 not in distances) / 2, (distances,)))
     low = high = 0
     taps = [0]
-    while len(taps) < _MOST_GROWTH and (low < back or high < forth):
+    while len(taps) < _MOST_CLAMPED_GROWTH and (low < back or high < forth):
         if back - low > forth - high:
             taps.insert(0, -(low := min(low + span, back)))
         else:

@@ -41,9 +41,10 @@ class Steps(NamedTuple):
     """None for the value that changes nothing."""
     is_limited: bool
 
-    def passes(self) -> list[Pass] | None:
+    def passes(self, *, may_clamp: bool = True) -> list[Pass] | None:
         """Those of one step, if it is limited."""
-        return passes_of(self.shape, 1 if self.is_limited else self.size, self.border is not None)
+        size = 1 if self.is_limited else self.size
+        return passes_of(self.shape, size, has_border=self.border is not None or not may_clamp)
 
 
 def steps_of(node: Node) -> Steps | None:

@@ -170,7 +170,7 @@ class Columns:
         border = self._number(steps.border, top) if steps.border else neutral
         is_box = as_box(steps.shape, steps.size) is not None
         for _ in range(steps.size if steps.is_limited else 1):
-            for each in steps.passes() or []:
+            for each in steps.passes(may_clamp=False) or []:
                 is_plain = is_box or (not each.is_hexagonal and _loses_nothing_at_edges(each.taps))
                 outside = None if is_plain and border == neutral else border
                 image = self._pass(steps.extreme, image, each, outside)

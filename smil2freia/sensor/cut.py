@@ -104,7 +104,8 @@ def _delays(node: Node) -> int:
     """The rows that it must keep, each in a register at least."""
     if not (steps := steps_of(node)):
         return 0
-    spans = ([0, *(dy for _, dy in taps)] for taps, _ in steps.passes() or [])
+    passes = steps.passes(may_clamp=False) or []
+    spans = ([0, *(dy for _, dy in each.taps)] for each in passes)
     return sum(max(each) - min(each) for each in spans) * (steps.size if steps.is_limited else 1)
 
 
@@ -155,6 +156,8 @@ class _Front:
         images, constants = images_of(node), [e for e in node.inputs if e.op == "constant"]
         if reason := obstacle(node):
             return reason
+        if (steps := steps_of(node)) and steps.passes(may_clamp=False) is None:
+            return "its element is large"
         if not self._later.issuperset(images):
             return "it needs another image too"
         numbers = (e for each in (node, *constants) for e in (*each.parameters, *each.format))
