@@ -10,7 +10,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from applications import NAMES, camera, expected, smil_function
+from applications import NAMES, camera, smil_function
 from helpers import ROOT, run
 from scripts import COSTS
 from test_morphology import SIDES, SMIL_YARDSTICKS, once
@@ -33,7 +33,8 @@ def test_applications(side, benchmark, add_row):
     units = {"yardstick": yardstick(picture), "copy": lambda: smil.copy(source, target)}
     head = ("Application", "Size", "Fused, ms", "Copies", "`freia` ÷ fused", "SMIL ÷ fused")
     for name in NAMES:
-        function, wanted = smil_function(name), expected(name, picture)
+        function, wanted = smil_function(name), smil.Images(1 + (name == "anr999"), source)
+        function(source, *wanted)  # which test_morphology.py checks against SciPy
         runners = {each: from_smil(jit(function, each), picture, wanted) for each in TARGETS}
         times = benchmark.extra_info[name] = medians(runners | units, rounds=9, seconds=0.02)
         ours, theirs = times["fused"], SMIL_YARDSTICKS[side][name] * times["yardstick"]
