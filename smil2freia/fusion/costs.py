@@ -40,7 +40,7 @@ class Costs:
     write: float = 14
     tap: float = 2.25
     each_pass: float = 4
-    missed_row: float = 1.25
+    missed_row: float = 2
     """For a tall window in a kernel, whose rows come from the second cache."""
     call: float = 0
     """What each call costs besides its work. A device that it would have to leave has much."""
