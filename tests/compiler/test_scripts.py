@@ -18,10 +18,13 @@ FOR_RANDOM = (("a.png", "b.png", "1"), ("w.png", "v.png", "6"), ("b.png", "c.png
 
 
 def ways(*levels):
-    """The slow ones have the sanitizers in their kernels too."""
-    thorough = {"levels": ("greedy", "unfused"), "kernel_flags": CHECKED}
-    cases = [{"levels": levels}, pytest.param(thorough, marks=pytest.mark.slow)]
-    return pytest.mark.parametrize("way", cases, ids=["quick", "thorough"])
+    """These levels; and slowly, kernels under the sanitizers, and with their stages apart."""
+    slow = {
+        "sanitized": {"levels": ["greedy"], "kernel_flags": CHECKED},
+        "unfused": {"levels": ["unfused"]},
+    }
+    cases = [pytest.param(way, id=name, marks=pytest.mark.slow) for name, way in slow.items()]
+    return pytest.mark.parametrize("way", [pytest.param({"levels": levels}, id="quick"), *cases])
 
 
 @ways(0, 1, "cython", "greedy")
