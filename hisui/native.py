@@ -41,9 +41,14 @@ def build_identity() -> str:
     )
 
 
+def flags_for_this_cpu(isa: str) -> tuple[str, ...]:
+    """Most processors with AVX-512 can also shuffle bytes across a whole register."""
+    return (*ISAS[isa][1], *["-mavx512vbmi"] * (isa == "avx512" and _core.has_vbmi()))
+
+
 def build_library(source: str, isa: str) -> str:
     """Compile unless the cache has it, and return the entry's name."""
-    flags = (*FLAGS, *ISAS[isa][1])
+    flags = (*FLAGS, *flags_for_this_cpu(isa))
     headers = [path.read_bytes() for path in sorted(native_folder().rglob("*.h"))]
     name = (
         file_cache.key_of(source, flags, headers, compiler_identity(), os.uname().machine) + ".so"

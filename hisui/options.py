@@ -15,6 +15,7 @@ ISAS = {
     "avx2": (32, ("-mavx2",)),
     "avx512": (64, ("-mavx512f", "-mavx512bw")),
     "neon": (16, ()),
+    "_avx512bw": (64, ("-mavx512f", "-mavx512bw")),  # for tests: never with VBMI
     # For tests: the wider code through the compiler's generic lowering, on any CPU.
     "_generic32": (32, ("-Wno-psabi",)),
     "_generic64": (64, ("-Wno-psabi",)),
@@ -46,7 +47,12 @@ def checked(threads: object, isa: object, pin: object, policy: object, target: o
                 f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}"
             )
     chosen, available = isa or _core.selected_isa(), _core.available_isas()
-    if chosen not in (*available, "_generic32", "_generic64"):
+    if chosen not in (
+        *available,
+        "_generic32",
+        "_generic64",
+        *["_avx512bw"] * ("avx512" in available),
+    ):
         given = f"isa={isa!r}" if isa else f"VSOC_ISA={os.environ['VSOC_ISA']}"
         hint = f"use one of {', '.join(available)}"
         raise ArgumentError(f"{given} is not an instruction set of this CPU", hint=hint)

@@ -18,7 +18,7 @@ from hisui import _core
 from hisui import options as option_rules
 from hisui.arguments import Parameter, check_place, is_lazy, prepare, stand_in
 from hisui.errors import ArgumentError
-from hisui.native import Kernel, build_identity, build_library
+from hisui.native import Kernel, build_identity, build_library, flags_for_this_cpu
 from hisui.signature import NUMBER_TYPES, Port
 from vsoc.support import cache
 from vsoc.support.compiler import compiler_identity
@@ -171,7 +171,8 @@ class Program:
             lowered = code if isinstance(code, Lowered) else lower(self._module, code, ports)
             return cast(Kernel, DeviceKernel(lowered, ports, self._options))  # it is called alike
         machine = _core.topology()
-        choices = self._options.isa, self._options.policy, machine["l1_bytes"], machine["l2_bytes"]
+        isa, caches = self._options.isa, (machine["l1_bytes"], machine["l2_bytes"])
+        choices = isa, flags_for_this_cpu(isa), self._options.policy, caches
         key = cache.key_of(self._key, name, ports, choices, compiler_identity()) + ".json"
         entry = cache.find(key)
         facts = json.loads(entry[1]) if entry else None

@@ -109,6 +109,9 @@ def _schedule(report: Report, size: tuple[int, int], options: Options) -> Iterat
         held = strip * (traits["line_bytes"] + (rows - 1) * traits["batch_bytes"])
         cut = f"blocked into strips {strip} wide" if plan["strip_width"] else "whole rows"
         yield f"{cut}, {rows} row(s) at a time: {_amount(held)} of lines for each thread"
+    elif traits.get("panel_bytes"):
+        units = width * traits["panel_rows"] or height * min(plan["block_width"], width)
+        yield f"{_amount(units * traits['panel_bytes'])} of panels for each thread"
     elif plan["block_width"]:
         yield f"blocked into strips {plan['block_width']} wide, to keep its rows in the cache"
     elif report.pattern == "stencil":

@@ -68,9 +68,8 @@ class RandomPipeline:
         self.levels = {"a": 0, "b": 0}
         self.border("a"), self.border("b")
         for index in range(stages):
-            kinds = (
-                [self.stencil] * 6 + [self.resample] * 2 + [self.scan, self.measure, self.repeat]
-            )
+            kinds = [self.stencil] * 4 + [self.resample, self.scan, self.separable, self.window] * 2
+            kinds += [self.measure, self.repeat, self.look_up]
             rng.choice(kinds)(f"i{index}")
         for name in dict.fromkeys(
             [list(self.levels)[-1], *rng.sample(list(self.levels), rng.randint(0, 1))]
@@ -129,6 +128,41 @@ class RandomPipeline:
             terms.append("s / 8")
         self.define(name, self.levels[source], source, terms, before)
 
+    def separable(self, name):
+        rng, source = self.rng, self.recent()
+        rule = rng.choice(["clamp", "mirror", "wrap"])
+        places = rng.sample(["{}[p.x + {}, p.y]", "{}[p.x, p.y + {}]"], 2)
+        for made, place in zip((f"{name}half", name), places, strict=True):
+            if rng.random() < 0.9:
+                self.lines.append(f"{source}.border = {rule};")
+            steps = range(-rng.randint(0, 2), rng.randint(2, 3))
+            self.define(made, self.levels[source], source, [place.format(source, k) for k in steps])
+            self.levels[name], source = self.levels[made], made
+        del self.levels[f"{name}half"]
+
+    def window(self, name):
+        rng, source = self.rng, self.recent()
+        xs, ys = (
+            range(-rng.randint(0, most), rng.randint(1, 3)) for most in (rng.choice([1, 2, 9]), 1)
+        )
+        taps = {(x, y): f"{source}[p.x + {x}, p.y + {y}]" for x in xs for y in ys}
+        weighted = " + ".join(
+            f"{(x % 3 + 1) * (2 * y - 1)} * {tap}" for (x, y), tap in taps.items()
+        )
+        extreme = f"{rng.choice(['min', 'max'])}({', '.join(taps.values())}, {source}[p])"
+        self.define(
+            name, self.levels[source], source, [rng.choice([f"({weighted}) / 16", extreme])]
+        )
+
+    def look_up(self, name):
+        source, size = self.recent(), self.rng.choice([256, 256, 300])
+        self.lines.append(
+            f"{name}table = zeros({size}, uint8); (int)k@range({size}) {{ {name}table[k] = (k * 37 + n) & 255; }}"
+        )
+        self.define(
+            name, self.levels[source], source, [f"{name}table[(int){source}[p].C[0] & 255]"]
+        )
+
     def resample(self, name):
         rng, source = self.rng, self.recent()
         level = self.levels[source]
@@ -148,8 +182,8 @@ class RandomPipeline:
         rng, source = self.rng, self.recent()
         self.lines.append(f"{name} = {source};")
         self.levels[name] = self.levels[source]
-        axis = rng.choice([("down", "up"), ("right", "left")])
-        for order in rng.choices(axis, k=rng.randint(1, 2)):
+        axes = rng.choice([("down", "up"), ("right", "left"), ("down", "up", "right", "left")])
+        for order in rng.choices(axes, k=rng.randint(1, 3)):
             near = ["p[0, {}]" if order in ("down", "up") else "p[{}, 0]"] * 2
             back = -1 if order in ("down", "right") else 1
             first, second = near[0].format(back), near[1].format(back * rng.choice([2, 1, -1, 3]))

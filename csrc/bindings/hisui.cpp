@@ -242,17 +242,22 @@ py::dict plan(int32_t width, int32_t height, const py::dict& traits,
   const auto real = [&](const char* name) {
     return traits.contains(name) ? traits[name].cast<float>() : 0;
   };
+  const auto split = traits["split"].cast<std::string>();
   const Stage stage{0,
                     width,
                     0,
                     height,
                     static_cast<Pattern>(trait("pattern")),
-                    trait("split_columns") != 0,
+                    split == "columns" ? Split::kColumns
+                    : split == "rows"  ? Split::kRows
+                                       : Split::kAny,
                     trait("few_parts") != 0,
                     trait("may_block") != 0,
                     trait("window_rows"),
                     trait("bytes"),
                     real("cycles"),
+                    static_cast<int32_t>(real("panel_bytes")),
+                    static_cast<int32_t>(real("panel_rows")),
                     real("line_bytes"),
                     real("batch_bytes"),
                     real("halo_columns"),
@@ -288,6 +293,13 @@ PYBIND11_MODULE(_core, module) {
       .def("call", &LoadedKernel::call, py::arg("arguments"), py::arg("places"))
       .def("call_many", &LoadedKernel::call_many, py::arg("calls"));
   module.def("topology", &topology);
+  module.def("has_vbmi", []() -> bool {
+#ifdef __x86_64__
+    return __builtin_cpu_supports("avx512vbmi");
+#else
+    return false;
+#endif
+  });
   module.def("plan", &plan, py::arg("width"), py::arg("height"), py::arg("traits"),
              py::arg("options"), py::arg("machine"));
   vsoc::bindings::bind_simd(module);

@@ -43,15 +43,21 @@ struct Value {
 
 enum class Pattern : int32_t { kMap, kStencil, kReduction };
 
+// What a part must hold whole, because it is visited in order.
+enum class Split : int32_t { kAny, kColumns, kRows };
+
 struct Stage {
   int32_t x0, x1, y0, y1;
   Pattern pattern;
-  bool split_columns;  // the rows of a column must be visited in order
-  bool few_parts;      // each part has large state of its own
-  bool may_block;      // the order of the units does not matter
+  Split split;
+  bool few_parts;  // each part has large state of its own
+  bool may_block;  // the order of the units does not matter
   int32_t window_rows;
   int32_t bytes;  // read and written for one unit
   float cycles;   // a guess, for one unit
+
+  // For scans on panels: their bytes for each unit, and their rows if they are panels of rows.
+  int32_t panel_bytes = 0, panel_rows = 0;
 
   // For a pipeline, whose units are those of its results. The bytes of its line buffers for each
   // column, and what each further row of a batch adds to them.

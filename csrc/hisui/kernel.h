@@ -180,6 +180,20 @@ struct Interior {
 
 #if VSOC_SIMD_BYTES >= 16
 
+// These give their second operand unless the first one wins, also for NaNs and zeros. Compilers
+// tend to miss that, and compare and blend instead.
+#if defined(VSOC_SIMD_AVX512) || (defined(VSOC_SIMD_X86) && VSOC_SIMD_BYTES == 32)
+#define HISUI_EXTREME(name, Type, instruction)                     \
+  HISUI_INLINE Type name(Type a, Type b) {                         \
+    __asm__(instruction " %2, %1, %0" : "=v"(a) : "v"(b), "v"(a)); \
+    return a;                                                      \
+  }
+HISUI_EXTREME(minimum, F32, "vminps")
+HISUI_EXTREME(maximum, F32, "vmaxps")
+HISUI_EXTREME(minimum, F64, "vminpd")
+HISUI_EXTREME(maximum, F64, "vmaxpd")
+#endif
+
 // Subtracting zero keeps a negative zero, which adding it would not.
 template <class V, class T>
 HISUI_INLINE V all(T value) {
@@ -210,28 +224,88 @@ HISUI_INLINE auto fold(V v, Function join) {
   }
 }
 
+// The lanes from kFirst on of `low` followed by `high`.
+template <int kFirst, class V>
+HISUI_INLINE V slide(V low, V high) {
+  constexpr size_t kShift = kFirst * sizeof(low[0]);
+  if constexpr (kShift == kBytes) {
+    return high;
+#ifdef VSOC_SIMD_AVX512
+  } else if constexpr (kShift % 4 == 0) {
+    __asm__("valignd %3, %2, %1, %0" : "=v"(low) : "v"(high), "v"(low), "i"(kShift / 4));
+    return low;
+#endif
+  } else if constexpr (kBytes == 64 && kShift % 2 == 0) {
+    return V(detail::window<kShift / 2>(U16(low), U16(high), detail::LanesOf<U16>{}));
+  } else {
+    return V(window<kShift>(U8(low), U8(high)));
+  }
+}
+
+// A piece of a row with the border's pixels in place, so that vectors can run to the row's ends.
+template <class T, int kChannels, int kPixels>
+struct Patch {
+  T samples[kPixels * kChannels];
+
+  // Returns a stand-in for the row, good from the column `left` on.
+  template <int32_t kLand(int32_t, int32_t)>
+  __attribute__((noinline)) const T* of(const T* row, int32_t width, int64_t left) {
+    constexpr int64_t kPixel = sizeof(T) * kChannels;
+    const int64_t begin = minimum<int64_t>(maximum<int64_t>(-left, 0), kPixels);
+    const int64_t end = maximum(minimum<int64_t>(width - left, kPixels), begin);
+    __builtin_memcpy(samples + begin * kChannels, row + (left + begin) * kChannels,
+                     (end - begin) * kPixel);
+    for (int64_t x = begin ? 0 : end; x < kPixels; x = x + 1 == begin ? end : x + 1) {
+      __builtin_memcpy(samples + x * kChannels, row + int64_t{kLand(left + x, width)} * kChannels,
+                       kPixel);
+    }
+    return samples - left * kChannels;
+  }
+};
+
 // Cuts a row's interior into runs of whole vectors. A rest is covered by going back a little, so it
 // is left only where doing a pixel twice does no harm.
 struct Segments {
   int64_t at, end;
-  int64_t aligned_at = INT64_MAX;  // from here on, stores may stream
+  int64_t plain_begin = INT64_MIN, plain_end = INT64_MAX;  // outside them, a step needs patches
+  int64_t aligned_at = INT64_MAX, period = 1;              // where stores start a cache line
+  bool may_stream = false;
   int64_t first = 0, count = 0;
-  bool streams = false;
+  bool streams = false, is_patched = false;
 
-  template <class T>
-  HISUI_INLINE void stream_to(const T* row, int channels, int unit) {
-    for (int64_t x = at; x < at + 64 && x + 256 < end && aligned_at > x; x += unit) {
-      if (reinterpret_cast<uintptr_t>(row + x * channels) % 64 == 0) aligned_at = x;
-    }
+  // For reads from lowest to highest, in pixels of that many elements.
+  HISUI_INLINE void patch_outside(const Buffer& image, int lowest, int highest, int elements) {
+    plain_begin = maximum(plain_begin, int64_t{-lowest} * elements);
+    plain_end = minimum(plain_end, (int64_t{image.columns()} - highest) * elements);
+  }
+
+  // A short row is not worth the extra step. Vectors start only at multiples of kUnit.
+  template <int kSamples, int kUnit, class T>
+  HISUI_INLINE void align_to(const T* row, bool stream) {
+    constexpr int64_t kSize = sizeof(T) * kSamples, kPower = kSize & -kSize;
+    constexpr int64_t kInverse = kSize == kPower ? 1 : 43;  // of 3, modulo 64
+    const int64_t gap = -reinterpret_cast<uintptr_t>(row + at * kSamples) % 64;
+    const int64_t x = at + gap / kPower * kInverse % (64 / kPower);
+    const bool is_possible = gap % kPower == 0 && x % kUnit == 0;
+    if (is_possible && (x == at || (end - at) * kSize > (stream ? 256 : 1024))) aligned_at = x;
+    period = 64 / kPower;
+    may_stream = stream;
   }
 
   HISUI_INLINE bool next(int64_t step, int64_t longest) {
     if (at >= end) return false;
-    const bool is_head = at < aligned_at && aligned_at < end;
     first = minimum(at, end - step);
-    count = (is_head ? aligned_at - at + step - 1 : minimum(end - first, longest)) / step * step;
-    streams = first == at && at >= aligned_at;
-    at = is_head ? aligned_at : first + count;
+    const bool is_aligned = first >= aligned_at && ((first - aligned_at) & (period - 1)) == 0;
+    const int64_t room = minimum(minimum(end, plain_end) - first, longest);
+    is_patched = first < plain_begin || room < step;
+    const bool is_seeking = !is_aligned && aligned_at < end;
+    count = is_patched || is_seeking ? step : room / step * step;
+    streams = may_stream && is_aligned;
+    at = first + count;
+    if (is_seeking && at < end && at > aligned_at) {  // back to the last aligned place in this step
+      const int64_t aligned = at - ((at - aligned_at) & (period - 1));
+      at = aligned > first ? aligned : at;
+    }
     return true;
   }
 };

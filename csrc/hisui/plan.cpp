@@ -73,9 +73,16 @@ Plan make_plan(const Stage& stage, const Options& options, const vsoc_topology& 
   if (!stage.may_block) plan.block_width = 0;
   if (stage.line_bytes > 0) cut_pipeline(stage, machine, plan);
 
-  const bool by_columns = stage.split_columns || height == 1;
-  const int64_t most = std::min<int64_t>(by_columns ? (width + 63) / 64 : height, kMaxParts);
-  const bool even_out = plan.threads > 1 && !stage.few_parts && !stage.split_columns;
+  if (stage.panel_bytes > 0 && stage.split == Split::kColumns) {
+    const double fitting = 0.5 * machine.l2_bytes / height / stage.panel_bytes;
+    plan.block_width = static_cast<int32_t>(std::clamp(fitting / 64, 1.0, 64.0)) * 64;
+  }
+
+  const int64_t rows = std::max(stage.panel_rows, 1);
+  const int64_t most = std::min<int64_t>(
+      splits_columns(stage) ? (width + 63) / 64 : (height + rows - 1) / rows, kMaxParts);
+  const bool even_out = plan.threads > 1 && !stage.few_parts &&
+                        (stage.split != Split::kColumns || stage.panel_bytes > 0);
   // Each part also starts its line buffers anew, which costs about two rows.
   const double repeated = stage.line_bytes > 0 ? stage.halo_rows + 2 : 0;
   const double wished = std::min(cycles / kCyclesPerPart, kLargestHaloShare * height / repeated);

@@ -35,6 +35,21 @@ T tree_sum(const T* terms, int64_t count) {
   return lanes[0];
 }
 
+// A side of 0 is the part's own.
+int in_blocks(Part part, int64_t width, int64_t height, const std::function<int(Part)>& body) {
+  const auto end = [](int32_t start, int64_t side, int32_t last) {
+    return static_cast<int32_t>(side ? std::min<int64_t>(last, start + side) : last);
+  };
+  for (Part block = part; block.y0 < part.y1; block.y0 = block.y1) {
+    block.y1 = end(block.y0, height, part.y1);
+    for (block.x0 = part.x0; block.x0 < part.x1; block.x0 = block.x1) {
+      block.x1 = end(block.x0, width, part.x1);
+      if (const int status = body(block)) return status;
+    }
+  }
+  return kDone;
+}
+
 }  // namespace
 
 Buffer borrow(void* data, int64_t stride, int32_t width, int32_t height, int32_t pixel_bytes) {
@@ -225,7 +240,7 @@ void Session::for_rows(const Buffer& buffer, const std::function<void(int32_t)>&
   };
   // A unit is a whole row here. A worker does its own, as the pool is taken.
   const float cycles = static_cast<float>(row_bytes(buffer)) / 8;
-  const Stage stage{0, 1, 0, buffer.height, Pattern::kMap, false, false, false, 1, 0, cycles};
+  const Stage stage{0, 1, 0, buffer.height, Pattern::kMap, Split::kAny, false, false, 1, 0, cycles};
   if (cycles * buffer.height < kSmallStageCycles || std::this_thread::get_id() != caller_) {
     rows({0, 0, 1, 0, buffer.height});
   } else {
@@ -243,7 +258,7 @@ Plan Session::plan(const Stage& stage) {
 }
 
 int Session::run(const Stage& stage, const Plan& plan, const std::function<int(Part)>& body) {
-  const bool by_columns = stage.split_columns || stage.y1 - stage.y0 == 1;
+  const int32_t rows = std::max(stage.panel_rows, 1);
   const auto cut = [&](int64_t first, int64_t end, int index, int64_t step) {
     const int64_t steps = (end - first + step - 1) / step;
     return static_cast<int32_t>(std::min(end, first + steps * index / plan.parts * step));
@@ -251,20 +266,14 @@ int Session::run(const Stage& stage, const Plan& plan, const std::function<int(P
   int statuses[kMaxParts];
   auto one_part = [&](int index) {
     Part part{index, stage.x0, stage.x1, stage.y0, stage.y1};
-    if (by_columns) {
+    if (splits_columns(stage)) {
       part.x0 = cut(stage.x0, stage.x1, index, 64);
       part.x1 = cut(stage.x0, stage.x1, index + 1, 64);
     } else {
-      part.y0 = cut(stage.y0, stage.y1, index, 1);
-      part.y1 = cut(stage.y0, stage.y1, index + 1, 1);
+      part.y0 = cut(stage.y0, stage.y1, index, rows);
+      part.y1 = cut(stage.y0, stage.y1, index + 1, rows);
     }
-    statuses[index] = kDone;
-    for (const int32_t end = part.x1; part.x0 < end && statuses[index] == kDone;
-         part.x0 = part.x1) {
-      part.x1 =
-          plan.block_width ? std::min<int64_t>(end, int64_t{part.x0} + plan.block_width) : end;
-      statuses[index] = body(part);
-    }
+    statuses[index] = in_blocks(part, plan.block_width, stage.panel_rows, body);
   };
   struct Context {
     decltype(one_part)& run;

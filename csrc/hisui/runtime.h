@@ -22,6 +22,11 @@ struct Options {
 };
 
 // How a stage is run on this machine. A pure function, so that `explain` can ask too.
+// Whether the parts are runs of columns. If not, they are runs of rows.
+inline bool splits_columns(const Stage& stage) {
+  return stage.split == Split::kColumns || (stage.split == Split::kAny && stage.y1 - stage.y0 == 1);
+}
+
 Plan make_plan(const Stage& stage, const Options& options, const vsoc_topology& machine);
 
 // Memory that buffers share. The pixels follow it.

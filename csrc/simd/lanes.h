@@ -204,8 +204,17 @@ template <size_t kCount, size_t kIndex, size_t... I>
 VSOC_SIMD_INLINE I64 in_memory_order(const I64* vectors, Indices<I...>) {
   // Block b of the result is number kIndex * blocks + b in memory.
   constexpr size_t kBlocks = kBytes / 16;
-  return I64{vectors[(kIndex * kBlocks + I / 2) % kCount]
-                    [(kIndex * kBlocks + I / 2) / kCount * 2 + I % 2]...};
+  if constexpr (kCount == 3) {  // the blocks of two vectors, and then those of the third
+    constexpr size_t n = sizeof...(I), kFirst = kIndex * kBlocks;
+    const I64 two = __builtin_shufflevector(
+        vectors[0], vectors[1],
+        ((kFirst + I / 2) % 3 % 2 * n + (kFirst + I / 2) / 3 * 2 + I % 2)...);
+    return __builtin_shufflevector(
+        two, vectors[2], ((kFirst + I / 2) % 3 == 2 ? n + (kFirst + I / 2) / 3 * 2 + I % 2 : I)...);
+  } else {
+    return I64{vectors[(kIndex * kBlocks + I / 2) % kCount]
+                      [(kIndex * kBlocks + I / 2) / kCount * 2 + I % 2]...};
+  }
 }
 
 }  // namespace detail
@@ -226,10 +235,24 @@ VSOC_SIMD_INLINE V in_memory_order(V first, Others... others) {
 
 // ---- What generated code uses: loads, unzips, zips and stores that agree on one order ----
 
-// AVX-512 picks lanes of 16 bits and more from two whole registers in one step, and a 16-byte
-// register is one block. All else goes block by block.
+// AVX-512 picks lanes of 16 bits and more from two whole registers in one step, and with VBMI also
+// bytes. A 16-byte register is one block. All else goes block by block.
 template <class V>
+#ifdef __AVX512VBMI__
+inline constexpr bool kShufflesWhole = kBytes == 64;
+#else
 inline constexpr bool kShufflesWhole = kBytes == 64 && sizeof(V{}[0]) > 1;
+#endif
+
+// The same value, but the compiler must hold it in a register and knows nothing of it. Otherwise it
+// loads a vector again for each use, and replaces one multiplication by several shifts and sums.
+template <class V>
+VSOC_SIMD_INLINE V held(V value) {
+#if defined(VSOC_SIMD_X86) || defined(VSOC_SIMD_AVX512)
+  __asm__("" : "+v"(value));
+#endif
+  return value;
+}
 
 namespace detail {
 
@@ -271,7 +294,7 @@ struct LastOfTriples {
 
 template <int kCount, int kIndex, class T>
 VSOC_SIMD_INLINE Vector<T> load_to_unzip(const T* from) {
-  if constexpr (kShufflesWhole<Vector<T>>) return load(from + kIndex * kLanes<T>);
+  if constexpr (kShufflesWhole<Vector<T>>) return held(load(from + kIndex * kLanes<T>));
   return load_blocks<kCount>(from + kIndex * 16 / sizeof(T));
 }
 
@@ -332,7 +355,43 @@ inline V square_root(V v) {
   return v;
 }
 
+inline U8 look_up(const uint8_t* table, U8 indices) {
+  uint8_t bytes[kBytes];
+  __builtin_memcpy(bytes, &indices, kBytes);
+#pragma GCC unroll 8
+  for (uint8_t& byte : bytes) byte = table[byte];
+  return load(bytes);
+}
+
 }  // namespace generic
+
+// In a table of 256 bytes.
+VSOC_SIMD_INLINE U8 look_up(const uint8_t* table, U8 indices) {
+#if defined(VSOC_SIMD_AVX512) && defined(__AVX512VBMI__)
+  U8 low = indices, high = indices;
+  __asm__("vpermi2b %2, %1, %0" : "+v"(low) : "v"(load(table)), "v"(load(table + 64)));
+  __asm__("vpermi2b %2, %1, %0" : "+v"(high) : "v"(load(table + 128)), "v"(load(table + 192)));
+  return I8(indices) < 0 ? high : low;
+#elif defined(VSOC_SIMD_AVX512) || (defined(VSOC_SIMD_X86) && VSOC_SIMD_BYTES == 32)
+  U8 found{};
+#pragma GCC unroll 16
+  for (int block = 0; block < 16; ++block, indices -= 16) {
+    U8 sixteen, chosen = indices;  // a lane whose top bit is set gets zero
+    __asm__("vpaddusb %1, %0, %0" : "+v"(chosen) : "v"(U8{} + 0x70));
+    const auto& entries = *reinterpret_cast<const uint8_t (*)[16]>(table + 16 * block);
+#if VSOC_SIMD_BYTES == 64
+    __asm__("vbroadcasti32x4 %1, %0" : "=v"(sixteen) : "m"(entries));
+#else
+    __asm__("vbroadcasti128 %1, %0" : "=x"(sixteen) : "m"(entries));
+#endif
+    __asm__("vpshufb %0, %1, %0" : "+v"(chosen) : "v"(sixteen));
+    found |= chosen;
+  }
+  return found;
+#else
+  return generic::look_up(table, indices);
+#endif
+}
 
 VSOC_SIMD_INLINE U16 multiply_high(U16 a, U16 b) {
 #if defined(VSOC_SIMD_X86)

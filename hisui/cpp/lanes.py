@@ -62,7 +62,7 @@ class LaneChooser:
         if op == "column":
             return self.of(node.data.value)
         if op == "read":
-            is_whole = self.lanes.is_contiguous(node) or kind.bytes >= 4
+            is_whole = not self.lanes.is_gather(node) or kind.bytes >= 4
             return kind if is_whole else I32
         if op in ("var", "inside"):
             return I32 if kind is BOOL else kind

@@ -167,7 +167,7 @@ class PipelineEmitter:
         for stage, vector in self.vectors.items():
             if line in self._touched(stage):
                 scale = 1 if stage is maker else math.ceil(self.shape.links[stage][line][0].scale)
-                slack = max(slack, (vector.step + 4 * vector.alignment + 16) * scale)
+                slack = max(slack, (2 * vector.step + 4 * vector.alignment + 16) * scale)
         return (
             f"{{{self.stages.index(maker)}, {line.type.bytes}, {line.channels}, {layout.planes}, "
             f"{str(layout.is_interleaved).lower()}, {slack}, Border::k{border.title()}, {outside}}}"
@@ -194,12 +194,14 @@ class PipelineEmitter:
         line_bytes = shape.column_bytes()
         return {
             "pattern": max(1, *(each["pattern"] for each in own.values())),
-            "split_columns": False,
+            "split": "any",
             "few_parts": any(each["few_parts"] for each in own.values()),
             "may_block": not is_in_order,
             "window_rows": 1,
             "bytes": round(sum(k * each.type.bytes * each.channels for each, k in images.items())),
             "cycles": round(sum(own[each]["cycles"] * shape.area(each) for each in own), 2),
+            "panel_bytes": 0,
+            "panel_rows": 0,
             "line_bytes": round(line_bytes, 2),
             "batch_bytes": round(shape.column_bytes(2) - line_bytes, 2),
             "halo_columns": round(shape.halo(0), 2),

@@ -21,6 +21,7 @@ from hisui.passes.liveness import only_for
 from hisui.passes.recurrences import Pattern, classify, dependence, identity
 
 _PATTERNS = ("Pattern::kMap", "Pattern::kStencil", "Pattern::kReduction")
+_SPLITS = {"any": "any", "down": "columns", "up": "columns", "right": "rows", "left": "rows"}
 _COPIES, _SMALL_ARRAY, _SHORT_BODY = 4, 1024, 24
 
 
@@ -48,9 +49,10 @@ class Report:
 
 
 def stage_line(bounds: str, traits: Mapping[str, Any]) -> str:
-    pattern, *others = traits.values()
+    pattern, split, *others = traits.values()
     texts = (f"{each}f" if isinstance(each, float) else str(each).lower() for each in others)
-    return f"const Stage stage{{{bounds}, {_PATTERNS[pattern]}, {', '.join(texts)}}};"
+    kinds = f"{_PATTERNS[pattern]}, Split::k{split.title()}"
+    return f"const Stage stage{{{bounds}, {kinds}, {', '.join(texts)}}};"
 
 
 class StageEmitter:
@@ -178,7 +180,7 @@ class StageEmitter:
             f"{vector.step} {unit} a step, in lanes of {', '.join(map(str, vector.widths))} bits"
         )
         notes += ["the channels do the same, so they stay interleaved"] * (vector.flat.channels > 1)
-        notes += [f"{len(vector.columns)} separable sum(s) split"] * bool(vector.columns)
+        notes += [f"{len(vector.shifts)} column(s) shared by neighbours"] * bool(vector.shifts)
 
     # ---- Recurrences ----
 
@@ -302,6 +304,10 @@ class StageEmitter:
             self._fold_copies(array, form)
         for array in self.pattern.arrays:
             self.out.line(f"{self._kept(array)} = {array};")
+
+    def emit_part(self) -> None:
+        """The loops over `part`, for a stage that carries only images."""
+        self._work(self.body, {}, with_arrays=False)
 
     def emit_row_kernel(self, name: str, prologue: list[str]) -> None:
         """Within a pipeline's part: its state, and a lambda that makes some rows at a time."""
@@ -427,7 +433,7 @@ class StageEmitter:
         reduces = bool(pattern.forms or pattern.choices or pattern.arrays)
         return {
             "pattern": 2 if reduces else int(pattern.name == "stencil"),
-            "split_columns": stage.order in ("down", "up"),
+            "split": _SPLITS[stage.order],
             "few_parts": any(form != "append" for form in pattern.arrays.values())
             or pattern.uses_running_value,
             "may_block": not reduces and stage.order == "any",

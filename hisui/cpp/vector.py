@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from hisui.cpp.lanes import LaneChooser, fitting, vector_type
 from hisui.cpp.scalar import literal, node_text
+from hisui.cpp.vector_columns import columns_for
 from hisui.cpp.vector_memory import Layout, VectorMemory
 from hisui.cpp.vector_values import Parts, VectorValues
 from hisui.cpp.writer import Writer, c_type
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, TRUE, ZERO, Buffer, Expr, cast, make, postorder, var
 from hisui.ir.types import BOOL, I8, I32, I64, U8, U64, Type
+from hisui.passes.columns import share_columns
 from hisui.passes.flatten import FlatLoop, flatten
 from hisui.passes.linear import linear
 from hisui.passes.recurrences import Pattern
@@ -21,12 +23,11 @@ from hisui.passes.reshape import (
     check_worthwhile,
     merge_channels,
     narrow,
-    split_separable_sums,
 )
 from hisui.passes.walks import PERIOD
 
-_SEGMENT = 2048  # elements; its columns stay in the first-level cache
-_LONG_SEGMENT = 16384  # without columns
+_LONG_SEGMENT = 16384  # elements
+_WIDEST_PATCH = 64  # pixels beyond a step
 _PREFETCH_BYTES = 4096  # the processor's own prefetcher stops at each page
 _SHORT_LOOP = 24  # vector operations
 _COMBINE = {"add": "{} + {}", "min": "minimum({}, {})", "max": "maximum({}, {})"}
@@ -42,16 +43,17 @@ class VectorLoop:
         self.out, self.ops = out, pattern.forms
         flat = flatten(stage, pattern)
         flat = merge_channels(flat, pattern.forms) if may_interleave else flat
-        self.flat = flat = narrow(split_separable_sums(flat))
+        self.flat = flat = narrow(share_columns(flat))
         flat.terms = {
             name: cast(U8, term) if term.type is BOOL else term for name, term in flat.terms.items()
         }
         self.lanes, self.chooser = (lanes := Lanes(flat)), LaneChooser(lanes)
         self.nodes = check_worthwhile(flat)
-        self.columns: dict[Expr, list[int]] = {}
+        self.shifts: dict[Expr, set[int]] = {}
+        """For each column, the distances at which it is used, in elements."""
         for node in self.nodes:
             if node.op == "column":
-                self.columns.setdefault(node.data.value, []).append(node.data.dx * flat.channels)
+                self.shifts.setdefault(node.data.value, set()).add(node.data.dx * flat.channels)
         self.loads = {
             node: place
             for node in self.nodes
@@ -65,9 +67,9 @@ class VectorLoop:
         self.narrowest = min([lane.bytes for lane in widths] + [4])
         reads = {node.data.buffer for node in self.nodes if node.op == "read"}
         self.may_repeat = not flat.terms and reads.isdisjoint(flat.stored())
+        self.may_stream = self.may_repeat
         self.ahead: dict[Buffer, str] | None = None
         """Rows of images to fetch meanwhile, by their distance; None for what it reads itself."""
-        self._planes: dict[Expr, str] = {}
         self._partials: dict[Expr, tuple[str, Type]] = {}
 
     def settle(self, vector_bytes: int, narrowest: int, layouts: Mapping[Buffer, Layout]) -> None:
@@ -82,6 +84,7 @@ class VectorLoop:
         self.alignment = period * max(
             (layouts[each].planes for each in touched if each in layouts), default=1
         )
+        self.columns = columns_for(self.values, self.shifts, self.step, self.alignment, layouts)
         self.may_overrun = (
             touched <= layouts.keys()
             and bool(flat.stores)
@@ -90,6 +93,37 @@ class VectorLoop:
             and all(node in self.loads for node in self.nodes if node.op == "read")
         )
         """Whether it can run past a row's end, into the slack of line buffers: then it does all."""
+        self.patched = self._patchable()
+        """Images whose rows it copies, with their borders, for a step at each end of a row."""
+
+    def _spreads(self) -> Iterator[tuple[Expr, int, int]]:
+        """Each read, with the lowest and the highest pixel that a step loads for it."""
+        for node in self.loads:
+            yield node, *self.memory.spread(node)
+        for value in self.shifts:
+            first, last = self.columns.reach(value)
+            for node in (each for each in postorder([value]) if each in self.loads):
+                low, high = self.memory.spread(node)
+                yield node, low + first // self.flat.channels, high - -last // self.flat.channels
+
+    def _patchable(self) -> dict[Buffer, tuple[int, int]]:
+        spreads: dict[Buffer, tuple[int, int]] = {}
+        reads = (node for node in self.nodes if node.op == "read" and node not in self.loads)
+        refused = {*self.memory.layouts, *(node.data.buffer for node in reads)}
+        for node, low, high in self._spreads():
+            buffer, (walk, offset) = node.data.buffer, self.loads[node]
+            old = spreads.get(buffer, (0, 0))
+            spreads[buffer] = min(old[0], low), max(old[1], high)
+            is_plain = walk.is_unit and offset is ZERO and self.lanes.is_fixed(node.args[1])
+            if not is_plain or node.data.border == "constant":
+                refused.add(buffer)
+        if not self.may_repeat or self.flat.loops:
+            return {}
+        return {
+            buffer: (low, high)
+            for buffer, (low, high) in spreads.items()
+            if buffer not in refused and 0 < high - low <= _WIDEST_PATCH
+        }
 
     # ---- For each row ----
 
@@ -110,19 +144,14 @@ class VectorLoop:
             if buffer not in memory.layouts:
                 reaches[key] = min(old[0], low), max(old[1], high)
 
-        for node in self.loads:
+        for node, low, high in self._spreads():
             memory.prepare_rows(node)
-            keep(node.data.buffer, node.args[0], memory.spread(node))
-        for value in self.columns:
-            first, span = self._span(value)
-            for node in postorder([value]):
-                if node.op == "read":
-                    low, high = memory.spread(node)
-                    low, high = (
-                        low + first // flat.channels,
-                        high - (-first - span) // flat.channels,
-                    )
-                    keep(node.data.buffer, node.args[0], (low, high))
+            if node.data.buffer not in self.patched:
+                keep(node.data.buffer, node.args[0], (low, high))
+        for node in self.nodes:
+            if node.op == "read" and lanes.is_look_up(node):
+                memory.table_row(node)
+                out.line(f"interior.keep_if({node.data.buffer}.columns() >= 256);")
         for node in flat.inside:
             keep(node.data, node.args[0])
             memory.row(node.data, node.args[1], "constant")
@@ -149,12 +178,6 @@ class VectorLoop:
                 f"interior.end -= maximum<int64_t>(interior.end - interior.begin, 0) % {self.step};"
             )
 
-    def _span(self, column: Expr) -> tuple[int, int]:
-        """Where a column begins, and how many more of it than of the result a segment needs."""
-        steps, parts = self.columns[column], self.values.count(self.chooser.of(column))
-        first, unit = min(steps) // self.alignment * self.alignment, max(parts, self.alignment)
-        return first, -(-(max(steps) - first) // unit) * unit
-
     # ---- The loop ----
 
     def emit(self) -> None:
@@ -162,33 +185,36 @@ class VectorLoop:
         out, flat = self.out, self.flat
         scale = f" * {flat.channels}" if flat.channels > 1 else ""
         begin, end = f"interior.begin{scale}", f"interior.end{scale}"
-        if self.may_overrun and not self.columns:
+        if self.may_overrun and not self.columns.longest:
             out.line(f"const int64_t first = {begin}, last = {end};")
+            self.columns.start()
             self._steps(None)
             return
         if self.may_overrun:
             end = f"{begin} + (({end} - {begin} + {self.step - 1}) & -{self.step})"
         out.line(f"Segments segment{{{begin}, {end}}};")
+        for buffer, (low, high) in self.patched.items():
+            out.line(f"segment.patch_outside({buffer}, {low}, {high}, {flat.channels});")
         images = [each for each in flat.stores if each.buffer not in self.memory.layouts]
-        streamed = images[0] if self.may_repeat and len(images) == 1 else None
-        if streamed and flat.failed is FALSE:
-            samples = streamed.buffer.channels // flat.channels
-            row = self.memory.start_of_row(streamed)
-            out.line(f"if (plan.stream) segment.stream_to({row}, {samples}, {self.alignment});")
-        with out.block(
-            f"while (segment.next({self.step}, {_SEGMENT if self.columns else _LONG_SEGMENT}))"
-        ):
+        aligned = images[0] if self.may_stream and images and flat.failed is FALSE else None
+        if aligned:
+            samples = aligned.buffer.channels // flat.channels
+            row = self.memory.start_of_row(aligned)
+            out.line(f"segment.align_to<{samples}, {self.alignment}>({row}, plan.stream);")
+        longest = self.columns.longest or _LONG_SEGMENT
+        with out.block(f"while (segment.next({self.step}, {longest}))"), self.values.scope():
             out.line("const int64_t first = segment.first, last = first + segment.count;")
-            for column in self.columns:
-                self._fill_column(column)
+            self.memory.patch_rows(self.patched, self.step)
+            self.columns.start()
             self.start_reductions(lasting=False)
-            self._steps(streamed)
+            self._steps(aligned if len(images) == 1 else None)
             self.finish_reductions(lasting=False)
 
     def _steps(self, streamed: s.Store | None) -> None:
         out, flat = self.out, self.flat
         head, before = len(out.lines), self.values.operations
         with out.block(f"for (int64_t x = first; x < last; x += {self.step})"), self.values.scope():
+            self.columns.advance()
             self._prefetch()
             for loop in flat.loops:
                 self._loop(loop)
@@ -211,37 +237,15 @@ class VectorLoop:
         lane = self.chooser.of(condition)
         return f"any(U8({' | '.join(self.values.get(condition, lane))}))"
 
-    def _fill_column(self, column: Expr) -> None:
-        out, lane, (first, span) = self.out, self.chooser.of(column), self._span(column)
-        parts = self.values.count(lane)
-        name = self._planes[column] = out.name("column")
-        length = (_SEGMENT + span) // parts // 64 * 64 + 144  # planes start at different cache sets
-        out.line(f"alignas(64) {c_type(lane)} {name}[{parts}][{length}];")
-        with (
-            out.block(f"for (int64_t i = 0; i < segment.count + {span}; i += {self.step})"),
-            self.values.scope(),
-        ):
-            out.line(f"const int64_t done = minimum(i, segment.count + {span - self.step});")
-            out.line(f"const int64_t x = first + done + {first};")
-            for index, part in enumerate(self.values.get(column, lane)):
-                out.line(f"store({name}[{index}] + uint64_t(done) / {parts}, {part});")
-
     def _fetch(self, node: Expr) -> Parts:
-        values, lane = self.values, self.chooser.of(node)
-        parts = values.count(lane)
         if node is self.flat.x:
-            return values.define(
+            parts = self.values.count(I32)
+            return self.values.define(
                 I32, (f"ramp({parts}) + int32_t(x + {index})" for index in range(parts))
             )
-        if node.op != "column":
-            return self.memory.load(node)
-        planes = self._planes[node.data.value]
-        shift = node.data.dx * self.flat.channels - self._span(node.data.value)[0]
-        places = (divmod(shift + index, parts) for index in range(parts))
-        texts = (
-            f"{planes}[{plane}] + uint64_t(x - first) / {parts} + {at}" for at, plane in places
-        )
-        return values.define(lane, (f"load({text})" for text in texts))
+        if node.op == "column":
+            return self.columns.get(node.data.value, node.data.dx * self.flat.channels)
+        return self.memory.load(node) if node in self.loads else self.memory.look_up(node)
 
     def _prefetch(self) -> None:
         out = self.out

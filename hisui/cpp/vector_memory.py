@@ -6,12 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
+from hisui.cpp.lanes import vector_type
 from hisui.cpp.scalar import LANDING
 from hisui.cpp.vector_values import Parts, VectorValues
 from hisui.cpp.writer import c_type
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr
-from hisui.ir.types import Type
+from hisui.ir.types import U8, Type
 from hisui.passes.flatten import Flat
 
 
@@ -100,6 +101,26 @@ class VectorMemory:
             values.cache[key] = [self.out.define("auto", f"{buffer}.row<{kind}>({at})", "row")]
         return values.cache[key][0]
 
+    def patch_rows(self, spreads: Mapping[Buffer, tuple[int, int]], step: int) -> None:
+        """For one segment: where it meets a border, these images' rows are padded copies."""
+        out, cache, calls = self.out, self.values.cache, []
+        for key, (row, *_) in list(cache.items()):
+            match key:
+                case ("row", Buffer() as buffer, _, str(border), _) if buffer in spreads:
+                    low, high = spreads[buffer]
+                    pixels = -(-step // self.channels) + 1 + high - low
+                    kind, patch, name = c_type(buffer.type), out.name("patch"), out.name("row")
+                    out.line(f"Patch<{kind}, {buffer.channels}, {pixels}> {patch};")
+                    out.line(f"const {kind}* {name} = {row};")
+                    place = f"{row}, {buffer}.columns(), first / {self.channels} + {low}"
+                    landing = LANDING.get(border, "clamped")
+                    calls.append(f"{name} = {patch}.of<{landing}>({place});")
+                    cache[key] = [name]
+        if calls:
+            with out.block("if (segment.is_patched)"):
+                for call in calls:
+                    out.line(call)
+
     def prepare_rows(self, node: Expr) -> None:
         for run, _ in self._sources[node].firsts if self.lanes.is_fixed(node.args[1]) else ():
             self.row(node.data.buffer, node.args[1], node.data.border, run)
@@ -135,10 +156,18 @@ class VectorMemory:
             parts.append(values.cache[address][at - window])
         return parts
 
+    def table_row(self, node: Expr) -> str:
+        return self.row(node.data.buffer, node.args[1], node.data.border)
+
+    def look_up(self, node: Expr) -> Parts:
+        table, name = f"(const uint8_t*){self.table_row(node)}", vector_type(node.type)
+        indices = self.values.get(node.args[0], U8)
+        return self.values.define(node.type, (f"{name}(look_up({table}, {e}))" for e in indices))
+
     def _unzipped(self, address: str, count: int, lane: Type) -> Parts:
         """Vector k has every count-th element from the k-th."""
         if count == 1:
-            return self.values.define(lane, [f"load({address})"])
+            return self.values.define(lane, [f"held(load({address}))"])
         loads = (f"load_to_unzip<{count}, {index}>({address})" for index in range(count))
         return self._unzip(self.values.define(lane, loads), lane, count)
 

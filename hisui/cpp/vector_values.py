@@ -18,6 +18,10 @@ Parts = list[str]
 _SHIFTER_BITS = 0x4338000000000000  # 1.5 * 2^52, in whose low bits an integer can be placed
 
 
+def _takes_several_shifts(factor: int) -> bool:
+    return abs(factor).bit_count() > 1
+
+
 class VectorValues:
     def __init__(
         self,
@@ -112,7 +116,7 @@ class VectorValues:
             sign = -1 if node.type is BOOL else 1
             numbers = (literal(lane.wrap(sign * walk.at(k)), lane) for k in range(self.count(lane)))
             return [f"all<{name}>({bare(each)})" for each in numbers]
-        if op in ("var", "column") or (op == "read" and self.lanes.is_contiguous(node)):
+        if op in ("var", "column") or (op == "read" and not self.lanes.is_gather(node)):
             return self.fetch(node)
         if op in ("read", "inside"):
             return self._lane_by_lane(node, lane, mask_of(lane))
@@ -129,6 +133,8 @@ class VectorValues:
         if op in ("shl", "shr") and b.is_const:
             count = min(b.data & node.type.bits - 1, lane.bits - 1)
             return self._each(lane, f"{{}} {SYMBOLS[op]} {count}", self.get(a, lane))
+        if op == "mul" and lane.bytes == 2 and b.is_const and _takes_several_shifts(b.data):
+            return self._each(lane, "{} * held({})", self.get(a, lane), self.get(b, lane))
         if op in ("div", "mod") and not lane.is_real:
             return self._divide(node, lane)
         if op in FUNCTIONS:

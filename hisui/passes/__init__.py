@@ -10,7 +10,13 @@ from hisui.ir import statements as s
 from hisui.ir.rename import Namer
 from hisui.passes.facts import Caches
 from hisui.passes.liveness import place_outputs, release_buffers, remove_dead_code
-from hisui.passes.merge import hoist_checks, merge_stages, recompute_cheap_maps
+from hisui.passes.merge import (
+    hoist_checks,
+    inline_crossing_stencils,
+    merge_stages,
+    recompute_cheap_maps,
+)
+from hisui.passes.panels import form_panels
 from hisui.passes.pipelines import form_pipelines
 from hisui.passes.ranges import propagate_ranges
 from hisui.passes.recurrences import loops_to_stages, name_extremes
@@ -48,6 +54,7 @@ MERGE: tuple[Pass, ...] = (
     remove_dead_code,
     _on_stages(hoist_checks, "c"),  # first: a stage that may fail must run whole, and in its turn
     _on_stages(recompute_cheap_maps, "r"),  # before merging ties a map to one of its readers
+    _on_stages(inline_crossing_stencils, "i"),
     _on_stages(merge_stages, "m"),
     _on_stages(propagate_ranges, "b"),  # after merging, which leaves fewer stages to look into
 )
@@ -58,7 +65,10 @@ FINISH: tuple[Pass, ...] = (
 
 
 def optimise(function: s.Function, caches: Caches | None = None, fuse: bool = True) -> s.Function:
-    group = (_on_stages(partial(form_pipelines, caches=caches or Caches()), "l"),)
+    group = (
+        _on_stages(form_panels, "p"),  # first: a pipeline would take the blocks next to a scan
+        _on_stages(partial(form_pipelines, caches=caches or Caches()), "l"),
+    )
     for run in (*ANALYSE, *((*MERGE, *group) if fuse else ()), *FINISH):
         function = run(function)
     return function

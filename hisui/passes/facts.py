@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,12 +10,16 @@ from functools import cached_property
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, postorder
+from hisui.ir.types import INTEGERS
+from hisui.passes.columns import share_columns
 from hisui.passes.effects import effects
 from hisui.passes.flatten import Flat, NotVectorisable, flatten
 from hisui.passes.recurrences import Pattern, classify
 from hisui.passes.reshape import check_worthwhile, merge_channels
 
 UNKNOWN_TURNS = 16
+# Against arithmetic. Rows come from the second-level cache, and go there.
+_WEIGHTS = {"read": 4, "store": 8, "column": 2, "cast": 0, "assume": 0}
 
 
 @dataclass(frozen=True)
@@ -64,12 +69,30 @@ class Facts:
         """Whether all channels do the same, each with its own samples."""
         return self.flat is not None and merge_channels(self.flat, self.pattern.forms).channels > 1
 
+    @cached_property
+    def work(self) -> float:
+        """For one unit in vector code: operations, each weighed by the bytes of its lanes."""
+        assert self.flat is not None
+        flat = share_columns(merge_channels(self.flat, self.pattern.forms))
+        try:
+            nodes = check_worthwhile(flat)
+        except NotVectorisable:
+            return math.inf
+        total = sum(_WEIGHTS.get(node.op, 1) * _lane_bytes(node) for node in nodes)
+        total += _WEIGHTS["store"] * sum(e.buffer.type.bytes * len(e.values) for e in flat.stores)
+        return total * flat.channels
+
     def taps(self, buffer: Buffer) -> int:
         """At how many places a unit reads it."""
         if self.flat is None or self.flat.loops:
             return UNKNOWN_TURNS
         reads = (node for node in postorder(self.flat.roots()) if node.op == "read")
         return len({node.args[:2] for node in reads if node.data.buffer == buffer})
+
+
+def _lane_bytes(node: Expr) -> int:
+    holding = (each.bytes for each in INTEGERS if each.holds(node.low, node.high))
+    return node.type.bytes if node.type.is_real else next(holding, node.type.bytes)
 
 
 _known: weakref.WeakKeyDictionary[s.Stage, Facts] = weakref.WeakKeyDictionary()
@@ -116,6 +139,11 @@ class Flow:
         for name, _ in sides:
             if (name, "width") in sides and (name, "height") in sides:
                 self.sizes.setdefault(name, (sides[name, "width"], sides[name, "height"]))
+        grown = {each.buffer for each in s.walk(body) if isinstance(each, s.Append)}
+        copies = {each.buffer for each in body if isinstance(each, s.Unshare)} - grown
+        for each in body:
+            if isinstance(each, s.Share) and each.buffer in copies and each.source in self.sizes:
+                self.sizes[each.buffer] = self.sizes[each.source]
         self._readers: dict[Buffer, list[s.Statement]] = {}
         writers: dict[Buffer, list[s.Statement]] = {}
         for each in body:

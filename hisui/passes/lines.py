@@ -14,7 +14,7 @@ from hisui.ir.exprs import ZERO, Buffer, Expr, cast, extent, postorder, read, wi
 from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I16, INTEGERS, U16, Type
 from hisui.passes.effects import effects
-from hisui.passes.facts import Flow, facts
+from hisui.passes.facts import UNKNOWN_TURNS, Flow, facts
 from hisui.passes.geometry import Geometry, link
 
 Rule = tuple[str, tuple[Expr, ...]]
@@ -51,7 +51,7 @@ def with_lines(
     stages, lines = _with_copied_inputs(stages, lines, sizes, fresh, can_stream)
     if not lines:
         return None
-    stages += (_copy(each, each, flow.makers[each]) for each in wanted_outside)
+    stages += (copy_stage(each, each, flow.makers[each]) for each in wanted_outside)
     reads: dict[Buffer, list[Expr]] = {each: [] for each in lines}
     for stage in stages:
         for buffer in facts(stage).reads.keys() & reads.keys():
@@ -115,10 +115,16 @@ def _with_copied_inputs(
                 continue
             is_apart = image.channels > 1 and not (is_interleaved and known.keeps_channels)
             leaves_rows = both[1].low < 0 or both[1].high > 0
+            scalar_ends = (  # otherwise vector code patches the two ends of each row
+                both[0].scale != 1
+                or not known.is_pure
+                or known.taps(image) == UNKNOWN_TURNS
+                or any(node.data.border == "constant" for node in reads)
+            )
             if not (
                 (leaves_rows and any(node.data.border == "constant" for node in reads))
                 or (is_apart and known.taps(image) > 1)
-                or (both[0].high - both[0].low) * known.cost > _WORTH_A_COPY
+                or (scalar_ends and (both[0].high - both[0].low) * known.cost > _WORTH_A_COPY)
             ):
                 continue
             pace = tuple(a.scale * b.scale for a, b in zip(places[stage], both, strict=True))
@@ -126,17 +132,26 @@ def _with_copied_inputs(
                 line = copies[image, pace] = fresh.buffer(image)
                 width, height = sizes[line] = extent(image, "width"), extent(image, "height")
                 result.append(
-                    _copy(line, image, replace(stage, bounds=(ZERO, width, ZERO, height)))
+                    copy_stage(line, image, replace(stage, bounds=(ZERO, width, ZERO, height)))
                 )
             names[image] = copies[image, pace]
         result.append(replace(stage, body=rename(stage.body, names)) if names else stage)
     return result, [*lines, *copies.values()]
 
 
-def _copy(to: Buffer, source: Buffer, like: s.Stage) -> s.Stage:
+def copy_stage(to: Buffer, source: Buffer, like: s.Stage) -> s.Stage:
     values = tuple(read(source, like.x, like.y, k, "inside") for k in range(source.channels))
     store = s.Store(to, like.x, like.y, values, is_inside=True)
     return s.Stage(like.x, like.y, like.bounds, (store,), carried=frozenset([to]))
+
+
+def copied_image(stage: s.Stage) -> Buffer | None:
+    """The source, if the stage does no more than copy it."""
+    match stage.body, list(facts(stage).reads):
+        case [s.Store(to) as store], [source] if source.channels == to.channels:
+            plain = copy_stage(to, source, stage).body[0]
+            return source if store.exprs() == plain.exprs() else None
+    return None
 
 
 def _storage(buffer: Buffer, reads: list[Expr], stages: list[s.Stage]) -> Type:

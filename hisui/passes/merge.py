@@ -5,7 +5,7 @@ Assumes name_values and remove_dead_code, and leaves dead code.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from hisui.ir import statements as s
@@ -13,9 +13,11 @@ from hisui.ir.exprs import FALSE, Buffer, Expr, Name, names_in, postorder, read,
 from hisui.ir.rename import Namer, rename
 from hisui.passes.effects import around, effects
 from hisui.passes.facts import Flow, facts, reads_in_place
+from hisui.passes.linear import linear
 from hisui.passes.pipelines import can_stream
 
 _MOST_MERGED_COST = 1500  # operations; beyond it the compiler's time and the spills grow
+_MOST_INLINED_READS = 81  # for a channel; the scalar code has them all
 
 # Cycles for one pixel. A vector operation takes half a cycle for 32 bytes.
 _VECTOR_BYTE, _SCALAR_OPERATION = 1 / 64, 1 / 3
@@ -124,6 +126,78 @@ def _with_map(reader: s.Stage, buffer: Buffer, values: tuple[Expr, ...]) -> s.St
         return rewrite([values[node.data.channel]], moved)[0]
 
     return rename([reader], {}, rule)[0]
+
+
+def inline_crossing_stencils(body: s.Body, _: Namer) -> s.Body:
+    """A stencil along one axis goes into its only reader, along the other, if that is less work.
+
+    It often is, because the two then share columns, and no rows pass through the cache.
+    """
+    flow = Flow(body)
+    for position in [index for index, each in enumerate(body) if isinstance(each, s.Stage)]:
+        maker = body[position]
+        assert isinstance(maker, s.Stage)
+        made = flow.made_by(maker) if flow.is_function(maker) else []
+        match flow.readers(made):
+            case [s.Stage() as reader] if new := _with_crossing(maker, reader, made, flow):
+                if facts(new).work < facts(maker).work + facts(reader).work:
+                    flow = Flow(body := tuple(new if each is reader else each for each in body))
+    return body
+
+
+def _with_crossing(
+    maker: s.Stage, reader: s.Stage, made: list[Buffer], flow: Flow
+) -> s.Stage | None:
+    """Under one border rule, the two axes land independently, so their offsets add up."""
+    first, second = facts(maker), facts(reader)
+    if not (first.is_vector and second.is_vector and second.is_parallel and first.flat):
+        return None
+    values = {each.buffer: each.values for each in first.flat.stores}
+    roots = [value for each in values.values() for value in each]
+    sources = {node for node in postorder(roots) if node.op == "read"}
+    taps = [node for each in made for node in second.reads.get(each, ())]
+    borders = {node.data.border for node in (*sources, *taps)} - {"inside"}
+    moved = [_moved_axes(maker, sources), _moved_axes(reader, taps)]
+    if (
+        first.flat.loops
+        or maker.bounds != reader.bounds
+        or moved not in ([{0}, {1}], [{1}, {0}])
+        or len(borders) != 1
+        or borders == {"constant"}
+        or len(sources) * len(taps) > _MOST_INLINED_READS * made[0].channels ** 2
+        or second.measured & set(made)
+        or {maker.x, maker.y} & set(postorder(roots, sources))
+        or any(flow.sizes.get(node.data.buffer) != maker.bounds[1::2] for node in sources)
+        or any(node.data.buffer in effects(reader).writes for node in sources)
+    ):
+        return None
+    (border,), axis = borders, int(moved[0] == {1})
+
+    def rule(tap: Expr) -> Expr:
+        if tap.op != "read" or tap.data.buffer not in values:
+            return tap
+
+        def placed(source: Expr) -> Expr:
+            if source.op != "read":
+                return source
+            place = list(tap.args)
+            place[axis] += linear(source.args[axis]).constant
+            return read(source.data.buffer, place[0], place[1], source.data.channel, border)
+
+        return rewrite([values[tap.data.buffer][tap.data.channel]], placed)[0]
+
+    merged = (*maker.merged, *filter(None, [maker.span]), *reader.merged)
+    return replace(reader, body=rename(reader.body, {}, rule), merged=merged)
+
+
+def _moved_axes(stage: s.Stage, reads: Iterable[Expr]) -> set[int | None]:
+    """With None among them if an offset is no constant."""
+    return {
+        axis if linear(node.args[axis]).terms == {here: 1} else None
+        for node in reads
+        for axis, here in enumerate((stage.x, stage.y))
+        if linear(node.args[axis]) != linear(here)
+    }
 
 
 def merge_stages(body: s.Body, fresh: Namer) -> s.Body:

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import (
     FALSE,
     TRUE,
-    Access,
     Expr,
-    assume,
     cast,
     const,
     make,
@@ -20,7 +16,6 @@ from hisui.ir.exprs import (
     postorder,
     rewrite,
     select,
-    with_args,
 )
 from hisui.ir.types import I32, I64
 from hisui.passes.flatten import Flat, FlatLoop, NotVectorisable
@@ -29,14 +24,6 @@ from hisui.passes.walks import Walk, Walks
 
 _ADVANCES = (1, 2, 4, 8, 12, 16)  # from a quarter of a pixel for each lane, to four
 _OPERATIONS_WORTH_A_GATHER = 6
-
-
-@dataclass(frozen=True)
-class Column:
-    """The data of a "column" node: `value` as it is `dx` pixels to the right."""
-
-    value: Expr
-    dx: int
 
 
 class Lanes:
@@ -110,6 +97,20 @@ class Lanes:
         # Vectors are split by twos and by three, but not by nine.
         return bool(row_is_safe and place and place[0].advance * node.data.buffer.channels % 9)
 
+    def is_look_up(self, node: Expr) -> bool:
+        """Whether a read picks a byte by a byte, from a table that is likely to have all 256."""
+        buffer, index = node.data.buffer, node.args[0]
+        return (
+            buffer.type.bytes * buffer.channels == 1
+            and 0 <= index.low < 128 <= index.high < 256
+            and self.is_fixed(node.args[1])
+            and not any(map(self.varies, node.args[2:]))
+            and not self.is_contiguous(node)
+        )
+
+    def is_gather(self, node: Expr) -> bool:
+        return not (self.is_contiguous(node) or self.is_look_up(node))
+
     def operands(self, node: Expr) -> list[Expr]:
         """Those that are needed as vectors."""
         if self.is_contiguous(node) if node.op == "read" else self.phases(node):
@@ -131,7 +132,7 @@ def check_worthwhile(flat: Flat) -> list[Expr]:
             if each not in found:
                 found.add(each)
                 nodes.append(each)
-    gathers = sum(node.op == "read" and not lanes.is_contiguous(node) for node in nodes)
+    gathers = sum(node.op == "read" and lanes.is_gather(node) for node in nodes)
     work = sum(node.op not in ("read", "cast", "var") for node in nodes)
     if gathers * _OPERATIONS_WORTH_A_GATHER > work + len(flat.loops) * 100:
         raise NotVectorisable("it mostly looks values up")
@@ -176,7 +177,7 @@ def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
         form = (
             linear(term)
             if ops[variable] == "add"
-            else Linear(dict.fromkeys(_operands(term, ops[variable]), 1), 0)
+            else Linear(dict.fromkeys(chained(term, ops[variable]), 1), 0)
         )
         shares: list[dict[Expr, int]] = [{} for _ in range(channels)]
         for part, factor in form.terms.items():
@@ -195,69 +196,13 @@ def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
     return replace(flat, stores=stores, terms=terms, channels=channels)
 
 
-def _operands(root: Expr, op: str) -> list[Expr]:
+def chained(root: Expr, op: str) -> list[Expr]:
     """The values that a chain of one operation joins. With xor, a repeated one would count."""
     todo = [root]
     for node in todo:
         if node.op == op != "xor":
             todo += [arg for arg in node.args if arg not in todo]
     return [node for node in todo if node.op != op or op == "xor"]
-
-
-def split_separable_sums(flat: Flat) -> Flat:
-    """A weighted window whose rows are multiples of one another is summed down, and then across."""
-    if flat.loops:
-        return flat
-    lanes, done = Lanes(flat), dict[Expr, Expr]()
-    nodes = list(postorder(flat.roots()))
-    is_sum = {node: node.op in ("add", "sub") and not node.type.is_real for node in nodes}
-    ends = {arg for node in nodes if not is_sum[node] for arg in node.args}.union(flat.roots())
-    for node in nodes:
-        done[node] = with_args(node, tuple(done[arg] for arg in node.args))
-        if is_sum[node] and node in ends and lanes.varies(node):
-            done[node] = _split(done[node], flat, lanes)
-    return _with_values(flat, done)
-
-
-def _split(total: Expr, flat: Flat, lanes: Lanes) -> Expr:
-    form = linear(total)
-    windows: dict[tuple[Access, tuple[Expr, ...]], dict[tuple[int, int], Expr]] = defaultdict(dict)
-    for term in form.terms:
-        if term.op == "read" and term.data.buffer not in flat.stored():
-            across, down = linear(term.args[0]), linear(term.args[1])
-            if across.terms == {flat.x: 1} and down.terms == {flat.y: 1}:
-                taps = windows[term.data, term.args[2:]]
-                if taps.setdefault((across.constant, down.constant), term) is not term:
-                    return total
-    terms = dict(form.terms)
-    for (_, outside), taps in windows.items():
-        xs, ys = (sorted({tap[axis] for tap in taps}) for axis in (0, 1))
-        weights = {tap: form.terms[term] for tap, term in taps.items()}
-        if (
-            len(taps) != len(xs) * len(ys)
-            or len(taps) < len(xs) + len(ys) + 3
-            or xs[-1] - xs[0] > 64
-        ):
-            continue
-        common = math.gcd(*(weights[xs[0], y] for y in ys)) * (
-            -1 if weights[xs[0], ys[0]] < 0 else 1
-        )
-        rows = {y: weights[xs[0], y] // common for y in ys}
-        columns = {x: weights[x, ys[0]] // rows[ys[0]] for x in xs}
-        if any(weight != columns[x] * rows[y] for (x, y), weight in weights.items()):
-            continue
-        samples = {with_args(taps[xs[0], y], (flat.x, flat.y + y, *outside)): rows[y] for y in ys}
-        down_sum = Linear(samples, 0).build(total.type)
-        for term in taps.values():
-            del terms[term]
-        terms |= {
-            opaque("column", total.type, (), Column(down_sum, x), down_sum): columns[x] for x in xs
-        }
-    return (
-        total
-        if terms == form.terms
-        else assume(Linear(terms, form.constant).build(total.type), total.low, total.high)
-    )
 
 
 def narrow(flat: Flat) -> Flat:
@@ -279,6 +224,8 @@ def narrow(flat: Flat) -> Flat:
         if node.op == "abs" and a.op == "sub" and a.high < a.type.high:  # |p - q| = max - min
             ordered = (make("max", *a.args), make("min", *a.args))
             return opaque("sub", node.type, ordered, "never negative", node)
+        if node.op in ("div", "mod") and a.low >= 0 and (power := _exponent(b)):
+            return a >> power if node.op == "div" else a & (1 << power) - 1
         if node.op in COMPARISONS and lanes.varies(a) != lanes.varies(b):
             return _compare_within_range(node, *((a, b) if lanes.varies(a) else (b, a)))
         return node
@@ -292,7 +239,13 @@ def narrow(flat: Flat) -> Flat:
         ]
         return FlatLoop(loop.counter, carried, list(map(in_loop, loop.loops)), done[loop.goes_on])
 
-    return _with_values(replace(flat, loops=list(map(in_loop, flat.loops))), done)
+    return with_values(replace(flat, loops=list(map(in_loop, flat.loops))), done)
+
+
+def _exponent(node: Expr) -> int:
+    """Of a power of two, or else 0."""
+    is_power = node.is_const and node.data > 0 and node.data.bit_count() == 1
+    return int(node.data).bit_length() - 1 if is_power else 0
 
 
 def _compare_within_range(node: Expr, value: Expr, limit: Expr) -> Expr:
@@ -306,7 +259,7 @@ def _compare_within_range(node: Expr, value: Expr, limit: Expr) -> Expr:
     return select((limit < low) | (limit > high), compare(low, limit), within)
 
 
-def _with_values(flat: Flat, new: dict[Expr, Expr]) -> Flat:
+def with_values(flat: Flat, new: dict[Expr, Expr]) -> Flat:
     stores = [
         replace(each, values=tuple(new[value] for value in each.values)) for each in flat.stores
     ]

@@ -41,13 +41,13 @@ def lowered(body, image=RGB):
         (
             "s = 0 * p; (pixel)q@around(p, 3) { s += q; } b[p] = s / 49;",
             "stencil",
-            "1 separable sum(s) split",
+            "1 column(s) shared",
         ),
         ("s = 0 * p; (pixel)q@around(p, n) { s += q; } b[p] = s;", "stencil", "32 pixels a step"),
         (
             "w = {1, 2, 1}; s = 0 * p; (pixel)q@around(p, 1) { s += w[q.dx + 1] * w[q.dy + 1] * q; } b[p] = s / 16;",
             "stencil",
-            "in lanes of 8, 16 bits\nthe channels do the same, so they stay interleaved\n1 separable",
+            "in lanes of 8, 16 bits\nthe channels do the same, so they stay interleaved\n1 column",
         ),
         ("r += p.R + p.G + p.B;", "reduction", "they stay interleaved"),
         ("if (p.R > r) r = p.R;", "reduction", "'r' by max"),
@@ -76,7 +76,7 @@ def test_a_division_becomes_a_multiplication_and_names_survive():
 
 
 def plan(policy, width, height, **changes):
-    traits = {"pattern": 0, "split_columns": False, "few_parts": False, "may_block": True}
+    traits = {"pattern": 0, "split": "any", "few_parts": False, "may_block": True}
     traits |= {"window_rows": 1, "bytes": 6, "cycles": 1.0, **changes}
     found = _core.plan(width, height, traits, (0, -1, policy == "paper"), MACHINE)
     return found["threads"], found["pin"], found["block_width"]
@@ -94,6 +94,16 @@ def test_the_automatic_policy():
     assert plan("auto", 64, 64) == (1, False, 0)
     assert plan("auto", 4096, 2400, pattern=1, window_rows=3) == (12, True, 0)
     assert plan("auto", 8192, 2400, pattern=1, window_rows=15) == (12, True, 2560)
+
+
+@pytest.mark.parametrize("order", ["right", "left"])
+def test_threads_never_share_the_only_row_of_a_scan(order):
+    source = (
+        f"(image)a > main > a {{ (pixel)p@scan(a, {order}) {{ p += p[-1, 0] + p[1, 0] & 7; }} }}"
+    )
+    row = np.random.default_rng(0).integers(0, 9, (1, 1 << 21), np.int32)
+    alone = hisui.compile(source, threads=1, policy="paper").main(row)
+    assert np.array_equal(hisui.compile(source).main(row), alone)
 
 
 def test_blocked_and_streamed_rows_give_the_same_pixels():

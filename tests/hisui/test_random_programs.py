@@ -9,7 +9,8 @@ import hisui
 from hisui import _core
 
 ISAS = [*_core.available_isas(), "_generic32", "_generic64"]
-SIZES = [(0, 0), (1, 1), (0, 5), (2, 0), (5, 3), (3, 141), (13, 9)]
+ISAS += ["_avx512bw"] * ("avx512" in ISAS)
+SIZES = [(0, 0), (1, 1), (0, 5), (2, 0), (5, 3), (3, 141), (21, 9)]
 
 
 def compare(seed, isas, kind=RandomProgram):

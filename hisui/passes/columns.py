@@ -1,0 +1,188 @@
+"""Work that neighbours in a row share: it is done once, as a column, and then shifted."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial, reduce
+
+from hisui.ir.exprs import (
+    Access,
+    Buffer,
+    Expr,
+    assume,
+    make,
+    opaque,
+    postorder,
+    rewrite,
+    with_args,
+    with_bounds,
+)
+from hisui.passes.flatten import Flat
+from hisui.passes.linear import Linear, linear
+from hisui.passes.reshape import Lanes, chained, with_values
+
+_WIDEST = 64  # pixels between a column's first use and its last
+_IDEMPOTENT = ("min", "max", "and", "or")
+
+Windows = dict[tuple[Access, tuple[Expr, ...]], dict[tuple[int, int], Expr]]
+"""The terms that are plain reads, by their image and border, and then by their offsets."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """The data of a "column" node: `value` as it is `dx` pixels to the right."""
+
+    value: Expr
+    dx: int
+
+
+def share_columns(flat: Flat) -> Flat:
+    if flat.loops:
+        return flat
+    sharing = _Sharing(flat)
+    for step in (sharing.plain_reads, sharing.separated, sharing.repeated):
+        flat = with_values(flat, step(flat.roots()))
+    return flat
+
+
+def _column(value: Expr, dx: int) -> Expr:
+    return opaque("column", value.type, (), Column(value, dx), value)
+
+
+class _Sharing:
+    def __init__(self, flat: Flat) -> None:
+        self.x, self.y, self.stored, self.lanes = flat.x, flat.y, flat.stored(), Lanes(flat)
+
+    def _offset(self, node: Expr, axis: int) -> int | None:
+        """Of a read from the unit, if that is a constant."""
+        if node.op != "read" or node.data.content or node.data.buffer in self.stored:
+            return None
+        form = linear(node.args[axis])
+        return form.constant if form.terms == {(self.x, self.y)[axis]: 1} else None
+
+    def plain_reads(self, roots: list[Expr]) -> dict[Expr, Expr]:
+        """Equal places are spelled alike, and the unit's own pixel as its neighbours are."""
+        reads: dict[tuple[Buffer, int], list[Expr]] = defaultdict(list)
+        for node in postorder(roots):
+            if self._offset(node, 0) is not None and not any(map(self.lanes.varies, node.args[1:])):
+                reads[node.data.buffer, node.data.channel].append(node)
+
+        def rule(node: Expr) -> Expr:
+            if (dx := self._offset(node, 0)) is None or (dy := self._offset(node, 1)) is None:
+                return node
+            alike, like = reads[node.data.buffer, node.data.channel] or [node], node
+            if node.data.border == "inside":
+                like = next((each for each in alike if each.data.border != "inside"), node)
+            moved = with_args(like, (self.x + dx, self.y + dy, *like.args[2:]))
+            return with_bounds(moved, min(e.low for e in alike), max(e.high for e in alike))
+
+        done: dict[Expr, Expr] = {}
+        rewrite(roots, rule, done)
+        return done
+
+    # ---- Windows that are a product of a column and a row ----
+
+    def separated(self, roots: list[Expr]) -> dict[Expr, Expr]:
+        nodes, done = list(postorder(roots)), dict[Expr, Expr]()
+        chains = {
+            node: "add" if node.op == "sub" else node.op
+            for node in nodes
+            if node.op in ("add", "sub", *_IDEMPOTENT) and not node.type.is_real
+        }
+        ends = {arg for node in nodes for arg in node.args if chains.get(arg) != chains.get(node)}
+        for node in nodes:
+            done[node] = with_args(node, tuple(done[arg] for arg in node.args))
+            if node in chains and (node in ends or node in roots) and self.lanes.varies(node):
+                split = self._split_sum if chains[node] == "add" else self._split_extreme
+                done[node] = split(done[node])
+        return done
+
+    def _windows(self, terms: Iterable[Expr]) -> Windows:
+        windows: Windows = defaultdict(dict)
+        for term in terms:
+            node = term.args[0] if term.op == "cast" and _is_widening(term) else term
+            dx, dy = self._offset(node, 0), self._offset(node, 1)
+            if dx is not None and dy is not None:
+                windows[node.data, node.args[2:]].setdefault((dx, dy), term)
+        return windows
+
+    def _at_own_column(self, term: Expr) -> Expr:
+        if term.op == "cast":
+            return with_args(term, (self._at_own_column(term.args[0]),))
+        return with_args(term, (self.x, *term.args[1:]))
+
+    def _split_sum(self, total: Expr) -> Expr:
+        """A weighted window whose rows are multiples of one another is summed down, then across."""
+        form = linear(total)
+        terms = dict(form.terms)
+        for taps in self._windows(form.terms).values():
+            xs, ys = (sorted({tap[axis] for tap in taps}) for axis in (0, 1))
+            weights = {tap: form.terms[term] for tap, term in taps.items()}
+            if not len(xs) + len(ys) < len(taps) == len(xs) * len(ys) or xs[-1] - xs[0] > _WIDEST:
+                continue
+            common = math.gcd(*(weights[xs[0], y] for y in ys))
+            common *= -1 if weights[xs[0], ys[0]] < 0 else 1
+            rows = {y: weights[xs[0], y] // common for y in ys}
+            columns = {x: weights[x, ys[0]] // rows[ys[0]] for x in xs}
+            if any(weight != columns[x] * rows[y] for (x, y), weight in weights.items()):
+                continue
+            samples = {self._at_own_column(taps[xs[0], y]): rows[y] for y in ys}
+            down = Linear(samples, 0).build(total.type)
+            for term in taps.values():
+                del terms[term]
+            for x in xs:
+                terms[_column(down, x)] = terms.get(_column(down, x), 0) + columns[x]
+        if terms == form.terms:
+            return total
+        return assume(Linear(terms, form.constant).build(total.type), total.low, total.high)
+
+    def _split_extreme(self, root: Expr) -> Expr:
+        """Columns of a window that cover the same rows."""
+        if root.op not in _IDEMPOTENT:
+            return root
+        join, terms = partial(make, root.op), chained(root, root.op)
+        kept = dict.fromkeys(terms)
+        for taps in self._windows(terms).values():
+            alike: dict[tuple[int, ...], list[int]] = defaultdict(list)
+            for x in sorted({x for x, _ in taps}):
+                alike[tuple(sorted(y for other, y in taps if other == x))].append(x)
+            for ys, xs in alike.items():
+                if len(xs) + len(ys) < len(xs) * len(ys) and xs[-1] - xs[0] <= _WIDEST:
+                    down = reduce(join, (self._at_own_column(taps[xs[0], y]) for y in ys))
+                    kept |= dict.fromkeys(_column(down, x) for x in xs)
+                    for tap in ((x, y) for x in xs for y in ys):
+                        del kept[taps[tap]]
+        return root if list(kept) == terms else reduce(join, kept)
+
+    # ---- Any value that is needed at several columns ----
+
+    def repeated(self, roots: list[Expr]) -> dict[Expr, Expr]:
+        columns: dict[Expr, Column] = {}
+        for node in postorder(roots):
+            moving = [arg for arg in node.args if self.lanes.varies(arg)]
+            if (dx := self._offset(node, 0)) is not None and moving == [node.args[0]]:
+                columns[node] = Column(self._at_own_column(node), dx)
+            elif node.op not in ("read", "inside") and moving and set(moving) <= columns.keys():
+                dx, *others = {columns[arg].dx for arg in moving}
+                if not others:
+                    args = tuple(columns[arg].value if arg in moving else arg for arg in node.args)
+                    columns[node] = Column(with_args(node, args), dx)
+        shifts: dict[Expr, set[int]] = defaultdict(set)
+        for column in columns.values():
+            shifts[column.value].add(column.dx)
+        done = {
+            node: _column(column.value, column.dx)
+            for node, column in columns.items()
+            if 0 < max(shifts[column.value]) - min(shifts[column.value]) <= _WIDEST
+            and sum(each.op == "read" for each in postorder([column.value])) > 1
+        }
+        rewrite(roots, lambda node: node, done)
+        return done
+
+
+def _is_widening(conversion: Expr) -> bool:
+    (source,) = conversion.args
+    return not source.type.is_real and conversion.type.holds(source.low, source.high)
