@@ -59,12 +59,15 @@ add_library(
   csrc/chip/execute_readout.cpp
   csrc/chip/execute_simd.cpp
   csrc/chip/fast_forward.cpp
+  csrc/chip/inspect.cpp
   csrc/chip/instruction.cpp
   csrc/chip/noise.cpp
   csrc/chip/pe_array.cpp
   csrc/chip/pixel_matrix.cpp
   csrc/chip/provenance.cpp
-  csrc/chip/recorder.cpp)
+  csrc/chip/recorder.cpp
+  csrc/chip/snapshot.cpp
+  csrc/chip/tracer.cpp)
 add_dependencies(vsoc_chip vsoc_chip_generated)
 target_link_libraries(vsoc_chip PUBLIC vsoc_options vsoc_rt)
 vsoc_add_kernels(vsoc_chip ${PROJECT_SOURCE_DIR}/csrc/chip/kernels.cpp)

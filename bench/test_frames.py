@@ -1,5 +1,6 @@
 """Whole 1024x1024 frames, what the counters cost, and memory over many frames."""
 
+import statistics
 import timeit
 from pathlib import Path
 
@@ -72,6 +73,32 @@ def test_frame(in_yardsticks, monkeypatch, isa, name):
     )
 
 
+@pytest.mark.parametrize("name", ["single-slope", "SAR"])
+def test_counters(benchmark, add_row, name):
+    """The counts behind `stats` are always kept. This is the cost of reading them, and of more."""
+    chip = VSoC(PHOTOGRAPH)
+    skeleton = programmed(chip, FRAMES[name][0])
+
+    def time(frame=skeleton.acquire_img):
+        return timeit.timeit(frame, number=2)
+
+    def time_within(watching):
+        with watching:
+            skeleton.acquire_img()
+            return time()
+
+    contenders = {
+        "plain": time,
+        "stats": lambda: time(lambda: (skeleton.acquire_img(), chip.stats)),
+        "profile": lambda: time_within(chip.profile()),
+    }
+    rounds = []
+    benchmark.pedantic(lambda: rounds.append([each() for each in contenders.values()]), rounds=150)
+    extras = [statistics.median(each[i] / each[0] - 1 for each in rounds) for i in (1, 2)]
+    head = "Frame", "Target", "Reading `stats`", "`profile()`"
+    add_row(head, [name, "under 5%", *(f"{extra:+.1%}" for extra in extras)])
+
+
 def resident_megabytes():
     status = Path("/proc/self/status")
     if not status.exists():
@@ -85,7 +112,7 @@ def test_memory(benchmark, add_row, tmp_path, kind):
     write_video(tmp_path / "clip.mkv", map(Frame, pictures))
     scene = {
         "still": pictures[0],
-        "video": Scene(tmp_path / "clip.mkv", rate=5000, end="loop"),
+        "video": Scene(tmp_path / "clip.mkv", rate=200, end="loop"),
         "function": Scene(lambda seconds: pictures[int(seconds * 1e5) % 50], rate=1e5),
     }[kind]
     chip = VSoC(scene, config=ChipConfig(rows=128, columns=128), noise=Noise())

@@ -17,11 +17,13 @@ if _find_spec("vsoc._core") is None:
 
 _HOMES = {
     "ChipConfig": "config",
+    "ChipWarning": "debug.hazards",
     "Energy": "figures",
     "Error": "support.diagnostics",
     "Noise": "figures",
     "Parameter": "translate.storage",
     "Scene": "sim.playback",
+    "Snapshot": "debug.snapshot",
     "VSoC": "chip",
     "adc": "library.adc",
     "apps": "apps",
@@ -39,11 +41,13 @@ _HOMES = {
 
 __all__ = [
     "ChipConfig",
+    "ChipWarning",
     "Energy",
     "Error",
     "Noise",
     "Parameter",
     "Scene",
+    "Snapshot",
     "VSoC",
     "adc",
     "apps",
@@ -63,6 +67,8 @@ if _TYPE_CHECKING:
     from vsoc import apps
     from vsoc.chip import VSoC
     from vsoc.config import ChipConfig
+    from vsoc.debug.hazards import ChipWarning
+    from vsoc.debug.snapshot import Snapshot
     from vsoc.figures import Energy, Noise
     from vsoc.isa.program import assemble
     from vsoc.library import adc, filters, skeletons

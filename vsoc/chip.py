@@ -5,11 +5,18 @@ from __future__ import annotations
 import numbers
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any
 
 from vsoc.config import ChipConfig, ConfigError, check_type
+from vsoc.debug import snapshot as snapshots
+from vsoc.debug.debugger import Debugger
+from vsoc.debug.profile import Profile
+from vsoc.debug.snapshot import Layout, Snapshot
+from vsoc.debug.trace import Trace
+from vsoc.debug.watch import Watch
 from vsoc.figures import Noise, real
 from vsoc.isa.program import Program, assemble
 from vsoc.sim.driver import Driver
@@ -20,6 +27,9 @@ from vsoc.sim.stats import Stats
 from vsoc.sim.transport import Words
 from vsoc.translate.contents import Contents
 from vsoc.translate.convert import Translation, bind_arguments, translate
+
+on_creation: ContextVar[Callable[[VSoC], None] | None] = ContextVar("on_creation", default=None)
+"""Told of each new chip. `vsoc run` watches a script's that way."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +66,11 @@ class VSoC:
         self._driver = Driver(self._simulator, self._config)
         self._lock = threading.RLock()
         self._contents = Contents()
-        self._gpio_in = 0
+        self._watch = Watch(self._simulator, self._driver, self._lock)
+        self._debugger: Debugger | None = None
         self.max_cycles = max_cycles
+        if tell := on_creation.get():
+            tell(self)
 
     @property
     def config(self) -> ChipConfig:
@@ -81,13 +94,13 @@ class VSoC:
     @property
     def gpio_in(self) -> int:
         """The levels that the host drives onto the 16 inputs."""
-        return self._gpio_in
+        with self._lock:
+            return self._simulator.native.gpio_inputs()
 
     @gpio_in.setter
     def gpio_in(self, levels: int) -> None:
         with self._lock:
-            self._gpio_in = _integer("gpio_in", levels, 0, 0xFFFF)
-            self._simulator.set_gpio_inputs(self._gpio_in)
+            self._simulator.set_gpio_inputs(_integer("gpio_in", levels, 0, 0xFFFF))
 
     @property
     def gpio_out(self) -> int:
@@ -152,6 +165,49 @@ class VSoC:
         with self._lock:
             self._contents.write(place, value)
 
+    # ---- Seeing inside ----
+
+    def debug(self, action: Callable[[], Any] | None = None) -> Debugger:
+        """Start host code, such as `skeleton.acquire_img`, and hold it before its first cycle.
+
+        The default is `self.run`. An earlier debugger of this chip is closed.
+        """
+        if not (action is None or callable(action)):
+            raise ChipError(
+                f"debug() takes a function that runs the chip, not {type(action).__name__}",
+                hint="write chip.debug(skeleton.acquire_img), without calling it",
+            )
+        with self._lock:
+            self._simulator.require_not_sampling()
+            if self._debugger:
+                self._debugger.close()
+            self._debugger = Debugger(self._watch, self._layout)
+            self._debugger._start(action or self.run)
+            return self._debugger
+
+    def profile(self) -> AbstractContextManager[Profile]:
+        """Count cycles by line and stalls by cause, for as long as a `with` block lasts."""
+        return self._watch.profiling()
+
+    def trace(self, *, detail: bool = False) -> AbstractContextManager[Trace]:
+        """Record signals for as long as a `with` block lasts; with `detail`, each instruction."""
+        return self._watch.tracing(bool(detail))
+
+    def snapshot(self) -> Snapshot:
+        """The chip's state, between runs or wherever a debugger has stopped."""
+        with self._lock:
+            self._simulator.require_not_sampling()
+            return snapshots.take(self._watch, self._layout(), self._contents)
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Go back to a snapshot of the same configuration and program. The scene stays."""
+        with self._lock:
+            self._simulator.require_not_sampling()
+            layout = self._layout()
+            self._contents = snapshots.restore(snapshot, self._watch, layout, self._contents)
+            if self._debugger:
+                self._debugger._after_restoring()
+
     @contextmanager
     def _operation(self) -> Iterator[None]:
         """The chip to ourselves, for something that must not happen in the middle of a run."""
@@ -163,9 +219,13 @@ class VSoC:
         manifest = self._driver.program._made_for
         return manifest if isinstance(manifest, Manifest) else None
 
+    def _layout(self) -> Layout:
+        manifest = self._manifest()
+        return manifest.translation.memory if manifest else {}
+
     def _run(self, arguments: Mapping[str, Sequence[int]]) -> Words:
-        manifest, driver = self._manifest(), self._driver
-        memory = manifest.translation.memory if manifest else {}
+        memory, driver = self._layout(), self._driver
+        self._watch.before_run()
         places = [(asip, *place) for asip, layout in memory.items() for place in layout.items()]
         for asip, storage, address in places:
             driver.write_data(asip, address, self._contents.words_at_start(storage))
@@ -175,6 +235,7 @@ class VSoC:
             for asip, storage, address in places:
                 if not storage._is_fixed:
                     self._contents.note_end(storage, driver.read_data(asip, address, storage._size))
+            self._watch.warn()
 
 
 def _integer(name: str, value: object, low: int, high: int) -> int:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vsoc.library.translate_command import translate
+from vsoc.run_commands import run, trace
 from vsoc.support.command import new_app, run_app
 from vsoc.support.diagnostics import Error, did_you_mean
 
@@ -178,6 +179,8 @@ def acquire(
 
 
 app.command()(translate)
+app.command()(run)
+app.command()(trace)
 
 
 @app.command()

@@ -7,8 +7,10 @@
 #include <algorithm>
 #include <stdexcept>
 #include <string>
+#include <tuple>
 
 #include "bindings/bindings.h"
+#include "chip/tracer.h"
 
 namespace py = pybind11;
 using namespace vsoc::chip;
@@ -69,14 +71,15 @@ Chip make_chip(const py::object& config) {
   return Chip(to_config(config), kernels(isa));
 }
 
-const char* run(Chip& chip, Tick max_cycles) {
+const char* run(Chip& chip, Tick max_cycles, Tracer* tracer) {
   Stop stop;
   {
     py::gil_scoped_release release;
-    stop = chip.run(max_cycles, [] {
+    const auto interrupted = [] {
       py::gil_scoped_acquire acquire;
       return PyErr_CheckSignals() != 0;
-    });
+    };
+    stop = tracer ? tracer->run(chip, max_cycles, interrupted) : chip.run(max_cycles, interrupted);
   }
   switch (stop) {
     case Stop::kIdle: return "idle";
@@ -84,6 +87,7 @@ const char* run(Chip& chip, Tick max_cycles) {
     case Stop::kFault: return "fault";
     case Stop::kCycleLimit: return "cycle_limit";
     case Stop::kLight: return "light";
+    case Stop::kBreakpoint: return "breakpoint";
     default: throw py::error_already_set();
   }
 }
@@ -147,7 +151,43 @@ py::dict look_inside(Chip& chip) {
   state["latch_high"] = copy_of(chip.latch().high.data(), columns);
   state["latch_flagged"] = copy_of(chip.latch().flagged.data(), columns);
   state["fifo_level"] = chip.pardout().fifo.level;
+  state["output"] = copy_of(chip.pardout().delivered(), chip.pardout().delivered_count());
   return state;
+}
+
+py::array_t<float> pixel_levels(const Chip& chip, bool stored) {
+  py::array_t<float> levels({chip.config().rows, chip.config().columns});
+  PixelMatrix(chip.matrix()).take_levels(stored, levels.mutable_data());
+  return levels;
+}
+
+// For each address that has any: itself, its cycles, and the stalls among those.
+std::vector<std::tuple<size_t, Tick, Tick>> take_costs(Chip& chip, int asip) {
+  std::vector<std::tuple<size_t, Tick, Tick>> found;
+  const std::vector<Profiler::Cost> costs = chip.take_costs(asip);
+  for (size_t address = 0; address < costs.size(); ++address) {
+    const auto [cycles, stalls] = costs[address];
+    if (cycles > 0) found.emplace_back(address, cycles, stalls);
+  }
+  return found;
+}
+
+py::list take_hazards(Chip& chip) {
+  constexpr const char* kNames[Hazard::kKinds] = {"pulse", "column", "pixel"};
+  const Hazards hazards = chip.take_hazards();
+  py::list found;
+  for (int kind = 0; kind < Hazard::kKinds; ++kind) {
+    if (const auto& each = hazards[kind]) {
+      found.append(py::make_tuple(kNames[kind], each->tick, each->matrix_pc, each->simd_pc,
+                                  each->pixel.x, each->pixel.y));
+    }
+  }
+  return found;
+}
+
+py::bytes take_changes(Tracer& tracer) {
+  const std::vector<Tracer::Change> changes = tracer.take();
+  return {reinterpret_cast<const char*>(changes.data()), changes.size() * sizeof(Tracer::Change)};
 }
 
 }  // namespace
@@ -156,10 +196,15 @@ void bind_chip(py::module_& module) {
   module.def(
       "check_config", [](const py::object& config) { to_config(config).check(); },
       py::arg("config"));
-  py::class_<Chip>(module, "Chip")
-      .def(py::init(&make_chip), py::arg("config"))
+  py::class_<Chip> chip_class(module, "Chip");
+  py::class_<Tracer>(module, "Tracer")
+      .def(py::init<bool, size_t>(), py::arg("detail"), py::arg("most_changes"))
+      .def("sample", &Tracer::sample, py::arg("chip"))
+      .def("take", &take_changes)
+      .def("full_at", &Tracer::full_at);
+  chip_class.def(py::init(&make_chip), py::arg("config"))
       .def("exchange", &exchange, py::arg("request"))
-      .def("run", &run, py::arg("max_cycles"))
+      .def("run", &run, py::arg("max_cycles"), py::arg("tracer") = nullptr)
       .def("collect", &collect)
       .def("idle", &Chip::idle, py::arg("cycles"))
       .def("now", &Chip::now)
@@ -171,6 +216,17 @@ void bind_chip(py::module_& module) {
       .def("gpio_outputs", [](const Chip& chip) { return chip.gpio().out; })
       .def("set_fast_forward", &Chip::set_fast_forward, py::arg("is_enabled"))
       .def("instructions_skipped", &Chip::instructions_skipped)
+      .def("gpio_inputs", [](const Chip& chip) { return chip.gpio().in; })
+      .def("set_breakpoints", &Chip::set_breakpoints, py::arg("asip"), py::arg("addresses"),
+           py::arg("after"))
+      .def("is_at_breakpoint", &Chip::is_at_breakpoint, py::arg("asip"), py::arg("tick"))
+      .def("set_profiling", &Chip::set_profiling, py::arg("is_on"))
+      .def("take_costs", &take_costs, py::arg("asip"))
+      .def("watch_pixels", &Chip::watch_pixels, py::arg("is_on"))
+      .def("take_hazards", &take_hazards)
+      .def("save", [](const Chip& chip) { return py::bytes(chip.save()); })
+      .def("restore", &Chip::restore, py::arg("state"))
+      .def("pixel_levels", &pixel_levels, py::arg("stored"))
       .def("look_inside", &look_inside);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "chip/clock.h"
@@ -26,6 +27,17 @@ struct Range {
     throw Trap{fault, uint32_t{static_cast<uint16_t>(first)} << 16 | static_cast<uint16_t>(count)};
   }
   int end() const { return first + count; }
+
+  // For a test that seldom holds: the first loop has no exit, so that it is vectorised.
+  template <class Test>
+  std::optional<int> find(Test holds) const {
+    int is_anywhere = 0;
+    for (int index = first; index < end(); ++index) is_anywhere |= holds(index);
+    for (int index = first; is_anywhere; ++index) {
+      if (holds(index)) return index;
+    }
+    return std::nullopt;
+  }
 };
 
 // An entry of the return stack. Loops live there too, so they nest with calls and recursion.

@@ -39,6 +39,9 @@ Stop Chip::run(Tick max_cycles, const std::function<bool()>& interrupted) {
       work_ = 0;
       if (interrupted()) return pause(now_, Stop::kInterrupted);
     }
+    for (int index = 0; has_breakpoints_ && index < kAsipCount; ++index) {
+      if (is_at_breakpoint(index, tick)) return pause(tick, Stop::kBreakpoint);
+    }
     now_ = tick;
     for (Asip& asip : asips_) {
       if (asip.next_tick != tick) continue;
@@ -90,6 +93,7 @@ Stop Chip::pause(Tick tick, Stop reason) {
 }
 
 inline void Chip::step(Asip& asip) {
+  profiler_.begin_instruction(asip, now_);
   const Instruction& instruction = asip.program[asip.pc];
   const int base = asip.depth - instruction.pops;
   if (base < 0) throw Trap{Fault::kStackUnderflow};
@@ -118,6 +122,7 @@ void Chip::retire(Asip& asip, const Instruction& instruction, Outcome outcome) {
   if (outcome.kind == Outcome::kFinish) {
     asip.enter(State::kIdle, now_);
     asip.next_tick = kEndOfTime;
+    profiler_.end_instruction(asip, now_ + 1);
     review_waits(asip.index);
     return;
   }

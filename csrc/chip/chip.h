@@ -10,6 +10,8 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "chip/asip.h"
@@ -19,6 +21,7 @@
 #include "chip/pardout.h"
 #include "chip/pe_array.h"
 #include "chip/pixel_matrix.h"
+#include "chip/profiler.h"
 
 namespace vsoc::chip {
 
@@ -29,6 +32,7 @@ enum class Stop {
   kCycleLimit,   // the budget is spent
   kInterrupted,  // the host asked
   kLight,        // `matrix` cannot go on until it is shown the scene at `light_wanted()`
+  kBreakpoint,   // an ASIP is due at one in the present tick, which has not begun
 };
 
 struct Gpio {
@@ -41,6 +45,16 @@ struct Counters {
   uint64_t pe_operations = 0, column_steps = 0, pixel_reads = 0, pixel_writes = 0;
   uint64_t frames = 0, latency = 0;
 };
+
+// A read pulse that probably does not give what its programmer expects.
+struct Hazard {
+  enum Kind { kPulseInConversion, kClippedColumn, kFullPixel, kKinds };
+
+  Tick tick;
+  uint32_t matrix_pc, simd_pc;
+  Pixel pixel;
+};
+using Hazards = std::array<std::optional<Hazard>, Hazard::kKinds>;
 
 class Chip {
  public:
@@ -76,11 +90,28 @@ class Chip {
   void set_fast_forward(bool is_enabled) { fast_.is_enabled = is_enabled; }
   uint64_t instructions_skipped() const { return fast_.skipped; }
 
+  // The ASIP stops before these addresses, once it has completed `from` instructions.
+  void set_breakpoints(int index, const std::vector<uint32_t>& addresses, uint64_t from);
+  bool is_at_breakpoint(int index, Tick tick) const;
+
+  void set_profiling(bool is_on);
+  std::vector<Profiler::Cost> take_costs(int index);
+
+  // The first of each kind since the last call. Full pixels are looked for only on request.
+  Hazards take_hazards();
+  void watch_pixels(bool is_on) { watches_pixels_ = is_on; }
+
+  // `restore` needs a chip with the same configuration and programs. If the bytes are no state of
+  // such a chip, it throws std::invalid_argument and changes nothing.
+  std::string save() const;
+  void restore(std::string_view bytes);
+
   // For looking inside.
   Nesting nesting() const;  // of `simd`
   Tick now() const { return now_; }
   const Asip& asip(int index) const { return asips_.at(index); }
   const PeArray& pes() const { return pes_; }
+  const PixelMatrix& matrix() const { return matrix_; }
   const Latch& latch() const { return latch_; }
   const std::deque<Word>& mailbox(int from, int to) const { return mailboxes_.at(from).at(to); }
 
@@ -100,6 +131,11 @@ class Chip {
     static Outcome finish() { return {kFinish, 0}; }
     // Not complete. The handler has set the ASIP's state and when it tries again.
     static Outcome again() { return {kAgain, 0}; }
+  };
+
+  struct Breakpoints {
+    std::vector<bool> is_at;  // by address; empty for none
+    uint64_t from = 0;
   };
 
   // chip.cpp
@@ -136,6 +172,10 @@ class Chip {
   void land();
   void ground();
 
+  // inspect.cpp and snapshot.cpp
+  void note(Hazard::Kind kind, Pixel pixel);
+  void transfer(Archive& archive);
+
   // egi.cpp
   uint32_t read_register(uint32_t address);
   void write_register(uint32_t address, uint32_t value);
@@ -156,6 +196,10 @@ class Chip {
   Gpio gpio_;
   Counters counters_;
   FastForward fast_;
+  Profiler profiler_;
+  std::array<Breakpoints, kAsipCount> breakpoints_;
+  bool has_breakpoints_ = false, watches_pixels_ = false;
+  Hazards hazards_;
   uint64_t work_ = 0;  // roughly nanoseconds of host time since `interrupted` was last asked
 };
 

@@ -143,6 +143,7 @@ void Chip::write_register(uint32_t address, uint32_t value) {
 void Chip::reset() {
   for (Asip& asip : asips_) {
     asip.enter(State::kIdle, now_);
+    profiler_.end_instruction(asip, now_);
     asip.fault = Fault::kNone;
     asip.next_tick = kEndOfTime;
     asip.depth = 0;

@@ -54,7 +54,11 @@ void Chip::pulse(Range rows, int width) {
   ground();
   fast_.resting_until = 0;
   if (config_.noise) pes_.spread_common_charge();  // clipping needs the true values
-  matrix_.pulse(rows, now_, width, pes_.column_wires(), !pes_.holds_signal());
+  Clipping clipping{pes_.window(), watches_pixels_ && !hazards_[Hazard::kFullPixel], {}, {}};
+  matrix_.pulse(rows, now_, width, pes_.column_wires(), !pes_.holds_signal(), clipping);
+  if (pes_.has_compared()) note(Hazard::kPulseInConversion, {pes_.window().first, rows.first});
+  if (clipping.column) note(Hazard::kClippedColumn, *clipping.column);
+  if (clipping.pixel) note(Hazard::kFullPixel, *clipping.pixel);
   pes_.note_pulse();
   if (frame_lit_until_ == kEndOfTime) {
     frame_lit_until_ = std::min(matrix_.lit_until(rows.first), now_);

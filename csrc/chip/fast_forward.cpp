@@ -72,7 +72,9 @@ std::shared_ptr<const Shortcut> Chip::find_shortcut() {
 
 bool Chip::take_off() {
   Asip& asip = asips_[kSimdIndex];
-  if (!fast_.is_enabled || asip.instructions < fast_.resting_until || !is_at_head()) return false;
+  if (!fast_.is_enabled || !breakpoints_[kSimdIndex].is_at.empty()) return false;
+  if (asip.instructions < fast_.resting_until || limit_ - now_ < Recorder::kShortest) return false;
+  if (!is_at_head()) return false;
   const std::shared_ptr<const Shortcut> shortcut = find_shortcut();
   if (!shortcut || !pes_.classify(shortcut->classes)) return false;
   const uint32_t anys = shortcut->anys_passed.empty() ? 0 : pes_.largest(shortcut->anys_passed);
@@ -88,6 +90,7 @@ bool Chip::take_off() {
   if (beyond == points.begin()) return false;
   fast_.destination = {shortcut, &beyond[-1]};
   fast_.takeoff = now_;
+  profiler_.end_instruction(asip, now_);
   asip.next_tick = now_ + fast_.destination->cycles;
   work_ += 2 * config_.columns;
   return true;
@@ -105,6 +108,8 @@ void Chip::land() {
   counters_.pe_operations += point->pe_instructions * pes_.window().count;
   counters_.column_steps += point->column_instructions * pes_.window().count;
   fast_.skipped += point->instructions;
+  if (!profiler_.is_on) return;
+  for (const auto& [address, cycles] : point->spent) profiler_.add(asip, address, cycles);
 }
 
 // Afterwards `simd` has done all that it does before the present tick.

@@ -87,4 +87,19 @@ void NoiseModel::add_comparator(Site site, uint32_t* charge) {
                     fixed(kColumn, 0, noise_.column_offset * kChargePerLevel));
 }
 
+std::optional<int> NoiseModel::first_full(const std::vector<float>& electrons,
+                                          Range columns) const {
+  if (electrons.empty()) return std::nullopt;
+  const double knee = noise_.knee / noise_.gain;
+  const double most =
+      noise_.logarithmic ? knee * std::expm1(noise_.full_well / knee) : noise_.full_well;
+  return columns.find(
+      [&, limit = single(std::min(most, 1e38))](int x) { return electrons[x] > limit; });
+}
+
+std::optional<int> NoiseModel::first_clipped(const uint32_t* charge, Range columns) const {
+  const auto limit = static_cast<uint32_t>(column_limit_);
+  return columns.find([=](int x) { return (charge[x] == limit) | (charge[x] == -limit); });
+}
+
 }  // namespace vsoc::chip

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "chip/asip.h"
 #include "chip/clock.h"
 #include "chip/config.h"
 #include "chip/kernels.h"
@@ -32,6 +33,11 @@ class NoiseModel {
             std::optional<Tick> stored_age, int width, uint32_t* charge);
   // The comparator's error for one conversion, as a charge at its input.
   void add_comparator(Site site, uint32_t* charge);
+
+  float gain() const { return response_.gain; }
+  // The first of these columns whose pixel, or whose charge, is at its limit.
+  std::optional<int> first_full(const std::vector<float>& electrons, Range columns) const;
+  std::optional<int> first_clipped(const uint32_t* charge, Range columns) const;
 
  private:
   enum Origin { kShot, kPrnu, kRead, kOffset, kDsnu, kComparator, kColumn, kOrigins };

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "chip/archive.h"
 #include "chip/clock.h"
 
 namespace vsoc::chip {
@@ -69,6 +70,8 @@ class Pardout {
   }
 
   uint64_t words_out() const { return collected_ + delivered_count(); }
+
+  void transfer(Archive& archive, Tick now);
 
   void discard_fifo() {
     written_ -= fifo.level;

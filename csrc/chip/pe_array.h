@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "chip/archive.h"
 #include "chip/asip.h"
 #include "chip/kernels.h"
 #include "chip/latch.h"
@@ -59,6 +60,7 @@ class PeArray {
   const Kernels& kernels() const { return *kernels_; }
 
   // For looking inside.
+  void transfer(Archive& archive);
   std::vector<uint32_t> charges() const;
   const uint8_t* register_plane(int index) const { return plane(kFirstRegister + index); }
   const uint8_t* flags() const { return plane(kFlags); }

@@ -157,7 +157,8 @@ void PixelMatrix::memorise(Range rows, Tick now) {
   }
 }
 
-void PixelMatrix::pulse(Range rows, Tick now, int width, uint32_t* charge, bool starts_conversion) {
+void PixelMatrix::pulse(Range rows, Tick now, int width, uint32_t* charge, bool starts_conversion,
+                        Clipping& clipping) {
   require_light(rows, now);
   if (noise_ && starts_conversion && rows.count > 0) {
     noise_->add_comparator(site(rows.first), charge);
@@ -174,7 +175,29 @@ void PixelMatrix::pulse(Range rows, Tick now, int width, uint32_t* charge, bool 
       add_to_charge(row.stored, y, -width, charge);
     }
     ++row.reads;
+    note_clipping(y, charge, clipping);
   }
+}
+
+void PixelMatrix::note_clipping(int y, const uint32_t* charge, Clipping& clipping) {
+  if (noise_ && !clipping.column) {
+    if (const auto x = noise_->first_clipped(charge, clipping.columns))
+      clipping.column = Pixel{*x, y};
+  }
+  for (const Cells* cells : {&rows_[y].photo, &rows_[y].stored}) {
+    if (!clipping.watches_pixels || clipping.pixel) return;
+    if (const auto x = first_full(*cells, y, clipping.columns)) clipping.pixel = Pixel{*x, y};
+  }
+}
+
+std::optional<int> PixelMatrix::first_full(const Cells& cells, int y, Range columns) {
+  if (noise_) return noise_->first_full(cells.electrons, columns);
+  if (cells.exposure == 0) return std::nullopt;
+  const Tick exposures = (cells.cycles >> exposure_shift_) + 1;
+  if (cells.earlier.empty() && cells.picture->peak < kFullCell / exposures) return std::nullopt;
+  std::fill(scratch_signal_.begin(), scratch_signal_.end(), 0);
+  add_to_charge(cells, y, 1, scratch_signal_.data());
+  return columns.find([&](int x) { return scratch_signal_[x] >= kFullCell; });
 }
 
 void PixelMatrix::add_to_charge(const Cells& cells, int y, int weight, uint32_t* charge) {
@@ -193,6 +216,19 @@ void PixelMatrix::add_to_charge(const Cells& cells, int y, int weight, uint32_t*
   scratch_sums_.resize(stride_);
   integrate(cells, y, scratch_sums_.data());
   kernels_->add_integral(charge, scratch_sums_.data(), stride_, exposure_shift_, weight);
+}
+
+void PixelMatrix::take_levels(bool of_stored, float* levels) {
+  for (int y = 0; y < static_cast<int>(rows_.size()); ++y) {
+    Cells& cells = of_stored ? rows_[y].stored : rows_[y].photo;
+    if (noise_) collect_electrons(cells, y);
+    std::fill(scratch_signal_.begin(), scratch_signal_.end(), 0);
+    add_to_charge(cells, y, 1, scratch_signal_.data());
+    for (size_t x = 0; x < columns_; ++x) {
+      *levels++ = cells.electrons.empty() ? scratch_signal_[x] / 256.f
+                                          : cells.electrons[x] * noise_->gain();
+    }
+  }
 }
 
 // Each stretch of light is counted once, so later reads see the same photons, and more.

@@ -13,6 +13,7 @@
 #include <optional>
 #include <vector>
 
+#include "chip/archive.h"
 #include "chip/asip.h"
 #include "chip/kernels.h"
 #include "chip/noise.h"
@@ -22,6 +23,17 @@ namespace vsoc::chip {
 
 struct LightWanted {
   Tick tick;
+};
+
+struct Pixel {
+  int x, y;
+};
+
+// Where a read pulse has met a limit, in the columns that count.
+struct Clipping {
+  Range columns;
+  bool watches_pixels;
+  std::optional<Pixel> pixel, column;
 };
 
 class PixelMatrix {
@@ -43,10 +55,16 @@ class PixelMatrix {
   void shut(Range rows, Tick now);
   void memorise(Range rows, Tick now);
   // charge += width * (photo - stored), for each of the rows. `charge` is padded.
-  void pulse(Range rows, Tick now, int width, uint32_t* charge, bool starts_conversion);
+  void pulse(Range rows, Tick now, int width, uint32_t* charge, bool starts_conversion,
+             Clipping& clipping);
 
   // When the row last gathered any of the light that it holds; kEndOfTime if it holds none.
   Tick lit_until(int y) const;
+
+  // The grey levels of the photo-FETs or the memory cells. With noise, it draws their electrons.
+  void take_levels(bool of_stored, float* levels);
+  // Afterwards the matrix has no picture.
+  void transfer(Archive& archive, Tick now);
 
  private:
   struct Picture {
@@ -85,6 +103,8 @@ class PixelMatrix {
   void add_to_charge(const Cells& cells, int y, int weight, uint32_t* charge);
   Site site(int y) const { return {y, rows_[y].frame, rows_[y].reads}; }
   void collect_electrons(Cells& cells, int y);
+  std::optional<int> first_full(const Cells& cells, int y, Range columns);
+  void note_clipping(int y, const uint32_t* charge, Clipping& clipping);
 
   const Kernels* kernels_;
   size_t columns_, stride_;

@@ -8,7 +8,6 @@
 namespace vsoc::chip {
 namespace {
 
-constexpr uint64_t kShortest = 32, kLongest = 16384;  // instructions
 constexpr int64_t kMostClasses = 16384, kMostCharge = 1 << 28;
 // Checkpoints at `pe.any` thin out, so that at most this fraction of a loop is left to step.
 constexpr uint32_t kAnysPerGap = 64;
@@ -137,6 +136,7 @@ std::shared_ptr<const Shortcut> Recorder::tabulate(const Survey& stretch, uint64
   const Asip& asip = model.asip(kSimdIndex);
   Provenance provenance(classes.count, pins_, counters_);
   Footprint footprint;
+  std::map<uint32_t, Tick> spent;
   auto shortcut = std::make_shared<Shortcut>();
   std::vector<uint32_t> passed(classes.count + 1);
   uint32_t anys = 0, next_gap_at = 0;
@@ -146,6 +146,8 @@ std::shared_ptr<const Shortcut> Recorder::tabulate(const Survey& stretch, uint64
     Checkpoint& added = shortcut->checkpoints.emplace_back(checkpoint(model, classes, provenance));
     added.anys = anys;
     added.cells = footprint.outputs(asip);
+    added.spent.assign(spent.begin(), spent.end());
+    shortcut->bytes += sizeof(added.spent[0]) * added.spent.size();
     shortcut->bytes += classes.count * (4 + 5 * added.columns.planes.size()) +
                        sizeof(Cell) * added.cells.size() + sizeof(Frame) * added.frames.size();
   };
@@ -174,7 +176,9 @@ std::shared_ptr<const Shortcut> Recorder::tabulate(const Survey& stretch, uint64
       return nullptr;
     }
     footprint.follow(asip);
+    Tick& cycles = spent[asip.pc];
     step(model);
+    cycles += asip.next_tick - model.now();
     if (!provenance.has_open_flags()) last_clean = asip.instructions;
   }
   if (provenance.has_open_flags() || asip.instructions < kShortest) {

@@ -17,6 +17,8 @@ namespace vsoc::chip {
 
 class Recorder {
  public:
+  static constexpr uint64_t kShortest = 32, kLongest = 16384;  // instructions
+
   // A register that is the same in all PEs is best pinned, unless it changes from row to row.
   Recorder(const Chip& chip, bool prefers_counters);
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "chip/asip.h"
@@ -57,6 +58,7 @@ struct Checkpoint {
   uint32_t anys = 0;  // `pe.any`s on the way, which must all find a PE that is on
   Tick cycles = 0;
   uint64_t instructions = 0, pe_instructions = 0, column_instructions = 0;
+  std::vector<std::pair<uint32_t, Tick>> spent;  // the cycles, by address
   uint32_t pc = 0;
   int depth = 0;
   std::vector<Frame> frames;  // on top of the old ones

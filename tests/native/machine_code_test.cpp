@@ -1,12 +1,14 @@
 // Random machine code, for the sanitizers: whatever it does, a copy of the chip that is run in
-// slices must end up where the original does in one go.
+// slices, traced and restored from snapshots must end up where the original does in one go.
 #include <cstdio>
 #include <iterator>
 #include <random>
+#include <stdexcept>
 #include <tuple>
 #include <vector>
 
 #include "chip/chip.h"
+#include "chip/tracer.h"
 
 using namespace vsoc::chip;
 
@@ -63,6 +65,19 @@ auto state_of(Chip& chip) {
                     std::vector(sent, sent + chip.pardout().delivered_count()));
 }
 
+// A snapshot with wrong bytes is refused, or else is some other state of the chip.
+void run_damaged(Chip chip, std::mt19937& random) {
+  std::string bytes = chip.save();
+  const size_t reach = random() % 2 ? bytes.size() : std::min<size_t>(bytes.size(), 1200);
+  for (int count = 0; count < 4; ++count) bytes[random() % reach] = static_cast<char>(random());
+  try {
+    chip.restore(bytes);
+  } catch (const std::invalid_argument&) {
+    return;
+  }
+  chip.run(300, [] { return false; });
+}
+
 }  // namespace
 
 int main() {
@@ -101,7 +116,15 @@ int main() {
       write(chip, static_cast<uint32_t>(ChipRegister::kStart), {static_cast<uint32_t>(random())});
       Chip copy = chip;
       chip.run(300, never);
-      for (int slice = 0; slice < 100; ++slice) copy.run(3, never);
+      Tracer tracer(run % 2, 100);
+      copy.set_profiling(true);
+      for (int slice = 0; slice < 100; ++slice) {
+        slice % 2 ? copy.run(3, never) : tracer.run(copy, 3, never);
+        if (slice != 2 || run % 8) continue;
+        run_damaged(copy, random);
+        copy.restore(copy.save());
+        copy.show(light.data(), 0, kEndOfTime);
+      }
       if (state_of(chip) != state_of(copy)) {
         std::printf("slices change the result with seed %u, run %d\n", seed, run);
         return 1;

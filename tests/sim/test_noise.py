@@ -8,7 +8,7 @@ import pytest
 from helpers import programmed
 from scipy import stats
 
-from vsoc import ChipConfig, Error, Noise, Scene, VSoC, _core, adc, assemble
+from vsoc import ChipConfig, ChipWarning, Error, Noise, Scene, VSoC, _core, adc, assemble
 
 COLUMNS = 16384
 QUIET = Noise(
@@ -122,7 +122,8 @@ def test_memory_droops():
 
 def test_clipping():
     assert (sensor(1000, full_well=8000)() == 200).all()
-    assert (sensor(100, column_limit=250)(pulses="push 0; row.pulse -3") == -250).all()
+    with pytest.warns(ChipWarning, match="clips the charge of column 0"):
+        assert (sensor(100, column_limit=250)(pulses="push 0; row.pulse -3") == -250).all()
 
 
 @pytest.mark.parametrize("level", [0, 1, 30, 255, 9000, 32000])

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import os
+import threading
+from collections.abc import Callable
 from contextlib import suppress
+from typing import Literal
 
 from vsoc import _core
 from vsoc.config import ChipConfig, ConfigError
+from vsoc.sim.faults import ChipError
 from vsoc.sim.playback import Playback, Scene, Source, playback
 from vsoc.sim.scene import SceneError
 from vsoc.sim.transport import Stop, Words
@@ -24,32 +28,65 @@ class Simulator:
             )
         self.config = config
         self.native = _core.Chip(config)
-        self._playback: Playback = playback(scene, config)(0)
+        self.tracer: _core.Tracer | None = None
+        self.lent_to: tuple[threading.Thread, Callable[[int], Stop]] | None = None
+        """A debugger's thread, and what takes the place of `run` there."""
+        self.is_held = False
+        """Whether that thread stands within a run."""
+        self.scene_start = 0
+        self._starting = playback(scene, config)
+        self._playback: Playback = self._starting(0)
         self._is_sampling = False
         self.native.begin_scene()
 
     def set_scene(self, scene: Scene | Source) -> None:
         starting = playback(scene, self.config)
-        with suppress(Error):  # the old scene may have failed or ended, and is then dark
-            self.show_missing_light()
-        self._playback = starting(self.native.now())
+        self.show_missing_light()
+        self._starting, self.scene_start = starting, self.native.now()
+        self._playback = starting(self.scene_start)
         self.native.begin_scene()
 
     def show_missing_light(self) -> None:
-        while (tick := self.native.missing_light()) is not None:
-            self._show(tick)
+        """As far as the scene has it. If it has failed or ended, the next run will say so."""
+        with suppress(Error):
+            while (tick := self.native.missing_light()) is not None:
+                self._show(tick)
 
-    def require_free(self) -> None:
+    def save(self) -> bytes:
+        self.show_missing_light()
+        return self.native.save()
+
+    def restore(self, state: bytes, scene_start: int) -> None:
+        """Raises ValueError."""
+        self.native.restore(state)
+        self._playback, self.scene_start = self._starting(scene_start), scene_start
+
+    def advance(self, max_cycles: int) -> Stop | Literal["breakpoint"]:
+        native = self.native
+        limit = native.now() + max_cycles
+        while (stop := native.run(limit - native.now(), self.tracer)) == "light":
+            try:
+                self._show(native.light_wanted())
+            except Error:
+                native.begin_scene()
+                raise
+        return stop
+
+    def require_not_sampling(self) -> None:
         if self._is_sampling:
             raise SceneError("a scene's function cannot operate the chip that looks at it")
+
+    def require_free(self) -> None:
+        self.require_not_sampling()
+        if self.lent_to and self.lent_to[0] is not threading.current_thread():
+            raise ChipError(
+                "the chip is stopped in a debugger", hint="resume() it to its end, or close() it"
+            )
 
     def _show(self, tick: int) -> None:
         self._is_sampling = True
         try:
             self.native.show(*self._playback.at(tick))
-        except Error:
-            self.native.begin_scene()
-            raise
         finally:
             self._is_sampling = False
 
@@ -59,13 +96,13 @@ class Simulator:
         return self.native.exchange(request)
 
     def run(self, max_cycles: int) -> Stop:
-        native = self.native
-        limit = native.now() + max_cycles
-        while (stop := native.run(limit - native.now())) == "light":
-            self._show(native.light_wanted())
+        stop = self.lent_to[1](max_cycles) if self.lent_to else self.advance(max_cycles)
+        assert stop != "breakpoint"  # they are set only while a debugger clocks the chip
         return stop
 
     def idle(self, cycles: int) -> None:
+        if self.tracer:
+            self.tracer.sample(self.native)
         self.native.idle(cycles)
 
     def collect(self) -> Words:
@@ -73,6 +110,8 @@ class Simulator:
 
     def set_gpio_inputs(self, levels: int) -> None:
         self.native.set_gpio_inputs(levels)
+        if self.tracer:
+            self.tracer.sample(self.native)
 
     def gpio_outputs(self) -> int:
         return self.native.gpio_outputs()

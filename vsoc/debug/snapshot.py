@@ -1,0 +1,168 @@
+"""A chip's state at one moment, and its file: a ZIP archive of JSON, TOML and plain numbers."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+
+from vsoc.config import ChipConfig, as_text, parse
+from vsoc.debug.places import DebugError
+from vsoc.debug.watch import Watch
+from vsoc.figures import is_integer
+from vsoc.isa.program import Program
+from vsoc.support.files import PathLike, read_bytes, reason, replacing
+from vsoc.translate.contents import Contents
+from vsoc.translate.storage import Array, Storage, Table
+
+Layout = Mapping[str, Mapping[Storage, int]]
+
+_FORMAT, _VERSION = "vsoc snapshot", 1  # csrc/chip/snapshot.cpp has the layout of state.bin
+_HEAD, _CONFIG, _STATE = "snapshot.json", "chip.toml", "state.bin"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, ValueError, OSError)
+
+
+@dataclass(frozen=True, repr=False)
+class Snapshot:
+    """From `VSoC.snapshot`, for `VSoC.restore`. It holds neither the program nor the scene."""
+
+    __module__ = "vsoc"
+
+    config: ChipConfig
+    cycle: int
+    _program: str
+    _is_within_run: bool
+    _scene_start: int
+    _variables: dict[str, list[list[int]]]
+    """By "asip:address": the words for the next run, and those that `read` gives."""
+    _state: bytes
+
+    def __repr__(self) -> str:
+        return f"<Snapshot at cycle {self.cycle:,}{', within a run' * self._is_within_run}>"
+
+    def save(self, path: PathLike) -> None:
+        head = {"format": _FORMAT, "version": _VERSION}
+        head |= {name.lstrip("_"): getattr(self, name) for name in _IN_HEAD}
+        parts = {_HEAD: json.dumps(head), _CONFIG: as_text(self.config), _STATE: self._state}
+        with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+            for name, content in parts.items():
+                archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)  # type: ignore[arg-type]
+
+    @classmethod
+    def load(cls, path: PathLike) -> Snapshot:
+        """Read a file, which holds only data. Raises vsoc.Error."""
+        content = io.BytesIO(read_bytes(path))
+        try:
+            with zipfile.ZipFile(content) as archive:
+                head = json.loads(archive.read(_HEAD))
+                if not isinstance(head, dict) or head.get("format") != _FORMAT:
+                    raise ValueError("it has another format")
+                if head["version"] != _VERSION:
+                    raise DebugError(
+                        f"'{path}' is a snapshot of version {head['version']!r}, and this vsoc "
+                        f"reads version {_VERSION}"
+                    )
+                config = parse(archive.read(_CONFIG).decode(), f"{path}/{_CONFIG}")
+                values = {name: head[name.lstrip("_")] for name in _IN_HEAD}
+                for name, kind in _IN_HEAD.items():
+                    value = values[name]
+                    if type(value) is not kind or (
+                        isinstance(value, int) and not 0 <= value < 2**63
+                    ):
+                        raise ValueError(f"its {name.lstrip('_')} is {value!r}")
+                return cls(config=config, _state=archive.read(_STATE), **values)
+        except _DAMAGE as error:
+            raise DebugError(f"'{path}' is no snapshot, or is damaged: {reason(error)}") from None
+
+
+_IN_HEAD: dict[str, type] = {
+    "cycle": int,
+    "_program": str,
+    "_is_within_run": bool,
+    "_scene_start": int,
+    "_variables": dict,
+}
+
+
+def take(watch: Watch, layout: Layout, contents: Contents) -> Snapshot:
+    simulator = watch.simulator
+    state = simulator.save()
+    variables = {}
+    for key, storage in _variables(layout):
+        value = contents.read(storage)
+        read = storage._to_words(value.tolist() if isinstance(storage, Array) else [value])
+        variables[key] = [contents.words_at_start(storage), read]
+    return Snapshot(
+        simulator.config,
+        simulator.native.now(),
+        _digest(watch.driver.program),
+        simulator.is_held,
+        simulator.scene_start,
+        variables,
+        state,
+    )
+
+
+def restore(snapshot: object, watch: Watch, layout: Layout, contents: Contents) -> Contents:
+    """Returns the new contents. If the snapshot is refused, nothing has changed."""
+    if not isinstance(snapshot, Snapshot):
+        raise DebugError(
+            f"restore() takes a Snapshot, not {type(snapshot).__name__}",
+            hint="Snapshot.load(path) reads a file",
+        )
+    _check_fits(snapshot, watch)
+    contents = contents.copy()
+    try:
+        for key, storage in _variables(layout):
+            if (pair := snapshot._variables.get(key)) is None:
+                continue  # it was taken of the bare machine code, which knows no variables
+            at_start, at_end = pair
+            if any(len(a) != storage._size or not all(map(is_integer, a)) for a in pair):
+                raise ValueError(f"impossible variable at {key}")
+            values = storage._from_words(at_start)
+            contents.write(storage, values if isinstance(storage, Array) else values[0])
+            contents.note_end(storage, at_end)
+        with watch.jumping_in_time():
+            watch.simulator.restore(snapshot._state, snapshot._scene_start)
+    except (TypeError, ValueError) as error:
+        raise DebugError(f"the snapshot is damaged: {error}") from None
+    return contents
+
+
+def _check_fits(snapshot: Snapshot, watch: Watch) -> None:
+    config = watch.simulator.config
+    names = (each.name for each in fields(config))
+    if others := [a for a in names if getattr(config, a) != getattr(snapshot.config, a)]:
+        raise DebugError(
+            f"the snapshot is of a chip that differs in {', '.join(others)}",
+            hint="create the chip with config=snapshot.config",
+        )
+    if snapshot._program != _digest(watch.driver.program):
+        raise DebugError(
+            "the snapshot is of another program than the chip holds",
+            hint="call chip.program(...) with the same code first",
+        )
+    if snapshot._is_within_run and not watch.simulator.is_held:
+        raise DebugError(
+            "the snapshot was taken within a run, so a debugger has to finish that",
+            hint="call chip.debug(...) first, as when it was taken",
+        )
+    if watch.simulator.is_held and not snapshot._is_within_run:
+        raise DebugError(
+            "the snapshot was taken between runs, and the debugger is within one",
+            hint="close the debugger first",
+        )
+
+
+def _variables(layout: Layout) -> Iterator[tuple[str, Storage]]:
+    for asip, own in layout.items():
+        yield from ((f"{asip}:{at}", a) for a, at in own.items() if not isinstance(a, Table))
+
+
+def _digest(program: Program) -> str:
+    code = sorted((asip, image.words) for asip, image in program._images.items())
+    return hashlib.sha256(json.dumps([program._instruction_set, code]).encode()).hexdigest()

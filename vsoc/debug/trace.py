@@ -1,0 +1,115 @@
+"""The chip's signals over time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import numpy.typing as npt
+
+from vsoc.debug.places import DebugError
+from vsoc.debug.signals import Recording, Signal, signals_of
+from vsoc.figures import is_integer
+from vsoc.isa.program import Program
+from vsoc.support.diagnostics import did_you_mean
+from vsoc.support.files import PathLike, replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_CHANGES = 1 << 23
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+class Trace:
+    """From `VSoC.trace`. Times are master cycles since power-on."""
+
+    def __init__(self, now: int, clock_hz: float, detail: bool, update: Callable[[], None]) -> None:
+        self._start = self._end = now
+        self._clock_hz, self._detail, self._update = clock_hz, detail, update
+        self._parts: list[tuple[Program, bytes]] = []
+        self._signals: dict[str, Signal] = {}
+
+    @property
+    def start(self) -> int:
+        return self._start
+
+    @property
+    def end(self) -> int:
+        """The first cycle after it."""
+        self._update()
+        return self._end
+
+    @property
+    def signals(self) -> list[str]:
+        return list(self._recording().signals)
+
+    def changes(self, signal: str) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
+        """The cycles in which a signal changed or an event came, and the values."""
+        signals = self._recording().signals
+        if not isinstance(signal, str) or signal not in signals:
+            raise DebugError(
+                f"the trace has no signal {signal!r}; it has {', '.join(signals)}",
+                hint=did_you_mean(str(signal), signals) if self._detail else "or set detail=True",
+            )
+        return signals[signal].cycles.copy(), signals[signal].values.copy()
+
+    def plot(self, start: int | None = None, end: int | None = None) -> Figure:
+        """The timeline of the ASIPs: these cycles, or else the whole and a few rows of it."""
+        check_output("timeline.png")
+        from vsoc.debug.timeline import draw
+
+        return draw(self._recording(start, end), with_close_up=start is None and end is None)
+
+    def save(self, path: PathLike, start: int | None = None, end: int | None = None) -> None:
+        """Write the signals to a .vcd file, or the timeline to a .png, .svg or .pdf file."""
+        suffix = check_output(path)
+        with replacing(path) as file:
+            if suffix in _PICTURES:
+                self.plot(start, end).savefig(file, format=suffix[1:])
+            else:
+                from vsoc.debug.value_dump import write
+
+                write(file, self._recording(start, end))
+
+    def _recording(self, start: Any = None, end: Any = None) -> Recording:
+        self._update()
+        start, end = self._start if start is None else start, self._end if end is None else end
+        is_whole = (start, end) == (self._start, self._end)
+        if not (is_integer(start) and is_integer(end)) or not (
+            is_whole or max(start, self._start) < min(end, self._end)
+        ):
+            raise DebugError(
+                f"the trace has the cycles from {self._start:,} to {self._end:,}, and none from "
+                f"{start!r} to {end!r}"
+            )
+        self._signals = self._signals or signals_of(self._parts, self._detail)
+        return Recording(
+            self._signals, max(start, self._start), min(end, self._end), self._clock_hz
+        )
+
+    def _add(self, program: Program, changes: bytes, end: int) -> None:
+        self._end = end
+        if changes:
+            self._parts.append((Program("", program._images), changes))
+            self._signals = {}
+
+    def _close(self) -> None:
+        self._update()
+        self._update = type(None)  # does nothing, and can be pickled
+
+
+def check_output(path: PathLike) -> str:
+    """The suffix of a file that a trace can be saved to."""
+    suffix = Path(path).suffix.lower()
+    if suffix != ".vcd" and suffix not in _PICTURES:
+        raise DebugError(f"a trace is saved as .vcd, .png, .svg or .pdf, and '{path}' is none")
+    if suffix in _PICTURES:
+        try:
+            import matplotlib  # noqa: F401
+        except ImportError:
+            hint = "install it, or vsoc with its extra 'plot'"
+            raise DebugError("a timeline needs matplotlib", hint=hint) from None
+    return suffix

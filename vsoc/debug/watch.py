@@ -1,0 +1,116 @@
+"""Hands what the native chip has recorded to the profiles and the trace that are open.
+
+It records by address, so all is collected before another program runs.
+"""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from vsoc import _core
+from vsoc.debug.hazards import ChipWarning, Hazard
+from vsoc.debug.places import DebugError
+from vsoc.debug.profile import Profile
+from vsoc.debug.trace import MOST_CHANGES, Trace
+from vsoc.isa.table import ASIPS
+from vsoc.sim.driver import Driver
+from vsoc.sim.simulator import Simulator
+
+
+class Watch:
+    def __init__(self, simulator: Simulator, driver: Driver, lock: threading.RLock) -> None:
+        self.simulator, self.driver, self.lock = simulator, driver, lock
+        self._native = simulator.native
+        self._program = driver.program
+        self._profiles: list[Profile] = []
+        self._trace: Trace | None = None
+        self._collected_until = 0
+        self._watchers = 0
+        self._warned: set[tuple[str, int]] = set()
+
+    def before_run(self) -> None:
+        if self._program is not self.driver.program:
+            self._collect()
+            self._program = self.driver.program
+            self._warned.clear()
+
+    def warn(self) -> None:
+        """Once for each kind and pulse instruction of a program."""
+        for hazard in map(Hazard._make, self._native.take_hazards()):
+            if (hazard.kind, hazard.matrix_pc) not in self._warned:
+                self._warned.add((hazard.kind, hazard.matrix_pc))
+                hazard.warn(self._program, self.simulator.config)
+
+    @contextmanager
+    def closely(self) -> Iterator[None]:
+        """Highlights clip in many good frames, so only those who look closely are told."""
+        self._count_watchers(+1)
+        try:
+            yield
+        finally:
+            self._count_watchers(-1)
+
+    @contextmanager
+    def profiling(self) -> Iterator[Profile]:
+        profile = Profile(self._collect)
+        with self.lock:
+            self._collect()
+            self._profiles.append(profile)
+            self._native.set_profiling(True)
+        try:
+            with self.closely():
+                yield profile
+        finally:
+            with self.lock:
+                profile._close()
+                self._profiles.remove(profile)
+                self._native.set_profiling(bool(self._profiles))
+
+    @contextmanager
+    def tracing(self, detail: bool) -> Iterator[Trace]:
+        with self.lock:
+            if self._trace:
+                raise DebugError("this chip is being traced already")
+            clock_hz = self.simulator.config.clock_hz
+            trace = self._trace = Trace(self._native.now(), clock_hz, detail, self._collect)
+            self.simulator.tracer = _core.Tracer(detail, MOST_CHANGES)
+            self.simulator.tracer.sample(self._native)
+        try:
+            with self.closely():
+                yield trace
+        finally:
+            with self.lock:
+                trace._close()
+                self._trace = self.simulator.tracer = None
+                is_cut = trace.end < self._native.now()
+        if is_cut:
+            problem = f"the trace is full, with {MOST_CHANGES:,} changes, at cycle {trace.end:,}"
+            warnings.warn(problem, ChipWarning, stacklevel=3)
+
+    @contextmanager
+    def jumping_in_time(self) -> Iterator[None]:
+        if self._trace:
+            raise DebugError("a snapshot cannot be restored during a trace")
+        self._collect()
+        yield
+        self._collected_until = self._native.now()
+
+    def _count_watchers(self, change: int) -> None:
+        with self.lock:
+            self._watchers += change
+            self._native.watch_pixels(self._watchers > 0)
+
+    def _collect(self) -> None:
+        with self.lock:
+            now, tracer = self._native.now(), self.simulator.tracer
+            if self._profiles:
+                costs = {asip: self._native.take_costs(n) for n, asip in enumerate(ASIPS)}
+                for profile in self._profiles:
+                    profile._add(self._program, costs, now - self._collected_until)
+            if self._trace and tracer:
+                tracer.sample(self._native)
+                self._trace._add(self._program, tracer.take(), min(now, tracer.full_at()))
+            self._collected_until = now

@@ -1,0 +1,89 @@
+"""Runs a user's script, and watches the chips that it creates."""
+
+from __future__ import annotations
+
+import runpy
+import sys
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from vsoc.chip import VSoC, on_creation
+from vsoc.support.diagnostics import Error
+from vsoc.support.files import read_bytes
+
+T = TypeVar("T")
+_MOST_CHIPS = 8  # a sweep may create thousands
+
+
+class Chips(Generic[T]):
+    """The last few, each with what its watcher gave."""
+
+    def __init__(self, watch: Callable[[VSoC], AbstractContextManager[T]]) -> None:
+        self._watch = watch
+        self._all: list[tuple[VSoC, T, ExitStack]] = []
+
+    def add(self, chip: VSoC) -> None:
+        if len(self._all) == _MOST_CHIPS:
+            self._all.pop(0)[2].close()
+        stack = ExitStack()
+        self._all.append((chip, stack.enter_context(self._watch(chip)), stack))
+
+    def close(self) -> None:
+        for *_, stack in self._all:
+            stack.close()
+
+    @property
+    def have_run(self) -> bool:
+        return bool(self._busy())
+
+    @property
+    def are_several(self) -> bool:
+        return len(self._busy()) > 1
+
+    def that_ran(self, file: Path) -> list[tuple[VSoC, T]]:
+        if not self.have_run:
+            raise Error(
+                f"'{file}' has run nothing on a chip",
+                hint="a script has to create a VSoC, program it and take a frame",
+            )
+        return self._busy()
+
+    def _busy(self) -> list[tuple[VSoC, T]]:
+        return [(chip, report) for chip, report, _ in self._all if chip.stats.cycles]
+
+
+@contextmanager
+def watching(watch: Callable[[VSoC], AbstractContextManager[T]]) -> Iterator[Chips[T]]:
+    chips = Chips(watch)
+    token = on_creation.set(chips.add)
+    try:
+        yield chips
+    finally:
+        on_creation.reset(token)
+        chips.close()
+
+
+def run_script(file: Path, arguments: Sequence[str]) -> None:
+    """As `python FILE ARGS` would. Only a vsoc.Error or a failing exit comes out."""
+    read_bytes(file)
+    saved = sys.argv, sys.path[:]
+    sys.argv = [str(file), *arguments]
+    sys.path.insert(0, str(file.resolve().parent))
+    try:
+        runpy.run_path(str(file), run_name="__main__")
+    except SystemExit as exit:
+        if exit.code:
+            raise
+    except Error:
+        raise
+    except Exception as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename != str(file):
+            frames = frames.tb_next
+        traceback.print_exception(type(error), error, frames)
+        sys.exit(1)
+    finally:
+        sys.argv, sys.path[:] = saved
