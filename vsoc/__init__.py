@@ -37,6 +37,7 @@ _HOMES = {
     "readout": "translate.namespaces",
     "simd": "translate.namespaces",
     "skeletons": "library.skeletons",
+    "sweep": "sweeping",
 }
 
 __all__ = [
@@ -61,6 +62,7 @@ __all__ = [
     "readout",
     "simd",
     "skeletons",
+    "sweep",
 ]
 
 if _TYPE_CHECKING:
@@ -75,6 +77,7 @@ if _TYPE_CHECKING:
     from vsoc.library.build import convert, convert_and_asm
     from vsoc.sim.playback import Scene
     from vsoc.support.diagnostics import Error
+    from vsoc.sweeping import sweep
     from vsoc.translate.front.inline import iasm
     from vsoc.translate.namespaces import matrix, readout, simd
     from vsoc.translate.pe import pe

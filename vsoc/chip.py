@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
 from vsoc.config import ChipConfig, ConfigError, check_type
 from vsoc.debug import snapshot as snapshots
@@ -19,6 +19,7 @@ from vsoc.debug.trace import Trace
 from vsoc.debug.watch import Watch
 from vsoc.figures import Noise, real
 from vsoc.isa.program import Program, assemble
+from vsoc.pickling import portable
 from vsoc.sim.driver import Driver
 from vsoc.sim.faults import ChipError
 from vsoc.sim.playback import Scene, Source
@@ -39,6 +40,15 @@ class Manifest:
     translation: Translation
     skeleton: object = None
     """What a skeleton recognises its own program by."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Manifest, portable(self.translation, self.skeleton)
+
+    def __copy__(self) -> Manifest:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Manifest:
+        return self
 
 
 class VSoC:
@@ -71,6 +81,9 @@ class VSoC:
         self.max_cycles = max_cycles
         if tell := on_creation.get():
             tell(self)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a VSoC cannot be pickled; send its config, program and snapshot instead")
 
     @property
     def config(self) -> ChipConfig:
