@@ -1,6 +1,7 @@
 import json
 import random
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from chip_states import native_state
 from helpers import chip_for, programmed
 from random_loops import random_chip
 
-from vsoc import Error, Noise, Scene, Snapshot, VSoC, _core, adc, readout, skeletons
+from vsoc import Error, Noise, Scene, Snapshot, VSoC, _core, adc, assemble, readout, skeletons
 from vsoc.sim.egi import Egi
 from vsoc.support.video import Frame, write_video
 
@@ -159,3 +160,32 @@ def test_a_file_that_is_cut_short(tmp_path, chip):
     path.write_bytes(path.read_bytes()[:-30])
     with pytest.raises(Error, match="is no snapshot, or is damaged"):
         Snapshot.load(path)
+
+
+STORED_PROGRAM = """[:matrix] .import "asip_matrix"
+[:simd] .import "asip_simd"
+[main:matrix] {
+  push 0; push 2; push 128; row.expose.for
+  row.wait
+  push 1; row.pulse 2
+  sync simd
+  ret
+}
+[main:simd] {
+  pe.mov r3, 77
+  sync matrix
+  ret
+}""".replace("; ", "\n")
+
+
+def test_a_stored_file_of_version_1():
+    """It was saved in cycle 2,052, between the exposure and the pulse, of SCENE[:2, :5]."""
+    snapshot = Snapshot.load(Path(__file__).with_name("version-1.snapshot"))
+    chip = VSoC(np.zeros((2, 5)), config=snapshot.config)
+    chip.program(assemble(STORED_PROGRAM))
+    debugger = chip.debug()
+    chip.restore(snapshot)
+    assert (debugger.cycle, debugger.position("simd").state) == (2052, "barrier")
+    debugger.resume()
+    assert np.array_equal(debugger.charge, SCENE[1, :5])
+    assert debugger.registers[3].tolist() == [77] * 5
