@@ -101,7 +101,7 @@ std::optional<int> Provenance::follow(const Instruction& instruction, const PeAr
       return std::count_if(flags_.begin(), flags_.end(),
                            [=](Flags each) { return each.kind >= first; });
     };
-    open_flags_ = static_cast<int>(count_from(Flags::kCarry));
+    open_flags_ = static_cast<int>(count_from(Flags::kAdded));
     if (count_from(Flags::kInitial) == 0) known_ |= bit(kFlagsPlane);
   }
   return std::nullopt;
@@ -128,7 +128,7 @@ std::optional<int> Provenance::follow_lane(const Use& use, const PeArray& pes, i
   if (use.op != Op::kPeMov && !(result.known() && old.kind == Flags::kKnown)) {
     const int blamed = result.known() ? old.base : culprit(result);
     if (!(use.adds() || use.subtracts()) || !(counters_ & bit(blamed))) return blamed;
-    const Flags::Kind carry = use.adds() ? Flags::kCarry : Flags::kBorrow;
+    const Flags::Kind carry = use.adds() ? Flags::kAdded : Flags::kSubtracted;
     flags = {Flags::kOpaque, static_cast<uint8_t>(blamed)};
     if (old.kind != Flags::kKnown) {  // a high byte, which must be in step with the low one
       const bool has_that_low = result.low == kNoPlane || result.low == old.base;

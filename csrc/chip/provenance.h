@@ -33,7 +33,7 @@ class Provenance {
 
  private:
   struct Flags {
-    enum Kind : uint8_t { kKnown, kInitial, kCarry, kBorrow, kOpaque } kind;
+    enum Kind : uint8_t { kKnown, kInitial, kAdded, kSubtracted, kOpaque } kind;
     uint8_t base = kFlagsPlane;
     uint8_t before = 0, after = 0;  // the counter's recorded value, around the step that carries
   };
