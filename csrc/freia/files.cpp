@@ -32,6 +32,7 @@ auto naming(const char* verb, const std::string& path, Action action) {
 Image decode(std::string_view data) {
   const auto starts = [&](std::string_view magic) { return data.substr(0, magic.size()) == magic; };
   if (starts("\x89PNG")) return decode_png(data);
+  if (starts("\xef\xbb\xbf")) data.remove_prefix(3);  // from a text editor
   if (starts("P2") || starts("P5")) return decode_pgm(data);
   if (data.empty()) throw Failure(FREIA_TRANSMIT_ERROR, "the file is empty");
   if (starts("P3") || starts("P6"))
@@ -39,6 +40,8 @@ Image decode(std::string_view data) {
   const std::string kind = starts("\xff\xd8")                       ? "a JPEG file"
                            : starts("II*\0"sv) || starts("MM\0*"sv) ? "a TIFF file"
                            : starts("BM")                           ? "a BMP file"
+                           : starts("\x93NUMPY")                    ? "a NumPy file"
+                           : starts("P1") || starts("P4")           ? "a PBM file"
                            : starts("GIF8")                         ? "a GIF file"
                                                                     : "in an unknown format";
   throw Failure(FREIA_TRANSMIT_ERROR, "it is " + kind + ", and only PNG and PGM are read");
@@ -72,14 +75,19 @@ void replace_file(const std::string& path, const std::string& bytes) {
 
 }  // namespace
 
-std::string read_file(const std::string& path) {
+std::string read_file(const std::string& path, size_t most_bytes) {
   return naming("read", path, [&] {
     const File file(std::fopen(path.c_str(), "rb"), std::fclose);
     if (!file) throw system_failure();
     std::string data;
     char block[1 << 16];
-    while (const size_t count = std::fread(block, 1, sizeof block, file.get()))
+    while (const size_t count = std::fread(block, 1, sizeof block, file.get())) {
       data.append(block, count);
+      if (data.size() > most_bytes) {
+        throw Failure(FREIA_TRANSMIT_ERROR, "it is longer than the limit of " +
+                                                std::to_string(most_bytes >> 10) + " KiB");
+      }
+    }
     if (std::ferror(file.get())) throw system_failure();
     return data;
   });

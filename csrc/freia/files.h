@@ -1,6 +1,7 @@
 // Grey PNG and PGM files, never rescaled. Their 16-bit samples are kUint16.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,7 @@ namespace vsoc::freia {
 enum class Format { kPgm, kPng };
 
 // These throw Failure, and name the file.
-std::string read_file(const std::string& path);
+std::string read_file(const std::string& path, size_t most_bytes = SIZE_MAX);
 morpho::Image read_image(const std::string& path);  // whatever its name
 Format format_for(const std::string& path, std::optional<Format> otherwise = {});
 void write_image(const std::string& path, Format format,
@@ -23,5 +24,7 @@ morpho::Image decode_pgm(std::string_view data);
 morpho::Image decode_png(std::string_view data);
 std::string encode_pgm(const morpho::View& image);
 std::string encode_png(const morpho::View& image);
+
+morpho::Image upright(morpho::Image stored, std::string_view exif);
 
 }  // namespace vsoc::freia

@@ -47,11 +47,20 @@ Image decode_pgm(std::string_view data) {
   }
   if (*width > kMaxExtent || *height > kMaxExtent)
     throw damaged("a side is longer than 2^28 pixels");
+  const bool has_crlf = text.rest.substr(0, 2) == "\r\n";
   text.rest.remove_prefix(1);
   const Type type = *maximum < 256 ? kUint8 : kUint16;
   const size_t count = static_cast<size_t>(*width) * *height;
   const size_t room = is_text ? (text.rest.size() + 1) / 2 : text.rest.size() / bytes_of(type);
   if (room < count) throw damaged("it is truncated");
+  if (const size_t spare = is_text ? 0 : text.rest.size() - count * bytes_of(type)) {
+    // The format has one byte after the header, but programs on Windows write two.
+    if (has_crlf && spare > 1)
+      throw damaged("it is damaged: it was written or copied as text, with CRLF");
+    if (has_crlf) text.rest.remove_prefix(1);
+    if (text.rest.substr(text.rest.size() - spare, 2) == "P5" && spare > 2)
+      throw damaged("it holds several images, not one; save each in a file of its own");
+  }
   const auto check = [&](int value) {
     if (value <= *maximum) return value;
     throw damaged("it holds the value " + std::to_string(value) + ", above its maximum of " +

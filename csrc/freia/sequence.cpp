@@ -13,6 +13,7 @@ namespace vsoc::freia {
 namespace {
 
 constexpr char kDescription[] = "fdescio", kSpaces[] = " \t\r\n\f\v", kDigits[] = "0123456789";
+constexpr size_t kMostBytes = 64 << 10;
 
 // The user's pattern is never given to printf.
 Sequence from_pattern(const std::string& pattern) {
@@ -166,7 +167,7 @@ Sequence sequence_for(bool is_input, uint32_t channel) {
   if (chosen && *chosen) return from_pattern(chosen);
   const std::string pattern = is_input ? "input" + number + ".png" : "output" + number + "_%d.png";
   if (access(kDescription, F_OK) == 0) {
-    const auto blocks = Parser(read_file(kDescription)).blocks();
+    const auto blocks = Parser(read_file(kDescription, kMostBytes)).blocks();
     const auto block = blocks.find((is_input ? "fdin" : "fdout") + number);
     if (block != blocks.end()) return from_block(block->second, pattern);
   }

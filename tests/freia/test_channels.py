@@ -1,14 +1,15 @@
 """Channels, `fdescio`, and the files that libfreia reads and writes."""
 
-import struct
-import zlib
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from png_bytes import exif, png
 
 from smil2freia import freia
+from vsoc import Error
 from vsoc.support.images import read_image, write_image
 
 PICTURE = np.random.default_rng(0).integers(0, 65536, (5, 7)).astype(np.uint16)
@@ -105,6 +106,9 @@ def test_a_description(start, line_end, capfd, monkeypatch):
         ('fdin0 { file = "a;\n}', "fdescio:1: the quote is not closed"),
         ("fdin0 {}\nfdin0 {}", "fdescio:2: 'fdin0' is described twice"),
         ("fdin0 { start = one; }", "the start 'one' is not a frame number"),
+        pytest.param(
+            "fdin0 {}".encode("utf-16-le").decode(), "save the file as UTF-8", id="UTF-16"
+        ),
         ("fdin0 { type = gif; }", "the type 'gif' is not pgm or png"),
         *(
             (f"fdin0 {{ file = {name}; }}", "may hold one number")
@@ -118,29 +122,19 @@ def test_wrong_descriptions(text, message, capfd):
     assert message in capfd.readouterr().err
 
 
-def png(width, height, depth, interlace, data):
-    def chunk(kind, content):
-        return (
-            struct.pack(">I", len(content))
-            + kind
-            + content
-            + struct.pack(">I", zlib.crc32(kind + content))
-        )
-
-    header = struct.pack(">IIBBBBB", width, height, depth, 0, 0, 0, interlace)
-    return (
-        b"\x89PNG\r\n\x1a\n"
-        + chunk(b"IHDR", header)
-        + chunk(b"IDAT", zlib.compress(data))
-        + chunk(b"IEND", b"")
-    )
-
-
 @pytest.mark.parametrize(
     ("data", "wanted"),
     [
         (b"P2 # a\r\n2 1 # b\n4095\n7 # c\n4095", [[7, 4095]]),
         (b"P5\n2 1\n100#c\n\n#", [[10, 35]]),
+        (b"\xef\xbb\xbfP2\r\n2 1\r\n255\r\n7 8", [[7, 8]]),
+        (b"P5\r\n2 1\r\n255\r\n\7\x08", [[7, 8]]),
+        (b"P5\r2 1\r255\r\n\x08", [[10, 8]]),
+        (png(2, 1, 2, 0, b"\0\x40", kind=3, PLTE=b"\5\5\5\x63\x63\x63"), [[99, 5]]),
+        (png(2, 1, 8, 0, b"\0\1\2", tRNS=b"\0\1", gAMA=b"\0\1\0\0"), [[1, 2]]),
+        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<")), [[1], [2]]),
+        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, ">")[:14]), [[1, 2]]),
+        (png(2, 1, 16, 0, b"\0\1\2\3\4", late={"eXIf": exif(8, ">")}), [[772], [258]]),
         (png(2, 1, 1, 0, b"\0\x40"), [[0, 255]]),
         (png(2, 1, 4, 0, b"\0\x1f"), [[17, 255]]),
         (png(2, 2, 8, 1, b"\0\1\0\2\0\3\4"), [[1, 2], [3, 4]]),
@@ -151,6 +145,34 @@ def test_unusual_files_read_as_in_python(data, wanted):
     assert frames("a") == [wanted] == [read_image("a").pixels.tolist()]
 
 
+@pytest.mark.parametrize("orientation", range(10))
+def test_exif_orientation_is_applied_as_in_python(orientation):
+    rows = b"".join(b"\0" + row.tobytes() for row in BYTES)
+    Path("a").write_bytes(png(7, 5, 8, 0, rows, eXIf=exif(orientation, ">")))
+    assert frames("a") == [read_image("a").pixels.tolist()]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"P5\r\n2 1\r\n255\r\n\r\n\x08", "copied as text"),
+        (b"P5 1 1 255 \7" * 2, "images, not one"),
+        (png(1, 1, 8, 0, b"\0\1", acTL=b"\0\0\0\2\0\0\0\0"), "images, not one"),
+        (png(2, 3, 8, 0, b"\0\1\2"), "truncated|Not enough image data"),
+        (png(2, 1, 8, 0, b"\0\1\2")[:-1], "truncated"),
+        (png(2, 1, 8, 0, b"\0\1\2")[:-16] + bytes(4) + png(1, 1, 8, 0, b"")[-12:], "checksum|CRC"),
+        (png(2**16, 2**16 + 1, 1, 0, b"", paDd=bytes(600_000)), r"the limit of 2\^32"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_files_that_are_refused_as_in_python(data, message, capfd):
+    Path("a").write_bytes(data)
+    assert freia.DataIO().openInputFile("a") == freia.TRANSMIT_ERROR
+    assert re.search(message, capfd.readouterr().err)
+    with pytest.raises(Error, match=message):
+        read_image("a")
+
+
 def test_files_that_cannot_be_read(capfd):
     for mode, name in [
         ("RGB", "colour.png"),
@@ -158,12 +180,15 @@ def test_files_that_cannot_be_read(capfd):
         ("RGB", "a.ppm"),
         ("L", "a.jpg"),
         ("L", "a.tif"),
+        ("L", "a.bmp"),
     ]:
         Image.new(mode, (2, 2)).save(name)
     Path("high.pgm").write_bytes(b"P5 1 1 9 \x0a")
     Path("vast.pgm").write_bytes(b"P5 99999999 99999999 255 x")
     Path("vast.png").write_bytes(png(10**8, 10**8, 8, 0, b"\0"))
     Path("empty").touch()
+    Path("palette.png").write_bytes(png(1, 1, 8, 0, b"\0\0", kind=3, PLTE=b"\1\2\3"))
+    np.save("a.npy", BYTES)
     for name, message in {
         "absent": "No such file",
         ".": "Is a directory",
@@ -173,6 +198,9 @@ def test_files_that_cannot_be_read(capfd):
         "a.ppm": "colour",
         "a.jpg": "a JPEG file",
         "a.tif": "a TIFF file",
+        "a.bmp": "a BMP file",
+        "a.npy": "a NumPy file",
+        "palette.png": "colour",
         "high.pgm": "value 10, above its maximum",
         "vast.pgm": "truncated",
         "vast.png": "truncated",

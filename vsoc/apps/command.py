@@ -154,7 +154,8 @@ def _views(request: Request) -> Iterator[_View]:
     if _is_video(request.scene):
         name = f"'{request.scene}'"
         for frame in itertools.islice(video.read_frames(request.scene), request.frames):
-            yield _View(light_of(frame.pixels, *size, request.white, name), frame.time)
+            white = request.white or frame.white
+            yield _View(light_of(frame.pixels, *size, white, name), frame.time)
         return
     still = _View(light_of(request.scene, *size, request.white))
     if request.app not in _STORIES:

@@ -118,7 +118,7 @@ class _Function:
 
 
 class _Frame(NamedTuple):
-    pixels: Any
+    picture: video.Frame
     begin: int
     end: int
 
@@ -160,7 +160,8 @@ class _Video:
 
     def _light(self, frame: _Frame) -> Light:
         rows, columns = self._config.rows, self._config.columns
-        return light_of(frame.pixels, rows, columns, self._scene.white, f"'{self._name}'")
+        white = self._scene.white or frame.picture.white
+        return light_of(frame.picture.pixels, rows, columns, white, f"'{self._name}'")
 
     def _seek(self, tick: int) -> _Frame:
         """The frame at this cycle from the video's start, or else the last."""
@@ -181,21 +182,21 @@ class _Video:
 def _timed_frames(path: Path, rate: float | None, clock_hz: float) -> Iterator[_Frame]:
     """Each lasts until the next, and the last as long as the one before it."""
     period = 1 / Fraction(rate or video.DEFAULT_RATE)
-    pixels, origin, seconds, begin = None, Fraction(0), Fraction(0), 0
+    shown, origin, seconds, begin = None, Fraction(0), Fraction(0), 0
 
     def tick(time: Fraction) -> int:
         return math.ceil(time * Fraction(clock_hz))
 
     for frame in video.read_frames(path):
-        if pixels is None:
+        if shown is None:
             origin = frame.time or origin
         else:
             if rate is None and frame.time is not None:
                 period = max(frame.time - origin - seconds, Fraction(0))
             seconds += period
-            yield _Frame(pixels, begin, tick(seconds))
+            yield _Frame(shown, begin, tick(seconds))
             begin = tick(seconds)
-        pixels = frame.pixels
-    if pixels is None:
+        shown = frame
+    if shown is None:
         raise Error(f"the video '{path}' has no frames")
-    yield _Frame(pixels, begin, max(begin + 1, tick(seconds + period)))
+    yield _Frame(shown, begin, max(begin + 1, tick(seconds + period)))

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import io
-import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -13,28 +12,23 @@ import numpy.typing as npt
 from vsoc.support import netpbm
 from vsoc.support.files import FileError, PathLike, read_bytes, reason, replacing
 
-if TYPE_CHECKING:
-    from PIL import Image
-
 Pixels = npt.NDArray[Any]
 
 # What each format holds exactly, as (dtype, channels). JPEG is lossy by the user's choice.
 _BYTES = [("uint8", 1), ("uint8", 3)]
-_PNG = [*_BYTES, ("uint8", 2), ("uint8", 4), ("uint16", 1)]
+_PNG = [*_BYTES, ("uint8", 2), ("uint8", 4), ("uint16", 1), ("uint16", 3), ("uint16", 4)]
 _TIFF = [*_PNG, ("int32", 1), ("float32", 1)]
 _WRITABLE = {
     ".png": ("PNG", _PNG),
     ".tif": ("TIFF", _TIFF),
     ".tiff": ("TIFF", _TIFF),
     ".pgm": ("PPM", [("uint8", 1), ("uint16", 1)]),
-    ".ppm": ("PPM", [("uint8", 3)]),
+    ".ppm": ("PPM", [("uint8", 3), ("uint16", 3)]),
     ".bmp": ("BMP", _BYTES),
     ".jpg": ("JPEG", _BYTES),
     ".jpeg": ("JPEG", _BYTES),
 }
 _ONLY_READ = (".avif", ".gif", ".jp2", ".pbm", ".pnm", ".tga", ".webp")
-_EXIF_ORIENTATION, _TIFF_BITS_PER_SAMPLE = 0x0112, 258
-_PNG_DEPTH_OFFSET = 24
 
 
 class Picture(NamedTuple):
@@ -57,7 +51,9 @@ def decode_image(data: bytes, path: PathLike) -> Picture:
             return Picture(np.load(io.BytesIO(data), allow_pickle=False))
         if netpbm.is_netpbm(data):
             return Picture(*netpbm.decode(data))
-        return Picture(_decode(data))
+        from vsoc.support import stills
+
+        return Picture(stills.decode(data))
     except Exception as error:  # decoders raise all kinds of things on a damaged file
         raise FileError(f"cannot read the image '{path}': {reason(error)}") from None
 
@@ -106,56 +102,20 @@ def encode_image(pixels: Pixels, path: PathLike, file: BinaryIO) -> None:
             f"of shape {pixels.shape}",
             hint="a .npy file holds any array",
         )
-    image = Image.fromarray(np.ascontiguousarray(pixels, pixels.dtype.name))
-    image.save(file, name, **({"quality": 95} if name == "JPEG" else {}))
+    pixels = np.ascontiguousarray(pixels, pixels.dtype.name)
+    if channels > 1 and pixels.itemsize > 1:
+        file.write(_encode_wide(pixels, name))
+    else:
+        Image.fromarray(pixels).save(file, name, **({"quality": 95} if name == "JPEG" else {}))
 
 
-def _decode(data: bytes) -> Pixels:
-    from PIL import Image, ImageOps, UnidentifiedImageError
-
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about size or metadata; damaged pixels raise
-            image = Image.open(io.BytesIO(data))
-            wide = _has_wide_channels(image, data)
-            orientation = image.getexif().get(_EXIF_ORIENTATION, 1)
-            image.load()
-            if wide:
-                return _upright(_decode_wide(data, image), orientation)
-            return _samples(ImageOps.exif_transpose(image))
-    except UnidentifiedImageError:
-        raise ValueError("it is not in a known image format") from None
-
-
-def _samples(image: Image.Image) -> Pixels:
-    if image.mode == "1":
-        image = image.convert("L")
-    elif image.mode not in ("L", "LA", "RGB", "RGBA", "I", "F") and "I;16" not in image.mode:
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    pixels = np.array(image)
-    return pixels.astype(pixels.dtype.name, copy=False)  # in this machine's byte order
-
-
-def _has_wide_channels(image: Image.Image, data: bytes) -> bool:
-    """Whether Pillow would narrow the samples: it has no mode for several 16-bit channels."""
-    if len(image.getbands()) == 1:
-        return False
-    if image.format == "PNG":
-        return data[_PNG_DEPTH_OFFSET] == 16
-    return 16 in getattr(image, "tag_v2", {}).get(_TIFF_BITS_PER_SAMPLE, ())
-
-
-def _decode_wide(data: bytes, image: Image.Image) -> Pixels:
+def _encode_wide(pixels: Pixels, name: str) -> bytes:
+    """Pillow has no mode for 16-bit colour."""
     import av
 
-    with av.open(io.BytesIO(data), "r") as container:
-        frame = next(container.decode(video=0))
-    return frame.to_ndarray(format="rgba64le" if "A" in image.getbands() else "rgb48le")
-
-
-def _upright(pixels: Pixels, orientation: int) -> Pixels:
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    rows = -1 if orientation in (3, 4, 7, 8) else 1
-    columns = -1 if orientation in (2, 3, 6, 7) else 1
-    return np.ascontiguousarray(pixels[::rows, ::columns])
+    layout = "rgb48" if pixels.shape[2] == 3 else "rgba64"
+    codec: Any = av.CodecContext.create(name.lower(), "w")
+    codec.height, codec.width = pixels.shape[:2]
+    codec.pix_fmt = layout + ("le" if name == "TIFF" else "be")
+    frame = av.VideoFrame.from_ndarray(pixels, format=f"{layout}le")
+    return b"".join(map(bytes, [*codec.encode(frame), *codec.encode(None)]))

@@ -9,11 +9,12 @@ import numpy as np
 import numpy.typing as npt
 
 _FIELD = rb"(?:\s|#[^\r\n]*+)++(\d{1,9})"
-_HEADER = re.compile(rb"P([2356])" + _FIELD * 3 + rb"(?:#[^\r\n]*+)?\s")
+_MAGIC = rb"(?:\xef\xbb\xbf)?P([2356])"  # a text editor may have added a byte-order mark
+_HEADER = re.compile(_MAGIC + _FIELD * 3 + rb"(?:#[^\r\n]*+)?\s")
 
 
 def is_netpbm(data: bytes) -> bool:
-    return re.match(rb"P[2356][\s#]", data) is not None
+    return re.match(_MAGIC + rb"[\s#]", data) is not None
 
 
 def decode(data: bytes) -> tuple[npt.NDArray[Any], int]:
@@ -27,8 +28,10 @@ def decode(data: bytes) -> tuple[npt.NDArray[Any], int]:
     shape = (height, width, 3) if kind in (3, 6) else (height, width)
     count = height * width * (3 if kind in (3, 6) else 1)
     dtype = np.dtype(np.uint8 if maximum < 256 else np.uint16)
-    body = data[header.end() :]
-    samples = _text_samples(body, count) if kind < 4 else _binary_samples(body, count, dtype)
+    if kind < 4:
+        samples = _text_samples(data[header.end() :], count)
+    else:
+        samples = _binary_samples(data, header.end(), count, dtype)
     if samples.size < count:
         raise ValueError(f"it is truncated: {samples.size} of {count} samples")
     if count and samples.max() > maximum:
@@ -44,5 +47,14 @@ def _text_samples(body: bytes, count: int) -> npt.NDArray[Any]:
     return np.array(list(map(int, words)), np.int64)
 
 
-def _binary_samples(body: bytes, count: int, dtype: np.dtype[Any]) -> npt.NDArray[Any]:
-    return np.frombuffer(body, dtype.newbyteorder(">"), min(count, len(body) // dtype.itemsize))
+def _binary_samples(data: bytes, start: int, count: int, dtype: np.dtype[Any]) -> npt.NDArray[Any]:
+    spare = len(data) - start - count * dtype.itemsize
+    # The format has one byte after the header, but programs on Windows write two.
+    if spare > 0 and data[start - 1 : start + 1] == b"\r\n":
+        if spare > 1:
+            raise ValueError("it is damaged: it was written or copied as text, with CRLF")
+        start += 1
+    elif spare > 0 and is_netpbm(data[-spare:][:3]):
+        raise ValueError("it holds several images, not one; save each in a file of its own")
+    count = min(count, (len(data) - start) // dtype.itemsize)
+    return np.frombuffer(data, dtype.newbyteorder(">"), count, start)

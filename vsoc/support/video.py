@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import glob
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
 from vsoc.support.files import FileError, PathLike, reason, replacing
-from vsoc.support.images import Pixels, read_image
+from vsoc.support.images import Pixels, is_image_name, read_image
 
 DEFAULT_RATE = 25
 # Container, codec, and the stored format of colour frames.
@@ -22,6 +23,7 @@ _FORMATS = {
     ".mp4": ("mp4", "libx264", "yuv420p"),
     ".mov": ("mov", "libx264", "yuv420p"),
 }
+_BT_601 = 6
 _TIME_BASE = Fraction(1, 60000)
 _LEAST_STEP = 60  # a millisecond, the resolution of .mkv
 
@@ -30,6 +32,8 @@ class Frame(NamedTuple):
     pixels: Any
     time: Fraction | None = None
     """Seconds, where the source states them."""
+    white: int | None = None
+    """The value of full brightness, where the source states one."""
 
 
 def is_video_name(path: PathLike) -> bool:
@@ -40,6 +44,7 @@ def sequence_files(path: PathLike) -> list[Path] | None:
     """The images of a folder or a pattern, with numbers in their order; None for a plain file."""
     if Path(path).is_dir():
         files = [each for each in Path(path).iterdir() if each.is_file() and each.name[0] != "."]
+        files = list(filter(is_image_name, files)) or files  # not Thumbs.db, or notes
     elif not Path(path).exists() and re.search(r"[*?\[]", str(path)):
         files = list(map(Path, glob.glob(str(path))))  # noqa: PTH207
     else:
@@ -67,9 +72,9 @@ def count_frames(path: PathLike) -> int | None:
 
 
 def read_frames(path: PathLike) -> Iterator[Frame]:
-    """A video, or a sequence of images. Grey stays grey, and more than 8 bits become 16."""
+    """A video or a sequence of images, upright. Grey keeps its values, and colour becomes RGB."""
     if files := sequence_files(path):
-        yield from (Frame(read_image(each).pixels) for each in files)
+        yield from (Frame(pixels, None, white) for pixels, white in map(read_image, files))
         return
     import av
 
@@ -78,19 +83,23 @@ def read_frames(path: PathLike) -> Iterator[Frame]:
         with Path(path).open("rb") as file, av.open(file, "r") as container:
             if not container.streams.video:
                 raise ValueError("it has no video stream")
-            yield from _decode(container, container.streams.video[0])
+            yield from _decode(container, container.streams.video[0], file)
     except (OSError, ValueError, av.FFmpegError) as error:
         raise FileError(f"cannot read the video '{path}': {reason(error)}") from None
 
 
-def _decode(container: Any, stream: Any) -> Iterator[Frame]:
+def _decode(container: Any, stream: Any, file: BinaryIO) -> Iterator[Frame]:
     """FFmpeg ends a truncated file without complaint, so the stated length is checked."""
+    from vsoc.support.stills import oriented
+
     stream.thread_type = "SLICE"
     packets, first, end = 0, None, Fraction(0)
+    stored_end, turn = 0, None
     for packet in container.demux(stream):
         if packet.is_corrupt:
             raise ValueError(f"it is damaged or truncated at frame {packets}")
         packets += packet.size > 0
+        stored_end = max(stored_end, (packet.pos or 0) + packet.size)
         for frame in packet.decode():
             if frame.is_corrupt:
                 raise ValueError(f"it is damaged near frame {packets}")
@@ -100,12 +109,9 @@ def _decode(container: Any, stream: Any) -> Iterator[Frame]:
                 (frame.duration or 0) * stream.time_base,
                 1 / Fraction(stream.guessed_rate or DEFAULT_RATE),
             )
-            is_deep, is_grey = (
-                frame.format.components[0].bits > 8,
-                frame.format.name.startswith("gray"),
-            )
-            layout = (("rgb24", "rgb48le"), ("gray", "gray16le"))[is_grey][is_deep]
-            yield Frame(frame.to_ndarray(format=layout), time)
+            pixels, white = _samples(frame)
+            turn = turn or _turn(frame)
+            yield Frame(oriented(pixels, **turn), time, white)
     stated = re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", ""))
     seconds = stated and 3600 * int(stated[1]) + 60 * int(stated[2]) + Fraction(stated[3])
     is_short = (
@@ -114,10 +120,44 @@ def _decode(container: Any, stream: Any) -> Iterator[Frame]:
     if (
         packets == 0
         or is_short
+        or _ends_abruptly(container.format.name, file, stored_end)
         or (container.format.name == "avi" and packets < stream.frames)
         or (seconds and end < seconds - Fraction(1, 100))
     ):
         raise ValueError(f"it is truncated after {packets} frame(s)")
+
+
+def _ends_abruptly(container: str, file: BinaryIO, stored_end: int) -> bool:
+    """For the containers that state no length."""
+    if not file.seekable():
+        return False
+    size = file.seek(-1, os.SEEK_END) + 1
+    return {
+        "gif": file.read(1) != b";",
+        "mpegts": all(size % packet for packet in (188, 192, 204)),
+        "yuv4mpegpipe": size > stored_end,
+    }.get(container, False)
+
+
+def _samples(frame: Any) -> tuple[Pixels, int | None]:
+    from vsoc.support.stills import plane_of
+
+    bits, is_grey = frame.format.components[0].bits, frame.format.name.startswith("gray")
+    if bits > 16 or "f16" in frame.format.name:
+        raise ValueError(f"its {frame.format.name} samples would be narrowed to 16-bit integers")
+    if is_grey and 8 < bits < 16:  # FFmpeg would stretch them
+        return plane_of(frame, 1)[:, :, 0], 2**bits - 1
+    layout = (("rgb24", "rgb48le"), ("gray", "gray16le"))[is_grey][bits > 8]
+    return frame.to_ndarray(format=layout), None
+
+
+def _turn(frame: Any) -> dict[str, bool]:
+    """A phone stores frames as its sensor lies, with a matrix that turns them upright."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
+    if a and b:
+        raise ValueError("it is to be shown turned by other than a right angle")
+    return {"transpose": b != 0, "flip_rows": (b or d) < 0, "flip_columns": (c or a) < 0}
 
 
 def write_video(path: PathLike, frames: Iterable[Frame]) -> None:
@@ -142,13 +182,15 @@ def _encode(
     import av
 
     stream, model, earliest = None, None, -math.inf
-    for index, (pixels, time) in enumerate(frames):
+    for index, (pixels, time, _) in enumerate(frames):
         layout = _layout(pixels)
         if stream is None:
             stream, model = add_stream(), (pixels.shape, layout)
             stream.height, stream.width = pixels.shape[:2]
             stream.pix_fmt = _stored_format(layout, colour, pixels)
             stream.codec_context.time_base = _TIME_BASE
+            if colour == "yuv420p":  # else players take large frames for BT.709
+                stream.codec_context.colorspace = _BT_601
         if (pixels.shape, layout) != model:
             raise ValueError(f"frame {index} differs in size or type from the first")
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format=layout)
