@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -22,7 +21,7 @@ from hisui.options import ISAS
 from hisui.program import Function
 from hisui.signature import Port
 from vsoc.support.compiler import run_compiler
-from vsoc.support.files import write_together
+from vsoc.support.files import scratch_folder, write_together
 
 _ALL_ISAS = ("scalar", "sse2", "avx2", "avx512", "neon")  # in the order of vsoc_isa
 _HEADER = """\
@@ -182,11 +181,11 @@ def _glue(
 
 
 def _link(sources: list[tuple[str, tuple[str, ...]]], name: str) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="vsoc-") as scratch:
+    with scratch_folder() as scratch:
 
         def compile_one(index: int) -> Path:
             code = Path(scratch, f"{index}.cpp")
-            code.write_text(sources[index][0])
+            code.write_text(sources[index][0], "utf-8")
             run_compiler(
                 [
                     *FLAGS,

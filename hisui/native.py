@@ -15,6 +15,7 @@ from hisui.signature import Port
 from vsoc.support import cache as file_cache
 from vsoc.support.compiler import CompilerError, compiler_identity, run_compiler
 from vsoc.support.diagnostics import Error, Span
+from vsoc.support.files import scratch_folder
 
 FLAGS = (
     *("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden", "-fno-exceptions", "-fno-rtti", "-w"),
@@ -54,11 +55,9 @@ def build_library(source: str, isa: str) -> str:
         file_cache.key_of(source, flags, headers, compiler_identity(), os.uname().machine) + ".so"
     )
     if not file_cache.find(name):
-        import tempfile
-
-        with tempfile.TemporaryDirectory(prefix="vsoc-") as folder:
+        with scratch_folder() as folder:
             code, library = Path(folder, "kernel.cpp"), Path(folder, "kernel.so")
-            code.write_text(source)
+            code.write_text(source, "utf-8")
             link = ["-nodefaultlibs"] if os.uname().sysname == "Linux" else []  # much quicker
             run_compiler(
                 [*flags, "-pipe", f"-I{native_folder()}", "-shared", *link, code, "-o", library]

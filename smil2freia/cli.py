@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vsoc.support.command import new_app, run_app
-from vsoc.support.files import FileError, read_bytes, reason, replacing
+from vsoc.support.files import MAX_TEXT_BYTES, FileError, read_bytes, reason, replacing
 
 if TYPE_CHECKING:
     from smil2freia.native import Code
@@ -118,7 +118,10 @@ def run(
     if target is Target.OPENCL:
         sys.exit(_run_on_device([script, *(arguments or [])], level))
     kernels = native.kernel_identity() if target is Target.FUSED and level else ()
-    name = native.key_of(script, read_bytes(script), target.value, level > 0, kernels) + ".bin"
+    name = (
+        native.key_of(script, read_bytes(script, MAX_TEXT_BYTES), target.value, level > 0, kernels)
+        + ".bin"
+    )
     if found := cache.find(name):
         program = found[0]
     elif target is Target.CYTHON:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import sys
 import sysconfig
-import tempfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import NamedTuple
 from smil2freia import _core
 from vsoc.support import cache as file_cache
 from vsoc.support.compiler import CompilerError, Language, compiler_identity, run_compiler
+from vsoc.support.files import scratch_folder
 
 _C_FLAGS = ("-std=c99", "-O2", "-ffp-contract=off", "-fno-math-errno", "-w")
 
@@ -110,7 +110,7 @@ def _object(isa: str, source: str) -> bytes:
     name = file_cache.key_of(source, kernel_flags(isa), kernel_identity()[:2]) + ".o"
     if found := file_cache.find(name):
         return found[1]
-    with tempfile.TemporaryDirectory(prefix="vsoc-") as folder:
+    with scratch_folder() as folder:
         code, output = Path(folder, "kernels.cpp"), Path(folder, "kernels.o")
         code.write_text(source, "utf-8")
         run_compiler([*kernel_flags(isa), "-pipe", "-c", code, "-o", output])
@@ -136,13 +136,13 @@ def _kernel_objects(code: Code, folder: Path) -> list[Path]:
 def _linked(
     code: Code, flags: Sequence[str], linking: Sequence[str | Path], linker: Language = "C"
 ) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="vsoc-") as folder:
+    with scratch_folder() as folder:
         source, main, output = (Path(folder, f"program{end}") for end in (".c", ".o", ""))
         source.write_text(code.main, "utf-8")
         run_compiler(
             [*_C_FLAGS, *flags, f"-I{prefix() / 'include'}", "-c", source, "-o", main], "C"
         )
-        run_compiler([main, *_kernel_objects(code, Path(folder)), *linking, "-o", output], linker)
+        run_compiler([main, *_kernel_objects(code, folder), *linking, "-o", output], linker)
         return output.read_bytes()
 
 
@@ -169,7 +169,8 @@ def become(program: Path, arguments: list[str]) -> None:
     """Run it in this process's place."""
     import signal
 
-    program.chmod(0o700)
+    if not os.access(program, os.X_OK):  # a copied cache may have lost its modes
+        program.chmod(0o700)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if program.parent == file_cache.folders()[0]:
         os.execv(program, arguments)
@@ -190,7 +191,7 @@ def cythonised(python: str) -> str:
 
     if not importlib.util.find_spec("Cython"):
         raise CompilerError("the target `cython` needs Cython", hint="pip install cython")
-    with tempfile.TemporaryDirectory(prefix="vsoc-") as folder:
+    with scratch_folder() as folder:
         Path(folder, f"{CYTHON_MODULE}.py").write_text(python, "utf-8")
         command = [sys.executable, "-m", "cython", f"{CYTHON_MODULE}.py"]
         done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")

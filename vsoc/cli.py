@@ -284,9 +284,9 @@ def disasm(
     """Print a binary as assembler."""
     from vsoc.isa.disassemble import disassemble
     from vsoc.isa.table import ALIASES, ASIPS
-    from vsoc.support.files import FileError, read_bytes
+    from vsoc.support.files import MAX_TEXT_BYTES, FileError, read_bytes
 
-    data = read_bytes(file)
+    data = read_bytes(file, MAX_TEXT_BYTES)
     name = asip or ALIASES.get(file.stem, file.stem)
     if name not in ASIPS:
         raise typer.BadParameter(f"needed, as '{file.stem}' names no ASIP", param_hint="--asip")

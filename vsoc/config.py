@@ -17,6 +17,7 @@ from vsoc.support.files import PathLike, read_text, replacing
 __all__ = ["ChipConfig", "ConfigError", "check_type"]
 
 T = TypeVar("T")
+_MAX_BYTES = 64 << 10
 _VERSION = 1
 _TABLES = {"noise": Noise, "energy": Energy}
 
@@ -83,7 +84,7 @@ class ChipConfig:
     @classmethod
     def from_toml(cls, path: PathLike) -> ChipConfig:
         """Read a file. What it leaves out has its default. Raises vsoc.Error."""
-        return parse(read_text(path), str(path))
+        return parse(read_text(path, _MAX_BYTES), str(path))
 
     def to_toml(self, path: PathLike) -> None:
         """Write a file with every field."""
@@ -113,6 +114,8 @@ def as_text(config: ChipConfig) -> str:
 
 
 def parse(text: str, file: str) -> ChipConfig:
+    if re.search(r"(?m)^(?:[^=#.\n]*+\.){32}", text):  # tomllib's memory grows with their square
+        raise ConfigError(f"in '{file}', a key nests more than 32 deep")
     try:
         values = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

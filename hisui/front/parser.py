@@ -17,11 +17,13 @@ import lark
 from hisui.errors import SourceError
 from hisui.front.syntax import Function, Module, Node, Parameter, names, walk
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
-from vsoc.support.files import FileError, read_text
+from vsoc.support.files import FileError, check_length, read_text
 
 NUMBER_TYPES = ("int", "long", "float", "double", "bool")
 TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "stream", "array")
 _MAX_DEPTH = 120
+_MAX_IMPORT_DEPTH = 32
+_MAX_LENGTH = 1 << 20
 
 _GRAMMAR = rf"""
 start: (statement | function | include)*
@@ -111,7 +113,8 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
         files: Mapping[str, tuple[str, str]],
     ) -> None:
         super().__init__(visit_tokens=False)
-        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        check_length(text, file, _MAX_LENGTH)
+        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.lines = self.text.split("\n")
         self.file, self.module, self.importers, self.files = file, module, importers, files
 
@@ -276,6 +279,8 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
         self.module.resolved[str(path)], path = resolved, Path(resolved)
         if path in self.importers:
             raise SourceError(f"'{path.name}' imports itself, through this file", span)
+        if len(self.importers) >= _MAX_IMPORT_DEPTH:
+            raise SourceError(f"files nest more than {_MAX_IMPORT_DEPTH} deep", span)
         if str(path) not in self.module.imported:
             self.module.imported[str(path)] = text
             _Reader(text, str(path), self.module, (*self.importers, path), self.files).read()

@@ -11,9 +11,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from vsoc.support.diagnostics import Diagnostic, Error, Span
-from vsoc.support.files import PathLike, read_bytes, read_text
+from vsoc.support.files import MAX_TEXT_BYTES, PathLike, check_length, read_bytes, read_text
 
 Definition = ast.FunctionDef | ast.Lambda
+_MAX_LENGTH = 1 << 20
 _LOOPS = (ast.For, ast.While)
 _UNSUPPORTED: dict[type, tuple[str, str | None]] = {
     ast.ClassDef: ("a class", None),
@@ -39,6 +40,7 @@ class SourceError(Error):
 
 class Source:
     def __init__(self, file: str, text: str) -> None:
+        check_length(text, file, _MAX_LENGTH)
         self.file, self.text = file, text
         self._lines = text.split("\n")
         try:
@@ -58,7 +60,7 @@ class Source:
     @staticmethod
     def read(path: PathLike) -> Source:
         """In the encoding that the file declares, as Python would."""
-        data = read_bytes(path)
+        data = read_bytes(path, MAX_TEXT_BYTES)
         try:
             text = data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
         except (SyntaxError, UnicodeError):

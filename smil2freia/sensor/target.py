@@ -29,7 +29,7 @@ from smil2freia.targets.c_program import kernel_names
 from smil2freia.targets.fused import fused_code
 from vsoc import ChipConfig, Error, VSoC
 from vsoc.support import cache
-from vsoc.support.files import read_bytes
+from vsoc.support.files import MAX_TEXT_BYTES, read_bytes
 
 
 class Compiled(NamedTuple):
@@ -86,7 +86,13 @@ def emit(compiled: Compiled, suffix: str) -> str:
 
 def _prepared(script: str, config: ChipConfig, optimising: bool) -> tuple[Path, list[Kernel]]:
     """The host's library and the chip's kernels. The search for the cut is worth caching."""
-    parts = script, read_bytes(script), optimising, repr(config), native.kernel_identity()
+    parts = (
+        script,
+        read_bytes(script, MAX_TEXT_BYTES),
+        optimising,
+        repr(config),
+        native.kernel_identity(),
+    )
     name = native.key_of(*parts, _chip_identity()) + ".cut"
     with deep_recursion():
         if entry := cache.find(name):

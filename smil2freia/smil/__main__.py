@@ -6,7 +6,7 @@ import traceback
 from pathlib import Path
 
 from smil2freia import smil
-from vsoc.support.files import FileError, read_bytes
+from vsoc.support.files import MAX_TEXT_BYTES, FileError, read_bytes
 
 
 def main(arguments: list[str]) -> int:
@@ -16,7 +16,7 @@ def main(arguments: list[str]) -> int:
         return 0 if arguments else 2
     script = arguments[0]
     try:
-        read_bytes(script)
+        read_bytes(script, MAX_TEXT_BYTES)
     except FileError as error:
         print(error.render(), file=sys.stderr)
         return 1

@@ -12,9 +12,10 @@ from typing import Any, Literal
 from vsoc.asm import syntax
 from vsoc.asm.syntax import AssemblyError
 from vsoc.support.diagnostics import did_you_mean
-from vsoc.support.files import read_bytes, read_text
+from vsoc.support.files import MAX_TEXT_BYTES, check_length, read_bytes, read_text
 
 LIBRARY_SUFFIX = ".vlib"
+_MAX_BYTES = 256 << 20  # of data, or of an exported library
 Use = Literal["import", "include", "incbin"]
 
 
@@ -55,6 +56,7 @@ class Sources:
         self._opened: dict[tuple[Use, Path], Source] = {}
 
     def add(self, text: str, file: str) -> Source:
+        check_length(text, file, MAX_TEXT_BYTES)
         path = Path(file).resolve() if _is_file(Path(file)) else None
         self.by_name[file] = Source(file, text, path=path)
         return self.by_name[file]
@@ -104,9 +106,9 @@ class Sources:
         if (use, path) not in self._opened:
             source = Source(str(found), path=path, is_shipped=path.parent in self._shipped)
             if use == "incbin":
-                source.name, source.data = f"<bytes of {found}>", read_bytes(found)
+                source.name, source.data = f"<bytes of {found}>", read_bytes(found, _MAX_BYTES)
             elif use == "import" and found.suffix == LIBRARY_SUFFIX:  # its checksum finds damage
-                source.text = read_bytes(found).decode("utf-8-sig", "replace")
+                source.text = read_bytes(found, _MAX_BYTES).decode("utf-8-sig", "replace")
             else:
                 source.text = read_text(found)
             if use == "import" and (source.is_shipped or found.suffix == LIBRARY_SUFFIX):

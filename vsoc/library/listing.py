@@ -17,7 +17,7 @@ from vsoc.library import adc, build
 from vsoc.library.base_skeleton import BaseSkeleton
 from vsoc.library.skeletons import SimpleImgRead
 from vsoc.support.diagnostics import Error, Span, did_you_mean, traceback_spans
-from vsoc.support.files import read_bytes
+from vsoc.support.files import MAX_TEXT_BYTES, read_bytes
 from vsoc.translate import ir
 from vsoc.translate.analysis import Analysis
 from vsoc.translate.back.render import comment
@@ -91,7 +91,7 @@ def _run(file: Path, scope: dict[str, Any]) -> _Reached | None:
         raise _Reached(source, config, optimize)
 
     try:
-        code = compile(read_bytes(file), str(file), "exec", dont_inherit=True)
+        code = compile(read_bytes(file, MAX_TEXT_BYTES), str(file), "exec", dont_inherit=True)
     except (SyntaxError, ValueError) as error:
         line, column = (getattr(error, part, None) or 0 for part in ("lineno", "offset"))
         span = Span(str(file), max(line, 1), max(column, 0))

@@ -9,14 +9,17 @@ from __future__ import annotations
 import atexit
 import hashlib
 import os
+import re
+import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from vsoc.support.files import FileError, replacing
+from vsoc.support.files import DRAFT_SUFFIX, FileError, no_scratch_space, replacing
 
 MAX_BYTES = 256 << 20
 _DIGEST_BYTES = 32
+_DRAFT_SECONDS = 3600  # after which its writer must have been killed
 
 
 def key_of(*parts: object) -> str:
@@ -39,7 +42,10 @@ def _private_folder() -> Path:
     import shutil
     import tempfile
 
-    folder, owner = tempfile.mkdtemp(prefix="vsoc-"), os.getpid()
+    try:
+        folder, owner = tempfile.mkdtemp(prefix="vsoc-"), os.getpid()
+    except OSError as error:
+        raise no_scratch_space(error) from None
 
     @atexit.register
     def remove() -> None:
@@ -57,7 +63,7 @@ def find(name: str) -> tuple[Path, bytes] | None:
             content = data[:-_DIGEST_BYTES]
             if hashlib.sha256(content).digest() == data[-_DIGEST_BYTES:]:
                 with suppress(OSError):
-                    path.touch()  # the oldest go first
+                    os.utime(path)  # the oldest go first
                 return path, content
     return None
 
@@ -73,6 +79,9 @@ def _store_in(folder: Path, name: str, content: bytes) -> Path:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     _trim(folder, MAX_BYTES - len(content))
     with replacing(folder / name) as file:
+        # Before the rename, or another process could run an entry that is not yet a program.
+        with suppress(OSError):
+            os.fchmod(file.fileno(), os.fstat(file.fileno()).st_mode | 0o100)
         file.write(content + hashlib.sha256(content).digest())
     return folder / name
 
@@ -85,6 +94,10 @@ def _trim(folder: Path, limit: int) -> None:
             with suppress(OSError):
                 status = path.stat()
                 entries.append((status.st_mtime, status.st_size, path))
+        elif re.fullmatch(rf"\.[0-9a-f]{{12}}\{DRAFT_SUFFIX}", path.name):
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - _DRAFT_SECONDS:
+                    path.unlink()
     total = sum(size for _, size, _ in entries)
     for _, size, path in sorted(entries):
         if total > limit:

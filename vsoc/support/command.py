@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 import typer
 
 from vsoc.support.diagnostics import Error
+from vsoc.support.files import reason
 
 
 def new_app(summary: str) -> typer.Typer:
@@ -22,7 +24,28 @@ def new_app(summary: str) -> typer.Typer:
 
 def run_app(app: typer.Typer, name: str) -> None:
     try:
-        app(prog_name=name)
+        try:
+            app(prog_name=name)
+        finally:
+            _flush_output()
     except Error as error:
-        print(error.render(), file=sys.stderr)
+        _fail(error.render())
+    except BrokenPipeError:
         sys.exit(1)
+    except (OSError, MemoryError) as error:  # such as a full disk behind the standard output
+        path = getattr(error, "filename", None)
+        _fail(f"error: {reason(error)}" + (f": '{path}'" if path else ""))
+
+
+def _fail(message: str) -> None:
+    print(message, file=sys.stderr)
+    sys.exit(1)
+
+
+def _flush_output() -> None:
+    try:
+        if sys.stdout and not sys.stdout.closed:
+            sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python tries again as it exits
+        raise

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from vsoc.support.diagnostics import Error
+from vsoc.support.files import reason
 
 Language = Literal["C", "C++"]
 # The variable that names a compiler, and else where to look.
@@ -50,7 +51,18 @@ def run_compiler(arguments: Sequence[str | Path], language: Language = "C++") ->
     import subprocess
 
     command = [*find_compiler(language), *map(str, arguments)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
+        )
+    except OSError as error:
+        problem = f"cannot run the {language} compiler '{command[0]}': {reason(error)}"
+        raise CompilerError(problem) from None
+    if done.returncode < 0:
+        import signal
+
+        cause = signal.strsignal(-done.returncode)
+        raise CompilerError(f"the {language} compiler '{command[0]}' was stopped: {cause}")
     if done.returncode != 0:
         details = "\n".join(done.stderr.splitlines()[:30])
         raise CompilerError(f"the {language} compiler '{command[0]}' failed:\n{details}")

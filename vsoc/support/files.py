@@ -13,6 +13,9 @@ from vsoc.support.diagnostics import Error, Span
 
 PathLike = str | os.PathLike[str]
 
+MAX_TEXT_BYTES = 32 << 20
+DRAFT_SUFFIX = ".part"
+
 
 class FileError(Error):
     """A file cannot be read or written."""
@@ -20,19 +23,31 @@ class FileError(Error):
 
 def reason(error: Exception) -> str:
     """An operating system's or a decoder's complaint, without the path that it may repeat."""
-    return str(getattr(error, "strerror", None) or error or type(error).__name__)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory"
+    return str(getattr(error, "strerror", None) or error) or type(error).__name__
 
 
-def read_bytes(path: PathLike) -> bytes:
+def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
     try:
-        return Path(path).read_bytes()
-    except (OSError, ValueError) as error:
+        with Path(path).open("rb") as file:
+            data = file.read(-1 if limit is None else limit + 1)
+    except (OSError, ValueError, MemoryError) as error:
         raise FileError(f"cannot read '{path}': {reason(error)}") from None
+    if limit is not None:
+        check_length(data, path, limit)
+    return data
 
 
-def read_text(path: PathLike) -> str:
+def check_length(content: str | bytes, name: PathLike, limit: int) -> None:
+    if len(content) > limit:
+        size = f"{limit >> 20} MiB" if limit >> 20 else f"{limit >> 10} KiB"
+        raise FileError(f"'{name}' is longer than the limit of {size}")
+
+
+def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:
     """A source file, with Unix line ends. It is UTF-8 unless a byte-order mark says UTF-16."""
-    data = read_bytes(path)
+    data = read_bytes(path, limit)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig")
@@ -49,7 +64,7 @@ def read_text(path: PathLike) -> str:
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only if the block ends without an exception."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{os.urandom(6).hex()}.part")
+    draft = target.with_name(f".{os.urandom(6).hex()}{DRAFT_SUFFIX}")
     try:
         if target.exists() and not target.is_file():  # a device or a pipe must stay what it is
             with target.open("wb") as file:
@@ -63,6 +78,25 @@ def replacing(path: PathLike) -> Iterator[BinaryIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"cannot write '{path}': {reason(error)}") from None
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder. Failing to write there, as on a full disk, is a FileError."""
+    import tempfile
+
+    try:
+        with tempfile.TemporaryDirectory(prefix="vsoc-", ignore_cleanup_errors=True) as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise no_scratch_space(error) from None
+
+
+def no_scratch_space(error: OSError) -> FileError:
+    return FileError(
+        f"cannot write a temporary file: {reason(error)}",
+        hint="make room, or name another folder in TMPDIR",
+    )
 
 
 def make_folder(folder: Path) -> None:
