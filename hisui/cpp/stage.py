@@ -11,14 +11,15 @@ from hisui.cpp.vector import VectorLoop
 from hisui.cpp.vector_memory import Layout
 from hisui.cpp.writer import Writer, c_type
 from hisui.ir import statements as s
-from hisui.ir.exprs import TRUE, Buffer, Expr, const, extent, make, postorder, read, substitute, var
+from hisui.ir.exprs import Buffer, Expr, const, extent, make, postorder, read, var
 from hisui.ir.rename import plain_name
-from hisui.ir.types import BOOL, I32
+from hisui.ir.types import I32
 from hisui.passes.facts import UNKNOWN_TURNS, cost, facts
 from hisui.passes.flatten import NotVectorisable
 from hisui.passes.linear import linear
 from hisui.passes.liveness import only_for
-from hisui.passes.recurrences import Pattern, classify, dependence, identity
+from hisui.passes.parts import flag, instrumented, twin
+from hisui.passes.recurrences import Pattern, classify, identity
 
 _PATTERNS = ("Pattern::kMap", "Pattern::kStencil", "Pattern::kReduction")
 _SPLITS = {"any": "any", "down": "columns", "up": "columns", "right": "rows", "left": "rows"}
@@ -185,33 +186,14 @@ class StageEmitter:
     # ---- Recurrences ----
 
     def _instrumented(self, body: s.Body) -> s.Body:
-        """The body with what its parts must report: a linear update also runs from the value 1, and
-        a choice notes that it was made."""
         pattern = self.pattern
         self.state = [
             *pattern.forms,
             *(each for choice in pattern.choices for each in choice.variables),
+            *(twin(each) for each, form in pattern.forms.items() if form == "linear"),
+            *(flag(choice.variables[0]) for choice in pattern.choices),
         ]
-        twins: dict[Expr, Expr] = {}
-        for variable in (each for each, form in pattern.forms.items() if form == "linear"):
-            found = dependence(body, variable)[0]
-            twins |= {
-                each: _twin(each)
-                for each, form in found.items()
-                if isinstance(each, Expr) and form != "other"
-            }
-            self.state.append(_twin(variable))
-        flags = {choice.variables[0]: _flag(choice.variables[0]) for choice in pattern.choices}
-        self.state += flags.values()
-
-        def rule(each: s.Statement) -> s.Body:
-            if isinstance(each, s.Assign) and each.target in twins:
-                return s.Assign(twins[each.target], substitute(each.value, twins)), each
-            if isinstance(each, s.Assign) and each.target in flags:
-                return each, s.Assign(flags[each.target], TRUE)
-            return (each,)
-
-        return s.transform(body, rule)
+        return instrumented(body, pattern)
 
     def _start(self, variable: Expr) -> str:
         forms = self.pattern.forms
@@ -219,19 +201,19 @@ class StageEmitter:
             return literal(identity(forms[variable], variable.type).data, variable.type)
         if variable in self.stage.carried:
             return f"{variable.data}_before"
-        return literal(int(variable in map(_twin, forms)), variable.type)
+        return literal(int(variable in map(twin, forms)), variable.type)
 
     def _merge_variables(self, part: str) -> None:
         statements: list[s.Statement] = []
         for variable, form in self.pattern.forms.items():
             effect = _field(part, variable)
             if form == "linear":
-                slope = _field(part, _twin(variable)) - effect
+                slope = _field(part, twin(variable)) - effect
                 statements.append(s.Assign(variable, slope * variable + effect))
             else:
                 statements.append(s.Assign(variable, make(form, variable, effect)))
         for choice in self.pattern.choices:
-            key, wins = choice.variables[0], _field(part, _flag(choice.variables[0]))
+            key, wins = choice.variables[0], _field(part, flag(choice.variables[0]))
             if choice.test:
                 wins &= make(
                     choice.test.op,
@@ -460,14 +442,6 @@ def _using_copy(body: s.Body, tallies: Collection[Buffer], index: int) -> s.Body
         )
 
     return s.transform(body, rule)
-
-
-def _twin(variable: Expr) -> Expr:
-    return var(f"{variable.data}_from_one", variable.type)
-
-
-def _flag(variable: Expr) -> Expr:
-    return var(f"{variable.data}_is_set", BOOL)
 
 
 def _field(state: str, variable: Expr) -> Expr:

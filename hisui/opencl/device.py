@@ -7,7 +7,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy.typing as npt
@@ -172,8 +172,20 @@ def _is_usable(device: Any) -> bool:
     )
 
 
+def _can_cache() -> bool:
+    """pyopencl keeps files there, and fails if it cannot."""
+    import platformdirs
+
+    folder = platformdirs.user_cache_path("pytools")
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK)
+
+
 def _find() -> Any:
     """The one that PYOPENCL_CTX names, or else the first GPU, or else the first."""
+    if not _can_cache():
+        os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
     try:
         import pyopencl
     except ImportError as error:
@@ -181,12 +193,16 @@ def _find() -> Any:
         problem += "" if error.name == "pyopencl" else f", which does not load: {error}"
         raise DeviceError(problem, hint="pip install 'vsoc[opencl]'") from None
     cl: Any = pyopencl
-    try:
-        devices = [device for each in cl.get_platforms() for device in each.get_devices()]
-    except cl.Error:
-        devices = []
+    platforms, devices = [], []
+    with suppress(cl.Error):
+        platforms = cl.get_platforms()
+    for each in platforms:
+        with suppress(cl.Error):
+            devices += each.get_devices()
     if not devices:
-        raise DeviceError("no OpenCL device was found", hint=_GET_A_DRIVER)
+        idle = ", ".join(each.name for each in platforms)
+        hint = f"the driver of {idle} offers none; PoCL needs a writable ~/.cache or POCL_CACHE_DIR"
+        raise DeviceError("no OpenCL device was found", hint=hint if idle else _GET_A_DRIVER)
     names = ", ".join(f"{each.name.strip()} ({each.platform.name})" for each in devices)
     if wish := os.environ.get("PYOPENCL_CTX"):
         try:

@@ -10,10 +10,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import TRUE, Buffer, Expr, cast, const, make, substitute, var
+from hisui.ir.exprs import Buffer, Expr, cast, const, make, var
 from hisui.ir.types import BOOL, I32, I64
 from hisui.passes.facts import facts
 from hisui.passes.liveness import only_for
+from hisui.passes.parts import flag, instrumented, twin
 from hisui.passes.recurrences import dependence, identity
 
 
@@ -24,14 +25,6 @@ def later(variable: Expr) -> Expr:
 
 def length_of(array: Buffer) -> Expr:
     return var(f"{array}_length", I64)
-
-
-def _twin(variable: Expr) -> Expr:
-    return var(f"{variable.data}_from_one", variable.type)
-
-
-def _flag(variable: Expr) -> Expr:
-    return var(f"{variable.data}_is_set", BOOL)
 
 
 class Parts:
@@ -46,17 +39,23 @@ class Parts:
         """They start from the values that they had before the stage."""
         linear = [each for each, form in self._forms.items() if form == "linear"]
         self.starts = {each: identity(form, each.type) for each, form in self._forms.items()}
-        self.starts |= {_twin(each): const(1, each.type) for each in linear}
-        self.starts |= {_flag(each.variables[0]): const(0, BOOL) for each in self._choices}
+        self.starts |= {twin(each): const(1, each.type) for each in linear}
+        self.starts |= {flag(each.variables[0]): const(0, BOOL) for each in self._choices}
         self.variables = [*self._forms, *self.chosen]
         self.state = [*self.starts, *self.chosen]
 
         plain = replace(stage, body=s.transform(stage.body, self._as_stores))
-        body = self._instrumented(plain.body, linear)
+        body = instrumented(plain.body, pattern)
         self.second: s.Stage | None = None
         if pattern.uses_running_value or self.lists:
             self.second, body = plain, only_for(body, self.state)
         self.first = replace(stage, body=body)
+        lengths = set(map(length_of, self.lists))
+        self.is_tangled = bool(self.second) and (
+            any(lengths.intersection(dependence(plain.body, each)[0]) for each in pattern.forms)
+            or any(isinstance(e, Buffer) and e in stage.carried for e in s.written_in(body))
+        )
+        """Whether the first pass would need running values, or would have to store."""
 
     def _as_stores(self, each: s.Statement) -> s.Body:
         if not (isinstance(each, s.Append) and each.buffer in self.lists):
@@ -68,25 +67,6 @@ class Parts:
         )
         return (*stores, s.Assign(length, length + 1))
 
-    def _instrumented(self, body: s.Body, linear: list[Expr]) -> s.Body:
-        """A linear update also runs from the value 1, and a choice notes that it was made."""
-        twins = {
-            each: _twin(each)
-            for variable in linear
-            for each, form in dependence(body, variable)[0].items()
-            if isinstance(each, Expr) and form != "other"
-        }
-        keys = {choice.variables[0] for choice in self._choices}
-
-        def rule(each: s.Statement) -> s.Body:
-            if isinstance(each, s.Assign) and each.target in twins:
-                return s.Assign(twins[each.target], substitute(each.value, twins)), each
-            if isinstance(each, s.Assign) and each.target in keys:
-                return each, s.Assign(_flag(each.target), TRUE)
-            return (each,)
-
-        return s.transform(body, rule)
-
     def join(self) -> s.Body:
         """Gives the state the effect of the `later` one. On true values, it gives the next ones."""
         body: list[s.Statement] = []
@@ -94,14 +74,14 @@ class Parts:
             if form != "linear":
                 body.append(s.Assign(variable, make(form, variable, later(variable))))
                 continue
-            slope = later(_twin(variable)) - later(variable)
-            for each in (variable, _twin(variable)):
+            slope = later(twin(variable)) - later(variable)
+            for each in (variable, twin(variable)):
                 body.append(s.Assign(each, slope * each + later(variable)))
         for choice in self._choices:
-            key, flag = choice.variables[0], _flag(choice.variables[0])
-            wins = later(flag)
+            key, made = choice.variables[0], flag(choice.variables[0])
+            wins = later(made)
             if choice.test:
                 operands = (key if each is key else later(key) for each in choice.test.args)
                 wins &= make(choice.test.op, *operands)
-            body.append(s.If(wins, tuple(s.Assign(e, later(e)) for e in (*choice.variables, flag))))
+            body.append(s.If(wins, tuple(s.Assign(e, later(e)) for e in (*choice.variables, made))))
         return tuple(body)

@@ -35,10 +35,7 @@ def obstacle(stage: s.Stage, profile: Profile) -> Obstacle | None:
     parts = Parts(stage)
     if parts.is_ordered and stage.order != "any":
         return Obstacle("its lines run side by side, but a recurrence needs their order")
-    if parts.second and (
-        (parts.lists and pattern.uses_running_value)
-        or any(isinstance(e, Buffer) and e in stage.carried for e in s.written_in(parts.first.body))
-    ):
+    if parts.is_tangled:
         return Obstacle("what it stores and its running values depend on each other")
     if lack := missing_feature([stage], profile):
         return Obstacle(f"the device lacks {lack}", is_the_devices=True)

@@ -14,7 +14,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer, Expr, extent, read
+from hisui.ir.exprs import ZERO, Buffer, Expr, extent
 from hisui.ir.rename import Namer, rename
 from hisui.opencl.placement import has_room, obstacle
 from hisui.opencl.profile import Profile
@@ -22,6 +22,7 @@ from hisui.opencl.units import Size
 from hisui.passes.effects import around, effects
 from hisui.passes.facts import Caches, Flow, facts
 from hisui.passes.geometry import link
+from hisui.passes.lines import copy_stage
 from hisui.passes.pipelines import Growth, can_stream
 from hisui.passes.walks import Reach
 
@@ -152,12 +153,6 @@ def _reaches(reader: s.Stage, maker: s.Stage, reads: list[Expr]) -> Reaches:
         raise DoesNotFit
     across, down = (max(-each.low, each.high) for each in both)
     return Reach(Fraction(1), -across, across), Reach(Fraction(1), -down, down)
-
-
-def copy_stage(to: Buffer, source: Buffer, like: s.Stage) -> s.Stage:
-    values = tuple(read(source, like.x, like.y, k, "inside") for k in range(source.channels))
-    store = s.Store(to, like.x, like.y, values, is_inside=True)
-    return s.Stage(like.x, like.y, like.bounds, (store,), carried=frozenset([to]))
 
 
 def _may_share_tiles(stage: s.Stage, profile: Profile) -> bool:

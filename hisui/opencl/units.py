@@ -102,11 +102,10 @@ def private_arrays(stage: s.Stage) -> dict[Buffer, Size]:
             size = len(each.rows[0]), len(each.rows)
         elif isinstance(each, s.Share):
             size = sizes.get(each.source)
-        name = plain_name(each.buffer)
         if each.buffer in stage.carried or each.buffer.channels > 1:
-            raise Unfit(f"each unit replaces '{name}'")
+            raise Unfit(f"each unit replaces '{plain_name(each.buffer)}'")
         if size is None or sizes.setdefault(each.buffer, size) != size:
-            raise Unfit(f"each unit has an array '{name}', whose size is known only at run time")
+            raise Unfit("each unit has an array whose size is known only at run time")
     if sum(map(math.prod, sizes.values())) > _LARGEST_PRIVATE:
         raise Unfit(f"each unit has arrays of more than {_LARGEST_PRIVATE} elements")
     return sizes

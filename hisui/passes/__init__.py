@@ -25,7 +25,7 @@ from hisui.passes.values import name_values, unroll_stage_loops
 Pass = Callable[[s.Function], s.Function]
 
 
-def _on_stages(change: Callable[[s.Body, Namer], s.Body], letter: str) -> Pass:
+def on_stages(change: Callable[[s.Body, Namer], s.Body], letter: str) -> Pass:
     """For a pass over each body that has stages directly in it."""
 
     def run(function: s.Function) -> s.Function:
@@ -52,11 +52,11 @@ MERGE: tuple[Pass, ...] = (
     unroll_stage_loops,
     name_values,
     remove_dead_code,
-    _on_stages(hoist_checks, "c"),  # first: a stage that may fail must run whole, and in its turn
-    _on_stages(recompute_cheap_maps, "r"),  # before merging ties a map to one of its readers
-    _on_stages(inline_crossing_stencils, "i"),
-    _on_stages(merge_stages, "m"),
-    _on_stages(propagate_ranges, "b"),  # after merging, which leaves fewer stages to look into
+    on_stages(hoist_checks, "c"),  # first: a stage that may fail must run whole, and in its turn
+    on_stages(recompute_cheap_maps, "r"),  # before merging ties a map to one of its readers
+    on_stages(inline_crossing_stencils, "i"),
+    on_stages(merge_stages, "m"),
+    on_stages(propagate_ranges, "b"),  # after merging, which leaves fewer stages to look into
 )
 FINISH: tuple[Pass, ...] = (
     release_buffers,
@@ -66,8 +66,8 @@ FINISH: tuple[Pass, ...] = (
 
 def optimise(function: s.Function, caches: Caches | None = None, fuse: bool = True) -> s.Function:
     group = (
-        _on_stages(form_panels, "p"),  # first: a pipeline would take the blocks next to a scan
-        _on_stages(partial(form_pipelines, caches=caches or Caches()), "l"),
+        on_stages(form_panels, "p"),  # first: a pipeline would take the blocks next to a scan
+        on_stages(partial(form_pipelines, caches=caches or Caches()), "l"),
     )
     for run in (*ANALYSE, *((*MERGE, *group) if fuse else ()), *FINISH):
         function = run(function)

@@ -1,5 +1,5 @@
 import os
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 
@@ -18,20 +18,12 @@ def _found(tmp_path_factory):
             pytest.skip(error.diagnostics[0].message)
 
 
-class Unoptimised(Profile):
-    """PoCL can take minutes to optimise a kernel with barriers."""
-
-    @property
-    def build_options(self):
-        return [*super().build_options, "-cl-opt-disable"]
-
-
 @pytest.fixture
 def device(_found, request, monkeypatch):
     """As it is; or with the parameter "gpu", treated as one: many items, and memory of its own."""
     if getattr(request, "param", None) == "gpu":
         shape = {"items": Profile.items, "local_bytes": Profile.local_bytes}
-        monkeypatch.setattr(_found, "profile", Unoptimised(**asdict(_found.profile) | shape))
+        monkeypatch.setattr(_found, "profile", replace(_found.profile, **shape))
         monkeypatch.setattr(_found, "shares_memory", False)
     return _found
 

@@ -19,6 +19,9 @@ COMMAND = Path(sys.executable).with_name("hisui")
 GREY = np.random.default_rng(0).integers(0, 256, (23, 70), np.uint8)
 SHIFT = "(image)a > main > a, (image)same { (pixel)p@a { p = p[1, 1]; } same = a; }"
 BOTH_KINDS = pytest.mark.parametrize("device", ["own", "gpu"], indirect=True)
+MAINLY_A_GPU = pytest.mark.parametrize(
+    "device", ["gpu", pytest.param("own", marks=pytest.mark.slow)], indirect=True
+)
 
 
 def on_device(source):
@@ -46,7 +49,7 @@ def test_arguments_and_places(device):
         assert all(np.array_equal(each[0], wanted) for each in pool.map(main, [GREY] * 30))
 
 
-@BOTH_KINDS
+@MAINLY_A_GPU
 def test_images_stay_between_stages_and_around_the_host_s_work(device):
     main = on_device("""(image)a, (int)n > main > a, (long)c {
       a.border = wrap; (int)k@range(n) { (pixel)p@a { p = p[1, 0] + k; } }
@@ -63,7 +66,7 @@ def test_images_stay_between_stages_and_around_the_host_s_work(device):
     assert "line 4: reduction on the device" in told
 
 
-@BOTH_KINDS
+@MAINLY_A_GPU
 def test_images_stay_between_frames(device):
     source = """(stream)st > main > st, (image)mean {
       mean = blank(st[0], 1, float);
@@ -76,6 +79,32 @@ def test_images_stay_between_frames(device):
     assert all(type(each) is np.ndarray for each in found)
     assert np.array_equal(found, list(wanted)) and np.array_equal(stream.result, wanted.result)
     assert traffic == (9 * GREY.size, (9 + 4) * GREY.size)
+
+
+def test_a_loop_with_work_for_both_sides(device):
+    main = on_device("""(image)a > main > a, (long)s, (array)trail {
+      (int)k@range(9) {
+        (pixel)p@a { p = p[1, 0] / 2 + k; }
+        s = 0; (pixel)p@a { s = s / 2 + p.V; }
+        if (s < 40) break;
+        a[0, 0] = s; emit(trail, k, s);
+      }
+    }""")
+    assert_same_bits(main(GREY), interpreted(main, GREY))
+
+
+def test_arrays_of_a_unit_s_own(device):
+    main = on_device("""(image)a, (array)weights > main > a {
+      (pixel)p@a {
+        bins = zeros(8, int); M_PI = 0;
+        (pixel)q@around(p, 1) { bins[q.V >> 5] += 1; }
+        (int)w@weights { M_PI += w * bins[w & 7]; }
+        p = M_PI;
+      }
+    }""")
+    weights = np.array([3, 14, 1], np.int32)
+    assert_same_bits(main(GREY, weights), interpreted(main, GREY, weights))
+    assert "on the host," not in main.explain(GREY, weights)
 
 
 def test_a_failed_check_is_the_first_in_order(device):
@@ -160,7 +189,10 @@ def test_the_commands(device, tmp_path):
 
 @pytest.mark.parametrize(
     ("variable", "message"),
-    [("OCL_ICD_VENDORS", "no OpenCL device was found"), ("PYOPENCL_CTX", "names no OpenCL device")],
+    [
+        ("OCL_ICD_VENDORS", "no OpenCL device was found"),
+        pytest.param("PYOPENCL_CTX", "names no OpenCL device", marks=pytest.mark.slow),
+    ],
 )
 def test_without_a_device(device, tmp_path, variable, message):
     (tmp_path / "a.hsi").write_text("(int)n > main > (long)c { (int)i@range(n) { c += i; } }")

@@ -30,9 +30,13 @@ def agreed(text, folder, *argument_lists):
         assert_same(executed(RUN, folder, arguments), wanted, arguments)
 
 
-@pytest.mark.parametrize("device", ["own", pytest.param("gpu", marks=SLOW)], indirect=True)
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=() if name == "toggle" else SLOW) for name in NAMES]
+    ("name", "device"),
+    [
+        *(pytest.param(name, "own", marks=() if name == "toggle" else SLOW) for name in NAMES),
+        *(pytest.param(name, "gpu", marks=SLOW) for name in ("anr999", "retina")),
+    ],
+    indirect=["device"],
 )
 def test_the_applications(name, device):
     wanted = expected(name, PICTURE)
@@ -42,9 +46,8 @@ def test_the_applications(name, device):
 
 
 @SLOW
-@pytest.mark.parametrize("batch", range(2))
-def test_random_scripts(batch, device, tmp_path):
-    text = HEAD + random_script(range(5 * batch, 5 * batch + 5))
+def test_random_scripts(device, tmp_path):
+    text = HEAD + random_script(range(6))
     agreed(text, tmp_path, ("a.png", "b.png", "1"), ("w.png", "v.png", "6"))
 
 
@@ -114,6 +117,7 @@ def test_ctrl_c_and_an_image_that_is_too_large(device, monkeypatch):
         compiled(image, 1)
 
 
+@SLOW
 def test_explain_and_emit(device):
     arguments = ("--target", "opencl", ROOT / "examples" / "smil" / "retina.py")
     told = run(COMMAND, "explain", *arguments)

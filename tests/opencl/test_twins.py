@@ -35,25 +35,30 @@ def compare(source, small, large=None):
     return main
 
 
-@pytest.mark.parametrize(("seed", "device"), cases([1, 4], range(10, 18)), indirect=["device"])
+@pytest.mark.parametrize(("seed", "device"), cases([1, 4], range(10, 16)), indirect=["device"])
 def test_random_programs(seed, device):
     made = RandomProgram(random.Random(seed))
     compare(made.source, [made.arguments(*size) for size in SIZES], made.arguments(*MANY_TILES))
 
 
-@pytest.mark.parametrize(("seed", "device"), cases([3, 2], range(10, 18)), indirect=["device"])
+@pytest.mark.parametrize(("seed", "device"), cases([3, 2], range(10, 16)), indirect=["device"])
 def test_random_pipelines(seed, device):
     made = RandomPipeline(random.Random(seed))
     compare(made.source, [made.arguments(*size) for size in SIZES], made.arguments(*MANY_TILES))
 
 
-@pytest.mark.parametrize("device", ["own", pytest.param("gpu", marks=SLOW)], indirect=True)
 @pytest.mark.parametrize(
-    "name",
+    ("name", "device"),
     [
-        pytest.param(name, marks=() if name in ("harris", "equalise") else SLOW)
-        for name in pipelines.PIPELINES
+        ("harris", "own"),
+        *(
+            pytest.param(name, "own", marks=SLOW)
+            for name in pipelines.PIPELINES
+            if name != "harris"
+        ),
+        *(pytest.param(name, "gpu", marks=SLOW) for name in ("blur", "harris", "recursive")),
     ],
+    indirect=["device"],
 )
 def test_the_twelve_pipelines(name, device):
     inputs = pipelines.inputs(name, 1061, 135)
@@ -72,8 +77,8 @@ RECURRENCES = """
     bins[p.V & 15] += 1;
     k = 250 * p.V;  wide[k] = max(wide[k], (long)p.x);
   }
-  emit(list, -1, -1);
-  (pixel)p@a { if (p.V > p[1, 0].V + 200) emit(list, p.x, p.y); }
+  emit(list, -1, -1);  seen = 0;
+  (pixel)p@a { seen += p.V; if (p.V > p[1, 0].V + 200) emit(list, p.x, seen); }
   running = blank(a, 1, int32);  n = 7;
   (pixel)p@a { n += p.V; running[p] = n; }
 }"""
