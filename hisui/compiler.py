@@ -1,21 +1,18 @@
-"""The steps from a parsed function to a library. Loaded only when the cache has no answer."""
+"""The steps from a lowered function to a library. Loaded only when the cache has no answer."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import astuple
 from typing import Any
 
 from hisui import _core
 from hisui.cpp.module import Emitted, emit
-from hisui.front import syntax
-from hisui.front.lower import Lowered, lower
+from hisui.front.lower import Lowered
 from hisui.ir.statements import Function
 from hisui.native import build_library
 from hisui.options import ISAS, Options
 from hisui.passes import optimise
 from hisui.passes.facts import Caches
-from hisui.signature import Port
 
 
 def optimised(lowered: Lowered, policy: str = "auto") -> Function:
@@ -31,11 +28,8 @@ def generate(
     return emit(optimised(lowered, policy), ISAS[isa][0], symbol)
 
 
-def compile_function(
-    module: syntax.Module, function: syntax.Function, ports: Sequence[Port], options: Options
-) -> dict[str, Any]:
+def compile_function(lowered: Lowered, options: Options) -> dict[str, Any]:
     """All that a later process needs to call it, as JSON can hold it."""
-    lowered = lower(module, function, ports)
     emitted = generate(lowered, options.isa, policy=options.policy)
     return {
         "library": build_library(emitted.source, options.isa),

@@ -18,7 +18,7 @@ from hisui import _core
 from hisui import options as option_rules
 from hisui.arguments import Parameter, check_place, is_lazy, prepare, stand_in
 from hisui.errors import ArgumentError
-from hisui.native import Kernel, build_identity, build_library, flags_for_this_cpu
+from hisui.native import Kernel, build_identity, flags_for_this_cpu
 from hisui.signature import NUMBER_TYPES, Port
 from vsoc.support import cache
 from vsoc.support.compiler import compiler_identity
@@ -164,11 +164,9 @@ class Program:
         self, name: object, function: Callable[[], Code], ports: tuple[Port, ...]
     ) -> Kernel:
         if self._options.target == "opencl":
-            from hisui.front.lower import Lowered, lower
             from hisui.opencl.calls import DeviceKernel
 
-            code = function()
-            lowered = code if isinstance(code, Lowered) else lower(self._module, code, ports)
+            lowered = self._lowered(function(), ports)
             return cast(Kernel, DeviceKernel(lowered, ports, self._options))  # it is called alike
         machine = _core.topology()
         isa, caches = self._options.isa, (machine["l1_bytes"], machine["l2_bytes"])
@@ -178,26 +176,19 @@ class Program:
         facts = json.loads(entry[1]) if entry else None
         library = facts and cache.find(facts["library"])
         if not library:
-            facts = self._compiled(function(), ports)
+            from hisui.compiler import compile_function
+
+            facts = compile_function(self._lowered(function(), ports), self._options)
             library = cache.find(facts["library"])
             cache.store(key, json.dumps(facts).encode())
         if facts is None or not library:
             raise FileError("the compiled kernel has vanished from the cache")
         return Kernel(facts, library[0], ports, self._options)
 
-    def _compiled(self, function: Code, ports: tuple[Port, ...]) -> dict[str, Any]:
-        from hisui.compiler import compile_function, generate
-        from hisui.front.lower import Lowered
+    def _lowered(self, code: Code, ports: tuple[Port, ...]) -> Lowered:
+        from hisui.front.lower import Lowered, lower
 
-        if not isinstance(function, Lowered):
-            return compile_function(self._module, function, ports, self._options)
-        emitted = generate(function, self._options.isa, policy=self._options.policy)
-        return {
-            "library": build_library(emitted.source, self._options.isa),
-            "outputs": function.outputs,
-            "streams": function.streams,
-            "checks": [(check.message, astuple(check.span)) for check in emitted.checks],
-        }
+        return code if isinstance(code, Lowered) else lower(self._module, code, ports)
 
 
 def _is_unchanged(imported: dict[str, str]) -> bool:
