@@ -51,9 +51,41 @@ def ranges_of(
             found[node] = known.get((node.data, node.op), widest)
         elif node.op in ("const", "read", "inside"):
             found[node] = widest
+        elif snapped := _snapped(node, found, size):
+            found[node] = snapped
         else:
             found[node] = _moving(node, args, size) or _standing(node, args, size)
     return found
+
+
+def _snapped(node: Expr, found: Mapping[Expr, Range], size: Sequence[int]) -> Range | None:
+    """A coordinate that moves within its cell of a grid, as in a Bayer pattern: `x / 2 * 2`,
+    `x >> 1 << 1`, `x & ~1`, `x | 1` or `x ^ 1`."""
+    if node.type.is_real or node.op not in ("mul", "shl", "and", "or", "xor"):
+        return None
+    left, right = node.args
+    if node.op != "shl" and found[left].exact is not None:
+        left, right = right, left
+    if (number := found[right].exact) is None:
+        return None
+    if undone := {"mul": "div", "shl": "shr"}.get(node.op):
+        if left.op != undone or found[left.args[1]].exact != number or number <= 0:
+            return None
+        left = left.args[0]
+    start = found[left]
+    least, most, _ = start.measured_from(None, size)
+    match node.op:
+        case "mul":  # division truncates towards 0
+            down, up = number - 1, (number - 1) * (least < 0)
+        case "shl":
+            down, up = (1 << number % node.type.bits) - 1, 0
+        case "and":
+            down, up = ~number, 0
+        case _:
+            down, up = number * (node.op == "xor"), number
+    if start.axis is None or min(down, up) < 0 or not node.type.holds(least - down, most + up):
+        return None
+    return Range(start.low - down, start.high + up, start.axis)
 
 
 def _moving(node: Expr, args: list[Range], size: Sequence[int]) -> Range | None:

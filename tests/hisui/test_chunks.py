@@ -89,6 +89,8 @@ CASES = {
     "radius argument": ("(pixel)p@a { m = 0; (pixel)q@around(p, n, 1) { m = max(m, q.V); } p = m; }", "a", "3x1"),
     "moving region": ("(pixel)p@a { m = 0; (pixel)q@region(a, p.x - 1, p.y, 3, 2) { m += q.V; } p = m / 6; }", "a", None),
     "data moves it": ("(pixel)p@a { p = p[p.V & 3, 0]; }", "a", "3x0"),
+    "cells": ("(pixel)p@a { p = a[(p.x - 7) / n * n, p.y >> 1 << 1]; }", "a", "9x1"),
+    "bayer": ("a.border = wrap; (pixel)p@a { p = (a[p.x ^ 1, p.y & ~3] + a[p.x | 2, p.y - p.y % 2]) / 2; }", "a", "2x3"),
     "repeated": ("d = 1; (int)i@range(n) { (pixel)p@a { p = (p[d, 0] + p[0, -1]) / 2; } d *= 2; }", "a", "7x3"),
     "while": (f"k = 0; while (k < 2) {{ {STEP} k += 1; }}", "a", "4x2"),
     "region": ("a.border = wrap; (pixel)p@region(a, 5, n, 20, 900) { p = p[-7, 0] + 1; }", "a", "7x0"),
@@ -211,6 +213,7 @@ def test_only_a_real_pixel_can_fail_a_check(no_compiler):
     ("body", "words"),
     [
         ("(pixel)p@a { p = a[p.y, p.x]; }", "no bounded distance"),
+        ("(pixel)p@a { p = a[p.x / 2 * 3, p.y & 3]; }", "no bounded distance"),
         ("(pixel)p@scan(a, up) { p += p[0, 1]; } (pixel)p@scan(a, left) { p += p[1, 0]; }", "whole rows, as it is a scan"),
         ("t = 0; (pixel)p@a { t += p.V; p = t; }", "running value"),
         ("b = blank(9, 9, 1, uint8); (pixel)p@b { p = a[p]; } a = b;", "another size"),

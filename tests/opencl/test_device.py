@@ -6,6 +6,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dask
+import dask.array as da
 import numpy as np
 import pytest
 from helpers import ROOT, run
@@ -202,3 +204,12 @@ def test_without_a_device(device, tmp_path, variable, message):
     assert done.returncode == 1 and message.encode() in done.stderr
     assert b"Traceback" not in done.stderr
     assert message in run(COMMAND, "explain", *arguments, env=environment)
+
+
+def test_dask_chunks_on_the_device(device):
+    source = """(image)a > main > a, (int)top {
+      (pixel)p@a { top = max(top, p.V / 2); }
+      (pixel)p@a { p = p[1, -1] - top + p.x; }
+    }"""
+    found = dask.compute(*on_device(source)(da.from_array(GREY, (9, 30))), scheduler="threads")
+    assert_same_bits(found, interpreted(hisui.compile(source).main, GREY))
