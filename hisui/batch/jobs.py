@@ -16,7 +16,7 @@ from hisui.files import check_count
 from hisui.program import Function
 from vsoc.support.files import FileError, reason
 from vsoc.support.images import check_writable, is_image_name, is_writable_name
-from vsoc.support.video import in_number_order
+from vsoc.support.video import in_number_order, is_video_name
 
 _WILDCARD = re.compile(r"[*?\[]")
 
@@ -105,6 +105,9 @@ def split_inputs(
 def _output_path(parameter: Parameter, text: str, name: Path, is_alone: bool) -> Path:
     if "{}" in text:
         return Path(text.replace("{}", str(name.with_suffix(""))))
+    if not text or (is_video_name(text) and not _takes_many(text)):
+        problem = f"each image gives a file of its own, so give a folder and not '{text}'"
+        raise typer.BadParameter(problem, param_hint="-o")
     if _takes_many(text) or not is_image_name(text):
         usual = name.suffix if is_writable_name(name) else ".png"
         return Path(text, name.with_suffix(usual if parameter.type == "image" else ".npy"))
@@ -131,6 +134,9 @@ def make_jobs(
             if (real := os.path.realpath(path)) in inputs:
                 problem = f"the result of '{job}' would replace the input '{path}'"
                 raise FileError(problem, hint="write to another folder")
+            if taken.get(real) is job:
+                hint = "give each output a folder or a name of its own"
+                raise FileError(f"two results of '{job}' would both be '{path}'", hint=hint)
             if real in taken:
                 raise FileError(f"results of '{taken[real]}' and '{job}' would both be '{path}'")
             taken[real] = job

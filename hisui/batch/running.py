@@ -126,8 +126,13 @@ class _Run:
         return self._print(job, result.printed)
 
     def _print(self, job: Job, lines: list[str]) -> None:
+        """A name that the output's encoding lacks must not end the run."""
         for line in lines:
-            print(f"{job}: {line}")
+            try:
+                print(f"{job}: {line}")
+            except UnicodeEncodeError as error:
+                name = str(job).encode(error.encoding, "backslashreplace").decode(error.encoding)
+                print(f"{name}: {line}")
 
     def _report(self, job: Job, error: Error) -> None:
         """A fault of the program's is shown only once."""

@@ -29,6 +29,7 @@ PROGRAM = """import "parts/step.hsi";
   (pixel)p@grey { count += p.V > limit; p = Step(p[1, 0].V); }
 }
 (image)a, (image)b > Difference > a { (pixel)p@a { p = abs(p - b[p]); } }
+(image)a > Twice > a, (image)b { b = a; }
 (stream)st > Same > st { }
 """
 IMAGES = np.random.default_rng(0).integers(0, 256, (12, 20, 30), np.uint8)
@@ -143,6 +144,9 @@ def test_resuming_does_only_what_is_missing_or_changed(command, folder):
         ("in/0.png in/../in/0.png 99 -o out", 1, "would both be 'out/0.png'"),
         ("in 99 -o out.png", 2, "is one file; give a folder"),
         ("in 99 -o out/{}.xyz", 1, "unknown image format"),
+        ("in 99 -o out.mp4", 2, "give a folder and not 'out.mp4'"),
+        ("in 99 --output=", 2, "give a folder and not ''"),
+        ("in --entry Twice -o out -o out", 1, "two results of 'in/0.png' would both be"),
         ("in 99", 2, "give one for each of main's images"),
         ("in 1.5 -o out", 1, "'limit' must be a number that fits"),
         ("in/*.jpg 99 -o out", 1, "there are no images in"),
@@ -157,6 +161,13 @@ def test_a_mistake_stops_it_before_any_work(command, folder, arguments, status, 
     before = {each: each.read_bytes() for each in folder.rglob("*.*")}
     assert words in command(*arguments.split(), status=status).err
     assert before == {each: each.read_bytes() for each in folder.rglob("*.*")}
+
+
+def test_a_name_that_cannot_be_printed(folder):
+    (folder / "in/0.png").rename("in/0\u00e9.png")
+    command = sys.executable, "-m", "hisui", "run", "p.hsi", "in", "99", "-o", "out"
+    printed = run(*command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert printed.startswith("in/0\\xe9.png: count") and len(printed.splitlines()) == 12
 
 
 def test_progress_goes_to_the_terminal_and_results_to_the_pipe(folder):
