@@ -77,6 +77,6 @@ def main(output):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 2 or not cv2.haveImageWriter(sys.argv[1]):
         sys.exit(__doc__)
     main(sys.argv[1])

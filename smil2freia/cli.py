@@ -221,11 +221,11 @@ def explain(
         fusion, fused = split.split.fusion, (split.program, split.report)
     if graph:
         draw((fused or optimised or [plain])[0], graph)
-    print(explanation(plain, optimised))
     if split:
         from smil2freia.sensor import explain
 
-        print(f"\n{explain.explanation(split, scene)}")
+        print(f"{explain.explanation(split, scene)}\n")
+    print(explanation(plain, optimised))
     if fusion and fused and level:
         print(f"\n{kernels_of(fused[0], fusion, target.value)}")
     if target is Target.FUSED and fused and optimised:

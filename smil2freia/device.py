@@ -21,7 +21,6 @@ from smil2freia.front.script import deep_recursion
 from smil2freia.ir.statements import Program
 from smil2freia.targets.c_program import kernel_names
 from smil2freia.targets.opencl import host_source, plan_of
-from vsoc.support import cache
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error
 
@@ -67,8 +66,7 @@ class DeviceProgram:
         self._runners: dict[tuple[int, int], Runner] = {}
         with deep_recursion():
             code = native.Code(host_source(program))
-        name = native.key_of(code) + ".so"
-        self._path = (cache.find(name) or (cache.store(name, native.library(code)),))[0]
+        self._path = native.cached_library(code)
         try:
             self._library = ctypes.CDLL(str(self._path))
         except OSError as error:

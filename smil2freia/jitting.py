@@ -23,7 +23,6 @@ from smil2freia.ir.scalars import Type
 from smil2freia.pickling import reduced
 from smil2freia.smil._image import Image, wrap
 from smil2freia.smil._status import ArgumentError, RangeError
-from vsoc.support import cache
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error, Span
 
@@ -137,7 +136,8 @@ class Jitted:
         return self if owner is None else MethodType(self, owner)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        return reduced(self, self._jitted, (self._target, self._optimising))
+        chip = (self.chip.config, self.chip.max_cycles) if self._target == "vsoc" else None
+        return reduced(self, self._jitted, (self._target, self._optimising), chip)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if keywords or len(arguments) != self._plain_count:
@@ -188,8 +188,7 @@ class Jitted:
             else:
                 lowered(program, hosted.context, fusion_for(self._target))
                 code = code_of(program, [native.this_isa()])
-        name = native.key_of(code, code.kernels and native.kernel_identity()) + ".so"
-        path = (cache.find(name) or (cache.store(name, native.library(code)),))[0]
+        path = native.cached_library(code)
         try:
             compiled = _core.Compiled(os.fsencode(path), codes)
         except RuntimeError as error:

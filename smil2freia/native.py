@@ -155,6 +155,16 @@ def library(code: Code) -> bytes:
     return _linked(code, ["-fPIC", "-fvisibility=hidden"], ["-shared", *link_flags()])
 
 
+def library_name(code: Code) -> str:
+    """In the cache."""
+    return key_of(code, code.kernels and kernel_identity()) + ".so"
+
+
+def cached_library(code: Code) -> Path:
+    name = library_name(code)
+    return (file_cache.find(name) or (file_cache.store(name, library(code)),))[0]
+
+
 def standalone(code: Code) -> bytes:
     """An executable with the runtime inside it."""
     archives = prefix() / "lib" / "standalone"

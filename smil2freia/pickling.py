@@ -8,17 +8,23 @@ import pickle
 import sys
 from collections.abc import Iterator
 from types import CodeType, FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from smil2freia.front.hosted import around
 from smil2freia.smil._status import ArgumentError
 from vsoc.support.cache import key_of
 
+if TYPE_CHECKING:
+    from vsoc import ChipConfig
+
+    Chip = tuple[ChipConfig, int] | None
+    """Its configuration and `max_cycles`, from which the receiver makes a chip of its own."""
+
 _VERSION = 1
 
 
 def reduced(
-    jitted: Any, function: FunctionType, settings: tuple[str, bool]
+    jitted: Any, function: FunctionType, settings: tuple[str, bool], chip: Chip
 ) -> str | tuple[Any, ...]:
     """By name if another process can import it. Otherwise by value, as Dask sends functions, and
     with the source text, from which it is compiled."""
@@ -35,7 +41,7 @@ def reduced(
         files = {each: each.__code__.co_filename for each in _sent_by_value(function)}
         sources = [(f, file, linecache.getlines(file, f.__globals__)) for f, file in files.items()]
         content = cloudpickle.dumps((function, sources))
-    return _unpickled, (_VERSION, type(jitted), content, settings)
+    return _unpickled, (_VERSION, type(jitted), content, settings, chip)
 
 
 def _under_its_name(function: FunctionType) -> object:
@@ -70,7 +76,9 @@ def _sent_by_value(function: FunctionType) -> Iterator[FunctionType]:
 
 # Stored pickles name this function, so it keeps its name and its place.
 @functools.lru_cache(32)
-def _unpickled(version: int, kind: Any, content: bytes, settings: tuple[str, bool]) -> Any:
+def _unpickled(
+    version: int, kind: Any, content: bytes, settings: tuple[str, bool], chip: Chip = None
+) -> Any:
     """A worker meets a function with each task, and should compile it only once."""
     if version != _VERSION:
         raise ArgumentError("this function was pickled by a newer vsoc", hint="upgrade this one")
@@ -80,4 +88,9 @@ def _unpickled(version: int, kind: Any, content: bytes, settings: tuple[str, boo
             file = f"{file} ({key_of(lines)[:8]})"
         linecache.cache[file] = sum(map(len, lines)), None, lines, file
         each.__code__ = each.__code__.replace(co_filename=file)  # cloudpickle may have dropped it
-    return kind(function, settings[0], optimising=settings[1])
+    jitted = kind(function, settings[0], optimising=settings[1])
+    if chip:
+        from vsoc import VSoC
+
+        jitted.chip = VSoC(config=chip[0], max_cycles=chip[1])
+    return jitted

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from smil2freia.ir.kernels import plain_name
 from smil2freia.ir.statements import Apply, walk
+from smil2freia.sensor.columns import DoesNotFit
 from smil2freia.sensor.cut import Decision
 from smil2freia.sensor.runtime import raw_skeleton, show
 from smil2freia.sensor.scene import FRAME
@@ -39,16 +40,25 @@ def _reasons(decision: Decision) -> Iterator[str]:
 def _costs(compiled: Compiled, skeleton: Skeleton, scene: Path | None) -> Iterator[str]:
     config = compiled.split.config
     chip, shape = VSoC(config=config, max_cycles=2**40), (config.rows, config.columns)
+    depth = 8
     if scene:
         pixels = read_image(scene).pixels
         if pixels.ndim != 2:
             raise Error(f"'{scene}' is in colour, and a script reads only grey images")
         show(chip, pixels)
-        shape = len(pixels), len(pixels[0])
+        shape, depth = (len(pixels), len(pixels[0])), 16 if pixels.dtype == "uint16" else 8
     numbers = ", with 128 for each number" * bool(skeleton.kernel.parameters)
-    yield f"A frame of {scene or 'the test chart'}, {shape[1]}x{shape[0]} at 8 bits{numbers}:"
+    yield f"A frame of {scene or 'the test chart'}, {shape[1]}x{shape[0]} at {depth} bits{numbers}:"
+    raw = {"raw image": raw_skeleton(depth, config)}
+    try:
+        cut = Skeleton(skeleton.kernel, depth, config)
+        _ = cut.program
+        rivals = {"this cut": cut, **raw}
+    except DoesNotFit as error:
+        yield _wrapped(f"  the cut does not fit at this depth, so the host computes it: {error}")
+        rivals = raw
     yield f"{'':12}{'bytes':>12}{'cycles':>12}{'frames/s':>12}{'uJ':>10}"
-    for title, each in (("this cut", skeleton), ("raw image", raw_skeleton(8, config))):
+    for title, each in rivals.items():
         before = chip.stats
         each.take(chip, shape)
         cost = chip.stats - before

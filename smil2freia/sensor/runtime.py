@@ -20,7 +20,6 @@ from smil2freia.sensor.cut import RAW
 from smil2freia.sensor.skeleton import Array, Skeleton
 from smil2freia.smil._status import ArgumentError
 from vsoc import ChipConfig, Error, VSoC
-from vsoc.support import cache
 from vsoc.support.compiler import CompilerError
 
 _DONE = 0x600D
@@ -52,15 +51,6 @@ _Hook = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, *_LAUNCH)
 _serving: ContextVar[Callable[..., bool]] = ContextVar("serving")
 # One for the process, because equal programs are one library even if they have different chips.
 _HOOK = _Hook(lambda *arguments: _DONE * _serving.get()(*arguments))
-
-
-def library_name(code: native.Code) -> str:
-    return native.key_of(code, code.kernels and native.kernel_identity()) + ".so"
-
-
-def library_of(code: native.Code) -> Path:
-    name = library_name(code)
-    return (cache.find(name) or (cache.store(name, native.library(code)),))[0]
 
 
 def opened(path: Path) -> ctypes.CDLL:
@@ -196,7 +186,7 @@ def _on_host(
         "}",
     ]
     code = native.Code("\n".join(lines), [(version.isa, version.emitted().source)])
-    library, count = opened(library_of(code)), len(kernel.outputs)
+    library, count = opened(native.cached_library(code)), len(kernel.outputs)
     frame = np.ascontiguousarray(frame)
     rows = frame.ctypes.data + np.arange(len(frame), dtype=np.uintp) * frame.strides[0]
     seen = _Image.from_buffer_copy(images[count].contents)

@@ -21,7 +21,7 @@ from smil2freia.ir.statements import Program
 from smil2freia.passes import liveness, tidy
 from smil2freia.passes.report import Report
 from smil2freia.sensor.cut import RAW, ChipKernel, Split
-from smil2freia.sensor.runtime import Sensor, Served, library_name, library_of, raw_skeleton
+from smil2freia.sensor.runtime import Sensor, Served, raw_skeleton
 from smil2freia.sensor.scene import mark_scene, without_branching_thresholds
 from smil2freia.sensor.skeleton import Skeleton
 from smil2freia.targets import c_text
@@ -100,8 +100,8 @@ def _prepared(script: str, config: ChipConfig, optimising: bool) -> tuple[Path, 
             if found := cache.find(library):
                 return found[0], kernels
         compiled = compile_script(Source.read(script), config, optimising=optimising)
-        path = library_of(code := compiled.code())
-        cache.store(name, pickle.dumps((library_name(code), compiled.kernels)))
+        path = native.cached_library(code := compiled.code())
+        cache.store(name, pickle.dumps((native.library_name(code), compiled.kernels)))
     return path, compiled.kernels
 
 

@@ -1,5 +1,6 @@
 """The target `vsoc`: where it cuts, what that sends, and that no pixel changes."""
 
+import pickle
 import random
 import re
 import subprocess
@@ -18,6 +19,7 @@ import vsoc
 from smil2freia import jit, native, smil
 from smil2freia.front.source import Source
 from smil2freia.ir.statements import Apply, Launch, Measure, walk
+from smil2freia.sensor.explain import explanation
 from smil2freia.sensor.scene import FRAME
 from smil2freia.sensor.skeleton import Skeleton
 from smil2freia.sensor.target import compile_script
@@ -250,6 +252,15 @@ def test_equal_functions_keep_their_own_chips_and_threads():
     assert [each.chip.stats.frames for each in functions] == [20, 10]
 
 
+def test_a_pickled_function_gets_a_chip_like_its_own():
+    chip = VSoC(config=PATIENT, noise=Noise(seed=2), max_cycles=2**35)
+    function, image = jit(bright, "vsoc", chip=chip), smil.Image(PHOTO[:24, :160].copy())
+    copy = pickle.loads(pickle.dumps(function))
+    assert (copy.chip.config, copy.chip.max_cycles) == (chip.config, 2**35)
+    assert flat(copy(image)) == flat(function(image)) != flat(bright(image))
+    assert copy.chip.stats.frames == chip.stats.frames == 1
+
+
 def test_jit_refuses():
     function = jit(bright, "vsoc")
     with pytest.raises(vsoc.Error, match=r"1025x2 pixels is too large .* has 1024x1024"):
@@ -394,3 +405,12 @@ def test_emit_and_explain(folder):
     printed = run(*COMMAND, "explain", "--target=vsoc", "--scene=a.png", "script.py", cwd=folder)
     assert "On the chip: less\n" in printed and "not distance: each pixel can depend" in printed
     assert re.search(r"this cut +78 .*\nraw image +494 ", printed)
+
+
+def test_explain_measures_a_scene_at_its_own_depth(tmp_path):
+    write_image(scene := tmp_path / "deep.png", PHOTO[:10, :32] * np.uint16(200))
+    printed = explanation(compiled("o = a > 99" + SAVE), scene)
+    assert re.search(r"32x10 at 16 bits:\n.*\nthis cut +40 .*\nraw image +640 ", printed)
+    small = ChipConfig(rows=10, columns=32, pe_registers=6, pardout_divider=64)
+    printed = explanation(compiled("smil.gradient(a, o)" + SAVE, small), scene)
+    assert "does not fit" in printed and "this cut  " not in printed
