@@ -145,8 +145,7 @@ def acquire(
         raise typer.BadParameter("expected four integers, as in 0,0,640,480", param_hint="--roi")
     chosen: list[tuple[str, tuple[Any, ...]]] = []
     if region:
-        x, y, width, height = map(int, region.groups())
-        chosen.append(("roi", ((x, y), (width, height))))
+        chosen.append(("roi", tuple(map(int, region.groups()))))
     if exposure is not None:
         chosen.append(("exposure", (_quantity(exposure, "--exposure"),)))
     for name, _, values in (each.partition("=") for each in options or ()):

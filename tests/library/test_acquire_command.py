@@ -45,6 +45,8 @@ def test_each_application(acquire, app, printed):
 def test_options_reach_the_chip(acquire):
     acquire("photo.png -o out.npy --frames 2 --exposure 20.48us --roi 8,4,32,16 --shutter global")
     assert np.array_equal(np.load("out.npy"), [PHOTO[4:20, 8:40] // 2] * 2)
+    acquire("photo.png -o out.npy --set roi=8,4,32,16")
+    assert np.array_equal(np.load("out.npy"), PHOTO[4:20, 8:40])
 
 
 def test_a_video_that_ends(acquire):

@@ -1,6 +1,7 @@
 """The applications, against the ground truth of their examples and on scenes made to be awkward."""
 
 import importlib
+import inspect
 import sys
 
 import cv2
@@ -66,6 +67,11 @@ def test_corners_lie_in_the_matrix_and_may_be_none():
     assert whole.data[:, :2].tolist() == [[40, 30], [59, 30], [40, 49], [59, 49]]
     app.skeleton.set("roi", (21, 13), (50, 45))
     assert np.array_equal(app.acquire().data, whole.data)
+    app.skeleton.set("roi", (0, 2), (80, 60))
+    app.skeleton.set("binning", 1, 2)
+    assert app.acquire().data[:, :2].tolist() == [[40, 30], [59, 30], [40, 48], [59, 48]]
+    with pytest.raises(Error, match=r"backdrop is uint8 of the shape \(64, 80\), not uint8 \(9,"):
+        app.draw(whole.data, scene[:9])
     app.skeleton.set("threshold", 250)
     none = app.acquire()
     assert none.data.shape == (0, 3) and none.stats.bytes_out == 2
@@ -86,6 +92,8 @@ def test_a_laser_line_that_saturates_or_is_missing(converter):
     assert result.data[30:60] == pytest.approx(truth[30:60], abs=0.5)
     assert np.isnan(result.data[:2]).all() and np.isnan(result.data[60:]).all()
     assert result.stats.bytes_out == 4 + 2 * 88
+    app.skeleton.set("binning", 1, 2)
+    assert app.acquire().data[2:30] == pytest.approx(truth[2:30], abs=0.15)
 
 
 def test_presence_finds_the_cell_and_sends_no_image():
@@ -125,3 +133,17 @@ def test_hdr_follows_the_light_up_and_down():
         assert result.data == pytest.approx(255 * brightest * ramp, rel=0.04)
         exposures.append(float(result.summary.split()[2].rstrip(",")))
     assert exposures == [20.48, 0.16, 2.56]  # the longest that keep the brightest under 240
+    with pytest.raises(Error, match="a count of frames must be"):
+        app.frames(-1)
+
+
+@pytest.mark.parametrize("name", ["Corners", "Hdr", "LaserLine", "Motion", "Presence", "Sobel"])
+def test_wrong_arguments(name):
+    make, chip = getattr(apps, name), chip_for(PHOTO)
+    with pytest.raises(Error, match="needs a VSoC, not ndarray"):
+        make(PHOTO)
+    mistakes = [("converter", "sar"), ("converter", adc.sar(6)), ("shutter", "rolling")]
+    for keyword, value in *mistakes, ("threshold", 1.5):
+        if keyword in inspect.signature(make).parameters:
+            with pytest.raises(Error, match=keyword):
+                make(chip, **{keyword: value})

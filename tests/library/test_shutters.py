@@ -62,6 +62,20 @@ def test_options_change_between_frames(shutter):
             assert np.array_equal(next(frames).image, np.floor(charge.mean(axis=2) + 0.5))
 
 
+def test_positions_of_bins_are_in_the_matrix():
+    @simd.assign()
+    def emit():
+        pe.emit(pe.pixel)
+
+    for slots, columns in ({}, 2), ({"PROC": emit}, 1):
+        skeleton = camera(skeletons.SimpleImgRead, **slots)
+        skeleton.set("roi", (3, 5), (6, 13))
+        skeleton.set("binning", columns, 4)
+        frame = skeleton.acquire()
+        assert sorted(set(frame.x)) == list(range(3, 9, columns))
+        assert sorted(set(frame.y)) == [5, 9, 13]
+
+
 @pytest.mark.parametrize("kind", [pe.u8, pe.i8, pe.u16, pe.i16], ids=repr)
 def test_binned_columns_of_each_type(kind):
     @simd.assign()

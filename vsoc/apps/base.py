@@ -9,13 +9,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import numpy.typing as npt
 
-from vsoc import convert_and_asm, skeletons
+from vsoc import Error, VSoC, adc, convert_and_asm, skeletons
+from vsoc.library.imager import Imager
 
 if TYPE_CHECKING:
-    from vsoc.library.imager import Imager
     from vsoc.sim.stats import Stats
 
 Array = npt.NDArray[Any]
+
+
+def check_parts(chip: object, converter: object, shutter: object = skeletons.SimpleImgRead) -> None:
+    if not isinstance(chip, VSoC):
+        raise Error(f"an application needs a VSoC, not {type(chip).__name__}")
+    if converter not in (adc.sar, adc.single_slope):
+        hint = "pass it as it is: an application chooses its own precision"
+        raise Error("an application's converter is adc.sar or adc.single_slope", hint=hint)
+    if not (isinstance(shutter, type) and issubclass(shutter, Imager)):
+        raise Error(f"a shutter is a class such as skeletons.RollingShutter, not {shutter!r}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +70,8 @@ class App:
     def _canvas(self, backdrop: Array | None) -> Array:
         """The backdrop, dimmed, in colour."""
         config = self.skeleton.chip.config
-        grey = np.zeros((config.rows, config.columns), np.uint8) if backdrop is None else backdrop
+        shape = config.rows, config.columns
+        grey = np.zeros(shape, np.uint8) if backdrop is None else np.asarray(backdrop)
+        if grey.shape != shape or grey.dtype != np.uint8:
+            raise Error(f"a backdrop is uint8 of the shape {shape}, not {grey.dtype} {grey.shape}")
         return np.repeat(grey[:, :, None] - grey[:, :, None] // 3, 3, axis=2)
-
-    def _in_matrix(self, rows: Array) -> Array:
-        """The chip counts bins from the region's top; this is the row at their middle."""
-        top, side = self.skeleton.region.y, self.skeleton.binning[1]
-        return np.asarray(top + (rows - top) * side + (side - 1) / 2)

@@ -87,8 +87,15 @@ def _build(request: Request, view: _View, **keywords: Any) -> App:
         keywords |= {"shutter": _SHUTTERS[request.shutter]} if request.shutter else {}
         app = make(chip, converter=converter, **keywords)
     for option, values in request.options:
-        app.skeleton.set(option, *[values] if option == "kernel" else values)
+        app.skeleton.set(option, *_grouped(option, values))
     return app
+
+
+def _grouped(option: str, values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A command line has only flat lists of numbers."""
+    if option == "roi" and len(values) == 4:
+        return values[:2], values[2:]
+    return (values,) if option == "kernel" else values
 
 
 class _Run:

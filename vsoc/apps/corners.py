@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vsoc import VSoC, adc, filters, skeletons
-from vsoc.apps.base import App, Array, Result
+from vsoc.apps.base import App, Array, Result, check_parts
 
 if TYPE_CHECKING:
     from vsoc.library.adc import Adc
@@ -27,11 +27,12 @@ class Corners(App):
         shutter: type[Imager] = skeletons.SimpleImgRead,
         converter: Adc = adc.sar,
     ) -> None:
+        check_parts(chip, converter, shutter)
         skeleton = shutter(chip, output="sparse")
         super().__init__(skeleton, ADC=converter(8), PROC=filters.Corners(threshold))
 
     def _result(self, frame: skeletons.Acquisition) -> Result:
-        rows = self._in_matrix(frame.y).astype(np.intp)
+        rows = frame.y + (self.skeleton.binning[1] - 1) // 2
         return Result(np.c_[frame.x, rows, frame.values], f"{len(rows):,} corners", frame.stats)
 
     def _joined(self, data: list[Array]) -> Array:

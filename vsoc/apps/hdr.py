@@ -14,9 +14,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vsoc import VSoC, adc, convert_and_asm, matrix, pe, readout, simd, skeletons
-from vsoc.apps.base import App, Array, Result
+from vsoc.apps.base import App, Array, Result, check_parts
 from vsoc.library.element import Settings
 from vsoc.library.geometry import HEIGHT, WIDTH, Geometry, X, Y
+from vsoc.library.imager import limited
 
 if TYPE_CHECKING:
     from vsoc.library.adc import Adc
@@ -140,6 +141,7 @@ class Hdr(App):
     """
 
     def __init__(self, chip: VSoC, *, converter: Adc = adc.sar) -> None:
+        check_parts(chip, converter)
         self.skeleton = Bracketing(chip)  # type: ignore[assignment]
         self.skeleton.reg_slot("ADC", converter(8))
         chip.program(convert_and_asm(self.skeleton))
@@ -158,7 +160,7 @@ class Hdr(App):
         return Result(light, f"exposures of {times} microseconds", chip.stats - before)
 
     def frames(self, count: int | None = None) -> Iterator[Result]:
-        return (self.acquire() for _ in (itertools.count() if count is None else range(count)))
+        return limited((self.acquire() for _ in itertools.count()), count)
 
     def draw(self, data: Array, backdrop: Array | None = None) -> Array:
         """On a logarithmic scale, which is linear below the typical level."""

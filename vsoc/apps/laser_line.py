@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vsoc import Parameter, VSoC, adc, filters, pe, simd, skeletons
-from vsoc.apps.base import App, Array, Result
+from vsoc.apps.base import App, Array, Result, check_parts
 
 if TYPE_CHECKING:
     from vsoc.library.adc import Adc
@@ -33,13 +33,15 @@ class LaserLine(App):
         shutter: type[Imager] = skeletons.SimpleImgRead,
         converter: Adc = adc.sar,
     ) -> None:
-        self._threshold: Any = Parameter(threshold, low=0, high=255)
+        check_parts(chip, converter, shutter)
+        self._threshold: Any = Parameter(0, low=0, high=255)
         # A position has 16 bits. Those that its row leaves are for the fraction.
         self._fraction_bits = min(6, 16 - (chip.config.rows - 1).bit_length())
         self._before, self._peak, self._after = (pe.var(pe.u8) for _ in range(3))
         self._first, self._last = pe.var(pe.u16), pe.var(pe.u16)  # the rows that have the peak
         skeleton = shutter(chip)
         skeleton.add_option("threshold", self._threshold)
+        skeleton.set("threshold", threshold)
         super().__init__(
             skeleton,
             READ=filters.AnalogKernel([0.25, 0.5, 0.25], unit=4),
@@ -73,7 +75,9 @@ class LaserLine(App):
     def _result(self, frame: skeletons.Acquisition) -> Result:
         profile = np.full(self.skeleton.chip.config.columns, np.nan)
         found = frame.values != _NO_LINE
-        profile[frame.x[found]] = self._in_matrix(frame.values[found] / 2**self._fraction_bits)
+        top, side = self.skeleton.region.y, self.skeleton.binning[1]
+        bins = frame.values[found] / 2**self._fraction_bits - top
+        profile[frame.x[found]] = top + bins * side + (side - 1) / 2
         return Result(profile, f"a line in {found.sum():,} of {len(found):,} columns", frame.stats)
 
     def draw(self, data: Array, backdrop: Array | None = None) -> Array:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from vsoc import VSoC, adc, filters, pe, simd, skeletons
-from vsoc.apps.base import App, Result
+from vsoc.apps.base import App, Result, check_parts
 
 if TYPE_CHECKING:
     from vsoc.library.adc import Adc
@@ -19,6 +19,7 @@ class Motion(App):
     """
 
     def __init__(self, chip: VSoC, *, threshold: int = 12, converter: Adc = adc.sar) -> None:
+        check_parts(chip, converter)
         super().__init__(
             skeletons.FrameDifference(chip, output="packed"),
             ADC=converter(8, signed=True),

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vsoc import Error, Parameter, VSoC, adc, pe, readout, simd, skeletons
-from vsoc.apps.base import App, Array, Result
+from vsoc.apps.base import App, Array, Result, check_parts
 
 if TYPE_CHECKING:
     from vsoc.library.adc import Adc
@@ -40,10 +40,11 @@ class Presence(App):
         shutter: type[Imager] = skeletons.SimpleImgRead,
         converter: Adc = adc.sar,
     ) -> None:
+        check_parts(chip, converter, shutter)
         if not isinstance(pin, int) or not 0 <= pin <= 15:
             raise Error(f"a pin is an integer from 0 to 15, not {pin!r}")
         self._pin = pin
-        self._threshold: Any = Parameter(threshold, low=0, high=100)
+        self._threshold: Any = Parameter(0, low=0, high=100)
         self._empty = readout.array(_CELLS * _CELLS * _DIRECTIONS, bits=32, keep=True)
         self._learnt = readout.array(4, bits=16, keep=True)  # for which region
         self._counts = readout.array(_CELLS * _DIRECTIONS, bits=32)  # of one band of cells
@@ -52,6 +53,7 @@ class Presence(App):
         self._band, self._band_end = readout.var(), readout.var()
         skeleton = shutter(chip, output="sparse")  # so that ROW can count the flags
         skeleton.add_option("threshold", self._threshold)
+        skeleton.set("threshold", threshold)
         super().__init__(
             skeleton, ADC=converter(10), PROC=_texture, ROW=self._count, RESULT=self._decide
         )

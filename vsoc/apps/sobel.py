@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from vsoc import Error, VSoC, adc, filters, matrix, pe, simd, skeletons
-from vsoc.apps.base import App
+from vsoc.apps.base import App, check_parts
 
 if TYPE_CHECKING:
     from vsoc.library.adc import Adc
@@ -30,6 +30,7 @@ class Sobel(App):
         shutter: type[Imager] = skeletons.SimpleImgRead,
         converter: Adc = adc.sar,
     ) -> None:
+        check_parts(chip, converter, shutter)
         skeleton = shutter(chip)
         if analog:
             self._smooth, self._slope = converter(10, unit=4), converter(9, signed=True, unit=2)

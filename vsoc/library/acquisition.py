@@ -44,12 +44,12 @@ class Acquisition:
 
     @property
     def x(self) -> Array:
-        """The column, in the matrix."""
+        """The column, in the matrix; of a bin, its first."""
         return self._points.x
 
     @property
     def y(self) -> Array:
-        """The row, in the matrix; -1 for what FRAME_START and FRAME_END emit."""
+        """The row, likewise; -1 for what FRAME_START and FRAME_END emit."""
         return self._points.y
 
     @property
@@ -91,13 +91,12 @@ def decode(
 
 def _pixels(image: Array, geometry: Geometry, only_set: bool) -> _Points:
     y, x = np.nonzero(image if only_set else np.ones_like(image))
-    region = geometry.region
-    return _Points(x + region.x, y + region.y, image[y, x], np.zeros(len(x), np.uint8))
+    return _Points(*geometry.in_matrix(x, y), image[y, x], np.zeros(len(x), np.uint8))
 
 
 class _Records:
     def __init__(self, reader: Reader, geometry: Geometry) -> None:
-        self.reader = reader
+        self.reader, self.geometry = reader, geometry
         self.columns = geometry.region.x + np.arange(geometry.region.width)
         self.rows: list[tuple[Array, int, Array, int]] = []
         self.sent: list[int] = []
@@ -115,6 +114,8 @@ class _Records:
 
     def read_row(self, header: int) -> None:
         kind, y = records.emitted_type(header), self.reader.integer()
+        if y >= 0:  # the chip counts bins from the region's top
+            _, y = self.geometry.in_matrix(0, y - self.geometry.region.y)
         if header & records.WHOLE_ROW:
             columns, values = self.columns, self.reader.rows(kind, 1, len(self.columns))[0]
         else:

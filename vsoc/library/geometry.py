@@ -80,6 +80,10 @@ class Geometry:
         """Of the image. Pixels that fill no whole bin are left out."""
         return self.region.height // self.bin_rows, self.region.width // self.bin_columns
 
+    def in_matrix(self, columns: Any, rows: Any) -> tuple[Any, Any]:
+        """Where the bins with these numbers start."""
+        return self.region.x + columns * self.bin_columns, self.region.y + rows * self.bin_rows
+
     def settings(self) -> Settings:
         return {
             X: self.region.x,

@@ -6,7 +6,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from vsoc.chip import VSoC
 from vsoc.config import ChipConfig
@@ -30,6 +30,7 @@ EXPOSURE_STEP = 16  # master cycles in one unit of matrix.expose's time
 _LONGEST_EXPOSURE = 0xFFFF
 _LONGEST_PERIOD = 2**48
 _BURSTS = ("out.bytes", "out.words", "out.flags", "out.sparse")
+_Frame = TypeVar("_Frame")
 
 
 class Handover(NamedTuple):
@@ -43,6 +44,12 @@ def real(value: Any, low: float, high: float, what: str, unit: str) -> float:
     if not isinstance(value, numbers.Real) or not low * (1 - 1e-9) <= value <= high * (1 + 1e-9):  # type: ignore[operator]
         raise SkeletonError(f"{what} must be from {low:g} to {high:g} {unit}, not {value!r}")
     return float(value)
+
+
+def limited(frames: Iterator[_Frame], count: int | None) -> Iterator[_Frame]:
+    if count is None:
+        return frames
+    return itertools.islice(frames, checked(count, (0, 2**62), "a count of frames"))
 
 
 class Imager(RowPipeline, BaseSkeleton):
@@ -98,9 +105,7 @@ class Imager(RowPipeline, BaseSkeleton):
 
     def frames(self, count: int | None = None) -> Iterator[Acquisition]:
         """Take frames continuously, overlapping where the shutter allows; by default for ever."""
-        if count is None:
-            return self._stream()
-        return itertools.islice(self._stream(), checked(count, (0, 2**62), "a count of frames"))
+        return limited(self._stream(), count)
 
     def _stream(self) -> Iterator[Acquisition]:
         handover = None
