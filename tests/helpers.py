@@ -63,3 +63,9 @@ def tool(*names):
     """The first of these programs that is installed."""
     found = next(filter(None, map(shutil.which, names)), None)
     return found or pytest.skip(f"{names[-1]} is not installed")
+
+
+def slow_but(quick, cases):
+    """For `parametrize` with one name: the cases, of which only those in `quick` are not slow."""
+    assert all(each in cases for each in quick)
+    return [pytest.param(each, marks=[pytest.mark.slow] * (each not in quick)) for each in cases]

@@ -8,6 +8,7 @@ from vsoc import ChipConfig, Error, cli
 from vsoc.support import video
 
 PHOTO = data.camera()[80:208, 160:288]
+slow = pytest.mark.slow
 
 
 @pytest.fixture
@@ -29,9 +30,9 @@ def acquire(tmp_path, monkeypatch):
     ("app", "printed"),
     [
         ("sobel", "the digital one differs by 0 grey levels at most"),
-        ("corners --shutter rolling", "in continuous acquisition"),
+        pytest.param("corners --shutter rolling", "in continuous acquisition", marks=slow),
         ("laser-line --set kernel=0,1,0", "a line in 128 of 128 columns"),
-        ("presence", "less light: 0 of 64 cells have changed; pin 0 is 0"),
+        pytest.param("presence", "less light: 0 of 64 cells have changed; pin 0 is 0", marks=slow),
         ("motion --seed 3", "of the pixels have changed"),
         ("hdr --white 16", "exposures of 1.28, 20.48, 327.7 microseconds"),
     ],
@@ -66,7 +67,7 @@ def test_a_video_that_ends(acquire):
         ("--app sobel --bits 4", "chooses its own precision"),
         ("--app sobel --set binning=2", "cannot bin"),
         ("--app laser-line --set kernel=0,99,0", "beyond the pulse range"),
-        ("--chip pe_registers=3 --app corners", "registers"),
+        pytest.param("--chip pe_registers=3 --app corners", "registers", marks=slow),
         ("--chip rows=0", "rows"),
         ("-o photo.png", "would overwrite 'photo.png'"),
     ],

@@ -4,7 +4,7 @@ import threading
 import cv2
 import numpy as np
 import pytest
-from helpers import programmed
+from helpers import programmed, slow_but
 from PIL import Image
 
 from vsoc import (
@@ -70,7 +70,7 @@ def test_a_photograph_bit_for_bit(photograph, converter):
 
 
 @both_adcs
-@pytest.mark.parametrize("bits", range(1, 11))
+@pytest.mark.parametrize("bits", slow_but([1, 10], range(1, 11)))
 def test_precision(converter, bits):
     scene = np.arange(65536, dtype=np.uint16).reshape(16, 4096)
     chip = VSoC(scene, config=ChipConfig(rows=16, columns=4096))
@@ -129,22 +129,19 @@ def test_regions_need_no_reprogramming(photograph, bits):
     assert frame_cost(skeleton).bytes_out == 2 * 5
 
 
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
+def test_a_bad_region_changes_nothing(chip):
+    skeleton = programmed(chip)
+    for values, message in [
         (((1, 0), (256, 1)), "outside the 256x1 matrix"),
         (((0, -1), (5, 1)), "outside the 256x1 matrix"),
         (((0, 0), (0, 1)), "is empty"),
         (((0, 0), (1.5, 1)), "in integers"),
         ((0, 0), "in integers"),
         ((0, 0, 5, 1), "takes origin, size"),
-    ],
-)
-def test_a_bad_region_changes_nothing(chip, values, message):
-    skeleton = programmed(chip)
-    with pytest.raises(Error, match=message):
-        skeleton.set("roi", *values)
-    assert skeleton.acquire_img().shape == (1, 256)
+    ]:
+        with pytest.raises(Error, match=message):
+            skeleton.set("roi", *values)
+        assert skeleton.acquire_img().shape == (1, 256)
 
 
 @pytest.mark.parametrize(
@@ -156,6 +153,7 @@ def test_a_bad_region_changes_nothing(chip, values, message):
         {"nominal_exposure": 16, "pe_registers": 2},
     ],
 )
+@pytest.mark.slow
 def test_other_chips_give_the_same_pixels(photograph, changes):
     scene = photograph[500:509, 300:401]
     standard, changed = (
@@ -189,6 +187,7 @@ def test_two_chips_and_many_threads(photograph):
     assert right == [True] * 8
 
 
+@pytest.mark.slow
 def test_the_last_skeleton_is_the_default(chip):
     first = programmed(chip)
     skeletons.SimpleImgRead(chip).reg_slot("ADC", adc.single_slope)

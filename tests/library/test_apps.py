@@ -7,7 +7,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from helpers import ROOT, chip_for, run
+from helpers import ROOT, chip_for, run, slow_but
 from skimage import data
 
 from vsoc import Error, Noise, Scene, adc, apps, skeletons
@@ -30,7 +30,7 @@ LIMITS = {
 @pytest.mark.parametrize(
     "noise", [pytest.param(None, marks=pytest.mark.slow), Noise(seed=5)], ids=["exact", "noisy"]
 )
-@pytest.mark.parametrize("name", LIMITS)
+@pytest.mark.parametrize("name", slow_but(["laser_line", "presence", "motion", "hdr"], LIMITS))
 def test_an_example_is_near_its_truth(name, noise, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
     trial = importlib.import_module(name).run(noise, size=256)
@@ -46,7 +46,7 @@ def test_an_example_as_a_script(name, tmp_path):
     assert cv2.imread(tmp_path / "out.png").shape == (1024, 1024, 3)
 
 
-@pytest.mark.parametrize("shutter", SHUTTERS)
+@pytest.mark.parametrize("shutter", slow_but(SHUTTERS[-1:], SHUTTERS))
 @pytest.mark.parametrize("analog", [True, False])
 def test_sobel_is_opencv_s(analog, shutter):
     scene = PHOTO.copy()

@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from helpers import chip_for, programmed
+from helpers import chip_for, programmed, slow_but
 from scipy import ndimage
 
 from vsoc import Error, adc, filters, pe, simd, skeletons
@@ -40,7 +40,7 @@ ORACLES = {
 }
 
 
-@pytest.mark.parametrize("name", ORACLES)
+@pytest.mark.parametrize("name", slow_but(["gradient", "median", "sobel"], ORACLES))
 def test_a_filter_in_the_slot_saturates(name):
     skeleton = programmed(chip_for(SCENE), proc=getattr(filters, name))
     for x, y, width, height in (0, 0, 35, 21), (4, 3, 9, 2), (1, 1, 1, 1):
@@ -189,6 +189,7 @@ def test_corners_are_those_of_opencv(cameraman):
         assert np.array_equal(np.argwhere(skeleton.acquire_img()), expected)
 
 
+@pytest.mark.slow
 def test_weaker_corners_give_way(cameraman):
     every, peaks = (
         programmed(chip_for(cameraman), proc=filters.Corners(suppress=each)).acquire_img()

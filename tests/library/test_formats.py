@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import chip_for, programmed, refused
+from helpers import chip_for, programmed, refused, slow_but
 
 from vsoc import Error, VSoC, adc, pe, readout, simd, skeletons
 
@@ -29,7 +29,7 @@ def test_a_binary_result_is_small():
             assert frame.stats.bytes_out <= raw / share
 
 
-@pytest.mark.parametrize("output", ["dense", "packed", "sparse"])
+@pytest.mark.parametrize("output", slow_but(["sparse"], ["dense", "packed", "sparse"]))
 @pytest.mark.parametrize(
     "converter", [adc.sar, adc.sar(10), adc.sar(signed=True)], ids=["u8", "u16", "i8"]
 )

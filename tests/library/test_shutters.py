@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import chip_for, programmed
+from helpers import chip_for, programmed, slow_but
 
 from vsoc import (
     ChipConfig,
@@ -26,7 +26,7 @@ def camera(shutter, scene=SCENE, converter=adc.sar, changes=None, **slots):
     return programmed(chip, converter, skeleton=shutter(chip), **slots)
 
 
-@every_shutter
+@pytest.mark.parametrize("shutter", slow_but(SHUTTERS[-1:], SHUTTERS))
 @pytest.mark.parametrize(
     "changes",
     [
