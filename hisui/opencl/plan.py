@@ -20,7 +20,7 @@ from hisui.opencl.text import c_type
 from hisui.opencl.tiles import Tiling, form_tile_groups
 from hisui.opencl.units import is_narrowed, without_aliases
 from hisui.options import Options
-from hisui.passes import ANALYSE, FINISH, MERGE, on_stages
+from hisui.passes import ANALYSE, FINISH, FOR_SHARED_COLUMNS, MERGE, on_stages
 from hisui.passes.effects import leaves_loop
 from hisui.passes.facts import facts
 
@@ -63,7 +63,8 @@ class Plan:
         """`options` are for the host's parts. The kernels' names begin with `prefix`."""
         self.profile, self._original, self._options = profile, function, options
         tiles = on_stages(partial(form_tile_groups, profile=profile), "t")
-        for run in (*ANALYSE, *MERGE, _drop_aliases, tiles, *FINISH):
+        merging = (each for each in MERGE if each is not FOR_SHARED_COLUMNS)
+        for run in (*ANALYSE, *merging, _drop_aliases, tiles, *FINISH):
             function = run(function)
         self.optimised, self._prefix = function, prefix
         self.sources: dict[str, str] = {}

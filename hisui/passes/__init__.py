@@ -48,13 +48,15 @@ ANALYSE: tuple[Pass, ...] = (
     loops_to_stages,
     remove_dead_code,  # after stages exist: it finds what each one carries from unit to unit
 )
+FOR_SHARED_COLUMNS = on_stages(inline_crossing_stencils, "i")
+"""It pays only where neighbouring lanes share their work, as in the C++."""
 MERGE: tuple[Pass, ...] = (
     unroll_stage_loops,
     name_values,
     remove_dead_code,
     on_stages(hoist_checks, "c"),  # first: a stage that may fail must run whole, and in its turn
     on_stages(recompute_cheap_maps, "r"),  # before merging ties a map to one of its readers
-    on_stages(inline_crossing_stencils, "i"),
+    FOR_SHARED_COLUMNS,
     on_stages(merge_stages, "m"),
     on_stages(propagate_ranges, "b"),  # after merging, which leaves fewer stages to look into
 )
