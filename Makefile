@@ -19,11 +19,11 @@ demo: build
 	"$(BIN)/python" examples/holistic.py build/demo.png
 
 test: build
-	"$(BIN)/pytest"
+	"$(BIN)/pytest" -n auto --dist worksteal
 
 test-full: build
 	tests/install-system-packages.sh
-	"$(BIN)/pytest" -m "slow or not slow" -rs
+	"$(BIN)/pytest" -n auto --dist worksteal -m "slow or not slow" -rs
 
 bench: build $(VENV)/.peers
 	"$(BIN)/pytest" bench --benchmark-only --benchmark-columns=median,iqr,rounds

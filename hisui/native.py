@@ -22,6 +22,7 @@ FLAGS = (
     *("-fwrapv", "-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"),
 )
 _OUT_OF_MEMORY = -2
+_LONG_SOURCE = 3000  # lines; -O1 saves a third of the wait, and costs explicit vector code little
 
 
 def native_folder() -> Path:
@@ -49,7 +50,7 @@ def flags_for_this_cpu(isa: str) -> tuple[str, ...]:
 
 def build_library(source: str, isa: str) -> str:
     """Compile unless the cache has it, and return the entry's name."""
-    flags = (*FLAGS, *flags_for_this_cpu(isa))
+    flags = (*FLAGS, *flags_for_this_cpu(isa), *["-O1"] * (source.count("\n") > _LONG_SOURCE))
     headers = [path.read_bytes() for path in sorted(native_folder().rglob("*.h"))]
     name = (
         file_cache.key_of(source, flags, headers, compiler_identity(), os.uname().machine) + ".so"

@@ -270,7 +270,7 @@ struct Segments {
   int64_t plain_begin = INT64_MIN, plain_end = INT64_MAX;  // outside them, a step needs patches
   int64_t aligned_at = INT64_MAX, period = 1;              // where stores start a cache line
   bool may_stream = false;
-  int64_t first = 0, count = 0;
+  int64_t first = 0, count = 0, repeated = 0;
   bool streams = false, is_patched = false;
 
   // For reads from lowest to highest, in pixels of that many elements.
@@ -292,9 +292,19 @@ struct Segments {
     may_stream = stream;
   }
 
+  // One of a step's kParts vectors, with zeros in the lanes that an earlier step has had.
+  template <int kParts, class V>
+  HISUI_INLINE V only_new(V values, int part) const {
+    static constexpr int64_t kMask[] = {0, 0, 0, 0, 0, 0, 0, 0, -1, -1, -1, -1, -1, -1, -1, -1};
+    const int64_t lanes = (repeated + kParts - 1 - part) / kParts;
+    return values &
+           V(load(reinterpret_cast<const uint8_t*>(kMask + 8) - lanes * sizeof(values[0])));
+  }
+
   HISUI_INLINE bool next(int64_t step, int64_t longest) {
     if (at >= end) return false;
     first = minimum(at, end - step);
+    repeated = at - first;
     const bool is_aligned = first >= aligned_at && ((first - aligned_at) & (period - 1)) == 0;
     const int64_t room = minimum(minimum(end, plain_end) - first, longest);
     is_patched = first < plain_begin || room < step;

@@ -125,7 +125,13 @@ __attribute__((noinline)) void transpose(const Buffer from, const Buffer to, con
   const int64_t x1 = part.x1 - (part.x1 - part.x0) % n, y1 = part.y1 - (part.y1 - part.y0) % n;
   if constexpr (kFromUpright) {
     for (int64_t y = part.y0; y < y1; y += n) {
-      for (int64_t x = part.x0; x < x1; x += n) square(x, y);
+      for (int64_t x = part.x0; x < x1; x += n) {
+#pragma GCC unroll 16
+        for (int row = 0; row < n; ++row) {  // the next part along
+          __builtin_prefetch(place(from, x + part.x1 - part.x0, y + row), 0, 2);
+        }
+        square(x, y);
+      }
     }
   } else {
     for (int64_t x = part.x0; x < x1; x += n) {

@@ -36,7 +36,8 @@ T tree_sum(const T* terms, int64_t count) {
 }
 
 // A side of 0 is the part's own.
-int in_blocks(Part part, int64_t width, int64_t height, const std::function<int(Part)>& body) {
+template <class Body>
+int in_blocks(Part part, int64_t width, int64_t height, const Body& body) {
   const auto end = [](int32_t start, int64_t side, int32_t last) {
     return static_cast<int32_t>(side ? std::min<int64_t>(last, start + side) : last);
   };
@@ -273,7 +274,9 @@ int Session::run(const Stage& stage, const Plan& plan, const std::function<int(P
       part.y0 = cut(stage.y0, stage.y1, index, rows);
       part.y1 = cut(stage.y0, stage.y1, index + 1, rows);
     }
-    statuses[index] = in_blocks(part, plan.block_width, stage.panel_rows, body);
+    statuses[index] = in_blocks(part, plan.block_width, stage.panel_rows, [&](Part block) {
+      return stage.panel_bytes > 0 && cancelled() ? kCancelled : body(block);
+    });
   };
   struct Context {
     decltype(one_part)& run;

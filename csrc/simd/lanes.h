@@ -405,6 +405,28 @@ VSOC_SIMD_INLINE U16 multiply_high(U16 a, U16 b) {
 #endif
 }
 
+// The whole products of the even lanes, and of the odd ones.
+#if defined(VSOC_SIMD_X86) || defined(VSOC_SIMD_AVX512)
+VSOC_SIMD_INLINE I32 multiply_and_add_pairs(I16 a, I16 b) {
+#ifdef VSOC_SIMD_X86
+  return I32(VSOC_SIMD_X86(pmaddwd)(a, b));
+#else
+  I32 sums;
+  __asm__("vpmaddwd %2, %1, %0" : "=v"(sums) : "v"(a), "v"(b));
+  return sums;
+#endif
+}
+VSOC_SIMD_INLINE I32 multiply_evens(I16 a, I16 b) {
+  return multiply_and_add_pairs(a, I16(U32(b) & 0xffff));
+}
+VSOC_SIMD_INLINE I32 multiply_odds(I16 a, I16 b) {
+  return multiply_and_add_pairs(a, I16(U32(b) & 0xffff0000));
+}
+#else
+VSOC_SIMD_INLINE I32 multiply_evens(I16 a, I16 b) { return even<I32>(a) * even<I32>(b); }
+VSOC_SIMD_INLINE I32 multiply_odds(I16 a, I16 b) { return odd<I32>(a) * odd<I32>(b); }
+#endif
+
 // The sum of each eight bytes.
 VSOC_SIMD_INLINE U64 sum_bytes(U8 bytes) {
 #if defined(VSOC_SIMD_X86)

@@ -16,8 +16,8 @@ from hisui.passes.facts import facts
 from hisui.passes.lines import copied_image
 from hisui.passes.panels import transposed
 
-_VECTORS_IN_FLIGHT = 3  # each step of a scan waits for the last, so several must run side by side
-_ROWS_AHEAD = 8
+_VECTORS_IN_FLIGHT = 4  # each step of a scan waits for the last, so several must run side by side
+_ROWS_AHEAD = 24
 _CYCLES_TO_TRANSPOSE = 1.5
 
 
@@ -40,7 +40,9 @@ class PanelEmitter:
             emitter.settle(emitter.vector.narrowest if emitter.vector else 1, {})
             if vector := emitter.vector:
                 vector.may_stream &= emitter is self.emitters[-1]
-                vector.ahead = dict.fromkeys(self._fetched(emitter.stage), str(_ROWS_AHEAD))
+                vector.ahead = dict.fromkeys(
+                    self._fetched(emitter.stage), str(self.lines or _ROWS_AHEAD)
+                )
 
     def _as_run(self, stage: s.Stage) -> s.Stage:
         is_turned = self.is_transposed and stage.order != "any"

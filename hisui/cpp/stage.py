@@ -409,7 +409,7 @@ class StageEmitter:
         vector = self.vector
         cycles = cost(stage.body) / 2
         if vector and not vector.flat.loops:
-            cycles = vector.values.operations * vector.flat.channels / vector.step / 2
+            cycles = vector.values.operations * vector.flat.channels / vector.step
         elif vector:
             cycles /= 4
         reduces = bool(pattern.forms or pattern.choices or pattern.arrays)

@@ -17,7 +17,7 @@ from hisui.ir.types import BOOL, I8, I32, I64, U8, U64, Type
 from hisui.passes.columns import share_columns
 from hisui.passes.flatten import FlatLoop, flatten
 from hisui.passes.linear import linear
-from hisui.passes.recurrences import Pattern
+from hisui.passes.recurrences import IDEMPOTENT, Pattern
 from hisui.passes.reshape import (
     Lanes,
     check_worthwhile,
@@ -66,8 +66,11 @@ class VectorLoop:
         widths += [node.args[0].type for node in self.nodes if node.op in ("bits", "truncate")]
         self.narrowest = min([lane.bytes for lane in widths] + [4])
         reads = {node.data.buffer for node in self.nodes if node.op == "read"}
-        self.may_repeat = not flat.terms and reads.isdisjoint(flat.stored())
-        self.may_stream = self.may_repeat
+        self.counted = [each for each in flat.terms if self.ops[each] not in IDEMPOTENT]
+        """Reductions that must leave out the lanes which a row's last step repeats."""
+        may_resume = not self.counted or flat.failed is FALSE
+        self.may_repeat = may_resume and reads.isdisjoint(flat.stored())
+        self.may_stream = self.may_repeat and not self.counted
         self.ahead: dict[Buffer, str] | None = None
         """Rows of images to fetch meanwhile, by their distance; None for what it reads itself."""
         self._partials: dict[Expr, tuple[str, Type]] = {}
@@ -185,7 +188,9 @@ class VectorLoop:
         out, flat = self.out, self.flat
         scale = f" * {flat.channels}" if flat.channels > 1 else ""
         begin, end = f"interior.begin{scale}", f"interior.end{scale}"
-        if self.may_overrun and not self.columns.longest:
+        is_lasting = all(self._partial_lanes(each)[1] for each in flat.terms)
+        has_whole_steps = self.may_overrun or (not self.may_repeat and flat.failed is FALSE)
+        if has_whole_steps and is_lasting and not self.columns.longest:
             out.line(f"const int64_t first = {begin}, last = {end};")
             self.columns.start()
             self._steps(None)
@@ -251,14 +256,9 @@ class VectorLoop:
         out = self.out
         if self.ahead is not None:
             for buffer in self.ahead:
-                size = buffer.type.bytes * buffer.channels
-                at = (
-                    f"x * {size}"
-                    if self.flat.channels == 1
-                    else f"x * {size} / {self.flat.channels}"
-                )
-                for offset in range(0, math.ceil(self.step * size / self.flat.channels), 64):
-                    out.line(f"__builtin_prefetch({buffer}_ahead + {at} + {offset}, 0, 2);")
+                size = math.ceil(buffer.type.bytes * buffer.channels / self.flat.channels)
+                for offset in range(0, self.step * size, 64):
+                    out.line(f"__builtin_prefetch({buffer}_ahead + x * {size} + {offset}, 0, 2);")
             return
         # Only an image's lowest row is new to the cache: the row above has read the others.
         lowest: dict[Buffer, Expr] = {}
@@ -295,11 +295,8 @@ class VectorLoop:
             updates: list[tuple[str, str]] = []
             for variable, _, following in loop.carried:
                 lane = self.chooser.of(variable)
-                updates += zip(
-                    values.known[variable],
-                    values.define(lane, values.get(following, lane)),
-                    strict=True,
-                )
+                copies = (out.define("auto", each, "v") for each in values.get(following, lane))
+                updates += zip(values.known[variable], copies, strict=True)
             for name, part in updates:
                 out.line(f"{name} = {part};")
             if goes_on:
@@ -343,10 +340,14 @@ class VectorLoop:
 
     def _accumulate(self, variable: Expr, name: str, lane: Type) -> None:
         term, op = self.flat.terms[variable], self.ops[variable]
-        if op == "add" and lane is U64:
-            parts = [f"sum_bytes({part})" for part in self.values.get(term, U8)]
-        else:
-            parts = self.values.get(term, lane)
+        sums_bytes = op == "add" and lane is U64
+        parts = self.values.get(term, U8 if sums_bytes else lane)
+        if self.may_repeat and variable in self.counted:
+            parts = [
+                f"segment.only_new<{len(parts)}>({part}, {index})"
+                for index, part in enumerate(parts)
+            ]
+        parts = [f"sum_bytes({part})" for part in parts] if sums_bytes else parts
         for part in parts:
             self.out.line(f"{name} = {_COMBINE[op].format(name, part)};")
         self.values.operations += len(parts)

@@ -86,13 +86,11 @@ class InRegisters:
 
     def _shifted(self, column: Expr, low: Parts, high: Parts, by: int) -> Parts:
         """The elements from `by` on, of `low` followed by `high`."""
-        lane, cache, parts = self.lanes[column], self.values.cache, []
+        lane, parts = self.lanes[column], []
         for index in range(len(low)):
             lanes, plane = divmod(index + by, len(low))
             text = f"slide<{lanes}>({low[plane]}, {high[plane]})"
-            if text not in cache:
-                cache[text] = self.values.define(lane, [text]) if lanes else [low[plane]]
-            parts += cache[text]
+            parts += self.values.define(lane, [text]) if lanes else [low[plane]]
         return parts
 
 

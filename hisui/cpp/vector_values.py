@@ -11,7 +11,7 @@ from hisui.cpp.writer import Writer, c_type
 from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import Expr, postorder
 from hisui.ir.printer import SYMBOLS
-from hisui.ir.types import BOOL, F32, F64, I32, I64, Type, integer_type
+from hisui.ir.types import BOOL, F32, F64, I16, I32, I64, U32, Type, integer_type
 from hisui.passes.reshape import Lanes
 
 Parts = list[str]
@@ -45,8 +45,13 @@ class VectorValues:
         return lane.bytes // self.narrowest * self.period
 
     def define(self, lane: Type, texts: Iterable[str]) -> Parts:
-        parts = [self.out.define(vector_type(lane), text, "v") for text in texts]
-        self.operations += len(parts)
+        """The phases of a resampled value often come to the same text."""
+        parts, kind = [], vector_type(lane)
+        for text in texts:
+            if (kind, text) not in self.cache:
+                self.cache[kind, text] = [self.out.define(kind, text, "v")]
+                self.operations += 1
+            parts += self.cache[kind, text]
         return parts
 
     @contextmanager
@@ -135,6 +140,10 @@ class VectorValues:
             return self._each(lane, f"{{}} {SYMBOLS[op]} {count}", self.get(a, lane))
         if op == "mul" and lane.bytes == 2 and b.is_const and _takes_several_shifts(b.data):
             return self._each(lane, "{} * held({})", self.get(a, lane), self.get(b, lane))
+        if op == "mul" and lane in (I32, U32) and all(map(self._is_short, node.args)):
+            pairs = list(zip(self.get(a, I16), self.get(b, I16), strict=True))
+            texts = (f"multiply_{k}({p}, {q})" for k in ("evens", "odds") for p, q in pairs)
+            return self.define(lane, (f"{name}({text})" for text in texts))
         if op in ("div", "mod") and not lane.is_real:
             return self._divide(node, lane)
         if op in FUNCTIONS:
@@ -144,6 +153,10 @@ class VectorValues:
         else:
             template = {"neg": "-{}", "not": "~{}"}.get(op) or f"{{}} {SYMBOLS[op]} {{}}"
         return self._each(lane, template, *(self.get(each, lane) for each in node.args))
+
+    def _is_short(self, node: Expr) -> bool:
+        is_held_so = self.lanes.varies(node) and self.chooser.of(node).bytes <= 2
+        return is_held_so and I16.holds(node.low, node.high)
 
     def _as_number(self, node: Expr, lane: Type) -> Parts:
         """A truth value as 0 or 1."""

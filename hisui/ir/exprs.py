@@ -314,15 +314,21 @@ def _bounds(op: str, a: Expr, b: Expr) -> tuple[Any, Any] | None:
 def postorder(roots: Iterable[Expr], known: Container[Expr] = ()) -> Iterator[Expr]:
     """Each node once, after its operands, without entering those that are known."""
     seen: set[Expr] = set()
-    todo = [(root, False) for root in reversed(list(roots))]
+    parents: list[Expr] = []
+    todo: list[Iterator[Expr]] = [iter(list(roots))]
     while todo:
-        node, is_ready = todo.pop()
-        if is_ready:
-            yield node
-        elif node not in seen and node not in known:
-            seen.add(node)
-            todo.append((node, True))
-            todo += [(arg, False) for arg in reversed(node.args)]
+        for node in todo[-1]:
+            if node not in seen and node not in known:
+                seen.add(node)
+                if node.args:
+                    parents.append(node)
+                    todo.append(iter(node.args))
+                    break
+                yield node
+        else:
+            todo.pop()
+            if parents:
+                yield parents.pop()
 
 
 def with_args(node: Expr, args: tuple[Expr, ...]) -> Expr:
@@ -345,7 +351,7 @@ def rewrite(
     """Apply a rule to each node, from the leaves up."""
     roots, done = list(roots), {} if done is None else done
     for node in postorder(roots, done):
-        done[node] = rule(with_args(node, tuple(done[arg] for arg in node.args)))
+        done[node] = rule(with_args(node, tuple(map(done.__getitem__, node.args))))
     return [done[root] for root in roots]
 
 

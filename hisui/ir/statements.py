@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from hisui.ir.exprs import Buffer, Expr, Name, names_in
@@ -17,8 +18,12 @@ class Statement:
         """What it evaluates itself, not counting the statements inside it."""
         return []
 
-    def reads(self) -> set[Name]:
-        return names_in(self.exprs())
+    def reads(self) -> Set[Name]:
+        return self._names
+
+    @cached_property
+    def _names(self) -> frozenset[Name]:
+        return frozenset(names_in(self.exprs()))
 
     def writes(self) -> tuple[Name, ...]:
         return ()
@@ -177,8 +182,8 @@ class Share(Defines):
 class Changes(Statement):
     buffer: Buffer
 
-    def reads(self) -> set[Name]:
-        return names_in(self.exprs()) | {self.buffer}
+    def reads(self) -> Set[Name]:
+        return self._names | {self.buffer}
 
     def writes(self) -> tuple[Name, ...]:
         return (self.buffer,)

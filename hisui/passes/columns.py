@@ -22,10 +22,10 @@ from hisui.ir.exprs import (
 )
 from hisui.passes.flatten import Flat
 from hisui.passes.linear import Linear, linear
+from hisui.passes.recurrences import IDEMPOTENT
 from hisui.passes.reshape import Lanes, chained, with_values
 
 _WIDEST = 64  # pixels between a column's first use and its last
-_IDEMPOTENT = ("min", "max", "and", "or")
 
 Windows = dict[tuple[Access, tuple[Expr, ...]], dict[tuple[int, int], Expr]]
 """The terms that are plain reads, by their image and border, and then by their offsets."""
@@ -90,7 +90,7 @@ class _Sharing:
         chains = {
             node: "add" if node.op == "sub" else node.op
             for node in nodes
-            if node.op in ("add", "sub", *_IDEMPOTENT) and not node.type.is_real
+            if node.op in ("add", "sub", *IDEMPOTENT) and not node.type.is_real
         }
         ends = {arg for node in nodes for arg in node.args if chains.get(arg) != chains.get(node)}
         for node in nodes:
@@ -141,7 +141,7 @@ class _Sharing:
 
     def _split_extreme(self, root: Expr) -> Expr:
         """Columns of a window that cover the same rows."""
-        if root.op not in _IDEMPOTENT:
+        if root.op not in IDEMPOTENT:
             return root
         join, terms = partial(make, root.op), chained(root, root.op)
         kept = dict.fromkeys(terms)

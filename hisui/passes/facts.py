@@ -72,7 +72,8 @@ class Facts:
     @cached_property
     def work(self) -> float:
         """For one unit in vector code: operations, each weighed by the bytes of its lanes."""
-        assert self.flat is not None
+        if self.flat is None:
+            return math.inf
         flat = share_columns(merge_channels(self.flat, self.pattern.forms))
         try:
             nodes = check_worthwhile(flat)

@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr
@@ -18,10 +19,15 @@ FARTHEST = 128
 _LARGEST_SCALE = 4
 
 
+@lru_cache(maxsize=1024)
+def _reach(coordinate: Expr, indices: frozenset[Expr]) -> Reach | None:
+    return reach(Walks(coordinate), indices)
+
+
 def link(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Reach, Reach] | None:
     """Across and down; None if these reads are not all near one moving place."""
     across, down = (
-        reach(Walks(coordinate), (node.args[axis] for node in reads))
+        _reach(coordinate, frozenset(node.args[axis] for node in reads))
         for axis, coordinate in enumerate((stage.x, stage.y))
     )
     is_near = all(

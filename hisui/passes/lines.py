@@ -175,4 +175,5 @@ def _widens(stage: s.Stage, buffer: Buffer) -> bool:
             ours.add(node)
         elif ours.intersection(node.args) and node.high - node.low < 256:
             return False
-    return True
+    stored = (value for each in (flat.stores if flat else ()) for value in each.values)
+    return not any(value in ours and value.type.bytes == 1 for value in stored)

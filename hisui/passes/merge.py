@@ -150,7 +150,7 @@ def _with_crossing(
 ) -> s.Stage | None:
     """Under one border rule, the two axes land independently, so their offsets add up."""
     first, second = facts(maker), facts(reader)
-    if not (first.is_vector and second.is_vector and second.is_parallel and first.flat):
+    if maker.bounds != reader.bounds or not (second.is_parallel and first.flat):
         return None
     values = {each.buffer: each.values for each in first.flat.stores}
     roots = [value for each in values.values() for value in each]
@@ -160,7 +160,6 @@ def _with_crossing(
     moved = [_moved_axes(maker, sources), _moved_axes(reader, taps)]
     if (
         first.flat.loops
-        or maker.bounds != reader.bounds
         or moved not in ([{0}, {1}], [{1}, {0}])
         or len(borders) != 1
         or borders == {"constant"}
@@ -169,6 +168,7 @@ def _with_crossing(
         or {maker.x, maker.y} & set(postorder(roots, sources))
         or any(flow.sizes.get(node.data.buffer) != maker.bounds[1::2] for node in sources)
         or any(node.data.buffer in effects(reader).writes for node in sources)
+        or not (first.is_vector and second.is_vector)
     ):
         return None
     (border,), axis = borders, int(moved[0] == {1})

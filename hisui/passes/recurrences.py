@@ -14,7 +14,8 @@ from hisui.ir.exprs import ZERO, Buffer, Expr, Name, const, make, names_in, post
 from hisui.ir.rename import plain_name
 from hisui.ir.types import I32, Type
 
-COMMUTATIVE = ("add", "min", "max", "and", "or", "xor")
+IDEMPOTENT = ("min", "max", "and", "or")
+COMMUTATIVE = ("add", "xor", *IDEMPOTENT)
 
 
 def identity(op: str, kind: Type) -> Expr:

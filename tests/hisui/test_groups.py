@@ -1,0 +1,113 @@
+"""Evidence that stages are fused, and that large fused pipelines equal their unfused twins."""
+
+import numpy as np
+import pipelines
+import pytest
+from hisui_twin import assert_same_bits, interpreted
+
+import hisui
+from hisui.compiler import generate
+from hisui.explain import lowered_parts
+
+GREY = np.random.default_rng(0).integers(0, 256, (150, 333), np.uint8)
+
+
+def main_of(body, **options):
+    return hisui.compile(f"(image)a > main > (image)b {{ {body} }}", **options).main
+
+
+def groups(function, *arguments):
+    (lowered,) = lowered_parts(function, arguments)
+    return generate(lowered, "avx2").reports
+
+
+@pytest.mark.parametrize(
+    ("name", "patterns"),
+    [
+        ("gaussian", ["stencil"]),
+        ("median", ["stencil"]),
+        ("equalise", ["reduction", "map"]),
+        ("unsharp", ["pipeline"]),
+        ("harris", ["pipeline"]),
+        ("chain", ["pipeline"]),
+        ("recursive", ["panels", "panels"]),
+        ("blend", ["pipeline"]),
+    ],
+)
+def test_the_groups_of_the_benchmark_pipelines(name, patterns):
+    function, arguments = pipelines.function(name), pipelines.inputs(name, 64, 48)
+    reports = groups(function, *arguments)
+    assert [each.pattern for each in reports] == patterns
+    stages = [stage for each in reports for stage in each.members or [each]]
+    assert sum("scalar" in " ".join(each.notes) for each in stages) == (name == "equalise")
+
+
+def test_explain_tells_the_lines_the_traffic_and_why_an_image_stays_whole():
+    body = """t = blank(a); (pixel)p@t { p = a[p.x - 1, p.y - 1] + a[p.x + 1, p.y + 1] / 2; }
+        t.border = RULE;
+        b = blank(a); (pixel)p@t { b[p] = p[-1, 1] - p[1, -1]; }"""
+    image = np.zeros((1000, 2000), np.uint8)
+    fused = main_of(body.replace("RULE", "mirror")).explain(image)
+    assert "lines 1, 3: pipeline" in fused and "'t' is 3 line(s)" in fused
+    assert "memory traffic: 4.0 MB" in fused
+    apart = main_of(body.replace("RULE", "wrap")).explain(image)
+    assert "'t' is a whole image, because line 3 reads it with the border 'wrap'" in apart
+    assert "memory traffic: 8.0 MB" in apart
+
+
+@pytest.mark.parametrize(
+    ("value", "pattern"), [("a[p] >> 1", "stencil"), ("sqrt(a[p] * 99)", "pipeline")]
+)
+def test_a_cheap_map_is_recomputed_and_a_dear_one_kept(value, pattern):
+    body = f"""t = blank(a); (pixel)p@t {{ p = {value}; }}
+        b = blank(a); (pixel)p@t {{ b[p] = max(p[0, -1], p[1, 1]); }}"""
+    assert [each.pattern for each in groups(main_of(body), GREY)] == [pattern]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+def test_a_guided_scan_along_rows_is_vectorised_across_them(dtype):
+    body = "b = a; (pixel)p@scan(b, right) { p = (p[-1, 0] + 3 * a[p.x + 1, p.y]) / 4; }"
+    image = GREY.astype(dtype)
+    (report,) = groups(main_of(body), image)
+    assert "'a' is a panel" in " ".join(report.notes)
+    assert_same_bits(main_of(body)(image), main_of(body, policy="paper")(image))
+
+
+def test_an_integral_image():
+    body = """b = blank(a, 1, int); (pixel)p@a { b[p] = p; }
+        (pixel)p@scan(b, down) { if (p.y > 0) p += p[0, -1]; }
+        (pixel)p@scan(b, right) { if (p.x > 0) p += p[-1, 0]; }"""
+    assert [each.pattern for each in groups(main_of(body), GREY)] == ["panels", "panels"]
+    assert np.array_equal(main_of(body)(GREY), GREY.cumsum(0).cumsum(1))
+
+
+def test_look_ups_and_short_products(isa):
+    body = """t = zeros(256, uint8); (int)k@range(256) { t[k] = k * 37 & 255; }
+        b = blank(a, 1, int); (pixel)p@a { b[p] = (t[p.V] - 200) * (p[1, 0].V - 100); }"""
+    right = np.pad(GREY, ((0, 0), (0, 1)), "edge")[:, 1:].astype(int)
+    expected = ((GREY.astype(int) * 37 & 255) - 200) * (right - 100)
+    assert np.array_equal(main_of(body, isa=isa)(GREY), expected)
+
+
+def test_a_sum_counts_each_pixel_once_at_any_width(isa):
+    source = "(image)a > main > (long)sum, (int)bits { (pixel)p@a { sum += p[1, 0].V; bits ^= p.V * 999; } }"
+    main = hisui.compile(source, isa=isa).main
+    for width in (15, 64, 65, 127, 333):
+        image = GREY[:5, :width].astype(int)
+        expected = image[:, 1:].sum() + image[:, -1].sum(), np.bitwise_xor.reduce(image * 999, None)
+        assert main(GREY[:5, :width]) == expected
+
+
+def test_an_image_with_columns_but_no_rows_reads_as_zero_everywhere():
+    main = main_of(
+        "t = blank(5000, 0, 1, int); b = blank(a); (pixel)p@a { b[p] = t[p.V * 19, 0]; }"
+    )
+    assert_same_bits(main(GREY[:9]), interpreted(main, GREY[:9]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", pipelines.PIPELINES)
+def test_strips_parts_and_streamed_stores_change_no_pixel(name):
+    arguments = pipelines.inputs(name, 30011, 403)
+    unfused = pipelines.function(name, policy="paper")
+    assert_same_bits(pipelines.function(name)(*arguments), unfused(*arguments))
