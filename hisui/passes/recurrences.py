@@ -140,8 +140,11 @@ def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
         key, place = keys[0], steps.index(next(each for each in steps if each.target is keys[0]))
         tests = [each for each in _conjuncts(branch.condition) if key in names_in([each])]
         candidate = steps[place].value
+        # A part does not know whether its units win, so nothing else may learn of that.
+        own = {each.target for each in steps}.difference(targets)
         if (
             all(len(writers[each]) == 1 for each in targets)
+            and all(own.isdisjoint(each.reads()) for each in statements if each not in steps)
             and len(tests) == 1
             and tests[0].op in ("lt", "le")
             and set(tests[0].args) == {key, candidate}

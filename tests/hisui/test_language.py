@@ -262,6 +262,16 @@ def test_parallel_recurrences_are_exact():
     assert "scan\n  'h' by linear\n  two passes" in program.Hash.explain(image)
 
 
+def test_a_unit_that_notes_a_new_best_needs_the_order():
+    main = hisui.compile("""(image)a > main > a {
+      best = -1;
+      (pixel)p@a { wins = 0; if (p.V > best) { best = p.V; wins = 1; } p = wins; }
+    }""").main
+    image = RNG.integers(0, 256, (1500, 2000), np.uint8)
+    bests = np.maximum.accumulate(image.ravel().astype(int))
+    assert np.array_equal(main(image).ravel(), np.diff(bests, prepend=-1) > 0)
+
+
 def test_imports_and_files_as_windows_saves_them(tmp_path):
     folder = tmp_path / "mes données"
     folder.mkdir()
