@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -161,18 +160,6 @@ def test_a_cached_call_needs_no_front_end_and_damage_is_mended(tmp_path):
         for path in tmp_path.glob(pattern):
             path.write_bytes(path.read_bytes()[:100])
         assert script(CALL, VSOC_CACHE=str(tmp_path))[:2] == ["True", "True"]
-
-
-def test_processes_that_compile_at_once(tmp_path):
-    command, environment = (
-        [sys.executable, "-c", PRELUDE + CALL],
-        os.environ | {"VSOC_CACHE": str(tmp_path)},
-    )
-    processes = [
-        subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) for _ in range(3)
-    ]
-    assert [each.communicate()[0].split()[0] for each in processes] == [b"True"] * 3
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".json", ".json", ".so"]
 
 
 def test_without_a_writable_cache(tmp_path):

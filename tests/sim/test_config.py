@@ -38,6 +38,13 @@ def test_a_configuration_survives_files_and_pickling(config, tmp_path):
     assert hash(pickle.loads(pickle.dumps(config))) == hash(config)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_as_windows_saves_it(tmp_path, encoding):
+    path = tmp_path / "Größe 2.TOML"
+    path.write_text("rows\t= 3  # Höhe\n\tcolumns = 5", encoding, newline="\r\n")
+    assert ChipConfig.from_toml(path) == ChipConfig(rows=3, columns=5)
+
+
 def test_what_is_left_out_has_its_default(tmp_path):
     assert loaded(tmp_path, "") == ChipConfig()
     found = loaded(tmp_path, "version = 1\nrows = 3\nclock_hz = 5\n[noise]\n[energy]\nbyte_out = 1")

@@ -28,3 +28,8 @@ def test_text_in_another_encoding_is_refused_at_its_line(tmp_path):
     (tmp_path / "a.asm").write_bytes("nop\n; größer\n".encode("latin-1"))
     with pytest.raises(Error, match=r"a\.asm:2: error: this line is not valid UTF-8"):
         read_text(tmp_path / "a.asm")
+
+
+def test_a_very_long_line_is_shown_around_its_mark():
+    line, mark = Span("a", 1, 5001, 3, "a" * 5000 + "bad" + "c" * 5000).excerpt()
+    assert len(line) < 500 and line[mark.index("^") :].startswith("badc") and mark.endswith("^~~")

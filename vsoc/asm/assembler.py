@@ -141,14 +141,17 @@ class Assembler:
         graph = self.cursor.graph
         return Address(Position("", self.cursor.span, graph, len(graph.nodes)))
 
+    def check_expansion(self, coming: int = 0) -> None:
+        if self._expansion + coming > MAX_EXPANSION:
+            self.give_up(f"blocks and macros expand to more than {MAX_EXPANSION:,} statements")
+
     def embed(self, block: Block, /, **attributes: Any) -> None:
         """Assemble a block here, with labels of its own, and these attributes on its nodes."""
         outer = self.cursor
         if outer.depth >= _MAX_NESTING:
             self.give_up(f"blocks and macros nest more than {_MAX_NESTING} deep")
         self._expansion += 1 + len(block.items) * (outer.depth > 0)
-        if self._expansion > MAX_EXPANSION:
-            self.give_up(f"blocks and macros expand to more than {MAX_EXPANSION:,} statements")
+        self.check_expansion()
         scope = Scope({}, block.scope or outer.scope)
         self.cursor = outer.inner(scope)
         for name, value in attributes.items():

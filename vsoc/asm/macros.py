@@ -32,6 +32,7 @@ def register_macro_directives(assembler: Assembler, namespace: Namespace) -> Non
             raise AssemblyError(f"the count {shown(count)} is not between 0 and {_MAX_REPEATS}")
         if repeats[-1] * count > 2 * _MAX_REPEATS:
             assembler.give_up(f"these repeats come to {repeats[-1] * count:,} turns", hint=None)
+        assembler.check_expansion(count * (1 + len(block.items)))
         repeats.append(repeats[-1] * count)
         try:
             for turn in range(count):

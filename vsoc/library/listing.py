@@ -96,6 +96,8 @@ def _run(file: Path, scope: dict[str, Any]) -> _Reached | None:
         line, column = (getattr(error, part, None) or 0 for part in ("lineno", "offset"))
         span = Span(str(file), max(line, 1), max(column, 0))
         raise Error(f"this is not Python: {getattr(error, 'msg', error)}", span) from None
+    except (RecursionError, MemoryError):
+        raise Error(f"cannot parse '{file}': it is nested too deeply") from None
     token = build.observer.set(stop)
     try:
         exec(code, scope)

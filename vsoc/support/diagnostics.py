@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from types import TracebackType
 
+_MAX_SHOWN = 400  # characters of a line; generated sources have far longer ones
+
 
 @dataclass(frozen=True, slots=True)
 class Span:
@@ -32,10 +34,13 @@ class Span:
         indent = len(line) - len(line.lstrip())
         if not line:
             return []
-        lines = ["    " + line[indent:].replace("\t", " ")]
+        start = indent if len(line) <= _MAX_SHOWN else max(indent, self.column - _MAX_SHOWN // 2)
+        end = min(len(line), start + _MAX_SHOWN)
+        before, after = "    " + "..." * (start > indent), "..." * (end < len(line))
+        lines = [before + line[start:end].replace("\t", " ") + after]
         if indent < self.column <= len(line) + 1:
-            width = min(self.width, len(line) - self.column + 1)
-            lines.append(" " * (3 + self.column - indent) + "^" + "~" * (width - 1))
+            width = min(self.width, end - self.column + 1)
+            lines.append(" " * (len(before) + self.column - start - 1) + "^" + "~" * (width - 1))
         return lines
 
 
@@ -47,14 +52,19 @@ class Diagnostic:
     notes: tuple[Diagnostic, ...] = ()
 
     def render(self, severity: str = "error") -> str:
+        message = "\n".join(map(_shortened, self.message.split("\n")))
         if self.span is None:
-            lines = [f"{severity}: {self.message}"]
+            lines = [f"{severity}: {message}"]
         else:
-            lines = [f"{self.span}: {severity}: {self.message}", *self.span.excerpt()]
+            lines = [f"{self.span}: {severity}: {message}", *self.span.excerpt()]
         lines += [note.render("note") for note in self.notes]
         if self.hint:
             lines.append(f"hint: {self.hint}")
         return "\n".join(lines)
+
+
+def _shortened(line: str) -> str:
+    return line if len(line) < 5 * _MAX_SHOWN else f"{line[:_MAX_SHOWN]}...{line[-_MAX_SHOWN:]}"
 
 
 class Error(Exception):

@@ -65,7 +65,7 @@ def count_frames(path: PathLike) -> int | None:
     import av
 
     try:
-        with Path(path).open("rb") as file, av.open(file, "r") as container:
+        with Path(path).open("rb", buffering=0) as file, av.open(file, "r") as container:
             return container.streams.video[0].frames or None
     except (OSError, av.FFmpegError, IndexError):
         return None
@@ -80,7 +80,8 @@ def read_frames(path: PathLike) -> Iterator[Frame]:
 
     try:
         # As a file object, because FFmpeg takes a name with a colon for a URL.
-        with Path(path).open("rb") as file, av.open(file, "r") as container:
+        # Unbuffered, for the same reason as in write_video.
+        with Path(path).open("rb", buffering=0) as file, av.open(file, "r") as container:
             if not container.streams.video:
                 raise ValueError("it has no video stream")
             yield from _decode(container, container.streams.video[0], file)
@@ -170,7 +171,8 @@ def write_video(path: PathLike, frames: Iterable[Frame]) -> None:
         )
     name, codec, colour = _FORMATS[Path(path).suffix.lower()]
     try:
-        with replacing(path) as file, av.open(file, "w", format=name) as container:
+        # By its name: a buffered file would raise KeyboardInterrupt where PyAV drops it.
+        with replacing(path) as file, av.open(f"file:{file.name}", "w", format=name) as container:
             _encode(container, lambda: container.add_stream(codec, DEFAULT_RATE), colour, frames)
     except (ValueError, av.FFmpegError) as error:
         raise FileError(f"cannot write the video '{path}': {reason(error)}") from None

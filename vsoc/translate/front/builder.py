@@ -17,6 +17,7 @@ from vsoc.translate import ir
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front.values import Item, Tuple, is_number, to_expr
 
+_MAX_STATEMENTS = 100_000  # no program memory holds so many
 _MAX_TREE = 48  # nodes; larger expressions are cut, so that passes may recurse over them
 
 
@@ -34,6 +35,7 @@ class Builder:
         self.istack: list[Item] = []
         self.tstack = 0
         self._numbers = numbers
+        self._count = 0
         self._temporaries = itertools.count()
         self._snapshots: dict[int, _Snapshot] = {}
         self._todo: list[int] = []
@@ -61,7 +63,7 @@ class Builder:
 
     def temporary(self, value: ir.Expr, prefix: str = "$t") -> ir.Var:
         variable = self.new_variable(prefix)
-        self._statements.append(ir.assign(variable, value))
+        self._add(ir.assign(variable, value))
         return replace(variable, span=value.span)
 
     def frozen(self, item: Item) -> Item:
@@ -78,15 +80,22 @@ class Builder:
 
     # ---- Statements ----
 
+    def _add(self, statement: ir.Statement) -> None:
+        self._count += 1
+        if self._count > _MAX_STATEMENTS:
+            problem = f"with its macros, this function exceeds {_MAX_STATEMENTS:,} statements"
+            raise TranslationError(problem, self.span)
+        self._statements.append(statement)
+
     def assign(self, target: ir.Var, value: ir.Expr) -> None:
         self._evaluate_readers(lambda expr: target.name in expr.reads)
-        self._statements.append(ir.assign(target, value, self.span))
+        self._add(ir.assign(target, value, self.span))
 
     def perform(self, statement: ir.Call | ir.Asm | ir.Act) -> None:
         self._evaluate_readers(
             lambda expr: expr.traps or expr.reads_memory or any(map(ir.is_shared, expr.reads))
         )
-        self._statements.append(statement)
+        self._add(statement)
         if isinstance(statement, ir.Asm):
             self.tstack += statement.leaves
 
