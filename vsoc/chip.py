@@ -14,7 +14,7 @@ from vsoc.config import ChipConfig, ConfigError, check_type
 from vsoc.debug import snapshot as snapshots
 from vsoc.debug.debugger import Debugger
 from vsoc.debug.profile import Profile
-from vsoc.debug.snapshot import Layout, Snapshot
+from vsoc.debug.snapshot import LastFrame, Layout, Snapshot
 from vsoc.debug.trace import Trace
 from vsoc.debug.watch import Watch
 from vsoc.figures import Noise, real
@@ -76,6 +76,7 @@ class VSoC:
         self._driver = Driver(self._simulator, self._config)
         self._lock = threading.RLock()
         self._contents = Contents()
+        self._last_frame = LastFrame()
         self._watch = Watch(self._simulator, self._driver, self._lock)
         self._debugger: Debugger | None = None
         self.max_cycles = max_cycles
@@ -210,7 +211,7 @@ class VSoC:
         """The chip's state, between runs or wherever a debugger has stopped."""
         with self._lock:
             self._simulator.require_not_sampling()
-            return snapshots.take(self._watch, self._layout(), self._contents)
+            return snapshots.take(self._watch, self._layout(), self._contents, self._last_frame)
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a snapshot of the same configuration and program. The scene stays."""
@@ -218,6 +219,7 @@ class VSoC:
             self._simulator.require_not_sampling()
             layout = self._layout()
             self._contents = snapshots.restore(snapshot, self._watch, layout, self._contents)
+            self._last_frame = snapshot._last_frame
             if self._debugger:
                 self._debugger._after_restoring()
 

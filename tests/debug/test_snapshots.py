@@ -68,6 +68,26 @@ def test_going_back_between_frames_of_a_video(tmp_path):
     assert np.array_equal([skeleton.run() for _ in range(3)], frames)
 
 
+@pytest.mark.parametrize("rate", [None, 3000])
+@pytest.mark.parametrize(
+    "shutter", [skeletons.GlobalShutter, skeletons.RollingShutter, skeletons.FrameDifference]
+)
+@pytest.mark.parametrize("is_streaming", [False, True], ids=["single", "streaming"])
+def test_going_back_several_frames_repeats_them(tmp_path, shutter, rate, is_streaming):
+    chip = VSoC(moving, config=chip_for(SCENE, Noise(3)).config)
+    converter = adc.sar(signed=shutter is skeletons.FrameDifference)
+    skeleton = programmed(chip, converter, skeleton=shutter(chip))
+    skeleton.set("frame_rate", rate)
+    frames = skeleton.frames() if is_streaming else iter(skeleton.acquire, None)
+    next(frames)
+    chip.snapshot().save(tmp_path / "a")
+    first = [next(frames) for _ in range(3)]
+    chip.restore(Snapshot.load(tmp_path / "a"))
+    again = [next(frames) for _ in range(3)]
+    assert [each.stats for each in again] == [each.stats for each in first]
+    assert np.array_equal([each.image for each in again], [each.image for each in first])
+
+
 def test_going_back_to_a_breakpoint_and_on_to_the_next():
     skeleton = camera(SCENE, chip_for(SCENE).config)
     with skeleton.chip.debug(skeleton.acquire_img) as debugger:
@@ -135,6 +155,8 @@ def with_head(**changes):
         (with_head(version=2), "of version 2, and this vsoc reads version 1"),
         (with_head(format="other"), "another format"),
         (with_head(scene_start=-1), "its scene_start is -1"),
+        (with_head(last_frame=[1e18, ""]), "its last_frame is"),
+        (with_head(last_frame=3), "its last_frame is 3"),
         (with_head(variables={"readout:0": [["a"], 1]}), "damaged: impossible variable"),
         ({"snapshot.json": lambda old: "{"}, "is no snapshot"),
         ({"state.bin": lambda old: old[:-1]}, "damaged: impossible length"),

@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
 
 from vsoc.config import ChipConfig, as_text, parse
 from vsoc.debug.places import DebugError
@@ -26,6 +27,15 @@ _HEAD, _CONFIG, _STATE = "snapshot.json", "chip.toml", "state.bin"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, ValueError, OSError)
 
 
+class LastFrame(NamedTuple):
+    """What skeletons note of a chip's past. The chip keeps it, so that it goes back in time too."""
+
+    start: float | None = None
+    """The master cycle at which the frame was due, before rounding."""
+    handover: str = ""
+    """Names the frame that may use what this one has left in the pixels."""
+
+
 @dataclass(frozen=True, repr=False)
 class Snapshot:
     """From `VSoC.snapshot`, for `VSoC.restore`. It holds neither the program nor the scene."""
@@ -40,12 +50,13 @@ class Snapshot:
     _variables: dict[str, list[list[int]]]
     """By "asip:address": the words for the next run, and those that `read` gives."""
     _state: bytes
+    _last_frame: LastFrame
 
     def __repr__(self) -> str:
         return f"<Snapshot at cycle {self.cycle:,}{', within a run' * self._is_within_run}>"
 
     def save(self, path: PathLike) -> None:
-        head = {"format": _FORMAT, "version": _VERSION}
+        head = {"format": _FORMAT, "version": _VERSION, "last_frame": self._last_frame}
         head |= {name.lstrip("_"): getattr(self, name) for name in _IN_HEAD}
         parts = {_HEAD: json.dumps(head), _CONFIG: as_text(self.config), _STATE: self._state}
         with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -74,7 +85,8 @@ class Snapshot:
                         isinstance(value, int) and not 0 <= value < 2**63
                     ):
                         raise ValueError(f"its {name.lstrip('_')} is {value!r}")
-                return cls(config=config, _state=archive.read(_STATE), **values)
+                last = _last_frame(head.get("last_frame", [*LastFrame()]), head["cycle"])
+                return cls(config=config, _state=archive.read(_STATE), _last_frame=last, **values)
         except _DAMAGE as error:
             raise DebugError(f"'{path}' is no snapshot, or is damaged: {reason(error)}") from None
 
@@ -88,7 +100,14 @@ _IN_HEAD: dict[str, type] = {
 }
 
 
-def take(watch: Watch, layout: Layout, contents: Contents) -> Snapshot:
+def _last_frame(stored: Any, now: int) -> LastFrame:
+    match stored:
+        case [None | float() as start, str(handover)] if 0 <= (start or 0) <= float(now + 1):
+            return LastFrame(start, handover)
+    raise ValueError(f"its last_frame is {stored!r}")
+
+
+def take(watch: Watch, layout: Layout, contents: Contents, last_frame: LastFrame) -> Snapshot:
     simulator = watch.simulator
     state = simulator.save()
     variables = {}
@@ -104,6 +123,7 @@ def take(watch: Watch, layout: Layout, contents: Contents) -> Snapshot:
         simulator.scene_start,
         variables,
         state,
+        last_frame,
     )
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-import math
 import numbers
 from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from vsoc.chip import VSoC
 from vsoc.config import ChipConfig
+from vsoc.debug.snapshot import LastFrame
 from vsoc.library import acquisition
 from vsoc.library.acquisition import Acquisition
 from vsoc.library.base_skeleton import BaseSkeleton
@@ -19,6 +19,7 @@ from vsoc.library.geometry import ROI, Geometry, Region
 from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, RowPipeline
 from vsoc.library.slots import SkeletonError
 from vsoc.sim.faults import Deadlock
+from vsoc.sim.stats import Stats
 from vsoc.sim.transport import Words
 from vsoc.support.diagnostics import did_you_mean
 from vsoc.translate.convert import Translation, translate
@@ -31,13 +32,6 @@ _LONGEST_EXPOSURE = 0xFFFF
 _LONGEST_PERIOD = 2**48
 _BURSTS = ("out.bytes", "out.words", "out.flags", "out.sparse")
 _Frame = TypeVar("_Frame")
-
-
-class Handover(NamedTuple):
-    """What a frame has left in the pixels is good for one that starts at once, and is like it."""
-
-    cycles: int
-    settings: Settings
 
 
 def real(value: Any, low: float, high: float, what: str, unit: str) -> float:
@@ -78,8 +72,7 @@ class Imager(RowPipeline, BaseSkeleton):
         self.add_slot("RESULT", readout)
         self._geometry = Geometry.whole(chip.config)
         self._exposure_steps: int | None = None
-        self._period: float | None = None  # in master cycles, as is the next
-        self._last_start = -math.inf
+        self._period: float | None = None  # in master cycles
         self.add_option("roi", self._set_region)
         self.add_option("exposure", self._set_exposure)
         self.add_option("binning", self._set_binning)
@@ -101,22 +94,18 @@ class Imager(RowPipeline, BaseSkeleton):
 
     def acquire(self) -> Acquisition:
         """Take one frame, and return all that the chip sent, with positions."""
-        return self._frame(None, goes_on=False)[0]
+        return self._frame(continues=False, goes_on=False)
 
     def frames(self, count: int | None = None) -> Iterator[Acquisition]:
         """Take frames continuously, overlapping where the shutter allows; by default for ever."""
         return limited(self._stream(), count)
 
     def _stream(self) -> Iterator[Acquisition]:
-        handover = None
-        while True:
+        for number in itertools.count():
             is_free_running = self._trigger is None and self._period is None
-            frame, handover = self._frame(handover, goes_on=self._overlaps and is_free_running)
-            yield frame
+            yield self._frame(continues=number > 0, goes_on=self._overlaps and is_free_running)
 
-    def _frame(
-        self, handover: Handover | None, *, goes_on: bool
-    ) -> tuple[Acquisition, Handover | None]:
+    def _frame(self, *, continues: bool, goes_on: bool) -> Acquisition:
         with self._chip._lock:
             translation = self._translation()
             geometry, own, before = self._geometry, self._own_settings(), self._chip.stats
@@ -126,17 +115,26 @@ class Imager(RowPipeline, BaseSkeleton):
                     "columns can be binned only in a dense image",
                     hint=f'set("binning", 1, {geometry.bin_rows}) bins only the rows',
                 )
-            flags = {BEGUN: handover == (before.cycles, own), GOES_ON: goes_on}
+            is_begun = continues and self._chip._last_frame.handover == self._handover(before, own)
+            flags = {BEGUN: is_begun, GOES_ON: goes_on}
             words = self._run_when_due({**self._chosen, **own, **flags}, before.cycles)
             after = self._chip.stats
+            if goes_on:
+                start = self._chip._last_frame.start
+                self._chip._last_frame = LastFrame(start, self._handover(after, own))
         output = FORMATS[self._output](translation.pixel) if has_image else None
-        frame = acquisition.decode(words, translation, geometry, output, after - before)
-        return frame, Handover(after.cycles, own) if goes_on else None
+        return acquisition.decode(words, translation, geometry, output, after - before)
+
+    def _handover(self, now: Stats, settings: Settings) -> str:
+        """What a frame leaves in the pixels is good for one that starts at once, and is like it."""
+        return " ".join(map(str, (type(self).__name__, now.cycles, *settings.values())))
 
     def _run_when_due(self, settings: Settings, now: int) -> Words:
-        self._last_start = max(now, self._last_start + (self._period or 0))
-        if pause := round(self._last_start - now):
+        last = self._chip._last_frame.start
+        start = float(now if last is None else max(now, last + (self._period or 0)))
+        if pause := round(start - now):
             self._chip.wait(pause / self._chip.config.clock_hz)
+        self._chip._last_frame = LastFrame(start)
         try:
             return self._run(settings)
         except Deadlock as error:

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from vsoc.library.acquisition import Acquisition
 from vsoc.library.base_skeleton import BaseSkeleton
-from vsoc.library.imager import Handover, Imager
+from vsoc.library.imager import Imager
 from vsoc.library.rolling_shutter import RollingShutter
 from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON
 from vsoc.translate.namespaces import matrix, simd
@@ -84,8 +84,6 @@ class FrameDifference(Imager):
     Where there is none before, or the options have changed, two are exposed in a row.
     """
 
-    _previous: Handover | None = None
-
     @matrix.assign()
     def _drive(self) -> None:
         first, count = self._exposed()
@@ -98,9 +96,5 @@ class FrameDifference(Imager):
         self._read_rows()
         matrix.sync(simd)
 
-    def _frame(
-        self, handover: Handover | None, *, goes_on: bool
-    ) -> tuple[Acquisition, Handover | None]:
-        with self._chip._lock:
-            frame, self._previous = super()._frame(self._previous, goes_on=True)
-        return frame, None
+    def _frame(self, *, continues: bool, goes_on: bool) -> Acquisition:
+        return super()._frame(continues=True, goes_on=True)
