@@ -1,4 +1,5 @@
 import csv
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from sweep_tasks import add_offset, camera, measure, measure_or_die_once, threshold, use
 
-from vsoc import ChipConfig, Error, Noise, convert_and_asm, sweep
+from vsoc import ChipConfig, Error, Noise, VSoC, adc, convert_and_asm, skeletons, sweep
 
 BASE = ChipConfig(rows=16, columns=64)
 GRID = {"simd_divider": [1, 2], "noise.read_noise": [0, 200]}
@@ -26,6 +27,22 @@ def test_a_grid_with_seeds(tmp_path):
     assert [float(row["rms"]) for row in rows] == table["rms"].tolist()
     with ThreadPoolExecutor(2) as pool:
         assert list(sweep(measure, GRID, seeds=[1, 2], base=BASE, client=pool)) == list(table)
+
+
+def test_each_thread_translates_its_own_skeleton():
+    both_created = threading.Barrier(2)
+
+    def task(config):
+        skeleton = skeletons.SimpleImgRead(VSoC(config=config))
+        skeleton.reg_slot("ADC", adc.sar(bits=config.rows))
+        both_created.wait(600)
+        skeleton.chip.program(convert_and_asm())
+        return len(skeleton.acquire_img())
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sweep(task, {"rows": [4, 6]}, base=BASE, client=pool)["result"].tolist() == [4, 6]
+    with ThreadPoolExecutor(1) as pool, pytest.raises(Error, match="created on this thread"):
+        pool.submit(convert_and_asm).result()
 
 
 def test_listed_configurations_show_what_sets_them_apart():

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import copy
 import inspect
+import threading
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 from vsoc.chip import Manifest, VSoC
 from vsoc.config import ChipConfig
@@ -21,6 +22,15 @@ from vsoc.translate.namespaces import Namespace
 from vsoc.translate.storage import Parameter, checked
 
 
+class _Created(threading.local):
+    """By thread and not by context, which a notebook may renew for each cell."""
+
+    last: BaseSkeleton | None = None
+
+
+created = _Created()
+
+
 class BaseSkeleton:
     """The scheme by which the three ASIPs work together, with slots for code that can be swapped.
 
@@ -31,7 +41,6 @@ class BaseSkeleton:
     slots: Slots
     """For code on the chip: `self.slots[name]()` runs a slot, which is false if it is empty."""
 
-    _latest: ClassVar[BaseSkeleton | None] = None
     _negates_pulses = False
 
     def __init__(self, chip: VSoC) -> None:
@@ -43,7 +52,7 @@ class BaseSkeleton:
         self._setters: dict[str, Setter] = {}
         self._chosen: dict[Parameter, int] = {}
         self._token = object()
-        BaseSkeleton._latest = self
+        created.last = self
 
     @property
     def chip(self) -> VSoC:

@@ -10,7 +10,7 @@ from typing import Any
 from vsoc.chip import Manifest
 from vsoc.config import ChipConfig, check_type
 from vsoc.isa.program import Program, assemble
-from vsoc.library.base_skeleton import BaseSkeleton
+from vsoc.library.base_skeleton import BaseSkeleton, created
 from vsoc.library.slots import SkeletonError
 from vsoc.translate.convert import translate
 
@@ -28,9 +28,9 @@ def convert(
     """Translate to one assembler text for all three ASIPs. Raises vsoc.Error.
 
     `entry_list` is a skeleton, or a list with at most one assigned function for each ASIP; without
-    it, the skeleton that was created last. Only what the entries reach is translated. `config` is
-    the chip to translate for: by default the skeleton's, or else the standard one. `optimize`
-    changes the code, but never its results.
+    it, the skeleton that this thread created last. Only what the entries reach is translated.
+    `config` is the chip to translate for: by default the skeleton's, or else the standard one.
+    `optimize` changes the code, but never its results.
     """
     return _translate(entry_list, config, optimize)[0].translation.text
 
@@ -49,11 +49,11 @@ def _translate(
     source: Source, config: ChipConfig | None, optimize: bool
 ) -> tuple[Manifest, ChipConfig]:
     check_type(config)
-    source = BaseSkeleton._latest if source is None else source
+    source = created.last if source is None else source
     if source is None:
         raise SkeletonError(
-            "there is nothing to translate: no skeleton has been created",
-            hint="create one, as in skeletons.SimpleImgRead(chip), or pass a list of entries",
+            "there is nothing to translate: no skeleton has been created on this thread",
+            hint="create one, as in skeletons.SimpleImgRead(chip), or pass a skeleton or entries",
         )
     config = config or (source._chip.config if isinstance(source, BaseSkeleton) else ChipConfig())
     if observe := observer.get():

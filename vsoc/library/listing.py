@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 from vsoc.chip import VSoC
 from vsoc.config import ChipConfig
 from vsoc.library import adc, build
-from vsoc.library.base_skeleton import BaseSkeleton
+from vsoc.library.base_skeleton import created
 from vsoc.library.skeletons import SimpleImgRead
 from vsoc.support.diagnostics import Error, Span, did_you_mean, traceback_spans
 from vsoc.support.files import MAX_TEXT_BYTES, read_bytes
@@ -40,15 +40,15 @@ def listing(file: Path, arguments: Sequence[str], names: Sequence[str], *, optim
     with _as_script(file, arguments) as scope:
         if names:  # only its definitions are wanted
             scope["__name__"] = file.stem
-        earlier = BaseSkeleton._latest
+        earlier = created.last
         reached = _run(file, scope)
         sources: list[build.Source]
         if names:
             sources = _programs([_named(name, scope, file) for name in names])
         elif reached:
             sources = [reached.source]
-        elif BaseSkeleton._latest is not earlier:
-            sources = [BaseSkeleton._latest]
+        elif created.last is not earlier:
+            sources = [created.last]
         else:
             sources = _programs(_uncalled(scope, file))
         config = reached.config if reached else None
