@@ -6,7 +6,6 @@ import numbers
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -29,8 +28,8 @@ from vsoc.sim.transport import Words
 from vsoc.translate.contents import Contents
 from vsoc.translate.convert import Translation, bind_arguments, translate
 
-on_creation: ContextVar[Callable[[VSoC], None] | None] = ContextVar("on_creation", default=None)
-"""Told of each new chip. `vsoc run` watches a script's that way."""
+on_creation: list[Callable[[VSoC], None]] = []
+"""Told of each new chip, on any thread. `vsoc run` watches a script's that way."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,8 @@ class VSoC:
     stop on Ctrl-C; after any of that the chip can be used again.
     """
 
+    _is_model = False
+
     def __init__(
         self,
         scene: Scene | Source = None,
@@ -80,7 +81,7 @@ class VSoC:
         self._watch = Watch(self._simulator, self._driver, self._lock)
         self._debugger: Debugger | None = None
         self.max_cycles = max_cycles
-        if tell := on_creation.get():
+        for tell in () if self._is_model else on_creation:
             tell(self)
 
     def __reduce__(self) -> NoReturn:
@@ -250,7 +251,14 @@ class VSoC:
             for asip, storage, address in places:
                 if not storage._is_fixed:
                     self._contents.note_end(storage, driver.read_data(asip, address, storage._size))
-            self._watch.warn()
+            if not self._is_model:
+                self._watch.warn()
+
+
+class Model(VSoC):
+    """A chip on which the library tries something out. The user hears nothing of it."""
+
+    _is_model = True
 
 
 def _integer(name: str, value: object, low: int, high: int) -> int:

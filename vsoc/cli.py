@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import struct
 import sys
@@ -12,10 +11,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from vsoc.command_options import (
+    Config,
+    Defines,
+    NoPython,
+    Search,
+    Sizes,
+    config_of,
+    integers_of,
+    keep_sources,
+    pairs_of,
+)
 from vsoc.library.translate_command import translate
 from vsoc.run_commands import run, trace
 from vsoc.support.command import new_app, run_app
-from vsoc.support.diagnostics import Error, did_you_mean
+from vsoc.support.diagnostics import Error
 
 if TYPE_CHECKING:
     from vsoc.asm.assembler import Assembler
@@ -65,18 +75,6 @@ class Format(StrEnum):
 
 
 Source = Annotated[Path, typer.Argument(metavar="FILE", help="Assembler source.")]
-Defines = Annotated[
-    list[str] | None,
-    typer.Option("-D", metavar="NAME[=VALUE]", help="Define a constant in every namespace."),
-]
-Search = Annotated[
-    list[Path] | None,
-    typer.Option("-I", metavar="DIR", help="Also look here for libraries and included files."),
-]
-NoPython = Annotated[
-    bool,
-    typer.Option("--no-python", help="Run no Python but vsoc's own; allow only arithmetic."),
-]
 Optimize = Annotated[
     bool,
     typer.Option("--optimize", "-O", help="Move code across waits, where that is safe and pays."),
@@ -84,10 +82,6 @@ Optimize = Annotated[
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="For timing: a word of data memory."),
-]
-Sizes = Annotated[
-    list[str] | None,
-    typer.Option("--chip", metavar="FIELD=VALUE", help="A field of ChipConfig."),
 ]
 
 
@@ -134,9 +128,7 @@ def acquire(
     white: Annotated[
         float | None, typer.Option(help="The scene's value for white; others may be far above it.")
     ] = None,
-    config: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The chip's configuration, in TOML.")
-    ] = None,
+    config: Config = None,
     chip: Sizes = None,
 ) -> None:
     """Show the chip a scene, save what it sends, and report what that cost."""
@@ -154,11 +146,10 @@ def acquire(
     from dataclasses import replace
 
     from vsoc.apps import command
-    from vsoc.config import ChipConfig
     from vsoc.figures import Noise
     from vsoc.sim.playback import Scene
 
-    sizes = _config(chip, ChipConfig.from_toml(config) if config else None)
+    sizes = config_of(config, chip)
     if noise or seed is not None:
         figures = sizes.noise or Noise()
         sizes = replace(sizes, noise=figures if seed is None else replace(figures, seed=seed))
@@ -195,6 +186,7 @@ def asm(
     no_python: NoPython = False,
     optimize: Optimize = False,
     settings: Settings = None,
+    config: Config = None,
     chip: Sizes = None,
 ) -> None:
     """Assemble a file, and write the program of each namespace.
@@ -205,22 +197,22 @@ def asm(
     from vsoc.asm.output import files
     from vsoc.support.files import write_together
 
-    config, values = _config(chip), _integers(settings, "--set")
+    sizes, values = config_of(config, chip), integers_of(settings, "--set")
     assembler = _assembler(define, search, no_python)
-    images, program = _assemble(file, assembler, config)
+    images, program = _assemble(file, assembler, sizes)
     if optimize:
-        program = _for_timing(program, file).optimized(config, values)
+        program = _for_timing(program, file).optimized(sizes, values)
     images |= program._images
     contents = files(images, dict.fromkeys(formats or [Format.BIN]), file.stem)
-    _keep_sources(assembler, [output / name for name in contents])
+    keep_sources(assembler, [output / name for name in contents])
     write_together(output, {output / name: content for name, content in contents.items()})
     for warning in unreachable_code(images):
         print(warning.render("warning"), file=sys.stderr)
     for note in program._motion:
         print(note.render("note"), file=sys.stderr)
-    sizes = {f"{image.spelling}.bin": image.end - image.origin for image in images.values()}
+    words = {f"{image.spelling}.bin": image.end - image.origin for image in images.values()}
     for name in contents:
-        print(f"{output / name}" + (f": {sizes[name]} word(s)" if name in sizes else ""))
+        print(f"{output / name}" + (f": {words[name]} word(s)" if name in words else ""))
 
 
 @app.command()
@@ -243,7 +235,7 @@ def export(
         raise typer.BadParameter(f"a library's name ends in {LIBRARY_SUFFIX}", param_hint="-o")
     assembler = _assembler(define, search, no_python)
     content = to_bytes(assembler.loader.export(read_text(file), str(file)))
-    _keep_sources(assembler, [output])
+    keep_sources(assembler, [output])
     with replacing(output) as library:
         library.write(content)
     print(f"{output}: {len(content):,} bytes")
@@ -253,6 +245,7 @@ def export(
 def timing(
     file: Source,
     settings: Settings = None,
+    config: Config = None,
     chip: Sizes = None,
     optimize: Optimize = False,
     define: Defines = None,
@@ -263,14 +256,14 @@ def timing(
 
     Python in the file and in its libraries runs with your rights, unless you give --no-python.
     """
-    config, values = _config(chip), _integers(settings, "--set")
-    _, program = _assemble(file, _assembler(define, search, no_python), config)
+    sizes, values = config_of(config, chip), integers_of(settings, "--set")
+    _, program = _assemble(file, _assembler(define, search, no_python), sizes)
     program = _for_timing(program, file)
     if optimize:
-        program = program.optimized(config, values)
+        program = program.optimized(sizes, values)
     for message in program.messages:
         print(message, file=sys.stderr)
-    print(program.timing(config, values))
+    print(program.timing(sizes, values))
 
 
 @app.command()
@@ -294,28 +287,6 @@ def disasm(
     print(disassemble((word for (word,) in struct.iter_unpack("<I", data)), name), end="")
 
 
-def _pairs(texts: list[str] | None, option: str) -> dict[str, int | str]:
-    """NAME=VALUE, where a value that is no integer is a string, and none is 1."""
-    pairs: dict[str, int | str] = {}
-    for text in texts or ():
-        name, equals, value = text.partition("=")
-        if not (name.isidentifier() or (option == "--set" and name)):
-            raise typer.BadParameter(f"'{text}' is not NAME=VALUE", param_hint=option)
-        try:
-            pairs[name] = int(value, 10 if value.lstrip("-").isdigit() else 0) if equals else 1
-        except ValueError:
-            pairs[name] = value
-    return pairs
-
-
-def _integers(texts: list[str] | None, option: str) -> dict[str, int]:
-    pairs = _pairs(texts, option)
-    for name, value in pairs.items():
-        if isinstance(value, str):
-            raise typer.BadParameter(f"{name} needs an integer, not '{value}'", param_hint=option)
-    return {name: int(value) for name, value in pairs.items()}
-
-
 def _quantity(text: str, option: str) -> int | float:
     """A number, or a time with a unit."""
     parts = re.fullmatch(r"\s*(.*?)\s*(?:([mu\u00b5\u03bcn]?)s)?\s*", text, re.S)
@@ -329,23 +300,10 @@ def _quantity(text: str, option: str) -> int | float:
         raise typer.BadParameter(problem, param_hint=option) from None
 
 
-def _config(changes: list[str] | None, base: ChipConfig | None = None) -> ChipConfig:
-    from dataclasses import fields, replace
-
-    from vsoc.config import ChipConfig
-
-    values, known = _integers(changes, "--chip"), [field.name for field in fields(ChipConfig)]
-    for name in values.keys() - set(known):
-        problem = f"there is no '{name}'; {did_you_mean(name, known) or ', '.join(known)}"
-        raise typer.BadParameter(problem, param_hint="--chip")
-    changed: dict[str, Any] = values
-    return replace(base or ChipConfig(), **changed)
-
-
 def _assembler(define: list[str] | None, search: list[Path] | None, no_python: bool) -> Assembler:
     from vsoc.isa.program import new_assembler
 
-    defines = _pairs(define, "-D")
+    defines = pairs_of(define, "-D")
     return new_assembler(
         defines=defines, search=search or (), python=not no_python, any_namespace=True
     )
@@ -374,13 +332,6 @@ def _for_timing(program: Program, file: Path) -> Program:
             f"'{file}' has no code for matrix, simd or readout, whose timing is all we know"
         )
     return program
-
-
-def _keep_sources(assembler: Assembler, outputs: list[Path]) -> None:
-    sources = assembler.loader.sources.paths()
-    for path in outputs:
-        if Path(os.path.realpath(path)) in sources:
-            raise Error(f"the output would overwrite '{path}'", hint="choose another with -o")
 
 
 def main() -> None:

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
+from vsoc.command_options import (
+    Config,
+    Defines,
+    NoPython,
+    Search,
+    Sizes,
+    config_of,
+    keep_sources,
+    pairs_of,
+)
 from vsoc.support.diagnostics import Error
 
 if TYPE_CHECKING:
@@ -20,16 +30,28 @@ Arguments = Annotated[
     list[str] | None, typer.Argument(metavar="[ARGS]...", help="The script's own, after --.")
 ]
 Scene = Annotated[Path | None, typer.Option(help="For assembler: an image or a video to look at.")]
-Config = Annotated[Path | None, typer.Option(help="For assembler: a ChipConfig as TOML.")]
 Gpio = Annotated[
     int | None, typer.Option(min=0, max=0xFFFF, help="For assembler: the levels of the inputs.")
 ]
 MaxCycles = Annotated[
     int | None, typer.Option(min=1, help="For assembler: give up after so many cycles.")
 ]
-NoPython = Annotated[
-    bool, typer.Option("--no-python", help="For assembler: run no Python but vsoc's own.")
-]
+
+
+class _Setup(NamedTuple):
+    """For assembler, what a script would set up by itself."""
+
+    scene: Path | None
+    config: Path | None
+    chip: list[str] | None
+    gpio: int | None
+    max_cycles: int | None
+    define: list[str] | None
+    search: list[Path] | None
+    no_python: bool
+
+
+_SETUP_OPTIONS = "--scene --config --chip --gpio --max-cycles -D -I --no-python"
 
 
 def run(
@@ -42,8 +64,11 @@ def run(
     ] = None,
     scene: Scene = None,
     config: Config = None,
+    chip: Sizes = None,
     gpio: Gpio = None,
     max_cycles: MaxCycles = None,
+    define: Defines = None,
+    search: Search = None,
     no_python: NoPython = False,
 ) -> None:
     """Run a script or an assembler program, and print what it cost on the chip.
@@ -52,11 +77,12 @@ def run(
     """
     from vsoc.running import watching
 
-    work = _work(file, arguments, output, scene, config, gpio, max_cycles, no_python)
-    with watching(lambda chip: chip.profile() if profile else chip._watch.closely()) as chips:
+    setup = _Setup(scene, config, chip, gpio, max_cycles, define, search, no_python)
+    work = _work(file, arguments, setup, output)
+    with watching(lambda each: each.profile() if profile else each._watch.closely()) as chips:
         work()
-    for number, (chip, report) in enumerate(chips.that_ran(file), 1):
-        print(*[f"\nchip {number}:"] * chips.are_several, chip.stats, sep="\n")
+    for number, (ran, report) in enumerate(chips.that_ran(file), 1):
+        print(*[f"\nchip {number}:"] * chips.are_several, ran.stats, sep="\n")
         if report:
             print(f"\n{report}")
 
@@ -77,8 +103,11 @@ def trace(
     end: Annotated[int | None, typer.Option(min=0, help="The cycle to stop before.")] = None,
     scene: Scene = None,
     config: Config = None,
+    chip: Sizes = None,
     gpio: Gpio = None,
     max_cycles: MaxCycles = None,
+    define: Defines = None,
+    search: Search = None,
     no_python: NoPython = False,
 ) -> None:
     """Run a script or an assembler program, and save the chip's signals or a timeline.
@@ -93,9 +122,10 @@ def trace(
     for output in outputs:
         check_output(output)
         _check_place(output, file, scene, config)
-    work = _work(file, arguments, None, scene, config, gpio, max_cycles, no_python)
+    setup = _Setup(scene, config, chip, gpio, max_cycles, define, search, no_python)
+    work = _work(file, arguments, setup, None, outputs)
     failure = None
-    with watching(lambda chip: chip.trace(detail=detail)) as chips:
+    with watching(lambda each: each.trace(detail=detail)) as chips:
         try:
             work()
         except ChipError as error:
@@ -121,36 +151,35 @@ def _check_place(output: Path, *inputs: Path | None) -> None:
 def _work(
     file: Path,
     arguments: list[str] | None,
+    setup: _Setup,
     output: Path | None,
-    scene: Path | None,
-    config: Path | None,
-    gpio: int | None,
-    max_cycles: int | None,
-    no_python: bool,
+    traces: Sequence[Path] = (),
 ) -> Callable[[], None]:
     from vsoc.running import run_script
 
     if file.suffix == ".py":
-        options = {"-o": output, "--scene": scene, "--config": config, "--gpio": gpio}
-        options |= {"--max-cycles": max_cycles, "--no-python": no_python or None}
-        for name in (name for name, value in options.items() if value is not None):
+        options = [("-o", output), *zip(_SETUP_OPTIONS.split(), setup, strict=True)]
+        for name in (name for name, value in options if value is not None and value is not False):
             problem = "this is for assembler; a script sets up its own chip"
             raise typer.BadParameter(problem, param_hint=name)
         return lambda: run_script(file, arguments or [])
     if arguments:
         raise typer.BadParameter("only a script takes arguments", param_hint="ARGS")
     if output:
-        _check_place(output, file, scene, config)
+        _check_place(output, file, setup.scene, setup.config)
+    config, defines = config_of(setup.config, setup.chip), pairs_of(setup.define, "-D")
 
     def run_assembler() -> None:
         from vsoc.chip import VSoC
-        from vsoc.config import ChipConfig
-        from vsoc.isa.program import assemble
+        from vsoc.isa.program import for_the_chip, new_assembler
         from vsoc.support.files import read_text
 
-        program = assemble(read_text(file), file=str(file), python=not no_python)
-        chip = VSoC(scene, config=ChipConfig.from_toml(config) if config else None)
-        chip.max_cycles, chip.gpio_in = max_cycles or chip.max_cycles, gpio or 0
+        source, search = read_text(file), setup.search or ()
+        assembler = new_assembler(defines=defines, search=search, python=not setup.no_python)
+        program = for_the_chip(source, assembler.assemble(source, str(file)))
+        keep_sources(assembler, [output] if output else [*traces])
+        chip = VSoC(setup.scene, config=config)
+        chip.max_cycles, chip.gpio_in = setup.max_cycles or chip.max_cycles, setup.gpio or 0
         chip.program(program)
         _show(chip.run(), chip.gpio_out, output)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import runpy
 import sys
+import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -24,12 +25,15 @@ class Chips(Generic[T]):
     def __init__(self, watch: Callable[[VSoC], AbstractContextManager[T]]) -> None:
         self._watch = watch
         self._all: list[tuple[VSoC, T, ExitStack]] = []
+        self._lock = threading.Lock()
 
     def add(self, chip: VSoC) -> None:
-        if len(self._all) == _MOST_CHIPS:
-            self._all.pop(0)[2].close()
         stack = ExitStack()
-        self._all.append((chip, stack.enter_context(self._watch(chip)), stack))
+        with self._lock:
+            self._all.append((chip, stack.enter_context(self._watch(chip)), stack))
+            dropped, self._all = self._all[:-_MOST_CHIPS], self._all[-_MOST_CHIPS:]
+        for *_, stack in dropped:  # outside the lock, as it waits for that chip's frame
+            stack.close()
 
     def close(self) -> None:
         for *_, stack in self._all:
@@ -58,11 +62,11 @@ class Chips(Generic[T]):
 @contextmanager
 def watching(watch: Callable[[VSoC], AbstractContextManager[T]]) -> Iterator[Chips[T]]:
     chips = Chips(watch)
-    token = on_creation.set(chips.add)
+    on_creation.append(chips.add)
     try:
         yield chips
     finally:
-        on_creation.reset(token)
+        on_creation.remove(chips.add)
         chips.close()
 
 

@@ -55,6 +55,36 @@ def test_running_assembler(vsoc, tmp_path):
     assert (np.load("a.npy").tolist(), (tmp_path / "a.bin").read_bytes()) == ([3], b"\3\0")
 
 
+def test_the_assembler_s_options(vsoc, tmp_path):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/send.inc").write_text("push level\nout\n")
+    (tmp_path / "a.asm").write_text(ECHO.replace("gpio.rise 2", '.include "send.inc"'))
+    (tmp_path / "chip.toml").write_text("program_words = 2\nreadout_divider = 2")
+    options = "a.asm -D level=0x21 -I lib --config chip.toml"
+    for command in "run", "trace -o a.vcd", "asm -o out", "timing":
+        with pytest.raises(Error, match="and 2 fit"):
+            vsoc(f"{command} {options}")
+    options += " --chip program_words=64 --chip clock_hz=1e3"
+    assert "PARDOUT: 33 0\n13 cycles (13.000 ms" in vsoc(f"run {options}")
+    vsoc(f"trace {options} --detail -o a.vcd")
+    assert "b100001 " in (tmp_path / "a.vcd").read_text()
+    with pytest.raises(Error, match="would overwrite"):
+        vsoc(f"run {options} -o lib/send.inc")
+    assert "a script sets up its own chip" in vsoc("run script.py -D level=1", status=2)
+
+
+def test_only_the_script_s_own_chips_count_on_whatever_thread(vsoc, tmp_path):
+    """A rolling shutter tries its rows on a second chip."""
+    (tmp_path / "script.py").write_text(SCRIPT.replace("SimpleImgRead", "RollingShutter"))
+    (tmp_path / "threaded.py").write_text(
+        "import runpy, threading\n"
+        "thread = threading.Thread(target=runpy.run_path, args=['script.py'])\n"
+        "thread.start(), thread.join()"
+    )
+    printed = vsoc("run threaded.py 4")
+    assert "128 bytes out" in printed and "chip 1" not in printed
+
+
 def test_running_a_script(vsoc):
     printed = vsoc("run --profile script.py 4 6")
     assert printed.startswith("(4, 32)\n(6, 32)\n\nchip 1:\n")

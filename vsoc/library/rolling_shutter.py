@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vsoc.chip import VSoC
+from vsoc.chip import Model, VSoC
 from vsoc.library.element import Element, Settings
 from vsoc.library.geometry import BIN_ROWS, HEIGHT, ROW_SHIFT, Y
 from vsoc.library.imager import Imager, real
@@ -169,7 +169,7 @@ class RollingShutter(Imager):
     def _try_rows(self, parameters: Settings) -> _Pace:
         config = replace(self._chip.config, noise=None)
         darkness = np.zeros((config.rows, config.columns), np.uint8)
-        model = VSoC(
+        model = Model(
             darkness,
             config=config,
             max_cycles=self._chip.max_cycles + _TRIAL * config.matrix_divider,
