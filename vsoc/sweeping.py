@@ -26,6 +26,7 @@ Task = Callable[[ChipConfig], Any]
 
 _TABLES = {"noise": Noise, "energy": Energy}
 _OF_STATS = ("cycles", "frame_rate", "latency", "bytes_out", "bandwidth", "energy", "power")
+_BARE = ("result", "stats")  # the columns of these stats have no prefix
 _SEED = "noise.seed"
 _SHOWN_ROWS, _CELL_WIDTH = 60, 60
 
@@ -53,6 +54,11 @@ class Table(Sequence[Row]):
         if index not in self.columns:
             raise Error(f"the table has no column '{index}'; it has {', '.join(self.columns)}")
         values = [row[index] for row in self._rows]
+        if (
+            all(isinstance(each, int) and 0 <= each < 2**64 for each in values)
+            and max(values) >> 63
+        ):
+            return np.array(values, np.uint64)  # seeds, which NumPy would round to floats
         if all(isinstance(each, int | float | np.number | np.bool_ | None) for each in values):
             return np.array([np.nan if each is None else each for each in values])
         return np.fromiter(values, object, len(values))
@@ -97,8 +103,7 @@ def sweep(
         )
     points = _points(configs, base)
     if seeds is not None:
-        seeds = _listed("seeds", seeds)
-        points = [(a | {"seed": n}, _changed(b, _SEED, n)) for a, b in points for n in seeds]
+        points = _seeded(points, _listed("seeds", seeds))
     chips = [config for _, config in points]
     results = _on_workers(client, task, chips) if client else (_attempt(task, a) for a in chips)
     rows = []
@@ -134,6 +139,16 @@ def _points(configs: object, base: ChipConfig | None) -> list[tuple[Row, ChipCon
     return [({n: a.get(n) for n in varied}, b) for a, b in zip(flat, listed, strict=True)]
 
 
+def _seeded(points: list[tuple[Row, ChipConfig]], seeds: list[int]) -> list[tuple[Row, ChipConfig]]:
+    if _SEED in points[0][0]:
+        raise ConfigError(f"`seeds` would replace the values of '{_SEED}'", hint="give only one")
+    return [
+        (labels | {"seed": seed}, _changed(config, labels, _SEED, seed))
+        for labels, config in points
+        for seed in seeds
+    ]
+
+
 def _listed(what: str, values: Any) -> list[Any]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise ConfigError(f"{what} must be a list or a range, not {values!r}")
@@ -158,12 +173,14 @@ def _with(config: ChipConfig, changes: Row) -> ChipConfig:
     own = {a.name: changes[a.name] for a in fields(config) if a.name in changes}
     config = replace(config, **own)
     for name in (each for each in changes if each not in own):
-        config = _changed(config, name, changes[name])
+        config = _changed(config, changes, name, changes[name])
     return config
 
 
-def _changed(config: ChipConfig, name: str, value: Any) -> ChipConfig:
+def _changed(config: ChipConfig, labels: Row, name: str, value: Any) -> ChipConfig:
     table, field = name.split(".")
+    if not labels.get(table, True):  # the row says that this chip is the one without noise
+        return config
     figures: Any = replace(getattr(config, table) or _TABLES[table](), **{field: value})
     return replace(config, **{table: figures})
 
@@ -186,12 +203,14 @@ def _as_row(result: object) -> Row:
     if not isinstance(result, Mapping):
         result = {"result": result}
     row: Row = {}
+    has_stats = any(isinstance(result.get(name), Stats) for name in _BARE)
+    taken = ("error", *(_OF_STATS if has_stats else ()))
     for name, value in result.items():
         if isinstance(value, Stats):
-            prefix = "" if name in ("result", "stats") else f"{name}."
+            prefix = "" if name in _BARE else f"{name}."
             row |= {prefix + each: getattr(value, each) for each in _OF_STATS}
         else:
-            row["result.error" if name == "error" else str(name)] = value
+            row[f"result.{name}" if name in taken else str(name)] = value
     return row
 
 

@@ -55,6 +55,22 @@ def test_listed_configurations_show_what_sets_them_apart():
     assert row == {"seed": 9, "result.seed": 5, "result.error": 0.5}
 
 
+def test_a_row_says_what_has_run():
+    def noise(config):
+        return config.noise
+
+    exact_and_noisy = [None, None, Noise(1), Noise(2)]
+    for configs in {"noise": [None, Noise()]}, [BASE, replace(BASE, noise=Noise())]:
+        assert sweep(noise, configs, seeds=[1, 2])["result"].tolist() == exact_and_noisy
+    table = sweep(noise, {"noise": [None, Noise()], "noise.gain": [1]})
+    assert table["result"].tolist() == [None, Noise(gain=1)]
+    with pytest.raises(Error, match=r"would replace the values of 'noise\.seed'"):
+        sweep(noise, {"noise.seed": [4, 8]}, seeds=[1])
+    assert sweep(noise, seeds=[1, 2**63 + 1])["seed"].tolist() == [1, 2**63 + 1]
+    (row,) = sweep(lambda config: {"energy": 5, "stats": VSoC(config=config).stats}, BASE)
+    assert (row["result.energy"], row["energy"]) == (5, 0)
+
+
 def test_fields_that_limit_each_other_change_together():
     table = sweep(lambda config: config.bus_words, {"bus_words": [128], "fifo_words": [128]})
     assert table["result"].tolist() == [128]
