@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -96,7 +97,9 @@ def check_type(config: object) -> None:
     if not isinstance(config, ChipConfig | None):
         raise ConfigError(
             f"config must be a ChipConfig, not {type(config).__name__}",
-            hint="ChipConfig.from_toml(path) reads a file" if isinstance(config, str) else None,
+            hint="ChipConfig.from_toml(path) reads a file"
+            if isinstance(config, str | os.PathLike)
+            else None,
         )
 
 

@@ -64,7 +64,7 @@ def test_the_chart_has_every_level():
         (np.zeros((3, 9, 9), np.uint8), r"shape \(3, 9, 9\)"),
         (np.zeros((0, 4), np.uint8), "is empty"),
         (np.full((2, 2), 200.0), "must lie from 0 to 1"),
-        (np.full((2, 2), np.nan), "nan"),
+        (np.full((2, 2), np.nan), "has NaN"),
         (np.full((2, 2), -1), "must lie from 0 to 255"),
         (np.zeros((2, 2), complex), "complex128"),
         ([[1], [1, 2]], "not an array"),

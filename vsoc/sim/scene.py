@@ -69,6 +69,8 @@ def _checked(pixels: npt.NDArray[Any], white: float | None) -> npt.NDArray[Any]:
     if kind not in "iuf":
         raise ValueError(f"has the dtype {pixels.dtype}, which is not a brightness")
     low, high, top = pixels.min(), pixels.max(), 1 if kind == "f" else 255
+    if np.isnan(low):
+        raise ValueError("has NaN among its values; np.nan_to_num makes those pixels black")
     if white is not None:
         if not 0 <= float(low) <= float(high) <= _BRIGHTEST * white:
             raise ValueError(
