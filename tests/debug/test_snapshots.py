@@ -88,10 +88,24 @@ def test_going_back_several_frames_repeats_them(tmp_path, shutter, rate, is_stre
     assert np.array_equal([each.image for each in again], [each.image for each in first])
 
 
+def test_a_frame_that_is_finished_again_has_its_own_cost(tmp_path):
+    skeleton = camera(SCENE, chip_for(SCENE).config)
+    skeleton.acquire()
+    with skeleton.chip.debug(skeleton.acquire) as first:
+        first.advance(5000)
+        skeleton.chip.snapshot().save(tmp_path / "a")
+        first.resume()
+    skeleton.acquire()
+    with skeleton.chip.debug(skeleton.acquire) as again:
+        skeleton.chip.restore(Snapshot.load(tmp_path / "a"))
+        again.resume()
+    assert again.result.stats == first.result.stats
+
+
 def test_going_back_to_a_breakpoint_and_on_to_the_next():
     skeleton = camera(SCENE, chip_for(SCENE).config)
     with skeleton.chip.debug(skeleton.acquire_img) as debugger:
-        debugger.break_at(adc._single_slope)
+        debugger.break_at(adc.single_slope)
         debugger.resume()
         snapshot = skeleton.chip.snapshot()
         onwards = debugger.resume(), debugger.cycle
@@ -155,7 +169,8 @@ def with_head(**changes):
         (with_head(version=2), "of version 2, and this vsoc reads version 1"),
         (with_head(format="other"), "another format"),
         (with_head(scene_start=-1), "its scene_start is -1"),
-        (with_head(last_frame=[1e18, ""]), "its last_frame is"),
+        (with_head(last_frame=[1e18, None, ""]), "its last_frame is"),
+        (with_head(last_frame=[None, [1, 2], ""]), "its last_frame is"),
         (with_head(last_frame=3), "its last_frame is 3"),
         (with_head(variables={"readout:0": [["a"], 1]}), "damaged: impossible variable"),
         ({"snapshot.json": lambda old: "{"}, "is no snapshot"),

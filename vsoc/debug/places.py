@@ -67,7 +67,8 @@ def other_lines(program: Program, asip: str, address: int) -> set[int]:
 
 
 def resolve(program: Program, place: object, line: int | None) -> Addresses:
-    """Where control enters a function, a line or a label."""
+    """Where control enters a function, a library ADC, a line or a label."""
+    place = getattr(place, "_body", place)
     if isinstance(code := getattr(place, "__code__", None), CodeType):
         if line is None:
             return _function(program, code)

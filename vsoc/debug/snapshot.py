@@ -16,6 +16,7 @@ from vsoc.debug.places import DebugError
 from vsoc.debug.watch import Watch
 from vsoc.figures import is_integer
 from vsoc.isa.program import Program
+from vsoc.sim.stats import COUNTERS
 from vsoc.support.files import PathLike, read_bytes, reason, replacing
 from vsoc.translate.contents import Contents
 from vsoc.translate.storage import Array, Storage, Table
@@ -32,6 +33,8 @@ class LastFrame(NamedTuple):
 
     start: float | None = None
     """The master cycle at which the frame was due, before rounding."""
+    counts: tuple[int, ...] | None = None
+    """The chip's counters from before it."""
     handover: str = ""
     """Names the frame that may use what this one has left in the pixels."""
 
@@ -102,8 +105,13 @@ _IN_HEAD: dict[str, type] = {
 
 def _last_frame(stored: Any, now: int) -> LastFrame:
     match stored:
-        case [None | float() as start, str(handover)] if 0 <= (start or 0) <= float(now + 1):
-            return LastFrame(start, handover)
+        case [None, None, str(handover)]:
+            return LastFrame(handover=handover)
+        case [float(start), list(counts), str(handover)] if 0 <= start <= float(now + 1):
+            if len(counts) == len(COUNTERS) and all(
+                type(a) is int and a >> 64 == 0 for a in counts
+            ):
+                return LastFrame(start, tuple(counts), handover)
     raise ValueError(f"its last_frame is {stored!r}")
 
 

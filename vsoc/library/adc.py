@@ -49,6 +49,11 @@ class Adc(Element):
     def _function(self) -> Callable[..., Any]:
         return self.convert
 
+    @property
+    def _body(self) -> Callable[..., Any]:
+        """Where a breakpoint on it is."""
+        return self._program
+
     def _beside(self, others: list[Element], config: ChipConfig) -> Adc:
         units = {each._pulse_unit for each in others if each._pulse_unit}
         if self.unit is None and len(units) > 1:

@@ -19,7 +19,7 @@ from vsoc.library.geometry import ROI, Geometry, Region
 from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, RowPipeline
 from vsoc.library.slots import SkeletonError
 from vsoc.sim.faults import Deadlock
-from vsoc.sim.stats import Stats
+from vsoc.sim.stats import Stats, stats_of
 from vsoc.sim.transport import Words
 from vsoc.support.diagnostics import did_you_mean
 from vsoc.translate.convert import Translation, translate
@@ -108,7 +108,9 @@ class Imager(RowPipeline, BaseSkeleton):
     def _frame(self, *, continues: bool, goes_on: bool) -> Acquisition:
         with self._chip._lock:
             translation = self._translation()
-            geometry, own, before = self._geometry, self._own_settings(), self._chip.stats
+            geometry, own = self._geometry, self._own_settings()
+            counts = self._chip._driver.counts()
+            before = stats_of(counts, self._chip.config)
             has_image = not self._instead_of_image(translation)
             if geometry.bin_columns > 1 and not (has_image and self._output == "dense"):
                 raise SkeletonError(
@@ -117,11 +119,13 @@ class Imager(RowPipeline, BaseSkeleton):
                 )
             is_begun = continues and self._chip._last_frame.handover == self._handover(before, own)
             flags = {BEGUN: is_begun, GOES_ON: goes_on}
-            words = self._run_when_due({**self._chosen, **own, **flags}, before.cycles)
-            after = self._chip.stats
+            self._chip._last_frame = LastFrame(self._wait_until_due(before.cycles), counts)
+            words = self._run_triggered({**self._chosen, **own, **flags})
+            # A debugger may have restored another frame meanwhile.
+            last, after = self._chip._last_frame, self._chip.stats
+            before = stats_of(last.counts or counts, self._chip.config)
             if goes_on:
-                start = self._chip._last_frame.start
-                self._chip._last_frame = LastFrame(start, self._handover(after, own))
+                self._chip._last_frame = last._replace(handover=self._handover(after, own))
         output = FORMATS[self._output](translation.pixel) if has_image else None
         return acquisition.decode(words, translation, geometry, output, after - before)
 
@@ -129,12 +133,14 @@ class Imager(RowPipeline, BaseSkeleton):
         """What a frame leaves in the pixels is good for one that starts at once, and is like it."""
         return " ".join(map(str, (type(self).__name__, now.cycles, *settings.values())))
 
-    def _run_when_due(self, settings: Settings, now: int) -> Words:
+    def _wait_until_due(self, now: int) -> float:
         last = self._chip._last_frame.start
         start = float(now if last is None else max(now, last + (self._period or 0)))
         if pause := round(start - now):
             self._chip.wait(pause / self._chip.config.clock_hz)
-        self._chip._last_frame = LastFrame(start)
+        return start
+
+    def _run_triggered(self, settings: Settings) -> Words:
         try:
             return self._run(settings)
         except Deadlock as error:

@@ -10,7 +10,7 @@ from vsoc.isa.program import Program
 from vsoc.isa.table import ASIPS
 from vsoc.sim.egi import Egi, signed
 from vsoc.sim.faults import ChipError, explain
-from vsoc.sim.stats import Stats, read_stats
+from vsoc.sim.stats import COUNTERS, Stats, stats_of
 from vsoc.sim.transport import Transport, Words
 
 
@@ -100,4 +100,7 @@ class Driver:
         return signed(words[0]) if words else None
 
     def stats(self) -> Stats:
-        return read_stats(self._egi, self._config)
+        return stats_of(self.counts(), self._config)
+
+    def counts(self) -> tuple[int, ...]:
+        return tuple(self._egi.read_counter(*each) for each in COUNTERS)

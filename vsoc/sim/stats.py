@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from vsoc.config import ChipConfig
 from vsoc.isa.table import ASIPS
-from vsoc.sim.egi import Egi
 
 _OPERATIONS = ("pe_operations", "column_steps", "pixel_reads", "pixel_writes")
+COUNTERS = (
+    *((None, name) for name in ("cycles", "words_out", "frames", "latency", *_OPERATIONS)),
+    *((asip, name) for asip in ASIPS for name in ("instructions", "stalls")),
+)
+"""In the order in which snapshots store them."""
 
 
 @dataclass(frozen=True)
@@ -81,18 +86,18 @@ class Stats:
         )
 
 
-def read_stats(egi: Egi, config: ChipConfig) -> Stats:
-    counter, cost = egi.read_counter, config.energy
-    cycles, bytes_out = counter(None, "cycles"), 2 * counter(None, "words_out")
-    instructions = {asip: counter(asip, "instructions") for asip in ASIPS}
-    operations = {name: counter(None, name) for name in _OPERATIONS}
+def stats_of(counts: Sequence[int], config: ChipConfig) -> Stats:
+    counter, cost = dict(zip(COUNTERS, counts, strict=True)), config.energy
+    cycles, bytes_out = counter[None, "cycles"], 2 * counter[None, "words_out"]
+    instructions = {asip: counter[asip, "instructions"] for asip in ASIPS}
+    operations = {name: counter[None, name] for name in _OPERATIONS}
     return Stats(
         cycles=cycles,
         seconds=cycles / config.clock_hz,
         bytes_out=bytes_out,
-        stalls={asip: counter(asip, "stalls") for asip in ASIPS},
+        stalls={asip: counter[asip, "stalls"] for asip in ASIPS},
         instructions=instructions,
-        frames=counter(None, "frames"),
+        frames=counter[None, "frames"],
         operations=operations,
         energy_by_part={
             "asips": cost.instruction * sum(instructions.values()),
@@ -103,7 +108,7 @@ def read_stats(egi: Egi, config: ChipConfig) -> Stats:
             "output": cost.byte_out * bytes_out,
             "static": cost.static_watts * cycles / config.clock_hz,
         },
-        _total_latency=counter(None, "latency") / config.clock_hz,
+        _total_latency=counter[None, "latency"] / config.clock_hz,
     )
 
 
