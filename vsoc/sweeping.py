@@ -53,7 +53,7 @@ class Table(Sequence[Row]):
             return self._rows[index]
         if index not in self.columns:
             raise Error(f"the table has no column '{index}'; it has {', '.join(self.columns)}")
-        values = [row[index] for row in self._rows]
+        values: list[Any] = [row[index] for row in self._rows]
         if (
             all(isinstance(each, int) and 0 <= each < 2**64 for each in values)
             and max(values) >> 63
