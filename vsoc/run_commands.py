@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -25,13 +26,22 @@ if TYPE_CHECKING:
 
 _SHOWN_WORDS = 64
 
+
+def _levels(text: str) -> int:
+    with suppress(ValueError):
+        if 0 <= (levels := int(text, 10 if text.isdigit() else 0)) <= 0xFFFF:
+            return levels
+    raise typer.BadParameter(f"expected an integer from 0 to 0xffff, not '{text}'")
+
+
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A Python script (.py), or assembler.")]
 Arguments = Annotated[
     list[str] | None, typer.Argument(metavar="[ARGS]...", help="The script's own, after --.")
 ]
 Scene = Annotated[Path | None, typer.Option(help="For assembler: an image or a video to look at.")]
 Gpio = Annotated[
-    int | None, typer.Option(min=0, max=0xFFFF, help="For assembler: the levels of the inputs.")
+    int | None,
+    typer.Option(parser=_levels, metavar="LEVELS", help="For assembler: the inputs, as 6 or 0x6."),
 ]
 MaxCycles = Annotated[
     int | None, typer.Option(min=1, help="For assembler: give up after so many cycles.")

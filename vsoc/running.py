@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import runpy
 import sys
 import threading
@@ -51,7 +52,7 @@ class Chips(Generic[T]):
         if not self.have_run:
             raise Error(
                 f"'{file}' has run nothing on a chip",
-                hint="a script has to create a VSoC, program it and take a frame",
+                hint="a script has to create a VSoC in its own process, program it and run it",
             )
         return self._busy()
 
@@ -73,7 +74,7 @@ def watching(watch: Callable[[VSoC], AbstractContextManager[T]]) -> Iterator[Chi
 def run_script(file: Path, arguments: Sequence[str]) -> None:
     """As `python FILE ARGS` would. Only a vsoc.Error or a failing exit comes out."""
     read_bytes(file)
-    saved = sys.argv, sys.path[:]
+    saved, folder = (sys.argv, sys.path[:]), Path.cwd()
     sys.argv = [str(file), *arguments]
     sys.path.insert(0, str(file.resolve().parent))
     try:
@@ -91,3 +92,4 @@ def run_script(file: Path, arguments: Sequence[str]) -> None:
         sys.exit(1)
     finally:
         sys.argv, sys.path[:] = saved
+        os.chdir(folder)  # the command's own paths start there

@@ -47,7 +47,7 @@ def vsoc(tmp_path, monkeypatch):
 
 
 def test_running_assembler(vsoc, tmp_path):
-    printed = vsoc("run echo.asm --gpio 6 --profile")
+    printed = vsoc("run echo.asm --gpio 0x6 --profile")
     assert printed.startswith("1 word(s) from PARDOUT: 6\nGPIO outputs: 0x0006\n6 cycles")
     assert "echo.asm:5" in printed
     vsoc("run echo.asm --gpio 3 -o a.npy")
@@ -99,6 +99,12 @@ def test_tracing_a_script(vsoc, tmp_path):
     assert "waits at a barrier" in (tmp_path / "a.svg").read_text()
 
 
+def test_a_script_that_changes_folder(vsoc, tmp_path):
+    (tmp_path / "script.py").write_text(f"{SCRIPT}import os; os.mkdir('sub'); os.chdir('sub')")
+    vsoc("trace script.py 4 -o a.vcd")
+    assert list(tmp_path.rglob("a.vcd")) == [tmp_path / "a.vcd"]
+
+
 def test_a_deadlock_is_traced_and_reported(vsoc, tmp_path):
     with pytest.raises(Error, match="waits for a rising edge"):
         vsoc("trace echo.asm -o a.vcd")
@@ -125,6 +131,7 @@ def test_mistakes(vsoc, tmp_path, line, message):
 
 def test_wrong_usage_and_a_script_s_own_error(vsoc):
     assert "a script sets up its own chip" in vsoc("run script.py --gpio 0", status=2)
+    assert "from 0 to 0xffff" in vsoc("run echo.asm --gpio 65536", status=2)
     assert "only a script" in vsoc("run echo.asm 1", status=2)
     printed = vsoc("run script.py x", status=1)
     assert 'last):\n  File "script.py", line 9' in printed
