@@ -245,21 +245,28 @@ HISUI_INLINE V slide(V low, V high) {
 // A piece of a row with the border's pixels in place, so that vectors can run to the row's ends.
 template <class T, int kChannels, int kPixels>
 struct Patch {
-  T samples[kPixels * kChannels];
+  T room[3 * kPixels * kChannels];  // a copy of fixed length is quicker, and may overhang
 
   // Returns a stand-in for the row, good from the column `left` on.
   template <int32_t kLand(int32_t, int32_t)>
   __attribute__((noinline)) const T* of(const T* row, int32_t width, int64_t left) {
     constexpr int64_t kPixel = sizeof(T) * kChannels;
-    const int64_t begin = minimum<int64_t>(maximum<int64_t>(-left, 0), kPixels);
-    const int64_t end = maximum(minimum<int64_t>(width - left, kPixels), begin);
-    __builtin_memcpy(samples + begin * kChannels, row + (left + begin) * kChannels,
-                     (end - begin) * kPixel);
-    for (int64_t x = begin ? 0 : end; x < kPixels; x = x + 1 == begin ? end : x + 1) {
-      __builtin_memcpy(samples + x * kChannels, row + int64_t{kLand(left + x, width)} * kChannels,
-                       kPixel);
+    T* const patch = room + (kPixels - left) * kChannels;
+    const int64_t right = left + kPixels;
+    const auto land = [&](int64_t begin, int64_t end) {
+      for (int64_t x = begin; x < end; ++x) {
+        __builtin_memcpy(patch + x * kChannels, row + int64_t{kLand(x, width)} * kChannels, kPixel);
+      }
+    };
+    if (width < kPixels || left > width) {
+      land(left, right);
+      return patch;
     }
-    return samples - left * kChannels;
+    const int64_t start = maximum<int64_t>(minimum<int64_t>(left, width - kPixels), 0);
+    __builtin_memcpy(patch + start * kChannels, row + start * kChannels, kPixels * kPixel);
+    land(left, 0);
+    land(width, right);
+    return patch;
   }
 };
 

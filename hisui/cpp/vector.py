@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from hisui.cpp.lanes import LaneChooser, fitting, vector_type
 from hisui.cpp.scalar import literal, node_text
 from hisui.cpp.vector_columns import columns_for
-from hisui.cpp.vector_memory import Layout, VectorMemory
+from hisui.cpp.vector_memory import Layout, RowOf, VectorMemory
 from hisui.cpp.vector_values import Parts, VectorValues
 from hisui.cpp.writer import Writer, c_type
 from hisui.ir import statements as s
@@ -97,7 +97,7 @@ class VectorLoop:
         )
         """Whether it can run past a row's end, into the slack of line buffers: then it does all."""
         self.patched = self._patchable()
-        """Images whose rows it copies, with their borders, for a step at each end of a row."""
+        """Rows that it copies, with their borders, for a step at each end of a row."""
 
     def _spreads(self) -> Iterator[tuple[Expr, int, int]]:
         """Each read, with the lowest and the highest pixel that a step loads for it."""
@@ -109,23 +109,22 @@ class VectorLoop:
                 low, high = self.memory.spread(node)
                 yield node, low + first // self.flat.channels, high - -last // self.flat.channels
 
-    def _patchable(self) -> dict[Buffer, tuple[int, int]]:
-        spreads: dict[Buffer, tuple[int, int]] = {}
+    def _patchable(self) -> dict[RowOf, tuple[int, int]]:
+        if not self.may_repeat or self.flat.loops:
+            return {}
+        spreads: dict[RowOf, tuple[int, int]] = {}
         reads = (node for node in self.nodes if node.op == "read" and node not in self.loads)
         refused = {*self.memory.layouts, *(node.data.buffer for node in reads)}
         for node, low, high in self._spreads():
-            buffer, (walk, offset) = node.data.buffer, self.loads[node]
-            old = spreads.get(buffer, (0, 0))
-            spreads[buffer] = min(old[0], low), max(old[1], high)
-            is_plain = walk.is_unit and offset is ZERO and self.lanes.is_fixed(node.args[1])
-            if not is_plain or node.data.border == "constant":
-                refused.add(buffer)
-        if not self.may_repeat or self.flat.loops:
-            return {}
+            row, (walk, offset) = (node.data.buffer, node.args[1]), self.loads[node]
+            old = spreads.get(row, (0, 0))
+            spreads[row] = min(old[0], low), max(old[1], high)
+            if not walk.is_unit or offset is not ZERO or node.data.border == "constant":
+                refused.add(node.data.buffer)
         return {
-            buffer: (low, high)
-            for buffer, (low, high) in spreads.items()
-            if buffer not in refused and 0 < high - low <= _WIDEST_PATCH
+            row: (low, high)
+            for row, (low, high) in spreads.items()
+            if row[0] not in refused and 0 < high - low <= _WIDEST_PATCH
         }
 
     # ---- For each row ----
@@ -149,7 +148,7 @@ class VectorLoop:
 
         for node, low, high in self._spreads():
             memory.prepare_rows(node)
-            if node.data.buffer not in self.patched:
+            if (node.data.buffer, node.args[1]) not in self.patched:
                 keep(node.data.buffer, node.args[0], (low, high))
         for node in self.nodes:
             if node.op == "read" and lanes.is_look_up(node):
@@ -198,7 +197,7 @@ class VectorLoop:
         if self.may_overrun:
             end = f"{begin} + (({end} - {begin} + {self.step - 1}) & -{self.step})"
         out.line(f"Segments segment{{{begin}, {end}}};")
-        for buffer, (low, high) in self.patched.items():
+        for buffer, low, high in dict.fromkeys((e[0], *ends) for e, ends in self.patched.items()):
             out.line(f"segment.patch_outside({buffer}, {low}, {high}, {flat.channels});")
         images = [each for each in flat.stores if each.buffer not in self.memory.layouts]
         aligned = images[0] if self.may_stream and images and flat.failed is FALSE else None

@@ -15,6 +15,8 @@ from hisui.ir.exprs import ZERO, Buffer, Expr
 from hisui.ir.types import U8, Type
 from hisui.passes.flatten import Flat
 
+RowOf = tuple[Buffer, Expr]
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -101,13 +103,16 @@ class VectorMemory:
             values.cache[key] = [self.out.define("auto", f"{buffer}.row<{kind}>({at})", "row")]
         return values.cache[key][0]
 
-    def patch_rows(self, spreads: Mapping[Buffer, tuple[int, int]], step: int) -> None:
-        """For one segment: where it meets a border, these images' rows are padded copies."""
+    def patch_rows(self, spreads: Mapping[RowOf, tuple[int, int]], step: int) -> None:
+        """For one segment: where it meets a border, these rows are padded copies."""
         out, cache, calls = self.out, self.values.cache, []
         for key, (row, *_) in list(cache.items()):
             match key:
-                case ("row", Buffer() as buffer, _, str(border), _) if buffer in spreads:
-                    low, high = spreads[buffer]
+                case ("row", Buffer() as buffer, Expr() as y, str(border), _) if (
+                    buffer,
+                    y,
+                ) in spreads:
+                    low, high = spreads[buffer, y]
                     pixels = -(-step // self.channels) + 1 + high - low
                     kind, patch, name = c_type(buffer.type), out.name("patch"), out.name("row")
                     out.line(f"Patch<{kind}, {buffer.channels}, {pixels}> {patch};")
