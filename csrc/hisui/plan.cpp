@@ -47,11 +47,12 @@ Plan automatic_plan(const Stage& stage, double units, double cycles, const vsoc_
   return plan;
 }
 
-// Strips so narrow that the line buffers stay in the core's own cache, and all of one width.
+// Strips of one width, whose line buffers mostly stay in the core's own cache. Each cut interrupts
+// the streams from memory, which costs more than a few lines that come from the next cache.
 void cut_pipeline(const Stage& stage, const vsoc_topology& machine, Plan& plan) {
   const double width = 1.0 * stage.x1 - stage.x0;
   const double fitting =
-      std::max<double>(0.4 * machine.l2_bytes / stage.line_bytes, kNarrowestBlock);
+      std::max<double>(1.25 * machine.l2_bytes / stage.line_bytes, kNarrowestBlock);
   const double strips = stage.may_block ? std::ceil(width / fitting) : 1;
   const double strip = std::ceil(width / strips / 64) * 64;
   plan.block_width = 0;
