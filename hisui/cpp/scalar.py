@@ -63,7 +63,7 @@ def node_text(node: Expr, args: list[str]) -> str:
         case "not" if node.type is BOOL:
             return f"!{args[0]}"
         case "div" | "mod" if not node.type.is_real and node.args[1].low <= 0:
-            return f"{'divide' if op == 'div' else 'modulo'}({args[0]}, {args[1]})"
+            return guarded_division(node, args)
         case "shl" | "shr" if not 0 <= node.args[1].low <= node.args[1].high < node.type.bits:
             args = [args[0], f"({args[1]} & {node.type.bits - 1})"]
     if op in FUNCTIONS:
@@ -75,6 +75,10 @@ def node_text(node: Expr, args: list[str]) -> str:
     )
     is_promoted = node.type.bytes < 4 and op not in ("eq", "ne", "lt", "le")
     return kind + text if is_promoted else text
+
+
+def guarded_division(node: Expr, args: list[str]) -> str:
+    return f"{'divide' if node.op == 'div' else 'modulo'}({args[0]}, {args[1]})"
 
 
 def _read_text(node: Expr, args: list[str]) -> str:

@@ -166,6 +166,8 @@ class VectorLoop:
             scaled = f"<{advance}>" * (advance != PERIOD)
             texts = ", ".join(map(self.values.scalar, ends))
             out.line(f"interior.keep_inside{scaled}({buffer}, {texts});")
+        if flat.x.low < 0 and (self.patched or any(key[1] != PERIOD for key in reaches)):
+            out.line("interior.begin = maximum<int64_t>(interior.begin, 0);")  # both assume that
         for buffer, distance in (self.ahead or {}).items():
             row = f"clamped({flat.y.data} + {distance}, {buffer}.height)"
             out.line(f"const auto {buffer}_ahead = {buffer}.row<char>({row});")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from hisui.cpp.lanes import LaneChooser, mask_of, reciprocal, vector_type
-from hisui.cpp.scalar import FUNCTIONS, bare, literal, node_text
+from hisui.cpp.scalar import FUNCTIONS, bare, guarded_division, literal, node_text
 from hisui.cpp.writer import Writer, c_type
 from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import Expr, postorder
@@ -215,7 +215,9 @@ class VectorValues:
             for arg in node.args
         ]
         sign = "-" * (node.type is BOOL)
-        texts = (sign + node_text(node, list(args)) for args in zip(*operands, strict=True))
+        # Lanes past a row's end hold anything, whatever the divisor's range promises.
+        spelled = guarded_division if node.op in ("div", "mod") else node_text
+        texts = (sign + spelled(node, list(args)) for args in zip(*operands, strict=True))
         self.operations += 24 * self.count(lane)
         return self.define(
             lane,

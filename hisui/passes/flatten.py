@@ -77,7 +77,7 @@ class Flat:
 def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
     if stage.order in ("left", "right"):
         raise NotVectorisable("each pixel needs the one beside it")
-    if not pattern.is_commutative or pattern.arrays:
+    if pattern.name == "ordered" or not pattern.is_commutative or pattern.arrays:
         raise NotVectorisable("its recurrence goes unit by unit")
     flat = Flat(stage.x, stage.y)
     values = {_LIVE: TRUE, _FAILED: FALSE}

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import FALSE, Buffer, Expr, Name, names_in, postorder, read, rewrite
+from hisui.ir.exprs import FALSE, Buffer, Expr, Name, const, names_in, postorder, read, rewrite
 from hisui.ir.rename import Namer, rename
 from hisui.passes.effects import around, effects
 from hisui.passes.facts import Flow, facts, reads_in_place
@@ -48,9 +48,8 @@ def hoist_checks(body: s.Body, fresh: Namer) -> s.Body:
             own = {name: fresh(name) for name in s.written_in(first)}
             names = {name: own[name] for name in own.keys() & stage.carried}
             starts = tuple(s.Assign(new, old) for old, new in names.items())  # type: ignore[arg-type]
-            yield s.If(
-                (x0 < x1) & (y0 < y1), starts + rename(first, own | {stage.x: x0, stage.y: y0})
-            )
+            place = {stage.x: x0, stage.y: y1 - 1 if stage.order == "up" else y0}
+            yield s.If((x0 < x1) & (y0 < y1), starts + rename(first, own | place))
         yield replace(stage, body=without(stage.body, s.Check, frozenset()))
 
     return tuple(part for each in body for part in hoisted(each))
@@ -95,6 +94,7 @@ def _is_worth_recomputing(
     operations += sum(node.op != "cast" or node.type.is_real for node in work)
     # An empty image reads as zero, whatever the map would have made of that.
     zeros = rewrite(values, lambda node: node * 0 if node in reads else node)
+    keeps_zero = all(each is const(0, each.type) for each in zeros)  # and not -0.0
     again = kept = 0.0
     for reader in readers:
         known = facts(reader)
@@ -102,7 +102,7 @@ def _is_worth_recomputing(
             node.data.border == "constant" for node in known.reads[buffer]
         ):
             return False
-        if reader.bounds != maker.bounds and not all(each.equals(0) for each in zeros):
+        if reader.bounds != maker.bounds and not keeps_zero:
             return False
         each = _VECTOR_BYTE * buffer.type.bytes if known.is_vector else _SCALAR_OPERATION
         again += operations * each * known.taps(buffer)

@@ -53,7 +53,18 @@ def unroll_stage_loops(function: s.Function) -> s.Function:
 
 
 def name_values(function: s.Function) -> s.Function:
-    return replace(function, body=_named(function.body, Namer("v"), {}))
+    fresh = Namer("v")
+    lasting = {*function.inputs, *lasting_writes(function.body)}
+
+    def with_own_names(each: s.Statement) -> s.Body:
+        """A variable from outside that each unit sets before it reads it is another variable."""
+        if not isinstance(each, s.Stage):
+            return (each,)
+        reused = (name for name in s.written_in(each.body) if name in lasting)
+        names = {name: fresh(name) for name in reused if name not in each.carried}
+        return (replace(each, body=rename(each.body, names)) if names else each,)
+
+    return replace(function, body=_named(s.transform(function.body, with_own_names), fresh, {}))
 
 
 def _named(body: s.Body, fresh: Namer, sizes: dict[Buffer, Size]) -> s.Body:
@@ -90,6 +101,12 @@ class _Naming:
         for name in names:
             self.current[name] = self.fresh(name)
             self.out.append(_copy(self.current[name], name))
+
+    def renew(self, names: Iterable[Name]) -> None:
+        """Before they change where they lie, as other names may stand for the same values."""
+        for name in names:
+            before, self.current[name] = self.current[name], self.fresh(name)
+            self.out.append(_copy(self.current[name], before))
 
     def give_back(self, names: Iterable[Name]) -> None:
         self.out += (_copy(name, self.current[name]) for name in names)
@@ -144,12 +161,14 @@ class _Naming:
 
         return rename([statement], self.current, rule)[0]
 
+    def value(self, like: Expr, original: Expr) -> Expr:
+        return self.number(like, self.renamed(s.If(original, ())).exprs()[0])
+
     def step(self, statement: s.Statement) -> None:
         current = self.current
         match statement:
             case s.Assign(target, value):
-                renamed = self.renamed(s.If(value, ())).exprs()[0]
-                current[target] = self.number(target, renamed)
+                current[target] = self.value(target, value)
             case s.Share(buffer, source):
                 current[buffer] = current.get(source, source)
             case s.Unshare(buffer):
@@ -167,6 +186,9 @@ class _Naming:
             case s.Table(name) | s.TreeSum(name):
                 current[name] = self.fresh(name)
                 self.out.append(self.renamed(statement))
+            case s.Append(buffer):
+                self.renew([buffer])
+                self.change(self.renamed(statement))
             case s.Stage():
                 self.stage(statement)
             case s.If() | s.For() | s.Loop() | s.Break():
@@ -195,13 +217,11 @@ class _Naming:
                 self.sizes.pop(each.buffer, None)
 
     def stage(self, original: s.Stage) -> None:
-        for name in lasting_writes([original]):
-            if isinstance(name, Expr):
-                before, self.current[name] = self.current[name], self.fresh(name)
-                self.out.append(_copy(self.current[name], before))
+        x0, x1, y0, y1 = (self.value(var("edge", I32), each) for each in original.bounds)
+        grown = {each.buffer for each in s.walk(original.body) if isinstance(each, s.Append)}
+        self.renew(e for e in lasting_writes([original]) if isinstance(e, Expr) or e in grown)
         stage = self.renamed(original)
         assert isinstance(stage, s.Stage)
-        x0, x1, y0, y1 = (self.number(var("edge", I32), each) for each in stage.bounds)
         stage = spell_out_coordinates(replace(stage, bounds=(x0, x1, y0, y1)), self.sizes)
         if x0 is y0 is ZERO:
             stage = self.covering(stage, (x1, y1))

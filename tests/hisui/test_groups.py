@@ -6,6 +6,7 @@ import pytest
 from hisui_twin import assert_same_bits, interpreted
 
 import hisui
+import vsoc
 from hisui.compiler import generate
 from hisui.explain import lowered_parts
 
@@ -103,6 +104,49 @@ def test_an_image_with_columns_but_no_rows_reads_as_zero_everywhere():
         "t = blank(5000, 0, 1, int); b = blank(a); (pixel)p@a { b[p] = t[p.V * 19, 0]; }"
     )
     assert_same_bits(main(GREY[:9]), interpreted(main, GREY[:9]))
+
+
+MISLEADING = {
+    "a block's temporary was an argument's copy": """t = n; r = t + 1; b = a;
+        (pixel)p@b { t = p.V / 2; p = t + n; }""",
+    "a block's temporary is an argument that the block before reads": """b = a;
+        (pixel)p@b { p = p / 2 + n; } (pixel)p@b { n = p.V / 2; p = n + 1; }""",
+    "a loop changes its own bound": "(int)i@range(n + 1) { n += i; } r = n + 1;",
+    "a list grows after it was copied": """
+        (pixel)p@a { if (p.V > 250) emit(list, p.x); } first = list; emit(list, 7); second = list;
+        (pixel)p@a { if (p.V > 250) emit(list, 1); } r = first.length * 1000 + second.length;""",
+    "steps of two from left of the image": "(int)i@range(-n * 30, 99) { r += a[2 * i, 2].V; }",
+    "neighbours far left of the image": """
+        (int)i@range(-n * 999, 99) { r += a[i - 1, 2].V * a[i + 1, 2].V; }""",
+    "a divisor is never zero within its row": """
+        t = blank(a, 1, int); (pixel)p@a { t[p] = p[1, 1].V + p[-1, -1].V + 1; }
+        t.border = 1; u = blank(t);
+        (pixel)p@t { u[p] = 99999 / p.V + p[1, 1].V * p[-1, -1].V; }
+        b = blank(t); (pixel)p@u { b[p] = p[1, 1] + p[-1, -1]; }""",
+    "a map would turn an empty image's zero negative": """e = blank(n, 0, 1, uint8);
+        (pixel)p@e { p = 1; } t = blank(e, 1, float32); (pixel)p@e { t[p] = -(float)p.V; }
+        b = blank(a, 1, float32); (pixel)p@a { b[p] = t[p.x + 1, p.y]; }""",
+}
+
+
+@pytest.mark.parametrize("name", MISLEADING)
+def test_programs_that_mislead_the_optimiser(name):
+    outputs = "(image)b, (int)r" + ", (array)list" * ("emit" in MISLEADING[name])
+    main = hisui.compile(f"(image)a, (int)n > main > {outputs} {{ {MISLEADING[name]} }}").main
+    assert_same_bits(main(GREY[:4, :201], 3), interpreted(main, GREY[:4, :201], 3))
+
+
+@pytest.mark.parametrize(
+    ("block", "index"),
+    [
+        ("(pixel)p@a { if (p.V > 250) k = 1; w[k] = w[0] + p.V; } b = a; b[0, 0] = w[1];", 9),
+        ("b = a; (pixel)p@scan(b, up) { p = p[0, 1] + w[3 + p.y]; }", 3 + 149),
+    ],
+)
+def test_a_check_fails_for_the_first_unit(block, index):
+    main = main_of("w = {1, 2, 3}; k = a.height - 141; " + block)
+    with pytest.raises(vsoc.Error, match=f"index {index} is out of range"):
+        main(GREY)
 
 
 @pytest.mark.slow
