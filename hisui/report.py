@@ -20,12 +20,26 @@ from hisui.passes.effects import effects
 from hisui.passes.facts import facts
 from hisui.passes.pipelines import can_stream
 
+Known = dict[Any, Any]
+
+
+def _common(a: Known, b: Known) -> Known:
+    return {name: value for name, value in a.items() if b.get(name) == value}
+
+
+def _groups(body: s.Body) -> Iterator[s.Statement]:
+    """In the order of their reports."""
+    for each in body:
+        yield from [each] if isinstance(each, s.Stage | s.Group) else _groups(s.inner(each))
+
 
 class _Sizes:
     """The numbers that follow from the arguments without looking at a pixel."""
 
     def __init__(self, function: s.Function, arguments: Sequence[Any]) -> None:
-        self.known: dict[Any, Any] = {}
+        self.known: Known = {}
+        self.of: dict[s.Statement, dict[tuple[Expr, ...], tuple[int, int] | None]] = {}
+        """For each group, the size of each of its rectangles, if that is the same on every run."""
         for name, value in zip(function.inputs, arguments, strict=False):
             if isinstance(name, Buffer):
                 self.known[name] = tuple(map(const, (1, *np.shape(value))[-2:][::-1]))
@@ -37,14 +51,36 @@ class _Sizes:
 
     def _follow(self, body: s.Body) -> None:
         for each in body:
-            if isinstance(each, s.Assign):
-                self.known[each.target] = self.fold([each.value])[0]
-            elif isinstance(each, s.Allocate):
-                self.known[each.buffer] = tuple(self.fold(each.exprs()))
-            elif isinstance(each, s.Share) and each.source in self.known:
-                self.known[each.buffer] = self.known[each.source]
-            elif not isinstance(each, s.Stage):
-                self._follow(s.inner(each))
+            match each:
+                case s.Assign(target, value):
+                    self.known[target] = self.fold([value])[0]
+                case s.Allocate(buffer):
+                    self.known[buffer] = tuple(self.fold(each.exprs()))
+                case s.Share(buffer, source) if source in self.known:
+                    self.known[buffer] = self.known[source]
+                case s.If(condition, yes, no):
+                    (taken,) = self.fold([condition])
+                    arms = self._after(no), self._after(yes)
+                    self.known = arms[taken.data] if taken.is_const else _common(*arms)
+                case s.For() | s.Loop():
+                    while (kept := _common(self.known, self._after(each.body))) != self.known:
+                        self.known = kept
+                case _:
+                    self._run(each)
+
+    def _after(self, body: s.Body) -> Known:
+        before, self.known = self.known, dict(self.known)
+        self._follow(body)
+        after, self.known = self.known, before
+        return after
+
+    def _run(self, statement: s.Statement) -> None:
+        if isinstance(statement, s.Stage | s.Group):
+            stages = statement.stages if isinstance(statement, s.Group) else [statement]
+            self.of[statement] = {each.bounds: self._size(each.bounds) for each in stages}
+        for each in s.walk([statement]):
+            for name in () if isinstance(each, s.Store | s.Unshare) else each.writes():
+                self.known.pop(name, None)
 
     def fold(self, roots: Iterable[Expr]) -> list[Expr]:
         def rule(node: Expr) -> Expr:
@@ -57,7 +93,7 @@ class _Sizes:
 
         return rewrite(roots, rule)
 
-    def of(self, bounds: Iterable[Expr]) -> tuple[int, int] | None:
+    def _size(self, bounds: Iterable[Expr]) -> tuple[int, int] | None:
         x0, x1, y0, y1 = self.fold(bounds)
         width, height = x1 - x0, y1 - y0
         return (width.data, height.data) if width.is_const and height.is_const else None
@@ -65,12 +101,15 @@ class _Sizes:
 
 def describe(lowered: Lowered, arguments: Sequence[Any], options: Options) -> Iterator[str]:
     function = optimised(lowered, options.policy)
-    sizes, total = _Sizes(function, arguments), 0
-    for report in emit(function, ISAS[options.isa][0]).reports:
+    sizes, total, left_out = _Sizes(function, arguments), 0, ""
+    reports = emit(function, ISAS[options.isa][0]).reports
+    for group, report in zip(_groups(function.body), reports, strict=True):
         yield from outline(report)
         if report.traits is None:
             continue
-        size = sizes.of(report.bounds)
+        size = sizes.of[group][report.bounds]
+        if size is None and not report.bounds[3].equals(1):
+            left_out = ", except those whose size is known only then"
         if size is None or report.bounds[3].equals(1):
             yield "  split between threads when it is long enough"
             continue
@@ -79,7 +118,7 @@ def describe(lowered: Lowered, arguments: Sequence[Any], options: Options) -> It
     if options.policy != "paper":
         yield from _whole_images(function.body)
     if total:
-        yield f"memory traffic: {_amount(total)}, with each group run once"
+        yield f"memory traffic: {_amount(total)}, with each group run once{left_out}"
 
 
 def outline(report: Report) -> Iterator[str]:

@@ -56,6 +56,24 @@ def test_explain_tells_the_lines_the_traffic_and_why_an_image_stays_whole():
     assert "memory traffic: 8.0 MB" in apart
 
 
+@pytest.mark.parametrize("policy", ["auto", "paper"])
+@pytest.mark.parametrize(
+    ("start", "size"),
+    [
+        ("if (a.width < 9) b = blank(7, 7, 1, uint8);", "333x150"),
+        ("if (a.width > 9) b = blank(7, 7, 1, uint8);", "7x7"),
+        ("if (a[0, 0].V > 9) b = blank(7, 7, 1, uint8);", None),
+        ("n = 5; (pixel)p@a { n += p.V > 9; } b = blank(n, 7, 1, uint8);", None),
+        ("while (b.width > 9) b = blank(b.width / 2, 7, 1, uint8);", None),
+        ("while (b[0, 0].V > 9) { (pixel)p@b { p = p / 2; } }", "333x150"),
+    ],
+)
+def test_explain_gives_only_sizes_that_are_sure(start, size, policy):
+    text = main_of(f"b = a; {start}\n(pixel)p@b {{ p = p[1, 0]; }}", policy=policy).explain(GREY)
+    last = text.partition("line 2")[2]
+    assert (f"over {size} units" if size else "when it is long enough") in last
+
+
 @pytest.mark.parametrize(
     ("value", "pattern"), [("a[p] >> 1", "stencil"), ("sqrt(a[p] * 99)", "pipeline")]
 )
