@@ -1,3 +1,5 @@
+import signal
+
 import numpy as np
 import pytest
 
@@ -25,6 +27,12 @@ def chip():
     """A chip with one row, on which each column has its own grey level."""
     scene = np.arange(256, dtype=np.uint8)[None]
     return VSoC(scene, config=ChipConfig(rows=1, columns=256), max_cycles=2_000_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and the tests that send it would then never end."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
