@@ -47,8 +47,8 @@ Plan automatic_plan(const Stage& stage, double units, double cycles, const vsoc_
   return plan;
 }
 
-// Strips of one width, whose line buffers mostly stay in the core's own cache. Each cut interrupts
-// the streams from memory, which costs more than a few lines that come from the next cache.
+// Strips of one width, whose line buffers mostly stay in the core's own cache. A further cut
+// measures dearer than a few lines that come from the next cache.
 void cut_pipeline(const Stage& stage, const vsoc_topology& machine, Plan& plan) {
   const double width = 1.0 * stage.x1 - stage.x0;
   const double fitting =
