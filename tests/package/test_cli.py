@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -149,3 +150,13 @@ def test_asm_writes_nothing_on_a_mistake(vsoc, tmp_path, arguments, status, mess
     assert message in vsoc(*arguments, status=status)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.dot", "the phöto.png"]
     assert (tmp_path / "a.dot").read_text() == FIGURE_5
+
+
+def test_a_path_that_the_terminal_cannot_show_is_escaped(tmp_path):
+    scene, frame = tmp_path / "scene.npy", tmp_path / "\u753b.png"
+    np.save(scene, np.zeros((8, 8), np.uint8))
+    command = [sys.executable, "-m", "vsoc", "acquire", scene, "-o", frame]
+    ran = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "latin-1"}
+    )
+    assert ran.returncode == 0 and b"\\u753b.png" in ran.stdout, ran.stderr

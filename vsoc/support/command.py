@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import sys
 
@@ -23,6 +24,8 @@ def new_app(summary: str) -> typer.Typer:
 
 
 def run_app(app: typer.Typer, name: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path may not fit its encoding
     try:
         try:
             app(prog_name=name)
