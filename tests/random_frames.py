@@ -1,10 +1,11 @@
 """Seeded programs in which the three ASIPs work together, and which always end."""
 
 import random
+import warnings
 
 import numpy as np
 
-from vsoc import ChipConfig, VSoC, assemble
+from vsoc import ChipConfig, ChipWarning, VSoC, assemble
 from vsoc.isa.table import ASIPS
 
 ROWS, COLUMNS = 4, 40
@@ -66,7 +67,9 @@ class Frame:
         settings = settings or self.settings
         for asip in ASIPS:
             chip._driver._egi.write(asip, "data", settings["turns"], settings["width"])
-        return chip.run().tolist(), chip.stats
+        # Random code may pulse a row at any time, and only its timing matters here.
+        with warnings.catch_warnings(action="ignore", category=ChipWarning):
+            return chip.run().tolist(), chip.stats
 
     def write(self):
         rng = self.rng
