@@ -68,13 +68,14 @@ class PanelEmitter:
         out = self.out
         members = [each.report for each in self.emitters if each.report.lines]
         lines = sorted({line for each in members for line in each.lines})
-        report = Report(lines, "panels", self.bounds, traits=self._traits(), members=members)
+        traits = self._traits()
+        report = Report(lines, "panels", self.bounds, traits=traits, members=members)
         shape = f"{self.lines} rows, transposed" if self.is_transposed else "columns"
         report.notes = [f"'{plain_name(each)}' is a panel of {shape}" for each in self.panels]
         out.line(f"// {report.title}")
         with out.block(""):
             bounds = ", ".join(map(bare, self.scalar.exprs(self.bounds)))
-            out.line(stage_line(bounds, self._traits()))
+            out.line(stage_line(bounds, traits))
             out.line("const Plan plan = rt->plan(call, &stage);")
             with out.block("HISUI_TRY(run(call, stage, plan, [=](const Part whole) -> int", "}));"):
                 self._panel()

@@ -204,7 +204,7 @@ def convert(op: str, kind: Type, value: Expr) -> Expr:
         return make("ne", value, const(0, value.type))
     if op == "bits" or value.type.is_real or kind.is_real:
         return _node("cast" if op == "sat" and kind.is_real else op, kind, (value,), None)
-    if value.op == "cast" and _is_exact(value):
+    if value.op == "cast" and is_exact(value):
         return convert(op, kind, value.args[0])
     if op == "cast" or kind.holds(value.low, value.high):
         return _node("cast", kind, (value,), None, (value.low, value.high))
@@ -216,7 +216,7 @@ def cast(kind: Type, value: Expr) -> Expr:
     return convert("cast", kind, value)
 
 
-def _is_exact(conversion: Expr) -> bool:
+def is_exact(conversion: Expr) -> bool:
     (source,) = conversion.args
     return not source.type.is_real and conversion.type.holds(source.low, source.high)
 

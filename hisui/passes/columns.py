@@ -13,6 +13,7 @@ from hisui.ir.exprs import (
     Buffer,
     Expr,
     assume,
+    is_exact,
     make,
     opaque,
     postorder,
@@ -103,7 +104,7 @@ class _Sharing:
     def _windows(self, terms: Iterable[Expr]) -> Windows:
         windows: Windows = defaultdict(dict)
         for term in terms:
-            node = term.args[0] if term.op == "cast" and _is_widening(term) else term
+            node = term.args[0] if term.op == "cast" and is_exact(term) else term
             dx, dy = self._offset(node, 0), self._offset(node, 1)
             if dx is not None and dy is not None:
                 windows[node.data, node.args[2:]].setdefault((dx, dy), term)
@@ -181,8 +182,3 @@ class _Sharing:
         }
         rewrite(roots, lambda node: node, done)
         return done
-
-
-def _is_widening(conversion: Expr) -> bool:
-    (source,) = conversion.args
-    return not source.type.is_real and conversion.type.holds(source.low, source.high)
