@@ -3,6 +3,7 @@ project(vsoc LANGUAGES CXX)
 
 option(VSOC_WERROR "Treat compiler warnings as errors" OFF)
 option(VSOC_TESTS "Build the C++ tests instead of the Python extension" OFF)
+option(VSOC_FUZZERS "With the tests, also build libFuzzer's targets" OFF)
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -78,6 +79,9 @@ include(cmake/Freia.cmake)
 if(VSOC_TESTS)
   enable_testing()
   add_subdirectory(tests/native)
+  if(VSOC_FUZZERS)
+    add_subdirectory(tests/fuzz)
+  endif()
   return()
 endif()
 

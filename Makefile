@@ -11,7 +11,7 @@ PACKAGE_FILES := $(shell find vsoc hisui smil2freia -type f ! -name '*.pyc' | so
 C_FILES = $(shell find csrc examples tests -name '*.[ch]' -o -name '*.cpp')
 BUILT := $(VENV)/.built-$(PACKAGE_FILES)
 
-.PHONY: build demo test test-full lint format bench chart surveys docs clean
+.PHONY: build demo test test-full fuzz lint format bench chart surveys docs clean
 
 build: $(BUILT)
 
@@ -24,6 +24,11 @@ test: build
 test-full: build
 	tests/install-system-packages.sh
 	"$(BIN)/pytest" -n auto --dist worksteal -m "slow or not slow" -rs
+
+fuzz: build
+	tests/install-system-packages.sh
+	"$(BIN)/python" -m pip install --quiet --group fuzz
+	"$(BIN)/python" tests/fuzz/run.py all
 
 bench: build $(VENV)/.peers
 	"$(BIN)/pytest" bench --benchmark-only --benchmark-columns=median,iqr,rounds

@@ -5,7 +5,7 @@ set -eu
 packages=""
 have() { for name in "$@"; do command -v "$name" >/dev/null && return 0; done; return 1; }
 
-have clang++-15 clang++-16 clang++-17 clang++-18 clang++-19 || packages="$packages clang-19"
+have clang++-15 clang++-16 clang++-17 clang++-18 clang++-19 || packages="$packages clang-19 libclang-rt-19-dev"
 have riscv64-unknown-elf-as || packages="$packages binutils-riscv64-unknown-elf"
 have ca65 || packages="$packages cc65"
 have dot || packages="$packages graphviz"

@@ -4,33 +4,22 @@ import os
 import platform
 import subprocess
 import sys
-from pathlib import Path
 
+import native_builds
 import pybind11
 import pytest
 from helpers import ROOT, run, tool
+from native_builds import CLANG
 
 pytestmark = pytest.mark.slow
-CLANG = [*(f"clang++-{version}" for version in range(22, 14, -1)), "clang++"]
 TESTS = ("kernels_test", "machine_code_test", "morpho_test", "freia_test", "parallel_test")
 on_x86_linux = pytest.mark.skipif(
     (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="emulates from x86-64 Linux"
 )
 
 
-def build(name, compiler, *definitions, targets=("all",)):
-    folder, cmake = ROOT / "build" / name, Path(sys.executable).with_name("cmake")
-    settings = [
-        f"CMAKE_CXX_COMPILER={compiler}",
-        f"CMAKE_MAKE_PROGRAM={cmake.with_name('ninja')}",
-        f"Python_EXECUTABLE={sys.executable}",
-        "CMAKE_BUILD_TYPE=Release",
-        "VSOC_WERROR=ON",
-        "VSOC_TESTS=ON",
-        *definitions,
-    ]
-    run(cmake, "-S", ROOT, "-B", folder, "-G", "Ninja", *(f"-D{each}" for each in settings))
-    run(cmake, "--build", folder, "--target", *targets)
+def build(*arguments, **options):
+    folder = native_builds.build(*arguments, **options)
     return [folder / "tests" / "native" / test for test in TESTS]
 
 
