@@ -17,6 +17,7 @@ from vsoc.debug.snapshot import LastFrame, Layout, Snapshot
 from vsoc.debug.trace import Trace
 from vsoc.debug.watch import Watch
 from vsoc.figures import Noise, real
+from vsoc.isa.host import NextRun
 from vsoc.isa.program import Program, assemble
 from vsoc.pickling import portable
 from vsoc.sim.driver import Driver
@@ -238,6 +239,18 @@ class VSoC:
     def _layout(self) -> Layout:
         manifest = self._manifest()
         return manifest.translation.memory if manifest else {}
+
+    def _next_run(self, made_for: object, options: Mapping[Any, int] | None = None) -> NextRun:
+        """For static timing. `options` are a skeleton's values for its parameters."""
+        memory = made_for.translation.memory if isinstance(made_for, Manifest) else {}
+        words: list[tuple[str, int, int]] = []
+        for asip, layout in memory.items():
+            for storage, first in layout.items():
+                values = self._contents.words_at_start(storage)
+                if options and storage in options:
+                    values = [options[storage]]
+                words += ((asip, address, word) for address, word in enumerate(values, first))
+        return NextRun(self._config, words)
 
     def _run(self, arguments: Mapping[str, Sequence[int]]) -> Words:
         memory, driver = self._layout(), self._driver

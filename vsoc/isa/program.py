@@ -19,6 +19,7 @@ from vsoc.support.files import PathLike
 
 if TYPE_CHECKING:
     from vsoc.isa.timing.report import Timing
+    from vsoc.isa.timing.traces import Job
 
 _LIBRARIES = Path(__file__).with_name("libraries")
 
@@ -52,10 +53,9 @@ class Program:
         `settings` gives more words of data memory, each by its address or a constant for that, as
         "rows" or "rows:simd". Raises vsoc.Error if the program must fault or deadlock.
         """
-        from vsoc.isa.timing.conditions import job_of
         from vsoc.isa.timing.report import analyse
 
-        return analyse(job_of(self._images, self._made_for, on, settings))
+        return analyse(self._job(on, settings))
 
     def optimized(self, on: object, /, settings: Mapping[str, int] | None = None) -> Program:
         """The program with instructions moved across waits, where that shortens a run.
@@ -63,11 +63,17 @@ class Program:
         It sends the same words with any settings. The arguments, which are those of `timing`,
         decide which moves pay.
         """
-        from vsoc.isa.timing.conditions import job_of
         from vsoc.isa.timing.motion import move_code
 
-        moved = move_code(job_of(self._images, self._made_for, on, settings))
+        moved = move_code(self._job(on, settings))
         return replace(self, _images=self._images | moved.images, _motion=moved.notes)
+
+    def _job(self, on: object, settings: object) -> Job:
+        from vsoc.isa.timing.conditions import job_of, next_run
+
+        run = next_run(on, self._made_for)
+        self._check_fits(run.machine.program_words)
+        return job_of(self._images, run, settings)
 
     def _entries(self) -> dict[str, int]:
         return {

@@ -10,6 +10,7 @@ from typing import Any
 
 from vsoc.chip import Manifest, VSoC
 from vsoc.config import ChipConfig
+from vsoc.isa.host import NextRun
 from vsoc.isa.table import ASIPS
 from vsoc.library.element import Element, Setter, Settings
 from vsoc.library.slots import Filler, SkeletonError, Slot, Slots
@@ -149,6 +150,15 @@ class BaseSkeleton:
                 hint="call chip.program(convert_and_asm(skeleton)) after the last reg_slot()",
             )
         return manifest.translation
+
+    def _next_run(self, made_for: object) -> NextRun:
+        """For static timing."""
+        if not isinstance(made_for, Manifest) or made_for.skeleton != self._identity():
+            raise SkeletonError(
+                "this is not the program for this skeleton and its present slots",
+                hint="call convert_and_asm(skeleton) after the last reg_slot()",
+            )
+        return self._chip._next_run(made_for, self._settings)
 
     def _run(self, settings: Settings) -> Words:
         for parameter, value in settings.items():

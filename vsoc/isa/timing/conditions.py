@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from vsoc.asm.image import ENTRY, Image
+from vsoc.isa.host import Host, Machine, NextRun
 from vsoc.isa.table import ALIASES, ASIPS
 from vsoc.isa.timing.model import Code
 from vsoc.isa.timing.ranges import Range, exactly
@@ -14,21 +15,15 @@ from vsoc.isa.timing.traces import Job
 from vsoc.support.diagnostics import Error, did_you_mean
 
 
-def job_of(images: Mapping[str, Image], manifest: Any, on: Any, settings: object) -> Job:
-    """`on` is a ChipConfig, a VSoC or a skeleton, and `manifest` is a translated program's.
-
-    Those classes are built on this package, so they are known here only by their attributes.
-    """
-    chip = getattr(on, "_chip", on)
-    machine = getattr(chip, "config", chip)
-    if isinstance(on, type) or not hasattr(machine, "pardout_divider"):
+def next_run(on: object, made_for: object) -> NextRun:
+    if isinstance(on, type) or not isinstance(on, Host | Machine):
         given = f"the class {on.__name__}" if isinstance(on, type) else type(on).__name__
         raise Error(f"timing needs a skeleton, a VSoC or a ChipConfig, not {given}")
-    if on is not chip and getattr(manifest, "skeleton", None) != on._identity():
-        raise Error(
-            "this is not the program for this skeleton and its present slots",
-            hint="call convert_and_asm(skeleton) after the last reg_slot()",
-        )
+    return on._next_run(made_for) if isinstance(on, Host) else NextRun(on)
+
+
+def job_of(images: Mapping[str, Image], run: NextRun, settings: object) -> Job:
+    machine = run.machine
     if not isinstance(settings, Mapping | None):
         raise Error(f"settings must map names to integers, not be a {type(settings).__name__}")
     codes = {ASIPS.index(asip): Code(asip, image) for asip, image in images.items()}
@@ -37,31 +32,14 @@ def job_of(images: Mapping[str, Image], manifest: Any, on: Any, settings: object
     }
     if not entries:
         raise Error("the program has no entry", hint="an ASIP starts at its section [main:...]")
-    words: list[tuple[str, int, int]] = []
-    if manifest and chip is not machine:
-        words += _hosts_words(manifest, chip, on._settings if on is not chip else {})
-    words += _given_words(images, settings or {})
     memories: dict[int, dict[int, Range]] = {asip: {} for asip in codes}
-    for asip, address, word in words:
+    for asip, address, word in (*run.words, *_given_words(images, settings or {})):
         if not 0 <= address < machine.data_words:
             raise Error(
                 f"the data memory of {asip} has {machine.data_words} words, so no address {address}"
             )
         memories[ASIPS.index(asip)][address] = exactly(word)
     return Job(dict(sorted(codes.items())), entries, memories, machine)
-
-
-def _hosts_words(
-    manifest: Any, chip: Any, options: Mapping[Any, int]
-) -> Iterator[tuple[str, int, int]]:
-    """What the host would put into data memory for the next run."""
-    for asip, layout in manifest.translation.memory.items():
-        for storage, first in layout.items():
-            if storage in options:
-                words = [options[storage]]
-            else:
-                words = chip._contents.words_at_start(storage)
-            yield from ((asip, address, word) for address, word in enumerate(words, first))
 
 
 def _given_words(

@@ -15,9 +15,10 @@ from collections.abc import Mapping
 from typing import Literal
 
 from vsoc.isa.code import Decoded
+from vsoc.isa.host import Machine
 from vsoc.isa.table import ASIPS
 from vsoc.isa.timing import model
-from vsoc.isa.timing.model import COLUMNS_PER_WORD, SENDS, WAITS, Code, Event, Machine, own_cycles
+from vsoc.isa.timing.model import COLUMNS_PER_WORD, SENDS, WAITS, Code, Event, own_cycles
 from vsoc.isa.timing.paths import CALL, DARK, OPEN, TIMED, Frame, Path
 from vsoc.isa.timing.ranges import ANY, BINARY, UNARY, Range, exactly, unsigned
 from vsoc.support.diagnostics import Diagnostic

@@ -3,40 +3,14 @@
 from __future__ import annotations
 
 from enum import IntFlag
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from vsoc.asm.image import Attribute, Image
 from vsoc.isa.code import Decoded, decode
+from vsoc.isa.host import Machine
 from vsoc.isa.table import Instruction
 from vsoc.isa.timing.ranges import ANY, Range
 from vsoc.support.diagnostics import Error, Span
-
-
-class Machine(Protocol):
-    """A ChipConfig."""
-
-    @property
-    def rows(self) -> int: ...
-    @property
-    def columns(self) -> int: ...
-    @property
-    def stack_depth(self) -> int: ...
-    @property
-    def return_depth(self) -> int: ...
-    @property
-    def mailbox_depth(self) -> int: ...
-    @property
-    def bus_words(self) -> int: ...
-    @property
-    def fifo_words(self) -> int: ...
-    @property
-    def matrix_divider(self) -> int: ...
-    @property
-    def simd_divider(self) -> int: ...
-    @property
-    def readout_divider(self) -> int: ...
-    @property
-    def pardout_divider(self) -> int: ...
 
 
 def dividers(machine: Machine) -> tuple[int, int, int]:

@@ -11,7 +11,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from vsoc.isa.timing.model import Event, Machine, dividers
+from vsoc.isa.host import Machine
+from vsoc.isa.timing.model import Event, dividers
 
 _EXPOSURE_STEP = 16
 _WORDS_PER_EDGE = 2

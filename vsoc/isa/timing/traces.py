@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from vsoc.isa.host import Machine
 from vsoc.isa.table import ASIPS
 from vsoc.isa.timing.explorer import Explorer, Lost
-from vsoc.isa.timing.model import Code, Event, Machine
+from vsoc.isa.timing.model import Code, Event
 from vsoc.isa.timing.paths import Path
 from vsoc.isa.timing.ranges import Range, unsigned
 from vsoc.support.diagnostics import Diagnostic, Error
