@@ -15,13 +15,16 @@ ROOT = Path(__file__).parents[1]
 _numbers = itertools.count()
 
 
-def define(source, **names):
+def run_cell(source, scope):
     """Run source text as a notebook would, and return its globals."""
     file = f"<cell {next(_numbers)}>"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    scope = {name: getattr(vsoc, name) for name in vsoc.__all__} | names
     exec(compile(source, file, "exec"), scope)
     return scope
+
+
+def define(source, **names):
+    return run_cell(source, {name: getattr(vsoc, name) for name in vsoc.__all__} | names)
 
 
 def programmed(chip, converter=adc.sar, proc=None, *, optimize=True, skeleton=None, **slots):
@@ -63,6 +66,15 @@ def tool(*names):
     """The first of these programs that is installed."""
     found = next(filter(None, map(shutil.which, names)), None)
     return found or pytest.skip(f"{names[-1]} is not installed")
+
+
+def opencl_device():
+    from hisui.opencl.device import DeviceError, the_device
+
+    try:
+        return the_device()
+    except DeviceError as error:
+        pytest.skip(error.diagnostics[0].message)
 
 
 def slow_but(quick, cases):

@@ -2,8 +2,8 @@ import os
 from dataclasses import replace
 
 import pytest
+from helpers import opencl_device
 
-from hisui.opencl.device import DeviceError, the_device
 from hisui.opencl.profile import Profile
 
 
@@ -12,10 +12,7 @@ def _found(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         if "POCL_CACHE_DIR" not in os.environ:
             patch.setenv("POCL_CACHE_DIR", str(tmp_path_factory.mktemp("pocl")))
-        try:
-            yield the_device()
-        except DeviceError as error:
-            pytest.skip(error.diagnostics[0].message)
+        yield opencl_device()
 
 
 @pytest.fixture

@@ -1,46 +1,95 @@
-"""The manual's examples run, and its generated page is current."""
+"""The manual's examples run, its links lead somewhere, and its generated pages are current.
 
+A page's blocks run in order, in one folder that has the pictures which the pages name:
+
+| Fence | Is |
+|---|---|
+| Any language, with `file=NAME` | Appended to that file |
+| `python` | Run, with the globals of the earlier ones |
+| `sh` | Run, and must succeed |
+| `console` | Run after each `$`, and must print what follows, where `...` is any text |
+| `asm`, `hisui` | Assembled; checked |
+| `text`, `sh setup` | Left out: the first is no example, and the second installs or tests vsoc |
+"""
+
+import os
 import re
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
-from helpers import ROOT, define, run
+from helpers import ROOT, opencl_device, run, run_cell
 from PIL import Image
 
 from vsoc import assemble
+from vsoc.support.video import Frame, write_video
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(.*?)\n(.*?)^```", re.S | re.M)
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
+def examples(page):
+    blocks = BLOCK.findall(page.read_text("utf-8"))
+    return [(fence, text) for fence, text in blocks if fence not in ("text", "sh setup")]
 
 
-def pages_with(language):
-    pages = [page for page in PAGES if blocks(page, language)]
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
-
-
-@pages_with("python")
-def test_python_examples(page, photograph, tmp_path, monkeypatch):
+@pytest.fixture
+def folder(photograph, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Image.fromarray(photograph).save("photo.png")
-    source = "\n".join(blocks(page, "python"))
-    assert "import" in source
-    define(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    Image.fromarray(photograph).save("photo.png", compress_level=1)
+    Path("photos").mkdir()
+    for number in 1, 2:
+        Image.fromarray(photograph[:: 8 * number, ::8]).save(f"photos/{number}.jpg")
+    write_video("street.mp4", (Frame(photograph[n : n + 64, :64]) for n in range(3)))
+    Path("examples").symlink_to(ROOT / "examples")
 
 
-@pages_with("asm")
-def test_assembler_examples(page):
-    for source in blocks(page, "asm"):
-        assert assemble(source)._images
+def shell(command):
+    merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(["bash", "-ec", command], text=True, **merged)
+    assert done.returncode == 0, f"{command}\n{done.stdout}"
+    return done.stdout
 
 
-@pages_with("hisui")
-def test_hisui_examples(page, tmp_path):
-    for source in blocks(page, "hisui"):
-        (tmp_path / "a.hsi").write_text(source)
-        assert run(sys.executable, "-m", "hisui", "check", tmp_path / "a.hsi").endswith("ok\n")
+def matches(printed, expected):
+    parts = re.split(r"^\.\.\.\n|\.\.\.", expected, flags=re.M)
+    return re.fullmatch(".*".join(map(re.escape, parts)), printed, re.S)
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_examples(page, folder):
+    if page.name == "opencl.md":
+        opencl_device()
+    scope = {}
+    for fence, text in examples(page):
+        if name := fence.partition(" file=")[2]:
+            with Path(name).open("a", encoding="utf-8") as file:
+                file.write(text)
+        elif fence == "python":
+            run_cell(text, scope)
+        elif fence == "sh":
+            shell(text)
+        elif fence == "console":
+            assert text.startswith("$ ")
+            for command, expected in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
+                printed = shell(command)
+                assert matches(printed, expected), f"{command}\n{printed}"
+        elif fence == "asm":
+            assert assemble(text)._images
+        else:
+            assert fence == "hisui", f"no test runs a block of {fence!r}"
+            Path("block.hsi").write_text(text, "utf-8")
+            assert shell("hisui check block.hsi").endswith("ok\n")
+
+
+def test_the_named_files_exist():
+    folders = "bench|csrc|examples|hisui|smil2freia|tests|vsoc"
+    for page in PAGES:
+        for path in re.findall(rf"`((?:{folders})/[\w./*-]*)`", page.read_text("utf-8")):
+            assert any(ROOT.glob(path)), f"{page.name}: {path}"
 
 
 def test_the_instruction_reference_is_current():
