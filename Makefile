@@ -54,7 +54,13 @@ format: $(VENV)/.linters
 docs: build
 	"$(BIN)/python" docs/instruction_set.py > build/instruction-set.md
 	mv build/instruction-set.md docs/
+	for tool in vsoc hisui smil2freia; do \
+	  "$(BIN)/python" docs/reference.py $$tool > build/reference-$$tool.md && \
+	  mv build/reference-$$tool.md docs/ || exit; \
+	done
 	"$(BIN)/python" docs/gallery.py
+	"$(BIN)/python" docs/overview.py
+	dot -Tsvg docs/architecture.dot -o docs/architecture.svg
 
 clean:
 	rm -rf "$(VENV)" build dist

@@ -74,6 +74,7 @@ def main(output):
     if not cv2.imwrite(output, picture):
         sys.exit(f"cannot write {output}")
     print(f"{count} coins; wrote {output}")
+    return photo, frame.image, joined, picture
 
 
 if __name__ == "__main__":

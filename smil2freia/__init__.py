@@ -21,3 +21,6 @@ else:
 
         module = importlib.import_module(f"smil2freia.{'jitting' if name == 'jit' else name}")
         return getattr(module, "jit") if name == "jit" else module  # noqa: B009
+
+    def __dir__() -> list[str]:
+        return ["freia", "jit", "smil"]
