@@ -136,18 +136,22 @@ configure_file(csrc/freia/freia.pc.in freia.pc @ONLY)
 install(TARGETS freia LIBRARY DESTINATION vsoc/lib)
 
 # The whole runtime, for the programs that `smil2freia build` makes. They take libpng and zlib along
-# if this machine has them as archives.
+# if there are archives beside the libraries; one from elsewhere might not match the headers.
 get_target_property(freia_parts freia SOURCES)
 add_library(freia_standalone STATIC ${freia_parts} $<TARGET_OBJECTS:vsoc_rt_objects>)
 install(TARGETS freia_standalone ARCHIVE DESTINATION vsoc/lib/standalone)
+
+function(vsoc_install_archive_beside library name)
+  cmake_path(REPLACE_FILENAME library ${name})
+  if(EXISTS ${library})
+    file(REAL_PATH ${library} archive)
+    install(FILES ${archive} DESTINATION vsoc/lib/standalone RENAME ${name})
+  endif()
+endfunction()
+
 if(PNG_FOUND)
-  foreach(name png z)
-    find_library(VSOC_ARCHIVE_${name} lib${name}.a)
-    if(VSOC_ARCHIVE_${name})
-      file(REAL_PATH ${VSOC_ARCHIVE_${name}} archive)
-      install(FILES ${archive} DESTINATION vsoc/lib/standalone RENAME lib${name}.a)
-    endif()
-  endforeach()
+  vsoc_install_archive_beside("${PNG_LIBRARY_RELEASE}" libpng.a)
+  vsoc_install_archive_beside("${ZLIB_LIBRARY_RELEASE}" libz.a)
   target_compile_definitions(smil2freia_core PRIVATE VSOC_HAVE_PNG)
 endif()
 

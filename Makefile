@@ -21,7 +21,7 @@ demo: build
 test: build
 	"$(BIN)/pytest" -n auto --dist worksteal
 
-test-full: build
+test-full: build $(VENV)/.packaging
 	tests/install-system-packages.sh
 	"$(BIN)/pytest" -n auto --dist worksteal -m "slow or not slow" -rs
 
@@ -73,6 +73,10 @@ $(VENV)/.dependencies: pyproject.toml
 
 $(VENV)/.linters: $(VENV)/.dependencies
 	"$(BIN)/python" -m pip install --quiet --group lint
+	touch $@
+
+$(VENV)/.packaging: $(VENV)/.dependencies
+	"$(BIN)/python" -m pip install --quiet --group packaging
 	touch $@
 
 $(VENV)/.peers: $(VENV)/.dependencies

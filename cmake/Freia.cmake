@@ -18,6 +18,7 @@ foreach(kind pixel scan window)
   vsoc_add_kernels(freia ${PROJECT_SOURCE_DIR}/csrc/morpho/${kind}_kernels.cpp)
 endforeach()
 
+set(CMAKE_FIND_FRAMEWORK LAST)  # on macOS, unrelated frameworks carry old copies of png.h
 find_package(PNG)
 if(PNG_FOUND)
   target_link_libraries(freia PRIVATE PNG::PNG)

@@ -8,6 +8,7 @@ have() { for name in "$@"; do command -v "$name" >/dev/null && return 0; done; r
 have clang++-15 clang++-16 clang++-17 clang++-18 clang++-19 || packages="$packages clang-19 libclang-rt-19-dev"
 have riscv64-unknown-elf-as || packages="$packages binutils-riscv64-unknown-elf"
 have ca65 || packages="$packages cc65"
+have ccache || packages="$packages ccache"
 have dot || packages="$packages graphviz"
 have iverilog || packages="$packages iverilog"
 ls /etc/OpenCL/vendors/*.icd >/dev/null 2>&1 || packages="$packages pocl-opencl-icd"
