@@ -20,10 +20,11 @@ TYPES = {
     Type.SHAPE: "const smil_shape *",
     Type.IMAGE: "freia_data2d *",
 }
-# C's keywords, and what the standard headers that we include may declare.
+# C's keywords, and what the standard headers that we include declare in glibc or macOS.
 _RESERVED = frozenset(resources.files(__package__).joinpath("c_reserved.txt").read_text().split())
 _OURS = re.compile(
-    r"(?i:freia|smil)\w*|py_\w+|e\d+(_s|_shape|_offsets)?|\w+_t|U?INT\w*_(MAX|MIN|C)|FD_\w+"
+    r"(?i:freia|smil)\w*|py_\w+|e\d+(_s|_shape|_offsets)?|\w+_t|U?INT\w*_(MAX|MIN|C)"
+    r"|(FD|IOPOL|MAC_OS|TARGET_OS)_\w+"
 )
 _ESCAPES = {"\n": "\\n", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
 
