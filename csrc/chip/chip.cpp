@@ -30,7 +30,7 @@ Stop Chip::run(Tick max_cycles, const std::function<bool()>& interrupted) {
                   [](const Asip& asip) { return asip.state == State::kFaulted; })) {
     return Stop::kFault;
   }
-  limit_ = now_ + std::min(max_cycles, kEndOfTime / 2 - now_);
+  limit_ = later_by(now_, max_cycles);
   for (bool faulted = false; !faulted;) {
     const Tick tick = std::min({asips_[0].next_tick, asips_[1].next_tick, asips_[2].next_tick});
     if (tick == kEndOfTime) return settle();
@@ -82,7 +82,7 @@ void Chip::idle(Tick cycles) {
   for (const Asip& asip : asips_) {
     if (asip.state != State::kIdle) throw std::invalid_argument("the chip is not idle");
   }
-  pause(now_ + std::min(cycles, kEndOfTime / 2 - now_), Stop::kIdle);
+  pause(later_by(now_, cycles), Stop::kIdle);
 }
 
 Stop Chip::pause(Tick tick, Stop reason) {

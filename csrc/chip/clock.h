@@ -1,6 +1,7 @@
 // Simulated time, and the clocks that divide it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace vsoc::chip {
@@ -8,6 +9,10 @@ namespace vsoc::chip {
 // A cycle of the master clock, counted from power-on.
 using Tick = uint64_t;
 inline constexpr Tick kEndOfTime = UINT64_MAX;
+// The clock stops here, so that no sum of times wraps.
+inline constexpr Tick kLastTick = kEndOfTime / 2;
+
+inline Tick later_by(Tick now, Tick cycles) { return now + std::min(cycles, kLastTick - now); }
 
 // Has an edge on every tick that is a multiple of its divider.
 struct Clock {

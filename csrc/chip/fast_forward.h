@@ -26,8 +26,8 @@ struct FastForward {
   bool is_enabled = true;
   std::vector<Head> heads;  // by address; grows as needed
   size_t bytes = 0;
-  uint64_t resting_until =
-      0;                 // `simd`'s instruction count; before it, this row has no checkpoint near
+  // `simd`'s instruction count. Before it, this row has no checkpoint near.
+  uint64_t resting_until = 0;
   uint64_t skipped = 0;  // instructions, since power-on
 
   // The flight, if `destination` is set.

@@ -10,6 +10,8 @@ namespace vsoc::chip {
 namespace {
 
 void transfer(Archive& archive, Asip& asip, const Config& config, Tick now) {
+  // Counts the stalls so far, so that equal states give equal bytes however they were reached.
+  if (!archive.is_reading()) asip.enter(asip.state, now, asip.detail);
   archive.fields(asip.pc, asip.state, asip.fault, asip.detail, asip.next_tick, asip.waiting_since,
                  asip.stalls, asip.instructions);
   const bool names_peer = asip.state == State::kMailboxFull || asip.state == State::kMailboxEmpty ||
@@ -54,7 +56,7 @@ void Chip::restore(std::string_view bytes) {
 
 void Chip::transfer(Archive& archive) {
   archive.fields(now_, exposure_ends_, frame_lit_until_);
-  archive.require(now_ <= kEndOfTime / 2 && exposure_ends_ <= now_ + (1 << 20), "time");
+  archive.require(now_ <= kLastTick && exposure_ends_ <= now_ + (1 << 20), "time");
   archive.fields(gpio_.in, gpio_.out, gpio_.rises, gpio_.falls);
   archive.fields(counters_.pe_operations, counters_.column_steps, counters_.pixel_reads,
                  counters_.pixel_writes, counters_.frames, counters_.latency);

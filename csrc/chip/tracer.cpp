@@ -24,7 +24,7 @@ bool reaches_beyond_its_asip(const Instruction& instruction) {
 }  // namespace
 
 Stop Tracer::run(Chip& chip, Tick max_cycles, const std::function<bool()>& interrupted) {
-  const Tick limit = chip.now() + std::min(max_cycles, kEndOfTime / 2 - chip.now());
+  const Tick limit = later_by(chip.now(), max_cycles);
   sample(chip);
   while (full_at_ == kEndOfTime) {
     Tick tick = chip.pardout().fifo.level > 0 ? chip.now() : kEndOfTime;

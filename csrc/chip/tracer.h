@@ -12,7 +12,7 @@ namespace vsoc::chip {
 
 class Tracer {
  public:
-  // The first four are there for each ASIP. vsoc/debug/trace.py has the same list.
+  // The first four are there for each ASIP. vsoc/debug/signals.py has the same list.
   enum Signal : uint32_t {
     kState = 0,
     kAct = kState + kAsipCount,  // the word of a completed instruction that reaches beyond its ASIP

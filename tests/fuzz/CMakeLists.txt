@@ -5,3 +5,4 @@ function(vsoc_add_fuzzer name)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
+vsoc_add_fuzzer(machine_code vsoc_chip)
