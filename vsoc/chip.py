@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import numbers
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
-from vsoc.config import ChipConfig, ConfigError, check_type
+from vsoc.config import ChipConfig, check_type
 from vsoc.debug import snapshot as snapshots
 from vsoc.debug.debugger import Debugger
 from vsoc.debug.profile import Profile
 from vsoc.debug.snapshot import LastFrame, Layout, Snapshot
 from vsoc.debug.trace import Trace
 from vsoc.debug.watch import Watch
-from vsoc.figures import Noise, real
+from vsoc.figures import Noise, integer, real
 from vsoc.isa.host import NextRun
 from vsoc.isa.program import Program, assemble
 from vsoc.pickling import portable
@@ -99,7 +98,7 @@ class VSoC:
 
     @max_cycles.setter
     def max_cycles(self, cycles: int) -> None:
-        self._max_cycles = _integer("max_cycles", cycles, 1, 2**62)
+        self._max_cycles = integer("max_cycles", cycles, 1, 2**62)
 
     @property
     def stats(self) -> Stats:
@@ -116,7 +115,7 @@ class VSoC:
     @gpio_in.setter
     def gpio_in(self, levels: int) -> None:
         with self._lock:
-            self._simulator.set_gpio_inputs(_integer("gpio_in", levels, 0, 0xFFFF))
+            self._simulator.set_gpio_inputs(integer("gpio_in", levels, 0, 0xFFFF))
 
     @property
     def gpio_out(self) -> int:
@@ -272,9 +271,3 @@ class Model(VSoC):
     """A chip on which the library tries something out. The user hears nothing of it."""
 
     _is_model = True
-
-
-def _integer(name: str, value: object, low: int, high: int) -> int:
-    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-        raise ConfigError(f"{name} must be an integer from {low} to {high}, not {value!r}")
-    return int(value)

@@ -15,12 +15,10 @@ from vsoc.figures import ConfigError, Energy, Noise, is_integer, real
 from vsoc.support.diagnostics import Span, did_you_mean
 from vsoc.support.files import PathLike, read_text, replacing
 
-__all__ = ["ChipConfig", "ConfigError", "check_type"]
-
 T = TypeVar("T")
 _MAX_BYTES = 64 << 10
 _VERSION = 1
-_TABLES = {"noise": Noise, "energy": Energy}
+TABLES = {"noise": Noise, "energy": Energy}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +109,7 @@ def as_text(config: ChipConfig) -> str:
         )
 
     values = asdict(config)
-    tables = {name: values.pop(name) for name in _TABLES}
+    tables = {name: values.pop(name) for name in TABLES}
     parts = [f"[{name}]\n{lines(table)}" for name, table in tables.items() if table]
     return "\n".join([lines({"version": _VERSION} | values), *parts])
 
@@ -137,7 +135,7 @@ def parse(text: str, file: str) -> ChipConfig:
     def built(kind: type[T], given: dict[str, Any]) -> T:
         known = _names(kind)
         for name in (each for each in given if each not in known):
-            homes = [f"[{table}]" for table, other in _TABLES.items() if name in _names(other)]
+            homes = [f"[{table}]" for table, other in TABLES.items() if name in _names(other)]
             homes += ["the top, before any table"] * (name in _names(ChipConfig))
             hint = f"its place is {homes[0]}" if homes else did_you_mean(name, known)
             problem = f"{kind.__name__} has no field '{name}'"
@@ -152,7 +150,7 @@ def parse(text: str, file: str) -> ChipConfig:
     if not is_integer(version) or version != _VERSION:
         problem = f"this vsoc reads configurations of version {_VERSION}, not {version!r}"
         raise refused("version", problem)
-    for name, kind in _TABLES.items():
+    for name, kind in TABLES.items():
         if not isinstance(values.get(name, {}), dict):
             raise refused(name, f"{name} must be a table", f"start it with a line [{name}]")
         if name in values:

@@ -102,6 +102,12 @@ def is_integer(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
+def integer(name: str, value: Any, low: int, high: int) -> int:
+    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        raise ConfigError(f"{name} must be an integer from {low} to {high}, not {value!r}")
+    return int(value)
+
+
 def real(name: str, value: Any, low: float, high: float) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= value <= high:  # type: ignore[operator]
         bounds = f"of at least {low:g}" if high == _INFINITY else f"from {low:g} to {high:g}"

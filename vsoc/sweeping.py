@@ -5,7 +5,6 @@ from __future__ import annotations
 import csv
 import io
 import itertools
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, fields, replace
@@ -14,17 +13,17 @@ from typing import Any, overload
 import numpy as np
 import numpy.typing as npt
 
-from vsoc.config import ChipConfig, ConfigError, check_type
-from vsoc.figures import Energy, Noise
+from vsoc.config import TABLES, ChipConfig, check_type
+from vsoc.figures import ConfigError, Noise
 from vsoc.sim.stats import Stats
 from vsoc.support.columns import aligned
 from vsoc.support.diagnostics import Error, did_you_mean
 from vsoc.support.files import PathLike, replacing
+from vsoc.support.progress import with_progress
 
 Row = dict[str, Any]
 Task = Callable[[ChipConfig], Any]
 
-_TABLES = {"noise": Noise, "energy": Energy}
 _OF_STATS = ("cycles", "frame_rate", "latency", "bytes_out", "bandwidth", "energy", "power")
 _BARE = ("result", "stats")  # the columns of these stats have no prefix
 _SEED = "noise.seed"
@@ -37,6 +36,7 @@ class Table(Sequence[Row]):
     def __init__(self, rows: Sequence[Row]) -> None:
         names = dict.fromkeys(name for row in rows for name in row)
         self.columns = tuple(sorted(names, key=lambda name: name == "error"))
+        """The names of the columns."""
         self._rows = [{name: row.get(name) for name in self.columns} for row in rows]
 
     def __len__(self) -> int:
@@ -70,6 +70,7 @@ class Table(Sequence[Row]):
         return aligned([self.columns, *rows], sides) + more
 
     def to_csv(self, path: PathLike) -> None:
+        """Write the table to a CSV file, with the columns' names in its first line."""
         text = io.StringIO()
         writer = csv.writer(text)
         writer.writerow(self.columns)
@@ -107,7 +108,9 @@ def sweep(
     chips = [config for _, config in points]
     results = _on_workers(client, task, chips) if client else (_attempt(task, a) for a in chips)
     rows = []
-    for result, (labels, _) in zip(_with_progress(results, len(points)), points, strict=True):
+    for result, (labels, _) in zip(
+        with_progress(results, "sweep", points.__len__), points, strict=True
+    ):
         rows.append(labels | {f"result.{n}" if n in labels else n: a for n, a in result.items()})
     if failures := [row["error"] for row in rows if "error" in row]:
         problem = (
@@ -159,7 +162,7 @@ def _listed(what: str, values: Any) -> list[Any]:
 
 def _flattened(config: ChipConfig) -> Row:
     flat = asdict(config)
-    for table in _TABLES:
+    for table in TABLES:
         flat |= {f"{table}.{name}": value for name, value in (flat.pop(table) or {}).items()}
     return flat | {"noise": config.noise is not None}
 
@@ -181,7 +184,7 @@ def _changed(config: ChipConfig, labels: Row, name: str, value: Any) -> ChipConf
     table, field = name.split(".")
     if not labels.get(table, True):  # the row says that this chip is the one without noise
         return config
-    figures: Any = replace(getattr(config, table) or _TABLES[table](), **{field: value})
+    figures: Any = replace(getattr(config, table) or TABLES[table](), **{field: value})
     return replace(config, **{table: figures})
 
 
@@ -230,16 +233,6 @@ def _on_workers(client: Any, task: Task, configs: list[ChipConfig]) -> Iterator[
     finally:
         for future in (each for each in futures if not each.done()):
             future.cancel()
-
-
-def _with_progress(results: Iterator[Row], total: int) -> Iterable[Row]:
-    if not sys.stderr or not sys.stderr.isatty():
-        return results
-
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(results, "sweep", total, console=Console(stderr=True), transient=True)
 
 
 def _cell(value: object) -> str:

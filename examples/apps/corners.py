@@ -27,7 +27,7 @@ def run(noise=None, size=1024):
         "false corners": np.sum(distances.min(axis=1) > 3),
         "position, rms pixels": rms(distances.min(axis=0)),
     }
-    return Trial(scene, app.draw(result.data, scene), errors, {"corners": result.stats})
+    return Trial(scene, app.draw(result.data, backdrop=scene), errors, {"corners": result.stats})
 
 
 if __name__ == "__main__":

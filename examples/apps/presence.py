@@ -25,7 +25,7 @@ def run(noise=None, size=1024):
         chip.set_scene(visited * light)
         result = app.acquire()
         errors["visits missed in 4 lightings"] += 1 - chip.gpio_out
-    picture = app.draw(result.data, as_bytes(visited * light))
+    picture = app.draw(result.data, backdrop=as_bytes(visited * light))
     return Trial(as_bytes(empty), picture, errors, {"presence": result.stats})
 
 

@@ -89,7 +89,7 @@ def test_a_vcd_file_holds_every_change(tmp_path, clock_hz, unit, period):
         if not name.endswith((".sync", ".top")):
             assert [value for _, value in known] == values.tolist(), name
 
-    trace.save(tmp_path / "part.vcd", 5000, 5100)
+    trace.save(tmp_path / "part.vcd", start=5000, end=5100)
     states = read_vcd(tmp_path / "part.vcd")["simd.state"]
     assert states[0] == (5000 * period, by_cycle(trace, "simd.state")[5000 - trace.start])
     assert states[-1][0] <= 5100 * period
@@ -104,7 +104,7 @@ def test_the_timeline_s_areas_are_the_stalls(tmp_path, monkeypatch):
     assert area / 0.6 == pytest.approx(sum(frame.stats.stalls.values()))
     (pulses,) = (each for each in close_up.lines if each.get_label() == "read pulse")
     assert 3 <= len(pulses.get_xdata()) <= 4
-    trace.save(tmp_path / "a.png", 4000, 5000)
+    trace.save(tmp_path / "a.png", start=4000, end=5000)
     with Image.open(tmp_path / "a.png") as picture:
         assert (0, 114, 178, 255) in {colour for _, colour in picture.getcolors(100_000)}
 
@@ -126,7 +126,7 @@ def test_an_empty_trace_and_mistakes(chip, tmp_path, monkeypatch):
     with pytest.raises(Error, match=r"(?s)no signal 'simd.pc'.*detail=True"):
         trace.changes("simd.pc")
     with pytest.raises(Error, match="none from 5 to 9"):
-        trace.save(tmp_path / "b.vcd", 5, 9)
+        trace.save(tmp_path / "b.vcd", start=5, end=9)
     with pytest.raises(Error, match=r"b\.txt' is none"):
         trace.save(tmp_path / "b.txt")
     monkeypatch.setitem(sys.modules, "matplotlib", None)

@@ -71,7 +71,7 @@ def test_corners_lie_in_the_matrix_and_may_be_none():
     app.skeleton.set("binning", 1, 2)
     assert app.acquire().data[:, :2].tolist() == [[40, 30], [59, 30], [40, 48], [59, 48]]
     with pytest.raises(Error, match=r"backdrop is uint8 of the shape \(64, 80\), not uint8 \(9,"):
-        app.draw(whole.data, scene[:9])
+        app.draw(whole.data, backdrop=scene[:9])
     app.skeleton.set("threshold", 250)
     none = app.acquire()
     assert none.data.shape == (0, 3) and none.stats.bytes_out == 2

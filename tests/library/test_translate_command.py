@@ -7,7 +7,7 @@ from helpers import ROOT, run
 from typer.testing import CliRunner
 
 from vsoc import Error, assemble
-from vsoc.library.translate_command import translate
+from vsoc.cli.translate import translate
 
 MODULE = """\
 from vsoc import *
@@ -110,7 +110,7 @@ def test_bad_input(command, tmp_path, source, arguments, message):
 
 
 def test_the_command_loads_nothing_heavy_before_it_runs():
-    code = "import sys, vsoc.library.translate_command; print(*sys.modules)"
+    code = "import sys, vsoc.cli.translate; print(*sys.modules)"
     assert not {"numpy", "lark", "vsoc.translate"} & set(run(sys.executable, "-c", code).split())
 
 

@@ -55,7 +55,7 @@ class App:
         """Take frames continuously; by default for ever."""
         return map(self._result, self.skeleton.frames(count))
 
-    def draw(self, data: Array, backdrop: Array | None = None) -> Array:
+    def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
         """A result's data as a picture. `backdrop` is a grey uint8 image of the whole matrix."""
         return data
 

@@ -38,7 +38,7 @@ class Corners(App):
     def _joined(self, data: list[Array]) -> Array:
         return np.concatenate([np.c_[each, np.full(len(each), n)] for n, each in enumerate(data)])
 
-    def draw(self, data: Array, backdrop: Array | None = None) -> Array:
+    def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
         picture = self._canvas(backdrop)
         height, width, _ = picture.shape
         x, y, arm = data[:, :1], data[:, 1:2], np.arange(-4, 5)

@@ -162,7 +162,7 @@ class Hdr(App):
     def frames(self, count: int | None = None) -> Iterator[Result]:
         return limited((self.acquire() for _ in itertools.count()), count)
 
-    def draw(self, data: Array, backdrop: Array | None = None) -> Array:
+    def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
         """On a logarithmic scale, which is linear below the typical level."""
         typical = np.exp(np.log(data).mean())
         curve = np.log1p(data / typical)

@@ -80,7 +80,7 @@ class LaserLine(App):
         profile[frame.x[found]] = top + bins * side + (side - 1) / 2
         return Result(profile, f"a line in {found.sum():,} of {len(found):,} columns", frame.stats)
 
-    def draw(self, data: Array, backdrop: Array | None = None) -> Array:
+    def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
         picture = self._canvas(backdrop)
         (x,) = np.nonzero(~np.isnan(data))
         y = np.rint(data[x, None]).astype(np.intp) + np.arange(-1, 2)

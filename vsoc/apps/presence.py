@@ -112,7 +112,7 @@ class Presence(App):
         summary = f"{cells.sum()} of {len(cells)} cells have changed; pin {self._pin} is {level}"
         return Result(cells.reshape(_CELLS, _CELLS), summary, frame.stats)
 
-    def draw(self, data: Array, backdrop: Array | None = None) -> Array:
+    def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
         picture, (x, y, width, height) = self._canvas(backdrop), self.skeleton.region
         rows, columns = (np.arange(side) * _CELLS // side for side in (height, width))
         region = picture[y : y + height, x : x + width]

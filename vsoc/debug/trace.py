@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from vsoc.debug.signals import Recording, Signal, signals_of
 from vsoc.figures import is_integer
 from vsoc.isa.program import Program
 from vsoc.support.diagnostics import did_you_mean
-from vsoc.support.files import PathLike, replacing
+from vsoc.support.files import PathLike, replacing, suffix_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,19 +55,19 @@ class Trace:
             )
         return signals[signal].cycles.copy(), signals[signal].values.copy()
 
-    def plot(self, start: int | None = None, end: int | None = None) -> Figure:
+    def plot(self, *, start: int | None = None, end: int | None = None) -> Figure:
         """The timeline of the ASIPs: these cycles, or else the whole and a few rows of it."""
         check_output("timeline.png")
         from vsoc.debug.timeline import draw
 
         return draw(self._recording(start, end), with_close_up=start is None and end is None)
 
-    def save(self, path: PathLike, start: int | None = None, end: int | None = None) -> None:
+    def save(self, path: PathLike, *, start: int | None = None, end: int | None = None) -> None:
         """Write the signals to a .vcd file, or the timeline to a .png, .svg or .pdf file."""
         suffix = check_output(path)
         with replacing(path) as file:
             if suffix in _PICTURES:
-                self.plot(start, end).savefig(file, format=suffix[1:])
+                self.plot(start=start, end=end).savefig(file, format=suffix[1:])
             else:
                 from vsoc.debug.value_dump import write
 
@@ -103,7 +102,7 @@ class Trace:
 
 def check_output(path: PathLike) -> str:
     """The suffix of a file that a trace can be saved to."""
-    suffix = Path(path).suffix.lower()
+    suffix = suffix_of(path)
     if suffix != ".vcd" and suffix not in _PICTURES:
         raise DebugError(f"a trace is saved as .vcd, .png, .svg or .pdf, and '{path}' is none")
     if suffix in _PICTURES:

@@ -68,7 +68,7 @@ def playback(scene: Scene | Source, config: ChipConfig) -> Callable[[int], Playb
     source = options.source
     if callable(source):
         return lambda _: _Function(source, options, config)
-    if isinstance(source, str | os.PathLike) and _is_video(source):
+    if isinstance(source, str | os.PathLike) and is_video_scene(source):
         return _Video(source, options, config).starting
     if options.rate is not None:
         raise SceneError("a still scene has no rate", hint="rate is for a video or a function")
@@ -76,7 +76,7 @@ def playback(scene: Scene | Source, config: ChipConfig) -> Callable[[int], Playb
     return lambda _: _Still(light)
 
 
-def _is_video(path: str | os.PathLike[str]) -> bool:
+def is_video_scene(path: str | os.PathLike[str]) -> bool:
     return Path(path).suffix.lower() in _VIDEO_SUFFIXES.split() or bool(video.sequence_files(path))
 
 

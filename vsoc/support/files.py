@@ -28,9 +28,23 @@ def reason(error: Exception) -> str:
     return str(getattr(error, "strerror", None) or error) or type(error).__name__
 
 
+def as_path(path: object) -> Path:
+    """Where a user's argument first becomes a path."""
+    name = path.__fspath__() if isinstance(path, os.PathLike) else path
+    if not isinstance(name, str):
+        raise FileError(f"a file's path is a string or a Path, not {type(name).__name__}")
+    if "\0" in name:
+        raise FileError(f"a file's path cannot hold a null character, as {name[:200]!r} does")
+    return Path(name)
+
+
+def suffix_of(path: PathLike) -> str:
+    return as_path(path).suffix.lower()
+
+
 def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
     try:
-        with Path(path).open("rb") as file:
+        with as_path(path).open("rb") as file:
             data = file.read(-1 if limit is None else limit + 1)
     except (OSError, ValueError, MemoryError) as error:
         raise FileError(f"cannot read '{path}': {reason(error)}") from None
@@ -63,8 +77,8 @@ def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:
 @contextmanager
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only if the block ends without an exception."""
-    target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{os.urandom(6).hex()}{DRAFT_SUFFIX}")
+    target = Path(os.path.realpath(as_path(path)))
+    draft = target.parent / f".{os.urandom(6).hex()}{DRAFT_SUFFIX}"
     try:
         if target.exists() and not target.is_file():  # a device or a pipe must stay what it is
             with target.open("wb") as file:

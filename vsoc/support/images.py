@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import io
-from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
 from vsoc.support import netpbm
-from vsoc.support.files import FileError, PathLike, read_bytes, reason, replacing
+from vsoc.support.files import FileError, PathLike, read_bytes, reason, replacing, suffix_of
 
 Pixels = npt.NDArray[Any]
 
@@ -54,21 +53,24 @@ def decode_image(data: bytes, path: PathLike) -> Picture:
         from vsoc.support import stills
 
         return Picture(stills.decode(data))
-    except Exception as error:  # decoders raise all kinds of things on a damaged file
+    except (ValueError, OSError, MemoryError) as error:
         raise FileError(f"cannot read the image '{path}': {reason(error)}") from None
+    except Exception as error:  # decoders trip over a damaged file in all kinds of ways
+        problem = f"it is damaged or of a rare kind ({type(error).__name__}: {error})"
+        raise FileError(f"cannot read the image '{path}': {problem}") from None
 
 
 def is_writable_name(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in (".npy", *_WRITABLE)
+    return suffix_of(path) in (".npy", *_WRITABLE)
 
 
 def is_image_name(path: PathLike) -> bool:
-    return is_writable_name(path) or Path(path).suffix.lower() in _ONLY_READ
+    return is_writable_name(path) or suffix_of(path) in _ONLY_READ
 
 
 def check_writable(path: PathLike) -> None:
     """Raise FileError unless the name's extension is that of a format we write."""
-    suffix = Path(path).suffix.lower()
+    suffix = suffix_of(path)
     if not is_writable_name(path):
         raise FileError(
             f"cannot write '{path}': unknown image format '{suffix}'",
@@ -85,7 +87,7 @@ def write_image(path: PathLike, pixels: Pixels) -> None:
 
 def encode_image(pixels: Pixels, path: PathLike, file: BinaryIO) -> None:
     """What `write_image` would put under that name, which has been checked."""
-    suffix = Path(path).suffix.lower()
+    suffix = suffix_of(path)
     if suffix == ".npy":
         np.save(file, pixels, allow_pickle=False)
         return

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from vsoc.support.files import FileError, PathLike, reason, replacing
+from vsoc.support.files import FileError, PathLike, as_path, reason, replacing, suffix_of
 from vsoc.support.images import Pixels, is_image_name, read_image
 
 DEFAULT_RATE = 25
@@ -37,12 +37,12 @@ class Frame(NamedTuple):
 
 
 def is_video_name(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in _FORMATS
+    return suffix_of(path) in _FORMATS
 
 
 def sequence_files(path: PathLike) -> list[Path] | None:
     """The images of a folder or a pattern, with numbers in their order; None for a plain file."""
-    if Path(path).is_dir():
+    if as_path(path).is_dir():
         files = [each for each in Path(path).iterdir() if each.is_file() and each.name[0] != "."]
         files = list(filter(is_image_name, files)) or files  # not Thumbs.db, or notes
     elif not Path(path).exists() and re.search(r"[*?\[]", str(path)):
@@ -169,7 +169,7 @@ def write_video(path: PathLike, frames: Iterable[Frame]) -> None:
         raise FileError(
             f"cannot write '{path}': unknown video format", hint=f"use one of {' '.join(_FORMATS)}"
         )
-    name, codec, colour = _FORMATS[Path(path).suffix.lower()]
+    name, codec, colour = _FORMATS[suffix_of(path)]
     try:
         # By its name: a buffered file would raise KeyboardInterrupt where PyAV drops it.
         with replacing(path) as file, av.open(f"file:{file.name}", "w", format=name) as container:

@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from vsoc.chip import VSoC
+from vsoc.cli.scripts import as_script
 from vsoc.config import ChipConfig
 from vsoc.library import adc, build
 from vsoc.library.base_skeleton import created
@@ -37,7 +38,7 @@ class _Reached(BaseException):
 
 
 def listing(file: Path, arguments: Sequence[str], names: Sequence[str], *, optimize: bool) -> str:
-    with _as_script(file, arguments) as scope:
+    with as_script(file, arguments), _as_main(file) as scope:
         if names:  # only its definitions are wanted
             scope["__name__"] = file.stem
         earlier = created.last
@@ -72,18 +73,16 @@ def beside(text: str) -> str:
 
 
 @contextmanager
-def _as_script(file: Path, arguments: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """The surroundings that `python FILE` has, but with its prints on standard error."""
+def _as_main(file: Path) -> Iterator[dict[str, Any]]:
+    """The globals of a new `__main__`, whose prints go to standard error."""
     module = ModuleType("__main__")
     module.__file__ = str(file)
-    saved = sys.argv, sys.path[:], sys.modules["__main__"]
-    sys.argv, sys.modules["__main__"] = [str(file), *arguments], module
-    sys.path.insert(0, str(file.resolve().parent))
+    saved, sys.modules["__main__"] = sys.modules["__main__"], module
     try:
         with redirect_stdout(sys.stderr):
             yield vars(module)
     finally:
-        sys.argv, sys.path[:], sys.modules["__main__"] = saved
+        sys.modules["__main__"] = saved
 
 
 def _run(file: Path, scope: dict[str, Any]) -> _Reached | None:

@@ -71,14 +71,25 @@ def watching(watch: Callable[[VSoC], AbstractContextManager[T]]) -> Iterator[Chi
         chips.close()
 
 
-def run_script(file: Path, arguments: Sequence[str]) -> None:
-    """As `python FILE ARGS` would. Only a vsoc.Error or a failing exit comes out."""
-    read_bytes(file)
+@contextmanager
+def as_script(file: Path, arguments: Sequence[str]) -> Iterator[None]:
+    """The arguments and the import path of `python FILE ARGS`."""
     saved, folder = (sys.argv, sys.path[:]), Path.cwd()
     sys.argv = [str(file), *arguments]
     sys.path.insert(0, str(file.resolve().parent))
     try:
-        runpy.run_path(str(file), run_name="__main__")
+        yield
+    finally:
+        sys.argv, sys.path[:] = saved
+        os.chdir(folder)  # the command's own paths start there
+
+
+def run_script(file: Path, arguments: Sequence[str]) -> None:
+    """As `python FILE ARGS` would. Only a vsoc.Error or a failing exit comes out."""
+    read_bytes(file)  # for its error
+    try:
+        with as_script(file, arguments):
+            runpy.run_path(str(file), run_name="__main__")
     except SystemExit as exit:
         if exit.code:
             raise
@@ -90,6 +101,3 @@ def run_script(file: Path, arguments: Sequence[str]) -> None:
             frames = frames.tb_next
         traceback.print_exception(type(error), error, frames)
         sys.exit(1)
-    finally:
-        sys.argv, sys.path[:] = saved
-        os.chdir(folder)  # the command's own paths start there

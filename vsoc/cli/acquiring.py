@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import itertools
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,10 +14,12 @@ import numpy as np
 
 from vsoc import ChipConfig, Error, Scene, VSoC, adc, apps, skeletons
 from vsoc.apps.base import App, Array, Result
-from vsoc.sim.playback import _is_video
+from vsoc.cli.options import check_output_folder
+from vsoc.sim.playback import is_video_scene
 from vsoc.sim.scene import light_of
 from vsoc.support import video
 from vsoc.support.images import check_writable, write_image
+from vsoc.support.progress import with_progress
 
 _SHUTTERS = {
     "global-reset": skeletons.SimpleImgRead,
@@ -63,8 +64,7 @@ def acquire(request: Request) -> None:
     output = request.output
     if not video.is_video_name(output):
         check_writable(output)
-    if output.exists() and request.scene.exists() and output.samefile(request.scene):
-        raise Error(f"the output would overwrite '{request.scene}'", hint="choose another with -o")
+    check_output_folder(output)
     views = _views(request)
     run = _Run(request, next(views))
     _write(output, run.app, run.results(views))
@@ -106,7 +106,7 @@ class _Run:
     def results(self, views: Iterator[_View]) -> Iterator[tuple[Result, _View]]:
         """Frames overlap only while the scene stays, so that none sees two pictures."""
         chip, stream = self.app.skeleton.chip, self.app.frames()
-        is_still = not _is_video(self.request.scene) and self.request.app not in _STORIES
+        is_still = not is_video_scene(self.request.scene) and self.request.app not in _STORIES
         is_continuous = is_still and (self.request.frames or 1) > 1
         for view in _with_progress(itertools.chain([self.view], views), self.request):
             if view is not self.view:
@@ -141,15 +141,11 @@ class _Run:
 
 
 def _with_progress(views: Iterable[_View], request: Request) -> Iterable[_View]:
-    is_video = _is_video(request.scene)
-    if not sys.stderr.isatty() or not (is_video or request.frames):
+    if not (request.frames or is_video_scene(request.scene)):
         return views
-
-    from rich.console import Console
-    from rich.progress import track
-
-    total = request.frames or video.count_frames(request.scene)
-    return track(views, "frames", total, console=Console(stderr=True), transient=True)
+    return with_progress(
+        views, "frames", lambda: request.frames or video.count_frames(request.scene)
+    )
 
 
 # ---- Scenes ----
@@ -158,7 +154,7 @@ def _with_progress(views: Iterable[_View], request: Request) -> Iterable[_View]:
 def _views(request: Request) -> Iterator[_View]:
     """The chip takes one frame of each picture of a video."""
     size = request.config.rows, request.config.columns
-    if _is_video(request.scene):
+    if is_video_scene(request.scene):
         name = f"'{request.scene}'"
         for frame in itertools.islice(video.read_frames(request.scene), request.frames):
             white = request.white or frame.white
@@ -207,7 +203,7 @@ _STORIES: dict[str | None, tuple[Callable[[Array, int], _View], int]] = {
 
 def _write(output: Path, app: App, results: Iterator[tuple[Result, _View]]) -> None:
     def picture(result: Result, view: _View) -> Array:
-        return app.draw(result.data, np.minimum(view.light >> 8, 255).astype(np.uint8))
+        return app.draw(result.data, backdrop=np.minimum(view.light >> 8, 255).astype(np.uint8))
 
     if video.is_video_name(output):
         video.write_video(output, (video.Frame(picture(*each), each[1].time) for each in results))

@@ -1,4 +1,4 @@
-"""`vsoc translate`. It imports the translator only when it runs, so that `--help` is quick."""
+"""`vsoc translate`."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from typing import Annotated
 
 import typer
 
+from vsoc.cli.options import keep_inputs
+
 
 def translate(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="A Python script or module.")],
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="[ARGS]...", help="The script's own.")
+        list[str] | None, typer.Argument(metavar="[ARGS]...", help="The script's own arguments.")
     ] = None,
     functions: Annotated[
         list[str] | None,
@@ -27,9 +29,10 @@ def translate(
     The script runs, with your rights, until it first calls convert() or convert_and_asm(). If it
     never does, its last skeleton is translated, or else its assigned functions.
     """
-    from vsoc.library.listing import listing
+    from vsoc.cli.listing import listing
     from vsoc.support.files import replacing
 
+    keep_inputs([file], [output] if output else [])
     text = listing(file, arguments or [], functions or [], optimize=not plain)
     if output is None:
         typer.echo(text, nl=False)

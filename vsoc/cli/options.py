@@ -1,0 +1,128 @@
+"""Options that several of the `vsoc` commands take, in groups."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import itertools
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from vsoc.support.diagnostics import Error, did_you_mean
+
+if TYPE_CHECKING:
+    from vsoc.asm.assembler import Assembler
+    from vsoc.config import ChipConfig
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """For Typer, which has no groups: a parameter that is a dataclass becomes its fields."""
+
+    def parameters_of(function: Any) -> list[inspect.Parameter]:
+        parameters = inspect.signature(function, eval_str=True).parameters.values()
+        return [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
+
+    own = parameters_of(command)
+    groups: dict[str, Any] = {a.name: a.annotation for a in own if is_dataclass(a.annotation)}
+    flat = [b for a in own for b in (parameters_of(a.annotation) if a.name in groups else [a])]
+
+    @functools.wraps(command)
+    def flattened(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{each.name: values.pop(each.name) for each in fields(group)})
+        command(**values)
+
+    flattened.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
+    flattened.__annotations__ = {each.name: each.annotation for each in flat}
+    return flattened
+
+
+@dataclass(frozen=True)
+class AssemblerOptions:
+    define: Annotated[
+        list[str] | None,
+        typer.Option("-D", metavar="NAME[=VALUE]", help="Define a constant in every namespace."),
+    ] = None
+    search: Annotated[
+        list[Path] | None,
+        typer.Option("-I", metavar="DIR", help="Also look here for libraries and included files."),
+    ] = None
+    no_python: Annotated[
+        bool,
+        typer.Option("--no-python", help="Run no Python but vsoc's own; allow only arithmetic."),
+    ] = False
+
+    def assembler(self, *, any_namespace: bool = True) -> Assembler:
+        from vsoc.isa.program import new_assembler
+
+        return new_assembler(
+            defines=pairs_of(self.define, "-D"),
+            search=self.search or (),
+            python=not self.no_python,
+            any_namespace=any_namespace,
+        )
+
+
+@dataclass(frozen=True)
+class ChipOptions:
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The chip's configuration, in TOML.")
+    ] = None
+    chip: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--chip", metavar="FIELD=VALUE", help="Change a number of ChipConfig, as in rows=256."
+        ),
+    ] = None
+
+    def chip_config(self) -> ChipConfig:
+        from vsoc.config import ChipConfig
+
+        known = [field.name for field in fields(ChipConfig) if field.type in ("int", "float")]
+        values: dict[str, Any] = pairs_of(self.chip, "--chip")
+        for name in values.keys() - set(known):
+            problem = f"there is no '{name}'; {did_you_mean(name, known) or ', '.join(known)}"
+            raise typer.BadParameter(problem, param_hint="--chip")
+        with suppress(KeyError, ValueError):  # ChipConfig refuses what is no number
+            values["clock_hz"] = float(str(values["clock_hz"]))
+        return replace(ChipConfig.from_toml(self.config) if self.config else ChipConfig(), **values)
+
+
+def pairs_of(texts: list[str] | None, option: str) -> dict[str, int | str]:
+    """NAME=VALUE, where a value that is no integer is a string, and none is 1."""
+    pairs: dict[str, int | str] = {}
+    for text in texts or ():
+        name, equals, value = text.partition("=")
+        if not (name.isidentifier() or (option == "--set" and name)):
+            raise typer.BadParameter(f"'{text}' is not NAME=VALUE", param_hint=option)
+        try:
+            pairs[name] = int(value, 10 if value.lstrip("-").isdigit() else 0) if equals else 1
+        except ValueError:
+            pairs[name] = value
+    return pairs
+
+
+def integers_of(texts: list[str] | None, option: str) -> dict[str, int]:
+    pairs = pairs_of(texts, option)
+    for name, value in pairs.items():
+        if isinstance(value, str):
+            raise typer.BadParameter(f"{name} needs an integer, not '{value}'", param_hint=option)
+    return {name: int(value) for name, value in pairs.items()}
+
+
+def check_output_folder(output: Path) -> None:
+    """Before long work, and not after it."""
+    if not output.parent.is_dir():
+        raise Error(f"cannot write '{output}': there is no folder '{output.parent}'")
+
+
+def keep_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path]) -> None:
+    for source, output in itertools.product(filter(None, inputs), outputs):
+        with suppress(OSError):  # one of them does not exist
+            if output.is_file() and output.samefile(source):
+                raise Error(f"the output would overwrite '{output}'", hint="choose another with -o")
