@@ -67,7 +67,7 @@ def check_netpbm(data):
     assert pixels.max(initial=0) <= white
     assert pixels.dtype == (np.uint8 if white < 256 else np.uint16)
     assert_round_trip(pixels, "a.npy" if not pixels.size else ("a.pgm", "a.ppm")[pixels.ndim - 2])
-    # Pillow rescales other maxima, narrows deep colour, and takes a CRLF's second byte for a sample.
+    # Pillow rescales other maxima, and takes a CRLF's second byte for a sample.
     if white == 255 and b"\r" not in data and b"#" not in data:
         with suppress(OSError, ValueError):
             assert np.array_equal(np.array(Image.open(io.BytesIO(data))), pixels)
