@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.values import MAX_BITS
 from vsoc.support.diagnostics import Span
 
 FUNCTIONS = ("abs", "defined", "max", "min", "ord")
-_MAX_BITS = 1 << 16
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -93,14 +93,18 @@ def calculate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, 
 def _bounded(op: ast.operator, a: int, b: int) -> Any:
     bits = a.bit_length()
     estimates = {ast.Pow: (bits - 1) * b, ast.LShift: bits + b, ast.Mult: bits + b.bit_length()}
-    if estimates.get(type(op), 0) > _MAX_BITS:
-        raise AssemblyError(f"the result would have more than {_MAX_BITS} bits")
+    if estimates.get(type(op), 0) > MAX_BITS:
+        raise AssemblyError(f"the result would have more than {MAX_BITS} bits")
     return _OPERATORS[type(op)](a, b)
 
 
 def _refusal(node: ast.expr, span: Span | None = None) -> AssemblyError:
+    try:
+        what = f"'{ast.unparse(node)}'"
+    except (RecursionError, ValueError):  # too deep, or a number too long, to print
+        what = "this"
     return AssemblyError(
-        f"'{ast.unparse(node)}' is more than arithmetic, and Python is turned off",
+        f"{what} is more than arithmetic, and Python is turned off",
         span,
         hint=f"there are integers, operators, and the functions {', '.join(FUNCTIONS)}",
     )

@@ -7,23 +7,25 @@ import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 from types import CodeType
 from typing import Any, NoReturn
 
 from vsoc.asm import syntax
+from vsoc.asm.cdfg import Cdfg
 from vsoc.asm.data import register_data_directives
 from vsoc.asm.directives import register_directives
-from vsoc.asm.errors import MACRO_TEXT, Errors, GiveUp
+from vsoc.asm.errors import Errors, GiveUp
 from vsoc.asm.expressions import Evaluator
+from vsoc.asm.forecast import Forecast
 from vsoc.asm.graph import Graph, Misfit, Node, Region
-from vsoc.asm.image import Image
+from vsoc.asm.image import MAX_PROGRAM_WORDS, Image
 from vsoc.asm.link import link, unknown_labels
 from vsoc.asm.loader import Loader
 from vsoc.asm.macros import register_macro_directives
 from vsoc.asm.operands import Call, resolve
-from vsoc.asm.pools import Namespace, Parameter, Scope, Undefined
+from vsoc.asm.pools import Namespace, Scope, Undefined
 from vsoc.asm.syntax import AssemblyError, Block, Label, Operand, PythonSegment, Statement
 from vsoc.asm.values import Address, Deferred, Position
 from vsoc.support.diagnostics import Diagnostic, Span
@@ -70,7 +72,7 @@ class Cursor:
 
 
 class Assembler:
-    """One run of the assembler. Python segments know it as `cdfg`."""
+    """One run of the assembler."""
 
     cursor: Cursor
 
@@ -81,7 +83,7 @@ class Assembler:
         self.loader = Loader(self)
         self.errors = Errors(self.loader.sources.by_name)
         self._trying = 0  # open choices, to which a value out of range is no error
-        self._expansion = 0
+        self._expansion = self._table_words = 0
 
     # ---- For the host ----
 
@@ -125,33 +127,18 @@ class Assembler:
         at.graph.nodes.append(node)
         return node
 
-    def new_label(self) -> Deferred:
-        """A label without a name, to be used as an operand and given to `place`."""
-        return Address(Position("", self.cursor.span))
-
-    def place(self, label: Deferred) -> None:
-        """Make a label from `new_label` stand before the next node."""
-        position = label.position if isinstance(label, Address) else None
-        if position is None or position.graph is not None:
-            raise AssemblyError("place() takes a label from new_label(), once")
-        position.graph, position.index = self.cursor.graph, len(self.cursor.graph.nodes)
-
     def here(self) -> Deferred:
         """The address of the next node."""
         graph = self.cursor.graph
         return Address(Position("", self.cursor.span, graph, len(graph.nodes)))
 
-    def check_expansion(self, coming: int = 0) -> None:
-        if self._expansion + coming > MAX_EXPANSION:
-            self.give_up(f"blocks and macros expand to more than {MAX_EXPANSION:,} statements")
-
     def embed(self, block: Block, /, **attributes: Any) -> None:
         """Assemble a block here, with labels of its own, and these attributes on its nodes."""
         outer = self.cursor
         if outer.depth >= _MAX_NESTING:
-            self.give_up(f"blocks and macros nest more than {_MAX_NESTING} deep")
-        self._expansion += 1 + len(block.items) * (outer.depth > 0)
-        self.check_expansion()
+            problem = f"blocks and macros nest more than {_MAX_NESTING} deep"
+            self._give_up(problem, "does a macro use itself?")
+        self.count_statements(1 + len(block.items) * (outer.depth > 0))
         scope = Scope({}, block.scope or outer.scope)
         self.cursor = outer.inner(scope)
         for name, value in attributes.items():
@@ -160,14 +147,6 @@ class Assembler:
             self._run_items(block, scope)
         finally:
             self.cursor = outer
-
-    def asm(self, text: str, /, **values: Any) -> None:
-        """Assemble text here, as a block in which these names have these values."""
-        scope = self.cursor.scope
-        names: dict[str, Any] = {
-            name: Parameter(None, scope, each) for name, each in values.items()
-        }
-        self.embed(_parse_macro(text)._replace(scope=Scope(names, scope, in_macro=True)))
 
     def choose(self, *forms: Callable[[], object]) -> None:
         """Call each function, and keep the nodes of the first whose values prove to be in range."""
@@ -197,10 +176,6 @@ class Assembler:
         at = self.cursor
         return at.evaluator.evaluate(Operand(expression.strip(), at.span, 0), at.scope)
 
-    def error(self, message: str, hint: str | None = None) -> NoReturn:
-        """Refuse the current statement."""
-        raise AssemblyError(str(message), hint=hint)
-
     # ---- For the loader and the directives ----
 
     def namespace(self, spelling: str, span: Span) -> Namespace:
@@ -212,7 +187,10 @@ class Assembler:
             return namespace
         namespace = Namespace(options.names.get(spelling, spelling), spelling)
         namespace.python.update(
-            cdfg=self, regmn=namespace.regmn, regtype=namespace.regtype, regform=namespace.regform
+            cdfg=Cdfg(self),
+            regmn=namespace.regmn,
+            regtype=namespace.regtype,
+            regform=namespace.regform,
         )
         self.namespaces[namespace.name] = namespace
         self.evaluators[namespace] = Evaluator(
@@ -264,15 +242,35 @@ class Assembler:
             in_python = isinstance(item, PythonSegment)
             self.errors.add_exception(error, item.span, site=site, in_python=in_python)
 
-    def give_up(self, problem: str, hint: str | None = "does a macro use itself?") -> NoReturn:
-        self.errors.add(Diagnostic(problem, self.cursor.span, hint))
-        raise GiveUp
-
     @contextmanager
     def reading(self) -> Iterator[None]:
         self._expansion, self.loader.is_complete = 0, True
         with suppress(GiveUp):
             yield
+
+    # ---- Limits ----
+
+    def count_statements(self, count: int) -> None:
+        self.expect_statements(count)
+        self._expansion += count
+
+    def expect_statements(self, count: int) -> None:
+        if self._expansion + count > MAX_EXPANSION:
+            self._give_up(f"blocks and macros expand to more than {MAX_EXPANSION:,} statements")
+
+    def look_ahead(self, forecast: Forecast, expansion: Callable[[], int]) -> None:
+        if not self._trying:  # a form that does not fit is left half-way
+            levels = _MAX_NESTING - self.cursor.depth
+            self.expect_statements(forecast.size(expansion, self._expansion, MAX_EXPANSION, levels))
+
+    def count_table(self, words: int) -> None:
+        self._table_words += words
+        if self._table_words > MAX_PROGRAM_WORDS:
+            self._give_up(f"the tables have more than {MAX_PROGRAM_WORDS:,} words in all")
+
+    def _give_up(self, problem: str, hint: str | None = None) -> NoReturn:
+        self.errors.add(Diagnostic(problem, self.cursor.span, hint))
+        raise GiveUp
 
     # ---- Reading ----
 
@@ -353,8 +351,3 @@ def _without_cycle_collection() -> Iterator[None]:
     finally:
         if was_on:
             gc.enable()
-
-
-@lru_cache(maxsize=1024)
-def _parse_macro(text: str) -> Block:
-    return syntax.parse_block(text, MACRO_TEXT)

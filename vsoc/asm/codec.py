@@ -10,9 +10,11 @@ from typing import Any
 
 from vsoc.asm.expressions import Evaluator
 from vsoc.asm.graph import Field, Graph, Node, Placement, Region
+from vsoc.asm.image import MAX_WORDS
 from vsoc.asm.pools import Namespace
 from vsoc.asm.sources import Source
-from vsoc.asm.values import OPERATORS, Address, Binary, Formula, Late, Position
+from vsoc.asm.syntax import AssemblyError, is_name, is_place
+from vsoc.asm.values import OPERATORS, Address, Binary, Deferred, Formula, Late, Position
 from vsoc.support.diagnostics import Span
 
 _DEFAULTS = {
@@ -24,6 +26,9 @@ _DEFAULTS = {
     "attributes": {},
 }
 _COLLECTIONS = {"list": list, "tuple": tuple, "dict": dict}
+_MAX_NODE_BITS = 1 << 20
+_LARGEST = 1 << 10_000  # Python still prints it
+MALFORMED = LookupError, TypeError, ValueError, AttributeError, RecursionError
 
 
 class Unstorable(Exception):
@@ -114,11 +119,15 @@ class Encoder:
 
 
 class Decoder:
+    """Anyone can write a file with the right checksum, so all that the linker relies on is checked.
+    Raises one of MALFORMED."""
+
     def __init__(self, graph: Graph, evaluator: Evaluator, source: Source) -> None:
         self._graph = graph
         self._evaluator = evaluator
         self._source = source
         self._globals = dict(evaluator.namespace.python)  # as they are now, not when it is linked
+        self._largest_word = (1 << evaluator.namespace.word_bits) - 1
         self._size = 0
 
     def nodes(self, record: list[Any]) -> list[Node]:
@@ -126,43 +135,74 @@ class Decoder:
         nodes, details, labels, choices = record
         graph = self._graph
         self._size = len(nodes)
-        graph.choices = [tuple(map(self._index, choice)) for choice in choices]
+        graph.choices = [_ascending(choice, self._size) for choice in choices]
+        require(all(len(choice) > 2 for choice in graph.choices))
         graph.labels = [
-            Position(name, self._span(span), graph, self._index(index))
-            for name, index, span in labels
+            Position(name, span_in(self._source, place), graph, _integer(index, 0, self._size))
+            for name, index, place in labels
         ]
-        return [self._node(self._span(place), *details[index]) for index, *place in nodes]
+        require(all(is_name(label.name) for label in graph.labels))
+        return [self._node(span_in(self._source, at), *details[index]) for index, *at in nodes]
 
     def _node(
         self, span: Span, name: str, text: str, bits: int, code: str, more: dict[str, Any]
     ) -> Node:
-        node = Node(name, Span(*more["origin"]) if "origin" in more else span, span, text)
-        node.sem.bits, node.sem.code = int(bits), int(code, 16)
+        node = Node(name, span, span, text)
+        sem = node.sem
+        sem.bits, sem.code = _integer(bits, 0, _MAX_NODE_BITS), int(code, 16)
+        require(type(name) is type(text) is str and not sem.code >> bits)
         for key, stored in more.items():
-            if key == "attributes":
-                node.load_attributes = partial(self._value, stored, span)
-            elif key in _DEFAULTS:
-                setattr(node, key, self._value(stored, span))
-            elif key == "late":
-                fields = ([self._value(part, span) for part in field] for field in stored)
-                node.sem.late = tuple(Field(*field) for field in fields)
-            elif key == "cuts":
-                node.sem.cuts = tuple(stored)
-            elif key == "placement":
-                node.placement = Placement(*stored)
-            elif key == "regions":
-                node.regions = tuple(
-                    Region(name, self._value(value, span), self._span(at))
-                    for name, value, at in stored
-                )
+            match key:
+                case "attributes":
+                    node.load_attributes = partial(self._attributes, stored, span)
+                case "falls_through" | "is_data":
+                    setattr(node, key, bool(stored))
+                case "targets" | "calls":
+                    numbers = list(self._value(stored, span))
+                    require(all(isinstance(each, int | Deferred) for each in numbers))
+                    setattr(node, key, numbers)
+                case "table":
+                    node.table = tuple(map(self._word, self._value(stored, span)))
+                case "late":
+                    sem.late = tuple(self._field(field, bits, span) for field in stored)
+                case "cuts":
+                    sem.cuts = _ascending(stored, bits)
+                case "placement":
+                    node.placement = self._placement(*stored)
+                case "regions":
+                    node.regions = tuple(self._region(*each, span) for each in stored)
+                case "origin":
+                    require(is_place(*stored))
+                    node.span = Span(*stored[:4])
         return node
 
-    def _index(self, index: int) -> int:
-        return range(self._size + 1)[index]
+    def _word(self, word: object) -> int:
+        return _integer(word, 0, self._largest_word)
 
-    def _span(self, place: list[int]) -> Span:
-        line, column, width = place
-        return Span(self._source.name, line, column, width, self._source.lines[line - 1])
+    def _field(self, stored: list[Any], node_bits: int, span: Span) -> Field:
+        field = Field(*(self._value(part, span) for part in stored))
+        _integer(field.bits, 0, _integer(field.end, 0, node_bits))
+        _integer(field.bottom, 0, _LARGEST)
+        _integer(field.step, 1, _LARGEST)
+        if field.low is not None:
+            _integer(field.low, -_LARGEST, _integer(field.high, -_LARGEST, _LARGEST))
+        require(isinstance(field.value, Deferred) and type(field.name) is str)
+        require(isinstance(field.message, str | None))
+        return field
+
+    def _placement(self, kind: Any, amount: int, fill: int) -> Placement:
+        least, most = {"org": (0, 1 << 64), "reserve": (0, 1 << 64), "align": (1, MAX_WORDS)}[kind]
+        return Placement(kind, _integer(amount, least, most), self._word(fill))
+
+    def _region(self, name: str, value: Any, place: list[int], span: Span) -> Region:
+        require(type(name) is str)
+        return Region(name, self._value(value, span), span_in(self._source, place))
+
+    def _attributes(self, stored: Any, span: Span) -> dict[str, Any]:
+        try:
+            return dict(self._value(stored, span))
+        except MALFORMED:
+            raise damaged(self._source.name, span) from None
 
     def _value(self, stored: Any, span: Span) -> Any:
         if not isinstance(stored, list):
@@ -170,17 +210,20 @@ class Decoder:
         if collection := _COLLECTIONS.get(stored[0]):
             value = self._value
             return collection([value(x, span) if type(x) is list else x for x in stored[1:]])
+        graph = self._graph
         match stored:
             case ["global", name]:
                 return self._globals[name]
             case ["global", name, key]:
                 return self._globals[name][key]
             case ["at", index]:
-                return Address(Position("", span, self._graph, self._index(index)), span)
-            case ["name", name, namespace]:
+                return Address(Position("", span, graph, _integer(index, 0, self._size)), span)
+            case ["name", name, None] if graph.head and name == graph.name:
+                return Address(graph.head, span)  # which goes along when the graph is embedded
+            case ["name", str(name), str() | None as namespace]:
                 return self._evaluator.late(name, namespace, span)
-            case ["formula", text, names]:
-                return Formula(text, self._value(names, span), span, self._evaluator.run)
+            case ["formula", str(text), names]:
+                return self._evaluator.formula(text, self._value(names, span), span)
             case ["int", digits]:
                 return int(digits, 16)
             case ["built-in", name]:
@@ -188,3 +231,29 @@ class Decoder:
             case [symbol, left, right] if symbol in OPERATORS:
                 return Binary(symbol, self._value(left, span), self._value(right, span))
         raise ValueError(stored)
+
+
+def damaged(name: str, span: Span | None = None) -> AssemblyError:
+    return AssemblyError(f"the library '{name}' is damaged", span, hint="copy or export it again")
+
+
+def require(holds: object) -> None:
+    if not holds:
+        raise ValueError
+
+
+def span_in(source: Source, place: list[int]) -> Span:
+    line, column, width = place
+    text = source.lines[_integer(line, 1, len(source.lines)) - 1]
+    return Span(source.name, line, _integer(column, 0, 1 << 31), _integer(width, 0, 1 << 31), text)
+
+
+def _integer(value: object, low: int, high: int) -> int:
+    if type(value) is not int or not low <= value <= high:
+        raise ValueError
+    return value
+
+
+def _ascending(numbers: list[Any], most: int) -> tuple[int, ...]:
+    require(numbers == sorted(numbers))
+    return tuple(_integer(each, 0, most) for each in numbers)

@@ -52,6 +52,7 @@ def register_data_directives(assembler: Assembler, namespace: Namespace) -> None
 
     def insert_table(name: str, words: Iterable[int]) -> None:
         if table := tuple(words):
+            assembler.count_table(len(table))
             data_node(name).table = table
 
     def insert_words(*values: Parameter) -> None:
@@ -128,8 +129,8 @@ def register_data_directives(assembler: Assembler, namespace: Namespace) -> None
         namespace.regmn(mnemonic, types, function)
 
 
-def _count(count: int, least: int = 0, most: int = MAX_WORDS) -> int:
-    if problem := range_problem(count, least, most, 1, "the count"):
+def _count(count: int, least: int = 0, most: int | None = None) -> int:
+    if problem := range_problem(count, least, most or MAX_WORDS, 1, "the count"):
         raise AssemblyError(problem)
     return count
 
@@ -144,7 +145,10 @@ def _number(value: Any, operand: Operand) -> Number:
 def _flattened(value: Any, operand: Operand) -> Iterator[Number]:
     """Text is its UTF-8 bytes, and any other iterable is its items."""
     if isinstance(value, str):
-        yield from value.encode()
+        try:
+            yield from value.encode()
+        except UnicodeEncodeError:
+            raise AssemblyError("this text has no UTF-8 form", operand.span) from None
     elif isinstance(value, Iterable) and as_integer(value) is None:
         for item in value:
             yield from _flattened(item, operand)

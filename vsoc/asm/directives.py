@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from vsoc.asm.graph import Field, Misfit, Node
+from vsoc.asm.graph import Field, Misfit, Node, range_problem
 from vsoc.asm.pools import Namespace
-from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.syntax import AssemblyError, is_place
 from vsoc.asm.values import Deferred, Number, as_integer
 from vsoc.support.diagnostics import Diagnostic, Span
 
@@ -39,8 +39,8 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
         return is_cut_up or node.sem.bits > namespace.word_bits
 
     def set_word_size(bits: int) -> None:
-        if not 1 <= bits <= 1024:
-            raise AssemblyError(f"a word cannot have {bits} bits")
+        if problem := range_problem(bits, 1, 1024, 1, "the size"):
+            raise AssemblyError(problem)
         if bits != namespace.word_bits:
             refuse_after(".wordsize", has_words)
         change(word_bits=bits)
@@ -53,8 +53,8 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
         change(endian=order)
 
     def set_capacity(words: int) -> None:
-        if words < 1:
-            raise AssemblyError(f"a memory cannot have {words} words")
+        if not 1 <= words <= 1 << 1024:
+            raise AssemblyError("a memory cannot have that many words")
         change(capacity=words)
 
     def ignore_case() -> None:
@@ -100,6 +100,8 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
             define_constant(name, value)
 
     def set_origin(file: str, line: int, column: int = 0, width: int = 1) -> None:
+        if not is_place(file, line, column, width):
+            raise AssemblyError(".loc takes a file's name, and numbers from 0 to 2147483647")
         assembler.cursor.origin = Span(file, line, column, width)
 
     def require(condition: Number, message: str = "the assertion does not hold") -> None:
@@ -110,6 +112,9 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
             node.sem.late = (Field.condition(holds, -1, -1)._replace(message=message),)
         elif not condition:
             raise Misfit(message)
+
+    def refuse(message: str) -> None:
+        raise AssemblyError(message)
 
     def set_flow(kind: str, target: Number | None = None) -> None:
         nodes = assembler.cursor.graph.nodes
@@ -136,7 +141,7 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
         (".loc", "str, int, int, int", set_origin),
         (".assert", "expr", require),
         (".assert", "expr, str", require),
-        (".error", "str", assembler.error),
+        (".error", "str", refuse),
         (".flow", "name", set_flow),
         (".flow", "name, expr", set_flow),
     ):

@@ -6,6 +6,7 @@ import ast
 import builtins
 import re
 from collections.abc import Callable, Container, Mapping
+from contextlib import suppress
 from functools import lru_cache, partial
 from types import CodeType
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ _FOREIGN = r"(?<![\w.])([^\W\d]\w*)\s*:\s*([^\W\d]\w*)"
 _JOINT = "__in__"  # makes one Python name of `label:namespace`
 _MAX_SUGGESTIONS = 2000
 _MISSING = object()
+_NOT_COMPILED = SyntaxError, ValueError, MemoryError, RecursionError
 
 
 class _Compiled(NamedTuple):
@@ -57,6 +59,7 @@ class Evaluator:
         self.open_globals: set[str] = set()
         """The integers of the Python segments that the current section has read."""
         self._globals_read: dict[str, tuple[int, Span]] = {}
+        self._passed_on: dict[int, Any] | None = None
         self._find_namespace = find_namespace
         self._here = here
         self.defines = dict(defines)
@@ -93,7 +96,7 @@ class Evaluator:
                 return int(text)
         try:
             compiled = _compile(text)
-        except (SyntaxError, ValueError, MemoryError, RecursionError):
+        except _NOT_COMPILED:
             problem = f"'{operand.text}' is not an expression" if text else "missing operand"
             raise AssemblyError(problem, operand.span) from None
         if not self._python:
@@ -109,6 +112,26 @@ class Evaluator:
             return self.run(text, names, operand.span)
         return Formula(text, names, operand.span, self.run)
 
+    def plain_number(self, text: str, meaning: Callable[[str], object]) -> int | None:
+        """The value of mere arithmetic, which has no effects. None for anything else."""
+        if self.namespace.radixes:
+            text = _without_prefixes(text, tuple(self.namespace.radixes.items()))
+        try:
+            tree = _parse(text).body
+            arithmetic.check(tree)
+            names = {name: meaning(name) for name in _compile(text).names}
+            value = arithmetic.calculate(tree, names, {})
+        except (AssemblyError, *_NOT_COMPILED, ArithmeticError, KeyError, TypeError):
+            return None
+        return value if isinstance(value, int) else None
+
+    def formula(self, text: str, names: dict[str, Any], span: Span) -> Formula:
+        """One that was stored. Raises ValueError unless the names are those of the text."""
+        with suppress(*_NOT_COMPILED):
+            if set(_compile(text).names) == names.keys():
+                return Formula(text, names, span, self.run)
+        raise ValueError(text)
+
     def run(self, text: str, names: dict[str, Any], span: Span | None) -> Any:
         try:
             if self._python:
@@ -120,6 +143,8 @@ class Evaluator:
             found = error.diagnostics[0]
             raise type(error)(found.message, found.span or span, hint=found.hint) from error
         except Exception as error:
+            if isinstance(error, RecursionError) and not self._python:
+                raise AssemblyError("this expression nests too deeply", span) from None
             raise AssemblyError(f"{type(error).__name__}: {error}", span) from error
 
     def late(
@@ -183,7 +208,17 @@ class Evaluator:
             return parameter.value
         if not isinstance(parameter.operand, Operand):
             raise AssemblyError(f"'{use.text}' is a block", use.span, hint="use it with .embed")
-        return self.evaluate(parameter.operand, parameter.scope)
+        # Once in an operand: macros that each pass on `a + b, a - b` would double the work.
+        key = id(parameter)
+        if self._passed_on is None:
+            self._passed_on = {}
+            try:
+                return self.evaluate(parameter.operand, parameter.scope)
+            finally:
+                self._passed_on = None
+        if not isinstance(self._passed_on.get(key), int | Deferred):
+            self._passed_on[key] = self.evaluate(parameter.operand, parameter.scope)
+        return self._passed_on[key]
 
     def _find(self, scope: Scope | None, late: Late) -> Number:
         name, home = late.name, self.namespace

@@ -12,8 +12,6 @@ from vsoc.asm.syntax import AssemblyError
 from vsoc.asm.values import Deferred, Moves, Number, Position, moved
 from vsoc.support.diagnostics import Span
 
-__all__ = ["Deferred", "Field", "Graph", "Misfit", "Node", "Placement", "Region", "Semantics"]
-
 
 class Misfit(AssemblyError):
     """A value is out of range. Where there is a choice of forms, that means: try the next."""

@@ -11,6 +11,8 @@ from vsoc.support.diagnostics import Span
 
 ENTRY = "main"
 MAX_WORDS = 1 << 24
+"""Of one table, or of a format that fills the gaps."""
+MAX_PROGRAM_WORDS = 2 * MAX_WORDS
 
 
 def split_words(number: int, bits: int, word_bits: int, endian: str | None) -> list[int]:

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from vsoc.asm import syntax
-from vsoc.asm.codec import Decoder, Encoder, Unstorable
+from vsoc.asm.codec import MALFORMED, Decoder, Encoder, Unstorable, damaged, require, span_in
 from vsoc.asm.expressions import Evaluator
 from vsoc.asm.graph import Graph, Node
 from vsoc.asm.pools import Namespace
@@ -34,7 +34,6 @@ if TYPE_CHECKING:
 VERSION = 1
 Document = dict[str, Any]
 _HEADER = re.compile(r"vsoc-library (\d{1,9})\b *(\S*)")
-_MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RecursionError)
 
 
 def to_bytes(document: Document) -> bytes:
@@ -53,22 +52,23 @@ def read(file: Source) -> Document:
             hint="upgrade vsoc, or export the library again with this one",
         )
     try:
-        if header[2] != _checksum(body.strip()):
-            raise ValueError
+        require(header[2] == _checksum(body.strip()))
         return dict(json.loads(body))
-    except _MALFORMED:
-        raise _damaged(file.name) from None
+    except MALFORMED:
+        raise damaged(file.name) from None
 
 
 def unpack(document: Document, file: Source, find_shipped: Callable[[str], Source]) -> Source:
     """The library's first source, from which links lead to the others."""
     try:
+        require(all(isinstance(each, int | str) for each in document["defines"].values()))
         sources = []
         verdicts: dict[Evaluator, bool] = {}
         digests: set[str] = set()
         for entry in document["sources"]:
             name = file.name if file.is_shipped else f"{file.name}({entry['name']})"
-            source = Source(name, entry["text"] + "", base64.b64decode(entry["bytes"]))
+            require(isinstance(entry["text"], str) and syntax.is_place(name))
+            source = Source(name, entry["text"], base64.b64decode(entry["bytes"]))
             source.is_shipped = file.is_shipped
             records = entry["sections"]
             source.library = Contents(file.name, source, document, records, verdicts, digests)
@@ -78,16 +78,12 @@ def unpack(document: Document, file: Source, find_shipped: Callable[[str], Sourc
             for link, to in entry["links"].items():
                 source.links[link] = find_shipped(to) if isinstance(to, str) else sources[to]
         return sources[0]
-    except _MALFORMED:
-        raise _damaged(file.name) from None
+    except MALFORMED:
+        raise damaged(file.name) from None
 
 
 def _checksum(body: str) -> str:
     return hashlib.sha256(body.encode()).hexdigest()
-
-
-def _damaged(name: str, span: Span | None = None) -> AssemblyError:
-    return AssemblyError(f"the library '{name}' is damaged", span, hint="copy or export it again")
 
 
 def _encoding(namespace: Namespace) -> list[Any]:
@@ -123,8 +119,8 @@ class Contents:
             if self.records is None or not self.verdicts[evaluator]:
                 return None
             return [Stored.of(self, *record) for record in self.records]
-        except _MALFORMED:
-            raise _damaged(self.file) from None
+        except MALFORMED:
+            raise damaged(self.file) from None
 
 
 class Stored(NamedTuple):
@@ -140,10 +136,10 @@ class Stored(NamedTuple):
 
     @staticmethod
     def of(contents: Contents, label: str, namespace: str, place: list[int], *rest: Any) -> Stored:
-        line, column, width, last_line, last_column = place
-        source = contents.source
-        span = Span(source.name, line, column, width, source.lines[line - 1])
-        return Stored(label, namespace, span, (last_line, last_column), contents, *rest)
+        span, end = (span_in(contents.source, at) for at in (place[:3], [*place[3:], 0]))
+        require(span.line <= end.line and span.column <= len(span.text or ""))
+        require(syntax.is_name(namespace) and (label == "" or syntax.is_name(label)))
+        return Stored(label, namespace, span, (end.line, end.column), contents, *rest)
 
     def parse(self) -> syntax.Item:
         lines = self.contents.source.lines[self.span.line - 1 : self.end[0]]
@@ -151,7 +147,7 @@ class Stored(NamedTuple):
         lines[0] = lines[0][self.span.column - 1 :].rjust(len(lines[0]))
         parts = syntax.parse("\n".join(lines), self.span.file, self.span.line)
         if len(parts) != 1 or not isinstance(parts[0], Section):
-            raise _damaged(self.contents.file)
+            raise damaged(self.contents.file)
         return parts[0].item
 
     def attach(self, graph: Graph, evaluator: Evaluator) -> bool:
@@ -166,8 +162,8 @@ class Stored(NamedTuple):
         def load() -> list[Node]:
             try:
                 return decoder.nodes(json.loads(text))
-            except _MALFORMED:
-                raise _damaged(self.contents.file, self.span) from None
+            except MALFORMED:
+                raise damaged(self.contents.file, self.span) from None
 
         graph.load = load
         return True
@@ -216,7 +212,9 @@ class Recorder:
             namespace = self._evaluator.namespace
             try:
                 text = json.dumps(Encoder(graph, namespace, source).graph(), separators=(",", ":"))
-            except (Unstorable, RecursionError):
+                # What an import would call damaged is kept as text.
+                Decoder(Graph(""), self._evaluator, source).nodes(json.loads(text))
+            except (Unstorable, *MALFORMED):
                 return
             self._sections[source][span][-2:] = _encoding(namespace), text
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
@@ -9,14 +10,12 @@ from typing import Any
 
 from vsoc.asm.errors import at_statement
 from vsoc.asm.graph import Graph, Node
-from vsoc.asm.image import ENTRY, Attribute, Flow, Image, Placed, split_words
+from vsoc.asm.image import ENTRY, MAX_PROGRAM_WORDS, Attribute, Flow, Image, Placed, split_words
 from vsoc.asm.layout import Layout
 from vsoc.asm.pools import Namespace
 from vsoc.asm.syntax import MAX_ERRORS, AssemblyError
-from vsoc.asm.values import Address, Deferred, Position, value_of
+from vsoc.asm.values import TOO_DEEP, Address, Deferred, Formula, Late, Position, value_of
 from vsoc.support.diagnostics import Diagnostic, Span
-
-__all__ = ["ENTRY", "Image", "link", "unknown_labels"]
 
 _STRAIGHT_ON = Flow()
 
@@ -62,11 +61,32 @@ def _has_code(graph: Graph) -> bool:
     return any(not node.is_data for node in graph.nodes)
 
 
+def _plain(value: Any) -> Any:
+    """An attribute's value as data that any format can hold."""
+    match value:
+        case list() | tuple():
+            return tuple(map(_plain, value))
+        case dict():
+            return str({_plain(key): _plain(each) for key, each in value.items()})
+        case Address():
+            return value.position.name
+        case Late():
+            return value.name
+        case Formula():
+            return value.text
+        case int():
+            return value if value.bit_length() <= 1024 else hex(value)
+        case float() if math.isfinite(value):
+            return value
+    return None if value is None else str(value)
+
+
 class _Linker:
     def __init__(self, namespaces: list[Namespace]) -> None:
         self.errors: dict[Diagnostic, None] = {}
         self._namespaces = namespaces
         self._homes = {graph: space.name for space in namespaces for graph in space.graphs}
+        self._word_count = 0
         self._broken: set[Node] = set()
         self._kept = self._needed_graphs()
         for constant in (each for space in namespaces for each in space.own_constants):
@@ -123,7 +143,7 @@ class _Linker:
             except AssemblyError as error:
                 self._break(node, error.diagnostics)
             except RecursionError:
-                self._break(node, [Diagnostic("this operand's definitions nest too deeply")])
+                self._break(node, [Diagnostic(TOO_DEEP)])
         return labels
 
     def _check_constant(self, constant: Deferred) -> None:
@@ -160,6 +180,7 @@ class _Linker:
                     continue
                 if end > start:
                     taken.append((start, end, node.span))
+                self._count_words(node, end - start)
                 if words := self._words(node, namespace, end - start):
                     placed.append(self._placed(node, start, words, graph))
         placed.sort(key=lambda each: each.address)
@@ -184,6 +205,15 @@ class _Linker:
             with suppress(AssemblyError, KeyError, RecursionError):
                 constants[name] = value_of(value, self._layout.address_of)
         return constants
+
+    def _count_words(self, node: Node, size: int) -> None:
+        if not node.placement or node.placement.kind == "align":
+            self._word_count += size
+        if self._word_count > MAX_PROGRAM_WORDS:
+            self._fail(
+                Diagnostic(f"the program has more than {MAX_PROGRAM_WORDS:,} words", node.span)
+            )
+            raise AssemblyError(self.errors)
 
     def _words(self, node: Node, namespace: Namespace, size: int) -> tuple[int, ...]:
         if node.placement:
@@ -228,7 +258,7 @@ class _Linker:
                 flow = self._flow(node)
             except AssemblyError as error:
                 self._fail_at(node, error.diagnostics)
-        attributes = [Attribute(name, self._plain(value), at) for name, value, at in node.regions]
+        attributes = [Attribute(name, _plain(value), at) for name, value, at in node.regions]
         return Placed(
             address,
             words,
@@ -244,7 +274,6 @@ class _Linker:
 
     def _flow(self, node: Node) -> Flow:
         address_of = self._layout.address_of
-
         labels = {label for field in node.sem.late for label in field.value.labels()}
         mentions = {(self._homes[at.graph], address_of(at)) for at in labels if at.graph}
         return Flow(
@@ -253,14 +282,6 @@ class _Linker:
             tuple([value_of(target, address_of) for target in node.calls]),
             tuple(sorted(mentions)),
         )
-
-    def _plain(self, value: Any) -> Any:
-        """An attribute's value as data."""
-        if isinstance(value, list | tuple):
-            return tuple(map(self._plain, value))
-        if isinstance(value, Address):
-            return value.position.name
-        return value if value is None or isinstance(value, int | float | str) else str(value)
 
     def _check_room(self, namespace: Namespace, taken: list[tuple[int, int, Span]]) -> None:
         taken.sort(key=lambda each: each[0])

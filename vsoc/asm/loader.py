@@ -74,7 +74,7 @@ class Loader:
                 self.read(source)
             else:
                 with self._opened(source, "include"):
-                    self._assembler.embed(syntax.parse_block(source.text, source.name))
+                    self._assembler.embed(source.block)
 
     def finish(self, graph: Graph) -> None:
         """Assemble a section ahead of its turn."""
@@ -128,10 +128,9 @@ class Loader:
         stored = None
         if source.library and into:
             stored = source.library.sections(assembler.evaluators[into], assembler.options)
-        try:
-            parts = syntax.parse(source.text, source.name) if stored is None else stored
-        except RecursionError:
-            raise AssemblyError("blocks nest too deeply", Span(source.name, 1)) from None
+        parts = source.sections if stored is None else stored
+        if len(self._open) > 1:
+            assembler.count_statements(len(parts))
         if self._recorder:
             self._recorder.begin(source, parts)
 

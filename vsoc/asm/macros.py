@@ -6,6 +6,7 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from vsoc.asm.forecast import MAX_REPEATS, Forecast, Macro
 from vsoc.asm.graph import shown
 from vsoc.asm.pools import Namespace, Parameter, Scope
 from vsoc.asm.syntax import STRING, AssemblyError, Block, Label, Operand, Statement
@@ -15,31 +16,22 @@ from vsoc.support.diagnostics import did_you_mean
 if TYPE_CHECKING:
     from vsoc.asm.assembler import Assembler
 
-_MAX_REPEATS = 1 << 20
 _MNEMONIC = re.compile(r"(\.?[^\W\d][\w.]*)(?:\s+(.*))?")
 _PARAMETER = re.compile(rf"{STRING}|([^\W\d]\w*)(?:\s*:\s*(\w+))?")
 
 
 def register_macro_directives(assembler: Assembler, namespace: Namespace) -> None:
-    repeats = [1]  # the turns of all the repeats that are open, multiplied
-
-    def with_names(block: Block, names: dict[str, Any], *, in_macro: bool) -> Block:
-        outer = block.scope or assembler.cursor.scope
-        return block._replace(scope=Scope(names, outer, in_macro=in_macro))
+    forecast = Forecast(assembler.evaluators[namespace])
 
     def repeat(count: int, block: Block, name: str | None = None) -> None:
-        if not 0 <= count <= _MAX_REPEATS:
-            raise AssemblyError(f"the count {shown(count)} is not between 0 and {_MAX_REPEATS}")
-        if repeats[-1] * count > 2 * _MAX_REPEATS:
-            assembler.give_up(f"these repeats come to {repeats[-1] * count:,} turns", hint=None)
-        assembler.check_expansion(count * (1 + len(block.items)))
-        repeats.append(repeats[-1] * count)
-        try:
-            for turn in range(count):
-                names = {name: Parameter(None, assembler.cursor.scope, turn)} if name else {}
-                assembler.embed(with_names(block, names, in_macro=False))
-        finally:
-            repeats.pop()
+        if not 0 <= count <= MAX_REPEATS:
+            raise AssemblyError(f"the count {shown(count)} is not between 0 and {MAX_REPEATS}")
+        scope = assembler.cursor.scope
+        assembler.expect_statements(count * (1 + len(block.items)))
+        assembler.look_ahead(forecast, lambda: forecast.repeat(count, block, name, scope))
+        for turn in range(count):
+            names: dict[str, Any] = {name: Parameter(None, scope, turn)} if name else {}
+            assembler.embed(block._replace(scope=Scope(names, block.scope or scope)))
 
     def when(condition: int, block: Block) -> None:
         assembler.cursor.scope.condition = [bool(condition)]
@@ -77,6 +69,7 @@ def register_macro_directives(assembler: Assembler, namespace: Namespace) -> Non
             raise AssemblyError(f"there is no section '{name}' to embed", hint=hint)
         assembler.loader.finish(head.graph)
         head.graph.is_embedded = True
+        assembler.count_statements(len(head.graph.nodes))
         assembler.cursor.graph.append_copy(head.graph, assembler.cursor.regions)
 
     def attribute(name: str, value: Any, block: Block) -> None:
@@ -92,11 +85,13 @@ def register_macro_directives(assembler: Assembler, namespace: Namespace) -> Non
         mnemonic, names, types = _signature(head, home)
 
         def expand(*parameters: Parameter) -> None:
+            assembler.look_ahead(forecast, lambda: forecast.macro(expand, parameters))
             pinned = map(assembler.evaluators[namespace].pinned, parameters)
             scope = Scope(dict(zip(names, pinned, strict=True)), home, in_macro=True)
             assembler.embed(Block(body.items, body.span, scope))
 
         namespace.register(mnemonic, types, expand, is_macro=True)
+        forecast.macros[expand] = Macro(names, Block(body.items, body.span, home))
 
     namespace.special[".macro"] = define_macro
     for mnemonic, types, function in (

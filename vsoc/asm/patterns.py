@@ -88,6 +88,8 @@ _Cuts = tuple[tuple[int, int], ...]
 
 @lru_cache(maxsize=4096)
 def _cuts(marks: tuple[re.Pattern[str] | None, ...], text: str) -> tuple[_Cuts, ...]:
+    dead_ends = set()  # or the search would take exponential time where there is no way
+
     def from_mark(index: int, at: int) -> Iterator[_Cuts]:
         mark = marks[index]
         if mark is not None:
@@ -101,8 +103,12 @@ def _cuts(marks: tuple[re.Pattern[str] | None, ...], text: str) -> tuple[_Cuts, 
             return
         following = marks[index + 1]
         for end in _ends(text, at, following) if following else [len(text)]:
-            if text[at:end].strip():
-                yield from (((at, end), *rest) for rest in from_mark(index + 1, end))
+            if text[at:end].strip() and (index, end) not in dead_ends:
+                rest = None
+                for rest in from_mark(index + 1, end):
+                    yield (at, end), *rest
+                if rest is None:
+                    dead_ends.add((index, end))
 
     return tuple(islice(from_mark(0, 0), _MAX_WAYS))
 

@@ -41,6 +41,15 @@ class Source:
     def lines(self) -> list[str]:
         return syntax.normalised(self.text).split("\n")
 
+    @cached_property
+    def sections(self) -> list[syntax.Section | syntax.Statement]:
+        return syntax.parse(self.text, self.name)
+
+    @cached_property
+    def block(self) -> syntax.Block:
+        """Its content, if it has no sections."""
+        return syntax.parse_block(self.text, self.name)
+
 
 class Sources:
     def __init__(

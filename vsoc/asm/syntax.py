@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -44,6 +46,7 @@ BLANK.2: /{_BLANK}++/
 %ignore BLANK
 """
 _IN_A_RUN = re.compile(rf"({_BLANK}*+)(?:({_LABEL})|({_STATEMENT}))")
+_WHOLE_NAME = re.compile(_NAME)
 _PIECES = re.compile(STRING + r"|[()\[\],]")
 _NESTS = re.compile(r"""[()\[\]"']""")
 _STARTS_WITH_A_SECTION = re.compile(rf"(?:{_BLANK}|\.include\b[^\n]*)*+{_SECTION}")
@@ -106,6 +109,19 @@ class Section(NamedTuple):
     """The line and the column after it."""
 
 
+def is_name(text: object) -> bool:
+    return isinstance(text, str) and bool(_WHOLE_NAME.fullmatch(text))
+
+
+def is_place(file: object, *numbers: object) -> bool:
+    """Whether a span can be made of these, and its line be looked up."""
+    try:
+        is_name = isinstance(file, str) and b"\0" not in os.fsencode(file)
+    except UnicodeError:
+        return False
+    return is_name and all(isinstance(each, int) and 0 <= each < 1 << 31 for each in numbers)
+
+
 def normalised(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
 
@@ -117,21 +133,19 @@ def has_sections(text: str) -> bool:
 def parse(text: str, file: str, first_line: int = 1) -> list[Section | Statement]:
     """A file: its sections, and the `.include` statements between them."""
     reader = _Reader(normalised(text), file, first_line)
-    nodes = iter(reader.parse(reader.text, "start").children)
-    parts = [
-        reader.section(node, next(nodes)) if node.type == "SECTION" else reader.statement(node)
-        for node in nodes
-    ]
-    reader.report_junk()
-    return parts
+    with reader.reporting():
+        nodes = iter(reader.parse(reader.text, "start").children)
+        return [
+            reader.section(node, next(nodes)) if node.type == "SECTION" else reader.statement(node)
+            for node in nodes
+        ]
 
 
 def parse_block(text: str, file: str) -> Block:
     """What may stand between braces."""
     reader = _Reader(normalised(text), file, margin=1)
-    block = reader.block(reader.parse(f"{{{reader.text}\n}}", "block"))
-    reader.report_junk()
-    return block
+    with reader.reporting():
+        return reader.block(reader.parse(f"{{{reader.text}\n}}", "block"))
 
 
 def outside_brackets(text: str) -> Iterator[tuple[int, int]]:
@@ -201,7 +215,12 @@ class _Reader:
         except lark.UnexpectedInput as error:
             raise AssemblyError([self.syntax_error(text, error)]) from None
 
-    def report_junk(self) -> None:
+    @contextmanager
+    def reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except RecursionError:
+            raise AssemblyError("blocks nest too deeply", self.span(1, self.margin)) from None
         if self.junk:
             raise AssemblyError(self.junk[:MAX_ERRORS])
 

@@ -15,6 +15,9 @@ from vsoc.support.diagnostics import Span
 if TYPE_CHECKING:
     from vsoc.asm.graph import Graph
 
+MAX_BITS = 1 << 16
+TOO_DEEP = "this operand's definitions nest too deeply"
+_MAX_TERMS = 10_000
 OPERATORS: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -55,6 +58,8 @@ class Deferred:
     __slots__ = ("span",)
     span: Span | None
     """The operand that it was written as."""
+    terms = 1
+    """How many it has, with the formulas that it names written out as far as they are known."""
 
     def label(self) -> Position | None:
         """The label that it is, if it is nothing more."""
@@ -148,7 +153,7 @@ class Address(Deferred):
 class Late(Deferred):
     """A name that meant nothing yet where it stood, or `name:namespace`."""
 
-    __slots__ = ("_busy", "_find", "_found", "inner", "name", "namespace")
+    __slots__ = ("_busy", "_find", "_found", "inner", "name", "namespace", "terms")
 
     def __init__(
         self, name: str, namespace: str | None, span: Span | None, find: Callable[[Late], Number]
@@ -161,6 +166,7 @@ class Late(Deferred):
         self._find = find
         self._found: Number | None = None
         self._busy = False
+        self.terms = 1
 
     def _meaning(self) -> Number:
         if self._found is None:
@@ -171,6 +177,7 @@ class Late(Deferred):
                 found = self._find(self)
                 if isinstance(found, Deferred):
                     found.labels()
+                    self.terms = found.terms
                 self._found = found
             finally:
                 self._busy = False
@@ -209,6 +216,8 @@ class Binary(Deferred):
         left, right = self.left, self.right
         left = left if isinstance(left, int) else left.value(address_of)
         right = right if isinstance(right, int) else right.value(address_of)
+        if self.symbol == "<<" and right > MAX_BITS:
+            raise AssemblyError(f"the result would have more than {MAX_BITS} bits", self.span)
         try:
             return OPERATORS[self.symbol](left, right)
         except (ArithmeticError, ValueError, MemoryError) as error:
@@ -221,7 +230,7 @@ class Binary(Deferred):
 class Formula(Deferred):
     """An operand's Python expression, with what its names meant where it stood."""
 
-    __slots__ = ("_run", "names", "text")
+    __slots__ = ("_labels", "_run", "names", "terms", "text")
 
     def __init__(
         self,
@@ -234,12 +243,29 @@ class Formula(Deferred):
         self.names = names
         self.span = span
         self._run = run
+        self._labels: tuple[Position, ...] | None = None
+        self._count_terms()
+
+    def _count_terms(self) -> None:
+        """Formulas that each use two earlier ones take exponential time to work out."""
+        parts = (each.terms for each in self.names.values() if isinstance(each, Deferred))
+        self.terms = 1 + sum(parts)
+        if self.terms > _MAX_TERMS:
+            problem = f"with its definitions written out, this has more than {_MAX_TERMS:,} terms"
+            raise AssemblyError(problem, self.span)
 
     def labels(self) -> tuple[Position, ...]:
-        return tuple(label for meaning in self.names.values() for label in labels_of(meaning))
+        if self._labels is None:
+            labels = [label for meaning in self.names.values() for label in labels_of(meaning)]
+            self._count_terms()
+            self._labels = tuple(labels)
+        return self._labels
 
     def value(self, address_of: AddressOf) -> int:
-        names = {name: value_of(meaning, address_of) for name, meaning in self.names.items()}
+        try:
+            names = {name: value_of(meaning, address_of) for name, meaning in self.names.items()}
+        except RecursionError:
+            raise AssemblyError(TOO_DEEP, self.span) from None
         number = as_integer(self._run(self.text, names, self.span))
         if number is None:
             raise AssemblyError(f"'{self.text}' is not an integer", self.span)

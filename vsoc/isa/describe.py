@@ -7,8 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from vsoc.asm.assembler import Assembler
-from vsoc.asm.graph import Deferred
+from vsoc.asm.cdfg import Cdfg
 from vsoc.asm.syntax import Block
 from vsoc.isa.table import OPCODE_SHIFT, WORD_BITS, Instruction, OperandKind, table
 
@@ -16,7 +15,7 @@ _TAKE_LABELS = ("value", "target")
 
 
 def describe(
-    group: str, cdfg: Assembler, regmn: Callable[..., None], regtype: Callable[..., None]
+    group: str, cdfg: Cdfg, regmn: Callable[..., None], regtype: Callable[..., None]
 ) -> dict[str, Instruction]:
     """Register one group of instructions. Nodes get the attributes `instruction` and `operands`.
 
@@ -41,9 +40,7 @@ def _types(kind: OperandKind) -> list[str]:
     return [kind.name] * bool(kind.symbols) + [number] * bool(kind.numbers)
 
 
-def _insert(
-    cdfg: Assembler, instruction: Instruction, types: tuple[str, ...], *values: Any
-) -> None:
+def _insert(cdfg: Cdfg, instruction: Instruction, types: tuple[str, ...], *values: Any) -> None:
     node = cdfg.insert_node(instruction.mnemonic)
     node.sem.field(instruction.opcode, WORD_BITS - OPCODE_SHIFT).field(0, instruction.padding)
     for operand, type_name, value in zip(instruction.operands, types, values, strict=True):
@@ -63,8 +60,8 @@ def _insert(
     node.attributes = {"instruction": instruction, "operands": operands}
 
 
-def _insert_loop(cdfg: Assembler, loop: Instruction, body: Block) -> None:
-    end: Deferred = cdfg.new_label()
+def _insert_loop(cdfg: Cdfg, loop: Instruction, body: Block) -> None:
+    end = cdfg.new_label()
     _insert(cdfg, loop, ("expr",), end)
     cdfg.embed(body)
     cdfg.place(end)

@@ -1,3 +1,3 @@
-[main:a] .repeat 100000 {
-  .repeat 100000 { .word 1 }   ; error: these repeats come to 10,000,000,000 turns
+[main:a] .repeat 100000 {   ; error: blocks and macros expand to more than 2,500,000 statements
+  .repeat 100000 { .word 1 }
 }

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from vsoc.asm.assembler import Assembler
-from vsoc.asm.graph import Deferred, Graph, Node
+from vsoc.asm.graph import Graph, Node
 from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.values import Deferred
 from vsoc.isa.program import new_assembler
 from vsoc.isa.table import Instruction, table
 from vsoc.translate.context import emitter, primitive
