@@ -187,6 +187,16 @@ def test_int_widens_and_conversions_wrap(chip):
     assert row(chip, proc) == [v * 3 // 4 + 1 for v in range(256)]
 
 
+def test_int_stays_wide_beside_a_narrow_value(chip):
+    @simd.assign()
+    def proc():
+        pe.pixel = (int(pe.pixel) + pe.pixel + pe.pixel) // 3 + (
+            int(pe.pixel > 9) + pe.u8(255)
+        ) // 2
+
+    assert row(chip, proc) == [v + 127 * (v <= 9) for v in range(256)]
+
+
 def test_paths_meet_before_a_short_last_statement(chip):
     @simd.assign()
     def shift():

@@ -7,7 +7,7 @@ from vsoc import ChipConfig, Error, convert, convert_and_asm, iasm, matrix, pe, 
 
 PRELUDE = """\
 WIDE = 1024
-level, own, foreign, wide = Parameter(), simd.array(4), matrix.var(), simd.array(2, 32)
+level, own, foreign, wide = Parameter(), simd.array(4), matrix.var(), simd.array(2, bits=32)
 ragged, reals = ((1, 2), (3,)), [0.5, 1.5]
 def on_host(): return 1
 @matrix.assign()
@@ -87,7 +87,7 @@ def f(n):
         ("simd.sync(simd)", "another ASIP, matrix or readout"),
         ("simd.post(matrix, pe.pixel)", "must be one ASIP integer"),
         ("simd.start(elsewhere)", "neither parameters nor a result"),
-        ("x = pe.left()", "missing 1 required"),
+        ("x = pe.left()", "wrong arguments for pe.left(value): missing"),
         (
             "x = pe.pixel and pe.left(1 if pe.x else pe.pixel)",
             "no value in the columns that are off",
@@ -221,7 +221,7 @@ def test_misuse_on_the_host(chip):
     for action, message in [
         (lambda: pe.pixel, "exists on the chip, not on the host"),
         (lambda: iasm("nop"), "outside a translation"),
-        (lambda: simd.assign(f), r"write @simd.assign\(\) with brackets"),
+        (lambda: simd.assign(5), "only Python functions can be assigned"),
         (lambda: chip.call(len), "len is not assigned"),
         (lambda: chip.call(f), "missing a required argument"),
         (lambda: chip.call(f, 40000), "40000 does not fit"),

@@ -7,7 +7,7 @@ from helpers import define, programmed, refused
 from vsoc import Error, pe, readout, simd
 
 PRELUDE = """\
-level, count, items = Parameter(3), readout.var(1), readout.array([5, -2, 9], 16)
+level, count, items = Parameter(3), readout.var(1), readout.array([5, -2, 9], bits=16)
 places = (level, count)
 @readout.macro()
 def total(): return sum(item for item in items)

@@ -97,7 +97,7 @@ def test_variables_by_every_kind_of_name(chip):
 
 
 def test_each_run_starts_afresh_unless_kept(chip):
-    fresh, kept = readout.array(2), readout.array([5, 6], 16, keep=True)
+    fresh, kept = readout.array(2), readout.array([5, 6], bits=16, keep=True)
 
     @readout.assign()
     def count(array):

@@ -98,7 +98,7 @@ class BaseSkeleton:
                 f"a slot has a name and an ASIP, not {name!r} and {asip!r}",
                 hint='write add_slot("PROC", simd)',
             )
-        self._declared[name] = Slot(name, asip.name, mandatory, row)
+        self._declared[name] = Slot(name, asip._name, mandatory, row)
 
     def add_option(self, name: str, target: Parameter | Element | Setter) -> None:
         """Let `set(name, ...)` reach a Parameter, an adjustable element, or a function.

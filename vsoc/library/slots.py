@@ -96,7 +96,7 @@ class Filling:
 
 
 _FILLINGS: dict[str, type[Filling]] = {
-    asip.name: type(
+    asip._name: type(
         "Filling",
         (Filling,),
         {name: asip.assign()(getattr(Filling, name)) for name in ("result", "__call__")},

@@ -6,15 +6,16 @@ inlined before types are inferred. So it works for values of any type, as it wou
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
-from vsoc.translate import ir, long_routines
+from vsoc.translate import flow, ir, long_routines
 from vsoc.translate.context import Pixels
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front import frontend
 from vsoc.translate.front.emitter import Symbols
+from vsoc.translate.growth import Growth
 from vsoc.translate.passes import edit
 from vsoc.translate.passes.divergence import Inference
 from vsoc.translate.passes.elaborate import elaborate
@@ -31,28 +32,21 @@ from vsoc.translate.types import INT, LONG, U8, Type
 _DEEPEST_CALL = 64
 
 
-def calls_in(function: ir.Function) -> Iterator[ir.Call]:
-    return (step for step in function.steps() if isinstance(step, ir.Call))
-
-
-def acts_in(function: ir.Function, name: str) -> Iterator[ir.Act]:
-    return (step for step in function.steps() if isinstance(step, ir.Act) and step.name == name)
-
-
 class Analysis:
     """Of one program. Each function's bytecode is read, and its macros run, only once."""
 
     def __init__(self, pixels: Pixels) -> None:
         self.symbols = Symbols(self._build, pixels)
-        self.pixel = U8
         self._built: dict[Entry, ir.Function] = {}
         self._under_way: list[Entry] = []
         self._resolved: dict[Entry, tuple[ir.Function, Inference]] = {}
         self._resolving: set[Entry] = set()
+        self.set_pixel(U8)
 
     def set_pixel(self, kind: Type) -> None:
         self.pixel = kind
         self._resolved.clear()
+        self._growth = Growth(self.built, self.is_recursive, kind)
 
     # ---- As the bytecode has it ----
 
@@ -77,17 +71,13 @@ class Analysis:
 
     def reached(self, entries: Iterable[Entry]) -> list[Entry]:
         """Them, and all that they call."""
-        found = list(dict.fromkeys(entries))
-        for caller in found:
-            callees = (call.callee for call in calls_in(self.built(caller)))
-            found += dict.fromkeys(each for each in callees if each not in found)
-        return found
+        return flow.closure(entries, lambda caller: (a.callee for a in self.built(caller).calls()))
 
     def is_recursive(self, entry: Entry) -> bool:
-        return entry in self.reached(call.callee for call in calls_in(self.built(entry)))
+        return entry in self.reached(call.callee for call in self.built(entry).calls())
 
     def acts(self, entries: Iterable[Entry], name: str) -> list[ir.Act]:
-        return [act for each in self.reached(entries) for act in acts_in(self.built(each), name)]
+        return [act for each in self.reached(entries) for act in self.built(each).acts(name)]
 
     def memory_of(self, entry: Entry) -> set[object]:
         """The places, besides shared variables, that a call may use and that can change."""
@@ -116,7 +106,7 @@ class Analysis:
     def _with_shared(self, function: ir.Function) -> ir.Function:
         if function.source.asip != "simd":
             return function
-        of_callee = {each: self.shared_by(each) for each in {a.callee for a in calls_in(function)}}
+        of_callee = {each: self.shared_by(each) for each in {a.callee for a in function.calls()}}
 
         def annotated(statement: ir.Statement) -> ir.Statement:
             if isinstance(statement, ir.Call):
@@ -140,6 +130,7 @@ class Analysis:
 
     def _resolve(self, entry: Entry) -> tuple[ir.Function, Inference]:
         if entry not in self._resolved:
+            self._growth.check(entry)
             self._resolving.add(entry)
             function = self._with_shared(self.built(entry))
             while bodies := self._helpers(inference := self._infer(function)):
@@ -186,7 +177,7 @@ class Analysis:
     def typed(self, entry: Entry, outputs: tuple[ir.Var, ...]) -> ir.Function:
         """Loops over rows are still as they were written."""
         function, inference = self._resolve(entry)
-        for call in calls_in(function):
+        for call in function.calls():
             if self._is_helper(call.callee) or len(call.results) > 1:
                 raise TranslationError(
                     f"{call.callee.name}() is recursive, so its result must be one ASIP integer, "

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from typing import Any
 
-from vsoc.asm.link import ENTRY
+from vsoc.asm.image import ENTRY
 from vsoc.config import ChipConfig
 from vsoc.isa.table import ASIPS
-from vsoc.translate import ir, records
-from vsoc.translate.analysis import Analysis, acts_in, calls_in
+from vsoc.translate import flow, ir, records
+from vsoc.translate.analysis import Analysis
 from vsoc.translate.back.allocate import OutOfRegisters
-from vsoc.translate.back.code import INLINE, LABEL, REPEAT, Instruction, Location, Register
-from vsoc.translate.back.compile import RegisterFile, compile_function
+from vsoc.translate.back.code import INLINE, LABEL, REPEAT, Instruction
 from vsoc.translate.back.render import comment, render
 from vsoc.translate.context import Pixels
 from vsoc.translate.entries import Entry, entry_of
@@ -24,14 +21,10 @@ from vsoc.translate.errors import TranslationError
 from vsoc.translate.front.calls import bind
 from vsoc.translate.front.values import Host, to_expr
 from vsoc.translate.memory import DataMemory
-from vsoc.translate.passes import edit, optimise
-from vsoc.translate.passes.inlining import inline_calls
-from vsoc.translate.passes.regions import parted_blocks
-from vsoc.translate.passes.rows import pipeline_rows
 from vsoc.translate.storage import Storage
 from vsoc.translate.types import INT, Type
+from vsoc.translate.unit import Effort, Unit
 
-_SMALL, _SMALL_IN_A_LOOP = 12, 320  # sizes up to which a function is inlined at every call
 _LIBRARY_WORDS = 100  # int_mul and int_divmod
 
 
@@ -45,23 +38,6 @@ class Translation:
     sent: frozenset[Type]
     has_headers: bool
     """Whether PARDOUT carries the records of records.py."""
-
-
-class _Effort(Enum):
-    """Each is tried if the one before needs too many registers or too much program memory."""
-
-    UNROLLED_ROWS = auto()
-    FAST = auto()
-    TESTED_ROWS = auto()
-    SMALL = auto()
-    PLAIN = auto()
-
-    @property
-    def may_grow(self) -> bool:
-        return self in _ROW_COPIES
-
-
-_ROW_COPIES = {_Effort.UNROLLED_ROWS: 4, _Effort.FAST: 1, _Effort.TESTED_ROWS: 0}
 
 
 def translate(
@@ -137,21 +113,20 @@ class _Program:
                 hint="in a program of your own, use pe.latch() and readout.send_hits()",
             )
         self.typed: dict[Entry, ir.Function] = {}
-        todo = list(self.roots)
-        for entry in todo:
-            self.typed[entry] = self.typed_function(entry)
-            todo += dict.fromkeys(
-                a.callee for a in calls_in(self.typed[entry]) if a.callee not in todo
-            )
+        flow.closure(self.roots, self.add_function)
         self.emitted = frozenset(records.emitted_type(a.subject) for a in self.acts("emit"))
         self.sent = frozenset(act.subject for act in self.acts("send"))
         self.sends_have_headers = has_records and bool(self.emitted or len(self.sent) > 1)
         self.labels = dict.fromkeys(mains.values(), ENTRY)
         self.memory: dict[str, DataMemory] = {}
-        self.clobbers: dict[Entry, frozenset[int]] = {}
+
+    def add_function(self, entry: Entry) -> Iterator[Entry]:
+        """Returns those that it calls."""
+        self.typed[entry] = self.typed_function(entry)
+        return (call.callee for call in self.typed[entry].calls())
 
     def acts(self, name: str) -> list[ir.Act]:
-        return [act for function in self.typed.values() for act in acts_in(function, name)]
+        return [act for function in self.typed.values() for act in function.acts(name)]
 
     def check_started(self, start: ir.Act) -> None:
         function = self.analysis.built(start.subject)
@@ -198,13 +173,10 @@ class _Program:
             storage, _identifier(self.analysis.symbols.name_of(storage))
         )
 
-    def clobbered_by(self, entry: Entry) -> frozenset[int] | None:
-        return self.clobbers.get(entry)
-
     # ---- Text ----
 
     def translation(self, optimize: bool) -> Translation:
-        efforts = list(_Effort) if optimize else [_Effort.PLAIN]
+        efforts = list(Effort) if optimize else [Effort.PLAIN]
         asips = [asip for asip in ASIPS if any(root.asip == asip for root in self.roots)]
         text = "\n".join([line for asip in asips for line in self.text(asip, efforts)])
         memory = {asip: each.addresses for asip, each in self.memory.items()}
@@ -212,7 +184,7 @@ class _Program:
             text, memory, self.analysis.pixel, self.emitted, self.sent, self.sends_have_headers
         )
 
-    def text(self, asip: str, efforts: Sequence[_Effort]) -> Iterator[str]:
+    def text(self, asip: str, efforts: Sequence[Effort]) -> Iterator[str]:
         sections = self.fitting(asip, efforts)
         self.memory[asip].check_fits(next(iter(sections)).span)
         yield f'[:{asip}] .import "asip_{asip}"'
@@ -223,15 +195,17 @@ class _Program:
             yield "}"
         yield ""
 
-    def fitting(self, asip: str, efforts: Sequence[_Effort]) -> dict[Entry, list[Instruction]]:
-        own = [each for entry, each in self.typed.items() if entry.asip == asip]
-        has_pipeline = any(any(function.operations(*ir.VERTICAL)) for function in own)
+    def fitting(self, asip: str, efforts: Sequence[Effort]) -> dict[Entry, list[Instruction]]:
+        own = {entry: each for entry, each in self.typed.items() if entry.asip == asip}
+        has_pipeline = any(any(function.operations(*ir.VERTICAL)) for function in own.values())
         for effort in efforts:
-            if effort in (_Effort.UNROLLED_ROWS, _Effort.TESTED_ROWS) and not has_pipeline:
+            if effort in (Effort.UNROLLED_ROWS, Effort.TESTED_ROWS) and not has_pipeline:
                 continue
             self.memory[asip] = DataMemory(asip, self.config.data_words)
             try:
-                sections = _Unit(self, asip, effort).sections()
+                sections = Unit(own, self.roots, self.analysis, effort).sections(
+                    self, self.config.pe_registers
+                )
             except OutOfRegisters:
                 if effort is efforts[-1]:
                     raise
@@ -258,96 +232,3 @@ def _initialised(function: ir.Function, variables: Mapping[Any, str]) -> ir.Func
     blocks[function.entry] = replace(entry, statements=(*first_values, *entry.statements))
     outputs = {*function.outputs, *(each.results[0] for each in first_values)}
     return replace(function, blocks=blocks, outputs=tuple(sorted(outputs, key=str)))
-
-
-class _Unit:
-    """The program of one ASIP."""
-
-    def __init__(self, program: _Program, asip: str, effort: _Effort) -> None:
-        self.program, self.effort = program, effort
-        self.analysis = program.analysis
-        self.roots = [root for root in program.roots if root.asip == asip]
-        self.functions = {
-            entry: pipeline_rows(
-                function, self.analysis.memory_of, copies=_ROW_COPIES.get(effort, 0)
-            )
-            for entry, function in program.typed.items()
-            if entry.asip == asip
-        }
-        texts = (
-            s for each in self.functions.values() for s in each.steps() if isinstance(s, ir.Asm)
-        )
-        self.named = {register for text in texts for register in text.registers}
-        self.named -= set(range(self.analysis.pixel.bytes))
-        self.fixed = self.shared_registers() if asip == "simd" else {}
-
-    def shared_registers(self) -> dict[Location, int]:
-        """pe.pixel starts at r0, and the others follow where inline assembler leaves room."""
-        sizes = {ir.PIXEL: self.analysis.pixel.bytes}
-        sizes |= {n: each._type.bytes for each, n in self.analysis.symbols.column_variables.items()}
-        free = (number for number in range(1 << 16) if number not in self.named)
-        return {Register(n, byte): next(free) for n, size in sizes.items() for byte in range(size)}
-
-    def reached(self, entries: Iterable[Entry]) -> list[Entry]:
-        found = list(dict.fromkeys(entries))
-        for caller in found:
-            found += dict.fromkeys(each for each in self.callees(caller) if each not in found)
-        return found
-
-    def callees(self, entry: Entry) -> list[Entry]:
-        return [call.callee for call in calls_in(self.functions[entry])]
-
-    def callees_first(self) -> list[Entry]:
-        """A callee reaches fewer functions than its caller, unless they are recursive together."""
-        return sorted(self.reached(self.roots), key=lambda entry: len(self.reached([entry])))
-
-    def sections(self) -> dict[Entry, list[Instruction]]:
-        if self.effort is not _Effort.PLAIN:
-            self.optimise()
-        code: dict[Entry, list[Instruction]] = {}
-        used: dict[Entry, frozenset[int]] = {}
-        clobbers = self.program.clobbers
-        clobbers.clear()
-        order = self.callees_first()
-        for entry in order:
-            for done in code.keys() - clobbers.keys():
-                if entry not in (reached := self.reached([done])):
-                    clobbers[done] = frozenset[int]().union(*(used.get(a, ()) for a in reached))
-            code[entry], used[entry] = self.compile(entry)
-        return {entry: code[entry] for entry in self.reached(self.roots)}
-
-    def optimise(self) -> None:
-        order = self.callees_first()
-        calls = Counter(callee for entry in order for callee in self.callees(entry))
-        recursive = {entry for entry in order if entry in self.reached(self.callees(entry))}
-        for entry in order:
-            function = self.inlined(self.functions[entry], calls, recursive)
-            self.functions[entry] = optimise.improve(function, may_grow=self.effort.may_grow)
-        for entry in self.reached(self.roots):
-            function = self.functions[entry]
-            self.functions[entry] = optimise.finish(function, lambda a: a.callee in recursive)
-
-    def inlined(self, caller: ir.Function, calls: Counter[Entry], never: set[Entry]) -> ir.Function:
-        apart, in_loops = parted_blocks(caller), set().union(*edit.loops(caller).values())
-
-        def body_for(number: int, _: int, call: ir.Call) -> ir.Function | None:
-            callee = self.functions[call.callee]
-            # While columns are apart, the ASIP's own branches and loops are quicker in a call.
-            branches = any(len(block.exit.targets) == 2 for block in callee.blocks.values())
-            if call.callee in never or (number in apart and branches):
-                return None
-            is_hot = number in in_loops and self.effort.may_grow
-            is_small = edit.size(callee.blocks.values()) <= (_SMALL_IN_A_LOOP if is_hot else _SMALL)
-            return callee if is_small or calls[call.callee] == 1 else None
-
-        return inline_calls(caller, body_for)
-
-    def compile(self, entry: Entry) -> tuple[list[Instruction], frozenset[int]]:
-        function = self.functions[entry]
-        own = {each.name for each in function.outputs} | edit.variables(function).keys()
-        shared = {at: number for at, number in self.fixed.items() if at.owner in own}
-        avoided = self.named | {number for at, number in self.fixed.items() if at not in shared}
-        registers = RegisterFile(shared, avoided, self.program.config.pe_registers)
-        return compile_function(
-            function, self.program, registers, optimise=self.effort is not _Effort.PLAIN
-        )

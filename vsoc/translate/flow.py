@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import TypeVar
 
+T = TypeVar("T")
 Graph = Mapping[int, Sequence[int]]
 
 
@@ -23,6 +25,17 @@ def reachable(graph: Graph, starts: Iterable[int], *, avoiding: int | None = Non
         seen.update(new)
         todo += new
     return seen
+
+
+def closure(starts: Iterable[T], following: Callable[[T], Iterable[T]]) -> list[T]:
+    """The starts and all that they lead to, the nearest first. Each is followed once."""
+    found = list(dict.fromkeys(starts))
+    seen = set(found)
+    for each in found:
+        new = [other for other in dict.fromkeys(following(each)) if other not in seen]
+        seen.update(new)
+        found += new
+    return found
 
 
 def subgraph(graph: Graph, blocks: Collection[int]) -> Graph:

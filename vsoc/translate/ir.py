@@ -405,6 +405,12 @@ class Function:
     def steps(self) -> Iterator[Statement | Exit]:
         return (step for block in self.blocks.values() for step in block.steps)
 
+    def calls(self) -> Iterator[Call]:
+        return (step for step in self.steps() if isinstance(step, Call))
+
+    def acts(self, name: str) -> Iterator[Act]:
+        return (step for step in self.steps() if isinstance(step, Act) and step.name == name)
+
     def operations(self, *names: str) -> Iterator[Apply]:
         operands = (operand for step in self.steps() for operand in step.operands)
         return itertools.chain.from_iterable(operations(operand, names) for operand in operands)

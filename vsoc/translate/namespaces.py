@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar, overload
 
 from vsoc.translate.context import emitter, primitive
 from vsoc.translate.entries import entry_of, mark
@@ -24,38 +25,43 @@ def _as_word(value: Any) -> Any:
 
 @dataclass(frozen=True, repr=False)
 class Namespace:
-    """One ASIP. Its instructions can be used only by code that runs on it."""
+    """What every ASIP has. Its instructions can be used only by code that runs on it."""
 
-    name: str
+    _name: str
     _default_bits = 16
 
     def __repr__(self) -> str:
-        return self.name
+        return self._name
 
-    def assign(self, *misplaced: object) -> Callable[[F], F]:
+    @overload
+    def assign(self, function: None = None, /) -> Callable[[F], F]: ...
+    @overload
+    def assign(self, function: F, /) -> F: ...
+    def assign(self, function: Any = None, /) -> Any:
         """Make the decorated function or method run on this ASIP. The host can still call it."""
-        return self._decorator("assign", misplaced)
+        return self._decorator(function, is_macro=False)
 
-    def macro(self, *misplaced: object) -> Callable[[F], F]:
+    @overload
+    def macro(self, function: None = None, /) -> Callable[[F], F]: ...
+    @overload
+    def macro(self, function: F, /) -> F: ...
+    def macro(self, function: Any = None, /) -> Any:
         """Make the decorated function run on the host during translation, to emit code."""
-        return self._decorator("macro", misplaced)
+        return self._decorator(function, is_macro=True)
 
-    def _decorator(self, kind: str, misplaced: tuple[object, ...]) -> Callable[[F], F]:
-        if misplaced:
-            raise TranslationError(
-                f"{kind}() takes no arguments", hint=f"write @{self.name}.{kind}() with brackets"
-            )
-        return lambda function: mark(function, self.name, is_macro=kind == "macro")
+    def _decorator(self, function: Any, is_macro: bool) -> Any:
+        decorator = partial(mark, asip=self._name, is_macro=is_macro)
+        return decorator if function is None else decorator(function)
 
     # ---- Data memory ----
 
     @primitive
     def var(self, init: int = 0, *, bits: int = 16, keep: bool = False) -> Any:
         """An integer in data memory. Each frame starts with `init`, unless `keep` is set."""
-        return Variable(self.name, type_with(bits), [init], keep=keep)
+        return Variable(self._name, type_with(bits), [init], keep=keep)
 
     @primitive
-    def array(self, n: int | Iterable[int], bits: int | None = None, *, keep: bool = False) -> Any:
+    def array(self, n: int | Iterable[int], *, bits: int | None = None, keep: bool = False) -> Any:
         """n zeros in data memory, or the given values. Each frame starts so, unless `keep` is set.
 
         Items have 32 bits on readout and 16 elsewhere, unless `bits` says otherwise.
@@ -63,12 +69,12 @@ class Namespace:
         values = list(n) if isinstance(n, Iterable) else None
         length = checked(n if values is None else len(values), (1, MAX_LENGTH), "an array's length")
         kind = type_with(self._default_bits if bits is None else bits)
-        return Array(self.name, kind, values or [0] * length, keep=keep)
+        return Array(self._name, kind, values or [0] * length, keep=keep)
 
     @primitive
     def i32(self, value: Any) -> Any:
         """The value as a 32-bit integer, so that arithmetic with it has 32 bits too."""
-        return emitter(f"{self}.i32", self.name).apply(LONG, value)
+        return emitter(f"{self}.i32", self._name).apply(LONG, value)
 
     # ---- Between ASIPs ----
 
@@ -91,9 +97,9 @@ class Namespace:
     def start(self, function: Callable[[], None]) -> None:
         """Wait until the ASIP that the function is assigned to is idle, and let it run that."""
         entry = entry_of(function)
-        if entry is None or entry.is_macro or entry.asip == self.name:
+        if entry is None or entry.is_macro or entry.asip == self._name:
             raise TranslationError("start() takes a function that is assigned to another ASIP")
-        emitter(f"{self}.start", self.name).act("start", subject=entry)
+        emitter(f"{self}.start", self._name).act("start", subject=entry)
 
     @primitive
     def wait(self, cycles: Any) -> None:
@@ -102,12 +108,12 @@ class Namespace:
 
     def _peer(self, other: object) -> str:
         if not isinstance(other, Namespace) or other == self:
-            others = " or ".join(each.name for each in (matrix, simd, readout) if each != self)
+            others = " or ".join(each._name for each in (matrix, simd, readout) if each != self)
             raise TranslationError(f"this takes another ASIP, {others}")
-        return other.name
+        return other._name
 
     def _do(self, name: str, instruction: str, *operands: Any, result: bool = False) -> Any:
-        return emitter(f"{self}.{name}", self.name).act(instruction, *operands, result=result)
+        return emitter(f"{self}.{name}", self._name).act(instruction, *operands, result=result)
 
 
 class Matrix(Namespace):
@@ -144,7 +150,7 @@ class Matrix(Namespace):
     @primitive
     def pulse(self, row: Any, width: Any = 1, *, count: Any = 1) -> None:
         """Add width x (photo - stored) of `count` rows to the columns' charge."""
-        out = emitter("matrix.pulse", self.name)
+        out = emitter("matrix.pulse", self._name)
         low, high = _PULSE_WIDTHS
         if is_integer(width):
             bounds = (-high, -low) if out.pixels.negates_pulses else (low, high)
@@ -152,6 +158,10 @@ class Matrix(Namespace):
         if out.pixels.negates_pulses:
             width = -width if is_integer(width) else out.apply("neg", width)
         out.act("row.pulse", row, count, width)
+
+
+class Simd(Namespace):
+    """ASIP 2, which drives the PE array; `pe` has those instructions."""
 
 
 class Readout(Namespace):
@@ -221,5 +231,5 @@ class Readout(Namespace):
 
 
 matrix = Matrix("matrix")
-simd = Namespace("simd")
+simd = Simd("simd")
 readout = Readout("readout")

@@ -21,7 +21,7 @@ def _on_simd(name: str) -> Emitter:
 
 @dataclass(frozen=True)
 class Conversion:
-    """A PE type. Calling it converts a value, by wrapping."""
+    """A PE type: unsigned or signed, of 8 or 16 bits. Calling it converts by wrapping."""
 
     _type: types.Type
     _vsoc_primitive = True
@@ -90,22 +90,22 @@ class PeArray:
 
     @primitive
     def left(self, value: Any) -> Any:
-        """The value at x - 1, also where that PE is switched off."""
+        """The value at x - 1, also where that PE is switched off. Nest it to reach further."""
         return _on_simd("left").apply("left", value)
 
     @primitive
     def right(self, value: Any) -> Any:
-        """The value at x + 1, also where that PE is switched off."""
+        """The value at x + 1, also where that PE is switched off. Nest it to reach further."""
         return _on_simd("right").apply("right", value)
 
     @primitive
     def above(self, value: Any) -> Any:
-        """The value at y - 1."""
+        """The value at y - 1. Nest it to reach further."""
         return _on_simd("above").apply("above", value)
 
     @primitive
     def below(self, value: Any) -> Any:
-        """The value at y + 1. What follows it waits for that row."""
+        """The value at y + 1. What follows it waits for that row. Nest it to reach further."""
         return _on_simd("below").apply("below", value)
 
     # ---- Arithmetic that does not wrap ----
@@ -134,7 +134,8 @@ class PeArray:
 
     @primitive
     def emit(self, value: Any, *, tag: int = 0) -> None:
-        """Send the value of each column that is on, instead of the image, for `acquire()`."""
+        """Send the value of each column that is on, instead of the image. `acquire()` gives each
+        with its x and y; a constant `tag` up to 255 tells several kinds apart."""
         out = _on_simd("emit")
         out.act("emit", value, out.apply("y?"), subject=checked(tag, (0, MAX_TAG), "a tag"))
 

@@ -110,6 +110,7 @@ class Single:
 
     @property
     def value(self) -> Any:
+        """Its value on the chip, in an assigned function or a macro."""
         return emitter("this variable", self._asip, hint=_FROM_HOST).read(self)
 
     @value.setter

@@ -21,7 +21,9 @@ class Bounds(NamedTuple):
     """In master cycles. `high` is None where there is no upper bound."""
 
     low: int
+    """No run takes fewer."""
     high: int | None
+    """No run takes more."""
 
     def __str__(self) -> str:
         if self.high is None:
@@ -34,14 +36,17 @@ class Stretch:
     """An ASIP's work from one wait up to and with the next."""
 
     asip: str
+    """Its name."""
     start: int | None
     """The address of the wait before it, or None where the ASIP starts."""
     end: int
+    """The address of the wait, or of the last instruction, that ends it."""
     cycles: Bounds
-    """Of one pass, without waiting."""
+    """The master cycles of one pass, without waiting."""
     passes: int | None
+    """How often it runs. None if the order of the waits is not known."""
     waited: int | None
-    """In all passes together: at its end, and for the FIFO."""
+    """The master cycles that all passes wait: at its end, and for the FIFO. None as `passes`."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,13 +55,15 @@ class Timing:
     and `Stretch.waited` are those of the slowest run."""
 
     cycles: Bounds
+    """The master cycles of the run."""
     bottleneck: str | None
     """The ASIP that holds the frame up: most of the chain of events that ends it is this one's."""
     critical: dict[str, int]
-    """That chain's cycles, by ASIP; those of "pardout" count for `readout` in `bottleneck`."""
+    """The master cycles of that chain, by ASIP and "pardout", which counts for `readout`."""
     stalls: dict[str, int] | None
     """As in `chip.stats`. None if the order of the waits is not known."""
     stretches: tuple[Stretch, ...]
+    """Each ASIP's work from one wait to the next."""
     _lines: tuple[str, ...] = ()
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ from vsoc.translate import ir
 from vsoc.translate.back.allocate import allocate_registers, allocate_slots, remove_dead_code
 from vsoc.translate.back.code import Instruction, Location
 from vsoc.translate.back.layout import lay_out, physical_blocks
-from vsoc.translate.back.lower import Links, lower
+from vsoc.translate.back.lower import Clobbers, Links, lower
 from vsoc.translate.back.pe_peephole import propagate_copies
 from vsoc.translate.back.render import with_registers, with_slots
 from vsoc.translate.back.stack_peephole import keep_on_stack, work_in_place
@@ -21,6 +21,7 @@ class RegisterFile(NamedTuple):
     shared: Mapping[Location, int]
     avoided: Collection[int]
     size: int
+    clobbers: Clobbers
 
 
 def compile_function(
@@ -28,11 +29,11 @@ def compile_function(
 ) -> tuple[list[Instruction], frozenset[int]]:
     """The code, and the PE registers that it uses."""
     regions = find_regions(function)
-    blocks = remove_dead_code(lower(function, regions, links))
+    blocks = remove_dead_code(lower(function, regions, links, registers.clobbers))
     if optimise:  # after that removal, because a dead instruction would hide what the flags hold
         headers, apart = edit.loops(function), parted(regions)
         blocks = remove_dead_code(propagate_copies(blocks, edit.order(function), headers, apart))
-    colours = allocate_registers(blocks, *registers)
+    colours = allocate_registers(blocks, registers.shared, registers.avoided, registers.size)
     code = with_registers(lay_out(function.entry, blocks, regions), colours)
     if optimise:
         code = keep_on_stack(code)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from vsoc.translate import ir, records
@@ -29,6 +29,8 @@ from vsoc.translate.storage import Storage
 from vsoc.translate.types import LONG
 
 _COLUMNS_ONLY = ("keep", "compare", "col.clear", "col.drain")
+Clobbers = Mapping[Entry, frozenset[int]]
+"""The PE registers that each callee uses. A recursive call's are not known yet."""
 
 
 class Links(Protocol):
@@ -40,14 +42,12 @@ class Links(Protocol):
 
     def symbol_of(self, asip: str, storage: Storage) -> str: ...
 
-    def clobbered_by(self, entry: Entry) -> frozenset[int] | None: ...
-
 
 def lower(
-    function: ir.Function, regions: Sequence[ir.Region], links: Links
+    function: ir.Function, regions: Sequence[ir.Region], links: Links, clobbers: Clobbers
 ) -> dict[int, CodeBlock]:
     """A branch leaves its condition on the stack or in the PE flags."""
-    lowering = _Lowering(function, regions, links)
+    lowering = _Lowering(function, regions, links, clobbers)
     return {number: lowering.block(number) for number in function.blocks}
 
 
@@ -57,8 +57,10 @@ def _all_registers(variables: Sequence[ir.Expr]) -> tuple[Register, ...]:
 
 
 class _Lowering:
-    def __init__(self, function: ir.Function, regions: Sequence[ir.Region], links: Links) -> None:
-        self.function, self.links = function, links
+    def __init__(
+        self, function: ir.Function, regions: Sequence[ir.Region], links: Links, clobbers: Clobbers
+    ) -> None:
+        self.function, self.links, self.clobbers = function, links, clobbers
         self.code = Code(function.source.span)
         asip = function.source.asip
         self.integers = Integers(self.code, lambda storage: links.symbol_of(asip, storage))
@@ -148,7 +150,7 @@ class _Lowering:
                 self.links.label_of(call.callee),
                 pops=len(call.operands),
                 pushes=len(call.results),
-                clobbers=self.links.clobbered_by(call.callee),
+                clobbers=self.clobbers.get(call.callee),
                 **uses,
             )
 

@@ -14,10 +14,9 @@ from dataclasses import dataclass, replace
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate import ir
-from vsoc.translate.errors import TranslationError
+from vsoc.translate.errors import MAX_STATEMENTS, TranslationError, too_long
 from vsoc.translate.front.values import Item, Tuple, is_number, to_expr
 
-_MAX_STATEMENTS = 100_000  # no program memory holds so many
 _MAX_TREE = 48  # nodes; larger expressions are cut, so that passes may recurse over them
 
 
@@ -80,11 +79,14 @@ class Builder:
 
     # ---- Statements ----
 
-    def _add(self, statement: ir.Statement) -> None:
+    def count(self) -> None:
+        """One more statement, or operator of a macro's."""
         self._count += 1
-        if self._count > _MAX_STATEMENTS:
-            problem = f"with its macros, this function exceeds {_MAX_STATEMENTS:,} statements"
-            raise TranslationError(problem, self.span)
+        if self._count > MAX_STATEMENTS:
+            raise too_long("its macros", self.span)
+
+    def _add(self, statement: ir.Statement) -> None:
+        self.count()
         self._statements.append(statement)
 
     def assign(self, target: ir.Var, value: ir.Expr) -> None:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import itertools
 from dataclasses import replace
 from pathlib import Path
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 from vsoc.support.diagnostics import Diagnostic, Error, Span, traceback_spans
@@ -44,6 +45,15 @@ _ARGUMENT_COUNTS: dict[Any, tuple[int, int]] = {
     enumerate: (1, 2),
     range: (1, 3),
 }
+_INSTEAD = {
+    "clip": "write min(max(v, low), high)",
+    "where": "write `a if condition else b`",
+    "minimum": "write min(a, b)",
+    "maximum": "write max(a, b)",
+    "absolute": "write abs(v), or pe.absdiff(a, b)",
+    "print": "send the value with pe.emit() or readout.send(), or look at it with chip.debug()",
+}
+_OVER_A_ROW = "to go over a row's columns, use pe.any(), or readout.column() in the slot ROW"
 _PACKAGE = str(Path(__file__).parents[2])
 
 
@@ -106,7 +116,7 @@ class Calls:
         if not isinstance(callee, Host) or not callable(callee.value):
             raise TranslationError("this cannot be called: it is not a function", span)
         if is_primitive(callee.value):
-            return self._run_on_host(callee.value, positional, named)
+            return self._primitive(callee.value, positional, named)
         is_object = isinstance(callee.value.__call__, MethodType)
         entry = entry_of(callee.value.__call__ if is_object else callee.value)
         if entry is None:
@@ -148,8 +158,7 @@ class Calls:
             raise TranslationError(
                 f"{name}() is a host function, which the chip cannot call",
                 span,
-                hint=f"put it under @{self._asip}.assign() to run it on the chip, or use it in a "
-                f"@{self._asip}.macro() to run it during translation",
+                hint=self._instead_of(function, name),
             )
         fewest, most = _ARGUMENT_COUNTS[function]
         if named or not fewest <= len(positional) <= most:
@@ -166,8 +175,18 @@ class Calls:
             positional = list(members(positional[0]) or ())
             if not positional:
                 problem = f"{name}() of one argument needs a tuple or an array"
-                raise TranslationError(problem, span, hint="use a `for` loop")
+                raise TranslationError(
+                    problem, span, hint=_OVER_A_ROW if self._asip == "simd" else "use a `for` loop"
+                )
         return Host(len(positional), span) if function is len else self._operate(name, positional)
+
+    def _instead_of(self, function: Any, name: str) -> str:
+        in_macro = f"use it in a @{self._asip}.macro() to run it during translation"
+        if isinstance(function, FunctionType | MethodType) and not str(
+            function.__module__
+        ).startswith("numpy"):
+            return f"put it under @{self._asip}.assign() to run it on the chip, or {in_macro}"
+        return _INSTEAD.get(name, f"if its arguments are the host's, {in_macro}")
 
     def _operate(self, name: str, arguments: list[Item]) -> Item:
         builder, span = self._builder, self._builder.span
@@ -193,6 +212,13 @@ class Calls:
         span = self._builder.span
         return Host(result, span) if isinstance(result, Single) else from_host(result, span)
 
+    def _primitive(self, function: Any, positional: list[Item], named: dict[str, Item]) -> Item:
+        try:
+            return self._run_on_host(function, positional, named)
+        except TypeError:
+            _check_arguments(function, positional, named)
+            raise
+
     def _expand(self, macro: Entry, positional: list[Item], named: dict[str, Item]) -> Item:
         frozen = self._builder.frozen
         self._emitter.in_macro = True
@@ -203,6 +229,21 @@ class Calls:
             raise _macro_error(macro, error, self._builder.span) from error
         finally:
             self._emitter.in_macro = False
+
+
+def _check_arguments(primitive: Any, positional: list[Item], named: dict[str, Item]) -> None:
+    """Python's own message would name our classes, and count `self`."""
+    signature = inspect.signature(primitive)
+    try:
+        signature.bind(*positional, **named)
+    except TypeError as error:
+        name = getattr(primitive, "__name__", None) or repr(primitive)
+        name = f"{primitive.__self__!r}.{name}" if isinstance(primitive, MethodType) else name
+        bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+        raise TranslationError(
+            f"wrong arguments for {name}{inspect.Signature(bare)}: {error}",
+            hint=" ".join((primitive.__doc__ or "").split()) or None,
+        ) from None
 
 
 def _macro_error(macro: Entry, error: Exception, span: Span) -> TranslationError:

@@ -73,6 +73,7 @@ class Emitter:
         return to_host(self._builder.frozen(item) if self.in_macro else item)
 
     def apply(self, operator: Any, *operands: Any) -> Any:
+        self._builder.count()
         expr = ir.apply(operator, *map(self._expr, operands), span=self._builder.span)
         return RunTimeValue(self._builder.pruned(expr))
 

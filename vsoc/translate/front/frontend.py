@@ -282,7 +282,9 @@ class _Interpreter:
     def on_unsupported(self, op: Op) -> None:
         raise TranslationError(
             f"{op.argument} is not supported on the chip",
-            hint="assigned functions work with integers, `if`, loops and calls; a macro may use "
+            hint="write a tuple; "
+            * (op.argument == "a list")
+            + "assigned functions work with integers, `if`, loops and calls; a macro may use "
             "any Python",
         )
 

@@ -42,7 +42,10 @@ def result_type(node: ir.Apply, kinds: Sequence[Type]) -> Type:
     if isinstance(name, Type):
         if name == LONG and weak.per_column:
             raise long_in_columns(node.span)
-        return weak if name.weak else name
+        if not name.weak:
+            return name
+        # int(v) is written to get room, so it must not give way to the next pe.u8 that it meets.
+        return I16 if kinds[0].per_column and not kinds[0].weak else weak
     if name in ir.COMPARISONS:
         if LONG in kinds and weak.per_column:
             raise long_in_columns(node.span)
@@ -101,9 +104,18 @@ class Inference:
     It goes on after an error, which may be only that a helper has yet to be inlined.
     """
 
-    def __init__(self, function: ir.Function, pixel: Type) -> None:
+    def __init__(
+        self,
+        function: ir.Function,
+        pixel: Type,
+        arguments: Sequence[Type] = (),
+        results_of: Callable[[ir.Call, tuple[Type, ...]], Sequence[Type]] | None = None,
+    ) -> None:
+        """Parameters and the results of calls are ASIP integers, unless the last two say more."""
         self.function = function
         self.types: dict[str, Type] = dict.fromkeys(function.parameters, INT)
+        self.types.update(zip(function.parameters, arguments, strict=False))
+        self._results_of = results_of
         self.errors: list[TranslationError] = []
         self._pixel = pixel
         self._finder = RegionFinder(function)
@@ -141,8 +153,10 @@ class Inference:
     ) -> bool:
         block, changed = self.function.blocks[number], False
         for statement in block.statements:
-            for name in (each.name for each in statement.results if not ir.is_shared(each.name)):
-                kind, old = self._defined_type(statement), self.types.get(name)
+            for index, name in enumerate(each.name for each in statement.results):
+                if ir.is_shared(name):
+                    continue
+                kind, old = self._defined_type(statement, index), self.types.get(name)
                 if name in varying and not kind.per_column:
                     column_int = replace(COLUMN_INT, bounds=kind.bounds)
                     kind = self._leniently(partial(join, kind, column_int, statement.span))
@@ -157,9 +171,12 @@ class Inference:
             self._finder.add_branch(number)
         return changed
 
-    def _defined_type(self, statement: ir.Statement) -> Type:
+    def _defined_type(self, statement: ir.Statement, index: int) -> Type:
         if isinstance(statement, ir.Assign):
             return self.type_of(statement.operands[0])
+        if isinstance(statement, ir.Call) and self._results_of:
+            kinds = self._results_of(statement, tuple(map(self.type_of, statement.operands)))
+            return kinds[index] if index < len(kinds) else INT
         name = statement.name if isinstance(statement, ir.Act) else ""
         if name in ("compare", "any"):
             return replace(COLUMN_INT if name == "compare" else INT, bounds=(0, 1))

@@ -184,6 +184,8 @@ class _Elaborator:
         if kind == LONG and target.per_column:
             raise long_in_columns(expr.span)
         self.check_fits(expr, kind, target)
+        if target == LONG:
+            self.check_widened(expr)
         return convert(value, _concrete(target))
 
     def check_fits(self, expr: ir.Expr, kind: Type, target: Type, *, exactly: bool = False) -> None:
@@ -221,6 +223,9 @@ class _Elaborator:
 
     def check(self, node: ir.Apply, kinds: list[Type], kind: Type) -> None:
         name, operands = node.operator, list(zip(node.operands, kinds, strict=True))
+        if kind == LONG and name in (LONG, "+", "-"):
+            for operand in node.operands:
+                self.check_widened(operand)
         if isinstance(name, Type):
             if name.per_column and LONG in kinds:
                 raise long_in_columns(node.span)
@@ -245,6 +250,20 @@ class _Elaborator:
                     "wrapped; use pe.absdiff(a, b)",
                     node.span,
                 )
+
+    def check_widened(self, expr: ir.Expr) -> None:
+        """`total += a * b` looks as if it had 32 bits throughout."""
+        if isinstance(expr, ir.Apply) and expr.operator == "*":
+            factors = [self.typed(each) for each in expr.operands]
+            if all(kind == INT and not isinstance(each, ir.Const) for each, kind in factors):
+                exact = make("*", LONG, *(each for each, _ in factors), span=expr.span)
+                if not INT.holds_all(exact.bounds):
+                    asip = self.inference.function.source.asip
+                    _warn(
+                        "this product wraps to 16 bits before it gets 32; write "
+                        f"{asip}.i32(a) * b, or int(a * b) if 16 are enough",
+                        expr.span,
+                    )
 
     def check_inverted(self, condition: ir.Expr) -> None:
         """NumPy's way to negate a mask gives -1 or -2 here."""

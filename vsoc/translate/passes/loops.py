@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from vsoc.translate import algebra, flow, ir
 from vsoc.translate.algebra import Words
+from vsoc.translate.errors import MAX_STATEMENTS, too_long
 from vsoc.translate.passes import edit
 from vsoc.translate.passes.regions import find_regions
 from vsoc.translate.types import INT, Bounds
@@ -170,9 +171,7 @@ def unroll_loop(function: ir.Function, *, only_vertical: bool = False) -> ir.Fun
         turns = loop.turns
         if turns is None or turns > _MOST_COPIES:
             continue
-        part = replace(
-            function, blocks={n: b for n, b in function.blocks.items() if n in loop.body}
-        )
+        part = _part(function, loop)
         # Columns that leave early wait for the others. Without the loop they would not.
         is_apart = loop.latch in in_regions
         if (is_apart and _early_exits(function, loop)) or any(
@@ -182,6 +181,22 @@ def unroll_loop(function: ir.Function, *, only_vertical: bool = False) -> ir.Fun
         if any(part.operations(*ir.VERTICAL)) if only_vertical else _gains(part, loop, is_apart):
             return _unrolled(function, loop, turns)
     return None
+
+
+def check_unrolling(function: ir.Function) -> None:
+    """Refuse it if it is too long once the constant loops with `above` or `below` are unrolled."""
+    lengths = {number: len(block.statements) for number, block in function.blocks.items()}
+    for loop in _counted_loops(function):
+        turns = loop.turns or 1
+        if turns <= _MOST_COPIES and any(_part(function, loop).operations(*ir.VERTICAL)):
+            lengths |= {number: lengths[number] * turns for number in loop.body}
+    if sum(lengths.values()) > MAX_STATEMENTS:
+        longest = function.blocks[max(lengths, key=lengths.__getitem__)]
+        raise too_long("the loops around pe.above() and pe.below() unrolled", longest.steps[0].span)
+
+
+def _part(function: ir.Function, loop: _Counted) -> ir.Function:
+    return replace(function, blocks={n: b for n, b in function.blocks.items() if n in loop.body})
 
 
 def _gains(part: ir.Function, loop: _Counted, is_apart: bool) -> bool:

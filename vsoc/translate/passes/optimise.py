@@ -7,7 +7,12 @@ from collections.abc import Callable
 from vsoc.translate import ir
 from vsoc.translate.passes.eliminate import eliminate_variables, remove_dead_code, reuse_values
 from vsoc.translate.passes.jumps import merge_blocks, thread_jumps
-from vsoc.translate.passes.loops import rotate_loops, unroll_loop, use_hardware_loops
+from vsoc.translate.passes.loops import (
+    check_unrolling,
+    rotate_loops,
+    unroll_loop,
+    use_hardware_loops,
+)
 from vsoc.translate.passes.propagate import propagate
 from vsoc.translate.passes.variables import unite_variables
 
@@ -55,6 +60,7 @@ def unroll_for_rows(function: ir.Function) -> ir.Function:
     while True:
         function = remove_dead_code(function)
         counted = merge_blocks(thread_jumps(function))
+        check_unrolling(counted)
         unrolled = unroll_loop(counted, only_vertical=True)
         if unrolled is None:
             return function

@@ -11,6 +11,7 @@ from vsoc.translate import ir
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.passes import edit
 from vsoc.translate.passes.regions import parted_blocks
+from vsoc.translate.storage import Single
 
 # A definition is (block, index of the statement). These two stand for the state on entry.
 _Definition = tuple[int, int]
@@ -50,7 +51,7 @@ def split_variables(function: ir.Function) -> ir.Function:
                 raise TranslationError(
                     f"'{ir.source_name(variable.name)}' {state} unset here",
                     variable.span,
-                    hint="give it a value on every path that leads here",
+                    hint=_how_to_set(ir.source_name(variable.name), function),
                 )
             if any(place in other_loops for place, _ in definitions):
                 definitions |= {_AFTER_LOOP}
@@ -85,6 +86,14 @@ def split_variables(function: ir.Function) -> ir.Function:
                 statements += copies_of(result.name, statement.span)
         blocks[number] = replace(block, statements=tuple(statements))
     return replace(function, parameters=parameters, blocks=blocks)
+
+
+def _how_to_set(name: str | None, function: ir.Function) -> str:
+    if name and isinstance(function.source.function.__globals__.get(name), Single):
+        return (
+            f"assigning makes it a local; for the global, add `global {name}` or use {name}.value"
+        )
+    return "give it a value on every path that leads here"
 
 
 def surely_set(function: ir.Function) -> dict[int, set[str]]:
