@@ -170,7 +170,7 @@ class Decoder:
                 case "placement":
                     node.placement = self._placement(*stored)
                 case "regions":
-                    node.regions = tuple(self._region(*each, span) for each in stored)
+                    node.regions = tuple(self._region(span, *each) for each in stored)
                 case "origin":
                     require(is_place(*stored))
                     node.span = Span(*stored[:4])
@@ -194,7 +194,7 @@ class Decoder:
         least, most = {"org": (0, 1 << 64), "reserve": (0, 1 << 64), "align": (1, MAX_WORDS)}[kind]
         return Placement(kind, _integer(amount, least, most), self._word(fill))
 
-    def _region(self, name: str, value: Any, place: list[int], span: Span) -> Region:
+    def _region(self, span: Span, name: str, value: Any, place: list[int]) -> Region:
         require(type(name) is str)
         return Region(name, self._value(value, span), span_in(self._source, place))
 
