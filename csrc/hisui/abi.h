@@ -7,7 +7,7 @@
 
 namespace hisui {
 
-inline constexpr int kAbiVersion = 2;
+inline constexpr int kAbiVersion = 3;
 inline constexpr int kMaxParts = 256;
 inline constexpr int32_t kMaxExtent = 1 << 30;
 
@@ -154,8 +154,6 @@ struct Runtime {
   int (*fail)(Call*, int check, int64_t first, int64_t second);
   // Hands a value to the host: an item of an output stream.
   int (*yield)(Call*, int stream, const Buffer* item);
-  // An operator that the host provides under this name.
-  int (*opaque)(Call*, const char* name, Buffer* buffers, int count);
 };
 
 struct Call {

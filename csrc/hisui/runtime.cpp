@@ -173,9 +173,6 @@ struct Functions {
       [](Call* call) { return of(call).cancelled(); },
       fail,
       yield,
-      [](Call* call, const char* name, Buffer* buffers, int count) -> int {
-        return of(call).operators ? of(call).operators(name, buffers, count) : kWrongAbi;
-      },
   };
 };
 

@@ -21,12 +21,12 @@ struct Options {
   bool paper_policy = false;
 };
 
-// How a stage is run on this machine. A pure function, so that `explain` can ask too.
 // Whether the parts are runs of columns. If not, they are runs of rows.
 inline bool splits_columns(const Stage& stage) {
   return stage.split == Split::kColumns || (stage.split == Split::kAny && stage.y1 - stage.y0 == 1);
 }
 
+// How a stage is run on this machine. A pure function, so that `explain` can ask too.
 Plan make_plan(const Stage& stage, const Options& options, const vsoc_topology& machine);
 
 // Memory that buffers share. The pixels follow it.
@@ -54,7 +54,6 @@ class Session : public Call {
 
   // Asked on the caller's thread every 20 ms or so; true cancels the call.
   std::function<bool()> interrupted;
-  std::function<int(const char* name, Buffer* buffers, int count)> operators;
 
   // Makes the buffer the only user of dense memory, which the caller then frees with vsoc_free.
   // Null if there is no memory.

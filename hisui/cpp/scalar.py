@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 
-from hisui.cpp.writer import Writer, c_string, c_type
+from hisui.cpp.writer import Writer, c_type
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name, make, read, rewrite
 from hisui.ir.printer import SYMBOLS, spell
@@ -173,13 +173,6 @@ class Scalar:
                 out.line(f"{target.data} = {c_type(target.type)}({total});")
             case s.Yield(stream, item):
                 out.line(f"HISUI_TRY(rt->yield(call, {stream}, &{item}));")
-            case s.Opaque(name, inputs, outputs):
-                buffers = ", ".join(map(str, (*inputs, *outputs)))
-                out.line(f"Buffer {(operands := out.name('operands'))}[] = {{{buffers}}};")
-                out.line(
-                    f"HISUI_TRY(rt->opaque(call, {c_string(name)}, {operands}, "
-                    f"{len(inputs) + len(outputs)}));"
-                )
 
     def _buffer(self, statement: s.Defines | s.Changes | s.Release, e: list[str]) -> None:
         out, buffer = self.out, statement.buffer

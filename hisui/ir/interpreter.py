@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,13 +23,9 @@ class _Broken(Exception):
     pass
 
 
-def interpret(
-    function: s.Function,
-    arguments: Sequence[Pixels | Number],
-    operators: Mapping[str, Callable[..., None]] | None = None,
-) -> list[Any]:
+def interpret(function: s.Function, arguments: Sequence[Pixels | Number]) -> list[Any]:
     """The results, and then (stream, item) for each item that was yielded."""
-    machine = Machine(operators or {})
+    machine = Machine()
     machine.values.update(zip(function.inputs, arguments, strict=True))
     machine.run(function.body)
     return [*(machine.values[name] for name in function.outputs), *machine.yielded]
@@ -45,10 +41,9 @@ def _tree_sum(terms: Sequence[Number], kind: Type) -> Number:
 
 
 class Machine:
-    def __init__(self, operators: Mapping[str, Callable[..., None]]) -> None:
+    def __init__(self) -> None:
         self.values: dict[Name, Any] = {}
         self.yielded: list[tuple[int, Pixels]] = []
-        self.operators = operators
         self.orders: dict[s.Statement, tuple[list[Expr], list[Expr]]] = {}
 
     def operands(self, statement: s.Statement) -> list[Any]:
@@ -108,8 +103,6 @@ class Machine:
                 values[target] = _tree_sum(rows, terms.type)
             case s.Yield(stream, item):
                 self.yielded.append((stream, values[item].copy()))
-            case s.Opaque(name, inputs, outputs):
-                self.operators[name](*(values[each] for each in (*inputs, *outputs)))
             case s.Defines() | s.Changes():
                 self.change_buffer(statement, operands)
 

@@ -103,7 +103,5 @@ def _head(statement: s.Statement, e: list[str]) -> str:
             return f"{buffer}[{e[0]}, {e[1]}] {combine or ''}= {', '.join(e[2:])}"
         case s.TreeSum(target, terms):
             return f"{_declared(target)} = tree_sum({terms})"
-        case s.Opaque(name, inputs, outputs):
-            return f"{', '.join(map(str, outputs))} = {name}({', '.join(map(str, inputs))})"
     fields = [str(each) for each in vars(statement).values() if isinstance(each, Buffer | int)]
     return " ".join([type(statement).__name__.lower(), *fields, *e])

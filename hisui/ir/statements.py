@@ -251,21 +251,6 @@ class Yield(Statement):
         return {self.item}
 
 
-@dataclass(frozen=True, eq=False)
-class Opaque(Statement):
-    """An operator of the host's. It reads the inputs and fills the outputs, which are allocated."""
-
-    name: str
-    inputs: tuple[Buffer, ...]
-    outputs: tuple[Buffer, ...]
-
-    def reads(self) -> set[Name]:
-        return {*self.inputs, *self.outputs}
-
-    def writes(self) -> tuple[Name, ...]:
-        return self.outputs
-
-
 @dataclass(frozen=True)
 class Function:
     name: str

@@ -26,7 +26,7 @@ def obstacle(stage: s.Stage, profile: Profile) -> Obstacle | None:
     pattern = facts(stage).pattern
     if pattern.name == "ordered":
         return Obstacle(pattern.reason)
-    if any(isinstance(each, s.Yield | s.Opaque | s.TreeSum) for each in s.walk(stage.body)):
+    if any(isinstance(each, s.Yield | s.TreeSum) for each in s.walk(stage.body)):
         return Obstacle("its units need the host")
     try:
         private_arrays(stage)

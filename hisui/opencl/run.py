@@ -92,7 +92,7 @@ def _called(buffer: Buffer) -> str:
 
 class _Call(Machine):
     def __init__(self, runner: Runner, places: Sequence[Array | None] | None) -> None:
-        super().__init__({})
+        super().__init__()
         self._runner, self._device, self._places = runner, runner.device, places
         self.values, self.orders = _Values(runner.device), runner.orders
         self.items: list[tuple[int, Memory]] = []

@@ -47,7 +47,7 @@ def effects(statement: s.Statement) -> Effects:
             frozenset(s.read_in([statement]) - own),
             writes,
             any(isinstance(each, s.Check) and each.condition is not TRUE for each in parts),
-            leaves_loop(statement) or any(isinstance(each, s.Yield | s.Opaque) for each in parts),
+            leaves_loop(statement) or any(isinstance(each, s.Yield) for each in parts),
         )
     return _known[statement]
 

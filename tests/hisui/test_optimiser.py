@@ -162,21 +162,6 @@ def test_hand_built_ir_for_two_passes_of_a_hexagonal_erosion(isa):
     assert np.array_equal(kernel.call((image,))[0], expected)
 
 
-def test_an_opaque_operator_stays_between_its_stages():
-    image, result = Buffer("image", U8), Buffer("result", U8)
-    body = (
-        s.Allocate(result, extent(image, "height"), extent(image, "width"), False),
-        s.Opaque("transpose", (image,), (result,)),
-    )
-    function, pixels = (
-        optimise(s.Function("f", (image,), (result,), body)),
-        np.arange(6, dtype=np.uint8).reshape(2, 3, 1),
-    )
-    operators = {"transpose": lambda source, target: np.copyto(target, source.swapaxes(0, 1))}
-    assert np.array_equal(interpret(function, [pixels], operators)[0], pixels.swapaxes(0, 1))
-    assert cache.find(build_library(emit(function, 16).source, "_generic32"))
-
-
 @pytest.mark.skipif("sse2" not in _core.available_isas(), reason="needs a compiler for x86")
 def test_code_for_avx512_compiles():
     body = "x += sqrt(p.R); r += p.G; b[p].{R, G} = {p.B / 3, p.R * 0.5};"
