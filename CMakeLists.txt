@@ -164,7 +164,8 @@ add_library(hisui_standalone STATIC csrc/hisui/standalone.cpp $<TARGET_OBJECTS:h
                                     $<TARGET_OBJECTS:vsoc_rt_objects>)
 target_link_libraries(hisui_standalone PRIVATE vsoc_options)
 install(TARGETS hisui_standalone ARCHIVE DESTINATION hisui/native)
-install(FILES csrc/hisui/abi.h csrc/hisui/kernel.h csrc/hisui/panel.h csrc/hisui/standalone.h
+install(FILES csrc/hisui/abi.h csrc/hisui/borders.h csrc/hisui/kernel.h csrc/hisui/panel.h
+              csrc/hisui/standalone.h
         DESTINATION hisui/native/hisui)
 install(FILES csrc/simd/cpu.h csrc/simd/lanes.h csrc/simd/shift.h csrc/simd/vector.h
         DESTINATION hisui/native/simd)

@@ -5,19 +5,14 @@ from __future__ import annotations
 import math
 import numbers
 import sys
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hisui.errors import ArgumentError
-from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
-from vsoc.support.diagnostics import Span
+from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
 
-
-class Parameter(NamedTuple):
-    name: str
-    type: str
-    span: Span
+_RANGES = {"bool": (0, 1), "int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
 
 
 class Resident:
@@ -50,13 +45,7 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
             and not (isinstance(value, int) and value.bit_length() > 1023)
         ):
             return Port("number", dtype), float(value)
-        low, high = (
-            (0, 1)
-            if dtype == "bool"
-            else (-(2**31), 2**31 - 1)
-            if dtype == "int32"
-            else (-(2**63), 2**63 - 1)
-        )
+        low, high = _RANGES.get(dtype, _RANGES["int64"])
         if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
             raise refuse(
                 f"a number that fits ({parameter.type})",

@@ -14,11 +14,11 @@ from hisui import _core
 from hisui.compiler import generate
 from hisui.cpp.writer import c_string, c_type
 from hisui.errors import ArgumentError
-from hisui.explain import lowered_parts
 from hisui.ir.types import BY_NAME
 from hisui.native import FLAGS, native_folder
 from hisui.options import ISAS
 from hisui.program import Function
+from hisui.rehearsal import lowered_parts
 from hisui.signature import Port
 from vsoc.support.compiler import run_compiler
 from vsoc.support.files import scratch_folder, write_together

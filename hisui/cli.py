@@ -115,7 +115,7 @@ def run(
 @app.command()
 def check(source: Source, entry: Entry = None, types: Types = None) -> None:
     """Look for mistakes in every function, or in one."""
-    from hisui.explain import examples
+    from hisui.rehearsal import examples
 
     program = _load(source)
     for function in [_choose(program, entry)] if entry or types else program._functions.values():
@@ -134,8 +134,8 @@ def explain(
     target: TargetOption = Target.CPU,
 ) -> None:
     """Tell how each block runs, and why."""
-    from hisui.explain import examples
     from hisui.files import read_inputs
+    from hisui.rehearsal import examples
 
     function = _choose(_load(source, policy, target=target), entry)
     print(
@@ -158,9 +158,9 @@ def emit(
 ) -> None:
     """Show the generated code: C++, or OpenCL kernels."""
     from hisui.compiler import generate, optimised
-    from hisui.explain import examples, lowered_parts
     from hisui.ir.printer import show
     from hisui.passes.recurrences import classify
+    from hisui.rehearsal import examples, lowered_parts
     from vsoc.support.files import replacing
 
     function = _choose(_load(source), entry)
@@ -195,7 +195,7 @@ def build(
 ) -> None:
     """Make a shared library and a C header for one function and its pixel types."""
     from hisui.build import build as build_library
-    from hisui.explain import examples
+    from hisui.rehearsal import examples
 
     function = _choose(_load(source, policy), entry)
     for path in build_library(function, examples(function, types or []), source.stem, output):

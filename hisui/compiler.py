@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import astuple
+from pathlib import Path
 from typing import Any
 
 from hisui import _core
@@ -13,6 +15,7 @@ from hisui.native import build_library
 from hisui.options import ISAS, Options
 from hisui.passes import optimise
 from hisui.passes.facts import Caches
+from hisui.signature import Port
 
 
 def optimised(lowered: Lowered, policy: str = "auto") -> Function:
@@ -28,12 +31,20 @@ def generate(
     return emit(optimised(lowered, policy), ISAS[isa][0], symbol)
 
 
-def compile_function(lowered: Lowered, options: Options) -> dict[str, Any]:
-    """All that a later process needs to call it, as JSON can hold it."""
+def compile_function(lowered: Lowered, options: Options) -> tuple[Path, dict[str, Any]]:
+    """The library, and all that a later process needs to call it, as JSON can hold it."""
     emitted = generate(lowered, options.isa, policy=options.policy)
-    return {
-        "library": build_library(emitted.source, options.isa),
-        "outputs": lowered.outputs,
-        "streams": lowered.streams,
-        "checks": [(check.message, astuple(check.span)) for check in emitted.checks],
+    return compile_emitted(emitted, options.isa, lowered.outputs, lowered.streams)
+
+
+def compile_emitted(
+    emitted: Emitted, isa: str, outputs: Sequence[Port | None], streams: Sequence[tuple[int, Port]]
+) -> tuple[Path, dict[str, Any]]:
+    library = build_library(emitted.source, isa)
+    checks = [(check.message, astuple(check.span)) for check in emitted.checks]
+    return library, {
+        "library": library.name,
+        "outputs": outputs,
+        "streams": streams,
+        "checks": checks,
     }

@@ -11,3 +11,11 @@ class ArgumentError(Error):
 
 class RunError(Error):
     """The program went wrong while it ran."""
+
+
+def out_of_memory() -> RunError:
+    return RunError("there is not enough memory for an image or array")
+
+
+def argument_too_large() -> ArgumentError:
+    return ArgumentError("an argument has more than 2^30 rows or columns")

@@ -1,110 +1,26 @@
-"""What the compiler does with a function, found without compiling or running it."""
+"""A function's schedule in words: its groups, its buffers and the traffic to memory."""
 
 from __future__ import annotations
 
-import itertools
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
-from hisui.arguments import Parameter
-from hisui.errors import ArgumentError, SourceError
+from hisui import _core
+from hisui.compiler import optimised
+from hisui.cpp.module import emit
+from hisui.cpp.report import Report
 from hisui.frames import to_stream
-from hisui.front import syntax
-from hisui.front.lower import Lowered, lower
+from hisui.front.lower import Lowered
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer
+from hisui.ir.rename import plain_name
+from hisui.options import ISAS, Options
+from hisui.passes.effects import effects
+from hisui.passes.facts import facts
+from hisui.passes.pipelines import can_stream
+from hisui.passes.sizes import Sizes
 from hisui.program import Function
-from hisui.report import describe
-from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
-from hisui.streams import StreamResult, call_stream_function
-
-_USUAL_SIZE = (1080, 1920)
-_GUESSES = {
-    "image": ("uint8x3", "uint8x1"),
-    "array": ("int32[]", "int32[][]"),
-    "pixel": ("uint8x3", "uint8x1"),
-}
-
-
-def lowered_parts(function: Function, arguments: Sequence[Any]) -> list[Lowered]:
-    """The function's IR; for a stream function, that of each fragment, from the frames given."""
-    module, parts = function._program._module, []
-    if not function._has_streams:
-        return [
-            lower(module, module.functions[function._name], function._prepare(tuple(arguments))[0])
-        ]
-
-    class Rehearsal:
-        def __init__(
-            self, _: object, build: Callable[[], syntax.Function], ports: Sequence[Port]
-        ) -> None:
-            parts.append(lowered := lower(module, build(), ports))
-            self.outputs, self.streams = list(lowered.outputs), list(lowered.streams)
-
-        def call_many(self, calls: list[tuple[Any, ...]]) -> list[list[Any]]:
-            sent = [
-                (index, np.asarray(example(port))) for index, (_, port) in enumerate(self.streams)
-            ]
-            return [[*map(example, filter(None, self.outputs)), *sent] for _ in calls]
-
-    result = call_stream_function(function, arguments, Rehearsal)
-    deque(result if isinstance(result, StreamResult) else (), maxlen=0)
-    return parts
-
-
-def example(port: Port) -> Any:
-    """A value of that type which takes no memory."""
-    shapes = {
-        "image": (*_USUAL_SIZE, port.channels),
-        "array": (1,) * port.rank,
-        "pixel": (port.channels,),
-    }
-    zero = np.zeros((), port.dtype)
-    return zero.item() if port.kind == "number" else np.broadcast_to(zero, shapes[port.kind])
-
-
-def examples(function: Function, types: Sequence[str]) -> list[Any]:
-    """Arguments of types such as uint8x3 and int32[]. Without any, the first guess that suits."""
-    typed = [each for each in function._inputs if each.type not in NUMBER_TYPES]
-    if types and len(types) != len(typed):
-        names = ", ".join(each.name for each in typed)
-        raise ArgumentError(
-            f"{function._name} needs {len(typed)} type(s) ({names}), not {len(types)}"
-        )
-    guesses = itertools.product(*(_GUESSES.get(each.type, _GUESSES["image"]) for each in typed))
-    errors = []
-    for choice in [types] if types else itertools.islice(guesses, 16):
-        texts = iter(choice)
-        arguments = [
-            0 if each.type in NUMBER_TYPES else _example_of(each, next(texts))
-            for each in function._inputs
-        ]
-        try:
-            lowered_parts(function, arguments)
-        except SourceError as error:
-            errors.append(error)
-        else:
-            return arguments
-    # A guess with the wrong channels fails early, which would hide the real mistake.
-    raise min(errors, key=lambda error: "channel" in error.diagnostics[0].message)
-
-
-def _example_of(parameter: Parameter, text: str) -> Any:
-    dtype, _, channels = text.replace("[]", "").partition("x")
-    rank = text.count("[]")
-    if (
-        dtype not in IMAGE_TYPES
-        or channels not in ("", "1", "2", "3", "4")
-        or (parameter.type == "array") != (rank in (1, 2))
-    ):
-        hint = "images are as uint8x3 or float32, and arrays as int32[] or int32[][]"
-        raise ArgumentError(
-            f"'{text}' is no type for ({parameter.type}){parameter.name}", hint=hint
-        )
-    kind = parameter.type if parameter.type in _GUESSES else "image"
-    value = example(Port(kind, dtype, int(channels or 1), rank))
-    return [value] if parameter.type == "stream" else value
+from hisui.rehearsal import lowered_parts
 
 
 def explain(function: Function, arguments: Sequence[Any]) -> str:
@@ -130,3 +46,125 @@ def explain(function: Function, arguments: Sequence[Any]) -> str:
         )
         lines += describe(lowered, given, options)
     return "\n".join(lines if len(lines) > 1 else [*lines, "no block has any effect"])
+
+
+def describe(lowered: Lowered, arguments: Sequence[Any], options: Options) -> Iterator[str]:
+    function = optimised(lowered, options.policy)
+    sizes, total, left_out = Sizes(function, arguments), 0, ""
+    reports = emit(function, ISAS[options.isa][0]).reports
+    for group, report in zip(_groups(function.body), reports, strict=True):
+        yield from _outline(report)
+        if report.traits is None:
+            continue
+        size = sizes.of[group][report.bounds]
+        if size is None and not report.bounds[3].equals(1):
+            left_out = ", except those whose size is known only then"
+        if size is None or report.bounds[3].equals(1):
+            yield "  split between threads when it is long enough"
+            continue
+        yield from (f"  {line}" for line in _schedule(report, size, options))
+        total += size[0] * size[1] * report.traits.bytes
+    if options.policy != "paper":
+        yield from _whole_images(function, function.body, in_loop=False)
+    if total:
+        yield f"memory traffic: {_amount(total)}, with each group run once{left_out}"
+
+
+def _groups(body: s.Body) -> Iterator[s.Statement]:
+    """In the order of their reports."""
+    for each in body:
+        yield from [each] if isinstance(each, s.Stage | s.Group) else _groups(s.inner(each))
+
+
+def _outline(report: Report) -> Iterator[str]:
+    yield report.title
+    for member in report.members:
+        yield from (f"  {line}" for line in _outline(member))
+    yield from (f"  {note}" for note in report.notes)
+
+
+def _amount(size: float) -> str:
+    return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
+
+
+def _schedule(report: Report, size: tuple[int, int], options: Options) -> Iterator[str]:
+    (width, height), traits = size, report.traits
+    assert traits is not None
+    plan = _core.plan(width, height, traits._asdict(), options.native(), _core.topology())
+    why = f"for about {traits.cycles:g} cycles and {traits.bytes} bytes a unit"
+    why = "by the paper's rule" if options.policy == "paper" else why
+    pinned = ", pinned" if plan["pin"] else ""
+    yield (
+        f"over {width}x{height} units: {plan['threads']} thread(s){pinned}, "
+        f"{plan['parts']} part(s), {why}"
+    )
+    if traits.line_bytes:
+        strip, rows = plan["strip_width"] or width, plan["batch_rows"]
+        held = strip * (traits.line_bytes + (rows - 1) * traits.batch_bytes)
+        cut = f"blocked into strips {strip} wide" if plan["strip_width"] else "whole rows"
+        yield f"{cut}, {rows} row(s) at a time: {_amount(held)} of lines for each thread"
+    elif traits.panel_bytes:
+        units = width * traits.panel_rows or height * min(plan["block_width"], width)
+        yield f"{_amount(units * traits.panel_bytes)} of panels for each thread"
+    elif plan["block_width"]:
+        yield f"blocked into strips {plan['block_width']} wide, to keep its rows in the cache"
+    elif report.pattern == "stencil":
+        fitting = "the image" if options.policy == "paper" else "its window"
+        yield f"not blocked, as {fitting} fits in the cache"
+    yield f"moves {_amount(width * height * traits.bytes)} to and from memory"
+
+
+def _whole_images(function: s.Function, body: s.Body, in_loop: bool) -> Iterator[str]:
+    """The intermediate images that exist whole."""
+    for index, each in enumerate(body):
+        if isinstance(each, s.If | s.For | s.Loop):
+            yield from _whole_images(function, s.inner(each), in_loop or not isinstance(each, s.If))
+        if not isinstance(each, s.Allocate | s.Unshare) or not each.buffer.channels:
+            continue
+        image, names = each.buffer, _names_of(each.buffer, function.body)
+        is_row = isinstance(each, s.Allocate) and each.height.equals(1)
+        if is_row or not (in_loop or names.isdisjoint(function.outputs)):
+            continue
+        stages, beside = _stages(function.body), _stages(body[index:], with_inner=False)
+        makers = [st for st in _stages(body[index:]) if image in effects(st).writes]
+        readers = {
+            st: name
+            for st in stages
+            for name in facts(st).reads
+            if name in names and not (name == image and st in makers)
+        }
+        if makers and readers and image not in makers[0].arrays:
+            why = _why_whole(makers, readers, beside)
+            yield f"'{plain_name(image)}' is a whole image, because {why}"
+
+
+def _stages(body: s.Body, with_inner: bool = True) -> list[s.Stage]:
+    """`with_inner` takes in those of branches and loops."""
+    outer = (each for each in body if with_inner or isinstance(each, s.Stage | s.Group))
+    return [each for each in s.walk(outer) if isinstance(each, s.Stage)]
+
+
+def _names_of(image: Buffer, body: s.Body) -> set[Buffer]:
+    """The variables that may come to hold its pixels, but not those that copy and change them."""
+    changed = {each.buffer for each in s.walk(body) if isinstance(each, s.Unshare)}
+    shares = [e for e in s.walk(body) if isinstance(e, s.Share) and e.buffer not in changed]
+    names = {image}
+    while more := {each.buffer for each in shares if each.source in names} - names:
+        names |= more
+    return names
+
+
+def _why_whole(makers: list[s.Stage], readers: dict[s.Stage, Buffer], beside: list[s.Stage]) -> str:
+    if len(makers) > 1 or not facts(makers[0]).is_pure:
+        return "its block also scans, reduces or may fail, or writes only a part of it"
+    for reader, image in readers.items():
+        where = f"line {reader.span.line}" if reader.span else "a later block"
+        if any(node.data.border == "wrap" for node in facts(reader).reads[image]):
+            return f"{where} reads it with the border 'wrap'"
+        if not facts(reader).is_parallel:
+            return f"{where} goes through it in an order of its own"
+        if not can_stream(reader, image):
+            return f"{where} reads it far from the unit's own place"
+        if reader not in beside or reader in makers:
+            return f"it reaches {where} through a branch or a loop"
+    return "its readers cannot run beside its block, or their lines would not fit in the cache"

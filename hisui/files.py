@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import typer
 
-from hisui.arguments import Parameter
 from hisui.errors import ArgumentError
 from hisui.frames import ahead
 from hisui.program import Function
+from hisui.signature import Parameter
 from vsoc.support.images import check_writable, read_image, write_image
 from vsoc.support.video import Frame, count_frames, read_frames, write_video
 

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from hisui.arguments import Parameter, prepare
+from hisui.arguments import prepare
 from hisui.errors import ArgumentError, RunError
+from hisui.signature import Parameter
 from vsoc.support.video import Frame, read_frames
 
 _FRAMES_AHEAD = 3

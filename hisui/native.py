@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hisui import _core
-from hisui.errors import ArgumentError, RunError
+from hisui.errors import RunError, argument_too_large, out_of_memory
 from hisui.options import ISAS, Options
 from hisui.signature import Port
 from vsoc.support import cache as file_cache
@@ -48,23 +48,23 @@ def flags_for_this_cpu(isa: str) -> tuple[str, ...]:
     return (*ISAS[isa][1], *["-mavx512vbmi"] * (isa == "avx512" and _core.has_vbmi()))
 
 
-def build_library(source: str, isa: str) -> str:
-    """Compile unless the cache has it, and return the entry's name."""
+def build_library(source: str, isa: str) -> Path:
+    """Compile unless the cache has it."""
     flags = (*FLAGS, *flags_for_this_cpu(isa), *["-O1"] * (source.count("\n") > _LONG_SOURCE))
     headers = [path.read_bytes() for path in sorted(native_folder().rglob("*.h"))]
     name = (
         file_cache.key_of(source, flags, headers, compiler_identity(), os.uname().machine) + ".so"
     )
-    if not file_cache.find(name):
-        with scratch_folder() as folder:
-            code, library = Path(folder, "kernel.cpp"), Path(folder, "kernel.so")
-            code.write_text(source, "utf-8")
-            link = ["-nodefaultlibs"] if os.uname().sysname == "Linux" else []  # much quicker
-            run_compiler(
-                [*flags, "-pipe", f"-I{native_folder()}", "-shared", *link, code, "-o", library]
-            )
-            file_cache.store(name, library.read_bytes())
-    return name
+    if entry := file_cache.find(name):
+        return entry[0]
+    with scratch_folder() as folder:
+        code, library = Path(folder, "kernel.cpp"), Path(folder, "kernel.so")
+        code.write_text(source, "utf-8")
+        link = ["-nodefaultlibs"] if os.uname().sysname == "Linux" else []  # much quicker
+        run_compiler(
+            [*flags, "-pipe", f"-I{native_folder()}", "-shared", *link, code, "-o", library]
+        )
+        return file_cache.store(name, library.read_bytes())
 
 
 class Kernel:
@@ -98,9 +98,9 @@ class Kernel:
 
     def _explained(self, error: Exception) -> Error:
         if isinstance(error, OverflowError):
-            return ArgumentError("an argument has more than 2^30 rows or columns")
+            return argument_too_large()
         status, *numbers = error.args
         if status == _OUT_OF_MEMORY:
-            return RunError("there is not enough memory for an image or array")
+            return out_of_memory()
         message, span = self.facts["checks"][status - 1]
         return RunError(message.format(*numbers), Span(*span))

@@ -16,10 +16,10 @@ import numpy as np
 
 from hisui import _core
 from hisui import options as option_rules
-from hisui.arguments import Parameter, check_place, is_lazy, prepare, stand_in
+from hisui.arguments import check_place, is_lazy, prepare, stand_in
 from hisui.errors import ArgumentError
 from hisui.native import Kernel, build_identity, flags_for_this_cpu
-from hisui.signature import NUMBER_TYPES, Port
+from hisui.signature import NUMBER_TYPES, Parameter, Port, has_streams
 from vsoc.support import cache
 from vsoc.support.compiler import compiler_identity
 from vsoc.support.diagnostics import Error, Span, did_you_mean
@@ -47,11 +47,17 @@ def compile(
     policy: str = "auto",
     target: str = "cpu",
 ) -> Program:
-    """Parse a program. Each function is compiled at its first call with given types.
+    """Turn Hisui source text into a program whose functions are its attributes.
 
-    `threads` is an upper limit, `isa` is as VSOC_ISA, `pin` overrules the policy, and `policy` is
-    "auto" or "paper". `target` is "cpu" or "opencl". Imports are found from the current folder.
-    Raises vsoc.Error.
+    Each function is compiled to native code at its first call with given argument types. Imports
+    are found from the current folder. Raises `vsoc.Error` for a syntax error, an unknown name or a
+    wrong option; type errors come with the call.
+
+    - `threads`: use at most this many.
+    - `isa`: "scalar", "sse2", "avx2", "avx512" or "neon"; by default `VSOC_ISA`, or the widest.
+    - `pin`: pin threads to cores, or do not, whatever the policy says.
+    - `policy`: "auto" is our cost model, and "paper" the rules of the Hisui paper, without fusion.
+    - `target`: "cpu" or "opencl".
     """
     if not isinstance(source, str):
         raise ArgumentError(
@@ -69,16 +75,23 @@ def load(
     policy: str = "auto",
     target: str = "cpu",
 ) -> Program:
-    """`compile` for a .hsi file, whose imports are found beside it."""
+    """Turn a `.hsi` file into a program whose functions are its attributes.
+
+    Its imports are found beside it. The options and the errors are those of `compile`.
+    """
     return Program(read_text(path), str(path), (threads, isa, pin, policy, target))
 
 
 # Stored pickles name this function, so it keeps its name and its place.
-@lru_cache(32, typed=True)
-def _unpickled(version: int, source: str, file: str, settings: Settings, files: Files) -> Program:
-    """A worker meets a program with each task, and should load its kernels only once."""
+def _unpickled(version: int, *content: Any) -> Program:
     if version != _PICKLE_VERSION:
         raise ArgumentError("this program was pickled by a newer vsoc", hint="upgrade this one")
+    return _shared_program(*content)
+
+
+@lru_cache(32, typed=True)
+def _shared_program(source: str, file: str, settings: Settings, files: Files) -> Program:
+    """A worker meets a program with each task, and should load its kernels only once."""
     return Program(source, file, settings, files)
 
 
@@ -87,7 +100,10 @@ class UnknownFunction(Error, AttributeError):
 
 
 class Program:
-    """Its functions are its attributes."""
+    """A Hisui program, from `compile` or `load`. Its functions are its attributes.
+
+    It can be pickled, with the text of its imports.
+    """
 
     def __init__(self, source: str, file: str, settings: Settings, files: Files = ()) -> None:
         self._source, self._file, self._settings, self._files = source, file, settings, files
@@ -134,13 +150,14 @@ class Program:
         return parse(self._source, self._file, dict(self._files))
 
     def _outline(self) -> dict[str, Any]:
+        from hisui.front.calls import check_calls
         from hisui.front.names import check_names
 
         check_names(self._module)
+        check_calls(self._module)
         functions = {
             name: [
-                [(each.name, each.type, astuple(each.span)) for each in side]
-                for side in (f.inputs, f.outputs)
+                [(*each[:2], astuple(each.span)) for each in side] for side in (f.inputs, f.outputs)
             ]
             for name, f in self._module.functions.items()
         }
@@ -173,17 +190,13 @@ class Program:
         choices = isa, flags_for_this_cpu(isa), self._options.policy, caches
         key = cache.key_of(self._key, name, ports, choices, compiler_identity()) + ".json"
         entry = cache.find(key)
-        facts = json.loads(entry[1]) if entry else None
-        library = facts and cache.find(facts["library"])
-        if not library:
-            from hisui.compiler import compile_function
+        if entry and (library := cache.find((facts := json.loads(entry[1]))["library"])):
+            return Kernel(facts, library[0], ports, self._options)
+        from hisui.compiler import compile_function
 
-            facts = compile_function(self._lowered(function(), ports), self._options)
-            library = cache.find(facts["library"])
-            cache.store(key, json.dumps(facts).encode())
-        if facts is None or not library:
-            raise FileError("the compiled kernel has vanished from the cache")
-        return Kernel(facts, library[0], ports, self._options)
+        path, facts = compile_function(self._lowered(function(), ports), self._options)
+        cache.store(key, json.dumps(facts).encode())
+        return Kernel(facts, path, ports, self._options)
 
     def _lowered(self, code: Code, ports: tuple[Port, ...]) -> Lowered:
         from hisui.front.lower import Lowered, lower
@@ -199,13 +212,13 @@ def _is_unchanged(imported: dict[str, str]) -> bool:
 
 
 class Function:
-    """Arrays in, and arrays or numbers out; several outputs make a tuple."""
+    """A function of a Hisui program: NumPy arrays and numbers in, and arrays or numbers out."""
 
     def __init__(
         self, program: Program, name: str, inputs: list[Parameter], outputs: list[Parameter]
     ) -> None:
         self._program, self._name, self._inputs, self._outputs = program, name, inputs, outputs
-        self._has_streams = any(each.type == "stream" for each in (*inputs, *outputs))
+        self._has_streams = has_streams(inputs + outputs)
         self._kernels: dict[tuple[Port, ...], Kernel] = {}
         self._ports: list[dict[object, Port]] = [{} for _ in inputs]
 
@@ -220,9 +233,14 @@ class Function:
         return getattr, (self._program, self._name)
 
     def __call__(self, *arguments: Any, out: Any = None) -> Any:
-        """`out` is the array to write the first image or array into, or a tuple with a place or
-        None for each output. With a Dask array among the arguments, the results are Dask arrays.
-        Raises vsoc.Error."""
+        """Run it on an argument for each input. Several outputs make a tuple.
+
+        An image is indexed `[y, x]` or `[y, x, channel]`. A stream is an iterable of images, or the
+        path of a video or a folder, and an output stream is returned as an iterator. With a Dask
+        array among the arguments, the results are Dask arrays. `out` is the array to write the
+        first image or array into, or a tuple with an array or None for each output. Raises
+        `vsoc.Error`.
+        """
         if self._has_streams:
             from hisui.streams import call_stream_function
 
@@ -243,7 +261,11 @@ class Function:
         return results[0] if len(results) == 1 else tuple(results)
 
     def explain(self, *arguments: Any) -> str:
-        """How each block runs for these arguments, and why. Nothing is compiled or run."""
+        """Tell how each block would run for these arguments, and why.
+
+        The text has the patterns, fusion, vector lanes, threads and blocking. It is for reading,
+        and its form may change. Nothing is compiled or run.
+        """
         from hisui.explain import explain
 
         if self._has_streams or not any(map(is_lazy, self._counted(arguments))):

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import NamedTuple
+
+from vsoc.support.diagnostics import Span
 
 IMAGE_TYPES = ("uint8", "uint16", "int16", "int32", "int64", "float32", "float64")
 NUMBER_TYPES = {
@@ -12,6 +15,17 @@ NUMBER_TYPES = {
     "double": "float64",
     "bool": "bool",
 }
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: str
+    """As it is declared."""
+    span: Span
+
+
+def has_streams(parameters: Iterable[Parameter]) -> bool:
+    return any(each.type == "stream" for each in parameters)
 
 
 class Port(NamedTuple):

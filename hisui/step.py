@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from hisui import _core
-from hisui.arguments import Parameter, prepare
+from hisui.arguments import prepare
 from hisui.errors import RunError, SourceError
 from hisui.frames import Stream
 from hisui.front import fragments, syntax
 from hisui.front.syntax import Node
-from hisui.signature import Port
+from hisui.signature import Parameter, Port
 from vsoc.support.video import Frame
 
 if TYPE_CHECKING:

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hisui.arguments import Parameter, Resident, prepare
+from hisui.arguments import Resident, prepare
 from hisui.errors import RunError, SourceError
 from hisui.frames import Stream, to_stream
 from hisui.front import fragments, syntax
 from hisui.front.syntax import Node
-from hisui.signature import NUMBER_TYPES, Port
+from hisui.signature import NUMBER_TYPES, Parameter, Port
 from hisui.step import Compile, Keep, Later, Step, Value
 from vsoc.support.diagnostics import Span
 from vsoc.support.video import Frame
@@ -28,7 +28,10 @@ if TYPE_CHECKING:
 
 
 class StreamResult:
-    """The frames of a function's output stream; with several, tuples of their frames in step."""
+    """An iterator over the frames of a function's output stream, each a fresh array.
+
+    With several output streams, it gives tuples of their frames in step.
+    """
 
     def __init__(self, readers: list[Iterator[Frame]], finish: Callable[[], Any]) -> None:
         self._readers, self._finish = readers, finish
@@ -49,7 +52,7 @@ class StreamResult:
 
     @property
     def result(self) -> Any:
-        """The function's other outputs: one, a tuple of them, or None."""
+        """The function's other outputs, once the stream has ended: one, a tuple, or None."""
         if not self._result:
             raise RunError("the other outputs are known only once the stream has ended")
         return self._result[0]
@@ -97,7 +100,7 @@ def _known(value: Value) -> Later:
     return lambda: value
 
 
-def _final(output: syntax.Parameter, value: Value | None) -> Any:
+def _final(output: Parameter, value: Value | None) -> Any:
     if value is None and output.type != "array":
         raise RunError(
             f"the output '{output.name}' is not given a value on every path",
@@ -144,7 +147,7 @@ class Planner:
             self.define(parameter.name, argument)
         for output in function.outputs:
             if output.type in NUMBER_TYPES:
-                zero = prepare(Parameter(output.name, output.type, output.span), 0)
+                zero = prepare(output, 0)
                 self.variables.setdefault(output.name, _known(zero))
 
     def define(self, name: str, value: Stream | Later) -> None:
@@ -158,7 +161,7 @@ class Planner:
     def reader(self, name: str, is_last: bool = False) -> Iterator[Frame]:
         return self.streams[name].reader(is_last or name not in self.read_later)
 
-    def source_of(self, output: syntax.Parameter) -> str:
+    def source_of(self, output: Parameter) -> str:
         """An image or stream output that the body never mentions is the first such input."""
         inputs = self.function.inputs
         named = syntax.names(self.function.body) | {each.name for each in inputs}
@@ -196,7 +199,7 @@ class Planner:
                     self.assign(target, result)
         return list(map(self.result, self.function.outputs))
 
-    def result(self, output: syntax.Parameter) -> Stream | Later:
+    def result(self, output: Parameter) -> Stream | Later:
         name = self.source_of(output)
         if output.type != "stream":
             return self.variables.get(name, lambda: None)

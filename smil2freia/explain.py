@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hisui.cpp.stage import Report as Group
+from hisui.cpp.report import Report as Group
 from smil2freia import native
 from smil2freia.fusion.groups import Fusion
 from smil2freia.ir.graph import Node, known
@@ -148,7 +148,7 @@ def _groups(kernel: Kernel) -> list[Group]:
 
 
 def _bytes_moved(report: Group) -> int:
-    return int((report.traits or {}).get("bytes", 0))
+    return report.traits.bytes if report.traits else 0
 
 
 def _traffic(program: Program) -> int:

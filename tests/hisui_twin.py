@@ -2,20 +2,25 @@
 
 import numpy as np
 
-from hisui.explain import lowered_parts
 from hisui.ir.interpreter import interpret
+from hisui.rehearsal import lowered_parts
+
+
+def machine_values(function, arguments):
+    """As the interpreter takes them."""
+    values = []
+    for port, value in zip(*function._prepare(tuple(arguments)), strict=True):
+        if port.kind == "number":
+            values.append(np.dtype(port.dtype).type(value).item())
+        else:
+            values.append(np.atleast_3d(value if value.ndim > 1 else value[None]))
+    return values
 
 
 def interpreted(function, *arguments):
     """The function's results as a list, from the unoptimised IR."""
     (lowered,) = lowered_parts(function, arguments)
-    values = []
-    for port, value in zip(*function._prepare(arguments), strict=True):
-        if port.kind == "number":
-            values.append(np.dtype(port.dtype).type(value).item())
-        else:
-            values.append(np.atleast_3d(value if value.ndim > 1 else value[None]))
-    results = []
+    values, results = machine_values(function, arguments), []
     for port, value in zip(lowered.outputs, interpret(lowered.function, values), strict=True):
         rank = port.native()[1]
         results.append(value if rank in (0, 3) else value[:, :, 0] if rank == 2 else value.ravel())
@@ -219,14 +224,14 @@ class RandomPipeline:
 class RandomProgram:
     """One function of several blocks over the images a and b and the numbers n and t."""
 
-    def __init__(self, rng):
+    def __init__(self, rng, blocks=5):
         self.rng = rng
         self.channels = rng.choice([1, 1, 3, 3, 4, 2])
         self.dtypes = [rng.choice(["uint8"] * 7 + DTYPES) for _ in "ab"]
         self.outputs, lines = [], []
         for image in "ab":
             lines.append(f"{image}.border = {rng.choice(['clamp', 'mirror', 'wrap', '7', 'n'])};")
-        for index in range(5):
+        for index in range(blocks):
             self.whole = rng.random() < 0.5  # whether values are whole pixels
             self.variables = []
             kind = rng.choice([self.map] * 5 + [self.reduction] * 3 + [self.scan, self.tiles])

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "hisui/abi.h"
+#include "hisui/borders.h"
 
 #if VSOC_SIMD_BYTES >= 16
 #include "simd/shift.h"
@@ -59,22 +60,7 @@ HISUI_INLINE T modulo(T a, T b) {
 HISUI_INLINE float square_root(float a) { return __builtin_sqrtf(a); }
 HISUI_INLINE double square_root(double a) { return __builtin_sqrt(a); }
 
-// ---- Borders: where a coordinate lands in 0 .. size - 1, or 0 if that is empty ----
-
-HISUI_INLINE bool within(int32_t at, int32_t size) { return uint32_t(at) < uint32_t(size); }
-
-HISUI_INLINE int32_t clamped(int32_t at, int32_t size) { return maximum(minimum(at, size - 1), 0); }
-
-HISUI_INLINE int32_t wrapped(int32_t at, int32_t size) {
-  return within(at, size) ? at : size == 0 ? 0 : (at % size + size) % size;
-}
-
-HISUI_INLINE int32_t mirrored(int32_t at, int32_t size) {
-  if (within(at, size)) return at;
-  if (size < 2) return 0;
-  const int32_t folded = magnitude(at % (2 * size - 2));
-  return folded < size ? folded : 2 * size - 2 - folded;
-}
+// ---- Pixels ----
 
 HISUI_INLINE bool inside(const Buffer& buffer, int32_t x, int32_t y) {
   return within(x, buffer.width) && within(y, buffer.height);

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "hisui/borders.h"
 #include "parallel/parallel.h"
 
 namespace hisui {
@@ -53,9 +54,8 @@ Range landed(Range wanted, int64_t size, Border border) {
 // For a coordinate outside; -1 if it reads as a constant.
 int64_t land(int64_t at, int64_t size, Border border) {
   if (size == 0 || border == Border::kConstant) return -1;
-  if (border == Border::kClamp || size == 1) return std::clamp<int64_t>(at, 0, size - 1);
-  const int64_t folded = std::abs(at) % (2 * size - 2);
-  return folded < size ? folded : 2 * size - 2 - folded;
+  const int near = static_cast<int>(at), side = static_cast<int>(size);
+  return border == Border::kClamp ? clamped(near, side) : mirrored(near, side);
 }
 
 // In a few stores, which may overlap.

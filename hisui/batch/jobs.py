@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import typer
 
-from hisui.arguments import Parameter
 from hisui.files import check_count
 from hisui.program import Function
+from hisui.signature import Parameter
 from vsoc.support.files import FileError, reason
 from vsoc.support.images import check_writable, is_image_name, is_writable_name
 from vsoc.support.video import in_number_order, is_video_name

@@ -16,7 +16,7 @@ from dask.delayed import Delayed
 from dask.graph_manipulation import bind
 from dask.highlevelgraph import HighLevelGraph
 
-from hisui.arguments import Parameter, prepare, stand_in
+from hisui.arguments import prepare, stand_in
 from hisui.chunks import totals
 from hisui.chunks.crops import Crop, crop_for
 from hisui.chunks.plan import make_plan
@@ -26,7 +26,7 @@ from hisui.chunks.tasks import Runner, analysed, assembled
 from hisui.errors import ArgumentError
 from hisui.ir.exprs import Buffer
 from hisui.program import Function
-from hisui.signature import Port
+from hisui.signature import Parameter, Port
 
 _FAN_IN = 16
 

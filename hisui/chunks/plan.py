@@ -13,7 +13,7 @@ from typing import NamedTuple
 from hisui.chunks.ranges import Known, Range, in_common, ranges_of
 from hisui.errors import ArgumentError
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, postorder
+from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name
 from hisui.passes.liveness import remove_dead_code
 from hisui.passes.recurrences import classify
 from vsoc.support.diagnostics import Diagnostic, Span
@@ -127,6 +127,8 @@ class _Planner:
         note = Diagnostic(f"this needs whole {_LINES[axis]}, as {reason}", self.span)
         self.uncut.setdefault(axis, note)
         if len(self.uncut) == 2:
+            if self.stage and self.stage.over_tiles:
+                raise self.refusal("this block goes over tiles, which may lie across chunks")
             raise self.refusal("it needs the whole image at once", list(self.uncut.values()))
 
     def side(self, name: Name, axis: str) -> int | None:
@@ -173,7 +175,7 @@ class _Planner:
                 self.define(buffer, (0, 0) if fits and buffer not in self.whole else None)
             case s.Share(buffer, source):
                 for axis in _AXES:
-                    known[buffer, axis] = known.get((source, axis), Range(0, 1 << 30))
+                    known[buffer, axis] = known.get((source, axis), Range(0, MAX_EXTENT))
                 self.define(buffer, self.reach.get(source))
             case s.Table(buffer, rows):
                 for axis, count in zip(_AXES, (len(rows[0]), len(rows)), strict=True):
@@ -258,7 +260,7 @@ class _Planner:
     # ---- Stages ----
 
     def visit_stage(self, stage: s.Stage, bounds: list[Range], known: Known) -> None:
-        nodes = postorder(root for each in s.walk(stage.body) for root in each.exprs())
+        nodes = s.nodes_in(stage.body)
         stored = [each for each in s.written_in(stage.body) if each in self.reach]
         if not stored and not any(n.op == "read" and n.data.buffer in self.reach for n in nodes):
             self.settle(stage.body, {})

@@ -57,13 +57,13 @@ def make_step(lowered: Lowered, division: Division, number: int) -> Step:
     body, state = list(rewriter.prologue()), []
     for place, statement in enumerate(function.body[: own.place if own else None]):
         body += rewriter.statement(statement) if statement not in trees else ()
-        body += [_copy(*pair) for pair in ends.get(place, {}).items()]
+        body += [s.copy(*pair) for pair in ends.get(place, {}).items()]
     if own:
         state = [e.var("chunk_is_first", BOOL), *(_twin(name, "so_far") for name in own.state)]
         body += rewriter.reduction(own, state)
         results = [*own.state, *(each.terms for each in own.sums)]
         outputs: list[Name] = [_twin(name, "partial") for name in results]
-        body += map(_copy, outputs, results)
+        body += map(s.copy, outputs, results)
         ports: list[Port | None] = [_port(name) for name in outputs]
     else:
         wanted = [rewriter.is_spread(name) == (number == IMAGES) for name in function.outputs]
@@ -86,10 +86,6 @@ def _twin(name: Name, suffix: str) -> Name:
     if isinstance(name, Buffer):
         return replace(name, name=f"{name}_{suffix}")
     return e.var(f"{name.data}_{suffix}", name.type)
-
-
-def _copy(target: Any, source: Any) -> s.Statement:
-    return (s.Share if isinstance(target, Buffer) else s.Assign)(target, source)
 
 
 def _port(name: Name) -> Port:
@@ -252,7 +248,7 @@ class _Rewriter:
         stage, (is_first, *given) = self.function.body[reduction.place], inputs
         assert isinstance(stage, s.Stage)
         unshared = [s.Unshare(name) for name in reduction.state if isinstance(name, Buffer)]
-        yield s.If(~is_first, tuple(map(_copy, reduction.state, given)))
+        yield s.If(~is_first, tuple(map(s.copy, reduction.state, given)))
         yield from unshared
         checks, wide = self._bounds(stage)
         yield from checks

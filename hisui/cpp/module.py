@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from hisui.cpp.panels import PanelEmitter
 from hisui.cpp.pipeline import PipelineEmitter
+from hisui.cpp.report import Report
 from hisui.cpp.scalar import Scalar
-from hisui.cpp.stage import Report, StageEmitter
+from hisui.cpp.stage import StageEmitter
 from hisui.cpp.writer import Writer, c_type
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name
+from hisui.ir.exprs import Buffer, Name, name_text
 
 
 @dataclass(frozen=True)
@@ -50,19 +51,15 @@ def emit(function: s.Function, vector_bytes: int, symbol: str = "hisui_kernel") 
         out.line("Pulse pulse{call};")
         for index, name in enumerate(function.inputs):
             kind = "Buffer" if isinstance(name, Buffer) else c_type(name.type)
-            out.line(f"{kind} {_text(name)} = arguments[{index}].{_member(name)};")
+            out.line(f"{kind} {name_text(name)} = arguments[{index}].{_member(name)};")
         scalar.declare(
             name for name in _outside_stages(function.body) if name not in function.inputs
         )
         scalar.body(function.body)
         for index, name in enumerate(function.outputs):
-            out.line(f"results[{index}].{_member(name)} = {_text(name)};")
+            out.line(f"results[{index}].{_member(name)} = {name_text(name)};")
         out.line("return kDone;")
     return Emitted("\n".join(out.lines) + "\n", list(out.checks), reports)
-
-
-def _text(name: Name) -> str:
-    return str(name.data if isinstance(name, Expr) else name)
 
 
 def _member(name: Name) -> str:

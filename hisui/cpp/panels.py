@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
-from hisui.cpp.scalar import Scalar, bare
-from hisui.cpp.stage import Report, StageEmitter, stage_line
-from hisui.cpp.writer import Writer
+from hisui.cpp.report import MAP, Report, Traits
+from hisui.cpp.scalar import Scalar
+from hisui.cpp.stage import StageEmitter
+from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
 from hisui.ir.rename import plain_name
@@ -19,10 +19,6 @@ from hisui.passes.panels import transposed
 _VECTORS_IN_FLIGHT = 4  # each step of a scan waits for the last, so several must run side by side
 _ROWS_AHEAD = 24
 _CYCLES_TO_TRANSPOSE = 1.5
-
-
-def _pixel_bytes(image: Buffer) -> int:
-    return image.type.bytes * image.channels
 
 
 class PanelEmitter:
@@ -61,7 +57,7 @@ class PanelEmitter:
         """The rows of a transposed panel: whole vectors for every scan."""
         steps = (vector_bytes // each.vector.narrowest for each in self.scans if each.vector)
         unit = math.lcm(16, *steps)
-        wanted = _VECTORS_IN_FLIGHT * vector_bytes / _pixel_bytes(self.panels[0])
+        wanted = _VECTORS_IN_FLIGHT * vector_bytes / self.panels[0].pixel_bytes
         return unit * math.ceil(wanted / unit)
 
     def emit(self) -> Report:
@@ -75,7 +71,7 @@ class PanelEmitter:
         out.line(f"// {report.title}")
         with out.block(""):
             bounds = ", ".join(map(bare, self.scalar.exprs(self.bounds)))
-            out.line(stage_line(bounds, traits))
+            out.line(traits.definition(bounds))
             out.line("const Plan plan = rt->plan(call, &stage);")
             with out.block("HISUI_TRY(run(call, stage, plan, [=](const Part whole) -> int", "}));"):
                 self._panel()
@@ -85,7 +81,7 @@ class PanelEmitter:
         out, kind = self.out, "RowPanel" if self.is_transposed else "ColumnPanel"
         out.line("Pulse pulse{call};")
         for panel in self.panels:
-            out.line(f"{kind}<{_pixel_bytes(panel)}> {panel}_panel{{call, whole}};")
+            out.line(f"{kind}<{panel.pixel_bytes}> {panel}_panel{{call, whole}};")
             out.line(f"HISUI_TRY({panel}_panel.allocate());")
         for emitter, panel in zip(self.fillers, self.panels, strict=True):
             self._end(emitter, panel, "fill")
@@ -120,18 +116,18 @@ class PanelEmitter:
                 emitter.emit_part()
                 out.line("return kDone;")
 
-    def _traits(self) -> dict[str, Any]:
+    def _traits(self) -> Traits:
         images = {each for emitter in self.emitters for each in emitter.images()} - {*self.panels}
-        cycles = sum(each.traits()["cycles"] for each in self.emitters)
+        cycles = sum(each.traits().cycles for each in self.emitters)
         cycles += _CYCLES_TO_TRANSPOSE * (len(self.panels) + 1) * self.is_transposed
-        return {
-            "pattern": 0,
-            "split": "rows" if self.is_transposed else "columns",
-            "few_parts": False,
-            "may_block": False,
-            "window_rows": 1,
-            "bytes": sum(map(_pixel_bytes, images)),
-            "cycles": round(cycles, 2),
-            "panel_bytes": sum(map(_pixel_bytes, self.panels)),
-            "panel_rows": self.lines,
-        }
+        return Traits(
+            pattern=MAP,
+            split="rows" if self.is_transposed else "columns",
+            few_parts=False,
+            may_block=False,
+            window_rows=1,
+            bytes=sum(each.pixel_bytes for each in images),
+            cycles=round(cycles, 2),
+            panel_bytes=sum(each.pixel_bytes for each in self.panels),
+            panel_rows=self.lines,
+        )

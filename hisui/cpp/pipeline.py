@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from hisui.cpp.scalar import Scalar, bare
-from hisui.cpp.stage import Report, StageEmitter, stage_line
+from hisui.cpp.report import STENCIL, Report, Traits
+from hisui.cpp.scalar import Scalar
+from hisui.cpp.stage import StageEmitter
 from hisui.cpp.vector_memory import Layout
-from hisui.cpp.writer import Writer
+from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, opaque
 from hisui.ir.rename import plain_name, rename
@@ -106,7 +107,7 @@ class PipelineEmitter:
             for each in emitters:
                 each.join_parts()
             report.traits = self._traits()
-            out.insert(header, stage_line(bounds, report.traits))
+            out.insert(header, report.traits.definition(bounds))
         report.notes = list(map(self._note, self.lines))
         return report
 
@@ -179,7 +180,7 @@ class PipelineEmitter:
         width = f", {across.scale} as wide" * (across.scale != 1)
         return f"'{plain_name(line)}' is {self.shape.rows[line]} line(s) of {kind}{width}"
 
-    def _traits(self) -> dict[str, Any]:
+    def _traits(self) -> Traits:
         shape, own = self.shape, {stage: each.traits() for stage, each in self.emitters.items()}
         images: dict[Buffer, float] = {}
         for stage, emitter in self.emitters.items():
@@ -192,21 +193,19 @@ class PipelineEmitter:
             for stage, each in self.emitters.items()
         )
         line_bytes = shape.column_bytes()
-        return {
-            "pattern": max(1, *(each["pattern"] for each in own.values())),
-            "split": "any",
-            "few_parts": any(each["few_parts"] for each in own.values()),
-            "may_block": not is_in_order,
-            "window_rows": 1,
-            "bytes": round(sum(k * each.type.bytes * each.channels for each, k in images.items())),
-            "cycles": round(sum(own[each]["cycles"] * shape.area(each) for each in own), 2),
-            "panel_bytes": 0,
-            "panel_rows": 0,
-            "line_bytes": round(line_bytes, 2),
-            "batch_bytes": round(shape.column_bytes(2) - line_bytes, 2),
-            "halo_columns": round(shape.halo(0), 2),
-            "halo_rows": round(shape.halo(1), 2),
-        }
+        return Traits(
+            pattern=max(STENCIL, *(each.pattern for each in own.values())),
+            split="any",
+            few_parts=any(each.few_parts for each in own.values()),
+            may_block=not is_in_order,
+            window_rows=1,
+            bytes=round(sum(k * each.pixel_bytes for each, k in images.items())),
+            cycles=round(sum(own[each].cycles * shape.area(each) for each in own), 2),
+            line_bytes=round(line_bytes, 2),
+            batch_bytes=round(shape.column_bytes(2) - line_bytes, 2),
+            halo_columns=round(shape.halo(0), 2),
+            halo_rows=round(shape.halo(1), 2),
+        )
 
 
 def _reach(reach: Reach) -> str:

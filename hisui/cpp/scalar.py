@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 
-from hisui.cpp.writer import Writer, c_type
+from hisui.cpp.writer import Writer, bare, c_type
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, make, read, rewrite
-from hisui.ir.printer import SYMBOLS, spell
+from hisui.ir.exprs import Buffer, Expr, Name, make, name_text, read, rewrite
+from hisui.ir.printer import operation_text, spell
 from hisui.ir.types import BOOL, F32, I32, I64, U64, Number, Type
 from hisui.passes.legalise import legalise
 
@@ -68,11 +68,7 @@ def node_text(node: Expr, args: list[str]) -> str:
             args = [args[0], f"({args[1]} & {node.type.bits - 1})"]
     if op in FUNCTIONS:
         return f"{FUNCTIONS[op]}({', '.join(args)})"
-    text = (
-        f"({'-' if op == 'neg' else '~'}{args[0]})"
-        if len(args) == 1
-        else f"({args[0]} {SYMBOLS[op]} {args[1]})"
-    )
+    text = operation_text(op, args)
     is_promoted = node.type.bytes < 4 and op not in ("eq", "ne", "lt", "le")
     return kind + text if is_promoted else text
 
@@ -91,16 +87,6 @@ def _read_text(node: Expr, args: list[str]) -> str:
     return f"(inside({buffer}, {x}, {y}) ? {text} : {args[2]})" if border == "constant" else text
 
 
-def bare(text: str) -> str:
-    """Without brackets around the whole."""
-    depth = 0
-    for index, letter in enumerate(text):
-        depth += (letter == "(") - (letter == ")")
-        if depth == 0:
-            return text[1:-1] if index == len(text) - 1 and text[0] == "(" else text
-    return text
-
-
 class Scalar:
     def __init__(self, out: Writer, stage: Callable[[s.Stage | s.Group], None]) -> None:
         self.out = out
@@ -115,12 +101,8 @@ class Scalar:
     def declare(self, names: Iterable[Name]) -> None:
         by_type: dict[str, list[str]] = {}
         for name in names:
-            kind, text = (
-                ("Buffer", name.name)
-                if isinstance(name, Buffer)
-                else (c_type(name.type), name.data)
-            )
-            by_type.setdefault(kind, []).append(f"{text}{{}}")
+            kind = "Buffer" if isinstance(name, Buffer) else c_type(name.type)
+            by_type.setdefault(kind, []).append(f"{name_text(name)}{{}}")
         for kind, texts in by_type.items():
             for start in range(0, len(texts), 6):
                 self.out.line(f"{kind} {', '.join(texts[start : start + 6])};")
@@ -147,23 +129,14 @@ class Scalar:
                 out.line(f"if (!{e[0]}) return rt->fail(call, {number}, {numbers});")
             case s.Break():
                 out.line("break;")
-            case s.If(_, body, otherwise):
-                with out.block(f"if ({bare(e[0])})"):
-                    self.body(body)
-                if otherwise:
-                    out.lines.pop()
-                    with out.block("} else"):
-                        self.body(otherwise)
+            case s.If():
+                out.branch(statement, bare(e[0]), self.body)
             case s.Loop(body):
                 with out.block("for (;;)"):
                     out.line("HISUI_TRY(pulse.beat());")
                     self.body(body)
             case s.For(index, start, stop, body):
-                i, end = index.data, out.name("stop")
-                with out.block(
-                    f"for ({c_type(index.type)} {i} = {bare(e[0])}, {end} = {bare(e[1])}; "
-                    f"{i} < {end}; ++{i})"
-                ):
+                with out.counted(c_type(index.type), index.data, *map(bare, e)):
                     if stop.high - start.low > _SHORT_LOOP:
                         out.line("HISUI_TRY(pulse.beat());")
                     self.body(body)
@@ -180,7 +153,7 @@ class Scalar:
         match statement:
             case s.Allocate(zero=zero, output=output):
                 place = "nullptr" if output is None else f"&results[{output}].buffer"
-                size = f"{e[0]}, {e[1]}, {buffer.type.bytes * buffer.channels}"
+                size = f"{e[0]}, {e[1]}, {buffer.pixel_bytes}"
                 out.line(
                     f"HISUI_TRY(rt->allocate(call, &{buffer}, {size}, "
                     f"{literal(zero, BOOL)}, {place}));"

@@ -3,57 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
-from hisui.cpp.scalar import Scalar, bare, literal
+from hisui.cpp.report import MAP, REDUCTION, STENCIL, Report, Traits
+from hisui.cpp.scalar import Scalar, literal
 from hisui.cpp.vector import VectorLoop
 from hisui.cpp.vector_memory import Layout
-from hisui.cpp.writer import Writer, c_type
+from hisui.cpp.writer import Writer, bare, c_type
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, const, extent, make, postorder, read, var
+from hisui.ir.exprs import Buffer, Expr, const, extent, name_text, postorder, read, var
 from hisui.ir.rename import plain_name
 from hisui.ir.types import I32
 from hisui.passes.facts import UNKNOWN_TURNS, cost, facts
 from hisui.passes.flatten import NotVectorisable
 from hisui.passes.linear import linear
 from hisui.passes.liveness import only_for
-from hisui.passes.parts import flag, instrumented, twin
+from hisui.passes.parts import flag, instrumented, joined, twin
 from hisui.passes.recurrences import Pattern, classify, identity
 
-_PATTERNS = ("Pattern::kMap", "Pattern::kStencil", "Pattern::kReduction")
 _SPLITS = {"any": "any", "down": "columns", "up": "columns", "right": "rows", "left": "rows"}
 _COPIES, _SMALL_ARRAY, _SHORT_BODY = 4, 1024, 24
-
-
-@dataclass
-class Report:
-    """What `explain` tells of a stage."""
-
-    lines: list[int]
-    """Of the blocks that it is made of; none for a copy."""
-    pattern: str
-    bounds: tuple[Expr, ...]
-    notes: list[str] = field(default_factory=list)
-    traits: dict[str, Any] | None = None
-    """For the runtime's policy; None if it runs in order."""
-    members: list[Report] = field(default_factory=list)
-    """The stages of a group."""
-
-    @property
-    def title(self) -> str:
-        if not self.lines:
-            return "copy" if self.pattern == "map" else self.pattern
-        return (
-            f"line{'s' * (len(self.lines) > 1)} {', '.join(map(str, self.lines))}: {self.pattern}"
-        )
-
-
-def stage_line(bounds: str, traits: Mapping[str, Any]) -> str:
-    pattern, split, *others = traits.values()
-    texts = (f"{each}f" if isinstance(each, float) else str(each).lower() for each in others)
-    kinds = f"{_PATTERNS[pattern]}, Split::k{split.title()}"
-    return f"const Stage stage{{{bounds}, {kinds}, {', '.join(texts)}}};"
 
 
 class StageEmitter:
@@ -67,8 +36,7 @@ class StageEmitter:
     ) -> None:
         self.out, self.scalar, self.stage = out, scalar, stage
         self.pattern: Pattern = classify(stage)
-        lines = sorted({each.line for each in (stage.span, *stage.merged) if each})
-        self.report = Report(lines, self.pattern.name, stage.bounds)
+        self.report = Report(stage.lines, self.pattern.name, stage.bounds)
         self.vector_bytes = vector_bytes
         self.vector: VectorLoop | None = None
         self.state: list[Expr] = []
@@ -120,12 +88,12 @@ class StageEmitter:
                 for variable in pattern.forms:
                     out.line(f"start.{variable.data} = {variable.data};")
                 with out.block("if (plan.parts > 1)"):
-                    self._merge_variables("effect")
+                    self._merge_variables()
             self.state = list(pattern.forms)
             self._run(self.stage.body, {each: self._kept(each) for each in self.state})
             self.join_parts()
         self.report.traits = self.traits()
-        out.insert(header, stage_line(bounds, self.report.traits))
+        out.insert(header, self.report.traits.definition(bounds))
 
     def declare_states(self) -> None:
         fields = [f"{c_type(each.type)} {each.data};" for each in self.state]
@@ -148,9 +116,9 @@ class StageEmitter:
         with self.out.block("for (int index = 0; index < plan.parts; ++index)"):
             self.out.line(f"auto& effect = {self.states}[index];")
             if self.pattern.uses_running_value:
-                self.scalar.body(s.Assign(each, _field("effect", each)) for each in self.state)
+                self.scalar.body(s.Assign(each, _effect(each)) for each in self.state)
             else:
-                self._merge_variables("effect")
+                self._merge_variables()
             self._merge_arrays()
 
     def _choose_vector(self, may_interleave: bool) -> None:
@@ -203,26 +171,8 @@ class StageEmitter:
             return f"{variable.data}_before"
         return literal(int(variable in map(twin, forms)), variable.type)
 
-    def _merge_variables(self, part: str) -> None:
-        statements: list[s.Statement] = []
-        for variable, form in self.pattern.forms.items():
-            effect = _field(part, variable)
-            if form == "linear":
-                slope = _field(part, twin(variable)) - effect
-                statements.append(s.Assign(variable, slope * variable + effect))
-            else:
-                statements.append(s.Assign(variable, make(form, variable, effect)))
-        for choice in self.pattern.choices:
-            key, wins = choice.variables[0], _field(part, flag(choice.variables[0]))
-            if choice.test:
-                wins &= make(
-                    choice.test.op,
-                    *(key if each is key else _field(part, key) for each in choice.test.args),
-                )
-            statements.append(
-                s.If(wins, tuple(s.Assign(each, _field(part, each)) for each in choice.variables))
-            )
-        self.scalar.body(statements)
+    def _merge_variables(self) -> None:
+        self.scalar.body(joined(self.pattern.forms, self.pattern.choices, _effect, is_effect=False))
 
     def _merge_arrays(self) -> None:
         for array, form in self.pattern.arrays.items():
@@ -241,7 +191,7 @@ class StageEmitter:
     # ---- One part ----
 
     def _kept(self, name: Expr | Buffer) -> str:
-        return f"{self.states}[part.index].{name.data if isinstance(name, Expr) else name}"
+        return f"{self.states}[part.index].{name_text(name)}"
 
     def _tallies(self) -> dict[Buffer, str]:
         return {array: form for array, form in self.pattern.arrays.items() if form != "append"}
@@ -392,19 +342,13 @@ class StageEmitter:
         images |= {each.buffer for each in stores}
         return images - self.stage.arrays - set(self._locals(self.stage.body))
 
-    def traits(self) -> dict[str, Any]:
-        stage, pattern, reads, images = (
-            self.stage,
-            self.pattern,
-            self._moving_reads(),
-            self.images(),
-        )
+    def traits(self) -> Traits:
+        stage, pattern = self.stage, self.pattern
         rows = [0]
-        for node in reads:
+        for node in self._moving_reads():
             form = linear(node.args[1])
-            offset = replace(
-                form, terms={t: f for t, f in form.terms.items() if t is not stage.y}
-            ).build(I32)
+            terms = {term: factor for term, factor in form.terms.items() if term is not stage.y}
+            offset = replace(form, terms=terms).build(I32)
             rows += [max(offset.low, -UNKNOWN_TURNS), min(offset.high, UNKNOWN_TURNS)]
         vector = self.vector
         cycles = cost(stage.body) / 2
@@ -413,16 +357,15 @@ class StageEmitter:
         elif vector:
             cycles /= 4
         reduces = bool(pattern.forms or pattern.choices or pattern.arrays)
-        return {
-            "pattern": 2 if reduces else int(pattern.name == "stencil"),
-            "split": _SPLITS[stage.order],
-            "few_parts": any(form != "append" for form in pattern.arrays.values())
-            or pattern.uses_running_value,
-            "may_block": not reduces and stage.order == "any",
-            "window_rows": max(rows) - min(rows) + 1,
-            "bytes": sum(each.type.bytes * each.channels for each in images),
-            "cycles": round(min(float(cycles), 1e9) + 0.01, 2),
-        }
+        return Traits(
+            pattern=REDUCTION if reduces else STENCIL if pattern.name == "stencil" else MAP,
+            split=_SPLITS[stage.order],
+            few_parts=bool(self._tallies()) or pattern.uses_running_value,
+            may_block=not reduces and stage.order == "any",
+            window_rows=max(rows) - min(rows) + 1,
+            bytes=sum(each.pixel_bytes for each in self.images()),
+            cycles=round(min(float(cycles), 1e9) + 0.01, 2),
+        )
 
 
 _I, _J = var("i", I32), var("j", I32)
@@ -434,15 +377,12 @@ def _copy(array: Buffer, index: int) -> Buffer:
 
 def _using_copy(body: s.Body, tallies: Collection[Buffer], index: int) -> s.Body:
     def rule(each: s.Statement) -> s.Body:
-        is_tally = isinstance(each, s.Store) and each.buffer in tallies
-        return (
-            replace(each, buffer=_copy(each.buffer, index))
-            if isinstance(each, s.Store) and is_tally
-            else each,
-        )
+        if isinstance(each, s.Store) and each.buffer in tallies:
+            return (replace(each, buffer=_copy(each.buffer, index)),)
+        return (each,)
 
     return s.transform(body, rule)
 
 
-def _field(state: str, variable: Expr) -> Expr:
-    return var(f"{state}.{variable.data}", variable.type)
+def _effect(variable: Expr) -> Expr:
+    return var(f"effect.{variable.data}", variable.type)

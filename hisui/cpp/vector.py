@@ -257,7 +257,7 @@ class VectorLoop:
         out = self.out
         if self.ahead is not None:
             for buffer in self.ahead:
-                size = math.ceil(buffer.type.bytes * buffer.channels / self.flat.channels)
+                size = math.ceil(buffer.pixel_bytes / self.flat.channels)
                 for offset in range(0, self.step * size, 64):
                     out.line(f"__builtin_prefetch({buffer}_ahead + x * {size} + {offset}, 0, 2);")
             return

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from hisui.cpp.lanes import LaneChooser, mask_of, reciprocal, vector_type
-from hisui.cpp.scalar import FUNCTIONS, bare, guarded_division, literal, node_text
-from hisui.cpp.writer import Writer, c_type
+from hisui.cpp.scalar import FUNCTIONS, guarded_division, literal, node_text
+from hisui.cpp.writer import Writer, bare, c_type
 from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import Expr, postorder
 from hisui.ir.printer import SYMBOLS

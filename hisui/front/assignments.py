@@ -198,7 +198,7 @@ class Assignments:
         write(dict(zip(indices_written, fit(value, len(indices_written)), strict=True)))
 
     def _pixel_place(self, node: Node, span: Span) -> tuple[int, _Convert, _Write]:
-        """Its channel count, how values are fited for it, and how they are written."""
+        """Its channel count, how values are fitted for it, and how they are written."""
         lower, memory = self.lower, self.memory
         cell = lower.cell(node) or (lower.cell(node.parts[0]) if node.kind == "index" else None)
         owner = lower.value(node.parts[0] if node.kind == "index" and cell else node)
@@ -284,12 +284,7 @@ class Assignments:
             port, item = value.port(), value.buffer
         else:
             numbers = self.lower.to_numbers(value, node.span)
-            count, item = len(numbers.items), context.buffer("item", numbers.type)
+            count, item = len(numbers.items), context.filled("item", [numbers.items])
             port = Port("pixel" if count > 1 else "number", numbers.type.name, count, rank=1)
-            context.out.append(s.Allocate(item, const(count), const(1), zero=False))
-            context.out += (
-                s.Store(item, const(x), const(0), (each,), True)
-                for x, each in enumerate(numbers.items)
-            )
         context.out.append(s.Yield(len(context.streams), item))
         context.streams.append((stream.slot, port))

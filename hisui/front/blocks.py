@@ -236,7 +236,10 @@ class Blocks:
                     s.Share(buffer, grid.buffer),
                     *[s.Unshare(buffer)] * (cell in block.written),
                 ]
-        stage = s.Stage(unit.x, unit.y, bounds, body, order, frozenset(block.arrays), node.span)
+        arrays = frozenset(block.arrays)
+        stage = s.Stage(
+            unit.x, unit.y, bounds, body, order, arrays, node.span, over_tiles=unit.is_tile
+        )
         context.out += extract_real_sums(stage, outer, context)
         for cell in block.written:
             context.out.append(s.Share(grid_of(cell).buffer, block.working[cell]))

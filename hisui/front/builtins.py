@@ -14,6 +14,7 @@ from hisui.front.values import (
     Numbers,
     Unit,
     Value,
+    as_image,
     channelwise,
     common_type,
     converted,
@@ -129,7 +130,7 @@ def _blank(lower: Expressions, node: Node) -> Grid:
         width, height = _size(lower, node.parts[0]), _size(lower, node.parts[1])
     else:
         like = lower.value(node.parts[0])
-        like = like if isinstance(like, Box) else lower.image(node.parts[0])[1]
+        like = like if isinstance(like, Box) else as_image(like, node.parts[0].span)
         width, height = like.width, like.height
     if len(node.parts) == 1:
         model = like.image.value if isinstance(like, Box) else like

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -38,7 +38,6 @@ class OpenBlock:
 class Activation:
     """One inlined call."""
 
-    name: str
     changes: Counter[str | None]
     scopes: list[dict[str, Cell]]
     may_break: bool = False
@@ -51,7 +50,7 @@ class Context:
     def __init__(self, module: Module) -> None:
         self.module = module
         self.globals: dict[str, Cell] = {}
-        self.calls = [Activation("", Counter(), [self.globals])]
+        self.calls = [Activation(Counter(), [self.globals])]
         self.out: list[s.Statement] = []
         self.block: OpenBlock | None = None
         self.depth = 0
@@ -113,6 +112,16 @@ class Context:
         targets = tuple(self.variable(name + suffix, value.type) for suffix in suffixes)
         self.out += [s.Assign(*pair) for pair in zip(targets, value.items, strict=True)]
         return Numbers(targets, value.is_pixel, is_variable=True)
+
+    def filled(self, name: str, rows: Sequence[Sequence[Expr]]) -> Buffer:
+        """A new array of these values, which are of one type."""
+        buffer = self.buffer(name, rows[0][0].type)
+        self.out.append(s.Allocate(buffer, const(len(rows[0])), const(len(rows)), zero=False))
+        for y, row in enumerate(rows):
+            self.out += (
+                s.Store(buffer, const(x), const(y), (it,), True) for x, it in enumerate(row)
+            )
+        return buffer
 
     def check(self, condition: Expr, message: str, span: Span, *numbers: Expr) -> None:
         if condition is not TRUE:

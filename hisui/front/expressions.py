@@ -22,6 +22,7 @@ from hisui.front.values import (
     Unit,
     Unset,
     Value,
+    as_image,
     channelwise,
     common_type,
     converted,
@@ -111,10 +112,8 @@ class Expressions:
         return self.context.find(node.value) if node.kind == "name" else None
 
     def image(self, node: Node) -> tuple[Cell | None, Grid]:
-        value = self.value(node)
-        if not isinstance(value, Grid) or value.rank:
-            raise SourceError(f"an image is needed here, not {describe(value)}", node.span)
-        return self.cell(node), value
+        grid = as_image(self.value(node), node.span)
+        return self.cell(node), grid
 
     def named_image(self, node: Node) -> tuple[Cell, Grid]:
         cell, grid = self.image(node)
@@ -153,17 +152,14 @@ class Expressions:
         values = [[self.scalar(item) for item in row] for row in rows]
         kind = common_type(*(value for row in values for value in row))
         table = tuple(tuple(value.as_type(kind)[0] for value in row) for row in values)
-        buffer, width, height = self.context.buffer("table", kind), len(table[0]), len(table)
+        width, height = len(table[0]), len(table)
         if all(item.is_const for row in table for item in row):
             numbers = tuple(tuple(item.data for item in row) for row in table)
-            block = self.context.block
+            block, buffer = self.context.block, self.context.buffer("table", kind)
             (block.before if block else self.context.out).append(s.Table(buffer, numbers))
             self.context.literals.add(buffer)
             return Grid(buffer, const(width), const(height), 1 + is_nested, table=table)
-        self.context.out.append(s.Allocate(buffer, const(width), const(height), zero=False))
-        for y, row in enumerate(table):
-            for x, item in enumerate(row):
-                self.context.out.append(s.Store(buffer, const(x), const(y), (item,), True))
+        buffer = self.context.filled("table", table)
         return Grid(buffer, const(width), const(height), 1 + is_nested)
 
     # ---- Operators ----

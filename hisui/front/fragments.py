@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from hisui.errors import SourceError
 from hisui.front import syntax
 from hisui.front.expressions import frame_key
-from hisui.front.syntax import Function, Module, Node, Parameter
+from hisui.front.syntax import Function, Module, Node
+from hisui.signature import Parameter, has_streams
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,12 @@ class Wanted:
     distance: Node | None = None
 
 
-def has_streams(function: Function | None) -> bool:
-    return function is not None and any(
-        each.type == "stream" for each in (*function.inputs, *function.outputs)
-    )
-
-
 def moves_streams(node: Node, module: Module, streams: Collection[str]) -> bool:
     """Whether the statement is a chain with a stream function in it, or `a = stream;`."""
     if node.kind == "assign":
         return node.parts[1].kind == "name" and node.parts[1].value in streams and not node.value
-    calls = (each for each in syntax.walk([node]) if each.kind == "call")
-    return node.kind == "call" and any(has_streams(module.functions[each.value]) for each in calls)
+    callees = (module.functions[each.value] for each in syntax.walk([node]) if each.kind == "call")
+    return node.kind == "call" and any(has_streams(f.inputs + f.outputs) for f in callees)
 
 
 def read_through(nodes: Sequence[Node]) -> set[str]:

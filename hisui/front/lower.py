@@ -10,6 +10,7 @@ from hisui.errors import SourceError
 from hisui.front import syntax
 from hisui.front.assignments import Assignments
 from hisui.front.blocks import Blocks
+from hisui.front.calls import MAX_CALLS, too_many_calls
 from hisui.front.context import Activation, Context
 from hisui.front.expressions import BORDERS, Expressions
 from hisui.front.syntax import Node
@@ -30,11 +31,8 @@ from hisui.front.values import (
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Name, cast, const, extent, read
 from hisui.ir.types import BY_NAME, I32
-from hisui.signature import Port
+from hisui.signature import Port, has_streams
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
-
-_MAX_CALL_DEPTH = 24
-_MAX_CALLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -138,11 +136,7 @@ class Lowering:
         if not value.is_pixel:
             outputs.append(context.new_variables("result", value).items[0])
             return Port("number", value.type.name)
-        outputs.append(buffer := context.buffer("result", value.type))
-        context.out.append(s.Allocate(buffer, const(len(value.items)), const(1), zero=False))
-        context.out += (
-            s.Store(buffer, const(x), ZERO, (item,), True) for x, item in enumerate(value.items)
-        )
+        outputs.append(context.filled("result", [value.items]))
         return Port("pixel", value.type.name, len(value.items))
 
     def call(self, node: Node, arguments: list[Value]) -> list[Value]:
@@ -152,11 +146,8 @@ class Lowering:
             hint = did_you_mean(node.value, context.module.functions)
             raise SourceError(f"unknown function '{node.value}'", node.span, hint=hint)
         self._calls_made += 1
-        if len(context.calls) > _MAX_CALL_DEPTH or self._calls_made > _MAX_CALLS:
-            problem = (
-                f"calls nest more than {_MAX_CALL_DEPTH} deep, or number more than {_MAX_CALLS}"
-            )
-            raise SourceError(problem, node.span)
+        if self._calls_made > MAX_CALLS:  # the place in `a[F(i)] += 1` is lowered more than once
+            raise too_many_calls(node)
         if len(arguments) != len(function.inputs):
             problem = (
                 f"'{function.name}' takes {len(function.inputs)} input(s), not {len(arguments)}"
@@ -164,7 +155,7 @@ class Lowering:
             raise SourceError(
                 problem, node.span, notes=[Diagnostic("it is defined here", function.span)]
             )
-        if any(each.type == "stream" for each in (*function.inputs, *function.outputs)):
+        if has_streams(function.inputs + function.outputs):
             raise SourceError("a stream function is called only at the top of another", node.span)
         try:
             return self._inline(function, arguments, node)
@@ -177,9 +168,7 @@ class Lowering:
 
     def _inline(self, function: syntax.Function, arguments: list[Value], site: Node) -> list[Value]:
         context, own = self.context, dict[str, Cell]()
-        activation = Activation(
-            function.name, syntax.changes(function.body), [context.globals, own]
-        )
+        activation = Activation(syntax.changes(function.body), [context.globals, own])
         context.calls.append(activation)
         for parameter, value in zip(function.inputs, arguments, strict=True):
             declared = None if parameter.type == "any" else parameter.type

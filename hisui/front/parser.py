@@ -7,6 +7,7 @@ tells calls, headers and declarations apart afterwards.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -15,11 +16,11 @@ from typing import Any
 import lark
 
 from hisui.errors import SourceError
-from hisui.front.syntax import Function, Module, Node, Parameter, names, walk
+from hisui.front.syntax import Function, Module, Node, names, walk
+from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 from vsoc.support.files import FileError, check_length, read_text
 
-NUMBER_TYPES = ("int", "long", "float", "double", "bool")
 TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "stream", "array")
 _MAX_DEPTH = 120
 _MAX_IMPORT_DEPTH = 32
@@ -131,12 +132,9 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
         statements = [item for item in items if isinstance(item, Node)]
         functions = [item for item in items if isinstance(item, Function)]
         _check_depth([*statements, *(each for function in functions for each in function.body)])
-        while statements and _is_declaration(
-            statements[0], NUMBER_TYPES + ("array",) * bool(functions)
-        ):
-            if any(node.kind == "each" for node in statements) and _is_changed(statements):
-                break
-            self.module.constants.append(statements.pop(0))
+        count = _count_constants(statements, (*NUMBER_TYPES, *["array"] * bool(functions)))
+        self.module.constants += statements[:count]
+        statements = statements[count:]
         if statements:
             functions.append(_bare_main(statements))
         for function in functions:
@@ -317,14 +315,19 @@ def _parameters(nodes: list[Node], inputs: dict[str, str]) -> tuple[Parameter, .
     return tuple(found.values())
 
 
-def _is_declaration(node: Node, types: tuple[str, ...]) -> bool:
-    return node.kind == "assign" and node.parts[0].kind == "cast" and node.parts[0].value in types
-
-
-def _is_changed(statements: list[Node]) -> bool:
-    """Whether the first statement declares a variable of the bare blocks, not a constant."""
-    targets = [node.parts[0] for node in walk(statements[1:]) if node.kind == "assign"]
-    return statements[0].parts[0].parts[0].value in names(targets)
+def _count_constants(statements: list[Node], types: tuple[str, ...]) -> int:
+    """The declarations that a file starts with, up to one that its bare blocks change."""
+    targets = [node.parts[0] for node in walk(statements) if node.kind == "assign"]
+    changes = Counter(name for each in targets for name in names([each]))
+    has_blocks = any(node.kind == "each" for node in statements)
+    for count, node in enumerate(statements):
+        target = node.parts[0] if node.kind == "assign" else node
+        if target.kind != "cast" or target.value not in types:
+            return count
+        changes.subtract(names([target]))
+        if has_blocks and changes[target.parts[0].value]:
+            return count
+    return len(statements)
 
 
 def _bare_main(statements: list[Node]) -> Function:

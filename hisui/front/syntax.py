@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from hisui.signature import Parameter
 from vsoc.support.diagnostics import Span
 
 
@@ -30,13 +31,6 @@ class Node:
     kind: str
     value: Any
     parts: tuple[Node, ...]
-    span: Span
-
-
-@dataclass(frozen=True)
-class Parameter:
-    name: str
-    type: str
     span: Span
 
 

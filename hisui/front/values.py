@@ -147,6 +147,12 @@ def describe(value: Value) -> str:
     return nouns[type(value)]
 
 
+def as_image(value: Value, span: Span) -> Grid:
+    if not isinstance(value, Grid) or value.rank:
+        raise SourceError(f"an image is needed here, not {describe(value)}", span)
+    return value
+
+
 def spread(items: tuple[Expr, ...], count: int, span: Span) -> tuple[Expr, ...]:
     """A number stands for every channel."""
     if len(items) not in (1, count):

@@ -30,6 +30,10 @@ class Buffer:
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def pixel_bytes(self) -> int:
+        return self.type.bytes * self.channels
+
 
 @dataclass(frozen=True)
 class Access:
@@ -186,8 +190,13 @@ def select(condition: Expr, yes: Expr, no: Expr) -> Expr:
         return no if condition.equals(0) else yes
     if condition.op == "not":
         return select(condition.args[0], no, yes)
-    if yes.type is BOOL and (yes.is_const or no.is_const):
-        return condition & yes | ~condition & no if no is not TRUE else ~condition | yes
+    if yes.type is BOOL:  # as && and || are written, so that `a = a || b` is seen to be an or
+        if yes is TRUE or yes is condition:
+            return condition | no
+        if no is FALSE or no is condition:
+            return condition & yes
+        if yes is FALSE or no is TRUE:
+            return ~condition & no if yes is FALSE else ~condition | yes
     bounds = min(yes.low, no.low), max(yes.high, no.high)
     return _node("select", yes.type, (condition, yes, no), None, bounds)
 
@@ -263,9 +272,16 @@ def _simplified(op: str, a: Expr, b: Expr) -> Expr | None:
         return a.args[0]
     if a is b and op in COMPARISONS:
         return const(op in ("eq", "le"), BOOL)
-    if op == "ne" and b.equals(0) and a.op == "cast" and a.args[0].type is BOOL:
-        return a.args[0]
+    if op == "ne" and b.equals(0):
+        if _is_widened_truth(a):
+            return a.args[0]
+        if a.op in ("and", "or", "xor") and all(map(_is_widened_truth, a.args)):  # as in `a |= b`
+            return make(a.op, *(each.args[0] for each in a.args))
     return None
+
+
+def _is_widened_truth(node: Expr) -> bool:
+    return node.op == "cast" and node.args[0].type is BOOL
 
 
 def _bounds(op: str, a: Expr, b: Expr) -> tuple[Any, Any] | None:
@@ -364,6 +380,10 @@ def substitute(root: Expr, values: dict[Expr, Expr]) -> Expr:
 
 Name = Expr | Buffer
 """A variable of either kind."""
+
+
+def name_text(name: Name) -> str:
+    return name.name if isinstance(name, Buffer) else str(name.data)
 
 
 def names_in(roots: Iterable[Expr]) -> set[Name]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -49,9 +49,11 @@ class Machine:
     def operands(self, statement: s.Statement) -> list[Any]:
         if statement not in self.orders:
             self.orders[statement] = statement.exprs(), list(postorder(statement.exprs()))
-        roots, order = self.orders[statement]
+        return self.evaluate(*self.orders[statement])
+
+    def evaluate(self, roots: Sequence[Expr], order: Iterable[Expr] | None = None) -> list[Any]:
         known: dict[Expr, Any] = {}
-        for node in order:
+        for node in postorder(roots) if order is None else order:
             known[node] = self.value(node, [known[arg] for arg in node.args])
         return [known[root] for root in roots]
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name, postorder
@@ -20,12 +20,26 @@ def spell(
     """The roots as text. `bind` gives a name to each part that is shared or long."""
     nodes = list(postorder(roots))
     uses = Counter([*roots, *(arg for node in nodes for arg in node.args)])
-    texts: dict[Expr, str] = {}
+    texts, whole = dict[Expr, str](), set(roots)
     for node in nodes:
         text = node_text(node, [texts[arg] for arg in node.args])
-        is_long = len(text) > _LONGEST_INLINE and node not in roots
+        is_long = len(text) > _LONGEST_INLINE and node not in whole
         texts[node] = bind(node, text) if node.args and (uses[node] > 1 or is_long) else text
     return [texts[root] for root in roots]
+
+
+def operation_text(op: str, args: list[str]) -> str:
+    """As C has it."""
+    if len(args) == 1:
+        return f"({'-' if op == 'neg' else '~'}{args[0]})"
+    return f"({args[0]} {SYMBOLS[op]} {args[1]})"
+
+
+def titled(lines: Iterable[int], what: str) -> str:
+    """A report's line about the blocks on these lines of the source."""
+    numbers = sorted(set(lines))
+    where = f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    return f"{where}: {what}" if numbers else what
 
 
 def _node_text(node: Expr, args: list[str]) -> str:
@@ -44,7 +58,7 @@ def _node_text(node: Expr, args: list[str]) -> str:
         case "cast" | "sat" | "bits":
             return f"{node.op}<{node.type}>({args[0]})"
     if node.op in SYMBOLS:
-        return f"({args[0]} {SYMBOLS[node.op]} {args[1]})"
+        return operation_text(node.op, args)
     return f"{node.op}({', '.join(args)})"
 
 

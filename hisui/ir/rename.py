@@ -8,12 +8,12 @@ from dataclasses import fields, replace
 from typing import Any
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import Access, Buffer, Expr, Name, opaque, rewrite, var
+from hisui.ir.exprs import Access, Buffer, Expr, Name, name_text, opaque, rewrite, var
 
 
 def plain_name(name: Name) -> str:
     """As the user wrote it, without the number that makes it unique."""
-    text = name.name if isinstance(name, Buffer) else str(name.data)
+    text = name_text(name)
     return text.rpartition("_")[0] or text
 
 

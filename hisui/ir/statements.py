@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from hisui.ir.exprs import Buffer, Expr, Name, names_in
+from hisui.ir.exprs import Buffer, Expr, Name, names_in, postorder
 from hisui.ir.types import Number
 from vsoc.support.diagnostics import Span
 
@@ -115,6 +115,13 @@ class Stage(Statement):
     """Set by the liveness pass: what it writes that outlasts a unit."""
     merged: tuple[Span, ...] = ()
     """The other blocks that have become part of it."""
+    over_tiles: bool = False
+    """Whether x and y count tiles. It matters only to messages."""
+
+    @property
+    def lines(self) -> list[int]:
+        """Of the blocks that it is made of."""
+        return sorted({each.line for each in (self.span, *self.merged) if each})
 
     def exprs(self) -> list[Expr]:
         return list(self.bounds)
@@ -259,6 +266,13 @@ class Function:
     body: Body
 
 
+def copy(target: Name, source: Name) -> Statement:
+    if isinstance(target, Buffer) and isinstance(source, Buffer):
+        return Share(target, source)
+    assert isinstance(target, Expr) and isinstance(source, Expr)
+    return Assign(target, source)
+
+
 def inner(statement: Statement) -> Body:
     return (*getattr(statement, "body", ()), *getattr(statement, "otherwise", ()))
 
@@ -267,6 +281,23 @@ def walk(body: Iterable[Statement]) -> Iterator[Statement]:
     for statement in body:
         yield statement
         yield from walk(inner(statement))
+
+
+def nodes_in(body: Iterable[Statement]) -> Iterator[Expr]:
+    return postorder(root for each in walk(body) for root in each.exprs())
+
+
+def counters_in(body: Iterable[Statement]) -> list[Expr]:
+    """The indices of its loops, and the coordinates of its stages."""
+    found: list[Expr] = []
+    for each in walk(body):
+        found += [each.index] if isinstance(each, For) else []
+        found += [each.x, each.y] if isinstance(each, Stage) else []
+    return found
+
+
+def changing_in(stage: Stage) -> set[Name]:
+    return {*counters_in([stage]), *written_in(stage.body)}
 
 
 def written_in(body: Iterable[Statement]) -> list[Name]:

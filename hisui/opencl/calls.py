@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hisui.arguments import Resident
-from hisui.errors import ArgumentError
+from hisui.errors import argument_too_large
 from hisui.front.lower import Lowered
 from hisui.ir.exprs import MAX_EXTENT
 from hisui.opencl.device import Device, the_device
@@ -50,7 +50,7 @@ def keep_on_device(port: Port, value: Any) -> Any:
 
 def _borrowed(device: Device, array: Array) -> Memory:
     if max(array.shape[:2]) > MAX_EXTENT:
-        raise ArgumentError("an argument has more than 2^30 rows or columns")
+        raise argument_too_large()
     return Memory.of(device, _as_grid(array), is_shared=True)
 
 

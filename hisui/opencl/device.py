@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy.typing as npt
 
-from hisui.errors import RunError
+from hisui.errors import RunError, out_of_memory
 from hisui.opencl.profile import Profile
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error
@@ -63,7 +63,7 @@ class Device:
                 finally:
                     self.finish()
             except MemoryError:
-                raise RunError("there is not enough memory for an image or array") from None
+                raise out_of_memory() from None
             except self._cl.MemoryError:
                 raise RunError(
                     f"there is not enough memory for the images on {self.profile.name}, "

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hisui.cpp.module import Emitted, emit
+from hisui.compiler import compile_emitted
+from hisui.cpp.module import emit
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, extent, var
+from hisui.ir.exprs import MAX_EXTENT, Buffer, Name, extent, name_text, var
 from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I32
-from hisui.native import Kernel, build_library
-from hisui.opencl.units import names_used, nodes_of
+from hisui.native import Kernel
+from hisui.opencl.units import names_used
 from hisui.options import ISAS, Options
 from hisui.passes import optimise
 from hisui.passes.effects import lasting_writes
 from hisui.signature import Port
-from vsoc.support import cache
-from vsoc.support.files import FileError
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,25 +30,18 @@ class OnHost(s.Statement):
     options: Options
 
     @cached_property
-    def emitted(self) -> Emitted:
-        return emit(optimise(self.function), ISAS[self.options.isa][0])
-
-    @cached_property
     def kernel(self) -> Kernel:
         sent = {e.stream: e.item for e in s.walk(self.function.body) if isinstance(e, s.Yield)}
         unused = Port("number", "int32")
-        facts = {
-            "outputs": list(map(_port, self.function.outputs)),
-            "streams": [
-                (k, _port(sent[k]) if k in sent else unused)
-                for k in range(max(sent, default=-1) + 1)
-            ],
-            "checks": [(check.message, astuple(check.span)) for check in self.emitted.checks],
-        }
-        library = cache.find(build_library(self.emitted.source, self.options.isa))
-        if not library:
-            raise FileError("the compiled kernel has vanished from the cache")
-        return Kernel(facts, library[0], list(map(_port, self.function.inputs)), self.options)
+        streams = [
+            (k, _port(sent[k]) if k in sent else unused) for k in range(max(sent, default=-1) + 1)
+        ]
+        inputs, outputs = (
+            list(map(_port, e)) for e in (self.function.inputs, self.function.outputs)
+        )
+        emitted = emit(optimise(self.function), ISAS[self.options.isa][0])
+        library, facts = compile_emitted(emitted, self.options.isa, outputs, streams)
+        return Kernel(facts, library, inputs, self.options)
 
 
 def _port(name: Name) -> Port:
@@ -61,14 +53,6 @@ def _port(name: Name) -> Port:
 def is_outline(name: Name) -> bool:
     """Whether it is an image of which only the size matters."""
     return isinstance(name, Buffer) and not name.channels
-
-
-def _counters(body: s.Body) -> list[Expr]:
-    found: list[Expr] = []
-    for each in s.walk(body):
-        found += [each.index] if isinstance(each, s.For) else []
-        found += [each.x, each.y] if isinstance(each, s.Stage) else []
-    return found
 
 
 def cut_out(
@@ -84,17 +68,17 @@ def cut_out(
     body = s.transform(body, plain)
     lasting = lasting_writes(body)
     results = [each for each in lasting if each in wanted and not is_outline(each)]
-    tables = (node.data.buffer for node in nodes_of(body) if node.op == "read")
-    sent = (each for statement in s.walk(body) for each in sorted(statement.reads(), key=_key))
+    tables = (node.data.buffer for node in s.nodes_in(body) if node.op == "read")
+    sent = (each for statement in s.walk(body) for each in sorted(statement.reads(), key=name_text))
     names = list(dict.fromkeys([*names_used(body), *tables, *sent, *s.written_in(body)]))
-    own = {*_counters(body), *s.written_in(body)}.difference(lasting)
+    own = {*s.counters_in(body), *s.written_in(body)}.difference(lasting)
 
     arguments: list[Name] = []
     inputs: list[Name] = []
     start: list[s.Statement] = []
     for each in (each for each in names if each not in own):
         if isinstance(each, Buffer) and is_outline(each):
-            sides = [var(f"{each}_{axis}_", I32, (0, 1 << 30)) for axis in ("width", "height")]
+            sides = [var(f"{each}_{axis}_", I32, (0, MAX_EXTENT)) for axis in ("width", "height")]
             arguments += (extent(each, axis) for axis in ("width", "height"))
             inputs += sides
             start.append(s.Allocate(each, sides[0], sides[1], zero=False))
@@ -104,11 +88,7 @@ def cut_out(
             start += [s.Unshare(each)] if isinstance(each, Buffer) and each in lasting else []
     # The passes run on it again, and would give the same names again.
     fresh = Namer("h")
-    new = {each: fresh(each) for each in dict.fromkeys([*names, *inputs, *_counters(body)])}
+    new = {each: fresh(each) for each in dict.fromkeys([*names, *inputs, *s.counters_in(body)])}
     taken, given = (tuple(new[each] for each in side) for side in (inputs, results))
     function = s.Function(name, taken, given, rename((*start, *body), new))
     return OnHost(function, tuple(arguments), tuple(results), tuple(reasons), options)
-
-
-def _key(name: Name) -> str:
-    return name.name if isinstance(name, Buffer) else str(name.data)

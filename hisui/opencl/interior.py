@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, cast, const, extent, names_in, postorder
 from hisui.ir.types import I32, I64
-from hisui.opencl.units import changing, is_baked, nodes_of
+from hisui.opencl.units import is_baked
 from hisui.passes.geometry import FARTHEST
 from hisui.passes.linear import Linear
 from hisui.passes.walks import PERIOD, Walks
@@ -32,13 +32,13 @@ class Interior:
         self.safe: set[tuple[Expr, int]] = set()
         """The reads and tests that hold there, each with an axis."""
         self.limits: tuple[list[Limit], list[Limit]] = [], []
-        self._changing = changing(stage)
+        self._changing = s.changing_in(stage)
         loops = [each for each in s.walk(stage.body) if isinstance(each, s.For)]
         counts = Counter(each.index for each in loops)
         self._loops = {each.index: each for each in loops if counts[each.index] == 1}
         tests = {
             node: node.data if node.op == "inside" else node.data.buffer
-            for node in nodes_of(stage.body)
+            for node in s.nodes_in(stage.body)
             if node.op == "inside"
             or (node.op == "read" and node.data.border != "inside" and not is_baked(node))
         }

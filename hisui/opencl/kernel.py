@@ -13,8 +13,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hisui.cpp.scalar import bare
-from hisui.cpp.writer import Writer
+from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name
 from hisui.opencl.interior import Interior, Limit

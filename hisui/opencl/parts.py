@@ -10,11 +10,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, cast, const, make, var
+from hisui.ir.exprs import Buffer, Expr, cast, const, var
 from hisui.ir.types import BOOL, I32, I64
 from hisui.passes.facts import facts
 from hisui.passes.liveness import only_for
-from hisui.passes.parts import flag, instrumented, twin
+from hisui.passes.parts import flag, instrumented, joined, twin
 from hisui.passes.recurrences import dependence, identity
 
 
@@ -69,19 +69,4 @@ class Parts:
 
     def join(self) -> s.Body:
         """Gives the state the effect of the `later` one. On true values, it gives the next ones."""
-        body: list[s.Statement] = []
-        for variable, form in self._forms.items():
-            if form != "linear":
-                body.append(s.Assign(variable, make(form, variable, later(variable))))
-                continue
-            slope = later(twin(variable)) - later(variable)
-            for each in (variable, twin(variable)):
-                body.append(s.Assign(each, slope * each + later(variable)))
-        for choice in self._choices:
-            key, made = choice.variables[0], flag(choice.variables[0])
-            wins = later(made)
-            if choice.test:
-                operands = (key if each is key else later(key) for each in choice.test.args)
-                wins &= make(choice.test.op, *operands)
-            body.append(s.If(wins, tuple(s.Assign(e, later(e)) for e in (*choice.variables, made))))
-        return tuple(body)
+        return joined(self._forms, self._choices, later, is_effect=True)

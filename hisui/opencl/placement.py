@@ -10,7 +10,7 @@ from hisui.ir.exprs import Buffer
 from hisui.ir.types import F32, F64
 from hisui.opencl.parts import Parts
 from hisui.opencl.profile import Profile
-from hisui.opencl.units import Unfit, nodes_of, outside_names, private_arrays
+from hisui.opencl.units import Unfit, outside_names, private_arrays
 from hisui.passes.facts import facts
 
 _OWN_PARAMETER_BYTES = 48
@@ -45,7 +45,7 @@ def obstacle(stage: s.Stage, profile: Profile) -> Obstacle | None:
 
 
 def missing_feature(body: Sequence[s.Statement], profile: Profile) -> str | None:
-    nodes = list(nodes_of(body))
+    nodes = list(s.nodes_in(body))
     kinds = {each.type for each in (*nodes, *s.written_in(body))}
     sums = [each for each in body if isinstance(each, s.TreeSum)]
     on_floats = {

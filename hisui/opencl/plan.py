@@ -10,7 +10,9 @@ from pathlib import Path
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name
+from hisui.ir.printer import titled
 from hisui.ir.types import Type
+from hisui.native import native_folder
 from hisui.opencl.host import OnHost, cut_out, is_outline
 from hisui.opencl.kernel import Kernel, KernelWriter, tree_sum_kernel
 from hisui.opencl.parts import Parts
@@ -41,12 +43,8 @@ class Launch(s.Statement):
         return list({edge for pair in pairs for at, edge in pair if is_narrowed(at)})
 
 
-def lines_of(stages: Iterable[s.Stage]) -> list[int]:
-    return sorted({span.line for each in stages for span in (each.span, *each.merged) if span})
-
-
-def titled(lines: list[int], what: str) -> str:
-    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines))}: {what}" if lines else what
+def title_of(stages: Iterable[s.Stage], what: str) -> str:
+    return titled((line for each in stages for line in each.lines), what)
 
 
 def _drop_aliases(function: s.Function) -> s.Function:
@@ -121,8 +119,11 @@ class Plan:
             if found := self._obstacle(each, in_loop):
                 self.obstacles.append(found)
                 where = f"on the host, because {found.reason}"
-                is_stage = isinstance(each, s.Stage)
-                yield titled(lines_of([each]), where) if is_stage else f"a sum of reals: {where}"  # type: ignore[list-item]
+                yield (
+                    titled(each.lines, where)
+                    if isinstance(each, s.Stage)
+                    else f"a sum of reals: {where}"
+                )
             elif isinstance(each, s.For | s.Loop):
                 span = each.span if isinstance(each, s.For) else None
                 yield titled([span.line] if span else [], "a loop, in order on the host")
@@ -157,7 +158,7 @@ class Plan:
         kernels = []
         for is_second in (False, True)[: 1 + bool(parts[-1].second)]:
             name = f"{self._prefix}{len(self.sources) + 1}"
-            title = titled(lines_of(stages), what) + ", second pass" * is_second
+            title = title_of(stages, what) + ", second pass" * is_second
             writer = KernelWriter(name, title, statement, parts, self.profile, is_second)
             kernels.append(writer.write())
             self.sources[name] = kernels[-1].source
@@ -179,4 +180,7 @@ def source_of(plans: Iterable[Plan], profile: Profile) -> str:
         f"// Build it with {' '.join(profile.build_options)}\n"
     )
     prelude = Path(__file__).with_name("prelude.cl").read_text("utf-8")
-    return "\n".join([head + prelude, *(text for each in plans for text in each.sources.values())])
+    borders = (native_folder() / "hisui" / "borders.h").read_text("utf-8")
+    return "\n".join(
+        [head + prelude, borders, *(text for each in plans for text in each.sources.values())]
+    )

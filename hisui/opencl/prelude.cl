@@ -37,23 +37,6 @@ EXTREMES(float)
 EXTREMES(double)
 #endif
 
-// ---- Borders: where a coordinate lands in 0 .. size - 1, or 0 if that is empty ----
-
-INLINE bool within(int at, int size) { return (uint)at < (uint)size; }
-
-INLINE int clamped(int at, int size) { return max(min(at, size - 1), 0); }
-
-INLINE int wrapped(int at, int size) {
-  return within(at, size) ? at : size == 0 ? 0 : (at % size + size) % size;
-}
-
-INLINE int mirrored(int at, int size) {
-  if (within(at, size)) return at;
-  if (size < 2) return 0;
-  const int period = 2 * (size - 1), folded = abs(at % period);
-  return folded < size ? folded : period - folded;
-}
-
 // ---- Spans of coordinates, from x to just before y ----
 
 typedef int2 Span;

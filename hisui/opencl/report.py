@@ -12,7 +12,7 @@ from hisui.ir.printer import show
 from hisui.ir.rename import plain_name
 from hisui.opencl.device import profile_to_show
 from hisui.opencl.host import OnHost
-from hisui.opencl.plan import Launch, Plan, lines_of, source_of, titled
+from hisui.opencl.plan import Launch, Plan, source_of, title_of
 from hisui.options import Options
 from hisui.passes.facts import facts
 
@@ -50,7 +50,7 @@ def describe(plan: Plan) -> Iterator[str]:
         elif isinstance(each, Launch):
             names = " and ".join(kernel.name for kernel in (each.first, each.second) if kernel)
             what = f"{len(each.stages)} stages" if each.tiling else _pattern(each.stages[0])
-            yield titled(lines_of(each.stages), f"{what} on the device, by {names}")
+            yield title_of(each.stages, f"{what} on the device, by {names}")
             yield from (f"  {note}" for note in _notes(each))
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name, postorder
+from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name
 from hisui.ir.interpreter import Machine
 from hisui.ir.rename import plain_name
 from hisui.ir.types import BOOL, Number, Type
@@ -113,12 +113,6 @@ class _Call(Machine):
             case _:
                 super().step(statement, operands)
 
-    def _evaluate(self, roots: Sequence[Expr]) -> list[Any]:
-        known: dict[Expr, Any] = {}
-        for node in postorder(roots):
-            known[node] = self.value(node, [known[arg] for arg in node.args])
-        return [known[root] for root in roots]
-
     # ---- Buffers ----
 
     def change_buffer(self, statement: s.Defines | s.Changes, operands: list[Any]) -> None:
@@ -158,7 +152,7 @@ class _Call(Machine):
 
     def _on_host(self, part: OnHost) -> None:
         arguments = [
-            self.values[each].on_host() if isinstance(each, Buffer) else self._evaluate([each])[0]
+            self.values[each].on_host() if isinstance(each, Buffer) else self.evaluate([each])[0]
             for each in part.arguments
         ]
         results = part.kernel.call(tuple(arguments))
@@ -174,10 +168,10 @@ class _Call(Machine):
 
     def _launch(self, launch: Launch) -> None:
         device, kernel, values = self._device, launch.first, self.values
-        x0, x1, y0, y1 = self._evaluate(launch.stages[-1].bounds)
+        x0, x1, y0, y1 = self.evaluate(launch.stages[-1].bounds)
         if x0 >= x1 or y0 >= y1:
             return
-        if launch.far_edges and max(self._evaluate(launch.far_edges)) > LONGEST_SIDE:
+        if launch.far_edges and max(self.evaluate(launch.far_edges)) > LONGEST_SIDE:
             raise _GaveUp
         columns, rows = kernel.tile or (1, 1)
         work = -((x0 - x1) // columns) * -((y0 - y1) // rows)

@@ -11,11 +11,11 @@ from collections.abc import Collection, Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
-from hisui.cpp.scalar import LANDING, bare
-from hisui.cpp.writer import Writer
+from hisui.cpp.scalar import LANDING
+from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, const, convert, make, rewrite, select, var
-from hisui.ir.printer import SYMBOLS, spell
+from hisui.ir.exprs import Buffer, Expr, Name, const, convert, make, name_text, rewrite, select, var
+from hisui.ir.printer import operation_text, spell
 from hisui.ir.types import BOOL, F32, F64, I32, I64, Number, Type
 from hisui.opencl.profile import Profile
 from hisui.opencl.units import Size, is_baked
@@ -37,8 +37,8 @@ def c_type(kind: Type) -> str:
 
 def c_name(name: Name) -> str:
     """OpenCL has macros such as M_PI_2, but none in small letters that ends as the IR's names."""
-    text = name.name if isinstance(name, Buffer) else str(name.data)
-    return text if text[0].islower() else f"v{text}"
+    text = name_text(name)
+    return text if text[0].islower() else f"v__{text}"  # no name of the IR starts so
 
 
 def literal(value: Number, kind: Type) -> str:
@@ -125,7 +125,7 @@ class Text:
             case "assume":
                 return args[0]
             case "eq" | "ne" | "lt" | "le":
-                return f"({args[0]} {SYMBOLS[node.op]} {args[1]})"
+                return operation_text(node.op, args)
         return self._real(node, args) if node.type.is_real else self._integer(node, args)
 
     def _real(self, node: Expr, args: list[str]) -> str:
@@ -135,7 +135,7 @@ class Text:
         # A double has enough digits for rounding twice to do no harm.
         widens = op in ("div", "sqrt") and node.type is F32 and not self._profile.divides_exactly
         args = [f"(double){each}" for each in args] if widens else args
-        text = f"sqrt({bare(args[0])})" if op == "sqrt" else _operation(op, args)
+        text = f"sqrt({bare(args[0])})" if op == "sqrt" else operation_text(op, args)
         return f"(float){text}" if widens else text
 
     def _integer(self, node: Expr, args: list[str]) -> str:
@@ -157,10 +157,10 @@ class Text:
         elif op in ("div", "mod") and last.low <= 0:
             text = f"{'divide' if op == 'div' else 'modulo'}_{wide}({args[0]}, {args[1]})"
         elif op in ("add", "sub", "mul", "neg", "shl") and may_wrap:
-            text = _operation(op, [f"({unsigned}){args[0]}", *args[1:]])
+            text = operation_text(op, [f"({unsigned}){args[0]}", *args[1:]])
             return f"(int)({text} & 1)" if kind is BOOL else f"({c_type(kind)}){text}"
         else:
-            text = _operation(op, args)
+            text = operation_text(op, args)
         return f"({c_type(kind)}){text}" if kind.bytes < 4 and kind is not BOOL else text
 
     # ---- Memory ----
@@ -264,23 +264,16 @@ class Text:
                 out.line(f"if (!{e[0]}) {give_up}")
             case s.Break():
                 out.line("break;")
-            case s.If(_, body, otherwise):
-                with out.block(f"if ({bare(e[0])})"):
-                    self.body(body)
-                if otherwise:
-                    out.lines.pop()
-                    with out.block("} else"):
-                        self.body(otherwise)
+            case s.If():
+                out.branch(statement, bare(e[0]), self.body)
             case s.Loop(body):
                 with out.block("for (;;)"):
                     out.line(f"if (--turns < 0) {give_up}")
                     self.body(body)
             case s.For(index, start, stop, body):
-                i, end = c_name(index), out.name("stop")
                 if start.is_const and stop.is_const and _is_short(statement):
                     out.line("#pragma unroll")
-                first = f"{c_type(index.type)} {i} = {bare(e[0])}, {end} = {bare(e[1])}"
-                with out.block(f"for ({first}; {i} < {end}; ++{i})"):
+                with out.counted(c_type(index.type), c_name(index), *map(bare, e)):
                     self.body(body)
             case _:
                 raise AssertionError(f"{type(statement).__name__} has no place in a kernel")
@@ -323,12 +316,6 @@ class Text:
             return f"{'atomic' if kind.bytes == 4 else 'atom'}_{op}(&{element}, {value});"
         operation = make(op, var("old", kind), var("new", kind))
         return f"{element} = {bare(self._integer(operation, [element, value]))};"
-
-
-def _operation(op: str, args: list[str]) -> str:
-    if len(args) == 1:
-        return f"({'-' if op == 'neg' else '~'}{args[0]})"
-    return f"({args[0]} {SYMBOLS[op]} {args[1]})"
 
 
 def _is_short(loop: s.For) -> bool:

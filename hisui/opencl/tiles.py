@@ -19,7 +19,7 @@ from hisui.ir.rename import Namer, rename
 from hisui.opencl.placement import has_room, obstacle
 from hisui.opencl.profile import Profile
 from hisui.opencl.units import Size
-from hisui.passes.effects import around, effects
+from hisui.passes.effects import effects
 from hisui.passes.facts import Caches, Flow, facts
 from hisui.passes.geometry import link
 from hisui.passes.lines import copy_stage
@@ -225,13 +225,11 @@ def form_tile_groups(body: s.Body, fresh: Namer, profile: Profile) -> s.Body:
         if last not in body or not _may_share_tiles(last, profile):
             continue
         growth = _TileGrowth(body, flow, last, profile, fresh)
-        while any(map(growth.add, growth.candidates())):
-            pass
+        growth.grow()
         group = growth.group(growth.members, growth.lines)
         if profile.items > 1:
             group = growth.with_copied_inputs(group)
         if group.own:
             unneeded = {flow.allocations.get(each) for each in group.own}
-            before, after = around(body, growth.members) or ([], [])
-            flow = Flow(body := (*(each for each in before if each not in unneeded), group, *after))
+            flow = Flow(body := growth.replaced_by(group, unneeded))
     return body

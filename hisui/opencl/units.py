@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name, postorder, var
+from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name, var
 from hisui.ir.rename import plain_name, rename
 
 Size = tuple[int, int]
@@ -21,10 +21,6 @@ class Unfit(Exception):
     """Says why the device cannot run a stage."""
 
 
-def nodes_of(body: Iterable[s.Statement]) -> Iterator[Expr]:
-    return postorder(root for each in s.walk(body) for root in each.exprs())
-
-
 def is_baked(node: Expr) -> bool:
     """Whether it reads a table that becomes a constant of the program."""
     rows = node.data.content if node.op == "read" else None
@@ -34,7 +30,7 @@ def is_baked(node: Expr) -> bool:
 def names_used(body: s.Body) -> list[Name]:
     """In the order of their first use, so that the code is the same in every process."""
     names: list[Name] = []
-    for node in nodes_of(body):
+    for node in s.nodes_in(body):
         if node.op == "var" or isinstance(node.data, Buffer):
             names.append(node if node.op == "var" else node.data)
         elif node.op == "read" and not is_baked(node):
@@ -43,11 +39,6 @@ def names_used(body: s.Body) -> list[Name]:
         names += [each.source] if isinstance(each, s.Share) else []
         names += [each.buffer] if isinstance(each, s.Changes) else []
     return list(dict.fromkeys(names))
-
-
-def changing(stage: s.Stage) -> set[Name]:
-    indices = (each.index for each in s.walk(stage.body) if isinstance(each, s.For))
-    return {stage.x, stage.y, *indices, *s.written_in(stage.body)}
 
 
 def is_narrowed(coordinate: Expr) -> bool:
@@ -114,6 +105,6 @@ def private_arrays(stage: s.Stage) -> dict[Buffer, Size]:
 def outside_names(stages: Iterable[s.Stage]) -> list[Name]:
     names: list[Name] = []
     for stage in stages:
-        own = changing(stage) - stage.carried
+        own = s.changing_in(stage) - stage.carried
         names += [name for name in names_used((stage,)) if name not in own]
     return list(dict.fromkeys(names))

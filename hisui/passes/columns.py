@@ -27,6 +27,7 @@ from hisui.passes.recurrences import IDEMPOTENT
 from hisui.passes.reshape import Lanes, chained, with_values
 
 _WIDEST = 64  # pixels between a column's first use and its last
+_SMALLEST_WINDOW = 6  # 2 x 3: none smaller has more taps than rows and columns
 
 Windows = dict[tuple[Access, tuple[Expr, ...]], dict[tuple[int, int], Expr]]
 """The terms that are plain reads, by their image and border, and then by their offsets."""
@@ -71,14 +72,19 @@ class _Sharing:
             if self._offset(node, 0) is not None and not any(map(self.lanes.varies, node.args[1:])):
                 reads[node.data.buffer, node.data.channel].append(node)
 
+        bounds = {
+            key: (min(e.low for e in it), max(e.high for e in it)) for key, it in reads.items()
+        }
+        bordered = {key: [e for e in it if e.data.border != "inside"] for key, it in reads.items()}
+
         def rule(node: Expr) -> Expr:
             if (dx := self._offset(node, 0)) is None or (dy := self._offset(node, 1)) is None:
                 return node
-            alike, like = reads[node.data.buffer, node.data.channel] or [node], node
-            if node.data.border == "inside":
-                like = next((each for each in alike if each.data.border != "inside"), node)
+            key, like = (node.data.buffer, node.data.channel), node
+            if node.data.border == "inside" and bordered.get(key):
+                like = bordered[key][0]
             moved = with_args(like, (self.x + dx, self.y + dy, *like.args[2:]))
-            return with_bounds(moved, min(e.low for e in alike), max(e.high for e in alike))
+            return with_bounds(moved, *bounds.get(key, (node.low, node.high)))
 
         done: dict[Expr, Expr] = {}
         rewrite(roots, rule, done)
@@ -94,9 +100,11 @@ class _Sharing:
             if node.op in ("add", "sub", *IDEMPOTENT) and not node.type.is_real
         }
         ends = {arg for node in nodes for arg in node.args if chains.get(arg) != chains.get(node)}
+        ends.update(roots)
+        has_window = sum(node.op == "read" for node in nodes) >= _SMALLEST_WINDOW
         for node in nodes:
             done[node] = with_args(node, tuple(done[arg] for arg in node.args))
-            if node in chains and (node in ends or node in roots) and self.lanes.varies(node):
+            if has_window and node in chains and node in ends and self.lanes.varies(node):
                 split = self._split_sum if chains[node] == "add" else self._split_extreme
                 done[node] = split(done[node])
         return done

@@ -37,7 +37,7 @@ class Facts:
         self.reads: dict[Buffer, list[Expr]] = {}
         self.measured: set[Buffer] = set()
         """Buffers whose size it asks for."""
-        for node in postorder(root for each in s.walk(stage.body) for root in each.exprs()):
+        for node in s.nodes_in(stage.body):
             if node.op == "read":
                 self.reads.setdefault(node.data.buffer, []).append(node)
             elif isinstance(node.data, Buffer):

@@ -114,6 +114,5 @@ class Geometry:
         total = 0.0
         for buffer, rows in self.rows.items():
             across, down = self.places[self.makers[buffer]]
-            pixel = buffer.type.bytes * buffer.channels
-            total += float(pixel * across.scale * (rows + (batch - 1) * down.scale))
+            total += float(buffer.pixel_bytes * across.scale * (rows + (batch - 1) * down.scale))
         return total

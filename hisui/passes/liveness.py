@@ -17,76 +17,84 @@ def remove_dead_code(function: s.Function) -> s.Function:
     This is why `blank` costs nothing before a block that makes the image anew, and why an image
     that nobody else needs is changed without a copy.
     """
-    body, _ = _prune(function.body, frozenset(function.outputs), frozenset(), releases=False)
+    body, _ = _Pruner().body(
+        function.body, frozenset(function.outputs), frozenset(), releases=False
+    )
     return replace(function, body=body)
 
 
 def release_buffers(function: s.Function) -> s.Function:
     """Each after its last use. Also removes dead code."""
-    body, _ = _prune(function.body, frozenset(function.outputs), frozenset(), releases=True)
+    body, _ = _Pruner().body(function.body, frozenset(function.outputs), frozenset(), releases=True)
     return replace(function, body=body)
 
 
 def only_for(body: s.Body, wanted: Iterable[Name]) -> s.Body:
     """What a unit must do to update these variables, without its other effects."""
     quiet = s.transform(body, lambda each: () if isinstance(each, s.Check) else (each,))
-    return _prune(quiet, frozenset(wanted), frozenset(), releases=False)[0]
+    return _Pruner().body(quiet, frozenset(wanted), frozenset(), releases=False)[0]
 
 
-def _prune(body: s.Body, live: Live, at_break: Live, releases: bool) -> tuple[s.Body, Live]:
-    kept: list[s.Statement] = []
-    for original in reversed(body):
-        after = live
-        statement, live = _prune_one(original, live, at_break, releases)
-        if statement is None:
-            continue
-        if releases:
-            touched = s.read_in([statement]).union(s.written_in([statement]))
-            if isinstance(statement, s.Group):
-                touched -= set(statement.own)
-            dead = (name for name in touched - after if isinstance(name, Buffer))
-            kept += map(s.Release, sorted(dead, key=str, reverse=True))
-        kept.append(statement)
-    return tuple(reversed(kept)), live
+class _Pruner:
+    def __init__(self) -> None:
+        self._settled: dict[s.Statement, Live] = {}
+        """Each loop goes on from where it last settled, or nested ones would multiply the work."""
 
+    def body(self, body: s.Body, live: Live, at_break: Live, releases: bool) -> tuple[s.Body, Live]:
+        kept: list[s.Statement] = []
+        for original in reversed(body):
+            after = live
+            statement, live = self._one(original, live, at_break, releases)
+            if statement is None:
+                continue
+            if releases:
+                touched = s.read_in([statement]).union(s.written_in([statement]))
+                if isinstance(statement, s.Group):
+                    touched -= set(statement.own)
+                dead = (name for name in touched - after if isinstance(name, Buffer))
+                kept += map(s.Release, sorted(dead, key=str, reverse=True))
+            kept.append(statement)
+        return tuple(reversed(kept)), live
 
-def _prune_one(
-    statement: s.Statement, live: Live, at_break: Live, releases: bool
-) -> tuple[s.Statement | None, Live]:
-    match statement:
-        case s.Break():
-            return statement, at_break
-        case s.If(_, body, otherwise):
-            (yes, a), (no, b) = (_prune(arm, live, at_break, releases) for arm in (body, otherwise))
-            if not yes and not no:
-                return None, live
-            return replace(statement, body=yes, otherwise=no), a | b | statement.reads()
-        case s.Group(body):
-            body, live = _prune(body, live, at_break, releases=False)
-            return replace(statement, body=body) if body else None, live
-        case s.Loop() | s.For() | s.Stage():
-            return _prune_loop(statement, live, releases and not isinstance(statement, s.Stage))
-    written = statement.writes()
-    if written and live.isdisjoint(written):
-        return None, live
-    return statement, live.difference(written) | statement.reads()
+    def _one(
+        self, statement: s.Statement, live: Live, at_break: Live, releases: bool
+    ) -> tuple[s.Statement | None, Live]:
+        match statement:
+            case s.Break():
+                return statement, at_break
+            case s.If(_, body, otherwise):
+                (yes, a), (no, b) = (
+                    self.body(arm, live, at_break, releases) for arm in (body, otherwise)
+                )
+                if not yes and not no:
+                    return None, live
+                return replace(statement, body=yes, otherwise=no), a | b | statement.reads()
+            case s.Group(body):
+                body, live = self.body(body, live, at_break, releases=False)
+                return replace(statement, body=body) if body else None, live
+            case s.Loop() | s.For() | s.Stage():
+                return self._loop(statement, live, releases and not isinstance(statement, s.Stage))
+        written = statement.writes()
+        if written and live.isdisjoint(written):
+            return None, live
+        return statement, live.difference(written) | statement.reads()
 
-
-def _prune_loop(
-    loop: s.Loop | s.For | s.Stage, after: Live, releases: bool
-) -> tuple[s.Statement | None, Live]:
-    own = [getattr(loop, name) for name in ("index", "x", "y") if hasattr(loop, name)]
-    live = after
-    while True:
-        body, needed = _prune(loop.body, live, after, releases)
-        if (grown := live | needed.difference(own)) == live:
-            break
-        live = grown
-    if not body:
-        return None, after
-    if isinstance(loop, s.Stage):
-        loop = replace(loop, carried=live.intersection(s.written_in(body)))
-    return replace(loop, body=body), live | loop.reads()
+    def _loop(
+        self, loop: s.Loop | s.For | s.Stage, after: Live, releases: bool
+    ) -> tuple[s.Statement | None, Live]:
+        own = [getattr(loop, name) for name in ("index", "x", "y") if hasattr(loop, name)]
+        live = after | self._settled.get(loop, frozenset())
+        while True:
+            body, needed = self.body(loop.body, live, after, releases)
+            if (grown := live | needed.difference(own)) == live:
+                break
+            live = grown
+        self._settled[loop] = live
+        if not body:
+            return None, after
+        if isinstance(loop, s.Stage):
+            loop = replace(loop, carried=live.intersection(s.written_in(body)))
+        return replace(loop, body=body), live | loop.reads()
 
 
 def place_outputs(function: s.Function) -> s.Function:

@@ -47,7 +47,7 @@ def hoist_checks(body: s.Body, fresh: Namer) -> s.Body:
             first = without(stage.body, s.Store, stage.carried)
             own = {name: fresh(name) for name in s.written_in(first)}
             names = {name: own[name] for name in own.keys() & stage.carried}
-            starts = tuple(s.Assign(new, old) for old, new in names.items())  # type: ignore[arg-type]
+            starts = tuple(s.copy(new, old) for old, new in names.items())
             place = {stage.x: x0, stage.y: y1 - 1 if stage.order == "up" else y0}
             yield s.If((x0 < x1) & (y0 < y1), starts + rename(first, own | place))
         yield replace(stage, body=without(stage.body, s.Check, frozenset()))
@@ -291,5 +291,5 @@ def _merged(first: s.Stage, second: s.Stage, flow: Flow, fresh: Namer) -> s.Stag
 
 
 def _locals(stage: s.Stage) -> list[Name]:
-    indices = (each.index for each in s.walk(stage.body) if isinstance(each, s.For))
-    return [name for name in (*s.written_in(stage.body), *indices) if name not in stage.carried]
+    names = (*s.written_in(stage.body), *s.counters_in(stage.body))
+    return [name for name in names if name not in stage.carried]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Mapping
+
 from hisui.ir import statements as s
-from hisui.ir.exprs import TRUE, Expr, substitute, var
+from hisui.ir.exprs import TRUE, Expr, make, substitute, var
 from hisui.ir.types import BOOL
-from hisui.passes.recurrences import Pattern, dependence
+from hisui.passes.recurrences import Choice, Pattern, dependence
 
 
 def twin(variable: Expr) -> Expr:
@@ -14,6 +16,34 @@ def twin(variable: Expr) -> Expr:
 
 def flag(variable: Expr) -> Expr:
     return var(f"{variable.data}_is_set", BOOL)
+
+
+def joined(
+    forms: Mapping[Expr, str],
+    choices: Iterable[Choice],
+    later: Callable[[Expr], Expr],
+    *,
+    is_effect: bool,
+) -> s.Body:
+    """Gives the variables the effect of a part whose state is `later`. If they hold the effect of
+    earlier parts and not true values, their twins and flags are joined too."""
+    body: list[s.Statement] = []
+    for variable, form in forms.items():
+        if form != "linear":
+            body.append(s.Assign(variable, make(form, variable, later(variable))))
+            continue
+        slope = later(twin(variable)) - later(variable)
+        for each in (variable, twin(variable))[: 1 + is_effect]:
+            body.append(s.Assign(each, slope * each + later(variable)))
+    for choice in choices:
+        key = choice.variables[0]
+        wins, taken = later(flag(key)), (*choice.variables, *[flag(key)] * is_effect)
+        if choice.test:
+            wins &= make(
+                choice.test.op, *(key if e is key else later(key) for e in choice.test.args)
+            )
+        body.append(s.If(wins, tuple(s.Assign(each, later(each)) for each in taken)))
+    return tuple(body)
 
 
 def instrumented(body: s.Body, pattern: Pattern) -> s.Body:

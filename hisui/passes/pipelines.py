@@ -7,7 +7,7 @@ remove_dead_code.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, names_in
@@ -25,14 +25,14 @@ def can_stream(reader: s.Stage, buffer: Buffer) -> bool:
     """Whether a few rows of the buffer at a time are enough for it."""
     known = facts(reader)
     reads = known.reads.get(buffer, [])
-    changing = {reader.x, reader.y, *s.written_in(reader.body)}
-    changing |= {each.index for each in s.walk(reader.body) if isinstance(each, s.For)}
     return (
         known.is_parallel
         and bool(reads)
         and buffer not in known.measured | effects(reader).writes
         and all(node.data.border != "wrap" for node in reads)
-        and changing.isdisjoint(names_in(each for node in reads for each in node.args[2:]))
+        and s.changing_in(reader).isdisjoint(
+            names_in(each for node in reads for each in node.args[2:])
+        )
         and link(reader, reads) is not None
     )
 
@@ -43,12 +43,10 @@ def form_pipelines(body: s.Body, fresh: Namer, caches: Caches) -> s.Body:
         if last not in body or not facts(last).is_parallel:
             continue
         growth = Growth(body, flow, last, caches)
-        while any(map(growth.add, growth.candidates())):
-            pass
+        growth.grow()
         if found := with_lines(growth.members, growth.lines, flow, fresh, can_stream):
             group, unneeded = found
-            before, after = around(body, growth.members) or ([], [])
-            flow = Flow(body := (*(each for each in before if each not in unneeded), group, *after))
+            flow = Flow(body := growth.replaced_by(group, unneeded))
     return body
 
 
@@ -58,6 +56,15 @@ class Growth:
         self.members = [last]
         self.lines: list[Buffer] = []
         self.refused: set[s.Stage] = set()
+
+    def grow(self) -> None:
+        while any(map(self.add, self.candidates())):
+            pass
+
+    def replaced_by(self, group: s.Group, unneeded: Collection[s.Statement | None]) -> s.Body:
+        """The body, with the group in place of the members."""
+        before, after = around(self.body, self.members) or ([], [])
+        return (*(each for each in before if each not in unneeded), group, *after)
 
     def candidates(self) -> Iterator[s.Stage]:
         """The best first: makers that nothing else needs, then other ends, then other makers."""

@@ -65,7 +65,7 @@ def classify(stage: s.Stage) -> Pattern:
         return replace(pattern, name="scan")
     if pattern.forms or pattern.choices or pattern.arrays:
         return pattern
-    nodes = postorder(root for each in s.walk(stage.body) for root in each.exprs())
+    nodes = s.nodes_in(stage.body)
     moves = (n for n in nodes if n.op == "read" and n.args[:2] != (stage.x, stage.y))
     is_stencil = any(names_in(node.args) & {stage.x, stage.y} for node in moves)
     return Pattern("stencil" if is_stencil else "map")

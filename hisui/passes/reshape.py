@@ -101,7 +101,7 @@ class Lanes:
         """Whether a read picks a byte by a byte, from a table that is likely to have all 256."""
         buffer, index = node.data.buffer, node.args[0]
         return (
-            buffer.type.bytes * buffer.channels == 1
+            buffer.pixel_bytes == 1
             and 0 <= index.low < 128 <= index.high < 256
             and self.is_fixed(node.args[1])
             and not any(map(self.varies, node.args[2:]))
@@ -198,10 +198,11 @@ def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
 
 def chained(root: Expr, op: str) -> list[Expr]:
     """The values that a chain of one operation joins. With xor, a repeated one would count."""
-    todo = [root]
+    todo, seen = [root], {root}
     for node in todo:
         if node.op == op != "xor":
-            todo += [arg for arg in node.args if arg not in todo]
+            todo += [arg for arg in node.args if arg not in seen]
+            seen.update(node.args)
     return [node for node in todo if node.op != op or op == "xor"]
 
 

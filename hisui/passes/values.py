@@ -73,13 +73,6 @@ def _named(body: s.Body, fresh: Namer, sizes: dict[Buffer, Size]) -> s.Body:
     return tuple(s.with_bodies(each, lambda part: _named(part, fresh, sizes)) for each in body)
 
 
-def _copy(to: Name, source: Name) -> s.Statement:
-    if isinstance(to, Buffer) and isinstance(source, Buffer):
-        return s.Share(to, source)
-    assert isinstance(to, Expr) and isinstance(source, Expr)
-    return s.Assign(to, source)
-
-
 class _Naming:
     def __init__(self, fresh: Namer, sizes: dict[Buffer, Size]) -> None:
         self.fresh, self.sizes = fresh, dict(sizes)
@@ -100,16 +93,16 @@ class _Naming:
     def take(self, names: Iterable[Name]) -> None:
         for name in names:
             self.current[name] = self.fresh(name)
-            self.out.append(_copy(self.current[name], name))
+            self.out.append(s.copy(self.current[name], name))
 
     def renew(self, names: Iterable[Name]) -> None:
         """Before they change where they lie, as other names may stand for the same values."""
         for name in names:
             before, self.current[name] = self.current[name], self.fresh(name)
-            self.out.append(_copy(self.current[name], before))
+            self.out.append(s.copy(self.current[name], before))
 
     def give_back(self, names: Iterable[Name]) -> None:
-        self.out += (_copy(name, self.current[name]) for name in names)
+        self.out += (s.copy(name, self.current[name]) for name in names)
 
     def size(self, buffer: Buffer) -> Size:
         if buffer not in self.sizes:
@@ -255,7 +248,7 @@ class _Naming:
 
     def made_anew(self, stage: s.Stage, buffer: Buffer, size: Size) -> s.Stage:
         statements = list(s.walk(stage.body))
-        nodes = postorder(root for each in statements for root in each.exprs())
+        nodes = s.nodes_in(stage.body)
         reads = [node for node in nodes if node.op == "read" and node.data.buffer == buffer]
         stores = [index for index, each in enumerate(statements) if buffer in each.writes()]
         if (

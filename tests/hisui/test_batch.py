@@ -14,7 +14,7 @@ import dask.array as da
 import numpy as np
 import pytest
 from cluster import two_workers
-from helpers import define, run
+from helpers import ROOT, define, run
 from PIL import Image
 
 import hisui
@@ -211,7 +211,11 @@ def test_a_pickle_keeps_the_options_and_has_a_version(folder):
     assert pickle.loads(pickle.dumps(copy.main)) is copy.main
     restore, (version, *rest) = program.__reduce__()
     with pytest.raises(vsoc.Error, match="newer vsoc"):
-        restore(version + 1, *rest)
+        restore(version + 1, *rest, ["whatever else it has"])
+
+
+def test_a_pickle_of_version_1_still_opens():
+    assert pickle.loads((ROOT / "tests/hisui/version-1.pickle").read_bytes())(7) == 42
 
 
 @pytest.fixture(scope="module")

@@ -220,6 +220,7 @@ def test_only_a_real_pixel_can_fail_a_check(no_compiler):
         ("(int)i@range(2) { t = 0; (pixel)p@a { t += p.V; } (pixel)p@a { p += t; } }", "inside a loop"),
         ("t = 0; (pixel)p@a { t += p.V; } (int)i@range(t) { (pixel)p@a { p = p[1, 1]; } }", "unknown number of times"),
         ("(box)b@tiles(a, 4, 4) { (pixel)p@b { p = b.x; } }", "by tile"),
+        ("t = 0; (box)b@tiles(a, 4, 4) { (pixel)p@b { t += p.V; } } (pixel)p@a { p += t; }", "goes over tiles"),
         ("(pixel)p@a { p += 1; } a[0, 0] = 1;", "outside a pixel block"),
     ],
 )  # fmt: skip

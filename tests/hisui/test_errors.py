@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hisui
-from hisui.explain import lowered_parts
+from hisui.rehearsal import lowered_parts
 from vsoc import Error
 
 GREY = np.arange(200, dtype=np.uint8).reshape(2, 100)
@@ -71,6 +71,32 @@ def test_refused_at_its_line(body, message):
         hisui.compile(f"{HEAD}{body}\n}}").main(GREY, RGB)
     assert message in str(caught.value)
     assert caught.value.diagnostics[0].span.line == 3
+
+
+def calling(count, body, first="x += 1;"):
+    """F0 to Fcount, each of which has the one before as G."""
+    others = (f"(int)x > F{k + 1} > x {{ {body.replace('G', f'F{k}')} }}" for k in range(count))
+    return "\n".join([f"(int)x > F0 > x {{ {first} }}", *others])
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (calling(20, "x = G(G(x));"), "15:.* calls to more than 20000"),
+        (calling(25, "x = G(x);"), "26:.* calls nest more than 24 deep"),
+        ("\n".join(calling(2000, "x = G(x);").split("\n")[::-1]), "nest more than 24 deep"),
+        (calling(12, "x = G(G(x));", "x += 1;" * 200), "12:.* more than 1048576 names"),
+        (calling(3, "x = G(x);", "x = F3(x);"), "'F0' calls itself"),
+    ],
+    ids=["calls", "depth", "depth from the top", "size", "recursion"],
+)
+def test_calls_are_counted_before_any_is_inlined(source, message):
+    with pytest.raises(Error, match=message):
+        hisui.compile(source)
+
+
+def test_calls_may_nest_24_deep():
+    assert hisui.compile(calling(24, "x = G(x);")).F24(1) == 2
 
 
 def test_an_output_without_a_value():

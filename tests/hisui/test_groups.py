@@ -8,7 +8,7 @@ from hisui_twin import assert_same_bits, interpreted
 import hisui
 import vsoc
 from hisui.compiler import generate
-from hisui.explain import lowered_parts
+from hisui.rehearsal import lowered_parts
 
 GREY = np.random.default_rng(0).integers(0, 256, (150, 333), np.uint8)
 
@@ -54,6 +54,24 @@ def test_explain_tells_the_lines_the_traffic_and_why_an_image_stays_whole():
     apart = main_of(body.replace("RULE", "wrap")).explain(image)
     assert "'t' is a whole image, because line 3 reads it with the border 'wrap'" in apart
     assert "memory traffic: 8.0 MB" in apart
+
+
+@pytest.mark.parametrize(
+    ("body", "wanted"),
+    [
+        ("MAKE c = t; if (a.width > 9) { READ } else { b = a; }", "through a branch or a loop"),
+        ("c = a; if (a.width > 9) { MAKE c = t; } READ", "through a branch or a loop"),
+        ("c = a; b = a; (int)i@range(a.width) { READ MAKE c = t; }", "through a branch or a loop"),
+        ("t = a; (pixel)p@scan(t, down) { p += p[0, -1]; } c = t; READ", "its block also scans"),
+        ("b = a; if (a.width > 9) { MAKE b = t; }", None),
+    ],
+)
+def test_explain_follows_a_whole_image_through_copies_and_branches(body, wanted):
+    body = body.replace("MAKE", "t = blank(a); (pixel)p@t { p = a[p.x, p.y - 1] / 3 + a[p]; }")
+    body = body.replace("READ", "b = blank(a); (pixel)p@c { b[p] = p[-1, 1] - p[1, -1]; }")
+    lines = main_of(body).explain(np.zeros((100, 200), np.uint8)).splitlines()
+    found = [each for each in lines if "is a whole image" in each]
+    assert [each.startswith("'t'") and wanted in each for each in found] == [True] * bool(wanted)
 
 
 @pytest.mark.parametrize("policy", ["auto", "paper"])

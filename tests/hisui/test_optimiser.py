@@ -7,7 +7,6 @@ import hisui
 from hisui import _core
 from hisui.compiler import generate
 from hisui.cpp.module import emit
-from hisui.explain import lowered_parts
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, const, extent, make, read, var
 from hisui.ir.interpreter import interpret
@@ -17,8 +16,8 @@ from hisui.native import Kernel, build_library
 from hisui.options import ISAS, checked
 from hisui.passes import optimise
 from hisui.passes.recurrences import classify
+from hisui.rehearsal import lowered_parts
 from hisui.signature import Port
-from vsoc.support import cache
 
 RGB = np.zeros((2400, 4096, 3), np.uint8)
 MACHINE = {"threads": 12, "physical_cores": 6, "may_pin": 1}
@@ -62,6 +61,41 @@ def test_patterns_and_lanes(body, pattern, note):
     (report,) = generate(lowered(body), "avx2", policy="paper").reports
     assert report.pattern == pattern
     assert note in "\n".join(report.notes)
+
+
+@pytest.mark.parametrize(
+    ("update", "start", "form", "join"),
+    [
+        ("r = r || T;", "false", "or", np.any),
+        ("r = T || r;", "false", "or", np.any),
+        ("r |= T;", "false", "or", np.any),
+        ("r = r && !T;", "true", "and", lambda hits: not hits.any()),
+        ("r ^= T;", "false", "xor", lambda hits: hits.sum() % 2),
+    ],
+)
+def test_a_truth_value_is_reduced_in_vectors(update, start, form, join):
+    body = f"r = {start}; (pixel)p@a {{ {update.replace('T', '(p.V > n)')} }}"
+    main = hisui.compile(f"(image)a, (int)n > main > (bool)r {{ {body} }}").main
+    image = np.zeros((700, 1001), np.uint8)
+    image[0, 0], image[350, 500], image[-1, -1] = 3, 2, 1
+    assert [main(image, n) for n in range(4)] == [bool(join(image > n)) for n in range(4)]
+    (report,) = generate(lowered_parts(main, (image, 0))[0], "avx2").reports
+    assert report.notes[:2] == [f"'r' by {form}", "32 pixels a step, in lanes of 8 bits"]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "".join(f"v{k} = n; while (v{k} > 0) {{ v{k} -= 1; " for k in range(40))
+        + "r += 1;"
+        + "}" * 40,
+        f"b = {'blank(' * 60}a{')' * 60}; r = b.width;",
+    ],
+    ids=["loops", "blanks"],
+)
+def test_nesting_does_not_multiply_the_compilers_work(body):
+    main = hisui.compile(f"(image)a, (int)n > main > (long)r {{ {body} }}").main
+    assert main(np.zeros((1, 1), np.uint8), 1) == 1
 
 
 def test_blank_costs_nothing_and_the_result_goes_straight_to_out():
@@ -155,7 +189,7 @@ def test_hand_built_ir_for_two_passes_of_a_hexagonal_erosion(isa):
     )
     emitted, port = emit(function, ISAS[isa][0]), Port("image", "uint8")
     assert isa == "scalar" or "in lanes of 8 bits" in emitted.reports[0].members[-1].notes[0]
-    library = cache.find(build_library(emitted.source, isa))[0]
+    library = build_library(emitted.source, isa)
     kernel = Kernel(
         {"outputs": [port], "streams": []}, library, [port], checked(None, isa, None, "auto", "cpu")
     )
@@ -165,4 +199,4 @@ def test_hand_built_ir_for_two_passes_of_a_hexagonal_erosion(isa):
 @pytest.mark.skipif("sse2" not in _core.available_isas(), reason="needs a compiler for x86")
 def test_code_for_avx512_compiles():
     body = "x += sqrt(p.R); r += p.G; b[p].{R, G} = {p.B / 3, p.R * 0.5};"
-    assert cache.find(build_library(generate(lowered(body), "avx512").source, "avx512"))
+    assert build_library(generate(lowered(body), "avx512").source, "avx512").exists()

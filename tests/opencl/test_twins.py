@@ -121,3 +121,10 @@ def test_the_edges_of_arithmetic(device):
     ends = np.array([-(2**31), -7, -1, 0, 1, 33, 2**24 + 1, 2**31 - 1, 5, 64], np.int32)
     reals = [np.nan, -np.inf, -0.0, 1e-42, 2.5, -0.5, 3e9, 2.0**63, -1e19, 1 / 3]
     compare(source, [(np.tile(ends, (10, 1)), np.tile(np.float32(reals), (10, 1)))])
+
+
+def test_names_in_capitals_meet_no_others(device):
+    body = (
+        "(pixel)p@a { A = p.V + 1; vA = 2 * p.V; M_PI = A * vA; any = any || M_PI > 9; p = M_PI; }"
+    )
+    compare(f"(image)a > main > a, (bool)any {{ {body} }}", [(np.uint8([[1, 2, 3]]),)])
