@@ -228,7 +228,9 @@ def blend(g, a, b, mask):
         size = tuple((side + 1) // 2 for side in fine.size)
         rows = _binomial(lambda d: hl.u16(fine.at(y=2 * y + d)))
         rows = g.define(f"{name}_rows", rows, fine.order)
-        value = hl.i16((_binomial(lambda d: rows.at(2 * x + d)) + 128) >> 8)
+        # (sum + 128) >> 8 by way of a mean, as the sum of weights of 256 needs 17 bits.
+        a, b, c, d, e = (rows.at(2 * x + step) for step in range(-2, 3))
+        value = hl.i16(hl.rounding_halving_add(a + e + 6 * c, 4 * (b + d) + 127) >> 7)
         return g.clamped(f"{name}_padded", g.define(name, value, fine.order, size))
 
     def up(name, coarse):
