@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
+import os
 import sys
 from typing import Any
 
@@ -63,9 +64,11 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
         array = array * np.uint8(255 if parameter.type == "image" else 1)
     if array.dtype.name not in IMAGE_TYPES:
         found = array.dtype.name if isinstance(value, np.ndarray) else type(value).__name__
-        raise refuse(
-            f"an array of {', '.join(IMAGE_TYPES)} or bool", found, "convert it with .astype(...)"
+        is_path = isinstance(value, str | os.PathLike)
+        hint = (
+            "read the file first, or use `hisui run`" if is_path else "convert it with .astype(...)"
         )
+        raise refuse(f"an array of {', '.join(IMAGE_TYPES)} or bool", found, hint)
     array = array.astype(array.dtype.name, copy=False)  # in this machine's byte order
     shape, dtype = array.shape, array.dtype.name
     if parameter.type == "image":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -48,7 +49,12 @@ Types = Annotated[
         "By default uint8x3 if that suits, else uint8.",
     ),
 ]
-PolicyOption = Annotated[Policy, typer.Option(help="Who chooses threads and blocking.")]
+PolicyOption = Annotated[
+    Policy,
+    typer.Option(
+        help="Who chooses fusion, threads and blocking: our cost model, or the paper's rules."
+    ),
+]
 TargetOption = Annotated[Target, typer.Option(help="Where it runs.")]
 _NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
 
@@ -96,7 +102,9 @@ def run(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
     ] = None,
-    threads: Annotated[int | None, typer.Option(min=1, help="Use at most this many.")] = None,
+    threads: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Use at most this many threads.")
+    ] = None,
     target: TargetOption = Target.CPU,
 ) -> None:
     """Run a function on files. An image input that is a folder or pattern runs it on each."""
@@ -149,7 +157,10 @@ def explain(
 def emit(
     source: Source,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="By default, print it.")
+        Path | None,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="The file to write; by default it is printed."
+        ),
     ] = None,
     entry: Entry = None,
     types: Types = None,
@@ -187,19 +198,35 @@ def emit(
 def build(
     source: Source,
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="The folder to write to.")
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write to.")
     ] = Path(),
     entry: Entry = None,
     types: Types = None,
     policy: PolicyOption = Policy.AUTO,
+    name: Annotated[
+        str | None,
+        typer.Option(
+            "--name",
+            metavar="NAME",
+            help="Of the library, its header and its C names; by default the program's.",
+        ),
+    ] = None,
 ) -> None:
     """Make a shared library and a C header for one function and its pixel types."""
     from hisui.build import build as build_library
     from hisui.rehearsal import examples
 
     function = _choose(_load(source, policy), entry)
-    for path in build_library(function, examples(function, types or []), source.stem, output):
+    arguments = examples(function, types or [])
+    for path in build_library(function, arguments, name or source.stem, output):
         print(path)
+    for parameter, port in zip(
+        function._inputs, function._prepare(tuple(arguments))[0], strict=True
+    ):
+        if (
+            not types and port.kind != "number"
+        ):  # a hisui_buffer has no type that a call could check
+            print(f"note: '{parameter.name}' is taken to be a {port}; -t chooses", file=sys.stderr)
 
 
 def main() -> None:

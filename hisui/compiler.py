@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from hisui.native import build_library
 from hisui.options import ISAS, Options
 from hisui.passes import optimise
 from hisui.passes.facts import Caches
-from hisui.signature import Port
+from hisui.signature import Port, stored
 
 
 def optimised(lowered: Lowered, policy: str = "auto") -> Function:
@@ -41,7 +40,7 @@ def compile_emitted(
     emitted: Emitted, isa: str, outputs: Sequence[Port | None], streams: Sequence[tuple[int, Port]]
 ) -> tuple[Path, dict[str, Any]]:
     library = build_library(emitted.source, isa)
-    checks = [(check.message, astuple(check.span)) for check in emitted.checks]
+    checks = [(check.message, stored(check.span)) for check in emitted.checks]
     return library, {
         "library": library.name,
         "outputs": outputs,

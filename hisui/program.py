@@ -7,7 +7,6 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from dataclasses import astuple
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
@@ -19,7 +18,7 @@ from hisui import options as option_rules
 from hisui.arguments import check_place, is_lazy, prepare, stand_in
 from hisui.errors import ArgumentError
 from hisui.native import Kernel, build_identity, flags_for_this_cpu
-from hisui.signature import NUMBER_TYPES, Parameter, Port, has_streams
+from hisui.signature import NUMBER_TYPES, Parameter, Port, has_streams, stored
 from vsoc.support import cache
 from vsoc.support.compiler import compiler_identity
 from vsoc.support.diagnostics import Error, Span, did_you_mean
@@ -157,7 +156,7 @@ class Program:
         check_calls(self._module)
         functions = {
             name: [
-                [(*each[:2], astuple(each.span)) for each in side] for side in (f.inputs, f.outputs)
+                [(*each[:2], stored(each.span)) for each in side] for side in (f.inputs, f.outputs)
             ]
             for name, f in self._module.functions.items()
         }
@@ -232,8 +231,8 @@ class Function:
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (self._program, self._name)
 
-    def __call__(self, *arguments: Any, out: Any = None) -> Any:
-        """Run it on an argument for each input. Several outputs make a tuple.
+    def __call__(self, /, *arguments: Any, out: Any = None, **named: Any) -> Any:
+        """Run it on an argument for each input, in order or by name. Several outputs make a tuple.
 
         An image is indexed `[y, x]` or `[y, x, channel]`. A stream is an iterable of images, or the
         path of a video or a folder, and an output stream is returned as an iterator. With a Dask
@@ -241,6 +240,7 @@ class Function:
         first image or array into, or a tuple with an array or None for each output. Raises
         `vsoc.Error`.
         """
+        arguments = self._in_order(arguments, named) if named else arguments
         if self._has_streams:
             from hisui.streams import call_stream_function
 
@@ -260,7 +260,7 @@ class Function:
         results = kernel.call(values) if out is None else self._call_into(kernel, values, out)
         return results[0] if len(results) == 1 else tuple(results)
 
-    def explain(self, *arguments: Any) -> str:
+    def explain(self, /, *arguments: Any, **named: Any) -> str:
         """Tell how each block would run for these arguments, and why.
 
         The text has the patterns, fusion, vector lanes, threads and blocking. It is for reading,
@@ -268,12 +268,26 @@ class Function:
         """
         from hisui.explain import explain
 
-        if self._has_streams or not any(map(is_lazy, self._counted(arguments))):
-            return explain(self, self._counted(arguments))
+        arguments = self._counted(self._in_order(arguments, named) if named else arguments)
+        if self._has_streams or not any(map(is_lazy, arguments)):
+            return explain(self, arguments)
         from hisui.chunks.graph import explain_chunks
 
         plain = tuple(stand_in(each) if is_lazy(each) else each for each in arguments)
         return "\n".join([explain(self, plain), *explain_chunks(self, arguments)])
+
+    def _in_order(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        names = [each.name for each in self._inputs]
+        rest = self._inputs[len(arguments) :]
+        for name in named:
+            if name not in names:
+                hint = did_you_mean(name, names) or f"it has {', '.join(names) or 'none'}"
+                raise ArgumentError(f"{self._name} has no input '{name}'", hint=hint)
+            if name in names[: len(arguments)]:
+                raise ArgumentError(f"'{name}' is given twice, in order and by name")
+        if missing := [each for each in rest if each.name not in named]:
+            raise ArgumentError(f"'{missing[0].name}' is not given", missing[0].span)
+        return (*arguments, *(named[each.name] for each in rest))
 
     def _counted(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         if len(arguments) != len(self._inputs):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vsoc.support.diagnostics import Span
 
@@ -15,6 +15,13 @@ NUMBER_TYPES = {
     "double": "float64",
     "bool": "bool",
 }
+_LONGEST_STORED_LINE = 1000
+
+
+def stored(span: Span) -> tuple[Any, ...]:
+    """Without a long line, of which each span on it would keep a copy."""
+    text = span.text if len(span.text or "") <= _LONGEST_STORED_LINE else None
+    return span.file, span.line, span.column, span.width, text
 
 
 class Parameter(NamedTuple):

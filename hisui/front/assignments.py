@@ -95,7 +95,10 @@ class Assignments:
     def bind(
         self, name: str, value: Value, declared: str | None, node: Node, changes: int = 1
     ) -> Cell:
-        """Make a variable. One with no more than that many changes is a name for its value."""
+        """Make a variable. One with no more than that many changes is a name for its value.
+
+        With none it is a parameter, and within a block an image is then only lent, to be read.
+        """
         context = self.context
         is_fixed = context.calls[-1].changes[name] <= changes
         if declared:
@@ -118,13 +121,17 @@ class Assignments:
                     for item in value.items
                 )
                 value = Numbers(tuple(items), value.is_pixel)
+        elif isinstance(value, Grid) and not value.rank and context.block and changes == 0:
+            if context.block.order != "any":
+                raise SourceError("an image cannot be passed inside a scan", node.span)
+            return context.declare(Cell(name, value, context.depth, is_constant=True))
         elif isinstance(value, Grid) and not (is_fixed and value.buffer in context.literals):
             value = self._shared(name, value, node)
         return context.declare(Cell(name, value, context.depth, is_constant="[" in name))
 
     def _shared(self, name: str, grid: Grid, node: Node) -> Grid:
         if not grid.rank:
-            self.context.refuse_in_block("an image cannot be assigned or passed", node)
+            self.context.refuse_in_block("an image cannot be assigned", node)
         buffer = self.context.buffer(name, grid.buffer.type, grid.buffer.channels)
         return self.context.share(buffer, grid)
 

@@ -43,13 +43,19 @@ ARITIES: dict[str, range | tuple[int, ...]] = {
     "around": (2, 3),
 }
 RANGES = {"range": (1, 2), "scan": (2,), "tiles": (3,)}
+_FORMS = {
+    "blank": "write blank(like), blank(like, channels, type) or blank(w, h, channels, type)",
+    "zeros": "write zeros(n, type) or zeros(n, m, type)",
+}
 
 
 def check_arity(node: Node, counts: range | tuple[int, ...]) -> None:
     if len(node.parts) not in counts:
         wanted = "two or more" if counts is _MANY else " or ".join(map(str, counts))
         raise SourceError(
-            f"{node.value}() takes {wanted} argument(s), not {len(node.parts)}", node.span
+            f"{node.value}() takes {wanted} argument(s), not {len(node.parts)}",
+            node.span,
+            hint=_FORMS.get(node.value),
         )
 
 

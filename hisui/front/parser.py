@@ -26,6 +26,17 @@ _MAX_DEPTH = 120
 _MAX_IMPORT_DEPTH = 32
 _MAX_LENGTH = 1 << 20
 
+_HABITS = {
+    r"\bfor\s*\([^{]*$": "a counted loop is (int)i@range(n) { ... }",
+    rf"\b({'|'.join(TYPES)}) +\w+$": "a type stands in brackets, as in (int)s = 0;",
+    r"(\+\+|--)\s*[;)]$": "write += 1 or -= 1",
+    r"\d\.?f$": "a number such as 0.5 is a float without a suffix",
+    r"\b(and|or)$": "write && or ||",
+    r"\(\s*(u?int|float)\d+\s*\)\s*\w+$": "a store converts by itself; cast to (int) or (float)",
+    r"\(\s*\w+\s*\[\s*\]$": "an array is declared as (array)name",
+}
+"""What other languages allow, by how the text up to the unexpected token ends."""
+
 _GRAMMAR = rf"""
 start: (statement | function | include)*
 include: "import" STRING ";"
@@ -159,8 +170,10 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
             "/*", token.start_pos - 1
         ):
             return SourceError("this comment is never closed", self.span(token))
-        if guess := re.search(r"\(\s*(\w+)\s*\)\s*$", self.text[: token.start_pos]):
+        before = self.lines[token.line - 1][: token.column - 1][-80:]
+        if guess := re.search(r"\(\s*(\w+)\s*\)\s*$", before):
             hint = did_you_mean(guess[1], TYPES) or hint
+        hint = next((it for form, it in _HABITS.items() if re.search(form, before + token)), hint)
         return SourceError(f"unexpected '{token}'", self.span(token), hint=hint)
 
     # ---- Expressions ----
@@ -250,6 +263,8 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
         (links,), span = parts, parts[0][0][0].span
         if len(links) == 1 and len(links[0]) == 1 and links[0][0].kind == "apply":
             return Node("do", None, (links[0][0],), span)
+        if len(links) == 1 and (word := links[0][0].value) in ("continue", "return"):
+            raise SourceError(f"there is no {word}", span, hint="put what follows under an if")
         inputs, functions, outputs = _split_chain(links)
         for function in functions:
             wanted = tuple(outputs) if function is functions[-1] else ()

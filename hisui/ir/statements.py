@@ -25,6 +25,10 @@ class Statement:
     def _names(self) -> frozenset[Name]:
         return frozenset(names_in(self.exprs()))
 
+    @cached_property
+    def node_count(self) -> int:
+        return sum(1 for _ in postorder(self.exprs()))
+
     def writes(self) -> tuple[Name, ...]:
         return ()
 

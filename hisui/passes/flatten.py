@@ -28,6 +28,7 @@ from hisui.passes.legalise import legalise
 from hisui.passes.recurrences import Pattern, identity
 
 _MAX_UNROLLED = 3000  # statements; a 15 x 15 window over three channels fits
+_NODES_OF_A_STATEMENT = 32  # a longer one counts as several
 _MAX_LOCAL_ARRAY = 81
 _LIVE, _FAILED = var("live", BOOL), var("failed", BOOL)
 
@@ -100,11 +101,12 @@ class _Flattener:
     def __init__(self) -> None:
         self.budget = _MAX_UNROLLED
         self.loops_made = 0
+        self.legalised: dict[Expr, Expr] = {}
         self.local_arrays: dict[Buffer, list[tuple[int, int]]] = {}
 
     def value(self, expr: Expr, values: dict[Expr, Expr]) -> Expr:
         known: dict[Expr, Expr] = {}
-        for node in postorder(plain := rewrite([expr], legalise)):
+        for node in postorder(plain := rewrite([expr], legalise, self.legalised)):
             known[node] = values.get(node) or with_args(node, tuple(known[a] for a in node.args))
             if node.op == "read" and node.data.buffer in self.local_arrays:
                 element = _element(node.data.buffer, *known[node].args)
@@ -140,7 +142,7 @@ class _Flattener:
         self, body: s.Body, values: dict[Expr, Expr], reached: Expr, loops: list[FlatLoop]
     ) -> None:
         for statement in body:
-            self.budget -= 1
+            self.budget -= _weight(statement)
             operands = [self.value(each, values) for each in statement.exprs()[:2]]
             match statement:
                 case s.Assign(target):
@@ -226,13 +228,16 @@ def _element(array: Buffer, x: Expr, y: Expr) -> Expr:
     return var(f"{array}[{y.data}][{x.data}]", array.type)
 
 
+def _weight(statement: s.Statement) -> int:
+    return 1 + statement.node_count // _NODES_OF_A_STATEMENT
+
+
 def _size(body: s.Body) -> int:
     """Statements once all constant loops are unrolled."""
     total = 0
     for each in body:
-        counted = isinstance(each, s.For) and each.start.is_const and each.stop.is_const
-        turns = (
-            max(0, each.stop.data - each.start.data) if isinstance(each, s.For) and counted else 1
-        )
-        total += 1 + turns * _size(s.inner(each))
+        turns = 1
+        if isinstance(each, s.For) and each.start.is_const and each.stop.is_const:
+            turns = max(0, each.stop.data - each.start.data)
+        total += _weight(each) + turns * _size(s.inner(each))
     return total

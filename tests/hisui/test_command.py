@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, run, tool
 
+from hisui.cli import main
 from vsoc.support.images import read_image, write_image
 from vsoc.support.video import Frame, read_frames, write_video
 
@@ -107,6 +109,17 @@ def test_check_explain_and_emit(command, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_build_takes_a_name_and_says_which_type_it_guessed(tmp_path, monkeypatch, capsys):
+    (tmp_path / "p.hsi").write_text("(image)a > main > (int)n { n = a[0, 0].V; }")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["hisui", "build", "p.hsi", "--name", "grey8"])
+    monkeypatch.setattr("hisui.build._link", lambda sources, name: b"")  # the next test links
+    with contextlib.suppress(SystemExit):
+        main()
+    assert "'a' is taken to be a 1-channel uint8 image; -t chooses" in capsys.readouterr().err
+    assert "int grey8_main(" in (tmp_path / "grey8.h").read_text()
+
+
 def test_a_c_program_uses_a_built_library(command, tmp_path):
     command("build", "my edges.hsi", "-t", "uint8", "-o", "lib")
     (tmp_path / "user.c").write_text(USER)

@@ -19,6 +19,17 @@ HEAD = "(int)x > Two > (int)a, (int)b {}\n(image)grey, (image)rgb > main > grey 
         ("x = 1 $ 2;", "unexpected character '$'"),
         ("/* open", "comment is never closed"),
         ("(pixle)p@grey {}", "did you mean 'pixel'?"),
+        ("int s = 0;", "as in (int)s = 0;"),
+        ("for (int i = 0; i < 3; i += 1) {}", "(int)i@range(n)"),
+        ("x = 1; x++;", "write += 1"),
+        ("x = 0.5f;", "without a suffix"),
+        ("x = 1 and 2;", "write &&"),
+        ("x = (uint8)grey.width;", "a store converts by itself"),
+        ("(float[])x = {1};", "(array)name"),
+        ("while (true) continue;", "there is no continue"),
+        ("x = float(1);", "a cast is written (float)x"),
+        ("grey.border = reflect;", "clamp, mirror, wrap or a number"),
+        ("x = blank(grey, uint16);", "blank(like, channels, type)"),
         ("grey + 1;", "neither an assignment nor a call"),
         (
             "x = gray.width;",
@@ -95,8 +106,30 @@ def test_calls_are_counted_before_any_is_inlined(source, message):
         hisui.compile(source)
 
 
+def test_a_long_line_is_not_cached_for_each_name_on_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("VSOC_CACHE", str(tmp_path))
+    hisui.compile("".join(f"(int)x > F{k} > x {{}}" for k in range(300)))
+    assert 0 < sum(each.stat().st_size for each in tmp_path.iterdir()) < 100_000
+
+
 def test_calls_may_nest_24_deep():
     assert hisui.compile(calling(24, "x = G(x);")).F24(1) == 2
+
+
+@pytest.mark.parametrize(
+    ("body", "area", "message"),
+    [
+        ("a[0, 0] = 1;", "a", "only at its own unit's position"),
+        ("(pixel)q@a { q = 1; }", "a", "only at its own unit's position"),
+        ("a.border = 0;", "a", "a border cannot be set inside"),
+        ("b = a;", "a", "an image cannot be assigned inside"),
+        ("", "scan(a, down)", "cannot be passed inside a scan"),
+    ],
+)
+def test_an_image_that_a_unit_passes_is_only_lent(body, area, message):
+    source = f"(image)a > F > (int)n {{ {body} }} (image)a > main > a {{ (pixel)p@{area} {{ p = F(a); }} }}"
+    with pytest.raises(Error, match=message):
+        hisui.compile(source).main(GREY)
 
 
 def test_an_output_without_a_value():
@@ -118,7 +151,10 @@ def test_wrong_arguments():
         (lambda: program.Add(GREY), r"takes 2 argument\(s\) \(a, n\), not 1"),
         (lambda: program.Add(GREY.astype(np.uint32), 1), "1:8: error: 'a' must be .* not uint32"),
         (lambda: program.Add(np.zeros((2, 2, 5)), 1), r"not of shape \(2, 2, 5\)"),
-        (lambda: program.Add("photo.png", 1), "not str"),
+        (lambda: program.Add("photo.png", 1), "not str(.|\n)*read the file first"),
+        (lambda: program.Add(GREY, m=1), "Add has no input 'm'"),
+        (lambda: program.Add(GREY, 1, a=GREY), "'a' is given twice"),
+        (lambda: program.Add(n=1), "'a' is not given"),
         (lambda: program.Add(GREY, 1.5), r"fits \(int\), not 1.5"),
         (lambda: program.Add(GREY, 2**31), "not 2147483648"),
         (

@@ -299,3 +299,13 @@ def test_lists_of_channels_lose_nothing():
     source = """(pixel)p > Flip > (pixel)o { if (p.R > 0) { o = {p.B, p.G, p.R}; } else { o = 0; } }
         (image)a > main > a { (pixel)p@a { p = {16777217, 0.1, 2}; p = Flip(p); } }"""
     assert run(source, np.zeros((1, 1, 3)))[0, 0].tolist() == [2, 0.1, 16777217]
+
+
+def test_a_unit_may_pass_an_image_to_a_function_that_reads_it():
+    main = hisui.compile("""
+        (image)from, (int)x, (int)y > Pair > (int)sum {
+          sum = from[x - 1, y].V; (pixel)q@region(from, x, y, 1, 1) { sum += q.V; } }
+        (image)a, (int)n > main > a { a.border = 0; (pixel)p@a { p = 0; p = Pair(a, p.x, p.y) / n; } }""").main
+    expected = window_sum(GREY, [[1, 1, 0]], "constant") // 2
+    assert np.array_equal(both(main, GREY, 2), expected)
+    assert np.array_equal(main(n=2, a=GREY), expected)

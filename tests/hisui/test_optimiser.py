@@ -98,6 +98,11 @@ def test_nesting_does_not_multiply_the_compilers_work(body):
     assert main(np.zeros((1, 1), np.uint8), 1) == 1
 
 
+def test_long_statements_are_not_unrolled_a_thousand_times():
+    body = "s = 0.0; (pixel)q@around(p, 15) { s += sin(q.R) * pow(q.G, 0.3); } b[p] = s;"
+    assert generate(lowered(body), "avx2").source.count("\n") < 30_000
+
+
 def test_blank_costs_nothing_and_the_result_goes_straight_to_out():
     function = optimise(lowered("if (p.R > n) b[p].G = 1;").function)
     steps = [each for each in function.body if isinstance(each, s.Allocate | s.Unshare)]
