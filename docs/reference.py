@@ -2,8 +2,10 @@
 
 import ast
 import enum
+import functools
 import importlib
 import inspect
+import itertools
 import re
 import sys
 import typing
@@ -29,8 +31,10 @@ def is_ours(thing: Any) -> bool:
     return str(home).partition(".")[0] in GUIDES
 
 
+@functools.cache
 def public(cls: type) -> set[str]:
-    return {name for name in dir(cls) if name[0] != "_"}
+    fields = (name for base in filter(is_ours, cls.__mro__) for name in field_texts(base))
+    return {name for name in (*dir(cls), *fields) if name[0] != "_"}
 
 
 def cell(text: str) -> str:
@@ -68,17 +72,30 @@ def parameters(function: Any) -> str:
     return str(inspect.Signature(shown))
 
 
+def definition(cls: type) -> ast.ClassDef | None:
+    """Found through a method, since a class may go by the name of its public module."""
+    homes = [each.__module__ for each in vars(cls).values() if inspect.isfunction(each)]
+    for home in filter(None, map(sys.modules.get, [cls.__module__, *homes])):
+        for node in ast.parse(inspect.getsource(home)).body:
+            if isinstance(node, ast.ClassDef) and node.name == cls.__name__:
+                return node
+    return None
+
+
 def field_texts(cls: type) -> dict[str, str]:
-    """The annotated attributes of a class, each with the string that follows it."""
-    try:
-        body = ast.parse(inspect.getsource(cls)).body[0].body
-    except OSError:  # it goes by the name of its public module
-        return {}
-    return {
-        node.target.id: after.value.value if isinstance(after, ast.Expr) else ""
-        for node, after in zip(body, [*body[1:], None], strict=True)
-        if isinstance(node, ast.AnnAssign)
-    }
+    """The attributes that the class declares or its `__init__` sets, and the string after each."""
+    body = getattr(definition(cls), "body", [])
+    bodies = [body, *(node.body for node in body if getattr(node, "name", "") == "__init__")]
+    texts = {}
+    for nodes in bodies:
+        for node, after in itertools.pairwise([*nodes, None]):
+            text = getattr(after.value, "value", "") if isinstance(after, ast.Expr) else ""
+            for target in getattr(node, "targets", None) or [getattr(node, "target", None)]:
+                if nodes is body and isinstance(node, ast.AnnAssign):
+                    texts[target.id] = text
+                elif isinstance(target, ast.Attribute) and ast.unparse(target.value) == "self":
+                    texts[target.attr] = text or texts.get(target.attr, "")
+    return texts
 
 
 def classes_named(annotation: Any, module: str) -> Iterator[type]:
@@ -108,15 +125,16 @@ class Reference:
             self.returned += classes_named(function.__annotations__["return"], function.__module__)
         if isinstance(thing, int | str | tuple):
             return name, ""
-        if callable(thing) and not (inspect.isclass(thing) and issubclass(thing, Exception)):
+        is_error = inspect.isclass(thing) and issubclass(thing, Exception)
+        if callable(thing) and not is_error and not summary(thing).startswith("From `"):
             name += parameters(thing)
         return name, summary(thing)
 
     def members(self, cls: type, title: str, prefix: str = "") -> Iterator[str]:
         """A section for what the class adds to those that have been described."""
         bases = list(filter(is_ours, cls.__mro__))
-        shared = [self.described[base] for base in bases if base in self.described]
-        known = {name for base in bases if base in self.described for name in dir(base)}
+        shared = [base for base in bases if base in self.described and public(base)]
+        known = public(shared[0]) if shared else set()
         rows = {}
         for base in (base for base in bases if base not in self.described):
             self.described[base] = title
@@ -130,7 +148,7 @@ class Reference:
             if cls in self.returned and summary(cls):
                 yield f"\n{cell(summary(cls))}"
             if shared:
-                yield f"\nIt also has the members of `{shared[0]}`."
+                yield f"\nIt also has the members of `{self.described[shared[0]]}`."
             yield from table("Member", shown)
 
     def module(self, module: ModuleType, title: str) -> Iterator[str]:
@@ -142,7 +160,7 @@ class Reference:
         classes = {
             name: each if inspect.isclass(each) else type(each)
             for name, each in things.items()
-            if inspect.isclass(each) or not callable(each)
+            if inspect.isclass(each) or is_ours(type(each))
         }
         for name, cls in sorted(classes.items(), key=lambda item: len(item[1].__mro__)):
             section = list(self.members(cls, name, "" if cls is things[name] else f"{name}."))

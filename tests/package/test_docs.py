@@ -85,6 +85,28 @@ def test_examples(page, folder):
             assert shell("hisui check block.hsi").endswith("ok\n")
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.M)
+    return {re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def links(page):
+    prose = re.sub(r"`[^`\n]*`", "code", BLOCK.sub("", page.read_text("utf-8")))
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", prose):
+        path, _, anchor = link.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def test_links_lead_somewhere_and_to_every_page():
+    reached = set()
+    for page in PAGES:
+        for target, anchor in links(page):
+            assert target.exists(), f"{page.name}: {target}"
+            assert not anchor or anchor in anchors(target), f"{page.name}: {target}#{anchor}"
+            reached.add(target)
+    assert reached >= set(PAGES[1:])
+
+
 def test_the_named_files_exist():
     folders = "bench|csrc|examples|hisui|smil2freia|tests|vsoc"
     for page in PAGES:
