@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
+from weakref import WeakKeyDictionary
 
 from vsoc.config import ChipConfig, check_type
 from vsoc.debug import snapshot as snapshots
@@ -18,7 +19,7 @@ from vsoc.debug.watch import Watch
 from vsoc.figures import Noise, integer, real
 from vsoc.isa.host import NextRun
 from vsoc.isa.program import Program, assemble
-from vsoc.pickling import portable
+from vsoc.pickling import as_known_in, original, portable
 from vsoc.sim.driver import Driver
 from vsoc.sim.faults import ChipError
 from vsoc.sim.playback import Scene, Source
@@ -77,6 +78,7 @@ class VSoC:
         self._driver = Driver(self._simulator, self._config)
         self._lock = threading.RLock()
         self._contents = Contents()
+        self._writes = WeakKeyDictionary[object, int]()  # how often the user has written each
         self._last_frame = LastFrame()
         self._watch = Watch(self._simulator, self._driver, self._lock)
         self._debugger: Debugger | None = None
@@ -89,6 +91,7 @@ class VSoC:
 
     @property
     def config(self) -> ChipConfig:
+        """The chip's ChipConfig, with its noise."""
         return self._config
 
     @property
@@ -173,12 +176,13 @@ class VSoC:
     def read(self, place: Any) -> Any:
         """The value of a Parameter or an ASIP's `var`, or a copy of an `array`, as it is now."""
         with self._lock:
-            return self._contents.read(place)
+            return self._contents.read(as_known_in(self._layout(), place))
 
     def write(self, place: Any, value: Any) -> None:
         """Set the value that a Parameter, `var` or `array` has when the next runs start."""
         with self._lock:
-            self._contents.write(place, value)
+            self._write(place, value)
+            self._writes[place] = self._writes.get(place, 0) + 1
 
     # ---- Seeing inside ----
 
@@ -231,6 +235,12 @@ class VSoC:
             self._simulator.require_free()
             yield
 
+    def _write(self, place: Any, value: Any) -> None:
+        """An unpickled program knows the original, and one that is translated now the copy."""
+        self._contents.write(place, value)
+        if original(place) is not place:
+            self._contents.write(original(place), value)
+
     def _manifest(self) -> Manifest | None:
         manifest = self._driver.program._made_for
         return manifest if isinstance(manifest, Manifest) else None
@@ -243,10 +253,11 @@ class VSoC:
         """For static timing. `options` are a skeleton's values for its parameters."""
         memory = made_for.translation.memory if isinstance(made_for, Manifest) else {}
         words: list[tuple[str, int, int]] = []
+        options = {b: value for a, value in (options or {}).items() for b in (a, original(a))}
         for asip, layout in memory.items():
             for storage, first in layout.items():
                 values = self._contents.words_at_start(storage)
-                if options and storage in options:
+                if storage in options:
                     values = [options[storage]]
                 words += ((asip, address, word) for address, word in enumerate(values, first))
         return NextRun(self._config, words)

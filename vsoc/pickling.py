@@ -6,17 +6,20 @@ made with `gain`. So each such object comes back as the first of these that ther
 1. itself, in the process that pickled it;
 2. what the same module has in the same place, as pickle does with a function;
 3. a copy, which it shares with all else in that pickle.
+
+In the first two cases the rest of that pickle still gets a copy, which `original` sees through.
 """
 
 from __future__ import annotations
 
 import contextvars
+import functools
 import itertools
 import os
 import pickle
 import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import is_dataclass, replace
 from importlib import import_module
@@ -33,6 +36,7 @@ _MOST_ITEMS = 1000
 _alive: weakref.WeakValueDictionary[bytes, Any] = weakref.WeakValueDictionary()
 _tokens: dict[int, bytes] = {}  # by id
 _bare: dict[bytes, object] = {}  # instances of `object`, which have no weak references
+_copies: dict[int, tuple[weakref.ref[Any], object]] = {}  # by id; each with its original
 _is_trying = contextvars.ContextVar("_is_trying", default=False)
 
 
@@ -60,7 +64,9 @@ def portable(translation: Translation, identity: object) -> tuple[Translation, o
         if isinstance(value, int | str | type | None):
             return value
         copy = value if _can_pickle(value) else None
-        return _Call(_revived, _token(value), homes.get(id(value)), copy)
+        # These may be in the pickle too, if it is sent on.
+        earlier = [ref() for ref, source in list(_copies.values()) if source is value]
+        return _Call(_revived, _token(value), homes.get(id(value)), copy, *earlier)
 
     return replace(translation, memory=stand_in(dict(translation.memory))), stand_in(identity)
 
@@ -75,7 +81,29 @@ class _Call:
         return self._call
 
 
-def _revived(token: bytes, home: _Home | None, copy: Any) -> Any:
+def original(value: Any) -> Any:
+    """What the program has in place of this, if they were unpickled together; or else itself."""
+    return _copies[id(value)][1] if id(value) in _copies else value
+
+
+def as_known_in(memory: Mapping[str, Container[Any]], place: Any) -> Any:
+    """The place or its original, whichever a program's memory has."""
+    other = original(place)
+    return other if other is not place and any(other in a for a in memory.values()) else place
+
+
+def _revived(token: bytes, home: _Home | None, copy: Any, *earlier: Any) -> Any:
+    found = _found(token, home, copy)
+    if found is None:
+        found = object() if copy is None else copy
+    for each in (a for a in (copy, *earlier) if a is not found):
+        with suppress(TypeError):  # None, or a bare object
+            forget = functools.partial(_copies.pop, id(each))
+            _copies[id(each)] = weakref.ref(each, forget), found
+    return found
+
+
+def _found(token: bytes, home: _Home | None, copy: Any) -> Any:
     for known in (_alive, _bare):
         if (found := known.get(token)) is not None:
             return found
@@ -83,7 +111,7 @@ def _revived(token: bytes, home: _Home | None, copy: Any) -> Any:
         with suppress(ImportError, LookupError, TypeError):
             if _is_alike(found := _follow(home), copy):
                 return found
-    return object() if copy is None else copy
+    return None
 
 
 def _bound(function: Any, owner: object) -> object:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import chip_for, programmed
 
-from vsoc import Error, Noise, Parameter, VSoC, adc, assemble, pe, readout, simd, skeletons
+from vsoc import Error, Noise, Parameter, VSoC, adc, assemble, filters, pe, readout, simd, skeletons
 
 SCENE = np.random.default_rng(5).integers(0, 256, (12, 70), np.uint8)
 SOLARISED = np.where(SCENE > 128, 255 - SCENE, SCENE)
@@ -229,3 +229,29 @@ def test_ctrl_c_and_the_cycle_limit_leave_the_chip_where_it_is(chip):
 def test_bad_breakpoints(skeleton, place, message):
     with skeleton.chip.debug(skeleton.acquire_img) as debugger, pytest.raises(Error, match=message):
         debugger.break_at(*place)
+
+
+class Halve:
+    @simd.assign()
+    def __call__(self, v):
+        return v >> 1
+
+
+@pytest.mark.parametrize(
+    ("slot", "element", "file"),
+    [
+        ("PROC", filters.Threshold(9), "digital.py"),
+        ("PROC", filters.Linear(np.eye(3)), "digital.py"),
+        ("PROC", filters.Corners(), "corners.py"),
+        ("PROC", filters.erode, "digital.py"),
+        ("PROC", filters.sobel, "digital.py"),
+        ("READ", filters.AnalogKernel([0, 1, 0]), "analog.py"),
+        ("PROC", Halve(), "test_debugger.py"),
+    ],
+)
+def test_a_breakpoint_on_what_fills_a_slot(slot, element, file):
+    skeleton = programmed(chip_for(SCENE, pe_registers=32), optimize=False, **{slot: element})
+    with skeleton.chip.debug(skeleton.acquire_img) as debugger:
+        debugger.break_at(element)
+        stop = debugger.resume()
+    assert stop.file.endswith(file) and stop.asip == ("matrix" if slot == "READ" else "simd")

@@ -2,7 +2,20 @@ import numpy as np
 import pytest
 from helpers import programmed, refused
 
-from vsoc import ChipConfig, Error, VSoC, adc, iasm, matrix, pe, readout, simd, skeletons
+from vsoc import (
+    ChipConfig,
+    Error,
+    Parameter,
+    VSoC,
+    adc,
+    filters,
+    iasm,
+    matrix,
+    pe,
+    readout,
+    simd,
+    skeletons,
+)
 
 SCENE = np.random.default_rng(1).integers(0, 256, (10, 33), np.uint8)
 ROI = skeletons.SimpleImgRead.roi
@@ -139,3 +152,43 @@ def test_output_that_the_host_could_not_tell_apart(chip):
 def test_a_returned_pe_value_is_not_dropped(chip):
     with pytest.raises(Error, match="'PROC' has no use for the PE value"):
         programmed(chip, proc=simd.assign()(lambda: pe.pixel + 1))
+
+
+def test_row_finds_the_pixels_that_are_not_zero_with_any_output(chip):
+    @readout.assign()
+    def count():
+        readout.send(readout.hits(0, 33))
+        readout.send(readout.next_hit(0, 33))
+
+    sent = programmed(chip, proc=filters.Threshold(200), ROW=count).acquire().sent
+    assert np.array_equal(sent[::2], (SCENE > 200).sum(axis=1))
+    assert np.array_equal(sent[1::2], (SCENE > 200).argmax(axis=1))
+
+
+def test_the_later_of_an_option_and_a_write_counts(chip):
+    level = Parameter(1)
+
+    @readout.assign()
+    def send():
+        readout.send(level)
+
+    skeleton = programmed(chip, RESULT=send)
+    skeleton.add_option("level", level)
+    for _ in range(2):
+        skeleton.set("level", 200)
+        assert [frame.sent[0] for frame in skeleton.frames(2)] == [200, 200]
+        chip.write(level, 10)
+        assert [frame.sent[0] for frame in skeleton.frames(2)] == [10, 10]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("roi", (0, 0, 4, 4)), r'write set\("roi", \(x, y\), \(width, height\)\)'),
+        (("exposure", 0.02), "a lower ChipConfig.clock_hz allows more"),
+        (("exposure", "80us"), "must be a number, in seconds, not '80us'"),
+    ],
+)
+def test_a_refused_option_says_what_to_try(chip, arguments, message):
+    with pytest.raises(Error, match=message):
+        skeletons.SimpleImgRead(chip).set(*arguments)

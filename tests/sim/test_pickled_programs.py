@@ -10,12 +10,14 @@ from sweep_tasks import SCENE, add_offset, camera, threshold, use
 from vsoc import (
     ChipConfig,
     Error,
+    Parameter,
     VSoC,
     adc,
     assemble,
     convert_and_asm,
     filters,
     pe,
+    readout,
     simd,
     skeletons,
 )
@@ -105,3 +107,24 @@ def test_a_script_s_own_parameter_with_either_pickler(tmp_path):
 def test_a_chip_says_what_to_send_instead():
     with pytest.raises(TypeError, match="send its config, program and snapshot"):
         pickle.dumps(sweep_tasks.camera(CONFIG))
+
+
+def test_what_is_pickled_beside_a_program_reaches_it():
+    gain, count = Parameter(1), readout.var()
+
+    @readout.assign()
+    def send():
+        count.value = gain + 1
+        readout.send(7 * gain)
+
+    program, gain_copy, count_copy = again(again((convert_and_asm([send]), gain, count)))
+    chip = VSoC(SCENE, config=CONFIG)
+    chip.write(gain_copy, 6)
+    chip.program(program)
+    assert (chip.run().tolist(), chip.read(count_copy)) == ([42], 7)
+    with chip.debug() as debugger:
+        assert debugger.read(gain_copy) == 6
+
+    own = filters.Threshold(3)
+    frame, _ = use(*again((convert_and_asm(camera(CONFIG, add_offset, own)), CONFIG, own)))
+    assert np.array_equal(frame, EXPECTED)

@@ -30,9 +30,12 @@ def check_parts(chip: object, converter: object, shutter: object = skeletons.Sim
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """What an application makes of one frame."""
+
     data: Array
     """What the application has found; its class says what that is."""
     summary: str
+    """The data in one line of text."""
     stats: Stats
     """What the frame cost."""
 
@@ -42,7 +45,7 @@ class App:
 
     def __init__(self, skeleton: Imager, **slots: Any) -> None:
         self.skeleton = skeleton
-        """For its options."""
+        """The skeleton that takes the frames, for its options."""
         for name, functions in slots.items():
             skeleton.reg_slot(name, *functions if isinstance(functions, list) else [functions])
         skeleton.chip.program(convert_and_asm(skeleton))

@@ -51,7 +51,7 @@ class Presence(App):
         self._edges = readout.array(_CELLS + 1, bits=16)
         self._changed = readout.array(_CELLS, bits=16)  # a bit for each cell of a band
         self._band, self._band_end = readout.var(), readout.var()
-        skeleton = shutter(chip, output="sparse")  # so that ROW can count the flags
+        skeleton = shutter(chip)
         skeleton.add_option("threshold", self._threshold)
         skeleton.set("threshold", threshold)
         super().__init__(

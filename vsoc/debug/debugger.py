@@ -73,7 +73,7 @@ class Debugger(Inside):
         *,
         when: Callable[[Debugger], object] | None = None,
     ) -> None:
-        """Stop before a function, a line of a function's file, "file:line", or a label.
+        """Stop before a function or element, a line of its file, "file:line", or a label.
 
         With `when`, only if that gives true for this debugger.
         """
@@ -84,6 +84,7 @@ class Debugger(Inside):
             self._breakpoints.append(_Breakpoint(place, line, when))
 
     def clear_breakpoints(self) -> None:
+        """Remove all breakpoints."""
         self._breakpoints.clear()
 
     def resume(self) -> Position | None:

@@ -15,6 +15,7 @@ from vsoc.debug.watch import Watch
 from vsoc.isa.disassemble import disassemble_word
 from vsoc.isa.program import Program
 from vsoc.isa.table import ASIPS, table
+from vsoc.pickling import as_known_in
 from vsoc.sim.egi import Egi
 from vsoc.support.columns import aligned
 from vsoc.translate.storage import Array
@@ -28,12 +29,19 @@ class Position:
     """What an ASIP does next, or waits in."""
 
     asip: str
+    """"matrix", "simd" or "readout"."""
     state: str
+    """"idle", "running", "faulted", or what it waits for, such as "barrier"."""
     address: int
+    """Of the instruction, in program memory."""
     instruction: str
+    """As assembler."""
     file: str
+    """The source file that the instruction comes from."""
     line: int
+    """Its line there, from 1; 0 for a routine of the assembler's library."""
     source: str
+    """The text of that line."""
 
     def __str__(self) -> str:
         return "  ".join(self._cells()).rstrip()
@@ -64,7 +72,7 @@ class Inside:
     # ---- ASIPs ----
 
     def position(self, asip: str | None = None) -> Position:
-        """Here and below, the default is the ASIP that was the last to stop."""
+        """Where an ASIP is; by default the one that was the last to stop."""
         asip, program = asip_named(asip or self._asip), self._program
         with self._watch.lock:
             address, state = self._egi.read(asip, "pc"), self._egi.read(asip, "state")
@@ -74,11 +82,11 @@ class Inside:
         return Position(asip, name, address, instruction, line.file, line.number, line.source)
 
     def stack(self, asip: str | None = None) -> npt.NDArray[np.int16]:
-        """The operand stack, with its top last."""
+        """An ASIP's operand stack, with its top last."""
         return np.asarray(self._look("stacks")[ASIPS.index(asip_named(asip or self._asip))])
 
     def memory(self, asip: str | None = None) -> npt.NDArray[np.int16]:
-        """The data memory."""
+        """An ASIP's data memory."""
         size = self._watch.simulator.config.data_words
         with self._watch.lock:
             words = self._watch.driver.read_data(asip_named(asip or self._asip), 0, size)
@@ -86,6 +94,7 @@ class Inside:
 
     def read(self, place: Any) -> Any:
         """A Parameter, or an ASIP's `var` or `array`, as it is in data memory now."""
+        place = as_known_in(self._layout(), place)
         for asip, layout in self._layout().items():
             for storage in (each for each in layout if each is place):
                 words = self.memory(asip)[layout[storage] :][: storage._size].view(np.uint16)
@@ -98,7 +107,7 @@ class Inside:
 
     @property
     def registers(self) -> npt.NDArray[np.uint8]:
-        """Indexed [register, column]."""
+        """The PEs' registers, indexed [register, column]."""
         return np.array(self._look("registers"))
 
     @property
@@ -114,11 +123,12 @@ class Inside:
 
     @property
     def charge(self) -> npt.NDArray[np.float64]:
-        """Of each column, in grey levels."""
+        """Each column's charge, in grey levels."""
         return np.asarray(self._look("charge") / _CHARGE_PER_LEVEL)
 
     @property
     def latch(self) -> npt.NDArray[np.uint16]:
+        """The word that each column has handed to the common bus."""
         return np.asarray(self._look("latch_high").astype(np.uint16) << 8 | self._look("latch_low"))
 
     @property

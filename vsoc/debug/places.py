@@ -42,12 +42,12 @@ def asip_named(name: object) -> str:
 
 
 def span_at(program: Program, asip: str, address: int) -> Span | None:
-    spans = program._images[asip].spans if asip in program._images else ()
+    spans = program._spans(asip)
     return spans[address] if address < len(spans) else None
 
 
 def word_at(program: Program, asip: str, address: int) -> int:
-    words = program._images[asip].words if asip in program._images else ()
+    words = program._words(asip)
     return words[address] if address < len(words) else 0
 
 
@@ -62,13 +62,15 @@ def line_at(program: Program, asip: str, address: int) -> Line:
 def other_lines(program: Program, asip: str, address: int) -> set[int]:
     """The addresses of all lines but the one at this address."""
     own = _key(span_at(program, asip, address))
-    spans = program._images[asip].spans if asip in program._images else ()
+    spans = program._spans(asip)
     return {other for other, span in enumerate(spans) if span and _key(span) != own}
 
 
 def resolve(program: Program, place: object, line: int | None) -> Addresses:
-    """Where control enters a function, a library ADC, a line or a label."""
+    """Where control enters a function, a library element, a line or a label."""
     place = getattr(place, "_body", place)
+    if callable(place) and not hasattr(place, "__code__") and not isinstance(place, type):
+        place = place.__call__  # an object whose `__call__` is assigned
     if isinstance(code := getattr(place, "__code__", None), CodeType):
         if line is None:
             return _function(program, code)
@@ -98,7 +100,7 @@ def _function(program: Program, code: CodeType) -> Addresses:
     found = [n for file, n in _lines(program) if file == code.co_filename and n in own]
     if not found:
         raise DebugError(
-            f"the chip's program has no code of {code.co_name}()",
+            f"the chip's program has no code of {code.co_qualname.rpartition('>.')[2]}()",
             Span(inspect.getfile(code), code.co_firstlineno),
             hint=f"is it in a slot, or called from one? If so, {_OPTIMISED}",
         )

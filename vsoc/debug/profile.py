@@ -25,10 +25,16 @@ _SOURCE_WIDTH = 56
 
 
 class LineCost(NamedTuple):
+    """What one line of source has cost on one ASIP."""
+
     asip: str
+    """"matrix", "simd" or "readout"."""
     file: str
+    """The source file, or a routine of the assembler's library, such as `<int_mul>`."""
     line: int
+    """From 1; 0 for such a routine."""
     source: str
+    """The text of the line."""
     cycles: int
     """Master cycles at work, timed waits included."""
     stalls: int

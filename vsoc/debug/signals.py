@@ -98,7 +98,7 @@ def _lasting(bits: int, cycles: Integers, values: Integers) -> Signal:
 
 
 def _lines(program: Program, asip: str, addresses: Any) -> Any:
-    spans = program._images[asip].spans if asip in program._images else ()
+    spans = program._spans(asip)
     return np.take([*(span.line if span else 0 for span in spans), 0], addresses, mode="clip")
 
 

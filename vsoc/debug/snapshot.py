@@ -46,7 +46,9 @@ class Snapshot:
     __module__ = "vsoc"
 
     config: ChipConfig
+    """The configuration of its chip."""
     cycle: int
+    """The master cycle before which it was taken."""
     _program: str
     _is_within_run: bool
     _scene_start: int
@@ -59,6 +61,7 @@ class Snapshot:
         return f"<Snapshot at cycle {self.cycle:,}{', within a run' * self._is_within_run}>"
 
     def save(self, path: PathLike) -> None:
+        """Write a file for `Snapshot.load`. Raises vsoc.Error."""
         head = {"format": _FORMAT, "version": _VERSION, "last_frame": self._last_frame}
         head |= {name.lstrip("_"): getattr(self, name) for name in _IN_HEAD}
         parts = {_HEAD: json.dumps(head), _CONFIG: as_text(self.config), _STATE: self._state}

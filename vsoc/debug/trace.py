@@ -33,6 +33,7 @@ class Trace:
 
     @property
     def start(self) -> int:
+        """Its first cycle."""
         return self._start
 
     @property
@@ -43,6 +44,7 @@ class Trace:
 
     @property
     def signals(self) -> list[str]:
+        """The names that `changes` takes."""
         return list(self._recording().signals)
 
     def changes(self, signal: str) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:

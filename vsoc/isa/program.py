@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +14,7 @@ from vsoc.asm.flow import unreachable_code
 from vsoc.asm.image import ENTRY, Image
 from vsoc.asm.syntax import AssemblyError
 from vsoc.isa.table import ALIASES, ASIPS, WORD_BITS, table
-from vsoc.support.diagnostics import Diagnostic
+from vsoc.support.diagnostics import Diagnostic, Span
 from vsoc.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -74,6 +74,12 @@ class Program:
         run = next_run(on, self._made_for)
         self._check_fits(run.machine.program_words)
         return job_of(self._images, run, settings)
+
+    def _words(self, asip: str) -> Sequence[int]:
+        return self._images[asip].words if asip in self._images else ()
+
+    def _spans(self, asip: str) -> Sequence[Span | None]:
+        return self._images[asip].spans if asip in self._images else ()
 
     def _entries(self) -> dict[str, int]:
         return {

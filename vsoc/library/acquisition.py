@@ -19,9 +19,12 @@ from vsoc.translate.types import LONG, U8
 
 class _Points(NamedTuple):
     x: Array
+    """Each value's column in the matrix; of a bin, its first."""
     y: Array
+    """Each value's row in the matrix; -1 for what FRAME_START and FRAME_END emit."""
     values: Array
     tags: Array
+    """The `tag` that `pe.emit` gave each value, or 0."""
 
 
 class Acquisition:

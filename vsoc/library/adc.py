@@ -29,9 +29,12 @@ class Adc(Element):
     """For a skeleton's slot "ADC". Call it to choose another precision: `adc.sar(bits=6)`."""
 
     name: str
+    """Either "sar" or "single_slope"."""
     _program: Callable[[Adc], Any]
     bits: int = 8
+    """The precision, from 1 to 10."""
     signed: bool = False
+    """Whether negative charge has codes too."""
     unit: int | None = None
     """The width of the pulse that counts a row once: that of the slot READ's kernel, or else 1."""
 
@@ -51,7 +54,6 @@ class Adc(Element):
 
     @property
     def _body(self) -> Callable[..., Any]:
-        """Where a breakpoint on it is."""
         return self._program
 
     def _beside(self, others: list[Element], config: ChipConfig) -> Adc:
@@ -109,7 +111,7 @@ def _successive_approximation(adc: Adc) -> Any:
 
 
 single_slope = Adc("single_slope", _single_slope)
-"""3 cycles for each of the 2^bits - 1 steps, or 4 above 8 bits."""
+"""The single-slope ADC: 3 cycles for each of the 2^bits - 1 steps, or 4 above 8 bits."""
 
 sar = Adc("sar", _successive_approximation)
-"""Successive approximation: 6 cycles a bit."""
+"""The ADC by successive approximation: 6 cycles a bit."""

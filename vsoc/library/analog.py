@@ -44,9 +44,11 @@ class AnalogKernel(Element):
                 (each for each in units if abs(rounded(weights * each)).max() <= _WIDEST), 1
             )
         self.kernel: Reals = weights
+        """The real weights."""
         self.unit = self._pulse_unit = checked(unit, (1, MAX_TIMES), "the unit of a kernel")
+        """The width of the pulse for a weight of 1."""
         self.widths: Integers = rounded(weights * self.unit)
-        """Of the pulses."""
+        """The whole widths of the pulses."""
         if abs(self.widths).max() > _WIDEST:
             raise Error(
                 f"the weight {weights[abs(weights).argmax()]:g} is beyond the pulse range: with a "
@@ -75,7 +77,12 @@ class AnalogKernel(Element):
         return dict(zip(self._widths, other.widths.tolist(), strict=True))
 
     def _function(self) -> Callable[..., Any]:
-        return self.__call__
+        return self._read_row
+
+    @matrix.assign()
+    def _read_row(self, y: Any) -> None:
+        """A macro's code has its caller's line. This is one for breakpoints and profiles."""
+        self(y)
 
     @matrix.macro()
     def __call__(self, y: Any) -> None:

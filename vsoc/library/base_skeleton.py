@@ -14,6 +14,7 @@ from vsoc.isa.host import NextRun
 from vsoc.isa.table import ASIPS
 from vsoc.library.element import Element, Setter, Settings
 from vsoc.library.slots import Filler, SkeletonError, Slot, Slots
+from vsoc.pickling import original
 from vsoc.sim.transport import Words
 from vsoc.support.diagnostics import did_you_mean
 from vsoc.translate.analysis import Analysis
@@ -51,12 +52,13 @@ class BaseSkeleton:
         self._declared: dict[str, Slot] = {}
         self._registered: dict[str, tuple[Filler, ...]] = {}
         self._setters: dict[str, Setter] = {}
-        self._chosen: dict[Parameter, int] = {}
+        self._choices: dict[Parameter, tuple[int, int]] = {}  # with the count of writes before
         self._token = object()
         created.last = self
 
     @property
     def chip(self) -> VSoC:
+        """The VSoC that it takes frames with."""
         return self._chip
 
     def reg_slot(self, name: str, *functions: Filler) -> None:
@@ -80,10 +82,14 @@ class BaseSkeleton:
         except TypeError:
             names = ", ".join(signature.parameters)
             problem = f"the option '{option}' takes {names}, not {len(values)} value(s)"
-            raise SkeletonError(problem) from None
+            hint = 'write set("roi", (x, y), (width, height))' if option == "roi" else None
+            raise SkeletonError(problem, hint=hint) from None
         settings = setter(*values) or {}
-        self._chosen |= {
-            parameter: checked(value, parameter._bounds, f"the option '{option}'")
+        self._choices |= {
+            parameter: (
+                checked(value, parameter._bounds, f"the option '{option}'"),
+                self._chip._writes.get(parameter, 0),
+            )
             for parameter, value in settings.items()
         }
 
@@ -126,9 +132,15 @@ class BaseSkeleton:
     # ---- Running ----
 
     @property
+    def _chosen(self) -> Settings:
+        """What `set` has chosen, unless `chip.write` has come later."""
+        writes = self._chip._writes
+        return {a: value for a, (value, n) in self._choices.items() if writes.get(a, 0) == n}
+
+    @property
     def _settings(self) -> Settings:
         """The parameters' values for a frame that starts afresh."""
-        return dict(self._chosen)
+        return self._chosen
 
     def _options(self) -> dict[str, Setter]:
         options: dict[str, Setter] = {}
@@ -162,7 +174,7 @@ class BaseSkeleton:
 
     def _run(self, settings: Settings) -> Words:
         for parameter, value in settings.items():
-            self._chip.write(parameter, value)
+            self._chip._write(parameter, value)
         return self._chip.run()
 
     # ---- Translating ----
@@ -202,7 +214,10 @@ class BaseSkeleton:
 
     def _identity(self) -> object:
         """Equal for skeletons that can run each other's programs."""
-        return self._token, dict(self._registered)
+        return self._token, self._fillers()
+
+    def _fillers(self) -> dict[str, tuple[object, ...]]:
+        return {name: tuple(map(original, each)) for name, each in self._registered.items()}
 
     def _known(self, kind: str, name: str, known: Mapping[str, object]) -> str:
         if isinstance(name, str) and name in known:

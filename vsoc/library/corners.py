@@ -6,7 +6,6 @@ brighter than it by more than the threshold, or all darker.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from vsoc.library.element import Element, Settings
@@ -41,9 +40,6 @@ class Corners(Element):
 
     def _set(self, threshold: Any, /) -> Settings:
         return {self._threshold: threshold}
-
-    def _function(self) -> Callable[..., Any]:
-        return self.__call__
 
     @simd.assign()
     def __call__(self, v: Any) -> Any:

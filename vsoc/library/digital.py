@@ -105,7 +105,8 @@ def _middle(a: Any, b: Any, c: Any) -> Any:
 
 @simd.assign()
 def median(v: Any) -> Any:
-    """Of the 3x3 values around. Each PE sorts its own column, for its neighbours too."""
+    """The median of the 3x3 values around."""
+    # Each PE sorts its own column, for its neighbours too.
     up, down = pe.above(v), pe.below(v)
     low, middle, high = min(up, v, down), _middle(up, v, down), max(up, v, down)
     return _middle(
@@ -136,14 +137,14 @@ def blur(v: Any) -> Any:
 
 @simd.assign()
 def sobel_x(v: Any) -> Any:
-    """Positive where it gets brighter to the right."""
+    """The Sobel slope, as a pe.i16: positive where it gets brighter to the right."""
     smooth = _smooth_down(v)
     return pe.right(smooth) - pe.left(smooth)
 
 
 @simd.assign()
 def sobel_y(v: Any) -> Any:
-    """Positive where it gets brighter downwards."""
+    """The Sobel slope, as a pe.i16: positive where it gets brighter downwards."""
     return _smooth_across(pe.i16(pe.below(v)) - pe.i16(pe.above(v)))
 
 
@@ -163,7 +164,9 @@ class Linear(Element):
 
     def __init__(self, kernel: Any, *, bits: int = 8, adjustable: bool = False) -> None:
         self.kernel: Reals = _three_by_three(kernel, "a kernel")
+        """The real weights."""
         self.bits = checked(bits, (1, 15), "the precision of a filter's input")
+        """The precision of the values that it gets."""
         fitting = [shift for shift in range(_FINEST_SHIFT + 1) if self._fits(shift)]
         if not fitting:
             raise Error(
@@ -171,6 +174,7 @@ class Linear(Element):
                 hint="scale it down",
             )
         self.shift = min(fitting, key=self._error)
+        """The bits of the weights' fraction."""
         self.weights: Integers = rounded(self.kernel * 2**self.shift)
         """The kernel x 2^shift."""
         self.error = self._error(self.shift)
@@ -200,9 +204,6 @@ class Linear(Element):
     def _set(self, kernel: Any, /) -> Settings:
         return dict(zip(self._numbers, Linear(kernel, bits=self.bits)._as_numbers(), strict=True))
 
-    def _function(self) -> Callable[..., Any]:
-        return self.__call__
-
     def _beside(self, others: list[Element], config: ChipConfig) -> Element:
         for other in others:
             if isinstance(other, Adc) and other.bits > self.bits:
@@ -211,6 +212,14 @@ class Linear(Element):
                     hint=f"write Linear(kernel, bits={other.bits})",
                 )
         return self
+
+    def _function(self) -> Callable[..., Any]:
+        return self._filtered
+
+    @simd.assign()
+    def _filtered(self, v: Any) -> Any:
+        """A macro's code has its caller's line. This is one for breakpoints and profiles."""
+        return self(v)
 
     @simd.macro()
     def __call__(self, v: Any) -> Any:
@@ -247,9 +256,6 @@ class Threshold(Element):
 
     def _set(self, level: Any, /) -> Settings:
         return {self._level: level}
-
-    def _function(self) -> Callable[..., Any]:
-        return self.__call__
 
     @simd.assign()
     def __call__(self, v: Any) -> Any:

@@ -27,10 +27,20 @@ class Element:
 
     def _function(self) -> Callable[..., Any]:
         """The assigned function or macro that the slot runs."""
-        raise NotImplementedError
+        return self.__call__  # type: ignore[attr-defined, no-any-return]
+
+    @property
+    def _body(self) -> Callable[..., Any]:
+        """Where a breakpoint on it is."""
+        return self._function()
 
     def _set(self, value: Any, /) -> Settings:
-        raise NotImplementedError
+        return self.__call__  # type: ignore[attr-defined, no-any-return]
+
+    @property
+    def _body(self) -> Callable[..., Any]:
+        """Where a breakpoint on it is."""
+        return self._function()
 
     def _beside(self, others: list[Element], config: ChipConfig) -> Element:
         """The element as it must be on this chip, with these others in the slots."""

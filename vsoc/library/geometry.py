@@ -25,10 +25,16 @@ COLUMN_SHIFT: Any = Parameter(0, low=0, high=len(_BINS) - 1)
 
 
 class Region(NamedTuple):
+    """A rectangle of the matrix, in pixels."""
+
     x: Any
+    """Its first column."""
     y: Any
+    """Its first row."""
     width: Any
+    """Its columns."""
     height: Any
+    """Its rows; on the chip, its bins."""
 
 
 ROI = Region(X, Y, WIDTH, HEIGHT)

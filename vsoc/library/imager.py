@@ -31,12 +31,22 @@ EXPOSURE_STEP = 16  # master cycles in one unit of matrix.expose's time
 _LONGEST_EXPOSURE = 0xFFFF
 _LONGEST_PERIOD = 2**48
 _BURSTS = ("out.bytes", "out.words", "out.flags", "out.sparse")
+_READS_OF_FLAGS = ("bus.hits", "bus.next", "out.flags", "out.sparse")
 _Frame = TypeVar("_Frame")
 
 
-def real(value: Any, low: float, high: float, what: str, unit: str) -> float:
-    if not isinstance(value, numbers.Real) or not low * (1 - 1e-9) <= value <= high * (1 + 1e-9):  # type: ignore[operator]
-        raise SkeletonError(f"{what} must be from {low:g} to {high:g} {unit}, not {value!r}")
+def quantity(value: Any, low: float, high: float, what: str, unit: str) -> float:
+    """The ends follow from the master clock, so they are rounded, and it can move them."""
+    if not isinstance(value, numbers.Real):
+        raise SkeletonError(f"{what} must be a number, in {unit}, not {value!r}")
+    if not low * (1 - 1e-9) <= value <= high * (1 + 1e-9):  # type: ignore[operator]
+        is_too_long = unit == "seconds" and high < value  # type: ignore[operator]
+        raise SkeletonError(
+            f"{what} must be from {low:g} to {high:g} {unit}, not {value!r}",
+            hint="the chip counts it in 16 bits; a lower ChipConfig.clock_hz allows more"
+            if is_too_long
+            else None,
+        )
     return float(value)
 
 
@@ -49,7 +59,7 @@ def limited(frames: Iterator[_Frame], count: int | None) -> Iterator[_Frame]:
 class Imager(RowPipeline, BaseSkeleton):
     """A skeleton with all the standard slots and options. Its subclasses are the shutters."""
 
-    roi = ROI
+    roi: Region = ROI
     """For code on the chip: the region's `x`, `y`, `width` and `height`."""
 
     _overlaps = False
@@ -187,14 +197,14 @@ class Imager(RowPipeline, BaseSkeleton):
     def _set_exposure(self, seconds: Any) -> None:
         step = EXPOSURE_STEP / self._chip.config.clock_hz
         if seconds is not None:
-            seconds = real(seconds, step, _LONGEST_EXPOSURE * step, "the exposure", "seconds")
+            seconds = quantity(seconds, step, _LONGEST_EXPOSURE * step, "the exposure", "seconds")
         self._exposure_steps = seconds and round(seconds / step)
 
     def _set_frame_rate(self, rate: Any) -> None:
         config = self._chip.config
         slowest = config.clock_hz / _LONGEST_PERIOD
         if rate is not None:
-            rate = real(rate, slowest, config.clock_hz, "the frame rate", "frames a second")
+            rate = quantity(rate, slowest, config.clock_hz, "the frame rate", "frames a second")
         self._period = rate and config.clock_hz / rate
 
     def _own_settings(self) -> Settings:
@@ -212,6 +222,8 @@ class Imager(RowPipeline, BaseSkeleton):
         self._rows, self._format = config.rows, FORMATS[self._output](slots._pixel)
         emits = slots._acts("emit")
         self._emits = bool(emits)
+        # It costs cycles, so only where something looks at the flags.
+        self._flags_hits = self._format.uses_flags or any(map(slots._acts, _READS_OF_FLAGS))
         if emits and self._output != "dense" and not slots["ROW"]:
             raise SkeletonError(
                 f"pe.emit() takes the place of the image, so there is none to send {self._output}",
@@ -234,4 +246,4 @@ class Imager(RowPipeline, BaseSkeleton):
     def _identity(self) -> object:
         is_ours = type(self).__module__.startswith("vsoc.")  # a user's may have state of its own
         who = type(self) if is_ours else self._token
-        return who, self._output, self._trigger, dict(self._registered)
+        return who, self._output, self._trigger, self._fillers()

@@ -19,7 +19,7 @@ import numpy as np
 from vsoc.chip import Model, VSoC
 from vsoc.library.element import Element, Settings
 from vsoc.library.geometry import BIN_ROWS, HEIGHT, ROW_SHIFT, Y
-from vsoc.library.imager import Imager, real
+from vsoc.library.imager import Imager, quantity
 from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON
 from vsoc.sim.faults import ChipFault
 from vsoc.translate.namespaces import matrix, simd
@@ -125,7 +125,7 @@ class RollingShutter(Imager):
     def _set_line_time(self, seconds: Any) -> None:
         config = self._chip.config
         longest = _LONGEST_WAIT * config.matrix_divider / config.clock_hz
-        self._line_seconds = real(seconds or 0, 0, longest, "the line time", "seconds")
+        self._line_seconds = quantity(seconds or 0, 0, longest, "the line time", "seconds")
 
     def _own_settings(self) -> Settings:
         config, pace = self._chip.config, self._pace()

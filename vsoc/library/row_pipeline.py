@@ -25,8 +25,10 @@ GOES_ON: Any = Parameter(0, low=0, high=1)  # this one begins the next one's
 
 class RowPipeline:
     slots: Slots
+    """For code on the chip: `self.slots[name]()` runs a slot, which is false if it is empty."""
     _format: Dense
     _emits: bool
+    _flags_hits: bool
     _rows: int
     _trigger: int | None
     _negates_pulses: bool
@@ -35,6 +37,7 @@ class RowPipeline:
 
     @matrix.assign()
     def matrix_main(self) -> None:
+        """On matrix: one frame's exposure and read pulses."""
         if self._trigger is not None:
             matrix.sync(readout)
         self._drive()
@@ -74,6 +77,7 @@ class RowPipeline:
 
     @simd.assign()
     def simd_main(self) -> None:
+        """On simd: one frame's conversions, with the slots around them."""
         pe.window(X, WIDTH)
         self.slots["FRAME_START"]()
         self._free_columns()
@@ -104,13 +108,14 @@ class RowPipeline:
     @simd.macro()
     def _latch(self) -> None:
         is_byte = self._format.pixel.bytes == 1 and not self.slots["ROW"]  # no need for its sign
-        flag = pe.pixel != 0 if self._format.uses_flags else True
+        flag = pe.pixel != 0 if self._flags_hits else True
         pe.latch(pe.u8(pe.pixel) if is_byte else pe.pixel, flag=flag)
 
     # ---- readout ----
 
     @readout.assign()
     def readout_main(self) -> None:
+        """On readout: one frame's output."""
         if self._trigger is not None:
             readout.wait_rise(1 << self._trigger)
             readout.sync(matrix)

@@ -67,39 +67,39 @@ class Filling:
     """A slot's functions. Code on the chip calls it to run them, and it is false if it has none."""
 
     def __init__(self, function: Entry | None, takes_row: bool, rest: Filling | None) -> None:
-        self.entry, self.takes_row, self.rest = function, takes_row, rest
-        self.function: Any = function and function.callable
-        self.takes_pixel = self.gives_pixel = False
-        self.limits: tuple[int, int] | None = None
+        self._takes_row, self._rest = takes_row, rest
+        self._function: Any = function and function.callable
+        self._takes_pixel = self._gives_pixel = False
+        self._limits: tuple[int, int] | None = None
         """To which the result is cut, where pe.pixel might not hold it."""
 
     def __bool__(self) -> bool:
-        return self.entry is not None
+        return self._function is not None
 
-    def result(self) -> Any:
+    def _result(self) -> Any:
         """Through this function a macro, too, has code that can be looked at."""
-        if self.takes_pixel:
-            return self.function(pe.pixel)
-        return self.function(0) if self.takes_row else self.function()
+        if self._takes_pixel:
+            return self._function(pe.pixel)
+        return self._function(0) if self._takes_row else self._function()
 
     def __call__(self, y: Any = 0) -> None:
-        if self.limits:
-            pe.pixel = min(max(self.result(), self.limits[0]), self.limits[1])
-        elif self.gives_pixel:
-            pe.pixel = self.result()
-        elif self.takes_row:
-            self.function(y)
+        if self._limits:
+            pe.pixel = min(max(self._result(), self._limits[0]), self._limits[1])
+        elif self._gives_pixel:
+            pe.pixel = self._result()
+        elif self._takes_row:
+            self._function(y)
         elif self:
-            self.function()
-        if self.rest:
-            self.rest(y)
+            self._function()
+        if self._rest:
+            self._rest(y)
 
 
 _FILLINGS: dict[str, type[Filling]] = {
     asip._name: type(
         "Filling",
         (Filling,),
-        {name: asip.assign()(getattr(Filling, name)) for name in ("result", "__call__")},
+        {name: asip.assign()(getattr(Filling, name)) for name in ("_result", "__call__")},
     )
     for asip in (matrix, simd, readout)
 }
@@ -133,20 +133,20 @@ class Slots:
             filler = filler._beside(self._elements, self._config)
         entry, takes_one = slot.entry_for(filler)
         filling = _FILLINGS[slot.asip](entry, takes_one and slot.offers_row, rest)
-        filling.takes_pixel = takes_one and not slot.offers_row
-        result = self._analysis.result_type(require_assigned(filling.result))
-        if filling.takes_pixel:
+        filling._takes_pixel = takes_one and not slot.offers_row
+        result = self._analysis.result_type(require_assigned(filling._result))
+        if filling._takes_pixel:
             if result is None:
                 raise SkeletonError(
                     f"{entry.name}() takes the pixel, so it must return the new one",
                     entry.span,
                     hint="or give it no parameter, and assign to pe.pixel",
                 )
-            filling.gives_pixel = True
+            filling._gives_pixel = True
             if not self._pixel.holds_all(ends := result.bounds or result.range):
-                filling.limits = max(ends[0], self._pixel.low), min(ends[1], self._pixel.high)
+                filling._limits = max(ends[0], self._pixel.low), min(ends[1], self._pixel.high)
         elif result and (slot.name, slot.asip) == ("ADC", "simd"):
-            filling.gives_pixel = True
+            filling._gives_pixel = True
             self._analysis.set_pixel(_type_of_pixel(result))
         elif result and result.per_column:
             raise SkeletonError(

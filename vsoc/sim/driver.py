@@ -32,10 +32,7 @@ class Driver:
         data = {asip: self._data_of(asip, each.symbols) for asip, each in program._images.items()}
         self._egi.write(None, "reset", 0)
         for asip in ASIPS:
-            old, new = (
-                each._images[asip].words if asip in each._images else ()
-                for each in (self.program, program)
-            )
+            old, new = self.program._words(asip), program._words(asip)
             # Zeros are illegal, so a stray jump traps and does not run what was there before.
             self._egi.write(asip, "program", *new, *[0] * (len(old) - len(new)))
             self.write_data(asip, 0, data.get(asip, ()))

@@ -82,7 +82,7 @@ def explain(stop: Stop, egi: Egi, program: Program, max_cycles: int) -> ChipErro
 def _read_status(egi: Egi, asip: str, program: Program) -> _Status:
     pc = egi.read(asip, "pc")
     returns = egi.read_words(asip, "returns", egi.read(asip, "return_depth"))
-    known = program._images[asip].spans if asip in program._images else ()
+    known = program._spans(asip)
     addresses = [pc, *(address - 1 for address in reversed(returns))]
     spans = [known[address] for address in addresses if address < len(known)]
     return _Status(
@@ -97,10 +97,9 @@ def _read_status(egi: Egi, asip: str, program: Program) -> _Status:
 
 def _fault(status: _Status, program: Program) -> Diagnostic:
     cause, hint = status.fill(table().faults[status.fault]), _HINTS.get(status.fault)
-    image = program._images.get(status.asip)
     if status.fault == "trap" and status.detail in _TRAPS:
         cause = _TRAPS[status.detail]
-    elif status.pc >= (len(image.words) if image else 0):
+    elif status.pc >= len(program._words(status.asip)):
         hint = "that is past the end of its program; does a routine lack its `ret`?"
     callers = status.spans[1 : 1 + _MAX_CALLERS]
     return Diagnostic(

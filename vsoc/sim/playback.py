@@ -35,13 +35,14 @@ class Scene:
     """An array, an image or video file, or a function of simulated seconds, with options."""
 
     source: Source
+    """What `VSoC` takes as a scene."""
     _: KW_ONLY
     white: float | None = None
     """The value that gives grey level 255 in the nominal exposure. Others may be far above it."""
     rate: float | None = None
     """Pictures in a simulated second: a video's frames, or the calls of a function."""
     end: Literal["error", "hold", "loop"] = "error"
-    """What follows a video."""
+    """What follows a video: "error", "hold" for its last frame, or "loop"."""
 
     def __post_init__(self) -> None:
         for name, low, high in ("white", 1e-30, 1e30), ("rate", 1e-6, 1e18):

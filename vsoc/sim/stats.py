@@ -22,21 +22,21 @@ class Stats:
     """Counts since power-on. Subtract two to get those of the time between."""
 
     cycles: int
-    """Of the master clock."""
+    """Cycles of the master clock."""
     seconds: float
-    """Simulated."""
+    """Simulated time."""
     bytes_out: int
-    """Sent over PARDOUT."""
+    """Bytes sent over PARDOUT."""
     stalls: dict[str, int]
     """By ASIP: master cycles spent waiting at barriers, mailboxes, GPIO or a full FIFO."""
     instructions: dict[str, int]
-    """By ASIP."""
+    """By ASIP: instructions completed."""
     frames: int
     """Runs that have read a row and come to their end."""
     operations: dict[str, int]
     """What the energy estimate counts besides instructions and bytes."""
     energy_by_part: dict[str, float]
-    """Joules."""
+    """Joules of "asips", "pes", "columns", "pixels", "output" and "static"."""
     _total_latency: float = field(repr=False)
 
     @property
