@@ -37,14 +37,21 @@ def tables(exact, noisy):
         yield f"| {name} | {error:.2g} | {noisy.errors[name]:.2g} |"
 
 
+def with_results(page, name):
+    """The page with this application's present tables, and the trial for its picture."""
+    run = importlib.import_module(name.replace("-", "_")).run
+    exact, noisy = run(), run(Noise(seed=1))
+    old = rf"(\(gallery/{name}\.jpg\)\n).*?(?=\n## |\Z)"
+    page, count = re.subn(old, "\\1\n" + "\n".join(tables(exact, noisy)) + "\n", page, flags=re.S)
+    assert count == 1, f"gallery.md lacks the picture of {name}"
+    return page, noisy
+
+
 def main():
     page = (DOCS / "gallery.md").read_text("utf-8")
     for name in re.findall(r"^## `(.*)`$", page, re.M):
-        run = importlib.import_module(name.replace("-", "_")).run
-        exact, noisy = run(), run(Noise(seed=1))
-        save(noisy, name)
-        old = rf"(\(gallery/{name}\.jpg\)\n).*?(?=\n## |\Z)"
-        page = re.sub(old, "\\1\n" + "\n".join(tables(exact, noisy)) + "\n", page, flags=re.S)
+        page, trial = with_results(page, name)
+        save(trial, name)
     (DOCS / "gallery.md").write_text(page, "utf-8")
 
 

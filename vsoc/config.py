@@ -7,7 +7,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from vsoc import _core
@@ -18,7 +18,7 @@ from vsoc.support.files import PathLike, read_text, replacing
 T = TypeVar("T")
 _MAX_BYTES = 64 << 10
 _VERSION = 1
-TABLES = {"noise": Noise, "energy": Energy}
+_TABLES = {"noise": Noise, "energy": Energy}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,37 +26,48 @@ class ChipConfig:
     """Every size, clock and figure of the chip. Raises vsoc.Error for an impossible value."""
 
     rows: int = 1024
+    """Of the pixel matrix."""
     columns: int = 1024
-    """Also the number of PEs."""
+    """Of the pixel matrix; also the number of PEs."""
     pe_registers: int = 24
+    """8-bit registers in each PE."""
     activity_depth: int = 32
     """How deeply conditions on PE values can nest."""
 
     program_words: int = 4096
-    """Of each ASIP, as are the next three."""
+    """32-bit words in each ASIP's program memory."""
     data_words: int = 1024
+    """16-bit words in each ASIP's data memory."""
     stack_depth: int = 256
+    """Items on each ASIP's operand stack."""
     return_depth: int = 64
+    """Open calls and loops on each ASIP's return stack."""
     mailbox_depth: int = 4
     """Words that can wait between one ASIP and another."""
 
     bus_words: int = 4
     """16-bit words that a burst moves from the latch to the FIFO in one cycle."""
     fifo_words: int = 64
+    """16-bit words in PARDOUT's FIFO."""
 
     clock_hz: float = 100e6
     """The master clock, which the four dividers divide."""
     matrix_divider: int = 1
+    """Master cycles in one cycle of `matrix`."""
     simd_divider: int = 1
+    """Master cycles in one cycle of `simd`."""
     readout_divider: int = 1
+    """Master cycles in one cycle of `readout`."""
     pardout_divider: int = 1
+    """Master cycles in one cycle of PARDOUT, in which two words leave."""
 
     nominal_exposure: int = 4096
     """Master cycles in which a pixel gathers the scene's grey level; a power of two."""
 
     noise: Noise | None = None
-    """Without it, arithmetic is exact."""
+    """What makes pixels inexact. Without it, arithmetic is exact."""
     energy: Energy = field(default_factory=Energy)
+    """The coefficients of the energy estimate in `chip.stats`."""
 
     def __post_init__(self) -> None:
         for name in (each.name for each in fields(self) if each.type == "int"):
@@ -101,6 +112,32 @@ def check_type(config: object) -> None:
         )
 
 
+def flattened(config: ChipConfig) -> dict[str, Any]:
+    """All fields, those of the noise and the energy as in "noise.gain"."""
+    flat = asdict(config)
+    for table in _TABLES:
+        flat |= {f"{table}.{name}": value for name, value in (flat.pop(table) or {}).items()}
+    return flat | {"noise": config.noise is not None}
+
+
+def with_fields(config: ChipConfig, changes: Mapping[str, Any]) -> ChipConfig:
+    """By the names of `flattened`. A field of the noise turns it on, unless "noise" is None."""
+    known = [*flattened(ChipConfig(noise=Noise())), "energy"]
+    for name in (each for each in changes if each not in known):
+        hint = did_you_mean(str(name), known) or f"it has {', '.join(known)}"
+        if name in ("exposure", "roi", "binning", "frame_rate"):
+            hint = f'it is a skeleton\'s option, as in skeleton.set("{name}", ...)'
+        raise ConfigError(f"a configuration has no field {name!r}", hint=hint)
+    # At once, because some fields limit others.
+    config = replace(config, **{name: a for name, a in changes.items() if "." not in name})
+    for name, value in changes.items():
+        table, _, part = name.partition(".")
+        if part and changes.get(table, True):
+            figures: Any = replace(getattr(config, table) or _TABLES[table](), **{part: value})
+            config = replace(config, **{table: figures})
+    return config
+
+
 def as_text(config: ChipConfig) -> str:
     def lines(values: Mapping[str, Any]) -> str:
         return "".join(
@@ -109,7 +146,7 @@ def as_text(config: ChipConfig) -> str:
         )
 
     values = asdict(config)
-    tables = {name: values.pop(name) for name in TABLES}
+    tables = {name: values.pop(name) for name in _TABLES}
     parts = [f"[{name}]\n{lines(table)}" for name, table in tables.items() if table]
     return "\n".join([lines({"version": _VERSION} | values), *parts])
 
@@ -135,7 +172,7 @@ def parse(text: str, file: str) -> ChipConfig:
     def built(kind: type[T], given: dict[str, Any]) -> T:
         known = _names(kind)
         for name in (each for each in given if each not in known):
-            homes = [f"[{table}]" for table, other in TABLES.items() if name in _names(other)]
+            homes = [f"[{table}]" for table, other in _TABLES.items() if name in _names(other)]
             homes += ["the top, before any table"] * (name in _names(ChipConfig))
             hint = f"its place is {homes[0]}" if homes else did_you_mean(name, known)
             problem = f"{kind.__name__} has no field '{name}'"
@@ -150,7 +187,7 @@ def parse(text: str, file: str) -> ChipConfig:
     if not is_integer(version) or version != _VERSION:
         problem = f"this vsoc reads configurations of version {_VERSION}, not {version!r}"
         raise refused("version", problem)
-    for name, kind in TABLES.items():
+    for name, kind in _TABLES.items():
         if not isinstance(values.get(name, {}), dict):
             raise refused(name, f"{name} must be a table", f"start it with a line [{name}]")
         if name in values:

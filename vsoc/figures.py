@@ -33,6 +33,7 @@ class Noise:
     """
 
     seed: int = 0
+    """Chooses the chip's fixed patterns, and all that is random in time."""
     _: KW_ONLY
     gain: float = 0.025
     """Grey levels for each electron."""
@@ -57,6 +58,7 @@ class Noise:
     black_level: float = 0.0
     """Grey levels added to each conversion, so that an ADC does not cut off the noise of black."""
     response: Literal["linear", "logarithmic"] = "linear"
+    """How a pixel's value follows its light: "linear" or "logarithmic"."""
     knee: float = 40.0
     """The logarithmic response to a grey level v is knee x ln(1 + v / knee)."""
     full_well: float = 12_000.0

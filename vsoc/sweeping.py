@@ -7,17 +7,16 @@ import io
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, fields, replace
 from typing import Any, overload
 
 import numpy as np
 import numpy.typing as npt
 
-from vsoc.config import TABLES, ChipConfig, check_type
-from vsoc.figures import ConfigError, Noise
+from vsoc.config import ChipConfig, check_type, flattened, with_fields
+from vsoc.figures import ConfigError
 from vsoc.sim.stats import Stats
 from vsoc.support.columns import aligned
-from vsoc.support.diagnostics import Error, did_you_mean
+from vsoc.support.diagnostics import Error
 from vsoc.support.files import PathLike, replacing
 from vsoc.support.progress import with_progress
 
@@ -129,14 +128,14 @@ def _points(configs: object, base: ChipConfig | None) -> list[tuple[Row, ChipCon
     if configs is None or isinstance(configs, Mapping):
         grid = {name: _listed(f"the values of {name!r}", a) for name, a in (configs or {}).items()}
         rows = [dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())]
-        return [(row, _with(base or ChipConfig(), row)) for row in rows]
+        return [(row, with_fields(base or ChipConfig(), row)) for row in rows]
     if base is not None:
         raise ConfigError("`base` is for a dictionary of fields; ChipConfigs are complete")
     listed = [configs] if isinstance(configs, ChipConfig) else _listed("configs", configs)
     for config in listed:
         if not isinstance(config, ChipConfig):
             raise ConfigError(f"configs must hold ChipConfigs, not {type(config).__name__}")
-    flat = [_flattened(config) for config in listed]
+    flat = [flattened(config) for config in listed]
     names = dict.fromkeys(name for each in flat for name in each)
     varied = [name for name in names if len({each[name] for each in flat if name in each}) > 1]
     return [({n: a.get(n) for n in varied}, b) for a, b in zip(flat, listed, strict=True)]
@@ -145,8 +144,11 @@ def _points(configs: object, base: ChipConfig | None) -> list[tuple[Row, ChipCon
 def _seeded(points: list[tuple[Row, ChipConfig]], seeds: list[int]) -> list[tuple[Row, ChipConfig]]:
     if _SEED in points[0][0]:
         raise ConfigError(f"`seeds` would replace the values of '{_SEED}'", hint="give only one")
-    return [
-        (labels | {"seed": seed}, _changed(config, labels, _SEED, seed))
+    return [  # a row may say that its chip is the one without noise
+        (
+            labels | {"seed": seed},
+            with_fields(config, {_SEED: seed}) if labels.get("noise", True) else config,
+        )
         for labels, config in points
         for seed in seeds
     ]
@@ -158,34 +160,6 @@ def _listed(what: str, values: Any) -> list[Any]:
     if not (listed := list(values)):
         raise ConfigError(f"{what} must not be empty")
     return listed
-
-
-def _flattened(config: ChipConfig) -> Row:
-    flat = asdict(config)
-    for table in TABLES:
-        flat |= {f"{table}.{name}": value for name, value in (flat.pop(table) or {}).items()}
-    return flat | {"noise": config.noise is not None}
-
-
-def _with(config: ChipConfig, changes: Row) -> ChipConfig:
-    known = [*_flattened(ChipConfig(noise=Noise())), "energy"]
-    for name in (each for each in changes if each not in known):
-        hint = did_you_mean(str(name), known) or f"it has {', '.join(known)}"
-        raise ConfigError(f"a configuration has no field {name!r}", hint=hint)
-    # At once, because some fields limit others.
-    own = {a.name: changes[a.name] for a in fields(config) if a.name in changes}
-    config = replace(config, **own)
-    for name in (each for each in changes if each not in own):
-        config = _changed(config, changes, name, changes[name])
-    return config
-
-
-def _changed(config: ChipConfig, labels: Row, name: str, value: Any) -> ChipConfig:
-    table, field = name.split(".")
-    if not labels.get(table, True):  # the row says that this chip is the one without noise
-        return config
-    figures: Any = replace(getattr(config, table) or TABLES[table](), **{field: value})
-    return replace(config, **{table: figures})
 
 
 # ---- Running ----

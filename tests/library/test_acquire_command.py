@@ -76,3 +76,10 @@ def test_a_mistake_writes_nothing(acquire, tmp_path, options, message):
     with pytest.raises(Error, match=message):
         acquire(f"photo.png -o out.png {options}")
     assert sorted(each.name for each in tmp_path.iterdir()) == ["chip.toml", "photo.png"]
+
+
+def test_the_noise_is_set_by_its_fields(acquire):
+    acquire("photo.png -o a.npy --chip noise.seed=4 --chip noise.read_noise=4e2")
+    acquire("photo.png -o b.npy --seed 4 --chip noise.shot=false")
+    assert np.std(np.load("a.npy") - PHOTO.astype(int)) == pytest.approx(10, rel=0.15)
+    assert 0.3 < np.std(np.load("b.npy") - PHOTO.astype(int)) < 2

@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import runpy
 import sys
 
 import cv2
@@ -37,6 +38,14 @@ def test_an_example_is_near_its_truth(name, noise, monkeypatch):
     for (what, error), limits in zip(trial.errors.items(), LIMITS[name], strict=True):
         assert error <= limits[bool(noise)], what
     assert trial.picture.shape[:2] == (256, 256) and trial.picture.dtype == np.uint8
+
+
+@pytest.mark.parametrize("name", slow_but(["laser_line"], LIMITS))
+def test_the_gallery_s_figures_are_current(name, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    with_results = runpy.run_path(str(ROOT / "docs" / "gallery.py"))["with_results"]
+    page = (ROOT / "docs" / "gallery.md").read_text("utf-8")
+    assert with_results(page, name.replace("_", "-"))[0] == page, "run `make docs`"
 
 
 @pytest.mark.slow

@@ -120,3 +120,15 @@ def test_a_repl_has_no_source_to_read():
     )
     done = subprocess.run([sys.executable, "-i"], input=session, capture_output=True, text=True)
     assert done.stdout == "81\n"
+
+
+def test_the_output_is_not_the_script(command, tmp_path):
+    with pytest.raises(Error, match="the output would overwrite"):
+        command(MODULE, "-o", tmp_path / "task.py")
+    assert (tmp_path / "task.py").read_text("utf-8") == MODULE
+
+
+def test_the_output_is_where_the_command_started(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    command(f"import os\nos.mkdir('inner')\nos.chdir('inner')\n{MODULE}", "-o", "out.asm")
+    assert (tmp_path / "out.asm").exists()

@@ -1,11 +1,13 @@
 import os
 import subprocess
 import sys
+from importlib import import_module, metadata
 
 import numpy as np
 import pytest
 from helpers import ROOT
 from PIL import Image
+from typer.testing import CliRunner
 
 FIGURE_5 = """\
 #import library into namespace "asip1"
@@ -160,3 +162,9 @@ def test_a_path_that_the_terminal_cannot_show_is_escaped(tmp_path):
         command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "latin-1"}
     )
     assert ran.returncode == 0 and b"\\u753b.png" in ran.stdout, ran.stderr
+
+
+@pytest.mark.parametrize("tool", ["vsoc", "hisui", "smil2freia"])
+def test_the_version(tool):
+    done = CliRunner().invoke(import_module(f"{tool}.cli").app, ["--version"])
+    assert (done.exit_code, done.output) == (0, f"vsoc {metadata.version('vsoc')}\n")

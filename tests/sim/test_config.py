@@ -2,6 +2,7 @@
 
 import pickle
 from dataclasses import fields, replace
+from pathlib import Path
 
 import pytest
 from helpers import programmed
@@ -114,3 +115,9 @@ def test_each_coefficient_prices_its_own_count():
     assert joules("instruction") == sum(stats.instructions.values())
     assert joules("static_watts") == stats.seconds
     assert stats.power == pytest.approx(stats.energy / stats.seconds)
+
+
+def test_a_file_of_version_1_opens():
+    noise, energy = Noise(7, response="logarithmic"), Energy(byte_out=25e-12)
+    expected = ChipConfig(rows=48, clock_hz=2e8, noise=noise, energy=energy)
+    assert ChipConfig.from_toml(Path(__file__).with_name("version-1.toml")) == expected

@@ -31,5 +31,5 @@ def test_text_in_another_encoding_is_refused_at_its_line(tmp_path):
 
 
 def test_a_very_long_line_is_shown_around_its_mark():
-    line, mark = Span("a", 1, 5001, 3, "a" * 5000 + "bad" + "c" * 5000).excerpt()
+    line, mark = Span("a", 1, 5001, 3, "a" * 5000 + "bad" + "c" * 5000)._excerpt()
     assert len(line) < 500 and line[mark.index("^") :].startswith("badc") and mark.endswith("^~~")

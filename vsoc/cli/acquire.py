@@ -41,7 +41,10 @@ def acquire(
         ),
     ],
     output: Annotated[
-        Path, typer.Option("--output", "-o", help="An image, a video, or .npy for the numbers.")
+        Path,
+        typer.Option(
+            "--output", "-o", metavar="OUT", help="An image, a video, or .npy for the numbers."
+        ),
     ],
     application: Annotated[
         Application | None, typer.Option("--app", help="What the chip does with the image.")
@@ -54,7 +57,8 @@ def acquire(
         typer.Option("--adc", help="The converter.  [default: single-slope, or sar for an app]"),
     ] = None,
     bits: Annotated[
-        int | None, typer.Option(help="The converter's precision, 1 to 10.  [default: 8]")
+        int | None,
+        typer.Option(metavar="N", help="The converter's precision, 1 to 10.  [default: 8]"),
     ] = None,
     roi: Annotated[
         str | None, typer.Option(metavar="X,Y,WIDTH,HEIGHT", help="Read only this region.")
@@ -68,16 +72,21 @@ def acquire(
     ] = None,
     frames: Annotated[
         int | None,
-        typer.Option(min=1, max=2**31, help="How many frames.  [default: 1, or all of a video]"),
+        typer.Option(
+            min=1, metavar="N", max=2**31, help="How many frames.  [default: 1, or all of a video]"
+        ),
     ] = None,
     noise: Annotated[
         bool, typer.Option("--noise", help="Make the pixels inexact, with the default noise.")
     ] = False,
     seed: Annotated[
-        int | None, typer.Option(help="The seed of the noise, which this turns on.")
+        int | None, typer.Option(metavar="N", help="The seed of the noise, which this turns on.")
     ] = None,
     white: Annotated[
-        float | None, typer.Option(help="The scene's value for white; others may be far above it.")
+        float | None,
+        typer.Option(
+            metavar="VALUE", help="The scene's value for white; others may be far above it."
+        ),
     ] = None,
     *,
     chip_options: ChipOptions,

@@ -51,7 +51,9 @@ Settings = Annotated[
 
 def asm(
     file: Source,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write to.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write to.")
+    ],
     formats: Annotated[
         list[Format] | None,
         typer.Option("--format", "-f", help="What to write; may be repeated.  [default: bin]"),
@@ -90,7 +92,9 @@ def asm(
 
 def export(
     file: Source,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The library to write: NAME.vlib")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE", help="The library to write: NAME.vlib")
+    ],
     sources: AssemblerOptions,
 ) -> None:
     """Assemble a file and all that it needs into one library, for `.import`.

@@ -7,7 +7,7 @@ import inspect
 import itertools
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -76,21 +76,28 @@ class ChipOptions:
     chip: Annotated[
         list[str] | None,
         typer.Option(
-            "--chip", metavar="FIELD=VALUE", help="Change a number of ChipConfig, as in rows=256."
+            "--chip",
+            metavar="FIELD=VALUE",
+            help="Change the configuration, as in rows=256 or noise.gain=0.05.",
         ),
     ] = None
 
     def chip_config(self) -> ChipConfig:
-        from vsoc.config import ChipConfig
+        from vsoc.config import ChipConfig, flattened, with_fields
+        from vsoc.figures import Noise
 
-        known = [field.name for field in fields(ChipConfig) if field.type in ("int", "float")]
+        known = [name for name in flattened(ChipConfig(noise=Noise())) if name != "noise"]
         values: dict[str, Any] = pairs_of(self.chip, "--chip")
-        for name in values.keys() - set(known):
-            problem = f"there is no '{name}'; {did_you_mean(name, known) or ', '.join(known)}"
-            raise typer.BadParameter(problem, param_hint="--chip")
-        with suppress(KeyError, ValueError):  # ChipConfig refuses what is no number
-            values["clock_hz"] = float(str(values["clock_hz"]))
-        return replace(ChipConfig.from_toml(self.config) if self.config else ChipConfig(), **values)
+        for name, value in values.items():
+            if name not in known:
+                problem = f"there is no '{name}'; {did_you_mean(name, known) or ', '.join(known)}"
+                raise typer.BadParameter(problem, param_hint="--chip")
+            if isinstance(value, str):
+                values[name] = {"true": True, "false": False}.get(value, value)
+                with suppress(ValueError):  # ChipConfig refuses what should have been a number
+                    values[name] = float(value)
+        base = ChipConfig.from_toml(self.config) if self.config else ChipConfig()
+        return with_fields(base, values)
 
 
 def pairs_of(texts: list[str] | None, option: str) -> dict[str, int | str]:
@@ -98,7 +105,7 @@ def pairs_of(texts: list[str] | None, option: str) -> dict[str, int | str]:
     pairs: dict[str, int | str] = {}
     for text in texts or ():
         name, equals, value = text.partition("=")
-        if not (name.isidentifier() or (option == "--set" and name)):
+        if not (name.isidentifier() or (option != "-D" and name)):
             raise typer.BadParameter(f"'{text}' is not NAME=VALUE", param_hint=option)
         try:
             pairs[name] = int(value, 10 if value.lstrip("-").isdigit() else 0) if equals else 1

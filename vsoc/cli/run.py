@@ -37,7 +37,8 @@ class _Bench:
     """What a script would set up by itself."""
 
     scene: Annotated[
-        Path | None, typer.Option(help="For assembler: an image or a video to look at.")
+        Path | None,
+        typer.Option(metavar="FILE", help="For assembler: an image or a video to look at."),
     ] = None
     gpio: Annotated[
         int | None,
@@ -46,7 +47,10 @@ class _Bench:
         ),
     ] = None
     max_cycles: Annotated[
-        int | None, typer.Option(min=1, help="For assembler: give up after so many master cycles.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="For assembler: give up after so many master cycles."
+        ),
     ] = None
 
 
@@ -56,7 +60,9 @@ def run(
     profile: Annotated[bool, typer.Option("--profile", help="Print cycles by line.")] = False,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="For assembler: save the words, as .npy or bare."),
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="For assembler: save the words, as .npy or bare."
+        ),
     ] = None,
     *,
     bench: _Bench,
@@ -83,7 +89,10 @@ def trace(
     outputs: Annotated[
         list[Path],
         typer.Option(
-            "--output", "-o", help="A .vcd file, or a timeline as .png, .svg or .pdf; repeatable."
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .vcd file, or a timeline as .png, .svg or .pdf; repeatable.",
         ),
     ],
     arguments: Arguments = None,
@@ -91,9 +100,11 @@ def trace(
         bool, typer.Option("--detail", help="Also record each instruction and word.")
     ] = False,
     start: Annotated[
-        int | None, typer.Option(min=0, help="The first master cycle to write.")
+        int | None, typer.Option(min=0, metavar="CYCLE", help="The first master cycle to write.")
     ] = None,
-    end: Annotated[int | None, typer.Option(min=0, help="The master cycle to stop before.")] = None,
+    end: Annotated[
+        int | None, typer.Option(min=0, metavar="CYCLE", help="The master cycle to stop before.")
+    ] = None,
     *,
     bench: _Bench,
     chip_options: ChipOptions,

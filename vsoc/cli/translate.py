@@ -17,10 +17,12 @@ def translate(
     ] = None,
     functions: Annotated[
         list[str] | None,
-        typer.Option("--function", "-f", help="Translate this assigned function instead."),
+        typer.Option(
+            "--function", "-f", metavar="NAME", help="Translate this assigned function instead."
+        ),
     ] = None,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Write to this file.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write to this file.")
     ] = None,
     plain: Annotated[bool, typer.Option("-O0", help="Do not optimise.")] = False,
 ) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -14,13 +15,34 @@ from vsoc.support.files import reason
 
 def new_app(summary: str) -> typer.Typer:
     # Rich's help would take a third of a second to load.
-    return typer.Typer(
+    app = typer.Typer(
         help=summary,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         add_completion=False,
         no_args_is_help=True,
     )
+    app.callback()(_common_options)
+    return app
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"vsoc {version('vsoc')}")
+        raise typer.Exit
+
+
+def _common_options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """Typer reads the options from the signature."""
 
 
 def run_app(app: typer.Typer, name: str) -> None:

@@ -28,7 +28,7 @@ class Span:
         text = linecache.getline(self.file, self.line) if self.text is None else self.text
         return text.rstrip()
 
-    def excerpt(self) -> list[str]:
+    def _excerpt(self) -> list[str]:
         """The line, and under it a mark at the span."""
         line = self.source_line()
         indent = len(line) - len(line.lstrip())
@@ -56,7 +56,7 @@ class Diagnostic:
         if self.span is None:
             lines = [f"{severity}: {message}"]
         else:
-            lines = [f"{self.span}: {severity}: {message}", *self.span.excerpt()]
+            lines = [f"{self.span}: {severity}: {message}", *self.span._excerpt()]
         lines += [note.render("note") for note in self.notes]
         if self.hint:
             lines.append(f"hint: {self.hint}")
@@ -83,6 +83,7 @@ class Error(Exception):
         if isinstance(problem, str):
             problem = [Diagnostic(problem, span, hint, tuple(notes))]
         self.diagnostics = tuple(problem)
+        """Each problem, with its `message`, and a `hint` and a `span` that may be None."""
         super().__init__(self.diagnostics)
 
     def render(self) -> str:
