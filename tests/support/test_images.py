@@ -201,3 +201,11 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(Error, match=r"cannot write .*: No space left"):
         write_image(tmp_path / "a.png", noise(np.uint8))
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_tag_that_trips_the_decoder_is_called_damage(tmp_path):
+    write_image(path := tmp_path / "a.tif", noise(np.uint8))
+    lengths, as_text = b"\x17\x01\x04\x00", b"\x17\x01\x02\x00"  # StripByteCounts, and its type
+    path.write_bytes(path.read_bytes().replace(lengths, as_text))
+    with pytest.raises(Error, match=r"a.tif': it is damaged or of a rare kind \(TypeError"):
+        read_image(path)

@@ -27,7 +27,7 @@ class Element:
 
     def _function(self) -> Callable[..., Any]:
         """The assigned function or macro that the slot runs."""
-        return self.__call__  # type: ignore[attr-defined, no-any-return]
+        return self.__call__  # type: ignore[operator, no-any-return]
 
     @property
     def _body(self) -> Callable[..., Any]:
@@ -35,12 +35,7 @@ class Element:
         return self._function()
 
     def _set(self, value: Any, /) -> Settings:
-        return self.__call__  # type: ignore[attr-defined, no-any-return]
-
-    @property
-    def _body(self) -> Callable[..., Any]:
-        """Where a breakpoint on it is."""
-        return self._function()
+        raise NotImplementedError
 
     def _beside(self, others: list[Element], config: ChipConfig) -> Element:
         """The element as it must be on this chip, with these others in the slots."""
