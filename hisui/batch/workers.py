@@ -16,7 +16,7 @@ from hisui.errors import ArgumentError
 from hisui.files import printed
 from hisui.program import Function
 from vsoc.support.diagnostics import Error
-from vsoc.support.files import reason
+from vsoc.support.files import FileError, reason
 from vsoc.support.images import decode_image, encode_image
 
 
@@ -46,8 +46,7 @@ class Task:
                 parameters, [results] if len(parameters) == 1 else results, strict=True
             ):
                 if output.name in self.outputs:
-                    encode_image(value, self.outputs[output.name], file := io.BytesIO())
-                    done.files.append(file.getvalue())
+                    done.files.append(_encoded(value, self.outputs[output.name]))
                 else:
                     done.printed.append(printed(output, value))
         except Error as error:
@@ -55,6 +54,16 @@ class Task:
         except MemoryError:
             return Error("there is not enough memory for it")
         return done
+
+
+def _encoded(pixels: Any, name: str) -> bytes:
+    try:
+        encode_image(pixels, name, file := io.BytesIO())
+    except FileError as error:  # in a folder, the format is the input's, which nobody chose
+        (found,) = error.diagnostics
+        hints = found.hint, "-o 'FOLDER/{}.png' names the format"
+        raise FileError(found.message, hint="; ".join(filter(None, hints))) from None
+    return file.getvalue()
 
 
 class Workers(Protocol):
