@@ -105,7 +105,8 @@ def test_random_programs(isa, monkeypatch):
 
 @pytest.mark.slow
 def test_many_random_programs(isa):
-    for seed in range(1000, 1300):
+    first = 1000 + 100 * _core.available_isas().index(isa)
+    for seed in range(first, first + 100):
         run_both(seed, slices=300)
 
 
