@@ -81,3 +81,10 @@ def slow_but(quick, cases):
     """For `parametrize` with one name: the cases, of which only those in `quick` are not slow."""
     assert all(each in cases for each in quick)
     return [pytest.param(each, marks=[pytest.mark.slow] * (each not in quick)) for each in cases]
+
+
+def seed_batches(quick, *, slow, size=25):
+    """For `parametrize`: the quick seeds, and the slow ones in ranges that cores can share."""
+    later = (range(first, first + size) for first in range(1000, 1000 + slow, size))
+    marked = (pytest.param(each, marks=pytest.mark.slow, id=f"from {each[0]}") for each in later)
+    return [pytest.param(range(quick), id="few"), *marked]

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from helpers import define, programmed
+from helpers import define, programmed, seed_batches
 from random_python import TABLE, Column, Value, column_functions, reference, scalar_functions
 
 from vsoc import ChipConfig, Error, VSoC, adc, matrix, simd
@@ -13,10 +13,9 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore:this comparison is always false", r"ignore:abs\(\) of"
 )
 ROOMY = {"program_words": 60000, "pe_registers": 32, "rows": 1}
-SEEDS = [range(14), pytest.param(range(1000, 1400), marks=pytest.mark.slow)]
 
 
-@pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
+@pytest.mark.parametrize("seeds", seed_batches(14, slow=200))
 def test_scalar_functions(seeds):
     chip = VSoC(config=ChipConfig(columns=1, **ROOMY))
     memory = matrix.array(range(5))
@@ -34,7 +33,7 @@ def test_scalar_functions(seeds):
             assert [result, *chip.read(memory)] == expected, (seed, a, b, optimize, source)
 
 
-@pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
+@pytest.mark.parametrize("seeds", seed_batches(14, slow=150))
 def test_column_functions(seeds):
     refused = 0
     codes = np.random.default_rng(0).permutation(1024)[:70]

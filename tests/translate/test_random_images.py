@@ -4,13 +4,12 @@ import random
 
 import numpy as np
 import pytest
-from helpers import define, programmed
+from helpers import define, programmed, seed_batches
 from numpy_columns import TABLE, Generator, Interpreter
 
 from vsoc import ChipConfig, Error, Parameter, VSoC, simd
 
 pytestmark = pytest.mark.filterwarnings("ignore:this comparison is always false")
-SEEDS = [range(8), pytest.param(range(1000, 1200), marks=pytest.mark.slow)]
 SCENE = np.random.default_rng(0).integers(0, 256, (9, 21), np.uint8)
 
 
@@ -37,7 +36,7 @@ def check(chip, source, seed):
             assert sorted(found) == sorted(expected), (seed, optimize, source)
 
 
-@pytest.mark.parametrize("seeds", SEEDS, ids=["few", "many"])
+@pytest.mark.parametrize("seeds", seed_batches(8, slow=100))
 def test_images(seeds):
     chip = VSoC(SCENE, config=ChipConfig(rows=9, columns=21, pe_registers=32, program_words=60000))
     refused = []
