@@ -20,7 +20,7 @@ _LONGEST_STORED_LINE = 1000
 
 def stored(span: Span) -> tuple[Any, ...]:
     """Without a long line, of which each span on it would keep a copy."""
-    text = span.text if len(span.text or "") <= _LONGEST_STORED_LINE else None
+    text = span.text if len(span.text or "") <= _LONGEST_STORED_LINE else ""
     return span.file, span.line, span.column, span.width, text
 
 
