@@ -9,7 +9,7 @@ using namespace std::string_view_literals;
 
 // From 1, which is upright, to 8. What is damaged counts as upright.
 int orientation_in(std::string_view exif) {
-  constexpr size_t kOrientation = 0x0112, kLong = 4;
+  constexpr size_t kOrientation = 0x0112, kShort = 3, kLong = 4;
   const bool is_big_endian = exif.substr(0, 4) == "MM\0*"sv;
   if (!is_big_endian && exif.substr(0, 4) != "II*\0"sv) return 1;
   const auto number = [&](size_t at, size_t bytes) {
@@ -21,12 +21,15 @@ int orientation_in(std::string_view exif) {
     return value;
   };
   const size_t list = number(4, 4);
-  for (size_t tag = list + 2, left = number(list, 2); left > 0; --left, tag += 12) {
+  size_t value = 1;
+  for (size_t tag = list + 2, left = number(list, 2); left > 0 && tag + 12 <= exif.size();
+       --left, tag += 12) {
     if (number(tag, 2) != kOrientation) continue;
-    const size_t value = number(tag + 8, number(tag + 2, 2) == kLong ? 4 : 2);
-    return 1 <= value && value <= 8 ? value : 1;
+    const size_t type = number(tag + 2, 2);
+    const bool is_one_number = (type == kShort || type == kLong) && number(tag + 4, 4) == 1;
+    value = is_one_number ? number(tag + 8, type == kLong ? 4 : 2) : 1;
   }
-  return 1;
+  return 1 <= value && value <= 8 ? value : 1;
 }
 
 }  // namespace

@@ -29,24 +29,6 @@ auto naming(const char* verb, const std::string& path, Action action) {
   }
 }
 
-Image decode(std::string_view data) {
-  const auto starts = [&](std::string_view magic) { return data.substr(0, magic.size()) == magic; };
-  if (starts("\x89PNG")) return decode_png(data);
-  if (starts("\xef\xbb\xbf")) data.remove_prefix(3);  // from a text editor
-  if (starts("P2") || starts("P5")) return decode_pgm(data);
-  if (data.empty()) throw Failure(FREIA_TRANSMIT_ERROR, "the file is empty");
-  if (starts("P3") || starts("P6"))
-    throw Failure(FREIA_TRANSMIT_ERROR, "it is a colour image, not a grey one");
-  const std::string kind = starts("\xff\xd8")                       ? "a JPEG file"
-                           : starts("II*\0"sv) || starts("MM\0*"sv) ? "a TIFF file"
-                           : starts("BM")                           ? "a BMP file"
-                           : starts("\x93NUMPY")                    ? "a NumPy file"
-                           : starts("P1") || starts("P4")           ? "a PBM file"
-                           : starts("GIF8")                         ? "a GIF file"
-                                                                    : "in an unknown format";
-  throw Failure(FREIA_TRANSMIT_ERROR, "it is " + kind + ", and only PNG and PGM are read");
-}
-
 void write_bytes(const fs::path& path, const char* mode, const std::string& bytes) {
   File file(std::fopen(path.c_str(), mode), std::fclose);
   if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
@@ -75,6 +57,24 @@ void replace_file(const std::string& path, const std::string& bytes) {
 
 }  // namespace
 
+Image decode_image(std::string_view data) {
+  const auto starts = [&](std::string_view magic) { return data.substr(0, magic.size()) == magic; };
+  if (starts("\x89PNG")) return decode_png(data);
+  if (starts("\xef\xbb\xbf")) data.remove_prefix(3);  // from a text editor
+  if (starts("P2") || starts("P5")) return decode_pgm(data);
+  if (data.empty()) throw Failure(FREIA_TRANSMIT_ERROR, "the file is empty");
+  if (starts("P3") || starts("P6"))
+    throw Failure(FREIA_TRANSMIT_ERROR, "it is a colour image, not a grey one");
+  const std::string kind = starts("\xff\xd8")                       ? "a JPEG file"
+                           : starts("II*\0"sv) || starts("MM\0*"sv) ? "a TIFF file"
+                           : starts("BM")                           ? "a BMP file"
+                           : starts("\x93NUMPY")                    ? "a NumPy file"
+                           : starts("P1") || starts("P4")           ? "a PBM file"
+                           : starts("GIF8")                         ? "a GIF file"
+                                                                    : "in an unknown format";
+  throw Failure(FREIA_TRANSMIT_ERROR, "it is " + kind + ", and only PNG and PGM are read");
+}
+
 std::string read_file(const std::string& path, size_t most_bytes) {
   return naming("read", path, [&] {
     const File file(std::fopen(path.c_str(), "rb"), std::fclose);
@@ -95,7 +95,7 @@ std::string read_file(const std::string& path, size_t most_bytes) {
 
 Image read_image(const std::string& path) {
   const std::string data = read_file(path);
-  return naming("read", path, [&] { return decode(data); });
+  return naming("read", path, [&] { return decode_image(data); });
 }
 
 Format format_for(const std::string& path, std::optional<Format> otherwise) {

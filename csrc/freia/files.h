@@ -20,6 +20,7 @@ void write_image(const std::string& path, Format format,
                  const morpho::View& image);  // whole or not at all
 
 // These throw Failure with just the reason.
+morpho::Image decode_image(std::string_view data);  // in either format
 morpho::Image decode_pgm(std::string_view data);
 morpho::Image decode_png(std::string_view data);
 std::string encode_pgm(const morpho::View& image);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cctype>
 #include <cstring>
 
@@ -35,13 +36,27 @@ struct Text {
   }
 };
 
+bool is_netpbm(std::string_view data) {
+  return data.size() > 2 && data[0] == 'P' && std::string_view("2356").find(data[1]) != data.npos &&
+         (data[2] == '#' || Text{data.substr(2)}.at_space());
+}
+
+int greatest(const Image& image) {
+  return with_type(image.type, [&](auto most) -> int {
+    const auto* const samples = image.row<decltype(most)>(0);
+    for (size_t index = 0; index < image.pixels(); ++index) most = std::max(most, samples[index]);
+    return most;
+  });
+}
+
 }  // namespace
 
 Image decode_pgm(std::string_view data) {
   const bool is_text = data[1] == '2';
   Text text{data.substr(2)};
   const auto width = text.number(), height = text.number(), maximum = text.number();
-  if (!width || !height || !maximum || !text.at_space()) throw damaged("its header is damaged");
+  if (!is_netpbm(data) || !width || !height || !maximum || !text.at_space())
+    throw damaged("its header is damaged");
   if (*maximum < 1 || *maximum > 65535) {
     throw damaged("its maximum value " + std::to_string(*maximum) + " is not between 1 and 65535");
   }
@@ -58,7 +73,7 @@ Image decode_pgm(std::string_view data) {
     if (has_crlf && spare > 1)
       throw damaged("it is damaged: it was written or copied as text, with CRLF");
     if (has_crlf) text.rest.remove_prefix(1);
-    if (text.rest.substr(text.rest.size() - spare, 2) == "P5" && spare > 2)
+    if (!has_crlf && is_netpbm(text.rest.substr(text.rest.size() - spare)))
       throw damaged("it holds several images, not one; save each in a file of its own");
   }
   const auto check = [&](int value) {
@@ -82,7 +97,7 @@ Image decode_pgm(std::string_view data) {
     for (size_t index = 0; index < count; ++index)
       samples[index] = bytes[2 * index] << 8 | bytes[2 * index + 1];
   }
-  check(count ? value_range(image).high : 0);
+  if (*maximum < range_of(type).high) check(greatest(image));
   return image;
 }
 

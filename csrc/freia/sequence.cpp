@@ -45,8 +45,10 @@ struct Setting {
 };
 using Block = std::map<std::string, Setting>;
 
-Invalid at_line(int line, const std::string& message) {
-  return Invalid(kDescription + (":" + std::to_string(line)) + ": " + message);
+std::string place(int line) { return kDescription + (":" + std::to_string(line)) + ": "; }
+
+Failure at_line(int line, const std::string& message, freia_status status = FREIA_INVALID_PARAM) {
+  return Failure(status, place(line) + message);
 }
 
 //   file:  (NAME "{" (KEY "=" value ";")* "}")*
@@ -123,15 +125,25 @@ class Parser {
   int line_ = 1;
 };
 
-Sequence from_block(const Block& block, const std::string& default_pattern) {
-  const auto file = block.find("file");
-  Sequence sequence = from_pattern(file == block.end() ? default_pattern : file->second.value);
+Sequence default_for(bool is_input, uint32_t channel) {
+  const std::string number = std::to_string(channel);
+  return from_pattern(is_input ? "input" + number + ".png" : "output" + number + "_%d.png");
+}
+
+Description from_block(const Block& block, Sequence sequence) {
+  if (const auto file = block.find("file"); file != block.end()) {
+    try {
+      sequence = from_pattern(file->second.value);
+    } catch (const Invalid& wrong) {
+      throw at_line(file->second.line, wrong.what());
+    }
+  }
+  std::vector<std::string> warnings;
   for (const auto& [key, setting] : block) {
     const auto& [value, line] = setting;
     if (key == "type" && (value == "v4l" || value == "sdl")) {
-      throw Failure(
-          FREIA_NOT_IMPLEMENTED,
-          at_line(line, "the type '" + value + "' is not available; use pgm or png files").what());
+      throw at_line(line, "the type '" + value + "' is not available; use pgm or png files",
+                    FREIA_NOT_IMPLEMENTED);
     } else if (key == "type") {
       if (value != "pgm" && value != "png")
         throw at_line(line, "the type '" + value + "' is not pgm or png");
@@ -145,12 +157,11 @@ Sequence from_block(const Block& block, const std::string& default_pattern) {
       if (!value.empty() && sequence.before.rfind('/', 0) != 0)
         sequence.before.insert(0, value + "/");
     } else if (key != "file") {
-      std::fprintf(stderr,
-                   "%s:%d: warning: the key '%s' is not type, dir, file or start, and is ignored\n",
-                   kDescription, line, key.c_str());
+      warnings.push_back(place(line) + "warning: the key '" + key +
+                         "' is not type, dir, file or start, and is ignored");
     }
   }
-  return sequence;
+  return {sequence, warnings};
 }
 
 }  // namespace
@@ -161,17 +172,20 @@ std::string Sequence::name(int64_t frame) const {
   return before + number + after;
 }
 
+Description described(const std::string& text, bool is_input, uint32_t channel) {
+  auto blocks = Parser(text).blocks();
+  return from_block(blocks[(is_input ? "fdin" : "fdout") + std::to_string(channel)],
+                    default_for(is_input, channel));
+}
+
 Sequence sequence_for(bool is_input, uint32_t channel) {
-  const std::string number = std::to_string(channel);
-  const char* const chosen = std::getenv(((is_input ? "FREIA_IN" : "FREIA_OUT") + number).c_str());
+  const std::string variable = (is_input ? "FREIA_IN" : "FREIA_OUT") + std::to_string(channel);
+  const char* const chosen = std::getenv(variable.c_str());
   if (chosen && *chosen) return from_pattern(chosen);
-  const std::string pattern = is_input ? "input" + number + ".png" : "output" + number + "_%d.png";
-  if (access(kDescription, F_OK) == 0) {
-    const auto blocks = Parser(read_file(kDescription, kMostBytes)).blocks();
-    const auto block = blocks.find((is_input ? "fdin" : "fdout") + number);
-    if (block != blocks.end()) return from_block(block->second, pattern);
-  }
-  return from_pattern(pattern);
+  if (access(kDescription, F_OK) != 0) return default_for(is_input, channel);
+  const Description found = described(read_file(kDescription, kMostBytes), is_input, channel);
+  for (const std::string& warning : found.warnings) std::fprintf(stderr, "%s\n", warning.c_str());
+  return found.sequence;
 }
 
 }  // namespace vsoc::freia

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "freia/files.h"
 
@@ -18,6 +19,14 @@ struct Sequence {
   bool is_single() const { return number_format.empty(); }
   std::string name(int64_t frame) const;
 };
+
+struct Description {
+  Sequence sequence;
+  std::vector<std::string> warnings;
+};
+
+// What this text of the file `fdescio` says of a channel. Throws Failure, which names the line.
+Description described(const std::string& text, bool is_input, uint32_t channel);
 
 // From the environment, the file `fdescio`, or the default.
 Sequence sequence_for(bool is_input, uint32_t channel);

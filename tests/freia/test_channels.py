@@ -111,7 +111,7 @@ def test_a_description(start, line_end, capfd, monkeypatch):
         ),
         ("fdin0 { type = gif; }", "the type 'gif' is not pgm or png"),
         *(
-            (f"fdin0 {{ file = {name}; }}", "may hold one number")
+            (f"fdin0 {{\nfile = {name}; }}", f"fdescio:2: the name '{name}' may hold one number")
             for name in ("%s", "%n", "%d%d", "a%", "%99999d")
         ),
     ],
@@ -134,6 +134,10 @@ def test_wrong_descriptions(text, message, capfd):
         (png(2, 1, 8, 0, b"\0\1\2", tRNS=b"\0\1", gAMA=b"\0\1\0\0"), [[1, 2]]),
         (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<")), [[1], [2]]),
         (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, ">")[:14]), [[1, 2]]),
+        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<")[:19]), [[1, 2]]),
+        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<").replace(b"\3", b"\0")), [[1, 2]]),
+        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<").replace(b"\3\0\1", b"\3\0\xff")), [[1, 2]]),
+        (b"P5 1 1 255 \7P5!", [[7]]),
         (png(2, 1, 16, 0, b"\0\1\2\3\4", late={"eXIf": exif(8, ">")}), [[772], [258]]),
         (png(2, 1, 1, 0, b"\0\x40"), [[0, 255]]),
         (png(2, 1, 4, 0, b"\0\x1f"), [[17, 255]]),
@@ -157,6 +161,8 @@ def test_exif_orientation_is_applied_as_in_python(orientation):
     [
         (b"P5\r\n2 1\r\n255\r\n\r\n\x08", "copied as text"),
         (b"P5 1 1 255 \7" * 2, "images, not one"),
+        (b"P5 1 1 255 \7P2 1 1 9 1", "images, not one"),
+        (b"P51 1 255 \7", "header is damaged|known image format"),
         (png(1, 1, 8, 0, b"\0\1", acTL=b"\0\0\0\2\0\0\0\0"), "images, not one"),
         (png(2, 3, 8, 0, b"\0\1\2"), "truncated|Not enough image data"),
         (png(2, 1, 8, 0, b"\0\1\2")[:-1], "truncated"),

@@ -6,3 +6,12 @@ function(vsoc_add_fuzzer name)
 endfunction()
 
 vsoc_add_fuzzer(machine_code vsoc_chip)
+
+# The parsers of libfreia, which hides them, without the engine and libpng.
+set(freia_parsers freia/exif freia/files freia/pgm freia/png freia/sequence morpho/image)
+list(TRANSFORM freia_parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/csrc/\\0.cpp")
+add_library(freia_parsers STATIC ${freia_parsers})
+target_include_directories(freia_parsers PUBLIC ${PROJECT_SOURCE_DIR}/csrc/freia/include)
+target_link_libraries(freia_parsers PUBLIC vsoc_options vsoc_rt)
+vsoc_add_fuzzer(fdescio freia_parsers)
+vsoc_add_fuzzer(pgm freia_parsers)
