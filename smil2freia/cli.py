@@ -31,9 +31,11 @@ class Target(StrEnum):
 
 
 Script = Annotated[str, typer.Argument(metavar="SCRIPT.py", help="A script that uses SMIL.")]
-TargetOption = Annotated[Target, typer.Option("--target", help="What to compile to.")]
+_TARGETS = "Native kernels, FREIA calls, Python for Cython, OpenCL kernels, or the vision chip."
+TargetOption = Annotated[Target, typer.Option("--target", help=_TARGETS)]
 Level = Annotated[
-    int, typer.Option("-O", min=0, max=3, metavar="LEVEL", help="-O0 turns the optimiser off.")
+    int,
+    typer.Option("-O", min=0, max=3, metavar="LEVEL", help="0 turns the optimiser off."),
 ]
 ChipFile = Annotated[
     Path | None, typer.Option("--config", metavar="FILE", help="For `vsoc`: the chip, in TOML.")
@@ -97,7 +99,7 @@ def _write(script: str, output: Path, data: bytes, *, is_program: bool = False) 
 def run(
     script: Script,
     arguments: Annotated[
-        list[str] | None, typer.Argument(metavar="[ARGS...]", help="For the script.")
+        list[str] | None, typer.Argument(metavar="[ARGS...]", help="The script's `sys.argv[1:]`.")
     ] = None,
     target: TargetOption = Target.FUSED,
     level: Level = 1,
@@ -135,14 +137,14 @@ def run(
     try:
         native.become(program, sys.argv)
     except OSError as error:
-        hint = "VSOC_CACHE must be a folder from which programs may run"
-        raise FileError(f"cannot run '{program}': {reason(error)}", hint=hint) from None
+        message = f"cannot run '{program}': {reason(error)}"
+        raise FileError(message, hint=native.CACHE_HINT) from None
 
 
 @app.command()
 def build(
     script: Script,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The executable.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="EXE", help="The executable.")],
     target: TargetOption = Target.FUSED,
     level: Level = 1,
 ) -> None:
@@ -165,7 +167,8 @@ def build(
 def emit(
     script: Script,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="By default the standard output.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="By default stdout."),
     ] = None,
     target: TargetOption = Target.FREIA,
     level: Level = 1,
@@ -208,7 +211,8 @@ def explain(
 ) -> None:
     """Count operators and buffers before and after optimisation, and show the kernels."""
     from smil2freia.compiler import compile_script, fusion_for
-    from smil2freia.explain import draw, explanation, kernels_of, traffic_of
+    from smil2freia.drawing import draw
+    from smil2freia.explain import explanation, kernels_of, traffic_of
     from smil2freia.front.source import Source
 
     source = Source.read(script)

@@ -3,51 +3,28 @@
 from __future__ import annotations
 
 import ctypes
-import os
-import signal
-import sys
-import traceback
 from collections.abc import Callable, Generator
-from ctypes import CFUNCTYPE, POINTER, c_char_p, c_int, c_longlong, c_uint32, c_void_p
+from ctypes import CFUNCTYPE, POINTER, c_int, c_longlong
 from typing import Any
 
-import numpy as np
-
 from hisui.opencl.device import the_device
-from hisui.opencl.memory import Array, Memory
+from hisui.opencl.memory import Memory
 from hisui.opencl.run import Runner
-from smil2freia import _core, native
+from smil2freia import native
 from smil2freia.front.script import deep_recursion
 from smil2freia.ir.statements import Program
+from smil2freia.loading import CImage, complain, function_at, library_at, run_main
 from smil2freia.targets.c_program import kernel_names
 from smil2freia.targets.opencl import host_source, plan_of
-from vsoc.support.compiler import CompilerError
-from vsoc.support.diagnostics import Error
 
 _TO_READ, _TO_CHANGE, _TO_FORGET, _TO_COPY, _TO_LAUNCH = range(1, 6)
 _DONE, _LEFT_TO_HOST = 1, 2
 
 
-class _Image(ctypes.Structure):
-    """How freia_data2d begins."""
-
-    _fields_ = (
-        *((name, c_void_p) for name in ("raw", "row")),
-        *((name, c_uint32) for name in ("bpp", "width", "height")),
-    )
-
-    def pixels(self) -> Array:
-        shape, dtype = (self.height, self.width, 1), np.dtype(f"uint{self.bpp}")
-        size = self.height * self.width * dtype.itemsize
-        return np.ndarray(
-            shape, dtype, (ctypes.c_char * size).from_address(self.raw) if size else None
-        )
-
-
 class _Request(ctypes.Structure):
     _fields_ = (
         *((name, c_int) for name in ("answer", "action", "kernel")),
-        ("images", POINTER(POINTER(_Image))),
+        ("images", POINTER(POINTER(CImage))),
         ("depth", c_longlong),
         ("parameters", POINTER(c_longlong)),
         ("measures", POINTER(POINTER(c_longlong))),
@@ -67,11 +44,7 @@ class DeviceProgram:
         with deep_recursion():
             code = native.Code(host_source(program))
         self._path = native.cached_library(code)
-        try:
-            self._library = ctypes.CDLL(str(self._path))
-        except OSError as error:
-            hint = "VSOC_CACHE must be a folder from which programs may run"
-            raise CompilerError(f"cannot load the compiled program: {error}", hint=hint) from None
+        self._library = library_at(self._path)
 
     def runner(self, number: int, depth: int) -> Runner:
         if (number, depth) not in self._runners:
@@ -80,20 +53,10 @@ class DeviceProgram:
         return self._runners[number, depth]
 
     def run(self, arguments: list[str]) -> int:
-        """A script, which owns the process as a native one would. Returns its status."""
-
-        def show(error: BaseException) -> None:
-            if isinstance(error, Error):
-                print(error.render(), file=sys.stderr, flush=True)
-            else:
-                traceback.print_exception(error)
-
-        for number in (signal.SIGINT, signal.SIGPIPE):
-            signal.signal(number, signal.SIG_DFL)
-        session = _Session(self, show)
+        """A script. Returns its status."""
+        session = _Session(self, complain)
         self._library.smil_use_device(session.callback)
-        texts = (c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments))
-        return int(self._library.smil_main(len(arguments), texts))
+        return run_main(self._library.smil_main, arguments)
 
 
 class DeviceFunction(DeviceProgram):
@@ -101,7 +64,7 @@ class DeviceFunction(DeviceProgram):
 
     def __init__(self, program: Program, results: str) -> None:
         super().__init__(program)
-        self._compiled = _core.Compiled(os.fsencode(self._path), results)
+        self._compiled = function_at(self._path, results)
 
     def call(self, arguments: list[Any]) -> Any:
         """Its images are on the host when it returns."""
@@ -146,23 +109,23 @@ class _Session:
             self._settle(request.images[0].contents, request.action)
         return _DONE
 
-    def _keep(self, image: _Image, memory: Memory) -> Memory:
+    def _keep(self, image: CImage, memory: Memory) -> Memory:
         memory.is_shared = True
         if memory.size:
             self._images[image.raw] = memory
         return memory
 
-    def _memory(self, image: _Image) -> Memory:
+    def _memory(self, image: CImage) -> Memory:
         if image.raw in self._images:
             return self._images[image.raw]
-        return self._keep(image, Memory.of(self._device, image.pixels(), is_shared=True))
+        return self._keep(image, Memory.of(self._device, image.pixels(1), is_shared=True))
 
     def _launch(self, request: _Request) -> None:
         kernel, _ = self._program.kernels[request.kernel]
         count = len(kernel.outputs)
         images = [request.images[k].contents for k in range(count + len(kernel.inputs))]
         numbers = [request.parameters[k] for k in range(kernel.parameters)]
-        places, taken = [e.pixels() for e in images[:count]], {e.raw for e in images[count:]}
+        places, taken = [e.pixels(1) for e in images[:count]], {e.raw for e in images[count:]}
         results, _ = self._program.runner(request.kernel, request.depth).run(
             [*map(self._memory, images[count:]), *numbers],
             [None if e.raw in taken else place for e, place in zip(images, places, strict=False)],
@@ -173,15 +136,15 @@ class _Session:
         for index, result in enumerate(results[count:]):
             request.measures[index][0] = result
 
-    def _settle(self, image: _Image, need: int) -> None:
+    def _settle(self, image: CImage, need: int) -> None:
         if image.raw in self._images:
             if need != _TO_FORGET:
                 self._images[image.raw].on_host()
             if need != _TO_READ:
                 del self._images[image.raw]
 
-    def _copy(self, to: _Image, source: _Image) -> int:
-        memory, place = self._images.get(source.raw), to.pixels()
+    def _copy(self, to: CImage, source: CImage) -> int:
+        memory, place = self._images.get(source.raw), to.pixels(1)
         if memory is None or (memory.shape, memory.dtype) != (place.shape, place.dtype):
             self._settle(source, _TO_READ)
             self._settle(to, _TO_FORGET)

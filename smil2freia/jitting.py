@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import functools
 import inspect
-import os
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -20,10 +19,10 @@ from smil2freia.front.hosted import Builder, Hosted, around, plain, snapshot
 from smil2freia.front.script import deep_recursion
 from smil2freia.front.source import SourceError
 from smil2freia.ir.scalars import Type
+from smil2freia.loading import function_at
 from smil2freia.pickling import reduced
 from smil2freia.smil._image import Image, wrap
 from smil2freia.smil._status import ArgumentError, RangeError
-from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error, Span
 
 if TYPE_CHECKING:
@@ -118,8 +117,10 @@ class _Flattener:
 
 
 class Jitted:
+    """What `jit` returns. Stored pickles name this class."""
+
     chip: VSoC
-    """Only for the target `vsoc`."""
+    """The chip that runs the front of the function; only for the target `vsoc`."""
 
     def __init__(self, function: FunctionType, target: str, *, optimising: bool = True) -> None:
         self._target, self._optimising = target, optimising
@@ -189,11 +190,7 @@ class Jitted:
                 lowered(program, hosted.context, fusion_for(self._target))
                 code = code_of(program, [native.this_isa()])
         path = native.cached_library(code)
-        try:
-            compiled = _core.Compiled(os.fsencode(path), codes)
-        except RuntimeError as error:
-            hint = "VSOC_CACHE must be a folder from which programs may run"
-            raise CompilerError(f"cannot load the compiled function: {error}", hint=hint) from None
+        compiled = function_at(path, codes)
         served = split.served(path, self.chip, compiled) if self._target == "vsoc" else compiled
         return _Version(program.file, served, build, hosted.guards)
 

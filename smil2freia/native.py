@@ -15,6 +15,7 @@ from vsoc.support import cache as file_cache
 from vsoc.support.compiler import CompilerError, Language, compiler_identity, run_compiler
 from vsoc.support.files import scratch_folder
 
+CACHE_HINT = "VSOC_CACHE must be a folder from which programs may run"
 _C_FLAGS = ("-std=c99", "-O2", "-ffp-contract=off", "-fno-math-errno", "-w")
 
 

@@ -80,7 +80,7 @@ def _unpickled(
     version: int, kind: Any, content: bytes, settings: tuple[str, bool], chip: Chip = None
 ) -> Any:
     """A worker meets a function with each task, and should compile it only once."""
-    if version != _VERSION:
+    if version > _VERSION:
         raise ArgumentError("this function was pickled by a newer vsoc", hint="upgrade this one")
     function, sources = pickle.loads(content)
     for each, file, lines in sources:

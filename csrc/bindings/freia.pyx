@@ -60,7 +60,7 @@ cdef extern from "freia.h":
     int32_t freia_common_close_output(freia_dataio *)
 
 
-cdef extern from "smil-freia.h":
+cdef extern from "smil-recipes.h":
     uint32_t SMIL_UNSIGNED(uint32_t)
 
     ctypedef struct smil_shape:
@@ -102,6 +102,7 @@ def initialize(*arguments):
 
 
 def shutdown():
+    """Run the hooks that C code has registered for the end."""
     freia_shutdown()
 
 
@@ -151,28 +152,34 @@ cdef class DataIO:
         freia_common_close_input(&self.io)
 
     def openInput(self, uint32_t channel):
+        """Open the input channel with this number. Returns a status, as the others here do."""
         self.closeInput()
         return WITHOUT_GIL(freia_common_open_input(&self.io, channel))
 
     def openInputFile(self, path):
+        """Open one PNG or PGM file as an input."""
         cdef bytes name = _c_path(path)
         cdef const char *text = name
         self.closeInput()
         return WITHOUT_GIL(freia_common_open_input_file(&self.io, text))
 
     def openOutput(self, uint32_t channel, uint32_t width, uint32_t height, uint32_t bpp):
+        """Open the output channel with this number, for frames of this size and depth."""
         self.closeOutput()
         return freia_common_open_output(&self.io, channel, width, height, bpp)
 
     def openOutputFile(self, path, uint32_t width, uint32_t height, uint32_t bpp):
+        """Open one file as an output. Its name ends in .png or .pgm."""
         cdef bytes name = _c_path(path)
         self.closeOutput()
         return freia_common_open_output_file(&self.io, name, width, height, bpp)
 
     def closeInput(self):
+        """Close the channel, if it is open."""
         return freia_common_close_input(&self.io)
 
     def closeOutput(self):
+        """Close the channel, if it is open."""
         return freia_common_close_output(&self.io)
 
     @property
@@ -293,12 +300,15 @@ cdef class Data2D:
         return Data2D(self.data.bpp, self.data.width, self.data.height, _owner=self)
 
     def setWa(self, uint32_t x, uint32_t y, uint32_t width, uint32_t height):
+        """Limit operators to this working area. Returns a status."""
         return freia_common_set_wa(self.data, x, y, width, height)
 
     def getWa(self):
+        """The working area's x, y, width and height."""
         return self.data.xStartWa, self.data.yStartWa, self.data.widthWa, self.data.heightWa
 
     def resetWa(self):
+        """Make the whole image the working area."""
         return freia_common_reset_wa(self.data)
 
     cdef _require_inside(self, x, y):
@@ -306,35 +316,44 @@ cdef class Data2D:
             raise IndexError(f"({x}, {y}) is outside the working area")
 
     def get(self, x, y):
+        """A pixel of the working area. Raises IndexError."""
         self._require_inside(x, y)
         return freia_common_get(self.data, x, y)
 
     def set(self, x, y, int32_t value):
+        """Set a pixel of the working area. Raises IndexError."""
         self._require_inside(x, y)
         freia_common_set(self.data, x, y, value)
 
     def getb(self, int32_t x, int32_t y, int32_t border):
+        """As `get`, but `border` outside the working area."""
         return freia_common_getb(self.data, x, y, border)
 
     def setb(self, int32_t x, int32_t y, int32_t value):
+        """As `set`, but nothing happens outside the working area."""
         freia_common_setb(self.data, x, y, value)
 
     def getu(self, int32_t x, int32_t y):
+        """As `get`, but a place outside the working area is mirrored into it."""
         return freia_common_getu(self.data, x, y)
 
     def setu(self, int32_t x, int32_t y, int32_t value):
+        """As `set`, but a place outside the working area is mirrored into it."""
         freia_common_setu(self.data, x, y, value)
 
     def printData(self):
+        """Print the working area's pixels."""
         _sys.stdout.flush()
         status = freia_common_print_data(self.data)
         fflush(stdout)
         return status
 
     def rxImage(self, DataIO channel not None):
+        """Receive the channel's next frame. Returns a status, TRANSMIT_ERROR at the end."""
         return WITHOUT_GIL(freia_common_rx_image(self.data, &channel.io))
 
     def txImage(self, DataIO channel not None):
+        """Send the working area as the channel's next frame. Returns a status."""
         return WITHOUT_GIL(freia_common_tx_image(self.data, &channel.io))
 
     # generate_freia_methods.py appends the operators here.

@@ -100,7 +100,7 @@ def operators(folder: Path) -> Iterator[Operator]:
 def main(wrapper: Path, headers: Path, output: Path) -> None:
     found = list(operators(headers))
     declarations = [
-        'cdef extern from "smil-freia.h":',
+        'cdef extern from "smil-recipes.h":',
         '    "#define VOID_CALL(name) [](auto... arguments) { return name(arguments...), 0; }"',
         *(each.declaration() for each in found),
     ]

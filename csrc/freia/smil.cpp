@@ -1,9 +1,9 @@
-// The helpers of smil-freia.h.
+// The helpers of smil-engine.h.
 #include <algorithm>
 #include <set>
 
 #include "freia/call.h"
-#include "smil-freia.h"
+#include "smil-engine.h"
 
 using namespace vsoc::freia;
 

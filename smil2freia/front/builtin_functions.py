@@ -250,6 +250,17 @@ def call(context: Context, thing: Any, arguments: list[Value], keywords: dict[st
     return FUNCTIONS[thing](context, *arguments, **keywords)
 
 
+def _longest_result(method: str, owner: str, *arguments: Any) -> int:
+    match method, arguments:
+        case "center" | "ljust" | "rjust" | "zfill", [int(width), *_]:
+            return width
+        case "expandtabs", [int(width)]:
+            return len(owner) + owner.count("\t") * width
+        case "replace", [str(old), str(new), *_]:
+            return len(owner) + owner.count(old) * (len(new) - len(old))
+    return len(owner)
+
+
 def string_method(
     context: Context, owner: Scalar, name: str, arguments: list[Value], keywords: dict[str, Value]
 ) -> Value:
@@ -280,13 +291,15 @@ def string_method(
             f"py_{name[:-4]}_with", Type.BOOL, owner, operators.as_scalar(given[0])
         )
         return _folded(getattr(str, name), owner, given[0]) or found
-    if name.startswith("_") or not hasattr(str, name) or keywords:
+    if name.startswith("_") or not hasattr(str, name) or name == "encode" or keywords:
         context.refuse(f"a string has no method `{name}` that can be compiled")
     known = [context.constant(each, f"a string for {name}()") for each in (owner, *given)]
+    text.require_short(context, _longest_result(name, *known))
     try:
         result = getattr(str, name)(*known)
     except (TypeError, ValueError, OverflowError, MemoryError) as error:
         context.refuse(f"{name}(): {error}")
     if isinstance(result, list | tuple):
+        sequences.require_few(context, len(result))
         return Items(tuple(map(scalar, result)), isinstance(result, list))
     return scalar(result) if is_constant(result) else context.refuse(f"{name}() cannot be compiled")

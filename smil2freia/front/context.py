@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
+from smil2freia.front.growth import Growth
 from smil2freia.front.source import Outline, Source
 from smil2freia.front.state import DEFAULT_ELEMENT, Edge, Join, Name, State, copy_statement
 from smil2freia.front.values import (
@@ -43,8 +44,6 @@ from smil2freia.ir.statements import (
 )
 from vsoc.support.diagnostics import Diagnostic, Span
 
-MOST_STEPS = 400_000
-
 
 class Refusal(Exception):
     """The statement cannot be compiled. Without a diagnostic, the cause is reported already."""
@@ -55,10 +54,6 @@ class Refusal(Exception):
 
 class NeedsConstant(Refusal):
     """It might be compiled if a loop around it were unrolled, or its function specialised."""
-
-
-class TooLarge(Exception):
-    """Unrolling and inlining have gone beyond MOST_STEPS statements."""
 
 
 class Unreachable(Exception):
@@ -133,7 +128,7 @@ class Context:
         self.is_hosted = False
         self.unrolled = 1  # how many copies of this code unrolling has made
         self.has_comments = True
-        self.steps = 0
+        self.growth = Growth()
 
     # ---- Errors ----
 
@@ -179,9 +174,7 @@ class Context:
     # ---- Code ----
 
     def emit(self, statement: Statement) -> None:
-        self.steps += 1
-        if self.steps > MOST_STEPS:
-            raise TooLarge
+        self.growth.step()
         self.code.append(statement)
 
     @contextmanager
@@ -326,6 +319,8 @@ class Context:
             value = value.value
         if isinstance(value, Ref):
             value = self.state.values[value]
+            if isinstance(value, Items):
+                self.growth.step()  # lists that share their parts can be vast when written out
         if isinstance(value, Conflict):
             if not value.reason:
                 raise Refusal

@@ -189,17 +189,14 @@ def _with_point(context: Context, shape: Scalar, arguments: list[Value]) -> Scal
         point = [scalar(each) for each in numbered.shape.known.value.points[0]]
     expr = Op("smil_with_point", (shape.expr, *(each.expr for each in point)), Type.SHAPE)
 
-    def grown(before: Shape, dx: int, dy: int) -> Shape:
-        return before._replace(points=tuple(dict.fromkeys((*before.points, (dx, dy)))))
-
     (x0, x1), (y0, y1) = (each.range for each in point)
     if point[0].known and point[1].known:
-        return _changed(shape, lambda before: grown(before, x0, y0), expr)
+        return _changed(shape, lambda before: before.with_point(x0, y0), expr)
     if not shape.options or len(shape.options) * (x1 - x0 + 1) * (y1 - y0 + 1) > 64:
         return Scalar(expr)
     places = [(dx, dy) for dx in range(x0, x1 + 1) for dy in range(y0, y1 + 1)]
     return Scalar(
-        expr, options=frozenset(grown(e, *place) for e in shape.options for place in places)
+        expr, options=frozenset(e.with_point(*place) for e in shape.options for place in places)
     )
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -181,3 +183,31 @@ def _stored(context: Context, key: Name, value: Value, is_lent: bool) -> Value:
         return value if isinstance(value.expr, Const) else value.held_in(value.known)
     context.emit(Assign(var := scope.own(name, value.type), value.expr))
     return value.held_in(var)
+
+
+def narrowed(
+    context: Context, test: ast.expr, yes: Callable[[], Any], no: Callable[[], Any]
+) -> tuple[Callable[[], Any], Callable[[], Any]]:
+    """The two sides, each knowing what the test has found to be None or not."""
+
+    def learn(node: ast.expr, holds: bool) -> None:
+        match node:
+            case ast.UnaryOp(ast.Not(), operand):
+                learn(operand, not holds)
+            case ast.BoolOp(op, [*_, last]) if isinstance(op, ast.And) == holds:
+                if not any(isinstance(each, ast.Call) for each in ast.walk(node)):
+                    for each in node.values[:-1]:
+                        learn(each, holds)
+                learn(last, holds)
+            case ast.Compare(ast.Name(name), [ast.Is() | ast.IsNot() as op], [ast.Constant(None)]):
+                key = key_of(context, name)
+                if isinstance(value := context.state.values.get(key), Maybe):
+                    context.state.values[key] = (
+                        NONE if isinstance(op, ast.Is) == holds else value.value
+                    )
+
+    def side(holds: bool, run: Callable[[], Any]) -> Any:
+        learn(test, holds)
+        return run()
+
+    return lambda: side(True, yes), lambda: side(False, no)

@@ -22,7 +22,7 @@ from smil2freia.front.values import (
     is_whole,
     scalar,
 )
-from smil2freia.ir.scalars import Const, Op, Type, may_fail
+from smil2freia.ir.scalars import Const, Op, Type, may_fail, negated
 from smil2freia.ir.statements import Field
 
 Number = Scalar | Mixed
@@ -64,7 +64,6 @@ _CHECKED_REAL = {
     "%": "py_modulo_real",
     "**": "py_power_real",
 }
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _EXACT_IN_A_FLOAT = 2**53
 
 
@@ -230,15 +229,7 @@ def compare(op: str, first: Number, second: Number) -> Scalar:
 
 
 def negation(a: Scalar) -> Scalar:
-    if a.known:
-        return scalar(not a.known.value)
-    match a.expr:
-        case Op("not", (inner,)):
-            return Scalar(inner)
-        case Op(name, (left, _) as operands) if name in _OPPOSITE:
-            if left.type is not Type.FLOAT or name in ("==", "!="):  # a NaN is in no order
-                return Scalar(Op(_OPPOSITE[name], operands, Type.BOOL))
-    return call("not", Type.BOOL, a)
+    return scalar(not a.known.value) if a.known else Scalar(negated(a.expr))
 
 
 def both(*conditions: Scalar) -> Scalar:

@@ -89,6 +89,7 @@ def binary(
         sequences.method(context, left, "extend", [b])
         return left
     if op == "+" and isinstance(a, Items) and isinstance(b, Items) and a.is_list == b.is_list:
+        sequences.require_few(context, a.weight + b.weight)
         return Items(a.items + b.items, a.is_list)
     for whole, times in ((a, b), (b, a)) if op == "*" else ():
         is_changed = in_place and isinstance(whole, Items) and whole.is_list
@@ -98,12 +99,12 @@ def binary(
             and not is_changed
         ):
             count = context.constant(times, "the number of repetitions")
-            sequences.require_few(
-                context, count * len(sequences.items_of(context, whole, "a repeated string"))
-            )
             if isinstance(whole, Items):
+                sequences.require_few(context, count * whole.weight)
                 return Items(context.frozen(whole, "item").items * count, whole.is_list)
-            return scalar(context.constant(whole, "a repeated string") * count)
+            part = context.constant(whole, "a repeated string")
+            text.require_short(context, count * len(part))
+            return scalar(part * count)
     context.refuse(f"`{op}` cannot take {describe(a)} and {describe(b)}")
 
 

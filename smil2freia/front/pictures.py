@@ -13,7 +13,7 @@ from smil2freia.front.values import TRUE, Picture, Scalar, Traits, Value, scalar
 from smil2freia.ir.graph import Node, apply, constant, ordered
 from smil2freia.ir.scalars import Const, Expr, Type, Var, top
 from smil2freia.ir.statements import Field, Measure, Pieces, Print, Write
-from smil2freia.smil._status import RES_OK
+from smil2freia.smil._status import RES_ERR_BAD_SIZE, RES_OK
 
 OK = scalar(RES_OK)
 MOST_PIXELS = 2**44
@@ -117,7 +117,7 @@ def with_one_size(
                 _unify(context, "size", a, b)
                 return with_one_size(context, rest, go_on, is_tested=is_tested)
 
-            return checked(context, same, -98, message, then, is_tested=is_tested)
+            return checked(context, same, RES_ERR_BAD_SIZE, message, then, is_tested=is_tested)
     return go_on()
 
 

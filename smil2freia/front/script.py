@@ -9,7 +9,8 @@ from contextlib import contextmanager
 
 from smil2freia import smil
 from smil2freia.front import elements, names
-from smil2freia.front.context import MOST_STEPS, Context, Refusal, Scope, TooLarge, Unreachable
+from smil2freia.front.context import Context, Refusal, Scope, Unreachable
+from smil2freia.front.growth import TooLarge
 from smil2freia.front.source import Source, SourceError
 from smil2freia.front.statements import run_body
 from smil2freia.ir.statements import Function, Program
@@ -55,9 +56,8 @@ def run_reporting(context: Context, root: ast.AST, translate: Callable[[], objec
         pass
     except Refusal as refusal:
         context.report(refusal)
-    except TooLarge:
-        message = f"with its calls and loops laid out, the script exceeds {MOST_STEPS:,} statements"
-        raise SourceError([context.diagnostic(message)]) from None
+    except TooLarge as excess:
+        raise SourceError([context.diagnostic(str(excess))]) from None
     except RecursionError:
         raise SourceError([context.diagnostic("this is nested too deeply")]) from None
     found: dict[object, Diagnostic] = {}

@@ -33,17 +33,19 @@ def items_of(context: Context, value: Value, what: str) -> list[Value]:
     if isinstance(value, Items):
         return list(value.items)
     if is_a(value, Type.STR):
-        return [scalar(each) for each in context.constant(value, what)]
+        require_few(context, len(letters := context.constant(value, what)))
+        return [scalar(each) for each in letters]
     if not isinstance(value, Counting):
         context.refuse(f"{what} must be a tuple, a list or a range, not {describe(value)}")
-    found = range(
-        *(
-            context.constant(e, f"the length of {what}")
-            for e in (value.start, value.stop, value.step)
-        )
-    )
-    require_few(context, len(found[: MOST_ITEMS + 1]))
+    found = constant_range(context, value, f"the length of {what}")
+    require_few(context, len(found))
     return [scalar(each) for each in found]
+
+
+def constant_range(context: Context, values: Counting, what: str) -> range:
+    """Cut off after one item too many."""
+    parts = (context.constant(each, what) for each in (values.start, values.stop, values.step))
+    return range(*parts)[: MOST_ITEMS + 1]
 
 
 def require_few(context: Context, count: int) -> None:

@@ -21,7 +21,6 @@ from smil2freia.front import (
 from smil2freia.front.context import Context, Exit, NeedsConstant, Refusal, Use
 from smil2freia.front.expressions import (
     OPERATORS,
-    Turn,
     attribute,
     bind,
     closure,
@@ -29,13 +28,12 @@ from smil2freia.front.expressions import (
     evaluate,
     in_order,
     item,
-    narrowed,
-    protected,
     set_item,
-    turns_of,
 )
 from smil2freia.front.flow import Attempt
-from smil2freia.front.names import MODULES, ONLY_SMIL, PACKAGE, SMIL
+from smil2freia.front.iteration import Turns, turns_of
+from smil2freia.front.names import MODULES, ONLY_SMIL, PACKAGE, SMIL, narrowed
+from smil2freia.front.order import protected
 from smil2freia.front.source import is_reported, stored_names
 from smil2freia.front.state import Name
 from smil2freia.front.values import FALSE, NONE, Conflict, Scalar, Static, Value, atoms
@@ -47,7 +45,8 @@ _MOST_UNROLLED = 32  # copies of a body, unless the loop cannot be compiled othe
 
 def run_body(context: Context, body: Sequence[ast.stmt]) -> None:
     for node in body:
-        context.node, context.steps = node, context.steps + 1
+        context.node = node
+        context.growth.step()
         state, code, scope, loops = context.state, context.code, context.scope, list(context.loops)
         try:
             if context.has_comments and not isinstance(node, ast.FunctionDef):
@@ -88,11 +87,7 @@ def _run(context: Context, node: ast.stmt) -> None:
         case ast.Expr(value):
             _discard(context, evaluate(context, value, is_tested=False))
         case ast.Assign([target], value) | ast.AnnAssign(target, _, ast.expr() as value):
-            bind(
-                context,
-                target,
-                evaluate(context, value, is_tested=context.use.is_read),
-            )
+            bind(context, target, evaluate(context, value, is_tested=context.use.is_read))
         case ast.Assign(targets, value):
             shared = context.held(evaluate(context, value), "value")
             for target in targets:
@@ -243,8 +238,8 @@ def _while(context: Context, node: ast.While) -> None:
 
 
 def _for(context: Context, node: ast.For) -> None:
-    items, counting, member = turns_of(context, node.iter)
-    if counting is None:
+    items = turns_of(context, node.iter, evaluate)
+    if (counting := items.counting) is None:
         return _unrolled(context, node, items, 1)
     known = sequences.known_range(counting)
     turns = None if known is None else len(known[: sequences.MOST_ITEMS + 1])
@@ -255,7 +250,7 @@ def _for(context: Context, node: ast.For) -> None:
 
     def turn(number: Scalar) -> None:
         context.node = node
-        bind(context, node.target, member(number))
+        bind(context, node.target, items.member(number))
         run_body(context, node.body)
 
     attempt, can_unroll = Attempt(context), turns is not None and turns <= sequences.MOST_ITEMS
@@ -273,21 +268,21 @@ def _for(context: Context, node: ast.For) -> None:
     return _unrolled(context, node, items, turns or 1)
 
 
-def _unrolled(context: Context, node: ast.For, items: Turn, copies: int) -> None:
+def _unrolled(context: Context, node: ast.For, items: Turns, copies: int) -> None:
     end, outer = Exit(), (context.unrolled, context.has_comments)
     context.rewrites["unroll a loop"] += 1
 
-    def turn(value: Value) -> None:
-        bind(context, node.target, context.held(value, "item"), is_lent=True)
+    def body(value: Value) -> None:
+        bind(context, node.target, value, is_lent=True)
         run_body(context, node.body)
 
+    def turn(value: Value) -> None:
+        with flow.inside(context, end, again := Exit()):
+            context.block(again, lambda: body(value))
+        context.node, context.has_comments = node, False
+
     def turns() -> None:
-        count = 0
-        while value := items(count):
-            sequences.require_few(context, count := count + 1)
-            with flow.inside(context, end, again := Exit()):
-                context.block(again, lambda: turn(value))
-            context.node, context.has_comments = node, False
+        items.unrolled(context, turn)
         context.has_comments = outer[1]
         run_body(context, node.orelse)
 

@@ -25,6 +25,7 @@ from smil2freia.ir.scalars import Const, Op, Type, Var
 from smil2freia.ir.statements import Compose, Field, Pieces
 
 _MOST_PLACES = 10_000
+_MOST_CHARACTERS = 1 << 20
 _SPEC = re.compile(
     r"(?:.?[<>=^])?[-+ ]?(#?)0?(\d*)[,_]?(?:\.(\d+))?([sdboxXeEfFgG%]?)", re.S | re.A
 )
@@ -38,6 +39,11 @@ def literal(context: Context, text: str) -> str:
     return text
 
 
+def require_short(context: Context, length: int) -> None:
+    if length > _MOST_CHARACTERS:
+        context.refuse(f"a constant string has at most {_MOST_CHARACTERS:,} characters")
+
+
 def joined(pieces: Iterable[str | Field]) -> Pieces:
     result: list[str | Field] = []
     for piece in pieces:
@@ -49,6 +55,8 @@ def joined(pieces: Iterable[str | Field]) -> Pieces:
 
 
 def composed(context: Context, pieces: Iterable[str | Field]) -> Scalar:
+    pieces = list(pieces)
+    require_short(context, sum(len(each) for each in pieces if isinstance(each, str)))
     match joined(pieces):
         case ():
             return scalar("")
@@ -100,7 +108,7 @@ def formatted(context: Context, value: Value, spec: str) -> Pieces:
     if value.type is Type.BOOL and spec:
         value = numbers.as_int(value)
     match = _SPEC.fullmatch(spec)
-    if match and max(int(match[2] or 0), int(match[3] or 0)) > _MOST_PLACES:
+    if any(float(digits) > _MOST_PLACES for digits in re.findall(r"\d+", spec)):
         context.refuse(f"a format's width and precision are at most {_MOST_PLACES}")
     try:
         text = format(value.known.value if value.known else _SAMPLES.get(value.type, ""), spec)

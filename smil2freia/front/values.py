@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from smil2freia.ir.graph import Node
@@ -78,6 +79,11 @@ class Items:
 
     items: tuple[Value, ...]
     is_list: bool = False
+
+    @cached_property
+    def weight(self) -> int:
+        """How many items it has, with those of the tuples in it."""
+        return sum(max(each.weight, 1) if isinstance(each, Items) else 1 for each in self.items)
 
 
 @dataclass(frozen=True)

@@ -132,6 +132,11 @@ def vars_of(roots: Iterable[Node]) -> set[Var]:
     return vars_in(expr for node in ordered(roots) for expr in (*node.parameters, *node.format))
 
 
+def images_in(operands: Iterable[object]) -> list[Var]:
+    """The variables of the leaves among them."""
+    return [each.var for each in operands if isinstance(each, Node) and each.var]
+
+
 def known(expr: Expr) -> int | None:
     return expr.value if isinstance(expr, Const) and expr.type is Type.INT else None
 

@@ -90,6 +90,19 @@ def top(bpp: Expr) -> Expr:
     return const(2**bpp.value - 1) if isinstance(bpp, Const) else Op("top", (bpp,), Type.INT)
 
 
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
+
+
+def negated(condition: Expr) -> Expr:
+    match condition:
+        case Op("not", (inner,)):
+            return inner
+        case Op(name, (left, _) as operands) if name in _OPPOSITE:
+            if left.type is not Type.FLOAT or name in ("==", "!="):  # a NaN is in no order
+                return Op(_OPPOSITE[name], operands, Type.BOOL)
+    return Op("not", (condition,), Type.BOOL)
+
+
 def parts(expr: Expr) -> Iterator[Expr]:
     yield expr
     if isinstance(expr, Op):

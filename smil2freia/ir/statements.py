@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from smil2freia.ir.graph import Format, Node, vars_of
@@ -17,14 +17,22 @@ from smil2freia.ir.scalars import Const, Expr, Op, Var, vars_in
 
 @dataclass(eq=False)
 class Statement:
+    """Its fields' names say what they are: see _ASSIGNED and _BODIES. The others are operands."""
+
     def writes(self) -> tuple[Var, ...]:
         """The variables that it assigns."""
-        target = getattr(self, "target", None)
-        return (target,) if target else ()
+        return tuple(
+            var
+            for name in _fields(type(self), _ASSIGNED)
+            for var in _flattened(getattr(self, name))
+        )
+
+    def bodies(self) -> list[Body]:
+        return [getattr(self, name) for name in _fields(type(self), _BODIES)]
 
     def operands(self) -> Iterator[Any]:
         """The expressions and nodes that it evaluates itself."""
-        for name in self._operand_fields():
+        for name in _operand_fields(type(self)):
             yield from _flattened(getattr(self, name))
 
     def reads(self) -> frozenset[Var]:
@@ -39,16 +47,23 @@ class Statement:
 
     def mapped(self: S, rule: Callable[[Any], Any]) -> S:
         """With the rule's result for each operand."""
-        changed = {name: _mapped(getattr(self, name), rule) for name in self._operand_fields()}
+        changed = {name: _mapped(getattr(self, name), rule) for name in _operand_fields(type(self))}
         return replace(self, **changed)
-
-    def _operand_fields(self) -> list[str]:
-        return [each.name for each in fields(self) if each.name not in _NOT_OPERANDS]
 
 
 S = TypeVar("S", bound=Statement)
 Body = list[Statement]
-_NOT_OPERANDS = frozenset(["target", "results", "status", "body", "otherwise", "function", "label"])
+_ASSIGNED, _BODIES = ("target", "results", "status"), ("body", "otherwise")
+
+
+@cache
+def _fields(kind: type[Statement], among: tuple[str, ...]) -> list[str]:
+    return [each.name for each in fields(kind) if each.name in among]
+
+
+@cache
+def _operand_fields(kind: type[Statement]) -> list[str]:
+    return [each.name for each in fields(kind) if each.name not in (*_ASSIGNED, *_BODIES)]
 
 
 def _flattened(value: Any) -> Iterator[Any]:
@@ -169,9 +184,6 @@ class Call(Statement):
     arguments: tuple[Expr, ...]
     results: tuple[Var, ...]
 
-    def writes(self) -> tuple[Var, ...]:
-        return self.results
-
 
 # ---- Images ----
 
@@ -224,18 +236,12 @@ class Load(Statement):
     """0 for the file's."""
     status: Var | None
 
-    def writes(self) -> tuple[Var, ...]:
-        return tuple(each for each in (self.target, self.status) if each)
-
 
 @dataclass(eq=False)
 class Save(Statement):
     image: Node
     path: Expr
     status: Var | None
-
-    def writes(self) -> tuple[Var, ...]:
-        return (self.status,) if self.status else ()
 
 
 # ---- What Define and Write become. After that, the nodes in other statements are leaves. ----
@@ -295,9 +301,6 @@ class Launch(Statement):
     results: tuple[Var, ...]
     """Of its measures."""
 
-    def writes(self) -> tuple[Var, ...]:
-        return self.results
-
 
 @dataclass(eq=False)
 class Function:
@@ -335,8 +338,8 @@ class Program:
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
     for statement in body:
         yield statement
-        for name in ("body", "otherwise"):
-            yield from walk(getattr(statement, name, ()))
+        for inner in statement.bodies():
+            yield from walk(inner)
 
 
 def mentioned_in(body: Iterable[Statement]) -> set[Var]:
@@ -344,7 +347,7 @@ def mentioned_in(body: Iterable[Statement]) -> set[Var]:
 
 
 def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
-    names = [name for name in ("body", "otherwise") if hasattr(statement, name)]
+    names = _fields(type(statement), _BODIES)
     changed: dict[str, Any] = {name: change(getattr(statement, name)) for name in names}
     return replace(statement, **changed) if changed else statement
 
@@ -352,6 +355,11 @@ def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Stateme
 def transform(body: Body, rule: Callable[[Statement], Iterable[Statement]]) -> Body:
     """Replace each statement, innermost first, with what the rule gives for it."""
     return [new for each in body for new in rule(with_bodies(each, lambda b: transform(b, rule)))]
+
+
+def closing_label(body: Body) -> Label | None:
+    """Of the block that ends the body. In a loop, a jump there is `continue`."""
+    return last.label if body and isinstance(last := body[-1], Block) else None
 
 
 def leaves(body: Iterable[Statement], label: Label) -> int:

@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from smil2freia.ir.scalars import Const, Expr, Op, Type, Var, may_fail, vars_in
+from smil2freia.ir.scalars import Const, Type, Var, may_fail, negated, vars_in
 from smil2freia.ir.statements import (
     Assign,
     Bind,
     Block,
     Body,
     Call,
-    Comment,
     Compose,
     Define,
     Exit,
@@ -36,18 +35,6 @@ from smil2freia.ir.statements import (
     with_bodies,
 )
 from smil2freia.passes.report import Report
-
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
-
-
-def negated(condition: Expr) -> Expr:
-    match condition:
-        case Op("not", (inner,)):
-            return inner
-        case Op(name, (left, _) as operands) if name in _OPPOSITE:
-            if left.type is not Type.FLOAT or name in ("==", "!="):  # a NaN is in no order
-                return Op(_OPPOSITE[name], operands, Type.BOOL)
-    return Op("not", (condition,), Type.BOOL)
 
 
 def run(program: Program, report: Report) -> None:
@@ -147,7 +134,3 @@ def _merged(first: Statement, second: Statement, uses: Counter[Var]) -> Statemen
 def _is_only_use(field: Field, pieces: tuple[str | Field, ...]) -> bool:
     users = [e for e in pieces if isinstance(e, Field) and field.value in vars_in([e.value])]
     return users == [field]
-
-
-def is_idle(body: Body) -> bool:
-    return all(isinstance(each, Comment) for each in body)

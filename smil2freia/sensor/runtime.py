@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -15,35 +14,20 @@ import numpy as np
 from smil2freia import _core, native
 from smil2freia.ir.graph import known
 from smil2freia.ir.kernels import LEAST, Kernel
+from smil2freia.loading import CImage, library_at
 from smil2freia.sensor.columns import DoesNotFit
 from smil2freia.sensor.cut import RAW
 from smil2freia.sensor.skeleton import Array, Skeleton
 from smil2freia.smil._status import ArgumentError
 from vsoc import ChipConfig, Error, VSoC
-from vsoc.support.compiler import CompilerError
 
 _DONE = 0x600D
-
-
-class _Image(ctypes.Structure):
-    """A freia_data2d."""
-
-    _fields_ = (
-        *((name, ctypes.c_void_p) for name in ("raw", "row")),
-        *((name, ctypes.c_uint32) for name in ("bpp", "width", "height")),
-        ("rest", ctypes.c_uint32 * 6),
-    )
-
-    def pixels(self) -> Array:
-        size = self.height * self.width * self.bpp // 8
-        memory = (ctypes.c_char * size).from_address(self.raw) if size else bytearray()
-        return np.frombuffer(memory, f"u{self.bpp // 8}").reshape(self.height, self.width)
 
 
 _NUMBERS = ctypes.POINTER(ctypes.c_longlong)
 _LAUNCH = (
     ctypes.c_longlong,
-    ctypes.POINTER(ctypes.POINTER(_Image)),
+    ctypes.POINTER(ctypes.POINTER(CImage)),
     _NUMBERS,
     ctypes.POINTER(_NUMBERS),
 )
@@ -51,14 +35,6 @@ _Hook = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, *_LAUNCH)
 _serving: ContextVar[Callable[..., bool]] = ContextVar("serving")
 # One for the process, because equal programs are one library even if they have different chips.
 _HOOK = _Hook(lambda *arguments: _DONE * _serving.get()(*arguments))
-
-
-def opened(path: Path) -> ctypes.CDLL:
-    try:
-        return ctypes.CDLL(os.fspath(path))
-    except OSError as error:
-        hint = "VSOC_CACHE must be a folder from which programs may run"
-        raise CompilerError(f"cannot load the compiled program: {error}", hint=hint) from None
 
 
 def chip_or_new(chip: object) -> VSoC:
@@ -93,7 +69,7 @@ class Sensor:
     """The chip of one loaded program, whose launches name these kernels by their index."""
 
     def __init__(self, library: Path, kernels: Sequence[Kernel], chip: VSoC) -> None:
-        self.library, self._kernels, self._chip = opened(library), kernels, chip
+        self.library, self._kernels, self._chip = library_at(library), kernels, chip
         hook = ctypes.c_void_p.in_dll(self.library, "smil_chip")
         hook.value = ctypes.cast(_HOOK, ctypes.c_void_p).value
         self._skeletons: dict[tuple[int, int], Skeleton | None] = {}
@@ -186,12 +162,12 @@ def _on_host(
         "}",
     ]
     code = native.Code("\n".join(lines), [(version.isa, version.emitted().source)])
-    library, count = opened(native.cached_library(code)), len(kernel.outputs)
+    library, count = library_at(native.cached_library(code)), len(kernel.outputs)
     frame = np.ascontiguousarray(frame)
     rows = frame.ctypes.data + np.arange(len(frame), dtype=np.uintp) * frame.strides[0]
-    seen = _Image.from_buffer_copy(images[count].contents)
+    seen = CImage.from_buffer_copy(images[count].contents)
     seen.raw, seen.row = frame.ctypes.data, rows.ctypes.data
-    given = (ctypes.POINTER(_Image) * (count + 1))(*images[:count], ctypes.pointer(seen))
+    given = (ctypes.POINTER(CImage) * (count + 1))(*images[:count], ctypes.pointer(seen))
     library.smil_front.argtypes = _LAUNCH
     if library.smil_front(depth, given, numbers, measures):
         raise Error("the host could not compute what did not fit the chip")

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import ctypes
-import os
 import pickle
-import signal
 import sys
-import traceback
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -18,6 +14,7 @@ from smil2freia.front.script import deep_recursion, translate_script
 from smil2freia.front.source import Source
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.statements import Program
+from smil2freia.loading import complain, run_main
 from smil2freia.passes import liveness, tidy
 from smil2freia.passes.report import Report
 from smil2freia.sensor.cut import RAW, ChipKernel, Split
@@ -27,7 +24,7 @@ from smil2freia.sensor.skeleton import Skeleton
 from smil2freia.targets import c_text
 from smil2freia.targets.c_program import kernel_names
 from smil2freia.targets.fused import fused_code
-from vsoc import ChipConfig, Error, VSoC
+from vsoc import ChipConfig, VSoC
 from vsoc.support import cache
 from vsoc.support.files import MAX_TEXT_BYTES, read_bytes
 
@@ -115,16 +112,5 @@ def run(arguments: list[str], config: ChipConfig, *, optimising: bool, reports: 
     sensor = Sensor(*_prepared(arguments[0], config, optimising), chip)
     if reports:
         sensor.on_frame = lambda what: print(f"On the chip: {what}", file=sys.stderr, flush=True)
-    for each in (signal.SIGINT, signal.SIGPIPE):
-        signal.signal(each, signal.SIG_DFL)
-    words = (ctypes.c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments), None)
-    with sensor.serving(_complain):
-        sys.exit(sensor.library.main(len(arguments), words))
-
-
-def _complain(error: BaseException) -> None:
-    if isinstance(error, Error):
-        print(error.render(), file=sys.stderr)
-    else:
-        traceback.print_exception(error)
-    sys.stderr.flush()
+    with sensor.serving(complain):
+        sys.exit(run_main(sensor.library.main, arguments))

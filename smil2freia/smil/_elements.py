@@ -15,6 +15,8 @@ _LONGEST_LINE = 2**20
 
 
 class Point(NamedTuple):
+    """An offset in pixels, to the right and down."""
+
     x: int
     y: int
 
@@ -33,6 +35,9 @@ class Shape(NamedTuple):
 
     def resized(self, size: int) -> Shape:
         return Shape(self.points, self.odd, size)
+
+    def with_point(self, dx: int, dy: int) -> Shape:
+        return self if (dx, dy) in self.points else self._replace(points=(*self.points, (dx, dy)))
 
     def transposed(self) -> Shape:
         return _transposed(self)
@@ -80,6 +85,7 @@ class StrElt:
 
     @property
     def odd(self) -> bool:
+        """Whether it is on the hexagonal grid, whose odd rows lie to the right."""
         return self._shape.odd
 
     @odd.setter
@@ -88,13 +94,15 @@ class StrElt:
 
     @property
     def points(self) -> tuple[Point, ...]:
+        """The offsets, in their order."""
         return tuple(Point(*each) for each in self._shape.points)
 
     def getSize(self) -> int:
+        """The attribute `size`."""
         return self.size
 
     def addPoint(self, *point: int) -> None:
-        """By dx and dy, or by its number."""
+        """Add an offset, by dx and dy or by its number."""
         if len(point) == 1:
             numbered = _HEXAGONAL if self.odd else _SQUARE
             point = numbered[whole_number(point[0], 0, len(numbered) - 1, "an offset's number")]
@@ -102,8 +110,7 @@ class StrElt:
             raise ArgumentError("addPoint takes dx and dy, or the number of an offset")
         limit = _core.MAX_EXTENT - 1
         dx, dy = (whole_number(each, -limit, limit, "an offset") for each in point[:2])
-        if (dx, dy) not in self._shape.points:
-            self._shape = self._shape._replace(points=(*self._shape.points, (dx, dy)))
+        self._shape = self._shape.with_point(dx, dy)
 
     def __call__(self, size: int = 1, /) -> StrElt:
         """A copy with this size instead."""
@@ -112,15 +119,19 @@ class StrElt:
         return result
 
     def clone(self) -> StrElt:
+        """A copy."""
         return element_of(self._shape)
 
     def transpose(self) -> StrElt:
+        """A copy that is reflected through the centre."""
         return element_of(self._shape.transposed())
 
     def merge(self, other: StrElt, /) -> StrElt:
+        """A copy that also has the other's offsets."""
         return self._with((*self._shape.points, *_shape_of(other).points))
 
     def noCenter(self) -> StrElt:
+        """A copy without the offset (0, 0)."""
         return self._with(each for each in self._shape.points if each != (0, 0))
 
     def homothety(self, size: int, /) -> StrElt:
@@ -153,30 +164,44 @@ class _Stock(StrElt):
 
 
 class SquSE(_Stock):
+    """The 3x3 square."""
+
     _shape = Shape(_SQUARE, False, 1)
 
 
 class SquSE0(_Stock):
+    """The 3x3 square without its centre."""
+
     _shape = Shape(_SQUARE[1:], False, 1)
 
 
 class HexSE(_Stock):
+    """The hexagon: a pixel and its six neighbours."""
+
     _shape = Shape(_HEXAGONAL, True, 1)
 
 
 class HexSE0(_Stock):
+    """The hexagon without its centre."""
+
     _shape = Shape(_HEXAGONAL[1:], True, 1)
 
 
 class CrossSE(_Stock):
+    """A pixel and its four nearest neighbours."""
+
     _shape = StrElt(False, (0, 1, 5, 3, 7))._shape
 
 
 class HorizSE(_Stock):
+    """Three pixels in a row."""
+
     _shape = StrElt(False, (0, 1, 5))._shape
 
 
 class VertSE(_Stock):
+    """Three pixels in a column."""
+
     _shape = StrElt(False, (0, 3, 7))._shape
 
 
@@ -206,6 +231,7 @@ def LineSE(length: int, angle: float, /) -> StrElt:
 
 
 def CenteredLineSE(length: int, angle: float = 0, /) -> StrElt:
+    """A segment through the centre. The angle is in radians, against the clock."""
     half = StrElt()._with(_segment(whole_number(length, 0, _LONGEST_LINE, "a length") / 2, angle))
     return half.merge(half.transpose())
 
@@ -219,10 +245,13 @@ def getDefaultSE() -> StrElt:
 
 
 def setDefaultSE(element: StrElt, /) -> None:
+    """Choose the element of the calls that name none. At first it is SquSE()."""
     _default._shape = _shape_of(element)
 
 
 class Morpho:
+    """SMIL's other place for the default element."""
+
     getDefaultSE = staticmethod(getDefaultSE)
     setDefaultSE = staticmethod(setDefaultSE)
 
@@ -265,7 +294,7 @@ class CompStrEltList:
         return self._pairs[index]
 
 
-def _letter(odd: bool, *patterns: str) -> Callable[..., CompStrEltList]:
+def _letter(name: str, odd: bool, *patterns: str) -> Callable[..., CompStrEltList]:
     """Of Golay's alphabet. A pattern is the offsets' numbers, as foreground/background."""
     around = 6 if odd else 8
 
@@ -275,7 +304,6 @@ def _letter(odd: bool, *patterns: str) -> Callable[..., CompStrEltList]:
         )
 
     def turns(count: int = 1, /) -> CompStrEltList:
-        """The pair in `count` evenly spaced directions."""
         step = around // whole_number(count, 1, around, "the number of turns")
         return CompStrEltList(
             CompStrElt(*(turned(digits, turn * step) for digits in pattern.split("/")))
@@ -283,19 +311,21 @@ def _letter(odd: bool, *patterns: str) -> Callable[..., CompStrEltList]:
             for turn in range(count)
         )
 
+    grid = "hexagonal" if odd else "square"
+    turns.__doc__ = f"The pairs of {name} on the {grid} grid, in `count` evenly spaced directions."
     return turns
 
 
-HMT_sL1 = _letter(False, "812/456")
-HMT_sL2 = _letter(False, "13/567")
-HMT_sM = _letter(False, "18/3456")
-HMT_sD = _letter(False, "3456/18")
-HMT_sE = _letter(False, "34567/0")
-HMT_sI = _letter(False, "0/12345678")
-HMT_sLineEnd = _letter(False, "01/34567")
-HMT_sLineJunc = _letter(False, "0146/5", "0135/24")
-HMT_hL = _letter(True, "12/45")
-HMT_hM = _letter(True, "1/345")
-HMT_hD = _letter(True, "345/1")
-HMT_hE = _letter(True, "3456/0")
-HMT_hI = _letter(True, "0/123456")
+HMT_sL1 = _letter("Golay's L1", False, "812/456")
+HMT_sL2 = _letter("Golay's L2", False, "13/567")
+HMT_sM = _letter("Golay's M", False, "18/3456")
+HMT_sD = _letter("Golay's D", False, "3456/18")
+HMT_sE = _letter("Golay's E", False, "34567/0")
+HMT_sI = _letter("Golay's I", False, "0/12345678")
+HMT_sLineEnd = _letter("a line's end", False, "01/34567")
+HMT_sLineJunc = _letter("a junction", False, "0146/5", "0135/24")
+HMT_hL = _letter("Golay's L", True, "12/45")
+HMT_hM = _letter("Golay's M", True, "1/345")
+HMT_hD = _letter("Golay's D", True, "345/1")
+HMT_hE = _letter("Golay's E", True, "3456/0")
+HMT_hI = _letter("Golay's I", True, "0/123456")

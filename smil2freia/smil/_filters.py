@@ -89,18 +89,17 @@ def dualTopHat(a: In, out: Out, se: SE = DEFAULT_SE) -> None:
     _core.combine(Op.SUBTRACT_CLAMPED, out, filtered(_close, a, se), a)
 
 
-def alternating(name: str, first: Filter, second: Filter) -> Function:
+def alternating(name: str, steps: str, first: Filter, second: Filter) -> Function:
     def run(a: In, out: Out, se: SE = DEFAULT_SE) -> None:
-        """Two filters in turn, at each size from 1 to the element's."""
         for size in range(1, se.size + 1):
             a = filtered(second, filtered(first, a, se.resized(size)), se.resized(size))
         _core.convert(out, a)
 
-    return Function(run, name)
+    return Function(run, name, f"{steps}, at each size from 1 to the element's.")
 
 
-asfOpen = alternating("asfOpen", _open, _close)
-asfClose = alternating("asfClose", _close, _open)
+asfOpen = alternating("asfOpen", "Open and then close", _open, _close)
+asfClose = alternating("asfClose", "Close and then open", _close, _open)
 
 
 def _matches(a: Pixels, foreground: Shape, background: Shape, border: int = 0) -> Pixels:
@@ -139,7 +138,6 @@ def _thinning(name: str, *, adds: bool, repeats: bool) -> Function:
         _core.convert(out, a)
 
     def by_list(a: In, pairs: Pairs, out: Out) -> None:
-        """Remove or add what each pair matches, one after another; `full` until stable."""
         if repeats:
             _core.until_stable(out, a, lambda after, before: once(before, pairs, after))
         else:
@@ -148,7 +146,8 @@ def _thinning(name: str, *, adds: bool, repeats: bool) -> Function:
     def by_pair(a: In, foreground: SE, background: SE, out: Out) -> None:
         by_list(a, [(foreground, background)], out)
 
-    function = Function(by_list, name)
+    doc = f"{'Add' if adds else 'Remove'} what each pair matches, one pair after another"
+    function = Function(by_list, name, doc + ", until nothing changes" * repeats + ".")
     function._form(by_pair)
     return function
 
@@ -161,30 +160,31 @@ fullThick = _thinning("fullThick", adds=True, repeats=True)
 
 @Function
 def mean(a: In, out: Out, se: SE = DEFAULT_SE) -> None:
-    """Of the neighbours inside the image, truncated."""
+    """The mean of the neighbours inside the image, truncated."""
     _core.mean(out, a, se)
 
 
 @Function
 def median(a: In, out: Out, se: SE = DEFAULT_SE) -> None:
-    """Of the neighbours inside the image; the higher one of two."""
+    """The median of the neighbours inside the image; the higher one of two."""
     _core.rank(out, a, se, 0.5)
 
 
 @Function
 def rank(a: In, out: Out, fraction: float, se: SE = DEFAULT_SE) -> None:
-    """From 0, the least neighbour, to 1, the greatest."""
+    """The neighbour of this rank, from 0 for the least to 1 for the greatest."""
     _core.rank(out, a, se, fraction)
 
 
 @Function
 def horizConvolve(a: In, kernel: Weights, out: Out) -> None:
-    """The kernel is neither reflected nor normalised, and the sum is truncated."""
+    """Along the rows. The kernel is neither reflected nor normalised; the sum is truncated."""
     _core.convolve(out, a, Axis.ALONG_ROWS, kernel)
 
 
 @Function
 def vertConvolve(a: In, kernel: Weights, out: Out) -> None:
+    """As horizConvolve, along the columns."""
     _core.convolve(out, a, Axis.ALONG_COLUMNS, kernel)
 
 
@@ -198,5 +198,5 @@ def convolve(a: In, kernel: Weights, out: Out) -> None:
 
 @Function
 def gaussianFilter(a: In, radius: int, out: Out) -> None:
-    """With a deviation of half the radius."""
+    """A Gaussian blur, whose deviation is half the radius in pixels."""
     _core.gaussian(out, a, radius)

@@ -198,10 +198,10 @@ class Form:
 class Function:
     """A function of SMIL. As a decorator, it makes one from its first form."""
 
-    def __init__(self, run: Callable[..., Any], name: str | None = None) -> None:
+    def __init__(self, run: Callable[..., Any], name: str | None = None, doc: str = "") -> None:
         self.__name__ = self.__qualname__ = name or run.__name__
         self.__module__ = "smil2freia.smil"
-        self.__doc__ = run.__doc__
+        self.__doc__ = doc or run.__doc__
         self._forms = [Form(run)]
 
     def _form(self, run: Callable[..., Any]) -> Callable[..., Any]:

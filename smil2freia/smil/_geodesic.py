@@ -10,6 +10,7 @@ from smil2freia.smil._filters import alternating, dilate_into, erode_into, filte
 from smil2freia.smil._forms import DEFAULT_SE, SE, Function, In, Out, Value
 
 _UP, _DOWN = Extreme.MAXIMUM, Extreme.MINIMUM
+_STEP = {_UP: "Dilate a under the mask", _DOWN: "Erode a over the mask"}
 
 
 def _combined(op: Op, a: Pixels, b: Pixels | int) -> Pixels:
@@ -28,16 +29,15 @@ def _read_by(which: Extreme, se: Shape) -> Shape:
 
 def _steps(name: str, which: Extreme) -> Function:
     def run(a: In, mask: In, out: Out, se: SE = DEFAULT_SE) -> None:
-        """As many unit steps as the size, with the mask applied first and after each."""
         start = _combined(_clip(which), a, mask)
         _core.limited_extreme(which, out, start, mask, _read_by(which, se))
 
-    return Function(run, name)
+    doc = f"{_STEP[which]} by unit steps, as many as the size, clipping first and after each."
+    return Function(run, name, doc)
 
 
 def _leaps(name: str, which: Extreme) -> Function:
     def run(a: In, mask: In, out: Out, se: SE = DEFAULT_SE) -> None:
-        """Steps of the element's whole size, each followed by the mask, until stable."""
         read = _read_by(which, se)
 
         def step(after: Pixels, before: Pixels) -> None:
@@ -49,15 +49,15 @@ def _leaps(name: str, which: Extreme) -> Function:
         else:
             _core.until_stable(out, _combined(_clip(which), a, mask), step)
 
-    return Function(run, name)
+    return Function(run, name, f"{_STEP[which]} by the element's whole size, until stable.")
 
 
 def _reconstruction(name: str, which: Extreme) -> Function:
     def run(a: In, mask: In, out: Out, se: SE = DEFAULT_SE) -> None:
-        """Spread a as far as the mask lets it. The size is ignored, and the centre implied."""
         _core.reconstruct(which, out, a, mask, se)
 
-    return Function(run, name)
+    doc = f"{_STEP[which]} until stable. The element's size is ignored, and its centre implied."
+    return Function(run, name, doc)
 
 
 geoDilate = geoDil = _steps("geoDilate", _UP)
@@ -100,6 +100,7 @@ def maxima(a: In, out: Out, se: SE = DEFAULT_SE) -> None:
 
 @Function
 def minima(a: In, out: Out, se: SE = DEFAULT_SE) -> None:
+    """The regional minima, as a binary image."""
     find_extrema(_DOWN, a, out, se)
 
 
@@ -111,6 +112,7 @@ def hMaxima(a: In, height: Value, out: Out, se: SE = DEFAULT_SE) -> None:
 
 @Function
 def hMinima(a: In, height: Value, out: Out, se: SE = DEFAULT_SE) -> None:
+    """The minima that are left after hDualBuild."""
     find_extrema(_DOWN, flattened(_DOWN, a, height, se), out, se)
 
 
@@ -126,8 +128,8 @@ def _build_close(a: In, out: Out, se: SE = DEFAULT_SE) -> None:
 
 buildOpen = Function(_build_open, "buildOpen")
 buildClose = Function(_build_close, "buildClose")
-asBuildOpen = alternating("asBuildOpen", _build_open, _build_close)
-asBuildClose = alternating("asBuildClose", _build_close, _build_open)
+asBuildOpen = alternating("asBuildOpen", "buildOpen, then buildClose", _build_open, _build_close)
+asBuildClose = alternating("asBuildClose", "buildClose, then buildOpen", _build_close, _build_open)
 
 
 def _from_the_edge(which: Extreme, a: Pixels, out: Pixels, se: Shape) -> None:

@@ -28,6 +28,7 @@ def read(name: FileName, image: Image) -> Status:
 
 @Function
 def write(image: Image, name: FileName) -> Status:
+    """Save an image, in the format that the name's extension gives."""
     return image.save(name)
 
 
@@ -118,6 +119,7 @@ def horizFlip(a: In, out: Out) -> None:
 
 @Function
 def drawLine(out: Canvas, x0: int, y0: int, x1: int, y1: int, value: Value = TOP) -> None:
+    """A segment with both its ends, by default in the type's maximum."""
     _core.draw_line(out, (x0, y0), (x1, y1), value)
 
 
@@ -125,7 +127,7 @@ def drawLine(out: Canvas, x0: int, y0: int, x1: int, y1: int, value: Value = TOP
 def drawRectangle(
     out: Canvas, x: int, y: int, width: Count, height: Count, value: Value = TOP, fill: bool = False
 ) -> None:
-    """The rectangle is first cut to the image, so an outline is always closed."""
+    """A rectangle, first cut to the image, so that an outline is always closed."""
     corner = max(x, 0), max(y, 0)
     opposite = min(x + width, out.shape[1]) - 1, min(y + height, out.shape[0]) - 1
     if corner[0] <= opposite[0] and corner[1] <= opposite[1]:

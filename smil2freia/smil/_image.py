@@ -93,25 +93,31 @@ class Image:
         self._is_blank = False
 
     def getWidth(self) -> int:
+        """In pixels."""
         return int(self._array.shape[1])
 
     def getHeight(self) -> int:
+        """In pixels."""
         return int(self._array.shape[0])
 
     def getDepth(self) -> int:
+        """The number of slices: 1."""
         return 1
 
     def getDimension(self) -> int:
+        """The number of axes: 2."""
         return 2
 
     def getPixelCount(self) -> int:
+        """The width times the height."""
         return self._array.size
 
     def getSize(self) -> list[int]:
+        """[width, height, 1]."""
         return [self.getWidth(), self.getHeight(), 1]
 
     def setSize(self, *size: Any) -> int:
-        """To a width and a height, or to another image's size. A new size has all zeros."""
+        """Resize to a width and a height, or to another image's size. A new size has all zeros."""
         if len(size) == 1 and isinstance(size[0], Image):
             size = tuple(size[0].getSize())
         shape = _shape(size)
@@ -120,18 +126,23 @@ class Image:
         return RES_OK
 
     def getTypeAsString(self) -> str:
+        """`UINT8` or `UINT16`."""
         return self._array.dtype.name.upper()
 
     def getDataTypeMin(self) -> int:
+        """The least value of the type: 0."""
         return 0
 
     def getDataTypeMax(self) -> int:
+        """The greatest value of the type: 255 or 65535."""
         return top(self._array)
 
     def getName(self) -> str:
+        """What setName has set; at first empty."""
         return self._name
 
     def setName(self, name: str, /) -> None:
+        """Name the image, for its `repr`."""
         self._name = name
 
     def show(self, *options: object) -> None:
@@ -150,11 +161,12 @@ class Image:
         return (y, x) if x < width and y < height and not any(z) else None
 
     def getPixel(self, *coordinates: int) -> int:
-        """At x and y, or at the index y * width + x; 0 beyond the image."""
+        """The pixel at x and y, or at the index y * width + x; 0 beyond the image."""
         place = self._place(coordinates)
         return 0 if place is None else int(self._pixels[place])
 
     def setPixel(self, *coordinates_and_value: int) -> int:
+        """At x and y, or at an index; the value comes last. Returns a status."""
         place = self._place(coordinates_and_value[:-1])
         value = pixel_value(coordinates_and_value[-1], self._array)
         if place is None:
@@ -187,9 +199,11 @@ class Image:
         return np.array(self._pixels.view(), dtype, copy=copy)
 
     def toIntVector(self) -> tuple[int, ...]:
+        """The pixels, row by row."""
         return tuple(self._pixels.ravel().tolist())
 
     def fromIntVector(self, values: Iterable[int], /) -> None:
+        """Set all the pixels, row by row."""
         numbers = [pixel_value(each, self._array) for each in values]
         if len(numbers) != self._array.size:
             report("fromIntVector", f"{len(numbers)} values for {self._array.size} pixels")
@@ -201,6 +215,7 @@ class Image:
         return wrap(copy_of(self._pixels)) if other is None else self << other
 
     def load(self, path: PathLike, /) -> int:
+        """Take a grey file's pixels and size. Returns a status."""
         try:
             self._take(_file_pixels(path, self._array.dtype))
         except FileError as error:
@@ -208,6 +223,7 @@ class Image:
         return RES_OK
 
     def save(self, path: PathLike, /) -> int:
+        """Write the format that the extension names. Returns a status."""
         return _files.write_pixels(path, self._pixels)
 
     def __lshift__(self, source: Image | PathLike | int) -> Image:
@@ -270,10 +286,14 @@ class Image:
 
 
 class Image_UINT8(Image):
+    """An `Image` of 8 bits a pixel."""
+
     _type_name = "UINT8"
 
 
 class Image_UINT16(Image):
+    """An `Image` of 16 bits a pixel."""
+
     _type_name = "UINT16"
 
 

@@ -28,16 +28,19 @@ def area(a: In) -> int:
 
 @Function
 def minVal(a: In, only_non_zero: bool = False) -> int:
+    """The least pixel."""
     return _core.value_range(a, only_non_zero)[0]
 
 
 @Function
 def maxVal(a: In, only_non_zero: bool = False) -> int:
+    """The greatest pixel."""
     return _core.value_range(a, only_non_zero)[1]
 
 
 @Function
 def rangeVal(a: In, only_non_zero: bool = False) -> tuple[int, int]:
+    """The least and the greatest pixel."""
     return _core.value_range(a, only_non_zero)
 
 
@@ -77,6 +80,7 @@ def isBinary(a: In) -> bool:
 
 @Function
 def valueList(a: In, only_non_zero: bool = True) -> tuple[int, ...]:
+    """The values that occur, rising; by default without 0."""
     return tuple(value for value in _values(a) if value or not only_non_zero)
 
 
@@ -122,22 +126,21 @@ def computeBlobs(labels: In) -> Blobs:
     return blobs
 
 
-def _of_labels_or_blobs(name: str, measure: Callable[[Region], Any]) -> Function:
+def _of_labels_or_blobs(name: str, what: str, measure: Callable[[Region], Any]) -> Function:
     def of_labels(labels: In) -> dict[int, Any]:
-        """By label, without 0."""
         return _by_label(labels, labels, measure)
 
     def of_blobs(blobs: Blobs) -> dict[int, Any]:
         return of_labels(blobs.labels)
 
-    function = Function(of_labels, name)
+    function = Function(of_labels, name, f"{what} of each blob, by label, without 0.")
     function._form(of_blobs)
     return function
 
 
-blobsArea = _of_labels_or_blobs("blobsArea", lambda region: float(region.area))
-blobsBoundBox = _of_labels_or_blobs("blobsBoundBox", _box)
-blobsBarycenter = _of_labels_or_blobs("blobsBarycenter", _centre)
+blobsArea = _of_labels_or_blobs("blobsArea", "The area", lambda region: float(region.area))
+blobsBoundBox = _of_labels_or_blobs("blobsBoundBox", "xmin, ymin, xmax and ymax", _box)
+blobsBarycenter = _of_labels_or_blobs("blobsBarycenter", "The mean x and y", _centre)
 
 
 @Function

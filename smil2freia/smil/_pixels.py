@@ -38,16 +38,14 @@ def _with_operand(name: str, doc: str, op: Op, swapped: bool = False) -> Functio
     def run(a: In, b: Operand, out: Out) -> None:
         _core.combine(op, out, *((b, a) if swapped else (a, b)))
 
-    run.__doc__ = doc
-    return Function(run, name)
+    return Function(run, name, doc)
 
 
 def _of_two_images(name: str, doc: str, op: Op) -> Function:
     def run(a: In, b: In, out: Out) -> None:
         _core.combine(op, out, a, b)
 
-    run.__doc__ = doc
-    return Function(run, name)
+    return Function(run, name, doc)
 
 
 def _from_constant(op: Op) -> Callable[..., None]:
@@ -114,11 +112,13 @@ def inv(a: In, out: Out) -> None:
 
 @Function
 def fill(out: Canvas, value: Value) -> None:
+    """Set every pixel to the value."""
     _core.fill(out, value)
 
 
 @Function
 def clone(a: In, out: Out) -> None:
+    """Copy a, and its size, to an image of its type."""
     _core.convert(out, a)
 
 
@@ -202,6 +202,7 @@ def _otsu_classes(a: In, out: Out2, count: int) -> tuple[int, ...]:
 
 @Function
 def otsuThresholdValues(a: In, count: int = 1) -> tuple[int, ...]:
+    """The `count` levels that Otsu's method chooses."""
     return tuple(_core.otsu_thresholds(a, count))
 
 
@@ -226,16 +227,19 @@ def log(a: In, out: Out2, base: int = 0) -> None:
 
 @Function
 def sqrt(a: In, out: Out2) -> None:
+    """The square root, truncated."""
     _core.square_root(out, a)
 
 
 @Function
 def pow(a: In, out: Out2, exponent: float = 2) -> None:
+    """a to this power, truncated and clamped."""
     _core.power(out, a, exponent)
 
 
 @Function
 def exp(a: In, out: Out2) -> None:
+    """e to the power of a, truncated and clamped."""
     _core.exponential(out, a)
 
 

@@ -31,21 +31,25 @@ def _label_extrema(which: Extreme, a: Pixels, out: Pixels, se: Shape) -> None:
 
 @Function
 def minimaLabeled(a: In, out: Out2, se: SE = DEFAULT_SE) -> None:
+    """The regional minima, numbered from 1."""
     _label_extrema(Extreme.MINIMUM, a, out, se)
 
 
 @Function
 def maximaLabeled(a: In, out: Out2, se: SE = DEFAULT_SE) -> None:
+    """The regional maxima, numbered from 1."""
     _label_extrema(Extreme.MAXIMUM, a, out, se)
 
 
 @Function
 def hMinimaLabeled(a: In, height: Value, out: Out2, se: SE = DEFAULT_SE) -> None:
+    """The zones of hMinima, numbered from 1."""
     _label_extrema(Extreme.MINIMUM, flattened(Extreme.MINIMUM, a, height, se), out, se)
 
 
 @Function
 def hMaximaLabeled(a: In, height: Value, out: Out2, se: SE = DEFAULT_SE) -> None:
+    """The zones of hMaxima, numbered from 1."""
     _label_extrema(Extreme.MAXIMUM, flattened(Extreme.MAXIMUM, a, height, se), out, se)
 
 

@@ -13,9 +13,11 @@ from smil2freia.ir.statements import Assign, Call, Compose, Launch, Program, wal
 from smil2freia.passes.recipes import kernel_entries
 from smil2freia.smil._elements import Shape
 from smil2freia.targets import c_text
-from smil2freia.targets.c_function import FunctionWriter, Shared, declaration
+from smil2freia.targets.c_code import Shared
+from smil2freia.targets.c_function import FunctionWriter, declaration
 from smil2freia.targets.naming import Namer
 
+_FORMAT = 1  # smil-freia.h knows which it can build
 _STOCK = {
     kernel_entries(kind._shape): f"SMILTOFREIA_{kind.__name__.upper()}"
     for kind in (smil.SquSE, smil.SquSE0, smil.CrossSE, smil.HorizSE, smil.VertSE, smil.HexSE)
@@ -106,6 +108,7 @@ def c_source(program: Program, kernels: Sequence[str] = ()) -> str:
     head = [
         *c_text.comment(f"Compiled from {name} by smil2freia."),
         f"#define SMIL_PROGRAM {c_text.string(name)}",
+        f"#define SMIL_FORMAT {_FORMAT}",
         *(() if program.is_script else ("#define SMIL_HOSTED",)),
         '#include "freia.h"',
         '#include "smil-freia.h"',

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import PurePath
 
 from smil2freia.ir.graph import Node
-from smil2freia.ir.scalars import Const, Expr, Type, Var
+from smil2freia.ir.scalars import Const, Expr, Type, Var, negated
 from smil2freia.ir.statements import (
     Apply,
     Assign,
@@ -40,47 +40,19 @@ from smil2freia.ir.statements import (
     Save,
     Statement,
     Swap,
+    closing_label,
     mentioned_in,
     walk,
 )
-from smil2freia.passes.tidy import negated
 from smil2freia.targets.naming import Namer
 
-_RESERVED = {
-    *keyword.kwlist,
-    *dir(builtins),
-    "sys",
-    "rt",
-    "main",
-    "leaving",
-    "include",
-    "cimport",
-    "cdef",
-}
-_RESERVED |= {"cpdef", "ctypedef", "NULL", "sizeof", "DEF", "IF", "ELIF", "ELSE"}
+_FORMAT = 1  # cython_runtime.py knows which it can run
+_OURS = ("sys", "rt", "main", "leaving")
+_CYTHON_S = "include cimport cdef cpdef ctypedef NULL sizeof DEF IF ELIF ELSE"
+_RESERVED = {*keyword.kwlist, *dir(builtins), *_OURS, *_CYTHON_S.split()}
+_INFIX = "+ - * / // % & | ^ < <= > >= == != and or"
 _TEMPLATES = {
-    **{
-        name: f"({{}} {name} {{}})"
-        for name in [
-            "+",
-            "-",
-            "*",
-            "/",
-            "//",
-            "%",
-            "&",
-            "|",
-            "^",
-            "<",
-            "<=",
-            ">",
-            ">=",
-            "==",
-            "!=",
-            "and",
-            "or",
-        ]
-    },
+    **{name: f"({{}} {name} {{}})" for name in _INFIX.split()},
     **{name: f"{{}}.{name}" for name in ("bpp", "width", "height")},
     "py_add": "rt.fitting({} + {})",
     "py_subtract": "rt.fitting({} - {})",
@@ -114,6 +86,7 @@ _TEMPLATES = {
     "type_name": '("UINT" + str({}))',
     "has_points": "bool({}.points)",
     "smil_transposed": "{}.transposed()",
+    "smil_with_point": "{}.with_point({}, {})",
     "connexity": "(6 if {}.odd else 8)",
 }
 
@@ -279,11 +252,11 @@ class _Writer:
     def _control(self, statement: If | Block | Loop | For | Leave) -> None:
         match statement:
             case If(condition, body, otherwise):
-                for head, side in ((f"if {self._e(condition)}", body), ("else", otherwise))[
-                    : 1 + bool(otherwise)
-                ]:
-                    with self._suite(head):
-                        self._body(side)
+                with self._suite(f"if {self._e(condition)}"):
+                    self._body(body)
+                if otherwise:
+                    with self._suite("else"):
+                        self._body(otherwise)
             case Leave(label):
                 if label not in self._loops[-1]:
                     self._line(
@@ -303,8 +276,7 @@ class _Writer:
 
     def _loop(self, head: str, label: Label, body: Body) -> None:
         """Python has no goto: a jump out of several loops leaves them one by one."""
-        last = body[-1] if body else None
-        self._loops.append((label, last.label if isinstance(last, Block) else None))
+        self._loops.append((label, closing_label(body)))
         with self._suite(head):
             self._body(body)
         self._loops.pop()
@@ -335,6 +307,7 @@ def python_source(program: Program) -> str:
         "",
         "from smil2freia.targets import cython_runtime as rt",
         "",
+        f"rt.require_format({_FORMAT})",
         *(f"{constant} = {value}" for constant, value in writer.constants.items()),
         *writer.lines,
         "",

@@ -1,4 +1,7 @@
-"""What the programs of the Cython target call, besides the wrapper."""
+"""What the programs of the Cython target call, besides the wrapper.
+
+Users store such programs, so this module keeps its place, and all that format 1 uses.
+"""
 
 from __future__ import annotations
 
@@ -18,6 +21,11 @@ freia = importlib.import_module("smil2freia.freia")
 
 class Stop(Exception):
     """The script's line, the name of an exception, and its message."""
+
+
+def require_format(number: int) -> None:
+    if number > 1:
+        sys.exit("error: this program was compiled by a newer smil2freia; upgrade vsoc")
 
 
 def run(main: Callable[[], None], script: str) -> None:
@@ -68,10 +76,6 @@ def write(source: Any, path: str, must_succeed: bool) -> int:
         status = RES_OK if source.txImage(file) == freia.OK else RES_ERR_IO
     check(status if must_succeed else 0)
     return status
-
-
-def smil_with_point(shape: Shape, dx: int, dy: int) -> Shape:
-    return shape._replace(points=tuple(dict.fromkeys((*shape.points, (dx, dy)))))
 
 
 # ---- Numbers, with the limits that the other targets have ----

@@ -2,12 +2,16 @@
 
 import re
 import textwrap
+from unittest import mock
 
 import pytest
 from PIL import Image
 from scripts import HEAD, SANITIZED, built, c_of, executed
 
 import vsoc
+from smil2freia import smil
+from smil2freia.front.growth import Growth
+from smil2freia.front.source import Source
 
 # Each line with a comment must get just that error, and no other line any.
 WRONG = """
@@ -109,12 +113,68 @@ def test_an_error_shows_its_place_and_the_call():
         ("x = [0] * 10**9", "at most 20000 items"),
         ("x = []\nfor i in range(10**9):\n    x.append(i)", "its length depends"),
         ("x = " + "-" * 100_000 + "1", "nested too deeply"),
+        ("x = 'ab'" + "; x += x" * 40, "at most 1,048,576 characters"),
+        ("x = 'a'.center(10**12)", "at most 1,048,576 characters"),
+        ("x = 'a' * 9999; x = x.replace('a', x)", "at most 1,048,576 characters"),
+        ("x = '\\t'.expandtabs(10**9)", "at most 1,048,576 characters"),
+        ("x = f'{1.5:z99999999999}'", "at most 10000"),
+        ("x = (1, 2)" + "; x += x" * 40, "at most 20000 items"),
+        ("x = (1, 2)" + "; x = x, x" * 40, "at most 20000 items"),
+        ("x = 'a'.encode('unknown')", "no method `encode`"),
+        ("for x in enumerate((1, 2), 3, 4): pass", "`enumerate` cannot be compiled"),
+        ("for x in reversed((1, 2), 3): pass", "`reversed` cannot be compiled"),
+        ("for x in zip((1,), (), strict=True): pass", "differ in length"),
     ],
-    ids=range(6),
+    ids=lambda each: each[:24],
 )
 def test_unusable_sources(text, message):
     with pytest.raises(vsoc.Error, match=re.escape(message)):
         c_of(text, 1)
+
+
+def test_a_script_s_encoding_must_be_one_of_text(tmp_path):
+    (tmp_path / "a.py").write_bytes(b"# coding: hex\nprint('\xff')")
+    with pytest.raises(vsoc.Error, match="UTF-8"):
+        Source.read(tmp_path / "a.py")
+
+
+@pytest.mark.parametrize("level", [0, 1])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def f0(): print(0)\n"
+        + "".join(f"def f{n + 1}(): f{n}(); f{n}(); f{n}()\n" for n in range(20))
+        + "f20()",
+        "t = tuple(range(999))\nfor i in t:\n for j in t: print(i + j)",
+        "".join(f"{' ' * n}for i in 1, 2, 3:\n" for n in range(15)) + " " * 15 + "pass",
+        "x = [[0 for i in range(9999)] for j in range(9999)]",
+    ],
+    ids=["calls", "long loops", "deep loops", "comprehensions"],
+)
+def test_what_multiplies_is_refused_before_it_is_laid_out(text, level):
+    growth = Growth()
+    with (
+        mock.patch("smil2freia.front.context.Growth", lambda: growth),
+        pytest.raises(vsoc.Error, match="exceeds 400,000 statements"),
+    ):
+        c_of(text, level)
+    assert growth.steps <= 12_000
+
+
+def test_a_loop_is_not_judged_by_a_turn_that_differs():
+    heavy = "  for j in tuple(range(2000)): pass\n"
+    assert "printf" in c_of(f"for i in tuple(range(500)):\n if i == 0:\n{heavy}print(i)", 1)
+
+
+def test_compiling_runs_nothing_of_a_script(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    effects = "smil.setDefaultSE(smil.HexSE()); smil.Image(2, 2).save('a.png'); print('a'); exit(1)"
+    assert "a.png" in c_of(HEAD + effects, 1)
+    for call in ("open('a', 'w')", "smil.os.mkdir('a')", "exec('print(1)')", "__import__('this')"):
+        with pytest.raises(vsoc.Error, match="cannot be compiled"):
+            c_of(HEAD + call, 1)
+    assert not list(tmp_path.iterdir()) and capfd.readouterr() == ("", "")
+    assert not smil.getDefaultSE().odd
 
 
 STOPS = {

@@ -24,7 +24,7 @@ typedef enum freia_status_enum {
   FREIA_POOL_EXHAUSTED = -128
 } freia_status_enum;
 
-/* Additions of this runtime, for smil-freia.h. Or-ed into the depth that create_data or init_data
+/* Only for the code that smil2freia writes. Or-ed into the depth that create_data or init_data
    takes, they make 16-bit pixels unsigned for every operator, and skip the filling with zeros. */
 #define FREIA_UNSIGNED_ 0x40000000u
 #define FREIA_UNFILLED_ 0x20000000u

@@ -1,4 +1,4 @@
-/* How a program of the `vsoc` target asks for a frame. smil2freia/sensor/runtime.py answers. */
+/* How the `vsoc` target asks smil2freia/sensor/runtime.py for a frame. Only for generated code. */
 #ifndef SMIL_CHIP_H
 #define SMIL_CHIP_H
 

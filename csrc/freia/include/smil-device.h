@@ -1,4 +1,4 @@
-/* How a program of the `opencl` target reaches its device, which Python drives. Private.
+/* How the `opencl` target reaches its device, which Python drives. Only for generated code.
 
    A kernel's output stays on the device. So the program says what each call on the host needs of
    its images, and their pixels are fetched then. */

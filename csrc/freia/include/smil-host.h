@@ -1,4 +1,4 @@
-/* How Python calls a compiled function. Private to smil2freia. */
+/* How Python calls a compiled function. Only for generated code. */
 #ifndef SMIL_HOST_H
 #define SMIL_HOST_H
 

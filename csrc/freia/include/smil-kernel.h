@@ -1,4 +1,4 @@
-/* How a program of the `fused` target runs a kernel that Hisui has generated. */
+/* How the `fused` target runs one of Hisui's kernels. Only for generated code. */
 #ifndef SMIL_KERNEL_H
 #define SMIL_KERNEL_H
 

@@ -1,4 +1,4 @@
-/* Memory and failure in a program that was compiled from SMIL. Part of smil-freia.h.
+/* Memory and failure in a program that was compiled from SMIL. Only for generated code.
 
    Several variables may name one image, as in Python, so images are counted, and the FREIA calls
    below are macros: create_data makes an unsigned image with one reference, destruct_data drops one
@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "smil-freia.h"
+#include "smil-recipes.h"
 #ifdef SMIL_ON_DEVICE
 #include "smil-device.h"
 #endif

@@ -1,4 +1,4 @@
-/* Python's numbers and text in C. Part of smil-freia.h. An int has 64 bits, and `line` is the
+/* Python's numbers and text in C. Only for generated code. An int has 64 bits, and `line` is the
    script's, for the message if the program must stop. */
 #ifndef SMIL_PYTHON_H
 #define SMIL_PYTHON_H

@@ -1,8 +1,8 @@
-/* SMIL operations that take a loop or a choice of FREIA calls. Part of smil-freia.h. */
+/* SMIL operations that take a loop or a choice of FREIA calls. Only for generated code. */
 #ifndef SMIL_RECIPES_H
 #define SMIL_RECIPES_H
 
-#include "smil-freia.h"
+#include "smil-engine.h"
 
 #define SMIL_RECIPE static inline freia_status
 

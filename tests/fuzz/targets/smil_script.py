@@ -1,13 +1,12 @@
 """SMIL scripts, through the front end and the passes to each target's text. None is ever run."""
 
-import os
 import zlib
 from unittest import mock
 
 from helpers import ROOT
 
 from smil2freia import compiler
-from smil2freia.front import context
+from smil2freia.front import growth
 from smil2freia.front.source import Source
 from smil2freia.sensor import target as sensor
 from vsoc import ChipConfig, Error
@@ -46,7 +45,7 @@ def for_the_chip(source):
 def check(data, folder):
     (path := folder / "script.py").write_bytes(data)
     turn = zlib.crc32(data)  # the targets that take long take turns
-    with mock.patch.object(context, "MOST_STEPS", 3000):  # to keep large programs quick
+    with mock.patch.object(growth, "MOST_STEPS", 3000):  # to keep large programs quick
         try:
             source = Source.read(path)
             plain = compiler.emit(source, "freia", optimising=False)
@@ -62,4 +61,4 @@ def check(data, folder):
             return
     assert all("int main(" in each for each in (plain, optimised))
     compile(python, "program.py", "exec")
-    assert os.listdir(folder) == [path.name], "compiling has touched a file"
+    assert list(folder.iterdir()) == [path], "compiling has touched a file"

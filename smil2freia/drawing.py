@@ -1,0 +1,148 @@
+"""A program's operators as a picture, for `explain --graph`."""
+
+from __future__ import annotations
+
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from smil2freia.ir.graph import images_in
+from smil2freia.ir.kernels import plain_name
+from smil2freia.ir.scalars import Const, Op, Type, Var
+from smil2freia.ir.statements import (
+    Apply,
+    Bind,
+    Body,
+    Call,
+    For,
+    If,
+    Launch,
+    Load,
+    Loop,
+    Measure,
+    Program,
+    Save,
+    Swap,
+)
+from smil2freia.passes.recipes import works_in_place
+from vsoc.support.diagnostics import Error
+from vsoc.support.files import FileError, replacing
+
+
+def _caption(statement: Apply | Measure) -> str:
+    shown = [
+        e
+        for e in statement.parameters
+        if isinstance(e, Const | Var | Op) and e.type is not Type.SHAPE
+    ]
+    return f"{plain_name(statement.function)} {', '.join(map(repr, shown))}".strip()
+
+
+class _Drawing:
+    def __init__(self) -> None:
+        import graphviz
+
+        self.library = graphviz
+        self.graph = graphviz.Digraph(node_attr={"shape": "box", "fontname": "sans-serif"})
+        self._count = 0
+        self._makers: dict[Var, frozenset[str]] = {}
+        self._readers: list[tuple[Var, str, frozenset[str]]] = []
+
+    def _node(self, graph: Any, label: str, sources: list[Var], **style: str) -> frozenset[str]:
+        name = f"n{(self._count)}"
+        self._count += 1
+        graph.node(name, self.library.escape(self.library.nohtml(label)), **style)
+        for var in dict.fromkeys(sources):
+            self._readers.append((var, name, self._makers.get(var, frozenset())))
+            self._edges(var, name, self._makers.get(var, frozenset()))
+        return frozenset([name])
+
+    def _edges(self, var: Var, reader: str, makers: frozenset[str], **style: str) -> None:
+        for maker in sorted(makers):
+            self.graph.edge(
+                maker, reader, self.library.escape(self.library.nohtml(var.name)), **style
+            )
+
+    def draw(self, body: Body, graph: Any) -> None:
+        makers = self._makers
+        for statement in body:
+            images = images_in(statement.operands())
+            match statement:
+                case Apply(function, output, inputs):
+                    sources = [*[output] * works_in_place(function), *inputs]
+                    makers[output] = self._node(graph, _caption(statement), sources)
+                case Launch(kernel, inputs=given, outputs=made):
+                    caption = textwrap.fill(kernel.summary(), 40)
+                    node = self._node(graph, caption, images_in(given), style="bold")
+                    makers |= dict.fromkeys(images_in(made), node)
+                case Measure():
+                    self._node(graph, _caption(statement), images, shape="ellipse")
+                case Save(path=path):
+                    self._node(graph, f"write {path!r}", images, shape="note")
+                case Load(target, into, path) if image := target or into:
+                    makers[image] = self._node(graph, f"read {path!r}", [], shape="note")
+                case Swap(first, second):
+                    makers[first], makers[second] = (
+                        makers.get(e, frozenset()) for e in (second, first)
+                    )
+                case Bind(target, source):
+                    makers[target] = makers.get(source, frozenset())
+                case Call():
+                    self._call(statement, graph)
+                case If() | Loop() | For():
+                    self._paths(statement, graph)
+                case _:
+                    self.draw(getattr(statement, "body", []), graph)
+
+    def _call(self, call: Call, graph: Any) -> None:
+        def pass_on(targets: tuple[Any, ...], sources: tuple[Any, ...]) -> None:
+            self._makers.update(
+                {
+                    t: self._makers[s]
+                    for t, s in zip(targets, sources, strict=True)
+                    if s in self._makers
+                }
+            )
+
+        pass_on(call.function.parameters, call.arguments)
+        self._cluster(call.function.name, call.function.body, graph)
+        pass_on(call.arguments, call.function.parameters)
+        pass_on(call.results, call.function.results)
+
+    def _cluster(self, title: str, body: Body, graph: Any) -> None:
+        self._count += 1
+        with graph.subgraph(name=f"cluster{self._count}", graph_attr={"label": title}) as inner:
+            self.draw(body, inner)
+
+    def _paths(self, statement: If | Loop | For, graph: Any) -> None:
+        before, start = dict(self._makers), len(self._readers)
+        self._cluster("if" if isinstance(statement, If) else "loop", statement.body, graph)
+        after = dict(self._makers)
+        for var, reader, seen in () if isinstance(statement, If) else self._readers[start:]:
+            if seen == before.get(var):  # it also reads what the last turn left
+                self._edges(var, reader, after[var] - seen, style="dashed")
+        self._makers.update(before)
+        self._cluster("else", getattr(statement, "otherwise", []), graph)
+        for var, makers in after.items():
+            self._makers[var] = makers | self._makers.get(var, frozenset())
+
+
+def draw(program: Program, path: Path) -> None:
+    """As DOT, or through Graphviz as SVG, PNG or PDF."""
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in ("dot", "gv", "svg", "png", "pdf"):
+        raise FileError(f"cannot draw '{path}'", hint="end the name with .dot, .svg, .png or .pdf")
+    drawing = _Drawing()
+    drawing.draw(program.entry.body, drawing.graph)
+    try:
+        data = (
+            drawing.graph.source.encode()
+            if kind in ("dot", "gv")
+            else drawing.graph.pipe(format=kind)
+        )
+    except drawing.library.ExecutableNotFound:
+        raise Error(
+            "drawing needs Graphviz's `dot`", hint="install graphviz, or write a .dot file"
+        ) from None
+    with replacing(path) as file:
+        file.write(data)

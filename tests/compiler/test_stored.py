@@ -1,0 +1,48 @@
+"""What users keep of the first release: emitted C and Python, and a pickled function.
+
+The files in format_1/ were made from its script.py, and are never made again.
+"""
+
+import pickle
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from helpers import run
+from scripts import STRICT, assert_same, executed, interpreted
+
+import vsoc
+from smil2freia import native, smil
+
+STORED = Path(__file__).with_name("format_1")
+
+
+def text_of(name):
+    return (STORED / name).read_text()
+
+
+def test_emitted_c(folder):
+    (folder / "old.c").write_text(text_of("program.c.txt"))
+    run("cc", *STRICT, "old.c", *native.link_flags(), "-o", "old", cwd=folder)
+    assert_same(executed([folder / "old"], folder), interpreted(text_of("script.py"), folder), "C")
+    (folder / "new.c").write_text(text_of("program.c.txt").replace("FORMAT 1", "FORMAT 2"))
+    refused = executed(["cc", "-E", native.link_flags()[0], "new.c"], folder)
+    assert refused.status and "a newer smil2freia" in refused.complaint
+
+
+def test_emitted_python(folder):
+    found = executed([sys.executable, STORED / "program.py"], folder)
+    assert_same(found, interpreted(text_of("script.py"), folder), "Python")
+    with pytest.raises(SystemExit, match="a newer smil2freia"):
+        exec(text_of("program.py").replace("format(1)", "format(2)"), {})
+
+
+def test_a_pickled_function(folder, monkeypatch):
+    (folder / "stored_script.py").write_text(text_of("script.py"))
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setitem(sys.modules, "smilPython", smil)
+    image, data = smil.Image(folder / "a.png"), (STORED / "edges.pickle").read_bytes()
+    assert pickle.loads(data)(image) == import_module("stored_script").edges(image)
+    with pytest.raises(vsoc.Error, match="a newer vsoc"):
+        pickle.loads(data.replace(b"(K\x01", b"(K\x02", 1))
