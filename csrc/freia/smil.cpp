@@ -1,5 +1,6 @@
 // The helpers of smil-engine.h.
 #include <algorithm>
+#include <atomic>
 #include <set>
 
 #include "freia/call.h"
@@ -100,7 +101,14 @@ freia_status smil_engine_distance(OUT_AND_A, const smil_shape* shape) {
 }
 
 freia_status smil_engine_label(OUT_AND_A, const smil_shape* shape, long long size) {
-  FREIA_GUARDED(label(VIEWS, element_from(shape, size), kByNumber));
+  return guarded(__func__, [&] {
+    static std::atomic<bool> has_warned{false};
+    const int most = range_of(area_of(out).type).high - 1;
+    if (label(VIEWS, element_from(shape, size), kByNumber) <= most || has_warned.exchange(true))
+      return;
+    std::fprintf(stderr, "warning: there are more than %d zones, so labels repeat%s\n", most,
+                 out->bpp == 8 ? "; make the output with Image(a, \"UINT16\")" : "");
+  });
 }
 
 freia_status smil_engine_label_with_area(OUT_AND_A, const smil_shape* shape, long long size) {

@@ -73,7 +73,10 @@ def _loop(
         head = wider
         attempt.undo()
     context.node = node
-    context.refuse("what this loop does to its lists and elements is too varied to compile")
+    context.refuse(
+        "what this loop does to its lists and elements is too varied to compile",
+        "a list's length must be known when it is compiled; use each value within its turn",
+    )
 
 
 def repeat(context: Context, turn: Callable[[], object], private: Collection[Name] = ()) -> None:

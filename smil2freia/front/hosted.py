@@ -273,6 +273,7 @@ class Hosted:
         if isinstance(value, FunctionType):
             return Static(self._closure(value))
         hint = "pass it as an argument" if isinstance(value, smil.Image) else None
+        hint = "pass smil.Image(array)" if isinstance(value, np.ndarray) else hint
         context.refuse(
             f"a jitted function cannot use `{name}`, which is of the type {type(value).__name__}",
             hint,

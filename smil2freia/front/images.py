@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from pathlib import PurePosixPath
 
 from smil2freia import _core, smil
@@ -21,13 +22,14 @@ from smil2freia.front.values import (
     Value,
     describe,
     is_a,
+    is_number,
     is_whole,
     scalar,
 )
 from smil2freia.ir.graph import Format, Node, apply, constant, make
 from smil2freia.ir.scalars import Op, Type, Var
 from smil2freia.ir.statements import Load, Print, Save
-from smil2freia.smil._status import RES_ERR
+from smil2freia.smil._status import NUMBER_COMPARED, RES_ERR
 from vsoc.support.diagnostics import did_you_mean
 
 _OPERATORS = {"+": "addsat", "-": "subsat", "*": "mulsat", "/": "div", "&": "inf", "|": "sup"}
@@ -46,6 +48,8 @@ def operator(context: Context, op: str, a: Value, b: Value, *, in_place: bool = 
     if op in ("<<", ">>"):
         return _transfer(context, op, a, b)
     if op in ("==", "!=") and not isinstance(b, Picture):
+        if is_number(b):
+            warnings.warn_explicit(NUMBER_COMPARED, RuntimeWarning, context.span.file, context.line)
         return scalar(op == "!=")
     if op not in _OPERATORS and op not in _MIRRORED:
         context.refuse(f"SMIL's images have no `{op}`", "use smil.bitXOr" if op == "^" else None)

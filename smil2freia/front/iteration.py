@@ -14,7 +14,7 @@ Evaluate = Callable[[Context, ast.expr], Value]
 
 
 class Turns(NamedTuple):
-    count: Callable[[], int]
+    length: Callable[[], int]
     """For unrolling, as is `item`. It is asked before each turn, as the loop may change a list."""
     item: Callable[[int], Value]
     counting: Counting | None = None
@@ -24,7 +24,7 @@ class Turns(NamedTuple):
     def unrolled(self, context: Context, run: Callable[[Value], object]) -> None:
         with context.growth.expanding() as expansion:
             turn = 0
-            while left := max(self.count() - turn, 0):
+            while left := max(self.length() - turn, 0):
                 expansion.start_turn(left)
                 sequences.require_few(context, turn + left)
                 run(context.held(self.item(turn), "item"))
@@ -65,7 +65,7 @@ def _numbered(context: Context, inner: Turns, given: Value | None) -> Turns:
 
 def _zipped(context: Context, parts: list[Turns], is_strict: bool) -> Turns:
     def count() -> int:
-        counts = {each.count() for each in parts}
+        counts = {each.length() for each in parts}
         if is_strict and len(counts) > 1:
             context.refuse("zip()'s arguments differ in length")
         return min(counts)

@@ -30,6 +30,7 @@ from smil2freia.smil._elements import MAX_SIZE
 from smil2freia.smil._forms import DEFAULT_SE, TOP, Form, Function, Parameter
 from smil2freia.smil._status import RES_ERR
 
+_FOR_BLOBS = "loop over the labels k with equ(labels, k, one) and area(one), or use labelWithArea"
 _INT32 = (-(2**31), 2**31 - 1)
 
 
@@ -162,7 +163,8 @@ def call_function(
 ) -> Value:
     name, given = function.__name__, [context.usable(each) for each in arguments]
     if name not in MEANINGS:
-        context.refuse(f"SMIL's `{name}` cannot be compiled", "smil2freia.smil runs it")
+        hint = _FOR_BLOBS if "blobs" in name.lower() else "smil2freia.smil runs it"
+        context.refuse(f"SMIL's `{name}` cannot be compiled", hint)
     form = _form_for(context, function, given)
     if name == "mul" and isinstance(factor := given[1], Scalar | Mixed):
         form = function._forms[0 if _is_small_factor(factor) else 1]

@@ -13,7 +13,7 @@ from smil2freia.front.values import TRUE, Picture, Scalar, Traits, Value, scalar
 from smil2freia.ir.graph import Node, apply, constant, ordered
 from smil2freia.ir.scalars import Const, Expr, Type, Var, top
 from smil2freia.ir.statements import Field, Measure, Pieces, Print, Write
-from smil2freia.smil._status import RES_ERR_BAD_SIZE, RES_OK
+from smil2freia.smil._status import CONVERSIONS, RES_ERR_BAD_SIZE, RES_OK
 
 OK = scalar(RES_OK)
 MOST_PIXELS = 2**44
@@ -72,7 +72,7 @@ def require_one_depth(context: Context, pictures: Sequence[Picture]) -> None:
     for other in pictures[1:]:
         same = have_one_depth(context, pictures[0], other)
         if same.known and not same.known.value:
-            context.refuse("the images have different types", "cast or copy converts an image")
+            context.refuse("the images have different types", CONVERSIONS)
         if not same.known:
             context.require(same, "TypeError", "the images have different types")
             _unify(context, "depth", pictures[0], other)

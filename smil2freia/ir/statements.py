@@ -6,8 +6,8 @@ An image variable names an image, as in Python: two may name the same one.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, fields, replace
-from functools import cache, cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from smil2freia.ir.graph import Format, Node, vars_of
@@ -22,17 +22,15 @@ class Statement:
     def writes(self) -> tuple[Var, ...]:
         """The variables that it assigns."""
         return tuple(
-            var
-            for name in _fields(type(self), _ASSIGNED)
-            for var in _flattened(getattr(self, name))
+            var for name in _fields(self, _ASSIGNED) for var in _flattened(getattr(self, name))
         )
 
     def bodies(self) -> list[Body]:
-        return [getattr(self, name) for name in _fields(type(self), _BODIES)]
+        return [getattr(self, name) for name in _fields(self, _BODIES)]
 
     def operands(self) -> Iterator[Any]:
         """The expressions and nodes that it evaluates itself."""
-        for name in _operand_fields(type(self)):
+        for name in _operand_fields(self):
             yield from _flattened(getattr(self, name))
 
     def reads(self) -> frozenset[Var]:
@@ -47,7 +45,7 @@ class Statement:
 
     def mapped(self: S, rule: Callable[[Any], Any]) -> S:
         """With the rule's result for each operand."""
-        changed = {name: _mapped(getattr(self, name), rule) for name in _operand_fields(type(self))}
+        changed = {name: _mapped(getattr(self, name), rule) for name in _operand_fields(self)}
         return replace(self, **changed)
 
 
@@ -56,14 +54,12 @@ Body = list[Statement]
 _ASSIGNED, _BODIES = ("target", "results", "status"), ("body", "otherwise")
 
 
-@cache
-def _fields(kind: type[Statement], among: tuple[str, ...]) -> list[str]:
-    return [each.name for each in fields(kind) if each.name in among]
+def _fields(statement: Statement, among: tuple[str, ...]) -> list[str]:
+    return [name for name in statement.__dataclass_fields__ if name in among]
 
 
-@cache
-def _operand_fields(kind: type[Statement]) -> list[str]:
-    return [each.name for each in fields(kind) if each.name not in (*_ASSIGNED, *_BODIES)]
+def _operand_fields(statement: Statement) -> list[str]:
+    return [name for name in statement.__dataclass_fields__ if name not in _ASSIGNED + _BODIES]
 
 
 def _flattened(value: Any) -> Iterator[Any]:
@@ -347,7 +343,7 @@ def mentioned_in(body: Iterable[Statement]) -> set[Var]:
 
 
 def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
-    names = _fields(type(statement), _BODIES)
+    names = _fields(statement, _BODIES)
     changed: dict[str, Any] = {name: change(getattr(statement, name)) for name in names}
     return replace(statement, **changed) if changed else statement
 

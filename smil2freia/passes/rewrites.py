@@ -11,7 +11,7 @@ from smil2freia.passes.report import Report
 from smil2freia.smil._elements import MAX_SIZE
 
 # Of pixels a and b, where m is the greatest.
-_PIXEL: dict[str, Callable[..., int]] = {
+PIXEL: dict[str, Callable[..., int]] = {
     "add": lambda m, a, b: (a + b) & m,
     "sub": lambda m, a, b: (a - b) & m,
     "mul": lambda m, a, b: (a * b) & m,
@@ -122,7 +122,7 @@ def with_known_depth(format: Format, node: Node) -> Format:
 def _in_one_format(node: Node) -> Node:
     """Equal formats have many spellings, which would hide equal operations."""
     images = [each for each in node.inputs if each.op != "constant"]
-    if len(node.inputs) < 2 or not images or node.op not in (*_PIXEL, "select"):
+    if len(node.inputs) < 2 or not images or node.op not in (*PIXEL, "select"):
         return node
     format = with_known_depth(images[0].format, node)
     inputs = (
@@ -145,7 +145,7 @@ def _folded(node: Node) -> Node | None:
         return None
     if node.op in (*STEPS, "mean", "median") and _has_centre(node.parameters[0]):
         return node.inputs[0]
-    if node.op not in _PIXEL:
+    if node.op not in PIXEL:
         return None
     results = {}
     for bpp in [node.format.bpp.value] if isinstance(node.format.bpp, Const) else [8, 16]:
@@ -156,7 +156,7 @@ def _folded(node: Node) -> Node | None:
         ]
         if None in operands:
             return None
-        results[most] = _PIXEL[node.op](most, *operands)
+        results[most] = PIXEL[node.op](most, *operands)
     if len(set(results.values())) == 1:
         return constant(results.popitem()[1], node.format)
     return (

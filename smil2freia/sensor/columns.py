@@ -15,7 +15,7 @@ from smil2freia.fusion.operators import Steps, steps_of
 from smil2freia.ir.graph import Node, known
 from smil2freia.ir.kernels import MEASURES, Kernel
 from smil2freia.ir.scalars import Expr, Op
-from smil2freia.passes.rewrites import _PIXEL
+from smil2freia.passes.rewrites import PIXEL
 
 BYTE, WORD = 255, 65535
 _MOST_LEVELS = 16
@@ -142,7 +142,7 @@ class Columns:
             levels = _either([operands[0], _literal(0)])
         if all(each.levels for each in operands):
             cases = itertools.product(*(each.levels or () for each in operands))
-            levels = frozenset(_PIXEL[op](top, *case) for case in cases)
+            levels = frozenset(PIXEL[op](top, *case) for case in cases)
         return self._let(f"{op}_" if op == "log2" else op, text, high, levels, held=held)
 
     # ---- Neighbourhoods ----

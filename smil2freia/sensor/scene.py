@@ -110,8 +110,7 @@ def _place(body: Body, start: int, image: Var, *, may_leave: bool) -> tuple[Body
         statement = body[index]
         if _uses([statement], image):
             if may_leave and isinstance(statement, If | Block):
-                arms = [statement.body, getattr(statement, "otherwise", [])]
-                using = [arm for arm in arms if _uses(arm, image)]
+                using = [arm for arm in statement.bodies() if _uses(arm, image)]
                 if len(using) == 1 and not _uses(body[index + 1 :], image):
                     return _place(using[0], 0, image, may_leave=True)
             return body, index
@@ -132,7 +131,7 @@ def _first_load(function: Function) -> tuple[Function, Load] | None:
 def _mark_file(function: Function, load: Load) -> None:
     image = load.target or load.into
     assert image
-    arms = (getattr(e, name, []) for e in walk(function.body) for name in ("body", "otherwise"))
+    arms = (arm for each in walk(function.body) for arm in each.bodies())
     body = next(each for each in (function.body, *arms) if load in each)
     index = body.index(load) + 1
     maker: Statement = load

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from smil2freia import _core
-from smil2freia.smil._status import SizeFailure, whole_number
+from smil2freia.smil._status import CONVERSIONS, ArgumentError, SizeFailure, whole_number
 
 Pixels = npt.NDArray[Any]
 DTYPES: dict[str, np.dtype[Any]] = {"UINT8": np.dtype(np.uint8), "UINT16": np.dtype(np.uint16)}
@@ -36,6 +36,12 @@ def copy_of(array: Pixels) -> Pixels:
 
 def pixel_value(value: Any, pixels: Pixels) -> int:
     return whole_number(value, 0, top(pixels), "a pixel's value")
+
+
+def require_one_type(a: Pixels, b: Pixels, name: str = "one", other: str = "the other") -> None:
+    if a.itemsize != b.itemsize:
+        types = f"{name} is {a.dtype.name.upper()}, and {other} {b.dtype.name.upper()}"
+        raise ArgumentError(f"the images have different types: {types}", hint=CONVERSIONS)
 
 
 def require_one_size(images: Sequence[Pixels]) -> None:

@@ -18,7 +18,7 @@ def read_pixels(path: PathLike) -> Pixels:
     if pixels.ndim == 3 and pixels.shape[2] == 2:
         reason = "it has an alpha channel"
     elif pixels.ndim != 2:
-        reason = "it is a colour image, not a grey one"
+        reason = "it is a colour image, not a grey one; convert it, as cv2.imread(name, 0) does"
     elif pixels.dtype.name.upper() not in DTYPES:
         reason = f"its pixels are {pixels.dtype.name}, not uint8 or uint16"
     else:

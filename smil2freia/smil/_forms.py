@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from smil2freia import _core
-from smil2freia.smil._arrays import Pixels, pixel_value, require_one_size
+from smil2freia.smil._arrays import Pixels, pixel_value, require_one_size, require_one_type
 from smil2freia.smil._elements import (
     MAX_SIZE,
     CompStrElt,
@@ -160,12 +160,13 @@ class Form:
 
     def call(self, arguments: Sequence[Any]) -> Any:
         models: dict[int, Pixels] = {}
+        names: dict[int, str] = {}
         for parameter, argument in zip(self.parameters, arguments, strict=False):
             if isinstance(argument, Image) and parameter.kind != "Image":
                 model = models.setdefault(parameter.group, argument._array)
+                first = names.setdefault(parameter.group, parameter.name)
                 if model.itemsize != argument._array.itemsize:
-                    hint = "cast or copy converts an image"
-                    raise ArgumentError("the images have different types", hint=hint)
+                    require_one_type(model, argument._array, f"`{first}`", f"`{parameter.name}`")
 
         values, inputs, outputs = [], [], []
         for index, (_, kind, group, default) in enumerate(self.parameters):
@@ -221,7 +222,8 @@ class Function:
             except RangeError as error:  # another form may take a wider number
                 refusal = refusal or RangeError(f"{name}: {error}")
             except ArgumentError as error:
-                raise ArgumentError(f"{name}: {error}") from None
+                cause = error.diagnostics[0]
+                raise ArgumentError(f"{name}: {cause.message}", hint=cause.hint) from None
             except (Failure, _core.Invalid) as error:
                 if not form.returns_status:
                     raise Failure(f"{name}: {error}") from None

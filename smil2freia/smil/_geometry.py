@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from smil2freia import _core
-from smil2freia.smil._arrays import Pixels, like
+from smil2freia.smil._arrays import Pixels, like, require_one_type
 from smil2freia.smil._forms import (
     TOP,
     Canvas,
@@ -17,7 +17,7 @@ from smil2freia.smil._forms import (
     Value,
 )
 from smil2freia.smil._image import Image, wrap
-from smil2freia.smil._status import ArgumentError, Failure
+from smil2freia.smil._status import Failure
 
 
 @Function
@@ -72,8 +72,7 @@ def _paste_window(
 
 def _crop(a: Image, x: Count, y: Count, width: Count, height: Count, out: Image) -> None:
     """The window, cut at the image's edge. Without an output, a itself is cropped."""
-    if a._array.dtype != out._array.dtype:
-        raise ArgumentError("the images have different types")
+    require_one_type(a._array, out._array, "`a`", "`out`")
     if x >= a.getWidth() or y >= a.getHeight():
         raise Failure(f"the corner ({x}, {y}) is outside the image")
     out._take(a._pixels[y : y + height, x : x + width])

@@ -18,21 +18,24 @@ from smil2freia.smil._arrays import (
     like,
     pixel_value,
     require_one_size,
+    require_one_type,
     top,
 )
 from smil2freia.smil._status import (
+    NUMBER_COMPARED,
     RES_ERR_IO,
     RES_OK,
     ArgumentError,
     Failure,
     report,
+    warn,
     whole_number,
 )
 from vsoc.support.files import FileError, PathLike
 
 _DEFAULT_SIDE = 256
 _LAST_INDEX = 2**64 - 1
-_NUMBERS = (int, np.integer)
+_NUMBERS = (int, float, np.integer, np.floating)
 
 
 def _operator(op: Op, *, swapped: bool = False, in_place: bool = False) -> Callable[..., Any]:
@@ -41,18 +44,32 @@ def _operator(op: Op, *, swapped: bool = False, in_place: bool = False) -> Calla
         b: Pixels | int
         if isinstance(other, Image):
             b = other._pixels
-            if a.dtype != b.dtype:
-                raise ArgumentError("the images have different types; cast or copy converts one")
+            require_one_type(a, b)
             require_one_size((a, b))
-        elif isinstance(other, _NUMBERS) and op not in (Op.EQUAL, Op.UNEQUAL):
-            b = pixel_value(other, a)
-        else:
+        elif not isinstance(other, _NUMBERS):
             return NotImplemented
+        elif op in (Op.EQUAL, Op.UNEQUAL):
+            warn(NUMBER_COMPARED)
+            return NotImplemented
+        elif isinstance(other, float | np.floating):
+            hint = "convert it with int(), or scale an image with mul(a, factor, out)"
+            raise ArgumentError("an image's operators take no float", hint=hint)
+        else:
+            b = pixel_value(other, a)
         result = self if in_place else wrap(like(a))
         _core.combine(op, result._array, *((b, a) if swapped else (a, b)))
         return result
 
     return apply
+
+
+def _lacking(message: str, hint: str | None = None) -> Callable[..., Any]:
+    def refuse(self: Image, other: object) -> Any:
+        if isinstance(other, (Image, *_NUMBERS)):
+            raise ArgumentError(message, hint=hint)
+        return NotImplemented
+
+    return refuse
 
 
 class Image:
@@ -153,6 +170,9 @@ class Image:
     def _place(self, coordinates: tuple[Any, ...]) -> tuple[int, int] | None:
         if not 1 <= len(coordinates) <= 3:
             raise ArgumentError("a pixel is named by x and y, or by one index")
+        if isinstance(coordinates[0], tuple):
+            hint = "use getPixel(x, y) and setPixel(x, y, value)"
+            raise ArgumentError("an image takes one index, y * width + x", hint=hint)
         numbers = [whole_number(each, 0, _LAST_INDEX, "a coordinate") for each in coordinates]
         height, width = self._array.shape
         if len(numbers) == 1:
@@ -228,8 +248,7 @@ class Image:
 
     def __lshift__(self, source: Image | PathLike | int) -> Image:
         if isinstance(source, Image):
-            if source._array.dtype != self._array.dtype:
-                raise ArgumentError("the images have different types; cast or copy converts one")
+            require_one_type(self._array, source._array)
             self._take(source._pixels)
         elif isinstance(source, (str, os.PathLike)):
             self.load(source)
@@ -262,6 +281,13 @@ class Image:
     __le__ = _operator(Op.LESS_OR_EQUAL)
     __gt__ = _operator(Op.LESS, swapped=True)
     __ge__ = _operator(Op.LESS_OR_EQUAL, swapped=True)
+    __floordiv__ = _lacking("SMIL's images have no `//`", "`/` truncates")
+    __xor__ = _lacking("SMIL's images have no `^`", "use bitXOr")
+    __mod__ = _lacking("SMIL's images have no `%`")
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rand__ = __ror__ = _lacking(
+        "a number cannot be on the left of an image",
+        "put the image first, or use ~a or sub(value, a, out)",
+    )
 
     def __invert__(self) -> Image:
         result = wrap(like(self._array))
@@ -345,6 +371,8 @@ def _new_image(arguments: list[Any], fixed: str | None, imtype: str | None, clon
             if array.ndim != 2 or array.dtype.name.upper() not in DTYPES:
                 raise Failure(f"a {array.ndim}D array of {array.dtype} is not 2D uint8 or uint16")
             source, clone = array, True
+        case [None]:
+            raise ArgumentError("an image cannot be made from None", hint="did a read fail?")
         case _:
             shape = _shape(tuple(arguments or (_DEFAULT_SIDE, _DEFAULT_SIDE)))
             source, clone = np.broadcast_to(np.uint8(0), shape), False

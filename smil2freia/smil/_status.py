@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import operator
 import sys
+import warnings
+from pathlib import Path
 from typing import Any
 
 from vsoc.support.diagnostics import Error
@@ -14,6 +16,12 @@ RES_ERR_BAD_ALLOCATION = -99
 RES_ERR_BAD_SIZE = -98
 RES_ERR_IO = -97
 RES_ERR_NOT_IMPLEMENTED = -96
+
+CONVERSIONS = "`copy` converts an image and keeps its values; `cast` rescales them"
+NUMBER_COMPARED = (
+    "smil: `==` and `!=` with a number give one bool, as in SMIL; for an image use "
+    "equ(a, value, out) or diff(a, value, out)"
+)
 
 
 class ArgumentError(Error, TypeError):
@@ -41,6 +49,14 @@ class SizeFailure(Failure):
 def report(function: str, message: object, code: int = RES_ERR) -> int:
     print(f"smil.{function}: error: {message}", file=sys.stderr)
     return code
+
+
+def warn(message: str) -> None:
+    """Of what SMIL does too, but hardly anyone wants. It names the script's line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, RuntimeWarning, stacklevel=level)
 
 
 def whole_number(value: Any, low: int, high: int, what: str) -> int:

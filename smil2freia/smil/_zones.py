@@ -8,13 +8,21 @@ from smil2freia.smil._arrays import DTYPES, Pixels, like, top
 from smil2freia.smil._elements import Shape, getDefaultSE
 from smil2freia.smil._forms import DEFAULT_SE, SE, Count, Function, In, In2, Out, Out2, Value
 from smil2freia.smil._geodesic import find_extrema, flattened
-from smil2freia.smil._status import Failure
+from smil2freia.smil._status import Failure, warn
+
+
+def _number(a: Pixels, out: Pixels, se: Shape) -> int:
+    count = _core.label(out, a, se, Labelling.BY_NUMBER)
+    if count >= top(out):
+        cure = '; make the output with Image(a, "UINT16")' * (out.itemsize == 1)
+        warn(f"smil: there are more than {top(out) - 1} zones, so labels repeat{cure}")
+    return count
 
 
 @Function
 def label(a: In, out: Out2, se: SE = DEFAULT_SE) -> int:
     """Number the connected zones of equal non-zero value from 1, and return their count."""
-    return _core.label(out, a, se, Labelling.BY_NUMBER)
+    return _number(a, out, se)
 
 
 @Function
@@ -26,7 +34,7 @@ def labelWithArea(a: In, out: Out2, se: SE = DEFAULT_SE) -> int:
 def _label_extrema(which: Extreme, a: Pixels, out: Pixels, se: Shape) -> None:
     extrema = like(a)
     find_extrema(which, a, extrema, se)
-    _core.label(out, extrema, se, Labelling.BY_NUMBER)
+    _number(extrema, out, se)
 
 
 @Function

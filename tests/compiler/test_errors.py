@@ -177,6 +177,12 @@ def test_compiling_runs_nothing_of_a_script(tmp_path, monkeypatch, capfd):
     assert not smil.getDefaultSE().odd
 
 
+def test_a_compiled_program_warns_of_labels_that_repeat(folder):
+    text = "a = smil.Image(510, 1)\nfor x in range(255): a[2 * x] = 1\nsmil.label(a, a)\n"
+    outcome = executed(built(HEAD + text + "a.save('out.png')", folder, 1), folder)
+    assert outcome.status == 0 and "more than 254 zones" in outcome.complaint
+
+
 STOPS = {
     "smil.Image('absent.png')": "cannot read 'absent.png': No such file",
     "smil.Image('colour.png')": "it is a colour image",

@@ -13,7 +13,7 @@ from PIL import Image
 from skimage import draw, filters
 
 import vsoc
-from smil2freia import smil
+from smil2freia import jit, smil
 
 RANDOM = np.random.default_rng(4)
 
@@ -75,7 +75,14 @@ def test_failures_that_return_a_code(code, status, message, capsys, tmp_path, mo
         ("add(a, -1, o)", TypeError, "but is -1"),
         ("add(a, 1.0, o)", TypeError, "call it as add(a, b, out)"),
         ("div(a, 2.0, o)", TypeError, "cannot take (Image_UINT8, float, Image_UINT8)"),
-        ("add(a, wide, o)", TypeError, "different types"),
+        ("add(a, wide, o)", TypeError, "types: `a` is UINT8, and `b` UINT16"),
+        ("mask(wide, a, wide)", TypeError, "`copy` converts an image and keeps its values"),
+        ("a * 1.5", TypeError, "mul(a, factor, out)"),
+        ("a > 1.5", TypeError, "int()"),
+        ("255 - a", TypeError, "put the image first"),
+        ("a // 2", TypeError, "`/` truncates"),
+        ("a[1, 2]", TypeError, "getPixel(x, y)"),
+        ("Image(None)", TypeError, "did a read fail?"),
         ("add(a, None, o)", TypeError, "NoneType"),
         ("dilate(a, o, se=SquSE())", TypeError, "no keyword arguments"),
         ("gradient(a, o, 2)", TypeError, "gradient(a, out[, se])"),
@@ -110,6 +117,23 @@ def test_failures_that_raise(code, kind, message):
 def test_operators_that_smil_lacks(code):
     with pytest.raises(TypeError):
         eval(code, {"a": noise()})
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, jit], ids=["plain", "jit"])
+def test_comparing_with_a_number_warns(wrap):
+    def is_two(a):
+        return a == 2
+
+    with pytest.warns(RuntimeWarning, match=r"equ\(a, value, out\)") as caught:
+        assert wrap(is_two)(noise()) is False
+    assert (caught[0].filename, caught[0].lineno) == (__file__, is_two.__code__.co_firstlineno + 1)
+
+
+def test_labels_that_repeat_warn(recwarn):
+    dots = np.resize(np.uint8([1, 0]), (1, 510))
+    assert smil.label(smil.Image(dots[:, 2:]), smil.Image()) == 254 and not recwarn
+    with pytest.warns(RuntimeWarning, match="more than 254 zones.*UINT16"):
+        assert smil.label(smil.Image(dots), smil.Image()) == 255
 
 
 def test_what_we_lack_is_named():
