@@ -145,7 +145,8 @@ def test_wheel(version, workshop, tmp_path):
     workshop.smoke(python, "--keep", tmp_path)
 
     if version != THIS_VERSION:  # each has its own bytecode
-        workshop.run(python, "-m", "pip", "install", "--no-compile", "pytest")
+        needed = [f"{workshop.wheel(version)}[headless]", "pytest"]
+        workshop.run(python, "-m", "pip", "install", "--no-compile", *needed)
         tests = [ROOT / "tests" / "translate", ROOT / "tests" / "library" / "test_slots.py"]
         workshop.run(python.with_name("pytest"), "-p", "no:cacheprovider", *tests)
 
