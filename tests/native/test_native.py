@@ -47,15 +47,8 @@ def test_hisui_kernels_with_clang():
 def test_with_clang():
     for test in build("clang", tool(*CLANG)):
         run(test, cwd=test.parent)
-
-
-def test_the_extension_builds_with_clang():
-    build(
-        "clang-extension",
-        tool(*CLANG),
-        "VSOC_TESTS=OFF",
-        f"pybind11_DIR={pybind11.get_cmake_dir()}",
-    )
+    # The extensions only compile. In the same folder, they share the rest of the build.
+    build("clang", tool(*CLANG), "VSOC_TESTS=OFF", f"pybind11_DIR={pybind11.get_cmake_dir()}")
 
 
 @on_x86_linux
