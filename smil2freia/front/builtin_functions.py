@@ -105,7 +105,8 @@ def _abs(context: Context, x: Value, /) -> Value:
 def _round(context: Context, number: Value, ndigits: Value = NONE) -> Value:
     value = _number(context, number, "round")
     digits = None if ndigits == NONE else numbers.whole(context, context.usable(ndigits), "ndigits")
-    if folded := _folded(round, value, *([digits] if digits else [])):
+    is_quick = not digits or digits.range[0] > -1000  # Python would compute 10 ** -ndigits
+    if is_quick and (folded := _folded(round, value, *([digits] if digits else []))):
         return folded
     if digits and not is_a(value, Type.FLOAT):
         digits = numbers.within(context, digits, 0, 2**63 - 1, "ndigits of a compiled round()")

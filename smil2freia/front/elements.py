@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 from smil2freia import _core, smil
-from smil2freia.front import numbers
+from smil2freia.front import numbers, sequences
 from smil2freia.front.context import Context
 from smil2freia.front.state import DEFAULT_ELEMENT
 from smil2freia.front.values import (
@@ -33,7 +34,7 @@ from smil2freia.smil._elements import (
 from vsoc.support.diagnostics import Error, did_you_mean
 
 STOCK = (smil.SquSE, smil.SquSE0, smil.HexSE, smil.HexSE0, smil.CrossSE, smil.HorizSE, smil.VertSE)
-_MOST_HOMOTHETY = 200
+_MOST_HOMOTHETY, _MOST_SPANNED = 200, 1 << 22
 
 
 class Pairs(tuple[tuple[Shape, Shape], ...]):
@@ -117,6 +118,7 @@ def computed(
 def pairs_of(context: Context, value: Value) -> Pairs | None:
     if isinstance(value, Items):
         parts = [pairs_of(context, context.usable(each)) for each in value.items]
+        sequences.require_few(context, sum(len(each or ()) for each in parts))
         return None if None in parts else Pairs(pair for part in parts for pair in part or ())
     return value.thing if isinstance(value, Static) and isinstance(value.thing, Pairs) else None
 
@@ -200,6 +202,16 @@ def _with_point(context: Context, shape: Scalar, arguments: list[Value]) -> Scal
     )
 
 
+def _check_homothety(context: Context, element: Element, given: Value) -> None:
+    size = context.constant(numbers.whole(context, given, "its size"), "its size")
+    if size > _MOST_HOMOTHETY:
+        context.refuse(f"a compiled homothety has a size of at most {_MOST_HOMOTHETY}")
+    points = context.constant(element.shape, "the element").points
+    axes = zip((0, 0), *points, strict=True)
+    if math.prod((max(each) - min(each)) * size + 1 for each in axes) > _MOST_SPANNED:
+        context.refuse(f"a compiled homothety spans at most {_MOST_SPANNED:,} pixels")
+
+
 def method(
     context: Context, owner: Value, element: Element, name: str, arguments: list[Value]
 ) -> Value:
@@ -212,12 +224,8 @@ def method(
         flipped = Element(transposed(element.shape), element.size)
         return element.size if name == "getSize" else flipped if name == "transpose" else element
     if name in ("merge", "noCenter", "homothety"):
-        if (
-            name == "homothety"
-            and given
-            and context.constant(given[0], "its size") > _MOST_HOMOTHETY
-        ):
-            context.refuse(f"a compiled homothety has a size of at most {_MOST_HOMOTHETY}")
+        if name == "homothety" and given:
+            _check_homothety(context, element, given[0])
         units: list[Value] = [
             Element(e.shape, scalar(1)) if isinstance(e, Element) else e for e in (element, *given)
         ]
