@@ -6,6 +6,7 @@ import functools
 import importlib
 import inspect
 import itertools
+import pkgutil
 import re
 import sys
 import typing
@@ -24,6 +25,7 @@ GUIDES = {
     "`smil2freia.freia` and the C headers are in [FREIA's C API](freia.md).",
 }
 MORE_MODULES = {"smil2freia": ["smil"]}
+MORE_RESULTS = {"hisui": ["hisui.streams:StreamResult"]}  # of calls whose type is not static
 
 
 def is_ours(thing: Any) -> bool:
@@ -143,6 +145,8 @@ class Reference:
                 if name not in rows and (name[0] != "_" or name in ("__getattr__", "__call__")):
                     rows[name] = self.row(prefix + name, getattr(cls, name))
         shown = [row for name, row in rows.items() if name[0] != "_" and name not in known]
+        if cls in self.returned and "__call__" in rows:
+            shown.insert(0, rows["__call__"])
         if shown:
             yield f"\n### `{title}`"
             if cls in self.returned and summary(cls):
@@ -211,6 +215,7 @@ def page(tool: str) -> Iterator[str]:
     reference = Reference()
     for name in [tool, *(f"{tool}.{each}" for each in MORE_MODULES.get(tool, ()))]:
         yield from reference.module(importlib.import_module(name), name)
+    reference.returned += map(pkgutil.resolve_name, MORE_RESULTS.get(tool, ()))
     yield from reference.results()
     yield from commands(tool)
 
