@@ -16,6 +16,7 @@ from hisui.frames import ahead
 from hisui.program import Function
 from hisui.signature import Parameter
 from vsoc.support.images import check_writable, read_image, write_image
+from vsoc.support.progress import with_progress
 from vsoc.support.video import Frame, count_frames, read_frames, write_video
 
 
@@ -50,15 +51,8 @@ class _WithProgress:
     """A stream that shows how far it has been read, if there is a terminal to show it on."""
 
     def __init__(self, path: str) -> None:
-        from rich.console import Console
-        from rich.progress import track
-
-        frames = track(
-            ahead(read_frames(path)),
-            Path(path).name,
-            count_frames(path),
-            console=Console(stderr=True),
-            transient=True,
+        frames = with_progress(
+            ahead(read_frames(path)), Path(path).name, lambda: count_frames(path)
         )
         self._frames: Iterator[Frame] = iter(frames)
 

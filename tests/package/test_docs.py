@@ -119,6 +119,12 @@ def test_the_instruction_reference_is_current():
     assert run(sys.executable, ROOT / "docs" / "instruction_set.py") == page, "run `make docs`"
 
 
+@pytest.mark.parametrize("tool", ["vsoc", "hisui", "smil2freia"])
+def test_the_reference_lists_what_is_public(tool):
+    page = (ROOT / "docs" / f"reference-{tool}.md").read_text("utf-8")
+    assert run(sys.executable, ROOT / "docs" / "reference.py", tool) == page, "run `make docs`"
+
+
 def test_the_demo(tmp_path):
     printed = run(sys.executable, ROOT / "examples" / "holistic.py", tmp_path / "demo.png")
     assert re.search(r"chip: edges +[\d.]+ +103,424\n", printed) and "24 coins" in printed
