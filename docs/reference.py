@@ -142,7 +142,8 @@ class Reference:
             self.described[base] = title
             rows |= {name: (prefix + name, text) for name, text in field_texts(base).items()}
             for name in vars(base):
-                if name not in rows and (name[0] != "_" or name in ("__getattr__", "__call__")):
+                is_new = name not in rows or isinstance(vars(base)[name], property)
+                if is_new and (name[0] != "_" or name in ("__getattr__", "__call__")):
                     rows[name] = self.row(prefix + name, getattr(cls, name))
         shown = [row for name, row in rows.items() if name[0] != "_" and name not in known]
         if cls in self.returned and "__call__" in rows:
