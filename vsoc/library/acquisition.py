@@ -62,6 +62,7 @@ class Acquisition:
 
     @property
     def tags(self) -> Array:
+        """The `tag` that `pe.emit` gave each value, or 0."""
         return self._points.tags
 
     def __repr__(self) -> str:
