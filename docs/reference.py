@@ -185,6 +185,7 @@ class Reference:
 def commands(tool: str) -> Iterator[str]:
     yield f"\n## The `{tool}` command"
     yield "\nIt exits with 1 on an error and with 2 on wrong usage, and leaves no partial file."
+    yield f"`{tool} --version` prints the version."
     for command in importlib.import_module(f"{tool}.cli").app.registered_commands:
         function = command.callback
         yield f"\n### `{tool} {command.name or function.__name__}`\n\n{cell(summary(function))}"

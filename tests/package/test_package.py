@@ -27,6 +27,13 @@ def test_importing_loads_nothing_heavy(module):
     assert not {"numpy", "lark", "av", "PIL", "vsoc._core", "vsoc.sim"} & set(loaded)
 
 
+@pytest.mark.parametrize("command", ["vsoc acquire", "hisui run", "smil2freia run"])
+def test_a_command_s_help_loads_nothing_heavy(command):
+    line = [sys.executable, "-X", "importtime", "-m", *command.split(), "--help"]
+    loaded = subprocess.run(line, capture_output=True, text=True, check=True).stderr.split()
+    assert "typer" in loaded and not {"numpy", "lark", "pydantic", "rich"} & set(loaded)
+
+
 def test_a_checkout_without_a_build_says_what_to_do(tmp_path):
     shutil.copytree(ROOT / "vsoc", tmp_path / "vsoc")
     command = [sys.executable, "-S", "-c", "import vsoc"]

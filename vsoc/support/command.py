@@ -45,12 +45,21 @@ def _common_options(
     """Typer reads the options from the signature."""
 
 
+def _dispatch(app: typer.Typer, name: str) -> None:
+    # On the way through the group Typer loads its validators, which doubles the time of a --help.
+    if sys.argv[2:] == ["--help"]:
+        commands = getattr(typer.main.get_command(app), "commands", {})
+        if command := commands.get(sys.argv[1]):
+            command.main(["--help"], prog_name=f"{name} {sys.argv[1]}")
+    app(prog_name=name)
+
+
 def run_app(app: typer.Typer, name: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # a path may not fit its encoding
     try:
         try:
-            app(prog_name=name)
+            _dispatch(app, name)
         finally:
             _flush_output()
     except Error as error:
