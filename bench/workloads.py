@@ -3,7 +3,6 @@
 import hashlib
 import statistics
 import time
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from pipelines import plain
 
 import hisui
 from hisui import _core
+from vsoc.support.properties import cached_property
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples" / "hisui"

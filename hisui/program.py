@@ -7,7 +7,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -23,6 +23,7 @@ from vsoc.support import cache
 from vsoc.support.compiler import compiler_identity
 from vsoc.support.diagnostics import Error, Span, did_you_mean
 from vsoc.support.files import FileError, PathLike, read_text
+from vsoc.support.properties import cached_property
 
 if TYPE_CHECKING:
     from hisui.front import syntax

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from hisui.ir.exprs import Buffer, Expr, Name, names_in, postorder
 from hisui.ir.types import Number
 from vsoc.support.diagnostics import Span
+from vsoc.support.properties import cached_property
 
 
 @dataclass(frozen=True, eq=False)

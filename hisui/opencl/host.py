@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from hisui.compiler import compile_emitted
 from hisui.cpp.module import emit
@@ -18,6 +17,7 @@ from hisui.options import ISAS, Options
 from hisui.passes import optimise
 from hisui.passes.effects import lasting_writes
 from hisui.signature import Port
+from vsoc.support.properties import cached_property
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from hisui.ir import statements as s
@@ -25,6 +25,7 @@ from hisui.options import Options
 from hisui.passes import ANALYSE, FINISH, FOR_SHARED_COLUMNS, MERGE, on_stages
 from hisui.passes.effects import leaves_loop
 from hisui.passes.facts import facts
+from vsoc.support.properties import cached_property
 
 
 @dataclass(frozen=True, eq=False)

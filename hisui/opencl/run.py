@@ -8,7 +8,6 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +24,7 @@ from hisui.opencl.memory import Array, Memory
 from hisui.opencl.parts import later, length_of
 from hisui.opencl.plan import Launch, Plan, source_of
 from hisui.opencl.units import LONGEST_SIDE
+from vsoc.support.properties import cached_property
 
 Value = Memory | Number
 _GROUPS_FOR_A_UNIT = 8  # of a kernel whose work-groups have state

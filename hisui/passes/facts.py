@@ -6,7 +6,6 @@ import math
 import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, postorder
@@ -16,6 +15,7 @@ from hisui.passes.effects import effects
 from hisui.passes.flatten import Flat, NotVectorisable, flatten
 from hisui.passes.recurrences import Pattern, classify
 from hisui.passes.reshape import check_worthwhile, merge_channels
+from vsoc.support.properties import cached_property
 
 UNKNOWN_TURNS = 16
 # Against arithmetic. Rows come from the second-level cache, and go there.

@@ -8,10 +8,10 @@ import tokenize
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 from vsoc.support.diagnostics import Diagnostic, Error, Span
 from vsoc.support.files import MAX_TEXT_BYTES, PathLike, check_length, read_bytes, read_text
+from vsoc.support.properties import cached_property
 
 Definition = ast.FunctionDef | ast.Lambda
 _MAX_LENGTH = 1 << 20

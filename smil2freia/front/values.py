@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 from smil2freia.ir.graph import Node
 from smil2freia.ir.scalars import Const, Expr, Type, const
 from smil2freia.smil._elements import Shape
+from vsoc.support.properties import cached_property
 
 INT_RANGE = (-(2**63), 2**63 - 1)
 

@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 from smil2freia.ir.graph import Format, Node, vars_of
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.scalars import Const, Expr, Op, Var, vars_in
+from vsoc.support.properties import cached_property
 
 
 @dataclass(eq=False)

@@ -11,7 +11,6 @@ import inspect
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -37,6 +36,7 @@ from smil2freia.smil._status import (
     report,
     whole_number,
 )
+from vsoc.support.properties import cached_property
 
 # The images and values of a call have one pixel type, but those marked 2 may share another.
 In: TypeAlias = Pixels

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import json
 import math
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from vsoc.asm.expressions import Evaluator
@@ -16,6 +16,7 @@ from vsoc.asm.sources import Source
 from vsoc.asm.syntax import AssemblyError, is_name, is_place
 from vsoc.asm.values import OPERATORS, Address, Binary, Deferred, Formula, Late, Position
 from vsoc.support.diagnostics import Span
+from vsoc.support.properties import cached_property
 
 _DEFAULTS = {
     "falls_through": True,

@@ -5,12 +5,12 @@ from __future__ import annotations
 import copy
 import operator
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from vsoc.asm.syntax import AssemblyError
 from vsoc.asm.values import Deferred, Moves, Number, Position, moved
 from vsoc.support.diagnostics import Span
+from vsoc.support.properties import cached_property
 
 
 class Misfit(AssemblyError):

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from vsoc.asm.syntax import AssemblyError
 from vsoc.support.diagnostics import Span
+from vsoc.support.properties import cached_property
 
 ENTRY = "main"
 MAX_WORDS = 1 << 24

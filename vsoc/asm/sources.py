@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ from vsoc.asm import syntax
 from vsoc.asm.syntax import AssemblyError
 from vsoc.support.diagnostics import did_you_mean
 from vsoc.support.files import MAX_TEXT_BYTES, check_length, read_bytes, read_text
+from vsoc.support.properties import cached_property
 
 LIBRARY_SUFFIX = ".vlib"
 _MAX_BYTES = 256 << 20  # of data, or of an exported library

@@ -9,9 +9,11 @@ from __future__ import annotations
 import hashlib
 import tomllib
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+from vsoc.support.properties import cached_property
 
 ASIPS = ("matrix", "simd", "readout")
 ALIASES = {f"asip{number}": name for number, name in enumerate(ASIPS, 1)}

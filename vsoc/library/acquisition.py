@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from vsoc.library.formats import Array, Dense, Reader, dtype_of, malformed
 from vsoc.library.geometry import Geometry
 from vsoc.sim.stats import Stats
 from vsoc.sim.transport import Words
+from vsoc.support.properties import cached_property
 from vsoc.translate import records
 from vsoc.translate.convert import Translation
 from vsoc.translate.types import LONG, U8

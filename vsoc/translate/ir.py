@@ -11,10 +11,10 @@ import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 from vsoc.support.diagnostics import Span
+from vsoc.support.properties import cached_property
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.types import INT, Bounds, Type

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from vsoc.support.diagnostics import Span
+from vsoc.support.properties import cached_property
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
+from vsoc.support.properties import cached_property
 from vsoc.translate import flow, ir
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.passes import edit

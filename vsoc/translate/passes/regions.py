@@ -6,8 +6,8 @@ A branch on a per-column value starts a region, which lasts until all its paths 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cached_property
 
+from vsoc.support.properties import cached_property
 from vsoc.translate import flow, ir
 
 
