@@ -214,6 +214,15 @@ def test_a_full_disk_behind_the_standard_output():
 # ---- Ctrl-C. Each engine's own tests interrupt a running call. ----
 
 
+def has_begun_a_draft(process):
+    """A draft has no name, so it shows only among the open files."""
+    for handle in Path(f"/proc/{process.pid}/fd").iterdir():
+        with suppress(OSError):
+            if handle.readlink().parent == Path.cwd() and not handle.stat().st_nlink:
+                return handle.stat().st_size > 0
+    return False
+
+
 def interrupted(process):
     os.killpg(process.pid, signal.SIGINT)
     assert finish(process)[0] in (130, -signal.SIGINT)
@@ -238,7 +247,7 @@ def test_ctrl_c_while_writing_a_video(line):
     for index in range(5000):
         Path(f"frames/{index}.png").symlink_to("../in.png")
     process = start(line)
-    wait_until(lambda: any(each.stat().st_size for each in Path().glob(".*.part")), process)
+    wait_until(lambda: has_begun_a_draft(process), process)
     interrupted(process)
 
 

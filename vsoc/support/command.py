@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from vsoc.support.diagnostics import Error
-from vsoc.support.files import reason
+from vsoc.support.files import ClosedPipeError, reason
+from vsoc.support.temporary import handle_ending_signals, release_ending_signals
 
 
 def new_app(summary: str) -> typer.Typer:
@@ -57,15 +58,17 @@ def _dispatch(app: typer.Typer, name: str) -> None:
 def run_app(app: typer.Typer, name: str) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # a path may not fit its encoding
+    handle_ending_signals()
     try:
         try:
             _dispatch(app, name)
         finally:
+            release_ending_signals()
             _flush_output()
+    except (BrokenPipeError, ClosedPipeError):
+        sys.exit(1)
     except Error as error:
         _fail(error.render())
-    except BrokenPipeError:
-        sys.exit(1)
     except (OSError, MemoryError) as error:  # such as a full disk behind the standard output
         path = getattr(error, "filename", None)
         _fail(f"error: {reason(error)}" + (f": '{path}'" if path else ""))

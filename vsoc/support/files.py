@@ -10,15 +10,21 @@ from pathlib import Path
 from typing import BinaryIO
 
 from vsoc.support.diagnostics import Error, Span
+from vsoc.support.drafts import DRAFT_SUFFIX as DRAFT_SUFFIX
+from vsoc.support.drafts import draft_of, is_stream
+from vsoc.support.temporary import temporary, unique_name
 
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 32 << 20
-DRAFT_SUFFIX = ".part"
 
 
 class FileError(Error):
     """A file cannot be read or written."""
+
+
+class ClosedPipeError(FileError):
+    """A reader such as `head` has had enough, which a command does not report."""
 
 
 def reason(error: Exception) -> str:
@@ -40,6 +46,16 @@ def as_path(path: object) -> Path:
 
 def suffix_of(path: PathLike) -> str:
     return as_path(path).suffix.lower()
+
+
+def is_nameless_stream(path: PathLike) -> bool:
+    """Whether this is a pipe or the like, with no extension to choose its format."""
+    return not suffix_of(path) and is_stream(as_path(path))
+
+
+def format_of(path: PathLike, usual: str) -> str:
+    """An output's extension, or the usual one if it is a name like /dev/stdout."""
+    return usual if is_nameless_stream(path) else suffix_of(path)
 
 
 def read_bytes(path: PathLike, limit: int | None = None) -> bytes:
@@ -75,21 +91,20 @@ def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block ends without an exception."""
-    target = Path(os.path.realpath(as_path(path)))
-    draft = target.parent / f".{os.urandom(6).hex()}{DRAFT_SUFFIX}"
+def replacing(
+    path: PathLike, *, executable: bool = False, streaming: bool = False
+) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only if the block ends without an exception.
+
+    The file can seek, and a library can open it again by its `name`. An older file's permissions
+    are kept, and a link stays a link. A pipe or /dev/stdout gets the content at the end; with
+    `streaming` a pipe gets it as it is written, and the file then cannot seek.
+    """
     try:
-        if target.exists() and not target.is_file():  # a device or a pipe must stay what it is
-            with target.open("wb") as file:
-                yield file
-            return
-        try:
-            with draft.open("xb") as file:
-                yield file
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+        with draft_of(as_path(path), executable=executable, streaming=streaming) as file:
+            yield file
+    except BrokenPipeError:
+        raise ClosedPipeError(f"cannot write '{path}': its reader has closed the pipe") from None
     except OSError as error:
         raise FileError(f"cannot write '{path}': {reason(error)}") from None
 
@@ -100,8 +115,9 @@ def scratch_folder() -> Iterator[Path]:
     import tempfile
 
     try:
-        with tempfile.TemporaryDirectory(prefix="vsoc-", ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+        with temporary(Path(tempfile.gettempdir(), f"vsoc-{unique_name()}").absolute()) as folder:
+            folder.mkdir(0o700)
+            yield folder
     except OSError as error:
         raise no_scratch_space(error) from None
 
