@@ -10,7 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from vsoc.cli.options import ChipOptions, keep_inputs
+from vsoc.cli.options import ChipOptions
+from vsoc.support.outputs import check_outputs, messages_apart_from
 
 
 class Converter(StrEnum):
@@ -107,7 +108,7 @@ def acquire(
     from vsoc.figures import Noise
     from vsoc.sim.playback import Scene
 
-    keep_inputs([scene, chip_options.config], [output])
+    check_outputs([output], [scene, chip_options.config])
     sizes = chip_options.chip_config()
     if noise or seed is not None:
         figures = sizes.noise or Noise()
@@ -124,7 +125,8 @@ def acquire(
         white=Scene(scene, white=white).white,
         options=chosen,
     )
-    acquiring.acquire(request)
+    with messages_apart_from([output]):
+        acquiring.acquire(request)
 
 
 def _quantity(text: str, option: str) -> int | float:

@@ -14,7 +14,6 @@ import numpy as np
 
 from vsoc import ChipConfig, Error, Scene, VSoC, adc, apps, skeletons
 from vsoc.apps.base import App, Array, Result
-from vsoc.cli.options import check_output_folder
 from vsoc.sim.playback import is_video_scene
 from vsoc.sim.scene import light_of
 from vsoc.support import video
@@ -64,7 +63,6 @@ def acquire(request: Request) -> None:
     output = request.output
     if not video.is_video_name(output):
         check_writable(output)
-    check_output_folder(output)
     views = _views(request)
     run = _Run(request, next(views))
     _write(output, run.app, run.results(views))
