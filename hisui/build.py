@@ -14,6 +14,7 @@ from hisui import _core
 from hisui.compiler import generate
 from hisui.cpp.writer import c_string, c_type
 from hisui.errors import ArgumentError
+from hisui.files import sources_of
 from hisui.ir.types import BY_NAME
 from hisui.native import FLAGS, native_folder
 from hisui.options import ISAS
@@ -22,6 +23,7 @@ from hisui.rehearsal import lowered_parts
 from hisui.signature import Port
 from vsoc.support.compiler import run_compiler
 from vsoc.support.files import scratch_folder, write_together
+from vsoc.support.outputs import check_outputs
 
 _ALL_ISAS = ("scalar", "sse2", "avx2", "avx512", "neon")  # in the order of vsoc_isa
 _HEADER = """\
@@ -109,6 +111,9 @@ def build(function: Function, examples: Sequence[Any], name: str, folder: Path) 
             f"{function._name} works on streams, which a C library cannot", hint=hint
         )
     prefix, here = _identifier(name), _core.available_isas()
+    library = folder / f"lib{prefix}.{'dylib' if os.uname().sysname == 'Darwin' else 'so'}"
+    header_file = folder / f"{prefix}.h"
+    check_outputs([library, header_file], sources_of(function), makes_folders=True)
     symbol = f"{prefix}_{_identifier(function._name)}"
     isas = list(_ALL_ISAS[:4]) if "sse2" in here else here
     (lowered,) = lowered_parts(function, examples)
@@ -136,8 +141,7 @@ def build(function: Function, examples: Sequence[Any], name: str, folder: Path) 
     header = _HEADER.format(
         prefix=prefix, guard=f"{prefix.upper()}_HISUI_H", kinds=kinds, head=head
     )
-    library = f"lib{prefix}.{'dylib' if os.uname().sysname == 'Darwin' else 'so'}"
-    files = {folder / library: _link(sources, library), folder / f"{prefix}.h": header.encode()}
+    files = {library: _link(sources, library.name), header_file: header.encode()}
     write_together(folder, files)
     return list(files)
 

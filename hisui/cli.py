@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from vsoc.support.command import new_app, run_app
+from vsoc.support.outputs import check_outputs, messages_apart_from
 
 if TYPE_CHECKING:
     from hisui.program import Function, Program
@@ -113,11 +114,13 @@ def run(
 
     function = _choose(_load(source, policy, threads, target), entry)
     texts, paths = inputs or [], output or []
-    if not is_batch(function, texts, paths, is_asked=resume or scheduler is not None):
-        return run_on_files(function, texts, paths)
-    from hisui.batch.running import run_batch
+    with messages_apart_from(paths):
+        if is_batch(function, texts, paths, is_asked=resume or scheduler is not None):
+            from hisui.batch.running import run_batch
 
-    return run_batch(function, texts, paths, resume=resume, scheduler=scheduler)
+            run_batch(function, texts, paths, resume=resume, scheduler=scheduler)
+        else:
+            run_on_files(function, texts, paths)
 
 
 @app.command()
@@ -169,12 +172,14 @@ def emit(
 ) -> None:
     """Show the generated code: C++, or OpenCL kernels."""
     from hisui.compiler import generate, optimised
+    from hisui.files import sources_of
     from hisui.ir.printer import show
     from hisui.passes.recurrences import classify
     from hisui.rehearsal import examples, lowered_parts
     from vsoc.support.files import replacing
 
     function = _choose(_load(source), entry)
+    check_outputs([output], sources_of(function))
     parts, isa = (
         lowered_parts(function, examples(function, types or [])),
         function._program._options.isa,

@@ -16,6 +16,7 @@ from hisui.frames import ahead
 from hisui.program import Function
 from hisui.signature import Parameter
 from vsoc.support.images import check_writable, read_image, write_image
+from vsoc.support.outputs import check_outputs
 from vsoc.support.progress import with_progress
 from vsoc.support.video import Frame, count_frames, read_frames, write_video
 
@@ -26,6 +27,11 @@ def check_count(function: Function, count: int) -> None:
         raise typer.BadParameter(
             f"{function._name} takes {len(function._inputs)} input(s): {names}", param_hint="INPUT"
         )
+
+
+def sources_of(function: Function) -> list[str]:
+    """The program's file, and those that it imports."""
+    return [function._program._file, *function._program._imported]
 
 
 def read_inputs(function: Function, texts: Sequence[str]) -> list[Any]:
@@ -83,6 +89,7 @@ def run_on_files(function: Function, texts: Sequence[str], paths: Sequence[str])
     for output, path in places.items():
         if output.type != "stream":
             check_writable(path)
+    check_outputs(paths, [*sources_of(function), *texts])
     arguments = read_inputs(function, texts)
     watched = next(
         (index for index, each in enumerate(function._inputs) if each.type == "stream"), None

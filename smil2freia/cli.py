@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 import sys
 from enum import StrEnum
@@ -13,6 +12,7 @@ import typer
 
 from vsoc.support.command import new_app, run_app
 from vsoc.support.files import MAX_TEXT_BYTES, FileError, read_bytes, reason, replacing
+from vsoc.support.outputs import check_outputs, messages_apart_from
 
 if TYPE_CHECKING:
     from smil2freia.native import Code
@@ -85,16 +85,6 @@ def _run_on_device(arguments: list[str], level: int) -> int:
     return DeviceProgram(program).run(arguments)
 
 
-def _write(script: str, output: Path, data: bytes, *, is_program: bool = False) -> None:
-    if output.exists() and output.samefile(script):
-        raise FileError(f"cannot write '{output}': it is the script itself")
-    with replacing(output) as file:
-        file.write(data)
-        if is_program and not output.is_char_device():
-            mode = os.fstat(file.fileno()).st_mode
-            os.fchmod(file.fileno(), mode | (mode & 0o444) >> 2)
-
-
 @app.command(context_settings={"allow_interspersed_args": False})
 def run(
     script: Script,
@@ -156,11 +146,13 @@ def build(
         raise typer.BadParameter(problem, param_hint="--target")
     if target is Target.OPENCL:
         raise typer.BadParameter("opencl runs through Python; use `run`", param_hint="--target")
+    check_outputs([output], [script])
     if target is Target.CYTHON:
         program = native.python_application(_emitted(script, target, level))
     else:
         program = native.standalone(_code(script, target, level, native.all_isas()))
-    _write(script, output, program, is_program=True)
+    with replacing(output, executable=True) as file:
+        file.write(program)
 
 
 @app.command()
@@ -179,6 +171,7 @@ def emit(
     For `opencl` it is the kernels. For `vsoc`, -o OUT.py or OUT.asm writes the chip's program
     instead of the host's.
     """
+    check_outputs([output], [script, config])
     if chip := _chip(target, config):
         from smil2freia.sensor.target import emit
 
@@ -190,7 +183,8 @@ def emit(
 
         text = native.cythonised(text)
     if output:
-        _write(script, output, text.encode())
+        with replacing(output) as file:
+            file.write(text.encode())
     else:
         sys.stdout.buffer.write(text.encode())
 
@@ -215,6 +209,7 @@ def explain(
     from smil2freia.explain import explanation, kernels_of, traffic_of
     from smil2freia.front.source import Source
 
+    check_outputs([graph], [script, config, scene])
     source = Source.read(script)
     plain, _ = compile_script(source, optimising=False)
     optimised = compile_script(source, optimising=True) if level else None
@@ -225,15 +220,16 @@ def explain(
         fusion, fused = split.split.fusion, (split.program, split.report)
     if graph:
         draw((fused or optimised or [plain])[0], graph)
-    if split:
-        from smil2freia.sensor import explain
+    with messages_apart_from([graph]):
+        if split:
+            from smil2freia.sensor import explain
 
-        print(f"{explain.explanation(split, scene)}\n")
-    print(explanation(plain, optimised))
-    if fusion and fused and level:
-        print(f"\n{kernels_of(fused[0], fusion, target.value)}")
-    if target is Target.FUSED and fused and optimised:
-        print(f"\n{traffic_of(fused[0], optimised[0])}")
+            print(f"{explain.explanation(split, scene)}\n")
+        print(explanation(plain, optimised))
+        if fusion and fused and level:
+            print(f"\n{kernels_of(fused[0], fusion, target.value)}")
+        if target is Target.FUSED and fused and optimised:
+            print(f"\n{traffic_of(fused[0], optimised[0])}")
 
 
 @app.command()

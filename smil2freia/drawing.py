@@ -26,7 +26,7 @@ from smil2freia.ir.statements import (
 )
 from smil2freia.passes.recipes import works_in_place
 from vsoc.support.diagnostics import Error
-from vsoc.support.files import FileError, replacing
+from vsoc.support.files import FileError, format_of, replacing
 
 
 def _caption(statement: Apply | Measure) -> str:
@@ -129,7 +129,7 @@ class _Drawing:
 
 def draw(program: Program, path: Path) -> None:
     """As DOT, or through Graphviz as SVG, PNG or PDF."""
-    kind = path.suffix.lower().removeprefix(".")
+    kind = format_of(path, ".dot").removeprefix(".")
     if kind not in ("dot", "gv", "svg", "png", "pdf"):
         raise FileError(f"cannot draw '{path}'", hint="end the name with .dot, .svg, .png or .pdf")
     drawing = _Drawing()

@@ -152,7 +152,7 @@ def test_failures_leave_no_file(folder):
     for arguments, status, message in [
         (["emit", "bad.py", "-o", "x.c"], 1, "bad.py:3:1: error: `x` changes type"),
         (["build", "absent.py", "-o", "x"], 1, "cannot read 'absent.py'"),
-        (["emit", "good.py", "-o", "good.py"], 1, "it is the script itself"),
+        (["emit", "good.py", "-o", "good.py"], 1, "would overwrite 'good.py'"),
         (["explain", "good.py", "--graph", "x.txt"], 1, "cannot draw"),
         (["run", "--target", "gpu", "good.py"], 2, "'gpu' is not one of"),
     ]:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vsoc.cli.options import AssemblerOptions, ChipOptions, integers_of, keep_inputs
+from vsoc.cli.options import AssemblerOptions, ChipOptions, integers_of
 from vsoc.support.diagnostics import Error
+from vsoc.support.outputs import check_outputs, messages_apart_from
 
 if TYPE_CHECKING:
     from vsoc.asm.assembler import Assembler
@@ -79,15 +80,18 @@ def asm(
         program = _for_timing(program, file).optimized(sizes, values)
     images |= program._images
     contents = files(images, dict.fromkeys(formats or [Format.BIN]), file.stem)
-    keep_inputs(assembler.loader.sources.paths(), [output / name for name in contents])
-    write_together(output, {output / name: content for name, content in contents.items()})
+    paths = [output / name for name in contents]
+    inputs = [file, chip_options.config, *assembler.loader.sources.paths()]
+    check_outputs(paths, inputs, makes_folders=True)
+    write_together(output, dict(zip(paths, contents.values(), strict=True)))
     for warning in unreachable_code(images):
         print(warning.render("warning"), file=sys.stderr)
     for note in program._motion:
         print(note.render("note"), file=sys.stderr)
     words = {f"{image.spelling}.bin": image.end - image.origin for image in images.values()}
-    for name in contents:
-        print(f"{output / name}" + (f": {words[name]} word(s)" if name in words else ""))
+    with messages_apart_from(paths):
+        for name in contents:
+            print(f"{output / name}" + (f": {words[name]} word(s)" if name in words else ""))
 
 
 def export(
@@ -103,16 +107,17 @@ def export(
     """
     from vsoc.asm.library import to_bytes
     from vsoc.asm.sources import LIBRARY_SUFFIX
-    from vsoc.support.files import read_text, replacing
+    from vsoc.support.files import format_of, read_text, replacing
 
-    if output.suffix != LIBRARY_SUFFIX:
+    if (output.suffix or format_of(output, LIBRARY_SUFFIX)) != LIBRARY_SUFFIX:
         raise typer.BadParameter(f"a library's name ends in {LIBRARY_SUFFIX}", param_hint="-o")
     assembler = sources.assembler()
-    content = to_bytes(assembler.loader.export(read_text(file), str(file)))
-    keep_inputs(assembler.loader.sources.paths(), [output])
-    with replacing(output) as library:
-        library.write(content)
-    print(f"{output}: {len(content):,} bytes")
+    with messages_apart_from([output]):
+        content = to_bytes(assembler.loader.export(read_text(file), str(file)))
+        check_outputs([output], [file, *assembler.loader.sources.paths()])
+        with replacing(output) as library:
+            library.write(content)
+        print(f"{output}: {len(content):,} bytes")
 
 
 def timing(

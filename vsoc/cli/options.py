@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from vsoc.support.diagnostics import Error, did_you_mean
+from vsoc.support.diagnostics import did_you_mean
 
 if TYPE_CHECKING:
     from vsoc.asm.assembler import Assembler
@@ -120,16 +119,3 @@ def integers_of(texts: list[str] | None, option: str) -> dict[str, int]:
         if isinstance(value, str):
             raise typer.BadParameter(f"{name} needs an integer, not '{value}'", param_hint=option)
     return {name: int(value) for name, value in pairs.items()}
-
-
-def check_output_folder(output: Path) -> None:
-    """Before long work, and not after it."""
-    if not output.parent.is_dir():
-        raise Error(f"cannot write '{output}': there is no folder '{output.parent}'")
-
-
-def keep_inputs(inputs: Iterable[Path | None], outputs: Iterable[Path]) -> None:
-    for source, output in itertools.product(filter(None, inputs), outputs):
-        with suppress(OSError):  # one of them does not exist
-            if output.is_file() and output.samefile(source):
-                raise Error(f"the output would overwrite '{output}'", hint="choose another with -o")

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from vsoc.cli.options import AssemblerOptions, ChipOptions, check_output_folder, keep_inputs
+from vsoc.cli.options import AssemblerOptions, ChipOptions
+from vsoc.support.outputs import check_outputs, messages_apart_from
 
 if TYPE_CHECKING:
     from vsoc.sim.transport import Words
@@ -76,12 +77,13 @@ def run(
     from vsoc.cli.scripts import watching
 
     work = _work(file, arguments, bench, chip_options, sources, output)
-    with watching(lambda each: each.profile() if profile else each._watch.closely()) as chips:
-        work()
-    for number, (ran, report) in enumerate(chips.that_ran(file), 1):
-        print(*[f"\nchip {number}:"] * chips.are_several, ran.stats, sep="\n")
-        if report:
-            print(f"\n{report}")
+    with messages_apart_from([output]):
+        with watching(lambda each: each.profile() if profile else each._watch.closely()) as chips:
+            work()
+        for number, (ran, report) in enumerate(chips.that_ran(file), 1):
+            print(*[f"\nchip {number}:"] * chips.are_several, ran.stats, sep="\n")
+            if report:
+                print(f"\n{report}")
 
 
 def trace(
@@ -115,7 +117,7 @@ def trace(
     If the chip faults or deadlocks, the trace up to there is saved. A script, and Python in
     assembler, run with your rights.
     """
-    from vsoc.cli.scripts import watching
+    from vsoc.cli.scripts import keeping_used_files, watching
     from vsoc.debug.trace import check_output
     from vsoc.sim.faults import ChipError
 
@@ -123,7 +125,11 @@ def trace(
         check_output(output)
     work = _work(file, arguments, bench, chip_options, sources, None, outputs)
     failure = None
-    with watching(lambda each: each.trace(detail=detail)) as chips:
+    with (
+        messages_apart_from(outputs),
+        keeping_used_files(outputs),
+        watching(lambda each: each.trace(detail=detail)) as chips,
+    ):
         try:
             work()
         except ChipError as error:
@@ -134,7 +140,8 @@ def trace(
     for output in outputs:
         last.save(output, start=start, end=end)
         cycles = f"cycles {max(start or 0, last.start):,} to {min(end or last.end, last.end):,}"
-        print(f"{output}: {cycles}{' of the last chip' * chips.are_several}")
+        with messages_apart_from(outputs):
+            print(f"{output}: {cycles}{' of the last chip' * chips.are_several}")
     if failure:
         raise failure
 
@@ -152,9 +159,7 @@ def _work(
     from vsoc.cli.scripts import run_script
 
     outputs = [output] if output else traces
-    for each in outputs:
-        check_output_folder(each)
-    keep_inputs([file, bench.scene, chip_options.config], outputs)
+    check_outputs(outputs, [file, bench.scene, chip_options.config])
     if file.suffix == ".py":
         options = {"output": output} | vars(bench) | vars(chip_options) | vars(sources)
         for name in (a for a, value in options.items() if value is not None and value is not False):
@@ -173,7 +178,7 @@ def _work(
 
         source = read_text(file)
         program = for_the_chip(source, assembler.assemble(source, str(file)))
-        keep_inputs(assembler.loader.sources.paths(), outputs)
+        check_outputs(outputs, assembler.loader.sources.paths())
         chip = VSoC(bench.scene, config=config)
         chip.max_cycles, chip.gpio_in = bench.max_cycles or chip.max_cycles, bench.gpio or 0
         chip.program(program)

@@ -10,11 +10,13 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import Generic, TypeVar
+from types import ModuleType
+from typing import Any, Generic, TypeVar
 
 from vsoc.chip import VSoC, on_creation
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import read_bytes
+from vsoc.support.outputs import check_outputs
 
 T = TypeVar("T")
 _MOST_CHIPS = 8  # a sweep may create thousands
@@ -82,6 +84,30 @@ def as_script(file: Path, arguments: Sequence[str]) -> Iterator[None]:
     finally:
         sys.argv, sys.path[:] = saved
         os.chdir(folder)  # the command's own paths start there
+
+
+@contextmanager
+def keeping_used_files(outputs: Sequence[Path]) -> Iterator[None]:
+    """Raise FileError at the end if the block has opened or imported one of the outputs.
+
+    Only running a script shows which files it takes.
+    """
+    opened: set[str] = set()
+    is_watching = True
+
+    def note(event: str, arguments: tuple[Any, ...]) -> None:
+        if is_watching and event == "open" and not isinstance(arguments[0], int):
+            opened.add(os.path.abspath(os.fsdecode(arguments[0])))  # noqa: PTH100
+
+    if outputs:
+        sys.addaudithook(note)
+    try:
+        yield
+    finally:
+        is_watching = False  # a hook cannot be removed
+    modules = (each for each in list(sys.modules.values()) if type(each) is ModuleType)
+    names = (*opened, *(vars(each).get("__file__") for each in modules))
+    check_outputs(outputs, (name for name in names if name and os.path.isfile(name)))  # noqa: PTH113
 
 
 def run_script(file: Path, arguments: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from vsoc.cli.options import keep_inputs
+from vsoc.support.outputs import check_outputs
 
 
 def translate(
@@ -32,10 +32,12 @@ def translate(
     never does, its last skeleton is translated, or else its assigned functions.
     """
     from vsoc.cli.listing import listing
+    from vsoc.cli.scripts import keeping_used_files
     from vsoc.support.files import replacing
 
-    keep_inputs([file], [output] if output else [])
-    text = listing(file, arguments or [], functions or [], optimize=not plain)
+    check_outputs([output], [file])
+    with keeping_used_files([output] if output else []):
+        text = listing(file, arguments or [], functions or [], optimize=not plain)
     if output is None:
         typer.echo(text, nl=False)
         return

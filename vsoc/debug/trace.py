@@ -13,7 +13,7 @@ from vsoc.debug.signals import Recording, Signal, signals_of
 from vsoc.figures import is_integer
 from vsoc.isa.program import Program
 from vsoc.support.diagnostics import did_you_mean
-from vsoc.support.files import PathLike, replacing, suffix_of
+from vsoc.support.files import PathLike, format_of, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -104,7 +104,7 @@ class Trace:
 
 def check_output(path: PathLike) -> str:
     """The suffix of a file that a trace can be saved to."""
-    suffix = suffix_of(path)
+    suffix = format_of(path, ".vcd")
     if suffix != ".vcd" and suffix not in _PICTURES:
         raise DebugError(f"a trace is saved as .vcd, .png, .svg or .pdf, and '{path}' is none")
     if suffix in _PICTURES:
