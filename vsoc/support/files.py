@@ -76,8 +76,11 @@ def check_length(content: str | bytes, name: PathLike, limit: int) -> None:
 
 
 def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:
+    return decode_text(read_bytes(path, limit), path)
+
+
+def decode_text(data: bytes, path: PathLike) -> str:
     """A source file, with Unix line ends. It is UTF-8 unless a byte-order mark says UTF-16."""
-    data = read_bytes(path, limit)
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig")
