@@ -15,6 +15,7 @@ from hisui.options import ISAS, Options
 from hisui.passes import optimise
 from hisui.passes.facts import Caches
 from hisui.signature import Port, stored
+from vsoc.support import cache
 
 
 def optimised(lowered: Lowered, policy: str = "auto") -> Function:
@@ -42,7 +43,7 @@ def compile_emitted(
     library = build_library(emitted.source, isa)
     checks = [(check.message, stored(check.span)) for check in emitted.checks]
     return library, {
-        "library": library.name,
+        "library": cache.name_of(library),
         "outputs": outputs,
         "streams": streams,
         "checks": checks,

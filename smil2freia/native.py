@@ -183,9 +183,9 @@ def become(program: Path, arguments: list[str]) -> None:
     if not os.access(program, os.X_OK):  # a copied cache may have lost its modes
         program.chmod(0o700)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    if program.parent == file_cache.folders()[0]:
+    if program.parent == file_cache.lasting_folder():
         os.execv(program, arguments)
-    import subprocess  # a private folder must be removed afterwards
+    import subprocess  # a temporary folder must be removed afterwards
 
     sys.exit(subprocess.run(arguments, executable=program).returncode)
 

@@ -139,7 +139,7 @@ def test_a_compile_that_is_killed_half_way(name):
 
 
 def test_a_killed_writer_s_draft_is_swept_up_later():
-    old, new = Path("cache/.0123456789ab.part"), Path("cache/.ba9876543210.part")
+    old, new = (Path(f"cache/vsoc-{cache.key_of(each)}.part") for each in range(2))
     old.touch(), new.touch(), os.utime(old, (0, 0))
     entry = cache.store(cache.key_of(), b"")
     assert (old.exists(), new.exists()) == (False, True)

@@ -2,6 +2,7 @@
 
 An entry appears by an atomic rename, and carries a digest of its content, so a damaged one is seen
 and made again. Trailing bytes do not disturb a shared library, so entries can be loaded in place.
+Entries are code that we run, so they lie only where no other user can change them.
 """
 
 from __future__ import annotations
@@ -11,54 +12,78 @@ import hashlib
 import os
 import re
 import time
-from contextlib import suppress
-from functools import cache
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from vsoc.support.files import DRAFT_SUFFIX, FileError, no_scratch_space, replacing
+from vsoc.support.files import no_scratch_space, scratch_folder
+from vsoc.support.private import is_private, is_private_folder, make_private_folder
+from vsoc.support.temporary import temporary
 
 MAX_BYTES = 256 << 20
 _DIGEST_BYTES = 32
 _DRAFT_SECONDS = 3600  # after which its writer must have been killed
+_PREFIX = "vsoc-"
+_OUR_FILES = re.compile(rf"{_PREFIX}[0-9a-f]{{40}}(\.(so|o|json|bin|cut|part))?")
+"""The folder is the user's choice and may hold anything, so no other name is ever deleted."""
+
+_temporary_folders: list[Path] = []
 
 
 def key_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:40]
 
 
+def name_of(entry: Path) -> str:
+    """The name by which `find` gives this file."""
+    return entry.name.removeprefix(_PREFIX)
+
+
+# ---- Folders ----
+
+
 def folders() -> list[Path]:
-    """Where entries are looked for; the later ones stand in if the first cannot be written."""
-    chosen = os.environ.get("VSOC_CACHE")
-    if not chosen:
-        import platformdirs
-
-        chosen = platformdirs.user_cache_dir("vsoc")
-    spare = [_private_folder()] if _private_folder.cache_info().currsize else []
-    return [Path(chosen).absolute(), *spare]
+    """Where the cache may lie, best first. Others may be able to write to these."""
+    return list(_candidates())
 
 
-@cache
-def _private_folder() -> Path:
-    import shutil
-    import tempfile
+def _candidates() -> Iterator[Path]:
+    if chosen := os.environ.get("VSOC_CACHE"):
+        yield Path(chosen).absolute()
+    import platformdirs
 
-    try:
-        folder, owner = tempfile.mkdtemp(prefix="vsoc-"), os.getpid()
-    except OSError as error:
-        raise no_scratch_space(error) from None
+    yield platformdirs.user_cache_path("vsoc").absolute()
 
-    @atexit.register
-    def remove() -> None:
-        if os.getpid() == owner:  # not in a child of fork
-            shutil.rmtree(folder, ignore_errors=True)
 
-    return Path(folder)
+def lasting_folder() -> Path | None:
+    """The first that is private. In a shared one such as /tmp, each user has a folder."""
+    for folder in _candidates():
+        real = Path(os.path.realpath(folder))
+        for each in (real, real / f"{_PREFIX}{os.geteuid()}"):
+            if is_private_folder(each):
+                return each
+    return None
+
+
+def _temporary_folder() -> Path:
+    """It stands in for the lasting one until the process ends."""
+    if not _temporary_folders or not _temporary_folders[-1].exists():  # a parent's ends with it
+        stack = ExitStack()
+        _temporary_folders.append(stack.enter_context(scratch_folder()))
+        atexit.register(stack.close)
+    return _temporary_folders[-1]
+
+
+# ---- Entries ----
 
 
 def find(name: str) -> tuple[Path, bytes] | None:
-    """The entry's file and content, if it is there and whole."""
-    for path in (folder / name for folder in folders()):
+    """The entry's file and content, if it is there, whole and this user's own."""
+    for folder in filter(None, (lasting_folder(), *_temporary_folders)):
+        path = folder / f"{_PREFIX}{name}"
         with suppress(OSError):
+            if not is_private(path.lstat()) or path.is_symlink():
+                continue
             data = path.read_bytes()
             content = data[:-_DIGEST_BYTES]
             if hashlib.sha256(content).digest() == data[-_DIGEST_BYTES:]:
@@ -69,34 +94,35 @@ def find(name: str) -> tuple[Path, bytes] | None:
 
 
 def store(name: str, content: bytes) -> Path:
+    if folder := lasting_folder():
+        with suppress(OSError):
+            make_private_folder(folder)
+            if is_private_folder(folder):  # someone else may have made it just before us
+                return _store_in(folder, name, content)
     try:
-        return _store_in(folders()[0], name, content)
-    except (OSError, FileError):
-        return _store_in(_private_folder(), name, content)
+        return _store_in(_temporary_folder(), name, content)
+    except OSError as error:
+        raise no_scratch_space(error) from None
 
 
 def _store_in(folder: Path, name: str, content: bytes) -> Path:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     _trim(folder, MAX_BYTES - len(content))
-    with replacing(folder / name) as file:
-        # Before the rename, or another process could run an entry that is not yet a program.
-        with suppress(OSError):
-            os.fchmod(file.fileno(), os.fstat(file.fileno()).st_mode | 0o100)
-        file.write(content + hashlib.sha256(content).digest())
-    return folder / name
+    with temporary(folder / f"{_PREFIX}{os.urandom(20).hex()}.part") as draft:
+        # Executable before the rename, or another process could run what is not yet a program.
+        with os.fdopen(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o755), "wb") as file:
+            file.write(content + hashlib.sha256(content).digest())
+        return draft.replace(folder / f"{_PREFIX}{name}")
 
 
 def _trim(folder: Path, limit: int) -> None:
     entries = []
     for path in folder.iterdir():
-        # The folder is the user's choice, so touch only what is named as ours are.
-        if len(path.stem) == len(key_of()) and not path.stem.strip("0123456789abcdef"):
+        if _OUR_FILES.fullmatch(path.name):
             with suppress(OSError):
-                status = path.stat()
-                entries.append((status.st_mtime, status.st_size, path))
-        elif re.fullmatch(rf"\.[0-9a-f]{{12}}\{DRAFT_SUFFIX}", path.name):
-            with suppress(OSError):
-                if path.stat().st_mtime < time.time() - _DRAFT_SECONDS:
+                status = path.lstat()
+                if path.suffix != ".part":
+                    entries.append((status.st_mtime, status.st_size, path))
+                elif status.st_mtime < time.time() - _DRAFT_SECONDS:
                     path.unlink()
     total = sum(size for _, size, _ in entries)
     for _, size, path in sorted(entries):

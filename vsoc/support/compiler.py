@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from vsoc.support.diagnostics import Error
-from vsoc.support.files import reason
+from vsoc.support.files import reason, scratch_folder
 
 Language = Literal["C", "C++"]
 # The variable that names a compiler, and else where to look.
@@ -51,13 +51,19 @@ def run_compiler(arguments: Sequence[str | Path], language: Language = "C++") ->
     import subprocess
 
     command = [*find_compiler(language), *map(str, arguments)]
-    try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
-        )
-    except OSError as error:
-        problem = f"cannot run the {language} compiler '{command[0]}': {reason(error)}"
-        raise CompilerError(problem) from None
+    # A compiler that is killed leaves its own temporary files, so they go into a folder of ours.
+    with scratch_folder() as folder:
+        try:
+            done = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                env=os.environ | {"TMPDIR": str(folder)},
+            )
+        except OSError as error:
+            problem = f"cannot run the {language} compiler '{command[0]}': {reason(error)}"
+            raise CompilerError(problem) from None
     if done.returncode < 0:
         import signal
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 from vsoc.support.diagnostics import Error, Span
-from vsoc.support.drafts import DRAFT_SUFFIX as DRAFT_SUFFIX
 from vsoc.support.drafts import draft_of, is_stream
 from vsoc.support.temporary import temporary, unique_name
 

@@ -1,0 +1,58 @@
+"""Folders that no other user can change, from which it is safe to load code."""
+
+from __future__ import annotations
+
+import os
+import stat
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+
+def is_private(status: os.stat_result) -> bool:
+    """Whether only this user, or root, can write to the file or folder."""
+    return status.st_uid in (os.geteuid(), 0) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def is_private_folder(folder: Path) -> bool:
+    """Whether others can neither write in it nor replace it, once it exists. It has no links."""
+    try:
+        if not is_private(folder.lstat()) or folder.is_symlink():
+            return False
+    except OSError:
+        pass  # it will be made private, or cannot be used at all
+    return can_hold_private_folder(folder.parent)
+
+
+def can_hold_private_folder(folder: Path) -> bool:
+    """Whether others cannot rename what we put there, or any folder above. It has no links."""
+    owners = os.geteuid(), 0, Path("/").stat().st_uid  # a user namespace gives root another number
+    for each in (folder, *folder.parents):
+        with suppress(OSError):
+            status = each.stat()
+            is_shared = status.st_mode & stat.S_IWOTH or (
+                status.st_mode & stat.S_IWGRP and not _is_personal(status.st_gid, os.geteuid())
+            )
+            if status.st_uid not in owners or (is_shared and not status.st_mode & stat.S_ISVTX):
+                return False
+    return True
+
+
+@cache
+def _is_personal(group_id: int, user_id: int) -> bool:
+    """Systems whose umask is 002 give each user a group of the same name, with nobody else."""
+    import grp
+    import pwd
+
+    try:
+        user, group = pwd.getpwuid(user_id), grp.getgrgid(group_id)
+    except KeyError:
+        return False
+    return user.pw_gid == group_id and {group.gr_name, *group.gr_mem} == {user.pw_name}
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make it and its missing parents, whatever the umask allows to others."""
+    if not folder.parent.exists():
+        make_private_folder(folder.parent)
+    folder.mkdir(mode=0o700, exist_ok=True)
