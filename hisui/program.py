@@ -17,12 +17,13 @@ from hisui import _core
 from hisui import options as option_rules
 from hisui.arguments import check_place, is_lazy, prepare, stand_in
 from hisui.errors import ArgumentError
+from hisui.imports import Imported, Imports
 from hisui.native import Kernel, build_identity, flags_for_this_cpu
 from hisui.signature import NUMBER_TYPES, Parameter, Port, has_streams, stored
 from vsoc.support import cache
 from vsoc.support.compiler import compiler_identity
 from vsoc.support.diagnostics import Error, Span, did_you_mean
-from vsoc.support.files import FileError, PathLike, read_text
+from vsoc.support.files import PathLike, read_text
 from vsoc.support.properties import cached_property
 
 if TYPE_CHECKING:
@@ -33,9 +34,8 @@ if TYPE_CHECKING:
 
 Settings = tuple[int | None, str | None, bool | None, str, str]
 """The options as they were given: without an `isa`, each machine chooses its own."""
-Files = tuple[tuple[str, tuple[str, str]], ...]
-"""The imports that travel with a pickle, as the parser takes them."""
-_PICKLE_VERSION = 1
+Files = tuple[tuple[str, Imported], ...]
+"""The imports that travel with a pickle."""
 
 
 def compile(
@@ -82,13 +82,6 @@ def load(
     return Program(read_text(path), str(path), (threads, isa, pin, policy, target))
 
 
-# Stored pickles name this function, so it keeps its name and its place.
-def _unpickled(version: int, *content: Any) -> Program:
-    if version != _PICKLE_VERSION:
-        raise ArgumentError("this program was pickled by a newer vsoc", hint="upgrade this one")
-    return _shared_program(*content)
-
-
 @lru_cache(32, typed=True)
 def _shared_program(source: str, file: str, settings: Settings, files: Files) -> Program:
     """A worker meets a program with each task, and should load its kernels only once."""
@@ -102,11 +95,13 @@ class UnknownFunction(Error, AttributeError):
 class Program:
     """A Hisui program, from `compile` or `load`. Its functions are its attributes.
 
-    It can be pickled, with the text of its imports.
+    Its imports are read when it is made, and a later edit does not change it. It can be pickled,
+    with their text.
     """
 
     def __init__(self, source: str, file: str, settings: Settings, files: Files = ()) -> None:
-        self._source, self._file, self._settings, self._files = source, file, settings, files
+        self._source, self._file, self._settings = source, file, settings
+        self._imports = Imports(files)
         self._options = option_rules.checked(*settings)
         self._compiling: dict[object, threading.Lock] = {}
         self._functions: dict[str, Function] = {}
@@ -115,11 +110,14 @@ class Program:
         name = cache.key_of(source, file, str(Path(file).absolute()), build_identity()) + ".json"
         entry = cache.find(name)
         outline = json.loads(entry[1]) if entry else None
-        if outline is None or files or not _is_unchanged(outline["imported"]):
-            outline = self._outline()
+        if outline is None or not self._imports.match(outline["imports"]):
+            outline = self._outline(None if files else Path(file).resolve())
             cache.store(name, json.dumps(outline).encode())
-        self._imported: dict[str, str] = outline["imported"]
-        self._key = cache.key_of(name, outline["imported"])
+        self._key = cache.key_of(name, outline["imports"])
+        self._imported = {
+            each.path: cache.key_of(each.text) for each in self._imports.files.values()
+        }
+        """A batch journal is named after this, so its form is part of the journal's format."""
         for function, ports in outline["functions"].items():
             inputs, outputs = (
                 [Parameter(n, kind, Span(*span)) for n, kind, span in each] for each in ports
@@ -139,20 +137,21 @@ class Program:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Its text and that of its imports, and nothing that was compiled."""
-        paths = self._module.resolved.items() if self._imported else ()
-        files = tuple((name, (self._module.imported[path], path)) for name, path in paths)
-        return _unpickled, (_PICKLE_VERSION, self._source, self._file, self._settings, files)
+        files = tuple(self._imports.files.items())
+        return _shared_program, (self._source, self._file, self._settings, files)
 
     @cached_property
     def _module(self) -> syntax.Module:
         from hisui.front.parser import parse
 
-        return parse(self._source, self._file, dict(self._files))
+        return parse(self._source, self._file, self._imports)
 
-    def _outline(self) -> dict[str, Any]:
+    def _outline(self, real_path: Path | None) -> dict[str, Any]:
         from hisui.front.calls import check_calls
         from hisui.front.names import check_names
+        from hisui.front.parser import parse
 
+        self._module = parse(self._source, self._file, self._imports, real_path)
         check_names(self._module)
         check_calls(self._module)
         functions = {
@@ -161,10 +160,7 @@ class Program:
             ]
             for name, f in self._module.functions.items()
         }
-        return {
-            "functions": functions,
-            "imported": {path: cache.key_of(text) for path, text in self._module.imported.items()},
-        }
+        return {"functions": functions, "imports": self._imports.digests()}
 
     def _kernel(
         self, name: object, function: Callable[[], Code], ports: tuple[Port, ...]
@@ -202,13 +198,6 @@ class Program:
         from hisui.front.lower import Lowered, lower
 
         return code if isinstance(code, Lowered) else lower(self._module, code, ports)
-
-
-def _is_unchanged(imported: dict[str, str]) -> bool:
-    try:
-        return all(cache.key_of(read_text(path)) == key for path, key in imported.items())
-    except FileError:
-        return False
 
 
 class Function:

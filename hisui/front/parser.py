@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,9 +16,10 @@ import lark
 
 from hisui.errors import SourceError
 from hisui.front.syntax import Function, Module, Node, names, walk
+from hisui.imports import Imports
 from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
-from vsoc.support.files import FileError, check_length, read_text
+from vsoc.support.files import FileError, check_length
 
 TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "stream", "array")
 _MAX_DEPTH = 120
@@ -105,13 +105,13 @@ def _parser() -> lark.Lark:
     return lark.Lark(_GRAMMAR, parser="lalr", lexer="basic")
 
 
-def parse(text: str, file: str, files: Mapping[str, tuple[str, str]] | None = None) -> Module:
+def parse(text: str, file: str, imports: Imports, real_path: Path | None = None) -> Module:
     """The file with all that it imports. Raises SourceError.
 
-    `files` stands in for the disk: it has the text and the path for each of `Module.resolved`.
+    With its `real_path`, a cycle through the file is reported at the import that closes it.
     """
     module = Module()
-    _Reader(text, file, module, () if files else (Path(file).resolve(),), files or {}).read()
+    _Reader(text, file, module, (real_path,) if real_path else (), imports).read()
     return module
 
 
@@ -122,13 +122,13 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
         file: str,
         module: Module,
         importers: tuple[Path, ...],
-        files: Mapping[str, tuple[str, str]],
+        imports: Imports,
     ) -> None:
         super().__init__(visit_tokens=False)
         check_length(text, file, _MAX_LENGTH)
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.lines = self.text.split("\n")
-        self.file, self.module, self.importers, self.files = file, module, importers, files
+        self.file, self.module, self.importers, self.imports = file, module, importers, imports
 
     def span(self, token: Any) -> Span:
         return Span(self.file, token.line, token.column, len(token), self.lines[token.line - 1])
@@ -285,18 +285,18 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
     def include(self, parts: Any) -> None:
         span, path = self.span(parts[0]), Path(self.file).parent / parts[0][1:-1]
         try:
-            text, resolved = self.files.get(str(path)) or (read_text(path), str(path.resolve()))
+            text, resolved = self.imports.read(str(path))
         except FileError as error:
             found = error.diagnostics[0]
             raise SourceError(found.message, found.span or span, hint=found.hint) from None
-        self.module.resolved[str(path)], path = resolved, Path(resolved)
+        path = Path(resolved)
         if path in self.importers:
             raise SourceError(f"'{path.name}' imports itself, through this file", span)
         if len(self.importers) >= _MAX_IMPORT_DEPTH:
             raise SourceError(f"files nest more than {_MAX_IMPORT_DEPTH} deep", span)
-        if str(path) not in self.module.imported:
-            self.module.imported[str(path)] = text
-            _Reader(text, str(path), self.module, (*self.importers, path), self.files).read()
+        if path not in self.module.imported:
+            self.module.imported.add(path)
+            _Reader(text, str(path), self.module, (*self.importers, path), self.imports).read()
 
 
 def _as_block(statement: Node) -> Node:

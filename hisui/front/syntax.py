@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from hisui.signature import Parameter
@@ -49,10 +50,8 @@ class Function:
 class Module:
     functions: dict[str, Function] = field(default_factory=dict)
     constants: list[Node] = field(default_factory=list)
-    imported: dict[str, str] = field(default_factory=dict)
-    """The text of each file that was imported, by its path."""
-    resolved: dict[str, str] = field(default_factory=dict)
-    """That path, for each name under which an import has looked for a file."""
+    imported: set[Path] = field(default_factory=set)
+    """The files whose functions and constants it has."""
 
 
 def walk(nodes: Iterable[Node]) -> Iterator[Node]:

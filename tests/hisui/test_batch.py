@@ -14,12 +14,11 @@ import dask.array as da
 import numpy as np
 import pytest
 from cluster import two_workers
-from helpers import ROOT, define, run
+from helpers import define, run
 from PIL import Image
 
 import hisui
 import smil2freia
-import vsoc
 from hisui.cli import main
 from smil2freia import smil
 from vsoc.support.images import read_image, write_image
@@ -204,18 +203,11 @@ def test_a_pickle_carries_its_imports_and_compiles_for_the_other_cpu(folder):
     assert printed.startswith("main, for scalar") and str(stepped(IMAGES[0]).tolist()) in printed
 
 
-def test_a_pickle_keeps_the_options_and_has_a_version(folder):
+def test_a_pickle_keeps_the_options(folder):
     program = hisui.load("p.hsi", isa="scalar", policy="paper")
     copy = pickle.loads(pickle.dumps(program))
     assert "for scalar, by the policy 'paper'" in copy.main.explain(IMAGES[0], 9)
     assert pickle.loads(pickle.dumps(copy.main)) is copy.main
-    restore, (version, *rest) = program.__reduce__()
-    with pytest.raises(vsoc.Error, match="newer vsoc"):
-        restore(version + 1, *rest, ["whatever else it has"])
-
-
-def test_a_pickle_of_version_1_still_opens():
-    assert pickle.loads((ROOT / "tests/hisui/version-1.pickle").read_bytes())(7) == 42
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,37 @@
+"""The files that a program imports. Each is read once, so all steps see one and the same text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from vsoc.support.cache import key_of
+from vsoc.support.files import FileError, read_text
+
+
+class Imported(NamedTuple):
+    text: str
+    path: str
+    """Absolute, and without links."""
+
+
+class Imports:
+    def __init__(self, files: Iterable[tuple[str, Imported]] = ()) -> None:
+        self.files = dict(files)
+        """By the name under which an import looked for each, in the order of the imports."""
+
+    def read(self, name: str) -> Imported:
+        if name not in self.files:
+            self.files[name] = Imported(read_text(name), str(Path(name).resolve()))
+        return self.files[name]
+
+    def digests(self) -> dict[str, str]:
+        return {name: key_of(*file) for name, file in self.files.items()}
+
+    def match(self, digests: dict[str, str]) -> bool:
+        """Read what an earlier parse of the program imported, up to the first file that differs."""
+        try:
+            return all(key_of(*self.read(name)) == digest for name, digest in digests.items())
+        except FileError:
+            return False
