@@ -75,6 +75,19 @@ def _code(script: str, target: Target, level: int, isas: list[str]) -> Code:
     return native_code(Source.read(script), target.value, isas, optimising=level > 0)
 
 
+def _compiled(script: str, data: bytes, target: Target, level: int) -> bytes:
+    """What `run` caches. It is made of the bytes that name it, whatever the file holds by now."""
+    from smil2freia import native
+    from smil2freia.compiler import emit, native_code
+    from smil2freia.front.source import Source
+
+    source, optimising = Source.decode(data, script), level > 0
+    if target is Target.CYTHON:
+        return native.extension(emit(source, target.value, optimising=optimising))
+    isas = [native.this_isa()]
+    return native.executable(native_code(source, target.value, isas, optimising=optimising))
+
+
 def _run_on_device(arguments: list[str], level: int) -> int:
     from smil2freia.compiler import compile_script, fusion_for
     from smil2freia.device import DeviceProgram
@@ -110,17 +123,10 @@ def run(
     if target is Target.OPENCL:
         sys.exit(_run_on_device([script, *(arguments or [])], level))
     kernels = native.kernel_identity() if target is Target.FUSED and level else ()
-    name = (
-        native.key_of(script, read_bytes(script, MAX_TEXT_BYTES), target.value, level > 0, kernels)
-        + ".bin"
-    )
-    if found := cache.find(name):
-        program = found[0]
-    elif target is Target.CYTHON:
-        program = cache.store(name, native.extension(_emitted(script, target, level)))
-    else:
-        code = _code(script, target, level, [native.this_isa()])
-        program = cache.store(name, native.executable(code))
+    data = read_bytes(script, MAX_TEXT_BYTES)
+    name = native.key_of(script, data, target.value, level > 0, kernels) + ".bin"
+    found = cache.find(name)
+    program = found[0] if found else cache.store(name, _compiled(script, data, target, level))
     sys.argv = [script, *(arguments or [])]
     if target is Target.CYTHON:
         return native.run_extension(program)

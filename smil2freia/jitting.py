@@ -15,15 +15,23 @@ import numpy as np
 
 from smil2freia import _core, native, smil
 from smil2freia.compiler import code_of, fusion_for, lowered
-from smil2freia.front.hosted import Builder, Hosted, around, plain, snapshot
+from smil2freia.front.definitions import (
+    Compiling,
+    around,
+    own_signature,
+    reached_from,
+    remember_files,
+    unjitted,
+)
+from smil2freia.front.hosted import Builder, Hosted, plain, snapshot
 from smil2freia.front.script import deep_recursion
-from smil2freia.front.source import SourceError
+from smil2freia.front.source import Source, SourceError
 from smil2freia.ir.scalars import Type
 from smil2freia.loading import function_at
 from smil2freia.pickling import reduced
 from smil2freia.smil._image import Image, wrap
 from smil2freia.smil._status import ArgumentError, RangeError
-from vsoc.support.diagnostics import Error, Span
+from vsoc.support.diagnostics import Error
 
 if TYPE_CHECKING:
     from smil2freia.device import DeviceFunction
@@ -49,7 +57,7 @@ def _error_class(kind: str) -> type[Error]:
 class _Version:
     """The function for one set of argument types."""
 
-    file: str
+    source: Source
     compiled: _core.Compiled | DeviceFunction | Served
     build: Builder
     guards: dict[tuple[FunctionType, str], Hashable]
@@ -68,7 +76,7 @@ class _Version:
             if kind == "SystemExit":
                 raise SystemExit(int(message))
             raise _error_class(kind)(
-                message.decode(errors="replace"), Span(self.file, line) if line else None
+                message.decode(errors="replace"), self.source.line_span(line) if line else None
             )
         made: dict[int, Image] = {}
         for index, each in enumerate(results):
@@ -116,22 +124,31 @@ class _Flattener:
         return (list, *map(self, value)) if isinstance(value, list) else snapshot(value)
 
 
-class Jitted:
-    """What `jit` returns. Stored pickles name this class."""
+class Jitted(Compiling):
+    """What `jit` returns."""
 
     chip: VSoC
     """The chip that runs the front of the function; only for the target `vsoc`."""
 
     def __init__(self, function: FunctionType, target: str, *, optimising: bool = True) -> None:
+        functools.update_wrapper(self, function)  # first, as it copies the function's attributes
+        super().__init__(function)
         self._target, self._optimising = target, optimising
-        functools.update_wrapper(self, function)
-        self._jitted, self._signature = function, inspect.signature(function)
+        self._lock = threading.Lock()
+        self._take_definition()
+
+    def _take_definition(self) -> None:
+        """Start afresh. IPython's autoreload replaces the code of a function that exists."""
+        function = self._jitted
+        remember_files(reached_from(function))
+        self._signature = own_signature(function)
         kinds = [each.kind for each in self._signature.parameters.values()]
         is_plain = all(each is inspect.Parameter.POSITIONAL_OR_KEYWORD for each in kinds)
         self._plain_count = len(kinds) if is_plain else -1
         self._versions: dict[Hashable, _Version] = {}
         self._needs_constants: set[Hashable] = set()
-        self._lock = threading.Lock()
+        self._code, self._defaults = function.__code__, function.__defaults__
+        self._keyword_defaults = function.__kwdefaults__
 
     def __get__(self, owner: object, kind: object = None) -> Any:
         return self if owner is None else MethodType(self, owner)
@@ -141,6 +158,13 @@ class Jitted:
         return reduced(self, self._jitted, (self._target, self._optimising), chip)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        function = self._jitted
+        if (
+            function.__code__ is not self._code
+            or function.__defaults__ is not self._defaults
+            or function.__kwdefaults__ is not self._keyword_defaults
+        ):
+            self._take_definition()
         if keywords or len(arguments) != self._plain_count:
             bound = self._signature.bind(*arguments, **keywords)
             bound.apply_defaults()
@@ -180,7 +204,7 @@ class Jitted:
                 from smil2freia.device import DeviceFunction
 
                 lowered(program, hosted.context, fusion_for(self._target))
-                return _Version(program.file, DeviceFunction(program, codes), build, hosted.guards)
+                return _Version(hosted.source, DeviceFunction(program, codes), build, hosted.guards)
             if self._target == "vsoc":
                 from smil2freia.sensor import target  # which loads the simulator
 
@@ -192,7 +216,7 @@ class Jitted:
         path = native.cached_library(code)
         compiled = function_at(path, codes)
         served = split.served(path, self.chip, compiled) if self._target == "vsoc" else compiled
-        return _Version(program.file, served, build, hosted.guards)
+        return _Version(hosted.source, served, build, hosted.guards)
 
 
 def jit(
@@ -213,7 +237,7 @@ def jit(
         raise ArgumentError(f"the target {target!r} has no chip", hint='add target="vsoc"')
     if function is None:
         return functools.partial(jit, target=target, chip=chip)
-    if not isinstance(function := getattr(function, "_jitted", function), FunctionType):
+    if not isinstance(function := unjitted(function), FunctionType):
         raise ArgumentError(f"jit needs a Python function, not {type(function).__name__}")
     jitted = Jitted(function, target)
     if target == "vsoc":

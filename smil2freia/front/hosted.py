@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import ast
-import inspect
-import linecache
 import sys
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
@@ -18,11 +15,12 @@ import numpy as np
 from smil2freia import smil
 from smil2freia.front import elements, functions, names
 from smil2freia.front.context import Context, Refusal, Scope, Use
+from smil2freia.front.definitions import ABSENT, around, definition_of, own_signature, unjitted
 from smil2freia.front.elements import Pairs
 from smil2freia.front.functions import Closure
 from smil2freia.front.numbers import fits
 from smil2freia.front.script import run_reporting
-from smil2freia.front.source import Definition, Source, SourceError
+from smil2freia.front.source import Definition, SourceError
 from smil2freia.front.state import DEFAULT_ELEMENT
 from smil2freia.front.values import (
     NONE,
@@ -43,7 +41,6 @@ from smil2freia.ir.scalars import Expr, Type, Var, const, is_constant
 from smil2freia.ir.statements import Function, Program
 from smil2freia.smil._elements import MAX_SIZE, CompStrElt, CompStrEltList, StrElt, element_of
 
-ABSENT = object()
 Builder = Callable[[list[Any]], Any]
 """Makes a Python value from the compiled function's results."""
 
@@ -55,6 +52,7 @@ def plain(value: Any) -> Any:
 
 def snapshot(value: Any) -> Hashable:
     """Changes when code that was compiled for the value is out of date."""
+    value = unjitted(value)
     if isinstance(value, StrElt):
         return StrElt, value._shape
     if isinstance(value, CompStrElt | CompStrEltList):
@@ -69,42 +67,6 @@ def snapshot(value: Any) -> Hashable:
             snapshot([*(value.__kwdefaults__ or {}).values()]),
         )
     return const(plain(value)) if is_constant(plain(value)) else id(value)
-
-
-def around(function: FunctionType, name: str) -> Any:
-    free = function.__code__.co_freevars
-    if not function.__closure__ or name not in free:
-        return function.__globals__.get(name, ABSENT)
-    try:
-        return function.__closure__[free.index(name)].cell_contents
-    except ValueError:
-        return ABSENT
-
-
-@lru_cache(16)
-def _parsed(file: str, text: str) -> Source:
-    return Source(file, text)
-
-
-def _definition(function: FunctionType) -> tuple[Source, Definition]:
-    code = function.__code__
-    source = _parsed(
-        code.co_filename, "".join(linecache.getlines(code.co_filename, function.__globals__))
-    )
-    found = [
-        node
-        for node in ast.walk(source.tree)
-        if isinstance(node, Definition)
-        and getattr(node, "name", "<lambda>") == code.co_name
-        and min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-        == code.co_firstlineno
-    ]
-    if len(found) != 1:
-        raise SourceError(
-            f"cannot find the source of `{function.__name__}`",
-            hint="define it with `def`, in a file or a notebook",
-        )
-    return source, found[0]
 
 
 @dataclass
@@ -125,7 +87,8 @@ class Hosted:
     def translate(
         self, function: FunctionType, arguments: dict[str, Any]
     ) -> tuple[Program, Builder]:
-        source, node = _definition(function)
+        source, node = definition_of(function)
+        self.source = source
         default = elements.from_shape(smil.getDefaultSE()._shape)
         context = self.context = Context(Scope(source), default, optimising=self.optimising)
         context.is_hosted, context.node, context.result_use = True, node, Use(True, True)
@@ -136,6 +99,7 @@ class Hosted:
         builders: list[Builder] = []
 
         def run() -> None:
+            self._check(node)
             given = {
                 name: self._value(value, name, is_argument=True)
                 for name, value in arguments.items()
@@ -171,40 +135,47 @@ class Hosted:
         ] if is_unchanged else build
 
     def _closure(self, function: FunctionType) -> Closure:
-        source, node = _definition(function)
+        source, node = definition_of(function)
 
         def look_up(name: str) -> Value | None:
             value = around(function, name)
             self.guards[function, name] = snapshot(value)
             return None if value is ABSENT else self._value(value, name)
 
-        if any(isinstance(each, ast.Global) for each in ast.walk(node)):
-            self.context.refuse(
-                f"a jitted function cannot assign globals, as `{function.__name__}` does"
-            )
-        parameters = inspect.signature(function).parameters.values()
+        self._check(node)
+        parameters = own_signature(function).parameters.values()
         defaults = {
             e.name: self._value(e.default, e.name) for e in parameters if e.default is not e.empty
         }
         return Closure(node, Scope(source, host=look_up), defaults)
 
+    def _check(self, node: Definition) -> None:
+        name = getattr(node, "name", "lambda")
+        if any(isinstance(each, ast.Global) for each in ast.walk(node)):
+            self.context.refuse(f"a jitted function cannot assign globals, as `{name}` does")
+        if keywords := node.args.kwarg:
+            self.context.refuse(
+                f"a jitted function cannot take `**{keywords.arg}`, as `{name}` does",
+                "name the parameters, or put `@jit` below the decorator that wraps the function",
+            )
+
     def _meet(self, value: Any) -> None:
         """Lists and elements must be in the state from the start, so that all paths have them."""
-        value = getattr(value, "_jitted", value)
+        value = unjitted(value)
         if isinstance(value, list | tuple | StrElt) or (
             isinstance(value, FunctionType) and not any(value is each for each in self._met)
         ):
             self._met.append(value)
             if isinstance(value, FunctionType):
                 with suppress(SourceError):
-                    nodes = ast.walk(_definition(value)[1])
+                    nodes = ast.walk(definition_of(value)[1])
                     for name in {each.id for each in nodes if isinstance(each, ast.Name)}:
                         self._meet(around(value, name))
             with suppress(Refusal, SourceError):  # it is reported if it is really used
                 self._value(value, "item")
 
     def _value(self, given: Any, name: str, *, is_argument: bool = False) -> Value:
-        context, value = self.context, plain(getattr(given, "_jitted", given))
+        context, value = self.context, plain(unjitted(given))
         if is_constant(value):
             if not fits(value):
                 context.refuse(f"`{name}` does not fit in 64 bits")

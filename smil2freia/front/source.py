@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from vsoc.support.diagnostics import Diagnostic, Error, Span
-from vsoc.support.files import MAX_TEXT_BYTES, PathLike, check_length, read_bytes, read_text
+from vsoc.support.files import MAX_TEXT_BYTES, PathLike, check_length, decode_text, read_bytes
 from vsoc.support.properties import cached_property
 
 Definition = ast.FunctionDef | ast.Lambda
@@ -39,7 +39,8 @@ class SourceError(Error):
 
 
 class Source:
-    def __init__(self, file: str, text: str) -> None:
+    def __init__(self, file: str, text: str, *, is_cell: bool = False) -> None:
+        """A notebook's cell may have `await` outside a function."""
         check_length(text, file, _MAX_LENGTH)
         self.file, self.text = file, text
         self._lines = text.split("\n")
@@ -47,7 +48,8 @@ class Source:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 self.tree = ast.parse(text, file)
-                compile(self.tree, file, "exec", dont_inherit=True)  # finds a stray `break`
+                flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if is_cell else 0
+                compile(self.tree, file, "exec", flags, dont_inherit=True)  # finds a stray `break`
         except SyntaxError as error:
             line = min(error.lineno or 1, len(self._lines))
             span = Span(file, line, error.offset or 0, text=self._lines[line - 1])
@@ -60,12 +62,15 @@ class Source:
 
     @staticmethod
     def read(path: PathLike) -> Source:
+        return Source.decode(read_bytes(path, MAX_TEXT_BYTES), path)
+
+    @staticmethod
+    def decode(data: bytes, path: PathLike) -> Source:
         """In the encoding that the file declares, as Python would."""
-        data = read_bytes(path, MAX_TEXT_BYTES)
         try:
             text = data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
         except (SyntaxError, UnicodeError, LookupError):
-            text = read_text(path)
+            text = decode_text(data, path)
         return Source(str(path), text.replace("\r\n", "\n").replace("\r", "\n"))
 
     def span(self, node: ast.stmt | ast.expr) -> Span:
@@ -75,6 +80,9 @@ class Source:
             len(line.encode()[:each].decode(errors="ignore")) for each in (node.col_offset, end)
         )
         return Span(self.file, node.lineno, first + 1, max(last - first, 1), line)
+
+    def line_span(self, line: int) -> Span:
+        return Span(self.file, line, text="".join(self._lines[line - 1 : line]))
 
     def outline(self, node: ast.Module | Definition) -> Outline:
         if node not in self._outlines:

@@ -83,20 +83,15 @@ def emit(compiled: Compiled, suffix: str) -> str:
 
 def _prepared(script: str, config: ChipConfig, optimising: bool) -> tuple[Path, list[Kernel]]:
     """The host's library and the chip's kernels. The search for the cut is worth caching."""
-    parts = (
-        script,
-        read_bytes(script, MAX_TEXT_BYTES),
-        optimising,
-        repr(config),
-        native.kernel_identity(),
-    )
+    data = read_bytes(script, MAX_TEXT_BYTES)
+    parts = script, data, optimising, repr(config), native.kernel_identity()
     name = native.key_of(*parts, _chip_identity()) + ".cut"
     with deep_recursion():
         if entry := cache.find(name):
             library, kernels = pickle.loads(entry[1])
             if found := cache.find(library):
                 return found[0], kernels
-        compiled = compile_script(Source.read(script), config, optimising=optimising)
+        compiled = compile_script(Source.decode(data, script), config, optimising=optimising)
         path = native.cached_library(code := compiled.code())
         cache.store(name, pickle.dumps((native.library_name(code), compiled.kernels)))
     return path, compiled.kernels

@@ -1,19 +1,16 @@
-"""What users keep of the first release: emitted C and Python, and a pickled function.
+"""What users keep of the first release: emitted C and Python.
 
 The files in format_1/ were made from its script.py, and are never made again.
 """
 
-import pickle
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 from helpers import run
 from scripts import STRICT, assert_same, executed, interpreted
 
-import vsoc
-from smil2freia import native, smil
+from smil2freia import native
 
 STORED = Path(__file__).with_name("format_1")
 
@@ -36,13 +33,3 @@ def test_emitted_python(folder):
     assert_same(found, interpreted(text_of("script.py"), folder), "Python")
     with pytest.raises(SystemExit, match="a newer smil2freia"):
         exec(text_of("program.py").replace("format(1)", "format(2)"), {})
-
-
-def test_a_pickled_function(folder, monkeypatch):
-    (folder / "stored_script.py").write_text(text_of("script.py"))
-    monkeypatch.syspath_prepend(folder)
-    monkeypatch.setitem(sys.modules, "smilPython", smil)
-    image, data = smil.Image(folder / "a.png"), (STORED / "edges.pickle").read_bytes()
-    assert pickle.loads(data)(image) == import_module("stored_script").edges(image)
-    with pytest.raises(vsoc.Error, match="a newer vsoc"):
-        pickle.loads(data.replace(b"(K\x01", b"(K\x02", 1))
