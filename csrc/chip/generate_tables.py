@@ -9,9 +9,14 @@ from typing import Any
 
 def load(path: str) -> Any:
     """Load the table's module alone: the package around it cannot be imported until it is built."""
-    spec = importlib.util.spec_from_file_location("table", path)
+    load_as("vsoc.support.properties", Path(path).parents[1] / "support" / "properties.py")
+    return load_as("table", Path(path))
+
+
+def load_as(name: str, path: Path) -> Any:
+    spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
-    module = sys.modules["table"] = importlib.util.module_from_spec(spec)
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 

@@ -1,7 +1,7 @@
 """machine.toml as typed values.
 
 The build loads this module by path to generate the native decoder, so it imports nothing but the
-standard library.
+standard library and `vsoc.support.properties`, which the build loads in the same way.
 """
 
 from __future__ import annotations
