@@ -335,7 +335,7 @@ def _compile_segment(code: str, file: str, line: int) -> CodeType:
         # Blank lines in front make Python count lines as the assembler file does.
         text = "\n" * (line - 1) + head + newline + body
         try:
-            return compile(text, file, "exec", dont_inherit=True)
+            return compile(text, file, "exec", dont_inherit=True, optimize=0)  # asserts stay
         except SyntaxError as error:
             failures.append(error)
     raise max(failures, key=lambda each: (each.lineno or 0, type(each) is SyntaxError))

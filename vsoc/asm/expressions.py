@@ -245,7 +245,7 @@ class Evaluator:
 @lru_cache(maxsize=4096)
 def _compile(text: str) -> _Compiled:
     if _OPERATORS_ONLY.fullmatch(text):  # most are, and Python then lists the names itself
-        code = compile(text, "<operand>", "eval")
+        code = compile(text, "<operand>", "eval", optimize=0)
         return _Compiled(code, code.co_names, ast.BinOp, code.co_names)
     tree = _parse(text)
     read: dict[str, None] = {}
@@ -263,7 +263,7 @@ def _compile(text: str) -> _Compiled:
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Constant | ast.BinOp):
             raise SyntaxError  # 4(sp), about which Python would only warn
     free = tuple(name for name in read if name not in bound)
-    code = compile(tree, "<operand>", "eval")
+    code = compile(tree, "<operand>", "eval", optimize=0)
     return _Compiled(code, free, type(tree.body), operands if has_calls else free)
 
 

@@ -41,17 +41,24 @@ class Entry:
         return Span(self.function.__code__.co_filename, self.function.__code__.co_firstlineno)
 
     def signature(self) -> inspect.Signature:
+        """That of its code, whatever a decorator has put in `__wrapped__` or `__signature__`."""
+        bare: Callable[..., Any] = _without_attributes(self.function)
+        if isinstance(self.callable, MethodType):
+            bare = MethodType(bare, self.callable.__self__)
         try:
-            return inspect.signature(self.callable, follow_wrapped=False)
+            return inspect.signature(bare)
         except ValueError:
             raise TranslationError(f"the method {self.name}() lacks `self`", self.span) from None
 
 
 def entry_of(candidate: object) -> Entry | None:
     function = candidate.__func__ if isinstance(candidate, MethodType) else candidate
-    found: Entry | None = vars(function).get(_MARK) if isinstance(function, FunctionType) else None
-    # functools.wraps copies the mark to wrappers, which are host functions.
-    if found is None or found.function is not function:
+    if not isinstance(function, FunctionType):
+        return None
+    found: Entry | None = vars(function).get(_MARK)
+    # functools.wraps copies the mark to wrappers, which are host functions. IPython's autoreload
+    # gives an old function the code and the very dictionary of the new one.
+    if found is None or vars(found.function) is not vars(function):
         return None
     return replace(found, callable=cast(Callable[..., Any], candidate))
 
@@ -64,15 +71,15 @@ def mark(candidate: F, asip: str, is_macro: bool) -> F:
     function: FunctionType = candidate
     earlier = entry_of(function)
     if earlier and (earlier.asip, earlier.is_macro) != (asip, is_macro):
-        function = _copy(function)  # the original keeps its own assignment
+        function = _without_attributes(candidate)  # the original keeps its own assignment
+        functools.update_wrapper(function, candidate)
     vars(function)[_MARK] = Entry(asip, is_macro, function, function)
     return cast(F, function)
 
 
-def _copy(function: FunctionType) -> FunctionType:
+def _without_attributes(function: FunctionType) -> FunctionType:
     copy = FunctionType(
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
     )
     copy.__kwdefaults__ = function.__kwdefaults__
-    functools.update_wrapper(copy, function)
     return copy

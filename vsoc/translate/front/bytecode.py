@@ -1,8 +1,4 @@
-"""CPython's bytecode as our own few operations. No other module knows about Python versions.
-
-The operations are those of a stack machine without CPython's bookkeeping: there is no NULL beside a
-callable, no inline cache, and no fused or borrowed form.
-"""
+"""CPython's bytecode as our own operations. No other module knows about Python versions."""
 
 from __future__ import annotations
 
@@ -11,52 +7,16 @@ import inspect
 import linecache
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from types import CodeType
-from typing import Any, Literal
+from typing import Any
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate.errors import TranslationError
+from vsoc.translate.front.copies import merge_copied_exits, merge_copied_tests
+from vsoc.translate.front.operations import Name, Op
 
 VERSIONS = ((3, 11), (3, 12), (3, 13), (3, 14))
-
-Name = Literal[
-    "constant",  # -- value
-    "load_local",  # -- value
-    "store_local",  # value --
-    "load_outer",  # -- value             a global, a built-in, or a variable of a closure
-    "store_outer",  # value --
-    "load_attribute",  # object -- value
-    "store_attribute",  # value object --
-    "store_item",  # value object index --
-    "unary",  # a -- result               + - ~ not
-    "binary",  # a b -- result            arithmetic, comparisons, `is`, `in` and []
-    "call",  # function arguments -- result     (count, the last arguments' keywords)
-    "tuple",  # items -- tuple
-    "unpack",  # tuple -- items           the first on top
-    "format",  # value [spec] -- text     (conversion, has a spec)
-    "join",  # texts -- text
-    "pop",  # a --
-    "copy",  # a x... -- a x... a
-    "swap",  # a x... b -- b x... a
-    "jump",
-    "branch",  # condition --             jumps if its truth equals the argument
-    "for_start",  # range -- iterator     jumps to the body, or to `exit` without the iterator
-    "for_next",  # iterator -- iterator   the same, for each later turn
-    "for_value",  # iterator -- iterator value
-    "return",  # value --
-    "unsupported",  # the argument says what
-]
-
-
-@dataclass(frozen=True)
-class Op:
-    name: Name
-    argument: Any
-    span: Span
-    target: int | None = None
-    """The index of the operation that it jumps to. The `for_` operations go there when done."""
-
 
 _IGNORED = {
     *("RESUME", "NOP", "CACHE", "EXTENDED_ARG", "PRECALL", "PUSH_NULL", "NOT_TAKEN", "TO_BOOL"),
@@ -102,7 +62,6 @@ _CONSTRUCTS = (
     (("CALL_FUNCTION_EX", "UNPACK_EX"), "unpacking with * or **"),
     (("SUPER",), "super()"),
 )
-_LONGEST_COPY = 12  # four instructions, each of a few operations
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -117,6 +76,7 @@ def read(code: CodeType) -> list[Op]:
     if code.co_flags & (inspect.CO_VARARGS | inspect.CO_VARKEYWORDS):
         return [Op("unsupported", "a parameter with * or **", span)]
 
+    linecache.checkcache(code.co_filename)  # it may have been edited and loaded again
     bytecode = dis.Bytecode(code)
     # The normal path through a `try` has no instruction of its own.
     guarded = {entry.start for entry in bytecode.exception_entries}  # type: ignore[attr-defined]
@@ -141,7 +101,13 @@ def read(code: CodeType) -> list[Op]:
             keywords = ()
         previous = instruction.opname
     ops = [op if op.target is None else replace(op, target=index_at[op.target]) for op in ops]
-    return _merge_copied_exits(_merge_copied_tests(_pair_loops(ops), positions), positions)
+    ops = _pair_loops(ops)
+    if sys.version_info < (3, 14):
+        ops = merge_copied_tests(ops)
+    if sys.version_info >= (3, 12):
+        has_columns = any(column for _, _, column, _ in code.co_positions())
+        ops = merge_copied_exits(ops, positions if has_columns else None)
+    return ops
 
 
 def _translate(instruction: dis.Instruction, keywords: tuple[str, ...]) -> Iterator[Any]:
@@ -215,48 +181,6 @@ def _pair_loops(ops: list[Op]) -> list[Op]:
             ops[index] = replace(ops[index + 1], name="for_start")
         else:
             ops[index] = Op("unsupported", "a comprehension", op.span)
-    return ops
-
-
-def _merge_copied_tests(ops: list[Op], positions: dict[int, dis.Positions | None]) -> list[Op]:
-    """Before 3.14, CPython repeats the test of a `while` at its end, but not for `continue`.
-
-    That makes two loops of one, and columns would leave them at other times. So the copy becomes a
-    jump to the original.
-    """
-    repeats = [
-        (op.target, n) for n, op in enumerate(ops) if op.target is not None and op.target <= n
-    ]
-    original: dict[object, int] = {}
-    for index, op in enumerate(ops):
-        where = positions.get(index)
-        if op.name in ("constant", "load_local", "load_outer") and where and where.col_offset:
-            first = original.setdefault((op.name, repr(op.argument), where), index)
-            for body, end in repeats:
-                test = [each.name for each in ops[first:body]] if body <= index < end else []
-                if "branch" in test and "return" not in test:
-                    ops[index] = Op("jump", None, op.span, first)
-    return ops
-
-
-def _merge_copied_exits(ops: list[Op], positions: dict[int, dis.Positions | None]) -> list[Op]:
-    """From 3.12 on, CPython copies a function's short last block into each path that leads to it.
-
-    Paths that part by activity must meet again before such code, so the copies become jumps.
-    """
-    last_copy: dict[object, int] = {}
-    rest: tuple[object, ...] | None = None  # what follows, if that leads straight to a return
-    for index, op in reversed(list(enumerate(ops))):
-        if op.name == "return":
-            rest = ()
-        elif rest is None or op.target is not None or len(rest) == _LONGEST_COPY:
-            rest = None
-        elif not rest and op.name == "constant" and op.argument is None:
-            rest = (None,)  # an implicit `return` takes the position of whatever is before it
-        else:
-            rest = ((op.name, repr(op.argument), positions.get(index)), *rest)
-            if last_copy.setdefault(rest, index) != index:
-                ops[index] = Op("jump", None, op.span, last_copy[rest])
     return ops
 
 

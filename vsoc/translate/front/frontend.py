@@ -1,7 +1,7 @@
 """Runs a function's bytecode on symbols, one linear segment at a time, and so builds its IR.
 
 What the host knows (constants, modules, objects, functions) is worked out here and leaves no code.
-bytecode.Name gives the stack effect of each handler.
+operations.Name gives the stack effect of each handler.
 """
 
 from __future__ import annotations
@@ -18,10 +18,10 @@ from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front import bytecode
 from vsoc.translate.front.builder import Builder
-from vsoc.translate.front.bytecode import Op
 from vsoc.translate.front.calls import Calls
 from vsoc.translate.front.emitter import Emitter, Symbols
 from vsoc.translate.front.iteration import Iteration
+from vsoc.translate.front.operations import Op
 from vsoc.translate.front.scope import Scope
 from vsoc.translate.front.values import (
     Host,

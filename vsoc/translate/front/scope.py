@@ -18,7 +18,7 @@ from vsoc.translate import ir
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front.builder import Builder
-from vsoc.translate.front.bytecode import Op
+from vsoc.translate.front.operations import Op
 from vsoc.translate.front.values import (
     Host,
     Item,
