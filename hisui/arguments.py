@@ -12,8 +12,11 @@ import numpy as np
 
 from hisui.errors import ArgumentError
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
+from vsoc.support.arrays import ArrayError, as_array, is_masked
 
 _RANGES = {"bool": (0, 1), "int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
+# The types that images do not have, and those that hold their values.
+_WIDER = {"int8": "int16", "uint32": "int64", "uint64": "int64", "float16": "float32"}
 
 
 class Resident:
@@ -38,6 +41,8 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
 
     if parameter.type in NUMBER_TYPES:
         dtype = NUMBER_TYPES[parameter.type]
+        if is_masked(value):
+            raise refuse("a number", "a masked value")
         if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
             value = value.item()
         if (
@@ -57,11 +62,16 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
         raise ArgumentError(f"a {parameter.type} cannot be passed from Python", parameter.span)
 
     try:
-        array = np.asarray(value)
-    except ValueError:
-        raise refuse("an array", "rows of unequal length") from None
+        array = as_array(value, f"'{parameter.name}'")
+    except ArrayError as error:
+        (problem,) = error.diagnostics
+        raise ArgumentError(problem.message, parameter.span, hint=problem.hint) from None
     if array.dtype == bool:
         array = array * np.uint8(255 if parameter.type == "image" else 1)
+    elif array.dtype.name in _WIDER:
+        if array.dtype.name == "uint64" and array.max(initial=0) >> 63:
+            raise refuse("an array whose values fit int64", f"one that holds {array.max()}")
+        array = array.astype(_WIDER[array.dtype.name])
     if array.dtype.name not in IMAGE_TYPES:
         found = array.dtype.name if isinstance(value, np.ndarray) else type(value).__name__
         is_path = isinstance(value, str | os.PathLike)
@@ -105,6 +115,8 @@ def check_place(parameter: Parameter, port: Port | None, place: Any) -> None:
         )
     if not isinstance(place, np.ndarray) or not place.flags.writeable:
         raise ArgumentError(f"out= for '{parameter.name}' must be a writable array", parameter.span)
+    if is_masked(place):
+        raise ArgumentError(f"out= for '{parameter.name}' has masked values", parameter.span)
     dtype, rank, channels = port.native()
     ranks = (2, 3) if port.kind == "image" else (rank,)
     if place.dtype != dtype or place.ndim not in ranks or (place.shape[2:] or (1,)) != (channels,):

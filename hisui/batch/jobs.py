@@ -16,7 +16,8 @@ from hisui.program import Function
 from hisui.signature import Parameter
 from vsoc.support.files import FileError, reason
 from vsoc.support.images import check_writable, is_image_name, is_writable_name
-from vsoc.support.video import in_number_order, is_video_name
+from vsoc.support.sequences import in_number_order
+from vsoc.support.video import is_video_name
 
 _WILDCARD = re.compile(r"[*?\[]")
 

@@ -1,15 +1,26 @@
+import io
+import os
 import warnings
+import zlib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import cv2
+import imagecodecs
 import numpy as np
 import pytest
-import tifffile
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 from png_bytes import exif, png
 
 from vsoc import Error
-from vsoc.support.images import read_image, write_image
+from vsoc.support.images import (
+    decode_image,
+    exact_suffix,
+    holds_stills,
+    read_image,
+    read_pictures,
+    write_image,
+)
 
 
 def noise(dtype, *shape):
@@ -24,6 +35,8 @@ def noise(dtype, *shape):
         *((f"a.{kind}", noise(np.uint8, 3)) for kind in ("PNG", "tif", "ppm", "bmp")),
         *((f"a.{kind}", noise(np.uint16, 3)[::-1]) for kind in ("png", "tif", "ppm")),
         *((f"a.{kind}", noise(np.uint16, 4)) for kind in ("png", "tif")),
+        *((f"a.{kind}", noise(np.uint16, 2)) for kind in ("png", "tif", "pam")),
+        ("a.tif", noise(np.int64, 5)),
         ("a.png", noise(np.uint8, 2)),
         ("a.png", noise(np.uint8, 4)),
         ("a.tif", noise(np.uint8).astype(np.float32)),
@@ -61,72 +74,143 @@ def test_a_turned_jpeg_reads_as_in_opencv(tmp_path, photograph, mode):
     assert found.shape == (64, 40, 3) and np.abs(found.astype(int) - wanted).max() <= 2
 
 
-_STORAGES = {
-    "plain": {},
-    "big-endian": {"byteorder": ">"},
-    "compressed": {"compression": "zlib"},
-    "compressed big-endian": {"compression": "zlib", "byteorder": ">"},
-    "tiled": {"tile": (16, 16)},
-    "BigTIFF": {"bigtiff": True},
-    "turned": {"extratags": [(274, 3, 1, 6)]},
-}
+@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+def test_an_animation_is_a_video(tmp_path, name):
+    first, second = Image.fromarray(noise(np.uint8)), Image.fromarray(~noise(np.uint8))
+    first.save(tmp_path / name)
+    assert holds_stills(tmp_path / name)
+    first.save(tmp_path / name, save_all=True, append_images=[second])
+    assert not holds_stills(tmp_path / name)
+    with pytest.raises(Error, match="holds 2 images, not one"):
+        read_image(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+def test_files_one_after_another_are_not_read_as_the_first(tmp_path, name):
+    write_image(path := tmp_path / name, noise(np.uint8))
+    path.write_bytes(2 * path.read_bytes())
+    assert not holds_stills(path)
+    with pytest.raises(Error, match="holds several images"):
+        read_image(path)
+
+
+def test_a_phone_s_second_picture_is_passed_over(tmp_path):
+    image = Image.new("RGB", (32, 16), (128, 128, 128))
+    image.save(tmp_path / "a.jpg", "MPO", save_all=True, append_images=[image.reduce(2)])
+    assert np.array_equal(read_image(tmp_path / "a.jpg").pixels, image)
 
 
 @pytest.mark.parametrize(
-    ("dtype", "channels", "refused"),
+    ("encode", "channels", "bits"),
     [
-        *((dtype, (), ()) for dtype in ("uint8", "int8", "uint16")),
-        *((dtype, (), ["compressed big-endian"]) for dtype in ("int16", "int32", "float32")),
-        ("uint32", (), ["big-endian", "compressed big-endian"]),
-        ("uint8", (3,), ()),
-        ("uint16", (3,), ["tiled", "BigTIFF"]),
-        ("float32", (3,), _STORAGES),
-        ("float64", (), _STORAGES),
+        (partial(imagecodecs.jpeg2k_encode, reversible=True), (), 12),
+        (partial(imagecodecs.jpeg2k_encode, reversible=True), (3,), 16),
+        (partial(imagecodecs.avif_encode, level=100, speed=10), (), 10),
+        (partial(imagecodecs.avif_encode, level=100, speed=10), (3,), 12),
+        (partial(imagecodecs.jpeg8_encode, lossless=True), (), 12),
+        (partial(imagecodecs.jpeg8_encode, lossless=True), (), 16),
     ],
 )
-def test_tiff_is_exact_or_refused(tmp_path, dtype, channels, refused):
-    pixels = noise(np.uint32, *channels).astype(dtype)
-    for storage, options in _STORAGES.items():
-        tifffile.imwrite(
-            tmp_path / "a.tif", pixels, photometric="rgb" if channels else "minisblack", **options
-        )
-        if storage in refused:
-            with pytest.raises(Error, match=f"{8 * pixels.itemsize}-bit .* is not read"):
-                read_image(tmp_path / "a.tif")
-        else:
-            found = read_image(tmp_path / "a.tif").pixels
-            wanted = np.rot90(pixels, -1) if storage == "turned" else pixels
-            assert found.dtype == dtype and np.array_equal(found, wanted), storage
+def test_deep_samples_keep_their_values_and_their_white(tmp_path, encode, channels, bits):
+    pixels = noise(np.uint16, *channels) >> 16 - bits
+    (tmp_path / "a").write_bytes(encode(pixels, bitspersample=bits))
+    found, white = read_image(tmp_path / "a")
+    assert np.array_equal(found, pixels) and white == 2**bits - 1
 
 
-@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-def test_a_tiff_whose_zero_is_white(tmp_path, dtype):
-    tifffile.imwrite(tmp_path / "a.tif", noise(dtype), photometric="miniswhite")
-    assert np.array_equal(read_image(tmp_path / "a.tif").pixels, ~noise(dtype))
+@pytest.mark.parametrize(
+    ("kind", "channels"),
+    [
+        *((kind, ()) for kind in ("BMP", "GIF", "TGA", "PCX", "SGI", "JPEG2000")),
+        *((kind, (3,)) for kind in ("BMP", "TGA", "PCX", "SGI", "QOI", "WEBP", "JPEG2000")),
+        *((kind, (4,)) for kind in ("BMP", "TGA", "SGI", "QOI", "WEBP", "JPEG2000")),
+    ],
+)
+def test_the_other_formats_are_exact_or_truncated(tmp_path, monkeypatch, kind, channels):
+    pixels, path = noise(np.uint8, *channels), tmp_path / "a"
+    Image.fromarray(pixels).save(path, kind, lossless=True, exact=True)
+    assert np.array_equal(read_image(path).pixels, pixels)
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)  # as other packages do
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(Error, match="cannot read the image"):
+        read_image(path)
 
 
-def test_a_stack_is_refused_but_a_preview_is_passed_over(tmp_path):
-    first, second = Image.fromarray(noise(np.uint8)), Image.fromarray(~noise(np.uint8))
-    for name in ("a.tif", "a.gif", "a.png"):
-        first.save(tmp_path / name, save_all=True, append_images=[second])
-        with pytest.raises(Error, match="holds 2 images, not one"):
-            read_image(tmp_path / name)
-    first.save(tmp_path / "a.tif", save_all=True, append_images=[second.reduce(2)])
-    assert np.array_equal(read_image(tmp_path / "a.tif").pixels, first)
+@pytest.mark.parametrize(
+    ("start", "name"),
+    [
+        (b"SIMPLE  =                    T", "FITS"),
+        (bytes(128) + b"DICM", "DICOM"),
+        (b"II*\0\x10\0\0\0CR\2\0", "camera raw"),
+        (b"\0\0\0\x18ftypheic", "HEIF"),
+        (b"8BPS\0\1", "Photoshop"),
+    ],
+)
+def test_other_formats_are_refused_by_name(tmp_path, start, name):
+    (tmp_path / "a.png").write_bytes(start.ljust(2880))
+    assert holds_stills(tmp_path / "a.png")
+    with pytest.raises(Error, match=f"its format, {name}, is not read"):
+        read_image(tmp_path / "a.png")
 
 
-def test_deep_jpeg_2000_is_exact_or_refused(tmp_path):
-    pixels = np.tile(noise(np.uint16, 3), (4, 2, 1))
-    Image.fromarray(pixels[:, :, 0]).save(tmp_path / "a.jp2")
-    assert np.array_equal(read_image(tmp_path / "a.jp2").pixels, pixels[:, :, 0])
-    assert cv2.imwrite(str(tmp_path / "a.jp2"), pixels)
-    with pytest.raises(Error, match="more than 8 bits"):
-        read_image(tmp_path / "a.jp2")
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_that_was_cut_and_given_its_end_is_refused(options):
+    Image.fromarray(noise(np.uint8, 3)).save(file := io.BytesIO(), "JPEG", **options)
+    data = file.getvalue()
+    assert np.array_equal(decode_image(data, "a").pixels, Image.open(file))
+    for length in range(3, len(data) - 2):
+        with pytest.raises(Error, match="cannot read the image"):
+            decode_image(data[:length] + b"\xff\xd9", "a")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (b"\xff\xd9", b"\xff\xd9 and a maker's trailer"),
+        (b"\xff\xd9", bytes(300) + b"\xff\xd9"),
+        (b"\xff\xda", b"spare bytes between two of the segments\xff\xda"),
+        (b"JFIF\0\1", b"JFIF\0\7"),
+        (b"\xff\xc0", b"\xff\xe1\0\x12Exif\0\0II*\0\xff\xff\0\0\0\0\xff\xc0"),
+    ],
+)
+def test_a_whole_jpeg_with_a_camera_s_oddities_is_read(old, new):
+    Image.fromarray(noise(np.uint8, 3)).save(file := io.BytesIO(), "JPEG")
+    assert np.array_equal(decode_image(file.getvalue().replace(old, new), "a")[0], Image.open(file))
+
+
+@pytest.mark.parametrize(
+    "chunks",
+    [
+        {"eXIf": b"II*\0\xff\xff"},
+        {"iCCP": b"name\0\0not deflated"},
+        {"zTXt": b"name\0\0" + zlib.compress(bytes(1 << 24))},
+        {"tEXt": b"name\0" + b"x" * (9 << 20)},
+        {"tRNS": b"\0\1"},
+    ],
+    ids=lambda chunks: next(iter(chunks)),
+)
+def test_metadata_does_not_change_a_png(chunks, caplog):
+    assert decode_image(png(2, 1, 8, 0, b"\0\1\2", **chunks), "a").pixels.tolist() == [[1, 2]]
+    assert not caplog.records
+
+
+def test_a_png_is_refused_if_cut_or_changed_anywhere():
+    data = png(2, 2, 8, 0, b"\0\1\2\0\3\4")
+    changed = [data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :] for at in range(len(data) - 4)]
+    for damaged in [*(data[:at] for at in range(len(data))), *changed, png(2, 2, 8, 0, b"\0\1\2")]:
+        with pytest.raises(Error, match="cannot read the image"):
+            decode_image(damaged, "a")
+
+
+def test_a_line_scan_of_over_a_million_pixels(tmp_path):
+    for pixels in (row := np.arange(1_100_000).astype(np.uint8)[None], row.T):
+        write_image(tmp_path / "a.png", pixels)
+        assert np.array_equal(read_image(tmp_path / "a.png").pixels, pixels)
 
 
 def test_pillow_s_own_limit_is_passed_and_its_settings_are_kept(tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    paths, filters = [tmp_path / "a.png", tmp_path / "a.tif"], list(warnings.filters)
+    paths, filters = [tmp_path / "a.png", tmp_path / "a.bmp"], list(warnings.filters)
     for path in paths:
         write_image(path, noise(np.uint8))
     with ThreadPoolExecutor(8) as threads:
@@ -181,6 +265,8 @@ def test_a_truncated_file_is_an_error(tmp_path, name):
         (b"", "the file is empty"),
         (b"P5 2 x", "header is damaged"),
         (b"P2 2 1 9 3 10", "the value 10, above its maximum of 9"),
+        (b"P2 2 1 9 3 4 5", "more than the 2 samples"),
+        (b"P5 1 1 9 \1P5 1 1 9 ", "truncated"),
         (b"P2 2 1 9 3 -1", "'-1' is not a sample"),
         (b"P5 99999999 99999999 255 ", "truncated"),
     ],
@@ -189,6 +275,76 @@ def test_damaged_files(tmp_path, data, message):
     (tmp_path / "a.pgm").write_bytes(data)
     with pytest.raises(Error, match=message):
         read_image(tmp_path / "a.pgm")
+
+
+@pytest.mark.parametrize(
+    ("data", "wanted"),
+    [
+        (b"P1 3 1 0 1\n1", [[255, 0, 0]]),
+        (b"P1 3 1\n011", [[255, 0, 0]]),
+        (b"P4 3 2\n\x7f\x80", [[255, 0, 0], [0, 255, 255]]),
+        (b"P7\nWIDTH 1\n# c\nHEIGHT 1\nDEPTH 2\nMAXVAL 999\nENDHDR\n\0\1\3\0", [[[1, 768]]]),
+        (b"Pf\n1 2\n-1.0\n\0\0\x80\x3f\0\0\0\xc0", [[-2], [1]]),
+        (b"Pf 1 1 1\n\x3f\x80\0\0", [[1]]),
+    ],
+)
+def test_the_other_netpbm_formats(data, wanted):
+    assert decode_image(data, "a").pixels.tolist() == wanted
+
+
+def test_floats_agree_with_opencv(tmp_path):
+    pixels = noise(np.uint16, 3).astype(np.float32) / 7
+    assert cv2.imwrite(str(tmp_path / "a.pfm"), pixels[:, :, ::-1])
+    assert np.array_equal(read_image(tmp_path / "a.pfm").pixels, pixels)
+    write_image(tmp_path / "a.pfm", pixels)
+    assert np.array_equal(cv2.imread(str(tmp_path / "a.pfm"), -1)[:, :, ::-1], pixels)
+
+
+@pytest.mark.parametrize("image", [b"P5 1 1 9\n%c", b"P5 1 1 9\r\n%c", b"P2 1 1 9 # P5\n%d\n"])
+def test_netpbm_images_one_after_another_are_a_stack(tmp_path, image):
+    (tmp_path / "a").write_bytes(b"".join(image % value for value in (1, 2, 3)))
+    assert [each.pixels.item() for each in read_pictures(tmp_path / "a")] == [1, 2, 3]
+    with pytest.raises(Error, match="holds 3 images, not one"):
+        read_image(tmp_path / "a")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value", "white", "kept"),
+    [
+        (np.uint16, 4095, 4095, 4095),
+        (np.uint16, 4096, 4095, 65535),
+        (np.uint16, 9, 255, 65535),
+        (np.uint8, 9, 15, 15),
+        (np.uint8, 9, 4095, 255),
+    ],
+)
+def test_a_pgm_keeps_its_maximum_while_the_values_fit(tmp_path, dtype, value, white, kept):
+    write_image(tmp_path / "a.pgm", np.full((1, 1), value, dtype), white)
+    found = read_image(tmp_path / "a.pgm")
+    assert (found.pixels.dtype, found.pixels.item(), found.white) == (dtype, value, kept)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "preferred", "chosen"),
+    [
+        (noise(np.uint8), ".BMP", ".BMP"),
+        (noise(np.uint8), ".JPG", ".png"),
+        (noise(np.uint8, 3), ".pgm", ".png"),
+        (noise(np.int32), ".png", ".tif"),
+        (np.arange(3), ".png", ".npy"),
+    ],
+)
+def test_the_format_that_keeps_a_result(pixels, preferred, chosen):
+    assert exact_suffix(pixels, preferred) == chosen
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.pgm", "a.bmp", "a.npy"])
+def test_through_a_pipe(tmp_path, name):
+    os.mkfifo(tmp_path / name)
+    with ThreadPoolExecutor(1) as thread:
+        found = thread.submit(read_image, tmp_path / name)
+        write_image(tmp_path / name, noise(np.uint8))
+    assert np.array_equal(found.result().pixels, noise(np.uint8))
 
 
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
@@ -201,11 +357,3 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(Error, match=r"cannot write .*: No space left"):
         write_image(tmp_path / "a.png", noise(np.uint8))
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
-
-
-def test_a_tag_that_trips_the_decoder_is_called_damage(tmp_path):
-    write_image(path := tmp_path / "a.tif", noise(np.uint8))
-    lengths, as_text = b"\x17\x01\x04\x00", b"\x17\x01\x02\x00"  # StripByteCounts, and its type
-    path.write_bytes(path.read_bytes().replace(lengths, as_text))
-    with pytest.raises(Error, match=r"a.tif': it is damaged or of a rare kind \(TypeError"):
-        read_image(path)

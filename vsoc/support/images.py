@@ -3,121 +3,277 @@
 from __future__ import annotations
 
 import io
-from typing import Any, BinaryIO, NamedTuple
+import itertools
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import BinaryIO
 
 import numpy as np
-import numpy.typing as npt
 
-from vsoc.support import netpbm
-from vsoc.support.files import FileError, PathLike, read_bytes, reason, replacing, suffix_of
+from vsoc.support import formats, netpbm
+from vsoc.support.arrays import Picture as Picture
+from vsoc.support.arrays import Pixels as Pixels
+from vsoc.support.files import FileError, PathLike, as_path, reason, replacing, suffix_of
 
-Pixels = npt.NDArray[Any]
+# ---- Reading ----
 
-# What each format holds exactly, as (dtype, channels). JPEG is lossy by the user's choice.
-_BYTES = [("uint8", 1), ("uint8", 3)]
-_PNG = [*_BYTES, ("uint8", 2), ("uint8", 4), ("uint16", 1), ("uint16", 3), ("uint16", 4)]
-_TIFF = [*_PNG, ("int32", 1), ("float32", 1)]
-_WRITABLE = {
-    ".png": ("PNG", _PNG),
-    ".tif": ("TIFF", _TIFF),
-    ".tiff": ("TIFF", _TIFF),
-    ".pgm": ("PPM", [("uint8", 1), ("uint16", 1)]),
-    ".ppm": ("PPM", [("uint8", 3), ("uint16", 3)]),
-    ".bmp": ("BMP", _BYTES),
-    ".jpg": ("JPEG", _BYTES),
-    ".jpeg": ("JPEG", _BYTES),
-}
-_ONLY_READ = (".avif", ".gif", ".jp2", ".pbm", ".pnm", ".tga", ".webp")
-
-
-class Picture(NamedTuple):
-    pixels: Pixels
-    white: int | None = None
-    """The value of full brightness, where the file states one."""
+_is_decoding = ContextVar("is_decoding", default=False)
+for _decoder in ("tifffile", "imagecodecs"):  # they log about metadata, while damage raises
+    logging.getLogger(_decoder).addFilter(lambda _: not _is_decoding.get())
 
 
 def read_image(path: PathLike) -> Picture:
-    """Read a still image or a .npy file, whatever its name. Raises FileError."""
-    return decode_image(read_bytes(path), path)
+    """A still image or a .npy file, whatever its name. Raises FileError."""
+    with _opened(path) as file:
+        return _only_picture(file, path)
 
 
 def decode_image(data: bytes, path: PathLike) -> Picture:
     """`read_image`, given the file's content."""
-    try:
-        if not data:
-            raise ValueError("the file is empty")
-        if data.startswith(b"\x93NUMPY"):
-            return Picture(np.load(io.BytesIO(data), allow_pickle=False))
-        if netpbm.is_netpbm(data):
-            return Picture(*netpbm.decode(data))
-        from vsoc.support import stills
+    return _only_picture(io.BytesIO(data), path)
 
-        return Picture(stills.decode(data))
+
+def read_pictures(path: PathLike) -> Iterator[Picture]:
+    """The images of a stack, each decoded when it is asked for. A still is a stack of one."""
+    with _opened(path) as file:
+        with _decoding(path):
+            readers = _readers(file, is_stack=True)
+        for read in readers:
+            with _decoding(path):
+                picture = read()
+            yield picture
+
+
+def count_pictures(path: PathLike) -> int:
+    with _opened(path) as file, _decoding(path):
+        return len(_readers(file, is_stack=True))
+
+
+def holds_stills(path: PathLike) -> bool:
+    """Whether it is for `read_pictures`, to read or to refuse, and not a video or a pipe."""
+    found = _format_of(path)
+    if found is None or found.name in ("TIFF", "Netpbm", "NumPy"):
+        return found is not None
+    try:
+        count_pictures(path)
+    except FileError as error:
+        return not isinstance(error.__context__, formats.AnimationError)
+    return True
+
+
+def is_image_content(path: PathLike) -> bool:
+    return _format_of(path) is not None
+
+
+def is_image_name(path: PathLike) -> bool:
+    return suffix_of(path) in formats.SUFFIXES
+
+
+def _format_of(path: PathLike) -> formats.Format | None:
+    if not as_path(path).is_file():
+        return None
+    with _opened(path) as file:
+        return formats.identify(file.read(formats.HEAD_BYTES))
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[BinaryIO]:
+    try:
+        with as_path(path).open("rb") as file:
+            yield file if file.seekable() else io.BytesIO(file.read())
+    except (OSError, ValueError, MemoryError) as error:
+        raise FileError(f"cannot read '{path}': {reason(error)}") from None
+
+
+@contextmanager
+def _decoding(path: PathLike) -> Iterator[None]:
+    token = _is_decoding.set(True)
+    try:
+        yield
     except (ValueError, OSError, MemoryError) as error:
         raise FileError(f"cannot read the image '{path}': {reason(error)}") from None
     except Exception as error:  # decoders trip over a damaged file in all kinds of ways
         problem = f"it is damaged or of a rare kind ({type(error).__name__}: {error})"
         raise FileError(f"cannot read the image '{path}': {problem}") from None
+    finally:
+        _is_decoding.reset(token)
+
+
+def _only_picture(file: BinaryIO, path: PathLike) -> Picture:
+    with _decoding(path):
+        readers = _readers(file, is_stack=False)
+        if len(readers) > 1:
+            raise ValueError(f"it holds {len(readers)} images, not one; use it as a stream")
+        return readers[0]()
+
+
+def _readers(file: BinaryIO, is_stack: bool) -> Sequence[Callable[[], Picture]]:
+    head = file.read(formats.HEAD_BYTES)
+    file.seek(0)
+    found = formats.identify(head)
+    if found is None:
+        raise ValueError("it is not in a known image format" if head else "the file is empty")
+    if found in formats.REFUSED:
+        raise formats.refusal(found.name)
+    if found.name == "NumPy":
+        array = np.load(file, allow_pickle=False)
+        is_many = is_stack and (array.ndim == 4 or (array.ndim == 3 and array.shape[2] > 4))
+        return [partial(Picture, each) for each in (array if is_many else [array])]
+    if found.name == "Netpbm":
+        return netpbm.pictures(file.read())
+    if found.name == "TIFF":
+        from vsoc.support import tiff
+
+        return tiff.pictures(file)
+    from vsoc.support import stills
+
+    return [stills.picture(file.read(), found.name)]
+
+
+# ---- Writing ----
+
+_INTEGERS = ("uint8", "uint16")
+_NUMBERS = (
+    *(f"{sign}int{bits}" for sign in ("u", "") for bits in (8, 16, 32, 64)),
+    *("float16", "float32", "float64"),
+)
+_TIFF = (".tif", ".tiff", ".btf")
+_JPEG = (".jpg", ".jpeg")
+# The types and the numbers of channels that each format holds.
+_WRITABLE: dict[str, tuple[Sequence[str], Sequence[int]]] = {
+    ".png": (_INTEGERS, (1, 2, 3, 4)),
+    **dict.fromkeys(_TIFF, (_NUMBERS, range(1, 1 << 16))),
+    ".pgm": (_INTEGERS, (1,)),
+    ".ppm": (_INTEGERS, (3,)),
+    ".pam": (_INTEGERS, (1, 2, 3, 4)),
+    ".pfm": (("float32",), (1, 3)),
+    **dict.fromkeys((".bmp", *_JPEG), (("uint8",), (1, 3))),
+}
+_CLASSIC_TIFF_BYTES = (1 << 32) - (1 << 25)  # leaves room for the tags
 
 
 def is_writable_name(path: PathLike) -> bool:
     return suffix_of(path) in (".npy", *_WRITABLE)
 
 
-def is_image_name(path: PathLike) -> bool:
-    return is_writable_name(path) or suffix_of(path) in _ONLY_READ
+def is_stack_name(path: PathLike) -> bool:
+    return suffix_of(path) in _TIFF
+
+
+def is_lossy_name(path: PathLike) -> bool:
+    return suffix_of(path) in _JPEG
+
+
+def exact_suffix(pixels: Pixels, preferred: str) -> str:
+    """`preferred` if its format keeps these pixels exactly, or else one that does."""
+    choices = (each for each in (preferred, ".png", ".tif") if each.lower() not in _JPEG)
+    return next((each for each in choices if _holds(each.lower(), pixels)), ".npy")
+
+
+def _holds(suffix: str, pixels: Pixels) -> bool:
+    dtypes, channels = _WRITABLE.get(suffix, ((), ()))
+    is_image = pixels.ndim in (2, 3) and pixels.size > 0
+    return suffix == ".npy" or (
+        is_image and pixels.dtype.name in dtypes and (*pixels.shape, 1)[2] in channels
+    )
 
 
 def check_writable(path: PathLike) -> None:
     """Raise FileError unless the name's extension is that of a format we write."""
-    suffix = suffix_of(path)
     if not is_writable_name(path):
         raise FileError(
-            f"cannot write '{path}': unknown image format '{suffix}'",
+            f"cannot write '{path}': unknown image format '{suffix_of(path)}'",
             hint=f"end the name with one of {' '.join(_WRITABLE)} .npy",
         )
 
 
-def write_image(path: PathLike, pixels: Pixels) -> None:
-    """Write in the format that the extension names, if it can hold the pixels. Raises FileError."""
+def write_image(path: PathLike, pixels: Pixels, white: int | None = None) -> None:
+    """Write in the format that the extension names, if it can hold the pixels. Raises FileError.
+
+    A PGM, PPM or PAM states `white` as its maximum while the values fit it.
+    """
     check_writable(path)
     with replacing(path) as file:
-        encode_image(pixels, path, file)
+        encode_image(pixels, path, file, white)
 
 
-def encode_image(pixels: Pixels, path: PathLike, file: BinaryIO) -> None:
+def encode_image(pixels: Pixels, path: PathLike, file: BinaryIO, white: int | None = None) -> None:
     """What `write_image` would put under that name, which has been checked."""
     suffix = suffix_of(path)
     if suffix == ".npy":
-        np.save(file, pixels, allow_pickle=False)
+        with _seekable(file) as target:
+            np.save(target, pixels, allow_pickle=False)
         return
+    pixels = _checked(pixels, path)
+    if suffix in _TIFF:
+        _encode_stack([pixels], path, file)
+    elif suffix == ".png" and pixels.ndim == 3 and pixels.itemsize > 1:  # no mode of Pillow's
+        import imagecodecs
 
-    from PIL import Image
+        file.write(imagecodecs.png_encode(pixels))
+    elif suffix in _JPEG:
+        from PIL import Image
 
-    if pixels.ndim == 3 and pixels.shape[2] == 1:
-        pixels = pixels[:, :, 0]
-    name, kinds = _WRITABLE[suffix]
-    channels = pixels.shape[2] if pixels.ndim == 3 else 1
-    if pixels.ndim not in (2, 3) or not pixels.size or (pixels.dtype.name, channels) not in kinds:
+        Image.fromarray(pixels).save(file, "JPEG", quality=95)
+    elif suffix in (".png", ".bmp"):
+        from PIL import Image
+
+        Image.fromarray(pixels).save(file, suffix[1:])
+    else:
+        file.write(netpbm.encode(pixels, suffix, white))
+
+
+def write_stack(path: PathLike, frames: Iterable[Pixels]) -> None:
+    """A TIFF file with a page for each frame. Raises FileError."""
+    with replacing(path) as file:
+        _encode_stack((_checked(each, path) for each in frames), path, file)
+
+
+def _checked(pixels: Pixels, path: PathLike) -> Pixels:
+    pixels, suffix = np.asarray(pixels), suffix_of(path)
+    if not _holds(suffix, pixels):
         raise FileError(
             f"cannot write '{path}': {suffix} does not hold {pixels.dtype.name} pixels "
             f"of shape {pixels.shape}",
             hint="a .npy file holds any array",
         )
-    pixels = np.ascontiguousarray(pixels, pixels.dtype.name)
-    if channels > 1 and pixels.itemsize > 1:
-        file.write(_encode_wide(pixels, name))
+    pixels = pixels[:, :, 0] if pixels.shape[2:] == (1,) else pixels
+    return np.ascontiguousarray(pixels, pixels.dtype.name)
+
+
+def _encode_stack(frames: Iterable[Pixels], path: PathLike, file: BinaryIO) -> None:
+    import tifffile
+
+    frames, size = iter(frames), 0
+    first = next(frames, None)
+    if first is None:
+        raise FileError(f"cannot write '{path}': there are no frames")
+    is_big = suffix_of(path) == ".btf" or first.nbytes > _CLASSIC_TIFF_BYTES
+    photometric = "rgb" if first.shape[2:] in ((3,), (4,)) else "minisblack"
+    bands = "contig" if first.ndim == 3 else None
+    with _seekable(file) as target, tifffile.TiffWriter(target, bigtiff=is_big) as tiff:
+        for index, pixels in enumerate(itertools.chain([first], frames)):
+            size += pixels.nbytes + 256
+            if (pixels.shape, pixels.dtype) != (first.shape, first.dtype):
+                raise FileError(
+                    f"cannot write '{path}': frame {index} differs in size or type from the first"
+                )
+            if size > _CLASSIC_TIFF_BYTES + 256 and not is_big:
+                raise FileError(
+                    f"cannot write '{path}': a TIFF file holds 4 GiB",
+                    hint="end the name with .btf, for BigTIFF",
+                )
+            tiff.write(pixels, contiguous=True, photometric=photometric, planarconfig=bands)
+
+
+@contextmanager
+def _seekable(file: BinaryIO) -> Iterator[BinaryIO]:
+    """For the writers that go back to their header, which a pipe does not allow."""
+    if file.seekable() and file.tell() == 0 and isinstance(getattr(file, "name", ""), str):
+        yield file
     else:
-        Image.fromarray(pixels).save(file, name, **({"quality": 95} if name == "JPEG" else {}))
-
-
-def _encode_wide(pixels: Pixels, name: str) -> bytes:
-    """Pillow has no mode for 16-bit colour."""
-    import av
-
-    layout = "rgb48" if pixels.shape[2] == 3 else "rgba64"
-    codec: Any = av.CodecContext.create(name.lower(), "w")
-    codec.height, codec.width = pixels.shape[:2]
-    codec.pix_fmt = layout + ("le" if name == "TIFF" else "be")
-    frame = av.VideoFrame.from_ndarray(pixels, format=f"{layout}le")
-    return b"".join(map(bytes, [*codec.encode(frame), *codec.encode(None)]))
+        yield (copy := io.BytesIO())
+        file.write(copy.getbuffer())

@@ -1,60 +1,135 @@
-"""PGM and PPM. Pillow and FFmpeg both rescale these unless the maximum is 255 or 65535."""
+"""PBM, PGM, PPM, PAM and PFM. Other readers rescale these unless the maximum is 255 or 65535."""
 
 from __future__ import annotations
 
+import math
 import re
-from typing import Any
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
-_FIELD = rb"(?:\s|#[^\r\n]*+)++(\d{1,9})"
-_MAGIC = rb"(?:\xef\xbb\xbf)?P([2356])"  # a text editor may have added a byte-order mark
-_HEADER = re.compile(_MAGIC + _FIELD * 3 + rb"(?:#[^\r\n]*+)?\s")
+from vsoc.support.arrays import Picture, Pixels
+
+_COMMENT = rb"#[^\r\n]*+"
+_SPACE = rb"(?:\s|" + _COMMENT + rb")"
+_FIELD = _SPACE + rb"++(\d{1,9})"
+_LAST = rb"(?:" + _COMMENT + rb")?\s"
+_MAGIC = re.compile(rb"(?:\xef\xbb\xbf)?\s*+P([1-7fF])(?=[\s#])")  # an editor may add the mark
+_BITMAP = re.compile(_FIELD * 2 + _LAST)
+_GREYMAP = re.compile(_FIELD * 3 + _LAST)
+_FLOATMAP = re.compile(_FIELD * 2 + _SPACE + rb"++([-+]?)[\d.][\d.eE+-]*+\s")
+_ARBITRARY = re.compile(rb"((?:[^\n]*+\n)*?)[ \t]*ENDHDR[ \t]*\s")
 
 
-def is_netpbm(data: bytes) -> bool:
-    return re.match(_MAGIC + rb"[\s#]", data) is not None
+class _Header(NamedTuple):
+    kind: str
+    height: int
+    width: int
+    channels: int
+    maximum: int | None
+    dtype: np.dtype[np.generic]
+    end: int
+
+    @property
+    def samples(self) -> int:
+        return self.height * self.width * self.channels
 
 
-def decode(data: bytes) -> tuple[npt.NDArray[Any], int]:
-    """The samples as they are stored, and their stated maximum. Raises ValueError."""
-    header = _HEADER.match(data)
-    if header is None:
+def pictures(data: bytes) -> list[Callable[[], Picture]]:
+    """A reader for each image, with the samples as they are stored. Raises ValueError."""
+    found: list[Callable[[], Picture]] = []
+    at = 0
+    while magic := _MAGIC.match(data, at):
+        header = _header(data, magic[1].decode(), magic.end())
+        samples, at = (_text if header.kind in "123" else _binary)(data, header)
+        found.append(partial(_picture, samples, header))
+    return found
+
+
+def _header(data: bytes, kind: str, at: int) -> _Header:
+    pattern = {"1": _BITMAP, "4": _BITMAP, "7": _ARBITRARY, "f": _FLOATMAP, "F": _FLOATMAP}
+    found = pattern.get(kind, _GREYMAP).match(data, at)
+    if found is None:
         raise ValueError("its header is damaged")
-    kind, width, height, maximum = map(int, header.groups())
+    fields, channels = found.groups(), 3 if kind in "36F" else 1
+    if kind in "fF":
+        dtype = np.dtype("<f4" if fields[2] == b"-" else ">f4")
+        return _Header(kind, int(fields[1]), int(fields[0]), channels, None, dtype, found.end())
+    if kind == "7":
+        lines = dict(re.findall(rb"(?m)^[ \t]*([A-Z]+)[ \t]+(\d{1,9})[ \t]*\r?$", fields[0]))
+        names = (b"WIDTH", b"HEIGHT", b"MAXVAL", b"DEPTH")
+        if not lines.keys() >= set(names):
+            raise ValueError("its header is damaged")
+        fields, channels = tuple(lines[name] for name in names), int(lines[b"DEPTH"])
+    maximum = 1 if kind in "14" else int(fields[2])
     if not 0 < maximum < 65536:
         raise ValueError(f"its maximum value {maximum} is not between 1 and 65535")
-    shape = (height, width, 3) if kind in (3, 6) else (height, width)
-    count = height * width * (3 if kind in (3, 6) else 1)
-    dtype = np.dtype(np.uint8 if maximum < 256 else np.uint16)
-    if kind < 4:
-        samples = _text_samples(data[header.end() :], count)
-    else:
-        samples = _binary_samples(data, header.end(), count, dtype)
-    if samples.size < count:
-        raise ValueError(f"it is truncated: {samples.size} of {count} samples")
-    if count and samples.max() > maximum:
-        raise ValueError(f"it holds the value {samples.max()}, above its maximum of {maximum}")
-    return samples.astype(dtype).reshape(shape), maximum
+    dtype = np.dtype("u1" if maximum < 256 else ">u2")
+    return _Header(kind, int(fields[1]), int(fields[0]), channels, maximum, dtype, found.end())
 
 
-def _text_samples(body: bytes, count: int) -> npt.NDArray[Any]:
-    words = re.sub(rb"#[^\r\n]*", b"", body).split()[:count]
-    for word in words:
+def _text(data: bytes, header: _Header) -> tuple[Pixels, int]:
+    """The samples, and where the next image may start."""
+    body = re.compile(rb"(?:[^#P]++|" + _COMMENT + rb"|P(?![1-7]))*+").match(data, header.end)
+    assert body is not None
+    text = re.sub(_COMMENT, b"", body[0])
+    words = re.findall(rb"\S", text) if header.kind == "1" else text.split()
+    for word in words[: header.samples]:
         if not word.isdigit() or len(word) > 9:
             raise ValueError(f"{word[:20].decode(errors='replace')!r} is not a sample value")
-    return np.array(list(map(int, words)), np.int64)
+    if len(words) < header.samples:
+        raise ValueError(f"it is truncated: {len(words)} of {header.samples} samples")
+    if len(words) > header.samples and words[header.samples].isdigit():
+        raise ValueError(f"it holds more than the {header.samples} samples that its header states")
+    return np.array(list(map(int, words[: header.samples])), np.int64), body.end()
 
 
-def _binary_samples(data: bytes, start: int, count: int, dtype: np.dtype[Any]) -> npt.NDArray[Any]:
-    spare = len(data) - start - count * dtype.itemsize
+def _binary(data: bytes, header: _Header) -> tuple[Pixels, int]:
+    start, size = header.end, header.dtype.itemsize
+    count = header.height * math.ceil(header.width / 8) if header.kind == "4" else header.samples
+    end = start + count * size
+    if end > len(data):
+        raise ValueError(f"it is truncated: {(len(data) - start) // size} of {count} samples")
     # The format has one byte after the header, but programs on Windows write two.
-    if spare > 0 and data[start - 1 : start + 1] == b"\r\n":
-        if spare > 1:
+    if end < len(data) and data[start - 1 : start + 1] == b"\r\n":
+        start, end = start + 1, end + 1
+        if end < len(data) and not _MAGIC.match(data, end):
             raise ValueError("it is damaged: it was written or copied as text, with CRLF")
-        start += 1
-    elif spare > 0 and is_netpbm(data[-spare:][:3]):
-        raise ValueError("it holds several images, not one; save each in a file of its own")
-    count = min(count, (len(data) - start) // dtype.itemsize)
-    return np.frombuffer(data, dtype.newbyteorder(">"), count, start)
+    if re.compile(rb"P[1-7fF]?\Z").match(data, end):
+        raise ValueError("it is truncated")
+    return np.frombuffer(data, header.dtype, count, start), end
+
+
+def _picture(samples: Pixels, header: _Header) -> Picture:
+    kind, height, width, channels, maximum, dtype, _ = header
+    if kind == "4":
+        samples = np.unpackbits(samples.reshape(height, (width + 7) // 8), axis=1, count=width)
+    if maximum and samples.max(initial=0) > maximum:
+        raise ValueError(f"it holds the value {samples.max()}, above its maximum of {maximum}")
+    pixels = samples.reshape((height, width) if channels == 1 else (height, width, channels))
+    if kind in "14":  # a one is ink
+        return Picture(np.where(pixels, np.uint8(0), np.uint8(255)))
+    return Picture((pixels[::-1] if kind in "fF" else pixels).astype(dtype.name), maximum)
+
+
+def encode(pixels: Pixels, suffix: str, white: int | None) -> bytes:
+    """The maximum is `white` if the values fit it, and it calls for samples of their size."""
+    height, width = pixels.shape[:2]
+    channels = math.prod(pixels.shape[2:])
+    if suffix == ".pfm":
+        header = f"P{'f' if channels == 1 else 'F'}\n{width} {height}\n-1.0\n"
+        return header.encode() + pixels[::-1].astype("<f4").tobytes()
+    maximum = np.iinfo(pixels.dtype).max
+    if not (white and maximum >> 8 < white <= maximum and pixels.max() <= white):
+        white = maximum
+    if suffix == ".pam":
+        kind = ("GRAYSCALE", "GRAYSCALE_ALPHA", "RGB", "RGB_ALPHA")[channels - 1]
+        header = (
+            f"P7\nWIDTH {width}\nHEIGHT {height}\nDEPTH {channels}\nMAXVAL {white}\n"
+            f"TUPLTYPE {kind}\nENDHDR\n"
+        )
+    else:
+        header = f"P{5 if channels == 1 else 6}\n{width} {height}\n{white}\n"
+    return header.encode() + pixels.astype(pixels.dtype.newbyteorder(">")).tobytes()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import math
 import os
 import re
@@ -13,8 +12,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from vsoc.support.files import FileError, PathLike, as_path, reason, replacing, suffix_of
-from vsoc.support.images import Pixels, is_image_name, read_image
+from vsoc.support.arrays import oriented
+from vsoc.support.files import FileError, PathLike, reason, replacing, suffix_of
+from vsoc.support.images import Pixels, read_image
+from vsoc.support.sequences import sequence_files as sequence_files
 
 DEFAULT_RATE = 25
 # Container, codec, and the stored format of colour frames.
@@ -38,24 +39,6 @@ class Frame(NamedTuple):
 
 def is_video_name(path: PathLike) -> bool:
     return suffix_of(path) in _FORMATS
-
-
-def sequence_files(path: PathLike) -> list[Path] | None:
-    """The images of a folder or a pattern, with numbers in their order; None for a plain file."""
-    if as_path(path).is_dir():
-        files = [each for each in Path(path).iterdir() if each.is_file() and each.name[0] != "."]
-        files = list(filter(is_image_name, files)) or files  # not Thumbs.db, or notes
-    elif not Path(path).exists() and re.search(r"[*?\[]", str(path)):
-        files = list(map(Path, glob.glob(str(path))))  # noqa: PTH207
-    else:
-        return None
-    if not files:
-        raise FileError(f"there are no images in '{path}'")
-    return in_number_order(files)
-
-
-def in_number_order(files: Iterable[Path]) -> list[Path]:
-    return sorted(files, key=lambda each: re.sub(r"\d+", lambda n: n[0].zfill(20), str(each)))
 
 
 def count_frames(path: PathLike) -> int | None:
@@ -91,8 +74,6 @@ def read_frames(path: PathLike) -> Iterator[Frame]:
 
 def _decode(container: Any, stream: Any, file: BinaryIO) -> Iterator[Frame]:
     """FFmpeg ends a truncated file without complaint, so the stated length is checked."""
-    from vsoc.support.stills import oriented
-
     stream.thread_type = "SLICE"
     packets, first, end = 0, None, Fraction(0)
     stored_end, turn = 0, None
@@ -141,13 +122,12 @@ def _ends_abruptly(container: str, file: BinaryIO, stored_end: int) -> bool:
 
 
 def _samples(frame: Any) -> tuple[Pixels, int | None]:
-    from vsoc.support.stills import plane_of
-
     bits, is_grey = frame.format.components[0].bits, frame.format.name.startswith("gray")
     if bits > 16 or "f16" in frame.format.name:
         raise ValueError(f"its {frame.format.name} samples would be narrowed to 16-bit integers")
     if is_grey and 8 < bits < 16:  # FFmpeg would stretch them
-        return plane_of(frame, 1)[:, :, 0], 2**bits - 1
+        words = np.frombuffer(frame.planes[0], ">u2" if frame.format.is_big_endian else "<u2")
+        return words.reshape(frame.height, -1)[:, : frame.width].astype(np.uint16), 2**bits - 1
     layout = (("rgb24", "rgb48le"), ("gray", "gray16le"))[is_grey][bits > 8]
     return frame.to_ndarray(format=layout), None
 

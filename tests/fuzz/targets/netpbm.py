@@ -1,4 +1,4 @@
-"""PGM and PPM, which we read ourselves, and the PNG and TIFF structure that we check."""
+"""Netpbm, which we read ourselves, and the PNG, JPEG and TIFF structure that we check."""
 
 import io
 import re
@@ -11,7 +11,7 @@ from PIL import Image
 from png_bytes import exif, png
 
 from vsoc import Error
-from vsoc.support import netpbm, stills
+from vsoc.support import formats, netpbm
 from vsoc.support.images import decode_image, encode_image
 
 PACKAGES = ["vsoc.support"]
@@ -30,6 +30,11 @@ def seeds():
         b"P5\r\n2 2\r\n255\r\n\n\r #",
         b"P6\n1 1\n255\nrgbP6\n1 1\n255\nrgb",
         b"P6\n1 1\n65535\nrrggbb",
+        b"P1 3 1 011",
+        b"P4 3 2\n\x7f\x80",
+        b"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 2\nMAXVAL 999\nENDHDR\n\0\1\3\0",
+        b"Pf\n1 1\n-1.0\nreal",
+        encoded(pixels[:, :, 0], "a.jpg"),
         png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<")),
         encoded(pixels, "a.png"),
         encoded(pixels[:, :, 0].astype(np.uint16), "a.tif"),
@@ -52,17 +57,22 @@ def with_right_checksums(data):
 
 
 def check(data, folder):
-    if netpbm.is_netpbm(data):
+    found = formats.identify(data)
+    if found and found.name == "Netpbm":
         check_netpbm(data)
-    elif data.startswith((b"\x89PNG", b"II", b"MM")):
+    elif data.startswith((b"\x89PNG", b"II", b"MM", b"\xff\xd8")):
         check_still(with_right_checksums(data) if data[1:4] == b"PNG" else data)
 
 
 def check_netpbm(data):
     try:
-        pixels, white = netpbm.decode(data)  # `decode_image` would hide any other exception
+        # `decode_image` would hide any other exception.
+        (pixels, white), *_ = [read() for read in netpbm.pictures(data)]
     except ValueError as error:
         assert re.match(r"it |its |.* is not a sample value", str(error)), "not a message of ours"
+        return
+    if white is None or pixels.shape[2:] not in ((), (3,)):
+        assert_round_trip(pixels, "a.npy")
         return
     assert pixels.max(initial=0) <= white
     assert pixels.dtype == (np.uint8 if white < 256 else np.uint16)
@@ -75,7 +85,7 @@ def check_netpbm(data):
 
 def check_still(data):
     try:
-        with mock.patch.object(stills, "MAX_PIXELS", 1 << 20):
+        with mock.patch.object(formats, "MAX_PIXELS", 1 << 20):
             pixels = decode_image(data, "a").pixels
     except Error as error:
         is_worded = isinstance(error.__context__, ValueError | OSError)

@@ -1,0 +1,107 @@
+"""What users pass as an image, as a plain array that means the same."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+import numpy.typing as npt
+
+from vsoc.support.diagnostics import Error
+
+Pixels = npt.NDArray[Any]
+
+
+class Picture(NamedTuple):
+    pixels: Pixels
+    white: int | None = None
+    """The value of full brightness, where the file states one."""
+
+
+class ArrayError(Error, TypeError):
+    """A value does not stand for an array of pixels."""
+
+
+def as_array(value: Any, name: str) -> Pixels:
+    """`np.asarray`, except where that would lose a mask or a palette. Raises ArrayError."""
+    if type(value) is np.ndarray:
+        return value
+    if value is None:
+        raise ArrayError(
+            f"{name} is None, not an array",
+            hint="cv2.imread returns None for a file that it cannot read",
+        )
+    plain = _plain(value, name)
+    try:
+        return np.asarray(plain)
+    except ValueError:
+        raise ArrayError(f"{name} must be an array, not rows of unequal length") from None
+
+
+def _plain(value: Any, name: str) -> Any:
+    if isinstance(value, list | tuple):
+        return [each if type(each) in (int, float) else _plain(each, name) for each in value]
+    if isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ())):
+        return colours_of(value)
+    if isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ())):
+        value = value.compute()  # its `__array__` drops the chunks' masks
+    elif hasattr(value, "__array__"):
+        value = np.asanyarray(value)
+    if is_masked(value):
+        raise ArrayError(
+            f"{name} has masked values, and the mask would be ignored",
+            hint="choose a value for them with .filled(...), or pass .data",
+        )
+    return value
+
+
+def is_masked(value: object) -> bool:
+    return isinstance(value, np.ndarray) and bool(np.any(getattr(value, "mask", False)))
+
+
+def colours_of(image: Any) -> Pixels:
+    """A Pillow image's samples. Palettes and inks become RGB, or grey if all entries are grey."""
+    if image.mode in ("P", "PA", "CMYK", "RGBX"):
+        palette = image.getpalette()
+        if image.has_transparency_data:
+            image = image.convert("RGBA")
+        else:
+            image = image.convert(
+                "L" if palette and is_grey(np.reshape(palette, (-1, 3))) else "RGB"
+            )
+    pixels = np.array(image)
+    return pixels.astype(pixels.dtype.name, copy=False)  # in this machine's byte order
+
+
+def is_grey(colours: Pixels) -> bool:
+    """Whether red, green and blue, which the last axis holds, are the same throughout."""
+    return bool((colours[..., 1:3] == colours[..., :1]).all())
+
+
+def without_redundant_channels(pixels: Pixels, white: int | None = None) -> Pixels:
+    """Without an alpha that is opaque, and with one channel for three that are the same."""
+    if pixels.ndim != 3:
+        return pixels
+    if pixels.shape[2] in (2, 4):
+        opaque = white or (np.iinfo(pixels.dtype).max if pixels.dtype.kind in "iu" else 1)
+        if (pixels[:, :, -1] == opaque).all():
+            pixels = pixels[:, :, :-1]
+    if pixels.shape[2] in (1, 3) and is_grey(pixels):
+        pixels = pixels[:, :, 0]
+    return np.ascontiguousarray(pixels)
+
+
+def oriented(pixels: Pixels, *, transpose: bool, flip_rows: bool, flip_columns: bool) -> Pixels:
+    pixels = pixels.swapaxes(0, 1) if transpose else pixels
+    return np.ascontiguousarray(pixels[:: -1 if flip_rows else 1, :: -1 if flip_columns else 1])
+
+
+def upright(pixels: Pixels, orientation: object) -> Pixels:
+    """Turned as the Orientation tag of TIFF and EXIF says."""
+    return oriented(
+        pixels,
+        transpose=orientation in (5, 6, 7, 8),
+        flip_rows=orientation in (3, 4, 7, 8),
+        flip_columns=orientation in (2, 3, 6, 7),
+    )

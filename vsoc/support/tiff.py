@@ -1,0 +1,208 @@
+"""TIFF, through tifffile: which pages are images, and what their samples mean.
+
+The pages decide what a file holds. Its metadata may only group them as channels, or say that one
+page stands for many, because tools copy a description into files that it no longer describes.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple
+
+import imagecodecs
+import numpy as np
+import tifffile
+from tifffile import COMPRESSION, PHOTOMETRIC
+
+from vsoc.support.arrays import Picture, Pixels, is_grey, upright
+from vsoc.support.formats import check_size, refusal
+
+_MOST_CHANNELS = 4  # more, if they are stored apart, are the images of a stack
+# In these flavours, a palette or an inversion is only how the samples were last displayed.
+_MICROSCOPES = ("imagej", "ome", "lsm", "stk", "fluoview", "sem", "fei", "sis", "nih", "metaseries")
+_SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+
+
+class _Plane(NamedTuple):
+    page: int
+    later: int = 0
+    """How many planes without a page of their own lie between the page's and this one."""
+
+
+def pictures(file: BinaryIO) -> list[Callable[[], Picture]]:
+    """A reader for each image, in stored order. Raises ValueError, or whatever tifffile does."""
+    # Without the name, which would lead tifffile to the other files of a data set.
+    tiff: Any = tifffile.TiffFile(
+        file, name="", _multifile=False, is_mmstack=False, is_ndtiff=False, is_scanimage=False
+    )
+    pages = _without_previews(_pages(tiff))
+    reader = _Reader(tiff, pages)
+    found: list[Callable[[], Picture]] = []
+    for channels in _grouped(tiff, pages):
+        page = pages[channels[0].page]
+        bands, depth = page.shaped[:2]
+        check_size(depth, page.imagelength, page.imagewidth)
+        for layer in range(depth):
+            for band in range(bands) if bands > _MOST_CHANNELS else [slice(None)]:
+                found.append(partial(reader.picture, channels, band, layer))
+    return found
+
+
+# ---- Which pages are images ----
+
+
+def _pages(tiff: Any) -> list[Any]:
+    """All of them. tifffile ends the list at damage, and says so only in its log."""
+    handle, count = tiff.filehandle, len(tiff.pages)
+    handle.seek(tiff.pages.next_page_offset or 0)
+    if not count or handle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
+        raise ValueError(f"it is truncated or damaged after {count} page(s)")
+    pages = [tiff.pages.get(index).aspage() for index in range(count)]
+    first = pages[0]
+    if first.is_dng or any(each.photometric in _SENSOR_DATA for each in first.pages or ()):
+        raise refusal("camera raw")
+    if all(page.is_reduced for page in pages):  # TIFF/EP puts the image below its thumbnail
+        return [each for page in pages for each in page.pages or () if not each.is_reduced] or pages
+    return pages
+
+
+def _without_previews(pages: list[Any]) -> dict[int, Any]:
+    """By their offsets. A preview is marked as one, or has the largest's shape at half or less."""
+    pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages
+    height, width = max((page.shaped[2:4] for page in pages), key=math.prod)
+
+    def is_preview(rows: int, columns: int) -> bool:
+        is_small = 2 * rows <= height + 1 and 2 * columns <= width + 1
+        is_alike = abs(rows * width - columns * height) <= height + width
+        return is_small and is_alike and (rows, columns) != (height, width)
+
+    kept = {page.offset: page for page in pages if not is_preview(*page.shaped[2:4])}
+    for page in kept.values():
+        _check_whole(page)
+    return kept
+
+
+def _check_whole(page: Any) -> None:
+    if page.dtype is None:
+        raise ValueError(f"its kind of {page.bitspersample}-bit samples is not read")
+    starts, lengths = page.dataoffsets, page.databytecounts
+    if not page.size or min(len(starts), len(lengths)) < math.prod(page.chunked):
+        raise ValueError("it is damaged: a page lacks its size, or some of its strips or tiles")
+    if not page.is_tiled and not page.is_geotiff and not all([*starts, *lengths]):
+        raise ValueError("it is truncated: some strips were never written")
+    if max(map(sum, zip(starts, lengths, strict=False))) > page.parent.filehandle.size:
+        raise ValueError("it is truncated")
+
+
+def _grouped(tiff: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
+    """The planes of each image."""
+    try:
+        groups = [group for series in tiff.series for group in _series_groups(series, pages)]
+    except Exception:  # tifffile trips over unexpected metadata in all kinds of ways
+        groups = []
+    planes = [plane for group in groups for plane in group]
+    if sorted(plane.page for plane in planes if not plane.later) != sorted(pages):
+        groups, planes = [[_Plane(offset)] for offset in pages], list(map(_Plane, pages))
+    if tiff.is_imagej and len(planes) == 1:  # tifffile takes a stack that was cut for one image
+        page, stated = pages[planes[0].page], tiff.imagej_metadata.get("images", 1)
+        is_followed = page.offset < page.dataoffsets[0] < tiff.filehandle.size - page.nbytes - 8
+        if page.is_final and is_followed and page.samplesperpixel != stated != 1:
+            raise ValueError(f"it is truncated: it should hold {stated} images")
+    for page, later in ((pages[plane.page], plane.later) for plane in planes if plane.later):
+        if not page.is_final:
+            raise ValueError("compressed planes without pages of their own are not read")
+        if page.dataoffsets[0] + (later + 1) * page.nbytes > tiff.filehandle.size:
+            raise ValueError("it is truncated")
+    return groups
+
+
+def _series_groups(series: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
+    first = series.keyframe
+    if first.offset not in pages or series.kind in ("generic", "uniform"):
+        return []
+    if series.is_truncated and series.kind == "shaped" and "truncated" not in first.description:
+        return []
+    if series.is_truncated:
+        planes = [_Plane(first.offset, later) for later in range(series.size // first.size)]
+    else:
+        planes = [_Plane(page.offset) for page in series]
+    order = np.arange(len(planes))[:, None]
+    axis = series.axes.find("C")
+    if first.ndim == 2 and 0 <= axis < series.ndim - 2 and series.shape[axis] <= _MOST_CHANNELS:
+        order = np.moveaxis(order.reshape(series.shape[:-2]), axis, -1)
+    return [[planes[index] for index in group] for group in order.reshape(-1, order.shape[-1])]
+
+
+# ---- What their samples mean ----
+
+
+class _Reader:
+    def __init__(self, tiff: Any, pages: dict[int, Any]) -> None:
+        self._tiff, self._pages = tiff, pages
+        self._is_measured = any(getattr(tiff, f"is_{each}") for each in _MICROSCOPES)
+        self._last: dict[_Plane, Pixels] = {}  # a volume in one page is decoded once
+
+    def picture(self, channels: list[_Plane], band: int | slice, layer: int) -> Picture:
+        self._last = {each: self._samples(each) for each in channels}
+        page = self._pages[channels[0].page]
+        # tifffile's axes are separate bands, depth, rows, columns and interleaved bands.
+        parts = [each[band, layer] for each in self._last.values()]
+        parts = [np.moveaxis(each, 0, 2) if each.ndim == 4 else each for each in parts]
+        pixels = np.concatenate(parts, axis=2) if len(parts) > 1 else parts[0]
+        pixels = pixels.reshape(*pixels.shape[:2], -1)
+        pixels, white = self._meaning(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels, page)
+        return Picture(upright(pixels, page.tags.valueof("Orientation")), white)
+
+    def _samples(self, plane: _Plane) -> Pixels:
+        page, handle = self._pages[plane.page], self._tiff.filehandle
+        if plane in self._last:
+            return self._last[plane]
+        if plane.later:
+            handle.seek(page.dataoffsets[0] + plane.later * page.nbytes)
+            samples = handle.read_array(page.dtype.newbyteorder(self._tiff.byteorder), page.size)
+        elif _needs_libtiff(page):
+            handle.seek(0)
+            colours = imagecodecs.tiff_decode(handle.read(), page.index, asrgb=True)
+            return colours[None, None, :, :, :3]
+        else:
+            samples = page.asarray(squeeze=False)
+        return np.reshape(samples, page.shaped)
+
+    def _meaning(self, pixels: Pixels, page: Any) -> Picture:
+        bits, photometric = page.bitspersample, page.photometric
+        if pixels.dtype.kind not in "ub" or not isinstance(bits, int):
+            return Picture(pixels)
+        top = (1 << bits) - 1
+        if photometric == PHOTOMETRIC.PALETTE:
+            if self._is_measured or bits > 8 or pixels.ndim > 2 or page.colormap is None:
+                return Picture(pixels.astype(np.uint8) if bits == 1 else pixels)
+            table = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
+            table = table.astype(np.uint8)
+            return Picture((table[:, 0] if is_grey(table) else table)[pixels.astype(np.uint8)])
+        if photometric == PHOTOMETRIC.SEPARATED and pixels.shape[2:] == (4,) and bits in (8, 16):
+            light = top - pixels.astype(np.uint32)
+            return Picture(
+                ((light[..., :3] * light[..., 3:] + top // 2) // top).astype(pixels.dtype)
+            )
+        # tifffile marks every array of booleans so.
+        is_mask = bits == 1 and (page.is_shaped or page.software.startswith("tifffile"))
+        is_stated = 262 in page.tags  # PhotometricInterpretation, which tifffile takes to be 0
+        pixels = pixels.astype(np.uint8) if bits == 1 else pixels
+        if (
+            photometric == PHOTOMETRIC.MINISWHITE
+            and is_stated
+            and not (self._is_measured or is_mask)
+        ):
+            pixels = top - pixels
+        if bits in (1, 2, 4):
+            return Picture(pixels * np.uint8(255 // top))
+        return Picture(pixels, top if bits < 8 * pixels.itemsize else None)
+
+
+def _needs_libtiff(page: Any) -> bool:
+    """tifffile turns other colour spaces into RGB only as a part of JPEG."""
+    is_jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.APERIO_JP2000_YCBC)
+    is_other = page.photometric in (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB) and not is_jpeg
+    return is_other and page.samplesperpixel >= 3 and page.bitspersample == 8
