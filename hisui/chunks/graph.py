@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import math
 import operator
@@ -13,7 +14,6 @@ import dask.array as da
 import numpy as np
 from dask.base import compute, tokenize
 from dask.delayed import Delayed
-from dask.graph_manipulation import bind
 from dask.highlevelgraph import HighLevelGraph
 
 from hisui.arguments import prepare, stand_in
@@ -21,12 +21,14 @@ from hisui.chunks import totals
 from hisui.chunks.crops import Crop, crop_for
 from hisui.chunks.plan import make_plan
 from hisui.chunks.ranges import Range
+from hisui.chunks.recompute import recomputed_after
 from hisui.chunks.steps import IMAGES, OTHERS, make_step, reductions_of
 from hisui.chunks.tasks import Runner, analysed, assembled
 from hisui.errors import ArgumentError
 from hisui.ir.exprs import Buffer
 from hisui.program import Function
 from hisui.signature import Parameter, Port
+from vsoc.support.arrays import as_array
 
 _FAN_IN = 16
 
@@ -83,8 +85,27 @@ def _same(value: Any) -> Any:
     return value
 
 
-def _part(where: Any, value: Any) -> Any:
-    return value[where]
+def _part(name: str, shape: tuple[int, ...], dtype: np.dtype[Any], where: Any, chunk: Any) -> Any:
+    """Dask takes the word of `map_blocks` or `from_delayed` for a chunk's shape and type."""
+    pixels = _pixels(name, chunk)
+    if pixels.shape != shape or pixels.dtype.name != dtype.name:
+        raise ArgumentError(
+            f"a chunk of '{name}' is {pixels.dtype.name} of shape {pixels.shape}, "
+            f"but its Dask array says {dtype.name} of shape {shape}",
+            hint="correct the dtype or the chunks where that array is made",
+        )
+    return pixels[where]
+
+
+def _whole(name: str, blocks: Any) -> Any:
+    return np.block(_pixels(name, blocks))
+
+
+def _pixels(name: str, chunks: Any) -> Any:
+    """Each chunk is checked by itself, since joining them would drop their masks."""
+    if isinstance(chunks, list):
+        return [_pixels(name, each) for each in chunks]
+    return as_array(chunks, f"'{name}'")
 
 
 class ChunkedCall:
@@ -147,11 +168,17 @@ class ChunkedCall:
             program._key, program._settings, self.function._name, self.values, self.chunks
         )
         self.arguments = [self._argument(at, value) for at, value in enumerate(self.values)]
-        for number in range(len(self.reductions)):
-            self.totals.append(self._total(number))
         is_spread = [
             str(name) in self.plan.division.buffers for name in self.lowered.function.outputs
         ]
+        passes = [*range(len(self.reductions)), *([IMAGES] if any(is_spread) else [])]
+        self.steps = {
+            number: make_step(self.lowered, self.plan.division, number)
+            for number in (*passes, *([] if all(is_spread) else [OTHERS]))
+        }
+        self.reads_again = any(self.steps[number].needs for number in passes)
+        for number in range(len(self.reductions)):
+            self.totals.append(self._total(number))
         found = {True: self._images(is_spread), False: self._others(is_spread)}
         return [next(found[each]) for each in is_spread]
 
@@ -159,29 +186,33 @@ class ChunkedCall:
         return _Layer(f"{self.function._name}-{what}-{self.token}")
 
     def _argument(self, at: int, value: Any) -> Any:
+        """The caller may change an array before the graph runs. `da.asarray` copies, too."""
         if at in self.spread:
             return da.asarray(value).rechunk((*self.chunks[::-1], -1)[: value.ndim])
         layer = self._layer(f"argument{at}")
         if not isinstance(value, da.Array):
-            return layer.delayed(partial(_same, value))
+            return layer.delayed(partial(_same, copy.copy(value)))
+        name = self.function._inputs[at].name
         blocks = value.to_delayed(optimize_graph=False)
         keys = (
             np.frompyfunc(layer.key_of, 1, 1)(blocks) if value.ndim else layer.key_of(blocks.item())
         )
-        return layer.delayed(np.block, keys.tolist() if value.ndim else keys)
+        return layer.delayed(partial(_whole, name), keys.tolist() if value.ndim else keys)
 
-    def _runner(self, layer: _Layer, number: int) -> tuple[Runner, list[Any], list[Any]]:
-        """With its arguments, and the keys of the totals that it needs. A step that waits for those
-        has its chunks made anew: to keep them meanwhile would be to hold the whole image."""
-        step = make_step(self.lowered, self.plan.division, number)
-        earlier = [self.totals[at] for at in step.needs]
-        arguments = list(self.arguments)
-        if earlier and number != OTHERS:
-            images = bind([arguments[at] for at in self.spread], earlier, seed=layer.name)
-            for at, image in zip(self.spread, images, strict=True):
-                arguments[at] = image
+    def _runner(self, number: int) -> tuple[Runner, list[Delayed]]:
+        """With the totals that it needs."""
+        step = self.steps[number]
         runner = Runner(self.function, self.ports, step.more_ports, self.plan.division, number)
-        return runner, arguments, list(map(layer.key_of, earlier))
+        return runner, [self.totals[at] for at in step.needs]
+
+    def _arguments_after(self, earlier: list[Delayed], layer: _Layer) -> list[Any]:
+        """If one pass waits for another, each has its chunks made anew, once it can use them.
+        To keep them from one pass to the next would be to hold the whole image."""
+        arguments = list(self.arguments)
+        if earlier and self.reads_again:
+            for at in self.spread:
+                arguments[at] = recomputed_after(arguments[at], earlier, tokenize(layer.name, at))
+        return arguments
 
     def _places(self) -> Iterator[tuple[int, int]]:
         return itertools.product(range(len(self.chunks[1])), range(len(self.chunks[0])))
@@ -199,39 +230,45 @@ class ChunkedCall:
             )
             crops = across, down
 
-        def key_of(value: Any) -> Any:
+        def key_of(parameter: Parameter, value: Any) -> Any:
             if isinstance(value, Delayed):
                 return layer.key_of(value)
             if place is None:
                 return layer.add(partial(np.zeros, (0, 0, *value.shape[2:]), value.dtype))
             layer.sources[value.name] = value
-            pieces = [
-                [
-                    layer.add(partial(_part, (ys, xs)), (value.name, y, x, 0)[: value.ndim + 1])
-                    for x, xs in columns
-                ]
-                for y, ys in rows
-            ]
+
+            def piece(y: int, ys: slice, x: int, xs: slice) -> Any:
+                shape = self.chunks[1][y], self.chunks[0][x], *value.shape[2:]
+                work = partial(_part, parameter.name, shape, value.dtype, (ys, xs))
+                return layer.add(work, (value.name, y, x, 0)[: value.ndim + 1])
+
+            pieces = [[piece(*row, *column) for column in columns] for row in rows]
             return layer.add(assembled, *pieces)
 
-        return crops, list(map(key_of, arguments))
+        return crops, list(map(key_of, self.function._inputs, arguments))
 
     def _total(self, number: int) -> Delayed:
         layer, reduction = self._layer(f"total{number}"), self.reductions[number]
-        runner, arguments, earlier = self._runner(layer, number)
+        runner, needed = self._runner(number)
+        head = self._layer(f"first{number}")
+        crops, keys = self._cropped(head, self.arguments, None)
+        work = partial(runner.first, crops, len(reduction.state))
+        start = first = head.delayed(work, keys, list(map(head.key_of, needed)))
+        if reduction.operations is not None:
+            head = self._layer(f"neutral{number}")
+            start = head.delayed(partial(totals.neutral, reduction.operations), head.key_of(first))
+        arguments, earlier = self._arguments_after([start], layer), list(map(layer.key_of, needed))
 
         def chunk(place: tuple[int, int], before: Any) -> Any:
             crops, keys = self._cropped(layer, arguments, place)
             return layer.add(partial(runner.reduce, crops), before, keys, earlier)
 
-        crops, keys = self._cropped(layer, arguments, None)
-        state = layer.add(partial(runner.first, crops, len(reduction.state)), keys, earlier)
+        state = layer.key_of(first)
         if reduction.operations is None:
             for place in self._places():
                 state = chunk(place, state)
             return layer.delayed(totals.finished, state)
-        start = layer.add(partial(totals.neutral, reduction.operations), state)
-        parts = [state, *(chunk(place, start) for place in self._places())]
+        parts = [state, *(chunk(place, layer.key_of(start)) for place in self._places())]
         while len(parts) > 1:
             groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
             parts = [layer.add(partial(totals.joined, reduction.operations), *e) for e in groups]
@@ -239,7 +276,8 @@ class ChunkedCall:
 
     def _images(self, is_spread: list[bool]) -> Iterator[Any]:
         layer = self._layer("chunk")
-        runner, arguments, earlier = self._runner(layer, IMAGES)
+        runner, needed = self._runner(IMAGES)
+        arguments, earlier = self._arguments_after(needed, layer), list(map(layer.key_of, needed))
         computed = {}
         for place in self._places():
             crops, keys = self._cropped(layer, arguments, place)
@@ -255,9 +293,9 @@ class ChunkedCall:
 
     def _others(self, is_spread: list[bool]) -> Iterator[Any]:
         layer = self._layer("results")
-        runner, arguments, earlier = self._runner(layer, OTHERS)
-        crops, keys = self._cropped(layer, arguments, None)
-        computed = layer.add(partial(runner.run, crops), keys, earlier)
+        runner, needed = self._runner(OTHERS)
+        crops, keys = self._cropped(layer, self.arguments, None)
+        computed = layer.add(partial(runner.run, crops), keys, list(map(layer.key_of, needed)))
         outputs = zip(self.lowered.outputs, self.plan.sizes, strict=True)
         for at, (port, size) in enumerate(
             itertools.compress(outputs, map(operator.not_, is_spread))

@@ -254,3 +254,91 @@ def test_the_whole_image_is_never_held():
         assert tracemalloc.get_traced_memory()[1] < image.nbytes / 4
     finally:
         tracemalloc.stop()
+
+
+STRETCH = """(image)a > main > a {
+  top = 0;
+  (pixel)p@a { top = max(top, p.V); }
+  (pixel)p@a { p = p * 255 / top; }
+}"""
+
+
+class Stored:
+    """An image in a file, each row of which holds its number."""
+
+    shape, dtype, ndim = (4096, 8192), np.dtype(np.uint8), 2
+
+    def __getitem__(self, index):
+        rows, columns = (np.arange(n)[part] for n, part in zip(self.shape, index, strict=True))
+        return np.repeat((rows % 200).astype(np.uint8)[:, None], len(columns), axis=1)
+
+
+def assert_not_held(result, image):
+    """Returns the result's value."""
+    result.compute()  # which compiles the kernels
+    tracemalloc.start()
+    try:
+        value = result.compute()
+        assert tracemalloc.get_traced_memory()[1] < image.nbytes / 2
+    finally:
+        tracemalloc.stop()
+    return value
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda a: a[1:-1, 3:],
+        lambda a: a.rechunk((150, 4096)),
+        lambda a: da.concatenate([a[2048:], a[:2048]])[::-1] // 2,
+        lambda a: dask.optimize(a[5:] + 1)[0],
+        lambda a: hisui.compile(STRETCH).main(a[1:])[2:] // 2,
+        lambda a: da.vstack(
+            [da.from_delayed(e, (128, 8192), a.dtype) for e in a.to_delayed().flat]
+        ),
+    ],
+    ids=["cropped", "rechunked", "joined", "optimised", "chained", "delayed"],
+)
+def test_two_passes_do_not_hold_an_image_that_dask_has_worked_on(change):
+    stretch = hisui.compile(STRETCH).main
+    image = change(da.from_array(Stored(), (128, 8192), name=False, meta=GREY[:0]))
+    assert assert_not_held(stretch(image).sum(), image) == stretch(image.compute()).sum()
+
+
+def test_two_calls_on_one_image_do_not_hold_it_for_each_other():
+    stretch = hisui.compile(STRETCH).main
+    image = da.from_array(Stored(), (128, 8192), name=False, meta=GREY[:0])
+    assert_not_held((stretch(image[1:]) - stretch(image[:-1])).max(), image)
+
+
+@pytest.mark.parametrize("change", [lambda a: a[1:], lambda a: a / 2], ids=["shape", "type"])
+def test_a_chunk_that_is_not_what_dask_says_is_refused(change):
+    image = da.from_array(GREY, 16).map_blocks(change, dtype=np.uint8)
+    with pytest.raises(vsoc.Error, match="but its Dask array says uint8 of shape"):
+        hisui.compile(STRETCH).main(image).compute()
+
+
+LOOK_UP = "(image)a, (image)b, (array)t, (pixel)c > main > a { (pixel)p@a { p = t[p.V] + b[p.x, p.y].V + c.V; } }"
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (4, 4)], ids=["small image", "whole image"])
+def test_a_lazy_call_keeps_its_arguments(shape):
+    function, image = hisui.compile(LOOK_UP).main, da.zeros((4, 4), dtype=np.uint8, chunks=2)
+    other, table, colour, results = np.zeros(shape, np.uint8), np.zeros(1, np.int64), [0], []
+    for value in (1, 2, 3):
+        other[:], table[0], colour[0] = value, 10 * value, 50 * value
+        results.append(function(image, other, table, colour))
+    assert [each[3, 3] for each in dask.compute(*results)] == [61, 122, 183]
+
+
+@pytest.mark.parametrize(("at", "name"), [(0, "a"), (1, "b"), (2, "t")])
+def test_masked_chunks_are_refused_if_anything_is_masked(at, name):
+    function = hisui.compile(LOOK_UP).main
+    arrays = np.tri(4, dtype=np.uint8), np.tri(3, dtype=np.uint8), np.arange(3)
+    arguments = [da.ma.masked_equal(da.from_array(each, 2), 9) for each in arrays]
+    assert np.array_equal(
+        function(*arguments, [0]).compute(), np.tri(4) + np.pad(np.tri(3), (0, 1), "edge")
+    )
+    arguments[at] = da.ma.masked_equal(arguments[at], 1)
+    with pytest.raises(vsoc.Error, match=f"'{name}'.*mask"):
+        function(*arguments, [0]).compute()
