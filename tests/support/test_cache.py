@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 
@@ -80,9 +79,10 @@ def test_a_generous_umask_makes_nothing_shared(folder, tmp_path, monkeypatch):
     assert entry.parent == tmp_path / "a" / "b" and cache.find(NAME) == (entry, b"new")
 
 
-def test_without_a_private_place_a_temporary_one_serves(folder, tmp_path):
-    (tmp_path / "home").mkdir()
-    for each in ("home", "project"):
+def test_without_a_private_place_a_temporary_one_serves(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
+    for each in ("home", "project", "tmp"):
+        (tmp_path / each).mkdir(exist_ok=True)
         (tmp_path / each).chmod(0o777)
     entry = cache.store(NAME, b"new")
     assert tmp_path not in entry.parents and cache.find(NAME) == (entry, b"new")
@@ -99,6 +99,6 @@ def test_sigterm_in_a_library_call_leaves_no_file_of_ours_or_the_compilers(tmp_p
     done = subprocess.run([sys.executable, "-c", call], env=os.environ | variables)
     assert done.returncode == -signal.SIGTERM
     deadline = time.monotonic() + 60  # they are removed just after the process has gone
-    while any(Path(scratch).iterdir()):
+    while any(scratch.iterdir()):
         assert time.monotonic() < deadline
         time.sleep(0.01)

@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 from vsoc.support.diagnostics import Error, Span
 from vsoc.support.drafts import draft_of, is_stream
+from vsoc.support.private import temporary_root
 from vsoc.support.temporary import temporary, unique_name
 
 PathLike = str | os.PathLike[str]
@@ -114,10 +115,8 @@ def replacing(
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A temporary folder. Failing to write there, as on a full disk, is a FileError."""
-    import tempfile
-
     try:
-        with temporary(Path(tempfile.gettempdir(), f"vsoc-{unique_name()}").absolute()) as folder:
+        with temporary(temporary_root() / f"vsoc-{unique_name()}") as folder:
             folder.mkdir(0o700)
             yield folder
     except OSError as error:

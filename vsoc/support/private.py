@@ -51,6 +51,15 @@ def _is_personal(group_id: int, user_id: int) -> bool:
     return user.pw_gid == group_id and {group.gr_name, *group.gr_mem} == {user.pw_name}
 
 
+def temporary_root() -> Path:
+    """The usual folder for temporary files, or a safer one if others could replace ours there."""
+    import tempfile
+
+    places = [Path(os.path.realpath(each)) for each in (tempfile.gettempdir(), "/tmp", "/var/tmp")]
+    safe = (each for each in places if os.access(each, os.W_OK) and can_hold_private_folder(each))
+    return next(safe, places[0])
+
+
 def make_private_folder(folder: Path) -> None:
     """Make it and its missing parents, whatever the umask allows to others."""
     if not folder.parent.exists():
