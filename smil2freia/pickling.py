@@ -9,7 +9,7 @@ from contextlib import suppress
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from smil2freia.front.definitions import definition_of, reached_from, remember
+from smil2freia.front.definitions import definition_of, reached_from, remember, unjitted
 from smil2freia.front.source import SourceError
 
 if TYPE_CHECKING:
@@ -45,10 +45,14 @@ def _under_its_name(function: FunctionType) -> object:
     return found
 
 
+def _is_importable(function: FunctionType) -> bool:
+    return function.__module__ != "__main__" and unjitted(_under_its_name(function)) is function
+
+
 def _sources(function: FunctionType) -> list[tuple[FunctionType, str, str]]:
     """Each function that it reaches and a worker cannot import, with its file's name and text."""
     sources = []
-    for each in reached_from(function):
+    for each in reached_from(function, _is_importable):
         if each.__module__ == "__main__" or _under_its_name(each) is not each:
             with suppress(SourceError):  # the worker reports it, if the function is really called
                 source, _ = definition_of(each)

@@ -12,7 +12,7 @@ import ast
 import inspect
 import linecache
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from types import CodeType, FunctionType
@@ -55,8 +55,14 @@ def own_signature(function: FunctionType) -> inspect.Signature:
     return inspect.signature(bare)
 
 
-def reached_from(function: FunctionType) -> list[FunctionType]:
-    """It, and the functions of the user's that it may call, directly or not."""
+def _is_smil(function: FunctionType) -> bool:
+    return function.__globals__.get("__package__") == "smil2freia.smil"
+
+
+def reached_from(
+    function: FunctionType, is_left_out: Callable[[FunctionType], bool] = _is_smil
+) -> list[FunctionType]:
+    """It, and the functions that it may call, directly or through those that are not left out."""
     found, seen = [function], {id(function)}
     for each in found:
         codes = _codes_in(each.__code__)
@@ -67,7 +73,7 @@ def reached_from(function: FunctionType) -> list[FunctionType]:
                 seen.add(id(value))
                 if not isinstance(value, FunctionType):
                     values += value
-                elif value.__globals__.get("__package__") != "smil2freia.smil":
+                elif not is_left_out(value):
                     found.append(value)
     return found
 
@@ -140,6 +146,8 @@ def _definition_in(
     for node, statement in named:
         line = _first_line(node)
         if sum(_first_line(other) == line for other, _ in named) > 1:
+            if line != code.co_firstlineno:
+                continue
             raise SourceError(
                 "cannot tell apart the lambdas on this line",
                 source.span(node),

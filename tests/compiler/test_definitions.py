@@ -135,6 +135,12 @@ def test_a_pickle_carries_the_text_that_was_given(imported):
     assert pickle.loads(pickle.dumps(old))(IMAGE) == 1
 
 
+def test_a_pickle_names_a_jitted_helper_that_can_be_imported(imported):
+    library = imported("lib", (PEAK % 1).replace("def", "@jit\ndef"))
+    sent = pickle.dumps(jit(define("def f(a):\n    return peak(a)\n", peak=library.peak)["f"]))
+    assert b"maxVal" not in sent and pickle.loads(sent)(IMAGE) == 1
+
+
 @pytest.mark.parametrize(
     "value", [None, np.ma.masked_all((4, 4), np.uint8), PIL.Image.new("P", (4, 4))], ids=type
 )
