@@ -245,3 +245,13 @@ def test_errors(tmp_path, source, message):
         (tmp_path / name).write_text(text)
     with pytest.raises(Error, match=message):
         build(source, tmp_path, defines={"N": 1})
+
+
+def test_a_file_that_is_linked_into_two_folders_includes_from_each(tmp_path):
+    (tmp_path / "common.inc").write_text('.include "pins.inc"')
+    for board, pin in (("a", 1), ("b", 2)):
+        (tmp_path / board).mkdir()
+        (tmp_path / board / "common.inc").symlink_to("../common.inc")
+        (tmp_path / board / "pins.inc").write_text(f".word {pin}")
+    images = build('[main:x] { .include "a/common.inc"\n .include "b/common.inc" }', tmp_path)
+    assert images["x"].words == (1, 2)

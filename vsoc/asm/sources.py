@@ -62,7 +62,7 @@ class Sources:
         self._search = search
         self._shipped = [folder.resolve() for folder in shipped]
         self._open_library = open_library
-        self._opened: dict[tuple[Use, Path], Source] = {}
+        self._opened: dict[tuple[Use, Path, Path], Source] = {}
 
     def add(self, text: str, file: str) -> Source:
         check_length(text, file, MAX_TEXT_BYTES)
@@ -82,7 +82,7 @@ class Sources:
     def paths(self) -> list[Path]:
         """Of all files that were read."""
         main = (source.path for source in self.by_name.values() if source.path)
-        return [*main, *(path for _, path in self._opened)]
+        return [*main, *(path for _, path, _ in self._opened)]
 
     def shipped(self, name: str) -> Source:
         for folder in self._shipped:
@@ -112,7 +112,8 @@ class Sources:
 
     def _open(self, use: Use, found: Path) -> Source:
         path = found.resolve()
-        if (use, path) not in self._opened:
+        key = use, path, found.parent.resolve()  # what it includes is found beside each link to it
+        if key not in self._opened:
             source = Source(str(found), path=path, is_shipped=path.parent in self._shipped)
             if use == "incbin":
                 source.name, source.data = f"<bytes of {found}>", read_bytes(found, _MAX_BYTES)
@@ -122,8 +123,8 @@ class Sources:
                 source.text = read_text(found)
             if use == "import" and (source.is_shipped or found.suffix == LIBRARY_SUFFIX):
                 source = self._open_library(source)
-            self._opened[use, path] = source
-        return self._opened[use, path]
+            self._opened[key] = source
+        return self._opened[key]
 
 
 def _is_file(path: Path) -> bool:
