@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import functools
 import inspect
-import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from types import FunctionType, MethodType
@@ -32,6 +31,7 @@ from smil2freia.pickling import reduced
 from smil2freia.smil._image import Image, wrap
 from smil2freia.smil._status import ArgumentError, RangeError
 from vsoc.support.diagnostics import Error
+from vsoc.support.forks import ProcessLock
 
 if TYPE_CHECKING:
     from smil2freia.device import DeviceFunction
@@ -134,7 +134,7 @@ class Jitted(Compiling):
         functools.update_wrapper(self, function)  # first, as it copies the function's attributes
         super().__init__(function)
         self._target, self._optimising = target, optimising
-        self._lock = threading.Lock()
+        self._lock = ProcessLock()
         self._take_definition()
 
     def _take_definition(self) -> None:
@@ -187,7 +187,7 @@ class Jitted(Compiling):
     ) -> _Version:
         version = self._versions.get(key)
         if version is None or not version.is_current():
-            with self._lock:
+            with self._lock.own:
                 if len(self._versions) >= _MOST_VERSIONS:
                     del self._versions[next(iter(self._versions))]
                 version = self._versions[key] = self._compile(arguments, keeps_constants)

@@ -15,6 +15,8 @@ if _find_spec("vsoc._core") is None:
         "start Python from another folder."
     )
 
+_import_module("vsoc.support.forks")  # its hooks must be there before anything else is imported
+
 _HOMES = {
     "ChipConfig": "config",
     "ChipWarning": "debug.hazards",

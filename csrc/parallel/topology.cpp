@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <fstream>
 #include <set>
@@ -66,9 +67,15 @@ struct Machine {
   }
 };
 
+// Never destroyed, as workers may outlive static destructors. A local static would be made under a
+// lock, which a child of fork could inherit.
 const Machine& machine() {
-  static const Machine* const instance = new Machine;  // workers may outlive static destructors
-  return *instance;
+  static std::atomic<const Machine*> instance{nullptr};
+  if (!instance.load()) {
+    const Machine *none = nullptr, *made = new Machine;
+    if (!instance.compare_exchange_strong(none, made)) delete made;
+  }
+  return *instance.load();
 }
 
 int environment_number(const char* name, int otherwise) {

@@ -7,7 +7,6 @@ decide. Expressions can be thousands deep, so nothing here recurses over them.
 from __future__ import annotations
 
 import itertools
-import threading
 import weakref
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from typing import Any
 
 from hisui.ir.arithmetic import COMPARISONS, evaluate
 from hisui.ir.types import BOOL, I32, Number, Type
+from vsoc.support.forks import ProcessLock
 
 MAX_EXTENT = 1 << 30
 
@@ -111,7 +111,7 @@ class Expr:
 
 
 _nodes: weakref.WeakValueDictionary[object, Expr] = weakref.WeakValueDictionary()
-_nodes_lock = threading.Lock()
+_nodes_lock = ProcessLock()
 
 
 def _node(
@@ -120,12 +120,13 @@ def _node(
     if kind.is_real or bounds is None or not kind.holds(*bounds):
         bounds = kind.low, kind.high
     key = (op, kind, args, repr(data) if op == "const" else data, bounds)
-    with _nodes_lock:
+    with _nodes_lock.own:
         node = _nodes.get(key)
         if node is None:
-            node = _nodes[key] = Expr()
+            node = Expr()
             node.op, node.type, node.args, node.data = op, kind, args, data
             node.low, node.high = bounds
+            _nodes[key] = node  # only now, as a fork may come at any time
     return node
 
 

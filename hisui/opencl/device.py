@@ -16,6 +16,7 @@ from hisui.errors import RunError, out_of_memory
 from hisui.opencl.profile import Profile
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error
+from vsoc.support.forks import ProcessLock
 
 _MOST_IN_FLIGHT = 32  # launches; Ctrl-C waits for them
 _LOCAL_BYTES_OF_A_CPU = 512 << 10  # it is ordinary memory, and tiles should stay in the cache
@@ -25,6 +26,13 @@ _GET_A_DRIVER = "install your GPU's OpenCL driver, or for the CPU PoCL (Debian: 
 
 class DeviceError(Error):
     """There is no OpenCL device to use."""
+
+
+def _forked() -> DeviceError:
+    return DeviceError(
+        "OpenCL cannot be used after a fork, once the parent process has used it",
+        hint="start workers with multiprocessing's 'spawn' or 'forkserver'",
+    )
 
 
 class Device:
@@ -52,10 +60,7 @@ class Device:
     def turn(self) -> Iterator[None]:
         """One thread's use of it. No kernel outlasts that."""
         if self._process != os.getpid():
-            raise DeviceError(
-                "OpenCL cannot be used after a fork, once the parent process has used it",
-                hint="start workers with multiprocessing's 'spawn' or 'forkserver'",
-            )
+            raise _forked()
         with self._lock:
             try:
                 try:
@@ -217,14 +222,22 @@ def _find() -> Any:
 
 
 _device: Device | None = None
-_opening = threading.Lock()
+_opening = ProcessLock()
+_opener: int | None = None
+"""The process in which the device is being opened just now."""
 
 
 def the_device() -> Device:
     """Raises DeviceError."""
-    global _device
-    with _opening:
-        _device = _device or Device(_find())
+    global _device, _opener
+    with _opening.own:
+        if _opener not in (None, os.getpid()):
+            raise _forked()  # the driver was starting, and its threads have stayed in the parent
+        _opener = os.getpid()
+        try:
+            _device = _device or Device(_find())
+        finally:
+            _opener = None
     return _device
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import runpy
 import sys
-import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -16,6 +15,7 @@ from typing import Any, Generic, TypeVar
 from vsoc.chip import VSoC, on_creation
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import read_bytes
+from vsoc.support.forks import ProcessLock
 from vsoc.support.outputs import check_outputs
 
 T = TypeVar("T")
@@ -28,11 +28,11 @@ class Chips(Generic[T]):
     def __init__(self, watch: Callable[[VSoC], AbstractContextManager[T]]) -> None:
         self._watch = watch
         self._all: list[tuple[VSoC, T, ExitStack]] = []
-        self._lock = threading.Lock()
+        self._lock = ProcessLock()
 
     def add(self, chip: VSoC) -> None:
         stack = ExitStack()
-        with self._lock:
+        with self._lock.own:
             self._all.append((chip, stack.enter_context(self._watch(chip)), stack))
             dropped, self._all = self._all[:-_MOST_CHIPS], self._all[-_MOST_CHIPS:]
         for *_, stack in dropped:  # outside the lock, as it waits for that chip's frame

@@ -14,6 +14,7 @@ from typing import Any
 
 from vsoc.sim.simulator import Simulator
 from vsoc.sim.transport import Stop
+from vsoc.support.forks import StateLock
 
 
 class _Abandoned(BaseException):
@@ -23,11 +24,12 @@ class _Abandoned(BaseException):
 class HostThread:
     """All methods are called with the chip's lock, which they let go of while they wait."""
 
-    def __init__(self, simulator: Simulator, lock: threading.RLock) -> None:
+    def __init__(self, simulator: Simulator, lock: StateLock) -> None:
         self.has_ended = False
         self.result: Any = None
         self.max_cycles = 0
         self._simulator, self._turn = simulator, threading.Condition(lock)
+        self._lock = lock
         self._error: BaseException | None = None
         self._is_abandoned = False
 
@@ -35,6 +37,7 @@ class HostThread:
         context = contextvars.copy_context()
         thread = threading.Thread(target=context.run, args=(self._main, action), daemon=True)
         self._simulator.lent_to = thread, self._hold
+        self._lock.is_lent = True
         thread.start()
         self.wait()
 
@@ -65,6 +68,7 @@ class HostThread:
             self._error = error
         with self._turn:
             self.has_ended, self._simulator.lent_to = True, None
+            self._lock.is_lent = False
             self._turn.notify_all()
 
     def _hold(self, max_cycles: int) -> Stop:

@@ -5,7 +5,6 @@ It records by address, so all is collected before another program runs.
 
 from __future__ import annotations
 
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,10 +17,11 @@ from vsoc.debug.trace import MOST_CHANGES, Trace
 from vsoc.isa.table import ASIPS
 from vsoc.sim.driver import Driver
 from vsoc.sim.simulator import Simulator
+from vsoc.support.forks import StateLock
 
 
 class Watch:
-    def __init__(self, simulator: Simulator, driver: Driver, lock: threading.RLock) -> None:
+    def __init__(self, simulator: Simulator, driver: Driver, lock: StateLock) -> None:
         self.simulator, self.driver, self.lock = simulator, driver, lock
         self._native = simulator.native
         self._program = driver.program
