@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
@@ -19,13 +18,14 @@ from vsoc.debug.watch import Watch
 from vsoc.figures import Noise, integer, real
 from vsoc.isa.host import NextRun
 from vsoc.isa.program import Program, assemble
-from vsoc.pickling import as_known_in, original, portable
+from vsoc.pickling import portable
 from vsoc.sim.driver import Driver
 from vsoc.sim.faults import ChipError
 from vsoc.sim.playback import Scene, Source
 from vsoc.sim.simulator import Simulator
 from vsoc.sim.stats import Stats
 from vsoc.sim.transport import Words
+from vsoc.support.forks import StateLock
 from vsoc.translate.contents import Contents
 from vsoc.translate.convert import Translation, bind_arguments, translate
 
@@ -42,13 +42,7 @@ class Manifest:
     """What a skeleton recognises its own program by."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Manifest, portable(self.translation, self.skeleton)
-
-    def __copy__(self) -> Manifest:
-        return self
-
-    def __deepcopy__(self, memo: object) -> Manifest:
-        return self
+        return Manifest, (self.translation, portable(self.skeleton))
 
 
 class VSoC:
@@ -76,7 +70,7 @@ class VSoC:
             self._config = replace(self._config, noise=noise)
         self._simulator = Simulator(self._config, scene)
         self._driver = Driver(self._simulator, self._config)
-        self._lock = threading.RLock()
+        self._lock = StateLock("chip")
         self._contents = Contents()
         self._writes = WeakKeyDictionary[object, int]()  # how often the user has written each
         self._last_frame = LastFrame()
@@ -176,12 +170,12 @@ class VSoC:
     def read(self, place: Any) -> Any:
         """The value of a Parameter or an ASIP's `var`, or a copy of an `array`, as it is now."""
         with self._lock:
-            return self._contents.read(as_known_in(self._layout(), place))
+            return self._contents.read(place)
 
     def write(self, place: Any, value: Any) -> None:
         """Set the value that a Parameter, `var` or `array` has when the next runs start."""
         with self._lock:
-            self._write(place, value)
+            self._contents.write(place, value)
             self._writes[place] = self._writes.get(place, 0) + 1
 
     # ---- Seeing inside ----
@@ -235,12 +229,6 @@ class VSoC:
             self._simulator.require_free()
             yield
 
-    def _write(self, place: Any, value: Any) -> None:
-        """An unpickled program knows the original, and one that is translated now the copy."""
-        self._contents.write(place, value)
-        if original(place) is not place:
-            self._contents.write(original(place), value)
-
     def _manifest(self) -> Manifest | None:
         manifest = self._driver.program._made_for
         return manifest if isinstance(manifest, Manifest) else None
@@ -253,11 +241,10 @@ class VSoC:
         """For static timing. `options` are a skeleton's values for its parameters."""
         memory = made_for.translation.memory if isinstance(made_for, Manifest) else {}
         words: list[tuple[str, int, int]] = []
-        options = {b: value for a, value in (options or {}).items() for b in (a, original(a))}
         for asip, layout in memory.items():
             for storage, first in layout.items():
                 values = self._contents.words_at_start(storage)
-                if storage in options:
+                if options and storage in options:
                     values = [options[storage]]
                 words += ((asip, address, word) for address, word in enumerate(values, first))
         return NextRun(self._config, words)

@@ -15,7 +15,6 @@ from vsoc.debug.watch import Watch
 from vsoc.isa.disassemble import disassemble_word
 from vsoc.isa.program import Program
 from vsoc.isa.table import ASIPS, table
-from vsoc.pickling import as_known_in
 from vsoc.sim.egi import Egi
 from vsoc.support.columns import aligned
 from vsoc.translate.storage import Array
@@ -94,7 +93,6 @@ class Inside:
 
     def read(self, place: Any) -> Any:
         """A Parameter, or an ASIP's `var` or `array`, as it is in data memory now."""
-        place = as_known_in(self._layout(), place)
         for asip, layout in self._layout().items():
             for storage in (each for each in layout if each is place):
                 words = self.memory(asip)[layout[storage] :][: storage._size].view(np.uint16)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
+import os
 import threading
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -14,7 +15,6 @@ from vsoc.isa.host import NextRun
 from vsoc.isa.table import ASIPS
 from vsoc.library.element import Element, Setter, Settings
 from vsoc.library.slots import Filler, SkeletonError, Slot, Slots
-from vsoc.pickling import original
 from vsoc.sim.transport import Words
 from vsoc.support.diagnostics import did_you_mean
 from vsoc.translate.analysis import Analysis
@@ -53,7 +53,7 @@ class BaseSkeleton:
         self._registered: dict[str, tuple[Filler, ...]] = {}
         self._setters: dict[str, Setter] = {}
         self._choices: dict[Parameter, tuple[int, int]] = {}  # with the count of writes before
-        self._token = object()
+        self._token = os.urandom(16)
         created.last = self
 
     @property
@@ -174,7 +174,7 @@ class BaseSkeleton:
 
     def _run(self, settings: Settings) -> Words:
         for parameter, value in settings.items():
-            self._chip._write(parameter, value)
+            self._chip._contents.write(parameter, value)
         return self._chip.run()
 
     # ---- Translating ----
@@ -214,10 +214,7 @@ class BaseSkeleton:
 
     def _identity(self) -> object:
         """Equal for skeletons that can run each other's programs."""
-        return self._token, self._fillers()
-
-    def _fillers(self) -> dict[str, tuple[object, ...]]:
-        return {name: tuple(map(original, each)) for name, each in self._registered.items()}
+        return self._token, dict(self._registered)
 
     def _known(self, kind: str, name: str, known: Mapping[str, object]) -> str:
         if isinstance(name, str) and name in known:

@@ -113,9 +113,9 @@ class Dense:
 
     @readout.assign()
     def value_at(self, x: int) -> Any:
-        if self.pixel is I8:
+        if self.pixel == I8:
             return readout.column(x) << 8 >> 8
-        if self.pixel is U16:
+        if self.pixel == U16:
             return readout.i32(readout.column(x)) & 0xFFFF
         return readout.column(x)
 

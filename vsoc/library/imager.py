@@ -246,4 +246,4 @@ class Imager(RowPipeline, BaseSkeleton):
     def _identity(self) -> object:
         is_ours = type(self).__module__.startswith("vsoc.")  # a user's may have state of its own
         who = type(self) if is_ours else self._token
-        return who, self._output, self._trigger, self._fillers()
+        return who, self._output, self._trigger, dict(self._registered)

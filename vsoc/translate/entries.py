@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import FunctionType, MethodType
 from typing import Any, TypeVar, cast
 
@@ -29,6 +30,8 @@ class Entry:
     function: FunctionType
     callable: Callable[..., Any]
     """The function, or the method that binds it to an object."""
+    token: bytes = field(compare=False)
+    """Tells the function from others of its name, also in another process."""
     fixed: tuple[tuple[str, Any], ...] = ()
     """Parameters that stand for host objects in this copy of the function, and those objects."""
 
@@ -73,7 +76,9 @@ def mark(candidate: F, asip: str, is_macro: bool) -> F:
     if earlier and (earlier.asip, earlier.is_macro) != (asip, is_macro):
         function = _without_attributes(candidate)  # the original keeps its own assignment
         functools.update_wrapper(function, candidate)
-    vars(function)[_MARK] = Entry(asip, is_macro, function, function)
+    elif earlier:
+        return cast(F, function)
+    vars(function)[_MARK] = Entry(asip, is_macro, function, function, os.urandom(16))
     return cast(F, function)
 
 

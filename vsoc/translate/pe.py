@@ -54,6 +54,9 @@ class PeArray:
     def __repr__(self) -> str:
         return "pe"
 
+    def __reduce__(self) -> str:
+        return "pe"
+
     # ---- Values ----
 
     @property

@@ -13,6 +13,7 @@ from typing import Any
 
 from vsoc.translate.context import current, emitter
 from vsoc.translate.errors import TranslationError
+from vsoc.translate.identity import Declaration
 from vsoc.translate.types import INT, LONG, Bounds, Type
 
 MAX_LENGTH = 32767
@@ -37,7 +38,7 @@ def type_with(bits: Any) -> Type:
     return INT if bits == 16 else LONG
 
 
-class Storage:
+class Storage(Declaration):
     """Words of data memory. Of 32-bit items, all the low halves come first."""
 
     _is_fixed = False
@@ -55,6 +56,7 @@ class Storage:
         self._asip, self._type, self._keep = asip, kind, keep
         self._bounds = bounds or kind.range
         self._initial = self._checked(initial)
+        self._declare()
 
     def _checked(self, values: Iterable[Any]) -> tuple[int, ...]:
         what = f"a value of this {type(self).__name__.lower()}"
@@ -156,9 +158,12 @@ class Parameter(Storage, Single):
 
 
 @dataclass(eq=False)
-class ColumnVariable(Single):
+class ColumnVariable(Declaration, Single):
     """From `pe.var`."""
 
     _type: Type
     _initial: int
     _asip: str | None = "simd"
+
+    def __post_init__(self) -> None:
+        self._declare()

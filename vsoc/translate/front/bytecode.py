@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dis
+import functools
 import inspect
 import linecache
 import sys
@@ -108,6 +109,26 @@ def read(code: CodeType) -> list[Op]:
         has_columns = any(column for _, _, column, _ in code.co_positions())
         ops = merge_copied_exits(ops, positions if has_columns else None)
     return ops
+
+
+def loop_variables(code: CodeType, offset: int) -> list[str]:
+    """The targets of the `for` loops around the instruction at this offset."""
+    return [name for body, names in _loops(code) if offset in body for name in names]
+
+
+@functools.lru_cache(maxsize=256)
+def _loops(code: CodeType) -> list[tuple[range, list[str]]]:
+    loops: list[tuple[range, list[str]]] = []
+    is_target = False
+    for each in dis.get_instructions(code):
+        if each.opname == "FOR_ITER":
+            loops.append((range(each.offset, each.argval), []))
+        elif is_target and each.opname.startswith("STORE"):
+            names = each.argval if isinstance(each.argval, tuple) else (each.argval,)
+            loops[-1][1].extend(names[: each.opname.count("STORE")])
+        goes_on = each.opname.startswith(("STORE", "UNPACK", "EXTENDED_ARG"))
+        is_target = each.opname == "FOR_ITER" or (is_target and goes_on)
+    return loops
 
 
 def _translate(instruction: dis.Instruction, keywords: tuple[str, ...]) -> Iterator[Any]:

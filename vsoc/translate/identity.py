@@ -1,0 +1,134 @@
+"""Declarations that are the same object wherever a pickle takes them.
+
+`chip.write(gain, 3)` has to reach the program that was made with `gain`, so a second copy would be
+of no use. Each declaration gets a random token, and comes out of a pickle as the first of these:
+
+1. the object with that token: itself, its twin in a child of `fork`, or an earlier copy;
+2. the object that this process has declared in the same place, while it imported the same module;
+3. a copy, which has that token from then on.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+from pathlib import PurePath
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
+
+from vsoc.support.forks import ProcessLock
+from vsoc.translate.context import current
+from vsoc.translate.front.bytecode import loop_variables
+
+
+class _Place(NamedTuple):
+    module: str
+    way: bytes
+    """A digest of what was declared, and of the calls that led there from the module's code."""
+    number: int
+    """It counts the declarations that have come the same way."""
+
+
+class _Import(NamedTuple):
+    """One run of a module's code."""
+
+    code: CodeType
+    ways: Counter[bytes] | None
+    """None in a child that was forked within it, whose siblings declare other things alike."""
+
+
+_by_token: WeakValueDictionary[bytes, Declaration] = WeakValueDictionary()
+_by_place: WeakValueDictionary[_Place, Declaration] = WeakValueDictionary()
+_imports: dict[tuple[str, str], _Import] = {}
+_lock = ProcessLock()
+
+
+class Declaration:
+    """A subclass calls `_declare` once its attributes are set, and does not change them later."""
+
+    _token: bytes
+    _place: _Place | None
+
+    def _declare(self) -> None:
+        declared = type(self).__name__, vars(self)
+        with _lock.own:
+            place = None if current.get(None) else _place_of(declared, sys._getframe(1))
+            self._token, self._place = os.urandom(16), place
+            _by_token[self._token] = self
+            if place:
+                if (earlier := _by_place.get(place)) is not None:
+                    earlier._place = None  # its module has been loaded again
+                _by_place[place] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _found_or_copied, (type(self), vars(self))
+
+
+def _found_or_copied(kind: type[Declaration], attributes: dict[str, Any]) -> Declaration:
+    token, place = attributes["_token"], attributes["_place"]
+    if place and token not in _by_token:
+        with suppress(ImportError):
+            import_module(place.module)
+    with _lock.own:
+        found = _by_token.get(token)
+        if found is None and (found := _by_place.get(place)) is None:
+            found = object.__new__(kind)
+            vars(found).update(attributes)
+        _by_token[token] = found
+    return found
+
+
+def _place_of(declared: object, caller: FrameType) -> _Place | None:
+    """None unless a module's file is running. A notebook's cell runs in one process only."""
+    way = [declared]
+    for frame in _stack(caller):
+        way += [frame.f_lineno, _strings_of_loops(frame)]
+        if _runs_module(frame):
+            break
+    else:
+        return None
+    key, code = _module_of(frame), frame.f_code
+    if key not in _imports or _imports[key].code is not code:
+        _imports[key] = _Import(code, Counter())
+    ways = _imports[key].ways
+    if ways is None or code.co_filename.startswith("<") or "__file__" not in frame.f_globals:
+        return None
+    digest = hashlib.sha256(repr([PurePath(code.co_filename).name, way]).encode()).digest()
+    ways[digest] += 1
+    return _Place(key[0], digest, ways[digest])
+
+
+def _strings_of_loops(frame: FrameType) -> list[str]:
+    """A set gives its strings in another order in each process, so to count turns is not enough."""
+    values = (frame.f_locals.get(name) for name in loop_variables(frame.f_code, frame.f_lasti))
+    return [each for each in values if type(each) is str]
+
+
+def _stack(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame:
+        yield frame
+        frame = frame.f_back
+
+
+def _runs_module(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "<module>"
+
+
+def _module_of(frame: FrameType) -> tuple[str, str]:
+    """Its name and its file. A worker of multiprocessing runs the script under another name."""
+    name = str(frame.f_globals.get("__name__"))
+    return "__main__" if name == "__mp_main__" else name, frame.f_code.co_filename
+
+
+def _after_fork() -> None:
+    for frame in filter(_runs_module, _stack(sys._getframe())):
+        _imports[_module_of(frame)] = _Import(frame.f_code, None)
+
+
+os.register_at_fork(after_in_child=_after_fork)
