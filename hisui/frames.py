@@ -6,6 +6,7 @@ import itertools
 import os
 import queue
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -14,7 +15,8 @@ import numpy as np
 from hisui.arguments import prepare
 from hisui.errors import ArgumentError, RunError
 from hisui.signature import Parameter
-from vsoc.support.video import Frame, read_frames
+from vsoc.support.arrays import as_array
+from vsoc.support.video import Frame, anchored, is_read_once, read_frames
 
 _FRAMES_AHEAD = 3
 _SECONDS_TO_STOP = 2
@@ -67,8 +69,10 @@ class Stream:
 def to_stream(parameter: Parameter, value: Any) -> Stream:
     name = parameter.name
     if isinstance(value, str | os.PathLike):
-        return Stream(name, lambda: ahead(read_frames(value)), reopens=True)
-    if hasattr(value, "_frames"):  # another function's result, whose times are kept
+        path = anchored(value)
+        return Stream(name, lambda: ahead(read_frames(path)), reopens=not is_read_once(path))
+    # Another function's result, whose times are kept.
+    if isinstance(getattr(value, "_frames", None), Iterator):
         return Stream(name, lambda: iter(value._frames))
     if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         problem = (
@@ -76,10 +80,16 @@ def to_stream(parameter: Parameter, value: Any) -> Stream:
         )
         raise ArgumentError(problem, parameter.span)
     if isinstance(value, Sequence | np.ndarray):
-        return Stream(name, lambda: map(Frame, value), reopens=True)
+        items = tuple(value) if isinstance(value, list | deque) else value  # as they are now
+        return Stream(name, lambda: _frames_of(name, items), reopens=True)
     # A camera may hand out one buffer again and again.
     images = (prepare(parameter._replace(type="image"), each)[1] for each in value)
     return Stream(name, lambda: (Frame(np.array(each)) for each in images))
+
+
+def _frames_of(name: str, images: Iterable[Any]) -> Iterator[Frame]:
+    for index, image in enumerate(images):
+        yield Frame(as_array(image, f"frame {index} of '{name}'"))
 
 
 def ahead(frames: Iterator[Frame]) -> Iterator[Frame]:

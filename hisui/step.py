@@ -155,15 +155,16 @@ class Step:
                 for name, port in zip(outputs, kernel.outputs, strict=True)
                 if port
             }
-            if self.unit in values:
-                frame = Frame(values.pop(str(self.unit))[1], frame.time)
             if self.passes_on:
-                self.queues[self.passes_on].append(frame)
+                changed = values.pop(str(self.unit), None)
+                self.queues[self.passes_on].append(
+                    frame.with_pixels(changed[1]) if changed else frame
+                )
             self.state |= values
             for number, item in results:
                 slot, port = kernel.streams[number]
                 self.queues[self.sinks[slot]].append(
-                    Frame(item.item() if port.kind == "number" else item, frame.time)
+                    frame.with_pixels(item.item() if port.kind == "number" else item)
                 )
 
     def _kernel(self, given: dict[str, Value]) -> tuple[Runnable, list[str]]:
@@ -197,8 +198,8 @@ class Step:
             history += given.values()
             for port, pixels in given.values():  # as it would leave a kernel
                 shape = pixels.shape[: port.native()[1]]
-                frame = Frame(
-                    pixels if pixels.shape == shape else pixels.reshape(shape), frame.time
+                frame = frame._replace(
+                    pixels=pixels if pixels.shape == shape else pixels.reshape(shape)
                 )
             beside = {name: next(reader, None) for name, reader in self.beside.items()}
             for each in self.wanted:

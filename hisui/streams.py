@@ -41,7 +41,7 @@ class StreamResult:
     def _run(self) -> Iterator[Frame]:
         for frames in itertools.zip_longest(*self._readers, fillvalue=Frame(None)):
             items = tuple(frame.pixels for frame in frames)
-            yield Frame(items, frames[0].time) if len(items) > 1 else frames[0]
+            yield frames[0].with_pixels(items) if len(items) > 1 else frames[0]
         self._result.append(self._finish())
 
     def __iter__(self) -> StreamResult:
@@ -64,11 +64,11 @@ def call_stream_function(
     program = function._program
     given: list[Stream | Later] = []
     for parameter, argument in zip(function._inputs, arguments, strict=True):
-        given.append(
-            to_stream(parameter, argument)
-            if parameter.type == "stream"
-            else _known(prepare(parameter, argument))
-        )
+        if parameter.type == "stream":
+            given.append(to_stream(parameter, argument))
+        else:  # the caller may change its array before the frames are asked for, or in between
+            port, value = prepare(parameter, argument)
+            given.append(_known((port, value.copy() if isinstance(value, np.ndarray) else value)))
     definition = program._module.functions[function._name]
     steps: list[Step] = []
     keep: Keep = _as_it_is
@@ -117,7 +117,7 @@ def _own(value: Any) -> Any:
 
 
 def _fresh(frames: Iterator[Frame]) -> Iterator[Frame]:
-    return (Frame(_own(frame.pixels), frame.time) for frame in frames)
+    return (frame._replace(pixels=_own(frame.pixels)) for frame in frames)
 
 
 class Planner:

@@ -22,6 +22,7 @@ from vsoc.pickling import portable
 from vsoc.sim.driver import Driver
 from vsoc.sim.faults import ChipError
 from vsoc.sim.playback import Scene, Source
+from vsoc.sim.scene import TEST_CHART
 from vsoc.sim.simulator import Simulator
 from vsoc.sim.stats import Stats
 from vsoc.sim.transport import Words
@@ -58,7 +59,7 @@ class VSoC:
 
     def __init__(
         self,
-        scene: Scene | Source = None,
+        scene: Scene | Source = TEST_CHART,
         *,
         config: ChipConfig | None = None,
         noise: Noise | None = None,

@@ -5,6 +5,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from helpers import ROOT
+from PIL import Image
+from videos import piped
 
 import hisui
 from vsoc import Error
@@ -199,3 +201,44 @@ def test_a_block_that_only_reads_keeps_no_frames(rest):
 def test_frames_with_one_time_can_be_written(tmp_path):
     write_video(tmp_path / "a.mp4", [Frame(FRAMES[0], Fraction(0))] * 3)
     assert len(list(read_frames(tmp_path / "a.mp4"))) == 3
+
+
+def test_a_call_keeps_the_arguments_that_it_was_given(tmp_path, monkeypatch):
+    source = "(stream)s, (array)t > main > s { (image)f@s { (pixel)p@f { p += t[0]; } } }"
+    main, table, frames = hisui.compile(source).main, np.ones(1, np.int32), LEVELS.copy()
+    write_video(tmp_path / "a.mkv", map(Frame, LEVELS))
+    monkeypatch.chdir(tmp_path)
+    results = [main(frames, table), main("a.mkv", table)]
+    table[0] = 2
+    frames.clear()
+    monkeypatch.chdir("/")
+    assert [[frame[0, 0] for frame in each] for each in results] == [[11, 21, 41]] * 2
+
+
+@pytest.mark.parametrize("source", [list, iter])
+@pytest.mark.parametrize("body", ["", "(image)f@s { (pixel)p@f { p += 1; } }"])
+def test_frames_that_are_not_plain_arrays(source, body):
+    main = hisui.compile(f"(stream)s > main > s {{ {body} }}").main
+    for frame, message in (None, "None"), (np.ma.masked_equal(LEVELS[0], 10), "mask"):
+        with pytest.raises(Error, match=message):
+            list(main(source([LEVELS[0], frame])))
+    indexed = Image.new("P", (2, 1), 1)
+    indexed.putpalette([0, 0, 0, 70, 70, 70])
+    assert next(main(source([indexed])))[0, 0] == 70 + bool(body)
+
+
+def test_results_keep_what_their_frames_state(tmp_path):
+    stated = Frame(None, Fraction(0), 1023, Fraction(3), Fraction(50), Fraction(4, 3))
+    write_video(tmp_path / "a.mkv", [stated._replace(pixels=LEVELS[0].astype(np.uint16))])
+    source = "(stream)s > main > (stream)o { (image)f@s { (pixel)p@f { p += 1; } emit(o, f); } }"
+    write_video(tmp_path / "b.mkv", hisui.compile(source).main(tmp_path / "a.mkv")._frames)
+    (found,) = read_frames(tmp_path / "b.mkv")
+    assert (found.pixels.tolist(), found[1:]) == ([[11, 11]], stated[1:])
+
+
+def test_a_pipe_is_read_once_for_two_blocks(tmp_path):
+    write_video(tmp_path / "a.mkv", map(Frame, LEVELS))
+    blocks = "(image)f@s { n += 1; } (image)f@s { m += n; }"
+    main = hisui.compile(f"(stream)s > main > (long)n, (long)m {{ {blocks} }}").main
+    with piped((tmp_path / "a.mkv").read_bytes()) as pipe:
+        assert main(pipe) == (3, 9)

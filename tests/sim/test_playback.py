@@ -179,3 +179,33 @@ def test_light_beyond_white():
 def test_bad_options(options, message):
     with pytest.raises(Error, match=message):
         VSoC(Scene(flat(99), **options), config=SMALL)
+
+
+@pytest.mark.parametrize("name", ["stack.tif", "animation.png", "animation.gif"])
+def test_a_file_of_several_pictures_is_a_video(tmp_path, name):
+    first, *rest = (Image.fromarray(flat(level)) for level in (2, 9, 10))
+    first.save(tmp_path / name, save_all=True, append_images=rest, duration=40)
+    assert levels_seen(VSoC(tmp_path / name, config=SMALL), 3) == [2, 9, 10]
+
+
+def test_the_last_frame_lasts_as_long_as_it_states(tmp_path):
+    frames = [Frame(flat(1), Fraction(0)), Frame(flat(2), Fraction(1, 25), duration=Fraction(1))]
+    write_video(tmp_path / "a.mkv", frames)
+    assert levels_seen(VSoC(tmp_path / "a.mkv", config=SMALL), 3, 0.5) == [1, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("scene", "message"),
+    [
+        (None, "cv2.imread"),
+        (Scene(None, white=1), "cv2.imread"),
+        (np.ma.masked_equal([[1, 2]], 2), "mask"),
+        ([np.ma.masked_equal([1, 2], 2)], "mask"),
+        (iter([np.zeros((2, 2))]), "must be an array"),
+    ],
+)
+def test_what_is_no_picture_is_no_scene(scene, message):
+    with pytest.raises(Error, match=message):
+        VSoC(scene, config=SMALL)
+    with pytest.raises(Error, match=message):
+        VSoC(config=SMALL).set_scene(scene)

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 from vsoc import Error, VSoC
-from vsoc.sim.scene import light_of
+from vsoc.sim.scene import TEST_CHART, light_of
 
 RNG = np.random.default_rng(0)
 GREY = RNG.integers(0, 256, (6, 8), np.uint8)
@@ -54,7 +54,7 @@ def test_fitting_keeps_the_middle_undistorted():
 
 
 def test_the_chart_has_every_level():
-    assert len(np.unique(light_of(None, 1024, 1024))) == 256
+    assert len(np.unique(light_of(TEST_CHART, 1024, 1024))) == 256
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_the_chart_has_every_level():
         (np.full((2, 2), np.nan), "has NaN"),
         (np.full((2, 2), -1), "must lie from 0 to 255"),
         (np.zeros((2, 2), complex), "complex128"),
-        ([[1], [1, 2]], "not an array"),
+        ([[1], [1, 2]], "rows of unequal length"),
         (object(), "not object"),
         ("no such file.png", "cannot read 'no such file.png': No such file"),
         (__file__, "not in a known image format"),

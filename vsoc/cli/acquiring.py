@@ -6,7 +6,6 @@ import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +13,9 @@ import numpy as np
 
 from vsoc import ChipConfig, Error, Scene, VSoC, adc, apps, skeletons
 from vsoc.apps.base import App, Array, Result
-from vsoc.sim.playback import is_video_scene
 from vsoc.sim.scene import light_of
 from vsoc.support import video
-from vsoc.support.images import check_writable, write_image
+from vsoc.support.images import Picture, check_writable, write_image
 from vsoc.support.progress import with_progress
 
 _SHUTTERS = {
@@ -55,7 +53,8 @@ class _View(NamedTuple):
     """What the chip looks at for one frame."""
 
     light: Array
-    time: Fraction | None = None
+    source: video.Frame | None = None
+    """The video's frame, whose time and pixel shape the result keeps."""
     caption: str = ""
 
 
@@ -65,7 +64,7 @@ def acquire(request: Request) -> None:
         check_writable(output)
     views = _views(request)
     run = _Run(request, next(views))
-    _write(output, run.app, run.results(views))
+    _write(request, run.app, run.results(views))
     print(*run.report(), sep="\n")
 
 
@@ -104,7 +103,7 @@ class _Run:
     def results(self, views: Iterator[_View]) -> Iterator[tuple[Result, _View]]:
         """Frames overlap only while the scene stays, so that none sees two pictures."""
         chip, stream = self.app.skeleton.chip, self.app.frames()
-        is_still = not is_video_scene(self.request.scene) and self.request.app not in _STORIES
+        is_still = not video.is_video(self.request.scene) and self.request.app not in _STORIES
         is_continuous = is_still and (self.request.frames or 1) > 1
         for view in _with_progress(itertools.chain([self.view], views), self.request):
             if view is not self.view:
@@ -139,7 +138,7 @@ class _Run:
 
 
 def _with_progress(views: Iterable[_View], request: Request) -> Iterable[_View]:
-    if not (request.frames or is_video_scene(request.scene)):
+    if not (request.frames or video.is_video(request.scene)):
         return views
     return with_progress(
         views, "frames", lambda: request.frames or video.count_frames(request.scene)
@@ -152,11 +151,11 @@ def _with_progress(views: Iterable[_View], request: Request) -> Iterable[_View]:
 def _views(request: Request) -> Iterator[_View]:
     """The chip takes one frame of each picture of a video."""
     size = request.config.rows, request.config.columns
-    if is_video_scene(request.scene):
+    if video.is_video(request.scene):
         name = f"'{request.scene}'"
         for frame in itertools.islice(video.read_frames(request.scene), request.frames):
-            white = request.white or frame.white
-            yield _View(light_of(frame.pixels, *size, white, name), frame.time)
+            picture = Picture(frame.pixels, frame.white)
+            yield _View(light_of(picture, *size, request.white, name), frame)
         return
     still = _View(light_of(request.scene, *size, request.white))
     if request.app not in _STORIES:
@@ -199,12 +198,19 @@ _STORIES: dict[str | None, tuple[Callable[[Array, int], _View], int]] = {
 # ---- Output ----
 
 
-def _write(output: Path, app: App, results: Iterator[tuple[Result, _View]]) -> None:
+def _write(request: Request, app: App, results: Iterator[tuple[Result, _View]]) -> None:
+    output = request.output
+    white = 2**request.bits - 1 if request.bits and request.bits > 8 else None
+
     def picture(result: Result, view: _View) -> Array:
         return app.draw(result.data, backdrop=np.minimum(view.light >> 8, 255).astype(np.uint8))
 
+    def frame(result: Result, view: _View) -> video.Frame:
+        source = view.source or video.Frame(None)
+        return source._replace(pixels=picture(result, view), white=white)
+
     if video.is_video_name(output):
-        video.write_video(output, (video.Frame(picture(*each), each[1].time) for each in results))
+        video.write_video(output, itertools.starmap(frame, results))
     elif output.suffix.lower() == ".npy":
         data = [result.data for result, _ in results]
         write_image(output, data[0] if len(data) == 1 else app._joined(data))

@@ -174,12 +174,13 @@ def _work(
     def run_assembler() -> None:
         from vsoc.chip import VSoC
         from vsoc.isa.program import for_the_chip
+        from vsoc.sim.scene import TEST_CHART
         from vsoc.support.files import read_text
 
         source = read_text(file)
         program = for_the_chip(source, assembler.assemble(source, str(file)))
         check_outputs(outputs, assembler.loader.sources.paths())
-        chip = VSoC(bench.scene, config=config)
+        chip = VSoC(bench.scene or TEST_CHART, config=config)
         chip.max_cycles, chip.gpio_in = bench.max_cycles or chip.max_cycles, bench.gpio or 0
         chip.program(program)
         _show(chip.run(), chip.gpio_out, output)

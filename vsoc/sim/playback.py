@@ -16,12 +16,12 @@ from vsoc.config import ChipConfig
 from vsoc.figures import real
 from vsoc.sim.scene import Light, SceneError, Still, light_of
 from vsoc.support import video
+from vsoc.support.arrays import Picture
 from vsoc.support.diagnostics import Error, traceback_spans
 
 Source = Still | Callable[[float], npt.ArrayLike]
 
 _ENDINGS = ("error", "hold", "loop")
-_VIDEO_SUFFIXES = ".avi .flv .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .ogv .ts .webm .wmv .y4m"
 _LEAST_DEFAULT_STEP = 128
 _LAST_TICK = 2**63
 
@@ -69,16 +69,12 @@ def playback(scene: Scene | Source, config: ChipConfig) -> Callable[[int], Playb
     source = options.source
     if callable(source):
         return lambda _: _Function(source, options, config)
-    if isinstance(source, str | os.PathLike) and is_video_scene(source):
+    if isinstance(source, str | os.PathLike) and video.is_video(source):
         return _Video(source, options, config).starting
     if options.rate is not None:
         raise SceneError("a still scene has no rate", hint="rate is for a video or a function")
     light = light_of(source, config.rows, config.columns, options.white)
     return lambda _: _Still(light)
-
-
-def is_video_scene(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() in _VIDEO_SUFFIXES.split() or bool(video.sequence_files(path))
 
 
 @dataclass(frozen=True)
@@ -128,7 +124,7 @@ class _Video:
     """Decodes forwards, and holds one frame. Going back starts again from the first."""
 
     def __init__(self, path: str | os.PathLike[str], scene: Scene, config: ChipConfig) -> None:
-        self._name, self._path = str(path), Path(path).absolute()
+        self._name, self._path = str(path), video.anchored(path)
         self._scene, self._config = scene, config
         self._start = 0
         self._length: int | None = None  # in cycles, once the end has been seen
@@ -161,8 +157,8 @@ class _Video:
 
     def _light(self, frame: _Frame) -> Light:
         rows, columns = self._config.rows, self._config.columns
-        white = self._scene.white or frame.picture.white
-        return light_of(frame.picture.pixels, rows, columns, white, f"'{self._name}'")
+        picture = Picture(frame.picture.pixels, frame.picture.white)
+        return light_of(picture, rows, columns, self._scene.white, f"'{self._name}'")
 
     def _seek(self, tick: int) -> _Frame:
         """The frame at this cycle from the video's start, or else the last."""
@@ -181,7 +177,7 @@ class _Video:
 
 
 def _timed_frames(path: Path, rate: float | None, clock_hz: float) -> Iterator[_Frame]:
-    """Each lasts until the next, and the last as long as the one before it."""
+    """Each lasts until the next, and the last as long as it states, or else as the one before."""
     period = 1 / Fraction(rate or video.DEFAULT_RATE)
     shown, origin, seconds, begin = None, Fraction(0), Fraction(0), 0
 
@@ -200,4 +196,6 @@ def _timed_frames(path: Path, rate: float | None, clock_hz: float) -> Iterator[_
         shown = frame
     if shown is None:
         raise Error(f"the video '{path}' has no frames")
+    if rate is None and shown.duration:
+        period = shown.duration
     yield _Frame(shown, begin, max(begin + 1, tick(seconds + period)))

@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 import os
+from enum import Enum
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
+from vsoc.support.arrays import as_array
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import PathLike
 from vsoc.support.images import Picture, read_image
 
-Still = PathLike | npt.ArrayLike | None
+
+class BuiltIn(Enum):
+    """The scene of a chip that is given none. It is not None, which a failed `imread` returns."""
+
+    TEST_CHART = "test chart"
+
+    def __repr__(self) -> str:
+        return f"<{self.value}>"
+
+
+TEST_CHART = BuiltIn.TEST_CHART
+Still = PathLike | npt.ArrayLike | BuiltIn
 Light = npt.NDArray[np.uint16 | np.uint32]
 
 _LEVEL = 256
@@ -26,10 +39,16 @@ class SceneError(Error):
 
 
 def light_of(
-    scene: Still, rows: int, columns: int, white: float | None = None, name: str = "the scene"
+    scene: Still | Picture,
+    rows: int,
+    columns: int,
+    white: float | None = None,
+    name: str = "the scene",
 ) -> Light:
-    if scene is None:
+    if isinstance(scene, BuiltIn):
         picture = Picture(builtin_chart(rows, columns))
+    elif isinstance(scene, Picture):
+        picture = scene
     elif isinstance(scene, str | os.PathLike):
         picture, name = read_image(scene), f"{name} '{scene}'"
     else:
@@ -42,12 +61,9 @@ def light_of(
 
 
 def _as_array(scene: Any, name: str) -> npt.NDArray[Any]:
-    if getattr(scene, "mode", None) in ("P", "PA", "CMYK", "YCbCr", "HSV"):
+    if getattr(scene, "mode", None) in ("YCbCr", "HSV", "LAB"):
         scene = scene.convert("RGB")  # a Pillow image whose samples are not light
-    try:
-        pixels = np.asarray(scene)
-    except ValueError as error:
-        raise SceneError(f"{name} is not an array: {error}") from None
+    pixels = as_array(scene, name)
     if pixels.ndim == 0:
         raise SceneError(f"{name} must be an array or a file's path, not {type(scene).__name__}")
     return pixels

@@ -85,7 +85,7 @@ def _files_of(inputs: Iterable[PathLike | None]) -> Iterator[PathLike]:
         if os.path.isfile(source):  # noqa: PTH113
             yield source
             continue
-        from vsoc.support.video import sequence_files
+        from vsoc.support.sequences import sequence_files
 
         with suppress(FileError, OSError):  # whoever reads it will say so
             yield from sequence_files(source) or ()

@@ -1,209 +1,189 @@
-"""Video files, through PyAV."""
+"""Frames from and to files: a video, a stack of images, or a folder or pattern of them."""
 
 from __future__ import annotations
 
-import math
+import glob
 import os
-import re
-from collections.abc import Callable, Iterable, Iterator
-from fractions import Fraction
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
 
-import numpy as np
+from vsoc.support import formats, images
+from vsoc.support.files import (
+    FileError,
+    PathLike,
+    as_path,
+    format_of,
+    reason,
+    replacing,
+    scratch_folder,
+    suffix_of,
+)
+from vsoc.support.sequences import sequence_files
+from vsoc.support.videofile.containers import CONTAINERS, UnknownFormat, container_of
+from vsoc.support.videofile.content import Content
+from vsoc.support.videofile.frame import DEFAULT_RATE as DEFAULT_RATE
+from vsoc.support.videofile.frame import Frame as Frame
 
-from vsoc.support.arrays import oriented
-from vsoc.support.files import FileError, PathLike, reason, replacing, suffix_of
-from vsoc.support.images import Pixels, read_image
-from vsoc.support.sequences import sequence_files as sequence_files
-
-DEFAULT_RATE = 25
-# Container, codec, and the stored format of colour frames.
-_FORMATS = {
-    ".mkv": ("matroska", "ffv1", "bgr0"),
-    ".mp4": ("mp4", "libx264", "yuv420p"),
-    ".mov": ("mov", "libx264", "yuv420p"),
-}
-_BT_601 = 6
-_TIME_BASE = Fraction(1, 60000)
-_LEAST_STEP = 60  # a millisecond, the resolution of .mkv
+_WRITTEN = (".mkv", ".mp4", ".mov")
+_VIDEO_SUFFIXES = (
+    *_WRITTEN,
+    *(".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mpeg", ".mpg", ".mts", ".mxf", ".nut"),
+    *(".ogv", ".ts", ".webm", ".wmv", ".y4m"),
+)
+# Only the name tells these from a photograph with its previews after it.
+_MOTION_JPEG_SUFFIXES = (".mjpeg", ".mjpg")
+# The formats of which a pipe may bring one image after another. Any other is read to its end first.
+_PIPED_IN_TURN = ("Netpbm", "PNG", "JPEG", "GIF", "BMP")
 
 
-class Frame(NamedTuple):
-    pixels: Any
-    time: Fraction | None = None
-    """Seconds, where the source states them."""
-    white: int | None = None
-    """The value of full brightness, where the source states one."""
+# ---- Reading ----
 
 
-def is_video_name(path: PathLike) -> bool:
-    return suffix_of(path) in _FORMATS
+def anchored(path: PathLike) -> Path:
+    """The same file or pattern, wherever the working directory is by the time it is read."""
+    given = as_path(path)
+    is_pattern = not os.path.lexists(given) and glob.has_magic(str(given))
+    return Path(glob.escape(str(Path.cwd())), given) if is_pattern else given.absolute()
+
+
+def is_read_once(path: PathLike) -> bool:
+    """Whether it is a pipe or the like, whose frames are gone once they have been read."""
+    return as_path(path).exists() and not (Path(path).is_file() or Path(path).is_dir())
+
+
+def is_video(path: PathLike) -> bool:
+    """Whether it stands for frames in time, and not for one image. Raises FileError.
+
+    The name decides only where the content cannot: for a pipe, and a missing or broken file.
+    """
+    if sequence_files(path):
+        return True
+    if _holds_stills(path):
+        return images.count_pictures(path) > 1
+    if suffix_of(path) in _VIDEO_SUFFIXES:
+        return True
+    if not Path(path).is_file():
+        return False
+    from vsoc.support.videofile.decoding import open_video
+
+    try:
+        with _opened(path) as content, open_video(content) as file:
+            return bool(container_of(file.format))
+    except FileError:
+        return False
 
 
 def count_frames(path: PathLike) -> int | None:
     """What the file says, which may be nothing."""
     if files := sequence_files(path):
         return len(files)
-    import av
-
+    if not Path(path).is_file():
+        return None
     try:
-        with Path(path).open("rb", buffering=0) as file, av.open(file, "r") as container:
-            return container.streams.video[0].frames or None
-    except (OSError, av.FFmpegError, IndexError):
+        if _holds_stills(path):
+            return images.count_pictures(path)
+        from vsoc.support.videofile.decoding import open_video, video_stream
+
+        with _opened(path) as content, open_video(content) as file:
+            return video_stream(file).frames or None
+    except FileError:
         return None
 
 
 def read_frames(path: PathLike) -> Iterator[Frame]:
-    """A video or a sequence of images, upright. Grey keeps its values, and colour becomes RGB."""
+    """Upright frames. Images and grey video keep their values, and colour video becomes RGB.
+
+    Raises FileError, at the latest in the place of the first frame that is damaged or missing.
+    """
     if files := sequence_files(path):
-        yield from (Frame(pixels, None, white) for pixels, white in map(read_image, files))
+        yield from _stills(files)
+    elif _holds_stills(path):
+        yield from _stills([path])
+    else:
+        with _opened(path) as content:
+            yield from _frames(content)
+
+
+def _holds_stills(path: PathLike) -> bool:
+    return suffix_of(path) not in _MOTION_JPEG_SUFFIXES and images.holds_stills(path)
+
+
+def _stills(paths: Iterable[PathLike]) -> Iterator[Frame]:
+    for path in paths:
+        yield from (Frame(pixels, white=white) for pixels, white in images.read_pictures(path))
+
+
+def _frames(content: Content) -> Iterator[Frame]:
+    """Those of a video, or of the images that come through a pipe."""
+    from vsoc.support.videofile.decoding import decode, open_video
+
+    still = formats.identify(content.at(0, formats.HEAD_BYTES))
+    if still and not content.seekable() and still.name not in _PIPED_IN_TURN:
+        with scratch_folder() as folder:
+            (folder / "piped").write_bytes(content.at(0, content.finish()))
+            yield from _stills([folder / "piped"])
         return
+    # FFmpeg does not recognise a Netpbm header that is all on one line.
+    with open_video(content, "ppm_pipe" if still and still.name == "Netpbm" else None) as file:
+        if content.seekable() or not file.format.name.endswith("_pipe"):
+            yield from decode(file, content)
+            return
+        for packet in file.demux():  # FFmpeg only finds where each ends, as it would change values
+            if packet.size:
+                pixels, white = images.decode_image(bytes(packet), "a frame")
+                yield Frame(pixels, white=white)
+            content.release(content.tell())
+
+
+@contextmanager
+def _opened(path: PathLike) -> Iterator[Content]:
+    """What goes wrong in the block becomes a FileError."""
     import av
 
     try:
-        # As a file object, because FFmpeg takes a name with a colon for a URL.
-        # Unbuffered, for the same reason as in write_video.
-        with Path(path).open("rb", buffering=0) as file, av.open(file, "r") as container:
-            if not container.streams.video:
-                raise ValueError("it has no video stream")
-            yield from _decode(container, container.streams.video[0], file)
-    except (OSError, ValueError, av.FFmpegError) as error:
-        raise FileError(f"cannot read the video '{path}': {reason(error)}") from None
+        # Unbuffered: a buffered file would raise KeyboardInterrupt where PyAV drops it.
+        with Path(path).open("rb", buffering=0) as file:
+            yield Content(file)
+    except (OSError, ValueError, MemoryError, av.FFmpegError) as error:
+        names = ", ".join(dict.fromkeys(each.name for each in CONTAINERS.values()))
+        raise FileError(
+            f"cannot read the video '{path}': {reason(error)}",
+            hint=f"these are read: {names}" if isinstance(error, UnknownFormat) else None,
+        ) from None
 
 
-def _decode(container: Any, stream: Any, file: BinaryIO) -> Iterator[Frame]:
-    """FFmpeg ends a truncated file without complaint, so the stated length is checked."""
-    stream.thread_type = "SLICE"
-    packets, first, end = 0, None, Fraction(0)
-    stored_end, turn = 0, None
-    for packet in container.demux(stream):
-        if packet.is_corrupt:
-            raise ValueError(f"it is damaged or truncated at frame {packets}")
-        packets += packet.size > 0
-        stored_end = max(stored_end, (packet.pos or 0) + packet.size)
-        for frame in packet.decode():
-            if frame.is_corrupt:
-                raise ValueError(f"it is damaged near frame {packets}")
-            time = None if frame.pts is None else frame.pts * stream.time_base
-            first = time if first is None else first
-            end = (time or end) + max(
-                (frame.duration or 0) * stream.time_base,
-                1 / Fraction(stream.guessed_rate or DEFAULT_RATE),
-            )
-            pixels, white = _samples(frame)
-            turn = turn or _turn(frame)
-            yield Frame(oriented(pixels, **turn), time, white)
-    stated = re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", ""))
-    seconds = stated and 3600 * int(stated[1]) + 60 * int(stated[2]) + Fraction(stated[3])
-    is_short = (
-        packets < stream.frames and end - (first or 0) < (stream.duration or 0) * stream.time_base
-    )
-    if (
-        packets == 0
-        or is_short
-        or _ends_abruptly(container.format.name, file, stored_end)
-        or (container.format.name == "avi" and packets < stream.frames)
-        or (seconds and end < seconds - Fraction(1, 100))
-    ):
-        raise ValueError(f"it is truncated after {packets} frame(s)")
+# ---- Writing ----
 
 
-def _ends_abruptly(container: str, file: BinaryIO, stored_end: int) -> bool:
-    """For the containers that state no length."""
-    if not file.seekable():
-        return False
-    size = file.seek(-1, os.SEEK_END) + 1
-    return {
-        "gif": file.read(1) != b";",
-        "mpegts": all(size % packet for packet in (188, 192, 204)),
-        "yuv4mpegpipe": size > stored_end,
-    }.get(container, False)
-
-
-def _samples(frame: Any) -> tuple[Pixels, int | None]:
-    bits, is_grey = frame.format.components[0].bits, frame.format.name.startswith("gray")
-    if bits > 16 or "f16" in frame.format.name:
-        raise ValueError(f"its {frame.format.name} samples would be narrowed to 16-bit integers")
-    if is_grey and 8 < bits < 16:  # FFmpeg would stretch them
-        words = np.frombuffer(frame.planes[0], ">u2" if frame.format.is_big_endian else "<u2")
-        return words.reshape(frame.height, -1)[:, : frame.width].astype(np.uint16), 2**bits - 1
-    layout = (("rgb24", "rgb48le"), ("gray", "gray16le"))[is_grey][bits > 8]
-    return frame.to_ndarray(format=layout), None
-
-
-def _turn(frame: Any) -> dict[str, bool]:
-    """A phone stores frames as its sensor lies, with a matrix that turns them upright."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
-    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
-    if a and b:
-        raise ValueError("it is to be shown turned by other than a right angle")
-    return {"transpose": b != 0, "flip_rows": (b or d) < 0, "flip_columns": (c or a) < 0}
+def is_video_name(path: PathLike) -> bool:
+    return suffix_of(path) in _WRITTEN
 
 
 def write_video(path: PathLike, frames: Iterable[Frame]) -> None:
-    """.mkv is lossless; .mp4 and .mov are H.264. The file appears only when complete."""
+    """Write in the format that the extension names. Raises FileError.
+
+    .mkv and a TIFF stack are lossless, and .mp4 and .mov are H.264. A pipe without an extension
+    gets Matroska. A file appears only when it is complete.
+    """
+    if images.is_stack_name(path):
+        images.write_stack(path, (frame.pixels for frame in frames))
+        return
+    suffix = format_of(path, ".mkv")
+    if suffix not in _WRITTEN:
+        raise FileError(
+            f"cannot write '{path}': unknown video format",
+            hint=f"use one of {' '.join(_WRITTEN)} .tif",
+        )
     import av
 
-    if not is_video_name(path):
-        raise FileError(
-            f"cannot write '{path}': unknown video format", hint=f"use one of {' '.join(_FORMATS)}"
-        )
-    name, codec, colour = _FORMATS[suffix_of(path)]
+    from vsoc.support.videofile.encoding import write_h264, write_matroska
+
     try:
-        # By its name: a buffered file would raise KeyboardInterrupt where PyAV drops it.
-        with replacing(path) as file, av.open(f"file:{file.name}", "w", format=name) as container:
-            _encode(container, lambda: container.add_stream(codec, DEFAULT_RATE), colour, frames)
+        with replacing(path, streaming=suffix == ".mkv") as file:
+            if suffix == ".mkv":
+                write_matroska(file, frames)
+            else:
+                write_h264(file, frames, suffix[1:])
     except (ValueError, av.FFmpegError) as error:
         raise FileError(f"cannot write the video '{path}': {reason(error)}") from None
-
-
-def _encode(
-    container: Any, add_stream: Callable[[], Any], colour: str, frames: Iterable[Frame]
-) -> None:
-    import av
-
-    stream, model, earliest = None, None, -math.inf
-    for index, (pixels, time, _) in enumerate(frames):
-        layout = _layout(pixels)
-        if stream is None:
-            stream, model = add_stream(), (pixels.shape, layout)
-            stream.height, stream.width = pixels.shape[:2]
-            stream.pix_fmt = _stored_format(layout, colour, pixels)
-            stream.codec_context.time_base = _TIME_BASE
-            if colour == "yuv420p":  # else players take large frames for BT.709
-                stream.codec_context.colorspace = _BT_601
-        if (pixels.shape, layout) != model:
-            raise ValueError(f"frame {index} differs in size or type from the first")
-        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format=layout)
-        frame.time_base = stream.codec_context.time_base
-        frame.pts = round(
-            (Fraction(index, DEFAULT_RATE) if time is None else time) / frame.time_base
-        )
-        # Frames that were made from one share its time, but a container wants them apart.
-        frame.pts = int(max(frame.pts, earliest))
-        earliest = frame.pts + _LEAST_STEP
-        container.mux(stream.encode(frame))
-    if stream is None:
-        raise ValueError("there are no frames")
-    container.mux(stream.encode(None))
-
-
-def _layout(pixels: Pixels) -> str:
-    layouts = {
-        ("uint8", ()): "gray",
-        ("uint8", (3,)): "rgb24",
-        ("uint16", ()): "gray16le",
-        ("uint16", (3,)): "rgb48le",
-    }
-    if np.ndim(pixels) < 2 or (pixels.dtype.name, pixels.shape[2:]) not in layouts:
-        raise ValueError("its frames must be grey or RGB images of uint8 or uint16")
-    return layouts[pixels.dtype.name, pixels.shape[2:]]
-
-
-def _stored_format(layout: str, colour: str, pixels: Pixels) -> str:
-    if colour != "yuv420p":
-        return {"rgb24": colour, "rgb48le": "gbrp16le"}.get(layout, layout)
-    if pixels.dtype != np.uint8:
-        raise ValueError("H.264 would narrow 16-bit frames; use .mkv")
-    return "yuv444p" if (pixels.shape[0] | pixels.shape[1]) & 1 else colour
