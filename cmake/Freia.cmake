@@ -3,7 +3,9 @@ set(morpho_sources
     area_filter box cascade convolve curves dispatch distance draw element extreme flood image label
     mean measures pixels rank reconstruct statistics strips)
 list(TRANSFORM morpho_sources REPLACE ".+" "csrc/morpho/\\0.cpp")
-set(freia_sources atomic call channels common composed exif files launch pgm png sequence smil)
+set(freia_sources
+    atomic call channels common composed exif fdescio formats input launch ledger netpbm output png
+    posix receiver sender sequence smil)
 list(TRANSFORM freia_sources REPLACE ".+" "csrc/freia/\\0.cpp")
 
 add_library(freia_objects OBJECT ${morpho_sources} ${freia_sources})

@@ -29,7 +29,7 @@ struct Borrowed : freia_data2d {
     auto* const rows = static_cast<void**>(std::calloc(pixels.shape(0) + 1, sizeof(void*)));
     if (!rows) throw std::bad_alloc();
     freia_common_init_data(this, pixels.mutable_data(), rows,
-                           8 * pixels.itemsize() | FREIA_UNSIGNED_, pixels.shape(1),
+                           8 * pixels.itemsize() | FREIA_UNSIGNED, pixels.shape(1),
                            pixels.shape(0));
     clId |= kBorrowed;
   }

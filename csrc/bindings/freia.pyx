@@ -35,6 +35,10 @@ cdef extern from "freia.h":
     const int32_t freia_morpho_kernel_6c[9]
     const int32_t freia_morpho_kernel_4c[9]
 
+    ctypedef enum freia_caller_:
+        FREIA_PYTHON_
+
+    void freia_declare_caller_(freia_caller_)
     void freia_initialize(int, char **)
     void freia_shutdown()
     freia_data2d *freia_common_create_data(uint32_t, uint32_t, uint32_t)
@@ -75,6 +79,8 @@ cdef extern from "bindings/signals.h":
     # The call in the argument runs without the GIL, so it may use only C values.
     int32_t WITHOUT_GIL(int32_t) except *
 
+
+freia_declare_caller_(FREIA_PYTHON_)
 
 OK = FREIA_OK
 INVALID_PARAM = FREIA_INVALID_PARAM
@@ -157,7 +163,7 @@ cdef class DataIO:
         return WITHOUT_GIL(freia_common_open_input(&self.io, channel))
 
     def openInputFile(self, path):
-        """Open one PNG or PGM file as an input."""
+        """Open a PNG or Netpbm file of one image as an input."""
         cdef bytes name = _c_path(path)
         cdef const char *text = name
         self.closeInput()
@@ -214,7 +220,7 @@ cdef class DataIO:
 @cython.final
 @cython.no_gc_clear
 cdef class Data2D:
-    """An image of zeros: uint8 for 8 bits a pixel, int16 for 16.
+    """An image of zeros: uint8 for 8 bits a pixel, int16 for 16, or uint16 with `is_unsigned`.
 
     `numpy.asarray(image)` is a writable view of all its pixels, indexed [y, x].
     """
@@ -226,13 +232,13 @@ cdef class Data2D:
     cdef Py_ssize_t strides[2]
 
     def __cinit__(
-        self, uint32_t bpp, uint32_t width, uint32_t height, *, Data2D _owner=None, _unsigned=False
+        self, uint32_t bpp, uint32_t width, uint32_t height, *, is_unsigned=False, Data2D _owner=None
     ):
         if bpp != 8 and bpp != 16:
             raise ValueError(f"the depth is {bpp} bits; it must be 8 or 16")
-        self.owner, self.is_unsigned = _owner, _unsigned
+        self.owner, self.is_unsigned = _owner, is_unsigned
         if _owner is None:
-            depth = SMIL_UNSIGNED(bpp) if _unsigned else bpp
+            depth = SMIL_UNSIGNED(bpp) if is_unsigned else bpp
             self.data = freia_common_create_data(depth, width, height)
         else:
             self.data = freia_common_create_data_link(_owner.data)
@@ -297,7 +303,7 @@ cdef class Data2D:
 
     def createLink(self):
         """The same pixels, with a working area of their own."""
-        return Data2D(self.data.bpp, self.data.width, self.data.height, _owner=self)
+        return Data2D(self.bpp, self.width, self.height, is_unsigned=self.is_unsigned, _owner=self)
 
     def setWa(self, uint32_t x, uint32_t y, uint32_t width, uint32_t height):
         """Limit operators to this working area. Returns a status."""

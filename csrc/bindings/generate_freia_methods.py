@@ -23,6 +23,13 @@ _HOLDERS = {
     "shape": ("_Shape", "_Shape(*shape)", "&held.shape"),
 }
 
+# A Python integer has room for the whole sum, so these methods call the function that gives it.
+_EXACT_SUMS = {
+    "freia_aipo_global_vol": "freia_aipo_global_vol64",
+    "freia_aipo_global_sad": "freia_aipo_global_sad64",
+    "freia_cipo_global_sad": "freia_aipo_global_sad64",
+}
+
 
 class Parameter(NamedTuple):
     type: str
@@ -45,8 +52,9 @@ class Operator(NamedTuple):
     def declaration(self) -> str:
         types = ", ".join(each.type for each in self.parameters)
         # As a C expression, a call without a status is followed by one.
-        alias = "" if self.has_status else f' "VOID_CALL({self.name})"'
-        return f"    int32_t {self.name}{alias}({types})"
+        called = _EXACT_SUMS.get(self.name, self.name)
+        expression = called if self.has_status else f"VOID_CALL({called})"
+        return f'    int32_t {self.name} "{expression}"({types})'
 
     def method(self) -> Iterator[str]:
         first, *others = self.name.removeprefix("freia_").removeprefix("common_").split("_")
@@ -91,7 +99,9 @@ def operators(folder: Path) -> Iterator[Operator]:
     text = " ".join(path.read_text("utf-8") for path in sorted(folder.glob("*.h")))
     text = re.sub(r"\s*\*\s*", "* ", " ".join(text.split()))
     for result, name, parameters in _PROTOTYPE.findall(text):
-        if "freia_dataio" not in parameters:
+        if name in _EXACT_SUMS:
+            parameters = re.sub(r"u?int32_t\*", "long long*", parameters)
+        if "freia_dataio" not in parameters and name not in _EXACT_SUMS.values():
             pairs = (each.strip().rsplit(" ", 1) for each in parameters.split(","))
             typed = [Parameter(kind.replace("bool", "cbool"), word) for kind, word in pairs]
             yield Operator(not result.endswith("void"), name, typed)

@@ -202,6 +202,15 @@ freia_status freia_aipo_global_sad(const freia_data2d* a, const freia_data2d* b,
   FREIA_GUARDED(required(value, "the result") = absolute_differences(area_of(a), area_of(b)));
 }
 
+freia_status freia_aipo_global_vol64(const freia_data2d* a, long long* value) {
+  FREIA_GUARDED(required(value, "the result") = sum(area_of(a)));
+}
+
+freia_status freia_aipo_global_sad64(const freia_data2d* a, const freia_data2d* b,
+                                     long long* value) {
+  FREIA_GUARDED(required(value, "the result") = absolute_differences(area_of(a), area_of(b)));
+}
+
 freia_status freia_cipo_global_sad(const freia_data2d* a, const freia_data2d* b, uint32_t* value) {
   return freia_aipo_global_sad(a, b, value);
 }

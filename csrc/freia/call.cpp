@@ -59,6 +59,16 @@ View area_of(const freia_data2d* image) {
       data.xStartWa, data.yStartWa, data.widthWa, data.heightWa);
 }
 
+void require_values_fit(const View& image, Type type, const char* holder, const char* advice) {
+  if (image.type == type || image.type == kUint8 || image.empty()) return;
+  const Range values = value_range(image), room = range_of(type);
+  if (room.low <= values.low && values.high <= room.high) return;
+  throw file_failure("the value " +
+                     std::to_string(values.low < room.low ? values.low : values.high) +
+                     " does not fit " + holder + " of " + std::to_string(room.low) + " to " +
+                     std::to_string(room.high) + "; " + advice);
+}
+
 Element kernel_element(const int32_t* kernel, uint32_t size, bool hexagonal) {
   required(kernel, "the kernel");
   Element element{{}, hexagonal, size};

@@ -17,6 +17,21 @@ struct Failure : std::runtime_error {
   freia_status status;
 };
 
+inline Failure file_failure(const std::string& reason) {
+  return Failure(FREIA_TRANSMIT_ERROR, reason);
+}
+
+// Puts the file's name before the reason of a Failure.
+template <class Action>
+auto naming(const char* verb, const std::string& path, Action action) {
+  try {
+    return action();
+  } catch (const Failure& failure) {
+    throw Failure(failure.status,
+                  std::string("cannot ") + verb + " '" + path + "': " + failure.what());
+  }
+}
+
 // Prints the exception that is being handled, and returns its status.
 freia_status report_failure(const char* function) noexcept;
 
@@ -40,8 +55,8 @@ T& required(T* pointer, const char* what) {
 }
 
 // What clId holds. A program that fills in the struct itself may leave anything there.
-enum Trait : uint32_t { kReusedMemory = 1, kUnsigned = 2, kBorrowed = 4 };
-inline constexpr uint32_t kTraitMark = 0x76736f60;
+enum Trait : uint32_t { kReusedMemory = 1, kUnsigned = FREIA_TRAIT_UNSIGNED_, kBorrowed = 4 };
+inline constexpr uint32_t kTraitMark = FREIA_TRAIT_MARK_;
 inline bool has(const freia_data2d& image, Trait trait) {
   return (image.clId & ~7u) == kTraitMark && (image.clId & trait);
 }
@@ -49,6 +64,9 @@ inline bool has(const freia_data2d& image, Trait trait) {
 Type type_for(uint32_t bpp);
 void require_size(uint32_t width, uint32_t height);
 View area_of(const freia_data2d* image);
+
+// Throws Failure unless the type, which `holder` has, holds all of the image's values.
+void require_values_fit(const View& image, Type type, const char* holder, const char* advice);
 
 // The low bits of a number, as a pixel.
 inline int wrapped(Type type, int64_t value) {

@@ -1,146 +1,158 @@
-#include <unistd.h>
-
+// The C interface of channels.
 #include <map>
 #include <mutex>
 
-#include "freia/call.h"
-#include "freia/sequence.h"
+#include "freia/fdescio.h"
+#include "freia/posix.h"
+#include "freia/receiver.h"
+#include "freia/sender.h"
 
 using namespace vsoc::freia;
 
 namespace {
 
-struct Channel {
-  Sequence sequence;
-  std::optional<Image> first_frame;  // read on opening, for its format
-};
-
 // Programs leave channels open, and close ones that they never opened, so `extend` is only a key.
-class Channels {
+template <class Channel>
+class OpenChannels {
  public:
-  void* add(std::shared_ptr<Channel> channel) {
-    const std::lock_guard lock(mutex_);
-    void* const key = reinterpret_cast<void*>(++added_);
-    open_[key] = std::move(channel);
-    return key;
+  static OpenChannels& all() {
+    static auto& instance = *new OpenChannels;
+    return instance;
   }
 
-  std::shared_ptr<Channel> find(const freia_dataio& io, bool is_input) {
+  void add(freia_dataio& io, std::shared_ptr<Channel> channel) {
     const std::lock_guard lock(mutex_);
-    const auto found = open_.find(io.extend);
-    if (found != open_.end() && io.isinput == is_input) return found->second;
-    throw Failure(FREIA_TRANSMIT_ERROR,
-                  std::string("the channel is not open for ") + (is_input ? "input" : "output"));
+    io.extend = reinterpret_cast<void*>(added_ += 2);
+    open_[io.extend] = std::move(channel);
   }
 
-  void close(freia_dataio& io) {
+  std::shared_ptr<Channel> find(const freia_dataio& io) {
     const std::lock_guard lock(mutex_);
-    open_.erase(io.extend);
-    io.extend = nullptr;
+    if (const auto found = open_.find(io.extend); found != open_.end()) return found->second;
+    throw file_failure(std::string("the channel is not open for ") +
+                       (kIsInput ? "input" : "output"));
+  }
+
+  std::map<void*, std::shared_ptr<Channel>> copy() {
+    const std::lock_guard lock(mutex_);
+    return open_;
+  }
+
+  // The caller destroys the channel, when the lock is free.
+  auto remove(const freia_dataio& io) {
+    const std::lock_guard lock(mutex_);
+    return open_.extract(io.extend);
   }
 
  private:
-  std::mutex mutex_;
+  static constexpr bool kIsInput = std::is_same_v<Channel, Receiver>;
+  std::mutex& mutex_ = fork_safe_mutex<Channel>();
   std::map<void*, std::shared_ptr<Channel>> open_;
-  uintptr_t added_ = 0;
+  uintptr_t added_ = kIsInput;  // so the keys of inputs are odd, and those of outputs even
 };
+using Receivers = OpenChannels<Receiver>;
+using Senders = OpenChannels<Sender>;
 
-Channels& channels() {
-  static auto& instance = *new Channels;
-  return instance;
+char failed_to_open;  // its address is the key of such a channel
+
+template <class Channel>
+std::shared_ptr<Channel> channel_of(freia_dataio* io) {
+  if (required(io, "the channel").extend == &failed_to_open) note_lost_frame();
+  return OpenChannels<Channel>::all().find(*io);
 }
 
-Sequence single_file(const char* path) { return {&required(path, "the path"), "", "", 0, {}}; }
-
-bool has_frame(const Sequence& sequence, int64_t frame) {
-  return sequence.is_single() ? frame == 0 : access(sequence.name(frame).c_str(), F_OK) == 0;
+Sequence single_file(const char* path) {
+  return {&required(path, "the path"), "", "", {}, {}, true};
 }
 
-freia_dataio& cleared(freia_dataio* io, uint32_t number, bool is_input) {
-  return required(io, "the channel") = {0, 0, 0, 0, 0, number, is_input, nullptr};
+void clear(freia_dataio* io, uint32_t number, bool is_input) {
+  required(io, "the channel") = {0, 0, 0, 0, 0, number, is_input, &failed_to_open};
 }
 
 void open_input(freia_dataio& io, const Sequence& sequence) {
-  const auto channel = std::make_shared<Channel>(Channel{sequence, read_image(sequence.name(0))});
-  const Image& frame = *channel->first_frame;
+  const auto receiver = std::make_shared<Receiver>(sequence);
+  for (const auto& other : Receivers::all().copy()) receiver->require_same_gaps(*other.second);
+  const View& frame = receiver->first_frame();
   io.framewidth = frame.width, io.frameheight = frame.height, io.framebpp = 8 * frame.pixel_bytes();
-  while (io.framecount < INT32_MAX && has_frame(sequence, io.framecount)) ++io.framecount;
-  io.extend = channels().add(channel);
+  io.framecount = receiver->count();
+  Receivers::all().add(io, receiver);
 }
 
-void open_output(freia_dataio& io, Sequence sequence, uint32_t width, uint32_t height,
+void open_output(freia_dataio& io, const Sequence& sequence, uint32_t width, uint32_t height,
                  uint32_t bpp) {
   type_for(bpp);
   require_size(width, height);
-  sequence.format = format_for(sequence.name(0), sequence.format);
+  Senders::all().add(io, std::make_shared<Sender>(sequence));
   io.framewidth = width, io.frameheight = height, io.framebpp = bpp, io.framecount = -1;
-  io.extend = channels().add(std::make_shared<Channel>(Channel{sequence, {}}));
+}
+
+void close_channel(freia_dataio& io) {
+  Receivers::all().remove(io);
+  Senders::all().remove(io);
+  io.extend = nullptr;
+}
+
+// For a failure that lies in the files or the values, and not in the call's arguments.
+template <class Action>
+auto noting_loss(Action action) {
+  try {
+    return action();
+  } catch (...) {
+    note_lost_frame();
+    throw;
+  }
 }
 
 }  // namespace
 
 freia_status freia_common_open_input(freia_dataio* io, uint32_t channel) {
-  FREIA_GUARDED(cleared(io, channel, true); open_input(*io, sequence_for(true, channel)));
+  FREIA_GUARDED(clear(io, channel, true); open_input(*io, sequence_for(true, channel)));
 }
 
 freia_status freia_common_open_input_file(freia_dataio* io, const char* path) {
-  FREIA_GUARDED(cleared(io, 0, true); open_input(*io, single_file(path)));
+  FREIA_GUARDED(clear(io, 0, true); open_input(*io, single_file(path)));
 }
 
 freia_status freia_common_open_output(freia_dataio* io, uint32_t channel, uint32_t width,
                                       uint32_t height, uint32_t bpp) {
-  FREIA_GUARDED(cleared(io, channel, false);
+  FREIA_GUARDED(clear(io, channel, false);
                 open_output(*io, sequence_for(false, channel), width, height, bpp));
 }
 
 freia_status freia_common_open_output_file(freia_dataio* io, const char* path, uint32_t width,
                                            uint32_t height, uint32_t bpp) {
-  FREIA_GUARDED(cleared(io, 0, false); open_output(*io, single_file(path), width, height, bpp));
+  FREIA_GUARDED(clear(io, 0, false); open_output(*io, single_file(path), width, height, bpp));
 }
 
 freia_status freia_common_rx_image(freia_data2d* image, freia_dataio* io) {
   bool has_ended = false;  // which is how a program's loop ends, so it gets no message
   const freia_status status = guarded(__func__, [&] {
-    const auto channel = channels().find(required(io, "the channel"), true);
+    const auto receiver = channel_of<Receiver>(io);
     const View area = area_of(image);
-    has_ended = !has_frame(channel->sequence, io->frameindex);
-    if (has_ended) return;
-    if (io->frameindex == 0 && channel->first_frame) {
-      convert(area, *channel->first_frame);
-    } else {
-      convert(area, read_image(channel->sequence.name(io->frameindex)));
-    }
-    channel->first_frame.reset();
-    ++io->frameindex;
+    has_ended = !noting_loss([&] { return receiver->receive(area, io->frameindex); });
+    if (!has_ended) ++io->frameindex;
   });
   return has_ended ? FREIA_TRANSMIT_ERROR : status;
 }
 
 freia_status freia_common_tx_image(const freia_data2d* image, freia_dataio* io) {
   return guarded(__func__, [&] {
-    const auto channel = channels().find(required(io, "the channel"), false);
-    const Sequence& sequence = channel->sequence;
+    const auto sender = channel_of<Sender>(io);
     const View area = area_of(image);
-    require_same_size(area, View{nullptr, 0, int(io->framewidth), int(io->frameheight)});
-    const Image frame(area.width, area.height, type_for(io->framebpp));
-    convert(frame, area);
-    write_image(sequence.name(io->frameindex), *sequence.format, frame);
-    if (sequence.is_single() && io->frameindex == 1) {
-      std::fprintf(stderr,
-                   "freia_common_tx_image: warning: '%s' holds only the last frame; a %%d in a "
-                   "channel's name keeps them all\n",
-                   sequence.before.c_str());
-    }
+    noting_loss([&] {
+      require_same_size(area, View{nullptr, 0, int(io->framewidth), int(io->frameheight)});
+      sender->send(area, io->framebpp == 8 ? kUint8 : kUint16, io->frameindex);
+    });
     ++io->frameindex;
   });
 }
 
 freia_status freia_common_close_input(freia_dataio* io) {
-  FREIA_GUARDED(channels().close(required(io, "the channel")));
+  FREIA_GUARDED(close_channel(required(io, "the channel")));
 }
 
 freia_status freia_common_close_output(freia_dataio* io) {
-  FREIA_GUARDED(channels().close(required(io, "the channel")));
+  FREIA_GUARDED(close_channel(required(io, "the channel")));
 }
 
 freia_status freia_aipo_open_input(freia_dataio* io, uint32_t channel) {

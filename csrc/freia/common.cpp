@@ -11,7 +11,7 @@ using namespace vsoc::freia;
 
 namespace {
 
-uint32_t plain(uint32_t bpp) { return bpp & ~(FREIA_UNSIGNED_ | FREIA_UNFILLED_); }
+uint32_t plain(uint32_t bpp) { return bpp & ~(FREIA_UNSIGNED | FREIA_UNFILLED_); }
 
 struct Hook {
   freia_init_func_t init;
@@ -29,7 +29,7 @@ std::vector<Hook> hooks_after_adding(const Hook* added) {
 
 void describe(freia_data2d& image, void* pixels, void** rows, uint32_t bpp, uint32_t width,
               uint32_t height) {
-  const uint32_t traits = kTraitMark | (bpp & FREIA_UNSIGNED_ ? kUnsigned : 0u);
+  const uint32_t traits = kTraitMark | (bpp & FREIA_UNSIGNED ? kUnsigned : 0u);
   bpp = plain(bpp);
   image = {pixels, rows, bpp, width, height, 0, 0, width, height, width, traits};
   for (size_t y = 0; y < height; ++y) rows[y] = static_cast<char*>(pixels) + y * width * (bpp / 8);

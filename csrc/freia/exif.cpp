@@ -1,15 +1,15 @@
 // EXIF is a TIFF header, and a list of tags of 12 bytes each.
-#include "freia/call.h"
-#include "freia/files.h"
+#include "freia/formats.h"
 
 namespace vsoc::freia {
 namespace {
 
 using namespace std::string_view_literals;
 
-// From 1, which is upright, to 8. What is damaged counts as upright.
+// From 1, which is upright, to 8. What cannot be read counts as upright.
 int orientation_in(std::string_view exif) {
-  constexpr size_t kOrientation = 0x0112, kShort = 3, kLong = 4;
+  constexpr size_t kOrientation = 0x0112, kLong = 4;
+  if (exif.substr(0, 6) == "Exif\0\0"sv) exif.remove_prefix(6);  // copied from a JPEG file
   const bool is_big_endian = exif.substr(0, 4) == "MM\0*"sv;
   if (!is_big_endian && exif.substr(0, 4) != "II*\0"sv) return 1;
   const auto number = [&](size_t at, size_t bytes) {
@@ -21,15 +21,13 @@ int orientation_in(std::string_view exif) {
     return value;
   };
   const size_t list = number(4, 4);
-  size_t value = 1;
   for (size_t tag = list + 2, left = number(list, 2); left > 0 && tag + 12 <= exif.size();
        --left, tag += 12) {
     if (number(tag, 2) != kOrientation) continue;
-    const size_t type = number(tag + 2, 2);
-    const bool is_one_number = (type == kShort || type == kLong) && number(tag + 4, 4) == 1;
-    value = is_one_number ? number(tag + 8, type == kLong ? 4 : 2) : 1;
+    const size_t value = number(tag + 8, number(tag + 2, 2) == kLong ? 4 : 2);
+    return 1 <= value && value <= 8 ? value : 1;
   }
-  return 1 <= value && value <= 8 ? value : 1;
+  return 1;
 }
 
 }  // namespace

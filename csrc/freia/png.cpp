@@ -1,12 +1,12 @@
-#include "freia/call.h"
-#include "freia/files.h"
+#include "freia/formats.h"
 
 #ifdef VSOC_HAVE_PNG
 #include <png.h>
+#include <zlib.h>
 
-#include <array>
 #include <cstring>
 #include <new>
+#include <optional>
 
 namespace vsoc::freia {
 namespace {
@@ -20,8 +20,12 @@ class Codec {
       std::snprintf(self.message_, sizeof self.message_, "%s", message);
       png_longjmp(state, 1);
     };
+    // Past the last row, libpng only warns of a wrong checksum.
+    const auto warn = [](png_structp state, png_const_charp message) {
+      if (std::strstr(message, "incorrect data check")) png_error(state, message);
+    };
     const auto create = is_reading ? png_create_read_struct : png_create_write_struct;
-    png = create(PNG_LIBPNG_VER_STRING, this, fail, [](png_structp, png_const_charp) {});
+    png = create(PNG_LIBPNG_VER_STRING, this, fail, warn);
     info = png_create_info_struct(png);
     png_set_user_limits(png, kMaxExtent, kMaxExtent);
   }
@@ -34,7 +38,8 @@ class Codec {
   template <class Steps>
   void run(Steps steps) {
     if (!info) throw std::bad_alloc();
-    if (setjmp(png_jmpbuf(png))) throw Failure(FREIA_TRANSMIT_ERROR, message_);
+    if (setjmp(png_jmpbuf(png)))
+      throw file_failure((is_reading_ ? "it is damaged: " : "") + std::string(message_));
     steps();
   }
 
@@ -62,59 +67,88 @@ void append_to(png_structp png, png_bytep from, size_t count) {
   png_error(png, "there is not enough memory");
 }
 
-using Levels = std::array<png_byte, 256>;
-
-// Optimisers store grey images with a palette.
-bool read_grey_palette(png_structp png, png_infop info, Levels& levels) {
-  png_colorp colours = nullptr;
-  int count = 0;
-  png_get_PLTE(png, info, &colours, &count);
-  for (int index = 0; index < count; ++index) {
-    const auto [red, green, blue] = colours[index];
-    if (red != green || red != blue) return false;
-    levels[index] = red;
-  }
-  return true;
+uint32_t number_at(std::string_view bytes) {
+  return png_get_uint_32(reinterpret_cast<png_const_bytep>(bytes.data()));
 }
 
-// libpng would take the first frame. acTL, which counts them, comes before the pixels.
-bool is_animated(std::string_view data) {
-  for (size_t at = 8; at + 12 <= data.size() && data.substr(at + 4, 4) != "IDAT";) {
-    const auto* const chunk = reinterpret_cast<png_const_bytep>(data.data() + at);
-    if (data.substr(at + 4, 4) == "acTL") return png_get_uint_32(chunk + 8) > 1;
-    at += size_t{12} + png_get_uint_32(chunk);
+bool has_right_checksum(std::string_view chunk) {
+  const auto* const name = reinterpret_cast<const Bytef*>(chunk.data() + 4);
+  return crc32(0, name, chunk.size() - 8) == number_at(chunk.substr(chunk.size() - 4));
+}
+
+struct Parts {
+  std::string pixels;  // the file without its metadata, over which libpng could stumble
+  std::optional<std::string> exif;
+};
+
+// After the signature, each chunk is a length, a name, the content and a checksum.
+Parts take_parts(Input& input) {
+  const auto peek_whole = [&](size_t count) {
+    if (input.peek(count).size() < count) throw file_failure("it is truncated");
+    return input.peek(count);
+  };
+  Parts parts{std::string(peek_whole(8)), {}};
+  if (parts.pixels != "\x89PNG\r\n\x1a\n")
+    throw file_failure("it is damaged: its line ends were changed, as by a copy as text");
+  input.skip(8);
+  for (std::string_view name; name != "IEND";) {
+    const std::string_view chunk = peek_whole(size_t{12} + number_at(peek_whole(4)));
+    const std::string_view content = chunk.substr(8, chunk.size() - 12);
+    name = chunk.substr(4, 4);
+    const bool is_metadata = name[0] & 0x20 && name != "tRNS";  // it starts in lower case
+    if (!is_metadata) {
+      if (!has_right_checksum(chunk)) throw file_failure("it is damaged: a checksum is wrong");
+      parts.pixels += chunk;
+    } else if (name == "eXIf" && !parts.exif && has_right_checksum(chunk)) {
+      parts.exif = content;
+    } else if (name == "acTL" && content.size() >= 4 && number_at(content) > 1) {
+      throw file_failure("it holds several images, not one; save each in a file of its own");
+    }
+    input.skip(chunk.size());
   }
-  return false;
+  return parts;
+}
+
+// Optimisers store grey images with a palette. Only the entries that are used need to be grey.
+void apply_palette(const Image& image, const Codec& codec) {
+  png_colorp colours = nullptr;
+  png_bytep alphas = nullptr;
+  int colour_count = 0, alpha_count = 0;
+  png_get_PLTE(codec.png, codec.info, &colours, &colour_count);
+  png_get_tRNS(codec.png, codec.info, &alphas, &alpha_count, nullptr);
+  png_byte* const pixels = image.row<png_byte>(0);
+  for (size_t index = 0; index < image.pixels(); ++index) {
+    const int entry = pixels[index];
+    if (entry >= colour_count) throw file_failure("it is damaged: a pixel is not in its palette");
+    const auto [red, green, blue] = colours[entry];
+    if (red != green || red != blue) throw colour_failure();
+    if (entry < alpha_count && alphas[entry] != 255) throw transparency_failure();
+    pixels[index] = red;
+  }
 }
 
 }  // namespace
 
-Image decode_png(std::string_view data) {
-  if (is_animated(data))
-    throw Failure(FREIA_TRANSMIT_ERROR,
-                  "it holds several images, not one; save each in a file of its own");
-  constexpr size_t kMostPixelsPerByte = 8 * 1032;  // one bit each, at deflate's best
-  constexpr size_t kMostPixels = size_t{1} << 32;
-  const size_t most_pixels = data.size() * kMostPixelsPerByte;
+Frame decode_png(Input& input) {
+  constexpr size_t kMostPixels = size_t{1} << 32, kBestDeflateRatio = 1032;
+  const Parts parts = take_parts(input);
+  std::string_view unread = parts.pixels;
   Codec codec(true);
   const png_structp png = codec.png;
   png_uint_32 width = 0, height = 0;
   int depth = 0, kind = 0;
-  Levels levels{};
   codec.run([&] {
-    png_set_read_fn(png, &data, read_from);
+    png_set_read_fn(png, &unread, read_from);
+    png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);  // they have been checked
     png_read_info(png, codec.info);
     png_get_IHDR(png, codec.info, &width, &height, &depth, &kind, nullptr, nullptr, nullptr);
-    const bool has_palette = kind == PNG_COLOR_TYPE_PALETTE;
-    if (has_palette ? !read_grey_palette(png, codec.info, levels) : kind & PNG_COLOR_MASK_COLOR)
-      png_error(png, "it is a colour image, not a grey one");
-    if (has_palette ? png_get_valid(png, codec.info, PNG_INFO_tRNS) : kind & PNG_COLOR_MASK_ALPHA)
-      png_error(png, "it has an alpha channel");
-    if (size_t{width} * height > most_pixels) png_error(png, "it is truncated");
-    if (size_t{width} * height > kMostPixels)
-      png_error(png, "its pixels are more than the limit of 2^32");
   });
-  Image image(width, height, depth == 16 ? kUint16 : kUint8);
+  if (size_t{width} * height > kMostPixels)
+    throw file_failure("its pixels are more than the limit of 2^32");
+  if (height * png_get_rowbytes(png, codec.info) > kBestDeflateRatio * parts.pixels.size())
+    throw file_failure("it is truncated");
+  const int channels = png_get_channels(png, codec.info);
+  Image samples(width * channels, height, depth == 16 ? kUint16 : kUint8);
   codec.run([&] {
     if (depth < 8)
       kind == PNG_COLOR_TYPE_PALETTE ? png_set_packing(png) : png_set_expand_gray_1_2_4_to_8(png);
@@ -122,20 +156,14 @@ Image decode_png(std::string_view data) {
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, codec.info);
     for (int pass = 0; pass < passes; ++pass) {
-      for (int y = 0; y < image.height; ++y) png_read_row(png, image.row<png_byte>(y), nullptr);
+      for (int y = 0; y < samples.height; ++y) png_read_row(png, samples.row<png_byte>(y), nullptr);
     }
     png_read_end(png, codec.info);
   });
-  if (kind == PNG_COLOR_TYPE_PALETTE) {
-    png_byte* const pixels = image.row<png_byte>(0);
-    for (size_t index = 0; index < image.pixels(); ++index) pixels[index] = levels[pixels[index]];
-  }
-  png_uint_32 length = 0;
-  png_bytep exif = nullptr;
-#ifdef PNG_eXIf_SUPPORTED
-  png_get_eXIf_1(png, codec.info, &length, &exif);
-#endif
-  return upright(std::move(image), {reinterpret_cast<const char*>(exif), length});
+  if (kind == PNG_COLOR_TYPE_PALETTE) apply_palette(samples, codec);
+  const int white = range_of(samples.type).high;
+  Image grey = only_grey(std::move(samples), channels, white);
+  return {upright(std::move(grey), parts.exif.value_or("")), white, Format::kPng};
 }
 
 std::string encode_png(const View& image) {
@@ -167,7 +195,7 @@ constexpr char kNoPng[] =
     "libpng's headers were missing when vsoc was built; use PGM, or install them (libpng-dev or "
     "libpng-devel) and build vsoc again";
 
-Image decode_png(std::string_view) { throw Failure(FREIA_NOT_IMPLEMENTED, kNoPng); }
+Frame decode_png(Input&) { throw Failure(FREIA_NOT_IMPLEMENTED, kNoPng); }
 std::string encode_png(const View&) { throw Failure(FREIA_NOT_IMPLEMENTED, kNoPng); }
 
 }  // namespace vsoc::freia

@@ -1,19 +1,67 @@
 #include "freia/sequence.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <cctype>
+#include <charconv>
 #include <cinttypes>
-#include <cstdlib>
-#include <map>
-
-#include "freia/call.h"
+#include <filesystem>
 
 namespace vsoc::freia {
 namespace {
 
-constexpr char kDescription[] = "fdescio", kSpaces[] = " \t\r\n\f\v", kDigits[] = "0123456789";
-constexpr size_t kMostBytes = 64 << 10;
+namespace fs = std::filesystem;
+using Files = std::multimap<int64_t, std::string>;
+
+// The number in a name that is `before`, a number with any padding, and `after`.
+std::optional<int64_t> number_in(std::string_view name, std::string_view before,
+                                 std::string_view after) {
+  if (name.size() <= before.size() + after.size() || name.substr(0, before.size()) != before ||
+      name.substr(name.size() - after.size()) != after) {
+    return {};
+  }
+  const char *first = name.data() + before.size(), *const end =
+                                                       name.data() + name.size() - after.size();
+  while (first != end && *first == ' ') ++first;
+  int64_t number = 0;
+  const auto [stop, fault] = std::from_chars(first, end, number);
+  return fault == std::errc() && stop == end && number < INT64_MAX ? std::optional(number)
+                                                                   : std::nullopt;
+}
+
+// The number may be in the name of a folder on the way.
+Files matching_files(const Sequence& sequence) {
+  const size_t name_start = sequence.before.rfind('/') + 1;
+  const size_t name_end = std::min(sequence.after.find('/'), sequence.after.size());
+  const std::string folder = sequence.before.substr(0, name_start);
+  const std::string before = sequence.before.substr(name_start);
+  const std::string after = sequence.after.substr(0, name_end);
+  Files files;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, error), end; entry != end;
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    const std::optional<int64_t> number = number_in(name, before, after);
+    if (number && *number >= sequence.start.value_or(INT64_MIN))
+      files.emplace(*number, folder + name + sequence.after.substr(name_end));
+  }
+  if (error && error != std::errc::no_such_file_or_directory)
+    throw file_failure("cannot list the folder '" + folder + "': " + error.message());
+  return files;
+}
+
+// If f1 and f001 both exist, the folder holds two sequences, and the pattern's padding chooses.
+void keep_one_sequence(Files& files, const Sequence& sequence) {
+  const auto share_number = [](const auto& a, const auto& b) { return a.first == b.first; };
+  const auto twin = std::adjacent_find(files.begin(), files.end(), share_number);
+  if (twin == files.end()) return;
+  const std::string both = "'" + twin->second + "' and '" + std::next(twin)->second + "'";
+  const int64_t number = twin->first;
+  for (auto each = files.begin(); each != files.end();)
+    each = each->second == sequence.name(each->first) ? std::next(each) : files.erase(each);
+  if (!files.count(number)) throw file_failure(both + " have the same number; pad it as one does");
+}
+
+}  // namespace
 
 // The user's pattern is never given to printf.
 Sequence from_pattern(const std::string& pattern) {
@@ -39,153 +87,24 @@ Sequence from_pattern(const std::string& pattern) {
   return sequence;
 }
 
-struct Setting {
-  std::string value;
-  int line;
-};
-using Block = std::map<std::string, Setting>;
-
-std::string place(int line) { return kDescription + (":" + std::to_string(line)) + ": "; }
-
-Failure at_line(int line, const std::string& message, freia_status status = FREIA_INVALID_PARAM) {
-  return Failure(status, place(line) + message);
+std::string Sequence::name(int64_t number) const {
+  char digits[1024] = "";
+  if (!is_single()) std::snprintf(digits, sizeof digits, number_format.c_str(), number);
+  return before + digits + after;
 }
 
-//   file:  (NAME "{" (KEY "=" value ";")* "}")*
-//   value: any text on one line, with or without quotes
-class Parser {
- public:
-  explicit Parser(std::string text) : text_(std::move(text)) {
-    if (text_.find('\0') != text_.npos) throw at_line(1, "save the file as UTF-8");
-    if (text_.rfind("\xef\xbb\xbf", 0) == 0) at_ = 3;
-  }
-
-  std::map<std::string, Block> blocks() {
-    std::map<std::string, Block> result;
-    while (skip(), at_ < text_.size()) {
-      const std::string name = word("a channel such as fdin0");
-      if (result.count(name)) throw at_line(line_, "'" + name + "' is described twice");
-      Block& block = result[name];
-      for (expect('{'); !take('}');) {
-        const std::string key = word("a key or '}'");
-        expect('=');
-        block[key] = {value(), line_};
-        if (const int line = line_; !take(';') && text_[at_] != '}')
-          throw at_line(line, "expected ';'");
-      }
-      take(';');
-    }
-    return result;
-  }
-
- private:
-  void skip() {
-    for (bool in_comment = false; at_ < text_.size(); ++at_) {
-      const char letter = text_[at_];
-      const bool ends_line = letter == '\n' || (letter == '\r' && text_[at_ + 1] != '\n');
-      in_comment = letter == '#' || (in_comment && !ends_line);
-      if (!in_comment && std::string_view(kSpaces).find(letter) == text_.npos) return;
-      line_ += ends_line;
-    }
-  }
-
-  bool take(char letter) {
-    skip();
-    return text_[at_] == letter && ++at_;
-  }
-
-  void expect(char letter) {
-    if (!take(letter)) throw at_line(line_, std::string("expected '") + letter + "'");
-  }
-
-  std::string until(const std::string& ends) {
-    const size_t start = at_;
-    at_ = std::min(text_.find_first_of(ends, at_), text_.size());
-    return text_.substr(start, at_ - start);
-  }
-
-  std::string word(const std::string& what) {
-    skip();
-    const std::string found = until(kSpaces + std::string("{}=;#"));
-    if (found.empty()) throw at_line(line_, "expected " + what);
-    return found;
-  }
-
-  std::string value() {
-    const bool is_quoted = take('"');
-    const std::string found = until(is_quoted ? "\"\r\n" : ";}#\r\n");
-    if (!is_quoted) return found.substr(0, found.find_last_not_of(kSpaces) + 1);
-    if (text_[at_] != '"') throw at_line(line_, "the quote is not closed");
-    ++at_;
-    return found;
-  }
-
-  std::string text_;
-  size_t at_ = 0;
-  int line_ = 1;
-};
-
-Sequence default_for(bool is_input, uint32_t channel) {
-  const std::string number = std::to_string(channel);
-  return from_pattern(is_input ? "input" + number + ".png" : "output" + number + "_%d.png");
+std::map<int64_t, std::string> files_of(const Sequence& sequence) {
+  Files files = sequence.is_single() ? Files() : matching_files(sequence);
+  keep_one_sequence(files, sequence);
+  const int64_t start = sequence.start.value_or(0);
+  if (files.empty() || (sequence.start && !files.count(start)))
+    files.emplace(start, sequence.name(start));
+  return {files.begin(), files.end()};
 }
 
-Description from_block(const Block& block, Sequence sequence) {
-  if (const auto file = block.find("file"); file != block.end()) {
-    try {
-      sequence = from_pattern(file->second.value);
-    } catch (const Invalid& wrong) {
-      throw at_line(file->second.line, wrong.what());
-    }
-  }
-  std::vector<std::string> warnings;
-  for (const auto& [key, setting] : block) {
-    const auto& [value, line] = setting;
-    if (key == "type" && (value == "v4l" || value == "sdl")) {
-      throw at_line(line, "the type '" + value + "' is not available; use pgm or png files",
-                    FREIA_NOT_IMPLEMENTED);
-    } else if (key == "type") {
-      if (value != "pgm" && value != "png")
-        throw at_line(line, "the type '" + value + "' is not pgm or png");
-      sequence.format = value == "png" ? Format::kPng : Format::kPgm;
-    } else if (key == "start") {
-      if (value.empty() || value.size() > 10 || value.find_first_not_of(kDigits) != value.npos) {
-        throw at_line(line, "the start '" + value + "' is not a frame number");
-      }
-      sequence.start = std::stoll(value);
-    } else if (key == "dir") {
-      if (!value.empty() && sequence.before.rfind('/', 0) != 0)
-        sequence.before.insert(0, value + "/");
-    } else if (key != "file") {
-      warnings.push_back(place(line) + "warning: the key '" + key +
-                         "' is not type, dir, file or start, and is ignored");
-    }
-  }
-  return {sequence, warnings};
-}
-
-}  // namespace
-
-std::string Sequence::name(int64_t frame) const {
-  char number[1024] = "";
-  if (!is_single()) std::snprintf(number, sizeof number, number_format.c_str(), start + frame);
-  return before + number + after;
-}
-
-Description described(const std::string& text, bool is_input, uint32_t channel) {
-  auto blocks = Parser(text).blocks();
-  return from_block(blocks[(is_input ? "fdin" : "fdout") + std::to_string(channel)],
-                    default_for(is_input, channel));
-}
-
-Sequence sequence_for(bool is_input, uint32_t channel) {
-  const std::string variable = (is_input ? "FREIA_IN" : "FREIA_OUT") + std::to_string(channel);
-  const char* const chosen = std::getenv(variable.c_str());
-  if (chosen && *chosen) return from_pattern(chosen);
-  if (access(kDescription, F_OK) != 0) return default_for(is_input, channel);
-  const Description found = described(read_file(kDescription, kMostBytes), is_input, channel);
-  for (const std::string& warning : found.warnings) std::fprintf(stderr, "%s\n", warning.c_str());
-  return found.sequence;
+std::string lower_case(std::string text) {
+  for (char& letter : text) letter = std::tolower(static_cast<unsigned char>(letter));
+  return text;
 }
 
 }  // namespace vsoc::freia

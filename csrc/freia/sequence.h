@@ -1,34 +1,33 @@
+// The names of a channel's files.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "freia/files.h"
+#include "freia/formats.h"
 
 namespace vsoc::freia {
 
-// The names of a channel's files.
 struct Sequence {
   std::string before, after;  // around the number; a single file has only `before`
   std::string number_format;  // for printf, of our own making
-  int64_t start = 0;
+  std::optional<int64_t> start;
   std::optional<Format> format;
+  bool is_named_by_program = false;  // and not by its user, for a channel's number
 
   bool is_single() const { return number_format.empty(); }
-  std::string name(int64_t frame) const;
+  std::string name(int64_t number) const;
 };
 
-struct Description {
-  Sequence sequence;
-  std::vector<std::string> warnings;
-};
+// Throws Invalid.
+Sequence from_pattern(const std::string& pattern);
 
-// What this text of the file `fdescio` says of a channel. Throws Failure, which names the line.
-Description described(const std::string& text, bool is_input, uint32_t channel);
+// The paths of the files that exist, by their numbers, from the start on. Numbers may be missing.
+// If the first file does not exist, it is listed all the same, so that reading it says why.
+std::map<int64_t, std::string> files_of(const Sequence& sequence);
 
-// From the environment, the file `fdescio`, or the default.
-Sequence sequence_for(bool is_input, uint32_t channel);
+std::string lower_case(std::string text);
 
 }  // namespace vsoc::freia

@@ -20,11 +20,10 @@ void toggle(freia_data2d* out, const freia_data2d* f) {
 }
 
 static void toggle_and_measure(freia_data2d* out, const freia_data2d* f) {
-  int32_t sum;
+  long long volume;
   toggle(out, f);
-  freia_aipo_global_vol(out, &sum);
-  const unsigned volume = (unsigned)sum;
-  printf("volume %u, mean %.3f\n", volume, (double)volume / out->widthWa / out->heightWa);
+  freia_aipo_global_vol64(out, &volume);
+  printf("volume %lld, mean %.3f\n", volume, (double)volume / out->widthWa / out->heightWa);
 }
 
 int main(void) { return run(toggle_and_measure, 8, false); }

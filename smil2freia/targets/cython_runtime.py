@@ -47,7 +47,7 @@ def check(status: int) -> None:
 
 
 def image(bpp: int, width: int, height: int) -> Any:
-    return freia.Data2D(bpp, width, height, _unsigned=True)
+    return freia.Data2D(bpp, width, height, is_unsigned=True)
 
 
 def resize(target: Any, width: int, height: int) -> None:

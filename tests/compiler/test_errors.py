@@ -223,7 +223,7 @@ STOPS = {
 
 @pytest.mark.parametrize("level", [0, 1, "greedy", pytest.param("cython", marks=pytest.mark.slow)])
 def test_a_compiled_program_stops_with_a_message(level, folder):
-    Image.new("RGB", (2, 2)).save(folder / "colour.png")
+    Image.new("RGB", (2, 2), "red").save(folder / "colour.png")
     Image.new("L", (2, 2)).save(folder / "jpeg.png", "JPEG")
     text = HEAD + "def ignore(value):\n    pass\n"
     text += (

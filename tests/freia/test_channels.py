@@ -1,43 +1,18 @@
-"""Channels, `fdescio`, and the files that libfreia reads and writes."""
+"""Channels, `fdescio`, and sequences of files."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
-from png_bytes import exif, png
+from freia_channels import BYTES, PICTURE, frames, send
 
 from smil2freia import freia
-from vsoc import Error
 from vsoc.support.images import read_image, write_image
-
-PICTURE = np.random.default_rng(0).integers(0, 65536, (5, 7)).astype(np.uint16)
-BYTES = PICTURE.astype(np.uint8)
 
 
 @pytest.fixture(autouse=True)
 def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def frames(path=None, channel=0):
-    source = freia.DataIO()
-    assert (source.openInputFile(path) if path else source.openInput(channel)) == freia.OK
-    image, found = freia.Data2D(source.framebpp, source.framewidth, source.frameheight), []
-    while image.rxImage(source) == freia.OK:
-        found.append(np.array(image).view(f"u{source.framebpp // 8}").tolist())
-    assert source.frameindex == source.framecount == len(found)
-    return found
-
-
-def send(channel, *pictures, bpp=8):
-    sink = freia.DataIO()
-    assert sink.openOutput(channel, 7, 5, bpp) == freia.OK
-    for pixels in pictures:
-        image = freia.Data2D(8 * pixels.itemsize, 7, 5)
-        np.asarray(image)[...] = pixels
-        assert image.txImage(sink) == freia.OK
 
 
 def test_figure_6_of_the_paper():
@@ -62,7 +37,7 @@ def test_depths(suffix, monkeypatch):
     send(3, PICTURE, BYTES, bpp=16)
     assert np.array_equal(read_image(f"100% é00.{suffix}").pixels, PICTURE)
     assert frames(channel=1) == [PICTURE.tolist(), BYTES.tolist()]
-    send(3, PICTURE)
+    send(3, BYTES.astype(np.uint16))
     source, wide = freia.DataIO(), freia.Data2D(16, 7, 5)
     assert source.openInputFile(f"100% é00.{suffix}") == wide.rxImage(source) == freia.OK
     assert source.framebpp == 8 and np.array_equal(wide, BYTES)
@@ -85,9 +60,9 @@ fdout0 { type = png; dir = my frames; file = result%d }"""
 def test_a_description(start, line_end, capfd, monkeypatch):
     Path("fdescio").write_bytes((start + DESCRIPTION.replace("\n", line_end)).encode())
     Path("my frames").mkdir()
-    for number in (7, 8, 10):
+    for number in (6, 7, 8, 10):
         write_image(f"my frames/f;{number:03}.pgm", BYTES // number)
-    assert frames(channel=2) == [(BYTES // 7).tolist(), (BYTES // 8).tolist()]
+    assert frames(channel=2) == [(BYTES // number).tolist() for number in (7, 8, 10)]
     send(0, BYTES)
     assert Path("my frames/result0").read_bytes()[1:4] == b"PNG"
     assert not capfd.readouterr().err
@@ -109,6 +84,9 @@ def test_a_description(start, line_end, capfd, monkeypatch):
         pytest.param(
             "fdin0 {}".encode("utf-16-le").decode(), "save the file as UTF-8", id="UTF-16"
         ),
+        ("fdin0 { flie = a.pgm; }", "the key 'flie' is not type, dir, file or start"),
+        ("fdin0 { file = a.pgm; file = b.pgm; }", "the key 'file' is given twice"),
+        ("fd_in0 { file = a.pgm; }", "'fd_in0' is not a channel"),
         ("fdin0 { type = gif; }", "the type 'gif' is not pgm or png"),
         *(
             (f"fdin0 {{\nfile = {name}; }}", f"fdescio:2: the name '{name}' may hold one number")
@@ -122,111 +100,100 @@ def test_wrong_descriptions(text, message, capfd):
     assert message in capfd.readouterr().err
 
 
-@pytest.mark.parametrize(
-    ("data", "wanted"),
-    [
-        (b"P2 # a\r\n2 1 # b\n4095\n7 # c\n4095", [[7, 4095]]),
-        (b"P5\n2 1\n100#c\n\n#", [[10, 35]]),
-        (b"\xef\xbb\xbfP2\r\n2 1\r\n255\r\n7 8", [[7, 8]]),
-        (b"P5\r\n2 1\r\n255\r\n\7\x08", [[7, 8]]),
-        (b"P5\r2 1\r255\r\n\x08", [[10, 8]]),
-        (png(2, 1, 2, 0, b"\0\x40", kind=3, PLTE=b"\5\5\5\x63\x63\x63"), [[99, 5]]),
-        (png(2, 1, 8, 0, b"\0\1\2", tRNS=b"\0\1", gAMA=b"\0\1\0\0"), [[1, 2]]),
-        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<")), [[1], [2]]),
-        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, ">")[:14]), [[1, 2]]),
-        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<")[:19]), [[1, 2]]),
-        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<").replace(b"\3", b"\0")), [[1, 2]]),
-        (png(2, 1, 8, 0, b"\0\1\2", eXIf=exif(6, "<").replace(b"\3\0\1", b"\3\0\xff")), [[1, 2]]),
-        (b"P5 1 1 255 \7P5!", [[7]]),
-        (png(2, 1, 16, 0, b"\0\1\2\3\4", late={"eXIf": exif(8, ">")}), [[772], [258]]),
-        (png(2, 1, 1, 0, b"\0\x40"), [[0, 255]]),
-        (png(2, 1, 4, 0, b"\0\x1f"), [[17, 255]]),
-        (png(2, 2, 8, 1, b"\0\1\0\2\0\3\4"), [[1, 2], [3, 4]]),
-    ],
-)
-def test_unusual_files_read_as_in_python(data, wanted):
-    Path("a").write_bytes(data)
-    assert frames("a") == [wanted] == [read_image("a").pixels.tolist()]
+def test_names_and_keys_in_any_case():
+    Path("fdescio").write_text("FDIN00 { Type = PGM; File = 'a b.pgm'; }")
+    write_image("a b.pgm", BYTES)
+    assert frames() == [BYTES.tolist()]
 
 
-@pytest.mark.parametrize("orientation", range(10))
-def test_exif_orientation_is_applied_as_in_python(orientation):
-    rows = b"".join(b"\0" + row.tobytes() for row in BYTES)
-    Path("a").write_bytes(png(7, 5, 8, 0, rows, eXIf=exif(orientation, ">")))
-    assert frames("a") == [read_image("a").pixels.tolist()]
+def write_pixels(*names):
+    """Files of one pixel, whose value is their place in the list."""
+    for value, name in enumerate(names):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(f"P2 1 1 255 {value}")
 
 
 @pytest.mark.parametrize(
-    ("data", "message"),
+    ("pattern", "names", "others"),
     [
-        (b"P5\r\n2 1\r\n255\r\n\r\n\x08", "copied as text"),
-        (b"P5 1 1 255 \7" * 2, "images, not one"),
-        (b"P5 1 1 255 \7P2 1 1 9 1", "images, not one"),
-        (b"P51 1 255 \7", "header is damaged|known image format"),
-        (png(1, 1, 8, 0, b"\0\1", acTL=b"\0\0\0\2\0\0\0\0"), "images, not one"),
-        (png(2, 3, 8, 0, b"\0\1\2"), "truncated|Not enough image data"),
-        (png(2, 1, 8, 0, b"\0\1\2")[:-1], "truncated"),
-        (png(2, 1, 8, 0, b"\0\1\2")[:-16] + bytes(4) + png(1, 1, 8, 0, b"")[-12:], "checksum|CRC"),
-        (png(2**16, 2**16 + 1, 1, 0, b"", paDd=bytes(600_000)), r"the limit of 2\^32"),
+        ("f%d.pgm", "f1.pgm f2.pgm f10.pgm", "f.pgm f3.png fx4.pgm f5x.pgm"),
+        ("f%d", "f-10 f-2 f0 f1 f5", ""),
+        ("f%d", "f08 f09 f10", ""),
+        ("%03d", "998 999 1000", ""),
+        ("f%d", "f0 f1", "f000 f001 f002"),
+        ("f%03d", "f000 f001", "f0 f1 f2"),
+        ("run%d/a", "run1/a run3/a run20/a", "run1/b"),
     ],
-    ids=lambda each: each if isinstance(each, str) else "",
 )
-def test_files_that_are_refused_as_in_python(data, message, capfd):
-    Path("a").write_bytes(data)
-    assert freia.DataIO().openInputFile("a") == freia.TRANSMIT_ERROR
-    assert re.search(message, capfd.readouterr().err)
-    with pytest.raises(Error, match=message):
-        read_image("a")
+def test_a_sequence_gives_all_its_files_in_order(pattern, names, others, monkeypatch):
+    write_pixels(*names.split(), *others.split())
+    monkeypatch.setenv("FREIA_IN0", pattern)
+    assert frames() == [[[value]] for value in range(len(names.split()))]
 
 
-def test_files_that_cannot_be_read(capfd):
-    for mode, name in [
-        ("RGB", "colour.png"),
-        ("LA", "alpha.png"),
-        ("RGB", "a.ppm"),
-        ("L", "a.jpg"),
-        ("L", "a.tif"),
-        ("L", "a.bmp"),
-    ]:
-        Image.new(mode, (2, 2)).save(name)
-    Path("high.pgm").write_bytes(b"P5 1 1 9 \x0a")
-    Path("vast.pgm").write_bytes(b"P5 99999999 99999999 255 x")
-    Path("vast.png").write_bytes(png(10**8, 10**8, 8, 0, b"\0"))
-    Path("empty").touch()
-    Path("palette.png").write_bytes(png(1, 1, 8, 0, b"\0\0", kind=3, PLTE=b"\1\2\3"))
-    np.save("a.npy", BYTES)
-    for name, message in {
-        "absent": "No such file",
-        ".": "Is a directory",
-        "empty": "empty",
-        "alpha.png": "alpha",
-        "colour.png": "colour",
-        "a.ppm": "colour",
-        "a.jpg": "a JPEG file",
-        "a.tif": "a TIFF file",
-        "a.bmp": "a BMP file",
-        "a.npy": "a NumPy file",
-        "palette.png": "colour",
-        "high.pgm": "value 10, above its maximum",
-        "vast.pgm": "truncated",
-        "vast.png": "truncated",
-    }.items():
-        assert freia.DataIO().openInputFile(name) == freia.TRANSMIT_ERROR
-        printed = capfd.readouterr().err
-        assert f"cannot read '{name}'" in printed and message in printed
+def test_sequences_that_are_refused(capfd, monkeypatch):
+    write_pixels("a1", "a2", "a3", "b1", "b3", "b4", "c0", "c1", "c2", "d01", "d001")
+    Path("fdescio").write_text("fdin4 { file = a%d; start = 0; }")
+    for channel, name in enumerate("abcd"):
+        monkeypatch.setenv(f"FREIA_IN{channel}", f"{name}%d")
+    first, second = freia.DataIO(), freia.DataIO()
+    assert first.openInput(0) == second.openInput(2) == freia.OK
+    for channel, message in (1, "'b3' would be paired"), (3, "same number"), (4, "read 'a0'"):
+        assert second.openInput(channel) == freia.TRANSMIT_ERROR
+        assert message in capfd.readouterr().err
 
 
-@pytest.mark.parametrize("suffix", ["png", "pgm"])
-def test_a_frame_that_is_cut_anywhere_leaves_the_image_alone(suffix, monkeypatch, capfd):
-    write_image(f"0.{suffix}", PICTURE)
-    monkeypatch.setenv("FREIA_IN0", f"%d.{suffix}")
-    whole, source, image = Path(f"0.{suffix}").read_bytes(), freia.DataIO(), freia.Data2D(16, 7, 5)
-    assert source.openInput(0) == image.rxImage(source) == freia.OK
-    image.aipoSetConstant(3)
-    for length in range(len(whole)):
-        Path(f"1.{suffix}").write_bytes(whole[:length])
-        assert image.rxImage(source) == freia.TRANSMIT_ERROR
-        assert f"1.{suffix}" in capfd.readouterr().err and (np.asarray(image) == 3).all()
+def test_a_file_of_several_images_is_a_stream(monkeypatch):
+    write_image("one.png", np.array([[4]], np.uint8))
+    netpbm = b"P5 1 1 255 \1\nP2 1 1 9 2 # two\nP5\r\n1 1\r\n255\r\n\3P2 1 1 9 5\n"
+    Path("all").write_bytes(netpbm + 2 * Path("one.png").read_bytes())
+    monkeypatch.setenv("FREIA_IN0", "all")
+    assert frames() == [[[value]] for value in (1, 2, 3, 5, 4, 4)]
+
+
+def test_a_stream_that_is_cut_within_an_image_says_so(monkeypatch, capfd):
+    one = b"P5 1 1 255 \7"
+    monkeypatch.setenv("FREIA_IN0", "all")
+    for length in range(1, len(one)):
+        Path("all").write_bytes(one * 2 + one[:length])
+        source, image = freia.DataIO(), freia.Data2D(8, 1, 1)
+        assert source.openInput(0) == freia.OK and source.framecount == 3
+        assert [image.rxImage(source) for _ in range(3)] == [0, 0, freia.TRANSMIT_ERROR]
+        assert "cannot read 'all'" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(("bpp", "most"), [(8, 255), (16, 32767)])
+def test_a_value_that_the_image_cannot_hold_is_refused(bpp, most, capfd):
+    source, image = freia.DataIO(), freia.Data2D(bpp, 1, 1)
+    for value, status in (most, freia.OK), (most + 1, freia.TRANSMIT_ERROR):
+        Path("a").write_text(f"P2 1 1 65535 {value}")
+        assert source.openInputFile("a") == freia.OK and image.rxImage(source) == status
+        assert image.get(0, 0) == most
+    assert f"the value {most + 1} does not fit" in capfd.readouterr().err
+    unsigned = freia.Data2D(16, 1, 1, is_unsigned=True)
+    assert unsigned.rxImage(source) == freia.OK
+    assert unsigned.get(0, 0) == np.asarray(unsigned.createLink())[0, 0] == most + 1
+
+
+@pytest.mark.parametrize(("bpp", "value"), [(8, 256), (8, -1), (16, -1)])
+def test_a_value_that_the_file_cannot_hold_is_refused(bpp, value, capfd):
+    sink, image = freia.DataIO(), freia.Data2D(16, 2, 1)
+    image.set(1, 0, value)
+    assert sink.openOutputFile("a.png", 2, 1, bpp) == freia.OK
+    assert image.txImage(sink) == freia.TRANSMIT_ERROR and not Path("a.png").exists()
+    assert f"the value {value} does not fit" in capfd.readouterr().err
+
+
+def test_python_protects_a_file_while_its_channel_is_open(capfd):
+    write_image("a.png", BYTES)
+    source, sink, image = freia.DataIO(), freia.DataIO(), freia.Data2D(8, 7, 5)
+    assert source.openInputFile("a.png") == freia.OK
+    assert sink.openOutputFile("a.png", 7, 5, 8) == freia.TRANSMIT_ERROR
+    assert "one of the program's inputs" in capfd.readouterr().err
+    source.closeInput()
+    for _ in range(2):
+        assert sink.openOutputFile("a.png", 7, 5, 8) == image.txImage(sink) == freia.OK
+    assert image.txImage(sink) == freia.TRANSMIT_ERROR
 
 
 def test_misused_channels(capfd):

@@ -176,10 +176,12 @@ def test_measures(bench):
         bench.check(method, abs(windows - wide).sum(axis=(2, 3)) // a.size, a, reference, 2)
 
 
-def test_a_volume_is_modulo_two_to_the_32():
+def test_sums_beyond_32_bits_are_exact():
     image = freia.Data2D(16, 400, 400)
     image.aipoSetConstant(32767)
-    assert image.aipoGlobalVol() == 32767 * 160_000 - 2**32
+    assert image.aipoGlobalVol() == 32767 * 160_000
+    zeros = freia.Data2D(16, 400, 400)
+    assert image.aipoGlobalSad(zeros) == image.cipoGlobalSad(zeros) == 32767 * 160_000
 
 
 class Composed:

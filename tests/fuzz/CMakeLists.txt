@@ -8,7 +8,8 @@ endfunction()
 vsoc_add_fuzzer(machine_code vsoc_chip)
 
 # The parsers of libfreia, which hides them, without the engine and libpng.
-set(freia_parsers freia/exif freia/files freia/pgm freia/png freia/sequence morpho/image)
+set(freia_parsers freia/exif freia/fdescio freia/formats freia/input freia/netpbm freia/png
+                  freia/posix freia/sequence morpho/image morpho/strips)
 list(TRANSFORM freia_parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/csrc/\\0.cpp")
 add_library(freia_parsers STATIC ${freia_parsers})
 target_include_directories(freia_parsers PUBLIC ${PROJECT_SOURCE_DIR}/csrc/freia/include)

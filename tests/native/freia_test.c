@@ -108,13 +108,17 @@ static void files(const char* name) {
                *received = freia_common_create_data(16, 9, 4);
   freia_dataio io;
   uint32_t difference;
-  freia_common_draw_disc(sent, 4, 2, 2, -300);
+  freia_common_draw_disc(sent, 4, 2, 2, 300);
   CHECK(freia_common_open_output_file(&io, name, 9, 4, 16) == FREIA_OK);
   CHECK((freia_aipo_tx_image(sent, &io) | freia_aipo_close_output(&io)) == FREIA_OK);
   CHECK(freia_common_open_input_file(&io, name) == FREIA_OK && io.framebpp == 16);
   CHECK(freia_aipo_rx_image(received, &io) == FREIA_OK);
   CHECK(freia_aipo_rx_image(received, &io) == FREIA_TRANSMIT_ERROR);
   CHECK(freia_aipo_global_sad(sent, received, &difference) == FREIA_OK && difference == 0);
+  /* A file that the program wrote itself is not one of its inputs. */
+  CHECK(freia_common_close_input(&io) == FREIA_OK);
+  CHECK(freia_common_open_output_file(&io, name, 9, 4, 16) == FREIA_OK);
+  CHECK((freia_common_tx_image(sent, &io) | freia_common_close_output(&io)) == FREIA_OK);
   freia_common_destruct_data(sent);
   freia_common_destruct_data(received);
 }

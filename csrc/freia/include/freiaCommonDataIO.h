@@ -30,8 +30,10 @@ static inline int32_t freia_common_get_int16_t(const freia_data2d* image, uint32
   return FREIA_PIXEL_(int16_t, image, x, y);
 }
 static inline int32_t freia_common_get(const freia_data2d* image, uint32_t x, uint32_t y) {
-  return image->bpp == 8 ? freia_common_get_uint8_t(image, x, y)
-                         : freia_common_get_int16_t(image, x, y);
+  if (image->bpp == 8) return freia_common_get_uint8_t(image, x, y);
+  if ((image->clId & (~7u | FREIA_TRAIT_UNSIGNED_)) == (FREIA_TRAIT_MARK_ | FREIA_TRAIT_UNSIGNED_))
+    return (uint16_t)freia_common_get_int16_t(image, x, y);
+  return freia_common_get_int16_t(image, x, y);
 }
 static inline void freia_common_set_uint8_t(freia_data2d* image, uint32_t x, uint32_t y,
                                             int32_t value) {

@@ -24,10 +24,15 @@ typedef enum freia_status_enum {
   FREIA_POOL_EXHAUSTED = -128
 } freia_status_enum;
 
-/* Only for the code that smil2freia writes. Or-ed into the depth that create_data or init_data
-   takes, they make 16-bit pixels unsigned for every operator, and skip the filling with zeros. */
-#define FREIA_UNSIGNED_ 0x40000000u
+/* Or-ed into the depth that create_data or init_data takes, it makes 16-bit pixels uint16_t for
+   every operator. It is an addition to FREIA, for files with values above 32767. */
+#define FREIA_UNSIGNED 0x40000000u
+
+/* Only for the runtime and the code that smil2freia writes. The first skips the filling with zeros,
+   and the others are what clId holds. */
 #define FREIA_UNFILLED_ 0x20000000u
+#define FREIA_TRAIT_MARK_ 0x76736f60u
+#define FREIA_TRAIT_UNSIGNED_ 2u
 
 typedef struct freia_data2d {
   freia_ptr raw;  /* the pixels, row by row without gaps */

@@ -5,8 +5,8 @@
 #include "freia.h"
 #include "freiaExtendedOpenMorpho.h"
 
-#ifdef FREIA_UNSIGNED_
-#define SMIL_UNSIGNED(bpp) ((uint32_t)(bpp) | FREIA_UNSIGNED_)
+#ifdef FREIA_UNSIGNED
+#define SMIL_UNSIGNED(bpp) ((uint32_t)(bpp) | FREIA_UNSIGNED)
 #define SMIL_UNFILLED FREIA_UNFILLED_
 #else /* another FREIA, on which only 8-bit images work */
 #define SMIL_UNSIGNED(bpp) ((bpp) == 8 ? 8u : 0u)

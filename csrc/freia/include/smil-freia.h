@@ -21,6 +21,14 @@ SMILTOFREIA_KERNEL_ SMILTOFREIA_HEXSE[9] = {0, 1, 1, 1, 1, 1, 0, 1, 1};
 #endif
 #include "smil-program.h"
 #include "smil-python.h"
+
+__attribute__((constructor)) static void smil_declare_caller_(void) {
+#ifdef SMIL_HOSTED
+  freia_declare_caller_(FREIA_PYTHON_);
+#else
+  freia_declare_caller_(FREIA_SCRIPT_);
+#endif
+}
 #endif
 
 #endif

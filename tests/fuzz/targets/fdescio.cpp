@@ -1,9 +1,8 @@
 // Bytes as the file `fdescio`. The names that it gives are looked at, and never opened.
+#include "freia/fdescio.h"
+
 #include <algorithm>
 #include <cstdlib>
-
-#include "freia/call.h"
-#include "freia/sequence.h"
 
 using namespace vsoc::freia;
 
@@ -16,7 +15,7 @@ void require(bool holds) {
 // The first name, or the error.
 std::string outcome(const std::string& text, bool is_input) {
   try {
-    const Sequence sequence = described(text, is_input, 0).sequence;
+    const Sequence sequence = described(text, is_input, 0);
     const std::string first = sequence.name(0);
     require(first.find('\0') == first.npos);
     require((first == sequence.name(UINT32_MAX)) == sequence.is_single());

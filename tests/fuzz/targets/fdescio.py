@@ -16,6 +16,7 @@ def seeds():
         b"fdin0 { type = pgm; dir = in; file = f%03d.pgm; start = 7; }\n",
         b'\xef\xbb\xbf# Cam\xc3\xa9ra\r\nfdout0\r\n{\r\n\tfile = "a;100%%_%ld.png"  # grey\r\n};',
         b"fdin0 { type = v4l; }\nfdout0 { type = png; dir = my frames; file = r%.2u; rate = 2 }",
+        b"FDOUT00 { Type = PGM; file = 'a b%d'; }",
         b"fdout1 {}\nfdout0 {\n  file = out.pgm;\n  start = 0;\n}\n",
     ]
 

@@ -1,10 +1,13 @@
-"""The PGM reader and the EXIF parser of libfreia, which must agree with Python's."""
+"""The Netpbm reader and the EXIF parser of libfreia, which must agree with Python's."""
+
+import re
 
 import numpy as np
 from png_bytes import exif, png
 
 from smil2freia import freia
 from vsoc import Error
+from vsoc.support.arrays import without_redundant_channels
 from vsoc.support.images import read_image
 
 MAX_BYTES = 300
@@ -20,6 +23,11 @@ def seeds():
         b"P5\r\n2 2\r\n255\r\n\n\r #",
         b"P5 1 1 99 aP5 1 1 99 b",
         b"P2 0 0 1\n",
+        b"P1 3 2\n101\n0 0 1\n",
+        b"P4 9 2\n\x80\x7fab",
+        b"P3 2 1 255 1 1 1 20 20 20\n",
+        b"P6 2 1 255 aaabbb",
+        b"P7\nWIDTH 2\nHEIGHT 1\nDEPTH 2\nMAXVAL 100\nTUPLTYPE GRAYSCALE_ALPHA\nENDHDR\nadbd",
         exif(6, "<"),
         exif(3, ">"),
     ]
@@ -29,28 +37,27 @@ def read_in_c(path):
     file = freia.DataIO()
     if file.openInputFile(path) != freia.OK:
         return None
-    image = freia.Data2D(file.framebpp, file.framewidth, file.frameheight)
+    image = freia.Data2D(file.framebpp, file.framewidth, file.frameheight, is_unsigned=True)
     assert image.rxImage(file) == freia.OK
-    return np.asarray(image).view(f"u{file.framebpp // 8}")
+    return np.asarray(image)
 
 
 def read_in_python(path):
     try:
-        pixels = read_image(path).pixels
+        pixels = without_redundant_channels(*read_image(path))
     except Error:
         return None
     return pixels if pixels.ndim == 2 else None
 
 
 def check(data, folder):
-    if is_exif := data.startswith((b"II*\0", b"MM\0*")):
+    if data.startswith((b"II*\0", b"MM\0*")):
         data = png(3, 2, 8, 0, b"\0abc\0def", eXIf=data)
+    data = re.sub(rb"^(\xef\xbb\xbf)?\s+", b"", data)  # Python knows a format by its first bytes
     (path := folder / "image").write_bytes(data)
     found = read_in_c(path)
-    if found is None and data.removeprefix(b"\xef\xbb\xbf")[:2] not in (b"P2", b"P5", b"\x89P"):
+    if found is None and not re.match(rb"(\xef\xbb\xbf)?P[1-7]|\x89P", data):
         return  # Python has more formats
-    if is_exif and found.tobytes() == b"abcdef":
-        return  # Pillow also makes sense of tags of a wrong type or count
     wanted = read_in_python(path)
     assert (found is None) == (wanted is None), (found, wanted)
     if found is not None:

@@ -1,0 +1,14 @@
+// Which files a channel stands for.
+#pragma once
+
+#include "freia/sequence.h"
+
+namespace vsoc::freia {
+
+// What this text of the file `fdescio` says of a channel. Throws Failure, which names the line.
+Sequence described(const std::string& text, bool is_input, uint32_t channel);
+
+// From the environment, the file `fdescio`, or the default.
+Sequence sequence_for(bool is_input, uint32_t channel);
+
+}  // namespace vsoc::freia
