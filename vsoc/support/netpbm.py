@@ -45,6 +45,8 @@ def pictures(data: bytes) -> list[Callable[[], Picture]]:
         header = _header(data, magic[1].decode(), magic.end())
         samples, at = (_text if header.kind in "123" else _binary)(data, header)
         found.append(partial(_picture, samples, header))
+    if found and re.compile(rb"P[1-7fF][\s#]").search(data, at):
+        raise ValueError("it is damaged: there are other bytes between two of its images")
     return found
 
 
