@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tarfile
+import tomllib
 import zipfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,6 +19,10 @@ VERSIONS = ("3.11", "3.12", "3.13", "3.14")
 THIS_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 PACKAGES = ("vsoc", "hisui", "smil2freia")
 SMOKE = Path(__file__).with_name("smoke.py")
+FILE_AND_COMMAND_TESTS = """
+    support hisui/test_command.py hisui/test_batch.py hisui/test_streams.py package/test_cli.py
+    compiler/test_command.py library/test_acquire_command.py sim/test_playback.py sim/test_scene.py
+"""
 # With its build folder in a fixed place among the sources, ccache sees the same paths each time.
 PIP_BUILD = ("--no-cache-dir", "--config-settings=build-dir=build/wheel")
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads ELF files")
@@ -153,6 +158,20 @@ def test_wheel(version, workshop, tmp_path):
     shutil.rmtree(tmp_path / "venv")
     assert run("./toggle", "grey.png", "out.png", cwd=tmp_path).startswith("volume")
     assert run("./caller", cwd=tmp_path) == "4 0 7 0"
+
+
+@pytest.mark.parametrize("versions", ["lowest", "newest"])
+def test_files_and_commands_with_the_versions_that_we_allow(versions, workshop, tmp_path):
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
+    needed = [*settings["dependency-groups"]["test"]]
+    if versions == "lowest":
+        needed += [each.replace(">=", "==") for each in settings["project"]["dependencies"]]
+    version = VERSIONS[0 if versions == "lowest" else -1]  # new releases leave old Pythons behind
+    wheel = f"{workshop.wheel(version)}[headless]"
+    python = workshop.install(version, tmp_path / "venv", wheel, *needed)
+    tests = [ROOT / "tests" / each for each in FILE_AND_COMMAND_TESTS.split()]
+    workshop.run(python.with_name("pytest"), "-p", "no:cacheprovider", *tests)
+    shutil.rmtree(tmp_path / "venv")
 
 
 def test_the_extras_and_another_compiler(workshop, tmp_path, monkeypatch):

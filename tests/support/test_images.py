@@ -223,8 +223,9 @@ def test_palettes_and_single_bits_become_their_colours(tmp_path):
     palette = Image.fromarray(noise(np.uint8, 3)).quantize(7)
     palette.save(tmp_path / "p.png")
     assert np.array_equal(read_image(tmp_path / "p.png").pixels, palette.convert("RGB"))
-    Image.fromarray(np.eye(3, dtype=bool)).save(tmp_path / "b.png")
-    assert np.array_equal(read_image(tmp_path / "b.png").pixels, 255 * np.eye(3))
+    for name in ("b.png", "b.bmp", "b.pbm"):
+        Image.fromarray(np.eye(3, dtype=bool)).save(tmp_path / name)
+        assert np.array_equal(read_image(tmp_path / name).pixels, 255 * np.eye(3))
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

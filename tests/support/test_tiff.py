@@ -83,7 +83,13 @@ def test_what_ffmpeg_saves_of_a_video(layout):
 
 @pytest.mark.parametrize(
     ("mode", "shown", "compression"),
-    [("1", "L", "group4"), ("P", "RGB", None), ("CMYK", "RGB", None), ("RGB", "RGB", "jpeg")],
+    [
+        ("1", "L", "group4"),
+        ("P", "RGB", None),
+        ("CMYK", "RGB", None),
+        ("LAB", "RGB", None),
+        ("RGB", "RGB", "jpeg"),
+    ],
 )
 def test_what_pillow_saves(path, mode, shown, compression):
     image = Image.fromarray(noise(21, 34, 3, dtype=np.uint8)).convert(mode)
@@ -183,6 +189,12 @@ def test_a_thumbnail_is_never_the_image(path, is_first, preview, marked):
         for pixels, kind in [(STACK[0], 0), (preview, marked)][:: -1 if is_first else 1]:
             file.write(pixels, subfiletype=kind, metadata=None)
     assert np.array_equal(read_image(path).pixels, STACK[0])
+
+
+def test_smaller_pages_that_outnumber_the_others_are_no_thumbnails(path):
+    for pixels in (STACK[0], STACK[1, ::2, ::2], STACK[2, ::2, ::2]):
+        tifffile.imwrite(path, pixels, append=True)
+    assert count_pictures(path) == 3
 
 
 def test_the_image_may_lie_below_its_thumbnail_but_a_camera_s_raw_data_is_refused(path):

@@ -44,9 +44,9 @@ def _plain(value: Any, name: str) -> Any:
         return [each if type(each) in (int, float) else _plain(each, name) for each in value]
     if isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ())):
         return colours_of(value)
-    if isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ())):
+    if hasattr(value, "__dask_graph__"):
         value = value.compute()  # its `__array__` drops the chunks' masks
-    elif hasattr(value, "__array__"):
+    if hasattr(value, "__array__"):
         value = np.asanyarray(value)
     if is_masked(value):
         raise ArrayError(

@@ -35,7 +35,6 @@ READ = (
     Format("GIF", rb"GIF8[79]a", ".gif"),
     Format("QOI", rb"qoif", ".qoi"),
     Format("SGI", rb"\x01\xda[\0\x01][\x01\x02]", ".sgi"),
-    Format("Sun raster", rb"\x59\xa6\x6a\x95", ".ras .sr"),
     Format("PCX", rb"\x0a[\0\x02\x03\5]\x01[\x01\x02\x04\x08]", ".pcx"),
     # TGA has no signature, so this is its header: the palette, the kind, the size and the depth.
     Format(
@@ -54,6 +53,7 @@ REFUSED = (
     Format("HEIF", rb"....ftyp(hei[cmsx]|mif1)", ".heic .heif"),
     Format("JPEG XL", rb"\xff\x0a|\0\0\0\x0cJXL ", ".jxl"),
     Format("Photoshop", rb"8BPS", ".psd"),
+    Format("Sun raster", rb"\x59\xa6\x6a\x95", ".ras .sr"),
     Format("DDS", rb"DDS \x7c", ".dds"),
     Format("Zeiss CZI", rb"ZISRAWFILE", ".czi"),
     Format("Nikon ND2", rb"\xda\xce\xbe\x0a", ".nd2"),

@@ -11,7 +11,7 @@ import imagecodecs
 import simplejpeg
 
 from vsoc.support.arrays import Picture
-from vsoc.support.formats import AnimationError
+from vsoc.support.formats import AnimationError, refusal
 
 _MARKER = re.compile(rb"\xff([\xc0-\xcf\xd9-\xfe])")
 _FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
@@ -40,6 +40,8 @@ class Jpeg:
         kind, _, header = next(each for each in self._segments if each[0] in _FRAMES)
         bits, channels = struct.unpack_from(">B4xB", header)
         self._check_scans(kind, header[6::3])
+        if kind in _LOSSLESS and channels > 1:  # its writers disagree on the colour space
+            raise refusal("lossless JPEG in colour")
         if bits != 8 or kind in _LOSSLESS:
             return Picture(imagecodecs.jpeg8_decode(self._data), (1 << bits) - 1)
         pixels = self._decode("GRAY" if channels == 1 else "RGB")

@@ -57,8 +57,8 @@ def _header(data: bytes, kind: str, at: int) -> _Header:
         raise ValueError("its header is damaged")
     fields, channels = found.groups(), 3 if kind in "36F" else 1
     if kind in "fF":
-        dtype = np.dtype("<f4" if fields[2] == b"-" else ">f4")
-        return _Header(kind, int(fields[1]), int(fields[0]), channels, None, dtype, found.end())
+        real = np.dtype("<f4" if fields[2] == b"-" else ">f4")
+        return _Header(kind, int(fields[1]), int(fields[0]), channels, None, real, found.end())
     if kind == "7":
         lines = dict(re.findall(rb"(?m)^[ \t]*([A-Z]+)[ \t]+(\d{1,9})[ \t]*\r?$", fields[0]))
         names = (b"WIDTH", b"HEIGHT", b"MAXVAL", b"DEPTH")

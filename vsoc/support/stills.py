@@ -17,7 +17,6 @@ from vsoc.support.formats import AnimationError, check_size
 Reader = Callable[[], Picture]
 
 _LIBPNG_SIDE = 1_000_000
-_PILLOW_NAMES = {"Sun raster": "SUN"}  # the others are ours in capitals
 
 
 def picture(data: bytes, name: str) -> Reader:
@@ -31,7 +30,7 @@ def picture(data: bytes, name: str) -> Reader:
         return lambda: _turned(jpeg.picture(), jpeg.exif)
     if name == "JPEG 2000":
         return lambda: _jpeg_2000(data)
-    return _through_pillow(data, _PILLOW_NAMES.get(name, name.upper()))
+    return _through_pillow(data, name.upper())
 
 
 def _png(data: bytes) -> Reader:
@@ -42,9 +41,10 @@ def _png(data: bytes) -> Reader:
             raise ValueError("it is truncated")
         chunks.setdefault(data[at + 4 : at + 8], memoryview(data)[at + 8 : end - 4])
         at = end
-    count = int.from_bytes(chunks.get(b"acTL", b"")[:4])
-    if count > 1 or data.startswith(data[:8], at):
-        raise AnimationError(count if count > 1 else "several")
+    if b"fdAT" in chunks and b"acTL" in chunks:
+        raise AnimationError(max(2, int.from_bytes(chunks[b"acTL"][:4])))
+    if data.startswith(data[:8], at):
+        raise AnimationError("several")
     width, height, depth, colour_type = struct.unpack_from(">IIBB", chunks[b"IHDR"])
     check_size(width, height)
     if max(width, height) > _LIBPNG_SIDE and (depth <= 8 or colour_type == 0):
@@ -93,7 +93,7 @@ def _through_pillow(data: bytes, name: str) -> Reader:
             is_spare = not pixels[:, :, 3].any() or pixels[:, :, 3].min() == 255
             found = Picture(pixels[:, :, :3] if is_spare else pixels)
         else:
-            found = Picture(colours_of(image))
+            found = Picture(colours_of(image.convert("L") if image.mode == "1" else image))
         return _turned(found, image.info.get("exif", b""))
 
     return decode

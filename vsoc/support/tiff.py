@@ -7,6 +7,7 @@ page stands for many, because tools copy a description into files that it no lon
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
@@ -69,14 +70,16 @@ def _pages(tiff: Any) -> list[Any]:
 
 
 def _without_previews(pages: list[Any]) -> dict[int, Any]:
-    """By their offsets. A preview is marked as one, or has the largest's shape at half or less."""
+    """By their offsets. A preview is marked as one, or is a full page at half its size or less."""
     pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages
-    height, width = max((page.shaped[2:4] for page in pages), key=math.prod)
+    sizes = Counter(page.shaped[2:4] for page in pages)
+    height, width = full = max(sizes, key=math.prod)
 
     def is_preview(rows: int, columns: int) -> bool:
         is_small = 2 * rows <= height + 1 and 2 * columns <= width + 1
         is_alike = abs(rows * width - columns * height) <= height + width
-        return is_small and is_alike and (rows, columns) != (height, width)
+        is_few = sizes[rows, columns] <= sizes[full]
+        return is_small and is_alike and is_few and (rows, columns) != full
 
     kept = {page.offset: page for page in pages if not is_preview(*page.shaped[2:4])}
     for page in kept.values():
@@ -90,7 +93,7 @@ def _check_whole(page: Any) -> None:
     starts, lengths = page.dataoffsets, page.databytecounts
     if not page.size or min(len(starts), len(lengths)) < math.prod(page.chunked):
         raise ValueError("it is damaged: a page lacks its size, or some of its strips or tiles")
-    if not page.is_tiled and not page.is_geotiff and not all([*starts, *lengths]):
+    if not page.is_tiled and not page.is_geotiff and not all([*starts, *lengths]):  # or sparse
         raise ValueError("it is truncated: some strips were never written")
     if max(map(sum, zip(starts, lengths, strict=False))) > page.parent.filehandle.size:
         raise ValueError("it is truncated")
@@ -151,8 +154,8 @@ class _Reader:
         parts = [each[band, layer] for each in self._last.values()]
         parts = [np.moveaxis(each, 0, 2) if each.ndim == 4 else each for each in parts]
         pixels = np.concatenate(parts, axis=2) if len(parts) > 1 else parts[0]
-        pixels = pixels.reshape(*pixels.shape[:2], -1)
-        pixels, white = self._meaning(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels, page)
+        pixels, white = self._meaning(pixels.reshape(*pixels.shape[:2], -1), page)
+        pixels = pixels[:, :, 0] if pixels.shape[2] == 1 else pixels
         return Picture(upright(pixels, page.tags.valueof("Orientation")), white)
 
     def _samples(self, plane: _Plane) -> Pixels:
@@ -171,38 +174,44 @@ class _Reader:
         return np.reshape(samples, page.shaped)
 
     def _meaning(self, pixels: Pixels, page: Any) -> Picture:
-        bits, photometric = page.bitspersample, page.photometric
+        bits, photometric, channels = page.bitspersample, page.photometric, pixels.shape[2]
         if pixels.dtype.kind not in "ub" or not isinstance(bits, int):
             return Picture(pixels)
-        top = (1 << bits) - 1
+        pixels, top = pixels.astype(np.uint8) if bits == 1 else pixels, (1 << bits) - 1
         if photometric == PHOTOMETRIC.PALETTE:
-            if self._is_measured or bits > 8 or pixels.ndim > 2 or page.colormap is None:
-                return Picture(pixels.astype(np.uint8) if bits == 1 else pixels)
-            table = page.colormap.T >> (8 if page.colormap.max() > 255 else 0)
-            table = table.astype(np.uint8)
-            return Picture((table[:, 0] if is_grey(table) else table)[pixels.astype(np.uint8)])
-        if photometric == PHOTOMETRIC.SEPARATED and pixels.shape[2:] == (4,) and bits in (8, 16):
+            is_display = self._is_measured or bits > 8 or page.colormap is None
+            return Picture(pixels if is_display else _looked_up(pixels, page.colormap))
+        if photometric == PHOTOMETRIC.SEPARATED and channels >= 4 and bits in (8, 16):
             light = top - pixels.astype(np.uint32)
-            return Picture(
-                ((light[..., :3] * light[..., 3:] + top // 2) // top).astype(pixels.dtype)
-            )
-        # tifffile marks every array of booleans so.
-        is_mask = bits == 1 and (page.is_shaped or page.software.startswith("tifffile"))
-        is_stated = 262 in page.tags  # PhotometricInterpretation, which tifffile takes to be 0
-        pixels = pixels.astype(np.uint8) if bits == 1 else pixels
-        if (
-            photometric == PHOTOMETRIC.MINISWHITE
-            and is_stated
-            and not (self._is_measured or is_mask)
-        ):
-            pixels = top - pixels
+            colours = (light[..., :3] * light[..., 3:4] + top // 2) // top
+            return Picture(np.dstack([colours.astype(pixels.dtype), pixels[..., 4:]]))
+        if photometric == PHOTOMETRIC.CIELAB and (channels, bits) == (3, 8):
+            from PIL import Image
+
+            image = Image.frombytes("LAB", pixels.shape[1::-1], pixels.tobytes())
+            return Picture(np.array(image.convert("RGB")))
+        if self._is_inverted(page):
+            pixels = np.dstack([top - pixels[..., :1], pixels[..., 1:]])
         if bits in (1, 2, 4):
             return Picture(pixels * np.uint8(255 // top))
         return Picture(pixels, top if bits < 8 * pixels.itemsize else None)
 
+    def _is_inverted(self, page: Any) -> bool:
+        """Whether zero is white. tifffile says so of every array of booleans that it writes."""
+        is_mask = page.dtype == bool and (page.is_shaped or page.software.startswith("tifffile"))
+        stated = page.tags.valueof("PhotometricInterpretation")
+        return stated == PHOTOMETRIC.MINISWHITE and not (self._is_measured or is_mask)
+
+
+def _looked_up(pixels: Pixels, colormap: Pixels) -> Pixels:
+    """The colours, and any alpha. Some writers fill the table's 16 bits with 8."""
+    table = (colormap.T >> (8 if colormap.max() > 255 else 0)).astype(np.uint8)
+    colours = (table[:, :1] if is_grey(table) else table)[pixels[..., 0]]
+    return np.dstack([colours, pixels[..., 1:]])
+
 
 def _needs_libtiff(page: Any) -> bool:
-    """tifffile turns other colour spaces into RGB only as a part of JPEG."""
+    """tifffile turns YCbCr, which FFmpeg saves of a video, into RGB only as a part of JPEG."""
     is_jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.APERIO_JP2000_YCBC)
-    is_other = page.photometric in (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB) and not is_jpeg
-    return is_other and page.samplesperpixel >= 3 and page.bitspersample == 8
+    is_ycbcr = (page.photometric, page.samplesperpixel) == (PHOTOMETRIC.YCBCR, 3)
+    return is_ycbcr and not is_jpeg
