@@ -19,7 +19,6 @@ _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 _WATCHER = 'trap "" HUP INT TERM; read -r _ || rm -rf -- "$1" 2>/dev/null || rm -rf -- "$1"'
 
 _in_use: set[Path] = set()
-os.register_at_fork(after_in_child=_in_use.clear)
 
 
 def unique_name() -> str:
@@ -90,3 +89,11 @@ def release_ending_signals() -> None:
     for number in _ENDING_SIGNALS:
         if signal.getsignal(number) is _remove_all_and_die:
             signal.signal(number, signal.SIG_DFL)
+
+
+def _forget_parent() -> None:
+    _in_use.clear()
+    release_ending_signals()  # a pool stops its workers with SIGTERM, and expects that at once
+
+
+os.register_at_fork(after_in_child=_forget_parent)
