@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-import io
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -17,8 +15,9 @@ from vsoc.figures import ConfigError
 from vsoc.sim.stats import Stats
 from vsoc.support.columns import aligned
 from vsoc.support.diagnostics import Error
-from vsoc.support.files import PathLike, replacing
+from vsoc.support.files import PathLike
 from vsoc.support.progress import with_progress
+from vsoc.support.spreadsheets import write_csv
 
 Row = dict[str, Any]
 Task = Callable[[ChipConfig], Any]
@@ -70,13 +69,7 @@ class Table(Sequence[Row]):
 
     def to_csv(self, path: PathLike) -> None:
         """Write the table to a CSV file, with the columns' names in its first line."""
-        text = io.StringIO()
-        writer = csv.writer(text)
-        writer.writerow(self.columns)
-        for row in self._rows:
-            writer.writerow(a.tolist() if isinstance(a, np.ndarray) else a for a in row.values())
-        with replacing(path) as file:
-            file.write(text.getvalue().encode())
+        write_csv(path, [self.columns, *(row.values() for row in self._rows)])
 
 
 def sweep(

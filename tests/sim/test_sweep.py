@@ -29,6 +29,17 @@ def test_a_grid_with_seeds(tmp_path):
         assert list(sweep(measure, GRID, seeds=[1, 2], base=BASE, client=pool)) == list(table)
 
 
+def test_text_in_a_csv_file_is_no_formula(tmp_path):
+    texts = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t1", "\r1", " =A1", np.array("=A1")]
+    plain = [-3, -0.5, np.float32(-2), -np.inf, "-1e3", "a=b"]
+    row = {"=name": 0} | dict(enumerate([*texts, *plain, [np.zeros(2000, int)]]))
+    sweep(lambda _: row).to_csv(tmp_path / "a.csv")
+    with (tmp_path / "a.csv").open(newline="") as file:
+        names, (_, *cells, nested) = csv.reader(file)
+    assert names[0] == "'=name" and nested.count("0") == 2000
+    assert cells == [*(f"'{each}" for each in texts), *map(str, plain)]
+
+
 def test_each_thread_translates_its_own_skeleton():
     both_created = threading.Barrier(2)
 
