@@ -181,7 +181,7 @@ def emit(
     if chip := _chip(target, config):
         from smil2freia.sensor.target import emit
 
-        text = emit(_split(script, chip, level), output.suffix if output else "")
+        text = emit(_split(script, chip, level), output.suffix.lower() if output else "")
     else:
         text = _emitted(script, target, level)
     if output and output.suffix == ".c" and target is Target.CYTHON:

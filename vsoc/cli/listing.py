@@ -5,10 +5,9 @@ from __future__ import annotations
 import ast
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
-from types import ModuleType
 from typing import Any, NoReturn
 
 from vsoc.chip import VSoC
@@ -19,6 +18,7 @@ from vsoc.library.base_skeleton import created
 from vsoc.library.skeletons import SimpleImgRead
 from vsoc.support.diagnostics import Error, Span, did_you_mean, traceback_spans
 from vsoc.support.files import MAX_TEXT_BYTES, read_bytes
+from vsoc.support.main_module import main_module
 from vsoc.translate import ir
 from vsoc.translate.analysis import Analysis
 from vsoc.translate.back.render import comment
@@ -38,7 +38,7 @@ class _Reached(BaseException):
 
 
 def listing(file: Path, arguments: Sequence[str], names: Sequence[str], *, optimize: bool) -> str:
-    with as_script(file, arguments), _as_main(file) as scope:
+    with as_script(file, arguments), main_module(str(file)) as scope, redirect_stdout(sys.stderr):
         if names:  # only its definitions are wanted
             scope["__name__"] = file.stem
         earlier = created.last
@@ -70,19 +70,6 @@ def beside(text: str) -> str:
             lines.append(f"{line:{_COLUMN - 1}} {note}" if note else line)
             note = ""
     return "\n".join(lines)
-
-
-@contextmanager
-def _as_main(file: Path) -> Iterator[dict[str, Any]]:
-    """The globals of a new `__main__`, whose prints go to standard error."""
-    module = ModuleType("__main__")
-    module.__file__ = str(file)
-    saved, sys.modules["__main__"] = sys.modules["__main__"], module
-    try:
-        with redirect_stdout(sys.stderr):
-            yield vars(module)
-    finally:
-        sys.modules["__main__"] = saved
 
 
 def _run(file: Path, scope: dict[str, Any]) -> _Reached | None:

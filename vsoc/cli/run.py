@@ -160,7 +160,7 @@ def _work(
 
     outputs = [output] if output else traces
     check_outputs(outputs, [file, bench.scene, chip_options.config])
-    if file.suffix == ".py":
+    if file.suffix.lower() == ".py":
         options = {"output": output} | vars(bench) | vars(chip_options) | vars(sources)
         for name in (a for a, value in options.items() if value is not None and value is not False):
             flag = _SHORT_FLAGS.get(name, f"--{name.replace('_', '-')}")

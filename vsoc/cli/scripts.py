@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import runpy
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +15,7 @@ from vsoc.chip import VSoC, on_creation
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import read_bytes
 from vsoc.support.forks import ProcessLock
+from vsoc.support.main_module import run_as_main
 from vsoc.support.outputs import check_outputs
 
 T = TypeVar("T")
@@ -112,10 +112,10 @@ def keeping_used_files(outputs: Sequence[Path]) -> Iterator[None]:
 
 def run_script(file: Path, arguments: Sequence[str]) -> None:
     """As `python FILE ARGS` would. Only a vsoc.Error or a failing exit comes out."""
-    read_bytes(file)  # for its error
+    source = read_bytes(file)
     try:
         with as_script(file, arguments):
-            runpy.run_path(str(file), run_name="__main__")
+            run_as_main(source, str(file))
     except SystemExit as exit:
         if exit.code:
             raise
