@@ -145,15 +145,12 @@ def explain(
     target: TargetOption = Target.CPU,
 ) -> None:
     """Tell how each block runs, and why."""
-    from hisui.files import read_inputs
+    from hisui.files import read_inputs, value_of
     from hisui.rehearsal import examples
 
     function = _choose(_load(source, policy, target=target), entry)
-    print(
-        function.explain(
-            *(read_inputs(function, inputs) if inputs else examples(function, types or []))
-        )
-    )
+    arguments = read_inputs(function, inputs) if inputs else examples(function, types or [])
+    print(function.explain(*map(value_of, arguments)))
 
 
 @app.command()

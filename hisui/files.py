@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import ast
+import itertools
+import os
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +17,11 @@ import typer
 from hisui.errors import ArgumentError
 from hisui.frames import ahead
 from hisui.program import Function
+from hisui.results import output_at
 from hisui.signature import Parameter
-from vsoc.support.images import check_writable, read_image, write_image
+from vsoc.support.drafts import is_stream
+from vsoc.support.files import replacing
+from vsoc.support.images import Picture, read_image
 from vsoc.support.outputs import check_outputs
 from vsoc.support.progress import with_progress
 from vsoc.support.video import Frame, count_frames, read_frames, write_video
@@ -39,10 +45,18 @@ def read_inputs(function: Function, texts: Sequence[str]) -> list[Any]:
     return list(map(read_input, function._inputs, texts))
 
 
+def value_of(argument: Any) -> Any:
+    """What a function takes for a result of `read_input`."""
+    return argument.pixels if isinstance(argument, Picture) else argument
+
+
 def read_input(parameter: Parameter, text: str) -> Any:
+    """An image comes as a Picture, which remembers its white."""
     if parameter.type == "stream":
         return text
-    if parameter.type == "image" or text.lower().endswith(".npy"):
+    if parameter.type == "image":
+        return read_image(text)
+    if text.lower().endswith(".npy") or (parameter.type == "array" and os.path.exists(text)):  # noqa: PTH110
         return read_image(text).pixels
     try:
         value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
@@ -86,18 +100,21 @@ def run_on_files(function: Function, texts: Sequence[str], paths: Sequence[str])
     streams = [each for each in function._outputs if each.type == "stream"]
     if len(streams) > 1:
         raise ArgumentError("the command handles one output stream; for more, call from Python")
-    for output, path in places.items():
-        if output.type != "stream":
-            check_writable(path)
+    files = {
+        output: output_at(path, is_image=output.type == "image")
+        for output, path in places.items()
+        if output.type != "stream"
+    }
     check_outputs(paths, [*sources_of(function), *texts])
     arguments = read_inputs(function, texts)
+    sources = list(_sources(function, arguments)) if files else []
     watched = next(
         (index for index, each in enumerate(function._inputs) if each.type == "stream"), None
     )
     if watched is not None and sys.stderr.isatty():
         arguments[watched] = _WithProgress(arguments[watched])
 
-    result = function(*arguments)
+    result = function(*map(value_of, arguments))
     if streams and streams[0] in places:
         write_video(places[streams[0]], ahead(result._frames))
     elif streams:
@@ -107,8 +124,22 @@ def run_on_files(function: Function, texts: Sequence[str], paths: Sequence[str])
             print(item)
     others = [each for each in function._outputs if each.type != "stream"]
     result = result.result if streams else result
-    for output, value in zip(others, [result] if len(others) == 1 else result or (), strict=True):
-        if output in places:
-            write_image(places[output], value)
-        else:
+    values = dict(zip(others, [result] if len(others) == 1 else result or (), strict=True))
+    with ExitStack() as stack:  # none appears until all are written
+        drafts = {each: stack.enter_context(replacing(places[each])) for each in reversed(files)}
+        for output, draft in drafts.items():
+            files[output].encode(values[output], draft, sources)
+            draft.flush()
+    for output, value in values.items():
+        if output not in files:
             print(printed(output, value))
+
+
+def _sources(function: Function, arguments: Sequence[Any]) -> Iterator[Picture]:
+    """The images among the arguments, and the first frame of each stream that can be read twice."""
+    for parameter, argument in zip(function._inputs, arguments, strict=True):
+        if isinstance(argument, Picture):
+            yield argument
+        elif parameter.type == "stream" and not is_stream(Path(argument)):
+            for frame in itertools.islice(read_frames(argument), 1):
+                yield Picture(frame.pixels, frame.white)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +14,13 @@ import typer
 
 from hisui.files import check_count
 from hisui.program import Function
+from hisui.results import Output
 from hisui.signature import Parameter
-from vsoc.support.files import FileError, reason
-from vsoc.support.images import check_writable, is_image_name, is_writable_name
-from vsoc.support.sequences import in_number_order
+from vsoc.support.files import FileError
+from vsoc.support.images import check_writable, is_image_name, is_lossy_name, is_writable_name
+from vsoc.support.outputs import OutputGuard
+from vsoc.support.pairing import Folder, partners
+from vsoc.support.sequences import images_in, in_number_order
 from vsoc.support.video import is_video_name
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -25,7 +29,7 @@ _WILDCARD = re.compile(r"[*?\[]")
 class Job(NamedTuple):
     inputs: dict[int, Path]
     """By the place of the parameter. The other arguments are the same in every job."""
-    outputs: dict[Parameter, Path]
+    outputs: dict[Parameter, Output]
 
     def __str__(self) -> str:
         return str(next(iter(self.inputs.values())))
@@ -67,14 +71,12 @@ def _found(text: str) -> list[tuple[Path, Path]]:
         return [(Path(text), Path(Path(text).name))]
     if Path(text).is_dir():
         base = Path(text)
-        try:
-            files = [e for e in base.iterdir() if e.name[0] != "." and is_image_name(e)]
-        except OSError as error:
-            raise FileError(f"cannot read '{text}': {reason(error)}") from None
+        files = images_in(base)
     else:
         base = Path(_WILDCARD.split(text)[0] + "*").parent
-        files = list(map(Path, glob.glob(text, recursive=True)))  # noqa: PTH207
-    if not (files := in_number_order(each for each in files if not each.is_dir())):
+        matches = map(Path, glob.glob(text, recursive=True))  # noqa: PTH207
+        files = in_number_order(each for each in matches if not each.is_dir())
+    if not files:
         raise FileError(f"there are no images in '{text}'")
     names = (Path(os.path.relpath(each, base)) for each in files)
     return [
@@ -97,48 +99,49 @@ def split_inputs(
     check_count(function, len(groups))
     varying = [at for at in images if len(groups[at]) > 1 or _is_many(groups[at][0])] or images[:1]
     files = {at: [each for text in groups[at] for each in _found(text)] for at in varying}
-    if len({len(each) for each in files.values()}) > 1:
-        counts = ", ".join(f"'{groups[at][0]}' has {len(each)}" for at, each in files.items())
-        raise FileError(f"the images cannot be paired: {counts}")
+    first, *others = (Folder(groups[at][0], *zip(*files[at], strict=True)) for at in varying)
+    for at, folder in zip(varying[1:], others, strict=True):
+        files[at] = [files[at][index] for index in partners(first, folder)]
     return files, {at: group[0] for at, group in enumerate(groups) if at not in files}
 
 
-def _output_path(parameter: Parameter, text: str, name: Path, is_alone: bool) -> Path:
+def _output(parameter: Parameter, text: str, name: Path, is_alone: bool) -> Output:
     if "{}" in text:
-        return Path(text.replace("{}", str(name.with_suffix(""))))
+        check_writable(path := Path(text.replace("{}", str(_without_extension(name)))))
+        return Output(path)
     if not text or (is_video_name(text) and not _takes_many(text)):
         problem = f"each image gives a file of its own, so give a folder and not '{text}'"
         raise typer.BadParameter(problem, param_hint="-o")
     if _takes_many(text) or not is_image_name(text):
-        usual = name.suffix if is_writable_name(name) else ".png"
-        return Path(text, name.with_suffix(usual if parameter.type == "image" else ".npy"))
+        suffix = name.suffix if is_writable_name(name) and not is_lossy_name(name) else ".png"
+        suffix = suffix if parameter.type == "image" else ".npy"
+        return Output(Path(text, f"{_without_extension(name)}{suffix}"), is_named=False)
     if is_alone:
-        return Path(text)
+        check_writable(text)
+        return Output(Path(text))
     problem = f"'{text}' is one file; give a folder, or a name with {{}} for the input's"
     raise typer.BadParameter(problem, param_hint="-o")
 
 
-def make_jobs(
-    files: dict[int, list[tuple[Path, Path]]], places: dict[Parameter, str], others: Sequence[str]
-) -> list[Job]:
-    """`others` are further inputs, which no output may replace either."""
-    jobs, rows = [], list(zip(*files.values(), strict=True))
-    for row in rows:
-        outputs = {it: _output_path(it, to, row[0][1], len(rows) == 1) for it, to in places.items()}
-        jobs.append(Job({at: file for at, (file, _) in zip(files, row, strict=True)}, outputs))
+def _without_extension(name: Path) -> Path:
+    """The end of `frame.001` is its number."""
+    return name if name.suffix[1:].isdigit() else name.with_suffix("")
 
-    inputs = {os.path.realpath(each) for each in (*others, *(f for row in rows for f, _ in row))}
-    taken: dict[str, Job] = {}
-    for job in jobs:
-        for path in job.outputs.values():
-            check_writable(path)
-            if (real := os.path.realpath(path)) in inputs:
-                problem = f"the result of '{job}' would replace the input '{path}'"
-                raise FileError(problem, hint="write to another folder")
-            if taken.get(real) is job:
-                hint = "give each output a folder or a name of its own"
-                raise FileError(f"two results of '{job}' would both be '{path}'", hint=hint)
-            if real in taken:
-                raise FileError(f"results of '{taken[real]}' and '{job}' would both be '{path}'")
-            taken[real] = job
+
+def make_jobs(
+    files: dict[int, list[tuple[Path, Path]]], places: dict[Parameter, str], guard: OutputGuard
+) -> list[Job]:
+    jobs, rows = [], list(zip(*files.values(), strict=True))
+    names = [row[0][1] for row in rows]
+    stems = Counter(map(_without_extension, names))
+    for row, name in zip(rows, names, strict=True):
+        job = Job({at: file for at, (file, _) in zip(files, row, strict=True)}, {})
+        for parameter, text in places.items():
+            output = _output(parameter, text, name, len(rows) == 1)
+            is_converted = not output.is_named and output.path.suffix != name.suffix
+            if is_converted and stems[_without_extension(name)] > 1:  # a.jpg beside a.png
+                output = output._replace(path=Path(text, f"{name}{output.path.suffix}"))
+            guard.claim(output.path, job)
+            job.outputs[parameter] = output
+        jobs.append(job)
     return jobs

@@ -1,22 +1,27 @@
 """Which jobs are done, so that a run can be taken up again.
 
 A line of JSON is added for each job once its files are whole. The file lies in the cache, as to
-lose it loses only time.
+lose it loses only time. A line of version 1 is `[key, outputs, printed]`. Version 2 adds its number
+and the times at which the inputs last changed, which a copy cannot set back as it can the time of
+modification.
 """
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from hisui.batch.jobs import Job
 from vsoc.support import cache
 from vsoc.support.files import PathLike
+from vsoc.support.private import make_private_folder
 
-_VERSION = 1
+_NAME_VERSION = 1
+_LINE_VERSION = 2
 
 
 def state_of(paths: Iterable[PathLike]) -> list[Any]:
@@ -31,38 +36,78 @@ def state_of(paths: Iterable[PathLike]) -> list[Any]:
     return list(map(state, paths))
 
 
+def change_times(paths: Iterable[PathLike]) -> list[int]:
+    times = []
+    for path in paths:
+        with suppress(OSError, ValueError):
+            times.append(Path(path).stat().st_ctime_ns)
+    return times
+
+
+class Key(NamedTuple):
+    """The state of a job's inputs."""
+
+    digest: str
+    changes: list[int]
+
+
+class _Record(NamedTuple):
+    outputs: list[list[Any]]
+    printed: list[str]
+    changes: list[int] | None = None
+
+
 class Journal:
-    def __init__(self, *settings: object, resume: bool) -> None:
-        """`settings` is all that the results depend on, besides each job's own files."""
-        path = cache.folders()[0] / f"{cache.key_of(_VERSION, *settings)}.jsonl"
-        self._done: dict[str, Any] = {}
+    def __init__(self, settings: Sequence[object], changes: list[int], *, resume: bool) -> None:
+        """`settings` is all that the results depend on, besides each job's own files.
+
+        `changes` are the change times of the inputs that all jobs share.
+        """
+        name = f"{cache.key_of(_NAME_VERSION, *settings)}.jsonl"
+        folder = cache.lasting_folder()
+        self._changes = changes
+        self._done: dict[str, _Record] = {}
         self._file = None
+        # Version 1 lay in the first folder even if that is shared.
+        for each in dict.fromkeys((cache.folders()[0], folder)) if resume else ():
+            with suppress(OSError):
+                self._read((each / name).read_bytes() if each else b"")
         with suppress(OSError):
-            for line in path.read_bytes().splitlines() if resume else ():
-                with suppress(ValueError, TypeError):  # cut short when a run was killed
-                    key, outputs, printed = json.loads(line)
-                    self._done[key] = outputs, printed
-        with suppress(OSError):
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._file = path.open("ab", buffering=0)
+            if folder:
+                make_private_folder(folder)
+                self._file = (folder / name).open("ab", buffering=0)
+
+    def _read(self, content: bytes) -> None:
+        for line in content.splitlines():
+            with suppress(ValueError, RecursionError):  # cut short when a run was killed
+                match json.loads(line):
+                    case [str(digest), list(outputs), list(printed)]:
+                        self._done[digest] = _Record(outputs, printed)
+                    case [2, str(digest), list(outputs), list(printed), list(changes)]:
+                        self._done[digest] = _Record(outputs, printed, changes)
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
-    def key_of(self, job: Job) -> str:
+    def key_of(self, job: Job) -> Key:
         """To be taken before the inputs are read."""
-        return cache.key_of(state_of(job.inputs.values()))
+        inputs = job.inputs.values()
+        return Key(cache.key_of(state_of(inputs)), self._changes + change_times(inputs))
 
-    def recall(self, key: str, job: Job) -> list[str] | None:
+    def recall(self, key: Key, job: Job) -> list[str] | None:
         """What the job printed, if it is done and its results are still as it left them."""
-        outputs, printed = self._done.get(key, (None, None))
-        return (
-            printed if printed is not None and outputs == state_of(job.outputs.values()) else None
+        record = self._done.get(key.digest)
+        if record is None or record.changes not in (None, key.changes):
+            return None
+        is_intact = len(record.outputs) == len(job.outputs) and all(
+            state and state in state_of(output.possible_paths())
+            for state, output in zip(record.outputs, job.outputs.values(), strict=True)
         )
+        return record.printed if is_intact else None
 
-    def record(self, key: str, job: Job, printed: list[str]) -> None:
+    def record(self, key: Key, written: Iterable[Path], printed: list[str]) -> None:
         with suppress(OSError):
             if self._file:
-                line = json.dumps([key, state_of(job.outputs.values()), printed])
-                self._file.write(f"\n{line}".encode())
+                line = [_LINE_VERSION, key.digest, state_of(written), printed, key.changes]
+                self._file.write(f"\n{json.dumps(line)}".encode())

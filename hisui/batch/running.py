@@ -10,12 +10,13 @@ from typing import Any
 
 from hisui.arguments import prepare
 from hisui.batch.jobs import Job, make_jobs, split_inputs
-from hisui.batch.journal import Journal, state_of
+from hisui.batch.journal import Journal, Key, change_times, state_of
 from hisui.batch.workers import Done, Task, Workers, workers_at
-from hisui.files import places_for, read_input
+from hisui.files import places_for, read_input, sources_of, value_of
 from hisui.program import Function
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import FileError, make_folder, read_bytes, write_together
+from vsoc.support.outputs import OutputGuard
 
 _AHEAD = 4  # jobs for each worker, so that a slow one holds up nobody
 _RECOUNT = 64  # jobs, after which a cluster may have grown
@@ -31,21 +32,24 @@ def run_batch(
 ) -> None:
     """Reports each job that fails and goes on. Raises Error at the end if any did."""
     files, fixed = split_inputs(function, texts)
-    jobs = make_jobs(files, places_for(function, outputs), list(fixed.values()))
-    program, fixed_files = function._program, state_of(fixed.values())
+    varying = (file for each in files.values() for file, _ in each)
+    guard = OutputGuard([*sources_of(function), *fixed.values(), *varying])
+    jobs = make_jobs(files, places_for(function, outputs), guard)
+    program = function._program
+    fixed_files, changes = state_of(fixed.values()), change_times(fixed.values())
     constants = {at: read_input(function._inputs[at], text) for at, text in fixed.items()}
     for at, value in constants.items():
-        prepare(function._inputs[at], value)
-    for folder in {path.parent for job in jobs for path in job.outputs.values()}:
+        prepare(function._inputs[at], value_of(value))
+    for folder in {output.path.parent for job in jobs for output in job.outputs.values()}:
         make_folder(folder)
 
     settings = program._source, program._imported, function._name, fixed, fixed_files, outputs
     with (
-        closing(Journal(*settings, resume=resume)) as journal,
+        closing(Journal(settings, changes, resume=resume)) as journal,
         workers_at(scheduler, program._options.threads) as workers,
         _progress(function._name, len(jobs)) as advance,
     ):
-        run = _Run(function, constants, workers, journal)
+        run = _Run(function, constants, workers, journal, guard)
         for _ in run.each(jobs):
             advance()
     if run.skipped:
@@ -78,16 +82,21 @@ def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
 
 class _Run:
     def __init__(
-        self, function: Function, constants: dict[int, Any], workers: Workers, journal: Journal
+        self,
+        function: Function,
+        constants: dict[int, Any],
+        workers: Workers,
+        journal: Journal,
+        guard: OutputGuard,
     ) -> None:
         self.function, self.constants = function, constants
-        self.workers, self.journal = workers, journal
+        self.workers, self.journal, self.guard = workers, journal, guard
         self.skipped = self.failed = 0
         self.reported: dict[str, Job] = {}
 
     def each(self, jobs: Sequence[Job]) -> Iterator[None]:
         """Yields after each job."""
-        under_way: deque[tuple[Job, str, Any]] = deque()
+        under_way: deque[tuple[Job, Key, Any]] = deque()
         for number, job in enumerate(jobs):
             if number % _RECOUNT == 0:
                 most = _AHEAD * self.workers.count()
@@ -100,7 +109,7 @@ class _Run:
             self._finish(*under_way.popleft())
             yield
 
-    def _start(self, job: Job, key: str) -> Any:
+    def _start(self, job: Job, key: Key) -> Any:
         """What it printed before, an error, or the workers' receipt."""
         if (printed := self.journal.recall(key, job)) is not None:
             return printed
@@ -108,10 +117,10 @@ class _Run:
             inputs = {at: (str(path), read_bytes(path)) for at, path in job.inputs.items()}
         except FileError as error:
             return error
-        outputs = {parameter.name: str(path) for parameter, path in job.outputs.items()}
+        outputs = {parameter.name: output for parameter, output in job.outputs.items()}
         return self.workers.start(Task(self.function, self.constants, inputs, outputs))
 
-    def _finish(self, job: Job, key: str, started: Any) -> None:
+    def _finish(self, job: Job, key: Key, started: Any) -> None:
         if isinstance(started, list):
             self.skipped += 1
             return self._print(job, started)
@@ -119,10 +128,13 @@ class _Run:
         if not isinstance(result, Done):
             return self._report(job, result)
         try:
-            write_together(None, dict(zip(job.outputs.values(), result.files, strict=True)))
+            for output, (path, _) in zip(job.outputs.values(), result.files, strict=True):
+                if path != output.path:  # the planned format could not hold it
+                    self.guard.claim(path, job)
+            write_together(None, files := dict(result.files))
         except FileError as error:
             return self._report(job, error)
-        self.journal.record(key, job, result.printed)
+        self.journal.record(key, files, result.printed)
         return self._print(job, result.printed)
 
     def _print(self, job: Job, lines: list[str]) -> None:

@@ -9,19 +9,21 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hisui import _core
 from hisui.errors import ArgumentError
-from hisui.files import printed
+from hisui.files import printed, value_of
 from hisui.program import Function
+from hisui.results import Output
 from vsoc.support.diagnostics import Error
-from vsoc.support.files import FileError, reason
-from vsoc.support.images import decode_image, encode_image
+from vsoc.support.files import reason
+from vsoc.support.images import Picture, decode_image
 
 
 class Done(NamedTuple):
-    files: list[bytes]
+    files: list[tuple[Path, bytes]]
     printed: list[str]
 
 
@@ -31,39 +33,30 @@ class Task:
     constants: dict[int, Any]
     inputs: dict[int, tuple[str, bytes]]
     """The names and contents of files. Both kinds of argument go by their places."""
-    outputs: dict[str, str]
-    """For each parameter that is written, the name of its file."""
+    outputs: dict[str, Output]
+    """By the names of the parameters that are written."""
 
     def run(self) -> Done | Error:
         """An error is returned, so that no worker logs it as a fault of its own."""
         try:
-            images = {
-                at: decode_image(data, name).pixels for at, (name, data) in self.inputs.items()
-            }
-            results = self.function(*(it for _, it in sorted((self.constants | images).items())))
+            decoded = {at: decode_image(data, name) for at, (name, data) in self.inputs.items()}
+            arguments = [each for _, each in sorted((self.constants | decoded).items())]
+            results = self.function(*map(value_of, arguments))
+            sources = [each for each in arguments if isinstance(each, Picture)]
             done, parameters = Done([], []), self.function._outputs
-            for output, value in zip(
+            for parameter, value in zip(
                 parameters, [results] if len(parameters) == 1 else results, strict=True
             ):
-                if output.name in self.outputs:
-                    done.files.append(_encoded(value, self.outputs[output.name]))
+                if output := self.outputs.get(parameter.name):
+                    path = output.encode(value, file := io.BytesIO(), sources)
+                    done.files.append((path, file.getvalue()))
                 else:
-                    done.printed.append(printed(output, value))
+                    done.printed.append(printed(parameter, value))
         except Error as error:
             return error.with_traceback(None)
         except MemoryError:
             return Error("there is not enough memory for it")
         return done
-
-
-def _encoded(pixels: Any, name: str) -> bytes:
-    try:
-        encode_image(pixels, name, file := io.BytesIO())
-    except FileError as error:  # in a folder, the format is the input's, which nobody chose
-        (found,) = error.diagnostics
-        hints = found.hint, "-o 'FOLDER/{}.png' names the format"
-        raise FileError(found.message, hint="; ".join(filter(None, hints))) from None
-    return file.getvalue()
 
 
 class Workers(Protocol):

@@ -139,7 +139,7 @@ def test_resuming_does_only_what_is_missing_or_changed(command, folder):
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
-        ("in 99 -o in", 1, "would replace the input 'in/0.png'"),
+        ("in 99 -o in", 1, "would overwrite 'in/0.png', which is an input"),
         ("in/0.png in/../in/0.png 99 -o out", 1, "would both be 'out/0.png'"),
         ("in 99 -o out.png", 2, "is one file; give a folder"),
         ("in 99 -o out/{}.xyz", 1, "unknown image format"),
@@ -295,10 +295,3 @@ def test_a_jitted_function_in_a_module_or_a_script_is_pickled(folder):
     opened = smil.Image(image := smil.Image(IMAGES[0]))
     smil.open(image, opened, smil.SquSE(2))
     assert run(sys.executable, "-c", head + load).split() == [str(smil.volume(opened))] * 2
-
-
-def test_a_result_that_the_inputs_format_cannot_hold_gets_a_hint(command, folder):
-    (folder / "p.hsi").write_text("(image)a > main > a { a = blank(a, 3, uint8); }")
-    write_image(folder / "raw.pgm", IMAGES[0])
-    assert "-o 'FOLDER/{}.png'" in command("raw.pgm", "-o", "out/", status=1).err
-    command("raw.pgm", "-o", "out/{}.png")

@@ -134,7 +134,7 @@ def test_two_outputs_cannot_be_one_file(other):
     Path("link").symlink_to("a")
     Path("here").symlink_to(".")
     check_outputs(["a", "b", os.devnull, os.devnull], [])
-    with pytest.raises(Error, match=r"would both be|are one file"):
+    with pytest.raises(Error, match="two outputs would both be 'a'"):
         check_outputs(["a", other], [])
 
 

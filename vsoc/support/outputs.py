@@ -13,18 +13,44 @@ from vsoc.support.drafts import is_open_as
 from vsoc.support.files import FileError, PathLike, as_path
 
 
-class SharedOutputError(FileError):
-    """Two outputs are one file."""
+class OutputGuard:
+    """The files that a command reads, and those that it has said it will write.
 
-    def __init__(self, first: PathLike, second: PathLike) -> None:
-        is_repeated = str(first) == str(second)
-        super().__init__(
-            f"two outputs would both be '{second}'"
-            if is_repeated
-            else f"the outputs '{first}' and '{second}' are one file",
-            hint="give each output a name of its own",
-        )
-        self.paths = first, second
+    Files are compared, and not their names. An input that is a folder or a pattern stands for its
+    images. None stands for an option that was not given.
+    """
+
+    def __init__(self, inputs: Iterable[PathLike | None]) -> None:
+        self._inputs = {key: path for path in _files_of(inputs) for key in _identities(path)}
+        self._outputs: dict[Hashable, tuple[PathLike, object]] = {}
+
+    def claim(self, output: PathLike, origin: object = None) -> None:
+        """Raise FileError unless the file is free. `origin` is the input that it is made from."""
+        if as_path(output).is_dir():
+            raise FileError(f"cannot write '{output}': it is a folder")
+        keys = _identities(output)
+        for key in keys:
+            if source := self._inputs.get(key):
+                alias = "" if str(output) == str(source) else f" '{output}'"
+                raise FileError(
+                    f"the output{alias} would overwrite '{source}', which is an input",
+                    hint="write to another name or folder",
+                )
+            if key in self._outputs:
+                raise _shared(*self._outputs[key], output, origin)
+        self._outputs |= dict.fromkeys(keys, (output, origin))
+
+
+def _shared(first: PathLike, first_origin: object, second: PathLike, origin: object) -> FileError:
+    if origin is None:
+        what = "two outputs"
+    elif origin is first_origin:
+        what = f"two results of '{origin}'"
+    else:
+        what = f"results of '{first_origin}' and '{origin}'"
+    alias = "" if str(first) == str(second) else f", which is also named '{second}'"
+    hint = "give each a folder or a name of its own"
+    return FileError(f"{what} would both be '{first}'{alias}", hint=hint)
 
 
 def check_outputs(
@@ -33,26 +59,13 @@ def check_outputs(
     *,
     makes_folders: bool = False,
 ) -> None:
-    """Raise FileError if an output is an input or another output, or has no folder to go in.
-
-    Files are compared, and not their names. An input that is a folder or a pattern stands for its
-    images. None stands for an option that was not given.
-    """
-    taken: dict[Hashable, PathLike] = {}
-    for output in filter(None, outputs):
-        _check_place(as_path(output), makes_folders)
-        if (identity := _identity(output)) is None:
-            continue
-        if identity in taken:
-            raise SharedOutputError(taken[identity], output)
-        taken[identity] = output
-    for source in _files_of(inputs) if taken else ():
-        if (clash := taken.get(_identity(source))) and Path(source).is_file():
-            alias = "" if str(clash) == str(source) else f" '{clash}'"
-            raise FileError(
-                f"the output{alias} would overwrite '{source}', which is an input",
-                hint="write to another name or folder",
-            )
+    """Raise FileError if an output is an input or another output, or has no folder to go in."""
+    if paths := [as_path(each) for each in outputs if each is not None]:
+        guard = OutputGuard(inputs)
+        for path in paths:
+            guard.claim(path)
+            if not makes_folders and not path.parent.is_dir():
+                raise FileError(f"cannot write '{path}': there is no folder '{path.parent}'")
 
 
 def messages_apart_from(outputs: Iterable[PathLike | None]) -> AbstractContextManager[object]:
@@ -62,22 +75,16 @@ def messages_apart_from(outputs: Iterable[PathLike | None]) -> AbstractContextMa
     return redirect_stdout(sys.stderr) if is_taken else nullcontext()
 
 
-def _check_place(output: Path, makes_folders: bool) -> None:
-    if output.is_dir():
-        raise FileError(f"cannot write '{output}': it is a folder")
-    if not makes_folders and not output.parent.is_dir():
-        raise FileError(f"cannot write '{output}': there is no folder '{output.parent}'")
-
-
-def _identity(path: PathLike) -> Hashable:
-    """What is equal for all names of a file, also of one to come. None for the null device."""
-    real = os.path.realpath
-    for name in (os.fspath, real):  # "new/../a.png" will be a.png, once its folder is made
-        with suppress(OSError, ValueError):
-            status = os.stat(name(path))  # noqa: PTH116
-            return None if stat.S_ISCHR(status.st_mode) else (status.st_dev, status.st_ino)
+def _identities(path: PathLike) -> list[Hashable]:
+    """Two names of one file share one of these, also before it is made. A device has none."""
+    real = os.path.realpath(path)  # "new/../a.png" will be a.png, once its folder is made
     # On macOS, names that differ only in case are usually one file.
-    return real(path).casefold() if sys.platform == "darwin" else real(path)
+    name = real.casefold() if sys.platform == "darwin" else real
+    for each in (path, real):
+        with suppress(OSError):
+            status = Path(each).stat()
+            return [] if stat.S_ISCHR(status.st_mode) else [name, (status.st_dev, status.st_ino)]
+    return [name]
 
 
 def _files_of(inputs: Iterable[PathLike | None]) -> Iterator[PathLike]:
@@ -88,4 +95,4 @@ def _files_of(inputs: Iterable[PathLike | None]) -> Iterator[PathLike]:
         from vsoc.support.sequences import sequence_files
 
         with suppress(FileError, OSError):  # whoever reads it will say so
-            yield from sequence_files(source) or ()
+            yield from filter(os.path.isfile, sequence_files(source) or ())

@@ -1,0 +1,49 @@
+"""The command's results as files: their format, and the maximum that a PGM states."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from vsoc.support.files import is_nameless_stream
+from vsoc.support.images import Picture, Pixels, check_writable, encode_image, exact_suffix
+
+_EXACT_SUFFIXES = (".png", ".tif", ".npy")
+
+
+class Output(NamedTuple):
+    """Where an image or an array goes."""
+
+    path: Path
+    is_named: bool = True
+    """Whether the user chose the format. If not, it is ours to change for one that is exact."""
+
+    def possible_paths(self) -> list[Path]:
+        others = () if self.is_named else _EXACT_SUFFIXES
+        return [self.path, *map(self.path.with_suffix, others)]
+
+    def encode(self, pixels: Pixels, file: BinaryIO, sources: Iterable[Picture]) -> Path:
+        """Returns the name that suits the content. `sources` are the images it was made from."""
+        path = self.path
+        if not self.is_named:
+            path = path.with_suffix(exact_suffix(pixels, path.suffix))
+        encode_image(pixels, path, file, _white_for(pixels, sources))
+        return path
+
+
+def output_at(text: str, *, is_image: bool) -> Output:
+    """A name like /dev/stdout takes a PNG where it can, and an array as .npy. Raises FileError."""
+    if is_nameless_stream(text):
+        return Output(Path(text).with_suffix(".png" if is_image else ".npy"), is_named=False)
+    check_writable(text)
+    return Output(Path(text))
+
+
+def _white_for(pixels: Pixels, sources: Iterable[Picture]) -> int | None:
+    """That of the inputs of the result's type. The largest is the image's, and not its mask's."""
+    sources = [each for each in sources if each.pixels.dtype.kind == "u"]
+    alike = [each for each in sources if each.pixels.dtype == pixels.dtype] or sources
+    return max((each.white or np.iinfo(each.pixels.dtype).max for each in alike), default=None)

@@ -1,0 +1,95 @@
+"""Which image of one folder belongs to which of another."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vsoc.support.files import FileError
+
+_WORD = re.compile(r"(\d+)|[^\W\d_]+")
+_SHOWN_NAMES = 5
+
+
+class Folder(NamedTuple):
+    """A folder or a pattern as the user wrote it, and its files in order."""
+
+    title: str
+    files: Sequence[Path]
+    names: Sequence[Path]
+    """Each file's path within the folder."""
+
+
+def partners(first: Folder, second: Folder) -> list[int]:
+    """For each file of the first folder, the index of its partner in the second.
+
+    Files go by their names, or by what tells them from the rest of their folder, as the 7 of
+    left_7.png and right_7.png does. Only names that have nothing in common go by order. Raises
+    FileError where some match and others do not: by order, one missing file would shift the rest.
+    """
+    # Two ranges of one folder, such as each frame and the next, are shifted on purpose.
+    are_ranges = not set(first.files).isdisjoint(second.files)
+    for keys_of in () if are_ranges else _KEYS:
+        ours, theirs = (_numbered(keys_of(each.names)) for each in (first, second))
+        if ours.keys() == theirs.keys():
+            return [theirs[key] for key in ours]
+        if keys_of is not _whole_names and not ours.keys().isdisjoint(theirs):
+            odd = [first.files[index] for key, index in ours.items() if key not in theirs]
+            odd += [second.files[index] for key, index in theirs.items() if key not in ours]
+            raise _mismatch(first, second, odd)
+    if len(first.files) != len(second.files):
+        counts = ", ".join(f"'{each.title}' has {len(each.files)}" for each in (first, second))
+        raise FileError(f"the images cannot be paired: {counts}")
+    return list(range(len(first.files)))
+
+
+def _whole_names(names: Sequence[Path]) -> Sequence[Hashable]:
+    return names
+
+
+def _stems(names: Sequence[Path]) -> Sequence[str]:
+    """Without their extensions; the end of `frame.001` is none."""
+    return [str(each if each.suffix[1:].isdigit() else each.with_suffix("")) for each in names]
+
+
+def _varying_words(names: Sequence[Path]) -> Sequence[Hashable]:
+    """The words and numbers of each name, without those that all begin or end with."""
+    rows = [
+        tuple(int(word[0]) if word[1] else word[0].casefold() for word in _WORD.finditer(stem))
+        for stem in _stems(names)
+    ]
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while all(rows) and len({row[end] for row in rows}) == 1:
+            rows = [row[rest] for row in rows]
+    return rows
+
+
+_KEYS: Sequence[Callable[[Sequence[Path]], Sequence[Hashable]]] = (
+    _whole_names,
+    _stems,
+    _varying_words,
+)
+
+
+def _numbered(keys: Sequence[Hashable]) -> dict[Hashable, int]:
+    """The index of each key. One that repeats is told apart by its count."""
+    seen: Counter[Hashable] = Counter()
+    indices: dict[Hashable, int] = {}
+    for index, key in enumerate(keys):
+        indices[key, seen[key]] = index
+        seen[key] += 1
+    return indices
+
+
+def _mismatch(first: Folder, second: Folder, odd: Sequence[Path]) -> FileError:
+    shown = ", ".join(f"'{each}'" for each in odd[:_SHOWN_NAMES])
+    if len(odd) > _SHOWN_NAMES:
+        shown += f" and {len(odd) - _SHOWN_NAMES:,} more"
+    return FileError(
+        f"the images of '{first.title}' and '{second.title}' cannot be paired: "
+        f"their names match only in part, and there is no partner for {shown}",
+        hint="add the missing images, or leave these out with a pattern",
+    )
