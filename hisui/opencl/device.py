@@ -8,11 +8,13 @@ import warnings
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy.typing as npt
 
 from hisui.errors import RunError, out_of_memory
+from hisui.opencl.fusing import fusing_of
 from hisui.opencl.profile import Profile
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error
@@ -21,6 +23,7 @@ from vsoc.support.forks import ProcessLock
 _MOST_IN_FLIGHT = 32  # launches; Ctrl-C waits for them
 _LOCAL_BYTES_OF_A_CPU = 512 << 10  # it is ordinary memory, and tiles should stay in the cache
 _SPARE_SHARE = 4  # of the device's memory, which freed images may keep for the next ones
+_LARGEST_FILL = 1 << 30  # NVIDIA's driver hangs or fails from 2 GiB on
 _GET_A_DRIVER = "install your GPU's OpenCL driver, or for the CPU PoCL (Debian: pocl-opencl-icd)"
 
 
@@ -42,7 +45,7 @@ class Device:
         import pyopencl.tools
 
         self._cl: Any = pyopencl
-        self._context = self._cl.Context([found])
+        self._found, self._context = found, self._cl.Context([found])
         self._queue = self._cl.CommandQueue(self._context)
         self._pool = self._cl.tools.MemoryPool(self._cl.tools.ImmediateAllocator(self._queue))
         self._in_flight: deque[tuple[Any, list[Any]]] = deque()
@@ -51,10 +54,13 @@ class Device:
         self.units: int = found.max_compute_units
         self.largest_buffer: int = found.max_mem_alloc_size
         self.memory: int = found.global_mem_size
+        self.local_memory: int = found.local_mem_size
         self.shares_memory = bool(found.type & self._cl.device_type.CPU)
         """Whether kernels work on the host's arrays where they lie."""
         self.uploaded = self.downloaded = 0
         """Bytes so far, also where nothing had to be copied."""
+        with self.turn():
+            self.profile = replace(self.profile, fusing=fusing_of(self))
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -96,6 +102,14 @@ class Device:
                 raise CompilerError(f"{problem}:\n{str(error)[:3000]}") from None
         return {name: self._cl.Kernel(program, name) for name in names}
 
+    def limits_of(self, kernel: Any) -> tuple[int, int]:
+        """The most items in one of its work-groups, and the bytes of local memory that it uses."""
+        info = self._cl.kernel_work_group_info
+        return (
+            kernel.get_work_group_info(info.WORK_GROUP_SIZE, self._found),
+            kernel.get_work_group_info(info.LOCAL_MEM_SIZE, self._found),
+        )
+
     def launch(self, kernel: Any, groups: int, items: int, arguments: Sequence[Any]) -> None:
         for index, each in enumerate(arguments):
             kernel.set_arg(index, each)
@@ -134,8 +148,10 @@ class Device:
         mapped.base.release(self._queue).wait()
 
     def zero(self, buffer: Any, size: int) -> None:
-        done = self._cl.enqueue_fill_buffer(self._queue, buffer, b"\0", 0, size)
-        self._in_flight.append((done, [buffer] * (type(buffer) is self._cl.Buffer)))
+        for start in range(0, size, _LARGEST_FILL):
+            length = min(size - start, _LARGEST_FILL)
+            done = self._cl.enqueue_fill_buffer(self._queue, buffer, b"\0", start, length)
+            self._in_flight.append((done, [buffer] * (type(buffer) is self._cl.Buffer)))
 
     def copy(self, to: Any, source: Any, size: int) -> None:
         """Between two buffers."""
@@ -157,6 +173,8 @@ def _profile_of(device: Any, cl: Any) -> Profile:
         name=device.name.strip(),
         items=1 if is_cpu else 1 << most_items.bit_length() - 1,
         local_bytes=min(device.local_mem_size, _LOCAL_BYTES_OF_A_CPU),
+        constant_bytes=device.max_constant_buffer_size,
+        constant_count=device.max_constant_args,
         parameter_bytes=device.max_parameter_size,
         has_doubles="cl_khr_fp64" in extensions,
         divides_exactly=bool(floats & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
@@ -228,7 +246,7 @@ _opener: int | None = None
 
 
 def the_device() -> Device:
-    """Raises DeviceError."""
+    """Raises DeviceError, or another vsoc.Error if its driver does not work."""
     global _device, _opener
     with _opening.own:
         if _opener not in (None, os.getpid()):
@@ -245,6 +263,6 @@ def profile_to_show() -> tuple[Profile, list[str]]:
     """For `explain` and `emit`, which work without a device; and what to say of it."""
     try:
         profile = the_device().profile
-    except DeviceError as error:
+    except Error as error:
         return Profile(), [f"{error.diagnostics[0].message}, so nothing of this can run here"]
     return profile, profile.shortcomings()

@@ -20,7 +20,9 @@ from hisui.opencl.interior import Interior, Limit
 from hisui.opencl.parts import Parts
 from hisui.opencl.placement import items_for
 from hisui.opencl.profile import Profile
-from hisui.opencl.text import Known, Text, Tile, c_name, c_type, literal
+from hisui.opencl.spelling import c_name, c_type, literal
+from hisui.opencl.tables import Tables
+from hisui.opencl.text import Known, Text, Tile
 from hisui.opencl.tiles import Tiling
 from hisui.opencl.units import (
     Size,
@@ -39,6 +41,7 @@ _OWN_PARAMETERS = {
     "partials": "global {state}* partials",
     "effects": "global {state}* effects",
     "failed": "volatile global int* failed",
+    "tables": "global const uchar* restrict tables",
 }
 
 
@@ -65,12 +68,13 @@ class KernelWriter:
         statement: s.Stage | s.Group,
         parts: Sequence[Parts],
         profile: Profile,
+        tables: Tables,
         is_second: bool = False,
     ) -> None:
         self.name, self.title, self.parts, self.profile = name, title, parts, profile
         self.is_second, self.has_second = is_second, bool(parts[-1].second) and not is_second
         self.out = Writer()
-        self.text = Text(self.out, profile, name)
+        self.text = Text(self.out, profile, tables)
         self.originals = statement.stages if isinstance(statement, s.Group) else [statement]
         passes = (each.second if is_second and each.second else each.first for each in parts)
         self.stages = list(map(with_narrow_coordinates, passes))
@@ -110,22 +114,21 @@ class KernelWriter:
         own += ["failed"] * may_fail
         given = self._given()
         written = frozenset(s.written_in(self.stages)).intersection(given) - set(self.state)
-        parameters = [self._parameter(each, each in written) for each in given]
-        parameters.append(", ".join(_OWN_PARAMETERS[each].format(state=state) for each in own))
-        out.line(f"kernel GROUP_OF({self.items}) void {self.name}(")
-        for each in parameters[:-1]:
-            out.line(f"    {each},")
-        out.line(f"    {parameters[-1]})")
         with out.block(""):
             self._begin(state)
             self._over_tiles(self.tile) if self.tile else self._over_run()
             self._flush_tallies()
             if self.state and not self.is_second:
                 self._join(state)
-        head = [f"// {self.title}", *self.text.table_definitions()]
+        own += ["tables"] * self.text.reads_global_tables
+        parameters = [self._parameter(each, each in written) for each in given]
+        parameters.append(", ".join(_OWN_PARAMETERS[each].format(state=state) for each in own))
+        head = [f"// {self.title}"]
         if self.state:
             fields = " ".join(f"{c_type(each.type)} of_{each.data};" for each in self.state)
             head.append(f"typedef struct {{ {fields} }} {state};")
+        head.append(f"kernel GROUP_OF({self.items}) void {self.name}(")
+        head.append("    " + ",\n    ".join(parameters) + ")")
         source = "\n".join([*head, *out.lines]) + "\n"
         return Kernel(
             self.name,
@@ -188,7 +191,7 @@ class KernelWriter:
             self._barrier()
 
     def _bins(self, array: Buffer) -> int:
-        return self.profile.local_bytes // 4 // len(self.tallies) // array.type.bytes
+        return max(self.profile.local_bytes // 4 // len(self.tallies) // array.type.bytes, 1)
 
     def _over_bins(self, array: Buffer) -> str:
         name = c_name(array)

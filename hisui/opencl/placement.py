@@ -9,7 +9,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
 from hisui.ir.types import F32, F64
 from hisui.opencl.parts import Parts
-from hisui.opencl.profile import Profile
+from hisui.opencl.profile import MAY_BE_FUSED, Fusing, Profile
 from hisui.opencl.units import Unfit, outside_names, private_arrays
 from hisui.passes.facts import facts
 
@@ -62,6 +62,10 @@ def missing_feature(body: Sequence[s.Statement], profile: Profile) -> str | None
         return "correctly rounded division and sqrt"
     if on_floats and not profile.keeps_subnormals:
         return "subnormal floats"
+    if profile.fusing is Fusing.ALWAYS and any(
+        node.op in MAY_BE_FUSED and node.type.is_real for node in nodes
+    ):
+        return "unfused multiplication"
     if not profile.has_long_atomics and any(each.type.bytes == 8 for each in tallies):
         return "64-bit atomics"
     return None

@@ -37,6 +37,13 @@ EXTREMES(float)
 EXTREMES(double)
 #endif
 
+// For a driver that fuses despite the pragma: what has been stored has been rounded.
+#define ROUNDED(T) INLINE T rounded_##T(T value) { volatile T stored = value; return stored; }
+ROUNDED(float)
+#ifdef cl_khr_fp64
+ROUNDED(double)
+#endif
+
 // ---- Spans of coordinates, from x to just before y ----
 
 typedef int2 Span;

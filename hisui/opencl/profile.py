@@ -3,6 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from enum import Enum, auto
+
+MAY_BE_FUSED = ("mul", "div")  # a division by a power of two becomes a product
+
+
+class Fusing(Enum):
+    """When a driver makes one operation of a product and a sum."""
+
+    NEVER = auto()
+    UNLESS_GUARDED = auto()
+    """Not if the product goes through a volatile variable."""
+    ALWAYS = auto()
 
 
 @dataclass(frozen=True)
@@ -14,12 +26,16 @@ class Profile:
     """In a work-group; a power of two. A CPU has one, whose loops its compiler vectorises."""
     local_bytes: int = 32 << 10
     """Half is for tiles, a quarter for histograms and a quarter for the tree of a reduction."""
+    constant_bytes: int = 64 << 10
+    constant_count: int = 8
+    """Of variables in constant memory."""
     parameter_bytes: int = 1024
     has_doubles: bool = True
     divides_exactly: bool = True
     """Whether division and square roots of floats are correctly rounded."""
     keeps_subnormals: bool = True
     has_long_atomics: bool = True
+    fusing: Fusing = Fusing.NEVER
 
     @property
     def build_options(self) -> list[str]:
@@ -30,7 +46,13 @@ class Profile:
     def shortcomings(self) -> list[str]:
         """What it lacks, and what is done about that."""
         division = "it is done in doubles" if self.has_doubles else "blocks with it run on the host"
+        products = (
+            "blocks with products of reals run on the host"
+            if self.fusing is Fusing.ALWAYS
+            else "each product of reals is stored first"
+        )
         lacks = {
+            f"unfused multiplication: {products}": self.fusing is Fusing.NEVER,
             "doubles: blocks with them run on the host": self.has_doubles,
             f"correctly rounded division and sqrt: {division}": self.divides_exactly,
             "subnormal floats: blocks with floats run on the host": self.keeps_subnormals,

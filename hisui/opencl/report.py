@@ -13,6 +13,7 @@ from hisui.ir.rename import plain_name
 from hisui.opencl.device import profile_to_show
 from hisui.opencl.host import OnHost
 from hisui.opencl.plan import Launch, Plan, source_of, title_of
+from hisui.opencl.tables import Tables
 from hisui.options import Options
 from hisui.passes.facts import facts
 
@@ -20,9 +21,10 @@ from hisui.passes.facts import facts
 def plans_to_show(parts: Sequence[Lowered], options: Options) -> list[Plan]:
     """For a function, or for the fragments of a stream function."""
     profile, _ = profile_to_show()
+    tables = Tables(profile)
     prefixes = ["kernel"] if len(parts) == 1 else [f"step{k + 1}kernel" for k in range(len(parts))]
     return [
-        Plan(each.function, profile, options, prefix)
+        Plan(each.function, profile, options, prefix, tables)
         for each, prefix in zip(parts, prefixes, strict=True)
     ]
 
@@ -81,6 +83,8 @@ def _notes(launch: Launch) -> Iterator[str]:
         for array, form in pattern.arrays.items():
             how = f"by {form}, atomically, and in local memory if it is small"
             yield f"'{plain_name(array)}' {'grows in order' if form == 'append' else how}"
+    if "tables" in (launch.second or kernel).own:
+        yield "some tables are in global memory, as constant memory is full"
     if launch.second:
         yield "two passes, as each unit needs the running value"
     if "failed" in (launch.second or kernel).own:

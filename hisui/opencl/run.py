@@ -8,28 +8,31 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from hisui.errors import RunError
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name
 from hisui.ir.interpreter import Machine
 from hisui.ir.rename import plain_name
-from hisui.ir.types import BOOL, Number, Type
+from hisui.ir.types import Number
 from hisui.opencl.device import Device
 from hisui.opencl.host import OnHost
 from hisui.opencl.kernel import Kernel
 from hisui.opencl.memory import Array, Memory
 from hisui.opencl.parts import later, length_of
 from hisui.opencl.plan import Launch, Plan, source_of
+from hisui.opencl.profile import Profile
+from hisui.opencl.spelling import stored_as
 from hisui.opencl.units import LONGEST_SIDE
-from vsoc.support.properties import cached_property
 
 Value = Memory | Number
 _GROUPS_FOR_A_UNIT = 8  # of a kernel whose work-groups have state
 _MOST_GROUPS = 1 << 20
-_ROWS_OF_A_SUM = 32  # in a work-group
+_LEAST_LOCAL_BYTES = 256
 
 
 class _GaveUp(Exception):
@@ -42,13 +45,44 @@ class Runner:
     def __init__(self, plan: Plan, device: Device) -> None:
         self.plan, self.device = plan, device
         self.orders: dict[s.Statement, Any] = {}
-        for reason in dict.fromkeys(e.reason for e in plan.obstacles if e.is_the_devices):
-            text = f"a part of {plan.function.name} runs on the host, because {reason}"
-            warnings.warn(text, RuntimeWarning, stacklevel=2)
+        self.kernels: dict[str, Any] = {}
+        self.tables: Any = None
+        """The buffer of those tables that are in global memory."""
+        self._is_built = False
 
-    @cached_property
-    def kernels(self) -> dict[str, Any]:
-        return self.device.build(source_of([self.plan], self.plan.profile), list(self.plan.sources))
+    def _build(self) -> None:
+        """Only the driver knows what a kernel needs, so the plan is made again until all fit."""
+        while self.plan.sources:
+            source = source_of([self.plan], self.plan.profile)
+            self.kernels = self.device.build(source, list(self.plan.sources))
+            if (profile := self._narrowed()) == self.plan.profile:
+                break
+            self.plan = self.plan.again(profile)
+        if content := self.plan.tables.in_global_memory:
+            self.tables = self.device.allocate(len(content))
+            self.device.write(self.tables, np.frombuffer(content, np.uint8))
+        for reason in dict.fromkeys(e.reason for e in self.plan.obstacles if e.is_the_devices):
+            text = f"a part of {self.plan.function.name} runs on the host, because {reason}"
+            warnings.warn(text, RuntimeWarning, stacklevel=2)
+        self._is_built = True
+
+    def _narrowed(self) -> Profile:
+        """The plan's profile, with less of whatever one of its kernels has too much of."""
+        profile = self.plan.profile
+        items, local_bytes = profile.items, profile.local_bytes
+        for name, kernel in self.kernels.items():
+            most_items, local_bytes_used = self.device.limits_of(kernel)
+            if most_items < self.plan.items[name]:
+                items = min(items, 1 << most_items.bit_length() - 1)
+            if local_bytes_used > self.device.local_memory:
+                local_bytes = profile.local_bytes // 2
+                if local_bytes < _LEAST_LOCAL_BYTES:
+                    raise RunError(
+                        f"a kernel of {self.plan.function.name} needs {local_bytes_used:,} bytes "
+                        f"of local memory, and {profile.name} has {self.device.local_memory:,}",
+                        hint="use the CPU's target",
+                    )
+        return replace(profile, items=items, local_bytes=local_bytes)
 
     def run(
         self, arguments: Sequence[Value], places: Sequence[Array | None] | None = None
@@ -57,6 +91,8 @@ class Runner:
 
         With `places` the results are meant for the host: in those arrays, where they are given.
         """
+        if not self._is_built:
+            self._build()
         function = self.plan.function
         for body in (function.body, (self.plan.all_on_host,)):
             call = _Call(self, places)
@@ -80,10 +116,6 @@ class _Values(dict[Name, Any]):
         if isinstance(name, Buffer):
             return Memory(self._device, (0, 0, name.channels), name.type.name)
         return name.type.wrap(0)
-
-
-def _stored_as(kind: Type) -> str:
-    return "uint8" if kind is BOOL else kind.name
 
 
 def _called(buffer: Buffer) -> str:
@@ -179,12 +211,12 @@ class _Call(Machine):
         groups = min(work if kernel.tile else -(-work // kernel.items), _MOST_GROUPS)
         if state or kernel.has_tallies or not kernel.tile:
             groups = min(groups, device.units * _GROUPS_FOR_A_UNIT)
-        own: dict[str, Any] = {"work": np.int64(work), "parts": np.int32(0)}
+        own = {"work": np.int64(work), "parts": np.int32(0), "tables": self._runner.tables}
         if not state:
             self._run_kernel(kernel, groups, own)
             return
 
-        layout = np.dtype([("", _stored_as(each.type)) for each in state], align=True)
+        layout = np.dtype([("", stored_as(each.type)) for each in state], align=True)
         own["partials"] = device.allocate((groups + 1) * layout.itemsize)
         if launch.second:
             own["effects"] = device.allocate(groups * kernel.items * layout.itemsize)
@@ -212,7 +244,7 @@ class _Call(Machine):
         for name in kernel.given:
             value = self.values[name]
             if isinstance(name, Expr):
-                arguments.append(np.dtype(_stored_as(name.type)).type(value))
+                arguments.append(np.dtype(stored_as(name.type)).type(value))
                 continue
             if name.channels:
                 arguments.append(value.on_device(_called(name), to_change=name in kernel.written))
@@ -232,8 +264,8 @@ class _Call(Machine):
         height, width, _ = memory.shape
         if not memory.size:
             return 0.0
-        kernel = self._runner.kernels[self._runner.plan.sums[terms.type]]
-        items = min(self._runner.plan.profile.items, _ROWS_OF_A_SUM)
+        name = self._runner.plan.sums[terms.type]
+        kernel, items = self._runner.kernels[name], self._runner.plan.items[name]
         source = memory.on_device("a sum's terms")
         for columns, rows in ((width, height), (height, 1)):
             sums = device.allocate(rows * terms.type.bytes)

@@ -14,41 +14,19 @@ from typing import NamedTuple
 from hisui.cpp.scalar import LANDING
 from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, const, convert, make, name_text, rewrite, select, var
+from hisui.ir.exprs import Buffer, Expr, const, convert, make, rewrite, select, var
 from hisui.ir.printer import operation_text, spell
-from hisui.ir.types import BOOL, F32, F64, I32, I64, Number, Type
-from hisui.opencl.profile import Profile
+from hisui.ir.types import BOOL, F32, F64, I32, Type
+from hisui.opencl.profile import MAY_BE_FUSED, Fusing, Profile
+from hisui.opencl.spelling import c_name, c_type, literal
+from hisui.opencl.tables import Table, Tables
 from hisui.opencl.units import Size, is_baked
 from hisui.passes.facts import cost
 from hisui.passes.legalise import legalise
 
 MOST_TURNS = 1 << 22
 """Of a unit's `while` loops. A kernel cannot be interrupted, so it leaves more to the host."""
-_INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long"}
 _MOST_UNROLLED = 600  # operations
-
-
-def c_type(kind: Type) -> str:
-    """As memory and arguments have it, which is never bool."""
-    if kind.is_real:
-        return "float" if kind is F32 else "double"
-    return "u" * (not kind.is_signed) + _INTEGERS[kind.bytes]
-
-
-def c_name(name: Name) -> str:
-    """OpenCL has macros such as M_PI_2, but none in small letters that ends as the IR's names."""
-    text = name_text(name)
-    return text if text[0].islower() else f"v__{text}"  # no name of the IR starts so
-
-
-def literal(value: Number, kind: Type) -> str:
-    if kind.is_real and not math.isfinite(value):
-        return f"({c_type(kind)}){'NAN' if math.isnan(value) else '-' * (value < 0) + 'INFINITY'}"
-    if value == kind.low and kind in (I32, I64):
-        return f"{c_type(kind).upper()}_MIN"
-    suffix = {"float": "f", "uint": "U", "long": "L", "ulong": "UL"}.get(c_type(kind), "")
-    text = f"{value!r}{suffix}"
-    return f"({text})" if text.startswith("-") else text
 
 
 def _legalised(node: Expr) -> Expr:
@@ -84,9 +62,9 @@ class Known(NamedTuple):
 
 
 class Text:
-    def __init__(self, out: Writer, profile: Profile, prefix: str) -> None:
-        self.out, self._profile, self._prefix = out, profile, prefix
-        self.tables: dict[tuple[Type, tuple[tuple[Expr, ...], ...]], str] = {}
+    def __init__(self, out: Writer, profile: Profile, tables: Tables) -> None:
+        self.out, self._profile, self._tables = out, profile, tables
+        self.reads_global_tables = False
         self.tiles: dict[Buffer, Tile] = {}
         self.tallies: Collection[Buffer] = ()
         self._private: Mapping[Buffer, Size] = {}
@@ -136,7 +114,9 @@ class Text:
         widens = op in ("div", "sqrt") and node.type is F32 and not self._profile.divides_exactly
         args = [f"(double){each}" for each in args] if widens else args
         text = f"sqrt({bare(args[0])})" if op == "sqrt" else operation_text(op, args)
-        return f"(float){text}" if widens else text
+        text = f"(float){text}" if widens else text
+        is_guarded = op in MAY_BE_FUSED and self._profile.fusing is Fusing.UNLESS_GUARDED
+        return f"rounded_{kind}({bare(text)})" if is_guarded else text
 
     def _integer(self, node: Expr, args: list[str]) -> str:
         op, kind, last = node.op, node.type, node.args[-1]
@@ -201,20 +181,14 @@ class Text:
             for axis, side in enumerate(sides)
         )
         if is_baked(node):
-            name = f"{self._prefix}table{len(self.tables) + 1}"
-            return f"{self.tables.setdefault((node.type, rows), name)}[{y}][{x}]"
+            self.reads_global_tables |= self._tables.is_global(table := Table(node.type, rows))
+            return self._tables.element(table, x, y)
         text = self._element(buffer, x, y, node.data.channel)
         if border == "constant" and (test := self._inside(node, buffer, args)) != "1":
             return f"({test} ? {text} : {args[2]})"
         if buffer in self.tiles and self.tiles[buffer].may_be_empty and [x, y] != args[:2]:
             return f"({' && '.join(sides)} ? {text} : 0)"
         return text
-
-    def table_definitions(self) -> Iterable[str]:
-        for (kind, rows), name in self.tables.items():
-            texts = (", ".join(bare(literal(each.data, kind)) for each in row) for row in rows)
-            numbers = ", ".join(f"{{{each}}}" for each in texts)
-            yield f"constant {c_type(kind)} {name}[][{len(rows[0])}] = {{{numbers}}};"
 
     # ---- Statements ----
 

@@ -63,7 +63,7 @@ def plan_of(kernel: Kernel, name: str, depth: int, profile: Profile) -> Plan:
 
 def kernel_source(program: Program) -> str:
     (profile, _), kernels = profile_to_show(), kernel_names(program).items()
-    plans = (plan_of(each, name, depth, profile) for each, name in kernels for depth in each.depths)
+    plans = [plan_of(each, name, depth, profile) for each, name in kernels for depth in each.depths]
     return source_of(plans, profile)
 
 

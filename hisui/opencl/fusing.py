@@ -1,0 +1,56 @@
+"""Finds out whether a driver fuses a product into a sum, though the prelude forbids it.
+
+The fused operation rounds once and not twice, so its bits differ from the CPU's.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hisui.ir.types import F32, F64, Type
+from hisui.opencl.profile import Fusing
+from hisui.opencl.spelling import c_type, prelude
+
+if TYPE_CHECKING:
+    from hisui.opencl.device import Device
+
+# Compilers fuse within an expression or across statements, and a difference as well as a sum.
+_PROBE = """
+kernel void {name}(global {kind}* v) {{
+  v[0] = {guard}(v[0] * v[1]) + v[2];
+  v[3] = -v[5] - {guard}(v[3] * v[4]);
+  const {kind} product = {guard}(v[6] * v[7]);
+  v[6] = product + v[8];
+}}
+"""
+
+
+def fusing_of(device: Device) -> Fusing:
+    """Call it within the device's turn."""
+    if not _fuses(device, is_guarded=False):
+        return Fusing.NEVER
+    return Fusing.ALWAYS if _fuses(device, is_guarded=True) else Fusing.UNLESS_GUARDED
+
+
+def _fuses(device: Device, is_guarded: bool) -> bool:
+    kinds = [F32, F64] if device.profile.has_doubles else [F32]
+    values = [_operands(each) for each in kinds]
+    names = list(map(c_type, kinds))
+    probes = (
+        _PROBE.format(name=f"probe_{each}", kind=each, guard=f"rounded_{each}" * is_guarded)
+        for each in names
+    )
+    kernels = device.build(prelude() + "".join(probes), [f"probe_{each}" for each in names])
+    for kernel, own in zip(kernels.values(), values, strict=True):
+        device.write(buffer := device.allocate(own.nbytes), own)
+        device.launch(kernel, 1, 1, [buffer])
+        device.read(own, buffer)
+    return any(own[::3].any() for own in values)
+
+
+def _operands(kind: Type) -> np.ndarray:
+    """Rounding (1 + e)² drops e², so to subtract 1 + 2e then leaves 0."""
+    e = 2.0 ** (-13 if kind is F32 else -28)
+    return np.array([1 + e, 1 + e, -1 - 2 * e] * 3, kind.name)
