@@ -168,10 +168,10 @@ def emit(
     target: TargetOption = Target.CPU,
 ) -> None:
     """Show the generated code: C++, or OpenCL kernels."""
+    from hisui.analysis.recurrences import classify
     from hisui.compiler import generate, optimised
     from hisui.files import sources_of
     from hisui.ir.printer import show
-    from hisui.passes.recurrences import classify
     from hisui.rehearsal import examples, lowered_parts
     from vsoc.support.files import replacing
 

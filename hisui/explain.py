@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hisui import _core
+from hisui.analysis.effects import effects
+from hisui.analysis.facts import facts
+from hisui.analysis.sizes import Sizes
 from hisui.compiler import optimised
 from hisui.cpp.module import emit
 from hisui.cpp.report import Report
@@ -15,12 +18,9 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
 from hisui.ir.rename import plain_name
 from hisui.options import ISAS, Options
-from hisui.passes.effects import effects
-from hisui.passes.facts import facts
-from hisui.passes.pipelines import can_stream
-from hisui.passes.sizes import Sizes
 from hisui.program import Function
 from hisui.rehearsal import lowered_parts
+from hisui.schedule.pipelines import can_stream
 
 
 def explain(function: Function, arguments: Sequence[Any]) -> str:

@@ -15,7 +15,7 @@ from unittest import mock
 import numpy as np
 from helpers import run
 
-from hisui.passes import optimise
+from hisui.driver.passes import optimise
 from smil2freia import native, smil
 from smil2freia.compiler import code_of, compile_script, emit
 from smil2freia.front.source import Source

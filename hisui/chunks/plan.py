@@ -10,12 +10,12 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from hisui.analysis.recurrences import classify
 from hisui.chunks.ranges import Known, Range, in_common, ranges_of
 from hisui.errors import ArgumentError
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name
 from hisui.passes.liveness import remove_dead_code
-from hisui.passes.recurrences import classify
 from vsoc.support.diagnostics import Diagnostic, Span
 
 _MOST_TURNS = 4096  # of a loop that is followed turn by turn

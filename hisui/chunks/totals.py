@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import numpy.typing as npt
 
+from hisui.analysis.recurrences import identity
 from hisui.ir.types import BY_NAME
-from hisui.passes.recurrences import identity
 
 Array = npt.NDArray[Any]
 _TREE_LANES = 16

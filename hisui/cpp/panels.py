@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+from hisui.analysis.effects import effects
+from hisui.analysis.facts import facts
 from hisui.cpp.report import MAP, Report, Traits
 from hisui.cpp.scalar import Scalar
 from hisui.cpp.stage import StageEmitter
@@ -11,10 +13,8 @@ from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
 from hisui.ir.rename import plain_name
-from hisui.passes.effects import effects
-from hisui.passes.facts import facts
-from hisui.passes.lines import copied_image
-from hisui.passes.panels import transposed
+from hisui.schedule.line_buffers import copied_image
+from hisui.schedule.panels import transposed
 
 _VECTORS_IN_FLIGHT = 4  # each step of a scan waits for the last, so several must run side by side
 _ROWS_AHEAD = 24

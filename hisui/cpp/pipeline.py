@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from hisui.analysis.affine import PERIOD, Reach
+from hisui.analysis.effects import effects
+from hisui.analysis.facts import facts
 from hisui.cpp.report import STENCIL, Report, Traits
 from hisui.cpp.scalar import Scalar
 from hisui.cpp.stage import StageEmitter
@@ -15,11 +18,8 @@ from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, opaque
 from hisui.ir.rename import plain_name, rename
-from hisui.passes.effects import effects
-from hisui.passes.facts import facts
-from hisui.passes.geometry import Geometry, link
-from hisui.passes.lines import stays_interleaved
-from hisui.passes.walks import PERIOD, Reach
+from hisui.schedule.geometry import Geometry, link
+from hisui.schedule.line_buffers import stays_interleaved
 
 
 class PipelineEmitter:

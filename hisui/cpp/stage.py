@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from hisui.analysis.facts import UNKNOWN_TURNS, cost, facts
+from hisui.analysis.linear import linear
+from hisui.analysis.recurrences import Pattern, classify, identity
 from hisui.cpp.report import MAP, REDUCTION, STENCIL, Report, Traits
 from hisui.cpp.scalar import Scalar, literal
 from hisui.cpp.vector import VectorLoop
@@ -14,12 +17,9 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, const, extent, name_text, postorder, read, var
 from hisui.ir.rename import plain_name
 from hisui.ir.types import I32
-from hisui.passes.facts import UNKNOWN_TURNS, cost, facts
 from hisui.passes.flatten import NotVectorisable
-from hisui.passes.linear import linear
 from hisui.passes.liveness import only_for
 from hisui.passes.parts import flag, instrumented, joined, twin
-from hisui.passes.recurrences import Pattern, classify, identity
 
 _SPLITS = {"any": "any", "down": "columns", "up": "columns", "right": "rows", "left": "rows"}
 _COPIES, _SMALL_ARRAY, _SHORT_BODY = 4, 1024, 24

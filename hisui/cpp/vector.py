@@ -5,6 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 
+from hisui.analysis.affine import PERIOD
+from hisui.analysis.linear import linear
+from hisui.analysis.recurrences import IDEMPOTENT, Pattern
 from hisui.cpp.lanes import LaneChooser, fitting, vector_type
 from hisui.cpp.scalar import literal, node_text
 from hisui.cpp.vector_columns import columns_for
@@ -16,15 +19,12 @@ from hisui.ir.exprs import FALSE, TRUE, ZERO, Buffer, Expr, cast, make, postorde
 from hisui.ir.types import BOOL, I8, I32, I64, U8, U64, Type
 from hisui.passes.columns import share_columns
 from hisui.passes.flatten import FlatLoop, flatten
-from hisui.passes.linear import linear
-from hisui.passes.recurrences import IDEMPOTENT, Pattern
 from hisui.passes.reshape import (
     Lanes,
     check_worthwhile,
     merge_channels,
     narrow,
 )
-from hisui.passes.walks import PERIOD
 
 _LONG_SEGMENT = 16384  # elements
 _WIDEST_PATCH = 64  # pixels beyond a step

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from hisui.analysis.effects import lasting_writes
 from hisui.compiler import compile_emitted
 from hisui.cpp.module import emit
+from hisui.driver.passes import optimise
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Name, extent, name_text, var
 from hisui.ir.rename import Namer, rename
@@ -14,8 +16,6 @@ from hisui.ir.types import I32
 from hisui.native import Kernel
 from hisui.opencl.units import names_used
 from hisui.options import ISAS, Options
-from hisui.passes import optimise
-from hisui.passes.effects import lasting_writes
 from hisui.signature import Port
 from vsoc.support.properties import cached_property
 

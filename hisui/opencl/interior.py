@@ -7,13 +7,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from hisui.analysis.affine import PERIOD, Walks
+from hisui.analysis.linear import Linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, cast, const, extent, names_in, postorder
 from hisui.ir.types import I32, I64
 from hisui.opencl.units import is_baked
-from hisui.passes.geometry import FARTHEST
-from hisui.passes.linear import Linear
-from hisui.passes.walks import PERIOD, Walks
+from hisui.schedule.geometry import FARTHEST
 
 _LARGEST_FACTOR = 1 << 16
 

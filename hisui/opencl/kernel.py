@@ -13,6 +13,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from hisui.analysis.facts import facts
+from hisui.analysis.recurrences import identity
 from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name
@@ -31,8 +33,6 @@ from hisui.opencl.units import (
     private_arrays,
     with_narrow_coordinates,
 )
-from hisui.passes.facts import facts
-from hisui.passes.recurrences import identity
 
 _ROW_OF_ITEMS, _ITEMS_OF_A_SCAN = 32, 64
 _OWN_PARAMETERS = {

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from hisui.analysis.facts import facts
+from hisui.analysis.recurrences import dependence, identity
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, cast, const, var
 from hisui.ir.types import BOOL, I32, I64
-from hisui.passes.facts import facts
 from hisui.passes.liveness import only_for
 from hisui.passes.parts import flag, instrumented, joined, twin
-from hisui.passes.recurrences import dependence, identity
 
 
 def later(variable: Expr) -> Expr:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
 from hisui.ir.types import F32, F64
 from hisui.opencl.parts import Parts
 from hisui.opencl.profile import MAY_BE_FUSED, Fusing, Profile
 from hisui.opencl.units import Unfit, outside_names, private_arrays
-from hisui.passes.facts import facts
 
 _OWN_PARAMETER_BYTES = 48
 

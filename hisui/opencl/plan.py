@@ -7,6 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from hisui.analysis.effects import leaves_loop
+from hisui.analysis.facts import facts
+from hisui.driver.passes import ANALYSE, FINISH, FOR_SHARED_COLUMNS, MERGE, on_stages
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name
 from hisui.ir.printer import titled
@@ -22,9 +25,6 @@ from hisui.opencl.tables import Tables
 from hisui.opencl.tiles import Tiling, form_tile_groups
 from hisui.opencl.units import is_narrowed, without_aliases
 from hisui.options import Options
-from hisui.passes import ANALYSE, FINISH, FOR_SHARED_COLUMNS, MERGE, on_stages
-from hisui.passes.effects import leaves_loop
-from hisui.passes.facts import facts
 from vsoc.support.properties import cached_property
 
 _ROWS_OF_A_SUM = 32  # in a work-group

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from hisui.analysis.facts import facts
 from hisui.front.lower import Lowered
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT
@@ -15,7 +16,6 @@ from hisui.opencl.host import OnHost
 from hisui.opencl.plan import Launch, Plan, source_of, title_of
 from hisui.opencl.tables import Tables
 from hisui.options import Options
-from hisui.passes.facts import facts
 
 
 def plans_to_show(parts: Sequence[Lowered], options: Options) -> list[Plan]:

@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
+from hisui.analysis.facts import cost
 from hisui.cpp.scalar import LANDING
 from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
@@ -21,7 +22,6 @@ from hisui.opencl.profile import MAY_BE_FUSED, Fusing, Profile
 from hisui.opencl.spelling import c_name, c_type, literal
 from hisui.opencl.tables import Table, Tables
 from hisui.opencl.units import Size, is_baked
-from hisui.passes.facts import cost
 from hisui.passes.legalise import legalise
 
 MOST_TURNS = 1 << 22

@@ -13,18 +13,18 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from hisui.analysis.affine import Reach
+from hisui.analysis.effects import effects
+from hisui.analysis.facts import Caches, Flow, facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, extent
 from hisui.ir.rename import Namer, rename
 from hisui.opencl.placement import has_room, obstacle
 from hisui.opencl.profile import Profile
 from hisui.opencl.units import Size
-from hisui.passes.effects import effects
-from hisui.passes.facts import Caches, Flow, facts
-from hisui.passes.geometry import link
-from hisui.passes.lines import copy_stage
-from hisui.passes.pipelines import Growth, can_stream
-from hisui.passes.walks import Reach
+from hisui.schedule.geometry import link
+from hisui.schedule.line_buffers import copy_stage
+from hisui.schedule.pipelines import Growth, can_stream
 
 # A CPU wants long rows. A GPU wants a few units for each item, and room for several groups.
 _SIZES_FOR_ONE_ITEM = ((512, 64), (512, 32), (256, 32), (128, 32), (64, 32))

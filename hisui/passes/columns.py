@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial, reduce
 
+from hisui.analysis.linear import Linear, linear
+from hisui.analysis.recurrences import IDEMPOTENT
 from hisui.ir.exprs import (
     Access,
     Buffer,
@@ -22,8 +24,6 @@ from hisui.ir.exprs import (
     with_bounds,
 )
 from hisui.passes.flatten import Flat
-from hisui.passes.linear import Linear, linear
-from hisui.passes.recurrences import IDEMPOTENT
 from hisui.passes.reshape import Lanes, chained, with_values
 
 _WIDEST = 64  # pixels between a column's first use and its last

@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass, field
 
+from hisui.analysis.recurrences import Pattern, identity
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     FALSE,
@@ -25,7 +26,6 @@ from hisui.ir.exprs import (
 )
 from hisui.ir.types import BOOL
 from hisui.passes.legalise import legalise
-from hisui.passes.recurrences import Pattern, identity
 
 _MAX_UNROLLED = 3000  # statements; a 15 x 15 window over three channels fits
 _NODES_OF_A_STATEMENT = 32  # a longer one counts as several

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
+from hisui.analysis.recurrences import Choice, Pattern, dependence
 from hisui.ir import statements as s
 from hisui.ir.exprs import TRUE, Expr, make, substitute, var
 from hisui.ir.types import BOOL
-from hisui.passes.recurrences import Choice, Pattern, dependence
 
 
 def twin(variable: Expr) -> Expr:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from hisui.analysis.facts import Flow, facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, with_bounds
 from hisui.ir.rename import Namer, rename
-from hisui.passes.facts import Flow, facts
 
 
 def propagate_ranges(body: s.Body, _: Namer) -> s.Body:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from hisui.analysis.affine import Walk, Walks
+from hisui.analysis.linear import Linear, linear
 from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import (
     FALSE,
@@ -19,8 +21,6 @@ from hisui.ir.exprs import (
 )
 from hisui.ir.types import I32, I64
 from hisui.passes.flatten import Flat, FlatLoop, NotVectorisable
-from hisui.passes.linear import Linear, linear
-from hisui.passes.walks import Walk, Walks
 
 _ADVANCES = (1, 2, 4, 8, 12, 16)  # from a quarter of a pixel for each lane, to four
 _OPERATIONS_WORTH_A_GATHER = 6

@@ -11,6 +11,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
+from hisui.analysis.effects import lasting_writes, leaves_loop
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     TRUE,
@@ -29,7 +30,6 @@ from hisui.ir.exprs import (
 from hisui.ir.rename import Namer, plain_name, rename
 from hisui.ir.types import I32, U8
 from hisui.passes.coordinates import spell_out_coordinates
-from hisui.passes.effects import lasting_writes, leaves_loop
 
 Size = tuple[Expr, Expr]
 _MOST_UNROLLED_STAGES = 32

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hisui.cpp.module import Emitted, emit
+from hisui.driver.passes import optimise
 from hisui.options import ISAS
-from hisui.passes import optimise
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.statements import Program

@@ -5,8 +5,10 @@ import pytest
 
 import hisui
 from hisui import _core
+from hisui.analysis.recurrences import classify
 from hisui.compiler import generate
 from hisui.cpp.module import emit
+from hisui.driver.passes import optimise
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, const, extent, make, read, var
 from hisui.ir.interpreter import interpret
@@ -14,8 +16,6 @@ from hisui.ir.printer import show
 from hisui.ir.types import I32, U8
 from hisui.native import Kernel, build_library
 from hisui.options import ISAS, checked
-from hisui.passes import optimise
-from hisui.passes.recurrences import classify
 from hisui.rehearsal import lowered_parts
 from hisui.signature import Port
 

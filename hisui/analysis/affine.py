@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
+from hisui.analysis.linear import Linear, linear
 from hisui.ir.arithmetic import evaluate
 from hisui.ir.exprs import Expr, postorder
-from hisui.passes.linear import Linear, linear
 
 PERIOD = 4
 _LARGEST = 1 << 20

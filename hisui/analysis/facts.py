@@ -7,13 +7,13 @@ import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from hisui.analysis.effects import effects
+from hisui.analysis.recurrences import Pattern, classify
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, postorder
 from hisui.ir.types import INTEGERS
 from hisui.passes.columns import share_columns
-from hisui.passes.effects import effects
 from hisui.passes.flatten import Flat, NotVectorisable, flatten
-from hisui.passes.recurrences import Pattern, classify
 from hisui.passes.reshape import check_worthwhile, merge_channels
 from vsoc.support.properties import cached_property
 

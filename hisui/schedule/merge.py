@@ -8,13 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from hisui.analysis.effects import around, effects
+from hisui.analysis.facts import Flow, facts, reads_in_place
+from hisui.analysis.linear import linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, Buffer, Expr, Name, const, names_in, postorder, read, rewrite
 from hisui.ir.rename import Namer, rename
-from hisui.passes.effects import around, effects
-from hisui.passes.facts import Flow, facts, reads_in_place
-from hisui.passes.linear import linear
-from hisui.passes.pipelines import can_stream
+from hisui.schedule.pipelines import can_stream
 
 _MOST_MERGED_COST = 1500  # operations; beyond it the compiler's time and the spills grow
 _MOST_INLINED_READS = 81  # for a channel; the scalar code has them all

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
+from hisui.analysis.affine import Reach, Walks, reach
+from hisui.analysis.effects import effects
+from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr
-from hisui.passes.effects import effects
-from hisui.passes.facts import facts
-from hisui.passes.walks import Reach, Walks, reach
 
 FARTHEST = 128
 """The longest offset that a line buffer serves."""

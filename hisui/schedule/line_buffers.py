@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
+from hisui.analysis.effects import effects
+from hisui.analysis.facts import UNKNOWN_TURNS, Flow, facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, cast, extent, postorder, read, with_bounds
 from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I16, INTEGERS, U16, Type
-from hisui.passes.effects import effects
-from hisui.passes.facts import UNKNOWN_TURNS, Flow, facts
-from hisui.passes.geometry import Geometry, link
+from hisui.schedule.geometry import Geometry, link
 
 Rule = tuple[str, tuple[Expr, ...]]
 """A border, and its constant if it has one."""

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from hisui.analysis.effects import around, effects
+from hisui.analysis.facts import Caches, Flow, facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, names_in
 from hisui.ir.rename import Namer
-from hisui.passes.effects import around, effects
-from hisui.passes.facts import Caches, Flow, facts
-from hisui.passes.geometry import Geometry, Mismatch, link
-from hisui.passes.lines import with_lines
+from hisui.schedule.geometry import Geometry, Mismatch, link
+from hisui.schedule.line_buffers import with_lines
 
 _MOST_STAGES = 64
 _NARROWEST_STRIP, _STRIP_IN_HALOS = 256, 4

@@ -10,12 +10,12 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
+from hisui.analysis.effects import around, effects
+from hisui.analysis.facts import Flow, facts, reads_in_place
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, with_args
 from hisui.ir.rename import Namer, rename
-from hisui.passes.effects import around, effects
-from hisui.passes.facts import Flow, facts, reads_in_place
-from hisui.passes.lines import copy_stage
+from hisui.schedule.line_buffers import copy_stage
 
 _AXES = {"down": "y", "up": "y", "right": "x", "left": "x"}
 

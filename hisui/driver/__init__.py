@@ -1,0 +1,1 @@
+"""The steps from a function's source to code that runs."""
