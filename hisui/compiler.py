@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from hisui import _core
-from hisui.analysis.facts import Caches
 from hisui.cpp.module import Emitted, emit
 from hisui.driver.passes import optimise
 from hisui.front.lower import Lowered
 from hisui.ir.statements import Function
 from hisui.native import build_library
 from hisui.options import ISAS, Options
+from hisui.schedule.costs import Caches
 from hisui.signature import Port, stored
 from vsoc.support import cache
 

@@ -6,8 +6,6 @@ fusion which rows and columns a stage needs, and the vector code which elements 
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -20,7 +18,7 @@ _LARGEST = 1 << 20
 
 
 @dataclass(frozen=True)
-class Walk:
+class AffineIndex:
     advance: int
     """In each PERIOD steps of the coordinate."""
     firsts: tuple[int, ...]
@@ -47,27 +45,29 @@ class Walk:
         return self.advance == PERIOD and self.period == 1
 
 
-class Walks:
+class AffineIndices:
     """For one coordinate."""
 
     def __init__(self, coordinate: Expr) -> None:
         self._may_be_negative = coordinate.low < 0
-        self._known: dict[Expr, Walk | None] = {coordinate: Walk(PERIOD, tuple(range(PERIOD)))}
+        self._known: dict[Expr, AffineIndex | None] = {
+            coordinate: AffineIndex(PERIOD, tuple(range(PERIOD)))
+        }
 
-    def of(self, root: Expr) -> Walk | None:
+    def of(self, root: Expr) -> AffineIndex | None:
         """None unless it depends on nothing else, and in that way."""
         for node in postorder([root], self._known):
             args = [walk for arg in node.args if (walk := self._known[arg])]
             is_plain = node.op not in ("read", "inside") and not node.type.is_real
             found = None
             if is_plain and node.is_const:
-                found = Walk(0, (node.data,) * PERIOD)
+                found = AffineIndex(0, (node.data,) * PERIOD)
             elif is_plain and args and len(args) == len(node.args):
                 found = self._combine(node, args)
             self._known[node] = found
         return self._known[root]
 
-    def split(self, index: Expr) -> tuple[Walk, Linear]:
+    def split(self, index: Expr) -> tuple[AffineIndex, Linear]:
         """The part of an index that walks, with its constant, and the other terms."""
         form = linear(index)
         advance, firsts, rest = 0, [form.constant] * PERIOD, {}
@@ -77,9 +77,9 @@ class Walks:
                 firsts = [a + factor * b for a, b in zip(firsts, walk.firsts, strict=True)]
             else:
                 rest[term] = factor
-        return Walk(advance, tuple(firsts)), Linear(rest, 0)
+        return AffineIndex(advance, tuple(firsts)), Linear(rest, 0)
 
-    def _combine(self, node: Expr, args: list[Walk]) -> Walk | None:
+    def _combine(self, node: Expr, args: list[AffineIndex]) -> AffineIndex | None:
         a, b = args[0], args[-1]
         by = b.firsts[0] if node.args[-1].is_const else 0
         by = 1 << (by & node.type.bits - 1) if node.op in ("shl", "shr") and not b.advance else by
@@ -109,27 +109,4 @@ class Walks:
         phases = zip(*(each.firsts for each in args), strict=True)
         firsts = tuple(int(evaluate(node.op, node.type, each)) for each in phases)
         is_tame = not advance or max(map(abs, (advance, *firsts))) < _LARGEST
-        return Walk(advance, firsts) if is_tame else None
-
-
-@dataclass(frozen=True)
-class Reach:
-    """At the coordinate c, indices lie within floor(c * scale) + low .. high."""
-
-    scale: Fraction
-    low: int
-    high: int
-
-
-def reach(walks: Walks, indices: Iterable[Expr]) -> Reach | None:
-    """None unless they all move forward at one pace."""
-    scales, ends = set(), list[int]()
-    for index in indices:
-        walk, rest = walks.split(index)
-        low = sum(min(term.low * k, term.high * k) for term, k in rest.terms.items())
-        high = sum(max(term.low * k, term.high * k) for term, k in rest.terms.items())
-        offsets = [walk.at(k) - math.floor(k * walk.scale) for k in range(PERIOD)]
-        scales.add(walk.scale)
-        ends += [min(offsets) + low, max(offsets) + high]
-    scale = scales.pop()
-    return Reach(scale, min(ends), max(ends)) if scale > 0 and not scales else None
+        return AffineIndex(advance, firsts) if is_tame else None

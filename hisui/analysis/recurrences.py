@@ -10,9 +10,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer, Expr, Name, const, make, names_in, postorder, select, var
+from hisui.ir.exprs import Buffer, Expr, Name, const, names_in, postorder
 from hisui.ir.rename import plain_name
-from hisui.ir.types import I32, Type
+from hisui.ir.types import Type
 
 IDEMPOTENT = ("min", "max", "and", "or")
 COMMUTATIVE = ("add", "xor", *IDEMPOTENT)
@@ -138,7 +138,7 @@ def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
         if len(steps) < len(branch.body) or len(keys) != 1 or readers[keys[0]] != [branch]:
             continue
         key, place = keys[0], steps.index(next(each for each in steps if each.target is keys[0]))
-        tests = [each for each in _conjuncts(branch.condition) if key in names_in([each])]
+        tests = [each for each in conjuncts(branch.condition) if key in names_in([each])]
         candidate = steps[place].value
         # A part does not know whether its units win, so nothing else may learn of that.
         own = {each.target for each in steps}.difference(targets)
@@ -163,7 +163,7 @@ def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
     return tuple(found)
 
 
-def _conjuncts(condition: Expr) -> list[Expr]:
+def conjuncts(condition: Expr) -> list[Expr]:
     parts, todo = [], [condition]
     for each in todo:
         if each.op == "and":
@@ -238,56 +238,3 @@ def _forms_of(roots: list[Expr], forms: dict[Name, str]) -> list[str | None]:
         else:
             known[node] = "other"
     return [known[root] for root in roots]
-
-
-def name_extremes(function: s.Function) -> s.Function:
-    """if (t > v) v = t;  is  v = max(v, t);  for integers, and likewise with ?: and for min."""
-
-    def rule(statement: s.Statement) -> s.Body:
-        match statement:
-            case s.If(condition, (s.Assign(target, value),), ()):
-                pass
-            case s.Assign(target, Expr(op="select", args=(condition, value, old))) if old is target:
-                pass
-            case _:
-                return (statement,)
-        tests = [
-            each
-            for each in _conjuncts(condition)
-            if each.op in ("lt", "le") and set(each.args) == {target, value}
-        ]
-        if not tests or target.type.is_real:
-            return (statement,)
-        extreme = make("max" if tests[0].args[0] is target else "min", target, value)
-        for other in _conjuncts(condition):
-            extreme = extreme if other is tests[0] else select(other, extreme, target)
-        return (s.Assign(target, extreme),)
-
-    return replace(function, body=s.transform(function.body, rule))
-
-
-def loops_to_stages(function: s.Function) -> s.Function:
-    """A counted loop that only updates numbers is a stage of one row, and so may be a reduction."""
-
-    def convert(body: s.Body) -> s.Body:
-        return tuple(map(convert_one, body))
-
-    def convert_one(each: s.Statement) -> s.Statement:
-        if isinstance(each, s.For) and each.index.type is I32 and each.span:
-            simple = all(
-                isinstance(inner, s.Assign | s.If | s.Check | s.For) for inner in s.walk(each.body)
-            )
-            if simple:
-                bounds = (each.start, each.stop, ZERO, const(1))
-                return s.Stage(
-                    each.index,
-                    var(f"{each.index.data}_row", I32),
-                    bounds,
-                    each.body,
-                    span=each.span,
-                )
-        if isinstance(each, s.If):
-            return replace(each, body=convert(each.body), otherwise=convert(each.otherwise))
-        return replace(each, body=convert(each.body)) if isinstance(each, s.For | s.Loop) else each
-
-    return replace(function, body=convert(function.body))

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hisui.analysis.recurrences import name_extremes
 from hisui.arguments import prepare
 from hisui.chunks.crops import Crop
 from hisui.chunks.plan import Division
@@ -16,6 +15,7 @@ from hisui.chunks.steps import make_step
 from hisui.chunks.totals import Array, Partial, tree_sums
 from hisui.front.lower import Lowered, lower
 from hisui.passes.liveness import remove_dead_code
+from hisui.passes.reductions import name_extremes
 from hisui.program import Function
 from hisui.signature import Port
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from hisui.analysis.affine import PERIOD, Reach
+from hisui.analysis.affine import PERIOD
 from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
+from hisui.analysis.footprints import Footprint
 from hisui.cpp.report import STENCIL, Report, Traits
 from hisui.cpp.scalar import Scalar
 from hisui.cpp.stage import StageEmitter
@@ -26,7 +27,7 @@ class PipelineEmitter:
     def __init__(self, out: Writer, scalar: Scalar, group: s.Group, vector_bytes: int) -> None:
         self.out, self.scalar, self.stages = out, scalar, group.stages
         self.shape = shape = Geometry(self.stages, group.own)
-        self.lines = sorted(group.own, key=lambda each: self.stages.index(shape.makers[each]))
+        self.lines = sorted(group.own, key=lambda each: self.stages.index(shape.producers[each]))
         self.is_interleaved = stays_interleaved(self.stages, self.lines)
         self.emitters = {stage: self._emitter(stage, vector_bytes) for stage in self.stages}
         self.vectors = {stage: each.vector for stage, each in self.emitters.items() if each.vector}
@@ -61,7 +62,7 @@ class PipelineEmitter:
             for node, (_, offset) in vector.loads.items()
             if node.data.buffer == line
         )
-        is_vector = self.shape.makers[line] in self.vectors
+        is_vector = self.shape.producers[line] in self.vectors
         planes = line.type.bytes // narrowest if is_vector and set(shifts) <= {ZERO} else 1
         return Layout(planes, self.is_interleaved or line.channels == 1)
 
@@ -89,7 +90,7 @@ class PipelineEmitter:
 
     def emit(self) -> Report:
         out, emitters = self.out, self.emitters.values()
-        end = next(each for each in self.stages if each not in self.shape.makers.values())
+        end = next(each for each in self.stages if each not in self.shape.producers.values())
         lines = sorted({line for each in emitters for line in each.report.lines})
         report = Report(lines, "pipeline", end.bounds, members=[each.report for each in emitters])
         out.line(f"// {report.title}")
@@ -157,7 +158,7 @@ class PipelineEmitter:
         return bounds
 
     def _line(self, line: Buffer) -> str:
-        layout, maker = self.layouts[line], self.shape.makers[line]
+        layout, maker = self.layouts[line], self.shape.producers[line]
         reads = [node for each in self.stages for node in facts(each).reads.get(line, ())]
         outer = next((node for node in reads if node.data.border != "inside"), None)
         border = outer.data.border if outer else "clamp"
@@ -175,7 +176,7 @@ class PipelineEmitter:
         )
 
     def _note(self, line: Buffer) -> str:
-        across, _ = self.shape.places[self.shape.makers[line]]
+        across, _ = self.shape.places[self.shape.producers[line]]
         kind = f"{line.type}" + f"x{line.channels}" * (line.channels > 1)
         width = f", {across.scale} as wide" * (across.scale != 1)
         return f"'{plain_name(line)}' is {self.shape.rows[line]} line(s) of {kind}{width}"
@@ -208,5 +209,5 @@ class PipelineEmitter:
         )
 
 
-def _reach(reach: Reach) -> str:
+def _reach(reach: Footprint) -> str:
     return f"{{{int(reach.scale * PERIOD)}, {reach.low}, {reach.high}}}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from hisui.analysis.facts import UNKNOWN_TURNS, cost, facts
+from hisui.analysis.facts import ASSUMED_TRIP_COUNT, cost, facts
 from hisui.analysis.linear import linear
 from hisui.analysis.recurrences import Pattern, classify, identity
 from hisui.cpp.report import MAP, REDUCTION, STENCIL, Report, Traits
@@ -349,7 +349,7 @@ class StageEmitter:
             form = linear(node.args[1])
             terms = {term: factor for term, factor in form.terms.items() if term is not stage.y}
             offset = replace(form, terms=terms).build(I32)
-            rows += [max(offset.low, -UNKNOWN_TURNS), min(offset.high, UNKNOWN_TURNS)]
+            rows += [max(offset.low, -ASSUMED_TRIP_COUNT), min(offset.high, ASSUMED_TRIP_COUNT)]
         vector = self.vector
         cycles = cost(stage.body) / 2
         if vector and not vector.flat.loops:

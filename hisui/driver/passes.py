@@ -6,13 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from hisui.analysis.facts import Caches
-from hisui.analysis.recurrences import loops_to_stages, name_extremes
 from hisui.ir import statements as s
 from hisui.ir.rename import Namer
 from hisui.passes.liveness import place_outputs, release_buffers, remove_dead_code
-from hisui.passes.ranges import propagate_ranges
+from hisui.passes.reductions import loops_to_stages, name_extremes
 from hisui.passes.values import name_values, unroll_stage_loops
+from hisui.schedule.costs import Caches
 from hisui.schedule.merge import (
     hoist_checks,
     inline_crossing_stencils,
@@ -21,6 +20,7 @@ from hisui.schedule.merge import (
 )
 from hisui.schedule.panels import form_panels
 from hisui.schedule.pipelines import form_pipelines
+from hisui.schedule.ranges import propagate_ranges
 
 Pass = Callable[[s.Function], s.Function]
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hisui.analysis.affine import PERIOD, Walks
+from hisui.analysis.affine import PERIOD, AffineIndices
 from hisui.analysis.linear import Linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, cast, const, extent, names_in, postorder
@@ -42,7 +42,7 @@ class Interior:
             if node.op == "inside"
             or (node.op == "read" and node.data.border != "inside" and not is_baked(node))
         }
-        walks = Walks(stage.x), Walks(stage.y)
+        walks = AffineIndices(stage.x), AffineIndices(stage.y)
         for axis in axes:
             self._find(walks[axis], axis, tests, set(private))
         columns = postorder(node.args[0] for node, axis in self.safe if axis == 0)
@@ -54,7 +54,9 @@ class Interior:
         """The parts of those reads' columns that move in uneven steps."""
         self.period = max((each.period for each in self.periodic.values()), default=1)
 
-    def _find(self, walks: Walks, axis: int, tests: dict[Expr, Buffer], own: set[Buffer]) -> None:
+    def _find(
+        self, walks: AffineIndices, axis: int, tests: dict[Expr, Buffer], own: set[Buffer]
+    ) -> None:
         found: dict[Limit, list[int]] = {}
         for node, buffer in tests.items():
             walk, rest = walks.split(node.args[axis])

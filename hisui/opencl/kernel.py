@@ -13,7 +13,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hisui.analysis.facts import facts
 from hisui.analysis.recurrences import identity
 from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
@@ -33,6 +32,7 @@ from hisui.opencl.units import (
     private_arrays,
     with_narrow_coordinates,
 )
+from hisui.schedule.costs import vector_cost
 
 _ROW_OF_ITEMS, _ITEMS_OF_A_SCAN = 32, 64
 _OWN_PARAMETERS = {
@@ -364,7 +364,7 @@ def _lanes(stage: s.Stage, period: int) -> int:
     """Left alone, a CPU's compiler fills a vector with the widest type, and so takes few pixels."""
     images = [name for name in names_used(stage.body) if isinstance(name, Buffer)]
     is_narrow = period == 1 and all(each.type.bytes <= 2 for each in images)
-    return 0 if not facts(stage).is_vector else 32 if is_narrow else 16
+    return 0 if not vector_cost(stage).is_vector else 32 if is_narrow else 16
 
 
 def tree_sum_kernel(name: str, kind: str) -> str:

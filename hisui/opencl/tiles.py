@@ -13,15 +13,17 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from hisui.analysis.affine import Reach
+from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import effects
-from hisui.analysis.facts import Caches, Flow, facts
+from hisui.analysis.facts import facts
+from hisui.analysis.footprints import Footprint
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, extent
 from hisui.ir.rename import Namer, rename
 from hisui.opencl.placement import has_room, obstacle
 from hisui.opencl.profile import Profile
 from hisui.opencl.units import Size
+from hisui.schedule.costs import Caches, vector_cost
 from hisui.schedule.geometry import link
 from hisui.schedule.line_buffers import copy_stage
 from hisui.schedule.pipelines import Growth, can_stream
@@ -33,8 +35,8 @@ _MOST_WORK = 1.6  # with the overlap, against without
 _TAPS_WORTH_A_COPY = 9
 _ALIGNMENT = 16
 
-Reaches = tuple[Reach, Reach]
-_HERE = Reach(Fraction(1), 0, 0)
+Reaches = tuple[Footprint, Footprint]
+_HERE = Footprint(Fraction(1), 0, 0)
 
 
 class Need(NamedTuple):
@@ -82,7 +84,7 @@ class Tiling:
         ):
             pairs = list(zip(wholes, readers.values(), strict=True))
             across, down = (
-                Reach(
+                Footprint(
                     Fraction(1),
                     min(whole.reaches[axis].low + min(own[axis].low, 0) for whole, own in pairs),
                     max(whole.reaches[axis].high + max(own[axis].high, 0) for whole, own in pairs),
@@ -152,7 +154,7 @@ def _reaches(reader: s.Stage, maker: s.Stage, reads: list[Expr]) -> Reaches:
     if reader.bounds != maker.bounds or any(each.scale != 1 for each in both):
         raise DoesNotFit
     across, down = (max(-each.low, each.high) for each in both)
-    return Reach(Fraction(1), -across, across), Reach(Fraction(1), -down, down)
+    return Footprint(Fraction(1), -across, across), Footprint(Fraction(1), -down, down)
 
 
 def _may_share_tiles(stage: s.Stage, profile: Profile) -> bool:
@@ -161,7 +163,7 @@ def _may_share_tiles(stage: s.Stage, profile: Profile) -> bool:
 
 
 class _TileGrowth(Growth):
-    def __init__(self, body: s.Body, flow: Flow, last: s.Stage, profile: Profile, fresh: Namer):
+    def __init__(self, body: s.Body, flow: Dataflow, last: s.Stage, profile: Profile, fresh: Namer):
         super().__init__(body, flow, last, Caches())
         self.profile, self.fresh = profile, fresh
 
@@ -191,7 +193,7 @@ class _TileGrowth(Growth):
             rename([each], own)[0] if (effects(each).reads | each.carried) & own.keys() else each
             for each in members
         ]
-        stages += (copy_stage(image, tile, flow.makers[image]) for image, tile in own.items())
+        stages += (copy_stage(image, tile, flow.producers[image]) for image, tile in own.items())
         made = (s.Allocate(own.get(each, each), *flow.sizes[each], zero=False) for each in lines)
         return s.Group((*made, *stages), "tiles")
 
@@ -215,12 +217,12 @@ class _TileGrowth(Growth):
             for image, reads in facts(stage).reads.items():
                 if image not in group.own and can_stream(stage, image):
                     window = math.prod(e.high - e.low + 1 for e in link(stage, reads) or ())
-                    if min(window, facts(stage).taps(image)) >= _TAPS_WORTH_A_COPY:
+                    if min(window, vector_cost(stage).taps(image)) >= _TAPS_WORTH_A_COPY:
                         yield position, image
 
 
 def form_tile_groups(body: s.Body, fresh: Namer, profile: Profile) -> s.Body:
-    flow = Flow(body)
+    flow = Dataflow(body)
     for last in reversed(flow.stages):
         if last not in body or not _may_share_tiles(last, profile):
             continue
@@ -231,5 +233,5 @@ def form_tile_groups(body: s.Body, fresh: Namer, profile: Profile) -> s.Body:
             group = growth.with_copied_inputs(group)
         if group.own:
             unneeded = {flow.allocations.get(each) for each in group.own}
-            flow = Flow(body := growth.replaced_by(group, unneeded))
+            flow = Dataflow(body := growth.replaced_by(group, unneeded))
     return body

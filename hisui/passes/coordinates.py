@@ -1,4 +1,4 @@
-"""Puts each read's place into the read itself, in the form that walks.py understands."""
+"""Puts each read's place into the read itself, in the form that analysis/affine.py understands."""
 
 from __future__ import annotations
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from hisui.analysis.affine import Walk, Walks
+from hisui.analysis.affine import AffineIndex, AffineIndices
 from hisui.analysis.linear import Linear, linear
 from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import (
@@ -31,7 +31,10 @@ class Lanes:
 
     def __init__(self, flat: Flat) -> None:
         self.x, self.y = flat.x, flat.y
-        self._walks, self._places = Walks(flat.x), dict[Expr, tuple[Walk, Expr] | None]()
+        self._walks, self._places = (
+            AffineIndices(flat.x),
+            dict[Expr, tuple[AffineIndex, Expr] | None](),
+        )
         self.counters: dict[Expr, tuple[Expr, Expr]] = {}
         self._varies, self._in_loop = {flat.x: True}, dict[Expr, bool]()
         todo: list[FlatLoop] = list(flat.loops)
@@ -53,7 +56,7 @@ class Lanes:
             self._in_loop[node] = any(self._in_loop[arg] for arg in node.args)
         return not self._in_loop[root] and not self.varies(root)
 
-    def place(self, x: Expr) -> tuple[Walk, Expr] | None:
+    def place(self, x: Expr) -> tuple[AffineIndex, Expr] | None:
         """How an index walks with the lanes, and what all of them add to it."""
         if x not in self._places:
             walk, rest = self._walks.split(x)
@@ -74,7 +77,7 @@ class Lanes:
         place = self.place(x)
         return place is not None and place[0].is_unit and self.is_fixed(place[1])
 
-    def phases(self, node: Expr) -> Walk | None:
+    def phases(self, node: Expr) -> AffineIndex | None:
         """For a value that only repeats with x, such as x & 1. Each vector has one phase of it."""
         walk = self._walks.of(node) if self.varies(node) else None
         return walk if walk and not walk.advance else None

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
-from hisui.analysis.affine import Reach, Walks, reach
+from hisui.analysis.affine import AffineIndices
 from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
+from hisui.analysis.footprints import Footprint, reach
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr
 
@@ -20,11 +21,11 @@ _LARGEST_SCALE = 4
 
 
 @lru_cache(maxsize=1024)
-def _reach(coordinate: Expr, indices: frozenset[Expr]) -> Reach | None:
-    return reach(Walks(coordinate), indices)
+def _reach(coordinate: Expr, indices: frozenset[Expr]) -> Footprint | None:
+    return reach(AffineIndices(coordinate), indices)
 
 
-def link(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Reach, Reach] | None:
+def link(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, Footprint] | None:
     """Across and down; None if these reads are not all near one moving place."""
     across, down = (
         _reach(coordinate, frozenset(node.args[axis] for node in reads))
@@ -54,9 +55,9 @@ class Mismatch(Exception):
 
 class Geometry:
     def __init__(self, stages: Sequence[s.Stage], lines: Collection[Buffer]) -> None:
-        self.links: dict[s.Stage, dict[Buffer, tuple[Reach, Reach]]] = {}
+        self.links: dict[s.Stage, dict[Buffer, tuple[Footprint, Footprint]]] = {}
         self.places: dict[s.Stage, tuple[Place, Place]] = {}
-        self.makers: dict[Buffer, s.Stage] = {}
+        self.producers: dict[Buffer, s.Stage] = {}
         self.rows: dict[Buffer, int] = {}
         """How many of a line buffer's rows are alive at once."""
         for stage in reversed(stages):
@@ -67,7 +68,7 @@ class Geometry:
                     assert found is not None
                     self.links[stage][buffer] = found
             made = [each for each in lines if each in effects(stage).writes]
-            self.makers |= dict.fromkeys(made, stage)
+            self.producers |= dict.fromkeys(made, stage)
             self.places[stage] = self._place(made, 0), self._place(made, 1)
             for buffer in made:
                 needs = (
@@ -113,6 +114,6 @@ class Geometry:
         """Of all line buffers, for each column of the results, if each step makes `batch` rows."""
         total = 0.0
         for buffer, rows in self.rows.items():
-            across, down = self.places[self.makers[buffer]]
+            across, down = self.places[self.producers[buffer]]
             total += float(buffer.pixel_bytes * across.scale * (rows + (batch - 1) * down.scale))
         return total

@@ -9,12 +9,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
+from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import effects
-from hisui.analysis.facts import UNKNOWN_TURNS, Flow, facts
+from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, cast, extent, postorder, read, with_bounds
 from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I16, INTEGERS, U16, Type
+from hisui.schedule.costs import vector_cost
 from hisui.schedule.geometry import Geometry, link
 
 Rule = tuple[str, tuple[Expr, ...]]
@@ -29,7 +31,7 @@ def rule_of(node: Expr) -> Rule:
 def stays_interleaved(stages: Iterable[s.Stage], lines: Collection[Buffer]) -> bool:
     """Whether line buffers keep a pixel's channels together. If not, each has rows of its own."""
     return all(
-        facts(stage).keeps_channels or not facts(stage).is_vector
+        vector_cost(stage).keeps_channels or not vector_cost(stage).is_vector
         for stage in stages
         if any(
             each in lines and isinstance(each, Buffer) and each.channels > 1
@@ -41,7 +43,7 @@ def stays_interleaved(stages: Iterable[s.Stage], lines: Collection[Buffer]) -> b
 def with_lines(
     stages: list[s.Stage],
     lines: list[Buffer],
-    flow: Flow,
+    flow: Dataflow,
     fresh: Namer,
     can_stream: Callable[[s.Stage, Buffer], bool],
 ) -> tuple[s.Group, set[s.Statement]] | None:
@@ -51,7 +53,7 @@ def with_lines(
     stages, lines = _with_copied_inputs(stages, lines, sizes, fresh, can_stream)
     if not lines:
         return None
-    stages += (copy_stage(each, each, flow.makers[each]) for each in wanted_outside)
+    stages += (copy_stage(each, each, flow.producers[each]) for each in wanted_outside)
     reads: dict[Buffer, list[Expr]] = {each: [] for each in lines}
     for stage in stages:
         for buffer in facts(stage).reads.keys() & reads.keys():
@@ -111,19 +113,21 @@ def _with_copied_inputs(
         known, names = facts(stage), {}
         for image, reads in known.reads.items():
             both = link(stage, reads) if image not in lines and image not in stage.arrays else None
-            if both is None or not can_stream(stage, image) or not known.is_vector:
+            if both is None or not can_stream(stage, image) or not vector_cost(stage).is_vector:
                 continue
-            is_apart = image.channels > 1 and not (is_interleaved and known.keeps_channels)
+            is_apart = image.channels > 1 and not (
+                is_interleaved and vector_cost(stage).keeps_channels
+            )
             leaves_rows = both[1].low < 0 or both[1].high > 0
             scalar_ends = (  # otherwise vector code patches the two ends of each row
                 both[0].scale != 1
                 or not known.is_pure
-                or known.taps(image) == UNKNOWN_TURNS
+                or vector_cost(stage).taps(image) == ASSUMED_TRIP_COUNT
                 or any(node.data.border == "constant" for node in reads)
             )
             if not (
                 (leaves_rows and any(node.data.border == "constant" for node in reads))
-                or (is_apart and known.taps(image) > 1)
+                or (is_apart and vector_cost(stage).taps(image) > 1)
                 or (scalar_ends and (both[0].high - both[0].low) * known.cost > _WORTH_A_COPY)
             ):
                 continue
@@ -166,7 +170,7 @@ def _storage(buffer: Buffer, reads: list[Expr], stages: list[s.Stage]) -> Type:
 
 def _widens(stage: s.Stage, buffer: Buffer) -> bool:
     """Whether all that it does with these bytes needs more than eight bits."""
-    flat = facts(stage).flat if buffer in facts(stage).reads else None
+    flat = vector_cost(stage).flat if buffer in facts(stage).reads else None
     ours: set[Expr] = set()
     for node in postorder(flat.roots()) if flat else ():
         if (node.op == "read" and node.data.buffer == buffer) or (

@@ -8,12 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import around, effects
-from hisui.analysis.facts import Flow, facts, reads_in_place
+from hisui.analysis.facts import facts, reads_in_place
 from hisui.analysis.linear import linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, Buffer, Expr, Name, const, names_in, postorder, read, rewrite
 from hisui.ir.rename import Namer, rename
+from hisui.schedule.costs import vector_cost
 from hisui.schedule.pipelines import can_stream
 
 _MOST_MERGED_COST = 1500  # operations; beyond it the compiler's time and the spills grow
@@ -37,7 +39,7 @@ def hoist_checks(body: s.Body, fresh: Namer) -> s.Body:
         if not (isinstance(stage, s.Stage) and effects(stage).may_fail):
             yield stage
             return
-        flat = facts(stage).flat
+        flat = vector_cost(stage).flat
         varying = {stage.x, stage.y, *stage.carried}
         if flat is None or flat.loops or varying & names_in([flat.failed]):
             yield stage
@@ -57,22 +59,22 @@ def hoist_checks(body: s.Body, fresh: Namer) -> s.Body:
 
 def recompute_cheap_maps(body: s.Body, _: Namer) -> s.Body:
     """A map goes into the stencils that read it, if repeating it costs less than keeping it."""
-    flow = Flow(body)
+    flow = Dataflow(body)
     for position in [index for index, each in enumerate(body) if isinstance(each, s.Stage)]:
-        maker = body[position]
-        assert isinstance(maker, s.Stage)
-        for buffer in flow.made_by(maker) if flow.is_function(maker) else ():
-            values = _as_map(maker, buffer, flow)
+        producer = body[position]
+        assert isinstance(producer, s.Stage)
+        for buffer in flow.made_by(producer) if flow.is_function(producer) else ():
+            values = _as_map(producer, buffer, flow)
             readers = [each for each in flow.readers([buffer]) if isinstance(each, s.Stage)]
-            if values and _is_worth_recomputing(maker, buffer, values, readers):
+            if values and _is_worth_recomputing(producer, buffer, values, readers):
                 new = {each: _with_map(each, buffer, values) for each in readers}
-                flow = Flow(body := tuple(new.get(each, each) for each in body))  # type: ignore[call-overload]
+                flow = Dataflow(body := tuple(new.get(each, each) for each in body))  # type: ignore[call-overload]
     return body
 
 
-def _as_map(stage: s.Stage, buffer: Buffer, flow: Flow) -> tuple[Expr, ...] | None:
+def _as_map(stage: s.Stage, buffer: Buffer, flow: Dataflow) -> tuple[Expr, ...] | None:
     """The channels, if they depend only on the same pixel of images of the stage's size."""
-    flat = facts(stage).flat if facts(stage).pattern.name == "map" else None
+    flat = vector_cost(stage).flat if facts(stage).pattern.name == "map" else None
     if flat is None or flat.loops:
         return None
     values = next(each.values for each in flat.stores if each.buffer == buffer)
@@ -86,7 +88,7 @@ def _as_map(stage: s.Stage, buffer: Buffer, flow: Flow) -> tuple[Expr, ...] | No
 
 
 def _is_worth_recomputing(
-    maker: s.Stage, buffer: Buffer, values: tuple[Expr, ...], readers: list[s.Stage]
+    producer: s.Stage, buffer: Buffer, values: tuple[Expr, ...], readers: list[s.Stage]
 ) -> bool:
     reads = {node for node in postorder(values) if node.op == "read"}
     work = [node for node in postorder(values, reads) if node.args]
@@ -102,10 +104,12 @@ def _is_worth_recomputing(
             node.data.border == "constant" for node in known.reads[buffer]
         ):
             return False
-        if reader.bounds != maker.bounds and not keeps_zero:
+        if reader.bounds != producer.bounds and not keeps_zero:
             return False
-        each = _VECTOR_BYTE * buffer.type.bytes if known.is_vector else _SCALAR_OPERATION
-        again += operations * each * known.taps(buffer)
+        each = (
+            _VECTOR_BYTE * buffer.type.bytes if vector_cost(reader).is_vector else _SCALAR_OPERATION
+        )
+        again += operations * each * vector_cost(reader).taps(buffer)
         kept = max(kept, _LINE_BYTE if can_stream(reader, buffer) else _MEMORY_BYTE)
     once = operations * _VECTOR_BYTE + kept * buffer.channels
     is_stencil = not all(reads_in_place(each, buffer) for each in readers)
@@ -133,42 +137,42 @@ def inline_crossing_stencils(body: s.Body, _: Namer) -> s.Body:
 
     It often is, because the two then share columns, and no rows pass through the cache.
     """
-    flow = Flow(body)
+    flow = Dataflow(body)
     for position in [index for index, each in enumerate(body) if isinstance(each, s.Stage)]:
-        maker = body[position]
-        assert isinstance(maker, s.Stage)
-        made = flow.made_by(maker) if flow.is_function(maker) else []
+        producer = body[position]
+        assert isinstance(producer, s.Stage)
+        made = flow.made_by(producer) if flow.is_function(producer) else []
         match flow.readers(made):
-            case [s.Stage() as reader] if new := _with_crossing(maker, reader, made, flow):
-                if facts(new).work < facts(maker).work + facts(reader).work:
-                    flow = Flow(body := tuple(new if each is reader else each for each in body))
+            case [s.Stage() as reader] if new := _with_crossing(producer, reader, made, flow):
+                if vector_cost(new).work < vector_cost(producer).work + vector_cost(reader).work:
+                    flow = Dataflow(body := tuple(new if each is reader else each for each in body))
     return body
 
 
 def _with_crossing(
-    maker: s.Stage, reader: s.Stage, made: list[Buffer], flow: Flow
+    producer: s.Stage, reader: s.Stage, made: list[Buffer], flow: Dataflow
 ) -> s.Stage | None:
     """Under one border rule, the two axes land independently, so their offsets add up."""
-    first, second = facts(maker), facts(reader)
-    if maker.bounds != reader.bounds or not (second.is_parallel and first.flat):
+    second, flat = facts(reader), vector_cost(producer).flat
+    if producer.bounds != reader.bounds or not (second.is_parallel and flat):
         return None
-    values = {each.buffer: each.values for each in first.flat.stores}
+    values = {each.buffer: each.values for each in flat.stores}
     roots = [value for each in values.values() for value in each]
     sources = {node for node in postorder(roots) if node.op == "read"}
     taps = [node for each in made for node in second.reads.get(each, ())]
     borders = {node.data.border for node in (*sources, *taps)} - {"inside"}
-    moved = [_moved_axes(maker, sources), _moved_axes(reader, taps)]
+    moved = [_moved_axes(producer, sources), _moved_axes(reader, taps)]
     if (
-        first.flat.loops
+        flat.loops
         or moved not in ([{0}, {1}], [{1}, {0}])
         or len(borders) != 1
         or borders == {"constant"}
         or len(sources) * len(taps) > _MOST_INLINED_READS * made[0].channels ** 2
         or second.measured & set(made)
-        or {maker.x, maker.y} & set(postorder(roots, sources))
-        or any(flow.sizes.get(node.data.buffer) != maker.bounds[1::2] for node in sources)
+        or {producer.x, producer.y} & set(postorder(roots, sources))
+        or any(flow.sizes.get(node.data.buffer) != producer.bounds[1::2] for node in sources)
         or any(node.data.buffer in effects(reader).writes for node in sources)
-        or not (first.is_vector and second.is_vector)
+        or not (vector_cost(producer).is_vector and vector_cost(reader).is_vector)
     ):
         return None
     (border,), axis = borders, int(moved[0] == {1})
@@ -186,7 +190,7 @@ def _with_crossing(
 
         return rewrite([values[tap.data.buffer][tap.data.channel]], placed)[0]
 
-    merged = (*maker.merged, *filter(None, [maker.span]), *reader.merged)
+    merged = (*producer.merged, *filter(None, [producer.span]), *reader.merged)
     return replace(reader, body=rename(reader.body, {}, rule), merged=merged)
 
 
@@ -202,38 +206,39 @@ def _moved_axes(stage: s.Stage, reads: Iterable[Expr]) -> set[int | None]:
 
 def merge_stages(body: s.Body, fresh: Namer) -> s.Body:
     """Stages over one rectangle become one, if neither needs a neighbour from the other."""
-    flow = Flow(body)
+    flow = Dataflow(body)
     todo = flow.stages[::-1]
     while todo:
         second = todo.pop()
         for first in _partners(second, flow):
             if _may_merge(first, second, flow) and (rest := around(body, (first, second))):
                 merged = _merged(first, second, flow, fresh)
-                flow = Flow(body := (*rest[0], merged, *rest[1]))
+                flow = Dataflow(body := (*rest[0], merged, *rest[1]))
                 todo.append(merged)
                 break
     return body
 
 
-def _partners(stage: s.Stage, flow: Flow) -> list[s.Stage]:
-    """Earlier stages, the nearest first: its makers, and those that end with the same inputs."""
+def _partners(stage: s.Stage, flow: Dataflow) -> list[s.Stage]:
+    """Earlier stages, the nearest first: its producers, and those that end with the same inputs."""
 
     def is_end(each: s.Stage) -> bool:
         return not any(isinstance(other, s.Stage) for other in flow.readers(flow.made_by(each)))
 
     reads = facts(stage).reads.keys()
-    makers = {flow.makers.get(each) for each in reads}
+    producers = {flow.producers.get(each) for each in reads}
     return [
         each
         for each in reversed(flow.stages[: flow.stages.index(stage)])
         if each.bounds == stage.bounds
         and (
-            each in makers or (reads & facts(each).reads.keys() and is_end(each) and is_end(stage))
+            each in producers
+            or (reads & facts(each).reads.keys() and is_end(each) and is_end(stage))
         )
     ]
 
 
-def _may_merge(first: s.Stage, second: s.Stage, flow: Flow) -> bool:
+def _may_merge(first: s.Stage, second: s.Stage, flow: Dataflow) -> bool:
     a, b, made = facts(first), facts(second), flow.made_by(first)
     if (
         not (a.is_parallel and b.is_parallel)
@@ -242,7 +247,7 @@ def _may_merge(first: s.Stage, second: s.Stage, flow: Flow) -> bool:
         or not all(reads_in_place(second, each) for each in made)
         or (effects(first).writes - set(made)) & (effects(second).reads | effects(second).writes)
         or effects(first).reads & effects(second).writes
-        or a.is_vector != b.is_vector
+        or vector_cost(first).is_vector != vector_cost(second).is_vector
     ):
         return False
     # A stage whose rows are still wanted by a stencil must stay free to compute them twice.
@@ -260,7 +265,7 @@ def _may_merge(first: s.Stage, second: s.Stage, flow: Flow) -> bool:
     return not feeds_stencil or (only_feeds and all(map(flow.is_function, (first, second))))
 
 
-def _merged(first: s.Stage, second: s.Stage, flow: Flow, fresh: Namer) -> s.Stage:
+def _merged(first: s.Stage, second: s.Stage, flow: Dataflow, fresh: Namer) -> s.Stage:
     taken = set(_locals(second))
     names = {name: fresh(name) for name in _locals(first) if name in taken}
     made, pixels = flow.made_by(first), dict[tuple[Buffer, int], Expr]()

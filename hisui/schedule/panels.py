@@ -10,11 +10,13 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
+from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import around, effects
-from hisui.analysis.facts import Flow, facts, reads_in_place
+from hisui.analysis.facts import facts, reads_in_place
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, with_args
 from hisui.ir.rename import Namer, rename
+from hisui.schedule.costs import vector_cost
 from hisui.schedule.line_buffers import copy_stage
 
 _AXES = {"down": "y", "up": "y", "right": "x", "left": "x"}
@@ -57,7 +59,7 @@ class _Chain:
     """Scans along one axis, of which each works on the only copy of the last one's result."""
 
     def __init__(self, body: s.Body, first: s.Stage) -> None:
-        self.body, self.flow, self.axis = body, Flow(body), _AXES[first.order]
+        self.body, self.flow, self.axis = body, Dataflow(body), _AXES[first.order]
         self.bounds = first.bounds
         self.scans: list[s.Stage] = []
         self.images: list[Buffer] = []
@@ -121,19 +123,19 @@ class _Chain:
             and image not in scan.arrays
             and all(isinstance(each, s.Store) and (each.x, each.y) == here for each in stores)
             and self._on_own_line(scan, image)
-            and facts(as_run).is_vector
+            and vector_cost(as_run).is_vector
         )
 
     def _filler(self) -> s.Stage | None:
         source = self.images[0]
-        maker = self.flow.makers.get(source)
+        producer = self.flow.producers.get(source)
         is_ours = (
-            maker is not None
-            and self.flow.is_function(maker)
-            and self.flow.made_by(maker) == [source]
+            producer is not None
+            and self.flow.is_function(producer)
+            and self.flow.made_by(producer) == [source]
             and self.flow.readers([source]) == self.copying[:1]
         )
-        return maker if is_ours else None
+        return producer if is_ours else None
 
     def _drain(self) -> s.Stage | None:
         match self._users(self.images[-1])[3:]:

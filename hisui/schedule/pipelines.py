@@ -9,11 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
+from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import around, effects
-from hisui.analysis.facts import Caches, Flow, facts
+from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, names_in
 from hisui.ir.rename import Namer
+from hisui.schedule.costs import Caches
 from hisui.schedule.geometry import Geometry, Mismatch, link
 from hisui.schedule.line_buffers import with_lines
 
@@ -38,7 +40,7 @@ def can_stream(reader: s.Stage, buffer: Buffer) -> bool:
 
 
 def form_pipelines(body: s.Body, fresh: Namer, caches: Caches) -> s.Body:
-    flow = Flow(body)
+    flow = Dataflow(body)
     for last in reversed(flow.stages):
         if last not in body or not facts(last).is_parallel:
             continue
@@ -46,12 +48,12 @@ def form_pipelines(body: s.Body, fresh: Namer, caches: Caches) -> s.Body:
         growth.grow()
         if found := with_lines(growth.members, growth.lines, flow, fresh, can_stream):
             group, unneeded = found
-            flow = Flow(body := growth.replaced_by(group, unneeded))
+            flow = Dataflow(body := growth.replaced_by(group, unneeded))
     return body
 
 
 class Growth:
-    def __init__(self, body: s.Body, flow: Flow, last: s.Stage, caches: Caches) -> None:
+    def __init__(self, body: s.Body, flow: Dataflow, last: s.Stage, caches: Caches) -> None:
         self.body, self.flow, self.bounds, self.caches = body, flow, last.bounds, caches
         self.members = [last]
         self.lines: list[Buffer] = []
@@ -67,17 +69,19 @@ class Growth:
         return (*(each for each in before if each not in unneeded), group, *after)
 
     def candidates(self) -> Iterator[s.Stage]:
-        """The best first: makers that nothing else needs, then other ends, then other makers."""
+        """The best come first: producers that nothing else needs, other ends, other producers."""
         flow, members = self.flow, self.members
         read = {buffer for each in members for buffer in facts(each).reads}
-        makers = [
+        producers = [
             each
             for each in reversed(flow.stages)
             if each not in members and read & set(flow.made_by(each)) and flow.is_function(each)
         ]
-        yield from (each for each in makers if set(flow.readers(flow.made_by(each))) <= {*members})
-        ends = flow.readers(buffer for each in makers for buffer in flow.made_by(each))
-        for each in (*ends, *makers):
+        yield from (
+            each for each in producers if set(flow.readers(flow.made_by(each))) <= {*members}
+        )
+        ends = flow.readers(buffer for each in producers for buffer in flow.made_by(each))
+        for each in (*ends, *producers):
             if isinstance(each, s.Stage) and each not in members and each.bounds == self.bounds:
                 yield each
 
@@ -103,9 +107,10 @@ class Growth:
             return False
         # An image that others need too is copied out, a part of it with each part of the results.
         for buffer in lines:
-            maker = flow.makers[buffer]
+            producer = flow.producers[buffer]
             if not set(flow.readers([buffer])) <= set(members) and (
-                maker.bounds != self.bounds or any(each.scale != 1 for each in shape.places[maker])
+                producer.bounds != self.bounds
+                or any(each.scale != 1 for each in shape.places[producer])
             ):
                 return False
         self.members, self.lines = members, lines

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from hisui.analysis.facts import Flow, facts
+from hisui.analysis.dataflow import Dataflow
+from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, with_bounds
 from hisui.ir.rename import Namer, rename
+from hisui.schedule.costs import vector_cost
 
 
 def propagate_ranges(body: s.Body, _: Namer) -> s.Body:
-    flow = Flow(body)
+    flow = Dataflow(body)
     ranges: dict[tuple[Buffer, int], Expr] = {}
 
     def rule(node: Expr) -> Expr:
@@ -27,7 +29,7 @@ def propagate_ranges(body: s.Body, _: Namer) -> s.Body:
             known = {buffer for buffer, _ in ranges}
             (each,) = rename([each], {}, rule) if known & facts(each).reads.keys() else (each,)
             assert isinstance(each, s.Stage)
-            flat = facts(each).flat if flow.readers(made) else None
+            flat = vector_cost(each).flat if flow.readers(made) else None
             for store in flat.stores if flat else ():
                 if store.buffer in made and not store.buffer.type.is_real:
                     ranges |= {(store.buffer, k): value for k, value in enumerate(store.values)}

@@ -1,0 +1,71 @@
+"""Which stage produces each image of a body, and which statements consume it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from hisui.analysis.effects import effects
+from hisui.analysis.facts import facts
+from hisui.ir import statements as s
+from hisui.ir.exprs import ZERO, Buffer
+
+
+class Dataflow:
+    """Which of a body's stages make whole images, and who reads each buffer."""
+
+    def __init__(self, body: Sequence[s.Statement]) -> None:
+        self.stages = [each for each in body if isinstance(each, s.Stage)]
+        self.allocations = {each.buffer: each for each in body if isinstance(each, s.Allocate)}
+        self.sizes = {name: (each.width, each.height) for name, each in self.allocations.items()}
+        sides = {
+            (each.value.data, each.value.op): each.target
+            for each in body
+            if isinstance(each, s.Assign) and each.value.op in ("width", "height")
+        }
+        for name, _ in sides:
+            if (name, "width") in sides and (name, "height") in sides:
+                self.sizes.setdefault(name, (sides[name, "width"], sides[name, "height"]))
+        grown = {each.buffer for each in s.walk(body) if isinstance(each, s.Append)}
+        copies = {each.buffer for each in body if isinstance(each, s.Unshare)} - grown
+        for each in body:
+            if isinstance(each, s.Share) and each.buffer in copies and each.source in self.sizes:
+                self.sizes[each.buffer] = self.sizes[each.source]
+        self._readers: dict[Buffer, list[s.Statement]] = {}
+        writers: dict[Buffer, list[s.Statement]] = {}
+        for each in body:
+            for name in effects(each).reads - effects(each).writes:
+                if isinstance(name, Buffer):
+                    self._readers.setdefault(name, []).append(each)
+            for name in () if isinstance(each, s.Allocate) else effects(each).writes:
+                if isinstance(name, Buffer):
+                    writers.setdefault(name, []).append(each)
+        self.producers = {
+            buffer: stage
+            for buffer, (stage, *others) in writers.items()
+            if isinstance(stage, s.Stage) and not others and self._makes(stage, buffer)
+        }
+
+    def _makes(self, stage: s.Stage, buffer: Buffer) -> bool:
+        made, known = self.allocations.get(buffer), facts(stage)
+        stores = [each for each in s.walk(stage.body) if buffer in each.writes()]
+        return (
+            made is not None
+            and known.is_parallel
+            and stage.bounds == (ZERO, made.width, ZERO, made.height)
+            and buffer not in known.reads.keys() | known.measured
+            and len(stores) == 1
+            and isinstance(store := stores[0], s.Store)
+            and store in stage.body
+            and (store.x, store.y, store.combine) == (stage.x, stage.y, None)
+        )
+
+    def made_by(self, stage: s.Stage) -> list[Buffer]:
+        stored = (each.buffer for each in stage.body if isinstance(each, s.Store))
+        return [each for each in stored if self.producers.get(each) is stage]
+
+    def is_function(self, stage: s.Stage) -> bool:
+        """Whether it only makes images, so that any pixel may be computed twice, or never."""
+        return facts(stage).is_pure and effects(stage).writes == set(self.made_by(stage))
+
+    def readers(self, buffers: Iterable[Buffer]) -> list[s.Statement]:
+        return list(dict.fromkeys(each for name in buffers for each in self._readers.get(name, ())))

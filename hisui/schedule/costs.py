@@ -1,0 +1,90 @@
+"""The cost model: what a stage would take as vector code, and the caches that it runs in."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from dataclasses import dataclass
+
+from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, Expr, postorder
+from hisui.ir.types import INTEGERS
+from hisui.passes.columns import share_columns
+from hisui.passes.flatten import Flat, NotVectorisable, flatten
+from hisui.passes.reshape import check_worthwhile, merge_channels
+from vsoc.support.properties import cached_property
+
+# Against arithmetic. Rows come from the second-level cache, and go there.
+_WEIGHTS = {"read": 4, "store": 8, "column": 2, "cast": 0, "assume": 0}
+
+
+@dataclass(frozen=True)
+class Caches:
+    """In bytes, for one core."""
+
+    first: int = 32 << 10
+    second: int = 512 << 10
+
+
+class VectorCost:
+    """An estimate of one stage as vector code. Each part is worked out when first asked for."""
+
+    def __init__(self, stage: s.Stage) -> None:
+        self._stage, self._pattern = weakref.ref(stage), facts(stage).pattern
+
+    @cached_property
+    def flat(self) -> Flat | None:
+        stage = self._stage()
+        assert stage is not None
+        try:
+            return flatten(stage, self._pattern)
+        except NotVectorisable:
+            return None
+
+    @cached_property
+    def is_vector(self) -> bool:
+        try:
+            return self.flat is not None and check_worthwhile(self.flat) is not None
+        except NotVectorisable:
+            return False
+
+    @cached_property
+    def keeps_channels(self) -> bool:
+        """Whether all channels do the same, each with its own samples."""
+        return self.flat is not None and merge_channels(self.flat, self._pattern.forms).channels > 1
+
+    @cached_property
+    def work(self) -> float:
+        """For one unit in vector code: operations, each weighed by the bytes of its lanes."""
+        if self.flat is None:
+            return math.inf
+        flat = share_columns(merge_channels(self.flat, self._pattern.forms))
+        try:
+            nodes = check_worthwhile(flat)
+        except NotVectorisable:
+            return math.inf
+        total = sum(_WEIGHTS.get(node.op, 1) * _lane_bytes(node) for node in nodes)
+        total += _WEIGHTS["store"] * sum(e.buffer.type.bytes * len(e.values) for e in flat.stores)
+        return total * flat.channels
+
+    def taps(self, buffer: Buffer) -> int:
+        """At how many places a unit reads it."""
+        if self.flat is None or self.flat.loops:
+            return ASSUMED_TRIP_COUNT
+        reads = (node for node in postorder(self.flat.roots()) if node.op == "read")
+        return len({node.args[:2] for node in reads if node.data.buffer == buffer})
+
+
+def _lane_bytes(node: Expr) -> int:
+    holding = (each.bytes for each in INTEGERS if each.holds(node.low, node.high))
+    return node.type.bytes if node.type.is_real else next(holding, node.type.bytes)
+
+
+_known: weakref.WeakKeyDictionary[s.Stage, VectorCost] = weakref.WeakKeyDictionary()
+
+
+def vector_cost(stage: s.Stage) -> VectorCost:
+    if stage not in _known:
+        _known[stage] = VectorCost(stage)
+    return _known[stage]
