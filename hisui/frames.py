@@ -8,6 +8,7 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,14 @@ class Stream:
     has seen is kept until the others have too."""
 
     def __init__(
-        self, name: str, open_frames: Callable[[], Iterator[Frame]], reopens: bool = False
+        self,
+        name: str,
+        open_frames: Callable[[], Iterator[Frame]],
+        reopens: bool = False,
+        path: Path | None = None,
     ) -> None:
+        self.path = path
+        """Where its frames come from, one for one."""
         self._name, self._open, self.reopens = name, open_frames, reopens
         self._source: Iterator[Frame] | None = None
         self._head: list[Frame] = []
@@ -50,9 +57,9 @@ class Stream:
     def branch(self, is_last: bool) -> Stream:
         """The same frames, for another function."""
         if self.reopens:
-            return Stream(self._name, self._open, reopens=True)
+            return Stream(self._name, self._open, reopens=True, path=self.path)
         reader = self.reader(is_last)
-        return Stream(self._name, lambda: reader)
+        return Stream(self._name, lambda: reader, path=self.path)
 
     def _start(self) -> Iterator[Frame]:
         if self._source is None:
@@ -70,7 +77,9 @@ def to_stream(parameter: Parameter, value: Any) -> Stream:
     name = parameter.name
     if isinstance(value, str | os.PathLike):
         path = anchored(value)
-        return Stream(name, lambda: ahead(read_frames(path)), reopens=not is_read_once(path))
+        return Stream(
+            name, lambda: ahead(read_frames(path)), reopens=not is_read_once(path), path=path
+        )
     # Another function's result, whose times are kept.
     if isinstance(getattr(value, "_frames", None), Iterator):
         return Stream(name, lambda: iter(value._frames))

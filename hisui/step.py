@@ -17,6 +17,7 @@ from hisui.frames import Stream
 from hisui.front import fragments, syntax
 from hisui.front.syntax import Node
 from hisui.signature import Parameter, Port
+from vsoc.support.pairing import check_in_step
 from vsoc.support.video import Frame
 
 if TYPE_CHECKING:
@@ -81,6 +82,10 @@ class Step:
             for each in self.wanted
             if each.kind == "beside" and each.stream != stream
         }
+        path = plan.streams[stream].path if stream else None
+        for name in self.beside:
+            if path and (other := plan.streams[name].path):
+                check_in_step(path, other)
         # Frames that cannot be read again go on through this block, so that none has to be kept.
         self.passes_on = None
         if stream and self.unit in fragments.may_change(body):
@@ -104,7 +109,8 @@ class Step:
                 if name in self.sinks and name in plan.streams
                 else iter(())
             )
-            plan.define(name, Stream(name, partial(itertools.chain, earlier, self._items(name))))
+            frames = partial(itertools.chain, earlier, self._items(name))
+            plan.define(name, Stream(name, frames, path=path if name == self.passes_on else None))
         for name in self.changed:
             plan.define(name, partial(self._finally, name))
 

@@ -21,6 +21,9 @@ PROGRAM = """import "part.hsi";
 (image)a > Twice > a, (image)b { b = a; }
 (image)a > Real > (image)b { b = blank(a, 1, float32); (pixel)p@a { b[p] = p.V * 0.5; } }
 (image)a, (image)b > Distance > (long)d { (pixel)p@a { d += abs(p.V - b[p].V); } }
+(stream)s, (stream)t > Beside > (long)d {
+  (image)f@s { g = t[f]; (pixel)p@f { d += abs(p.V - g[p].V); } }
+}
 (stream)s > First > (image)a { a = s[0]; }
 """
 PART = "(int)top = 255;"
@@ -127,6 +130,9 @@ def test_folders_whose_names_match_in_part_are_not_paired(hisui):
         for number in numbers:
             write_image(f"{folder}/{number}.png", PIXELS)
     assert "no partner for 'A/2.png', 'B/4.png'" in hisui("run p.hsi A B --entry Distance", 1)[1]
+    assert "A/2.png', '" in hisui("run p.hsi A B --entry Beside", 1)[1]
+    write_image("B/2.png", PIXELS)
+    assert hisui("run p.hsi A B --entry Beside")[0] == b"d = 0\n"
 
 
 def test_resuming_sees_an_input_that_has_kept_its_size_and_time(hisui):

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vsoc.support.files import FileError
+from vsoc.support.sequences import sequence_files
 
 _WORD = re.compile(r"(\d+)|[^\W\d_]+")
 _SHOWN_NAMES = 5
@@ -44,6 +45,24 @@ def partners(first: Folder, second: Folder) -> list[int]:
         counts = ", ".join(f"'{each.title}' has {len(each.files)}" for each in (first, second))
         raise FileError(f"the images cannot be paired: {counts}")
     return list(range(len(first.files)))
+
+
+def check_in_step(first: Path, second: Path) -> None:
+    """Raise FileError if two streams are folders whose files, taken in order, are no partners."""
+    ours, theirs = (sequence_files(each) or [] for each in (first, second))
+    if not (count := min(len(ours), len(theirs))):  # one stream may go on after the other
+        return
+    folders = (
+        Folder(str(title), files[:count], [Path(each.name) for each in files[:count]])
+        for title, files in ((first, ours), (second, theirs))
+    )
+    for index, partner in enumerate(partners(*folders)):
+        if partner != index:
+            raise FileError(
+                f"'{ours[index]}' belongs to '{theirs[partner]}', "
+                f"but their order would pair it with '{theirs[index]}'",
+                hint="number the frames of both folders alike",
+            )
 
 
 def _whole_names(names: Sequence[Path]) -> Sequence[Hashable]:
