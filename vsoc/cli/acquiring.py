@@ -15,7 +15,8 @@ from vsoc import ChipConfig, Error, Scene, VSoC, adc, apps, skeletons
 from vsoc.apps.base import App, Array, Result
 from vsoc.sim.scene import light_of
 from vsoc.support import video
-from vsoc.support.images import Picture, check_writable, write_image
+from vsoc.support.files import format_of, is_nameless_stream, replacing
+from vsoc.support.images import Picture, check_writable, encode_image, is_stack_name, write_image
 from vsoc.support.progress import with_progress
 
 _SHUTTERS = {
@@ -59,9 +60,8 @@ class _View(NamedTuple):
 
 
 def acquire(request: Request) -> None:
-    output = request.output
-    if not video.is_video_name(output):
-        check_writable(output)
+    if not _gives_video(request) and not is_nameless_stream(request.output):
+        check_writable(request.output)
     views = _views(request)
     run = _Run(request, next(views))
     _write(request, run.app, run.results(views))
@@ -120,7 +120,7 @@ class _Run:
             yield from self.lines
         if self.count < (request.frames or 0):
             yield f"the video has ended after {self.count:,} frame(s)"
-        holds_all = video.is_video_name(request.output) or request.output.suffix.lower() == ".npy"
+        holds_all = _gives_video(request) or request.output.suffix.lower() == ".npy"
         which = f"{self.count:,} frames, the last" if holds_all else f"frame {self.count:,} only"
         yield f"{request.output}{f' ({which})' * (self.count > 1)}: {self.last.summary}"
         yield str(chip.stats)
@@ -198,6 +198,13 @@ _STORIES: dict[str | None, tuple[Callable[[Array, int], _View], int]] = {
 # ---- Output ----
 
 
+def _gives_video(request: Request) -> bool:
+    """A TIFF file and a name like /dev/stdout take a video's frames, and else one image."""
+    output = request.output
+    takes_either = is_stack_name(output) or is_nameless_stream(output)
+    return video.is_video_name(output) or (takes_either and video.is_video(request.scene))
+
+
 def _write(request: Request, app: App, results: Iterator[tuple[Result, _View]]) -> None:
     output = request.output
     white = 2**request.bits - 1 if request.bits and request.bits > 8 else None
@@ -209,7 +216,7 @@ def _write(request: Request, app: App, results: Iterator[tuple[Result, _View]]) 
         source = view.source or video.Frame(None)
         return source._replace(pixels=picture(result, view), white=white)
 
-    if video.is_video_name(output):
+    if _gives_video(request):
         video.write_video(output, itertools.starmap(frame, results))
     elif output.suffix.lower() == ".npy":
         data = [result.data for result, _ in results]
@@ -219,4 +226,6 @@ def _write(request: Request, app: App, results: Iterator[tuple[Result, _View]]) 
             last = each
         pixels = picture(*last)
         is_grey_only = pixels.ndim == 3 and output.suffix.lower() == ".pgm"
-        write_image(output, pixels.max(axis=2) if is_grey_only else pixels)
+        pixels = pixels.max(axis=2) if is_grey_only else pixels
+        with replacing(output) as file:
+            encode_image(pixels, output.with_suffix(format_of(output, ".png")), file, white)
