@@ -13,6 +13,7 @@ import typer
 from vsoc.support.command import new_app, run_app
 from vsoc.support.files import MAX_TEXT_BYTES, FileError, read_bytes, reason, replacing
 from vsoc.support.outputs import check_outputs, messages_apart_from
+from vsoc.support.temporary import release_ending_signals
 
 if TYPE_CHECKING:
     from smil2freia.native import Code
@@ -129,6 +130,7 @@ def run(
     program = found[0] if found else cache.store(name, _compiled(script, data, target, level))
     sys.argv = [script, *(arguments or [])]
     if target is Target.CYTHON:
+        release_ending_signals()
         return native.run_extension(program)
     try:
         native.become(program, sys.argv)

@@ -18,6 +18,7 @@ from smil2freia import _core
 from smil2freia.native import CACHE_HINT
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error
+from vsoc.support.temporary import release_ending_signals
 
 
 class CImage(ctypes.Structure):
@@ -55,6 +56,7 @@ def run_main(main: Callable[[int, Any], int], arguments: list[str]) -> int:
     """It owns the process, as a native program would. Returns its status."""
     for each in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(each, signal.SIG_DFL)
+    release_ending_signals()
     words = (ctypes.c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments))
     return main(len(arguments), words)
 

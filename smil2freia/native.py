@@ -227,12 +227,14 @@ def run_extension(path: Path) -> None:
 
 
 _LAUNCHER = f"""\
-import importlib, sys, tempfile, zipfile
+import importlib.util, sys, tempfile, zipfile
 
+# The folder is gone before the program starts, so that a signal cannot leave it behind.
 with tempfile.TemporaryDirectory() as folder:
-    zipfile.ZipFile(sys.argv[0]).extract("{CYTHON_MODULE}.so", folder)
-    sys.path.insert(0, folder)
-    importlib.import_module("{CYTHON_MODULE}")
+    path = zipfile.ZipFile(sys.argv[0]).extract("{CYTHON_MODULE}.so", folder)
+    spec = importlib.util.spec_from_file_location("{CYTHON_MODULE}", path)
+    module = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(module)
 """
 
 

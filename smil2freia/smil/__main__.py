@@ -1,12 +1,12 @@
 """Runs a script that imports smilPython, unchanged."""
 
-import runpy
 import sys
 import traceback
 from pathlib import Path
 
 from smil2freia import smil
 from vsoc.support.files import MAX_TEXT_BYTES, FileError, read_bytes
+from vsoc.support.main_module import run_as_main
 
 
 def main(arguments: list[str]) -> int:
@@ -16,7 +16,7 @@ def main(arguments: list[str]) -> int:
         return 0 if arguments else 2
     script = arguments[0]
     try:
-        read_bytes(script, MAX_TEXT_BYTES)
+        source = read_bytes(script, MAX_TEXT_BYTES)
     except FileError as error:
         print(error.render(), file=sys.stderr)
         return 1
@@ -25,7 +25,7 @@ def main(arguments: list[str]) -> int:
     if not sys.flags.safe_path:
         sys.path[0] = str(Path(script).resolve().parent)
     try:
-        runpy.run_path(script, run_name="__main__")
+        run_as_main(source, script)
     except Exception as error:
         frames = error.__traceback__  # from the script on, as Python would print them
         while frames and frames.tb_frame.f_code.co_filename != script:
