@@ -69,12 +69,19 @@ def weighted_mean(a, points, odd, weights):
     return (np.sign(total) * (abs(total) // divisor)).astype(a.dtype)
 
 
-def distance(a, points, odd, most):
-    """How many erosions remove each pixel."""
-    left, total = (a > 0).astype(np.uint8), np.zeros(a.shape, np.int64)
-    while not np.array_equal(after := extreme(False, left, [(0, 0), *points], odd), left):
-        total, left = total + left, after
-    return np.where(left, most, total.clip(0, most))
+def distance(a, points, odd, size, most):
+    """The rim that an erosion removes is 1, and each unit step from there adds 1."""
+    eroded = a
+    for _ in range(size):
+        eroded = extreme(False, eroded, points, odd)
+    steps = ((a > 0) & (eroded == 0)).astype(np.int64)
+    waiting = list(zip(*np.nonzero(steps), strict=True))
+    for y, x in waiting:
+        for other in _around(x, y, a.shape, points, odd):
+            if a[other] and not steps[other]:
+                steps[other] = steps[y, x] + 1
+                waiting.append(other)
+    return steps.clip(0, most)
 
 
 def _around(x, y, shape, points, odd):
@@ -115,9 +122,10 @@ def flood(a, markers, points, odd, with_lines):
         _, _, at = heapq.heappop(queue)
         around = list(_around(at[1], at[0], a.shape, points, odd))
         if with_lines:
-            seen = [labels[other] for other in around if settled[other]]
-            labels[at] = labels[at] or (seen[0] if seen else 0)
-            settled[at] = all(each == labels[at] for each in seen)
+            settled[at] = True
+            for other in filter(settled.__getitem__, around):
+                labels[at] = labels[at] or labels[other]
+                settled[at] &= labels[at] == labels[other]
             if not settled[at]:
                 continue
         for other in around:

@@ -195,6 +195,7 @@ void bind_words(py::module_& module) {
       .def_readonly("columns", &Region::columns)
       .def_readonly("rows", &Region::rows);
   py::register_exception<Invalid>(module, "Invalid", PyExc_ValueError);
+  py::register_exception<Overflow>(module, "Overflow", PyExc_OverflowError);
   py::register_exception_translator([](std::exception_ptr thrown) {
     try {
       std::rethrow_exception(thrown);
@@ -259,6 +260,7 @@ PYBIND11_MODULE(_core, module) {
   bind("keep_zones", keep_zones);
   bind("area_filter", area_filter);
   bind("flood", flood);
+  bind("flood_from_zones", flood_from_zones);
 
   bind("draw_line", draw_line);
   bind("draw_rectangle", draw_rectangle);

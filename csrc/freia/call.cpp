@@ -3,16 +3,22 @@
 #include <new>
 
 #include "morpho/strips.h"
+#include "smil-engine.h"
 
 const int32_t freia_morpho_kernel_8c[9] = {1, 1, 1, 1, 1, 1, 1, 1, 1};
 const int32_t freia_morpho_kernel_6c[9] = {0, 1, 1, 1, 1, 1, 0, 1, 1};
 const int32_t freia_morpho_kernel_4c[9] = {0, 1, 0, 1, 1, 1, 0, 1, 0};
+
+static thread_local char last_error[SMIL_ERROR_LENGTH];
+
+char* smil_last_error() { return last_error; }
 
 namespace vsoc::freia {
 
 freia_status report_failure(const char* function) noexcept {
   const auto say = [function](freia_status status, const char* message) {
     std::fprintf(stderr, "%s: error: %s\n", function, message);
+    std::snprintf(last_error, sizeof last_error, "%s", message);
     return status;
   };
   try {

@@ -1,6 +1,5 @@
 // The helpers of smil-engine.h.
 #include <algorithm>
-#include <atomic>
 #include <set>
 
 #include "freia/call.h"
@@ -28,7 +27,7 @@ Element element_from(const smil_shape* shape, long long size = 1) {
 
 void flood_into(const View* basins, const View* lines, bool with_lines, const View& a,
                 const View& markers, const smil_shape* shape) {
-  if (value_range(markers).high == range_of(markers.type).high) {
+  if (!with_lines && value_range(markers).high == range_of(markers.type).high) {
     throw Invalid("a marker has the type's maximum; label the markers first");
   }
   std::optional<Image> unwanted;
@@ -93,22 +92,15 @@ freia_status smil_engine_rank(OUT_AND_A, const smil_shape* shape, long long size
 }
 
 freia_status smil_engine_distance(OUT_AND_A, const smil_shape* shape) {
-  return guarded(__func__, [&] {
-    const Element element = element_from(shape);
-    if (element.hexagonal && value_range(area_of(a)).low > 0) return fill(area_of(out), 0);
-    distance(VIEWS, element.transposed());
-  });
+  FREIA_GUARDED(distance(VIEWS, element_from(shape)));
+}
+
+freia_status smil_engine_sized_distance(OUT_AND_A, const smil_shape* shape, long long size) {
+  FREIA_GUARDED(distance(VIEWS, element_from(shape, size)));
 }
 
 freia_status smil_engine_label(OUT_AND_A, const smil_shape* shape, long long size) {
-  return guarded(__func__, [&] {
-    static std::atomic<bool> has_warned{false};
-    const int most = range_of(area_of(out).type).high - 1;
-    if (label(VIEWS, element_from(shape, size), kByNumber) <= most || has_warned.exchange(true))
-      return;
-    std::fprintf(stderr, "warning: there are more than %d zones, so labels repeat%s\n", most,
-                 out->bpp == 8 ? "; make the output with Image(a, \"UINT16\")" : "");
-  });
+  FREIA_GUARDED(label(VIEWS, element_from(shape, size), kByNumber));
 }
 
 freia_status smil_engine_label_with_area(OUT_AND_A, const smil_shape* shape, long long size) {
@@ -118,7 +110,7 @@ freia_status smil_engine_label_with_area(OUT_AND_A, const smil_shape* shape, lon
 freia_status smil_engine_count_zones(const freia_data2d* a, const smil_shape* shape, long long size,
                                      long long* result) {
   FREIA_GUARDED(required(result, "the result") =
-                    label(Image(area_of(a)), area_of(a), element_from(shape, size), kByNumber));
+                    count_zones(area_of(a), element_from(shape, size)));
 }
 
 freia_status smil_engine_area_threshold(OUT_AND_A, const smil_shape* shape, long long size,
@@ -141,6 +133,11 @@ freia_status smil_engine_watershed_basins(OUT_AND_A, const freia_data2d* markers
                                           const smil_shape* shape) {
   FREIA_GUARDED(const View basins = area_of(out);
                 flood_into(&basins, nullptr, true, area_of(a), area_of(markers), shape));
+}
+
+freia_status smil_engine_watershed_of_zones(OUT_AND_A, const freia_data2d* seeds,
+                                            const smil_shape* shape, long long size) {
+  FREIA_GUARDED(flood_from_zones(VIEWS, area_of(seeds), element_from(shape, size)));
 }
 
 freia_status smil_engine_scale(OUT_AND_A, double factor) { FREIA_GUARDED(scale(VIEWS, factor)); }

@@ -11,13 +11,14 @@
 namespace vsoc::morpho {
 namespace {
 
-// out = the low bits of sum / divisors[place on the axis] + rounding, truncated.
+// out = sum / divisors[place on the axis] + rounding, clamped and truncated.
 void filter(const View& out, const View& in, Axis axis, const std::vector<double>& weights,
             const std::vector<double>& divisors, double rounding) {
   const auto accumulate = window_kernels(chosen_isa()).of[in.type].accumulate;
   const int radius = weights.size() / 2;
   const int reach = std::min(radius, (axis == kAlongRows ? in.width : in.height) - 1);
   const double cost = in.pixels() * (20 + 8.0 * reach) * kPassCost;
+  const double low = range_of(out.type).low, high = range_of(out.type).high;
   for_strips(in.height, cost, 0, [&](int first, int end) {
     std::vector<double> sums;
     for (int y = first; y < end; ++y) {
@@ -35,7 +36,7 @@ void filter(const View& out, const View& in, Axis axis, const std::vector<double
         auto* const row = out.row<decltype(zero)>(y);
         for (int x = 0, width = in.width; x < width; ++x) {
           const double value = sums[x] / divisors[axis == kAlongRows ? x : y] + rounding;
-          row[x] = std::fabs(value) < 0x1p31 ? static_cast<int32_t>(value) : 0;
+          row[x] = static_cast<int32_t>(std::min(std::max(low, value), high));  // NaN gives `low`
         }
       });
     }
@@ -53,7 +54,7 @@ void convolve(const View& out, const View& in, Axis axis, const std::vector<doub
   std::partial_sum(weights.begin(), weights.end(), sums.begin());
   for (int at = 0; at < extent; ++at) {
     const int to_end = std::min(at, extent - 1 - at);
-    if (to_end < radius) divisors[at] = sums[radius + to_end];
+    if (to_end < radius && sums[radius + to_end] != 0) divisors[at] = sums[radius + to_end];
   }
   write_apart(out, overlap(out, in),
               [&](const View& to) { filter(to, in, axis, weights, divisors, 0); });

@@ -1,4 +1,5 @@
-// Distances, held as nearness (the type's maximum less the distance), so that they stop at 0.
+// Distances: by two scans for the unit square, cross and hexagon, and else breadth first. The scans
+// hold nearness (the type's maximum less the distance), so that they stop at 0.
 #include <deque>
 
 #include "morpho/grid.h"
@@ -17,9 +18,9 @@ bool needs_only_two_scans(const Element& element) {
     return std::all_of(points.begin(), points.end(), [&](Offset p) { return element.has(p); });
   };
   if (!has_all({{1, 0}, {-1, 0}, {0, 1}, {0, -1}})) return false;
-  if (element.hexagonal) return has_all({{-1, 1}, {-1, -1}});
   const size_t neighbours = element.points.size() - element.has_centre();
-  return neighbours == 4 || has_all({{1, 1}, {-1, 1}, {1, -1}, {-1, -1}});
+  if (element.hexagonal) return neighbours == 6 && has_all({{-1, 1}, {-1, -1}});
+  return neighbours == 4 || (neighbours == 8 && has_all({{1, 1}, {-1, 1}, {1, -1}, {-1, -1}}));
 }
 
 void mark_ground(const View& nearness, const View& in, int first, int end) {
@@ -54,25 +55,45 @@ void by_scans(const Sweep& whole, const View& nearness, const View& in) {
   }
 }
 
+void scanned_distance(const View& out, const View& in, const Element& element) {
+  const Grid grid(in, element);
+  const Memory memory(grid.size() * out.pixel_bytes());
+  const View nearness = grid.inside(memory, in, out.type);
+  grid.clear_frame(memory, in, out.pixel_bytes());
+  by_scans(sweep_over(nearness, element).value(), nearness, in);
+  combine(kBitXor, out, nearness, range_of(out.type).high);
+}
+
 template <class T>
-void breadth_first(const Grid& grid, T* nearness, const View& in) {
+void breadth_first(const View& out, const View& in, const Element& element) {
+  const Image eroded(in);
+  extreme(kMinimum, eroded, in, element);
+  const Grid grid(in, element);
+  const Memory memory(grid.size() * sizeof(T));
+  T* const steps = memory.get<T>();
   std::vector<bool> unreached(grid.size());
   std::deque<size_t> queue;
   for (int y = 0; y < in.height; ++y) {
-    for (size_t at = grid.index(0, y); at < grid.index(in.width, y); ++at) {
-      nearness[at] ? queue.push_back(at) : void(unreached[at] = true);
+    for (int x = 0; x < in.width; ++x) {
+      const size_t at = grid.index(x, y);
+      const bool is_set = in.get(x, y) != 0, is_rim = is_set && eroded.get(x, y) == 0;
+      steps[at] = is_rim;
+      unreached[at] = is_set && !is_rim;
+      if (is_rim) queue.push_back(at);
     }
   }
-  for (Pacer pacer; !queue.empty() && nearness[queue.front()] > 0; queue.pop_front()) {
+  const int top = range_of(out.type).high;
+  for (Pacer pacer; !queue.empty(); queue.pop_front()) {
     pacer.step();
     const size_t from = queue.front();
     for (const ptrdiff_t step : grid.steps(from)) {
       if (!unreached[from + step]) continue;
       unreached[from + step] = false;
-      nearness[from + step] = nearness[from] - 1;
+      steps[from + step] = std::min(steps[from] + 1, top);
       queue.push_back(from + step);
     }
   }
+  convert(out, grid.inside(memory, in, out.type));
 }
 
 }  // namespace
@@ -81,19 +102,13 @@ void distance(const View& out, const View& in, const Element& element) {
   require_same_size(in, out);
   if (out.type == kInt16) throw Invalid("distances are unsigned");
   if (in.empty()) return;
-  const Grid grid(in, element);
-  const Memory memory(grid.size() * out.pixel_bytes());
-  const View nearness = grid.inside(memory, in, out.type);
-  const int top = range_of(out.type).high;
-  grid.clear_frame(memory, in, out.pixel_bytes());
-  if (const auto sweep = sweep_over(nearness, element); sweep && needs_only_two_scans(element)) {
-    by_scans(*sweep, nearness, in);
-  } else {
-    mark_ground(nearness, in, 0, in.height);
-    out.type == kUint8 ? breadth_first(grid, memory.get<uint8_t>(), in)
-                       : breadth_first(grid, memory.get<uint16_t>(), in);
+  if (needs_only_two_scans(element) && element.size <= 1) {
+    if (!element.hexagonal && element.has_centre()) return scanned_distance(out, in, element);
+    if (element.size == 0 || value_range(in).low > 0) return fill(out, 0);
+    return scanned_distance(out, in, element);
   }
-  combine(kBitXor, out, nearness, top);
+  out.type == kUint8 ? breadth_first<uint8_t>(out, in, element)
+                     : breadth_first<uint16_t>(out, in, element);
 }
 
 }  // namespace vsoc::morpho

@@ -92,7 +92,7 @@ std::vector<int64_t> histogram(const View& in, const std::optional<View>& mask) 
   return counts;
 }
 
-std::vector<Region> regions(const View& labels, const View& values) {
+std::vector<Region> regions(const View& labels, const View& values, bool skip_zeros) {
   require_same_size(labels, values);
   const Range range = value_range(labels);
   if (range.low < 0) throw Invalid("a label is negative");
@@ -101,7 +101,7 @@ std::vector<Region> regions(const View& labels, const View& values) {
     stop_if_interrupted();
     for (int x = 0; x < labels.width; ++x) {
       const int label = labels.get(x, y);
-      if (label == 0) continue;
+      if (label == 0 && skip_zeros) continue;
       Region& region = result[label];
       const int64_t value = values.get(x, y);
       ++region.area;

@@ -69,8 +69,8 @@ struct Region {
   double x_moment = 0, y_moment = 0;  // sums of coordinate times value
   Range columns{kMaxExtent, -1}, rows{kMaxExtent, -1};
 };
-// Indexed by label; region 0 is left empty. `values` may have another type.
-std::vector<Region> regions(const View& labels, const View& values);
+// Indexed by label. `values` may have another type.
+std::vector<Region> regions(const View& labels, const View& values, bool skip_zeros);
 
 // ---- Neighbourhoods. An offset leads from a pixel to one that it reads. ----
 
@@ -90,7 +90,8 @@ void weighted_mean(const View& out, const View& in, const Element& element,
 void mean(const View& out, const View& in, const Element& element);
 
 enum Axis { kAlongRows, kAlongColumns };
-// Truncates. At d < r pixels from an end, divides by the sum of the first r + d + 1 weights.
+// Truncates and clamps. At d < r pixels from an end, divides by the sum of the first r + d + 1
+// weights, unless that is 0.
 void convolve(const View& out, const View& in, Axis axis, const std::vector<double>& weights);
 void gaussian(const View& out, const View& in, int radius);
 
@@ -102,13 +103,19 @@ void reconstruct(Extreme which, const View& out, const View& marker, const View&
 // Repeats step(next, current) from `start` until nothing changes. Throws Invalid on a cycle.
 void until_stable(const View& out, const View& start,
                   const std::function<void(const View&, const View&)>& step);
-// Steps to the nearest 0, which stop at the maximum of `out`. Both are unsigned, of any depth.
+// SMIL's distance: 1 on the non-zero pixels that an erosion by the whole element removes, and 1
+// more for each unit step from there, up to the maximum of `out`. What no step reaches is 0, but
+// the maximum for the unit square and cross. Both images are unsigned, of any depth.
 void distance(const View& out, const View& in, const Element& element);
 
+struct Overflow : Invalid {
+  using Invalid::Invalid;
+};
 enum Labelling { kByNumber, kByArea };
-// Zones of one non-zero value; returns their count. Numbers start again after the maximum of `out`
-// less 1, and areas stop at the maximum. `out` may have another type.
+// Zones of one non-zero value; returns their count. Throws Overflow, and writes nothing, if a
+// number or an area does not fit in `out`, which may have another type.
 int64_t label(const View& out, const View& in, const Element& element, Labelling labelling);
+int64_t count_zones(const View& in, const Element& element);
 // The maximum of `out` on the zones whose area is in the range.
 void keep_zones(const View& out, const View& in, const Element& element, int64_t least,
                 int64_t most);
@@ -119,6 +126,9 @@ void area_filter(Extreme which, const View& out, const View& in, const Element& 
 // lines, basins do not touch.
 void flood(const std::optional<View>& basins, const std::optional<View>& lines, const View& relief,
            const View& markers, const Element& element);
+// The lines between the basins of the zones of `seeds`, however many there are.
+void flood_from_zones(const View& lines, const View& relief, const View& seeds,
+                      const Element& element);
 
 // ---- Drawing. Both ends are included, and what leaves the image is cut off. ----
 

@@ -124,6 +124,8 @@ class Context:
         self.returns: tuple[Exit, Name] | None = None
         self.calls: list[tuple[ast.AST, Span | None]] = []
         self.retries: list[str] = []  # who would try again with more constants
+        self.has_statuses = False  # whether some failure is a code, and does not stop the program
+        self.dropped: set[ast.expr] = set()  # parts of an expression whose value nothing reads
         self.use = self.result_use = Use()  # of this statement's value, and this function's
         self.is_hosted = False
         self.unrolled = 1  # how many copies of this code unrolling has made

@@ -73,11 +73,29 @@ OPERATORS: dict[type, str] = {
 def evaluate(context: Context, node: ast.expr, *, is_tested: bool = True) -> Value:
     """Without `is_tested`, nothing looks at the value if it is a status."""
     outer, context.node = context.node, node
-    value = _call(context, node, is_tested) if isinstance(node, ast.Call) else _value(context, node)
+    is_tested &= node not in context.dropped
+    parts = [] if is_tested else _result_parts(node)
+    context.dropped.update(parts)
+    try:
+        value = (
+            _call(context, node, is_tested) if isinstance(node, ast.Call) else _value(context, node)
+        )
+    finally:
+        context.dropped.difference_update(parts)
     if isinstance(value, Items):
         sequences.require_few(context, value.weight)
     context.node = outer
     return value
+
+
+def _result_parts(node: ast.expr) -> list[ast.expr]:
+    """The parts whose values only become the expression's own."""
+    match node:
+        case ast.IfExp(_, body, otherwise):
+            return [body, otherwise]
+        case ast.BoolOp(_, [*_, last]) | ast.ListComp(last):
+            return [last]
+    return []
 
 
 def _value(context: Context, node: ast.expr) -> Value:
@@ -304,7 +322,9 @@ def bind(context: Context, target: ast.expr, value: Value, *, is_lent: bool = Fa
 
 def set_item(context: Context, owner: Value, index: Value, value: Value) -> None:
     if isinstance(image := context.usable(owner), Picture):
-        images.set_pixel(context, image, [context.usable(index), context.usable(value)])
+        images.set_pixel(
+            context, image, [context.usable(index), context.usable(value)], is_tested=False
+        )
     else:
         sequences.set_item(
             context, owner, numbers.whole(context, context.usable(index), "an index"), value

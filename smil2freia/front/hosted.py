@@ -40,6 +40,7 @@ from smil2freia.front.values import (
 from smil2freia.ir.scalars import Expr, Type, Var, const, is_constant
 from smil2freia.ir.statements import Function, Program
 from smil2freia.smil._elements import MAX_SIZE, CompStrElt, CompStrEltList, StrElt, element_of
+from smil2freia.smil._status import unless_ignored
 
 Builder = Callable[[list[Any]], Any]
 """Makes a Python value from the compiled function's results."""
@@ -107,7 +108,13 @@ class Hosted:
             closure = self._closure(function)
             self._meet(function)
             result = functions.run(context, closure, given, is_entry=True)
-            builders.append(self._builder(context.held(result, "result")))
+            builder = self._builder(context.held(result, "result"))
+            name = function.__name__
+            builders.append(
+                (lambda results: unless_ignored(name, builder(results)))
+                if context.has_statuses
+                else builder
+            )
             builders.append(self._builder(context.usable(DEFAULT_ELEMENT)))
             for ref, contents in self._contents.items():
                 if (

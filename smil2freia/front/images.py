@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import PurePosixPath
 
 from smil2freia import _core, smil
 from smil2freia.front import numbers, pictures
 from smil2freia.front.context import Context
 from smil2freia.front.pictures import OK, flat, height, maximum, pending, width, write
-from smil2freia.front.text import joined
 from smil2freia.front.values import (
     FALSE,
     NONE,
@@ -28,8 +26,8 @@ from smil2freia.front.values import (
 )
 from smil2freia.ir.graph import Format, Node, apply, constant, make
 from smil2freia.ir.scalars import Op, Type, Var
-from smil2freia.ir.statements import Load, Print, Save
-from smil2freia.smil._status import NUMBER_COMPARED, RES_ERR
+from smil2freia.ir.statements import Load, Save
+from smil2freia.smil._status import RES_ERR
 from vsoc.support.diagnostics import did_you_mean
 
 _OPERATORS = {"+": "addsat", "-": "subsat", "*": "mulsat", "/": "div", "&": "inf", "|": "sup"}
@@ -47,9 +45,7 @@ def operator(context: Context, op: str, a: Value, b: Value, *, in_place: bool = 
         context.refuse(f"{describe(a)} cannot be on the left of an image", "put the image first")
     if op in ("<<", ">>"):
         return _transfer(context, op, a, b)
-    if op in ("==", "!=") and not isinstance(b, Picture):
-        if is_number(b):
-            warnings.warn_explicit(NUMBER_COMPARED, RuntimeWarning, context.span.file, context.line)
+    if op in ("==", "!=") and not isinstance(b, Picture) and not is_number(b):
         return scalar(op == "!=")
     if op not in _OPERATORS and op not in _MIRRORED:
         context.refuse(f"SMIL's images have no `{op}`", "use smil.bitXOr" if op == "^" else None)
@@ -95,14 +91,15 @@ def _check_name(context: Context, path: Scalar, *, is_written: bool) -> None:
         context.refuse(f"a compiled program has only PNG and PGM files, not '{suffix}'")
 
 
-def _status(is_tested: bool) -> tuple[Var | None, Scalar]:
+def _status(context: Context, is_tested: bool) -> tuple[Var | None, Scalar]:
+    context.has_statuses |= is_tested
     var = Var("status", Type.INT) if is_tested else None
     return var, Scalar(var, bounds=(RES_ERR, 1)) if var else OK
 
 
 def load_into(context: Context, image: Picture, path: Scalar, *, is_tested: bool) -> Scalar:
     _check_name(context, path, is_written=False)
-    var, (status, result) = context.variable(image), _status(is_tested)
+    var, (status, result) = context.variable(image), _status(context, is_tested)
     bpp = context.state.picture(var).node.format.bpp
     context.emit(Load(None, var, path.expr, bpp, status))
     pictures.set_size(context, var, object())
@@ -111,7 +108,7 @@ def load_into(context: Context, image: Picture, path: Scalar, *, is_tested: bool
 
 def save(context: Context, image: Picture, path: Scalar, *, is_tested: bool) -> Scalar:
     _check_name(context, path, is_written=True)
-    status, result = _status(is_tested)
+    status, result = _status(context, is_tested)
     context.emit(Save(image.node, path.expr, status))
     return result
 
@@ -206,7 +203,7 @@ def _loaded(
     context: Context, path: Scalar, bpp: Scalar, token: object, *, is_tested: bool
 ) -> Value:
     _check_name(context, path, is_written=False)
-    var, (status, result) = Var("loaded", Type.IMAGE), _status(is_tested)
+    var, (status, result) = Var("loaded", Type.IMAGE), _status(context, is_tested)
     context.emit(Load(var, None, path.expr, bpp.expr, status))
     context.state.traits[var] = Traits(token, object(), context.new_origin())
     picture = context.state.picture(var)
@@ -236,7 +233,9 @@ def get_pixel(context: Context, image: Picture, coordinates: list[Value]) -> Sca
     )
 
 
-def set_pixel(context: Context, image: Picture, arguments: list[Value]) -> Value:
+def set_pixel(
+    context: Context, image: Picture, arguments: list[Value], *, is_tested: bool
+) -> Value:
     node = context.state.picture(context.variable(image)).node
     x, y = _place(context, node, arguments[:-1])
     value = pictures.pixel_value(context, arguments[-1], node)
@@ -245,12 +244,9 @@ def set_pixel(context: Context, image: Picture, arguments: list[Value]) -> Value
         write(context, Picture(node), apply("smil_set_pixel", node, x.expr, y.expr, value.expr))
         return OK
 
-    def outside() -> Value:
-        context.emit(Print(joined(["error: setPixel: the pixel is outside the image\n"]), stream=2))
-        return scalar(RES_ERR)
-
     fits = numbers.both(numbers.compare("<", x, width(node)), numbers.compare("<", y, height(node)))
-    return context.branch(fits, inside, outside)
+    message = ("setPixel: the pixel is outside the image",)
+    return pictures.checked(context, fits, RES_ERR, message, inside, is_tested=is_tested)
 
 
 def _set_size(context: Context, image: Picture, given: list[Value]) -> Value:
@@ -315,7 +311,7 @@ def method(
         case "getPixel", _:
             return get_pixel(context, image, given)
         case "setPixel", [_, _, *_]:
-            return set_pixel(context, image, given)
+            return set_pixel(context, image, given, is_tested=is_tested)
         case "setSize", [first, *_] if isinstance(first, Picture | Mixed) or is_whole(first):
             return _set_size(context, context.state.picture(context.variable(image)), given)
     names = [each for each in dir(smil.Image) if not each.startswith("_")]

@@ -13,6 +13,7 @@ from smil2freia.front.pixel_meanings import engine
 from smil2freia.front.values import Counting, Element, Picture, Scalar, Value, scalar
 from smil2freia.ir.graph import Node, apply, kernel_of, plain_shape
 from smil2freia.ir.scalars import Expr, Type, Var, const
+from smil2freia.ir.statements import Field
 from smil2freia.smil._elements import CrossSE, HexSE, Shape, SquSE
 
 Pair = tuple[Element, Element]
@@ -340,6 +341,8 @@ def _rank(call: Call, a: Node, out: Picture, fraction: Scalar, se: Element) -> V
 
 @meaning("distance")
 def _distance(call: Call, a: Node, out: Picture, se: Element) -> Node:
+    if se.size.known != _ONE.known:
+        return engine("sized_distance", a, se.shape, se.size, bpp=call.depth_of())
     shape: Shape | None = se.shape.known.value if se.shape.known else None
     connexity = shape and _CONNEXITIES.get(plain_shape(shape))
     if connexity and not call.context.optimising:
@@ -347,9 +350,20 @@ def _distance(call: Call, a: Node, out: Picture, se: Element) -> Node:
     return engine("distance", a, se.shape, bpp=call.depth_of())
 
 
+def _require_room(call: Call, count: Scalar, out: Picture) -> None:
+    most = maximum(out.node)
+    cure = '; make it with Image(a, "UINT16"), or first remove small zones'
+    call.context.require(
+        numbers.compare("<=", count, most),
+        "ValueError",
+        *("label: there are ", Field(count.expr), " zones, "),
+        *("but the output cannot hold more than ", Field(most.expr), cure),
+    )
+
+
 @meaning("label", "labelWithArea")
 def _label(call: Call, a: Node, out: Picture, se: Element) -> Any:
-    count: Value = OK
+    count = OK
     if call.is_tested:
         count = pictures.measure(
             call.context,
@@ -360,6 +374,8 @@ def _label(call: Call, a: Node, out: Picture, se: Element) -> Any:
             name="count",
             bounds=(0, pictures.MOST_PIXELS),
         )
+        if call.name == "label":  # also where the optimiser drops labels that nothing reads
+            _require_room(call, count, out)
     name = "label" if call.name == "label" else "label_with_area"
     call.write(out, engine(name, a, se.shape, se.size, bpp=call.depth_of()))
     return count
@@ -388,8 +404,8 @@ def _flood(
     basins: Picture | None = None,
 ) -> Value:
     if markers is None:
-        labels = engine("label", _extrema(False, a, se.shape), se.shape, se.size, bpp=const(16))
-        call.write(out, engine("watershed", a, labels, se.shape))
+        minima = _extrema(False, a, se.shape)
+        call.write(out, engine("watershed_of_zones", a, minima, se.shape, se.size))
         return OK
 
     def write() -> Value:
@@ -403,6 +419,8 @@ def _flood(
         call.write(out, result)
         return OK
 
+    if call.name == "watershed":
+        return write()
     is_labelled = numbers.compare("<", pictures.greatest(call.context, markers), maximum(markers))
     return call.checked(
         is_labelled, "a marker has the type's maximum; label the markers first", write

@@ -167,7 +167,9 @@ def compare(context: Context, op: str, left: Value, right: Value) -> Value:
         return _are_same(context, left, right)
     inner = [each.value if isinstance(each, Maybe) else each for each in (left, right)]
     is_optional = isinstance(left, Maybe) or isinstance(right, Maybe)
-    if op in ("==", "!=") and is_optional and not all(isinstance(e, Picture) for e in inner):
+    has_image = any(isinstance(each, Picture) for each in inner)
+    gives_image = has_image and all(isinstance(e, Picture) or is_number(e) for e in inner)
+    if op in ("==", "!=") and is_optional and not gives_image:
         return holds(context, op, left, right)
     a, b = context.usable(left), context.usable(right)
     if op == "in":

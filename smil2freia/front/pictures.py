@@ -92,6 +92,8 @@ def checked(
         context.require(condition, "ValueError", *message)
         return go_on()
 
+    context.has_statuses = True
+
     def fail() -> Value:
         context.emit(Print(joined(("error: ", *message, "\n")), stream=2))
         return scalar(code)

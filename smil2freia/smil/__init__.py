@@ -12,6 +12,13 @@ import time
 import numpy as np
 
 from smil2freia.smil import _missing
+from smil2freia.smil._blobs import (
+    blobsArea,
+    blobsBarycenter,
+    blobsBoundBox,
+    blobsVolume,
+    computeBlobs,
+)
 from smil2freia.smil._elements import (
     CenteredLineSE,
     CompStrElt,
@@ -107,11 +114,6 @@ from smil2freia.smil._geometry import (
 from smil2freia.smil._image import Image, Image_UINT8, Image_UINT16, Images
 from smil2freia.smil._measures import (
     area,
-    blobsArea,
-    blobsBarycenter,
-    blobsBoundBox,
-    blobsVolume,
-    computeBlobs,
     histogram,
     isBinary,
     maxVal,

@@ -10,6 +10,7 @@ import numpy.typing as npt
 
 from smil2freia import _core
 from smil2freia.smil._status import CONVERSIONS, ArgumentError, SizeFailure, whole_number
+from vsoc.support.arrays import as_array, without_redundant_channels
 
 Pixels = npt.NDArray[Any]
 DTYPES: dict[str, np.dtype[Any]] = {"UINT8": np.dtype(np.uint8), "UINT16": np.dtype(np.uint16)}
@@ -32,6 +33,27 @@ def copy_of(array: Pixels) -> Pixels:
     result = _core.new_pixels(height, width, DTYPES[array.dtype.name.upper()])
     result[...] = array
     return result
+
+
+def pixels_from(value: Any, dtype: np.dtype[Any] | None) -> Pixels:
+    """An array's values, which must fit the type if one is given. True is the type's maximum."""
+    array = as_array(value, "the image")
+    if not isinstance(value, np.ndarray):  # a Pillow image, say, which has channels and no slices
+        array = without_redundant_channels(array)
+    if array.ndim != 2:
+        hint = "convert colour to grey, or take one channel or slice" if array.ndim > 2 else None
+        raise ArgumentError(f"an image needs a 2D array, not the shape {array.shape}", hint=hint)
+    if array.dtype == bool:
+        kind = DTYPES["UINT8"] if dtype is None else dtype
+        return array.astype(kind) * kind.type(np.iinfo(kind).max)
+    if array.dtype.name.upper() not in DTYPES:
+        raise ArgumentError(
+            f"an image needs an array of uint8, uint16 or bool, not of {array.dtype}",
+            hint="scale its values to that range, and convert it with astype",
+        )
+    if dtype is not None and dtype.itemsize < array.itemsize:
+        whole_number(array.max(initial=0), 0, 255, "each value for a UINT8 image")
+    return array
 
 
 def pixel_value(value: Any, pixels: Pixels) -> int:

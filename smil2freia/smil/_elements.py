@@ -128,7 +128,10 @@ class StrElt:
 
     def merge(self, other: StrElt, /) -> StrElt:
         """A copy that also has the other's offsets."""
-        return self._with((*self._shape.points, *_shape_of(other).points))
+        shape = _shape_of(other)
+        if shape.odd != self.odd:
+            raise ArgumentError("elements on the square and the hexagonal grid cannot be merged")
+        return self._with((*self._shape.points, *shape.points))
 
     def noCenter(self) -> StrElt:
         """A copy without the offset (0, 0)."""
@@ -208,12 +211,15 @@ class VertSE(_Stock):
 sSE, sSE0, hSE, hSE0, cSE = SquSE, SquSE0, HexSE, HexSE0, CrossSE
 
 
+def _rounded(value: float) -> int:
+    """Halves go away from 0. Adding 0.5 first would also round up the float just below a half."""
+    fraction, whole = math.modf(value)
+    return int(whole) + int(2 * fraction)
+
+
 def _segment(length: float, angle: float) -> list[tuple[int, int]]:
-    """From (0, 0). It is walked from its left end, and ties go towards that end."""
-    x, y = (
-        int(math.copysign(math.floor(abs(each) + 0.5), each))
-        for each in (length * math.cos(angle), -length * math.sin(angle))
-    )
+    """From (0, 0), but along an axis in rising order. Ties go towards its left end."""
+    x, y = _rounded(length * math.cos(angle)), _rounded(-length * math.sin(angle))
     (left, start), rise = ((x, y), -y) if x < 0 else ((0, 0), y)
     steps = max(abs(x), abs(y), 1)
 
@@ -222,6 +228,8 @@ def _segment(length: float, angle: float) -> list[tuple[int, int]]:
 
     sign = -1 if rise < 0 else 1
     points = [(left + part(step, x), start + sign * part(step, y)) for step in range(steps + 1)]
+    if x == 0 or y == 0:
+        return sorted(points)
     return points[::-1] if x < 0 else points
 
 
@@ -232,8 +240,9 @@ def LineSE(length: int, angle: float, /) -> StrElt:
 
 def CenteredLineSE(length: int, angle: float = 0, /) -> StrElt:
     """A segment through the centre. The angle is in radians, against the clock."""
-    half = StrElt()._with(_segment(whole_number(length, 0, _LONGEST_LINE, "a length") / 2, angle))
-    return half.merge(half.transpose())
+    half = _segment(whole_number(length, 0, _LONGEST_LINE, "a length") / 2, angle)
+    # Each offset is followed by its reflection, as in SMIL: the order decides ties in flooding.
+    return StrElt()._with(point for dx, dy in half for point in ((dx, dy), (-dx, -dy)))
 
 
 _default = element_of(SquSE._shape)

@@ -178,7 +178,7 @@ def rank(a: In, out: Out, fraction: float, se: SE = DEFAULT_SE) -> None:
 
 @Function
 def horizConvolve(a: In, kernel: Weights, out: Out) -> None:
-    """Along the rows. The kernel is neither reflected nor normalised; the sum is truncated."""
+    """Along the rows. The kernel is not reflected or normalised; sums are truncated and clamped."""
     _core.convolve(out, a, Axis.ALONG_ROWS, kernel)
 
 

@@ -27,11 +27,10 @@ from smil2freia.smil._elements import (
 )
 from smil2freia.smil._image import Image
 from smil2freia.smil._status import (
-    RES_ERR,
-    RES_ERR_BAD_ALLOCATION,
     RES_OK,
     ArgumentError,
     Failure,
+    MemoryFailure,
     RangeError,
     report,
     whole_number,
@@ -193,6 +192,7 @@ class Form:
         result = self.run(*values)
         for index in outputs:
             arguments[index]._array, arguments[index]._is_blank = values[index], False
+            arguments[index]._take_white(next(e for e in arguments if isinstance(e, Image)))
         return RES_OK if result is None else result
 
 
@@ -227,11 +227,13 @@ class Function:
             except (Failure, _core.Invalid) as error:
                 if not form.returns_status:
                     raise Failure(f"{name}: {error}") from None
-                return report(name, error, getattr(error, "code", RES_ERR))
+                return report(name, error)
+            except _core.Overflow as error:
+                raise Failure(f"{name}: {error}") from None
             except MemoryError:
                 if not form.returns_status:
                     raise
-                return report(name, "there is not enough memory", RES_ERR_BAD_ALLOCATION)
+                return report(name, MemoryFailure("there is not enough memory"))
         given = ", ".join(type(each).__name__ for each in arguments)
         raise refusal or ArgumentError(f"{name} cannot take ({given})", hint=self._usage())
 

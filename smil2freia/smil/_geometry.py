@@ -37,6 +37,7 @@ def copy(a: Image, out: Image) -> None:
     """All of a, or a window of it. Between types it keeps the low bits, and `out` its size."""
     if a._array.dtype == out._array.dtype:
         out.setSize(a)
+        out._take_white(a)
     covers = all(map(int.__ge__, a._array.shape, out._array.shape))
     _paste(a._pixels, out._array if covers else out._pixels)
     out._is_blank = False
@@ -76,6 +77,7 @@ def _crop(a: Image, x: Count, y: Count, width: Count, height: Count, out: Image)
     if x >= a.getWidth() or y >= a.getHeight():
         raise Failure(f"the corner ({x}, {y}) is outside the image")
     out._take(a._pixels[y : y + height, x : x + width])
+    out._take_white(a)
 
 
 crop = Function(_crop, "crop")

@@ -17,24 +17,24 @@ from smil2freia.smil._arrays import (
     copy_of,
     like,
     pixel_value,
+    pixels_from,
     require_one_size,
     require_one_type,
     top,
 )
 from smil2freia.smil._status import (
-    NUMBER_COMPARED,
-    RES_ERR_IO,
     RES_OK,
     ArgumentError,
     Failure,
+    FileFailure,
     report,
-    warn,
     whole_number,
 )
-from vsoc.support.files import FileError, PathLike
+from vsoc.support.files import PathLike
 
 _DEFAULT_SIDE = 256
 _LAST_INDEX = 2**64 - 1
+_OUTSIDE = "the pixel is outside the image"
 _NUMBERS = (int, float, np.integer, np.floating)
 
 
@@ -48,15 +48,12 @@ def _operator(op: Op, *, swapped: bool = False, in_place: bool = False) -> Calla
             require_one_size((a, b))
         elif not isinstance(other, _NUMBERS):
             return NotImplemented
-        elif op in (Op.EQUAL, Op.UNEQUAL):
-            warn(NUMBER_COMPARED)
-            return NotImplemented
         elif isinstance(other, float | np.floating):
             hint = "convert it with int(), or scale an image with mul(a, factor, out)"
             raise ArgumentError("an image's operators take no float", hint=hint)
         else:
             b = pixel_value(other, a)
-        result = self if in_place else wrap(like(a))
+        result = self if in_place else self._derived(like(a))
         _core.combine(op, result._array, *((b, a) if swapped else (a, b)))
         return result
 
@@ -79,7 +76,8 @@ class Image:
     Image(other)                    zeros of the other's size and type; clone=True copies it
     Image("file.png"), Image(array) the pixels of a file, or of an array indexed [y, x]
 
-    The name of a type may follow, or be given as imtype=. A failure prints why, and gives None.
+    An array is of uint8, uint16 or bool. The name of a type may follow, or be given as imtype=.
+    For a file that cannot be read it prints why, and gives None.
     """
 
     __module__ = "smil2freia.smil"
@@ -87,11 +85,12 @@ class Image:
     _array: Pixels
     _is_blank = False  # the zeros are not written yet, as the first use is usually as an output
     _name = ""
+    _white: int | None = None  # the maximum of the file that it comes from, which a PGM keeps
 
     def __new__(cls, *arguments: Any, imtype: str | None = None, clone: bool = False) -> Any:
         try:
             return _new_image(list(arguments), cls._type_name, imtype, clone)
-        except (Failure, FileError) as error:
+        except Failure as error:
             report("Image", error)
             return None
 
@@ -108,6 +107,20 @@ class Image:
             self._array = _core.new_pixels(pixels.shape[0], pixels.shape[1], self._array.dtype)
         self._array[...] = pixels
         self._is_blank = False
+
+    def _derived(self, pixels: Pixels) -> Image:
+        """A new image of these pixels, which have been computed from this one's."""
+        image = wrap(pixels)
+        image._take_white(self)
+        return image
+
+    def _take_white(self, source: Image) -> None:
+        self._white = source._white if source._array.itemsize == self._array.itemsize else None
+
+    def _load(self, path: PathLike) -> None:
+        loaded = _from_file(path, self._array.dtype)
+        self._take(loaded._pixels)
+        self._take_white(loaded)
 
     def getWidth(self) -> int:
         """In pixels."""
@@ -190,12 +203,16 @@ class Image:
         place = self._place(coordinates_and_value[:-1])
         value = pixel_value(coordinates_and_value[-1], self._array)
         if place is None:
-            return report("setPixel", "the pixel is outside the image")
+            return report("setPixel", Failure(_OUTSIDE))
         self._pixels[place] = value
         return RES_OK
 
+    def __setitem__(self, index: int, value: int) -> None:
+        if self._place((index,)) is None:
+            raise Failure(_OUTSIDE)
+        self.setPixel(index, value)
+
     __getitem__ = getPixel
-    __setitem__ = setPixel
     __iter__ = None  # indexing never ends
 
     def getNumpyArray(self, c_contiguous: bool = False, /) -> Pixels:
@@ -203,14 +220,8 @@ class Image:
         return self._pixels.view() if c_contiguous else self._pixels.T
 
     def fromNumpyArray(self, array: Pixels, /) -> None:
-        """Copy an array of the image's type, indexed [y, x], and take its size."""
-        if not isinstance(array, np.ndarray):
-            raise ArgumentError(f"fromNumpyArray needs an array, not {type(array).__name__}")
-        if array.dtype.name != self._array.dtype.name or array.ndim != 2:
-            wanted = f"the image needs a 2D array of {self._array.dtype}"
-            report("fromNumpyArray", f"{wanted}, not a {array.ndim}D one of {array.dtype}")
-        else:
-            self._take(array)
+        """Copy an array that is indexed [y, x], and take its size. Its values must fit the type."""
+        self._take(pixels_from(array, self._array.dtype))
 
     getNumArray = getNumpyArray
     fromNumArray = fromNumpyArray
@@ -226,32 +237,36 @@ class Image:
         """Set all the pixels, row by row."""
         numbers = [pixel_value(each, self._array) for each in values]
         if len(numbers) != self._array.size:
-            report("fromIntVector", f"{len(numbers)} values for {self._array.size} pixels")
-        else:
-            self._take(np.array(numbers, self._array.dtype).reshape(self._array.shape))
+            raise Failure(f"fromIntVector: {len(numbers)} values for {self._array.size} pixels")
+        self._take(np.array(numbers, self._array.dtype).reshape(self._array.shape))
 
     def clone(self, other: Image | None = None, /) -> Image:
         """A copy; or, given another image, become a copy of it."""
-        return wrap(copy_of(self._pixels)) if other is None else self << other
+        return self._derived(copy_of(self._pixels)) if other is None else self << other
 
     def load(self, path: PathLike, /) -> int:
         """Take a grey file's pixels and size. Returns a status."""
         try:
-            self._take(_file_pixels(path, self._array.dtype))
-        except FileError as error:
-            return report("read", error, RES_ERR_IO)
+            self._load(path)
+        except Failure as error:
+            return report("read", error)
         return RES_OK
 
     def save(self, path: PathLike, /) -> int:
         """Write the format that the extension names. Returns a status."""
-        return _files.write_pixels(path, self._pixels)
+        try:
+            _files.write_pixels(path, self._pixels, self._white)
+        except Failure as error:
+            return report("write", error)
+        return RES_OK
 
     def __lshift__(self, source: Image | PathLike | int) -> Image:
         if isinstance(source, Image):
             require_one_type(self._array, source._array)
             self._take(source._pixels)
+            self._take_white(source)
         elif isinstance(source, (str, os.PathLike)):
-            self.load(source)
+            self._load(source)
         else:
             _core.fill(self._array, pixel_value(source, self._array))
             self._is_blank = False
@@ -260,7 +275,7 @@ class Image:
     def __rshift__(self, path: PathLike) -> Image:
         if not isinstance(path, (str, os.PathLike)):
             raise ArgumentError("`image >> name` saves the image; it is not a shift")
-        self.save(path)
+        _files.write_pixels(path, self._pixels, self._white)
         return self
 
     __add__ = _operator(Op.ADD_CLAMPED)
@@ -290,7 +305,7 @@ class Image:
     )
 
     def __invert__(self) -> Image:
-        result = wrap(like(self._array))
+        result = self._derived(like(self._array))
         _core.combine(Op.BIT_XOR, result._array, self._pixels, top(self._array))
         return result
 
@@ -301,7 +316,7 @@ class Image:
         return _core.value_range(self._pixels, False)[0] == top(self._array)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Image, (self._pixels,), {"_name": self._name}
+        return Image, (self._pixels,), {"_name": self._name, "_white": self._white}
 
     def __repr__(self) -> str:
         name = f" {self._name!r}" if self._name else ""
@@ -343,11 +358,15 @@ def _shape(size: tuple[Any, ...]) -> tuple[int, int]:
     return height, width
 
 
-def _file_pixels(path: PathLike, dtype: np.dtype[Any] | None) -> Pixels:
-    pixels = _files.read_pixels(path)
+def _from_file(path: PathLike, dtype: np.dtype[Any] | None) -> Image:
+    pixels, white = _files.read_picture(path)
     if dtype is not None and dtype.itemsize < pixels.itemsize:
-        raise FileError(f"cannot read the image '{path}' as UINT8: it has 16 bits a pixel")
-    return pixels
+        raise FileFailure(f"cannot read the image '{path}' as UINT8: it has 16 bits a pixel")
+    image = _new_image(
+        [pixels], None, dtype.name.upper() if dtype is not None else None, clone=True
+    )
+    image._white = white if image._array.itemsize == pixels.itemsize else None
+    return image
 
 
 def _new_image(arguments: list[Any], fixed: str | None, imtype: str | None, clone: bool) -> Image:
@@ -366,13 +385,11 @@ def _new_image(arguments: list[Any], fixed: str | None, imtype: str | None, clon
         case [Image() as other]:
             source = other._pixels if clone else other._array
         case [str() | os.PathLike() as path]:
-            source, clone = _file_pixels(path, dtype), True
-        case [np.ndarray() as array]:
-            if array.ndim != 2 or array.dtype.name.upper() not in DTYPES:
-                raise Failure(f"a {array.ndim}D array of {array.dtype} is not 2D uint8 or uint16")
-            source, clone = array, True
+            return _from_file(path, dtype)
         case [None]:
             raise ArgumentError("an image cannot be made from None", hint="did a read fail?")
+        case [array] if not isinstance(array, _NUMBERS):
+            source, clone = pixels_from(array, dtype), True
         case _:
             shape = _shape(tuple(arguments or (_DEFAULT_SIDE, _DEFAULT_SIDE)))
             source, clone = np.broadcast_to(np.uint8(0), shape), False
@@ -382,4 +399,6 @@ def _new_image(arguments: list[Any], fixed: str | None, imtype: str | None, clon
     if clone:
         image._take(source)
     image._is_blank = not clone
+    if arguments and isinstance(arguments[0], Image):
+        image._take_white(arguments[0])
     return image

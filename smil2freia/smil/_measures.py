@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+import math
 
 from smil2freia import _core
 from smil2freia._core import Op, Region
-from smil2freia.smil._arrays import Pixels, copy_of, like, require_one_size
-from smil2freia.smil._forms import Blobs, Function, In
+from smil2freia.smil._arrays import Pixels, like
+from smil2freia.smil._forms import Function, In
 
 
 @Function
@@ -84,12 +83,14 @@ def valueList(a: In, only_non_zero: bool = True) -> tuple[int, ...]:
     return tuple(value for value in _values(a) if value or not only_non_zero)
 
 
-def _box(region: Region) -> tuple[int, ...]:
+def box_of(region: Region) -> tuple[int, ...]:
     (left, right), (top, bottom) = region.columns, region.rows
     return left, top, right, bottom
 
 
-def _centre(region: Region) -> tuple[float, ...]:
+def centre_of(region: Region) -> tuple[float, ...]:
+    if not region.volume:
+        return math.nan, math.nan
     return region.x_moment / region.volume, region.y_moment / region.volume
 
 
@@ -97,53 +98,16 @@ def _foreground(a: Pixels) -> list[Region]:
     """One region, or none."""
     labels = like(a)
     _core.combine(Op.LEAST, labels, a, 1)
-    return _core.regions(labels, a)[1:]
+    return _core.regions(labels, a, True)[1:]
 
 
 @Function
 def measBoundBox(a: In) -> tuple[int, ...]:
     """xmin, ymin, xmax and ymax of the pixels that are not 0; empty if there are none."""
-    return next(map(_box, _foreground(a)), ())
+    return next(map(box_of, _foreground(a)), ())
 
 
 @Function
 def measBarycenter(a: In) -> tuple[float, ...]:
     """x and y, weighted by value; empty if all pixels are 0."""
-    return next(map(_centre, _foreground(a)), ())
-
-
-def _by_label(labels: Pixels, values: Pixels, measure: Callable[[Region], Any]) -> dict[int, Any]:
-    require_one_size((labels, values))
-    regions = enumerate(_core.regions(labels, values))
-    return {label: measure(region) for label, region in regions if region.area}
-
-
-@Function
-def computeBlobs(labels: In) -> Blobs:
-    """The zones of a labelled image, for the `blobs` functions."""
-    blobs = Blobs(_by_label(labels, labels, lambda region: region.area))
-    blobs.labels = copy_of(labels)
-    return blobs
-
-
-def _of_labels_or_blobs(name: str, what: str, measure: Callable[[Region], Any]) -> Function:
-    def of_labels(labels: In) -> dict[int, Any]:
-        return _by_label(labels, labels, measure)
-
-    def of_blobs(blobs: Blobs) -> dict[int, Any]:
-        return of_labels(blobs.labels)
-
-    function = Function(of_labels, name, f"{what} of each blob, by label, without 0.")
-    function._form(of_blobs)
-    return function
-
-
-blobsArea = _of_labels_or_blobs("blobsArea", "The area", lambda region: float(region.area))
-blobsBoundBox = _of_labels_or_blobs("blobsBoundBox", "xmin, ymin, xmax and ymax", _box)
-blobsBarycenter = _of_labels_or_blobs("blobsBarycenter", "The mean x and y", _centre)
-
-
-@Function
-def blobsVolume(a: In, blobs: Blobs) -> dict[int, float]:
-    """The sum of a over each blob."""
-    return _by_label(blobs.labels, a, lambda region: float(region.volume))
+    return next(map(centre_of, _foreground(a)), ())

@@ -1,13 +1,12 @@
-"""How a SMIL call fails: by a message and a code, or for wrong arguments by an exception."""
+"""How a SMIL call fails: by a message and a code if the script looks at it, or by an exception."""
 
 from __future__ import annotations
 
 import operator
 import sys
-import warnings
-from pathlib import Path
 from typing import Any
 
+from smil2freia.smil._callers import is_result_ignored
 from vsoc.support.diagnostics import Error
 
 RES_OK = 1
@@ -18,10 +17,6 @@ RES_ERR_IO = -97
 RES_ERR_NOT_IMPLEMENTED = -96
 
 CONVERSIONS = "`copy` converts an image and keeps its values; `cast` rescales them"
-NUMBER_COMPARED = (
-    "smil: `==` and `!=` with a number give one bool, as in SMIL; for an image use "
-    "equ(a, value, out) or diff(a, value, out)"
-)
 
 
 class ArgumentError(Error, TypeError):
@@ -37,7 +32,7 @@ class MissingError(Error, NotImplementedError):
 
 
 class Failure(Error, ValueError):
-    """Becomes a message and a code, in the calls whose result can be a code."""
+    """Becomes a message and a code, in a call whose status the script looks at."""
 
     code = RES_ERR
 
@@ -46,17 +41,27 @@ class SizeFailure(Failure):
     code = RES_ERR_BAD_SIZE
 
 
-def report(function: str, message: object, code: int = RES_ERR) -> int:
-    print(f"smil.{function}: error: {message}", file=sys.stderr)
-    return code
+class FileFailure(Failure):
+    code = RES_ERR_IO
 
 
-def warn(message: str) -> None:
-    """Of what SMIL does too, but hardly anyone wants. It names the script's line."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and Path(frame.f_code.co_filename).parent == Path(__file__).parent:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, RuntimeWarning, stacklevel=level)
+class MemoryFailure(Failure):
+    code = RES_ERR_BAD_ALLOCATION
+
+
+def report(function: str, failure: Exception) -> int:
+    """Print the failure and return its code. If nothing would look at the code, raise instead."""
+    if is_result_ignored():
+        raise Failure(f"{function}: {failure}") from None
+    print(f"smil.{function}: error: {failure}", file=sys.stderr)
+    return failure.code if isinstance(failure, Failure) else RES_ERR
+
+
+def unless_ignored(function: str, result: Any) -> Any:
+    """The result of a compiled function, which may hand on the code of a call that has failed."""
+    if type(result) is int and RES_ERR <= result <= RES_ERR_IO and is_result_ignored():
+        raise Failure(f"{function}: a SMIL call has failed with the code {result}; see its message")
+    return result
 
 
 def whole_number(value: Any, low: int, high: int, what: str) -> int:

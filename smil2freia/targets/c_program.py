@@ -17,7 +17,7 @@ from smil2freia.targets.c_code import Shared
 from smil2freia.targets.c_function import FunctionWriter, declaration
 from smil2freia.targets.naming import Namer
 
-_FORMAT = 1  # smil-freia.h knows which it can build
+_FORMAT = 2  # smil-freia.h knows which it can build
 _STOCK = {
     kernel_entries(kind._shape): f"SMILTOFREIA_{kind.__name__.upper()}"
     for kind in (smil.SquSE, smil.SquSE0, smil.CrossSE, smil.HorizSE, smil.VertSE, smil.HexSE)

@@ -46,7 +46,7 @@ from smil2freia.ir.statements import (
 )
 from smil2freia.targets.naming import Namer
 
-_FORMAT = 1  # cython_runtime.py knows which it can run
+_FORMAT = 2  # cython_runtime.py knows which it can run
 _OURS = ("sys", "rt", "main", "leaving")
 _CYTHON_S = "include cimport cdef cpdef ctypedef NULL sizeof DEF IF ELIF ELSE"
 _RESERVED = {*keyword.kwlist, *dir(builtins), *_OURS, *_CYTHON_S.split()}

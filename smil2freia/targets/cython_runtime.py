@@ -1,6 +1,6 @@
 """What the programs of the Cython target call, besides the wrapper.
 
-Users store such programs, so this module keeps its place, and all that format 1 uses.
+Users store such programs, so this module keeps its place, and all that each format uses.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ class Stop(Exception):
 
 
 def require_format(number: int) -> None:
-    if number > 1:
+    if number > 2:
         sys.exit("error: this program was compiled by a newer smil2freia; upgrade vsoc")
 
 

@@ -181,12 +181,6 @@ def test_compiling_runs_nothing_of_a_script(tmp_path, monkeypatch, capfd):
     assert not smil.getDefaultSE().odd
 
 
-def test_a_compiled_program_warns_of_labels_that_repeat(folder):
-    text = "a = smil.Image(510, 1)\nfor x in range(255): a[2 * x] = 1\nsmil.label(a, a)\n"
-    outcome = executed(built(HEAD + text + "a.save('out.png')", folder, 1), folder)
-    assert outcome.status == 0 and "more than 254 zones" in outcome.complaint
-
-
 STOPS = {
     "smil.Image('absent.png')": "cannot read 'absent.png': No such file",
     "smil.Image('colour.png')": "it is a colour image",
@@ -194,6 +188,14 @@ STOPS = {
     "smil.read('w.png', a)": "as UINT8: it has 16 bits",
     "a.save('absent/a.png')": "cannot write 'absent/a.png'",
     "a.save(f'a{zero}.gif')": "the format '.gif' is not .png or .pgm",
+    "zero or a.save('absent/a.png')": "cannot write 'absent/a.png'",
+    "None if zero else a.save('absent/a.png')": "cannot write 'absent/a.png'",
+    "[a.save(each) for each in ('absent/a.png',)]": "cannot write 'absent/a.png'",
+    "a.setPixel(zero + 37, 0, 1)": "the pixel is outside the image",
+    "a[zero + 481] = 1": "the pixel is outside the image",
+    "print(smil.label(a, smil.Image(a), smil.HorizSE()))": "cannot hold more than 255",
+    "smil.label(a, a, smil.HorizSE()); print(smil.vol(a))": "cannot hold more than 255",
+    "smil.labelWithArea(a > 0, a); print(smil.vol(a))": "cannot hold more than 255",
     "print(1 // zero)": "ZeroDivisionError: division by zero",
     "print(1.5 % zero)": "ZeroDivisionError",
     "unused = 1 / zero": "ZeroDivisionError",

@@ -23,7 +23,7 @@ def test_emitted_c(folder):
     (folder / "old.c").write_text(text_of("program.c.txt"))
     run("cc", *STRICT, "old.c", *native.link_flags(), "-o", "old", cwd=folder)
     assert_same(executed([folder / "old"], folder), interpreted(text_of("script.py"), folder), "C")
-    (folder / "new.c").write_text(text_of("program.c.txt").replace("FORMAT 1", "FORMAT 2"))
+    (folder / "new.c").write_text(text_of("program.c.txt").replace("FORMAT 1", "FORMAT 999"))
     refused = executed(["cc", "-E", native.link_flags()[0], "new.c"], folder)
     assert refused.status and "a newer smil2freia" in refused.complaint
 
@@ -32,4 +32,4 @@ def test_emitted_python(folder):
     found = executed([sys.executable, STORED / "program.py"], folder)
     assert_same(found, interpreted(text_of("script.py"), folder), "Python")
     with pytest.raises(SystemExit, match="a newer smil2freia"):
-        exec(text_of("program.py").replace("format(1)", "format(2)"), {})
+        exec(text_of("program.py").replace("format(1)", "format(999)"), {})

@@ -3,6 +3,7 @@
 import copy
 import io
 import pickle
+import re
 import subprocess
 import sys
 
@@ -50,12 +51,9 @@ def pixels(*images):
         ("read('absent.png', a)", -97, "'absent.png': No such file"),
         ("write(a, 'absent/a.png')", -97, "'absent/a.png': No such file"),
         ("write(a, 'a.jpg')", -100, "UINT8 images are saved as .png"),
-        ("write(wide, 'a.pgm')", -100, "UINT16 images are saved as .png .tif"),
+        ("write(wide, 'a.bmp')", -100, "UINT16 images are saved as .png .tif"),
         ("Image('absent.png')", None, "'absent.png': No such file"),
         ("Image(3, 3, 'FLOAT')", None, "'FLOAT' is not UINT8 or UINT16"),
-        ("Image(np.zeros((2, 2)))", None, "array of float64"),
-        ("a.fromNumpyArray(np.zeros((2, 2), 'uint16'))", None, "array of uint8"),
-        ("a.fromIntVector([1, 2])", None, "2 values for 207 pixels"),
     ],
 )
 def test_failures_that_return_a_code(code, status, message, capsys, tmp_path, monkeypatch):
@@ -65,6 +63,9 @@ def test_failures_that_return_a_code(code, status, message, capsys, tmp_path, mo
     assert eval(code, vars(smil) | images) == status
     printed = capsys.readouterr()
     assert message in printed.err and not printed.out
+    if status is not None:
+        with pytest.raises(vsoc.Error, match=re.escape(message)):
+            exec(code, vars(smil) | images)  # as a statement, which ignores the code
     assert pixels(*images.values()) == before and not list(tmp_path.iterdir())
 
 
@@ -96,6 +97,18 @@ def test_failures_that_return_a_code(code, status, message, capsys, tmp_path, mo
         ("a * 300", OverflowError, "but is 300"),
         ("a >> 1", TypeError, "not a shift"),
         ("a.getPixel(-1)", OverflowError, "a coordinate"),
+        ("a.fromIntVector([1, 2])", ValueError, "2 values for 207 pixels"),
+        ("a << 'absent.png'", ValueError, "'absent.png': No such file"),
+        ("a >> 'absent/a.png'", ValueError, "'absent/a.png': No such file"),
+        ("a.__setitem__(207, 1)", ValueError, "outside the image"),
+        ("SquSE().merge(HexSE())", TypeError, "cannot be merged"),
+        ("Image(np.zeros((2, 2)))", TypeError, "not of float64"),
+        ("Image(np.zeros((2, 2, 3), 'uint8'))", TypeError, "not the shape (2, 2, 3)"),
+        ("Image(np.uint16([[256]]), 'UINT8')", OverflowError, "but is 256"),
+        ("Image(np.ma.masked_equal(np.uint8([[1, 2]]), 1))", TypeError, "masked values"),
+        ("a.fromNumpyArray(np.ma.masked_equal(np.uint8([[1, 2]]), 1))", TypeError, "masked values"),
+        ("a.fromNumpyArray(np.uint16([[256]]))", OverflowError, "but is 256"),
+        ("a.fromNumpyArray(None)", TypeError, "is None"),
         ("Image(-1, 2)", OverflowError, "a size"),
         ("Image(2, 2, 2)", TypeError, "only 2D"),
         ("StrElt(0, (1, 2))", TypeError, "a bool"),
@@ -120,20 +133,12 @@ def test_operators_that_smil_lacks(code):
 
 
 @pytest.mark.parametrize("wrap", [lambda function: function, jit], ids=["plain", "jit"])
-def test_comparing_with_a_number_warns(wrap):
-    def is_two(a):
-        return a == 2
+def test_comparing_with_a_number_gives_an_image(wrap):
+    def twos(a):
+        return a == 2, 2 != a  # noqa: SIM300
 
-    with pytest.warns(RuntimeWarning, match=r"equ\(a, value, out\)") as caught:
-        assert wrap(is_two)(noise()) is False
-    assert (caught[0].filename, caught[0].lineno) == (__file__, is_two.__code__.co_firstlineno + 1)
-
-
-def test_labels_that_repeat_warn(recwarn):
-    dots = np.resize(np.uint8([1, 0]), (1, 510))
-    assert smil.label(smil.Image(dots[:, 2:]), smil.Image()) == 254 and not recwarn
-    with pytest.warns(RuntimeWarning, match="more than 254 zones.*UINT16"):
-        assert smil.label(smil.Image(dots), smil.Image()) == 255
+    found = wrap(twos)(smil.Image(np.uint8([[1, 2, 3]])))
+    assert pixels(*found) == [[[0, 255, 0]], [[255, 0, 255]]]
 
 
 def test_what_we_lack_is_named():
@@ -242,6 +247,21 @@ def test_numpy_views_and_copies():
     assert view[0, 1] == 501 and smil.vol(image) == 81
 
 
+def test_arrays_of_bools_and_palette_images():
+    truth = np.array([[True, False]])
+    assert pixels(smil.Image(truth), smil.Image(truth, "UINT16")) == [[[255, 0]], [[65535, 0]]]
+    indexed = Image.fromarray(np.uint8([[0, 1]])).convert("P")
+    indexed.putpalette([200] * 3 + [50] * 3)
+    assert pixels(smil.Image(indexed)) == [[[200, 50]]]
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "LA", "P"])
+def test_grey_that_was_saved_with_more_channels(mode, tmp_path):
+    image = noise()
+    Image.fromarray(np.asarray(image)).convert(mode).save(tmp_path / "a.png")
+    assert pixels(smil.Image(tmp_path / "a.png")) == pixels(image)
+
+
 def test_a_new_image_is_zero_in_reused_memory():
     for use in (np.asarray, lambda a: a + 0, lambda a: smil.copy(smil.Image(1, 1), a, 0, 0) and a):
         smil.Image(400, 400) << 9
@@ -249,7 +269,7 @@ def test_a_new_image_is_zero_in_reused_memory():
 
 
 @pytest.mark.parametrize(
-    ("dtype", "suffixes"), [(np.uint8, "png tif pgm BMP"), (np.uint16, "png tif")]
+    ("dtype", "suffixes"), [(np.uint8, "png tif pgm BMP"), (np.uint16, "png tif pgm")]
 )
 def test_files(dtype, suffixes, tmp_path):
     image = noise(dtype=dtype)
@@ -261,11 +281,21 @@ def test_files(dtype, suffixes, tmp_path):
         assert type(loaded) is type(image) and pixels(loaded, wide) == pixels(image, image)
 
 
+def test_a_pgm_keeps_its_maximum_while_the_values_fit(tmp_path):
+    (path := tmp_path / "a.pgm").write_bytes(b"P2 2 1 4095 7 4000\n")
+    image, out = smil.Image(path), smil.Image("UINT16")
+    smil.dilate(image, out)
+    for result, maximum in [(image, 4095), (out, 4095), (out + 95, 4095), (out + 96, 65535)]:
+        result.save(path)
+        assert int(path.read_bytes().split()[3]) == maximum
+        assert pixels(smil.Image(path)) == pixels(result)
+
+
 def test_files_that_cannot_be_read_leave_the_image_alone(tmp_path, capsys):
     image = noise()
     before = pixels(image)
     noise(dtype=np.uint16).save(tmp_path / "wide.png")
-    Image.new("RGB", (2, 2)).save(tmp_path / "colour.png")
+    Image.new("RGB", (2, 2), "red").save(tmp_path / "colour.png")
     for name in ("cut.png", "cut.pgm"):
         image.save(tmp_path / name)
         (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-40])

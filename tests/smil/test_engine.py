@@ -274,8 +274,9 @@ def test_distances(trials):
     for trial in trials:
         (points, odd), dtype = trial.element(), trial.choice(TYPES[:2])
         a = trial.framed((trial.numpy.random(trial.shape) > 0.01).astype(trial.choice(TYPES[:2])))
-        wanted = twin.distance(a, points, odd, np.iinfo(dtype).max).astype(dtype)
-        element = (twin.transposed(points, odd), odd, 1)
+        a[-1, 0], size = 0, trial.choice([1, 1, 1, 2, 3])
+        wanted = twin.distance(a, points, odd, size, np.iinfo(dtype).max).astype(dtype)
+        element = (points, odd, size)
         trial.check(wanted, lambda out: _core.distance(out, a, element), a)
 
 
@@ -285,7 +286,7 @@ def test_zones(trials):
         labels, counts = twin.label(a, twin.reached(points, odd, size), odd), []
         element = (points, odd, size)
         trial.check(
-            np.where(labels, (labels - 1) % 254 + 1, 0).astype(np.uint8),
+            labels.astype(np.uint16),
             lambda out: counts.append(_core.label(out, a, element, Labelling.BY_NUMBER)),
         )
         assert counts == [labels.max()]

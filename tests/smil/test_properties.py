@@ -148,3 +148,9 @@ def test_applications(name):
     smil_function(name)(image, *outputs)
     assert np.array_equal(outputs, wanted) and np.ptp(wanted) > 0
     assert np.array_equal(image, picture)
+
+
+def test_a_convolution_is_clamped():
+    step, out = smil.Image(np.uint8([[0, 0, 0, 200, 200, 200, 0, 0]])), smil.Image()
+    smil.horizConvolve(step, [-1, 3, -1], out)
+    assert np.asarray(out).tolist() == [[0, 0, 0, 255, 200, 255, 0, 0]]

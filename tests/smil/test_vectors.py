@@ -35,5 +35,5 @@ def passes(case):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_all_that_was_recorded_from_smil(isa, threads, monkeypatch, split_everything):
     monkeypatch.setenv("VSOC_THREADS", str(threads))
-    assert len(CASES) == 1170
+    assert len(CASES) == 1168
     assert [case["id"] for case in CASES if not passes(case)] == []

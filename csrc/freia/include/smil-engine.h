@@ -52,6 +52,8 @@ FREIA_API freia_status smil_engine_rank(freia_data2d* out, const freia_data2d* a
                                         const smil_shape* shape, long long size, double fraction);
 FREIA_API freia_status smil_engine_distance(freia_data2d* out, const freia_data2d* a,
                                             const smil_shape* shape);
+FREIA_API freia_status smil_engine_sized_distance(freia_data2d* out, const freia_data2d* a,
+                                                  const smil_shape* shape, long long size);
 FREIA_API freia_status smil_engine_label(freia_data2d* out, const freia_data2d* a,
                                          const smil_shape* shape, long long size);
 FREIA_API freia_status smil_engine_label_with_area(freia_data2d* out, const freia_data2d* a,
@@ -72,6 +74,9 @@ FREIA_API freia_status smil_engine_watershed(freia_data2d* out, const freia_data
 FREIA_API freia_status smil_engine_watershed_basins(freia_data2d* out, const freia_data2d* a,
                                                     const freia_data2d* markers,
                                                     const smil_shape* shape);
+FREIA_API freia_status smil_engine_watershed_of_zones(freia_data2d* out, const freia_data2d* a,
+                                                      const freia_data2d* seeds,
+                                                      const smil_shape* shape, long long size);
 FREIA_API freia_status smil_engine_scale(freia_data2d* out, const freia_data2d* a, double factor);
 FREIA_API freia_status smil_engine_log(freia_data2d* out, const freia_data2d* a, long long base);
 FREIA_API freia_status smil_engine_sqrt(freia_data2d* out, const freia_data2d* a);
@@ -89,6 +94,10 @@ FREIA_API freia_status smil_engine_mean_value(const freia_data2d* a, bool only_n
                                               double* result);
 FREIA_API freia_status smil_engine_deviation(const freia_data2d* a, bool only_non_zero,
                                              double* result);
+
+/* The buffer that says why this thread's latest failed call has failed. */
+#define SMIL_ERROR_LENGTH 500
+FREIA_API char* smil_last_error(void);
 
 #ifdef __cplusplus
 }

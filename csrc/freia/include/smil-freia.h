@@ -16,7 +16,7 @@ SMILTOFREIA_KERNEL_ SMILTOFREIA_HEXSE[9] = {0, 1, 1, 1, 1, 1, 0, 1, 1};
 /* The rest, like every other smil-*.h, is only for the code that smil2freia writes. That defines
    SMIL_PROGRAM as its script's name, and SMIL_FORMAT as the version of what it expects here. */
 #ifdef SMIL_PROGRAM
-#if SMIL_FORMAT > 1
+#if SMIL_FORMAT > 2
 #error "this file was written by a newer smil2freia; upgrade vsoc, or emit it again"
 #endif
 #include "smil-program.h"

@@ -125,7 +125,11 @@ __attribute__((format(printf, 3, 4))) SMIL_STOPS void smil_fail(int line, const 
 
 static inline void smil_check(freia_status status) {
   if (status == FREIA_POOL_EXHAUSTED) smil_stop_("MemoryError", 0, "there is not enough memory");
+#ifdef SMIL_HOSTED /* an exception must name the cause: a notebook does not show C's stderr */
+  if (status != FREIA_OK) smil_stop_("ValueError", 0, smil_last_error());
+#else
   if (status != FREIA_OK) smil_stop_("Error", 0, "stopped by the error above");
+#endif
 }
 
 /* ---- Counting references. What is not in the list is a literal, or the caller's. ---- */
@@ -225,6 +229,9 @@ static inline long long smil_read(freia_data2d** variable, const char* path, lon
   const bool fits = bpp == 0 || bpp >= file.framebpp;
   if (!fits) {
     fprintf(stderr, "error: cannot read '%s' as UINT8: it has 16 bits a pixel\n", path);
+#ifdef SMIL_HOSTED
+    snprintf(smil_last_error(), SMIL_ERROR_LENGTH, "'%s' has 16 bits a pixel, not 8", path);
+#endif
   } else if (in_place) {
     smil_resize(*variable, file.framewidth, file.frameheight);
   } else {
