@@ -1,6 +1,8 @@
 """Videos for the tests, made by FFmpeg's own encoders and muxers."""
 
+import math
 import os
+import struct
 import threading
 from contextlib import contextmanager, suppress
 
@@ -29,6 +31,15 @@ def record(
             frame.pts = index
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
+    return path
+
+
+def turned(path, degrees):
+    """Give an MP4 or MOV file's track the matrix that shows it turned anticlockwise."""
+    content = bytearray(path.read_bytes())
+    cos, sin = (round(65536 * each(math.radians(degrees))) for each in (math.cos, math.sin))
+    struct.pack_into(">5i", content, content.rindex(b"tkhd") + 44, cos, -sin, 0, sin, cos)
+    path.write_bytes(content)
     return path
 
 

@@ -9,7 +9,7 @@ import pytest
 import tifffile
 from helpers import programmed
 from PIL import Image
-from videos import COLOURS, piped, pixels_of, record
+from videos import COLOURS, piped, pixels_of, record, turned
 
 from vsoc import ChipConfig, Error, VSoC
 from vsoc.support.images import write_image
@@ -35,10 +35,7 @@ def test_bt_601_709_and_2020_at_an_odd_size(tmp_path, space, red, blue, is_full)
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
 def test_a_phone_s_rotation_is_applied_as_in_opencv(tmp_path, degrees):
-    def turn(stream):
-        stream.set_display_rotation(degrees)
-
-    path = record(tmp_path / "a.mov", "png", "rgb24", COLOURS, prepare=turn)
+    path = turned(record(tmp_path / "a.mov", "png", "rgb24", COLOURS), degrees)
     assert np.array_equal(pixels_of(path), np.rot90(COLOURS, degrees // 90, (1, 2)))
     assert np.array_equal(pixels_of(path)[0], cv2.VideoCapture(str(path)).read()[1][:, :, ::-1])
 
@@ -159,10 +156,7 @@ def test_a_tag_that_is_not_utf_8(tmp_path):
 
 
 def test_a_slight_tilt_is_not_applied(tmp_path):
-    def tilt(stream):
-        stream.set_display_rotation(3)
-
-    path = record(tmp_path / "a.mov", "png", "rgb24", COLOURS, prepare=tilt)
+    path = turned(record(tmp_path / "a.mov", "png", "rgb24", COLOURS), 3)
     assert np.array_equal(pixels_of(path), COLOURS)
 
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from videos import COLOURS, pixels_of, record
+from videos import COLOURS, pixels_of, record, turned
 
 from vsoc import Error
 from vsoc.support.video import Frame, read_frames, write_video
@@ -87,10 +87,9 @@ def test_times_that_start_again_go_on(tmp_path):
 def test_the_pixel_s_shape_is_kept(tmp_path, name, degrees, expected):
     def widen(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(32, 27)
-        stream.set_display_rotation(degrees)
 
     path = record(tmp_path / "a.mp4", "libx264", "yuv420p", COLOURS, prepare=widen)
-    write_video(tmp_path / name, read_frames(path))
+    write_video(tmp_path / name, read_frames(turned(path, degrees)))
     with av.open(str(tmp_path / name)) as container:
         assert container.streams.video[0].sample_aspect_ratio == expected
 

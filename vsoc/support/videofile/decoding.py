@@ -65,9 +65,12 @@ def _pictures(file: Any, stream: Any, inspection: Inspection) -> Iterator[Any]:
     if decoder is None:
         raise ValueError("there is no decoder for its codec")
     decoder.thread_type = "SLICE"
-    if decoder.name == "h264":  # with threads, it does not look for missing parts of a picture
+    if decoder.name == "h264":
+        # On one thread it marks each picture that it had to patch. To stop at any error would
+        # refuse a clip that starts at an open group of pictures, or has a malformed note.
         decoder.thread_count = 1
-    decoder.options = {"err_detect": "crccheck+explode"}
+    else:
+        decoder.options = {"err_detect": "crccheck+explode"}
     count = 0
     for packet in file.demux(stream):
         inspection.see(packet)
