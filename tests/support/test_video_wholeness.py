@@ -8,6 +8,7 @@ from videos import COLOURS, piped, pixels_of, record
 
 from vsoc import Error
 from vsoc.support.video import Frame, read_frames, write_video
+from vsoc.support.videofile.content import Content
 
 # The codec, its layout, and the muxer's options.
 KINDS = {
@@ -44,9 +45,9 @@ def recorded(folder, name):
     return record(folder / name, codec, layout, pictures, **options)
 
 
-def last_packet(path):
+def packets_of(path):
     with av.open(str(path)) as container:
-        return [each for each in container.demux() if each.size][-1]
+        return [each for each in container.demux() if each.size]
 
 
 def assert_refused(path, content):
@@ -94,7 +95,7 @@ def test_a_cut_between_two_elements(tmp_path, name, mark):
 @pytest.mark.parametrize("name", ["fast.mp4", "a.flv", "a.nut", "a.gif"])
 def test_a_cut_before_the_last_frame(tmp_path, name):
     path = recorded(tmp_path, name)
-    assert_refused(path, path.read_bytes()[: last_packet(path).pos])
+    assert_refused(path, path.read_bytes()[: packets_of(path)[-1].pos])
 
 
 def test_matroska_whose_duration_tag_was_cut_off(tmp_path):
@@ -113,6 +114,46 @@ def test_a_hole_in_the_middle(tmp_path, name):
     content = bytearray(path.read_bytes())
     content[len(content) // 2 : len(content) // 2 + 400] = bytes(400)
     assert_refused(path, content)
+
+
+@pytest.mark.parametrize("index", [0, 3])
+def test_ffv1_is_held_to_its_own_checksums(tmp_path, index):
+    def check_slices(stream):
+        stream.codec_context.options = {"level": "3", "slicecrc": "1"}
+
+    path = record(tmp_path / "a.avi", "ffv1", "bgr0", COLOURS, prepare=check_slices)
+    assert np.array_equal(pixels_of(path), COLOURS)
+    content = bytearray(path.read_bytes())
+    content[packets_of(path)[index].pos + 500] ^= 1
+    assert_refused(path, content)
+
+
+def test_a_clip_that_starts_at_an_open_group_of_pictures(tmp_path):
+    def open_groups(stream):
+        stream.codec_context.options = {"x264-params": "open-gop=1:keyint=12:b-adapt=0:scenecut=0"}
+
+    pictures = [np.roll(COLOURS[0], shift, 1) for shift in range(40)]
+    path = record(tmp_path / "a.mkv", "libx264", "yuv420p", pictures, prepare=open_groups)
+    with av.open(str(path)) as whole, av.open(str(tmp_path / "b.mkv"), "w") as clip:
+        stream = clip.add_stream_from_template(whole.streams.video[0])
+        packets = [each for each in whole.demux() if each.size]
+        second_key = [each for each in packets if each.is_keyframe][1]
+        for packet in packets[packets.index(second_key) :]:
+            packet.stream = stream
+            clip.mux(packet)
+    assert np.array_equal(pixels_of(tmp_path / "b.mkv"), pixels_of(path)[12:])
+
+
+def test_ctrl_c_while_a_pipe_is_silent(tmp_path, monkeypatch):
+    def interrupt(content, end):
+        if end > 1000:
+            raise KeyboardInterrupt
+        receive(content, end)
+
+    receive = Content._receive
+    monkeypatch.setattr(Content, "_receive", interrupt)
+    with piped(recorded(tmp_path, "a.y4m").read_bytes()) as pipe, pytest.raises(KeyboardInterrupt):
+        pixels_of(pipe)
 
 
 @pytest.mark.parametrize("name", ["a.avi", "a.mkv", "fast.mp4"])

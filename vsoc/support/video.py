@@ -21,7 +21,7 @@ from vsoc.support.files import (
 )
 from vsoc.support.sequences import sequence_files
 from vsoc.support.videofile.containers import CONTAINERS, UnknownFormat, container_of
-from vsoc.support.videofile.content import Content
+from vsoc.support.videofile.content import Content, Interrupted
 from vsoc.support.videofile.frame import DEFAULT_RATE as DEFAULT_RATE
 from vsoc.support.videofile.frame import Frame as Frame
 
@@ -133,7 +133,7 @@ def _frames(content: Content) -> Iterator[Frame]:
             if packet.size:
                 pixels, white = images.decode_image(bytes(packet), "a frame")
                 yield Frame(pixels, white=white)
-            content.release(content.tell())
+            content.release()
 
 
 @contextmanager
@@ -142,9 +142,10 @@ def _opened(path: PathLike) -> Iterator[Content]:
     import av
 
     try:
-        # Unbuffered: a buffered file would raise KeyboardInterrupt where PyAV drops it.
         with Path(path).open("rb", buffering=0) as file:
             yield Content(file)
+    except Interrupted:
+        raise KeyboardInterrupt from None
     except (OSError, ValueError, MemoryError, av.FFmpegError) as error:
         names = ", ".join(dict.fromkeys(each.name for each in CONTAINERS.values()))
         raise FileError(

@@ -6,6 +6,7 @@ import math
 from typing import Any, Literal, NamedTuple
 
 from vsoc.support.videofile import wholeness
+from vsoc.support.videofile.codecs import CodecCheck
 from vsoc.support.videofile.content import Content
 
 
@@ -77,27 +78,24 @@ def container_of(demuxer: Any) -> Container:
 class Inspection:
     """Follows the packets of a video stream, and raises ValueError once the file is not whole."""
 
-    def __init__(self, container: Container, content: Content) -> None:
-        self._container, self._content = container, content
+    def __init__(self, container: Container, content: Content, stream: Any) -> None:
+        self._container, self._content, self._stream = container, content, stream
+        self._codec = CodecCheck(stream.codec_context)
         self._walk = container.walk(content) if container.walk else iter(())
         self._walked: float = 0
         self._packets, self._end = 0, 0
-        self._last: Any = None
-        self._last_key: Any = None
 
     def see(self, packet: Any) -> None:
-        if packet.is_corrupt:
+        if packet.is_corrupt or self._codec.finds_damage(packet):
             raise ValueError(f"it is damaged or truncated at frame {self._packets}")
-        if packet.size:
-            self._packets, self._last = self._packets + 1, packet
-            self._last_key = packet if packet.is_keyframe else self._last_key
+        self._packets += packet.size > 0
         self._end = max(self._end, (packet.pos or 0) + packet.size)
         while self._walked < self._end:
             self._walked = next(self._walk, math.inf)
         self._content.release(self._end)
 
-    def finish(self, stream: Any) -> None:
-        container, content = self._container, self._content
+    def finish(self) -> None:
+        container, content, stream = self._container, self._content, self._stream
         for offset in self._walk:
             content.release(offset)
         size, index = content.finish(), stream.index_entries
@@ -107,39 +105,6 @@ class Inspection:
             (container.counts_frames and self._packets < stream.frames)
             or (container.ends_with_a_frame and size != self._end)
             or (container.indexes_frames and len(index) and index[len(index) - 1].pos >= self._end)
-            or (not container.delimits_frames and self._is_last_cut(stream.codec_context))
+            or (not container.delimits_frames and self._codec.is_last_cut())
         ):
             raise ValueError(f"it is damaged or truncated after {self._packets} frame(s)")
-
-    def _is_last_cut(self, decoder: Any) -> bool:
-        """For the two decoders that make up the rest of a frame without complaint."""
-        if not self._last or decoder.name not in ("mjpeg", "hevc"):
-            return False
-        last = bytes(self._last)
-        if decoder.name == "mjpeg":
-            return last.rfind(b"\xff\xd9") < last.rfind(b"\xff\xda")  # no end after the scan
-        # A whole frame decodes to the same whatever follows it.
-        key = [bytes(self._last_key)] if self._last_key not in (None, self._last) else []
-        plain, padded = (
-            _decoded_hevc(decoder.extradata, [*key, last + padding])
-            for padding in (b"", b"\xa5" * 64)
-        )
-        return plain != padded
-
-
-def _decoded_hevc(parameters: bytes | None, packets: list[bytes]) -> list[bytes] | None:
-    """The pictures, also those whose references are missing; None if the decoder gives up."""
-    import av
-
-    from vsoc.support.videofile import samples
-
-    decoder: Any = av.CodecContext.create("hevc", "r")
-    decoder.extradata, decoder.thread_count = parameters, 1
-    decoder.options = {"flags": "output_corrupt", "flags2": "showall"}
-    try:
-        pictures = [
-            picture for each in (*map(av.Packet, packets), None) for picture in decoder.decode(each)
-        ]
-    except av.FFmpegError:
-        return None
-    return [samples.plane(picture, 0).tobytes() for picture in pictures]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import BinaryIO
+from types import SimpleNamespace
+from typing import Any, BinaryIO
 
 _PIPE_BLOCK = 1 << 16
 _PIPE_HISTORY = 1 << 24  # enough for the index at the end of a NUT file
@@ -15,11 +16,12 @@ class Truncated(ValueError):
         super().__init__("it is truncated")
 
 
-class Content:
-    """FFmpeg reads it as a file without a name, so that only the content decides the format.
+class Interrupted(Exception):
+    """Ctrl-C, on its way through PyAV."""
 
-    Of a pipe, it keeps the bytes that one of the readers has yet to see.
-    """
+
+class Content:
+    """An unbuffered file. Of a pipe, it keeps the bytes that one of the readers has yet to see."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._position = file, 0
@@ -31,21 +33,24 @@ class Content:
     def seekable(self) -> bool:
         return self._file.seekable()
 
-    def tell(self) -> int:
-        return self._position
+    def for_ffmpeg(self) -> Any:
+        """A file without a name, so that only the content decides the format.
 
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + (0, self._position, self.size or 0)[whence]
-        if position < 0:
-            return -1
-        self._position = position
-        return position
+        PyAV drops a KeyboardInterrupt that is raised while it reads. So it gets a file's own
+        methods, which run no Python, or for a pipe one that raises Interrupted in its place.
+        """
+        if not self.seekable():
+            return SimpleNamespace(read=self._read_pipe)
+        self._file.seek(0)
+        return SimpleNamespace(read=self._file.read, seek=self._file.seek, tell=self._file.tell)
 
-    def read(self, count: int) -> bytes:
-        if self.size is None:  # a live source is not made to fill FFmpeg's whole buffer
-            self._receive(self._position + 1)
-            count = min(count, self._kept_from + len(self._kept) - self._position)
-        data = self.at(self._position, count)
+    def _read_pipe(self, count: int) -> bytes:
+        try:
+            self._receive(self._position + 1)  # a live source need not fill the whole buffer
+        except KeyboardInterrupt:
+            raise Interrupted from None
+        start = self._position - self._kept_from
+        data = bytes(self._kept[start : start + count])
         self._position += len(data)
         return data
 
@@ -80,8 +85,8 @@ class Content:
         self.expect(0)
         return self.size or 0
 
-    def release(self, offset: int) -> None:
-        """The check needs nothing before this offset any more."""
+    def release(self, offset: int = sys.maxsize) -> None:
+        """The check needs nothing before this offset any more, or nothing at all."""
         surplus = min(offset, self._position) - _PIPE_HISTORY - self._kept_from
         if surplus > 0 and self._kept:
             del self._kept[:surplus]

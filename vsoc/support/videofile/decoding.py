@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -35,7 +36,7 @@ def open_video(content: Content, demuxer: str | None = None) -> Any:
     try:
         # With no protocol, a playlist cannot make FFmpeg open the files or addresses that it names.
         options = {"protocol_whitelist": "none"}
-        return av.open(content, "r", demuxer, container_options=options, **_ANY_TAGS)
+        return av.open(content.for_ffmpeg(), "r", demuxer, container_options=options, **_ANY_TAGS)
     except av.FFmpegError as error:
         raise UnknownFormat(f"it is damaged, truncated or no video ({reason(error)})") from None
 
@@ -53,7 +54,9 @@ def decode(file: Any, content: Content) -> Iterator[Frame]:
     """The frames of an opened file. Raises ValueError, or FFmpeg's errors."""
     container = container_of(file.format)
     stream = video_stream(file)
-    pictures = _pictures(file, stream, Inspection(container, content))
+    if stream.codec_context is None:
+        raise ValueError("there is no decoder for its codec")
+    pictures = _pictures(file, stream, Inspection(container, content, stream))
     rate = _rate(stream, container)
     frames = _frames(pictures, stream, _Clock(stream, container, rate), rate)
     is_coarse = rate and rate >= 1000 and rate * stream.time_base >= 1
@@ -62,8 +65,6 @@ def decode(file: Any, content: Content) -> Iterator[Frame]:
 
 def _pictures(file: Any, stream: Any, inspection: Inspection) -> Iterator[Any]:
     decoder = stream.codec_context
-    if decoder is None:
-        raise ValueError("there is no decoder for its codec")
     decoder.thread_type = "SLICE"
     if decoder.name == "h264":
         # On one thread it marks each picture that it had to patch. To stop at any error would
@@ -85,7 +86,7 @@ def _pictures(file: Any, stream: Any, inspection: Inspection) -> Iterator[Any]:
                 raise ValueError(f"it is damaged near frame {count}")
             count += 1
             yield picture
-    inspection.finish(stream)
+    inspection.finish()
     if not count:
         raise ValueError("it has no frames")
 
@@ -131,29 +132,33 @@ class _Clock:
         self._zero: int | None = self._start if container.starts_anywhere else 0
         if container.clock == "dts":
             self._zero = None
-        self._tick = _fraction(stream.time_base) or Fraction(0)
-        self._period = 1 / rate if rate else None
-        self._is_regular = True
-        self._last: Fraction | None = None
+        # In units that make both whole, since fractions would cost more than a small frame.
+        tick, period = _fraction(stream.time_base) or Fraction(0), 1 / rate if rate else Fraction(0)
+        self._units = math.lcm(tick.denominator, period.denominator)
+        self._tick, self._period = int(tick * self._units), int(period * self._units)
+        self._is_regular = bool(rate)
+        self._last: int | None = None
 
     def read(self, picture: Any) -> tuple[Fraction | None, Fraction | None]:
         """The picture's time and duration."""
         if not self._stamp:
             return None, None
-        duration = picture.duration * self._tick if picture.duration > 0 else None
-        if duration and self._period and abs(duration - self._period) < self._tick:
+        ticks, duration = getattr(picture, self._stamp), picture.duration * self._tick
+        if duration and abs(duration - self._period) < self._tick:
             duration = self._period
-        ticks = getattr(picture, self._stamp)
-        if ticks is None:
-            return None, duration
+        return (
+            None if ticks is None else Fraction(self._time(ticks), self._units),
+            Fraction(duration, self._units) if duration > 0 else None,
+        )
+
+    def _time(self, ticks: int) -> int:
         if self._zero is None:  # a decoder that reorders frames gives each some packets later
             self._zero = ticks - self._start
-        time = (ticks - self._zero) * self._tick
-        if self._period and self._is_regular:
-            origin = self._last or 0
-            nearest = origin + round((time - origin) / self._period) * self._period
-            following = nearest if self._last is None else self._last + self._period
-            fitting = [each for each in (following, nearest) if abs(each - time) <= self._tick / 2]
-            self._is_regular = bool(fitting) or self._last is None
+        time, period, last = (ticks - self._zero) * self._tick, self._period, self._last
+        if self._is_regular:
+            nearest = time + period // 2 - (time + period // 2 - (last or 0)) % period
+            following = nearest if last is None else last + period
+            fitting = [each for each in (following, nearest) if 2 * abs(each - time) <= self._tick]
+            self._is_regular = bool(fitting) or last is None
             time = self._last = fitting[0] if fitting else time
-        return time, duration
+        return time

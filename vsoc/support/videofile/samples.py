@@ -74,7 +74,8 @@ class Converter:
 def _stretch(pixels: Pixels, bits: int) -> None:
     """FFmpeg shifts the white of YUV into the high bits. Repeating those makes it 65535."""
     if bits < 16:
-        np.minimum(pixels, 2**16 - 2 ** (16 - bits), out=pixels)
+        white = np.full(pixels.shape[1:], 2**16 - 2 ** (16 - bits), np.uint16)
+        np.minimum(pixels, white, out=pixels)  # NumPy is several times slower with a scalar
         pixels += pixels >> bits
 
 

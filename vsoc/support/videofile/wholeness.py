@@ -17,6 +17,7 @@ from vsoc.support.videofile.content import Content, Truncated
 Walk = Callable[[Content], Iterator[int]]
 
 _BLOCK = 1 << 20
+_REVERSED_BITS = bytes(int(f"{each:08b}"[::-1], 2) for each in range(256))
 
 
 class Damaged(ValueError):
@@ -33,6 +34,12 @@ def _crc32(content: Content, start: int, end: int) -> int:
     for offset in range(start, end, _BLOCK):
         checksum = zlib.crc32(content.exactly(offset, min(_BLOCK, end - offset)), checksum)
     return checksum
+
+
+def big_endian_crc(data: bytes) -> int:
+    """The CRC of Ogg and FFV1: zlib's with the bits in the other order, and no inversions."""
+    checksum = zlib.crc32(data.translate(_REVERSED_BITS), 0xFFFF_FFFF) ^ 0xFFFF_FFFF
+    return int.from_bytes(checksum.to_bytes(4, "little").translate(_REVERSED_BITS))
 
 
 def _ebml_header(content: Content, offset: int) -> tuple[int, int, int | None]:
@@ -214,9 +221,6 @@ def walk_asf(content: Content) -> Iterator[int]:
     yield offset
 
 
-_REVERSED_BITS = bytes(int(f"{each:08b}"[::-1], 2) for each in range(256))
-
-
 def walk_ogg(content: Content) -> Iterator[int]:
     """Pages have a checksum, and each stream's last page says that it is the last."""
     offset, unfinished = 0, set()
@@ -224,9 +228,7 @@ def walk_ogg(content: Content) -> Iterator[int]:
         header = content.exactly(offset, 27)
         lengths = content.exactly(offset + 27, header[26])
         page = header[:22] + bytes(4) + content.exactly(offset + 26, 1 + header[26] + sum(lengths))
-        # Ogg's CRC is zlib's with the bits in the other order, and without the inversions.
-        checksum = zlib.crc32(page.translate(_REVERSED_BITS), 0xFFFF_FFFF) ^ 0xFFFF_FFFF
-        if checksum.to_bytes(4).translate(_REVERSED_BITS) != header[22:26]:
+        if big_endian_crc(page) != int.from_bytes(header[22:26], "little"):
             raise Damaged(offset)
         unfinished.add(header[14:18])
         if header[5] & 4:
