@@ -255,3 +255,30 @@ def test_a_file_that_is_linked_into_two_folders_includes_from_each(tmp_path):
         (tmp_path / board / "pins.inc").write_text(f".word {pin}")
     images = build('[main:x] { .include "a/common.inc"\n .include "b/common.inc" }', tmp_path)
     assert images["x"].words == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("definition", "next_number"),
+    [
+        (
+            "def make():\n n = 0\n def f():\n  nonlocal n\n  return (n := n + 1)\n return f",
+            "make()",
+        ),
+        ("def f(seen=[]):\n seen.append(0)\n return len(seen)", "f"),
+        ("class C:\n n = 0\n def f(self):\n  self.n += 1\n  return self.n", "C().f"),
+        ("class C:\n n = 0\n def f():\n  C.n += 1\n  return C.n", "C.f"),
+        ("import itertools", "itertools.count(1).__next__"),
+        ("def f(b=bytearray(1)):\n b[0] += 1\n return b[0]", "f"),
+    ],
+    ids=["closure", "default", "object", "class", "iterator", "buffer"],
+)
+def test_an_exported_operation_remembers_the_library_s_statements(
+    tmp_path, definition, next_number
+):
+    operation = f"(lambda get: lambda: cdfg.asm(f'.word {{get()}}'))({next_number})"
+    (tmp_path / "ids.asm").write_text(
+        f"[:lib] <?python\n{definition}\nregmn('id', '', {operation})\n?>\n[own:lib] id"
+    )
+    away = export(tmp_path / "ids.asm", tmp_path / "away" / "ids.vlib").parent
+    use = '[:x] .import "ids"\n[main:x] { id\n .word own }'
+    assert build(use, away)["x"].words == build(use, tmp_path)["x"].words == (2, 2, 1)

@@ -23,6 +23,7 @@ from vsoc.asm.codec import MALFORMED, Decoder, Encoder, Unstorable, damaged, req
 from vsoc.asm.expressions import Evaluator
 from vsoc.asm.graph import Graph, Node
 from vsoc.asm.pools import Namespace
+from vsoc.asm.python_state import python_state
 from vsoc.asm.sources import Source
 from vsoc.asm.syntax import AssemblyError, Section, Statement
 from vsoc.asm.values import Deferred
@@ -179,6 +180,8 @@ class Recorder:
         self._evaluator = evaluator
         self._options = options
         self._sections: dict[Source, dict[Span, list[Any]]] = {}
+        self._is_hidden = False
+        """Once Python has state that cannot be compared, all further sections are kept as text."""
 
     def begin(self, source: Source, parts: Sequence[Section | Statement | Stored]) -> None:
         sections = [part for part in parts if not isinstance(part, Statement)]
@@ -195,20 +198,16 @@ class Recorder:
             }
 
     def state(self) -> object:
-        """Operations may keep state in the globals, so those count as well as the pools."""
+        """Operations may keep state in Python, so that counts as well as the pools."""
         namespace = self._evaluator.namespace
-        data = (int, float, str, bytes, bytearray, list, tuple, set, dict, Deferred)
-        values = [
-            (name, repr(value) if isinstance(value, data) else id(value))
-            for name, value in namespace.python.items()
-            if name != "__builtins__"
-        ]
-        return namespace.revision, values
+        python = None if self._is_hidden else python_state(namespace)
+        self._is_hidden = python is None
+        return namespace.revision, python
 
     def record(self, source: Source, span: Span, graph: Graph, before: object) -> None:
         if source not in self._sections or (source.is_shipped and source.library):
             return
-        if self.state() == before:
+        if self.state() == before and not self._is_hidden:
             namespace = self._evaluator.namespace
             try:
                 text = json.dumps(Encoder(graph, namespace, source).graph(), separators=(",", ":"))
