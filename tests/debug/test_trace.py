@@ -6,7 +6,7 @@ from helpers import chip_for, programmed
 from PIL import Image
 from vcd.reader import TokenKind, tokenize
 
-from vsoc import ChipWarning, Error, adc, pe, readout, simd
+from vsoc import Error, adc, pe, readout, simd
 from vsoc.debug import timeline, watch
 from vsoc.isa.table import ASIPS
 
@@ -109,12 +109,19 @@ def test_the_timeline_s_areas_are_the_stalls(tmp_path, monkeypatch):
         assert (0, 114, 178, 255) in {colour for _, colour in picture.getcolors(100_000)}
 
 
-def test_a_full_trace_ends_early_and_says_so(monkeypatch):
+def test_a_full_trace_is_not_taken_for_the_whole(monkeypatch, tmp_path):
+    whole, _ = traced()
     monkeypatch.setattr(watch, "MOST_CHANGES", 100)
-    with pytest.warns(ChipWarning, match="the trace is full"):
-        trace, frame = traced()
+    trace, frame = traced()
     assert np.array_equal(frame.image, 255 - SCENE)
     assert 4096 < trace.end < frame.stats.cycles
+    with pytest.raises(Error, match=f"the trace is full(.|\n)*end={trace.end}"):
+        trace.save(tmp_path / "a.vcd")
+    with pytest.raises(Error, match="the trace is full"):
+        trace.changes("matrix.row", end=trace.end + 1)
+    assert trace.signals == whole.signals and not (tmp_path / "a.vcd").exists()
+    found, wanted = (each.changes("matrix.state", end=trace.end) for each in (trace, whole))
+    assert len(found[0]) and np.array_equal(found, wanted)
 
 
 def test_an_empty_trace_and_mistakes(chip, tmp_path, monkeypatch):

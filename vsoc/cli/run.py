@@ -120,6 +120,7 @@ def trace(
     from vsoc.cli.scripts import keeping_used_files, watching
     from vsoc.debug.trace import check_output
     from vsoc.sim.faults import ChipError
+    from vsoc.support.diagnostics import Error
 
     for output in outputs:
         check_output(output)
@@ -138,7 +139,10 @@ def trace(
             failure = error
     *_, (_, last) = chips.that_ran(file)
     for output in outputs:
-        last.save(output, start=start, end=end)
+        try:
+            last.save(output, start=start, end=end)
+        except Error as error:
+            raise Error(failure.diagnostics + error.diagnostics) if failure else error from None
         cycles = f"cycles {max(start or 0, last.start):,} to {min(end or last.end, last.end):,}"
         with messages_apart_from(outputs):
             print(f"{output}: {cycles}{' of the last chip' * chips.are_several}")

@@ -27,6 +27,7 @@ class Trace:
 
     def __init__(self, now: int, clock_hz: float, detail: bool, update: Callable[[], None]) -> None:
         self._start = self._end = now
+        self._is_full = False
         self._clock_hz, self._detail, self._update = clock_hz, detail, update
         self._parts: list[tuple[Program, bytes]] = []
         self._signals: dict[str, Signal] = {}
@@ -45,17 +46,21 @@ class Trace:
     @property
     def signals(self) -> list[str]:
         """The names that `changes` takes."""
-        return list(self._recording().signals)
+        return list(self._recording(end=self.end).signals)
 
-    def changes(self, signal: str) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
+    def changes(
+        self, signal: str, *, end: int | None = None
+    ) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
         """The cycles in which a signal changed or an event came, and the values."""
-        signals = self._recording().signals
+        signals = self._recording(end=end).signals
         if not isinstance(signal, str) or signal not in signals:
             raise DebugError(
                 f"the trace has no signal {signal!r}; it has {', '.join(signals)}",
                 hint=did_you_mean(str(signal), signals) if self._detail else "or set detail=True",
             )
-        return signals[signal].cycles.copy(), signals[signal].values.copy()
+        cycles, values = signals[signal].cycles, signals[signal].values
+        count = None if end is None else np.searchsorted(cycles, end)
+        return cycles[:count].copy(), values[:count].copy()
 
     def plot(self, *, start: int | None = None, end: int | None = None) -> Figure:
         """The timeline of the ASIPs: these cycles, or else the whole and a few rows of it."""
@@ -77,6 +82,11 @@ class Trace:
 
     def _recording(self, start: Any = None, end: Any = None) -> Recording:
         self._update()
+        if self._is_full and (end is None or (is_integer(end) and end > self._end)):
+            raise DebugError(
+                f"the trace is full: it has nothing from cycle {self._end:,} on",
+                hint=f"trace less, or take what there is with end={self._end} (--end {self._end})",
+            )
         start, end = self._start if start is None else start, self._end if end is None else end
         is_whole = (start, end) == (self._start, self._end)
         if not (is_integer(start) and is_integer(end)) or not (
@@ -91,8 +101,8 @@ class Trace:
             self._signals, max(start, self._start), min(end, self._end), self._clock_hz
         )
 
-    def _add(self, program: Program, changes: bytes, end: int) -> None:
-        self._end = end
+    def _add(self, program: Program, changes: bytes, now: int, full_at: int) -> None:
+        self._end, self._is_full = min(now, full_at), full_at < now
         if changes:
             self._parts.append((Program("", program._images), changes))
             self._signals = {}

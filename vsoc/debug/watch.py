@@ -5,12 +5,11 @@ It records by address, so all is collected before another program runs.
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from vsoc import _core
-from vsoc.debug.hazards import ChipWarning, Hazard
+from vsoc.debug.hazards import Hazard
 from vsoc.debug.places import DebugError
 from vsoc.debug.profile import Profile
 from vsoc.debug.trace import MOST_CHANGES, Trace
@@ -85,10 +84,6 @@ class Watch:
             with self.lock:
                 trace._close()
                 self._trace = self.simulator.tracer = None
-                is_cut = trace.end < self._native.now()
-        if is_cut:
-            problem = f"the trace is full, with {MOST_CHANGES:,} changes, at cycle {trace.end:,}"
-            warnings.warn(problem, ChipWarning, stacklevel=3)
 
     @contextmanager
     def jumping_in_time(self) -> Iterator[None]:
@@ -112,5 +107,5 @@ class Watch:
                     profile._add(self._program, costs, now - self._collected_until)
             if self._trace and tracer:
                 tracer.sample(self._native)
-                self._trace._add(self._program, tracer.take(), min(now, tracer.full_at()))
+                self._trace._add(self._program, tracer.take(), now, tracer.full_at())
             self._collected_until = now
