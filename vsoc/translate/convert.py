@@ -187,6 +187,7 @@ class _Program:
     def text(self, asip: str, efforts: Sequence[Effort]) -> Iterator[str]:
         sections = self.fitting(asip, efforts)
         self.memory[asip].check_fits(next(iter(sections)).span)
+        self.memory[asip].check_is_free(self.analysis.symbols.inline_stores[asip])
         yield f'[:{asip}] .import "asip_{asip}"'
         yield from self.memory[asip].text()
         for entry, code in sections.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate.errors import TranslationError
@@ -36,6 +36,18 @@ class DataMemory:
                 span,
                 hint="use shorter arrays or bits=16, or raise ChipConfig.data_words",
             )
+
+    def check_is_free(self, stores: Mapping[int, Span]) -> None:
+        for address, span in stores.items():
+            for storage, first in self.addresses.items():
+                if first <= address < first + storage._size:
+                    raise TranslationError(
+                        f"this stores to address {address}, where the translator keeps "
+                        f"'{self._symbols[storage].split('_', 2)[2]}'",
+                        span,
+                        hint=f"the program's data ends at {self._used - 1}; use the far end of "
+                        f"data memory, up to {self._capacity - 1}",
+                    )
 
     def text(self) -> Iterator[str]:
         if self._symbols:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from vsoc.support.diagnostics import Span
 from vsoc.translate import ir
 from vsoc.translate.context import Pixels
 from vsoc.translate.entries import Entry
@@ -38,6 +40,8 @@ class Symbols:
         self.inspector = Inspector()
         self.numbers = itertools.count(ir.END + 1)
         self.column_variables: dict[ColumnVariable, str] = {}
+        self.inline_stores: dict[str, dict[int, Span]] = defaultdict(dict)
+        """For each ASIP, where inline assembler writes which address of data memory."""
         self._names: dict[int, tuple[object, str]] = {}
         self._tables: dict[tuple[int, ...], Table] = {}
 
@@ -98,6 +102,7 @@ class Emitter:
                 f"{builder.tstack + len(exprs)}",
                 hint='iasm("...", a, b) pushes a and b first',
             )
+        self._symbols.inline_stores[self.asip] |= dict.fromkeys(effect.stores, builder.span)
         results = (builder.new_variable(),) * result
         leaves = len(exprs) + effect.change - result
         uses = effect.registers, effect.uses_memory, effect.words

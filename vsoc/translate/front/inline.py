@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 
 from vsoc.asm.assembler import Assembler
 from vsoc.asm.graph import Graph, Node
+from vsoc.asm.image import split_words
 from vsoc.asm.syntax import AssemblyError
 from vsoc.asm.values import Deferred
+from vsoc.isa.code import decode
 from vsoc.isa.program import new_assembler
-from vsoc.isa.table import Instruction, table
+from vsoc.isa.table import WORD_BITS, Instruction, table
 from vsoc.translate.context import emitter, primitive
 from vsoc.translate.errors import TranslationError
 
@@ -37,9 +39,20 @@ class Effect:
     """The items that must be on the stack before."""
     change: int
     registers: frozenset[int]
-    """The PE registers that it names. A word that is no known instruction may use pe.pixel."""
+    """The PE registers that it names."""
     uses_memory: bool
+    stores: frozenset[int]
+    """The fixed addresses of data memory that it writes."""
     words: int
+
+
+class _Word(NamedTuple):
+    instruction: Instruction
+    operands: list[tuple[str, Any]]
+    """Each with the type in which it is written."""
+
+    def operand(self, index: int) -> Any:
+        return self.operands[index][1]
 
 
 class _State(NamedTuple):
@@ -59,7 +72,8 @@ class Inspector:
             self._assembler.read(f'[:{asip}] .import "asip_{asip}"', "<iasm>")
         if (asip, text) not in self._effects:
             try:
-                self._effects[asip, text] = _walk(self._assembler.fragment(asip, text, "<iasm>"))
+                graph = self._assembler.fragment(asip, text, "<iasm>")
+                self._effects[asip, text] = _walk(graph, asip)
             except AssemblyError as error:
                 raise TranslationError(
                     "the inline assembler is wrong", notes=error.diagnostics
@@ -67,7 +81,8 @@ class Inspector:
         return self._effects[asip, text]
 
 
-def _walk(graph: Graph) -> Effect:
+def _walk(graph: Graph, asip: str) -> Effect:
+    words_of = [_words(node, asip) for node in graph.nodes]
     end = len(graph.nodes)
     states = {0: _State(0, 0)}
     todo = [0]
@@ -75,11 +90,11 @@ def _walk(graph: Graph) -> Effect:
     for index in todo:
         if index == end:
             continue
-        node = graph.nodes[index]
-        pops, pushes = _stack_effect(node)
-        depth = states[index].depth - pops
-        lowest = min(lowest, depth)
-        after = _State(depth + pushes, _scopes_after(node, states[index].scopes))
+        node, after = graph.nodes[index], states[index]
+        for word in words_of[index]:
+            pops, pushes = _stack_effect(node, word, asip)
+            lowest = min(lowest, after.depth - pops)
+            after = _State(after.depth - pops + pushes, _scopes_after(node, word, after.scopes))
         for successor in _successors(graph, index):
             if successor not in states:
                 states[successor] = after
@@ -92,51 +107,65 @@ def _walk(graph: Graph) -> Effect:
     final = states.get(end, _State(0, 0))
     if final.scopes:
         raise AssemblyError("a pe.if has no pe.end in the same text", graph.nodes[-1].span)
-    registers = frozenset(register for node in graph.nodes for register in _registers(node))
-    uses_memory = any(node.name.startswith(("load", "store")) for node in graph.nodes)
-    return Effect(-lowest, final.depth, registers, uses_memory, end)
+    words = [word for own in words_of for word in own]
+    registers = frozenset(register for word in words for register in _registers(word))
+    uses_memory = any(word.instruction.mnemonic.startswith(("load", "store")) for word in words)
+    stores = frozenset(word.operand(0) for word in words if word.instruction.mnemonic == "store")
+    return Effect(-lowest, final.depth, registers, uses_memory, stores, max(end, len(words)))
 
 
-def _instruction(node: Node) -> Instruction | None:
-    """None for a word that the table does not describe, which is taken to leave the stack alone."""
-    return node.attributes.get("instruction")
+def _words(node: Node, asip: str) -> list[_Word]:
+    """Those of a `.word` or of an operation of the user's are decoded, as the chip will do."""
+    if instruction := node.attributes.get("instruction"):
+        return [_Word(instruction, node.attributes["operands"])]
+    words = node.table or split_words(node.sem.code, node.sem.bits, WORD_BITS, None)
+    found = []
+    for instruction, codes in filter(None, (decode(word, asip) for word in words)):
+        if instruction.flow != "next" and not node.targets:
+            raise AssemblyError(
+                f"this word is a `{instruction.mnemonic}`, whose way the translator cannot follow",
+                node.span,
+                hint="write the instruction by its name",
+            )
+        kinds = [each.kind for each in instruction.operands]
+        operands = [
+            (kind.name if code in kind.symbols.values() else "int", code)
+            for kind, code in zip(kinds, codes, strict=True)
+        ]
+        found.append(_Word(instruction, operands))
+    return found
 
 
-def _operands(node: Node) -> list[Any]:
-    return [value for _, value in node.attributes.get("operands", ())]
-
-
-def _stack_effect(node: Node) -> tuple[int, int]:
-    instruction = _instruction(node)
-    if instruction is None:
-        return 0, 0
+def _stack_effect(node: Node, word: _Word, asip: str) -> tuple[int, int]:
+    instruction = word.instruction
     if instruction.flow == "call":
-        callee = _target_graph(node)
+        callee = _target_graph(word)
         if callee is None or not callee.from_library:
             raise AssemblyError(
                 "only library routines can be called here, as their stack effect is known",
                 node.span,
                 hint="call assigned functions from Python",
             )
-        effect = _walk(callee)
+        effect = _walk(callee, asip)
         return effect.needs, effect.needs + effect.change
-    n = _operands(node)[0] if instruction.pops.per_n or instruction.pushes.per_n else 0
+    n = word.operand(0) if instruction.pops.per_n or instruction.pushes.per_n else 0
     return instruction.pops.given(n), instruction.pushes.given(n)
 
 
-def _target_graph(node: Node) -> Graph | None:
-    target = next(iter(_operands(node)), None)
+def _target_graph(call: _Word) -> Graph | None:
+    target = call.operand(0)
     label = target.label() if isinstance(target, Deferred) else None
     return label.graph if label and label.index == 0 else None
 
 
-def _scopes_after(node: Node, scopes: int) -> int:
-    needed = {"pe.else": 1, "pe.end": 1}.get(node.name, 0)
-    if node.name == "pe.exit":
-        needed = _operands(node)[1] + 1
+def _scopes_after(node: Node, word: _Word, scopes: int) -> int:
+    name = word.instruction.mnemonic
+    needed = {"pe.else": 1, "pe.end": 1}.get(name, 0)
+    if name == "pe.exit":
+        needed = word.operand(1) + 1
     if scopes < needed:
-        raise AssemblyError(f"this {node.name} has no pe.if in the same text", node.span)
-    return scopes + (node.name == "pe.if") - (node.name == "pe.end")
+        raise AssemblyError(f"this {name} has no pe.if in the same text", node.span)
+    return scopes + (name == "pe.if") - (name == "pe.end")
 
 
 def _successors(graph: Graph, index: int) -> list[int]:
@@ -161,13 +190,11 @@ def _targets(graph: Graph, node: Node) -> list[int]:
     return [label.index for label in labels if label]
 
 
-def _registers(node: Node) -> list[int]:
-    if _instruction(node) is None:
-        return [0]
+def _registers(word: _Word) -> list[int]:
     codes = table().kinds["source"].symbols
     first, family = codes["r0"], codes["r0.left"] - codes["r0"]
     return [
         value if kind == "register" else (value - first) % family
-        for kind, value in node.attributes.get("operands", ())
+        for kind, value in word.operands
         if kind == "register" or (kind == "source" and value < codes["x.low"])
     ]
