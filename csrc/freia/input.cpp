@@ -24,7 +24,10 @@ void Input::fill(size_t count) {
   while (buffer_.size() < count) {
     char block[1 << 16];
     const size_t length = read_some(descriptor_, block, sizeof block);
-    if (length == 0) return void(close(std::exchange(descriptor_, -1)));
+    if (length == 0) {
+      close(std::exchange(descriptor_, -1));
+      return buffer_.shrink_to_fit();  // an open channel would keep the whole file's memory
+    }
     buffer_.append(block, length);
   }
 }

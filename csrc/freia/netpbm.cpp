@@ -14,6 +14,7 @@ namespace {
 struct Header {
   char kind;  // the digit after the P
   int width, height, channels, maximum;
+  bool starts_with_crlf;
   bool ends_in_crlf;  // of which only the CR has been taken
 
   bool is_text() const { return kind <= '3'; }
@@ -90,7 +91,8 @@ void take_pam_fields(Input& input, Header& header) {
 Header take_header(Input& input) {
   const char kind = input.peek(2)[1];
   input.skip(2);
-  Header header{kind, 0, 0, kind == '3' || kind == '6' ? 3 : 1, 1, false};
+  Header header{kind, 0, 0, kind == '3' || kind == '6' ? 3 : 1, 1, input.starts_with("\r\n"),
+                false};
   if (kind == '7') {
     take_pam_fields(input, header);
   } else {
@@ -177,7 +179,8 @@ Image take_binary(Input& input, const Header& header) {
   const size_t length = header.is_bitmap() ? (header.width + size_t{7}) / 8 * header.height
                                            : header.samples() * bytes_of(header.type());
   // The format has one byte after the header, but programs on Windows write two.
-  const bool has_two = header.ends_in_crlf && input.peek(length + 1).size() > length;
+  const bool has_two =
+      header.ends_in_crlf && (header.starts_with_crlf || input.peek(length + 1).size() > length);
   if (has_two) input.skip(1);
   const std::string_view bytes = input.peek(length);
   if (bytes.size() < length) throw truncated();

@@ -120,6 +120,18 @@ def test_a_pgm_keeps_its_maximum(frame):
     assert succeeds("FREIA_IN0=a FREIA_OUT0=/dev/stdout copy") == frame
 
 
+def test_a_compiled_script_keeps_the_maximum_while_the_values_fit():
+    Path("a.pgm").write_bytes(b"P5 1 1 100 \x3c")
+    Path("script.py").write_text(
+        "import smil2freia.smil as smil\n"
+        "a = smil.Image('a.pgm')\n"
+        "(a + 40).save('/dev/stdout')\n"
+        "(a + 41).save('a.pgm')\n"
+    )
+    assert run(COMMAND, "run", "script.py") == "P5\n1 1\n100\n\x64"
+    assert Path("a.pgm").read_bytes() == b"P5\n1 1\n255\n\x65"
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -142,6 +142,7 @@ def test_exif_orientation_is_applied_as_in_python(orientation):
         (b"P5 1 1 255 \7" * 2, "images, not one"),
         (b"P5 1 1 255 \7P2 1 1 9 1", "images, not one"),
         (b"P5 1 1 255 \7minimum 7\nP5 1 1 255 \7", "between two of its images"),
+        (b"P5\r\n2 1\r\n255\r\n\7", "truncated"),
         (b"P51 1 255 \7", "header is damaged|known image format"),
         (png(1, 1, 8, 0, b"\0\1", acTL=b"\0\0\0\2\0\0\0\0"), "images, not one"),
         (png(2, 3, 8, 0, b"\0\1\2"), "truncated|Not enough image data"),

@@ -43,7 +43,10 @@ def pictures(data: bytes) -> list[Callable[[], Picture]]:
     at = 0
     while magic := _MAGIC.match(data, at):
         header = _header(data, magic[1].decode(), magic.end())
-        samples, at = (_text if header.kind in "123" else _binary)(data, header)
+        if header.kind in "123":
+            samples, at = _text(data, header)
+        else:
+            samples, at = _binary(data, header, has_crlf=data.startswith(b"\r\n", magic.end()))
         found.append(partial(_picture, samples, header))
     if found and re.compile(rb"P[1-7fF][\s#]").search(data, at):
         raise ValueError("it is damaged: there are other bytes between two of its images")
@@ -88,17 +91,17 @@ def _text(data: bytes, header: _Header) -> tuple[Pixels, int]:
     return np.array(list(map(int, words[: header.samples])), np.int64), body.end()
 
 
-def _binary(data: bytes, header: _Header) -> tuple[Pixels, int]:
+def _binary(data: bytes, header: _Header, *, has_crlf: bool) -> tuple[Pixels, int]:
     start, size = header.end, header.dtype.itemsize
     count = header.height * math.ceil(header.width / 8) if header.kind == "4" else header.samples
     end = start + count * size
-    if end > len(data):
-        raise ValueError(f"it is truncated: {(len(data) - start) // size} of {count} samples")
     # The format has one byte after the header, but programs on Windows write two.
-    if end < len(data) and data[start - 1 : start + 1] == b"\r\n":
+    if (has_crlf or end < len(data)) and data[start - 1 : start + 1] == b"\r\n":
         start, end = start + 1, end + 1
         if end < len(data) and not _MAGIC.match(data, end):
             raise ValueError("it is damaged: it was written or copied as text, with CRLF")
+    if end > len(data):
+        raise ValueError(f"it is truncated: {(len(data) - start) // size} of {count} samples")
     if re.compile(rb"P[1-7fF]?\Z").match(data, end):
         raise ValueError("it is truncated")
     return np.frombuffer(data, header.dtype, count, start), end
