@@ -34,7 +34,7 @@ _OPERATORS = {"+": "addsat", "-": "subsat", "*": "mulsat", "/": "div", "&": "inf
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 _DEPTHS = {"UINT8": 8, "UINT16": 16}
 _OTHER_FORMATS = frozenset(
-    [".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".gif", ".ppm", ".npy", ".webp", ".vtk"]
+    [".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".gif", ".npy", ".webp", ".vtk"]
 )
 
 
@@ -86,7 +86,9 @@ def truth(context: Context, a: Picture) -> Scalar:
 
 
 def _check_name(context: Context, path: Scalar, *, is_written: bool) -> None:
-    suffix = PurePosixPath(path.known.value).suffix.lower() if path.known else ".png"
+    if not path.known or path.known.value.startswith("/dev/"):  # such as /dev/stdout
+        return
+    suffix = PurePosixPath(path.known.value).suffix.lower()
     if suffix in _OTHER_FORMATS or (is_written and suffix not in (".png", ".pgm")):
         context.refuse(f"a compiled program has only PNG and PGM files, not '{suffix}'")
 
