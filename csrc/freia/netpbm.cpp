@@ -67,7 +67,11 @@ void skip_blanks(Input& input) {
 // Each line is a keyword and its value, and the last is ENDHDR.
 void take_pam_fields(Input& input, Header& header) {
   std::map<std::string, int> fields;
-  for (skip_blanks(input); !input.starts_with("ENDHDR"); skip_blanks(input)) {
+  const auto is_last = [&] {
+    skip_blanks(input);
+    return input.starts_with("ENDHDR") && std::isspace(static_cast<uint8_t>(input.peek(7).back()));
+  };
+  while (!is_last()) {
     std::string line;
     for (; input.next() != '\n'; input.skip(1)) {
       if (input.next() == EOF) throw damaged_header();

@@ -91,6 +91,7 @@ Parts take_parts(Input& input) {
   if (parts.pixels != "\x89PNG\r\n\x1a\n")
     throw file_failure("it is damaged: its line ends were changed, as by a copy as text");
   input.skip(8);
+  bool is_animation = false;
   for (std::string_view name; name != "IEND";) {
     const std::string_view chunk = peek_whole(size_t{12} + number_at(peek_whole(4)));
     const std::string_view content = chunk.substr(8, chunk.size() - 12);
@@ -101,7 +102,9 @@ Parts take_parts(Input& input) {
       parts.pixels += chunk;
     } else if (name == "eXIf" && !parts.exif && has_right_checksum(chunk)) {
       parts.exif = content;
-    } else if (name == "acTL" && content.size() >= 4 && number_at(content) > 1) {
+    } else if (name == "acTL") {
+      is_animation = true;
+    } else if (name == "fdAT" && is_animation) {  // the pixels of a further frame
       throw file_failure("it holds several images, not one; save each in a file of its own");
     }
     input.skip(chunk.size());

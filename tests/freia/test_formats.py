@@ -61,7 +61,7 @@ def test_grey_in_other_forms(data, wanted):
     "data",
     [
         png(2, 1, 8, 0, b"\0\1\2", iTXt=bytes(9 << 20), iCCP=b"?", gAMA=b"", sBIT=b"\x63"),
-        png(2, 1, 8, 0, b"\0\1\2", late={"a1 b": b""}),
+        png(2, 1, 8, 0, b"\0\1\2", acTL=b"\0\0\0\2\0\0\0\0", late={"a1 b": b""}),
         png(2, 1, 8, 0, b"\0\1\2", tEXt=b"a\0b").replace(b"a\0b", b"a\0c"),
         with_pixel_chunks(PAIR, (b"IDAT", PACKED[:3]), (b"tEXt", b"a\0b"), (b"IDAT", PACKED[3:])),
         PAIR + b"P5 a trailer",
@@ -144,7 +144,7 @@ def test_exif_orientation_is_applied_as_in_python(orientation):
         (b"P5 1 1 255 \7minimum 7\nP5 1 1 255 \7", "between two of its images"),
         (b"P5\r\n2 1\r\n255\r\n\7", "truncated"),
         (b"P51 1 255 \7", "header is damaged|known image format"),
-        (png(1, 1, 8, 0, b"\0\1", acTL=b"\0\0\0\2\0\0\0\0"), "images, not one"),
+        (png(1, 1, 8, 0, b"\0\1", acTL=bytes(8), late={"fdAT": bytes(4)}), "images, not one"),
         (png(2, 3, 8, 0, b"\0\1\2"), "truncated|Not enough image data"),
         (png(2, 1, 8, 0, b"\0\1\2")[:-1], "truncated"),
         (png(2, 1, 8, 0, b"\0\1\2")[:-16] + bytes(4) + png(1, 1, 8, 0, b"")[-12:], "checksum|CRC"),
