@@ -184,6 +184,17 @@ def test_a_killed_writer_leaves_nothing(tmp_path, arguments, number):
         assert list(Path().iterdir()) == [Path("old")] and Path("old").read_text() == "old"
 
 
+def test_a_library_call_that_is_killed_just_before_the_rename_leaves_nothing():
+    Path("old").write_text("old")
+    program = """if True:
+        import os, pathlib, signal
+        from vsoc.support.files import replacing
+        pathlib.Path.replace = lambda *_: os.kill(os.getpid(), signal.SIGTERM)
+        with replacing("old"): pass"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert done.returncode == -signal.SIGTERM and list(Path().iterdir()) == [Path("old")]
+
+
 def test_a_library_call_leaves_the_signal_handlers_alone():
     before = signal.getsignal(signal.SIGTERM)
     with scratch_folder() as folder, replacing("a"):

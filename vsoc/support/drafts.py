@@ -16,9 +16,8 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from vsoc.support.temporary import removing, temporary, unique_name
+from vsoc.support.temporary import momentary, temporary, unique_name
 
-DRAFT_SUFFIX = ".part"
 _MAX_LINKS = 40
 _ACCESS_LIST = "system.posix_acl_access"
 
@@ -128,7 +127,7 @@ def _unnamed_draft(target: Path, descriptor: int) -> Iterator[BinaryIO]:
         try:
             link_as(target)
         except FileExistsError:
-            with removing(_draft_name(target)) as draft:
+            with momentary(_draft_name(target)) as draft:
                 link_as(draft)
                 draft.replace(target)
         except PermissionError:  # the file system, or a sandbox, allows no hard links
@@ -155,7 +154,7 @@ def _named_draft(target: Path, mode: int) -> Iterator[BinaryIO]:
 
 
 def _draft_name(target: Path) -> Path:
-    return target.parent / f".{unique_name()}{DRAFT_SUFFIX}"
+    return target.parent / f".{unique_name()}.part"
 
 
 def _writer(descriptor: int, name: str) -> BinaryIO:

@@ -11,7 +11,7 @@ from __future__ import annotations
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 _ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
@@ -27,8 +27,7 @@ def unique_name() -> str:
 
 
 @contextmanager
-def removing(path: Path) -> Iterator[Path]:
-    """Remove what the block creates under this absolute path, at its end or a command's."""
+def _removing(path: Path) -> Iterator[Path]:
     _in_use.add(path)
     try:
         yield path
@@ -40,7 +39,7 @@ def removing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def temporary(path: Path) -> Iterator[Path]:
-    """As `removing`, and also if the process is killed. It costs about a millisecond."""
+    """Remove what the block creates under this absolute path, even if the process is killed."""
     import subprocess
 
     owner = os.getpid()
@@ -52,11 +51,17 @@ def temporary(path: Path) -> Iterator[Path]:
         start_new_session=True,  # out of reach of a signal to our process group
     )
     try:
-        with removing(path):
+        with _removing(path):
             yield path
     finally:
         if os.getpid() == owner:
             watcher.communicate(b"removed\n")
+
+
+def momentary(path: Path) -> AbstractContextManager[Path]:
+    """As `temporary`, for a name of microseconds. A command saves the millisecond of a watcher."""
+    is_command = signal.getsignal(signal.SIGTERM) is _remove_all_and_die
+    return _removing(path) if is_command else temporary(path)
 
 
 def _remove(path: Path) -> None:
