@@ -21,7 +21,10 @@ class OutputGuard:
     """
 
     def __init__(self, inputs: Iterable[PathLike | None]) -> None:
-        self._inputs = {key: path for path in _files_of(inputs) for key in _identities(path)}
+        self._inputs: dict[Hashable, PathLike] = {}
+        for path in _files_of(inputs):
+            for key in _identities(path):
+                self._inputs.setdefault(key, path)  # the first name is the one that the user wrote
         self._outputs: dict[Hashable, tuple[PathLike, object]] = {}
 
     def claim(self, output: PathLike, origin: object = None) -> None:
