@@ -1,5 +1,6 @@
 """A child is forked while another thread is in the midst of our work."""
 
+import gc
 import os
 import signal
 import sys
@@ -12,7 +13,7 @@ from helpers import chip_for, programmed
 
 import hisui
 from hisui.ir import exprs
-from vsoc import Error, Parameter, VSoC, readout
+from vsoc import Error, Parameter, VSoC, assemble, readout
 from vsoc.support.properties import cached_property
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -68,6 +69,16 @@ def test_a_translation():
 
     with another_thread(translate):
         assert in_a_child(lambda: Parameter(1) and VSoC().call(twice, 21) == 42)
+
+
+def test_the_cycle_collector_that_the_assembler_has_paused(monkeypatch):
+    def assemble_slowly(pause):
+        monkeypatch.setattr(sys, "pause", pause, raising=False)
+        assemble("[:simd] <?python import sys; sys.pause() ?>")
+
+    with another_thread(assemble_slowly):
+        assert not gc.isenabled() and in_a_child(gc.isenabled)
+    assert gc.isenabled()
 
 
 def test_hisuis_table_of_expressions():

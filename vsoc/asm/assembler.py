@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -344,10 +345,23 @@ def _compile_segment(code: str, file: str, line: int) -> CodeType:
 @contextmanager
 def _without_cycle_collection() -> Iterator[None]:
     """Nearly all that is made stays alive, and searching it for garbage would double the time."""
+    global _has_paused_collection
     was_on = gc.isenabled()
+    _has_paused_collection |= was_on
     gc.disable()
     try:
         yield
     finally:
         if was_on:
-            gc.enable()
+            _resume_collection()
+
+
+def _resume_collection() -> None:
+    global _has_paused_collection
+    if _has_paused_collection:
+        gc.enable()
+        _has_paused_collection = False
+
+
+_has_paused_collection = False
+os.register_at_fork(after_in_child=_resume_collection)  # the pausing thread may not be there
