@@ -69,9 +69,9 @@ def weighted_mean(a, points, odd, weights):
     return (np.sign(total) * (abs(total) // divisor)).astype(a.dtype)
 
 
-def distance(a, points, odd, size, most):
+def distance(a, points, odd, most, size=1):
     """The rim that an erosion removes is 1, and each unit step from there adds 1."""
-    eroded = a
+    eroded = a = (a > 0).astype(np.uint8)
     for _ in range(size):
         eroded = extreme(False, eroded, points, odd)
     steps = ((a > 0) & (eroded == 0)).astype(np.int64)

@@ -45,7 +45,8 @@ def pixels_from(value: Any, dtype: np.dtype[Any] | None) -> Pixels:
         raise ArgumentError(f"an image needs a 2D array, not the shape {array.shape}", hint=hint)
     if array.dtype == bool:
         kind = DTYPES["UINT8"] if dtype is None else dtype
-        return array.astype(kind) * kind.type(np.iinfo(kind).max)
+        array = array.astype(kind)
+        array *= top(array)
     if array.dtype.name.upper() not in DTYPES:
         raise ArgumentError(
             f"an image needs an array of uint8, uint16 or bool, not of {array.dtype}",

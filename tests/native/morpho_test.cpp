@@ -51,7 +51,7 @@ class Trial {
     mean(out(), a, element(pick(1, 9)));
     convolve(out(), a, Axis(pick(0, 1)), {0.25, 0.5, 0.125});
     gaussian(out(), a, pick(0, 30));
-    log_.push_back(label(out(), marks, element(pick(1, 2)), kByArea));
+    log_.push_back(label(image(kUint16), marks, element(pick(1, 2)), kByArea));
     area_filter(kMinimum, out(), a, element(1), pick(0, 30));
     flood(image(kUint8), out(), a, marks, element(1));
     draw_line(out(), {INT32_MIN, pick(-9, 30)}, {INT32_MAX, pick(-9, 30)}, 1);

@@ -275,7 +275,7 @@ def test_distances(trials):
         (points, odd), dtype = trial.element(), trial.choice(TYPES[:2])
         a = trial.framed((trial.numpy.random(trial.shape) > 0.01).astype(trial.choice(TYPES[:2])))
         a[-1, 0], size = 0, trial.choice([1, 1, 1, 2, 3])
-        wanted = twin.distance(a, points, odd, size, np.iinfo(dtype).max).astype(dtype)
+        wanted = twin.distance(a, points, odd, np.iinfo(dtype).max, size).astype(dtype)
         element = (points, odd, size)
         trial.check(wanted, lambda out: _core.distance(out, a, element), a)
 
