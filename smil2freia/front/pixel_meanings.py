@@ -11,7 +11,7 @@ from smil2freia.front.state import as_real
 from smil2freia.front.values import TRUE, Items, Picture, Scalar, Traits, Value, scalar
 from smil2freia.ir.graph import Format, Node, apply, constant
 from smil2freia.ir.scalars import Op, Type
-from smil2freia.smil._status import RES_ERR
+from smil2freia.smil._pixels import NO_OTSU_LEVEL
 
 _ARITHMETIC = {
     "add": "addsat",
@@ -176,11 +176,16 @@ def _threshold(
 
 
 @meaning("threshold", "otsuThreshold")
-def _otsu(call: Call, a: Node, out: Picture) -> Scalar:
+def _otsu(call: Call, a: Node, out: Picture) -> Value:
     level = pictures.measure(call.context, "smil_engine_otsu", a, name="level", bounds=(0, 65535))
-    _threshold(call, a, level, out)
-    status = numbers.choice(numbers.compare("!=", level, _ZERO), OK, scalar(RES_ERR))
-    return status if call.name == "threshold" else level
+
+    def write() -> Value:
+        _threshold(call, a, level, out)
+        return OK if call.name == "threshold" else level
+
+    if call.name == "otsuThreshold":
+        return write()
+    return call.checked(numbers.compare("!=", level, _ZERO), NO_OTSU_LEVEL, write)
 
 
 @meaning("stretchHistogram")

@@ -21,7 +21,9 @@ from smil2freia.smil._forms import (
     Value2,
 )
 from smil2freia.smil._image import Image, wrap
-from smil2freia.smil._status import RES_ERR, RES_OK, Failure
+from smil2freia.smil._status import Failure
+
+NO_OTSU_LEVEL = "Otsu's level is 0, which would keep every pixel; give a level"
 
 # The operator, and whether its operands change places.
 COMPARISONS = {
@@ -184,8 +186,11 @@ otsuThreshold = Function(_otsu, "otsuThreshold")
 
 
 @threshold._form
-def _by_otsu(a: In, out: Out2) -> int:
-    return RES_OK if _otsu(a, out) else RES_ERR
+def _by_otsu(a: In, out: Out2) -> None:
+    (level,) = _core.otsu_thresholds(a, 1)
+    if level == 0:
+        raise Failure(NO_OTSU_LEVEL)
+    _from_level(a, level, out)
 
 
 @otsuThreshold._form

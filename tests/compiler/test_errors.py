@@ -192,6 +192,7 @@ STOPS = {
     "None if zero else a.save('absent/a.png')": "cannot write 'absent/a.png'",
     "[a.save(each) for each in ('absent/a.png',)]": "cannot write 'absent/a.png'",
     "a.setPixel(zero + 37, 0, 1)": "the pixel is outside the image",
+    "smil.threshold(a > 99, a)": "Otsu's level is 0",
     "a[zero + 481] = 1": "the pixel is outside the image",
     "print(smil.label(a, smil.Image(a), smil.HorizSE()))": "cannot hold more than 255",
     "smil.label(a, a, smil.HorizSE()); print(smil.vol(a))": "cannot hold more than 255",

@@ -39,6 +39,7 @@ def pixels(*images):
         ("hitOrMiss(a, SquSE(), StrElt(), o)", -100, "element is empty"),
         ("compare(a, '=', 3, 1, 2, o)", -100, "'=' is not one of == != <"),
         ("basins(a, a >= 0, o)", -100, "a marker has the value 255"),
+        ("threshold(a > 99, o)", -100, "level is 0"),
         ("applyLookup(a, {}, o)", -100, "table is empty"),
         ("rank(a, o, 1.5)", -100, "between 0 and 1"),
         ("rank(a, o, float('nan'))", -100, "between 0 and 1"),
