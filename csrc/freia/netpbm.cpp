@@ -14,6 +14,7 @@ namespace {
 struct Header {
   char kind;  // the digit after the P
   int width, height, channels, maximum;
+  bool starts_with_crlf;
   bool ends_in_crlf;  // of which only the CR has been taken
 
   bool is_text() const { return kind <= '3'; }
@@ -66,7 +67,11 @@ void skip_blanks(Input& input) {
 // Each line is a keyword and its value, and the last is ENDHDR.
 void take_pam_fields(Input& input, Header& header) {
   std::map<std::string, int> fields;
-  for (skip_blanks(input); !input.starts_with("ENDHDR"); skip_blanks(input)) {
+  const auto is_last = [&] {
+    skip_blanks(input);
+    return input.starts_with("ENDHDR") && std::isspace(static_cast<uint8_t>(input.peek(7).back()));
+  };
+  while (!is_last()) {
     std::string line;
     for (; input.next() != '\n'; input.skip(1)) {
       if (input.next() == EOF) throw damaged_header();
@@ -90,7 +95,8 @@ void take_pam_fields(Input& input, Header& header) {
 Header take_header(Input& input) {
   const char kind = input.peek(2)[1];
   input.skip(2);
-  Header header{kind, 0, 0, kind == '3' || kind == '6' ? 3 : 1, 1, false};
+  Header header{kind, 0, 0, kind == '3' || kind == '6' ? 3 : 1, 1, input.starts_with("\r\n"),
+                false};
   if (kind == '7') {
     take_pam_fields(input, header);
   } else {
@@ -177,7 +183,8 @@ Image take_binary(Input& input, const Header& header) {
   const size_t length = header.is_bitmap() ? (header.width + size_t{7}) / 8 * header.height
                                            : header.samples() * bytes_of(header.type());
   // The format has one byte after the header, but programs on Windows write two.
-  const bool has_two = header.ends_in_crlf && input.peek(length + 1).size() > length;
+  const bool has_two =
+      header.ends_in_crlf && (header.starts_with_crlf || input.peek(length + 1).size() > length);
   if (has_two) input.skip(1);
   const std::string_view bytes = input.peek(length);
   if (bytes.size() < length) throw truncated();
