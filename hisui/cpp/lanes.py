@@ -5,8 +5,8 @@ from __future__ import annotations
 from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import Expr, postorder
 from hisui.ir.types import BOOL, I8, I32, I64, INTEGERS, U16, Type, integer_type
-from hisui.passes.flatten import NotVectorisable
-from hisui.passes.reshape import Lanes
+from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
+from hisui.passes.vector.uniformity import Uniformity
 
 _MODULAR = ("add", "sub", "mul", "neg", "not", "and", "or", "xor", "shl", "select")
 
@@ -40,7 +40,7 @@ def reciprocal(node: Expr) -> tuple[int, int] | None:
 class LaneChooser:
     """A truth value is held as a mask, in the signed lanes of whatever was compared."""
 
-    def __init__(self, lanes: Lanes) -> None:
+    def __init__(self, lanes: Uniformity) -> None:
         self.lanes = lanes
         self.chosen: dict[Expr, Type] = {}
 
@@ -57,7 +57,7 @@ class LaneChooser:
 
     def _choose(self, node: Expr) -> Type:
         op, kind = node.op, node.type
-        if self.lanes.phases(node):
+        if self.lanes.periodic(node):
             return I8 if kind is BOOL else fitting([node], 1)
         if op == "column":
             return self.of(node.data.value)
@@ -73,7 +73,7 @@ class LaneChooser:
             and kind.is_real
             and not (source.type.is_real or I32.holds(source.low, source.high))
         ):
-            raise NotVectorisable("it converts a long to a float")
+            raise NotVectorisable(Obstacle.LONG_TO_FLOAT)
         if kind.is_real or op == "bits":
             return kind
         if op == "truncate":

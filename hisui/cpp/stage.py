@@ -17,9 +17,9 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, const, extent, name_text, postorder, read, var
 from hisui.ir.rename import plain_name
 from hisui.ir.types import I32
-from hisui.passes.flatten import NotVectorisable
 from hisui.passes.liveness import only_for
 from hisui.passes.parts import flag, instrumented, joined, twin
+from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 
 _SPLITS = {"any": "any", "down": "columns", "up": "columns", "right": "rows", "left": "rows"}
 _COPIES, _SMALL_ARRAY, _SHORT_BODY = 4, 1024, 24
@@ -135,7 +135,7 @@ class StageEmitter:
         notes += ["two passes, as the running value is used"] * pattern.uses_running_value
         try:
             if self.vector_bytes < 16:
-                raise NotVectorisable("the instruction set has no vectors")
+                raise NotVectorisable(Obstacle.NO_VECTORS)
             self.vector = VectorLoop(self.out, self.stage, pattern, may_interleave)
         except NotVectorisable as why:
             notes.append(f"scalar, because {why}")

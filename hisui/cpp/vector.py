@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from hisui.analysis.affine import PERIOD
 from hisui.analysis.linear import linear
@@ -17,14 +18,11 @@ from hisui.cpp.writer import Writer, c_type
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, TRUE, ZERO, Buffer, Expr, cast, make, postorder, var
 from hisui.ir.types import BOOL, I8, I32, I64, U8, U64, Type
-from hisui.passes.columns import share_columns
-from hisui.passes.flatten import FlatLoop, flatten
-from hisui.passes.reshape import (
-    Lanes,
-    check_worthwhile,
-    merge_channels,
-    narrow,
-)
+from hisui.passes.vector.channels import merge_channels
+from hisui.passes.vector.columns import share_columns
+from hisui.passes.vector.flatten import FlatLoop, flatten
+from hisui.passes.vector.narrow import narrow
+from hisui.passes.vector.uniformity import Uniformity, vector_nodes
 
 _LONG_SEGMENT = 16384  # elements
 _WIDEST_PATCH = 64  # pixels beyond a step
@@ -43,12 +41,13 @@ class VectorLoop:
         self.out, self.ops = out, pattern.forms
         flat = flatten(stage, pattern)
         flat = merge_channels(flat, pattern.forms) if may_interleave else flat
-        self.flat = flat = narrow(share_columns(flat))
-        flat.terms = {
+        flat = narrow(share_columns(flat))
+        terms = {
             name: cast(U8, term) if term.type is BOOL else term for name, term in flat.terms.items()
         }
-        self.lanes, self.chooser = (lanes := Lanes(flat)), LaneChooser(lanes)
-        self.nodes = check_worthwhile(flat)
+        self.flat = flat = replace(flat, terms=terms)
+        self.lanes, self.chooser = (lanes := Uniformity(flat)), LaneChooser(lanes)
+        self.nodes = vector_nodes(flat)
         self.shifts: dict[Expr, set[int]] = {}
         """For each column, the distances at which it is used, in elements."""
         for node in self.nodes:
@@ -58,7 +57,7 @@ class VectorLoop:
             node: place
             for node in self.nodes
             if node.op == "read" and lanes.is_contiguous(node)
-            if (place := lanes.place(node.args[0]))
+            if (place := lanes.affine(node.args[0]))
         }
         widths = [self.chooser.of(node) for node in self.nodes]
         widths += [store.buffer.type for store in flat.stores]
@@ -78,7 +77,7 @@ class VectorLoop:
     def settle(self, vector_bytes: int, narrowest: int, layouts: Mapping[Buffer, Layout]) -> None:
         """One vector holds a step's lanes of `narrowest` bytes, or a few if an index needs that."""
         lanes, flat = self.lanes, self.flat
-        periods = {walk.period for node in self.nodes if (walk := lanes.phases(node))}
+        periods = {walk.period for node in self.nodes if (walk := lanes.periodic(node))}
         period = max([1, *periods, *(walk.period for walk, _ in self.loads.values())])
         self.step = vector_bytes // narrowest * period
         self.values = VectorValues(self.out, lanes, self.chooser, narrowest, period, self._fetch)
@@ -134,12 +133,12 @@ class VectorLoop:
         lanes, flat, out, memory = self.lanes, self.flat, self.out, self.memory
         for node in self.nodes:
             for arg in node.args if node.op != "read" or lanes.operands(node) else ():
-                if lanes.is_fixed(arg):
+                if lanes.is_row_invariant(arg):
                     self.values.scalar(arg)
         reaches: dict[tuple[Buffer, int, Expr], tuple[int, int]] = {}
 
         def keep(buffer: Buffer, x: Expr, spread: tuple[int, int] | None = None) -> None:
-            place = lanes.place(x)
+            place = lanes.affine(x)
             assert place is not None
             low, high = spread or (place[0].at(0),) * 2
             old = reaches.get(key := (buffer, place[0].advance, place[1]), (low, high))
@@ -162,7 +161,7 @@ class VectorLoop:
             for run in memory.runs(store):
                 memory.row(store.buffer, store.y, "constant", run)
         for (buffer, advance, offset), spread in reaches.items():
-            ends = (a + b for a, b in zip(lanes.reach(offset), spread, strict=True))
+            ends = (a + b for a, b in zip(lanes.offset_range(offset), spread, strict=True))
             scaled = f"<{advance}>" * (advance != PERIOD)
             texts = ", ".join(map(self.values.scalar, ends))
             out.line(f"interior.keep_inside{scaled}({buffer}, {texts});")
@@ -264,7 +263,7 @@ class VectorLoop:
         # Only an image's lowest row is new to the cache: the row above has read the others.
         lowest: dict[Buffer, Expr] = {}
         for node in sorted(self.loads, key=lambda each: linear(each.args[1]).constant):
-            if self.loads[node][1] is ZERO and self.lanes.is_fixed(node.args[1]):
+            if self.loads[node][1] is ZERO and self.lanes.is_row_invariant(node.args[1]):
                 lowest[node.data.buffer] = node
         for node in lowest.values():
             for offset in range(0, self.memory.bytes_loaded(node, self.step), 64):

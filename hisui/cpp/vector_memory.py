@@ -13,7 +13,7 @@ from hisui.cpp.writer import c_type
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr
 from hisui.ir.types import U8, Type
-from hisui.passes.flatten import Flat
+from hisui.passes.vector.flatten import Flat
 
 RowOf = tuple[Buffer, Expr]
 
@@ -66,7 +66,7 @@ class VectorMemory:
 
     def _source(self, node: Expr) -> _Source:
         buffer, channel = node.data.buffer, node.data.channel
-        layout, place = self.layouts.get(buffer, Layout()), self.lanes.place(node.args[0])
+        layout, place = self.layouts.get(buffer, Layout()), self.lanes.affine(node.args[0])
         assert place is not None
         (walk, offset), parts = place, range(self.values.count(node.type))
         each = layout.samples(buffer)
@@ -97,7 +97,7 @@ class VectorMemory:
             if buffer in self.layouts:
                 at = f"{at}, {run}"
             else:
-                if border not in LANDING and self.lanes.is_fixed(y):
+                if border not in LANDING and self.lanes.is_row_invariant(y):
                     self.out.line(f"interior.keep_if(within({at}, {buffer}.height));")
                 at = f"{LANDING.get(border, 'clamped')}({at}, {buffer}.height)"
             values.cache[key] = [self.out.define("auto", f"{buffer}.row<{kind}>({at})", "row")]
@@ -127,7 +127,9 @@ class VectorMemory:
                     out.line(call)
 
     def prepare_rows(self, node: Expr) -> None:
-        for run, _ in self._sources[node].firsts if self.lanes.is_fixed(node.args[1]) else ():
+        for run, _ in (
+            self._sources[node].firsts if self.lanes.is_row_invariant(node.args[1]) else ()
+        ):
             self.row(node.data.buffer, node.args[1], node.data.border, run)
 
     def _address(self, row: str, pace: Fraction, element: int, shift: str = "") -> str:
@@ -197,7 +199,7 @@ class VectorMemory:
         return self.values.define(lane, (f"zip2<{k}>({a}, {b})" for a, b in pairs for k in (0, 1)))
 
     def _target(self, store: s.Store, run: int) -> tuple[str, Fraction, int, str]:
-        buffer, place = store.buffer, self.lanes.place(store.x)
+        buffer, place = store.buffer, self.lanes.affine(store.x)
         assert place is not None
         layout = self.layouts.get(buffer, Layout())
         each = layout.samples(buffer)

@@ -12,7 +12,7 @@ from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import Expr, postorder
 from hisui.ir.printer import SYMBOLS
 from hisui.ir.types import BOOL, F32, F64, I16, I32, I64, U32, Type, integer_type
-from hisui.passes.reshape import Lanes
+from hisui.passes.vector.uniformity import Uniformity
 
 Parts = list[str]
 _SHIFTER_BITS = 0x4338000000000000  # 1.5 * 2^52, in whose low bits an integer can be placed
@@ -26,7 +26,7 @@ class VectorValues:
     def __init__(
         self,
         out: Writer,
-        lanes: Lanes,
+        lanes: Uniformity,
         chooser: LaneChooser,
         narrowest: int,
         period: int,
@@ -117,7 +117,7 @@ class VectorValues:
 
     def _compute(self, node: Expr, lane: Type) -> Parts:
         op, name = node.op, vector_type(lane)
-        if walk := self.lanes.phases(node):
+        if walk := self.lanes.periodic(node):
             sign = -1 if node.type is BOOL else 1
             numbers = (literal(lane.wrap(sign * walk.at(k)), lane) for k in range(self.count(lane)))
             return [f"all<{name}>({bare(each)})" for each in numbers]
@@ -215,7 +215,7 @@ class VectorValues:
             for arg in node.args
         ]
         sign = "-" * (node.type is BOOL)
-        # Lanes past a row's end hold anything, whatever the divisor's range promises.
+        # Uniformity past a row's end hold anything, whatever the divisor's range promises.
         spelled = guarded_division if node.op in ("div", "mod") else node_text
         texts = (sign + spelled(node, list(args)) for args in zip(*operands, strict=True))
         self.operations += 24 * self.count(lane)

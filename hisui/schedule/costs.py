@@ -10,9 +10,11 @@ from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, postorder
 from hisui.ir.types import INTEGERS
-from hisui.passes.columns import share_columns
-from hisui.passes.flatten import Flat, NotVectorisable, flatten
-from hisui.passes.reshape import check_worthwhile, merge_channels
+from hisui.passes.vector.channels import merge_channels
+from hisui.passes.vector.columns import share_columns
+from hisui.passes.vector.flatten import Flat, flatten
+from hisui.passes.vector.obstacles import NotVectorisable
+from hisui.passes.vector.uniformity import vector_nodes
 from vsoc.support.properties import cached_property
 
 # Against arithmetic. Rows come from the second-level cache, and go there.
@@ -45,7 +47,7 @@ class VectorCost:
     @cached_property
     def is_vector(self) -> bool:
         try:
-            return self.flat is not None and check_worthwhile(self.flat) is not None
+            return self.flat is not None and vector_nodes(self.flat) is not None
         except NotVectorisable:
             return False
 
@@ -61,7 +63,7 @@ class VectorCost:
             return math.inf
         flat = share_columns(merge_channels(self.flat, self._pattern.forms))
         try:
-            nodes = check_worthwhile(flat)
+            nodes = vector_nodes(flat)
         except NotVectorisable:
             return math.inf
         total = sum(_WEIGHTS.get(node.op, 1) * _lane_bytes(node) for node in nodes)

@@ -7,7 +7,9 @@ that stays gets variables of its own for what it carries. `break` switches a lan
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from hisui.analysis.recurrences import Pattern, identity
 from hisui.ir import statements as s
@@ -26,6 +28,7 @@ from hisui.ir.exprs import (
 )
 from hisui.ir.types import BOOL
 from hisui.passes.legalise import legalise
+from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 
 _MAX_UNROLLED = 3000  # statements; a 15 x 15 window over three channels fits
 _NODES_OF_A_STATEMENT = 32  # a longer one counts as several
@@ -33,71 +36,109 @@ _MAX_LOCAL_ARRAY = 81
 _LIVE, _FAILED = var("live", BOOL), var("failed", BOOL)
 
 
-class NotVectorisable(Exception):
-    """Says why."""
+class Counter(NamedTuple):
+    """The index of an inner loop. Its bounds must be the same in all lanes."""
+
+    variable: Expr
+    start: Expr
+    stop: Expr
 
 
-@dataclass
-class FlatLoop:
-    counter: tuple[Expr, Expr, Expr] | None
-    """Index, start and stop, which are the same in all lanes."""
-    carried: list[tuple[Expr, Expr, Expr]]
-    """Variable, first value, next value."""
-    loops: list[FlatLoop]
+class Carried(NamedTuple):
+    """A variable that an inner loop carries from one iteration to the next."""
+
+    variable: Expr
+    initial: Expr
+    following: Expr
+
+
+class FlatLoop(NamedTuple):
+    """An inner loop that was not unrolled."""
+
+    counter: Counter | None
+    carried: tuple[Carried, ...]
+    loops: tuple[FlatLoop, ...]
     goes_on: Expr
-    """In which lanes, after a turn."""
+    """The lanes that need another iteration."""
+
+    def with_values(self, new: Mapping[Expr, Expr]) -> FlatLoop:
+        carried = (Carried(e.variable, new[e.initial], new[e.following]) for e in self.carried)
+        loops = (each.with_values(new) for each in self.loops)
+        return FlatLoop(self.counter, tuple(carried), tuple(loops), new[self.goes_on])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Flat:
+    """One unit of a stage: its inner loops, and then its effects as values."""
+
     x: Expr
     y: Expr
-    loops: list[FlatLoop] = field(default_factory=list)
-    stores: list[s.Store] = field(default_factory=list)
-    terms: dict[Expr, Expr] = field(default_factory=dict)
+    loops: tuple[FlatLoop, ...]
+    stores: tuple[s.Store, ...]
+    terms: Mapping[Expr, Expr]
     """What a unit contributes to each reduction."""
-    failed: Expr = FALSE
-    inside: list[Expr] = field(default_factory=list)
+    failed: Expr
+    """Whether one of its checks has failed."""
+    inside: tuple[Expr, ...] = ()
     """Tests of "inside" that vector code takes as true, so that it may run only where they are."""
     channels: int = 1
     """Above 1, all channels do the same, and each lane is one channel of a pixel."""
 
+    def all_loops(self) -> list[FlatLoop]:
+        """The inner loops at every depth, the outermost first."""
+        loops = list(self.loops)
+        for loop in loops:
+            loops += loop.loops
+        return loops
+
     def roots(self) -> list[Expr]:
         values = [value for store in self.stores for value in store.values]
         roots = [*values, *self.terms.values(), self.failed]
-        todo = list(self.loops)
-        for loop in todo:
+        for loop in self.all_loops():
             roots += [loop.goes_on, *(each for carried in loop.carried for each in carried)]
-            todo += loop.loops
         return roots
 
     def stored(self) -> set[Buffer]:
         return {store.buffer for store in self.stores}
 
+    def with_values(self, new: Mapping[Expr, Expr]) -> Flat:
+        """The same unit, with each of its roots replaced."""
+        stores = (replace(e, values=tuple(new[value] for value in e.values)) for e in self.stores)
+        return replace(
+            self,
+            loops=tuple(each.with_values(new) for each in self.loops),
+            stores=tuple(stores),
+            terms={variable: new[term] for variable, term in self.terms.items()},
+            failed=new[self.failed],
+        )
+
 
 def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
+    """Returns the stage's unit without branches, or raises NotVectorisable."""
     if stage.order in ("left", "right"):
-        raise NotVectorisable("each pixel needs the one beside it")
+        raise NotVectorisable(Obstacle.SCAN_ALONG_ROWS)
     if pattern.name == "ordered" or not pattern.is_commutative or pattern.arrays:
-        raise NotVectorisable("its recurrence goes unit by unit")
-    flat = Flat(stage.x, stage.y)
+        raise NotVectorisable(Obstacle.RECURRENCE)
+    stores: list[s.Store] = []
+    loops: list[FlatLoop] = []
     values = {_LIVE: TRUE, _FAILED: FALSE}
     values |= {variable: identity(op, variable.type) for variable, op in pattern.forms.items()}
     flattener = _Flattener()
     for statement in stage.body:
         if isinstance(statement, s.Store) and statement.buffer not in flattener.local_arrays:
             x, y, *pixel = (flattener.value(each, values) for each in statement.exprs())
-            flat.stores.append(s.Store(statement.buffer, x, y, tuple(pixel)))
-        elif flat.stored() & statement.reads():
-            raise NotVectorisable("it reads what it has stored")
+            stores.append(s.Store(statement.buffer, x, y, tuple(pixel)))
+        elif any(store.buffer in statement.reads() for store in stores):
+            raise NotVectorisable(Obstacle.READS_OWN_STORE)
         else:
-            flattener.run((statement,), values, TRUE, flat.loops)
-    flat.terms = {variable: values[variable] for variable in pattern.forms}
-    flat.failed = values[_FAILED]
-    return flat
+            flattener.run((statement,), values, TRUE, loops)
+    terms = {variable: values[variable] for variable in pattern.forms}
+    return Flat(stage.x, stage.y, tuple(loops), tuple(stores), terms, values[_FAILED])
 
 
 class _Flattener:
+    """Runs statements on symbolic values, which map each variable to an expression."""
+
     def __init__(self) -> None:
         self.budget = _MAX_UNROLLED
         self.loops_made = 0
@@ -133,7 +174,7 @@ class _Flattener:
                 element = _element(buffer, self.value(x, values), self.value(y, values))
                 update = s.Assign(element, make(combine, element, new) if combine else new)
                 return (update,) if element in values else ()
-        raise NotVectorisable("it stores to an array, or in a loop")
+        raise NotVectorisable(Obstacle.NESTED_STORE)
 
     def elements(self, array: Buffer) -> list[Expr]:
         return [_element(array, const(x), const(y)) for x, y in self.local_arrays[array]]
@@ -177,6 +218,7 @@ class _Flattener:
         reached: Expr,
         loops: list[FlatLoop],
     ) -> bool:
+        """Runs every iteration of a loop and returns true, unless that would be too long."""
         if isinstance(loop, s.Loop) or not all(each.is_const for each in bounds):
             return False
         turns = range(bounds[0].data, bounds[1].data)
@@ -195,15 +237,18 @@ class _Flattener:
         reached: Expr,
         loops: list[FlatLoop],
     ) -> None:
+        """Adds a loop to `loops`, with a variable of its own for each value that it changes."""
         if any(isinstance(name, Buffer) for name in s.written_in(loop.body)):
-            raise NotVectorisable("it stores in a loop that is not unrolled")
+            raise NotVectorisable(Obstacle.STORE_IN_LONG_LOOP)
         self.loops_made += 1
         changed = [
             name for name in s.written_in(loop.body) if isinstance(name, Expr) and name in values
         ]
         leaves = any(isinstance(each, s.Break) for each in s.walk(loop.body))
-        changed += [_FAILED] * any(isinstance(each, s.Check) for each in s.walk(loop.body))
-        changed += [_LIVE] * leaves
+        if any(isinstance(each, s.Check) for each in s.walk(loop.body)):
+            changed.append(_FAILED)
+        if leaves:
+            changed.append(_LIVE)
         first = values | {_LIVE: values[_LIVE] & reached if leaves else values[_LIVE]}
         own = {name: var(f"{name.data}_loop{self.loops_made}", name.type) for name in changed}
         turn, counter = first | own, None
@@ -212,20 +257,22 @@ class _Flattener:
             turn[index] = var(
                 f"{index.data}_loop{self.loops_made}", index.type, (index.low, index.high)
             )
-            counter = (turn[index], bounds[0], bounds[1])
+            counter = Counter(turn[index], bounds[0], bounds[1])
         inner: list[FlatLoop] = []
         self.run(loop.body, turn, reached, inner)
-        carried = [(own[name], first[name], turn[name]) for name in changed]
+        carried = tuple(Carried(own[name], first[name], turn[name]) for name in changed)
         loops.append(
-            FlatLoop(counter, carried, inner, turn[_LIVE] & ~turn[_FAILED] if leaves else TRUE)
+            FlatLoop(
+                counter, carried, tuple(inner), turn[_LIVE] & ~turn[_FAILED] if leaves else TRUE
+            )
         )
         values.update(own)
 
 
 def _element(array: Buffer, x: Expr, y: Expr) -> Expr:
     if not (x.is_const and y.is_const):
-        raise NotVectorisable("it indexes an array of its own by a value")
-    return var(f"{array}[{y.data}][{x.data}]", array.type)
+        raise NotVectorisable(Obstacle.VARIABLE_INDEX)
+    return var(f"{array}_row{y.data}_column{x.data}", array.type)
 
 
 def _weight(statement: s.Statement) -> int:
@@ -233,7 +280,7 @@ def _weight(statement: s.Statement) -> int:
 
 
 def _size(body: s.Body) -> int:
-    """Statements once all constant loops are unrolled."""
+    """Counts the statements that there are once all constant loops are unrolled."""
     total = 0
     for each in body:
         turns = 1

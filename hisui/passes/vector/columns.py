@@ -23,8 +23,9 @@ from hisui.ir.exprs import (
     with_args,
     with_bounds,
 )
-from hisui.passes.flatten import Flat
-from hisui.passes.reshape import Lanes, chained, with_values
+from hisui.passes.vector.channels import chained
+from hisui.passes.vector.flatten import Flat
+from hisui.passes.vector.uniformity import Uniformity
 
 _WIDEST = 64  # pixels between a column's first use and its last
 _SMALLEST_WINDOW = 6  # 2 x 3: none smaller has more taps than rows and columns
@@ -42,11 +43,12 @@ class Column:
 
 
 def share_columns(flat: Flat) -> Flat:
+    """Replaces each value that is needed at several distances by "column" nodes."""
     if flat.loops:
         return flat
     sharing = _Sharing(flat)
     for step in (sharing.plain_reads, sharing.separated, sharing.repeated):
-        flat = with_values(flat, step(flat.roots()))
+        flat = flat.with_values(step(flat.roots()))
     return flat
 
 
@@ -56,17 +58,17 @@ def _column(value: Expr, dx: int) -> Expr:
 
 class _Sharing:
     def __init__(self, flat: Flat) -> None:
-        self.x, self.y, self.stored, self.lanes = flat.x, flat.y, flat.stored(), Lanes(flat)
+        self.x, self.y, self.stored, self.lanes = flat.x, flat.y, flat.stored(), Uniformity(flat)
 
     def _offset(self, node: Expr, axis: int) -> int | None:
-        """Of a read from the unit, if that is a constant."""
+        """The distance of a read from the unit along an axis, if that is a constant."""
         if node.op != "read" or node.data.content or node.data.buffer in self.stored:
             return None
         form = linear(node.args[axis])
         return form.constant if form.terms == {(self.x, self.y)[axis]: 1} else None
 
     def plain_reads(self, roots: list[Expr]) -> dict[Expr, Expr]:
-        """Equal places are spelled alike, and the unit's own pixel as its neighbours are."""
+        """Spells equal reads alike, and the unit's own pixel as its neighbours are."""
         reads: dict[tuple[Buffer, int], list[Expr]] = defaultdict(list)
         for node in postorder(roots):
             if self._offset(node, 0) is not None and not any(map(self.lanes.varies, node.args[1:])):
@@ -93,6 +95,7 @@ class _Sharing:
     # ---- Windows that are a product of a column and a row ----
 
     def separated(self, roots: list[Expr]) -> dict[Expr, Expr]:
+        """Splits each separable window into a pass down and a pass across."""
         nodes, done = list(postorder(roots)), dict[Expr, Expr]()
         chains = {
             node: "add" if node.op == "sub" else node.op
@@ -149,7 +152,7 @@ class _Sharing:
         return assume(Linear(terms, form.constant).build(total.type), total.low, total.high)
 
     def _split_extreme(self, root: Expr) -> Expr:
-        """Columns of a window that cover the same rows."""
+        """Columns of a window that cover the same rows share their minimum, or the like."""
         if root.op not in IDEMPOTENT:
             return root
         join, terms = partial(make, root.op), chained(root, root.op)
@@ -169,6 +172,7 @@ class _Sharing:
     # ---- Any value that is needed at several columns ----
 
     def repeated(self, roots: list[Expr]) -> dict[Expr, Expr]:
+        """Finds values that are equal but for a shift along the row."""
         columns: dict[Expr, Column] = {}
         for node in postorder(roots):
             moving = [arg for arg in node.args if self.lanes.varies(arg)]

@@ -1,0 +1,29 @@
+"""The reasons for which a stage stays scalar."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+
+class Obstacle(Enum):
+    """What keeps a stage from being vectorised. Each value ends the words "scalar, because"."""
+
+    NO_VECTORS = "the instruction set has no vectors"
+    SCAN_ALONG_ROWS = "each pixel needs the one beside it"
+    RECURRENCE = "its recurrence goes unit by unit"
+    READS_OWN_STORE = "it reads what it has stored"
+    NESTED_STORE = "it stores to an array, or in a loop"
+    STORE_IN_LONG_LOOP = "it stores in a loop that is not unrolled"
+    VARIABLE_INDEX = "it indexes an array of its own by a value"
+    DIVERGENT_LOOP = "an inner loop's length differs from unit to unit"
+    SCATTER = "its stores are scattered"
+    GATHERS = "it mostly looks values up"
+    LONG_TO_FLOAT = "it converts a long to a float"
+
+
+class NotVectorisable(Exception):
+    """Abandons the attempt to vectorise a stage."""
+
+    def __init__(self, obstacle: Obstacle) -> None:
+        super().__init__(obstacle.value)
+        self.obstacle = obstacle

@@ -1,0 +1,143 @@
+"""Which values differ from lane to lane, and how the lanes of a read lie in memory."""
+
+from __future__ import annotations
+
+from hisui.analysis.affine import AffineIndex, AffineIndices
+from hisui.analysis.linear import Linear, linear
+from hisui.ir.exprs import (
+    Expr,
+    cast,
+    make,
+    postorder,
+)
+from hisui.ir.types import I32, I64
+from hisui.passes.vector.flatten import Flat
+from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
+
+_ADVANCES = (1, 2, 4, 8, 12, 16)  # from a quarter of a pixel for each lane, to four
+_OPERATIONS_WORTH_A_GATHER = 6
+_OPERATIONS_OF_A_LOOP = 100
+
+
+class Uniformity:
+    """Answers questions about the expressions of one flattened stage, and remembers the answers."""
+
+    def __init__(self, flat: Flat) -> None:
+        self.x, self.y = flat.x, flat.y
+        self.counters: dict[Expr, tuple[Expr, Expr]] = {}
+        """The start and the stop of each inner loop's index."""
+        self._indices = AffineIndices(flat.x)
+        self._affine: dict[Expr, tuple[AffineIndex, Expr] | None] = {}
+        self._varies = {flat.x: True}
+        self._in_loop: dict[Expr, bool] = {}
+        for loop in flat.all_loops():
+            self._varies |= {each.variable: True for each in loop.carried}
+            if counter := loop.counter:
+                self.counters[counter.variable] = counter.start, counter.stop
+                self._in_loop[counter.variable] = True
+
+    def varies(self, root: Expr) -> bool:
+        """Whether the value differs from lane to lane."""
+        varies = self._varies
+        if root not in varies:
+            for node in postorder([root], varies):
+                varies[node] = node.op == "column" or any(varies[arg] for arg in node.args)
+        return varies[root]
+
+    def is_row_invariant(self, root: Expr) -> bool:
+        """Whether the value is the same along the whole row."""
+        in_loop = self._in_loop
+        if root not in in_loop:
+            for node in postorder([root], in_loop):
+                in_loop[node] = any(in_loop[arg] for arg in node.args)
+        return not in_loop[root] and not self.varies(root)
+
+    def affine(self, x: Expr) -> tuple[AffineIndex, Expr] | None:
+        """Splits an index into the part that moves with the lanes and an offset that they share."""
+        if x not in self._affine:
+            index, rest = self._indices.split(x)
+            counted = {term: rest.terms[term] for term in rest.terms if term in self.counters}
+            bounds = (bound for term in counted for bound in self.counters[term])
+            is_regular = (
+                index.advance in _ADVANCES
+                and max(map(abs, index.firsts)) < 1 << 20
+                and all(self.is_row_invariant(term) or term in counted for term in rest.terms)
+                and all(abs(factor) <= 1 << 16 for factor in counted.values())
+                and all(map(self.is_row_invariant, bounds))
+            )
+            self._affine[x] = (index, rest.build(I32)) if is_regular else None
+        return self._affine[x]
+
+    def is_unit_stride(self, x: Expr) -> bool:
+        """Whether each lane's index is at one distance from its own x, all along the row."""
+        split = self.affine(x)
+        return split is not None and split[0].is_unit and self.is_row_invariant(split[1])
+
+    def periodic(self, node: Expr) -> AffineIndex | None:
+        """Describes a value that only repeats with x, such as x & 1. Each vector has one phase."""
+        index = self._indices.of(node) if self.varies(node) else None
+        return index if index and not index.advance else None
+
+    def offset_range(self, offset: Expr) -> tuple[Expr, Expr]:
+        """The lowest and the highest value of an offset during the loops, as longs."""
+        form = linear(offset)
+        fixed = {term: factor for term, factor in form.terms.items() if term not in self.counters}
+        lowest = highest = cast(I64, Linear(fixed, form.constant).build(I32))
+        for term in (each for each in form.terms if each not in fixed):
+            start, stop = (cast(I64, bound) for bound in self.counters[term])
+            ends = start * form.terms[term], (stop - 1) * form.terms[term]
+            lowest, highest = lowest + make("min", *ends), highest + make("max", *ends)
+        return lowest, highest
+
+    def is_contiguous(self, node: Expr) -> bool:
+        """Whether a read's lanes lie evenly spaced in one row."""
+        y, split = node.args[1], self.affine(node.args[0])
+        row_is_safe = self.is_row_invariant(y) or (
+            not self.varies(y) and node.data.border != "constant"
+        )
+        # Vectors are split by twos and by three, but not by nine.
+        return bool(row_is_safe and split and split[0].advance * node.data.buffer.channels % 9)
+
+    def is_look_up(self, node: Expr) -> bool:
+        """Whether a read picks a byte by a byte, from a table that is likely to have all 256."""
+        buffer, index = node.data.buffer, node.args[0]
+        return (
+            buffer.pixel_bytes == 1
+            and 0 <= index.low < 128 <= index.high < 256
+            and self.is_row_invariant(node.args[1])
+            and not any(map(self.varies, node.args[2:]))
+            and not self.is_contiguous(node)
+        )
+
+    def is_gather(self, node: Expr) -> bool:
+        """Whether a read must be done one lane at a time."""
+        return not (self.is_contiguous(node) or self.is_look_up(node))
+
+    def operands(self, node: Expr) -> list[Expr]:
+        """The operands that are needed as vectors."""
+        if self.is_contiguous(node) if node.op == "read" else self.periodic(node):
+            return []
+        return [arg for arg in node.args if self.varies(arg)]
+
+
+def vector_nodes(flat: Flat) -> list[Expr]:
+    """Returns the values that are needed as vectors, or raises NotVectorisable."""
+    lanes = Uniformity(flat)
+    if any(lanes.varies(bound) for bounds in lanes.counters.values() for bound in bounds):
+        raise NotVectorisable(Obstacle.DIVERGENT_LOOP)
+    if not all(
+        lanes.is_unit_stride(each.x) and lanes.is_row_invariant(each.y) for each in flat.stores
+    ):
+        raise NotVectorisable(Obstacle.SCATTER)
+    nodes = list(dict.fromkeys(root for root in flat.roots() if lanes.varies(root)))
+    found = set(nodes)
+    for node in nodes:
+        for each in [node.data.value] if node.op == "column" else lanes.operands(node):
+            if each not in found:
+                found.add(each)
+                nodes.append(each)
+    gathers = sum(node.op == "read" and lanes.is_gather(node) for node in nodes)
+    work = sum(node.op not in ("read", "cast", "var") for node in nodes)
+    if gathers * _OPERATIONS_WORTH_A_GATHER > work + len(flat.loops) * _OPERATIONS_OF_A_LOOP:
+        raise NotVectorisable(Obstacle.GATHERS)
+    return nodes
