@@ -9,8 +9,8 @@ from applications import camera
 from smil2freia import jit, smil
 from smil2freia.front.source import Source
 from smil2freia.ir.statements import Apply, Launch, Measure, walk
-from smil2freia.sensor.scene import FRAME
-from smil2freia.sensor.target import compile_script
+from smil2freia.targets.chip.scene import FRAME
+from smil2freia.targets.chip.target import compile_script
 from vsoc import ChipConfig
 
 HEAD = ("SMIL code", "Scene", "Bytes", "Raw / bytes", "Target", "Cycles", "Frames/s", "µJ")

@@ -13,7 +13,8 @@ from scripts import HEAD as IMPORTS
 from scripts import c_of
 from workloads import medians
 
-from smil2freia import native, smil
+from smil2freia import smil
+from smil2freia.driver import native
 from smil2freia.jitting import Jitted
 
 HEAD = (

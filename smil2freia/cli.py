@@ -16,8 +16,8 @@ from vsoc.support.outputs import check_outputs, messages_apart_from
 from vsoc.support.temporary import release_ending_signals
 
 if TYPE_CHECKING:
-    from smil2freia.native import Code
-    from smil2freia.sensor.target import Compiled
+    from smil2freia.driver.native import Code
+    from smil2freia.targets.chip.target import Compiled
     from vsoc import ChipConfig
 
 app = new_app("Compile SMIL Python scripts to native code or FREIA C, and build FREIA programs.")
@@ -57,20 +57,20 @@ def _chip(target: Target, config: Path | None, **options: object) -> ChipConfig 
 
 def _split(script: str, chip: ChipConfig, level: int) -> Compiled:
     from smil2freia.front.source import Source
-    from smil2freia.sensor.target import compile_script
+    from smil2freia.targets.chip.target import compile_script
 
     return compile_script(Source.read(script), chip, optimising=level > 0)
 
 
 def _emitted(script: str, target: Target, level: int) -> str:
-    from smil2freia.compiler import emit
+    from smil2freia.driver.compiler import emit
     from smil2freia.front.source import Source
 
     return emit(Source.read(script), target.value, optimising=level > 0)
 
 
 def _code(script: str, target: Target, level: int, isas: list[str]) -> Code:
-    from smil2freia.compiler import native_code
+    from smil2freia.driver.compiler import native_code
     from smil2freia.front.source import Source
 
     return native_code(Source.read(script), target.value, isas, optimising=level > 0)
@@ -78,8 +78,8 @@ def _code(script: str, target: Target, level: int, isas: list[str]) -> Code:
 
 def _compiled(script: str, data: bytes, target: Target, level: int) -> bytes:
     """What `run` caches. It is made of the bytes that name it, whatever the file holds by now."""
-    from smil2freia import native
-    from smil2freia.compiler import emit, native_code
+    from smil2freia.driver import native
+    from smil2freia.driver.compiler import emit, native_code
     from smil2freia.front.source import Source
 
     source, optimising = Source.decode(data, script), level > 0
@@ -90,9 +90,9 @@ def _compiled(script: str, data: bytes, target: Target, level: int) -> bytes:
 
 
 def _run_on_device(arguments: list[str], level: int) -> int:
-    from smil2freia.compiler import compile_script, fusion_for
-    from smil2freia.device import DeviceProgram
+    from smil2freia.driver.compiler import compile_script, fusion_for
     from smil2freia.front.source import Source
+    from smil2freia.targets.gpu.device import DeviceProgram
 
     source, fusion = Source.read(arguments[0]), fusion_for("opencl")
     program, _ = compile_script(source, optimising=level > 0, fusion=fusion)
@@ -114,11 +114,11 @@ def run(
 ) -> None:
     """Compile a script, and run it as `python SCRIPT.py ARGS` would."""
     if chip := _chip(target, config, stats=stats):
-        from smil2freia.sensor.target import run
+        from smil2freia.targets.chip.target import run
 
         run([script, *(arguments or [])], chip, optimising=level > 0, reports=stats)
 
-    from smil2freia import native
+    from smil2freia.driver import native
     from vsoc.support import cache
 
     if target is Target.OPENCL:
@@ -147,7 +147,7 @@ def build(
     level: Level = 1,
 ) -> None:
     """Compile a script to a program. Only that of `cython` needs Python or this package."""
-    from smil2freia import native
+    from smil2freia.driver import native
 
     if target is Target.VSOC:
         problem = "a program with the chip needs its simulator; use `run`, or `emit` its parts"
@@ -181,13 +181,13 @@ def emit(
     """
     check_outputs([output], [script, config])
     if chip := _chip(target, config):
-        from smil2freia.sensor.target import emit
+        from smil2freia.targets.chip.target import emit
 
         text = emit(_split(script, chip, level), output.suffix.lower() if output else "")
     else:
         text = _emitted(script, target, level)
     if output and output.suffix == ".c" and target is Target.CYTHON:
-        from smil2freia import native
+        from smil2freia.driver import native
 
         text = native.cythonised(text)
     if output:
@@ -212,9 +212,9 @@ def explain(
     ] = None,
 ) -> None:
     """Count operators and buffers before and after optimisation, and show the kernels."""
-    from smil2freia.compiler import compile_script, fusion_for
-    from smil2freia.drawing import draw
-    from smil2freia.explain import explanation, kernels_of, traffic_of
+    from smil2freia.driver.compiler import compile_script, fusion_for
+    from smil2freia.driver.drawing import draw
+    from smil2freia.driver.explain import explanation, kernels_of, traffic_of
     from smil2freia.front.source import Source
 
     check_outputs([graph], [script, config, scene])
@@ -230,7 +230,7 @@ def explain(
         draw((fused or optimised or [plain])[0], graph)
     with messages_apart_from([graph]):
         if split:
-            from smil2freia.sensor import explain
+            from smil2freia.targets.chip import explain
 
             print(f"{explain.explanation(split, scene)}\n")
         print(explanation(plain, optimised))
@@ -250,7 +250,7 @@ def flags(
     ] = False,
 ) -> None:
     """Print what `cc app.c $(smil2freia flags)` needs to build a FREIA program."""
-    from smil2freia import native
+    from smil2freia.driver import native
 
     words = native.kernel_flags(native.this_isa()) if kernels else native.link_flags()
     print(native.prefix() if prefix else shlex.join(words))

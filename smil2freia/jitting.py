@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from smil2freia import _core, native, smil
-from smil2freia.compiler import code_of, fusion_for, lowered
+from smil2freia import _core, smil
+from smil2freia.driver import native
+from smil2freia.driver.compiler import code_of, fusion_for, lowered
+from smil2freia.driver.loading import function_at
 from smil2freia.front.definitions import (
     Compiling,
     around,
@@ -26,7 +28,6 @@ from smil2freia.front.hosted import Builder, Hosted, plain, snapshot
 from smil2freia.front.script import deep_recursion
 from smil2freia.front.source import Source, SourceError
 from smil2freia.ir.scalars import Type
-from smil2freia.loading import function_at
 from smil2freia.pickling import reduced
 from smil2freia.smil._image import Image, wrap
 from smil2freia.smil._status import ArgumentError, RangeError
@@ -34,8 +35,8 @@ from vsoc.support.diagnostics import Error
 from vsoc.support.forks import ProcessLock
 
 if TYPE_CHECKING:
-    from smil2freia.device import DeviceFunction
-    from smil2freia.sensor.runtime import Served
+    from smil2freia.targets.chip.runtime import Served
+    from smil2freia.targets.gpu.device import DeviceFunction
     from vsoc import VSoC
 
 _TARGETS = ("fused", "freia", "opencl", "vsoc")
@@ -201,12 +202,12 @@ class Jitted(Compiling):
             )
             codes = "".join(_CODES.get(each.type, "i") for each in hosted.results)
             if self._target == "opencl":
-                from smil2freia.device import DeviceFunction
+                from smil2freia.targets.gpu.device import DeviceFunction
 
                 lowered(program, hosted.context, fusion_for(self._target))
                 return _Version(hosted.source, DeviceFunction(program, codes), build, hosted.guards)
             if self._target == "vsoc":
-                from smil2freia.sensor import target  # which loads the simulator
+                from smil2freia.targets.chip import target  # which loads the simulator
 
                 split = target.lowered(program, hosted.context, self.chip.config)
                 code = split.code()
@@ -241,7 +242,7 @@ def jit(
         raise ArgumentError(f"jit needs a Python function, not {type(function).__name__}")
     jitted = Jitted(function, target)
     if target == "vsoc":
-        from smil2freia.sensor.runtime import chip_or_new
+        from smil2freia.targets.chip.runtime import chip_or_new
 
         jitted.chip = chip_or_new(chip)
     return jitted

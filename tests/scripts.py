@@ -16,8 +16,9 @@ import numpy as np
 from helpers import run
 
 from hisui.driver.passes import optimise
-from smil2freia import native, smil
-from smil2freia.compiler import code_of, compile_script, emit
+from smil2freia import smil
+from smil2freia.driver import native
+from smil2freia.driver.compiler import code_of, compile_script, emit
 from smil2freia.front.source import Source
 from smil2freia.fusion.costs import Costs
 from smil2freia.fusion.groups import Fusion
@@ -106,7 +107,7 @@ def built(text, folder, level, flags=(), kernel_flags=QUICK):
     if level in COSTS:
         isa = native.this_isa()
         passes = partial(optimise, fuse=level != "unfused")
-        with mock.patch("smil2freia.targets.fused.optimise", passes):
+        with mock.patch("smil2freia.targets.fused.kernels.optimise", passes):
             code.write_text(code_of(fused(text, level)[0], [isa]).one_file())
         if "__cplusplus" in code.read_text():
             kernels = [code.with_suffix(".o")]

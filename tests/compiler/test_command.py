@@ -13,7 +13,7 @@ from helpers import run, tool
 from scipy import ndimage
 from scripts import STRICT, c_of
 
-from smil2freia import native
+from smil2freia.driver import native
 from vsoc.support.images import read_image
 
 COMMAND = Path(sys.executable).with_name("smil2freia")

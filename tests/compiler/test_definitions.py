@@ -14,7 +14,8 @@ import pytest
 from helpers import define
 
 import vsoc
-from smil2freia import cli, jit, native, smil
+from smil2freia import cli, jit, smil
+from smil2freia.driver import native
 
 IMAGE = smil.Image(4, 4)
 HEAD = "from smil2freia import jit, smil\n"

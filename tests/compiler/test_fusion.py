@@ -15,12 +15,13 @@ from helpers import ROOT, run, tool
 from scripts import HEAD, SANITIZED, STRICT, WIDE, agreed, fused, write_inputs
 
 from hisui.ir.interpreter import interpret
-from smil2freia import jit, native, smil
+from smil2freia import jit, smil
+from smil2freia.driver import native
 from smil2freia.fusion.elements import passes_of
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.statements import Apply, Launch, Loop, Measure, walk
 from smil2freia.smil._elements import Shape, element_of
-from smil2freia.targets.c_program import kernel_names
+from smil2freia.targets.c.program import kernel_names
 from vsoc.support.images import read_image, write_image
 
 COMMAND = Path(sys.executable).with_name("smil2freia")

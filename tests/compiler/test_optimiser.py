@@ -6,8 +6,8 @@ import pytest
 from helpers import ROOT
 from scripts import HEAD, agreed, c_of
 
-from smil2freia.compiler import compile_script
-from smil2freia.explain import counts
+from smil2freia.driver.compiler import compile_script
+from smil2freia.driver.explain import counts
 from smil2freia.front.source import Source
 
 START = """\

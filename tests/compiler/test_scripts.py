@@ -9,7 +9,7 @@ from helpers import ROOT, run
 from random_scripts import random_script
 from scripts import QUICK, SANITIZED, WIDE, agreed, c_of, executed, write_inputs
 
-from smil2freia import native
+from smil2freia.driver import native
 from vsoc.support.images import write_image
 
 SCRIPTS = sorted(Path(__file__).with_name("scripts").glob("*.py"))

@@ -16,13 +16,14 @@ from random_scripts import random_script
 from scripts import HEAD, STRICT, assert_same, executed, fused, interpreted
 
 import vsoc
-from smil2freia import jit, native, smil
+from smil2freia import jit, smil
+from smil2freia.driver import native
 from smil2freia.front.source import Source
 from smil2freia.ir.statements import Apply, Launch, Measure, walk
-from smil2freia.sensor.explain import explanation
-from smil2freia.sensor.scene import FRAME
-from smil2freia.sensor.skeleton import Skeleton
-from smil2freia.sensor.target import compile_script
+from smil2freia.targets.chip.explain import explanation
+from smil2freia.targets.chip.scene import FRAME
+from smil2freia.targets.chip.skeleton import Skeleton
+from smil2freia.targets.chip.target import compile_script
 from vsoc import ChipConfig, Noise, VSoC
 from vsoc.support.images import write_image
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import run
 from scripts import STRICT, assert_same, executed, interpreted
 
-from smil2freia import native
+from smil2freia.driver import native
 
 STORED = Path(__file__).with_name("format_1")
 

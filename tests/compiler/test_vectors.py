@@ -11,7 +11,7 @@ from helpers import run, tool
 from scripts import COSTS, HEAD, STRICT, built, c_of, executed
 from smil_vectors import ARRAYS, CASES
 
-from smil2freia import native
+from smil2freia.driver import native
 from vsoc.support.images import write_image
 
 # Their results are arrays and dicts, which have no static type.

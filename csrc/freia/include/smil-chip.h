@@ -1,4 +1,4 @@
-/* How the `vsoc` target asks smil2freia/sensor/runtime.py for a frame. Only for generated code. */
+/* How the `vsoc` target asks smil2freia/targets/chip/runtime.py for a frame. Only for generated code. */
 #ifndef SMIL_CHIP_H
 #define SMIL_CHIP_H
 

@@ -5,10 +5,10 @@ from unittest import mock
 
 from helpers import ROOT
 
-from smil2freia import compiler
+from smil2freia.driver import compiler
 from smil2freia.front import growth
 from smil2freia.front.source import Source
-from smil2freia.sensor import target as sensor
+from smil2freia.targets.chip import target as sensor
 from vsoc import ChipConfig, Error
 
 PACKAGES = ["smil2freia"]

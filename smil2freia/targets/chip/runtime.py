@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smil2freia import _core, native
+from smil2freia import _core
+from smil2freia.driver import native
+from smil2freia.driver.loading import CImage, library_at
 from smil2freia.ir.graph import known
 from smil2freia.ir.kernels import LEAST, Kernel
-from smil2freia.loading import CImage, library_at
-from smil2freia.sensor.columns import DoesNotFit
-from smil2freia.sensor.cut import RAW
-from smil2freia.sensor.skeleton import Array, Skeleton
 from smil2freia.smil._status import ArgumentError
+from smil2freia.targets.chip.columns import DoesNotFit
+from smil2freia.targets.chip.cut import RAW
+from smil2freia.targets.chip.skeleton import Array, Skeleton
 from vsoc import ChipConfig, Error, VSoC
 
 _DONE = 0x600D
@@ -150,7 +151,7 @@ class Served(NamedTuple):
 def _on_host(
     kernel: Kernel, frame: Array, depth: int, images: Any, numbers: Any, measures: Any
 ) -> None:
-    from smil2freia.targets.fused import Version, definitions
+    from smil2freia.targets.fused.kernels import Version, definitions
 
     version = Version(kernel, "front", depth, native.this_isa())
     lines = [

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from smil2freia import native, passes
+from smil2freia import passes
+from smil2freia.driver import native
 from smil2freia.front.context import Context
 from smil2freia.front.script import deep_recursion, translate_script
 from smil2freia.front.source import Source
@@ -12,8 +13,8 @@ from smil2freia.fusion.costs import Costs
 from smil2freia.fusion.groups import Fusion
 from smil2freia.ir.statements import Program
 from smil2freia.passes.report import Report
-from smil2freia.targets.c_program import c_source, kernel_names
-from smil2freia.targets.cython import python_source
+from smil2freia.targets.c.program import c_source, kernel_names
+from smil2freia.targets.cython.printer import python_source
 
 
 def fusion_for(target: str) -> Fusion | None:
@@ -41,7 +42,7 @@ def code_of(program: Program, isas: Sequence[str]) -> native.Code:
     with deep_recursion():
         if not kernel_names(program):
             return native.Code(c_source(program))
-        from smil2freia.targets.fused import fused_code  # which loads Hisui's compiler
+        from smil2freia.targets.fused.kernels import fused_code  # which loads Hisui's compiler
 
         return fused_code(program, isas)
 
@@ -55,7 +56,7 @@ def native_code(
 
 def emit(source: Source, target: str, *, optimising: bool) -> str:
     if target == "opencl":
-        from smil2freia.targets.opencl import kernel_source
+        from smil2freia.targets.gpu.kernels import kernel_source
 
         fusion = fusion_for(target)
         return kernel_source(compile_script(source, optimising=optimising, fusion=fusion)[0])

@@ -9,7 +9,7 @@ from functools import cache
 from typing import NamedTuple
 
 from hisui.cpp.report import Report as Group
-from smil2freia import native
+from smil2freia.driver import native
 from smil2freia.fusion.groups import Fusion
 from smil2freia.ir.graph import images_in, known
 from smil2freia.ir.kernels import Kernel, plain_name
@@ -31,9 +31,9 @@ from smil2freia.ir.statements import (
 )
 from smil2freia.passes.recipes import works_in_place
 from smil2freia.passes.report import FAMILIES, Report
-from smil2freia.targets import opencl
-from smil2freia.targets.c_program import kernel_names
-from smil2freia.targets.fused import Version
+from smil2freia.targets.c.program import kernel_names
+from smil2freia.targets.fused.kernels import Version
+from smil2freia.targets.gpu import kernels as opencl
 
 # How many erosions, dilations and differences a composed call has in it.
 _PARTS = {

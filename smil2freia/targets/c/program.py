@@ -12,9 +12,9 @@ from smil2freia.ir.scalars import Const, Expr, Type, Var, parts, vars_in
 from smil2freia.ir.statements import Assign, Call, Compose, Launch, Program, walk
 from smil2freia.passes.recipes import kernel_entries
 from smil2freia.smil._elements import Shape
-from smil2freia.targets import c_text
-from smil2freia.targets.c_code import Shared
-from smil2freia.targets.c_function import FunctionWriter, declaration
+from smil2freia.targets.c import syntax
+from smil2freia.targets.c.code import Shared
+from smil2freia.targets.c.function import FunctionWriter, declaration
 from smil2freia.targets.naming import Namer
 
 _FORMAT = 2  # smil-freia.h knows which it can build
@@ -36,7 +36,7 @@ def kernel_names(program: Program) -> dict[Kernel, str]:
 
 class _File(Shared):
     def __init__(self, program: Program) -> None:
-        self.program, self.namer = program, Namer(c_text.is_reserved)
+        self.program, self.namer = program, Namer(syntax.is_reserved)
         self.globals = sorted(program.globals(), key=lambda var: var.serial)
         self.counted = _counted_strings(program)
         self.kernels = kernel_names(program)
@@ -59,8 +59,8 @@ class _File(Shared):
     def constant(self, constant: Const) -> str:
         if constant.label is None:
             return self._shape(constant.value)
-        name, value = self.namer(constant.label, constant.label), c_text.literal(constant.value)
-        kind = f"char {name}[]" if constant.type is Type.STR else c_text.TYPES[constant.type] + name
+        name, value = self.namer(constant.label, constant.label), syntax.literal(constant.value)
+        kind = f"char {name}[]" if constant.type is Type.STR else syntax.TYPES[constant.type] + name
         self._define(f"static const {kind} = {value};")
         return name
 
@@ -106,8 +106,8 @@ def c_source(program: Program, kernels: Sequence[str] = ()) -> str:
     functions = [FunctionWriter(file, function).lines() for function in program.functions]
     name = PurePath(program.file).name
     head = [
-        *c_text.comment(f"Compiled from {name} by smil2freia."),
-        f"#define SMIL_PROGRAM {c_text.string(name)}",
+        *syntax.comment(f"Compiled from {name} by smil2freia."),
+        f"#define SMIL_PROGRAM {syntax.string(name)}",
         f"#define SMIL_FORMAT {_FORMAT}",
         *(() if program.is_script else ("#define SMIL_HOSTED",)),
         '#include "freia.h"',

@@ -13,8 +13,8 @@ from smil2freia.ir.statements import (
     Program,
 )
 from smil2freia.smil._elements import Shape
-from smil2freia.targets import c_text
-from smil2freia.targets.c_text import Expressions
+from smil2freia.targets.c import syntax
+from smil2freia.targets.c.syntax import Expressions
 from smil2freia.targets.naming import Namer
 
 _WIDTH = 100
@@ -37,7 +37,7 @@ class Shared(Protocol):
 
 class Code:
     def __init__(self, file: Shared, written: set[Var]) -> None:
-        self.file, self.namer = file, Namer(c_text.is_reserved, file.namer)
+        self.file, self.namer = file, Namer(syntax.is_reserved, file.namer)
         self.c = Expressions(self.name, self.kernel)
         self.lines: list[str] = []
         self.extras: dict[str, str] = {}

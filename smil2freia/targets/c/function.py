@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from smil2freia.ir.scalars import Type, Var, vars_in
 from smil2freia.ir.statements import Body, For, Function, mentioned_in, walk
-from smil2freia.targets import c_text
-from smil2freia.targets.c_code import Code, Shared
-from smil2freia.targets.c_statements import StatementWriter, is_returned
-from smil2freia.targets.c_text import TYPES
+from smil2freia.targets.c import syntax
+from smil2freia.targets.c.code import Code, Shared
+from smil2freia.targets.c.statements import StatementWriter, is_returned
+from smil2freia.targets.c.syntax import TYPES
 
 _START = {Type.BOOL: "false", Type.INT: "0", Type.FLOAT: "0", Type.STR: '""'}
 _SETTERS = {Type.IMAGE: "smil_assign", Type.STR: "py_assign"}
@@ -45,7 +45,7 @@ class FunctionWriter:
         body = [*variables, *[""] * bool(variables), *code.lines]
         if body and body[-1].endswith(":"):
             body[-1] += ";"
-        comments = [line for each in function.comments for line in c_text.comment(each)]
+        comments = [line for each in function.comments for line in syntax.comment(each)]
         return [*comments, f"{self._head(parameters)} {{", *body, "}", *self._entry_point()]
 
     def _head(self, parameters: list[str]) -> str:

@@ -15,7 +15,7 @@ import numpy as np
 import numpy.typing as npt
 
 from smil2freia import _core
-from smil2freia.native import CACHE_HINT
+from smil2freia.driver.native import CACHE_HINT
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error
 from vsoc.support.temporary import release_ending_signals

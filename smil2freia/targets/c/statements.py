@@ -25,8 +25,8 @@ from smil2freia.ir.statements import (
     Statement,
     closing_label,
 )
-from smil2freia.targets import c_images, c_text
-from smil2freia.targets.c_code import Code
+from smil2freia.targets.c import images, syntax
+from smil2freia.targets.c.code import Code
 
 _FORMATTERS = {Type.INT: "py_format_int", Type.FLOAT: "py_format_float", Type.STR: "py_format_str"}
 
@@ -64,7 +64,7 @@ class StatementWriter:
         c = self._c
         match statement:
             case Comment(text):
-                for line in c_text.comment(text):
+                for line in syntax.comment(text):
                     self._code.line(line) if line else self._code.lines.append("")
             case Assign(target, value) | Bind(target, value):
                 if value is not target:
@@ -87,7 +87,7 @@ class StatementWriter:
             case If() | Block() | Loop() | For() | Leave():
                 self._control(statement)
             case _:
-                c_images.write(self._code, statement)
+                images.write(self._code, statement)
 
     def _printf(self, pieces: Pieces) -> list[str]:
         template, values, count = "", [], 0
@@ -95,7 +95,7 @@ class StatementWriter:
             if not isinstance(piece, Field):
                 template += piece.replace("%", "%%")
                 continue
-            value, conversion = piece.value, c_text.conversion(*piece)
+            value, conversion = piece.value, syntax.conversion(*piece)
             template += conversion or "%s"
             if conversion is None:
                 values.append(
@@ -105,7 +105,7 @@ class StatementWriter:
                     _FORMATTERS[value.type],
                     f"&{values[-1]}",
                     self._c(value),
-                    c_text.string(piece.spec),
+                    syntax.string(piece.spec),
                 )
             elif value.type is Type.BOOL:
                 values.append(f'{self._c.operand(value)} ? "True" : "False"')
@@ -115,7 +115,7 @@ class StatementWriter:
                     if value.type is Type.FLOAT and not piece.spec
                     else self._c.wide(value)
                 )
-        return [c_text.string(template), *values] if template else ['"%s"', '""']
+        return [syntax.string(template), *values] if template else ['"%s"', '""']
 
     def _print(self, statement: Print) -> None:
         stream = "stdout" if statement.stream == 1 else "stderr"
@@ -135,7 +135,7 @@ class StatementWriter:
             self._code.call(
                 "smil_fail",
                 str(statement.line),
-                c_text.string(statement.kind),
+                syntax.string(statement.kind),
                 *self._printf(statement.pieces),
             )
 

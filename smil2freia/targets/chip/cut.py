@@ -27,9 +27,9 @@ from smil2freia.ir.kernels import DEPTH, MEASURES, RESULT, VOLUME, Kernel
 from smil2freia.ir.scalars import Type, Var, const, vars_in
 from smil2freia.ir.statements import Assign, Define, Launch, Measure, Require, Statement
 from smil2freia.passes.buffers import Schedule
-from smil2freia.sensor.columns import Columns, DoesNotFit
-from smil2freia.sensor.scene import FRAME
-from smil2freia.sensor.skeleton import Skeleton
+from smil2freia.targets.chip.columns import Columns, DoesNotFit
+from smil2freia.targets.chip.scene import FRAME
+from smil2freia.targets.chip.skeleton import Skeleton
 from vsoc import ChipConfig, VSoC
 
 _MOST_OPERATORS = 200

@@ -8,22 +8,23 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 import vsoc
-from smil2freia import _core, native, passes
+from smil2freia import _core, passes
+from smil2freia.driver import native
+from smil2freia.driver.loading import complain, run_main
 from smil2freia.front.context import Context
 from smil2freia.front.script import deep_recursion, translate_script
 from smil2freia.front.source import Source
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.statements import Program
-from smil2freia.loading import complain, run_main
 from smil2freia.passes import liveness, tidy
 from smil2freia.passes.report import Report
-from smil2freia.sensor.cut import RAW, ChipKernel, Split
-from smil2freia.sensor.runtime import Sensor, Served, raw_skeleton
-from smil2freia.sensor.scene import mark_scene, without_branching_thresholds
-from smil2freia.sensor.skeleton import Skeleton
-from smil2freia.targets import c_text
-from smil2freia.targets.c_program import kernel_names
-from smil2freia.targets.fused import fused_code
+from smil2freia.targets.c import syntax
+from smil2freia.targets.c.program import kernel_names
+from smil2freia.targets.chip.cut import RAW, ChipKernel, Split
+from smil2freia.targets.chip.runtime import Sensor, Served, raw_skeleton
+from smil2freia.targets.chip.scene import mark_scene, without_branching_thresholds
+from smil2freia.targets.chip.skeleton import Skeleton
+from smil2freia.targets.fused.kernels import fused_code
 from vsoc import ChipConfig, VSoC
 from vsoc.support import cache
 from vsoc.support.files import MAX_TEXT_BYTES, read_bytes
@@ -77,7 +78,7 @@ def emit(compiled: Compiled, suffix: str) -> str:
     skeleton = compiled.skeleton()
     if suffix in (".py", ".asm"):
         return skeleton.source if suffix == ".py" else skeleton.program.source
-    comment = "".join(f"{line}\n" for line in c_text.comment(skeleton.source))
+    comment = "".join(f"{line}\n" for line in syntax.comment(skeleton.source))
     return comment + compiled.code().one_file()
 
 

@@ -16,7 +16,7 @@ from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.scalars import Var
 from smil2freia.ir.statements import Apply, Load, Measure, Program, Save, Statement, transform
 from smil2freia.passes.recipes import COPY, works_in_place
-from smil2freia.targets.c_program import c_source, kernel_names
+from smil2freia.targets.c.program import c_source, kernel_names
 
 _ENTRY = "\nFREIA_API int smil_main(int argc, char **argv) { return main(argc, argv); }\n"
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from hisui.cpp.module import Emitted, emit
 from hisui.driver.passes import optimise
 from hisui.options import ISAS
+from smil2freia.driver.native import Code
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.statements import Program
-from smil2freia.native import Code
-from smil2freia.targets.c_program import c_source, kernel_names
+from smil2freia.targets.c.program import c_source, kernel_names
 
 
 class Version(NamedTuple):

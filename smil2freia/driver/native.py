@@ -36,7 +36,7 @@ def build_identity() -> str:
         [
             *prefix().glob("include/*.h"),
             *prefix().glob("lib/libfreia.*"),
-            *Path(__file__).parent.rglob("*.py"),
+            *Path(__file__).parents[1].rglob("*.py"),
         ]
     )
     states = [(str(each), (status := each.stat()).st_size, status.st_mtime_ns) for each in files]

@@ -24,7 +24,7 @@ import numpy as np
 import numpy.typing as npt
 
 from smil2freia.ir.kernels import GREATEST, LEAST, Kernel, plain_name
-from smil2freia.sensor.columns import WORD, Columns, DoesNotFit, Value, type_for
+from smil2freia.targets.chip.columns import WORD, Columns, DoesNotFit, Value, type_for
 from vsoc import ChipConfig, Error, VSoC, convert_and_asm
 from vsoc.isa.program import Program
 from vsoc.translate.back.allocate import OutOfRegisters

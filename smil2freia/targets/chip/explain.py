@@ -9,12 +9,12 @@ from pathlib import Path
 
 from smil2freia.ir.kernels import plain_name
 from smil2freia.ir.statements import Apply, walk
-from smil2freia.sensor.columns import DoesNotFit
-from smil2freia.sensor.cut import Decision
-from smil2freia.sensor.runtime import raw_skeleton, show
-from smil2freia.sensor.scene import FRAME
-from smil2freia.sensor.skeleton import Skeleton
-from smil2freia.sensor.target import Compiled
+from smil2freia.targets.chip.columns import DoesNotFit
+from smil2freia.targets.chip.cut import Decision
+from smil2freia.targets.chip.runtime import raw_skeleton, show
+from smil2freia.targets.chip.scene import FRAME
+from smil2freia.targets.chip.skeleton import Skeleton
+from smil2freia.targets.chip.target import Compiled
 from vsoc import Error, VSoC
 from vsoc.support.images import read_image
 

@@ -18,8 +18,8 @@ from smil2freia.ir.statements import (
     Statement,
     Swap,
 )
-from smil2freia.targets import c_text
-from smil2freia.targets.c_code import Code
+from smil2freia.targets.c import syntax
+from smil2freia.targets.c.code import Code
 
 _SIZED = tuple(f"cipo_{name}" for name in ("erode", "dilate", "open", "close", "gradient"))
 
@@ -77,7 +77,7 @@ def _launch(code: Code, launch: Launch) -> None:
         "long long *": (f"&{code.c(each)}" for each in launch.results),
     }
     texts = {kind: ", ".join(items) for kind, items in lists.items()}
-    for line in c_text.comment(textwrap.fill(launch.kernel.summary(), 80)):
+    for line in syntax.comment(textwrap.fill(launch.kernel.summary(), 80)):
         code.line(line)
     code.call(
         launch.kernel.launcher,

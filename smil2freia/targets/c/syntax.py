@@ -21,7 +21,7 @@ TYPES = {
     Type.IMAGE: "freia_data2d *",
 }
 # C's keywords, and what the standard headers that we include declare in glibc or macOS.
-_RESERVED = frozenset(resources.files(__package__).joinpath("c_reserved.txt").read_text().split())
+_RESERVED = frozenset(resources.files(__package__).joinpath("reserved.txt").read_text().split())
 _OURS = re.compile(
     r"(?i:freia|smil)\w*|py_\w+|e\d+(_s|_shape|_offsets)?|\w+_t|U?INT\w*_(MAX|MIN|C)"
     r"|(FD|IOPOL|MAC_OS|TARGET_OS)_\w+"

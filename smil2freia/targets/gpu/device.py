@@ -10,12 +10,12 @@ from typing import Any
 from hisui.opencl.device import the_device
 from hisui.opencl.memory import Memory
 from hisui.opencl.run import Runner
-from smil2freia import native
+from smil2freia.driver import native
+from smil2freia.driver.loading import CImage, complain, function_at, library_at, run_main
 from smil2freia.front.script import deep_recursion
 from smil2freia.ir.statements import Program
-from smil2freia.loading import CImage, complain, function_at, library_at, run_main
-from smil2freia.targets.c_program import kernel_names
-from smil2freia.targets.opencl import host_source, plan_of
+from smil2freia.targets.c.program import kernel_names
+from smil2freia.targets.gpu.kernels import host_source, plan_of
 
 _TO_READ, _TO_CHANGE, _TO_FORGET, _TO_COPY, _TO_LAUNCH = range(1, 6)
 _DONE, _LEFT_TO_HOST = 1, 2

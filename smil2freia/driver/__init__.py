@@ -1,0 +1,1 @@
+"""What all targets share: the list of passes, the toolchain, and explanations."""

@@ -1,0 +1,1 @@
+"""The target `cython`: Python over the Cython wrapper of FREIA, which Cython then compiles."""

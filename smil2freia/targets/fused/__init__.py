@@ -1,0 +1,1 @@
+"""The target `fused`: C for the program, and vector C++ from Hisui for its kernels."""
