@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 from hisui.batch.jobs import Job
 from vsoc.support import cache
 from vsoc.support.files import PathLike
-from vsoc.support.private import make_private_folder
+from vsoc.support.private import can_hold_private_folder, is_private, make_private_folder
 
 _NAME_VERSION = 1
 _LINE_VERSION = 2
@@ -42,6 +42,11 @@ def change_times(paths: Iterable[PathLike]) -> list[int]:
         with suppress(OSError, ValueError):
             times.append(Path(path).stat().st_ctime_ns)
     return times
+
+
+def _is_ours_alone(file: Path) -> bool:
+    """Whoever can change a journal can have a run print any numbers, and keep any results."""
+    return can_hold_private_folder(file.parent) and is_private(file.lstat())
 
 
 class Key(NamedTuple):
@@ -69,13 +74,16 @@ class Journal:
         self._done: dict[str, _Record] = {}
         self._file = None
         # Version 1 lay in the first folder even if that is shared.
-        for each in dict.fromkeys((cache.folders()[0], folder)) if resume else ():
+        first = Path(os.path.realpath(cache.folders()[0]))
+        for each in filter(None, dict.fromkeys((first, folder)) if resume else ()):
             with suppress(OSError):
-                self._read((each / name).read_bytes() if each else b"")
+                if each == folder or _is_ours_alone(each / name):
+                    self._read((each / name).read_bytes())
         with suppress(OSError):
             if folder:
                 make_private_folder(folder)
                 self._file = (folder / name).open("ab", buffering=0)
+                os.fchmod(self._file.fileno(), 0o600)
 
     def _read(self, content: bytes) -> None:
         for line in content.splitlines():

@@ -145,6 +145,20 @@ def test_resuming_sees_an_input_that_has_kept_its_size_and_time(hisui):
     assert np.array_equal(read_image("out/b.pgm").pixels, PIXELS[::-1] + 1)
 
 
+@pytest.mark.parametrize(
+    ("folder_mode", "file_mode", "is_trusted"),
+    [(0o1777, 0o644, True), (0o1777, 0o666, False), (0o777, 0o644, False)],
+)
+def test_no_journal_is_trusted_that_others_can_change(
+    hisui, monkeypatch, folder_mode, file_mode, is_trusted
+):
+    monkeypatch.setenv("VSOC_CACHE", str(shared := Path("shared").absolute()))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(Path("own").absolute()))
+    hisui("run p.hsi in 1 -o out")
+    next(shared.glob("*.jsonl")).chmod(file_mode), shared.chmod(folder_mode)
+    assert ("already done" in hisui("run p.hsi in 1 -o out --resume")[1]) == is_trusted
+
+
 def test_a_journal_of_version_1_still_resumes(hisui):
     """A journal holds absolute paths, so this one is written here, as the first release did."""
 
