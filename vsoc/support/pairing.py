@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,22 +75,34 @@ def _stems(names: Sequence[Path]) -> Sequence[str]:
     return [str(each if each.suffix[1:].isdigit() else each.with_suffix("")) for each in names]
 
 
-def _varying_words(names: Sequence[Path]) -> Sequence[Hashable]:
+def _varying_words(
+    names: Sequence[Path], ends: Sequence[int] = (0, -1)
+) -> Sequence[tuple[int | str, ...]]:
     """The words and numbers of each name, without those that all begin or end with."""
     rows = [
         tuple(int(word[0]) if word[1] else word[0].casefold() for word in _WORD.finditer(stem))
         for stem in _stems(names)
     ]
-    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+    for end in ends:
         while all(rows) and len({row[end] for row in rows}) == 1:
-            rows = [row[rest] for row in rows]
+            rows = [row[:-1] if end else row[1:] for row in rows]
     return rows
+
+
+def _counters(names: Sequence[Path]) -> Sequence[Hashable]:
+    """The first number that differs in every name, as the 7 of left_7_120001.png may."""
+    numbers = ([each for each in row if isinstance(each, int)] for row in _varying_words(names))
+    columns = (each for each in zip(*numbers, strict=False) if len(set(each)) == len(names))
+    return next(columns, None) or [object() for _ in names]
 
 
 _KEYS: Sequence[Callable[[Sequence[Path]], Sequence[Hashable]]] = (
     _whole_names,
     _stems,
     _varying_words,
+    partial(_varying_words, ends=[-1]),  # all the names of just one folder may begin alike
+    partial(_varying_words, ends=[0]),
+    _counters,
 )
 
 
