@@ -62,8 +62,15 @@ void Receiver::require_same_gaps(const Receiver& other) const {
   const auto step = [](const std::vector<int64_t>& numbers, size_t index) {
     return static_cast<uint64_t>(numbers[index]) - numbers[index - 1];
   };
-  for (size_t index = 1; index < std::min(numbers_.size(), other.numbers_.size()); ++index) {
-    if (step(numbers_, index) == step(other.numbers_, index)) continue;
+  // Ranges that overlap should also begin alike, unless a `start` has shifted one on purpose.
+  const bool are_from_first = !(sequence_.start || other.sequence_.start) &&
+                              !(sequence_.is_single() || other.sequence_.is_single());
+  const bool may_differ_at_first = !are_from_first || numbers_.back() < other.numbers_.front() ||
+                                   other.numbers_.back() < numbers_.front();
+  for (size_t index = 0; index < std::min(numbers_.size(), other.numbers_.size()); ++index) {
+    if (index == 0 ? may_differ_at_first || numbers_[0] == other.numbers_[0]
+                   : step(numbers_, index) == step(other.numbers_, index))
+      continue;
     throw file_failure("'" + paths_[index] + "' would be paired with the number " +
                        std::to_string(other.numbers_[index]) +
                        " of another channel; one of the two sequences lacks a file");

@@ -132,13 +132,14 @@ def test_a_sequence_gives_all_its_files_in_order(pattern, names, others, monkeyp
 
 
 def test_sequences_that_are_refused(capfd, monkeypatch):
-    write_pixels("a1", "a2", "a3", "b1", "b3", "b4", "c0", "c1", "c2", "d01", "d001")
-    Path("fdescio").write_text("fdin4 { file = a%d; start = 0; }")
-    for channel, name in enumerate("abcd"):
+    write_pixels(*("a1", "a2", "a3", "b1", "b3", "b4"), *("c7", "c8", "d01", "d001", "e0", "e1"))
+    Path("fdescio").write_text("fdin5 { file = a%d; start = 0; } fdin6 { file = e%d; start = 0; }")
+    for channel, name in enumerate("abcde"):
         monkeypatch.setenv(f"FREIA_IN{channel}", f"{name}%d")
     first, second = freia.DataIO(), freia.DataIO()
-    assert first.openInput(0) == second.openInput(2) == freia.OK
-    for channel, message in (1, "'b3' would be paired"), (3, "same number"), (4, "read 'a0'"):
+    assert first.openInput(0) == second.openInput(2) == second.openInput(6) == freia.OK
+    refusals = {1: "'b3' would be paired", 3: "same number", 4: "'e0' would be", 5: "read 'a0'"}
+    for channel, message in refusals.items():
         assert second.openInput(channel) == freia.TRANSMIT_ERROR
         assert message in capfd.readouterr().err
 
