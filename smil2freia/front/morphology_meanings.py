@@ -133,7 +133,9 @@ def _repeated(call: Call, start: Node, count: Scalar, step: Callable[[Node, Scal
     return work.node
 
 
-def _until_stable(call: Call, start: Node, step: Callable[[Node], Node]) -> Node:
+def _until_stable(
+    call: Call, start: Node, step: Callable[[Node], Node], *, may_cycle: bool = False
+) -> Node:
     context, work = call.context, _working_copy(call, start)
 
     def turn() -> None:
@@ -142,7 +144,26 @@ def _until_stable(call: Call, start: Node, step: Callable[[Node], Node]) -> Node
         pictures.write(context, work, after.node)
         context.branch(is_stable, lambda: context.jump(context.loops[-1][0]), lambda: None)
 
-    flow.repeat(context, turn)
+    if not may_cycle:
+        flow.repeat(context, turn)
+        return work.node
+    kept = _working_copy(call, work.node, "kept")
+
+    def watched_turn(count: Scalar) -> None:
+        """Brent's method: a cycle comes back to the image that was kept at a power of two."""
+        turn()
+        context.require(
+            numbers.negation(pictures.are_equal(context, work.node, kept.node)),
+            "ValueError",
+            f"{call.name}: the image never becomes stable: with this element it runs in a cycle",
+        )
+        low_bits = numbers.arithmetic(
+            context, "&", count, numbers.arithmetic(context, "-", count, _ONE)
+        )
+        is_power = numbers.compare("==", low_bits, _ZERO)
+        context.branch(is_power, lambda: pictures.write(context, kept, work.node), lambda: None)
+
+    flow.count(context, Counting(_ONE, scalar(2**62), _ONE), watched_turn)
     return work.node
 
 
@@ -177,7 +198,10 @@ def _geodesic(call: Call, a: Node, mask: Node, out: Picture, se: Element) -> Nod
             return _reconstructed(grows, a, mask, _reflected(read))
         mask = _held(call, mask)
         return _until_stable(
-            call, start, lambda now: apply(clip, _steps(grows, now, read, se.size), mask)
+            call,
+            start,
+            lambda now: apply(clip, _steps(grows, now, read, se.size), mask),
+            may_cycle=not has_centre(read),
         )
     if not is_near(read) or (call.context.optimising and se.size.range[1] > 1):
         return engine("geo_dilate" if grows else "geo_erode", start, mask, read, se.size)

@@ -213,6 +213,7 @@ STOPS = {
     "a + smil.Image('small.png')": "the images differ in size: 37x13 and 5x4",
     "smil.add(a, smil.Image('small.png'), a)": "the images differ in size",
     "smil.add(a, smil.Image('w.png'), a)": "TypeError: the images have different types",
+    "a << 0; a[1] = 9; smil.geoBuild(a, a >= 0, a, smil.StrElt(False, (1, 5)))": "runs in a cycle",
     "a += 256": "a pixel's value must be between 0 and 255, but is 256",
     "smil.dilate(a, a, zero - 1)": "an element's size must be between 0",
     "a.getPixel(zero - 1, 0)": "a coordinate must be between 0",

@@ -12,3 +12,5 @@ for se in (smil.SquSE(size), smil.HexSE(2), smil.HorizSE(), smil.StrElt(False, (
     print(smil.area(out), smil.watershed(a, a == 255, out, se), smil.area(out))
 smil.watershed(a, labels, out, labels, smil.CenteredLineSE(4, 0.0))
 labels.save("out.png")
+smil.geoBuild(a, a >= 0, out, smil.SquSE0(size))  # it might run in a cycle, but does not
+print(smil.vol(out))
