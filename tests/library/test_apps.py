@@ -81,6 +81,8 @@ def test_corners_lie_in_the_matrix_and_may_be_none():
     assert app.acquire().data[:, :2].tolist() == [[40, 30], [59, 30], [40, 48], [59, 48]]
     with pytest.raises(Error, match=r"backdrop is uint8 of the shape \(64, 80\), not uint8 \(9,"):
         app.draw(whole.data, backdrop=scene[:9])
+    with pytest.raises(Error, match="the backdrop has masked values"):
+        app.draw(whole.data, backdrop=np.ma.masked_equal(scene, 0))
     app.skeleton.set("threshold", 250)
     none = app.acquire()
     assert none.data.shape == (0, 3) and none.stats.bytes_out == 2

@@ -11,6 +11,7 @@ import numpy.typing as npt
 
 from vsoc import Error, VSoC, adc, convert_and_asm, skeletons
 from vsoc.library.imager import Imager
+from vsoc.support.arrays import as_array
 
 if TYPE_CHECKING:
     from vsoc.sim.stats import Stats
@@ -74,7 +75,7 @@ class App:
         """The backdrop, dimmed, in colour."""
         config = self.skeleton.chip.config
         shape = config.rows, config.columns
-        grey = np.zeros(shape, np.uint8) if backdrop is None else np.asarray(backdrop)
+        grey = np.zeros(shape, np.uint8) if backdrop is None else as_array(backdrop, "the backdrop")
         if grey.shape != shape or grey.dtype != np.uint8:
             raise Error(f"a backdrop is uint8 of the shape {shape}, not {grey.dtype} {grey.shape}")
         return np.repeat(grey[:, :, None] - grey[:, :, None] // 3, 3, axis=2)
