@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "freia/call.h"
+#include "freia/ledger.h"
 
 using namespace vsoc::freia;
 
@@ -75,6 +76,7 @@ int ink(const freia_data2d* image, int32_t color) { return wrapped(area_of(image
 
 void freia_initialize(int argc, char** argv) {
   guarded(__func__, [&] {
+    note_arguments(argc, argv);
     for (const Hook& hook : hooks_after_adding(nullptr)) {
       if (hook.init) hook.init(argc, argv);
     }
@@ -83,6 +85,7 @@ void freia_initialize(int argc, char** argv) {
 
 void freia_shutdown(void) {
   guarded(__func__, [] {
+    note_arguments(0, nullptr);
     const auto hooks = hooks_after_adding(nullptr);
     for (auto hook = hooks.rbegin(); hook != hooks.rend(); ++hook) {
       if (hook->shutdown) hook->shutdown();

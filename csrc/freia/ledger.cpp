@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <map>
+#include <set>
 
 #include "freia/posix.h"
 
@@ -23,6 +24,7 @@ struct Claim {
 struct Ledger {
   std::multimap<FileId, Claim> files;
   std::map<std::pair<const Claims*, Type>, int> whites;  // null stands for channels of the past
+  std::multiset<fs::path> arguments;
 };
 
 std::atomic<freia_caller_> caller{FREIA_APPLICATION_};
@@ -69,6 +71,19 @@ fs::path lasting_name(const std::string& path) {
   return error ? fs::path(path) : absolute;
 }
 
+// One name for a file, whatever links lead there, also before it is made.
+fs::path real_name(const std::string& path) {
+  std::error_code error;
+  const fs::path name = lasting_name(path), real = fs::weakly_canonical(name, error);
+  return error ? name : real;
+}
+
+bool is_given_twice(const std::string& path) {
+  return with_ledger([&](Ledger& ledger) {
+    return ledger.arguments.size() > 1 && ledger.arguments.count(real_name(path)) > 1;
+  });
+}
+
 void explain_exit() {
   std::fputs("freia: error: a frame was lost, as said above, so the exit status is 1\n", stderr);
 }
@@ -113,6 +128,14 @@ void Claims::add_white(Type type, int white) {
   });
 }
 
+void note_arguments(int argc, char** argv) {
+  std::multiset<fs::path> arguments;
+  for (int index = 1; argv && index < argc; ++index) {
+    if (argv[index]) arguments.insert(real_name(argv[index]));
+  }
+  with_ledger([&](Ledger& ledger) { ledger.arguments = std::move(arguments); });
+}
+
 bool is_own_output(const std::string& path) {
   return has_role(path, Role::kResult) || has_role(path, Role::kScratch);
 }
@@ -120,6 +143,8 @@ bool is_own_output(const std::string& path) {
 void require_unclaimed(const std::string& path, bool only_appends) {
   if (has_role(path, Role::kInput))
     throw file_failure("it is one of the program's inputs; give the output another name");
+  if (!only_appends && is_given_twice(path))
+    throw file_failure("two of the program's arguments name it; give the output its own name");
   if (!only_appends && has_role(path, Role::kResult))
     throw file_failure("it holds an earlier frame of this run; give each frame its own name");
 }

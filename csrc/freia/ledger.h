@@ -41,6 +41,9 @@ class Claims {
   std::vector<FileId> until_closed_;
 };
 
+// In `program a.png a.png` one argument is an input, or both are outputs. No such file is written.
+void note_arguments(int argc, char** argv);
+
 bool is_own_output(const std::string& path);
 
 // Throws Failure, with just the reason, if the file is an input or an earlier result.

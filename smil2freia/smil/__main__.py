@@ -5,6 +5,7 @@ import traceback
 from pathlib import Path
 
 from smil2freia import smil
+from smil2freia.smil._files import note_arguments
 from vsoc.support.files import MAX_TEXT_BYTES, FileError, read_bytes
 from vsoc.support.main_module import run_as_main
 
@@ -22,6 +23,7 @@ def main(arguments: list[str]) -> int:
         return 1
     sys.modules["smilPython"] = smil
     sys.argv = arguments
+    note_arguments(arguments[1:])
     if not sys.flags.safe_path:
         sys.path[0] = str(Path(script).resolve().parent)
     try:

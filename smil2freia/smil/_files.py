@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+import os
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from smil2freia.smil._arrays import DTYPES, Pixels
 from smil2freia.smil._status import Failure, FileFailure
 from vsoc.support import images
 from vsoc.support.arrays import Picture, without_redundant_channels
-from vsoc.support.files import FileError, PathLike
+from vsoc.support.drafts import is_stream
+from vsoc.support.files import FileError, PathLike, format_of, replacing
 
 _SUFFIXES = {1: (".png", ".tif", ".tiff", ".pgm", ".bmp"), 2: (".png", ".tif", ".tiff", ".pgm")}
+_arguments: Counter[str] = Counter()
+
+
+def note_arguments(arguments: Iterable[str]) -> None:
+    """In `script.py a.png a.png` one is an input, or both are outputs. No such file is written."""
+    _arguments.update(map(os.path.realpath, arguments))
 
 
 def read_picture(path: PathLike) -> Picture:
@@ -31,12 +41,17 @@ def read_picture(path: PathLike) -> Picture:
 
 
 def write_pixels(path: PathLike, pixels: Pixels, white: int | None) -> None:
-    suffixes = _SUFFIXES[pixels.itemsize]
-    if Path(path).suffix.lower() not in suffixes:
+    """A name like /dev/stdout gets a PGM, as it does from a compiled script."""
+    suffix, suffixes = format_of(path, ".pgm"), _SUFFIXES[pixels.itemsize]
+    if suffix not in suffixes:
         formats = f"{pixels.dtype.name.upper()} images are saved as {' '.join(suffixes)}"
         raise Failure(f"cannot write '{path}': {formats}")
+    if _arguments and _arguments[os.path.realpath(path)] > 1 and not is_stream(Path(path)):
+        problem = "two of the program's arguments name it; give the output its own name"
+        raise Failure(f"cannot write '{path}': {problem}")
     try:
-        images.write_image(path, pixels, white)
+        with replacing(path) as file:
+            images.encode_image(pixels, Path(path).with_suffix(suffix), file, white)
     except FileError as error:
         raise FileFailure(str(error)) from None
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from helpers import run, tool
 from scipy import ndimage
-from scripts import STRICT, c_of
+from scripts import HEAD, STRICT, c_of
 
 from smil2freia import native
 from vsoc.support.images import read_image
@@ -86,6 +86,32 @@ def test_names_comments_and_functions_survive():
         "static freia_data2d *edges(freia_data2d *picture) {" in plain
         and "outline = edges(" in plain
     )
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        (sys.executable, "-m", "smil2freia.smil"),
+        (COMMAND, "run", "--target", "freia"),
+        pytest.param((COMMAND, "run", "--target", "cython"), marks=pytest.mark.slow),
+    ],
+    ids=["python", "freia", "cython"],
+)
+def test_a_script_s_output_is_a_pipe_or_a_file_but_not_another_argument(way, folder):
+    (folder / "s.py").write_text(f"{HEAD}(~smil.Image(sys.argv[1])).save(sys.argv[-1])\n")
+    (folder / "link.png").symlink_to("a.png")
+    pixels = read_image(folder / "a.png").pixels
+
+    def script(*arguments):
+        return subprocess.run([*way, "s.py", *arguments], cwd=folder, capture_output=True)
+
+    for arguments in (("a.png", "link.png"), ("a.png", "new.png", "./new.png")):
+        done = script(*arguments)
+        assert done.returncode == 1 and b"two of the program's arguments name it" in done.stderr
+    piped = script("a.png", "a.png", "/dev/stdout", "/dev/stdout").stdout
+    assert piped == b"P5\n37 13\n255\n" + (~pixels).tobytes()
+    assert script("a.png").returncode == 0  # the script's own choice to work in place
+    assert np.array_equal(read_image(folder / "a.png").pixels, ~pixels)
 
 
 @pytest.mark.parametrize("options", [(), ("--target", "freia"), ("-O0",), ("--target", "cython")])
