@@ -223,7 +223,8 @@ def test_every_function_of_one_image_takes_an_empty_or_tiny_one(size, capsys):
     for function in vars(smil).values():
         for form in getattr(function, "_forms", ()):
             kinds = [each.kind for each in form.parameters[: form.required]]
-            if set(kinds) <= {"In", "Out", "Operand", "Value", "Count"}:
+            needs_contrast = function is smil.threshold and len(kinds) == 2  # for Otsu's level
+            if set(kinds) <= {"In", "Out", "Operand", "Value", "Count"} and not needs_contrast:
                 images = [1 if kind in ("Value", "Count") else smil.Image(*size) for kind in kinds]
                 function(*images)
                 sizes = [each.getSize() for each in images if isinstance(each, smil.Image)]
