@@ -151,7 +151,7 @@ def _clock_rate(rate: Fraction) -> int:
     """Ticks in a second: a whole number for each frame, and enough for frames between those."""
     common = math.lcm(rate.numerator, _MPEG_CLOCK)
     unit = common if common <= 10**6 else rate.numerator
-    return unit * math.ceil(max(_MPEG_CLOCK, min(100 * rate, 10**9)) / unit)
+    return unit * math.ceil(max(_MPEG_CLOCK, min(math.ceil(100 * rate), 10**9)) / unit)
 
 
 def _picture(pixels: Pixels, layout: str) -> av.VideoFrame:
@@ -196,6 +196,6 @@ def _adjoining(frames: Iterator[Frame]) -> Iterator[Frame]:
     for frame, following in itertools.pairwise(itertools.chain(frames, [None])):
         assert frame is not None
         time, duration = _interval(frame)
-        lead_in = min(time, 0) if lead_in is None else lead_in
+        lead_in = min(time, Fraction(0)) if lead_in is None else lead_in
         duration = _interval(following)[0] - time if following else duration
         yield frame._replace(time=time - lead_in, duration=duration)

@@ -104,7 +104,7 @@ def _size(size: int, length: int) -> bytes:
 
 
 def _elements(**values: int | float | str | bytes) -> bytes:
-    parts = []
+    parts: list[bytes] = []
     for name, value in values.items():
         if isinstance(value, int):
             value = _bytes(value)

@@ -68,7 +68,7 @@ class Converter:
         if picture.color_range == _FULL_RANGE:
             black, span = 0, 2**bits - 1
         dtype = np.uint8 if bits == 8 else np.uint16
-        return np.rint(((rgb - black) / span).clip(0, 1) * np.iinfo(dtype).max).astype(dtype)
+        return np.asarray(np.rint(((rgb - black) / span).clip(0, 1) * np.iinfo(dtype).max), dtype)
 
 
 def _stretch(pixels: Pixels, bits: int) -> None:

@@ -125,7 +125,8 @@ def _indexed_size(box: bytes) -> int:
 
 def walk_avi(content: Content) -> Iterator[int]:
     """A dropped frame is an empty chunk. An AVI that went through a pipe states no list's size."""
-    offset, frames_end = 0, 0
+    offset = 0
+    frames_end: int | None = 0
     while content.has_byte(offset):
         is_in_frames = frames_end is None or offset < frames_end
         name = content.at(offset, 4)
