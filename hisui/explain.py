@@ -8,7 +8,7 @@ from typing import Any
 from hisui import _core
 from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
-from hisui.analysis.sizes import Sizes
+from hisui.analysis.sizes import known_inputs, stage_sizes
 from hisui.compiler import optimised
 from hisui.cpp.module import emit
 from hisui.cpp.report import Report
@@ -50,13 +50,13 @@ def explain(function: Function, arguments: Sequence[Any]) -> str:
 
 def describe(lowered: Lowered, arguments: Sequence[Any], options: Options) -> Iterator[str]:
     function = optimised(lowered, options.policy)
-    sizes, total, left_out = Sizes(function, arguments), 0, ""
+    sizes, total, left_out = stage_sizes(function, known_inputs(function, arguments)), 0, ""
     reports = emit(function, ISAS[options.isa][0]).reports
     for group, report in zip(_groups(function.body), reports, strict=True):
         yield from _outline(report)
         if report.traits is None:
             continue
-        size = sizes.of[group][report.bounds]
+        size = sizes.get(next(e for e in _stages((group,)) if e.bounds == report.bounds))
         if size is None and not report.bounds[3].equals(1):
             left_out = ", except those whose size is known only then"
         if size is None or report.bounds[3].equals(1):
@@ -87,7 +87,7 @@ def _amount(size: float) -> str:
     return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
 
 
-def _schedule(report: Report, size: tuple[int, int], options: Options) -> Iterator[str]:
+def _schedule(report: Report, size: tuple[int, ...], options: Options) -> Iterator[str]:
     (width, height), traits = size, report.traits
     assert traits is not None
     plan = _core.plan(width, height, traits._asdict(), options.native(), _core.topology())

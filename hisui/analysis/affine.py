@@ -1,4 +1,4 @@
-"""How an index moves with a coordinate: x + 1, 2 * x - 1, x / 2 + (x & 1) and their like.
+"""Quasi-affine indices in one coordinate: x + 1, 2 * x - 1, x / 2 + (x & 1) and their like.
 
 Such an index repeats its steps with a short period, so a few values describe it whole. That tells
 fusion which rows and columns a stage needs, and the vector code which elements its lanes get.
@@ -20,7 +20,7 @@ _LARGEST = 1 << 20
 @dataclass(frozen=True)
 class AffineIndex:
     advance: int
-    """In each PERIOD steps of the coordinate."""
+    """How far it moves in PERIOD steps of the coordinate."""
     firsts: tuple[int, ...]
     """The values at 0 .. PERIOD - 1."""
 
@@ -46,18 +46,19 @@ class AffineIndex:
 
 
 class AffineIndices:
-    """For one coordinate."""
+    """Finds the affine form of expressions in one coordinate."""
 
     def __init__(self, coordinate: Expr) -> None:
+        self._splits: dict[Expr, tuple[AffineIndex, Linear]] = {}
         self._may_be_negative = coordinate.low < 0
         self._known: dict[Expr, AffineIndex | None] = {
             coordinate: AffineIndex(PERIOD, tuple(range(PERIOD)))
         }
 
     def of(self, root: Expr) -> AffineIndex | None:
-        """None unless it depends on nothing else, and in that way."""
+        """Return the affine form, or None if it has none or depends on anything else."""
         for node in postorder([root], self._known):
-            args = [walk for arg in node.args if (walk := self._known[arg])]
+            args = [form for arg in node.args if (form := self._known[arg])]
             is_plain = node.op not in ("read", "inside") and not node.type.is_real
             found = None
             if is_plain and node.is_const:
@@ -68,13 +69,18 @@ class AffineIndices:
         return self._known[root]
 
     def split(self, index: Expr) -> tuple[AffineIndex, Linear]:
-        """The part of an index that walks, with its constant, and the other terms."""
-        form = linear(index)
-        advance, firsts, rest = 0, [form.constant] * PERIOD, {}
-        for term, factor in form.terms.items():
-            if walk := self.of(term):
-                advance += factor * walk.advance
-                firsts = [a + factor * b for a, b in zip(firsts, walk.firsts, strict=True)]
+        """Return the affine part of an index, with its constant, and the sum of the other terms."""
+        if index not in self._splits:
+            self._splits[index] = self._split(index)
+        return self._splits[index]
+
+    def _split(self, index: Expr) -> tuple[AffineIndex, Linear]:
+        total = linear(index)
+        advance, firsts, rest = 0, [total.constant] * PERIOD, {}
+        for term, factor in total.terms.items():
+            if form := self.of(term):
+                advance += factor * form.advance
+                firsts = [a + factor * b for a, b in zip(firsts, form.firsts, strict=True)]
             else:
                 rest[term] = factor
         return AffineIndex(advance, tuple(firsts)), Linear(rest, 0)
@@ -102,7 +108,7 @@ class AffineIndices:
             advance = None if a.advance % by else 0 if node.op == "mod" else a.advance // by
         elif node.op == "and" and is_exact and a.advance % (1 << by.bit_length()) == 0:
             advance = 0
-        # A walk that may leave 32 bits on the way would not come back by the same steps.
+        # An index that may leave 32 bits on the way would not come back by the same steps.
         may_wrap = node.op in ("shr", "div", "mod", "cast", "sat") and abs(a.advance) > PERIOD
         if advance is None or may_wrap:
             return None

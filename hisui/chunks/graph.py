@@ -16,16 +16,15 @@ from dask.base import compute, tokenize
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
+from hisui.analysis.sizes import known_inputs
 from hisui.arguments import prepare, stand_in
 from hisui.chunks import totals
 from hisui.chunks.crops import Crop, crop_for
 from hisui.chunks.plan import make_plan
-from hisui.chunks.ranges import Range
 from hisui.chunks.recompute import recomputed_after
 from hisui.chunks.steps import IMAGES, OTHERS, make_step, reductions_of
 from hisui.chunks.tasks import Runner, analysed, assembled
 from hisui.errors import ArgumentError
-from hisui.ir.exprs import Buffer
 from hisui.program import Function
 from hisui.signature import Parameter, Port
 from vsoc.support.arrays import as_array
@@ -124,20 +123,12 @@ class ChunkedCall:
         whole = [name for at, name in enumerate(inputs) if at not in self.spread]
         whole += (n for n, it in zip(outputs, function._outputs, strict=True) if it.type != "image")
         spread = [inputs[at] for at in self.spread]
-        self.plan = make_plan(self.lowered.function, spread, whole, dict(self._known()), self.size)
+        known = known_inputs(self.lowered.function, self.values)
+        self.plan = make_plan(self.lowered.function, spread, whole, known, self.size)
         self.reductions = reductions_of(self.lowered.function, self.plan.division)
         self.chunks = self._chunks()
         self.edges = [list(itertools.accumulate(each, initial=0)) for each in self.chunks]
         self.totals: list[Delayed] = []
-
-    def _known(self) -> Iterator[tuple[Any, Range]]:
-        for name, value in zip(self.lowered.function.inputs, self.values, strict=True):
-            if isinstance(name, Buffer):
-                height, width = (1, 1, *value.shape[:2])[-2:]
-                sides = (("width", width), ("height", height))
-                yield from (((name, a), Range(n, n)) for a, n in sides if not math.isnan(n))
-            elif not isinstance(value, da.Array):
-                yield name, Range(name.type.wrap(value), name.type.wrap(value))
 
     def _chunks(self) -> list[tuple[int, ...]]:
         """Along x and y: the caller's, or strips of about their area."""

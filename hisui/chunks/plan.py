@@ -1,4 +1,4 @@
-"""Whether and how a function can run in chunks, found by running it on ranges.
+"""Whether and how a function can run in chunks, found from its trace for the given arguments.
 
 An image of the input's size is *spread*: each chunk holds its own part. Everything else, such as
 numbers, arrays and small images, is whole in every chunk.
@@ -6,22 +6,28 @@ numbers, arrays and small images, is whole in every chunk.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from hisui.analysis.affine import AffineIndices
+from hisui.analysis.footprints import footprint
+from hisui.analysis.intervals import Interval, Known
 from hisui.analysis.recurrences import classify
-from hisui.chunks.ranges import Known, Range, in_common, ranges_of
+from hisui.analysis.traces import Repeat, Step, distinct_steps, extents, trace
+from hisui.chunks import halos
+from hisui.chunks.halos import Growth
 from hisui.errors import ArgumentError
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name
+from hisui.ir.exprs import Buffer, Expr, Name
+from hisui.ir.types import U8
 from hisui.passes.liveness import remove_dead_code
 from vsoc.support.diagnostics import Diagnostic, Span
 
-_MOST_TURNS = 4096  # of a loop that is followed turn by turn
-_SETTLED = 16  # turns of any other loop, after which a reach that still grows is endless
 _FAR = 1024  # an offset beyond this and beyond the image is no neighbour's
-_AXES = ("width", "height")
+_HALO = Buffer("halo", U8)
+"""Stands for an image that every stage adds to, so that its distances are the longest of all."""
 _LINES = ("rows", "columns")
 
 
@@ -79,41 +85,56 @@ def make_plan(
 ) -> Plan:
     """`spread` are the inputs that come in chunks, `whole` the inputs and outputs that cannot, and
     `known` describes the arguments. Assumes remove_dead_code. Raises ArgumentError."""
-    planner = _Planner(function, spread, whole, known, size)
-    planner.run(function.body)
-    places = {each: index for index, each in enumerate(s.walk(function.body))}
+    run = trace(function, known, precise=True)
+    planner = _Planner(function, spread, whole, size)
+    growth = planner.sequence(run.steps).at_end or {}
+    distances = [halos.HERE, *growth.get(_HALO, {}).values()]
+    positions = {each: index for index, each in enumerate(s.walk(function.body))}
     division = Division(
-        tuple(sorted(each.name for each in planner.reach)),
-        tuple(sorted((places[stage], covers) for stage, covers in planner.stages.items())),
+        tuple(sorted(each.name for each in planner.spread)),
+        tuple(sorted((positions[stage], covers) for stage, covers in planner.stages.items())),
         planner.wraps,
     )
-    sizes = tuple((planner.side(e, "width"), planner.side(e, "height")) for e in function.outputs)
+
+    def size_of(name: Name) -> tuple[int | None, int | None]:
+        if not isinstance(name, Buffer):
+            return None, None
+        width, height = (run.known.get(side, Interval.of(side)).exact for side in extents(name))
+        return width, height
+
     may_cut = 0 not in planner.uncut, 1 not in planner.uncut
-    return Plan(division, (planner.halo[0], planner.halo[1]), may_cut, sizes)
+    x, y = (max(each[axis] for each in distances) if may_cut[axis] else 0 for axis in (0, 1))
+    return Plan(division, (x, y), may_cut, tuple(map(size_of, function.outputs)))
+
+
+class _Paths(NamedTuple):
+    """The growth on the two ways out of a piece of the trace; None if it never leaves that way."""
+
+    at_end: Growth | None
+    at_break: Growth | None = None
 
 
 class _Planner:
+    """Classes the buffers and the stages, and sums up the growth of each step of a trace once."""
+
     def __init__(
         self,
         function: s.Function,
         spread: Collection[Name],
         whole: Collection[Name],
-        known: Known,
         size: tuple[int, int],
     ) -> None:
         self.function, self.size = function, size
-        self.known: Known | None = dict(known)
-        """None after a break."""
-        self.exits: list[Known] = []
-        self.reach = {each: (0, 0) for each in spread if isinstance(each, Buffer)}
-        """For each spread buffer, how far from a pixel the input can affect it."""
+        self.spread = {each for each in spread if isinstance(each, Buffer)}
         self.whole = _with_their_copies(function.body, {*whole, *_arrays_in(function.body)})
         self.whole -= _with_their_copies(function.body, set(spread)) - set(whole)
         self.stages: dict[s.Stage, bool] = {}
+        """Those that use spread buffers, and whether they cover the image."""
         self.stage: s.Stage | None = None
         self.span: Span | None = None
-        self.stage_reach, self.halo, self.wraps = [0, 0], [0, 0], False
+        self.wraps = False
         self.uncut: dict[int, Diagnostic] = {}
+        self._summed: dict[Step, _Paths] = {}
 
     def refusal(self, reason: str, notes: Iterable[Diagnostic] = ()) -> ArgumentError:
         return ArgumentError(
@@ -131,152 +152,110 @@ class _Planner:
                 raise self.refusal("this block goes over tiles, which may lie across chunks")
             raise self.refusal("it needs the whole image at once", list(self.uncut.values()))
 
-    def side(self, name: Name, axis: str) -> int | None:
-        found = (self.known or {}).get((name, axis)) if isinstance(name, Buffer) else None
-        return None if found is None else found.exact
+    # ---- Control flow ----
 
-    # ---- Statements ----
+    def sequence(self, steps: Iterable[Step]) -> _Paths:
+        return _in_order(map(self.step, steps))
 
-    def run(self, body: s.Body) -> None:
-        for statement in body:
-            if self.known is None:
-                return
-            self.span = (self.stage and self.stage.span) or getattr(statement, "span", self.span)
-            found = ranges_of(statement.exprs(), self.known, self.size)
-            for node in found:
-                if node.op == "read" and node.data.buffer in self.reach:
-                    self.read(node, found)
-            self.step(statement, [found[each] for each in statement.exprs()], self.known)
+    def step(self, step: Step) -> _Paths:
+        if step not in self._summed:
+            self._summed[step] = self._sum_up(step)
+        return self._summed[step]
 
-    def step(self, statement: s.Statement, values: list[Range], known: Known) -> None:
-        match statement:
-            case s.Assign(target):
-                known[target] = values[0]
-            case s.TreeSum(target):
-                known.pop(target, None)
+    def _sum_up(self, step: Step) -> _Paths:
+        self.span = getattr(step.statement, "span", self.span)
+        if any(self.spread_reads(step)):
+            raise self.refusal("it reads a pixel outside any pixel block")
+        match step.statement:
             case s.Break():
-                self.exits.append(known)
-                self.known = None
-            case s.If(_, body, otherwise):
-                ends = []
-                for arm, excluded_by in ((body, 0), (otherwise, 1)):
-                    if values[0].exact != excluded_by:
-                        self.known = dict(known)
-                        self.run(arm)
-                        ends.append(self.known)
-                self.join(ends)
+                return _Paths(None, {})
+            case s.If():
+                arms = [self.sequence(arm.steps) for arm in step.bodies]
+                ends, breaks = zip(*arms, strict=True)
+                return _Paths(halos.either(ends), halos.either(breaks))
             case s.For() | s.Loop():
-                self.loop(statement, values)
-            case s.Stage():
-                self.visit_stage(statement, values, known)
+                return _Paths(halos.either(_in_order(map(self.turns, step.bodies))))
+            case s.Stage() as stage:
+                return _Paths(self.run_stage(stage, step))
+        return _Paths(self.change_buffer(step))
+
+    def turns(self, repeat: Repeat) -> _Paths:
+        turn = self.sequence(repeat.steps)
+        if repeat.most == 0:
+            return _Paths({})
+        if turn.at_end is None or (repeat.most == 1 and repeat.is_sure):
+            return turn if repeat.is_sure else _Paths({}, turn.at_break)
+        if repeat.most is None:
+            total, growing = halos.endless(turn.at_end)
+            for axis in growing:
+                self.keep_whole(axis, "it repeats an unknown number of times")
+        elif repeat.is_sure and turn.at_break is None:
+            total = halos.repeated(turn.at_end, repeat.most)
+        else:
+            total = halos.at_most(turn.at_end, repeat.most)
+        return _Paths(total, None if turn.at_break is None else halos.then(total, turn.at_break))
+
+    # ---- Buffers ----
+
+    def spread_reads(self, step: Step) -> Iterator[Expr]:
+        reads = (node for node in step.intervals if node.op == "read")
+        return (node for node in reads if node.data.buffer in self.spread)
+
+    def change_buffer(self, step: Step) -> Growth:
+        match step.statement:
             case s.Allocate(buffer):
-                known.update(zip(((buffer, axis) for axis in _AXES), values, strict=True))
-                fits = tuple(each.exact for each in values) == self.size
-                self.define(buffer, (0, 0) if fits and buffer not in self.whole else None)
+                fits = tuple(each.exact for each in step.operands) == self.size
+                if self.define(buffer, is_spread=fits and buffer not in self.whole):
+                    return {buffer: {None: halos.HERE}}
             case s.Share(buffer, source):
-                for axis in _AXES:
-                    known[buffer, axis] = known.get((source, axis), Range(0, MAX_EXTENT))
-                self.define(buffer, self.reach.get(source))
-            case s.Table(buffer, rows):
-                for axis, count in zip(_AXES, (len(rows[0]), len(rows)), strict=True):
-                    known[buffer, axis] = Range(count, count)
-            case s.Append(buffer):
-                known.pop((buffer, "height"), None)
-            case s.Store(buffer, x, y) if buffer in self.reach:
+                if self.define(buffer, is_spread=source in self.spread):
+                    return {buffer: {source: halos.HERE}}
+            case s.Store(buffer, x, y) if buffer in self.spread:
                 if not (self.stage and x is self.stage.x and y is self.stage.y):
                     raise self.refusal("it writes pixels by tile, or outside a pixel block")
+        return {}
 
-    def define(self, buffer: Buffer, reach: Iterable[int] | None) -> None:
-        """Reaches only grow, so that they hold whichever way the program went."""
-        if reach is None and buffer not in self.reach:
-            self.whole.add(buffer)
-        elif reach is None or (buffer in self.whole and buffer not in self.reach):
+    def define(self, buffer: Buffer, is_spread: bool) -> bool:
+        """Put a buffer in one of the two classes, in which it must stay. Return `is_spread`."""
+        if is_spread != (buffer in self.spread) and (not is_spread or buffer in self.whole):
             raise self.refusal("an image changes its size")
+        if is_spread:
+            self.spread.add(buffer)
         else:
-            x, y = map(max, reach, self.reach.get(buffer, (0, 0)))
-            self.reach[buffer] = x, y
-
-    def read(self, node: Expr, found: Mapping[Expr, Range]) -> None:
-        if self.stage is None:
-            raise self.refusal("it reads a pixel outside any pixel block")
-        for axis, address in enumerate(node.args[:2]):
-            offset = found[address].measured_from(axis, self.size)
-            distance = max(-offset.low, offset.high)
-            if found[address].axis != axis or distance > max(self.size[axis], _FAR):
-                self.keep_whole(axis, "it reads at no bounded distance from its own pixel")
-            else:
-                self.wraps |= node.data.border == "wrap" and distance > 0
-                total = self.reach[node.data.buffer][axis] + distance
-                self.stage_reach[axis] = max(self.stage_reach[axis], total)
-
-    # ---- Loops ----
-
-    def join(self, ends: Iterable[Known | None]) -> None:
-        states = [each for each in ends if each is not None]
-        self.known = in_common(states) if states else None
-
-    def loop(self, loop: s.For | s.Loop, bounds: list[Range]) -> None:
-        outer, self.exits = self.exits, []
-        indices: Known = {}
-        if isinstance(loop, s.For):
-            axis = bounds[0].axis if bounds[0].axis == bounds[1].axis else None
-            start, stop = (each.measured_from(axis, self.size) for each in bounds)
-            indices[loop.index] = Range(start.low, max(start.low, stop.high - 1), axis)
-        if not self.follow(loop, bounds):
-            self.settle(loop.body, indices)
-        self.join([*self.exits, self.known])
-        self.exits = outer
-
-    def follow(self, loop: s.For | s.Loop, bounds: list[Range]) -> bool:
-        """A loop over blocks, turn by turn, as each adds to the halo. False if it may go on."""
-        if not any(isinstance(each, s.Stage) for each in s.walk(loop.body)):
-            return False
-        start, stop = (each.exact for each in bounds) if bounds else (0, _MOST_TURNS)
-        if None in (start, stop) or stop - start > _MOST_TURNS:
-            return False
-        for turn in range(start, stop):
-            if self.known is None or (self.exits and not bounds):
-                break
-            if isinstance(loop, s.For):
-                self.known[loop.index] = Range(turn, turn)
-            self.run(loop.body)
-        return bool(bounds) or self.known is None
-
-    def settle(self, body: s.Body, indices: Known) -> None:
-        """Any number of turns: forgets what they change, until another changes nothing."""
-        turns = 0
-        while self.known is not None:
-            before, reach = self.known, dict(self.reach)
-            self.known = before | indices
-            self.run(body)
-            self.join([before, self.known])
-            grown = [(b, a) for b in reach for a in (0, 1) if self.reach[b][a] > reach[b][a]]
-            growing = {axis for _, axis in grown} - self.uncut.keys()
-            if self.known == before and not growing:
-                return
-            for axis in sorted(growing) if (turns := turns + 1) > _SETTLED else ():
-                self.keep_whole(axis, "it repeats an unknown number of times")
+            self.whole.add(buffer)
+        return is_spread
 
     # ---- Stages ----
 
-    def visit_stage(self, stage: s.Stage, bounds: list[Range], known: Known) -> None:
-        nodes = s.nodes_in(stage.body)
-        stored = [each for each in s.written_in(stage.body) if each in self.reach]
-        if not stored and not any(n.op == "read" and n.data.buffer in self.reach for n in nodes):
-            self.settle(stage.body, {})
-            return
-        covers = [each.exact for each in bounds] == [0, self.size[0], 0, self.size[1]]
-        self.stages[stage] = covers and self.stages.get(stage, True)
-        self.check_what_it_carries(stage, stored)
-        if stage.order != "any":
-            self.keep_whole(stage.order in ("down", "up"), "it is a scan along them")
+    def run_stage(self, stage: s.Stage, run: Step) -> Growth:
+        stored = [e for e in s.written_in(stage.body) if isinstance(e, Buffer) and e in self.spread]
+        steps = list(distinct_steps(run.bodies[0].steps))
+        read = (node.data.buffer for node in s.nodes_in(stage.body) if node.op == "read")
+        if stored or not self.spread.isdisjoint(read):
+            covers = [each.exact for each in run.operands] == [0, self.size[0], 0, self.size[1]]
+            self.stages[stage] = covers and self.stages.get(stage, True)
+            self.check_what_it_carries(stage, stored)
+            if stage.order != "any":
+                self.keep_whole(stage.order in ("down", "up"), "it is a scan along them")
 
-        self.stage, self.stage_reach = stage, [0, 0]
-        self.settle(stage.body, {stage.x: Range(0, 0, 0), stage.y: Range(0, 0, 1)})
+        self.stage, paths = stage, list[tuple[Buffer, halos.Distance]]()
+        axes = AffineIndices(stage.x), AffineIndices(stage.y)
+        for step in steps:
+            for node in self.spread_reads(step):
+                x, y = (self.distance(node, axis, axes[axis], step.intervals) for axis in (0, 1))
+                paths.append((node.data.buffer, (x, y)))
+            self.change_buffer(step)
         self.stage = None
-        self.halo = list(map(max, self.halo, self.stage_reach))
-        for buffer in stored:
-            self.define(buffer, self.stage_reach)
+        return {each: halos.longest([(each, halos.HERE), *paths]) for each in (*stored, _HALO)}
+
+    def distance(self, read: Expr, axis: int, affine: AffineIndices, intervals: Known) -> int:
+        """Return how far a read lies from the unit along an axis, or 0 if that axis stays whole."""
+        found = footprint(read.args[axis], affine, axis, intervals)
+        if found.scale != 1 or found.radius > max(self.size[axis], _FAR):
+            self.keep_whole(axis, "it reads at no bounded distance from its own pixel")
+            return 0
+        self.wraps |= read.data.border == "wrap" and found.radius > 0
+        return found.radius
 
     def check_what_it_carries(self, stage: s.Stage, stored: Collection[Name]) -> None:
         others = stage.carried - set(stored)
@@ -297,6 +276,18 @@ class _Planner:
             self.keep_whole(0, "its result depends on the order of the pixels")
 
 
+def _in_order(pieces: Iterable[_Paths]) -> _Paths:
+    so_far: Growth = {}
+    at_break = None
+    for piece in pieces:
+        if piece.at_break is not None:
+            at_break = halos.either([at_break, halos.then(so_far, piece.at_break)])
+        if piece.at_end is None:
+            return _Paths(None, at_break)
+        so_far.update(halos.changes_after(so_far, piece.at_end))
+    return _Paths(so_far, at_break)
+
+
 def _arrays_in(body: s.Body) -> set[Name]:
     """Buffers that are used as no image is, whatever their size."""
     found: set[Name] = set()
@@ -312,7 +303,14 @@ def _arrays_in(body: s.Body) -> set[Name]:
 
 
 def _with_their_copies(body: s.Body, names: set[Name]) -> set[Name]:
-    pairs = [{each.buffer, each.source} for each in s.walk(body) if isinstance(each, s.Share)]
-    while more := {name for pair in pairs if pair & names for name in pair} - names:
-        names |= more
+    """Return the names, and those that are copied to or from them, however indirectly."""
+    copies: dict[Name, list[Name]] = defaultdict(list)
+    for each in s.walk(body):
+        if isinstance(each, s.Share):
+            copies[each.buffer].append(each.source)
+            copies[each.source].append(each.buffer)
+    todo = list(names)
+    for name in todo:
+        todo += (each for each in copies[name] if each not in names)
+        names.update(copies[name])
     return names

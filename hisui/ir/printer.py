@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name, postorder
@@ -117,5 +118,6 @@ def _head(statement: s.Statement, e: list[str]) -> str:
             return f"{buffer}[{e[0]}, {e[1]}] {combine or ''}= {', '.join(e[2:])}"
         case s.TreeSum(target, terms):
             return f"{_declared(target)} = tree_sum({terms})"
-    fields = [str(each) for each in vars(statement).values() if isinstance(each, Buffer | int)]
-    return " ".join([type(statement).__name__.lower(), *fields, *e])
+    values = (getattr(statement, each.name) for each in fields(statement))
+    names = [str(each) for each in values if isinstance(each, Buffer | int)]
+    return " ".join([type(statement).__name__.lower(), *names, *e])

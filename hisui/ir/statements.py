@@ -29,6 +29,11 @@ class Statement:
     def node_count(self) -> int:
         return sum(1 for _ in postorder(self.exprs()))
 
+    @cached_property
+    def descendants(self) -> Body:
+        """The statements inside it at any depth, each before those that it holds."""
+        return tuple(walk(inner(self)))
+
     def writes(self) -> tuple[Name, ...]:
         return ()
 
@@ -284,7 +289,7 @@ def inner(statement: Statement) -> Body:
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
     for statement in body:
         yield statement
-        yield from walk(inner(statement))
+        yield from statement.descendants
 
 
 def nodes_in(body: Iterable[Statement]) -> Iterator[Expr]:

@@ -6,12 +6,10 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
 
-from hisui.analysis.affine import AffineIndices
 from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
-from hisui.analysis.footprints import Footprint, reach
+from hisui.analysis.footprints import Footprint, footprints
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr
 
@@ -20,22 +18,14 @@ FARTHEST = 128
 _LARGEST_SCALE = 4
 
 
-@lru_cache(maxsize=1024)
-def _reach(coordinate: Expr, indices: frozenset[Expr]) -> Footprint | None:
-    return reach(AffineIndices(coordinate), indices)
-
-
 def link(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, Footprint] | None:
-    """Across and down; None if these reads are not all near one moving place."""
-    across, down = (
-        _reach(coordinate, frozenset(node.args[axis] for node in reads))
-        for axis, coordinate in enumerate((stage.x, stage.y))
-    )
-    is_near = all(
-        each and max(-each.low, each.high) <= FARTHEST and each.scale <= _LARGEST_SCALE
-        for each in (across, down)
-    )
-    return (across, down) if across and down and is_near else None
+    """Return the footprints across and down, if they are small enough for a line buffer."""
+    match footprints((stage.x, stage.y), reads):
+        case across, down if all(
+            each.radius <= FARTHEST and each.scale <= _LARGEST_SCALE for each in (across, down)
+        ):
+            return across, down
+    return None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,94 @@
+"""How far a piece of a program spreads a pixel's influence, in a form that composes.
+
+Distances add up along a chain of stages, and the longest chain counts. So the effect of any piece
+is a matrix in the (max, +) algebra, and that of n turns of a loop is its n-th power.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from hisui.ir.exprs import Buffer
+
+Distance = tuple[int, int]
+"""Along x and y."""
+Source = Buffer | None
+"""An image as it was when the piece began. None stands for a new one, which depends on nothing."""
+Distances = Mapping[Source, Distance]
+Growth = dict[Buffer, Distances]
+"""For each image that the piece changes, how far its pixels look into each of its sources."""
+
+HERE = (0, 0)
+
+
+def longest(paths: Iterable[tuple[Source, Distance]]) -> Distances:
+    found: dict[Source, Distance] = {}
+    for source, (x, y) in paths:
+        old_x, old_y = found.get(source, HERE)
+        found[source] = max(x, old_x), max(y, old_y)
+    return found
+
+
+def _sources(growth: Growth, image: Source) -> Distances:
+    return growth[image] if image is not None and image in growth else {image: HERE}
+
+
+def changes_after(first: Growth, second: Growth) -> Growth:
+    """Return the images that `second` changes, with their sources from before `first`."""
+    return {
+        image: longest(
+            (source, (x + more_x, y + more_y))
+            for middle, (x, y) in sources.items()
+            for source, (more_x, more_y) in _sources(first, middle).items()
+        )
+        for image, sources in second.items()
+    }
+
+
+def then(first: Growth, second: Growth) -> Growth:
+    return first | changes_after(first, second)
+
+
+def either(choices: Iterable[Growth | None]) -> Growth | None:
+    """Return a growth that covers all choices. None stands for a path that is never taken."""
+    taken = [each for each in choices if each is not None]
+    if len(taken) < 2:
+        return taken[0] if taken else None
+    images = dict.fromkeys(image for each in taken for image in each)
+    return {
+        image: longest(path for each in taken for path in _sources(each, image).items())
+        for image in images
+    }
+
+
+def repeated(turn: Growth, count: int) -> Growth:
+    """Return the growth of exactly that many turns, by repeated squaring."""
+    total: Growth = {}
+    while count:
+        count, is_odd = divmod(count, 2)
+        total = then(total, turn) if is_odd else total
+        turn = then(turn, turn) if count else turn
+    return total
+
+
+def at_most(turn: Growth, count: int) -> Growth:
+    """Return a growth that covers any number of turns up to `count`."""
+    return repeated(either([{}, turn]) or {}, count)
+
+
+def endless(turn: Growth) -> tuple[Growth, list[int]]:
+    """Return the growth of any number of turns, and the axes along which it has no limit.
+
+    A chain of more turns than there are images repeats an image. If such a chain is longer than all
+    shorter ones, then it has a cycle that adds to the distance each time round.
+    """
+    total = at_most(turn, len(turn) + 1)
+    further = then(total, total)
+    growing = {
+        axis
+        for image, sources in further.items()
+        for source, distance in sources.items()
+        for axis in (0, 1)
+        if distance[axis] > total[image].get(source, HERE)[axis]
+    }
+    return total, sorted(growing)
