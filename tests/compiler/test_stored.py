@@ -1,6 +1,6 @@
-"""What users keep of the first release: emitted C and Python.
+"""What users keep of earlier releases: emitted C and Python.
 
-The files in format_1/ were made from its script.py, and are never made again.
+The files in each format_N/ were made from its script.py, and are never made again.
 """
 
 import sys
@@ -12,24 +12,43 @@ from scripts import STRICT, assert_same, executed, interpreted
 
 from smil2freia.driver import native
 
-STORED = Path(__file__).with_name("format_1")
+each_format = pytest.mark.parametrize("number", [1, 2])
 
 
-def text_of(name):
-    return (STORED / name).read_text()
+def text_of(number, name):
+    return (Path(__file__).with_name(f"format_{number}") / name).read_text()
 
 
-def test_emitted_c(folder):
-    (folder / "old.c").write_text(text_of("program.c.txt"))
+def assert_runs_as_its_script(number, command, folder):
+    wanted = interpreted(text_of(number, "script.py"), folder)
+    assert wanted.status == 0
+    assert_same(executed(command, folder), wanted, command)
+
+
+@each_format
+def test_emitted_c(number, folder):
+    text = text_of(number, "program.c.txt")
+    (folder / "old.c").write_text(text)
     run("cc", *STRICT, "old.c", *native.link_flags(), "-o", "old", cwd=folder)
-    assert_same(executed([folder / "old"], folder), interpreted(text_of("script.py"), folder), "C")
-    (folder / "new.c").write_text(text_of("program.c.txt").replace("FORMAT 1", "FORMAT 999"))
+    assert_runs_as_its_script(number, [folder / "old"], folder)
+    (folder / "new.c").write_text(text.replace(f"FORMAT {number}", "FORMAT 999"))
     refused = executed(["cc", "-E", native.link_flags()[0], "new.c"], folder)
     assert refused.status and "a newer smil2freia" in refused.complaint
 
 
-def test_emitted_python(folder):
-    found = executed([sys.executable, STORED / "program.py"], folder)
-    assert_same(found, interpreted(text_of("script.py"), folder), "Python")
+@pytest.mark.skipif("sse2" not in native.all_isas(), reason="its kernels are for x86-64")
+def test_emitted_kernels(folder):
+    """Their C++ includes Hisui's headers."""
+    (folder / "old.c").write_text(text_of(2, "fused_sse2.c.txt"))
+    run("c++", *native.kernel_flags("sse2"), "-c", "-x", "c++", "old.c", "-o", "old.o", cwd=folder)
+    run("cc", *STRICT, "old.c", "old.o", *native.link_flags(), "-o", "old", cwd=folder)
+    assert_runs_as_its_script(2, [folder / "old"], folder)
+
+
+@each_format
+def test_emitted_python(number, folder):
+    text = text_of(number, "program.py")
+    (folder / "old.py").write_text(text)
+    assert_runs_as_its_script(number, [sys.executable, "old.py"], folder)
     with pytest.raises(SystemExit, match="a newer smil2freia"):
-        exec(text_of("program.py").replace("format(1)", "format(999)"), {})
+        exec(text.replace(f"format({number})", "format(999)"), {})
