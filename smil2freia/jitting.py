@@ -28,9 +28,10 @@ from smil2freia.front.hosted import Builder, Hosted, plain, snapshot
 from smil2freia.front.script import deep_recursion
 from smil2freia.front.source import Source, SourceError
 from smil2freia.ir.scalars import Type
+from smil2freia.ops.status import ArgumentError, RangeError
 from smil2freia.pickling import reduced
-from smil2freia.smil._image import Image, wrap
-from smil2freia.smil._status import ArgumentError, RangeError
+from smil2freia.smil._elements import shape_of
+from smil2freia.smil._image import Image, buffer_of, pixels_of, set_pixels, wrap
 from vsoc.support.diagnostics import Error
 from vsoc.support.forks import ProcessLock
 
@@ -67,11 +68,11 @@ class _Version:
         return all(snapshot(around(*key)) == wanted for key, wanted in self.guards.items())
 
     def call(self, values: list[Any]) -> Any:
-        arguments = [each._pixels if isinstance(each, Image) else each for each in values]
+        arguments = [pixels_of(each) if isinstance(each, Image) else each for each in values]
         results, failure = self.compiled.call(arguments)
         for value, pixels in zip(values, arguments, strict=True):
             if isinstance(value, Image):
-                value._array = pixels
+                set_pixels(value, pixels)
         if failure:
             kind, line, message = failure
             if kind == "SystemExit":
@@ -116,12 +117,12 @@ class _Flattener:
         self._seen[id(value)] = len(self._seen)
         if isinstance(value, Image):
             self.values.append(value)
-            return value._array.itemsize, self._sizes.setdefault(
-                value._array.shape, len(self._sizes)
+            return buffer_of(value).itemsize, self._sizes.setdefault(
+                buffer_of(value).shape, len(self._sizes)
             )
         if isinstance(value, smil.StrElt):
             self.values.append(value.size)
-            return value._shape[:2]
+            return shape_of(value)[:2]
         return (list, *map(self, value)) if isinstance(value, list) else snapshot(value)
 
 
@@ -171,7 +172,7 @@ class Jitted(Compiling):
             bound.apply_defaults()
             arguments = tuple(bound.arguments.values())
         flattener = _Flattener()
-        key: Hashable = (smil.getDefaultSE()._shape, *map(flattener, arguments))
+        key: Hashable = (shape_of(smil.getDefaultSE()), *map(flattener, arguments))
         values = flattener.values
         if key not in self._needs_constants:
             try:

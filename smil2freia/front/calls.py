@@ -17,7 +17,7 @@ from smil2freia.front import (
 )
 from smil2freia.front.context import Context, Use
 from smil2freia.front.functions import Closure
-from smil2freia.front.names import Stream
+from smil2freia.front.names import PROVIDED, Stream
 from smil2freia.front.values import Element, Items, Picture, Scalar, Static, Value, describe, scalar
 from smil2freia.ir.scalars import Type
 from smil2freia.smil._forms import Function
@@ -81,7 +81,7 @@ def _call_static(
         return images.construct(context, depth, arguments, keywords, is_tested=is_tested)
     if thing is smil.Images:
         return _several_images(context, arguments, keywords)
-    name = next((key for key in smil._PROVIDED if getattr(smil, key) is thing), None)
+    name = next((key for key in PROVIDED if getattr(smil, key) is thing), None)
     if name is None:
         context.refuse(f"`{getattr(thing, '__name__', thing)}` cannot be compiled here")
     if keywords:

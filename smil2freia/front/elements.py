@@ -21,16 +21,9 @@ from smil2freia.front.values import (
     is_whole,
     scalar,
 )
-from smil2freia.ir.graph import kernel_of, plain_shape
 from smil2freia.ir.scalars import Op, Type
-from smil2freia.smil._elements import (
-    MAX_SIZE,
-    CompStrElt,
-    CompStrEltList,
-    Shape,
-    StrElt,
-    element_of,
-)
+from smil2freia.ops.shapes import MAX_SIZE, Shape, kernel_of, plain_shape
+from smil2freia.smil._elements import CompStrElt, CompStrEltList, StrElt, element_of, shape_of
 from vsoc.support.diagnostics import Error, did_you_mean
 
 STOCK = (smil.SquSE, smil.SquSE0, smil.HexSE, smil.HexSE0, smil.CrossSE, smil.HorizSE, smil.VertSE)
@@ -44,7 +37,7 @@ class Pairs(tuple[tuple[Shape, Shape], ...]):
 
     @staticmethod
     def of(pairs: CompStrElt | CompStrEltList) -> Pairs:
-        return Pairs((each.fgSE._shape, each.bgSE._shape) for each in CompStrEltList(pairs))
+        return Pairs((shape_of(each.fgSE), shape_of(each.bgSE)) for each in CompStrEltList(pairs))
 
 
 def from_shape(shape: Shape) -> Element:
@@ -111,7 +104,7 @@ def computed(
     except (Error, TypeError, ValueError, OverflowError) as error:
         context.refuse(f"{name}: {error}")
     if isinstance(result, StrElt):
-        return from_shape(result._shape)
+        return from_shape(shape_of(result))
     return Static(Pairs.of(result))
 
 
@@ -137,7 +130,7 @@ def construct(context: Context, function: Any, name: str, arguments: list[Value]
     if function in (*STOCK, StrElt) and len(given) == 1:
         if function is StrElt and isinstance(given[0], Element):
             return given[0]
-        return Element(scalar(function()._shape), checked_size(context, given[0]))
+        return Element(scalar(shape_of(function())), checked_size(context, given[0]))
     if function is CompStrEltList and len(given) == 1 and (pairs := pairs_of(context, given[0])):
         return Static(pairs)
     return computed(context, function, name, arguments)  # type: ignore[no-any-return]

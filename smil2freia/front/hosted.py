@@ -39,7 +39,9 @@ from smil2freia.front.values import (
 )
 from smil2freia.ir.scalars import Expr, Type, Var, const, is_constant
 from smil2freia.ir.statements import Function, Program
-from smil2freia.smil._elements import MAX_SIZE, CompStrElt, CompStrEltList, StrElt, element_of
+from smil2freia.ops.shapes import MAX_SIZE
+from smil2freia.smil._elements import CompStrElt, CompStrEltList, StrElt, element_of, shape_of
+from smil2freia.smil._image import buffer_of
 from smil2freia.smil._status import unless_ignored
 
 Builder = Callable[[list[Any]], Any]
@@ -55,7 +57,7 @@ def snapshot(value: Any) -> Hashable:
     """Changes when code that was compiled for the value is out of date."""
     value = unjitted(value)
     if isinstance(value, StrElt):
-        return StrElt, value._shape
+        return StrElt, shape_of(value)
     if isinstance(value, CompStrElt | CompStrEltList):
         return Pairs, Pairs.of(value)
     if isinstance(value, list | tuple):
@@ -90,7 +92,7 @@ class Hosted:
     ) -> tuple[Program, Builder]:
         source, node = definition_of(function)
         self.source = source
-        default = elements.from_shape(smil.getDefaultSE()._shape)
+        default = elements.from_shape(shape_of(smil.getDefaultSE()))
         context = self.context = Context(Scope(source), default, optimising=self.optimising)
         context.is_hosted, context.node, context.result_use = True, node, Use(True, True)
         self._values[id(smil.getDefaultSE())], self._contents[DEFAULT_ELEMENT] = (
@@ -213,12 +215,12 @@ class Hosted:
                 if isinstance(e, smil.Image) and e.getSize() == value.getSize()
             )
             context.state.traits[var] = Traits(
-                8 * value._array.itemsize, id(first), frozenset([var])
+                8 * buffer_of(value).itemsize, id(first), frozenset([var])
             )
             return context.state.picture(var)
         if isinstance(value, list | StrElt):
             contents = (
-                elements.from_shape(value._shape)
+                elements.from_shape(shape_of(value))
                 if isinstance(value, StrElt)
                 else self._value(tuple(value), name, is_argument=is_argument)
             )
@@ -241,7 +243,7 @@ class Hosted:
         if (
             isinstance(value, type(sys))
             or value is sys.exit
-            or any(value is getattr(smil, e) for e in smil._PROVIDED)
+            or any(value is getattr(smil, e) for e in names.PROVIDED)
         ):
             return (
                 Static(names.PACKAGE)

@@ -27,7 +27,7 @@ from smil2freia.front.values import (
 from smil2freia.ir.graph import Format, Node, apply, constant, make
 from smil2freia.ir.scalars import Op, Type, Var
 from smil2freia.ir.statements import Load, Save
-from smil2freia.smil._status import RES_ERR
+from smil2freia.ops.status import RES_ERR
 from vsoc.support.diagnostics import did_you_mean
 
 _OPERATORS = {"+": "addsat", "-": "subsat", "*": "mulsat", "/": "div", "&": "inf", "|": "sup"}

@@ -26,9 +26,9 @@ from smil2freia.front.values import (
 )
 from smil2freia.ir.graph import Node, constant
 from smil2freia.ir.scalars import Expr, Type, may_fail
-from smil2freia.smil._elements import MAX_SIZE
+from smil2freia.ops.shapes import MAX_SIZE
+from smil2freia.ops.status import RES_ERR
 from smil2freia.smil._forms import DEFAULT_SE, TOP, Form, Function, Parameter
-from smil2freia.smil._status import RES_ERR
 
 _FOR_BLOBS = "loop over the labels k with equ(labels, k, one) and area(one), or use labelWithArea"
 _INT32 = (-(2**31), 2**31 - 1)

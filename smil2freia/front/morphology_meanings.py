@@ -11,16 +11,16 @@ from smil2freia.front.library import Call, meaning
 from smil2freia.front.pictures import OK, flat, height, maximum, width
 from smil2freia.front.pixel_meanings import engine
 from smil2freia.front.values import Counting, Element, Picture, Scalar, Value, scalar
-from smil2freia.ir.graph import Node, apply, kernel_of, plain_shape
+from smil2freia.ir.graph import Node, apply
 from smil2freia.ir.scalars import Expr, Type, Var, const
 from smil2freia.ir.statements import Field
-from smil2freia.smil._elements import CrossSE, HexSE, Shape, SquSE
+from smil2freia.ops.shapes import CROSS, HEXAGON, SQUARE, Shape, kernel_of, plain_shape
 
 Pair = tuple[Element, Element]
 _ZERO, _ONE = scalar(0), scalar(1)
 _MOST_UNROLLED = 16
 _CONNEXITIES = {
-    plain_shape(kind._shape): number for kind, number in ((SquSE, 8), (HexSE, 6), (CrossSE, 4))
+    plain_shape(kind): number for kind, number in ((SQUARE, 8), (HEXAGON, 6), (CROSS, 4))
 }
 
 

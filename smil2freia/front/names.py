@@ -49,6 +49,7 @@ class Stream:
 
 SMIL, SYS, PACKAGE, MORPHO = map(Module, ("smil", "sys", "smil2freia", "Morpho"))
 MODULES = {"smilPython": SMIL, "smil2freia.smil": SMIL, "smil2freia": PACKAGE, "sys": SYS}
+PROVIDED = [name for name in smil.__all__ if name not in _missing.NAMES]
 ONLY_SMIL = "a compiled script may use only SMIL and sys"
 
 
@@ -57,7 +58,7 @@ def member(context: Context, module: Module, name: str) -> Value:
         return _of_sys(context, name)
     if module == PACKAGE and name == "smil":
         return Static(SMIL)
-    known = {SMIL: smil._PROVIDED, MORPHO: ["getDefaultSE", "setDefaultSE"]}.get(module, ["smil"])
+    known = {SMIL: PROVIDED, MORPHO: ["getDefaultSE", "setDefaultSE"]}.get(module, ["smil"])
     if module == SMIL and name in _missing.NAMES:
         context.refuse(_missing.absence(name))
     if name not in known:
@@ -130,7 +131,7 @@ def _outside(context: Context, scope: Scope, name: str) -> Value:
     if scope.outline and name in scope.outline.locals:
         context.refuse(f"`{name}` has no value yet")
     known = [key.name for key in context.state.values if isinstance(key, Name)]
-    known += smil._PROVIDED if scope.has_star else []
+    known += PROVIDED if scope.has_star else []
     context.refuse(f"`{name}` is not defined", did_you_mean(name, known))
 
 

@@ -13,7 +13,7 @@ from smil2freia.front.values import TRUE, Picture, Scalar, Traits, Value, scalar
 from smil2freia.ir.graph import Node, apply, constant, ordered
 from smil2freia.ir.scalars import Const, Expr, Type, Var, top
 from smil2freia.ir.statements import Field, Measure, Pieces, Print, Write
-from smil2freia.smil._status import CONVERSIONS, RES_ERR_BAD_SIZE, RES_OK
+from smil2freia.ops.status import CONVERSIONS, RES_ERR_BAD_SIZE, RES_OK
 
 OK = scalar(RES_OK)
 MOST_PIXELS = 2**44

@@ -7,13 +7,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from smil2freia import smil
 from smil2freia.front import elements, names
 from smil2freia.front.context import Context, Refusal, Scope, Unreachable
 from smil2freia.front.growth import TooLarge
 from smil2freia.front.source import Source, SourceError
 from smil2freia.front.statements import run_body
 from smil2freia.ir.statements import Function, Program
+from smil2freia.ops.shapes import SQUARE
 from vsoc.support.diagnostics import Diagnostic
 
 _DEEPEST_STACK = 12_000
@@ -72,7 +72,7 @@ def run_reporting(context: Context, root: ast.AST, translate: Callable[[], objec
 
 def translate_script(source: Source, *, optimising: bool) -> tuple[Program, Context]:
     scope = Scope(source, source.outline(source.tree))
-    context = Context(scope, elements.from_shape(smil.SquSE._shape), optimising=optimising)
+    context = Context(scope, elements.from_shape(SQUARE), optimising=optimising)
     main = Function("main", (), (), context.code)
     run_reporting(context, source.tree, lambda: run_body(context, source.tree.body))
     return Program(source.file, [*context.functions, main]), context

@@ -8,7 +8,7 @@ from typing import Any
 
 from smil2freia.ir.graph import Node
 from smil2freia.ir.scalars import Const, Expr, Type, const
-from smil2freia.smil._elements import Shape
+from smil2freia.ops.shapes import Shape
 from vsoc.support.properties import cached_property
 
 INT_RANGE = (-(2**63), 2**63 - 1)

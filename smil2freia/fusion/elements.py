@@ -12,7 +12,7 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from smil2freia.smil._elements import Shape
+from smil2freia.ops.shapes import Shape
 
 Offset = tuple[int, int]
 MOST_PASSES, MOST_TAPS, LONGEST_OFFSET = 24, 32, 128

@@ -9,7 +9,7 @@ from smil2freia.fusion.elements import Pass, passes_of
 from smil2freia.ir.graph import Node, known
 from smil2freia.ir.kernels import DEPTH, MEASURES
 from smil2freia.ir.scalars import Const, Expr, const, may_fail
-from smil2freia.smil._elements import Shape
+from smil2freia.ops.shapes import Shape
 
 POINTWISE = frozenset(
     [

@@ -29,7 +29,7 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from smil2freia.ir.scalars import Const, Expr, Type, Var, attribute, const, vars_in
-from smil2freia.smil._elements import Shape
+from smil2freia.ops.shapes import Shape
 
 COMMUTATIVE = frozenset(
     ["add", "mul", "addsat", "mulsat", "inf", "sup", "absdiff", "and", "or", "xor", "equal"]
@@ -139,20 +139,3 @@ def images_in(operands: Iterable[object]) -> list[Var]:
 
 def known(expr: Expr) -> int | None:
     return expr.value if isinstance(expr, Const) and expr.type is Type.INT else None
-
-
-def kernel_of(shape: Shape) -> tuple[int, ...] | None:
-    """FREIA's nine entries, if they can hold the offsets."""
-    entries = [0] * 9
-    for dx, dy in shape.points:
-        column = dx + (shape.odd and dy != 0)
-        if max(abs(dx), abs(column), abs(dy)) > 1:
-            return None
-        entries[3 * dy + column + 4] = 1
-    return tuple(entries)
-
-
-def plain_shape(shape: Shape) -> Shape:
-    """One spelling for the operators to which the order of the offsets means nothing."""
-    is_one_row = all(dy == 0 for _, dy in shape.points)
-    return Shape(tuple(sorted(shape.points)), shape.odd and not is_one_row, 1)

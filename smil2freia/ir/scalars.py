@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
-from smil2freia.smil._elements import Shape
+from smil2freia.ops.shapes import Shape
 
 
 class Type(Enum):

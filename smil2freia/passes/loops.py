@@ -22,8 +22,8 @@ from smil2freia.ir.statements import (
     Write,
     transform,
 )
+from smil2freia.ops.shapes import MAX_SIZE
 from smil2freia.passes.report import Report
-from smil2freia.smil._elements import MAX_SIZE
 
 _MOST_PEELED = 12
 

@@ -2,25 +2,16 @@
 
 from __future__ import annotations
 
-from smil2freia.ir.graph import (
-    COMMUTATIVE,
-    Node,
-    Rebuilder,
-    apply,
-    kernel_of,
-    known,
-    make,
-    plain_shape,
-)
+from smil2freia.ir.graph import COMMUTATIVE, Node, Rebuilder, apply, known, make
 from smil2freia.ir.scalars import Const, Expr, Op, Type, const, top
-from smil2freia.smil._elements import HexSE, Shape
+from smil2freia.ops.shapes import HEXAGON, plain_shape
 
 _ATOMIC = frozenset(
     ["add", "sub", "mul", "addsat", "subsat", "div", "inf", "sup", "absdiff", "and", "or", "xor"]
 )
 _CONSTANT_FIRST = {"sub": "const_sub", "subsat": "const_subsat", "div": "const_div"}
 _REGIONAL = {"lower_peaks": "regional_hminima", "fill_pits": "regional_hmaxima"}
-_HEXAGON = plain_shape(HexSE._shape)
+_HEXAGON = plain_shape(HEXAGON)
 COPY, FILL = "freia_aipo_copy", "freia_aipo_set_constant"
 
 
@@ -207,7 +198,3 @@ def _calls(node: Node, inputs: tuple[Node, ...]) -> Node:
 
 def to_calls() -> Rebuilder:
     return Rebuilder(_calls)
-
-
-def kernel_entries(shape: Shape) -> tuple[int, ...]:
-    return kernel_of(shape) or (0,) * 9

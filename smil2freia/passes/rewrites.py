@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from smil2freia.ir.graph import COMMUTATIVE, Format, Node, apply, constant, known, make, plain_shape
+from smil2freia.ir.graph import COMMUTATIVE, Format, Node, apply, constant, known, make
 from smil2freia.ir.scalars import Const, Expr, const, top
+from smil2freia.ops.shapes import MAX_SIZE, plain_shape
 from smil2freia.passes.recipes import value_of
 from smil2freia.passes.report import Report
-from smil2freia.smil._elements import MAX_SIZE
 
 # Of pixels a and b, where m is the greatest.
 PIXEL: dict[str, Callable[..., int]] = {

@@ -11,6 +11,14 @@ import time
 
 import numpy as np
 
+from smil2freia.ops.status import (
+    RES_ERR,
+    RES_ERR_BAD_ALLOCATION,
+    RES_ERR_BAD_SIZE,
+    RES_ERR_IO,
+    RES_ERR_NOT_IMPLEMENTED,
+    RES_OK,
+)
 from smil2freia.smil import _missing
 from smil2freia.smil._blobs import (
     blobsArea,
@@ -165,14 +173,6 @@ from smil2freia.smil._pixels import (
     sup,
     test,
     threshold,
-)
-from smil2freia.smil._status import (
-    RES_ERR,
-    RES_ERR_BAD_ALLOCATION,
-    RES_ERR_BAD_SIZE,
-    RES_ERR_IO,
-    RES_ERR_NOT_IMPLEMENTED,
-    RES_OK,
 )
 from smil2freia.smil._zones import (
     areaClose,

@@ -7,7 +7,7 @@ from typing import Any
 
 from smil2freia import _core
 from smil2freia._core import Region
-from smil2freia.smil._arrays import Pixels, copy_of, require_one_size
+from smil2freia.ops.arrays import Pixels, copy_of, require_one_size
 from smil2freia.smil._forms import Blobs, Function, In
 from smil2freia.smil._measures import box_of, centre_of
 

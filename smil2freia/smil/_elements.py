@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from smil2freia import _core
-from smil2freia.smil._status import ArgumentError, whole_number
+from smil2freia.ops.shapes import CROSS, HEXAGON, MAX_SIZE, SQUARE, Shape
+from smil2freia.ops.status import ArgumentError, whole_number
 
-MAX_SIZE = 2**32 - 1
 _LONGEST_LINE = 2**20
 
 
@@ -19,33 +18,6 @@ class Point(NamedTuple):
 
     x: int
     y: int
-
-
-# Offsets by their number: the centre, then from the right against the clock.
-_SQUARE = ((0, 0), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1))
-_HEXAGONAL = ((0, 0), (1, 0), (0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 1))
-
-
-class Shape(NamedTuple):
-    """An element's value, as the engine takes it."""
-
-    points: tuple[tuple[int, int], ...]
-    odd: bool
-    size: int
-
-    def resized(self, size: int) -> Shape:
-        return Shape(self.points, self.odd, size)
-
-    def with_point(self, dx: int, dy: int) -> Shape:
-        return self if (dx, dy) in self.points else self._replace(points=(*self.points, (dx, dy)))
-
-    def transposed(self) -> Shape:
-        return _transposed(self)
-
-
-@lru_cache(64)
-def _transposed(shape: Shape) -> Shape:
-    return shape._replace(points=tuple((-dx - (dy & shape.odd), -dy) for dx, dy in shape.points))
 
 
 class StrElt:
@@ -104,7 +76,7 @@ class StrElt:
     def addPoint(self, *point: int) -> None:
         """Add an offset, by dx and dy or by its number."""
         if len(point) == 1:
-            numbered = _HEXAGONAL if self.odd else _SQUARE
+            numbered = (HEXAGON if self.odd else SQUARE).points
             point = numbered[whole_number(point[0], 0, len(numbered) - 1, "an offset's number")]
         if len(point) not in (2, 3) or any(point[2:]):
             raise ArgumentError("addPoint takes dx and dy, or the number of an offset")
@@ -128,7 +100,7 @@ class StrElt:
 
     def merge(self, other: StrElt, /) -> StrElt:
         """A copy that also has the other's offsets."""
-        shape = _shape_of(other)
+        shape = shape_of(other)
         if shape.odd != self.odd:
             raise ArgumentError("elements on the square and the hexagonal grid cannot be merged")
         return self._with((*self._shape.points, *shape.points))
@@ -150,12 +122,14 @@ class StrElt:
 
 
 def element_of(shape: Shape) -> StrElt:
+    """Return a new element with this value."""
     element = object.__new__(StrElt)
     element._shape = shape
     return element
 
 
-def _shape_of(element: object) -> Shape:
+def shape_of(element: object) -> Shape:
+    """Return an element's value. Raise ArgumentError for anything else."""
     if not isinstance(element, StrElt):
         raise ArgumentError(f"expected a structuring element, not {type(element).__name__}")
     return element._shape
@@ -169,31 +143,31 @@ class _Stock(StrElt):
 class SquSE(_Stock):
     """The 3x3 square."""
 
-    _shape = Shape(_SQUARE, False, 1)
+    _shape = SQUARE
 
 
 class SquSE0(_Stock):
     """The 3x3 square without its centre."""
 
-    _shape = Shape(_SQUARE[1:], False, 1)
+    _shape = Shape(SQUARE.points[1:], False, 1)
 
 
 class HexSE(_Stock):
     """The hexagon: a pixel and its six neighbours."""
 
-    _shape = Shape(_HEXAGONAL, True, 1)
+    _shape = HEXAGON
 
 
 class HexSE0(_Stock):
     """The hexagon without its centre."""
 
-    _shape = Shape(_HEXAGONAL[1:], True, 1)
+    _shape = Shape(HEXAGON.points[1:], True, 1)
 
 
 class CrossSE(_Stock):
     """A pixel and its four nearest neighbours."""
 
-    _shape = StrElt(False, (0, 1, 5, 3, 7))._shape
+    _shape = CROSS
 
 
 class HorizSE(_Stock):
@@ -212,13 +186,13 @@ sSE, sSE0, hSE, hSE0, cSE = SquSE, SquSE0, HexSE, HexSE0, CrossSE
 
 
 def _rounded(value: float) -> int:
-    """Halves go away from 0. Adding 0.5 first would also round up the float just below a half."""
+    """Round halves away from 0. Adding 0.5 would also round up the float just below a half."""
     fraction, whole = math.modf(value)
     return int(whole) + int(2 * fraction)
 
 
 def _segment(length: float, angle: float) -> list[tuple[int, int]]:
-    """From (0, 0), but along an axis in rising order. Ties go towards its left end."""
+    """Return a line's offsets from (0, 0), or rising if it lies on an axis. Ties go leftwards."""
     x, y = _rounded(length * math.cos(angle)), _rounded(-length * math.sin(angle))
     (left, start), rise = ((x, y), -y) if x < 0 else ((0, 0), y)
     steps = max(abs(x), abs(y), 1)
@@ -245,7 +219,7 @@ def CenteredLineSE(length: int, angle: float = 0, /) -> StrElt:
     return StrElt()._with(point for dx, dy in half for point in ((dx, dy), (-dx, -dy)))
 
 
-_default = element_of(SquSE._shape)
+_default = element_of(SQUARE)
 
 
 def getDefaultSE() -> StrElt:
@@ -255,7 +229,7 @@ def getDefaultSE() -> StrElt:
 
 def setDefaultSE(element: StrElt, /) -> None:
     """Choose the element of the calls that name none. At first it is SquSE()."""
-    _default._shape = _shape_of(element)
+    _default._shape = shape_of(element)
 
 
 class Morpho:
@@ -269,7 +243,7 @@ class CompStrElt:
     """What must fit in the foreground, and what in the background."""
 
     def __init__(self, foreground: StrElt, background: StrElt, /) -> None:
-        self.fgSE, self.bgSE = element_of(_shape_of(foreground)), element_of(_shape_of(background))
+        self.fgSE, self.bgSE = element_of(shape_of(foreground)), element_of(shape_of(background))
 
     def __or__(self, other: CompStrElt | CompStrEltList) -> CompStrEltList:
         return CompStrEltList(self) | other
@@ -304,7 +278,7 @@ class CompStrEltList:
 
 
 def _letter(name: str, odd: bool, *patterns: str) -> Callable[..., CompStrEltList]:
-    """Of Golay's alphabet. A pattern is the offsets' numbers, as foreground/background."""
+    """Make a letter of Golay's alphabet. A pattern numbers offsets, as foreground/background."""
     around = 6 if odd else 8
 
     def turned(digits: str, by: int) -> StrElt:

@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
-from smil2freia.smil._arrays import DTYPES, Pixels
-from smil2freia.smil._status import Failure, FileFailure
+from smil2freia.ops.arrays import DTYPES, Pixels
+from smil2freia.ops.status import Failure, FileFailure
 from vsoc.support import images
 from vsoc.support.arrays import Picture, without_redundant_channels
 from vsoc.support.drafts import is_stream

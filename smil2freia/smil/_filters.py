@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from smil2freia import _core
 from smil2freia._core import Axis, Extreme, Op
-from smil2freia.smil._arrays import Pixels, like, top
-from smil2freia.smil._elements import Shape
+from smil2freia.ops.arrays import Pixels, like, top
+from smil2freia.ops.shapes import Shape
 from smil2freia.smil._forms import (
     DEFAULT_SE,
     SE,

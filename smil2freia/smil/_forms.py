@@ -16,25 +16,19 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from smil2freia import _core
-from smil2freia.smil._arrays import Pixels, pixel_value, require_one_size, require_one_type
-from smil2freia.smil._elements import (
-    MAX_SIZE,
-    CompStrElt,
-    CompStrEltList,
-    Shape,
-    StrElt,
-    getDefaultSE,
-)
-from smil2freia.smil._image import Image
-from smil2freia.smil._status import (
+from smil2freia.ops.arrays import Pixels, pixel_value, require_one_size, require_one_type
+from smil2freia.ops.shapes import MAX_SIZE, Shape
+from smil2freia.ops.status import (
     RES_OK,
     ArgumentError,
     Failure,
     MemoryFailure,
     RangeError,
-    report,
     whole_number,
 )
+from smil2freia.smil._elements import CompStrElt, CompStrEltList, StrElt, getDefaultSE
+from smil2freia.smil._image import Image
+from smil2freia.smil._status import report
 from vsoc.support.properties import cached_property
 
 # The images and values of a call have one pixel type, but those marked 2 may share another.

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from smil2freia import _core
 from smil2freia._core import Extreme, Op
-from smil2freia.smil._arrays import Pixels, like, top
-from smil2freia.smil._elements import Shape
+from smil2freia.ops.arrays import Pixels, like, top
+from smil2freia.ops.shapes import Shape
 from smil2freia.smil._filters import alternating, dilate_into, erode_into, filtered
 from smil2freia.smil._forms import DEFAULT_SE, SE, Function, In, Out, Value
 

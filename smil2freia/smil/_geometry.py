@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from smil2freia import _core
-from smil2freia.smil._arrays import Pixels, like, require_one_type
+from smil2freia.ops.arrays import Pixels, like, require_one_type
+from smil2freia.ops.status import Failure
 from smil2freia.smil._forms import (
     TOP,
     Canvas,
@@ -17,7 +18,6 @@ from smil2freia.smil._forms import (
     Value,
 )
 from smil2freia.smil._image import Image, wrap
-from smil2freia.smil._status import Failure
 
 
 @Function

@@ -10,8 +10,7 @@ import numpy as np
 
 from smil2freia import _core
 from smil2freia._core import Op
-from smil2freia.smil import _files
-from smil2freia.smil._arrays import (
+from smil2freia.ops.arrays import (
     DTYPES,
     Pixels,
     copy_of,
@@ -22,14 +21,9 @@ from smil2freia.smil._arrays import (
     require_one_type,
     top,
 )
-from smil2freia.smil._status import (
-    RES_OK,
-    ArgumentError,
-    Failure,
-    FileFailure,
-    report,
-    whole_number,
-)
+from smil2freia.ops.status import RES_OK, ArgumentError, Failure, FileFailure, whole_number
+from smil2freia.smil import _files
+from smil2freia.smil._status import report
 from vsoc.support.files import PathLike
 
 _DEFAULT_SIDE = 256
@@ -102,14 +96,14 @@ class Image:
         return self._array
 
     def _take(self, pixels: Pixels) -> None:
-        """Get these pixels. Views stay valid unless the size changes."""
+        """Copy these pixels. Views stay valid unless the size changes."""
         if pixels.shape != self._array.shape:
             self._array = _core.new_pixels(pixels.shape[0], pixels.shape[1], self._array.dtype)
         self._array[...] = pixels
         self._is_blank = False
 
     def _derived(self, pixels: Pixels) -> Image:
-        """A new image of these pixels, which have been computed from this one's."""
+        """Return a new image of these pixels, which have been computed from this one's."""
         image = wrap(pixels)
         image._take_white(self)
         return image
@@ -343,7 +337,25 @@ def Images(count: int, *arguments: Any, **options: Any) -> list[Image]:
     return [Image(*arguments, **options) for _ in range(count)]
 
 
+def pixels_of(image: Image) -> Pixels:
+    """Return the image's own pixels, to read or to change."""
+    return image._pixels
+
+
+def buffer_of(image: Image) -> Pixels:
+    """Return the image's array for its size and type, or to overwrite. It may not be filled yet."""
+    return image._array
+
+
+def set_pixels(image: Image, pixels: Pixels, source: Image | None = None) -> None:
+    """Make this array the image's own. It takes the white of the image that it comes from."""
+    image._array, image._is_blank = pixels, False
+    if source is not None:
+        image._take_white(source)
+
+
 def wrap(pixels: Pixels) -> Image:
+    """Return a new image that owns this array."""
     image = object.__new__(Image_UINT8 if pixels.itemsize == 1 else Image_UINT16)
     image._array = pixels
     return image

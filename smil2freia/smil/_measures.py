@@ -6,7 +6,7 @@ import math
 
 from smil2freia import _core
 from smil2freia._core import Op, Region
-from smil2freia.smil._arrays import Pixels, like
+from smil2freia.ops.arrays import Pixels, like
 from smil2freia.smil._forms import Function, In
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NoReturn
 
-from smil2freia.smil._status import MissingError
+from smil2freia.ops.status import MissingError
 
 _NAMES = """
     Cross3DSE CubeSE Line3DSE RhombicuboctaedronSE Image_RGB Image_UINT32 RGB

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from smil2freia import _core
 from smil2freia._core import Op
-from smil2freia.smil._arrays import like, pixel_value, top
+from smil2freia.ops.arrays import like, pixel_value, top
+from smil2freia.ops.status import Failure
 from smil2freia.smil._forms import (
     TOP,
     Canvas,
@@ -21,7 +22,6 @@ from smil2freia.smil._forms import (
     Value2,
 )
 from smil2freia.smil._image import Image, wrap
-from smil2freia.smil._status import Failure
 
 NO_OTSU_LEVEL = "Otsu's level is 0, which would keep every pixel; give a level"
 

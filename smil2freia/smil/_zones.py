@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from smil2freia import _core
 from smil2freia._core import Extreme, Labelling
-from smil2freia.smil._arrays import Pixels, like, top
-from smil2freia.smil._elements import Shape, getDefaultSE
+from smil2freia.ops.arrays import Pixels, like, top
+from smil2freia.ops.shapes import Shape
+from smil2freia.ops.status import Failure
+from smil2freia.smil._elements import getDefaultSE
 from smil2freia.smil._forms import DEFAULT_SE, SE, Count, Function, In, In2, Out, Out2, Value
 from smil2freia.smil._geodesic import find_extrema, flattened
-from smil2freia.smil._status import Failure
 
 
 @Function

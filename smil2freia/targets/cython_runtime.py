@@ -11,9 +11,9 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from smil2freia.passes.recipes import kernel_entries as kernel
-from smil2freia.smil._elements import Shape
-from smil2freia.smil._status import RES_ERR, RES_ERR_IO, RES_OK
+from smil2freia.ops.shapes import Shape
+from smil2freia.ops.shapes import kernel_entries as kernel
+from smil2freia.ops.status import RES_ERR, RES_ERR_IO, RES_OK
 
 __all__ = ["Shape", "kernel"]
 freia = importlib.import_module("smil2freia.freia")

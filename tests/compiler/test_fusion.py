@@ -20,7 +20,8 @@ from smil2freia.driver import native
 from smil2freia.fusion.elements import passes_of
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.statements import Apply, Launch, Loop, Measure, walk
-from smil2freia.smil._elements import Shape, element_of
+from smil2freia.ops.shapes import Shape
+from smil2freia.smil._elements import element_of
 from smil2freia.targets.c.program import kernel_names
 from vsoc.support.images import read_image, write_image
 

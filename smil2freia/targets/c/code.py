@@ -12,7 +12,7 @@ from smil2freia.ir.statements import (
     Label,
     Program,
 )
-from smil2freia.smil._elements import Shape
+from smil2freia.ops.shapes import Shape
 from smil2freia.targets.c import syntax
 from smil2freia.targets.c.syntax import Expressions
 from smil2freia.targets.naming import Namer

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from smil2freia import smil
-from smil2freia.ir.graph import plain_shape
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.scalars import Const, Expr, Type, Var, parts, vars_in
 from smil2freia.ir.statements import Assign, Call, Compose, Launch, Program, walk
-from smil2freia.passes.recipes import kernel_entries
-from smil2freia.smil._elements import Shape
+from smil2freia.ops.shapes import Shape, kernel_entries, plain_shape
+from smil2freia.smil._elements import shape_of
 from smil2freia.targets.c import syntax
 from smil2freia.targets.c.code import Shared
 from smil2freia.targets.c.function import FunctionWriter, declaration
@@ -19,7 +18,7 @@ from smil2freia.targets.naming import Namer
 
 _FORMAT = 2  # smil-freia.h knows which it can build
 _STOCK = {
-    kernel_entries(kind._shape): f"SMILTOFREIA_{kind.__name__.upper()}"
+    kernel_entries(shape_of(kind())): f"SMILTOFREIA_{kind.__name__.upper()}"
     for kind in (smil.SquSE, smil.SquSE0, smil.CrossSE, smil.HorizSE, smil.VertSE, smil.HexSE)
 }
 

@@ -16,7 +16,7 @@ from smil2freia.driver import native
 from smil2freia.driver.loading import CImage, library_at
 from smil2freia.ir.graph import known
 from smil2freia.ir.kernels import LEAST, Kernel
-from smil2freia.smil._status import ArgumentError
+from smil2freia.ops.status import ArgumentError
 from smil2freia.targets.chip.columns import DoesNotFit
 from smil2freia.targets.chip.cut import RAW
 from smil2freia.targets.chip.skeleton import Array, Skeleton

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from smil2freia import _core
-from smil2freia.smil._status import CONVERSIONS, ArgumentError, SizeFailure, whole_number
+from smil2freia.ops.status import CONVERSIONS, ArgumentError, SizeFailure, whole_number
 from vsoc.support.arrays import as_array, without_redundant_channels
 
 Pixels = npt.NDArray[Any]
@@ -17,18 +17,18 @@ DTYPES: dict[str, np.dtype[Any]] = {"UINT8": np.dtype(np.uint8), "UINT16": np.dt
 
 
 def top(pixels: Pixels) -> int:
-    """The greatest value of the type."""
+    """Return the greatest value of the pixels' type."""
     return 255 if pixels.itemsize == 1 else 65535
 
 
 def like(pixels: Pixels) -> Pixels:
-    """Uninitialised."""
+    """Return uninitialised pixels of the same size and type."""
     height, width = pixels.shape
     return _core.new_pixels(height, width, pixels.dtype)
 
 
 def copy_of(array: Pixels) -> Pixels:
-    """Of an array with any strides and byte order."""
+    """Return a copy of an array, which may have any strides and byte order."""
     height, width = array.shape
     result = _core.new_pixels(height, width, DTYPES[array.dtype.name.upper()])
     result[...] = array
@@ -36,7 +36,7 @@ def copy_of(array: Pixels) -> Pixels:
 
 
 def pixels_from(value: Any, dtype: np.dtype[Any] | None) -> Pixels:
-    """An array's values, which must fit the type if one is given. True is the type's maximum."""
+    """Return an array's values, which must fit the type if there is one. True is its maximum."""
     array = as_array(value, "the image")
     if not isinstance(value, np.ndarray):  # a Pillow image, say, which has channels and no slices
         array = without_redundant_channels(array)

@@ -1,0 +1,1 @@
+"""What the Python API and the compiler both know about SMIL's operators."""
