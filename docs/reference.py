@@ -25,7 +25,8 @@ GUIDES = {
     "`smil2freia.freia` and the C headers are in [FREIA's C API](freia.md).",
 }
 MORE_MODULES = {"smil2freia": ["smil"]}
-MORE_RESULTS = {"hisui": ["hisui.streams:StreamResult"]}  # of calls whose type is not static
+# The results of calls whose type is not static.
+MORE_RESULTS = {"hisui": ["hisui.run.streams.calls:StreamResult"]}
 
 
 def is_ours(thing: Any) -> bool:

@@ -10,7 +10,7 @@ import vsoc as _vsoc  # noqa: F401  (says what to do in a checkout without a bui
 
 # isort: split
 # The runtime loads now, and NumPy and the compiler when they are needed.
-from hisui import native as _native  # noqa: F401
+from hisui import _core  # noqa: F401
 
 __all__ = ["compile", "load"]
 

@@ -1,3 +1,3 @@
-from hisui.cli import main
+from hisui.cli.commands import main
 
 main()

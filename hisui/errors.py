@@ -1,4 +1,8 @@
-from vsoc.support.diagnostics import Error
+"""Hisui's errors, and those that several modules raise."""
+
+from collections.abc import Collection
+
+from vsoc.support.diagnostics import Error, Span, did_you_mean
 
 
 class SourceError(Error):
@@ -13,9 +17,24 @@ class RunError(Error):
     """The program went wrong while it ran."""
 
 
+class UnknownFunction(Error, AttributeError):
+    """A program is asked for a function that it does not have."""
+
+
+def unknown_function(name: str, known: Collection[str]) -> UnknownFunction:
+    hint = did_you_mean(name, known) or f"it has {', '.join(known) or 'none'}"
+    return UnknownFunction(f"the program has no function '{name}'", hint=hint)
+
+
 def out_of_memory() -> RunError:
     return RunError("there is not enough memory for an image or array")
 
 
 def argument_too_large() -> ArgumentError:
     return ArgumentError("an argument has more than 2^30 rows or columns")
+
+
+def output_without_value(name: str, span: Span) -> RunError:
+    """Return the error for an output of a stream function that no step has set."""
+    hint = "give it one before the frame block, such as the stream's first frame"
+    return RunError(f"the output '{name}' is not given a value on every path", span, hint=hint)

@@ -9,47 +9,16 @@ from hisui import _core
 from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
 from hisui.analysis.sizes import known_inputs, stage_sizes
-from hisui.compiler import optimised
 from hisui.cpp.module import emit
 from hisui.cpp.report import Report
-from hisui.frames import to_stream
-from hisui.front.lower import Lowered
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
 from hisui.ir.rename import plain_name
 from hisui.options import ISAS, Options
-from hisui.program import Function
-from hisui.rehearsal import lowered_parts
 from hisui.schedule.pipelines import can_stream
 
 
-def explain(function: Function, arguments: Sequence[Any]) -> str:
-    options = function._program._options
-    arguments = [
-        [to_stream(parameter, value).first().pixels] if parameter.type == "stream" else value
-        for parameter, value in zip(function._inputs, arguments, strict=True)
-    ]
-    if options.target == "opencl":
-        from hisui.opencl.report import explanation
-
-        return explanation(function._name, lowered_parts(function, arguments), options)
-    lines = [f"{function._name}, for {options.isa}, by the policy '{options.policy}'"]
-    images = [
-        value[0] if each.type == "stream" else value
-        for each, value in zip(function._inputs, arguments, strict=True)
-        if each.type in ("image", "stream")
-    ]
-    for lowered in lowered_parts(function, arguments):
-        # A stream's fragments get frames, which are taken to be like the first.
-        given = (
-            arguments if not function._has_streams else images[:1] * len(lowered.function.inputs)
-        )
-        lines += describe(lowered, given, options)
-    return "\n".join(lines if len(lines) > 1 else [*lines, "no block has any effect"])
-
-
-def describe(lowered: Lowered, arguments: Sequence[Any], options: Options) -> Iterator[str]:
-    function = optimised(lowered, options.policy)
+def describe(function: s.Function, arguments: Sequence[Any], options: Options) -> Iterator[str]:
     sizes, total, left_out = stage_sizes(function, known_inputs(function, arguments)), 0, ""
     reports = emit(function, ISAS[options.isa][0]).reports
     for group, report in zip(_groups(function.body), reports, strict=True):

@@ -24,38 +24,37 @@ ISAS = {
 
 
 class Options(NamedTuple):
+    """Checked options, which every target takes."""
+
     threads: int | None
     isa: str
     pin: bool | None
     policy: str
-    target: str = "cpu"
 
     def native(self) -> tuple[int, int, bool]:
+        """Return what the extension takes: threads or 0, pin or -1, and the paper's policy."""
         return self.threads or 0, -1 if self.pin is None else self.pin, self.policy == "paper"
 
 
-def checked(threads: object, isa: object, pin: object, policy: object, target: object) -> Options:
+def check_choice(name: str, value: object, allowed: tuple[object, ...]) -> None:
+    if value not in allowed:
+        raise ArgumentError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
+
+
+def checked(threads: object, isa: object, pin: object, policy: object) -> Options:
+    """Check a user's options, and choose the instruction set if none is given."""
     if threads is not None and not (isinstance(threads, numbers.Integral) and int(threads) > 0):
         raise ArgumentError(f"threads must be a positive integer, not {threads!r}")
-    for name, value, allowed in (
-        ("pin", pin, (None, False, True)),
-        ("policy", policy, ("auto", "paper")),
-        ("target", target, ("cpu", "opencl")),
-    ):
-        if value not in allowed:
-            raise ArgumentError(
-                f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}"
-            )
+    check_choice("pin", pin, (None, False, True))
+    check_choice("policy", policy, ("auto", "paper"))
     chosen, available = isa or _core.selected_isa(), _core.available_isas()
-    if chosen not in (
-        *available,
-        "_generic32",
-        "_generic64",
-        *["_avx512bw"] * ("avx512" in available),
-    ):
+    for_tests = ["_generic32", "_generic64"]
+    if "avx512" in available:
+        for_tests.append("_avx512bw")
+    if chosen not in (*available, *for_tests):
         given = f"isa={isa!r}" if isa else f"VSOC_ISA={os.environ['VSOC_ISA']}"
         hint = f"use one of {', '.join(available)}"
         raise ArgumentError(f"{given} is not an instruction set of this CPU", hint=hint)
     count = min(int(threads), 1 << 20) if isinstance(threads, numbers.Integral) else None
     pinned = None if pin is None else bool(pin)
-    return Options(count, str(chosen), pinned, str(policy), str(target))
+    return Options(count, str(chosen), pinned, str(policy))

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from vsoc.support.diagnostics import Span
+from hisui.errors import ArgumentError
+from vsoc.support.diagnostics import Span, did_you_mean
 
 IMAGE_TYPES = ("uint8", "uint16", "int16", "int32", "int64", "float32", "float64")
 NUMBER_TYPES = {
@@ -19,7 +20,7 @@ _LONGEST_STORED_LINE = 1000
 
 
 def stored(span: Span) -> tuple[Any, ...]:
-    """Without a long line, of which each span on it would keep a copy."""
+    """Return a span's fields for the cache, without a long line that each span would repeat."""
     text = span.text if len(span.text or "") <= _LONGEST_STORED_LINE else ""
     return span.file, span.line, span.column, span.width, text
 
@@ -27,7 +28,7 @@ def stored(span: Span) -> tuple[Any, ...]:
 class Parameter(NamedTuple):
     name: str
     type: str
-    """As it is declared."""
+    """The declared type, such as image or int."""
     span: Span
 
 
@@ -35,7 +36,40 @@ def has_streams(parameters: Iterable[Parameter]) -> bool:
     return any(each.type == "stream" for each in parameters)
 
 
+class Signature(NamedTuple):
+    """A function's header."""
+
+    name: str
+    inputs: tuple[Parameter, ...]
+    outputs: tuple[Parameter, ...]
+
+    def check_count(self, arguments: Sequence[Any]) -> None:
+        if len(arguments) != len(self.inputs):
+            names = ", ".join(each.name for each in self.inputs)
+            problem = (
+                f"{self.name} takes {len(self.inputs)} argument(s) ({names}), not {len(arguments)}"
+            )
+            span = next((each.span for each in self.inputs + self.outputs), None)
+            raise ArgumentError(problem, span)
+
+    def in_order(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
+        """Put the arguments that are given by name after the others. Raises ArgumentError."""
+        names = [each.name for each in self.inputs]
+        rest = self.inputs[len(arguments) :]
+        for name in named:
+            if name not in names:
+                hint = did_you_mean(name, names) or f"it has {', '.join(names) or 'none'}"
+                raise ArgumentError(f"{self.name} has no input '{name}'", hint=hint)
+            if name in names[: len(arguments)]:
+                raise ArgumentError(f"'{name}' is given twice, in order and by name")
+        if missing := [each for each in rest if each.name not in named]:
+            raise ArgumentError(f"'{missing[0].name}' is not given", missing[0].span)
+        return (*arguments, *(named[each.name] for each in rest))
+
+
 class Port(NamedTuple):
+    """The type of an argument or a result. A kernel is compiled for a tuple of these."""
+
     kind: str
     """image, array, pixel or number."""
     dtype: str
@@ -53,7 +87,7 @@ class Port(NamedTuple):
         return f"{shape} {self.dtype} {self.kind}{border}"
 
     def native(self) -> tuple[str, int, int]:
-        """As the extension takes it: dtype, NumPy's dimensions, channels."""
+        """Return what the extension takes: the dtype, NumPy's dimensions and the channels."""
         if self.kind == "image":
             return self.dtype, 2 if self.channels == 1 else 3, self.channels
         return self.dtype, 1 if self.kind == "pixel" else self.rank, 1

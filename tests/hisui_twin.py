@@ -2,14 +2,20 @@
 
 import numpy as np
 
+from hisui.driver.specialise import lower_for_arguments
 from hisui.ir.interpreter import interpret
-from hisui.rehearsal import lowered_parts
+from hisui.program import definition_of
+
+
+def lowered_parts(function, arguments):
+    """Return a public function's IR, or that of each step of a stream function."""
+    return lower_for_arguments(definition_of(function), arguments)
 
 
 def machine_values(function, arguments):
     """As the interpreter takes them."""
     values = []
-    for port, value in zip(*function._prepare(tuple(arguments)), strict=True):
+    for port, value in zip(*definition_of(function).prepare(arguments), strict=True):
         if port.kind == "number":
             values.append(np.dtype(port.dtype).type(value).item())
         else:

@@ -1,15 +1,20 @@
-"""Giving values to names, channels, pixels and elements."""
+"""Assignments give values to names, channels, pixels and elements, and `emit` appends."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from hisui.errors import SourceError
-from hisui.front.expressions import BORDERS, Expressions, channel_index, operate, require_kind
+from hisui.front import syntax
+from hisui.front.evaluator import is_tap_frame
+from hisui.front.expressions import Expressions
 from hisui.front.memory import grid_of, saturated
-from hisui.front.syntax import Node
+from hisui.front.syntax import Expression
 from hisui.front.values import (
+    BORDERS,
     DECLARED,
     Box,
     Cell,
@@ -19,10 +24,13 @@ from hisui.front.values import (
     Unit,
     Unset,
     Value,
+    channel_index,
     common_type,
     describe,
     implicitly,
+    operate,
     promoted,
+    require_kind,
     spread,
 )
 from hisui.ir import statements as s
@@ -31,69 +39,86 @@ from hisui.ir.types import F32, F64, I32
 from hisui.signature import Port
 from vsoc.support.diagnostics import Span
 
-_Write = Callable[[dict[int, Expr]], None]
-_Convert = Callable[[Numbers, int], tuple[Expr, ...]]
+
+class _Destination(NamedTuple):
+    """A number variable or a pixel, which can be written channel by channel."""
+
+    channels: int
+    convert: Callable[[Numbers, int], tuple[Expr, ...]]
+    """Converts a value for that many of its channels."""
+    write: Callable[[dict[int, Expr]], None]
 
 
 class Assignments:
     def __init__(self, lower: Expressions) -> None:
         self.lower, self.context, self.memory = lower, lower.context, lower.memory
 
-    def run(self, node: Node) -> None:
-        target, source = node.parts
-        if source.kind == "list" and self._is_pixel(target):
-            values = [self.lower.scalar(part) for part in source.parts]
-            kind = common_type(*values)
-            items = [each.items[0] for each in values]
-            loses = all(item.is_const for item in items) or any(
-                not item.type.is_real and max(-item.low, item.high) > 1 << 24 for item in items
-            )
-            if kind is F32 and loses and target.kind != "cast" and not node.value:
-                kind = F64  # each goes to its own channel, so none may narrow another
-            value: Value = Numbers(tuple(each.as_type(kind)[0] for each in values), is_pixel=True)
+    def run(self, node: syntax.Assign) -> None:
+        target, source = node.target, node.value
+        if isinstance(source, syntax.ListLiteral) and self._is_pixel(target):
+            is_plain = not isinstance(target, syntax.Cast) and not node.operator
+            value: Value = self._pixel_literal(source, is_stored_by_channel=is_plain)
         else:
             value = self.lower.value(source)
-        if node.value:
+        if node.operator:
             operands = (self.lower.numbers(target), self.lower.to_numbers(value, source.span))
-            value = operate(node.value, *operands, span=node.span)
+            value = operate(node.operator, *operands, span=node.span)
         self.store(target, value)
 
-    def _is_pixel(self, target: Node) -> bool:
-        if target.kind == "cast":
-            return bool(target.value == "pixel")
+    def _pixel_literal(self, node: syntax.ListLiteral, *, is_stored_by_channel: bool) -> Numbers:
+        values = [self.lower.scalar(item) for item in node.items]
+        kind = common_type(*values)
+        items = [each.items[0] for each in values]
+        loses = all(item.is_const for item in items) or any(
+            not item.type.is_real and max(-item.low, item.high) > 1 << 24 for item in items
+        )
+        if kind is F32 and loses and is_stored_by_channel:
+            kind = F64  # each goes to its own channel, so none may narrow another
+        return Numbers(tuple(each.as_type(kind)[0] for each in values), is_pixel=True)
+
+    def _is_pixel(self, target: Expression) -> bool:
+        """Tell whether `{a, b}` means a pixel for this target, and not an array."""
+        if isinstance(target, syntax.Cast):
+            return target.type == "pixel"
         cell = self.lower.cell(target)
-        return target.kind != "name" or (
+        return not isinstance(target, syntax.Name) or (
             cell is not None
             and (isinstance(cell.value, Unit | Numbers) or cell.value == Unset("pixel"))
         )
 
-    def store(self, target: Node, value: Value) -> None:
-        name = target.parts[0] if target.kind == "cast" else target
-        cell = self.context.find(name.value) if name.kind == "name" else None
-        if name.kind == "name" and (target.kind == "cast" or cell is None):
-            own = self.context.calls[-1].scopes[-1].get(name.value)
-            if (
-                own
-                and isinstance(own.value, Numbers)
-                and DECLARED.get(target.value, own.value.type) is not own.value.type
-            ):
-                raise SourceError(f"'{own.name}' is already declared, with another type", name.span)
-            if own and isinstance(value, Grid) and isinstance(own.value, Grid | Unset):
-                require_kind(value, target.value, target.span)
-                self.rebind(own, value, target)
-            else:
-                self.bind(name.value, value, target.value if target.kind == "cast" else None, name)
-        elif cell and not isinstance(cell.value, Unit | Numbers):
-            self.rebind(cell, value, target)
-        elif target.kind == "member" and target.value == "border":
-            self._set_border(target, value)
-        else:
-            self._store_numbers(target, self.lower.to_numbers(value, target.span))
+    def store(self, target: Expression, value: Value) -> None:
+        """Give the value to a variable, new or old, or to a part of one."""
+        match target:
+            case syntax.Cast(span, declared, syntax.Name(name=name)):
+                self._declare(name, declared, value, span)
+            case syntax.Name(span, name):
+                cell = self.context.find(name)
+                if cell is None:
+                    self.bind(name, value, None, span)
+                elif isinstance(cell.value, Unit | Numbers):
+                    self._store_numbers(target, self.lower.to_numbers(value, span))
+                else:
+                    self._rebind(cell, value, span)
+            case syntax.Member(name="border"):
+                self._set_border(target, value)
+            case _:
+                self._store_numbers(target, self.lower.to_numbers(value, target.span))
 
     # ---- Whole variables ----
 
+    def _declare(self, name: str, declared: str, value: Value, span: Span) -> None:
+        earlier = self.context.calls[-1].scopes[-1].get(name)
+        old = earlier.value if earlier else None
+        if isinstance(old, Numbers) and DECLARED.get(declared, old.type) is not old.type:
+            raise SourceError(f"'{name}' is already declared, with another type", span)
+        if earlier and isinstance(value, Grid) and isinstance(old, Grid | Unset):
+            require_kind(value, declared, span)
+            self._rebind(earlier, value, span)
+        else:
+            self.bind(name, value, declared, span)
+
     def bind(
-        self, name: str, value: Value, declared: str | None, node: Node, changes: int = 1
+        self, name: str, value: Value, declared: str | None, span: Span, changes: int = 1
     ) -> Cell:
         """Make a variable. One with no more than that many changes is a name for its value.
 
@@ -102,15 +127,15 @@ class Assignments:
         context = self.context
         is_fixed = context.calls[-1].changes[name] <= changes
         if declared:
-            require_kind(value, declared, node.span)
+            require_kind(value, declared, span)
         if isinstance(value, Unit | Numbers):
-            value = self.lower.to_numbers(value, node.span)
+            value = self.lower.to_numbers(value, span)
             if declared in DECLARED:
                 if len(value.items) > 1:
                     raise SourceError(
-                        f"'{name}' is one number, but this is {describe(value)}", node.span
+                        f"'{name}' is one number, but this is {describe(value)}", span
                     )
-                value = Numbers(implicitly(value, DECLARED[declared], node.span))
+                value = Numbers(implicitly(value, DECLARED[declared], span))
             if not is_fixed:
                 value = context.new_variables(name, value)
             else:  # only a variable that never changes has bounds, and sizes are known by theirs
@@ -123,42 +148,41 @@ class Assignments:
                 value = Numbers(tuple(items), value.is_pixel)
         elif isinstance(value, Grid) and not value.rank and context.block and changes == 0:
             if context.block.order != "any":
-                raise SourceError("an image cannot be passed inside a scan", node.span)
+                raise SourceError("an image cannot be passed inside a scan", span)
             return context.declare(Cell(name, value, context.depth, is_constant=True))
         elif isinstance(value, Grid) and not (is_fixed and value.buffer in context.literals):
-            value = self._shared(name, value, node)
-        return context.declare(Cell(name, value, context.depth, is_constant="[" in name))
+            value = self._shared(name, value, span)
+        return context.declare(Cell(name, value, context.depth, is_constant=is_tap_frame(name)))
 
-    def _shared(self, name: str, grid: Grid, node: Node) -> Grid:
+    def _shared(self, name: str, grid: Grid, span: Span) -> Grid:
         if not grid.rank:
-            self.context.refuse_in_block("an image cannot be assigned", node)
+            self.context.refuse_in_block("an image cannot be assigned", span)
         buffer = self.context.buffer(name, grid.buffer.type, grid.buffer.channels)
         return self.context.share(buffer, grid)
 
-    def rebind(self, cell: Cell, value: Value, node: Node) -> None:
+    def _rebind(self, cell: Cell, value: Value, span: Span) -> None:
+        """Replace an image or an array, or give an output its first value."""
         old = cell.value
         if cell.is_constant or not isinstance(old, Grid | Unset):
             hint = "declare a new one, as in (box)b = ...;" if isinstance(old, Box) else None
-            raise SourceError(f"'{cell.name}' cannot be assigned", node.span, hint=hint)
+            raise SourceError(f"'{cell.name}' cannot be assigned", span, hint=hint)
         kind = old.type if isinstance(old, Unset) else "array" if old.rank else "image"
         if kind == "pixel":
-            numbers = self.lower.to_numbers(value, node.span)
+            numbers = self.lower.to_numbers(value, span)
             cell.value = self.context.new_variables(cell.name, numbers)
             return
         if not isinstance(value, Grid) or (kind == "array") != (value.rank > 0):
-            raise SourceError(
-                f"'{cell.name}' is an {kind}, but this is {describe(value)}", node.span
-            )
+            raise SourceError(f"'{cell.name}' is an {kind}, but this is {describe(value)}", span)
         if cell.depth < self.context.depth:
-            self.context.refuse_in_block(f"'{cell.name}' cannot be replaced", node)
+            self.context.refuse_in_block(f"'{cell.name}' cannot be replaced", span)
         if isinstance(old, Grid) and old.port()[:4] == value.port()[:4]:
             cell.value = self.context.share(old.buffer, value)
         else:
-            cell.value = self._shared(cell.name, value, node)
+            cell.value = self._shared(cell.name, value, span)
 
-    def _set_border(self, target: Node, value: Value) -> None:
-        self.context.refuse_in_block("a border cannot be set", target)
-        cell, grid = self.lower.named_image(target.parts[0])
+    def _set_border(self, target: syntax.Member, value: Value) -> None:
+        self.context.refuse_in_block("a border cannot be set", target.span)
+        cell, grid = self.lower.named_image(target.owner)
         if value in BORDERS:
             cell.value = replace(grid, border=str(value), outside=None)
         elif isinstance(value, Numbers) and len(value.items) == 1:
@@ -169,47 +193,56 @@ class Assignments:
         else:
             raise SourceError("a border is clamp, mirror, wrap or a number", target.span)
 
-    # ---- Numbers into places ----
+    # ---- Channels and elements ----
 
-    def _store_numbers(self, target: Node, value: Numbers) -> None:
+    def _store_numbers(self, target: Expression, value: Numbers) -> None:
         lower, span = self.lower, target.span
-        if target.kind == "index":
+        if isinstance(target, syntax.Index):
             base, indices = lower.array_indices(target)
             cell = lower.cell(base)
             if cell and isinstance(cell.value, Grid) and cell.value.rank:
                 if len(value.items) > 1:
                     raise SourceError(f"an element is one number, not {describe(value)}", span)
-                where = self.memory.place(
+                where = self.memory.checked_position(
                     cell.name, cell.value, list(map(lower.integer, indices)), span
                 )
                 self.memory.write_element(cell, *where, value, span)
                 return
-        is_chosen = (
-            target.kind == "index"
-            and target.parts[0].kind == "member"
-            and target.parts[0].value == "C"
-        )
-        owner = target.parts[0] if is_chosen else target
-        owner = owner.parts[0] if owner.kind in ("member", "members") else owner
-        count, fit, write = self._pixel_place(owner, span)
-        if is_chosen:
-            index, (new,) = lower.channel_choice(target, count), fit(value, 1)
-            old = lower.numbers(owner).items
-            old = old if old[0].type is new.type else fit(Numbers(old, is_pixel=True), count)
-            write({n: select(index.eq(n), new, old[n]) for n in range(count)})
-            return
-        names = {"member": [target.value], "members": target.value}.get(target.kind)
-        indices_written = (
-            [channel_index(name, count, span) for name in names] if names else range(count)
-        )
-        write(dict(zip(indices_written, fit(value, len(indices_written)), strict=True)))
+        match target:
+            case syntax.Index(owner=syntax.Member(owner=owner, name="C")):
+                self._store_chosen_channel(target, owner, value)
+            case syntax.Member(owner=owner, name=name):
+                self._store_channels(owner, (name,), value, span)
+            case syntax.Swizzle(owner=owner, channels=names):
+                self._store_channels(owner, names, value, span)
+            case _:
+                self._store_channels(target, None, value, span)
 
-    def _pixel_place(self, node: Node, span: Span) -> tuple[int, _Convert, _Write]:
-        """Its channel count, how values are fitted for it, and how they are written."""
+    def _store_channels(
+        self, owner: Expression, names: tuple[str, ...] | None, value: Numbers, span: Span
+    ) -> None:
+        """Store to the channels of those names, or to all."""
+        count, fit, write = self._destination(owner, span)
+        indices = [channel_index(name, count, span) for name in names] if names else range(count)
+        write(dict(zip(indices, fit(value, len(indices)), strict=True)))
+
+    def _store_chosen_channel(
+        self, target: syntax.Index, owner: Expression, value: Numbers
+    ) -> None:
+        """Store to `owner.C[i]`, by writing each channel with its old or its new value."""
+        count, fit, write = self._destination(owner, target.span)
+        index, (new,) = self.lower.channel_choice(target, count), fit(value, 1)
+        old = self.lower.numbers(owner).items
+        old = old if old[0].type is new.type else fit(Numbers(old, is_pixel=True), count)
+        write({n: select(index.eq(n), new, old[n]) for n in range(count)})
+
+    def _destination(self, node: Expression, span: Span) -> _Destination:
         lower, memory = self.lower, self.memory
-        cell = lower.cell(node) or (lower.cell(node.parts[0]) if node.kind == "index" else None)
-        owner = lower.value(node.parts[0] if node.kind == "index" and cell else node)
-        if isinstance(owner, Numbers) and owner.is_variable and cell and node.kind == "name":
+        index = node if isinstance(node, syntax.Index) else None
+        cell = lower.cell(node) or (lower.cell(index.owner) if index else None)
+        owner = lower.value(index.owner if index and cell else node)
+        is_name = isinstance(node, syntax.Name)
+        if isinstance(owner, Numbers) and owner.is_variable and cell and is_name:
             items = owner.items
 
             def fit(value: Numbers, count: int) -> tuple[Expr, ...]:
@@ -222,21 +255,19 @@ class Assignments:
                     )
                 return spread(implicitly(value, owner.type, span), count, span)
 
-            return (
+            return _Destination(
                 len(items),
                 fit,
                 lambda new: self.context.assign((items[n] for n in new), new.values()),
             )
-        write: _Write
-        if isinstance(owner, Unit) and node.kind != "index":
-            image, write = owner.image, lambda new: memory.write_own(owner, owner.image, new, span)
-        elif isinstance(owner, Grid) and cell and node.kind == "index":
-            image, indices = cell, list(node.parts[1:])
-            if unit := lower.own_unit(indices):
-                write = lambda new: memory.write_own(unit, cell, new, span)  # noqa: E731
+        if isinstance(owner, Unit) and not index:
+            image, write = owner.image, partial(memory.write_own, owner, owner.image, span=span)
+        elif isinstance(owner, Grid) and cell and index:
+            image = cell
+            if unit := lower.own_unit(index.indices):
+                write = partial(memory.write_own, unit, cell, span=span)
             else:
-                x, y = lower.position(node, indices)
-                write = lambda new: memory.write_image(cell, x, y, new, span)  # noqa: E731
+                write = partial(memory.write_image, cell, *lower.position(index), span=span)
         elif isinstance(owner, Unit):
             hint = "let each pixel gather from its neighbours instead"
             raise SourceError(
@@ -245,12 +276,14 @@ class Assignments:
         else:
             raise SourceError(f"{f'{cell.name!r}' if cell else 'this'} cannot be assigned", span)
         buffer = grid_of(image).buffer
-        return buffer.channels, lambda value, count: saturated(value, buffer, count, span), write
+        return _Destination(
+            buffer.channels, lambda value, count: saturated(value, buffer, count, span), write
+        )
 
     # ---- emit ----
 
-    def emit(self, node: Node) -> None:
-        cell = self.lower.cell(node.parts[0]) if len(node.parts) > 1 else None
+    def emit(self, node: syntax.Emit) -> None:
+        cell = self.lower.cell(node.sink) if node.sink and node.values else None
         if cell and isinstance(cell.value, Frames):
             self._emit_to_stream(cell.value, node)
             return
@@ -262,7 +295,7 @@ class Assignments:
             raise SourceError(
                 "emit() takes an array or stream output, and then the values", node.span
             )
-        context, values = self.context, [self.lower.numbers(part) for part in node.parts[1:]]
+        context, values = self.context, [self.lower.numbers(part) for part in node.values]
         width = sum(len(each.items) for each in values)
         if isinstance(cell.value, Unset):  # the first row decides the type; the list starts empty
             buffer = context.buffer(cell.name, common_type(*values))
@@ -281,12 +314,12 @@ class Assignments:
         context.out.append(s.Append(grid.buffer, tuple(convert("sat", kind, item) for item in row)))
         cell.value = replace(grid, height=extent(grid.buffer, "height"), table=None)
 
-    def _emit_to_stream(self, stream: Frames, node: Node) -> None:
+    def _emit_to_stream(self, stream: Frames, node: syntax.Emit) -> None:
         context = self.context
-        context.refuse_in_block("a stream cannot be added to", node)
-        if stream.slot is None or len(node.parts) != 2:
+        context.refuse_in_block("a stream cannot be added to", node.span)
+        if stream.slot is None or len(node.values) != 1:
             raise SourceError("emit() takes an output stream and one value", node.span)
-        value = self.lower.value(node.parts[1])
+        value = self.lower.value(node.values[0])
         if isinstance(value, Grid):
             port, item = value.port(), value.buffer
         else:

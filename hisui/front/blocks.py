@@ -1,96 +1,84 @@
-"""`unit@range { ... }` over pixels, tiles, numbers and arrays."""
+"""Blocks, `unit@domain { ... }`, over pixels, tiles, numbers and arrays become stages and loops."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from hisui.errors import SourceError
-from hisui.front.builtins import RANGES, check_arity
+from hisui.front import builtins, syntax
+from hisui.front.assignments import Assignments
 from hisui.front.context import OpenBlock
-from hisui.front.expressions import DIRECTIONS
+from hisui.front.flow import ControlFlow
 from hisui.front.memory import grid_of
 from hisui.front.real_sums import extract_real_sums
-from hisui.front.syntax import Node
-from hisui.front.values import DECLARED, Box, Cell, Grid, Unit, Value, describe, number, promoted
+from hisui.front.syntax import ForEach
+from hisui.front.values import (
+    DECLARED,
+    Box,
+    Cell,
+    Grid,
+    Pixels,
+    Range,
+    Tiles,
+    Unit,
+    Value,
+    describe,
+    number,
+    promoted,
+)
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, TRUE, ZERO, Expr, assume, cast, const, inside, make, select
 from hisui.ir.types import I32, I64
 
-if TYPE_CHECKING:
-    from hisui.front.lower import Lowering
-
 
 class Blocks:
-    def __init__(self, lowering: Lowering) -> None:
-        self.lowering, self.context = lowering, lowering.context
-        self.lower, self.memory = lowering.expressions, lowering.expressions.memory
+    def __init__(self, assignments: Assignments, flow: ControlFlow) -> None:
+        self.assignments, self.flow, self.lower = assignments, flow, assignments.lower
+        self.context, self.memory = self.lower.context, self.lower.memory
 
-    def run(self, node: Node) -> None:
-        declared, where = node.parts[0].value, node.parts[1]
-        special = where.value if where.kind == "apply" and where.value in RANGES else None
-        if special:
-            check_arity(where, RANGES[special])
-        subject = None if special else self.lower.value(where)
-        if special == "range" and declared in ("int", "long"):
-            self._numbers(node)
-        elif isinstance(subject, Grid) and subject.rank and declared in DECLARED:
+    def run(self, node: ForEach) -> None:
+        where = node.domain
+        if isinstance(where, syntax.Call) and where.function in builtins.DOMAINS:
+            match builtins.domain(self.lower, where, node):
+                case Range() as numbers:
+                    self._numbers(node, numbers)
+                case Pixels() as pixels:
+                    self._pixels(node, pixels)
+                case Tiles() as tiles:
+                    self._tiles(node, tiles)
+                case None:
+                    raise _mismatch(node, f"{where.function}()")
+            return
+        subject = self.lower.value(where)
+        if isinstance(subject, Grid) and subject.rank:
+            if node.unit_type not in DECLARED:
+                raise _mismatch(node, describe(subject))
             self._elements(node, subject)
-        elif special == "tiles" and declared == "box":
-            self._tiles(node)
-        elif special == "scan" and declared == "pixel":
-            self.context.refuse_in_block("a scan cannot stand", node)
-            order = self.lower.value(where.parts[1])
-            if order not in DIRECTIONS:
-                raise SourceError("a scan goes down, up, left or right", where.parts[1].span)
-            area = self.lower.value(where.parts[0])
-            self._pixels(node, self._area(where.parts[0], area), str(order))
-        elif (
-            isinstance(subject, Grid | Box)
-            and not getattr(subject, "rank", 0)
-            and declared == "pixel"
-        ):
-            self._pixels(node, self._area(where, subject), "any")
+        elif isinstance(subject, Grid | Box) and node.unit_type == "pixel":
+            self._pixels(node, Pixels(self.lower.to_area(subject, where)))
         else:
-            over = f"{special}()" if subject is None else describe(subject)
-            hint = "there are (pixel)p@image, (box)b@tiles(...), (int)i@range(...), (int)v@array, "
-            problem = f"a ({declared}) block cannot go over {over} here"
-            raise SourceError(
-                problem, node.span, hint=hint + "and at the top of a function (image)f@stream"
-            )
-
-    def _area(self, node: Node, value: Value) -> Box:
-        if isinstance(value, Box):
-            return value
-        cell = self.lower.cell(node) or Cell("image", value, self.context.depth)
-        if not isinstance(value, Grid) or value.rank:
-            raise SourceError(f"an image or a box is needed here, not {describe(value)}", node.span)
-        return Box(cell, ZERO, ZERO, value.width, value.height, size=(value.width, value.height))
-
-    def _body(self, node: Node, unit: Callable[[str], object], may_break: bool) -> s.Body:
-        name = node.parts[0].parts[0].value
-        return self.lowering.loop_body(node.parts[2], lambda: unit(name), may_break)
-
-    def _bind_number(self, node: Node, name: str, value: Expr) -> None:
-        self.lowering.assignments.bind(name, number(value), node.parts[0].value, node, changes=0)
+            raise _mismatch(node, describe(subject))
 
     # ---- In order ----
 
-    def _numbers(self, node: Node) -> None:
-        kind = DECLARED[node.parts[0].value]
-        bounds = []
-        for part in node.parts[1].parts:
-            bounds.append(cast(kind, bound := self.lower.integer(part)))
-            fits = cast(bound.type, bounds[-1]).eq(bound)
-            self.context.check(fits, "the bound {0} needs a (long) unit", part.span, bound)
-        start, stop = [const(0, kind), *bounds][-2:]
-        index = self.context.variable("i", kind, (start.low, max(start.low, stop.high - 1)))
-        body = self._body(node, lambda name: self._bind_number(node, name, index), True)
-        self.context.out.append(s.For(index, start, stop, body, node.span))
-        self.lowering.after_loop(node.parts[2])
+    def _loop(self, node: ForEach, index: Expr, bounds: Range, unit: Expr) -> None:
+        """Add a counted loop, in which the block's unit has the value of that expression."""
 
-    def _elements(self, node: Node, array: Grid) -> None:
+        def bind_unit() -> None:
+            name = node.unit.name
+            self.assignments.bind(name, number(unit), node.unit_type, node.span, changes=0)
+
+        body = self.flow.loop_body(node.body, bind_unit, may_break=True)
+        self.context.out.append(s.For(index, bounds.start, bounds.stop, body, node.span))
+        self.flow.after_loop(node.body)
+
+    def _numbers(self, node: ForEach, bounds: Range) -> None:
+        start, stop = bounds.start, bounds.stop
+        index = self.context.variable("i", start.type, (start.low, max(start.low, stop.high - 1)))
+        self._loop(node, index, bounds, index)
+
+    def _elements(self, node: ForEach, array: Grid) -> None:
         context = self.context
         if array.buffer not in context.literals:
             array = context.share(context.buffer("items", array.buffer.type), array)
@@ -102,9 +90,7 @@ class Blocks:
             width = cast(count.type, array.width)
             x, y = cast(I32, make("mod", index, width)), cast(I32, index / width)
         element = cast(promoted(array.buffer.type), self.memory.element(array, x, y))
-        body = self._body(node, lambda name: self._bind_number(node, name, element), True)
-        context.out.append(s.For(index, const(0, count.type), count, body, node.span))
-        self.lowering.after_loop(node.parts[2])
+        self._loop(node, index, Range(const(0, count.type), count), element)
 
     # ---- Pixels and tiles ----
 
@@ -112,8 +98,9 @@ class Blocks:
         x, y = (self.context.variable(f"{name}_{axis}", I32, (0, MAX_EXTENT)) for axis in "xy")
         return x, y
 
-    def _pixels(self, node: Node, box: Box, order: str) -> None:
-        context, name = self.context, node.parts[0].parts[0].value
+    def _pixels(self, node: ForEach, pixels: Pixels) -> None:
+        """Add a stage, or two loops if this block is inside another."""
+        context, name, box = self.context, node.unit.name, pixels.area
         x1, y1 = box.x + box.width, box.y + box.height
         if box.centre:
             dx, dy = (
@@ -129,29 +116,18 @@ class Blocks:
             may_write = context.block is None or box.tile is context.block.unit
             unit = Unit(box.image, x, y, may_write, size=box.size)
         if context.block is None:
-            self._stage(node, unit, (box.x, x1, box.y, y1), order, lambda: unit)
+            self._stage(node, unit, (box.x, x1, box.y, y1), pixels.order, lambda: unit)
             return
-        body = self._unit_body(node, unit, lambda: unit)
+        body = self._unit_body(node, lambda: unit)
         body = self._with_own_pixels(unit, body, in_place=set(unit.own))
         context.block.in_place |= set(unit.own)
         rows = s.For(y, box.y, y1, (s.For(x, box.x, x1, body),))
         context.out.append(rows)
-        self.lowering.after_loop(node.parts[2])
+        self.flow.after_loop(node.body)
 
-    def _tiles(self, node: Node) -> None:
-        context, where = self.context, node.parts[1]
-        context.refuse_in_block("tiles() cannot stand", node)
-        area = self._area(where.parts[0], self.lower.value(where.parts[0]))
-        steps, counts = [], []
-        for part, size in zip(where.parts[1:], (area.width, area.height), strict=True):
-            step = self.lower.coordinate(part)
-            context.check(step > 0, "a tile's size must be positive, but is {0}", part.span, step)
-            step = make("min", make("max", step, const(1)), const(MAX_EXTENT))
-            steps.append(context.pin(step, "tile_size"))
-            counts.append((size - 1 + steps[-1]) / steps[-1])
-        unit = Unit(
-            area.image, *self._coordinates(node.parts[0].parts[0].value), True, is_tile=True
-        )
+    def _tiles(self, node: ForEach, tiles: Tiles) -> None:
+        context, area, steps, counts = self.context, tiles.area, tiles.size, tiles.counts
+        unit = Unit(area.image, *self._coordinates(node.unit.name), True, is_tile=True)
 
         def tile() -> Box:
             left, top = (
@@ -173,16 +149,20 @@ class Blocks:
 
         self._stage(node, unit, (ZERO, counts[0], ZERO, counts[1]), "any", tile)
 
-    def _unit_body(self, node: Node, unit: Unit, value: Callable[[], Value]) -> s.Body:
+    def _unit_body(self, node: ForEach, value: Callable[[], Value]) -> s.Body:
+        """Lower the body of a pixel or tile block, whose unit has that value."""
         context = self.context
         context.depth += 1
-        body = self._body(
-            node, lambda name: context.declare(Cell(name, value(), context.depth)), False
+        body = self.flow.loop_body(
+            node.body,
+            lambda: context.declare(Cell(node.unit.name, value(), context.depth)),
+            may_break=False,
         )
         context.depth -= 1
         return body
 
     def _with_own_pixels(self, unit: Unit, body: s.Body, in_place: set[Cell]) -> s.Body:
+        """Load the pixels at the unit's position before the body, and store them after it."""
         loads: list[s.Statement] = []
         stores: list[s.Statement] = []
         for cell, variables in unit.own.items():
@@ -202,16 +182,17 @@ class Blocks:
 
     def _stage(
         self,
-        node: Node,
+        node: ForEach,
         unit: Unit,
         bounds: tuple[Expr, Expr, Expr, Expr],
         order: str,
         value: Callable[[], Value],
     ) -> None:
+        """Add an outermost pixel or tile block, with the buffers that take its stores."""
         context = self.context
         outer = [cell.value for cell in context.visible()]
         block = context.block = OpenBlock(unit, order)
-        body = self._unit_body(node, unit, value)
+        body = self._unit_body(node, value)
         for cell, span in block.written.items():
             if len(block.users[cell]) > 1:
                 problem = f"'{cell.name}' is written here, and used both by tile and by pixel"
@@ -232,10 +213,9 @@ class Blocks:
             if cell in whole:
                 context.out.append(s.Allocate(buffer, grid.width, grid.height, zero=False))
             else:
-                context.out += [
-                    s.Share(buffer, grid.buffer),
-                    *[s.Unshare(buffer)] * (cell in block.written),
-                ]
+                context.out.append(s.Share(buffer, grid.buffer))
+                if cell in block.written:
+                    context.out.append(s.Unshare(buffer))
         arrays = frozenset(block.arrays)
         stage = s.Stage(
             unit.x, unit.y, bounds, body, order, arrays, node.span, over_tiles=unit.is_tile
@@ -244,3 +224,12 @@ class Blocks:
         for cell in block.written:
             context.out.append(s.Share(grid_of(cell).buffer, block.working[cell]))
             cell.value = replace(grid_of(cell), is_zero=False)
+
+
+def _mismatch(node: ForEach, domain: str) -> SourceError:
+    hint = (
+        "there are (pixel)p@image, (box)b@tiles(...), (int)i@range(...), (int)v@array, "
+        "and at the top of a function (image)f@stream"
+    )
+    problem = f"a ({node.unit_type}) block cannot go over {domain} here"
+    return SourceError(problem, node.span, hint=hint)

@@ -1,17 +1,29 @@
-"""The built-in functions."""
+"""The built-ins. Each is defined here once: its name, its arguments and its meaning in the IR.
+
+The check for unknown names, the hints and the errors about arguments all follow from the tables
+that the decorators fill. A built-in that is made of IR operations runs on every target.
+"""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
 
 from hisui.errors import SourceError
-from hisui.front.syntax import Node
+from hisui.front.evaluator import Evaluator
+from hisui.front.syntax import Call, Expression, ForEach
 from hisui.front.values import (
+    DECLARED,
+    DIRECTIONS,
     Box,
+    Domain,
     Grid,
     Numbers,
+    Pixels,
+    Range,
+    Tiles,
     Unit,
     Value,
     as_image,
@@ -26,72 +38,155 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, ZERO, Expr, assume, cast, const, make
 from hisui.ir.types import BOOL, F32, F64, I32, I64, Type
 
-if TYPE_CHECKING:
-    from hisui.front.expressions import Expressions
-
-_MANY = range(2, 1 << 30)
-ARITIES: dict[str, range | tuple[int, ...]] = {
-    **{name: (count,) for name, count in mathlib.ARITY.items()},
-    **dict.fromkeys(("abs", "sqrt", "floor", "round"), (1,)),
-    "min": _MANY,
-    "max": _MANY,
-    "clamp": (3,),
-    "sample": (3,),
-    "blank": (1, 3, 4),
-    "zeros": (2, 3),
-    "region": (5,),
-    "around": (2, 3),
-}
-RANGES = {"range": (1, 2), "scan": (2,), "tiles": (3,)}
-_FORMS = {
-    "blank": "write blank(like), blank(like, channels, type) or blank(w, h, channels, type)",
-    "zeros": "write zeros(n, type) or zeros(n, m, type)",
-}
+_TWO_OR_MORE = range(2, 1 << 30)
+_LowerFunction = Callable[[Evaluator, Call], Value]
+_LowerDomain = Callable[[Evaluator, Call, ForEach], Domain]
+_Formula = TypeVar("_Formula", bound=Callable[..., Expr])
 
 
-def check_arity(node: Node, counts: range | tuple[int, ...]) -> None:
-    if len(node.parts) not in counts:
-        wanted = "two or more" if counts is _MANY else " or ".join(map(str, counts))
-        raise SourceError(
-            f"{node.value}() takes {wanted} argument(s), not {len(node.parts)}",
-            node.span,
-            hint=_FORMS.get(node.value),
-        )
+@dataclass(frozen=True)
+class BuiltinFunction:
+    """A built-in that gives a value."""
+
+    counts: Sequence[int]
+    """The numbers of arguments that it takes."""
+    lower: _LowerFunction
+    usage: str | None = None
+    """The hint for a wrong number of arguments."""
 
 
-def apply(lower: Expressions, node: Node) -> Value:
-    check_arity(node, ARITIES[node.value])
-    special: dict[str, Callable[[Expressions, Node], Value]] = {
-        "sample": _sample,
-        "blank": _blank,
-        "zeros": _zeros,
-        "region": _region,
-        "around": _around,
-    }
-    return special.get(node.value, _arithmetic)(lower, node)
+@dataclass(frozen=True)
+class BuiltinDomain:
+    """A built-in that stands after the @ of a block."""
+
+    counts: Sequence[int]
+    unit_types: Sequence[str]
+    lower: _LowerDomain
 
 
-def _arithmetic(lower: Expressions, node: Node) -> Numbers:
-    name, operands = node.value, [lower.numbers(part) for part in node.parts]
-    kind = common_type(*operands)
-    if name in (*mathlib.ARITY, "sqrt") and not kind.is_real:
-        kind = F32 if kind is I32 else F64
-
-    def compute(*args: Expr) -> Expr:
-        if name in mathlib.ARITY:
-            return mathlib.call(name, *args)
-        if name == "clamp":
-            return make("min", make("max", args[0], args[1]), args[2])
-        if name in ("min", "max"):
-            return functools.reduce(functools.partial(make, name), args)
-        return args[0] if name in ("floor", "round") and not kind.is_real else make(name, *args)
-
-    return channelwise(compute, node.span, *(converted(each, kind) for each in operands))
+FUNCTIONS: dict[str, BuiltinFunction] = {}
+DOMAINS: dict[str, BuiltinDomain] = {}
 
 
-def _sample(lower: Expressions, node: Node) -> Numbers:
-    cell, grid = lower.image(node.parts[0])
-    position = [lower.scalar(part) for part in node.parts[1:]]
+def call(lower: Evaluator, node: Call) -> Value:
+    """Lower a call of a built-in that stands in an expression."""
+    if node.function not in FUNCTIONS:
+        where = "after the @ of a block" if node.function in DOMAINS else "as a statement"
+        raise SourceError(f"{node.function}() stands only {where}", node.span)
+    builtin = FUNCTIONS[node.function]
+    _check_count(node, builtin.counts, builtin.usage)
+    return builtin.lower(lower, node)
+
+
+def domain(lower: Evaluator, node: Call, block: ForEach) -> Domain | None:
+    """Lower the call after a block's @, or return None if it has no units of the block's type."""
+    builtin = DOMAINS[node.function]
+    _check_count(node, builtin.counts)
+    return builtin.lower(lower, node, block) if block.unit_type in builtin.unit_types else None
+
+
+def _check_count(node: Call, counts: Sequence[int], usage: str | None = None) -> None:
+    if len(node.arguments) not in counts:
+        wanted = "two or more" if counts is _TWO_OR_MORE else " or ".join(map(str, counts))
+        problem = f"{node.function}() takes {wanted} argument(s), not {len(node.arguments)}"
+        raise SourceError(problem, node.span, hint=usage)
+
+
+def _function(
+    name: str, counts: Sequence[int], usage: str | None = None
+) -> Callable[[_LowerFunction], _LowerFunction]:
+    """Define a built-in that lowers its arguments by itself."""
+
+    def define(lower: _LowerFunction) -> _LowerFunction:
+        FUNCTIONS[name] = BuiltinFunction(counts, lower, usage)
+        return lower
+
+    return define
+
+
+def _channelwise(
+    name: str, counts: Sequence[int] = (1,), *, on_reals: bool = False
+) -> Callable[[_Formula], _Formula]:
+    """Define a built-in by its formula for one channel, whose operands have their common type.
+
+    With `on_reals`, ints become floats and longs become doubles.
+    """
+
+    def define(formula: _Formula) -> _Formula:
+        @_function(name, counts)
+        def lower_call(lower: Evaluator, node: Call) -> Numbers:
+            operands = [lower.numbers(each) for each in node.arguments]
+            kind = common_type(*operands)
+            if on_reals and not kind.is_real:
+                kind = F32 if kind is I32 else F64
+            return channelwise(formula, node.span, *(converted(each, kind) for each in operands))
+
+        return formula
+
+    return define
+
+
+def _domain(
+    name: str, counts: Sequence[int], unit_types: Sequence[str]
+) -> Callable[[_LowerDomain], _LowerDomain]:
+    """Define a built-in that a block with one of those types of unit can go over."""
+
+    def define(lower: _LowerDomain) -> _LowerDomain:
+        DOMAINS[name] = BuiltinDomain(counts, unit_types, lower)
+        return lower
+
+    return define
+
+
+# ---- Arithmetic ----
+
+
+@_channelwise("min", _TWO_OR_MORE)
+def _min(*operands: Expr) -> Expr:
+    return functools.reduce(functools.partial(make, "min"), operands)
+
+
+@_channelwise("max", _TWO_OR_MORE)
+def _max(*operands: Expr) -> Expr:
+    return functools.reduce(functools.partial(make, "max"), operands)
+
+
+@_channelwise("clamp", (3,))
+def _clamp(x: Expr, low: Expr, high: Expr) -> Expr:
+    return _min(_max(x, low), high)
+
+
+@_channelwise("abs")
+def _abs(x: Expr) -> Expr:
+    return make("abs", x)
+
+
+@_channelwise("floor")
+def _floor(x: Expr) -> Expr:
+    return make("floor", x) if x.type.is_real else x
+
+
+@_channelwise("round")
+def _round(x: Expr) -> Expr:
+    return make("round", x) if x.type.is_real else x
+
+
+@_channelwise("sqrt", on_reals=True)
+def _sqrt(x: Expr) -> Expr:
+    return make("sqrt", x)
+
+
+for _name, _count in mathlib.ARITY.items():
+    _channelwise(_name, (_count,), on_reals=True)(functools.partial(mathlib.call, _name))
+
+
+# ---- Images, arrays and boxes ----
+
+
+@_function("sample", (3,))
+def _sample(lower: Evaluator, node: Call) -> Numbers:
+    cell, grid = lower.image(node.arguments[0])
+    position = [lower.scalar(part) for part in node.arguments[1:]]
     kind = common_type(*position, number(const(0, F64 if grid.buffer.type is F64 else F32)))
     x, y = (lower.context.pin(each.as_type(kind)[0], "at") for each in position)
     left, top = make("floor", x), make("floor", y)
@@ -110,7 +205,7 @@ def _sample(lower: Expressions, node: Node) -> Numbers:
     return channelwise(blend, node.span, *corners)
 
 
-def _element_type(lower: Expressions, node: Node) -> Type:
+def _element_type(lower: Evaluator, node: Expression) -> Type:
     kind = lower.value(node)
     if not isinstance(kind, Type) or kind is BOOL:
         found = "bool" if kind is BOOL else describe(kind)
@@ -120,7 +215,8 @@ def _element_type(lower: Expressions, node: Node) -> Type:
     return kind
 
 
-def _size(lower: Expressions, node: Node) -> Expr:
+def _size(lower: Evaluator, node: Expression) -> Expr:
+    """Lower a width, height or length, and check its range while the program runs."""
     size, context = lower.integer(node), lower.context
     if size.op == "var" and size.low >= 0 and size.high <= MAX_EXTENT:
         return size  # only a variable that never changes has bounds; keep it, as it may be a width
@@ -130,23 +226,28 @@ def _size(lower: Expressions, node: Node) -> Expr:
     return narrow if narrow.is_const else context.pin(assume(narrow, 0, MAX_EXTENT), "size")
 
 
-def _blank(lower: Expressions, node: Node) -> Grid:
-    lower.context.refuse_in_block("an image cannot be made", node)
-    if len(node.parts) == 4:
-        width, height = _size(lower, node.parts[0]), _size(lower, node.parts[1])
+@_function(
+    "blank",
+    (1, 3, 4),
+    "write blank(like), blank(like, channels, type) or blank(w, h, channels, type)",
+)
+def _blank(lower: Evaluator, node: Call) -> Grid:
+    lower.context.refuse_in_block("an image cannot be made", node.span)
+    if len(node.arguments) == 4:
+        width, height = _size(lower, node.arguments[0]), _size(lower, node.arguments[1])
     else:
-        like = lower.value(node.parts[0])
-        like = like if isinstance(like, Box) else as_image(like, node.parts[0].span)
+        like = lower.value(node.arguments[0])
+        like = like if isinstance(like, Box) else as_image(like, node.arguments[0].span)
         width, height = like.width, like.height
-    if len(node.parts) == 1:
+    if len(node.arguments) == 1:
         model = like.image.value if isinstance(like, Box) else like
         assert isinstance(model, Grid)
         kind, channels = model.buffer.type, model.buffer.channels
     else:
-        kind, count = _element_type(lower, node.parts[-1]), lower.integer(node.parts[-2])
+        kind, count = _element_type(lower, node.arguments[-1]), lower.integer(node.arguments[-2])
         if not count.is_const or not 1 <= count.data <= 4:
             raise SourceError(
-                "an image has a constant number of channels, 1 to 4", node.parts[-2].span
+                "an image has a constant number of channels, 1 to 4", node.arguments[-2].span
             )
         channels = count.data
     buffer = lower.context.buffer("blank", kind, channels)
@@ -154,17 +255,21 @@ def _blank(lower: Expressions, node: Node) -> Grid:
     return Grid(buffer, width, height, is_zero=True)
 
 
-def _zeros(lower: Expressions, node: Node) -> Grid:
-    sizes = [_size(lower, part) for part in node.parts[:-1]]
-    buffer = lower.context.buffer("zeros", _element_type(lower, node.parts[-1]))
+@_function("zeros", (2, 3), "write zeros(n, type) or zeros(n, m, type)")
+def _zeros(lower: Evaluator, node: Call) -> Grid:
+    sizes = [_size(lower, part) for part in node.arguments[:-1]]
+    buffer = lower.context.buffer("zeros", _element_type(lower, node.arguments[-1]))
     width, height = [*sizes[::-1], const(1)][:2]
     lower.context.out.append(s.Allocate(buffer, width, height, zero=True))
     return Grid(buffer, width, height, rank=len(sizes))
 
 
-def _region(lower: Expressions, node: Node) -> Box:
-    cell, grid = lower.named_image(node.parts[0])
-    x, y, width, height = (cast(I64, cast(I32, lower.coordinate(part))) for part in node.parts[1:])
+@_function("region", (5,))
+def _region(lower: Evaluator, node: Call) -> Box:
+    cell, grid = lower.named_image(node.arguments[0])
+    x, y, width, height = (
+        cast(I64, cast(I32, lower.coordinate(part))) for part in node.arguments[1:]
+    )
     edges = []
     for start, size, limit in ((x, width, grid.width), (y, height, grid.height)):
         first, end = (
@@ -176,13 +281,57 @@ def _region(lower: Expressions, node: Node) -> Box:
     return Box(cell, edges[0], edges[2], edges[1], edges[3], size=(grid.width, grid.height))
 
 
-def _around(lower: Expressions, node: Node) -> Box:
-    centre, context = lower.value(node.parts[0]), lower.context
+@_function("around", (2, 3))
+def _around(lower: Evaluator, node: Call) -> Box:
+    centre, context = lower.value(node.arguments[0]), lower.context
     if not isinstance(centre, Unit):
         raise SourceError(
-            f"around() needs a block's pixel, not {describe(centre)}", node.parts[0].span
+            f"around() needs a block's pixel, not {describe(centre)}", node.arguments[0].span
         )
-    radii = [context.pin(lower.coordinate(part), "radius") for part in node.parts[1:]]
+    radii = [context.pin(lower.coordinate(part), "radius") for part in node.arguments[1:]]
     across, down = radii[0], radii[-1]
     width, height = (make("max", radius * 2 + 1, ZERO) for radius in (across, down))
     return Box(centre.image, -across, -down, width, height, centre=centre)
+
+
+# ---- Domains ----
+
+
+@_domain("range", (1, 2), ("int", "long"))
+def _range(lower: Evaluator, node: Call, block: ForEach) -> Range:
+    kind, bounds = DECLARED[block.unit_type], []
+    for argument in node.arguments:
+        bounds.append(cast(kind, bound := lower.integer(argument)))
+        fits = cast(bound.type, bounds[-1]).eq(bound)
+        lower.context.check(fits, "the bound {0} needs a (long) unit", argument.span, bound)
+    return Range(*bounds) if len(bounds) == 2 else Range(const(0, kind), bounds[0])
+
+
+@_domain("scan", (2,), ("pixel",))
+def _scan(lower: Evaluator, node: Call, block: ForEach) -> Pixels:
+    lower.context.refuse_in_block("a scan cannot stand", block.span)
+    area, direction = node.arguments
+    order = lower.value(direction)
+    if order not in DIRECTIONS:
+        raise SourceError("a scan goes down, up, left or right", direction.span)
+    return Pixels(lower.area(area), str(order))
+
+
+@_domain("tiles", (3,), ("box",))
+def _tiles(lower: Evaluator, node: Call, block: ForEach) -> Tiles:
+    context = lower.context
+    context.refuse_in_block("tiles() cannot stand", block.span)
+
+    def side(argument: Expression) -> Expr:
+        size = lower.coordinate(argument)
+        context.check(size > 0, "a tile's size must be positive, but is {0}", argument.span, size)
+        return context.pin(_clamp(size, const(1), const(MAX_EXTENT)), "tile_size")
+
+    area = lower.area(node.arguments[0])
+    width, height = side(node.arguments[1]), side(node.arguments[2])
+    counts = (area.width - 1 + width) / width, (area.height - 1 + height) / height
+    return Tiles(area, (width, height), counts)
+
+
+NAMES = frozenset({*FUNCTIONS, *DOMAINS, "emit"})
+"""All that may be called without being defined. `emit` is a statement of its own."""

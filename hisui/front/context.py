@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from hisui.errors import SourceError
-from hisui.front.syntax import Module, Node
+from hisui.front.syntax import Module
 from hisui.front.values import Cell, Grid, Numbers, Unit
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, TRUE, Buffer, Expr, const, extent, var
@@ -25,6 +25,7 @@ class OpenBlock:
     unit: Unit
     order: str
     before: list[s.Statement] = field(default_factory=list)
+    """What must run before it."""
     working: dict[Cell, Buffer] = field(default_factory=dict)
     """For each image that it may store to, the buffer that takes the stores."""
     users: dict[Cell, set[bool]] = field(default_factory=dict)
@@ -38,7 +39,8 @@ class OpenBlock:
 class Activation:
     """One inlined call."""
 
-    changes: Counter[str | None]
+    changes: Counter[str]
+    """How many statements of its body may change each variable."""
     scopes: list[dict[str, Cell]]
     may_break: bool = False
     start: list[s.Statement] = field(default_factory=list)
@@ -47,6 +49,8 @@ class Activation:
 
 
 class Context:
+    """What all parts of the checker share while they lower one function."""
+
     def __init__(self, module: Module) -> None:
         self.module = module
         self.globals: dict[str, Cell] = {}
@@ -63,7 +67,7 @@ class Context:
     # ---- Names in the IR ----
 
     def fresh(self, name: str) -> str:
-        """The user's name with a number, in letters that every target takes."""
+        """Return the user's name with a number, in letters that every target takes."""
         stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:40]
         stem = stem if stem[:1].isalpha() else f"v{stem}"
         self._taken[stem] += 1
@@ -76,7 +80,7 @@ class Context:
         return Buffer(self.fresh(name), kind, channels)
 
     def pin(self, value: Expr, name: str = "t") -> Expr:
-        """The present value, whatever is assigned later."""
+        """Copy the present value to a new variable, so that later assignments leave it alone."""
         if value.is_const:
             return value
         bounds = None if value.type.is_real else (value.low, value.high)
@@ -84,7 +88,7 @@ class Context:
         return target
 
     def measured(self, grid: Grid) -> Grid:
-        """The grid with nothing known about its size or content."""
+        """Return the grid with its size read anew, and nothing known about its content."""
         width, height = (
             self.variable(f"{grid.buffer.name.rpartition('_')[0]}_{axis}", I32, (0, MAX_EXTENT))
             for axis in ("width", "height")
@@ -95,6 +99,7 @@ class Context:
         return replace(grid, width=width, height=height, is_zero=False, table=None)
 
     def share(self, buffer: Buffer, grid: Grid) -> Grid:
+        """Give the buffer the grid's content, and return the grid under that buffer."""
         self.out.append(s.Share(buffer, grid.buffer))
         is_list = grid.height.op == "height"
         return replace(
@@ -102,19 +107,20 @@ class Context:
         )
 
     def assign(self, targets: Iterable[Expr], values: Iterable[Expr]) -> None:
-        """All values are evaluated before any target changes."""
+        """Assign in parallel: all values are evaluated before any target changes."""
         pairs = [(a, b) for a, b in zip(targets, values, strict=True) if a is not b]
         pairs = [(a, self.pin(b)) for a, b in pairs] if len(pairs) > 1 else pairs
         self.out += [s.Assign(*pair) for pair in pairs]
 
     def new_variables(self, name: str, value: Numbers) -> Numbers:
+        """Make a variable for each channel, starting at that value."""
         suffixes = [f"_c{index}" for index in range(len(value.items))] if value.is_pixel else [""]
         targets = tuple(self.variable(name + suffix, value.type) for suffix in suffixes)
         self.out += [s.Assign(*pair) for pair in zip(targets, value.items, strict=True)]
         return Numbers(targets, value.is_pixel, is_variable=True)
 
     def filled(self, name: str, rows: Sequence[Sequence[Expr]]) -> Buffer:
-        """A new array of these values, which are of one type."""
+        """Make an array of these values, which are of one type."""
         buffer = self.buffer(name, rows[0][0].type)
         self.out.append(s.Allocate(buffer, const(len(rows[0])), const(len(rows)), zero=False))
         for y, row in enumerate(rows):
@@ -124,6 +130,7 @@ class Context:
         return buffer
 
     def check(self, condition: Expr, message: str, span: Span, *numbers: Expr) -> None:
+        """Stop the running program with the message unless the condition holds."""
         if condition is not TRUE:
             self.out.append(s.Check(condition, message, span, numbers))
 
@@ -153,6 +160,6 @@ class Context:
         self.calls[-1].scopes[-1][cell.name] = cell
         return cell
 
-    def refuse_in_block(self, what: str, node: Node) -> None:
+    def refuse_in_block(self, what: str, span: Span) -> None:
         if self.block:
-            raise SourceError(f"{what} inside a pixel or tile block", node.span)
+            raise SourceError(f"{what} inside a pixel or tile block", span)

@@ -1,18 +1,22 @@
-"""Expressions to values."""
+"""Expressions are checked and lowered to values."""
 
 from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from hisui.errors import SourceError
-from hisui.front import builtins
+from hisui.front import builtins, syntax
+from hisui.front.calls import TooLarge
 from hisui.front.context import Context
-from hisui.front.memory import Memory, coordinate, grid_of
-from hisui.front.syntax import Node, root_name
+from hisui.front.evaluator import Evaluator, tap_name
+from hisui.front.memory import grid_of
+from hisui.front.syntax import Expression
 from hisui.front.values import (
+    BORDERS,
     DECLARED,
+    DIRECTIONS,
     TYPE_NAMES,
     Box,
     Cell,
@@ -22,23 +26,21 @@ from hisui.front.values import (
     Unit,
     Unset,
     Value,
-    as_image,
+    channel_index,
     channelwise,
     common_type,
     converted,
     describe,
     number,
+    operate,
     promoted,
-    type_name,
+    require_kind,
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, TRUE, Expr, cast, const, make, select
-from hisui.ir.printer import SYMBOLS
 from hisui.ir.types import BOOL, F32, I32, I64, Type
 from vsoc.support.diagnostics import Span, did_you_mean
 
-BORDERS = ("clamp", "mirror", "wrap")
-DIRECTIONS = ("down", "up", "left", "right")
 PREDEFINED: dict[str, Value] = {
     "pi": Numbers((const(math.pi, F32),), literal=math.pi),
     "true": number(TRUE),
@@ -46,107 +48,66 @@ PREDEFINED: dict[str, Value] = {
     **TYPE_NAMES,
     **{word: word for word in (*BORDERS, *DIRECTIONS)},
 }
-_OPS = {symbol: op for op, symbol in SYMBOLS.items()}
-_CHANNELS = {1: "V", 2: "VA", 3: "RGB", 4: "RGBA"}
 
 
-def channel_index(name: str, count: int, span: Span) -> int:
-    if len(name) == 1 and name in _CHANNELS[count]:
-        return _CHANNELS[count].index(name)
-    have = " ".join(f".{letter}" for letter in _CHANNELS[count])
-    if name in ("R", "G", "B", "A", "V"):
-        raise SourceError(f"there is no channel .{name}: this has {count} channel(s), {have}", span)
-    raise SourceError(f"a pixel has no member '{name}'", span, hint=f"it has {have} and .C[i]")
+Inline = Callable[[syntax.Call, list[Value]], list[Value]]
+"""Lowers a call of one of the program's own functions, and returns its outputs."""
 
 
-class Expressions:
-    def __init__(self, context: Context, call: Callable[[Node, list[Value]], list[Value]]) -> None:
-        self.context = context
-        self.memory = Memory(context)
-        self._call = call
+class Expressions(Evaluator):
+    def __init__(self, context: Context, inline: Inline) -> None:
+        super().__init__(context)
+        self._inline = inline
 
-    def value(self, node: Node) -> Value:
-        result: Value = getattr(self, f"_{node.kind}")(node)
-        return result
-
-    # ---- Values of a required kind ----
-
-    def to_numbers(self, value: Value, span: Span) -> Numbers:
-        if isinstance(value, Unit):
-            return self.memory.read_own(value, value.image)
-        if not isinstance(value, Numbers):
-            raise SourceError(f"a number or a pixel is needed here, not {describe(value)}", span)
-        return value
-
-    def numbers(self, node: Node) -> Numbers:
-        return self.to_numbers(self.value(node), node.span)
-
-    def scalar(self, node: Node) -> Numbers:
-        value = self.numbers(node)
-        if len(value.items) > 1:
-            hint = "pick a channel, as in p.R"
-            raise SourceError(
-                f"one number is needed here, not {describe(value)}", node.span, hint=hint
-            )
-        return Numbers(value.items, literal=value.literal)
-
-    def integer(self, node: Node) -> Expr:
-        value = self.scalar(node)
-        if value.type.is_real:
-            problem = f"an integer is needed here, not a {type_name(value.type)}"
-            raise SourceError(problem, node.span, hint="cast it, as in (int)x")
-        return value.as_type(promoted(value.type))[0]
-
-    def coordinate(self, node: Node) -> Expr:
-        return coordinate(self.integer(node))
-
-    def condition(self, node: Node) -> Expr:
-        return self.scalar(node).as_type(BOOL)[0]
-
-    def cell(self, node: Node) -> Cell | None:
-        """The variable that the node names, if it is no more than that."""
-        if node.kind in ("group", "cast"):
-            return self.cell(node.parts[0])
-        if node.kind == "index" and node.parts[0].kind == "name" and len(node.parts) == 2:
-            return self.context.find(f"{node.parts[0].value}[{frame_key(node.parts[1])}]")
-        return self.context.find(node.value) if node.kind == "name" else None
-
-    def image(self, node: Node) -> tuple[Cell | None, Grid]:
-        grid = as_image(self.value(node), node.span)
-        return self.cell(node), grid
-
-    def named_image(self, node: Node) -> tuple[Cell, Grid]:
-        cell, grid = self.image(node)
-        return cell or Cell("the image", grid, self.context.depth), grid
+    def value(self, node: Expression) -> Value:
+        match node:
+            case syntax.Name():
+                return self._name(node)
+            case syntax.Integer(value=integer):
+                return number(const(integer, I32 if integer <= I32.high else I64))
+            case syntax.Binary():
+                return self._binary(node)
+            case syntax.Index():
+                return self._index(node)
+            case syntax.Member():
+                return self._member(node)
+            case syntax.Parenthesised():
+                return self.value(node.inner)
+            case syntax.Real(value=real):
+                return Numbers((const(real, F32),), literal=real)
+            case syntax.Call():
+                return self._call(node)
+            case syntax.Unary():
+                return self._unary(node)
+            case syntax.Cast():
+                return self._cast(node)
+            case syntax.Conditional():
+                return self._conditional(node)
+            case syntax.Swizzle():
+                return self._swizzle(node)
+            case syntax.ListLiteral():
+                return self._array(node)
+        raise AssertionError(f"{type(node).__name__} is no expression")
 
     # ---- Leaves ----
 
-    def _number(self, node: Node) -> Value:
-        return number(const(node.value, I32 if node.value <= I32.high else I64))
-
-    def _real(self, node: Node) -> Value:
-        return Numbers((const(node.value, F32),), literal=node.value)
-
-    def _group(self, node: Node) -> Value:
-        return self.value(node.parts[0])
-
-    def _name(self, node: Node) -> Value:
-        if cell := self.context.find(node.value):
+    def _name(self, node: syntax.Name) -> Value:
+        if cell := self.context.find(node.name):
             if isinstance(cell.value, Unset):
                 example = "blank(...)" if cell.value.type == "image" else "zeros(...)"
                 hint = f"give it one first, as in {cell.name} = {example};"
                 raise SourceError(f"'{cell.name}' has no value yet", node.span, hint=hint)
             return cell.value
-        if node.value in PREDEFINED:
-            return PREDEFINED[node.value]
+        if node.name in PREDEFINED:
+            return PREDEFINED[node.name]
         known = [*(cell.name for cell in self.context.visible()), *PREDEFINED]
         raise SourceError(
-            f"unknown name '{node.value}'", node.span, hint=did_you_mean(node.value, known)
+            f"unknown name '{node.name}'", node.span, hint=did_you_mean(node.name, known)
         )
 
-    def _list(self, node: Node) -> Value:
-        is_nested = all(part.kind == "list" for part in node.parts)
-        rows = [part.parts for part in node.parts] if is_nested else [node.parts]
+    def _array(self, node: syntax.ListLiteral) -> Grid:
+        nested = [item.items for item in node.items if isinstance(item, syntax.ListLiteral)]
+        rank, rows = (2, nested) if len(nested) == len(node.items) else (1, [node.items])
         if len({len(row) for row in rows}) > 1:
             raise SourceError("the rows of an array must be equally long", node.span)
         values = [[self.scalar(item) for item in row] for row in rows]
@@ -158,29 +119,29 @@ class Expressions:
             block, buffer = self.context.block, self.context.buffer("table", kind)
             (block.before if block else self.context.out).append(s.Table(buffer, numbers))
             self.context.literals.add(buffer)
-            return Grid(buffer, const(width), const(height), 1 + is_nested, table=table)
+            return Grid(buffer, const(width), const(height), rank, table=table)
         buffer = self.context.filled("table", table)
-        return Grid(buffer, const(width), const(height), 1 + is_nested)
+        return Grid(buffer, const(width), const(height), rank)
 
     # ---- Operators ----
 
-    def _cast(self, node: Node) -> Value:
-        if node.value in DECLARED:
-            return converted(self.numbers(node.parts[0]), DECLARED[node.value])
-        value = self.value(node.parts[0])
-        require_kind(value, node.value, node.span)
+    def _cast(self, node: syntax.Cast) -> Value:
+        if node.type in DECLARED:
+            return converted(self.numbers(node.operand), DECLARED[node.type])
+        value = self.value(node.operand)
+        require_kind(value, node.type, node.span)
         return value
 
-    def _unary(self, node: Node) -> Value:
-        value = self.numbers(node.parts[0])
-        if node.value == "!":
+    def _unary(self, node: syntax.Unary) -> Value:
+        value = self.numbers(node.operand)
+        if node.operator == "!":
             return channelwise(lambda a: ~a, node.span, converted(value, BOOL))
-        if node.value == "~" and value.type.is_real:
+        if node.operator == "~" and value.type.is_real:
             raise SourceError("~ needs an integer", node.span)
-        if node.value == "+":
+        if node.operator == "+":
             return value
         result = channelwise(
-            functools.partial(make, "neg" if node.value == "-" else "not"),
+            functools.partial(make, "neg" if node.operator == "-" else "not"),
             node.span,
             converted(value, promoted(value.type)),
         )
@@ -188,37 +149,37 @@ class Expressions:
             result.items, result.is_pixel, None if value.literal is None else -value.literal
         )
 
-    def _binary(self, node: Node) -> Value:
-        chain = []  # a long sum is walked, not recursed
-        while node.kind == "binary":
-            chain.append(node)
-            node = node.parts[0]
-        value = self.value(node)
-        for node in reversed(chain):
-            if node.value in ("&&", "||"):
+    def _binary(self, last: syntax.Binary) -> Value:
+        operations = [last]  # a long sum is walked, not recursed
+        while isinstance(first := operations[-1].left, syntax.Binary):
+            operations.append(first)
+        value = self.value(first)
+        for node in reversed(operations):
+            operator = node.operator
+            if operator in ("&&", "||"):
                 test = converted(self.to_numbers(value, node.span), BOOL)
                 value = self._logical(test, node)
                 continue
-            other = self.value(node.parts[1])
-            if isinstance(value, Type) and isinstance(other, Type) and node.value in ("==", "!="):
-                value = number(const((value is other) == (node.value == "=="), BOOL))
+            other = self.value(node.right)
+            if isinstance(value, Type) and isinstance(other, Type) and operator in ("==", "!="):
+                value = number(const((value is other) == (operator == "=="), BOOL))
             else:
                 operands = (self.to_numbers(each, node.span) for each in (value, other))
-                value = operate(node.value, *operands, span=node.span)
+                value = operate(operator, *operands, span=node.span)
         return value
 
-    def _logical(self, left: Numbers, node: Node) -> Numbers:
-        right = functools.partial(self._truth, node.parts[1])
-        if node.value == "&&":
+    def _logical(self, left: Numbers, node: syntax.Binary) -> Numbers:
+        right = functools.partial(self._truth, node.right)
+        if node.operator == "&&":
             return self._choose(left, right, lambda: left, node.span)
         return self._choose(left, lambda: left, right, node.span)
 
-    def _truth(self, node: Node) -> Numbers:
+    def _truth(self, node: Expression) -> Numbers:
         return converted(self.numbers(node), BOOL)
 
-    def _choice(self, node: Node) -> Value:
-        yes, no = (functools.partial(self.numbers, part) for part in node.parts[1:])
-        return self._choose(self._truth(node.parts[0]), yes, no, node.span, both=True)
+    def _conditional(self, node: syntax.Conditional) -> Value:
+        then, otherwise = (functools.partial(self.numbers, e) for e in (node.then, node.otherwise))
+        return self._choose(self._truth(node.condition), then, otherwise, node.span, both=True)
 
     def _choose(
         self,
@@ -228,7 +189,10 @@ class Expressions:
         span: Span,
         both: bool = False,
     ) -> Numbers:
-        """What an arm checks or calls happens only if that arm is taken."""
+        """Select an arm. What it checks or calls happens only if it is taken.
+
+        With `both`, an arm that a constant rules out still has a say in the result's type.
+        """
         context, arms, bodies = self.context, [], []
         if test.items[0].is_const and not test.is_pixel:
             taken, skipped = (first, second) if test.items[0].data else (second, first)
@@ -254,50 +218,46 @@ class Expressions:
         return Numbers(targets, result.is_pixel)
 
     def _if_valid(self, arm: Callable[[], Numbers]) -> Numbers | None:
-        """An arm that a constant rules out gives its type, but need not suit these arguments."""
+        """Lower an arm only for its type, or return None if it does not suit these arguments."""
         context = self.context
         out, calls, scopes = context.out, len(context.calls), len(context.calls[-1].scopes)
         context.out = []
         try:
             return arm()
+        except TooLarge:
+            raise
         except SourceError:
             return None
         finally:
             context.out = out
             del context.calls[calls:], context.calls[-1].scopes[scopes:]
 
-    def _apply(self, node: Node) -> Value:
-        functions = self.context.module.functions
-        if node.value in functions:
-            if len(functions[node.value].outputs) != 1:
-                advice = f"write inputs > {node.value} > outputs;"
-                raise SourceError(f"'{node.value}' has several outputs", node.span, hint=advice)
-            return self._call(node, [self.value(part) for part in node.parts])[0]
-        if node.value in builtins.ARITIES:
-            return builtins.apply(self, node)
-        if node.value in (*builtins.RANGES, "emit"):
-            place = "as a statement" if node.value == "emit" else "after the @ of a block"
-            raise SourceError(f"{node.value}() stands only {place}", node.span)
-        hint = did_you_mean(node.value, [*functions, *builtins.ARITIES, *builtins.RANGES, "emit"])
-        raise SourceError(f"unknown function '{node.value}'", node.span, hint=hint)
+    def _call(self, node: syntax.Call) -> Value:
+        name = node.function
+        function = self.context.module.functions.get(name)
+        if function is None:
+            return builtins.call(self, node)
+        if len(function.outputs) != 1:
+            advice = f"write inputs > {name} > outputs;"
+            raise SourceError(f"'{name}' has several outputs", node.span, hint=advice)
+        return self._inline(node, [self.value(each) for each in node.arguments])[0]
 
     # ---- Members and indices ----
 
-    def _members(self, node: Node) -> Value:
-        value = self.numbers(node.parts[0])
-        indices = (channel_index(name, len(value.items), node.span) for name in node.value)
+    def _swizzle(self, node: syntax.Swizzle) -> Value:
+        value = self.numbers(node.owner)
+        indices = (channel_index(name, len(value.items), node.span) for name in node.channels)
         return Numbers(tuple(value.items[index] for index in indices), is_pixel=True)
 
-    def _member(self, node: Node) -> Value:
-        row, name = node.parts[0], node.value
-        array = self.cell(row.parts[0]) if row.kind == "index" and len(row.parts) == 2 else None
-        if name == "length" and array and isinstance(array.value, Grid) and array.value.rank == 2:
-            return number(array.value.width)
-        owner = self.value(row)
-        if node.parts[0].kind == "name" and (
-            cell := self.context.find(f"{root_name(node)}.{name}")
-        ):
-            return cell.value  # a frame's index
+    def _member(self, node: syntax.Member) -> Value:
+        row, name = node.owner, node.name
+        if name == "length" and isinstance(row, syntax.Index) and len(row.indices) == 1:
+            array = self.cell(row.owner)
+            if array and isinstance(array.value, Grid) and array.value.rank == 2:
+                return number(array.value.width)
+        owner = self.value(node.owner)
+        if (tap := tap_name(node)) and (cell := self.context.find(tap)):
+            return cell.value
         members = self._properties(owner)
         if name in members:
             found = members[name]
@@ -328,32 +288,35 @@ class Expressions:
                 return {"channels": const(len(items))}
         return {}
 
-    def channel_choice(self, node: Node, count: int) -> Expr:
-        """The index in `p.C[i]`."""
-        if len(node.parts) != 2:
+    def channel_choice(self, node: syntax.Index, count: int) -> Expr:
+        """Lower and check the index in `p.C[i]`."""
+        if len(node.indices) != 1:
             raise SourceError(".C takes one index", node.span)
-        index = self.context.pin(self.integer(node.parts[1]), "channel")
+        index = self.context.pin(self.integer(node.indices[0]), "channel")
         if index.is_const and not 0 <= index.data < count:
             raise SourceError(f"there is no channel {index.data}: this has {count}", node.span)
         message = f"there is no channel {{0}}: this has {count}"
         self.context.check((index >= 0) & (index < count), message, node.span, index)
         return index
 
-    def array_indices(self, node: Node) -> tuple[Node, list[Node]]:
-        """`a[i][j]` and `a[i, j]` as the array and its indices."""
-        owner, indices = node.parts[0], list(node.parts[1:])
-        cell = self.cell(owner.parts[0]) if owner.kind == "index" else None
-        if cell and isinstance(cell.value, Grid) and cell.value.rank:
-            return owner.parts[0], [*owner.parts[1:], *indices]
-        return owner, indices
+    def array_indices(self, node: syntax.Index) -> tuple[Expression, Sequence[Expression]]:
+        """Split `a[i][j]` or `a[i, j]` into the array and its indices."""
+        row = node.owner
+        if isinstance(row, syntax.Index):
+            cell = self.cell(row.owner)
+            if cell and isinstance(cell.value, Grid) and cell.value.rank:
+                return row.owner, (*row.indices, *node.indices)
+        return node.owner, node.indices
 
-    def own_unit(self, indices: list[Node]) -> Unit | None:
-        """The unit in `img[p]` or `img[tile]`."""
+    def own_unit(self, indices: Sequence[Expression]) -> Unit | None:
+        """Return the unit in `img[p]` or `img[tile]`."""
         cell = self.cell(indices[0]) if len(indices) == 1 else None
         unit = cell and (cell.value.tile if isinstance(cell.value, Box) else cell.value)
         return unit if isinstance(unit, Unit) else None
 
-    def position(self, node: Node, indices: list[Node]) -> tuple[Expr, Expr]:
+    def position(self, node: syntax.Index) -> tuple[Expr, Expr]:
+        """Lower the coordinates in `img[x, y]` or `p[dx, dy]`."""
+        indices = node.indices
         if len(indices) != 2:
             for index in indices:
                 self.value(index)
@@ -361,58 +324,31 @@ class Expressions:
             raise SourceError("this needs two coordinates", node.span, hint=hint)
         return self.coordinate(indices[0]), self.coordinate(indices[1])
 
-    def _index(self, node: Node) -> Value:
+    def _index(self, node: syntax.Index) -> Value:
         if cell := self.cell(node):
             return cell.value
         base, indices = self.array_indices(node)
-        if base.kind == "member" and base.value == "C":
-            items = self.numbers(base.parts[0]).items
+        if isinstance(base, syntax.Member) and base.name == "C":
+            items = self.numbers(base.owner).items
             index, chosen = self.channel_choice(node, len(items)), items[0]
             for channel in range(1, len(items)):
                 chosen = select(index.eq(channel), items[channel], chosen)
             return number(chosen)
         owner = self.value(base)
         if isinstance(owner, Grid) and owner.rank:
-            name = root_name(base) or "the array"
-            where = self.memory.place(name, owner, list(map(self.integer, indices)), node.span)
+            name = syntax.root_name(base) or "the array"
+            where = self.memory.checked_position(
+                name, owner, list(map(self.integer, indices)), node.span
+            )
             return number(cast(promoted(owner.buffer.type), self.memory.element(owner, *where)))
         if isinstance(owner, Grid):
             cell = self.cell(base)
             if unit := self.own_unit(indices):
                 return self.memory.read_own(unit, cell or Cell("image", owner, self.context.depth))
-            return self.memory.read_image(cell, owner, *self.position(node, indices))
+            return self.memory.read_image(cell, owner, *self.position(node))
         if isinstance(owner, Unit):
-            dx, dy = self.position(node, indices)
+            dx, dy = self.position(node)
             grid = grid_of(owner.image)
             return self.memory.read_image(owner.image, grid, owner.x + dx, owner.y + dy)
         hint = "a frame block has f[-k], st[0] and other[f]" if isinstance(owner, Frames) else None
         raise SourceError(f"{describe(owner)} cannot be indexed like this", node.span, hint=hint)
-
-
-def frame_key(index: Node) -> str:
-    """How a frame block's inputs are named: f[-1], st[0], other[f]."""
-    if index.kind == "unary" and index.value == "-":
-        return f"-{frame_key(index.parts[0])}"
-    return str(index.value) if index.kind in ("number", "name") else "?"
-
-
-def require_kind(value: Value, declared: str, span: Span) -> None:
-    fits = {
-        "image": isinstance(value, Grid) and not value.rank,
-        "array": isinstance(value, Grid) and value.rank > 0,
-        "pixel": isinstance(value, Unit | Numbers),
-        "box": isinstance(value, Box),
-        "stream": isinstance(value, Frames),
-    }
-    if not fits.get(declared, isinstance(value, Unit | Numbers)):
-        raise SourceError(f"({declared}) is declared here, but this is {describe(value)}", span)
-
-
-def operate(symbol: str, a: Numbers, b: Numbers, *, span: Span) -> Numbers:
-    kind = promoted(a.type) if symbol in ("<<", ">>") else common_type(a, b)
-    if symbol in ("%", "&", "|", "^", "<<", ">>") and (a.type.is_real or b.type.is_real):
-        raise SourceError(f"{symbol} needs integers", span, hint="cast, as in (int)x")
-    if symbol in (">", ">="):
-        symbol, a, b = symbol.replace(">", "<"), b, a
-    compute = functools.partial(make, _OPS[symbol])
-    return channelwise(compute, span, converted(a, kind), converted(b, kind))

@@ -1,20 +1,24 @@
-"""Statements and functions to IR. Calls are inlined, so each is checked for its own arguments."""
+"""The checker's entry: it checks a function for given argument types, and lowers it to IR.
+
+Calls are inlined, so each is checked for its own arguments.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 from hisui.errors import SourceError
 from hisui.front import syntax
 from hisui.front.assignments import Assignments
 from hisui.front.blocks import Blocks
-from hisui.front.calls import MAX_CALLS, too_many_calls
+from hisui.front.calls import Expansion, TooLarge, check_output_count
 from hisui.front.context import Activation, Context
-from hisui.front.expressions import BORDERS, Expressions
-from hisui.front.syntax import Node
+from hisui.front.expressions import Expressions
+from hisui.front.flow import ControlFlow
 from hisui.front.values import (
+    BORDERS,
     DECLARED,
     Box,
     Cell,
@@ -23,28 +27,23 @@ from hisui.front.values import (
     Numbers,
     Unset,
     Value,
-    common_type,
     describe,
     number,
     promoted,
 )
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Name, cast, const, extent, read
+from hisui.ir.exprs import ZERO, Name, cast, const, read
+from hisui.ir.lowered import Lowered
 from hisui.ir.types import BY_NAME, I32
 from hisui.signature import Port, has_streams
-from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
-
-
-@dataclass(frozen=True)
-class Lowered:
-    function: s.Function
-    outputs: tuple[Port | None, ...]
-    """None where a fragment leaves one as it was, and then the IR function lacks it."""
-    streams: tuple[tuple[int, Port], ...]
+from vsoc.support.diagnostics import Diagnostic, Span
 
 
 def lower(module: syntax.Module, function: syntax.Function, ports: Sequence[Port]) -> Lowered:
-    """A parameter of type "stream" has no port. An "any" output is whatever has its name."""
+    """Check and lower a function for inputs of those types. Raises SourceError.
+
+    A parameter of type "stream" has no port. An output of type "any" is whatever has its name.
+    """
     lowering = Lowering(module)
     try:
         return lowering.entry(function, ports)
@@ -59,10 +58,11 @@ class Lowering:
         self.context = Context(module)
         self.expressions = Expressions(self.context, self.call)
         self.assignments = Assignments(self.expressions)
-        self.blocks = Blocks(self)
-        self._calls_made = 0
+        self.flow = ControlFlow(self.expressions, self.statements)
+        self.blocks = Blocks(self.assignments, self.flow)
+        self._expansion = Expansion()
         self._given: dict[str, Value] = {}
-        self._loop_grids: list[dict[Cell, Grid | Unset]] = []
+        """The values with which a fragment starts."""
 
     # ---- Functions ----
 
@@ -81,7 +81,7 @@ class Lowering:
             for each in function.inputs
         ]
         outputs: list[Name] = []
-        results = self._inline(function, arguments, Node("name", None, (), function.span))
+        results = self._inline(function, arguments, function.span)
         writes = Counter(name for each in s.walk(context.out) for name in each.writes())
         found = tuple(
             None
@@ -94,16 +94,18 @@ class Lowering:
         return Lowered(body, found, tuple(context.streams))
 
     def _is_unchanged(self, name: str, result: Value, writes: Counter[Name]) -> bool:
+        """Tell whether a fragment's output is still the input of that name."""
         given = self._given.get(name)
         if isinstance(result, Grid) and isinstance(given, Grid):
             return (
                 result.buffer == given.buffer
                 and writes[given.buffer] == 1
-                and _same_kind(result, given)
+                and result.is_like(given)
             )
         return result is given and isinstance(result, Numbers) and not result.is_variable
 
     def _receive(self, name: str, port: Port, inputs: list[Name], span: Span) -> Value:
+        """Add an input to the IR function, and return its value."""
         context, kind = self.context, BY_NAME[port.dtype]
         if port.kind == "number":
             inputs.append(variable := context.variable(name, kind))
@@ -123,6 +125,7 @@ class Lowering:
         return replace(grid, border="constant", outside=outside)
 
     def _send(self, value: Value, outputs: list[Name]) -> Port | None:
+        """Add an output to the IR function, and return its type."""
         context = self.context
         if isinstance(value, Grid):
             outputs.append(
@@ -139,15 +142,9 @@ class Lowering:
         outputs.append(context.filled("result", [value.items]))
         return Port("pixel", value.type.name, len(value.items))
 
-    def call(self, node: Node, arguments: list[Value]) -> list[Value]:
-        context = self.context
-        function = context.module.functions.get(node.value)
-        if function is None:
-            hint = did_you_mean(node.value, context.module.functions)
-            raise SourceError(f"unknown function '{node.value}'", node.span, hint=hint)
-        self._calls_made += 1
-        if self._calls_made > MAX_CALLS:  # the place in `a[F(i)] += 1` is lowered more than once
-            raise too_many_calls(node)
+    def call(self, node: syntax.Call | syntax.Chain, arguments: list[Value]) -> list[Value]:
+        """Inline a call of one of the program's functions, and return its outputs."""
+        function = self.context.module.functions[node.function]
         if len(arguments) != len(function.inputs):
             problem = (
                 f"'{function.name}' takes {len(function.inputs)} input(s), not {len(arguments)}"
@@ -158,7 +155,10 @@ class Lowering:
         if has_streams(function.inputs + function.outputs):
             raise SourceError("a stream function is called only at the top of another", node.span)
         try:
-            return self._inline(function, arguments, node)
+            with self._expansion.call(function, node.span):
+                return self._inline(function, arguments, node.span)
+        except TooLarge:
+            raise
         except SourceError as error:
             (found,) = error.diagnostics
             if found.span == node.span:
@@ -166,9 +166,10 @@ class Lowering:
             notes = (*found.notes, Diagnostic(f"in this call of '{function.name}'", node.span))
             raise SourceError([replace(found, notes=notes)]) from None
 
-    def _inline(self, function: syntax.Function, arguments: list[Value], site: Node) -> list[Value]:
+    def _inline(self, function: syntax.Function, arguments: list[Value], site: Span) -> list[Value]:
         context, own = self.context, dict[str, Cell]()
-        activation = Activation(syntax.changes(function.body), [context.globals, own])
+        uses = function.body.uses
+        activation = Activation(uses.changed, [context.globals, own])
         context.calls.append(activation)
         for parameter, value in zip(function.inputs, arguments, strict=True):
             declared = None if parameter.type == "any" else parameter.type
@@ -176,25 +177,11 @@ class Lowering:
             self.assignments.bind(parameter.name, value, declared, site, changes=0)
         if function.is_fragment:
             self._given = {name: cell.value for name, cell in own.items()}
-        mentioned = syntax.names(function.body)
-        first_image = next((each.name for each in function.inputs if each.type == "image"), None)
-        slots = [each.name for each in function.outputs if each.type == "stream"]
-        for output in function.outputs:
-            if output.type == "stream":
-                own[output.name] = Cell(output.name, Frames(slots.index(output.name)), 0)
-            elif output.name in own or output.type == "any":
-                continue
-            elif output.type in DECLARED:
-                zero = context.new_variables(output.name, number(const(0, DECLARED[output.type])))
-                own[output.name] = Cell(output.name, zero, context.depth)
-            elif output.type == "image" and first_image and output.name not in mentioned:
-                own[output.name] = own[first_image]
-            else:
-                own[output.name] = Cell(output.name, Unset(output.type), context.depth)
+        self._declare_outputs(function, own)
         with context.capture() as body:
             self.statements(function.body)
         context.out += [*activation.start, *body]
-        for name in syntax.appended(function.body) if not function.is_fragment else ():
+        for name in sorted(uses.appended) if not function.is_fragment else ():
             if name in own and own[name].value == Unset("array"):  # a constant rules its emit() out
                 buffer = context.buffer(name, I32)
                 context.out.append(s.Allocate(buffer, ZERO, ZERO, zero=True))
@@ -210,195 +197,69 @@ class Lowering:
         context.calls.pop()
         return results
 
-    def _private(self, box: Box, site: Node) -> Box:
-        """A callee's box is over its own copy of the image; within a block, it is read-only."""
+    def _declare_outputs(self, function: syntax.Function, own: dict[str, Cell]) -> None:
+        """Add to a call's variables the outputs that are not also inputs."""
+        context, mentioned = self.context, function.body.uses.mentioned
+        first_image = next((each.name for each in function.inputs if each.type == "image"), None)
+        slots = [each.name for each in function.outputs if each.type == "stream"]
+        for output in function.outputs:
+            if output.type == "stream":
+                own[output.name] = Cell(output.name, Frames(slots.index(output.name)), 0)
+            elif output.name in own or output.type == "any":
+                continue
+            elif output.type in DECLARED:
+                zero = context.new_variables(output.name, number(const(0, DECLARED[output.type])))
+                own[output.name] = Cell(output.name, zero, context.depth)
+            elif output.type == "image" and first_image and output.name not in mentioned:
+                own[output.name] = own[first_image]
+            else:
+                own[output.name] = Cell(output.name, Unset(output.type), context.depth)
+
+    def _private(self, box: Box, site: Span) -> Box:
+        """Return a callee's box: over its own copy of the image, or within a block, read-only."""
         if self.context.block:
             return replace(box, tile=None)
         return replace(box, image=self.assignments.bind(" boxed", box.image.value, None, site))
 
     # ---- Statements ----
 
-    def statements(self, nodes: Sequence[Node]) -> None:
-        for node in nodes:
+    def statements(self, block: syntax.Block) -> None:
+        for node in block.statements:
             self.statement(node)
 
-    def statement(self, node: Node) -> None:
-        context = self.context
-        match node.kind:
-            case "assign":
+    def statement(self, node: syntax.Statement) -> None:
+        match node:
+            case syntax.Assign():
                 self.assignments.run(node)
-            case "call":
-                results, targets = self._chain(node), node.parts[1].parts
-                if len(results) != len(targets):
-                    problem = f"'{node.value}' has {len(results)} output(s), not {len(targets)}"
-                    raise SourceError(problem, node.span)
-                for target, result in zip(targets, results, strict=True):
+            case syntax.Chain():
+                results = self._chain(node)
+                check_output_count(node, len(results))
+                for target, result in zip(node.outputs, results, strict=True):
                     self.assignments.store(target, result)
-            case "do" if node.parts[0].value == "emit":
-                self.assignments.emit(node.parts[0])
-            case "do":
-                found = describe(self.expressions.value(node.parts[0]))
+            case syntax.Emit():
+                self.assignments.emit(node)
+            case syntax.Discard():
+                found = describe(self.expressions.value(node.call))
                 raise SourceError(f"this gives {found}, which is not used", node.span)
-            case "block":
-                with context.scope():
-                    self.statements(node.parts)
-            case "if":
-                self._branch(node)
-            case "while":
-                body = self.loop_body(
-                    node.parts[1], lambda: self._leave_unless(node.parts[0]), True
-                )
-                context.out.append(s.Loop(body))
-                self.after_loop(node.parts[1])
-            case "break":
-                if not context.calls[-1].may_break:
-                    raise SourceError("break leaves only a while, range or array block", node.span)
-                self._check_unchanged(self._loop_grids[-1], node)
-                context.out.append(s.Break())
-            case _:
+            case syntax.Block():
+                with self.context.scope():
+                    self.statements(node)
+            case syntax.If():
+                self.flow.branch(node)
+            case syntax.While():
+                self.flow.while_loop(node)
+            case syntax.Break():
+                self.flow.leave_loop(node)
+            case syntax.ForEach():
                 self.blocks.run(node)
+            case _:
+                raise AssertionError(f"{type(node).__name__} is no statement")
 
-    def _leave_unless(self, condition: Node) -> None:
-        holds = self.expressions.condition(condition)
-        self.context.out.append(s.If(~holds, (s.Break(),)))
-
-    def _chain(self, node: Node) -> list[Value]:
+    def _chain(self, node: syntax.Chain) -> list[Value]:
         arguments: list[Value] = []
-        for part in node.parts[0].parts:
-            arguments += (
-                self._chain(part) if part.kind == "call" else [self.expressions.value(part)]
-            )
+        for each in node.inputs:
+            if isinstance(each, syntax.Chain):
+                arguments += self._chain(each)
+            else:
+                arguments.append(self.expressions.value(each))
         return self.call(node, arguments)
-
-    # ---- Where paths join, what is known about images and arrays must hold on all of them ----
-
-    def _branch(self, node: Node) -> None:
-        context, condition = self.context, self.expressions.condition(node.parts[0])
-        if condition.is_const:
-            self._decided(node.parts[2 - condition.data], node.parts[1 + condition.data])
-            return
-        before = {cell: cell.value for cell in context.visible()}
-        bodies, scopes, states = [], [], []
-        for arm in node.parts[1:]:
-            for cell, value in before.items():
-                if not (isinstance(value, Unset) and cell in context.calls[-1].lists):
-                    cell.value = value
-            with context.capture() as body, context.scope() as scope:
-                self.statements(arm.parts)
-            bodies.append(body)
-            scopes.append(scope)
-            states.append({cell: cell.value for cell in before})
-        joined: dict[Cell, Value] = {}
-        for cell in before:
-            first, second = states[0][cell], states[1][cell]
-            if first is not second and not (
-                isinstance(first, Unset) and cell in context.calls[-1].lists
-            ):
-                joined[cell] = self._join(cell.name, [first, second], bodies, node)
-        for name in [name for name in scopes[0] if name in scopes[1] and not context.find(name)]:
-            value = self._join(name, [scope[name].value for scope in scopes], bodies, node)
-            joined[context.declare(Cell(name, value, context.depth))] = value
-        context.out.append(s.If(condition, *map(tuple, bodies)))
-        for cell, value in joined.items():
-            cell.value = value
-
-    def _decided(self, taken: Node, skipped: Node) -> None:
-        """The arm that a constant rules out is not checked, as it may be for other arguments."""
-        context = self.context
-        with context.scope() as scope:
-            self.statements(taken.parts)
-        for name in scope.keys() & syntax.changes([skipped]).keys():
-            if not context.find(name):
-                context.declare(scope[name])
-
-    def _join(
-        self, name: str, values: list[Value], bodies: list[list[s.Statement]], node: Node
-    ) -> Value:
-        first, second = values
-        if isinstance(first, Unset) or isinstance(second, Unset):
-            return first if isinstance(first, Unset) else second
-        if isinstance(first, Numbers) and isinstance(second, Numbers):
-            pair, count = (first, second), max(len(first.items), len(second.items))
-            if all(len(each.items) == count or not each.is_pixel for each in pair):
-                kind = first.type if first.type is second.type else common_type(first, second)
-                targets = tuple(self.context.variable(name, kind) for _ in range(count))
-                for value, body in zip(pair, bodies, strict=True):
-                    body += map(
-                        s.Assign, targets, value.as_type(kind) * (count // len(value.items))
-                    )
-                return Numbers(targets, first.is_pixel or second.is_pixel, is_variable=True)
-        if isinstance(first, Grid) and isinstance(second, Grid) and _same_kind(first, second):
-            if second.buffer != first.buffer:
-                bodies[1].append(s.Share(first.buffer, second.buffer))
-            result = replace(first, is_zero=first.is_zero and second.is_zero, table=None)
-            if (first.width, first.height) == (second.width, second.height):
-                return result
-            with self.context.capture() as measuring:
-                result = self.context.measured(result)
-            for body in bodies:
-                body += measuring
-            return result
-        kinds = (each.port() if isinstance(each, Grid) else describe(each) for each in values)
-        problem = "'{}' differs in kind or border between the arms: {} and {}".format(name, *kinds)
-        raise SourceError(problem, node.span)
-
-    def loop_body(self, block: Node, start: Callable[[], object], may_break: bool) -> s.Body:
-        context = self.context
-        with context.capture() as body, context.scope():
-            grids = self._forget(block)
-            activation = context.calls[-1]
-            outer, activation.may_break = activation.may_break, may_break
-            self._loop_grids.append(grids)
-            start()
-            self.statements(block.parts)
-            self._check_unchanged(self._loop_grids.pop(), block)
-            activation.may_break = outer
-        for cell, value in grids.items():
-            if isinstance(value, Unset) and cell not in activation.lists:
-                cell.value = value  # the loop may not run at all
-        return tuple(body)
-
-    def after_loop(self, block: Node) -> None:
-        self._forget(block)
-
-    def _forget(self, block: Node) -> dict[Cell, Grid | Unset]:
-        """Drop what is known about the grids that the block may change, and return all grids."""
-        context = self.context
-        replaced = syntax.replaced(block.parts)
-        changed, grids = syntax.changes(block.parts), {}
-        for cell in context.visible():
-            value = cell.value
-            if isinstance(value, Grid) and not cell.is_constant:
-                if cell.name in replaced and cell.depth == context.depth:
-                    value = context.measured(value)
-                elif cell.name in changed and value.rank:
-                    height = (
-                        extent(value.buffer, "height")
-                        if cell.name in syntax.appended(block.parts)
-                        else value.height
-                    )
-                    value = replace(value, table=None, height=height)
-                elif context.block is None:
-                    value = replace(value, is_zero=False)
-                cell.value = value
-            if isinstance(value, Grid | Unset):
-                grids[cell] = value
-        return grids
-
-    def _check_unchanged(self, grids: dict[Cell, Grid | Unset], node: Node) -> None:
-        for cell, old in grids.items():
-            new = cell.value
-            if isinstance(old, Grid) and isinstance(new, Grid):
-                if not _same_kind(old, new):
-                    problem = (
-                        f"'{cell.name}' changes its type or border in this loop: "
-                        f"{old.port()} to {new.port()}"
-                    )
-                    raise SourceError(problem, node.span, hint="set both before the loop")
-                if new.buffer != old.buffer:
-                    self.context.out.append(s.Share(old.buffer, new.buffer))
-                    cell.value = replace(new, buffer=old.buffer) if node.kind != "break" else new
-
-
-def _same_kind(a: Grid, b: Grid) -> bool:
-    return a.port() == b.port() and a.outside is b.outside

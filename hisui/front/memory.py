@@ -39,6 +39,7 @@ def pixel_value(channels: tuple[Expr, ...]) -> Numbers:
 
 
 def saturated(value: Numbers, buffer: Buffer, count: int, span: Span) -> tuple[Expr, ...]:
+    """Convert a value as a store to `count` channels of the buffer does."""
     if value.is_pixel and len(value.items) != count:
         raise SourceError(f"unequal channel counts: {len(value.items)} and {count}", span)
     items = value.as_type(F64) if buffer.type is F64 else value.items
@@ -46,7 +47,7 @@ def saturated(value: Numbers, buffer: Buffer, count: int, span: Span) -> tuple[E
 
 
 def coordinate(value: Expr) -> Expr:
-    """A long that is too large for a coordinate is outside every image."""
+    """Narrow an integer to a coordinate. A long that is too large is outside every image."""
     return convert("sat", I32, value)
 
 
@@ -81,6 +82,7 @@ class Memory:
         )
 
     def working(self, cell: Cell) -> Buffer:
+        """Return the buffer that takes the open block's stores to an image."""
         block, buffer = self.context.block, grid_of(cell).buffer
         assert block is not None
         if cell not in block.working:
@@ -88,10 +90,11 @@ class Memory:
         return block.working[cell]
 
     def covers(self, unit: Unit, cell: Cell) -> bool:
-        """Whether the unit is sure to lie in that image."""
+        """Tell whether the unit is sure to lie in that image."""
         return unit.size == (grid_of(cell).width, grid_of(cell).height)
 
     def own(self, unit: Unit, cell: Cell) -> tuple[Expr, ...]:
+        """Return an image's channels at the unit's own position: variables, if it may write."""
         grid, block = grid_of(cell), self.context.block
         if not unit.may_write:
             return self.channels(grid, unit.x, unit.y, is_inside=self.covers(unit, cell))
@@ -146,6 +149,7 @@ class Memory:
         self.context.out.append(s.Store(grid.buffer, x, y, values, is_inside=True))
 
     def prepare_change(self, cell: Cell, span: Span) -> None:
+        """Give a variable memory of its own before a store, and forget its content."""
         if cell.is_constant:
             raise SourceError(f"'{cell.name}' is a constant", span)
         grid, block = grid_of(cell), self.context.block
@@ -159,8 +163,10 @@ class Memory:
 
     # ---- Arrays ----
 
-    def place(self, name: str, grid: Grid, indices: list[Expr], span: Span) -> tuple[Expr, Expr]:
-        """Check the indices, and return them as (x, y)."""
+    def checked_position(
+        self, name: str, grid: Grid, indices: list[Expr], span: Span
+    ) -> tuple[Expr, Expr]:
+        """Check an array's indices, and return them as (x, y)."""
         if len(indices) != grid.rank:
             problem = f"'{name}' has {grid.rank} dimension(s), but {len(indices)} index(es) here"
             raise SourceError(problem, span)
@@ -179,6 +185,7 @@ class Memory:
         return read(grid.buffer, x, y, 0, "inside" if is_inside else "clamp")
 
     def write_element(self, cell: Cell, x: Expr, y: Expr, value: Numbers, span: Span) -> None:
+        """Store to an array. An integer update such as `a[i] += 1` becomes a combining store."""
         buffer = grid_of(cell).buffer
         wide = implicitly(value, promoted(buffer.type), span)[0]
         stored, combine = convert("sat", buffer.type, wide), None

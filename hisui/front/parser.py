@@ -1,4 +1,4 @@
-"""Source text to a Module.
+"""The parser turns source text into a syntax tree. No other module knows Lark.
 
 `a > F > b` and `(int)n` look like expressions, so the grammar takes them as such, and the builder
 tells calls, headers and declarations apart afterwards.
@@ -8,15 +8,18 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import lark
+from lark import Token
 
 from hisui.errors import SourceError
-from hisui.front.syntax import Function, Module, Node, names, walk
-from hisui.imports import Imports
+from hisui.front import syntax
+from hisui.front.imports import Imports
+from hisui.front.syntax import Expression, Function, Module, Statement
 from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 from vsoc.support.files import FileError, check_length
@@ -45,13 +48,13 @@ block: OPEN statement* "}}"
 ?statement: block
     | expr ASSIGN value ";"                              -> assign
     | items ";"                                          -> chain
-    | expr AT value block                                -> each
-    | IF "(" expr ")" statement ("else" statement)?      -> branch
-    | WHILE "(" expr ")" statement                       -> repeat
-    | BREAK ";"                                          -> leave
+    | expr AT value block                                -> for_each
+    | IF "(" expr ")" statement ("else" statement)?      -> if_
+    | WHILE "(" expr ")" statement                       -> while_
+    | BREAK ";"                                          -> break_
 items: expr ("," expr)*
-?value: expr | OPEN value ("," value)* ","? "}}"         -> literal
-?expr: or | or QUESTION expr ":" expr                    -> choice
+?value: expr | OPEN value ("," value)* ","? "}}"         -> list_literal
+?expr: or | or QUESTION expr ":" expr                    -> conditional
 ?or: and | or OR and                                     -> binary
 ?and: bitor | and AND bitor                              -> binary
 ?bitor: xor | bitor BAR xor                              -> binary
@@ -64,10 +67,10 @@ items: expr ("," expr)*
 ?product: prefix | product TIMES prefix                  -> binary
 ?prefix: postfix | (SIGN | NOT) prefix -> unary | CAST prefix -> cast
 ?postfix: NAME -> name | NUMBER -> number
-    | PARENTHESIS expr ")"                               -> group
-    | NAME PARENTHESIS (expr ("," expr)*)? ")"           -> apply
+    | PARENTHESIS expr ")"                               -> parenthesised
+    | NAME PARENTHESIS (expr ("," expr)*)? ")"           -> call
     | postfix "." NAME                                   -> member
-    | postfix "." OPEN NAME ("," NAME)* "}}"             -> members
+    | postfix "." OPEN NAME ("," NAME)* "}}"             -> swizzle
     | postfix BRACKET expr ("," expr)* "]"               -> index
 
 CAST.2: /\(\s*({"|".join(TYPES)})\s*\)/
@@ -106,16 +109,23 @@ def _parser() -> lark.Lark:
 
 
 def parse(text: str, file: str, imports: Imports, real_path: Path | None = None) -> Module:
-    """The file with all that it imports. Raises SourceError.
+    """Parse the file and all that it imports. Raises SourceError.
 
     With its `real_path`, a cycle through the file is reported at the import that closes it.
     """
     module = Module()
-    _Reader(text, file, module, (real_path,) if real_path else (), imports).read()
+    _Reader(text, file, module, (real_path,) if real_path else (), imports, set()).read()
     return module
 
 
-class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
+_Links = list[list[Expression]]
+"""The comma-separated lists between the `>` of a chain or of a function's header."""
+
+
+@lark.v_args(inline=True)
+class _Reader(lark.visitors.Transformer_NonRecursive[Token, Any]):
+    """Adds one file to a module. Lark calls a method for each rule, with the rule's children."""
+
     def __init__(
         self,
         text: str,
@@ -123,12 +133,14 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
         module: Module,
         importers: tuple[Path, ...],
         imports: Imports,
+        included: set[Path],
     ) -> None:
         super().__init__(visit_tokens=False)
         check_length(text, file, _MAX_LENGTH)
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.lines = self.text.split("\n")
         self.file, self.module, self.importers, self.imports = file, module, importers, imports
+        self.included = included
 
     def span(self, token: Any) -> Span:
         return Span(self.file, token.line, token.column, len(token), self.lines[token.line - 1])
@@ -140,12 +152,13 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
             raise self.syntax_error(error) from None
         except lark.exceptions.VisitError as error:
             raise error.orig_exc from None
-        statements = [item for item in items if isinstance(item, Node)]
+        statements = [item for item in items if isinstance(item, Statement)]
         functions = [item for item in items if isinstance(item, Function)]
-        _check_depth([*statements, *(each for function in functions for each in function.body)])
-        count = _count_constants(statements, (*NUMBER_TYPES, *["array"] * bool(functions)))
-        self.module.constants += statements[:count]
-        statements = statements[count:]
+        _check_depth([*statements, *(each for f in functions for each in f.body.statements)])
+        constant_types = (*NUMBER_TYPES, "array") if functions else tuple(NUMBER_TYPES)
+        constants = _leading_constants(statements, constant_types)
+        self.module.constants += constants
+        statements = statements[len(constants) :]
         if statements:
             functions.append(_bare_main(statements))
         for function in functions:
@@ -178,112 +191,121 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
 
     # ---- Expressions ----
 
-    def name(self, parts: list[Any]) -> Node:
-        return Node("name", str(parts[0]), (), self.span(parts[0]))
+    def name(self, name: Token) -> Expression:
+        return syntax.Name(self.span(name), str(name))
 
-    def number(self, parts: list[Any]) -> Node:
-        text, span = parts[0].lower(), self.span(parts[0])
+    def number(self, digits: Token) -> Expression:
+        text, span = digits.lower(), self.span(digits)
         if not text.startswith("0x") and not text.isdigit():
-            return Node("real", float(text), (), span)
+            return syntax.Real(span, float(text))
         if len(text) > 40 or (value := int(text, 16 if "x" in text else 10)) >> 63:
             raise SourceError("this number does not fit in a long", span)
-        return Node("number", value, (), span)
+        return syntax.Integer(span, value)
 
-    def group(self, parts: list[Any]) -> Node:
-        return Node("group", None, (parts[1],), parts[1].span)
+    def parenthesised(self, _: Token, inner: Expression) -> Expression:
+        return syntax.Parenthesised(inner.span, inner)
 
-    def literal(self, parts: Any) -> Node:
-        return Node("list", None, tuple(parts[1:]), self.span(parts[0]))
+    def list_literal(self, brace: Token, *items: Expression) -> Expression:
+        return syntax.ListLiteral(self.span(brace), items)
 
-    def apply(self, parts: Any) -> Node:
-        return Node("apply", str(parts[0]), tuple(parts[2:]), self.span(parts[0]))
+    def call(self, function: Token, _: Token, *arguments: Expression) -> Expression:
+        return syntax.Call(self.span(function), str(function), arguments)
 
-    def member(self, parts: Any) -> Node:
-        return Node("member", str(parts[1]), (parts[0],), self.span(parts[1]))
+    def member(self, owner: Expression, name: Token) -> Expression:
+        return syntax.Member(self.span(name), owner, str(name))
 
-    def members(self, parts: Any) -> Node:
-        return Node("members", tuple(map(str, parts[2:])), (parts[0],), self.span(parts[1]))
+    def swizzle(self, owner: Expression, brace: Token, *channels: Token) -> Expression:
+        return syntax.Swizzle(self.span(brace), owner, tuple(map(str, channels)))
 
-    def index(self, parts: Any) -> Node:
-        return Node("index", None, (parts[0], *parts[2:]), parts[0].span)
+    def index(self, owner: Expression, _: Token, *indices: Expression) -> Expression:
+        return syntax.Index(owner.span, owner, indices)
 
-    def unary(self, parts: Any) -> Node:
-        return Node("unary", str(parts[0]), (parts[1],), self.span(parts[0]))
+    def unary(self, operator: Token, operand: Expression) -> Expression:
+        return syntax.Unary(self.span(operator), str(operator), operand)
 
-    def cast(self, parts: Any) -> Node:
-        return Node("cast", parts[0][1:-1].strip(), (parts[1],), parts[1].span)
+    def cast(self, bracketed: Token, operand: Expression) -> Expression:
+        return syntax.Cast(operand.span, bracketed[1:-1].strip(), operand)
 
-    def binary(self, parts: Any) -> Node:
-        return Node("binary", str(parts[1]), (parts[0], parts[2]), self.span(parts[1]))
+    def binary(self, left: Expression, operator: Token, right: Expression) -> Expression:
+        return syntax.Binary(self.span(operator), str(operator), left, right)
 
-    def choice(self, parts: Any) -> Node:
-        return Node("choice", None, (parts[0], *parts[2:]), self.span(parts[1]))
+    def conditional(
+        self, condition: Expression, mark: Token, then: Expression, otherwise: Expression
+    ) -> Expression:
+        return syntax.Conditional(self.span(mark), condition, then, otherwise)
 
     # ---- Statements ----
 
-    def block(self, parts: Any) -> Node:
-        return Node("block", None, tuple(parts[1:]), self.span(parts[0]))
+    def block(self, brace: Token, *statements: Statement) -> syntax.Block:
+        return syntax.Block(self.span(brace), statements)
 
-    def assign(self, parts: Any) -> Node:
-        return Node("assign", parts[1][:-1], (parts[0], parts[2]), parts[0].span)
+    def assign(self, target: Expression, sign: Token, value: Expression) -> Statement:
+        return syntax.Assign(target.span, target, value, sign.removesuffix("=") or None)
 
-    def each(self, parts: Any) -> Node:
-        unit = parts[0]
-        if unit.kind != "cast" or unit.parts[0].kind != "name":
+    def for_each(
+        self, unit: Expression, _: Token, domain: Expression, body: syntax.Block
+    ) -> Statement:
+        if not (isinstance(unit, syntax.Cast) and isinstance(unit.operand, syntax.Name)):
             raise SourceError(
                 "a block starts with its unit's type and name, as in (pixel)p@img", unit.span
             )
-        return Node("each", None, (unit, *parts[2:]), unit.span)
+        return syntax.ForEach(unit.span, unit.type, unit.operand, domain, body)
 
-    def branch(self, parts: Any) -> Node:
-        span = self.span(parts[0])
-        arms = [_as_block(arm) for arm in parts[2:]] + [Node("block", None, (), span)]
-        return Node("if", None, (parts[1], *arms[:2]), span)
+    def if_(
+        self,
+        keyword: Token,
+        condition: Expression,
+        then: Statement,
+        otherwise: Statement | None = None,
+    ) -> Statement:
+        span = self.span(keyword)
+        otherwise = otherwise or syntax.Block(span, ())
+        return syntax.If(span, condition, _as_block(then), _as_block(otherwise))
 
-    def repeat(self, parts: Any) -> Node:
-        return Node("while", None, (parts[1], _as_block(parts[2])), self.span(parts[0]))
+    def while_(self, keyword: Token, condition: Expression, body: Statement) -> Statement:
+        return syntax.While(self.span(keyword), condition, _as_block(body))
 
-    def leave(self, parts: Any) -> Node:
-        return Node("break", None, (), self.span(parts[0]))
+    def break_(self, keyword: Token) -> Statement:
+        return syntax.Break(self.span(keyword))
 
-    def items(self, parts: Any) -> Any:
-        """The comma-separated lists between the `>` of a chain."""
-        links: Any = [[]]
-        for item in parts:
+    def items(self, *items: Expression) -> _Links:
+        """Split at each `>`, which the grammar has taken for a comparison."""
+        links: _Links = [[]]
+        for item in items:
             rest = []
-            while item.kind == "binary" and item.value == ">":
-                item, last = item.parts
-                rest.append([last])
+            while isinstance(item, syntax.Binary) and item.operator == ">":
+                rest.append([item.right])
+                item = item.left
             links[-1].append(item)
             links += reversed(rest)
         return links
 
-    def chain(self, parts: Any) -> Node:
-        """`a > F > G > b` becomes a call of G whose input is a call of F."""
-        (links,), span = parts, parts[0][0][0].span
-        if len(links) == 1 and len(links[0]) == 1 and links[0][0].kind == "apply":
-            return Node("do", None, (links[0][0],), span)
-        if len(links) == 1 and (word := links[0][0].value) in ("continue", "return"):
-            raise SourceError(f"there is no {word}", span, hint="put what follows under an if")
-        inputs, functions, outputs = _split_chain(links)
-        for function in functions:
-            wanted = tuple(outputs) if function is functions[-1] else ()
-            lists = (Node("list", None, tuple(inputs), span), Node("list", None, wanted, span))
-            inputs = [Node("call", function.value, lists, function.span)]
-        return inputs[0]
+    def chain(self, links: _Links) -> Statement:
+        match links:
+            case [[syntax.Call(span, "emit", arguments)]]:
+                return syntax.Emit(span, arguments[0] if arguments else None, arguments[1:])
+            case [[syntax.Call(span) as call]]:
+                return syntax.Discard(span, call)
+            case [[syntax.Name(span, "continue" | "return" as word), *_]]:
+                raise SourceError(f"there is no {word}", span, hint="put what follows under an if")
+        first_inputs, (*earlier, last), outputs = _split_chain(links)
+        inputs: tuple[Expression | syntax.Chain, ...] = tuple(first_inputs)
+        for function in earlier:
+            inputs = (syntax.Chain(function.span, function.name, inputs, ()),)
+        return syntax.Chain(last.span, last.name, inputs, tuple(outputs))
 
     # ---- The top level ----
 
-    def function(self, parts: Any) -> Function:
-        inputs, (name, *others), outputs = _split_chain(parts[0])
+    def function(self, header: _Links, body: syntax.Block) -> Function:
+        inputs, (name, *others), outputs = _split_chain(header)
         if others:
             raise SourceError("a function has one name", others[0].span)
         declared = _parameters(inputs, {})
         results = _parameters(outputs, {each.name: each.type for each in declared})
-        return Function(name.value, declared, results, parts[1].parts, name.span)
+        return Function(name.name, declared, results, body, name.span)
 
-    def include(self, parts: Any) -> None:
-        span, path = self.span(parts[0]), Path(self.file).parent / parts[0][1:-1]
+    def include(self, quoted: Token) -> None:
+        span, path = self.span(quoted), Path(self.file).parent / quoted[1:-1]
         try:
             text, resolved = self.imports.read(str(path))
         except FileError as error:
@@ -294,79 +316,94 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Any, Any]):
             raise SourceError(f"'{path.name}' imports itself, through this file", span)
         if len(self.importers) >= _MAX_IMPORT_DEPTH:
             raise SourceError(f"files nest more than {_MAX_IMPORT_DEPTH} deep", span)
-        if path not in self.module.imported:
-            self.module.imported.add(path)
-            _Reader(text, str(path), self.module, (*self.importers, path), self.imports).read()
+        if path not in self.included:
+            self.included.add(path)
+            importers = (*self.importers, path)
+            _Reader(text, str(path), self.module, importers, self.imports, self.included).read()
 
 
-def _as_block(statement: Node) -> Node:
-    is_block = statement.kind == "block"
-    return statement if is_block else Node("block", None, (statement,), statement.span)
+def _as_block(statement: Statement) -> syntax.Block:
+    if isinstance(statement, syntax.Block):
+        return statement
+    return syntax.Block(statement.span, (statement,))
 
 
-def _split_chain(links: list[list[Node]]) -> tuple[list[Node], list[Node], list[Node]]:
-    inputs, *functions, outputs = links if len(links) > 2 else [[], *links]
-    if not functions or any(len(each) > 1 or each[0].kind != "name" for each in functions):
+def _split_chain(links: _Links) -> tuple[list[Expression], list[syntax.Name], list[Expression]]:
+    """Return the inputs, the names of the functions, and the outputs."""
+    inputs, *middle, outputs = links if len(links) > 2 else [[], *links]
+    functions = [first for first, *rest in middle if isinstance(first, syntax.Name) and not rest]
+    if not middle or len(functions) < len(middle):
         raise SourceError(
             "this is neither an assignment nor a call",
             links[0][0].span,
             hint="a call is `inputs > Name > outputs;`, with expressions in brackets",
         )
-    return inputs, [each[0] for each in functions], outputs
+    return inputs, functions, outputs
 
 
-def _parameters(nodes: list[Node], inputs: dict[str, str]) -> tuple[Parameter, ...]:
+def _parameters(nodes: list[Expression], inputs: dict[str, str]) -> tuple[Parameter, ...]:
+    """Read one side of a header. An output may take its type from the input of its name."""
     found: dict[str, Parameter] = {}
     for node in nodes:
-        name = node.parts[0] if node.kind == "cast" else node
-        kind = node.value if node.kind == "cast" else inputs.get(name.value)
-        if name.kind != "name" or kind is None:
-            raise SourceError("a parameter is a type and a name, as in (image)src", node.span)
-        if name.value in found:
-            raise SourceError(f"there are two parameters '{name.value}'", node.span)
-        if kind != inputs.get(name.value, kind):
-            raise SourceError(f"'{name.value}' came in as {inputs[name.value]}", node.span)
-        found[name.value] = Parameter(name.value, kind, node.span)
+        match node:
+            case syntax.Cast(type=declared, operand=syntax.Name(name=name)):
+                pass
+            case syntax.Name(name=name) if name in inputs:
+                declared = inputs[name]
+            case _:
+                raise SourceError("a parameter is a type and a name, as in (image)src", node.span)
+        if name in found:
+            raise SourceError(f"there are two parameters '{name}'", node.span)
+        if declared != inputs.get(name, declared):
+            raise SourceError(f"'{name}' came in as {inputs[name]}", node.span)
+        found[name] = Parameter(name, declared, node.span)
     return tuple(found.values())
 
 
-def _count_constants(statements: list[Node], types: tuple[str, ...]) -> int:
-    """The declarations that a file starts with, up to one that its bare blocks change."""
-    targets = [node.parts[0] for node in walk(statements) if node.kind == "assign"]
-    changes = Counter(name for each in targets for name in names([each]))
-    has_blocks = any(node.kind == "each" for node in statements)
-    for count, node in enumerate(statements):
-        target = node.parts[0] if node.kind == "assign" else node
-        if target.kind != "cast" or target.value not in types:
-            return count
-        changes.subtract(names([target]))
-        if has_blocks and changes[target.parts[0].value]:
-            return count
-    return len(statements)
+def _leading_constants(statements: list[Statement], types: tuple[str, ...]) -> list[syntax.Assign]:
+    """Return the declarations that a file starts with, up to one that its bare blocks change."""
+    targets = [node.target for node in syntax.walk(statements) if isinstance(node, syntax.Assign)]
+    changes = Counter(name for each in targets for name in syntax.uses([each]).mentioned)
+    has_blocks = any(isinstance(node, syntax.ForEach) for node in statements)
+    constants = []
+    for node in statements:
+        if not isinstance(node, syntax.Assign):
+            break
+        if not isinstance(node.target, syntax.Cast) or node.target.type not in types:
+            break
+        changes.subtract(syntax.uses([node.target]).mentioned)
+        name = node.target.operand
+        if has_blocks and isinstance(name, syntax.Name) and changes[name.name]:
+            break
+        constants.append(node)
+    return constants
 
 
-def _bare_main(statements: list[Node]) -> Function:
-    ranges = (node.parts[1] for node in walk(statements) if node.kind == "each")
-    declared = {
-        node.parts[0].value: Parameter(node.parts[0].value, node.value, node.span)
-        for node in ranges
-        if node.kind == "cast" and node.parts[0].kind == "name"
-    }
+def _bare_main(statements: list[Statement]) -> Function:
+    """Wrap top-level statements in a function. Its parameters are the domains that they declare."""
+    declared: dict[str, Parameter] = {}
+    for node in syntax.walk(statements):
+        match node:
+            case syntax.ForEach(domain=syntax.Cast(span, kind, syntax.Name(name=name))):
+                declared[name] = Parameter(name, kind, span)
+    span = statements[0].span
     if not declared:
         raise SourceError(
             "statements outside a function need a range that they declare",
-            statements[0].span,
+            span,
             hint="write (pixel)p@(image)img { ... }, or put them in a function",
         )
-    ports = tuple(declared.values())
-    return Function("main", ports, ports, tuple(statements), statements[0].span)
+    parameters = tuple(declared.values())
+    return Function("main", parameters, parameters, syntax.Block(span, tuple(statements)), span)
 
 
-def _check_depth(nodes: list[Node]) -> None:
-    """Later steps recurse over the tree, except along the left of a long sum."""
+def _check_depth(nodes: Sequence[syntax.Node]) -> None:
+    """Refuse deep trees, as later steps recurse over them, except along the left of a long sum."""
     todo = [(node, 0) for node in nodes]
     for node, depth in todo:
         if depth > _MAX_DEPTH:
             raise SourceError(f"this nests more than {_MAX_DEPTH} deep", node.span)
-        flat = node.kind == "binary"
-        todo += [(part, depth + (not flat or index > 0)) for index, part in enumerate(node.parts)]
+        if isinstance(node, syntax.Binary):
+            todo += [(node.left, depth), (node.right, depth + 1)]
+        else:
+            todo += [(child, depth + 1) for child in node.children()]

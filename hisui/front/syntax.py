@@ -1,38 +1,264 @@
-"""The syntax tree."""
+"""The syntax tree, which a front end makes and the checker takes.
+
+Nodes are immutable, and equal only to themselves. Each has the span at which errors about it are
+reported. Nothing here depends on the parser.
+"""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
 
 from hisui.signature import Parameter
 from vsoc.support.diagnostics import Span
+from vsoc.support.properties import cached_property
 
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """One kind for all, with `value` and `parts` as below.
+    span: Span
 
-    Expressions                                 Statements
-    number, real   the number                   assign  operator or ""; target, value
-    name           the name                     call    function; inputs, outputs (both lists)
-    cast           type; operand                do      an apply
-    unary, binary  operator; operands           if      condition, body, otherwise (lists)
-    choice         condition, yes, no           while   condition, body
-    member         name; owner                  break
-    members        names; owner                 each    unit (a cast of a name), range, body
-    index          owner, indices...            block   statements...
-    apply          function; arguments...
-    list, group    items...
+    def children(self) -> tuple[Node, ...]:
+        """Return the nodes directly below this one, in the order of the source."""
+        return ()
+
+
+# ---- Expressions ----
+
+
+@dataclass(frozen=True, eq=False)
+class Expression(Node):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Integer(Expression):
+    value: int
+
+
+@dataclass(frozen=True, eq=False)
+class Real(Expression):
+    value: float
+
+
+@dataclass(frozen=True, eq=False)
+class Name(Expression):
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class ListLiteral(Expression):
+    """`{a, b}`: an array, a row of one, or the channels of a pixel."""
+
+    items: tuple[Expression, ...]
+
+    def children(self) -> tuple[Node, ...]:
+        return self.items
+
+
+@dataclass(frozen=True, eq=False)
+class Parenthesised(Expression):
+    inner: Expression
+
+    def children(self) -> tuple[Node, ...]:
+        return (self.inner,)
+
+
+@dataclass(frozen=True, eq=False)
+class Cast(Expression):
+    """`(type)operand`. As the target of an assignment, it declares a variable."""
+
+    type: str
+    operand: Expression
+
+    def children(self) -> tuple[Node, ...]:
+        return (self.operand,)
+
+
+@dataclass(frozen=True, eq=False)
+class Unary(Expression):
+    operator: str
+    operand: Expression
+
+    def children(self) -> tuple[Node, ...]:
+        return (self.operand,)
+
+
+@dataclass(frozen=True, eq=False)
+class Binary(Expression):
+    operator: str
+    left: Expression
+    right: Expression
+
+    def children(self) -> tuple[Node, ...]:
+        return self.left, self.right
+
+
+@dataclass(frozen=True, eq=False)
+class Conditional(Expression):
+    """`condition ? then : otherwise`."""
+
+    condition: Expression
+    then: Expression
+    otherwise: Expression
+
+    def children(self) -> tuple[Node, ...]:
+        return self.condition, self.then, self.otherwise
+
+
+@dataclass(frozen=True, eq=False)
+class Member(Expression):
+    """`owner.name`."""
+
+    owner: Expression
+    name: str
+
+    def children(self) -> tuple[Node, ...]:
+        return (self.owner,)
+
+
+@dataclass(frozen=True, eq=False)
+class Swizzle(Expression):
+    """`owner.{R, G}`: some channels of a pixel, in that order."""
+
+    owner: Expression
+    channels: tuple[str, ...]
+
+    def children(self) -> tuple[Node, ...]:
+        return (self.owner,)
+
+
+@dataclass(frozen=True, eq=False)
+class Index(Expression):
+    """`owner[indices]`."""
+
+    owner: Expression
+    indices: tuple[Expression, ...]
+
+    def children(self) -> tuple[Node, ...]:
+        return self.owner, *self.indices
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Expression):
+    """`function(arguments)`, of a built-in or of a function with one output."""
+
+    function: str
+    arguments: tuple[Expression, ...]
+
+    def children(self) -> tuple[Node, ...]:
+        return self.arguments
+
+
+# ---- Statements ----
+
+
+@dataclass(frozen=True, eq=False)
+class Statement(Node):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Statement):
+    """Statements with a scope of their own."""
+
+    statements: tuple[Statement, ...]
+
+    def children(self) -> tuple[Node, ...]:
+        return self.statements
+
+    @cached_property
+    def uses(self) -> Uses:
+        return uses(self.statements)
+
+
+@dataclass(frozen=True, eq=False)
+class Assign(Statement):
+    """`target = value;`, or with an operator such as "+", `target += value;`."""
+
+    target: Expression
+    value: Expression
+    operator: str | None = None
+
+    def children(self) -> tuple[Node, ...]:
+        return self.target, self.value
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Statement):
+    """`inputs > function > outputs;`.
+
+    In `a > F > G > b;` the input of G is the chain `a > F`, which has no outputs of its own.
     """
 
-    kind: str
-    value: Any
-    parts: tuple[Node, ...]
-    span: Span
+    function: str
+    inputs: tuple[Expression | Chain, ...]
+    outputs: tuple[Expression, ...]
+
+    def children(self) -> tuple[Node, ...]:
+        return *self.inputs, *self.outputs
+
+
+@dataclass(frozen=True, eq=False)
+class Emit(Statement):
+    """`emit(sink, values);` appends to an array or a stream."""
+
+    sink: Expression | None
+    values: tuple[Expression, ...]
+
+    def children(self) -> tuple[Node, ...]:
+        return (self.sink, *self.values) if self.sink else ()
+
+
+@dataclass(frozen=True, eq=False)
+class Discard(Statement):
+    """A call whose result is not used. The checker refuses it, and says what it would give."""
+
+    call: Call
+
+    def children(self) -> tuple[Node, ...]:
+        return (self.call,)
+
+
+@dataclass(frozen=True, eq=False)
+class If(Statement):
+    condition: Expression
+    then: Block
+    otherwise: Block
+
+    def children(self) -> tuple[Node, ...]:
+        return self.condition, self.then, self.otherwise
+
+
+@dataclass(frozen=True, eq=False)
+class While(Statement):
+    condition: Expression
+    body: Block
+
+    def children(self) -> tuple[Node, ...]:
+        return self.condition, self.body
+
+
+@dataclass(frozen=True, eq=False)
+class Break(Statement):
+    pass
+
+
+@dataclass(frozen=True, eq=False)
+class ForEach(Statement):
+    """`(unit_type)unit@domain { body }`."""
+
+    unit_type: str
+    unit: Name
+    domain: Expression
+    body: Block
+
+    def children(self) -> tuple[Node, ...]:
+        return self.unit, self.domain, self.body
+
+
+# ---- The top level ----
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,58 +266,78 @@ class Function:
     name: str
     inputs: tuple[Parameter, ...]
     outputs: tuple[Parameter, ...]
-    body: tuple[Node, ...]
+    body: Block
     span: Span
     is_fragment: bool = False
-    """A piece of a stream function, whose outputs may stay without a value."""
+    """Whether it is a piece of a stream function, whose outputs may stay without a value."""
 
 
 @dataclass
 class Module:
+    """A file's functions and constants, with those of the files that it imports."""
+
     functions: dict[str, Function] = field(default_factory=dict)
-    constants: list[Node] = field(default_factory=list)
-    imported: set[Path] = field(default_factory=set)
-    """The files whose functions and constants it has."""
+    constants: list[Assign] = field(default_factory=list)
+
+
+# ---- Queries ----
 
 
 def walk(nodes: Iterable[Node]) -> Iterator[Node]:
+    """Yield the nodes and all below them, each before its children."""
     todo = list(nodes)[::-1]
     while todo:
         yield (node := todo.pop())
-        todo += node.parts[::-1]
+        todo += node.children()[::-1]
 
 
-def root_name(target: Node) -> str | None:
-    """The variable in `(int)a`, `a.R` or `a[i][j]`."""
-    while target.kind in ("cast", "member", "members", "index"):
-        target = target.parts[0]
-    return str(target.value) if target.kind == "name" else None
+def without_cast(node: Expression) -> Expression:
+    return node.operand if isinstance(node, Cast) else node
 
 
-def changes(nodes: Iterable[Node]) -> Counter[str | None]:
-    """How many places may change each variable."""
-    found: Counter[str | None] = Counter()
+def root_name(target: Expression) -> str | None:
+    """Return the variable in `(int)a`, `a.R` or `a[i][j]`."""
+    while isinstance(target, Cast | Member | Swizzle | Index):
+        target = target.operand if isinstance(target, Cast) else target.owner
+    return target.name if isinstance(target, Name) else None
+
+
+@dataclass
+class Uses:
+    """What some code does with variables, as far as its text shows."""
+
+    mentioned: set[str] = field(default_factory=set)
+    changed: Counter[str] = field(default_factory=Counter)
+    """How many statements may change each, in whole or in part."""
+    replaced: set[str] = field(default_factory=set)
+    """Those that may be assigned as a whole."""
+    appended: set[str] = field(default_factory=set)
+    units: set[str] = field(default_factory=set)
+    """Those that blocks declare as their units."""
+    size: int = 0
+    """The number of nodes."""
+
+    def add_target(self, target: Expression) -> None:
+        if name := root_name(target):
+            self.changed[name] += 1
+            if isinstance(target, Name | Cast):
+                self.replaced.add(name)
+
+
+def uses(nodes: Iterable[Node]) -> Uses:
+    found = Uses()
     for node in walk(nodes):
-        if node.kind == "assign":
-            found[root_name(node.parts[0])] += 1
-        elif node.kind == "call":
-            found.update(map(root_name, node.parts[1].parts))
-        elif node.kind == "apply" and node.value == "emit":
-            found.update(map(root_name, node.parts[:1]))
+        found.size += 1
+        if isinstance(node, Name):
+            found.mentioned.add(node.name)
+        elif isinstance(node, Assign):
+            found.add_target(node.target)
+        elif isinstance(node, Chain):
+            for output in node.outputs:
+                found.add_target(output)
+        elif isinstance(node, ForEach):
+            found.units.add(node.unit.name)
+        elif isinstance(node, Emit) and node.sink and (name := root_name(node.sink)):
+            found.changed[name] += 1
+            found.appended.add(name)
     return found
-
-
-def replaced(nodes: Iterable[Node]) -> set[str | None]:
-    """The variables that may be assigned as a whole."""
-    targets = [node.parts[0] for node in walk(nodes) if node.kind == "assign"]
-    targets += [each for node in walk(nodes) if node.kind == "call" for each in node.parts[1].parts]
-    return {root_name(each) for each in targets if each.kind in ("name", "cast")}
-
-
-def appended(nodes: Iterable[Node]) -> set[str | None]:
-    emits = (node for node in walk(nodes) if node.kind == "apply" and node.value == "emit")
-    return {root_name(node.parts[0]) for node in emits if node.parts}
-
-
-def names(nodes: Iterable[Node]) -> set[str]:
-    return {node.value for node in walk(nodes) if node.kind == "name"}

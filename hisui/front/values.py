@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hisui.errors import SourceError
-from hisui.ir.exprs import Buffer, Expr, cast, const
+from hisui.ir.exprs import Buffer, Expr, cast, const, make
+from hisui.ir.printer import SYMBOLS
 from hisui.ir.types import BOOL, BY_NAME, F32, F64, I32, I64, Type
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
 from vsoc.support.diagnostics import Span
 
 DECLARED = {name: BY_NAME[dtype] for name, dtype in NUMBER_TYPES.items()}
 TYPE_NAMES = DECLARED | {name: BY_NAME[name] for name in IMAGE_TYPES}
+BORDERS = ("clamp", "mirror", "wrap")
+DIRECTIONS = ("down", "up", "left", "right")
+_CHANNELS = {1: "V", 2: "VA", 3: "RGB", 4: "RGBA"}
+_OPS = {symbol: op for op, symbol in SYMBOLS.items()}
 _RANKS = (BOOL, I32, I64, F32, F64)
 
 
@@ -58,6 +64,10 @@ class Grid:
         border = repr(self.outside.data) if self.outside and self.outside.is_const else self.border
         return Port("image", dtype, self.buffer.channels, border=border)
 
+    def is_like(self, other: Grid) -> bool:
+        """Tell whether the two have the same type, channels and border."""
+        return self.port() == other.port() and self.outside is other.outside
+
 
 @dataclass(eq=False)
 class Cell:
@@ -79,9 +89,9 @@ class Box:
     height: Expr
     tile: Unit | None = None
     centre: Unit | None = None
-    """Of a window, which is not cut to the image."""
+    """Set for a window, which is not cut to the image."""
     size: tuple[Expr, Expr] | None = None
-    """Of the image when the box was cut to it."""
+    """The size of the image when the box was cut to it."""
 
 
 @dataclass(eq=False)
@@ -98,7 +108,7 @@ class Unit:
     written: list[Cell] = field(default_factory=list)
     is_tile: bool = False
     size: tuple[Expr, Expr] | None = None
-    """Of an image that it is sure to lie in."""
+    """The size of an image that it is sure to lie in."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +125,32 @@ class Unset:
     type: str
 
 
+@dataclass(frozen=True, eq=False)
+class Range:
+    """What a block over `range(...)` visits: from `start` to just before `stop`."""
+
+    start: Expr
+    stop: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Pixels:
+    """What a pixel block visits: a box, in any order or in the direction of a scan."""
+
+    area: Box
+    order: str = "any"
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """What a block over `tiles(...)` visits. The pairs are across and down."""
+
+    area: Box
+    size: tuple[Expr, Expr]
+    counts: tuple[Expr, Expr]
+
+
+Domain = Range | Pixels | Tiles
 Value = Numbers | Grid | Box | Unit | Frames | Unset | Type | str
 
 
@@ -123,7 +159,7 @@ def number(expr: Expr) -> Numbers:
 
 
 def promoted(kind: Type) -> Type:
-    """What a channel or an operand is read as."""
+    """Return the type that a channel or an operand is read as."""
     return kind if kind in _RANKS[1:] else I32
 
 
@@ -136,6 +172,7 @@ def type_name(kind: Type) -> str:
 
 
 def describe(value: Value) -> str:
+    """Name the kind of a value, for an error."""
     match value:
         case Numbers(items, is_pixel):
             return f"a pixel value of {len(items)} channel(s)" if is_pixel else "a number"
@@ -154,13 +191,14 @@ def as_image(value: Value, span: Span) -> Grid:
 
 
 def spread(items: tuple[Expr, ...], count: int, span: Span) -> tuple[Expr, ...]:
-    """A number stands for every channel."""
+    """Return `count` channels. A number stands for every channel."""
     if len(items) not in (1, count):
         raise SourceError(f"unequal channel counts: {len(items)} and {count}", span)
     return items * (count // len(items))
 
 
 def channelwise(function: Callable[..., Expr], span: Span, *operands: Numbers) -> Numbers:
+    """Apply a function to each channel of the operands."""
     counts = sorted({len(each.items) for each in operands if each.is_pixel})
     if len(counts) > 1:
         raise SourceError(
@@ -177,6 +215,7 @@ def converted(value: Numbers, kind: Type) -> Numbers:
 
 
 def implicitly(value: Numbers, kind: Type, span: Span) -> tuple[Expr, ...]:
+    """Convert without a cast, which cannot make a real into an integer."""
     if value.type.is_real and not kind.is_real and kind is not BOOL:
         raise SourceError(
             f"a {type_name(value.type)} needs a cast to become {type_name(kind)}",
@@ -184,3 +223,37 @@ def implicitly(value: Numbers, kind: Type, span: Span) -> tuple[Expr, ...]:
             hint=f"({type_name(promoted(kind))})x truncates; round(x) before it rounds to nearest",
         )
     return value.as_type(kind)
+
+
+def channel_index(name: str, count: int, span: Span) -> int:
+    """Return the position of a channel such as "G" in a pixel of `count` channels."""
+    if len(name) == 1 and name in _CHANNELS[count]:
+        return _CHANNELS[count].index(name)
+    have = " ".join(f".{letter}" for letter in _CHANNELS[count])
+    if name in ("R", "G", "B", "A", "V"):
+        raise SourceError(f"there is no channel .{name}: this has {count} channel(s), {have}", span)
+    raise SourceError(f"a pixel has no member '{name}'", span, hint=f"it has {have} and .C[i]")
+
+
+def require_kind(value: Value, declared: str, span: Span) -> None:
+    """Refuse a value that is not of the declared kind."""
+    fits = {
+        "image": isinstance(value, Grid) and not value.rank,
+        "array": isinstance(value, Grid) and value.rank > 0,
+        "pixel": isinstance(value, Unit | Numbers),
+        "box": isinstance(value, Box),
+        "stream": isinstance(value, Frames),
+    }
+    if not fits.get(declared, isinstance(value, Unit | Numbers)):
+        raise SourceError(f"({declared}) is declared here, but this is {describe(value)}", span)
+
+
+def operate(symbol: str, a: Numbers, b: Numbers, *, span: Span) -> Numbers:
+    """Apply a binary operator, with C's conversions."""
+    kind = promoted(a.type) if symbol in ("<<", ">>") else common_type(a, b)
+    if symbol in ("%", "&", "|", "^", "<<", ">>") and (a.type.is_real or b.type.is_real):
+        raise SourceError(f"{symbol} needs integers", span, hint="cast, as in (int)x")
+    if symbol in (">", ">="):
+        symbol, a, b = symbol.replace(">", "<"), b, a
+    compute = functools.partial(make, _OPS[symbol])
+    return channelwise(compute, span, converted(a, kind), converted(b, kind))

@@ -1,4 +1,4 @@
-"""A Hisui function on the device, called as `hisui.native.Kernel` is."""
+"""A Hisui function on the device, as a `Kernel`."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ import numpy as np
 
 from hisui.arguments import Resident
 from hisui.errors import argument_too_large
-from hisui.front.lower import Lowered
 from hisui.ir.exprs import MAX_EXTENT
+from hisui.ir.lowered import Lowered
 from hisui.opencl.device import Device, the_device
 from hisui.opencl.memory import Array, Memory, is_dense
 from hisui.opencl.plan import Plan

@@ -5,16 +5,14 @@ The fused operation rounds once and not twice, so its bits differ from the CPU's
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
 from hisui.ir.types import F32, F64, Type
-from hisui.opencl.profile import Fusing
+from hisui.opencl.profile import Fusing, Profile
 from hisui.opencl.spelling import c_type, prelude
-
-if TYPE_CHECKING:
-    from hisui.opencl.device import Device
 
 # Compilers fuse within an expression or across statements, and a difference as well as a sum.
 _PROBE = """
@@ -27,14 +25,30 @@ kernel void {name}(global {kind}* v) {{
 """
 
 
-def fusing_of(device: Device) -> Fusing:
+class Probed(Protocol):
+    """What the probe needs of a device."""
+
+    profile: Profile
+
+    def build(self, source: str, names: Sequence[str]) -> dict[str, Any]: ...
+
+    def allocate(self, size: int) -> Any: ...
+
+    def write(self, buffer: Any, array: np.ndarray) -> None: ...
+
+    def launch(self, kernel: Any, groups: int, items: int, arguments: Sequence[Any]) -> None: ...
+
+    def read(self, array: np.ndarray, buffer: Any) -> None: ...
+
+
+def fusing_of(device: Probed) -> Fusing:
     """Call it within the device's turn."""
     if not _fuses(device, is_guarded=False):
         return Fusing.NEVER
     return Fusing.ALWAYS if _fuses(device, is_guarded=True) else Fusing.UNLESS_GUARDED
 
 
-def _fuses(device: Device, is_guarded: bool) -> bool:
+def _fuses(device: Probed, is_guarded: bool) -> bool:
     kinds = [F32, F64] if device.profile.has_doubles else [F32]
     values = [_operands(each) for each in kinds]
     names = list(map(c_type, kinds))

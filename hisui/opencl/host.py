@@ -6,17 +6,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from hisui.analysis.effects import lasting_writes
-from hisui.compiler import compile_emitted
 from hisui.cpp.module import emit
 from hisui.driver.passes import optimise
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Name, extent, name_text, var
 from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I32
-from hisui.native import Kernel
 from hisui.opencl.units import names_used
 from hisui.options import ISAS, Options
 from hisui.signature import Port
+from hisui.targets.cpu.compiler import compile_emitted
+from hisui.targets.cpu.native import NativeKernel
 from vsoc.support.properties import cached_property
 
 
@@ -30,7 +30,7 @@ class OnHost(s.Statement):
     options: Options
 
     @cached_property
-    def kernel(self) -> Kernel:
+    def kernel(self) -> NativeKernel:
         sent = {e.stream: e.item for e in s.walk(self.function.body) if isinstance(e, s.Yield)}
         unused = Port("number", "int32")
         streams = [
@@ -41,7 +41,7 @@ class OnHost(s.Statement):
         )
         emitted = emit(optimise(self.function), ISAS[self.options.isa][0])
         library, facts = compile_emitted(emitted, self.options.isa, outputs, streams)
-        return Kernel(facts, library, inputs, self.options)
+        return NativeKernel(facts, library, inputs, self.options)
 
 
 def _port(name: Name) -> Port:

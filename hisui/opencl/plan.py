@@ -9,12 +9,12 @@ from functools import partial
 
 from hisui.analysis.effects import leaves_loop
 from hisui.analysis.facts import facts
+from hisui.driver.cache import native_folder
 from hisui.driver.passes import ANALYSE, FINISH, FOR_SHARED_COLUMNS, MERGE, on_stages
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name
 from hisui.ir.printer import titled
 from hisui.ir.types import Type
-from hisui.native import native_folder
 from hisui.opencl.host import OnHost, cut_out, is_outline
 from hisui.opencl.kernel import Kernel, KernelWriter, tree_sum_kernel
 from hisui.opencl.parts import Parts

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hisui.analysis.facts import facts
-from hisui.front.lower import Lowered
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT
+from hisui.ir.lowered import Lowered
 from hisui.ir.printer import show
 from hisui.ir.rename import plain_name
 from hisui.opencl.device import profile_to_show
@@ -29,16 +29,15 @@ def plans_to_show(parts: Sequence[Lowered], options: Options) -> list[Plan]:
     ]
 
 
-def emitted(parts: Sequence[Lowered], options: Options, *, as_ir: bool = False) -> str:
-    plans = plans_to_show(parts, options)
+def emitted(plans: Sequence[Plan], *, as_ir: bool = False) -> str:
     if as_ir:
         return "\n".join(show(each.optimised, _pattern) for each in plans)
     return source_of(plans, profile_to_show()[0])
 
 
-def explanation(name: str, parts: Sequence[Lowered], options: Options) -> str:
+def explanation(name: str, plans: Sequence[Plan]) -> str:
     profile, remarks = profile_to_show()
-    lines = [line for each in plans_to_show(parts, options) for line in describe(each)]
+    lines = [line for each in plans for line in describe(each)]
     head = f"{name}, for OpenCL on {profile.name}"
     return "\n".join([head, *remarks, *(lines or ["no block has any effect"])])
 

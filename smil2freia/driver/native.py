@@ -81,17 +81,18 @@ def all_isas() -> list[str]:
 
 
 def kernel_flags(isa: str) -> list[str]:
-    from hisui.native import FLAGS, native_folder
+    from hisui.driver.cache import native_folder
     from hisui.options import ISAS
+    from hisui.targets.cpu.native import FLAGS
 
     return [*FLAGS, *ISAS[isa][1], f"-I{native_folder()}"]
 
 
 def kernel_identity() -> tuple[object, ...]:
     """Changes when a script's kernels would."""
-    from hisui import native
+    from hisui.driver.cache import build_identity
 
-    return native.build_identity(), compiler_identity(), this_isa()
+    return build_identity(), compiler_identity(), this_isa()
 
 
 def _units(kernels: Sequence[tuple[str, str]], workers: int) -> list[tuple[str, str]]:

@@ -19,7 +19,8 @@ from PIL import Image
 
 import hisui
 import smil2freia
-from hisui.cli import main
+from hisui.cli.commands import main
+from hisui.program import definition_of
 from smil2freia import smil
 from vsoc.support.images import read_image, write_image
 
@@ -207,7 +208,7 @@ def test_a_pickle_keeps_the_options(folder):
     program = hisui.load("p.hsi", isa="scalar", policy="paper")
     copy = pickle.loads(pickle.dumps(program))
     assert "for scalar, by the policy 'paper'" in copy.main.explain(IMAGES[0], 9)
-    assert pickle.loads(pickle.dumps(copy.main)) is copy.main
+    assert definition_of(pickle.loads(pickle.dumps(copy.main))) is definition_of(copy.main)
 
 
 @pytest.fixture(scope="module")

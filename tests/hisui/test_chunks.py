@@ -12,9 +12,9 @@ from hisui_twin import RandomProgram, assert_same_bits, interpreted, random_imag
 
 import hisui
 import vsoc
-from hisui.chunks.crops import crop_for
 from hisui.ir.interpreter import interpret
-from hisui.program import Program
+from hisui.run.chunks.crops import crop_for
+from hisui.targets.cpu.target import CpuTarget
 
 GREY = np.random.default_rng(0).integers(0, 256, (23, 31), np.uint8)
 
@@ -47,9 +47,7 @@ class Interpreted:
 
 @pytest.fixture
 def no_compiler(monkeypatch):
-    monkeypatch.setattr(
-        Program, "_load_kernel", lambda _, name, code, ports: Interpreted(code(), ports)
-    )
+    monkeypatch.setattr(CpuTarget, "load", lambda _, key, lower, ports: Interpreted(lower(), ports))
 
 
 def computed(lazy):

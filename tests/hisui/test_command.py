@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, run, tool
 
-from hisui.cli import main
+from hisui.cli.commands import main
 from vsoc.support.images import read_image, write_image
 from vsoc.support.video import Frame, read_frames, write_video
 
@@ -113,7 +113,9 @@ def test_build_takes_a_name_and_says_which_type_it_guessed(tmp_path, monkeypatch
     (tmp_path / "p.hsi").write_text("(image)a > main > (int)n { n = a[0, 0].V; }")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["hisui", "build", "p.hsi", "--name", "grey8"])
-    monkeypatch.setattr("hisui.build._link", lambda sources, name: b"")  # the next test links
+    monkeypatch.setattr(
+        "hisui.targets.cpu.build._link", lambda sources, name: b""
+    )  # the next test links
     with contextlib.suppress(SystemExit):
         main()
     assert "'a' is taken to be a 1-channel uint8 image; -t chooses" in capsys.readouterr().err

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from hisui_twin import lowered_parts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hisui
-from hisui.rehearsal import lowered_parts
 from vsoc import Error
 
 GREY = np.arange(200, dtype=np.uint8).reshape(2, 100)
@@ -93,17 +93,36 @@ def calling(count, body, first="x += 1;"):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (calling(20, "x = G(G(x));"), "15:.* calls to more than 20000"),
         (calling(25, "x = G(x);"), "26:.* calls nest more than 24 deep"),
         ("\n".join(calling(2000, "x = G(x);").split("\n")[::-1]), "nest more than 24 deep"),
-        (calling(12, "x = G(G(x));", "x += 1;" * 200), "12:.* more than 1048576 names"),
         (calling(3, "x = G(x);", "x = F3(x);"), "'F0' calls itself"),
     ],
-    ids=["calls", "depth", "depth from the top", "size", "recursion"],
+    ids=["depth", "depth from the top", "recursion"],
 )
-def test_calls_are_counted_before_any_is_inlined(source, message):
+def test_deep_calls_are_refused_before_any_is_inlined(source, message):
     with pytest.raises(Error, match=message):
         hisui.compile(source)
+
+
+@pytest.mark.parametrize(
+    ("body", "first", "message"),
+    [
+        ("x = G(G(x));", "", "21:.* calls to more than 20000"),
+        ("x = true ? x : G(G(x));", "", "21:.* calls to more than 20000"),
+        ("x = G(G(x));", f"if (false) {{ {'x += 1;' * 200} }}", "21:.* more than 1048576 names"),
+    ],
+    ids=["calls", "calls in an arm that only gives a type", "size"],
+)
+def test_calls_that_multiply_are_refused_at_the_outermost(body, first, message):
+    with pytest.raises(Error, match=message) as caught:
+        hisui.compile(calling(20, body, first)).F20(1)
+    assert not caught.value.diagnostics[0].notes
+
+
+def test_calls_of_stream_functions_that_multiply():
+    source = calling(20, "x > G > G > x;", "").replace("(int)", "(stream)")
+    with pytest.raises(Error, match=r"21:.* calls to more than 20000"):
+        hisui.compile(source).F20([GREY])
 
 
 def test_a_long_line_is_not_cached_for_each_name_on_it(tmp_path, monkeypatch):
@@ -149,7 +168,7 @@ def test_wrong_arguments():
     frozen.flags.writeable = False
     for action, message in [
         (lambda: program.Add(GREY), r"takes 2 argument\(s\) \(a, n\), not 1"),
-        (lambda: program.Add(GREY.astype(np.uint32), 1), "1:8: error: 'a' must be .* not uint32"),
+        (lambda: program.Add(GREY * 1j, 1), "1:8: error: 'a' must be .* not complex128"),
         (lambda: program.Add(np.zeros((2, 2, 5)), 1), r"not of shape \(2, 2, 5\)"),
         (lambda: program.Add("photo.png", 1), "not str(.|\n)*read the file first"),
         (lambda: program.Add(GREY, m=1), "Add has no input 'm'"),

@@ -3,12 +3,11 @@
 import numpy as np
 import pipelines
 import pytest
-from hisui_twin import assert_same_bits, interpreted
+from hisui_twin import assert_same_bits, interpreted, lowered_parts
 
 import hisui
 import vsoc
-from hisui.compiler import generate
-from hisui.rehearsal import lowered_parts
+from hisui.targets.cpu.compiler import generate
 
 GREY = np.random.default_rng(0).integers(0, 256, (150, 333), np.uint8)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import hisui
+from hisui.program import definition_of
 from vsoc.support import cache
 
 
@@ -55,4 +56,4 @@ def test_a_change_of_folder_before_the_first_call(monkeypatch):
 
 def test_batch_journals_know_the_imports_by_their_real_paths_and_texts():
     wanted = {str(Path("1.hsi").resolve()): cache.key_of("(int)k = 1;")}
-    assert hisui.load("main.hsi")._imported == wanted
+    assert definition_of(hisui.load("main.hsi").main).sources.import_digests == wanted

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from hisui_twin import lowered_parts
 
 import hisui
 from hisui import _core
 from hisui.analysis.recurrences import classify
-from hisui.compiler import generate
 from hisui.cpp.module import emit
 from hisui.driver.passes import optimise
 from hisui.ir import statements as s
@@ -14,10 +14,10 @@ from hisui.ir.exprs import ZERO, Buffer, const, extent, make, read, var
 from hisui.ir.interpreter import interpret
 from hisui.ir.printer import show
 from hisui.ir.types import I32, U8
-from hisui.native import Kernel, build_library
 from hisui.options import ISAS, checked
-from hisui.rehearsal import lowered_parts
 from hisui.signature import Port
+from hisui.targets.cpu.compiler import generate
+from hisui.targets.cpu.native import NativeKernel, build_library
 
 RGB = np.zeros((2400, 4096, 3), np.uint8)
 MACHINE = {"threads": 12, "physical_cores": 6, "may_pin": 1}
@@ -195,8 +195,8 @@ def test_hand_built_ir_for_two_passes_of_a_hexagonal_erosion(isa):
     emitted, port = emit(function, ISAS[isa][0]), Port("image", "uint8")
     assert isa == "scalar" or "in lanes of 8 bits" in emitted.reports[0].members[-1].notes[0]
     library = build_library(emitted.source, isa)
-    kernel = Kernel(
-        {"outputs": [port], "streams": []}, library, [port], checked(None, isa, None, "auto", "cpu")
+    kernel = NativeKernel(
+        {"outputs": [port], "streams": []}, library, [port], checked(None, isa, None, "auto")
     )
     assert np.array_equal(kernel.call((image,))[0], expected)
 

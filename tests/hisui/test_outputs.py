@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hisui.cli import main
+from hisui.cli.commands import main
 from vsoc.support import cache
 from vsoc.support.images import read_image, write_image
 

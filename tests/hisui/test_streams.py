@@ -9,6 +9,7 @@ from PIL import Image
 from videos import piped
 
 import hisui
+from hisui.run.streams.frames import frames_of
 from vsoc import Error
 from vsoc.support.images import write_image
 from vsoc.support.video import Frame, read_frames, write_video
@@ -116,7 +117,7 @@ def test_background_subtraction():
 def test_a_video_keeps_its_pixels_and_times(tmp_path):
     times = [Fraction(index**2, 20) for index in range(len(FRAMES))]
     write_video(tmp_path / "a:1.mkv", map(Frame, FRAMES, times))
-    write_video(tmp_path / "b.mkv", PROGRAM.Motion(tmp_path / "a:1.mkv")._frames)
+    write_video(tmp_path / "b.mkv", frames_of(PROGRAM.Motion(tmp_path / "a:1.mkv")))
     found = list(read_frames(tmp_path / "b.mkv"))
     assert np.array_equal([frame.pixels for frame in found], motion(FRAMES))
     assert [frame.time for frame in found] == times
@@ -231,7 +232,7 @@ def test_results_keep_what_their_frames_state(tmp_path):
     stated = Frame(None, Fraction(0), 1023, Fraction(3), Fraction(50), Fraction(4, 3))
     write_video(tmp_path / "a.mkv", [stated._replace(pixels=LEVELS[0].astype(np.uint16))])
     source = "(stream)s > main > (stream)o { (image)f@s { (pixel)p@f { p += 1; } emit(o, f); } }"
-    write_video(tmp_path / "b.mkv", hisui.compile(source).main(tmp_path / "a.mkv")._frames)
+    write_video(tmp_path / "b.mkv", frames_of(hisui.compile(source).main(tmp_path / "a.mkv")))
     (found,) = read_frames(tmp_path / "b.mkv")
     assert (found.pixels.tolist(), found[1:]) == ([[11, 11]], stated[1:])
 

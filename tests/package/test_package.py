@@ -20,7 +20,8 @@ def test_every_public_name_loads():
 
 
 @pytest.mark.parametrize(
-    "module", ["vsoc", "vsoc.support.diagnostics", "vsoc.cli", "hisui.cli", "smil2freia.cli"]
+    "module",
+    ["vsoc", "vsoc.support.diagnostics", "vsoc.cli", "hisui.cli.commands", "smil2freia.cli"],
 )
 def test_importing_loads_nothing_heavy(module):
     loaded = run(sys.executable, "-c", f"import sys, {module}; print(*sys.modules)").split()

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 LAYERS = ["vsoc", "hisui", "smil2freia"]  # each may import those before it
 PACKAGES = [
     pytest.param("vsoc", marks=pytest.mark.xfail(strict=True, reason="it still breaks both rules")),
+    "hisui",
 ]
 
 

@@ -57,7 +57,7 @@ def host_source(program: Program) -> str:
 
 
 def plan_of(kernel: Kernel, name: str, depth: int, profile: Profile) -> Plan:
-    options = checked(None, None, None, "auto", "cpu")
+    options = checked(None, None, None, "auto")
     return Plan(lower(kernel, depth, name), profile, options, f"{name}_{depth}bit")
 
 

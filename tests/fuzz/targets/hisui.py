@@ -22,12 +22,12 @@ from hisui_twin import (
     RandomPipeline,
     RandomProgram,
     assert_same_bits,
+    lowered_parts,
     machine_values,
     random_image,
 )
 
 import hisui
-from hisui.compiler import optimised
 from hisui.cpp.module import emit
 from hisui.explain import describe
 from hisui.ir import statements as s
@@ -37,8 +37,9 @@ from hisui.ir.printer import show
 from hisui.opencl import report as opencl_report
 from hisui.opencl.plan import Plan, source_of
 from hisui.opencl.profile import Profile
-from hisui.rehearsal import lowered_parts
+from hisui.program import definition_of
 from hisui.signature import NUMBER_TYPES
+from hisui.targets.cpu.compiler import optimised
 from vsoc import Error
 
 PACKAGES = ["hisui"]
@@ -131,7 +132,7 @@ def arguments_for(function, rng: random.Random, size: tuple[int, int]) -> list:
             return random_image(rng, dtype, (1, channels if kind == "pixel" else 5))[0]
         return image
 
-    return [one(each.type) for each in function._inputs]
+    return [one(each.type) for each in definition_of(function).inputs]
 
 
 def accepted(data: bytes, folder: Path):
@@ -209,16 +210,16 @@ def outcome(function: s.Function, inputs: list, variables=dict):
 def check(data: bytes, folder: Path) -> None:
     choice = zlib.crc32(data) >> 8
     for function, arguments, parts in accepted(data, folder):
-        options = function._program._options._replace(isa="avx2")
+        options = definition_of(function).options._replace(isa="avx2")
         for lowered in parts:
             fast = optimised(lowered, "paper" if choice % 5 == 0 else "auto")
             assert show(fast) and emit(fast, (8, 16, 32, 64)[choice % 4]).source
             plan = Plan(lowered.function, Profile(items=(1, 256)[choice % 3 > 0]), options)
             assert source_of([plan], plan.profile) and all(opencl_report.describe(plan))
-            if function._has_streams:
+            if definition_of(function).has_streams:
                 continue
             if choice % 7 == 0:
-                assert all(describe(lowered, arguments, options))
+                assert all(describe(fast, arguments, options))
             inputs = machine_values(function, arguments)
             try:
                 expected = outcome(lowered.function, inputs)

@@ -9,11 +9,11 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from hisui.arguments import prepare
-from hisui.batch.jobs import Job, make_jobs, split_inputs
-from hisui.batch.journal import Journal, Key, change_times, state_of
-from hisui.batch.workers import Done, Task, Workers, workers_at
-from hisui.files import places_for, read_input, sources_of, value_of
-from hisui.program import Function
+from hisui.cli.batch.jobs import Job, make_jobs, split_inputs
+from hisui.cli.batch.journal import Journal, Key, change_times, state_of
+from hisui.cli.batch.workers import Done, Task, Workers, workers_at
+from hisui.cli.files import places_for, read_input, value_of
+from hisui.driver.definition import Definition
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import FileError, make_folder, read_bytes, write_together
 from vsoc.support.outputs import OutputGuard
@@ -23,7 +23,7 @@ _RECOUNT = 64  # jobs, after which a cluster may have grown
 
 
 def run_batch(
-    function: Function,
+    definition: Definition,
     texts: Sequence[str],
     outputs: Sequence[str],
     *,
@@ -31,25 +31,26 @@ def run_batch(
     scheduler: str | None,
 ) -> None:
     """Reports each job that fails and goes on. Raises Error at the end if any did."""
-    files, fixed = split_inputs(function, texts)
+    files, fixed = split_inputs(definition, texts)
     varying = (file for each in files.values() for file, _ in each)
-    guard = OutputGuard([*sources_of(function), *fixed.values(), *varying])
-    jobs = make_jobs(files, places_for(function, outputs), guard)
-    program = function._program
+    guard = OutputGuard([*definition.sources.paths, *fixed.values(), *varying])
+    jobs = make_jobs(files, places_for(definition, outputs), guard)
+    sources = definition.sources
     fixed_files, changes = state_of(fixed.values()), change_times(fixed.values())
-    constants = {at: read_input(function._inputs[at], text) for at, text in fixed.items()}
+    constants = {at: read_input(definition.inputs[at], text) for at, text in fixed.items()}
     for at, value in constants.items():
-        prepare(function._inputs[at], value_of(value))
+        prepare(definition.inputs[at], value_of(value))
     for folder in {output.path.parent for job in jobs for output in job.outputs.values()}:
         make_folder(folder)
 
-    settings = program._source, program._imported, function._name, fixed, fixed_files, outputs
+    # The journal is named after these, so their values are part of its format.
+    settings = sources.text, sources.import_digests, definition.name, fixed, fixed_files, outputs
     with (
         closing(Journal(settings, changes, resume=resume)) as journal,
-        workers_at(scheduler, program._options.threads) as workers,
-        _progress(function._name, len(jobs)) as advance,
+        workers_at(scheduler, definition.options.threads) as workers,
+        _progress(definition.name, len(jobs)) as advance,
     ):
-        run = _Run(function, constants, workers, journal, guard)
+        run = _Run(definition, constants, workers, journal, guard)
         for _ in run.each(jobs):
             advance()
     if run.skipped:
@@ -83,13 +84,13 @@ def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
 class _Run:
     def __init__(
         self,
-        function: Function,
+        definition: Definition,
         constants: dict[int, Any],
         workers: Workers,
         journal: Journal,
         guard: OutputGuard,
     ) -> None:
-        self.function, self.constants = function, constants
+        self.definition, self.constants = definition, constants
         self.workers, self.journal, self.guard = workers, journal, guard
         self.skipped = self.failed = 0
         self.reported: dict[str, Job] = {}
@@ -118,7 +119,7 @@ class _Run:
         except FileError as error:
             return error
         outputs = {parameter.name: output for parameter, output in job.outputs.items()}
-        return self.workers.start(Task(self.function, self.constants, inputs, outputs))
+        return self.workers.start(Task(self.definition, self.constants, inputs, outputs))
 
     def _finish(self, job: Job, key: Key, started: Any) -> None:
         if isinstance(started, list):

@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from hisui.batch.jobs import Job
+from hisui.cli.batch.jobs import Job
 from vsoc.support import cache
 from vsoc.support.files import PathLike
 from vsoc.support.private import can_hold_private_folder, is_private, make_private_folder

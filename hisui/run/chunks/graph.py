@@ -18,30 +18,31 @@ from dask.highlevelgraph import HighLevelGraph
 
 from hisui.analysis.sizes import known_inputs
 from hisui.arguments import prepare, stand_in
-from hisui.chunks import totals
-from hisui.chunks.crops import Crop, crop_for
-from hisui.chunks.plan import make_plan
-from hisui.chunks.recompute import recomputed_after
-from hisui.chunks.steps import IMAGES, OTHERS, make_step, reductions_of
-from hisui.chunks.tasks import Runner, analysed, assembled
+from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
-from hisui.program import Function
+from hisui.run.arrays import call_on_arrays
+from hisui.run.chunks import totals
+from hisui.run.chunks.crops import Crop, crop_for
+from hisui.run.chunks.plan import make_plan
+from hisui.run.chunks.recompute import recomputed_after
+from hisui.run.chunks.steps import IMAGES, OTHERS, make_step, reductions_of
+from hisui.run.chunks.tasks import Runner, analysed, assembled
 from hisui.signature import Parameter, Port
 from vsoc.support.arrays import as_array
 
 _FAN_IN = 16
 
 
-def call_in_chunks(function: Function, arguments: Sequence[Any]) -> Any:
-    if not any(each.type == "image" for each in function._inputs):
-        return function(*compute(*arguments, traverse=False))
-    results = ChunkedCall(function, arguments).results()
+def call_in_chunks(definition: Definition, arguments: Sequence[Any]) -> Any:
+    if not any(each.type == "image" for each in definition.inputs):
+        return call_on_arrays(definition, compute(*arguments, traverse=False))
+    results = ChunkedCall(definition, arguments).results()
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def explain_chunks(function: Function, arguments: Sequence[Any]) -> list[str]:
-    has_images = any(each.type == "image" for each in function._inputs)
-    return ChunkedCall(function, arguments).describe() if has_images else []
+def explain_chunks(definition: Definition, arguments: Sequence[Any]) -> list[str]:
+    has_images = any(each.type == "image" for each in definition.inputs)
+    return ChunkedCall(definition, arguments).describe() if has_images else []
 
 
 def _ready(parameter: Parameter, value: Any) -> tuple[Port, Any]:
@@ -108,9 +109,9 @@ def _pixels(name: str, chunks: Any) -> Any:
 
 
 class ChunkedCall:
-    def __init__(self, function: Function, arguments: Sequence[Any]) -> None:
-        self.function = function
-        self.ports, self.values = zip(*map(_ready, function._inputs, arguments), strict=True)
+    def __init__(self, definition: Definition, arguments: Sequence[Any]) -> None:
+        self.definition = definition
+        self.ports, self.values = zip(*map(_ready, definition.inputs, arguments), strict=True)
         images = [at for at, port in enumerate(self.ports) if port.kind == "image"]
         self.model = max(
             (self.values[at] for at in images),
@@ -118,10 +119,12 @@ class ChunkedCall:
         )
         self.spread = [at for at in images if self.values[at].shape[:2] == self.model.shape[:2]]
         self.size = self.model.shape[1], self.model.shape[0]
-        self.lowered = analysed(function, self.ports)
+        self.lowered = analysed(definition, self.ports)
         inputs, outputs = self.lowered.function.inputs, self.lowered.function.outputs
         whole = [name for at, name in enumerate(inputs) if at not in self.spread]
-        whole += (n for n, it in zip(outputs, function._outputs, strict=True) if it.type != "image")
+        whole += (
+            n for n, it in zip(outputs, definition.outputs, strict=True) if it.type != "image"
+        )
         spread = [inputs[at] for at in self.spread]
         known = known_inputs(self.lowered.function, self.values)
         self.plan = make_plan(self.lowered.function, spread, whole, known, self.size)
@@ -154,9 +157,13 @@ class ChunkedCall:
     # ---- The graph ----
 
     def results(self) -> list[Any]:
-        program = self.function._program
+        definition = self.definition
         self.token = tokenize(
-            program._key, program._settings, self.function._name, self.values, self.chunks
+            definition.sources.key,
+            tuple(definition.settings),
+            definition.name,
+            self.values,
+            self.chunks,
         )
         self.arguments = [self._argument(at, value) for at, value in enumerate(self.values)]
         is_spread = [
@@ -174,7 +181,7 @@ class ChunkedCall:
         return [next(found[each]) for each in is_spread]
 
     def _layer(self, what: str) -> _Layer:
-        return _Layer(f"{self.function._name}-{what}-{self.token}")
+        return _Layer(f"{self.definition.name}-{what}-{self.token}")
 
     def _argument(self, at: int, value: Any) -> Any:
         """The caller may change an array before the graph runs. `da.asarray` copies, too."""
@@ -183,7 +190,7 @@ class ChunkedCall:
         layer = self._layer(f"argument{at}")
         if not isinstance(value, da.Array):
             return layer.delayed(partial(_same, copy.copy(value)))
-        name = self.function._inputs[at].name
+        name = self.definition.inputs[at].name
         blocks = value.to_delayed(optimize_graph=False)
         keys = (
             np.frompyfunc(layer.key_of, 1, 1)(blocks) if value.ndim else layer.key_of(blocks.item())
@@ -193,7 +200,7 @@ class ChunkedCall:
     def _runner(self, number: int) -> tuple[Runner, list[Delayed]]:
         """With the totals that it needs."""
         step = self.steps[number]
-        runner = Runner(self.function, self.ports, step.more_ports, self.plan.division, number)
+        runner = Runner(self.definition, self.ports, step.more_ports, self.plan.division, number)
         return runner, [self.totals[at] for at in step.needs]
 
     def _arguments_after(self, earlier: list[Delayed], layer: _Layer) -> list[Any]:
@@ -236,7 +243,7 @@ class ChunkedCall:
             pieces = [[piece(*row, *column) for column in columns] for row in rows]
             return layer.add(assembled, *pieces)
 
-        return crops, list(map(key_of, self.function._inputs, arguments))
+        return crops, list(map(key_of, self.definition.inputs, arguments))
 
     def _total(self, number: int) -> Delayed:
         layer, reduction = self._layer(f"total{number}"), self.reductions[number]

@@ -10,14 +10,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from hisui.chunks.crops import Crop
-from hisui.chunks.plan import Division, Reduction, reduction_at
-from hisui.front.lower import Lowered
 from hisui.ir import exprs as e
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, ZERO, Buffer, Expr, Name, make
+from hisui.ir.lowered import Lowered
 from hisui.ir.types import BOOL, I32
 from hisui.passes.liveness import remove_dead_code
+from hisui.run.chunks.crops import Crop
+from hisui.run.chunks.plan import Division, Reduction, reduction_at
 from hisui.signature import Port
 
 IMAGES, OTHERS = -1, -2

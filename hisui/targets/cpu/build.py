@@ -4,26 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from hisui import _core
-from hisui.compiler import generate
 from hisui.cpp.writer import c_string, c_type
-from hisui.errors import ArgumentError
-from hisui.files import sources_of
+from hisui.driver.cache import native_folder
+from hisui.ir.lowered import Lowered
 from hisui.ir.types import BY_NAME
-from hisui.native import FLAGS, native_folder
 from hisui.options import ISAS
-from hisui.program import Function
-from hisui.rehearsal import lowered_parts
-from hisui.signature import Port
+from hisui.signature import Port, Signature
+from hisui.targets.cpu.compiler import generate
+from hisui.targets.cpu.native import FLAGS
 from vsoc.support.compiler import run_compiler
-from vsoc.support.files import scratch_folder, write_together
-from vsoc.support.outputs import check_outputs
+from vsoc.support.files import scratch_folder
 
 _ALL_ISAS = ("scalar", "sse2", "avx2", "avx512", "neon")  # in the order of vsoc_isa
 _HEADER = """\
@@ -86,8 +82,8 @@ class _Argument:
 
     def declaration(self) -> str:
         if self.port.kind != "number":
-            return f"{'const ' * (not self.is_output)}hisui_buffer* {self.c_name}"
-        return f"{c_type(BY_NAME[self.port.dtype])}{'*' * self.is_output} {self.c_name}"
+            return f"{'' if self.is_output else 'const '}hisui_buffer* {self.c_name}"
+        return f"{c_type(BY_NAME[self.port.dtype])}{'*' if self.is_output else ''} {self.c_name}"
 
     def member(self) -> str:
         return f"{self.c_name}_value.{'real' if BY_NAME[self.port.dtype].is_real else 'integer'}"
@@ -103,47 +99,48 @@ class _Argument:
         )
 
 
-def build(function: Function, examples: Sequence[Any], name: str, folder: Path) -> list[Path]:
-    """`examples` give the types of its arguments. Returns the files."""
-    if function._has_streams:
-        hint = "build the function that handles one frame"
-        raise ArgumentError(
-            f"{function._name} works on streams, which a C library cannot", hint=hint
-        )
-    prefix, here = _identifier(name), _core.available_isas()
-    library = folder / f"lib{prefix}.{'dylib' if os.uname().sysname == 'Darwin' else 'so'}"
-    header_file = folder / f"{prefix}.h"
-    check_outputs([library, header_file], sources_of(function), makes_folders=True)
-    symbol = f"{prefix}_{_identifier(function._name)}"
-    isas = list(_ALL_ISAS[:4]) if "sse2" in here else here
-    (lowered,) = lowered_parts(function, examples)
-    policy = function._program._options.policy
-    emitted = {isa: generate(lowered, isa, f"{symbol}_for_{isa}", policy) for isa in isas}
-    inputs = zip(function._inputs, function._prepare(tuple(examples))[0], strict=True)
-    outputs = zip(function._outputs, lowered.outputs, strict=True)
-    arguments = [_Argument(each.name, port, False) for each, port in inputs]
-    arguments += [_Argument(each.name, port, True) for each, port in outputs if port]
+class Library:
+    """One function for one set of argument types, with code for each instruction set."""
 
-    head = f"int {symbol}({', '.join(each.declaration() for each in arguments)})"
-    checks = [f"{check.span}: {check.message}" for check in emitted["scalar"].checks]
-    glue = [
-        '#include "hisui/standalone.h"',
-        "using namespace hisui;",
-        *_glue(head, symbol, arguments, isas, checks, policy == "paper"),
-        f"{_EXPORT} const char* {prefix}_last_error() {{ return standalone_error(); }}",
-        f"{_EXPORT} void {prefix}_free_buffer(hisui_buffer* buffer) {{ standalone_free(buffer); }}",
-    ]
-    sources = [
-        *((each.source, ISAS[isa][1]) for isa, each in emitted.items()),
-        ("\n".join(glue), ()),
-    ]
-    kinds = "".join(f"\n   {each.c_name}: {each.port}" for each in arguments)
-    header = _HEADER.format(
-        prefix=prefix, guard=f"{prefix.upper()}_HISUI_H", kinds=kinds, head=head
-    )
-    files = {library: _link(sources, library.name), header_file: header.encode()}
-    write_together(folder, files)
-    return list(files)
+    def __init__(
+        self, lowered: Lowered, signature: Signature, ports: Sequence[Port], name: str, policy: str
+    ) -> None:
+        self.lowered, self.policy = lowered, policy
+        self.prefix = _identifier(name)
+        self.symbol = f"{self.prefix}_{_identifier(signature.name)}"
+        suffix = "dylib" if os.uname().sysname == "Darwin" else "so"
+        self.file_name = f"lib{self.prefix}.{suffix}"
+        inputs = zip(signature.inputs, ports, strict=True)
+        outputs = zip(signature.outputs, lowered.outputs, strict=True)
+        self.arguments = [_Argument(each.name, port, False) for each, port in inputs]
+        self.arguments += [_Argument(each.name, port, True) for each, port in outputs if port]
+        self.head = f"int {self.symbol}({', '.join(it.declaration() for it in self.arguments)})"
+
+    def files(self) -> dict[str, Callable[[], bytes]]:
+        return {self.file_name: self._binary, f"{self.prefix}.h": self._header}
+
+    def _header(self) -> bytes:
+        kinds = "".join(f"\n   {each.c_name}: {each.port}" for each in self.arguments)
+        guard = f"{self.prefix.upper()}_HISUI_H"
+        return _HEADER.format(prefix=self.prefix, guard=guard, kinds=kinds, head=self.head).encode()
+
+    def _binary(self) -> bytes:
+        prefix, symbol, here = self.prefix, self.symbol, _core.available_isas()
+        isas = list(_ALL_ISAS[:4]) if "sse2" in here else here
+        emitted = {
+            isa: generate(self.lowered, isa, f"{symbol}_for_{isa}", self.policy) for isa in isas
+        }
+        checks = [f"{check.span}: {check.message}" for check in emitted["scalar"].checks]
+        free = f"void {prefix}_free_buffer(hisui_buffer* buffer)"
+        glue = [
+            '#include "hisui/standalone.h"',
+            "using namespace hisui;",
+            *_glue(self.head, symbol, self.arguments, isas, checks, self.policy == "paper"),
+            f"{_EXPORT} const char* {prefix}_last_error() {{ return standalone_error(); }}",
+            f"{_EXPORT} {free} {{ standalone_free(buffer); }}",
+        ]
+        sources = [(each.source, ISAS[isa][1]) for isa, each in emitted.items()]
+        return _link([*sources, ("\n".join(glue), ())], self.file_name)
 
 
 _EXPORT = 'extern "C" __attribute__((visibility("default")))'
@@ -157,6 +154,7 @@ def _glue(
     checks: list[str],
     paper: bool,
 ) -> Iterator[str]:
+    """Yield the exported function, which calls the kernel for the CPU that it runs on."""
     yield from (f'extern "C" int {symbol}_for_{isa}(Call*, const Value*, Value*);' for isa in isas)
     yield f"{_EXPORT} {head} {{"
     kernels = ", ".join(f"{symbol}_for_{isa}" if isa in isas else "nullptr" for isa in _ALL_ISAS)
@@ -185,6 +183,7 @@ def _glue(
 
 
 def _link(sources: list[tuple[str, tuple[str, ...]]], name: str) -> bytes:
+    """Compile each source with its flags, and return the library that they make."""
     with scratch_folder() as scratch:
 
         def compile_one(index: int) -> Path:

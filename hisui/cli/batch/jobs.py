@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import typer
 
-from hisui.files import check_count
-from hisui.program import Function
-from hisui.results import Output
+from hisui.cli.files import check_count
+from hisui.cli.results import Output
+from hisui.driver.definition import Definition
 from hisui.signature import Parameter
 from vsoc.support.files import FileError
 from vsoc.support.images import check_writable, is_image_name, is_lossy_name, is_writable_name
@@ -43,23 +43,25 @@ def _takes_many(output: str) -> bool:
     return "{}" in output or output.endswith(os.sep) or os.path.isdir(output)  # noqa: PTH112
 
 
-def _images(function: Function) -> list[int]:
-    return [at for at, each in enumerate(function._inputs) if each.type == "image"]
+def _images(definition: Definition) -> list[int]:
+    return [at for at, each in enumerate(definition.inputs) if each.type == "image"]
 
 
 def is_batch(
-    function: Function, texts: Sequence[str], outputs: Sequence[str], *, is_asked: bool
+    definition: Definition, texts: Sequence[str], outputs: Sequence[str], *, is_asked: bool
 ) -> bool:
     """A stream function takes a folder as its frames."""
-    images = _images(function)
-    if not images or function._has_streams:
+    images = _images(definition)
+    if not images or definition.has_streams:
         if is_asked:
-            problem = f"they are for functions of images, without streams; {function._name} is none"
+            problem = (
+                f"they are for functions of images, without streams; {definition.name} is none"
+            )
             raise typer.BadParameter(problem, param_hint="--resume and --scheduler")
         return False
     return (
         is_asked
-        or (len(texts) > len(function._inputs) and len(images) == 1)
+        or (len(texts) > len(definition.inputs) and len(images) == 1)
         or any(_is_many(texts[at]) for at in images if at < len(texts))
         or any(map(_takes_many, outputs))
     )
@@ -86,17 +88,17 @@ def _found(text: str) -> list[tuple[Path, Path]]:
 
 
 def split_inputs(
-    function: Function, texts: Sequence[str]
+    definition: Definition, texts: Sequence[str]
 ) -> tuple[dict[int, list[tuple[Path, Path]]], dict[int, str]]:
     """The files of each input that changes from job to job, and the texts of the others."""
-    images, surplus = _images(function), len(texts) - len(function._inputs)
+    images, surplus = _images(definition), len(texts) - len(definition.inputs)
     groups = [[each] for each in texts]
     if surplus > 0 and len(images) == 1:  # the shell has expanded a pattern
         own = slice(images[0], images[0] + surplus + 1)
         groups[own] = [list(texts[own])]
     if unknown := [each for each in texts if each.startswith("--")]:
         raise typer.BadParameter(f"there is no option {unknown[0]}")
-    check_count(function, len(groups))
+    check_count(definition, len(groups))
     varying = [at for at in images if len(groups[at]) > 1 or _is_many(groups[at][0])] or images[:1]
     files = {at: [each for text in groups[at] for each in _found(text)] for at in varying}
     first, *others = (Folder(groups[at][0], *zip(*files[at], strict=True)) for at in varying)

@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,9 +23,28 @@ _FRAMES_AHEAD = 3
 _SECONDS_TO_STOP = 2
 
 
-class Stream:
-    """Frames that several blocks may read. Unless the source can be opened again, what one reader
-    has seen is kept until the others have too."""
+class PixelIterator:
+    """An iterator over the pixels of frames. `frames_of` gives them with their time stamps."""
+
+    def __init__(self, frames: Iterator[Frame]) -> None:
+        self._frames = frames
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._frames).pixels
+
+
+def frames_of(pixels: PixelIterator) -> Iterator[Frame]:
+    return pixels._frames
+
+
+class Source:
+    """Frames that several steps may read.
+
+    Unless it can be opened again, what one reader has seen is kept until the others have too.
+    """
 
     def __init__(
         self,
@@ -48,18 +67,12 @@ class Stream:
         return self._head[0]
 
     def reader(self, is_last: bool) -> Iterator[Frame]:
+        """Return all the frames. Unless `is_last`, they are also kept for a further reader."""
         if self.reopens and self._unread is not None:
             return self._open()
         mine = self._all() if self._unread is None else self._unread
         self._unread, mine = (iter(()), mine) if is_last or self.reopens else itertools.tee(mine)
         return mine
-
-    def branch(self, is_last: bool) -> Stream:
-        """The same frames, for another function."""
-        if self.reopens:
-            return Stream(self._name, self._open, reopens=True, path=self.path)
-        reader = self.reader(is_last)
-        return Stream(self._name, lambda: reader, path=self.path)
 
     def _start(self) -> Iterator[Frame]:
         if self._source is None:
@@ -73,16 +86,16 @@ class Stream:
         yield from source
 
 
-def to_stream(parameter: Parameter, value: Any) -> Stream:
+def to_source(parameter: Parameter, value: Any) -> Source:
+    """Take a path or an iterable of images as the argument of a stream parameter."""
     name = parameter.name
     if isinstance(value, str | os.PathLike):
         path = anchored(value)
-        return Stream(
+        return Source(
             name, lambda: ahead(read_frames(path)), reopens=not is_read_once(path), path=path
         )
-    # Another function's result, whose times are kept.
-    if isinstance(getattr(value, "_frames", None), Iterator):
-        return Stream(name, lambda: iter(value._frames))
+    if isinstance(value, PixelIterator):  # another function's result, whose times are kept
+        return Source(name, lambda: frames_of(value))
     if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         problem = (
             f"'{name}' must be an iterable of images or a video's path, not {type(value).__name__}"
@@ -90,19 +103,19 @@ def to_stream(parameter: Parameter, value: Any) -> Stream:
         raise ArgumentError(problem, parameter.span)
     if isinstance(value, Sequence | np.ndarray):
         items = tuple(value) if isinstance(value, list | deque) else value  # as they are now
-        return Stream(name, lambda: _frames_of(name, items), reopens=True)
+        return Source(name, lambda: _as_frames(name, items), reopens=True)
     # A camera may hand out one buffer again and again.
     images = (prepare(parameter._replace(type="image"), each)[1] for each in value)
-    return Stream(name, lambda: (Frame(np.array(each)) for each in images))
+    return Source(name, lambda: (Frame(np.array(each)) for each in images))
 
 
-def _frames_of(name: str, images: Iterable[Any]) -> Iterator[Frame]:
+def _as_frames(name: str, images: Iterable[Any]) -> Iterator[Frame]:
     for index, image in enumerate(images):
         yield Frame(as_array(image, f"frame {index} of '{name}'"))
 
 
 def ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
-    """The same frames, made on another thread while the earlier ones are in use."""
+    """Yield the same frames, made on another thread while the earlier ones are in use."""
     ready: queue.Queue[Frame | BaseException | None] = queue.Queue(_FRAMES_AHEAD)
     abandoned = threading.Event()
 

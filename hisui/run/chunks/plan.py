@@ -16,13 +16,13 @@ from hisui.analysis.footprints import footprint
 from hisui.analysis.intervals import Interval, Known
 from hisui.analysis.recurrences import classify
 from hisui.analysis.traces import Repeat, Step, distinct_steps, extents, trace
-from hisui.chunks import halos
-from hisui.chunks.halos import Growth
 from hisui.errors import ArgumentError
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name
 from hisui.ir.types import U8
 from hisui.passes.liveness import remove_dead_code
+from hisui.run.chunks import halos
+from hisui.run.chunks.halos import Growth
 from vsoc.support.diagnostics import Diagnostic, Span
 
 _FAR = 1024  # an offset beyond this and beyond the image is no neighbour's

@@ -9,12 +9,12 @@ from typing import Any
 from hisui import _core
 from hisui.cpp.module import Emitted, emit
 from hisui.driver.passes import optimise
-from hisui.front.lower import Lowered
+from hisui.ir.lowered import Lowered
 from hisui.ir.statements import Function
-from hisui.native import build_library
 from hisui.options import ISAS, Options
 from hisui.schedule.costs import Caches
 from hisui.signature import Port, stored
+from hisui.targets.cpu.native import build_library
 from vsoc.support import cache
 
 

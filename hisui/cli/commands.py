@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hisui.driver.target import DEFAULT_TARGET, TARGETS
 from vsoc.support.command import new_app, run_app
 from vsoc.support.outputs import check_outputs, messages_apart_from
 
 if TYPE_CHECKING:
-    from hisui.program import Function, Program
+    from hisui.driver.definition import Definition
 
 app = new_app("Compile and run programs in the Hisui image and video language.")
 
@@ -23,10 +24,8 @@ class Policy(StrEnum):
     PAPER = "paper"
 
 
-class Target(StrEnum):
-    CPU = "cpu"
-    OPENCL = "opencl"
-
+Target = StrEnum("Target", list(TARGETS))  # type: ignore[misc]
+_DEFAULT_TARGET = Target(DEFAULT_TARGET)
 
 Source = Annotated[Path, typer.Argument(metavar="PROG.hsi", help="The program.")]
 Inputs = Annotated[
@@ -64,21 +63,28 @@ def _load(
     source: Path,
     policy: Policy = Policy.AUTO,
     threads: int | None = None,
-    target: Target = Target.CPU,
-) -> Program:
-    from hisui.program import load
+    target: Target = _DEFAULT_TARGET,
+) -> dict[str, Definition]:
+    from hisui.driver.definition import Settings, define
+    from vsoc.support.files import read_text
 
-    return load(source, policy=policy.value, threads=threads, target=target.value)
+    settings = Settings(threads, policy=policy.value, target=target.value)
+    return define(read_text(source), str(source), settings)
 
 
-def _choose(program: Program, entry: str | None) -> Function:
-    names = list(program._functions)
+def _choose(program: dict[str, Definition], entry: str | None) -> Definition:
+    from hisui.errors import unknown_function
+
+    names = list(program)
     if entry is None and "main" not in names and len(names) != 1:
         raise typer.BadParameter(
             f"the program has no main; it has {', '.join(names) or 'no functions'}",
             param_hint="--entry",
         )
-    return program.__getattr__(entry or ("main" if "main" in names else names[0]))
+    name = entry or ("main" if "main" in names else names[0])
+    if name not in program:
+        raise unknown_function(name, names)
+    return program[name]
 
 
 @app.command(context_settings=_NEGATIVE_NUMBERS)
@@ -106,32 +112,32 @@ def run(
     threads: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Use at most this many threads.")
     ] = None,
-    target: TargetOption = Target.CPU,
+    target: TargetOption = _DEFAULT_TARGET,
 ) -> None:
     """Run a function on files. An image input that is a folder or pattern runs it on each."""
-    from hisui.batch.jobs import is_batch
-    from hisui.files import run_on_files
+    from hisui.cli.batch.jobs import is_batch
+    from hisui.cli.files import run_on_files
 
-    function = _choose(_load(source, policy, threads, target), entry)
+    definition = _choose(_load(source, policy, threads, target), entry)
     texts, paths = inputs or [], output or []
     with messages_apart_from(paths):
-        if is_batch(function, texts, paths, is_asked=resume or scheduler is not None):
-            from hisui.batch.running import run_batch
+        if is_batch(definition, texts, paths, is_asked=resume or scheduler is not None):
+            from hisui.cli.batch.running import run_batch
 
-            run_batch(function, texts, paths, resume=resume, scheduler=scheduler)
+            run_batch(definition, texts, paths, resume=resume, scheduler=scheduler)
         else:
-            run_on_files(function, texts, paths)
+            run_on_files(definition, texts, paths)
 
 
 @app.command()
 def check(source: Source, entry: Entry = None, types: Types = None) -> None:
     """Look for mistakes in every function, or in one."""
-    from hisui.rehearsal import examples
+    from hisui.driver.specialise import example_arguments
 
     program = _load(source)
-    for function in [_choose(program, entry)] if entry or types else program._functions.values():
-        if all(each.type != "box" for each in function._inputs):  # those are checked where called
-            examples(function, types or [])
+    for definition in [_choose(program, entry)] if entry or types else program.values():
+        if all(each.type != "box" for each in definition.inputs):  # those are checked where called
+            example_arguments(definition, types or [])
     print(f"{source}: ok")
 
 
@@ -142,15 +148,18 @@ def explain(
     entry: Entry = None,
     types: Types = None,
     policy: PolicyOption = Policy.AUTO,
-    target: TargetOption = Target.CPU,
+    target: TargetOption = _DEFAULT_TARGET,
 ) -> None:
     """Tell how each block runs, and why."""
-    from hisui.files import read_inputs, value_of
-    from hisui.rehearsal import examples
+    from hisui.cli.files import read_inputs, value_of
+    from hisui.driver.specialise import example_arguments
+    from hisui.run import calls
 
-    function = _choose(_load(source, policy, target=target), entry)
-    arguments = read_inputs(function, inputs) if inputs else examples(function, types or [])
-    print(function.explain(*map(value_of, arguments)))
+    definition = _choose(_load(source, policy, target=target), entry)
+    arguments = (
+        read_inputs(definition, inputs) if inputs else example_arguments(definition, types or [])
+    )
+    print(calls.explain(definition, list(map(value_of, arguments))))
 
 
 @app.command()
@@ -165,30 +174,16 @@ def emit(
     entry: Entry = None,
     types: Types = None,
     ir: Annotated[bool, typer.Option("--ir", help="The optimised IR, not C++.")] = False,
-    target: TargetOption = Target.CPU,
+    target: TargetOption = _DEFAULT_TARGET,
 ) -> None:
     """Show the generated code: C++, or OpenCL kernels."""
-    from hisui.analysis.recurrences import classify
-    from hisui.compiler import generate, optimised
-    from hisui.files import sources_of
-    from hisui.ir.printer import show
-    from hisui.rehearsal import examples, lowered_parts
+    from hisui.driver.specialise import example_arguments, lower_for_arguments
     from vsoc.support.files import replacing
 
-    function = _choose(_load(source), entry)
-    check_outputs([output], sources_of(function))
-    parts, isa = (
-        lowered_parts(function, examples(function, types or [])),
-        function._program._options.isa,
-    )
-    if target is Target.OPENCL:
-        from hisui.opencl.report import emitted
-
-        text = emitted(parts, function._program._options, as_ir=ir)
-    elif ir:
-        text = "\n".join(show(optimised(each), lambda st: classify(st).name) for each in parts)
-    else:
-        text = "\n".join(generate(each, isa).source for each in parts)
+    definition = _choose(_load(source, target=target), entry)
+    check_outputs([output], definition.sources.paths)
+    parts = lower_for_arguments(definition, example_arguments(definition, types or []))
+    text = definition.target.emit(definition.target.schedule(parts), as_ir=ir)
     if output is None:
         print(text, end="")
         return
@@ -215,19 +210,24 @@ def build(
     ] = None,
 ) -> None:
     """Make a shared library and a C header for one function and its pixel types."""
-    from hisui.build import build as build_library
-    from hisui.rehearsal import examples
+    from hisui.driver.specialise import example_arguments
+    from hisui.errors import ArgumentError
+    from vsoc.support.files import write_together
 
-    function = _choose(_load(source, policy), entry)
-    arguments = examples(function, types or [])
-    for path in build_library(function, arguments, name or source.stem, output):
-        print(path)
-    for parameter, port in zip(
-        function._inputs, function._prepare(tuple(arguments))[0], strict=True
-    ):
-        if (
-            not types and port.kind != "number"
-        ):  # a hisui_buffer has no type that a call could check
+    definition = _choose(_load(source, policy), entry)
+    arguments = example_arguments(definition, types or [])
+    if definition.has_streams:
+        problem = f"{definition.name} works on streams, which a C library cannot"
+        raise ArgumentError(problem, hint="build the function that handles one frame")
+    ports, _ = definition.prepare(arguments)
+    lowered = definition.lower(ports)
+    makers = definition.target.build(lowered, definition.signature, ports, name or source.stem)
+    paths = {output / file_name: make for file_name, make in makers.items()}
+    check_outputs(list(paths), definition.sources.paths, makes_folders=True)
+    write_together(output, {path: make() for path, make in paths.items()})
+    print(*paths, sep="\n")
+    for parameter, port in zip(definition.inputs, ports, strict=True):
+        if not types and port.kind != "number":  # a call cannot check a hisui_buffer's type
             print(f"note: '{parameter.name}' is taken to be a {port}; -t chooses", file=sys.stderr)
 
 

@@ -9,21 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hisui.arguments import prepare
-from hisui.chunks.crops import Crop
-from hisui.chunks.plan import Division
-from hisui.chunks.steps import make_step
-from hisui.chunks.totals import Array, Partial, tree_sums
-from hisui.front.lower import Lowered, lower
+from hisui.driver.definition import Definition
+from hisui.ir.lowered import Lowered
 from hisui.passes.liveness import remove_dead_code
 from hisui.passes.reductions import name_extremes
-from hisui.program import Function
+from hisui.run.chunks.crops import Crop
+from hisui.run.chunks.plan import Division
+from hisui.run.chunks.steps import make_step
+from hisui.run.chunks.totals import Array, Partial, tree_sums
 from hisui.signature import Port
 
 
-def analysed(function: Function, ports: Sequence[Port]) -> Lowered:
+def analysed(definition: Definition, ports: Sequence[Port]) -> Lowered:
     """The same on every machine, as nothing here depends on the CPU."""
-    module = function._program._module
-    lowered = lower(module, module.functions[function._name], ports)
+    lowered = definition.lower(ports)
     return replace(lowered, function=remove_dead_code(name_extremes(lowered.function)))
 
 
@@ -37,14 +36,14 @@ def assembled(*rows: Sequence[Array]) -> Array:
 class Runner(NamedTuple):
     """One step of a function. Each process compiles it when it first runs it."""
 
-    function: Function
+    definition: Definition
     ports: tuple[Port, ...]
     more_ports: tuple[Port, ...]
     division: Division
     number: int
 
     def _lowered(self) -> Lowered:
-        return make_step(analysed(self.function, self.ports), self.division, self.number).lowered
+        return make_step(analysed(self.definition, self.ports), self.division, self.number).lowered
 
     def run(
         self,
@@ -54,10 +53,10 @@ class Runner(NamedTuple):
         *,
         state: Sequence[Any] = (),
     ) -> list[Any]:
-        function = self.function
-        name = function._name, self.division, self.number
-        kernel = function._program._kernel(name, self._lowered, self.ports + self.more_ports)
-        values = [prepare(*pair)[1] for pair in zip(function._inputs, arguments, strict=True)]
+        definition = self.definition
+        name = definition.name, self.division, self.number
+        kernel = definition.part_kernel(name, self._lowered, self.ports + self.more_ports)
+        values = [prepare(*pair)[1] for pair in zip(definition.inputs, arguments, strict=True)]
         more: list[Any] = [
             *crops[0],
             *crops[1],

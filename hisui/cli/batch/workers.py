@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hisui import _core
+from hisui.cli.files import printed, value_of
+from hisui.cli.results import Output
+from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
-from hisui.files import printed, value_of
-from hisui.program import Function
-from hisui.results import Output
+from hisui.run.calls import call
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import reason
 from vsoc.support.images import Picture, decode_image
@@ -29,7 +30,7 @@ class Done(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    function: Function
+    definition: Definition
     constants: dict[int, Any]
     inputs: dict[int, tuple[str, bytes]]
     """The names and contents of files. Both kinds of argument go by their places."""
@@ -41,9 +42,9 @@ class Task:
         try:
             decoded = {at: decode_image(data, name) for at, (name, data) in self.inputs.items()}
             arguments = [each for _, each in sorted((self.constants | decoded).items())]
-            results = self.function(*map(value_of, arguments))
+            results = call(self.definition, list(map(value_of, arguments)))
             sources = [each for each in arguments if isinstance(each, Picture)]
-            done, parameters = Done([], []), self.function._outputs
+            done, parameters = Done([], []), self.definition.outputs
             for parameter, value in zip(
                 parameters, [results] if len(parameters) == 1 else results, strict=True
             ):

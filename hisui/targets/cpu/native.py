@@ -1,18 +1,18 @@
-"""Generated C++ to a loaded kernel, through the cache."""
+"""Generated C++ is compiled, through the cache, and loaded as a kernel."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from hisui import _core
+from hisui.driver.cache import native_folder
 from hisui.errors import RunError, argument_too_large, out_of_memory
 from hisui.options import ISAS, Options
 from hisui.signature import Port
-from vsoc.support import cache as file_cache
+from vsoc.support import cache
 from vsoc.support.compiler import CompilerError, compiler_identity, run_compiler
 from vsoc.support.diagnostics import Error, Span
 from vsoc.support.files import scratch_folder
@@ -25,37 +25,20 @@ _OUT_OF_MEMORY = -2
 _LONG_SOURCE = 3000  # lines; -O1 saves a third of the wait, and costs explicit vector code little
 
 
-def native_folder() -> Path:
-    """The headers and the runtime's archive. They are installed beside the extension."""
-    return Path(_core.__file__).with_name("native")
-
-
-@cache
-def build_identity() -> str:
-    """Changes with any of our own files that a kernel depends on."""
-    files = [
-        Path(_core.__file__),
-        *native_folder().rglob("*.h"),
-        *Path(__file__).parent.rglob("*.py"),
-    ]
-    return file_cache.key_of(
-        [(each.name, (status := each.stat()).st_size, status.st_mtime_ns) for each in sorted(files)]
-    )
-
-
 def flags_for_this_cpu(isa: str) -> tuple[str, ...]:
-    """Most processors with AVX-512 can also shuffle bytes across a whole register."""
-    return (*ISAS[isa][1], *["-mavx512vbmi"] * (isa == "avx512" and _core.has_vbmi()))
+    """Return the compiler's flags. Most CPUs with AVX-512 can shuffle bytes across a register."""
+    flags = ISAS[isa][1]
+    return (*flags, "-mavx512vbmi") if isa == "avx512" and _core.has_vbmi() else flags
 
 
 def build_library(source: str, isa: str) -> Path:
-    """Compile unless the cache has it."""
-    flags = (*FLAGS, *flags_for_this_cpu(isa), *["-O1"] * (source.count("\n") > _LONG_SOURCE))
+    """Return the path of the source's shared library, which is compiled unless it is cached."""
+    flags = [*FLAGS, *flags_for_this_cpu(isa)]
+    if source.count("\n") > _LONG_SOURCE:
+        flags.append("-O1")
     headers = [path.read_bytes() for path in sorted(native_folder().rglob("*.h"))]
-    name = (
-        file_cache.key_of(source, flags, headers, compiler_identity(), os.uname().machine) + ".so"
-    )
-    if entry := file_cache.find(name):
+    name = cache.key_of(source, flags, headers, compiler_identity(), os.uname().machine) + ".so"
+    if entry := cache.find(name):
         return entry[0]
     with scratch_folder() as folder:
         code, library = Path(folder, "kernel.cpp"), Path(folder, "kernel.so")
@@ -64,10 +47,10 @@ def build_library(source: str, isa: str) -> Path:
         run_compiler(
             [*flags, "-pipe", f"-I{native_folder()}", "-shared", *link, code, "-o", library]
         )
-        return file_cache.store(name, library.read_bytes())
+        return cache.store(name, library.read_bytes())
 
 
-class Kernel:
+class NativeKernel:
     """A function for one set of argument types. `facts` is what the compiler stored about it."""
 
     def __init__(

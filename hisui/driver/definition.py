@@ -1,0 +1,136 @@
+"""A function's identity: its program's sources, its name, its options and its target.
+
+This is what the public `Function` wraps, and what the rest of Hisui works with.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hisui.arguments import prepare
+from hisui.driver.sources import Files, Sources
+from hisui.driver.target import DEFAULT_TARGET, TARGETS, Kernel, Target, make_target
+from hisui.options import Options, check_choice, checked
+from hisui.signature import Port, Signature, has_streams
+from vsoc.support.properties import cached_property
+
+if TYPE_CHECKING:
+    from hisui.ir.lowered import Lowered
+    from hisui.ir.streams import StreamFunction
+
+
+class Settings(NamedTuple):
+    """The options as the user gave them. Without an `isa`, each machine chooses its own."""
+
+    threads: int | None = None
+    isa: str | None = None
+    pin: bool | None = None
+    policy: str = "auto"
+    target: str = DEFAULT_TARGET
+
+    def options(self) -> Options:
+        """Check them, and complete them for this machine. Raises ArgumentError."""
+        check_choice("target", self.target, tuple(TARGETS))
+        return checked(self.threads, self.isa, self.pin, self.policy)
+
+
+def define(text: str, file: str, settings: Settings, files: Files = ()) -> dict[str, Definition]:
+    """Return the functions of a program, by name. Raises SourceError or ArgumentError."""
+    options = settings.options()
+    sources = Sources(text, file, files)
+    return {each.name: Definition(sources, each, settings, options) for each in sources.signatures}
+
+
+_define_once = lru_cache(32)(define)
+
+
+def _received(name: str, text: str, file: str, settings: Settings, files: Files) -> Definition:
+    """Unpickle one. A worker meets it with each task, and should load its kernels only once."""
+    return _define_once(text, file, settings, files)[name]
+
+
+class Definition:
+    """One function of a program, with the kernels that have been loaded for it."""
+
+    def __init__(
+        self, sources: Sources, signature: Signature, settings: Settings, options: Options
+    ) -> None:
+        self.sources, self.signature = sources, signature
+        self.settings, self.options = settings, options
+        self.name, self.inputs, self.outputs = signature.name, signature.inputs, signature.outputs
+        self.has_streams = has_streams(self.inputs + self.outputs)
+        self._kernels: dict[tuple[Hashable, tuple[Port, ...]], Kernel] = {}
+        self._loading: dict[Hashable, threading.Lock] = {}
+        self._graphs: dict[frozenset[str], StreamFunction] = {}
+        self._known_ports: list[dict[object, Port]] = [{} for _ in self.inputs]
+        """For each input, the ports of the kinds of array that need no conversion."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle has the sources, and nothing that was compiled."""
+        sources = self.sources
+        return _received, (self.name, sources.text, sources.file, self.settings, sources.files)
+
+    @cached_property
+    def target(self) -> Target[Any]:
+        return make_target(self.settings.target, self.options)
+
+    # ---- Its IR ----
+
+    def lower(self, ports: Sequence[Port]) -> Lowered:
+        """Check a function without streams for those types of argument, and return its IR."""
+        from hisui.front.lower import lower
+
+        module = self.sources.module
+        return lower(module, module.functions[self.name], ports)
+
+    def graph(self, rereadable: frozenset[str]) -> StreamFunction:
+        """Return a stream function's IR, given the input streams that can be read again."""
+        if rereadable not in self._graphs:
+            from hisui.front.streams import lower_stream_function
+
+            module = self.sources.module
+            function = module.functions[self.name]
+            self._graphs[rereadable] = lower_stream_function(module, function, rereadable)
+        return self._graphs[rereadable]
+
+    # ---- Its kernels ----
+
+    def kernel(self, ports: tuple[Port, ...]) -> Kernel:
+        """Return the kernel of the whole function for those types of argument."""
+        found = self._kernels.get((self.name, ports))
+        return found or self.part_kernel(self.name, lambda: self.lower(ports), ports)
+
+    def part_kernel(
+        self, part: Hashable, lower: Callable[[], Lowered], ports: tuple[Port, ...]
+    ) -> Kernel:
+        """Return the kernel of what `lower` gives, which `part` identifies within the program."""
+        if (part, ports) not in self._kernels:
+            # One thread compiles, and the others wait. A child of fork has locks of its own.
+            with self._loading.setdefault((part, ports, os.getpid()), threading.Lock()):
+                if (part, ports) not in self._kernels:
+                    key = self.sources.key, part, ports
+                    self._kernels[part, ports] = self.target.load(key, lower, ports)
+        return self._kernels[part, ports]
+
+    def prepare(self, arguments: Sequence[Any]) -> tuple[tuple[Port, ...], tuple[Any, ...]]:
+        """Return the types of Python values, and the values as a kernel takes them."""
+        self.signature.check_count(arguments)
+        ports, values = [], []
+        for parameter, known, value in zip(self.inputs, self._known_ports, arguments, strict=True):
+            is_plain = type(value) is np.ndarray and parameter.type in ("image", "array")
+            kind = (value.dtype, value.ndim, value.shape[2:]) if is_plain else None
+            port = known.get(kind)
+            if port is None:
+                port, ready = prepare(parameter, value)
+                if is_plain and ready is value:
+                    known[kind] = port
+                value = ready
+            ports.append(port)
+            values.append(value)
+        return tuple(ports), tuple(values)

@@ -1,0 +1,85 @@
+"""A program's text and that of its imports. They are read once, so no later edit changes it."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hisui.driver.cache import build_identity
+from hisui.front.imports import Imported, Imports
+from hisui.signature import Parameter, Signature, stored
+from vsoc.support import cache
+from vsoc.support.diagnostics import Span
+from vsoc.support.properties import cached_property
+
+if TYPE_CHECKING:
+    from hisui.front.syntax import Module
+
+Files = tuple[tuple[str, Imported], ...]
+"""Imported files, by the names under which the program looks for them."""
+
+
+class Sources:
+    """Making one finds the errors that need no argument types. Raises SourceError.
+
+    The functions' signatures are cached on disk, so that a cached call never loads the parser.
+    """
+
+    def __init__(self, text: str, file: str, files: Files = ()) -> None:
+        """`files` are imports that another process has read."""
+        self.text, self.file, self._imports = text, file, Imports(files)
+        name = cache.key_of(text, file, str(Path(file).absolute()), build_identity()) + ".json"
+        entry = cache.find(name)
+        outline = json.loads(entry[1]) if entry else None
+        if outline is None or not self._imports.match(outline["imports"]):
+            outline = self._outline(None if files else Path(file).resolve())
+            cache.store(name, json.dumps(outline).encode())
+        self.key = cache.key_of(name, outline["imports"])
+        """Changes with any of the texts, and with Hisui itself."""
+        self.signatures = [
+            Signature(function, _parameters(inputs), _parameters(outputs))
+            for function, (inputs, outputs) in outline["functions"].items()
+        ]
+
+    @property
+    def files(self) -> Files:
+        return tuple(self._imports.files.items())
+
+    @property
+    def paths(self) -> list[str]:
+        """The program's file, and those that it imports."""
+        return [self.file, *self.import_digests]
+
+    @property
+    def import_digests(self) -> dict[str, str]:
+        """By path. A batch journal is named after these, so they are part of its format."""
+        return {each.path: cache.key_of(each.text) for each in self._imports.files.values()}
+
+    @cached_property
+    def module(self) -> Module:
+        from hisui.front.parser import parse
+
+        return parse(self.text, self.file, self._imports)
+
+    def _outline(self, real_path: Path | None) -> dict[str, Any]:
+        """Parse and check the program, and return what is cached about it."""
+        from hisui.front.calls import check_call_graph
+        from hisui.front.names import check_names
+        from hisui.front.parser import parse
+
+        self.module = parse(self.text, self.file, self._imports, real_path)
+        check_names(self.module)
+        check_call_graph(self.module)
+        functions = {
+            name: [
+                [(each.name, each.type, stored(each.span)) for each in side]
+                for side in (function.inputs, function.outputs)
+            ]
+            for name, function in self.module.functions.items()
+        }
+        return {"functions": functions, "imports": self._imports.digests()}
+
+
+def _parameters(cached: list[Any]) -> tuple[Parameter, ...]:
+    return tuple(Parameter(name, declared, Span(*span)) for name, declared, span in cached)

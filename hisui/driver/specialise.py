@@ -1,0 +1,161 @@
+"""A function's IR for given or made-up arguments. Nothing is compiled or run."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from hisui.arguments import prepare
+from hisui.driver.definition import Definition
+from hisui.errors import ArgumentError, SourceError, output_without_value
+from hisui.ir import streams as ir
+from hisui.ir.lowered import Lowered
+from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
+
+_USUAL_SIZE = (1080, 1920)
+_GUESSES = {
+    "image": ("uint8x3", "uint8x1"),
+    "array": ("int32[]", "int32[][]"),
+    "pixel": ("uint8x3", "uint8x1"),
+}
+
+
+def lower_for_arguments(definition: Definition, arguments: Sequence[Any]) -> list[Lowered]:
+    """Return the function's IR, or for a stream function that of each step. Raises Error.
+
+    A stream is given as a list of frames, and a step is lowered for each type of frame that can
+    reach it.
+    """
+    if not definition.has_streams:
+        return [definition.lower(definition.prepare(arguments)[0])]
+    graph, types = stream_graph(definition), _EdgeTypes()
+    for parameter, edge, value in zip(definition.inputs, graph.inputs, arguments, strict=True):
+        if isinstance(edge, ir.Stream):
+            as_frame = parameter._replace(type="image")
+            types.items[edge] = [prepare(as_frame, frame)[0] for frame in value]
+        else:
+            types.variables[edge] = prepare(parameter, value)[0]
+    parts = [part for node in graph.nodes for part in types.infer(node)]
+    for output, result in zip(definition.outputs, graph.outputs, strict=True):
+        if output.type not in ("stream", "array") and result not in types.variables:
+            raise output_without_value(output.name, output.span)
+    return parts
+
+
+def stream_graph(definition: Definition) -> ir.StreamFunction:
+    """Return a stream function's graph for inputs that are files or lists."""
+    return definition.graph(frozenset(it.name for it in definition.inputs if it.type == "stream"))
+
+
+class _EdgeTypes:
+    """Types, carried through a stream function's graph from its inputs to its outputs."""
+
+    def __init__(self) -> None:
+        self.items: dict[ir.Stream, list[Port]] = {}
+        """The types that each stream's items may have, with that of its first in front."""
+        self.variables: dict[ir.Variable, Port] = {}
+        """A variable without a value is missing."""
+
+    def infer(self, node: ir.Node) -> list[Lowered]:
+        """Find the types of the node's results, and return the functions that it needs."""
+        match node:
+            case ir.Zero(variable, output):
+                self.variables[variable] = Port("number", NUMBER_TYPES[output.type])
+            case ir.Concatenate(result, first, second):
+                self.items[result] = self.items[first] + self.items[second]
+            case ir.Step():
+                return list(self._step(node))
+        return []
+
+    def _step(self, step: ir.Step) -> Iterator[Lowered]:
+        known = self.variables
+        state = {name: known[each] for name, each in step.initial.items() if each in known}
+        forwarded = step.loop.forwarded if step.loop else None
+        self.items |= {each: [] for each in (*step.sinks, forwarded) if each}
+        for inputs in self._inputs(step):
+            yield (lowered := step.fragment.lower(inputs | state))
+            outputs = list(lowered.outputs)
+            if step.loop and forwarded:
+                self.items[forwarded].append(outputs.pop() or inputs[step.loop.unit])
+            state |= {name: port for name, port in zip(step.results, outputs, strict=True) if port}
+            for slot, port in lowered.streams:
+                self.items[step.sinks[slot]].append(port)
+        known |= {each: state[name] for name, each in step.results.items() if name in state}
+
+    def _inputs(self, step: ir.Step) -> Iterator[dict[str, Port]]:
+        """Yield the types of the step's unit and taps, for each type of frame."""
+
+        def as_image(name: str, item: Port) -> Port:
+            return prepare(Parameter(name, "image", step.span), _example(item))[0]
+
+        tapped = [tap for tap in step.taps if isinstance(tap, ir.FirstFrame | ir.PairedFrame)]
+        if not all(self.items[tap.stream] for tap in tapped):
+            return  # constants rule out every emit() to that stream
+        others = {tap.name: as_image(tap.name, self.items[tap.stream][0]) for tap in tapped}
+        if step.loop is None:
+            yield others
+            return
+        unit = step.loop.unit
+        for frame in dict.fromkeys(as_image(unit, each) for each in self.items[step.loop.source]):
+            inputs = {unit: frame}
+            for tap in step.taps:
+                is_index = isinstance(tap, ir.FrameIndex)
+                inputs[tap.name] = ir.INDEX_PORT if is_index else others.get(tap.name, frame)
+            yield inputs
+
+
+def _example(port: Port) -> Any:
+    """Return a value of that type which takes no memory."""
+    shapes = {
+        "image": (*_USUAL_SIZE, port.channels),
+        "array": (1,) * port.rank,
+        "pixel": (port.channels,),
+    }
+    zero = np.zeros((), port.dtype)
+    return zero.item() if port.kind == "number" else np.broadcast_to(zero, shapes[port.kind])
+
+
+def example_arguments(definition: Definition, types: Sequence[str]) -> list[Any]:
+    """Make up arguments of types such as uint8x3 and int32[], or of the first guess that suits."""
+    typed = [each for each in definition.inputs if each.type not in NUMBER_TYPES]
+    if types and len(types) != len(typed):
+        names = ", ".join(each.name for each in typed)
+        raise ArgumentError(
+            f"{definition.name} needs {len(typed)} type(s) ({names}), not {len(types)}"
+        )
+    guesses = itertools.product(*(_GUESSES.get(each.type, _GUESSES["image"]) for each in typed))
+    errors = []
+    for choice in [types] if types else itertools.islice(guesses, 16):
+        texts = iter(choice)
+        arguments = [
+            0 if each.type in NUMBER_TYPES else _example_of(each, next(texts))
+            for each in definition.inputs
+        ]
+        try:
+            lower_for_arguments(definition, arguments)
+        except SourceError as error:
+            errors.append(error)
+        else:
+            return arguments
+    # A guess with the wrong channels fails early, which would hide the real mistake.
+    raise min(errors, key=lambda error: "channel" in error.diagnostics[0].message)
+
+
+def _example_of(parameter: Parameter, text: str) -> Any:
+    dtype, _, channels = text.replace("[]", "").partition("x")
+    rank = text.count("[]")
+    if (
+        dtype not in IMAGE_TYPES
+        or channels not in ("", "1", "2", "3", "4")
+        or (parameter.type == "array") != (rank in (1, 2))
+    ):
+        hint = "images are as uint8x3 or float32, and arrays as int32[] or int32[][]"
+        raise ArgumentError(
+            f"'{text}' is no type for ({parameter.type}){parameter.name}", hint=hint
+        )
+    kind = parameter.type if parameter.type in _GUESSES else "image"
+    value = _example(Port(kind, dtype, int(channels or 1), rank))
+    return [value] if parameter.type == "stream" else value

@@ -1,0 +1,17 @@
+"""What a front end hands to a target: a function's IR, with the types of its results."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from hisui.ir.statements import Function
+from hisui.signature import Port
+
+
+@dataclass(frozen=True)
+class Lowered:
+    function: Function
+    outputs: tuple[Port | None, ...]
+    """None where a fragment leaves one as it was, and then the IR function lacks it."""
+    streams: tuple[tuple[int, Port], ...]
+    """For each `Yield`: which of the output streams it adds to, and the type of the item."""

@@ -1,0 +1,1 @@
+"""Calls of compiled functions: on arrays, on streams of frames, and on Dask's chunks."""

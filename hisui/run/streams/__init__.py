@@ -1,0 +1,1 @@
+"""Running the graph of a stream function, which holds only a few frames at a time."""

@@ -1,0 +1,1 @@
+"""The targets. Each folder has a `Target` that `hisui.driver.target` names."""
