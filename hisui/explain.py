@@ -9,78 +9,71 @@ from hisui import _core
 from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
 from hisui.analysis.sizes import known_inputs, stage_sizes
-from hisui.cpp.module import emit
-from hisui.cpp.report import Report
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
 from hisui.ir.rename import plain_name
 from hisui.options import ISAS, Options
+from hisui.schedule.cpu.launches import Launch, schedule_launches
+from hisui.schedule.cpu.notes import notes
 from hisui.schedule.pipelines import can_stream
 
 
 def describe(function: s.Function, arguments: Sequence[Any], options: Options) -> Iterator[str]:
     sizes, total, left_out = stage_sizes(function, known_inputs(function, arguments)), 0, ""
-    reports = emit(function, ISAS[options.isa][0]).reports
-    for group, report in zip(_groups(function.body), reports, strict=True):
-        yield from _outline(report)
-        if report.traits is None:
+    for group, launch in schedule_launches(function, ISAS[options.isa][0]).items():
+        yield from _outline(launch)
+        if launch.workload is None:
             continue
-        size = sizes.get(next(e for e in _stages((group,)) if e.bounds == report.bounds))
-        if size is None and not report.bounds[3].equals(1):
+        size = sizes.get(next(e for e in _stages((group,)) if e.bounds == launch.bounds))
+        if size is None and not launch.bounds[3].equals(1):
             left_out = ", except those whose size is known only then"
-        if size is None or report.bounds[3].equals(1):
+        if size is None or launch.bounds[3].equals(1):
             yield "  split between threads when it is long enough"
             continue
-        yield from (f"  {line}" for line in _schedule(report, size, options))
-        total += size[0] * size[1] * report.traits.bytes
+        yield from (f"  {line}" for line in _schedule(launch, size, options))
+        total += size[0] * size[1] * launch.workload.bytes
     if options.policy != "paper":
         yield from _whole_images(function, function.body, in_loop=False)
     if total:
         yield f"memory traffic: {_amount(total)}, with each group run once{left_out}"
 
 
-def _groups(body: s.Body) -> Iterator[s.Statement]:
-    """In the order of their reports."""
-    for each in body:
-        yield from [each] if isinstance(each, s.Stage | s.Group) else _groups(s.inner(each))
-
-
-def _outline(report: Report) -> Iterator[str]:
-    yield report.title
-    for member in report.members:
+def _outline(launch: Launch) -> Iterator[str]:
+    yield launch.title
+    for member in launch.members:
         yield from (f"  {line}" for line in _outline(member))
-    yield from (f"  {note}" for note in report.notes)
+    yield from (f"  {note}" for note in notes(launch))
 
 
 def _amount(size: float) -> str:
     return f"{size / 1e6:.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
 
 
-def _schedule(report: Report, size: tuple[int, ...], options: Options) -> Iterator[str]:
-    (width, height), traits = size, report.traits
-    assert traits is not None
-    plan = _core.plan(width, height, traits._asdict(), options.native(), _core.topology())
-    why = f"for about {traits.cycles:g} cycles and {traits.bytes} bytes a unit"
+def _schedule(launch: Launch, size: tuple[int, ...], options: Options) -> Iterator[str]:
+    (width, height), workload = size, launch.workload
+    assert workload is not None
+    plan = _core.plan(width, height, workload._asdict(), options.native(), _core.topology())
+    why = f"for about {workload.cycles:g} cycles and {workload.bytes} bytes a unit"
     why = "by the paper's rule" if options.policy == "paper" else why
     pinned = ", pinned" if plan["pin"] else ""
     yield (
         f"over {width}x{height} units: {plan['threads']} thread(s){pinned}, "
         f"{plan['parts']} part(s), {why}"
     )
-    if traits.line_bytes:
+    if workload.line_bytes:
         strip, rows = plan["strip_width"] or width, plan["batch_rows"]
-        held = strip * (traits.line_bytes + (rows - 1) * traits.batch_bytes)
+        held = strip * (workload.line_bytes + (rows - 1) * workload.batch_bytes)
         cut = f"blocked into strips {strip} wide" if plan["strip_width"] else "whole rows"
         yield f"{cut}, {rows} row(s) at a time: {_amount(held)} of lines for each thread"
-    elif traits.panel_bytes:
-        units = width * traits.panel_rows or height * min(plan["block_width"], width)
-        yield f"{_amount(units * traits.panel_bytes)} of panels for each thread"
+    elif workload.panel_bytes:
+        units = width * workload.panel_rows or height * min(plan["block_width"], width)
+        yield f"{_amount(units * workload.panel_bytes)} of panels for each thread"
     elif plan["block_width"]:
         yield f"blocked into strips {plan['block_width']} wide, to keep its rows in the cache"
-    elif report.pattern == "stencil":
+    elif launch.kind == "stencil":
         fitting = "the image" if options.policy == "paper" else "its window"
         yield f"not blocked, as {fitting} fits in the cache"
-    yield f"moves {_amount(width * height * traits.bytes)} to and from memory"
+    yield f"moves {_amount(width * height * workload.bytes)} to and from memory"
 
 
 def _whole_images(function: s.Function, body: s.Body, in_loop: bool) -> Iterator[str]:

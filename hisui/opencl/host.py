@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from hisui.analysis.effects import lasting_writes
-from hisui.cpp.module import emit
 from hisui.driver.passes import optimise
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Name, extent, name_text, var
@@ -16,6 +15,7 @@ from hisui.opencl.units import names_used
 from hisui.options import ISAS, Options
 from hisui.signature import Port
 from hisui.targets.cpu.compiler import compile_emitted
+from hisui.targets.cpu.emit import emit
 from hisui.targets.cpu.native import NativeKernel
 from vsoc.support.properties import cached_property
 

@@ -14,7 +14,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hisui.analysis.recurrences import identity
-from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name
 from hisui.opencl.interior import Interior, Limit
@@ -33,6 +32,7 @@ from hisui.opencl.units import (
     with_narrow_coordinates,
 )
 from hisui.schedule.costs import vector_cost
+from hisui.targets.writer import Writer, bare
 
 _ROW_OF_ITEMS, _ITEMS_OF_A_SCAN = 32, 64
 _OWN_PARAMETERS = {

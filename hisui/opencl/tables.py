@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hisui.cpp.writer import bare
 from hisui.ir.exprs import Expr
 from hisui.ir.types import Type
 from hisui.opencl.profile import Profile
 from hisui.opencl.spelling import c_type, literal, stored_as
+from hisui.targets.writer import bare
 
 _ALIGNMENT = 8
 

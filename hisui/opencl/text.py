@@ -12,8 +12,6 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from hisui.analysis.facts import cost
-from hisui.cpp.scalar import LANDING
-from hisui.cpp.writer import Writer, bare
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, const, convert, make, rewrite, select, var
 from hisui.ir.printer import operation_text, spell
@@ -23,6 +21,7 @@ from hisui.opencl.spelling import c_name, c_type, literal
 from hisui.opencl.tables import Table, Tables
 from hisui.opencl.units import Size, is_baked
 from hisui.passes.legalise import legalise
+from hisui.targets.writer import LANDING, Writer, bare
 
 MOST_TURNS = 1 << 22
 """Of a unit's `while` loops. A kernel cannot be interrupted, so it leaves more to the host."""

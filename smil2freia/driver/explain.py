@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from hisui.cpp.report import Report as Group
+from hisui.schedule.cpu.launches import Launch as Group
+from hisui.schedule.cpu.notes import notes
 from smil2freia.driver import native
 from smil2freia.fusion.groups import Fusion
 from smil2freia.ir.graph import images_in, known
@@ -125,20 +126,20 @@ def _launch_lines(launch: Launch, name: str, target: str) -> Iterator[str]:
     if target == "opencl":
         yield from (f"  {line}" for line in opencl.kernel_lines(kernel, name))
         return
-    for report in _groups(kernel):
-        yield f"  {report.pattern}, which moves {_bytes_moved(report)} byte(s) a pixel"
-        stages = Counter(f"{each.pattern}: {'; '.join(each.notes)}" for each in report.members)
-        for text, count in (stages + Counter(report.notes)).items():
+    for group in _groups(kernel):
+        yield f"  {group.kind}, which moves {_bytes_moved(group)} byte(s) a pixel"
+        stages = Counter(f"{each.kind}: {'; '.join(notes(each))}" for each in group.members)
+        for text, count in (stages + Counter(notes(group))).items():
             yield f"    {count} x {text}" if count > 1 else f"    {text}"
 
 
 @cache
 def _groups(kernel: Kernel) -> list[Group]:
-    return Version(kernel, "kernel", 8, native.this_isa()).emitted().reports
+    return Version(kernel, "kernel", 8, native.this_isa()).launches()
 
 
-def _bytes_moved(report: Group) -> int:
-    return report.traits.bytes if report.traits else 0
+def _bytes_moved(group: Group) -> int:
+    return group.workload.bytes if group.workload else 0
 
 
 def _traffic(program: Program) -> int:

@@ -7,7 +7,9 @@ from hisui_twin import assert_same_bits, interpreted, lowered_parts
 
 import hisui
 import vsoc
-from hisui.targets.cpu.compiler import generate
+from hisui.ir.rename import plain_name
+from hisui.schedule.cpu.launches import schedule_launches
+from hisui.targets.cpu.compiler import optimised
 
 GREY = np.random.default_rng(0).integers(0, 256, (150, 333), np.uint8)
 
@@ -18,7 +20,7 @@ def main_of(body, **options):
 
 def groups(function, *arguments):
     (lowered,) = lowered_parts(function, arguments)
-    return generate(lowered, "avx2").reports
+    return list(schedule_launches(optimised(lowered), vector_bytes=32).values())
 
 
 @pytest.mark.parametrize(
@@ -36,10 +38,10 @@ def groups(function, *arguments):
 )
 def test_the_groups_of_the_benchmark_pipelines(name, patterns):
     function, arguments = pipelines.function(name), pipelines.inputs(name, 64, 48)
-    reports = groups(function, *arguments)
-    assert [each.pattern for each in reports] == patterns
-    stages = [stage for each in reports for stage in each.members or [each]]
-    assert sum("scalar" in " ".join(each.notes) for each in stages) == (name == "equalise")
+    launches = groups(function, *arguments)
+    assert [each.kind for each in launches] == patterns
+    stages = [stage for each in launches for stage in each.members or [each]]
+    assert sum(each.vector is None for each in stages) == (name == "equalise")
 
 
 def test_explain_tells_the_lines_the_traffic_and_why_an_image_stays_whole():
@@ -97,15 +99,16 @@ def test_explain_gives_only_sizes_that_are_sure(start, size, policy):
 def test_a_cheap_map_is_recomputed_and_a_dear_one_kept(value, pattern):
     body = f"""t = blank(a); (pixel)p@t {{ p = {value}; }}
         b = blank(a); (pixel)p@t {{ b[p] = max(p[0, -1], p[1, 1]); }}"""
-    assert [each.pattern for each in groups(main_of(body), GREY)] == [pattern]
+    assert [each.kind for each in groups(main_of(body), GREY)] == [pattern]
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
 def test_a_guided_scan_along_rows_is_vectorised_across_them(dtype):
     body = "b = a; (pixel)p@scan(b, right) { p = (p[-1, 0] + 3 * a[p.x + 1, p.y]) / 4; }"
     image = GREY.astype(dtype)
-    (report,) = groups(main_of(body), image)
-    assert "'a' is a panel" in " ".join(report.notes)
+    (launch,) = groups(main_of(body), image)
+    assert "a" in map(plain_name, launch.panels) and launch.transposed_rows
+    assert all(scan.vector for scan in launch.scans)
     assert_same_bits(main_of(body)(image), main_of(body, policy="paper")(image))
 
 
@@ -113,7 +116,7 @@ def test_an_integral_image():
     body = """b = blank(a, 1, int); (pixel)p@a { b[p] = p; }
         (pixel)p@scan(b, down) { if (p.y > 0) p += p[0, -1]; }
         (pixel)p@scan(b, right) { if (p.x > 0) p += p[-1, 0]; }"""
-    assert [each.pattern for each in groups(main_of(body), GREY)] == ["panels", "panels"]
+    assert [each.kind for each in groups(main_of(body), GREY)] == ["panels", "panels"]
     assert np.array_equal(main_of(body)(GREY), GREY.cumsum(0).cumsum(1))
 
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hisui import _core
-from hisui.cpp.writer import c_string, c_type
 from hisui.driver.cache import native_folder
 from hisui.ir.lowered import Lowered
 from hisui.ir.types import BY_NAME
@@ -18,6 +17,7 @@ from hisui.options import ISAS
 from hisui.signature import Port, Signature
 from hisui.targets.cpu.compiler import generate
 from hisui.targets.cpu.native import FLAGS
+from hisui.targets.writer import c_string, c_type
 from vsoc.support.compiler import run_compiler
 from vsoc.support.files import scratch_folder
 
@@ -130,7 +130,7 @@ class Library:
         emitted = {
             isa: generate(self.lowered, isa, f"{symbol}_for_{isa}", self.policy) for isa in isas
         }
-        checks = [f"{check.span}: {check.message}" for check in emitted["scalar"].checks]
+        checks = [f"{span}: {message}" for message, span in emitted["scalar"].checks]
         free = f"void {prefix}_free_buffer(hisui_buffer* buffer)"
         glue = [
             '#include "hisui/standalone.h"',

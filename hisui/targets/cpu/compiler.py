@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from hisui import _core
-from hisui.cpp.module import Emitted, emit
 from hisui.driver.passes import optimise
 from hisui.ir.lowered import Lowered
 from hisui.ir.statements import Function
 from hisui.options import ISAS, Options
 from hisui.schedule.costs import Caches
 from hisui.signature import Port, stored
+from hisui.targets.cpu.emit import emit
 from hisui.targets.cpu.native import build_library
+from hisui.targets.cpu.printer import Emitted
 from vsoc.support import cache
 
 
@@ -41,7 +42,7 @@ def compile_emitted(
     emitted: Emitted, isa: str, outputs: Sequence[Port | None], streams: Sequence[tuple[int, Port]]
 ) -> tuple[Path, dict[str, Any]]:
     library = build_library(emitted.source, isa)
-    checks = [(check.message, stored(check.span)) for check in emitted.checks]
+    checks = [(message, stored(span)) for message, span in emitted.checks]
     return library, {
         "library": cache.name_of(library),
         "outputs": outputs,

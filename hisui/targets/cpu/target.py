@@ -30,9 +30,9 @@ class CpuTarget(Target["list[Function]"]):
 
     def emit(self, schedule: list[Function], *, as_ir: bool = False) -> str:
         from hisui.analysis.recurrences import classify
-        from hisui.cpp.module import emit
         from hisui.ir.printer import show
         from hisui.options import ISAS
+        from hisui.targets.cpu.emit import emit
 
         if as_ir:
             return "\n".join(show(each, lambda stage: classify(stage).name) for each in schedule)

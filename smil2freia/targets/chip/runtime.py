@@ -162,7 +162,7 @@ def _on_host(
         "  return freia_kernel_launch(&front, depth, images, parameters, measures);",
         "}",
     ]
-    code = native.Code("\n".join(lines), [(version.isa, version.emitted().source)])
+    code = native.Code("\n".join(lines), [(version.isa, version.source())])
     library, count = library_at(native.cached_library(code)), len(kernel.outputs)
     frame = np.ascontiguousarray(frame)
     rows = frame.ctypes.data + np.arange(len(frame), dtype=np.uintp) * frame.strides[0]

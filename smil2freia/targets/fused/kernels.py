@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hisui.cpp.module import Emitted, emit
 from hisui.driver.passes import optimise
+from hisui.ir.statements import Function
 from hisui.options import ISAS
+from hisui.schedule.cpu.launches import Launch, schedule_launches
+from hisui.targets.cpu.emit import emit
 from smil2freia.driver.native import Code
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.kernels import Kernel
@@ -25,9 +27,15 @@ class Version(NamedTuple):
     def symbol(self) -> str:
         return f"{self.name}_{self.depth}_{self.isa}"
 
-    def emitted(self) -> Emitted:
-        function = optimise(lower(self.kernel, self.depth, self.name))
-        return emit(function, ISAS[self.isa][0], self.symbol)
+    def launches(self) -> list[Launch]:
+        """Returns the schedule of each pass over the image, and generates no code."""
+        return list(schedule_launches(self._optimised(), ISAS[self.isa][0]).values())
+
+    def source(self) -> str:
+        return emit(self._optimised(), ISAS[self.isa][0], self.symbol).source
+
+    def _optimised(self) -> Function:
+        return optimise(lower(self.kernel, self.depth, self.name))
 
 
 def definitions(versions: list[Version]) -> Iterator[str]:
@@ -54,5 +62,5 @@ def fused_code(program: Program, isas: Sequence[str], others: Sequence[str] = ()
         for depth in kernel.depths
         for isa in isas
     ]
-    sources = [(each.isa, each.emitted().source + "#undef VSOC_SIMD_TARGET\n") for each in versions]
+    sources = [(each.isa, each.source() + "#undef VSOC_SIMD_TARGET\n") for each in versions]
     return Code(c_source(program, [*others, *definitions(versions)]), sources)

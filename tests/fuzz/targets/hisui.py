@@ -28,7 +28,6 @@ from hisui_twin import (
 )
 
 import hisui
-from hisui.cpp.module import emit
 from hisui.explain import describe
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
@@ -40,6 +39,7 @@ from hisui.opencl.profile import Profile
 from hisui.program import definition_of
 from hisui.signature import NUMBER_TYPES
 from hisui.targets.cpu.compiler import optimised
+from hisui.targets.cpu.emit import emit
 from vsoc import Error
 
 PACKAGES = ["hisui"]

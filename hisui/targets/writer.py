@@ -1,4 +1,4 @@
-"""Indented text, in C++ or OpenCL C."""
+"""Indented text in a language like C, and the spellings that such languages share."""
 
 from __future__ import annotations
 
@@ -6,8 +6,11 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from hisui.ir.statements import Body, Check, If
+from hisui.ir.statements import Body, If
 from hisui.ir.types import BOOL, F32, F64, Type
+
+LANDING = {"clamp": "clamped", "mirror": "mirrored", "wrap": "wrapped"}
+"""For each border rule that lands on a pixel, its function in csrc/hisui/borders.h."""
 
 
 def c_type(kind: Type) -> str:
@@ -15,35 +18,34 @@ def c_type(kind: Type) -> str:
 
 
 def c_string(text: str) -> str:
-    """A literal in which any text stays text."""
+    """Returns a string literal in which any text stays text."""
     plain = frozenset(range(32, 127)) - frozenset(b'"\\?')
     data = text.encode(errors="replace")
     return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in data) + '"'
 
 
 def bare(text: str) -> str:
-    """Without brackets around the whole."""
+    """Returns an expression without the brackets around the whole of it, if it has any."""
+    if not text.startswith("("):
+        return text
     depth = 0
     for index, letter in enumerate(text):
         depth += (letter == "(") - (letter == ")")
         if depth == 0:
-            return text[1:-1] if index == len(text) - 1 and text[0] == "(" else text
+            return text[1:-1] if index == len(text) - 1 else text
     return text
 
 
 class Writer:
+    """Collects the lines of a file, and makes names for a printer's own temporaries."""
+
     def __init__(self) -> None:
         self.lines: list[str] = []
-        self.checks: dict[Check, int] = {}
         self._indent = 0
         self._numbers = itertools.count()
 
     def line(self, text: str = "") -> None:
         self.lines.append("  " * self._indent + text if text else "")
-
-    def insert(self, place: int, text: str) -> None:
-        """Before an earlier line of this block, once what follows it is known."""
-        self.lines.insert(place, "  " * self._indent + text)
 
     @contextmanager
     def block(self, head: str, tail: str = "}") -> Iterator[None]:
@@ -64,7 +66,7 @@ class Writer:
                 write(statement.otherwise)
 
     def counted(self, kind: str, index: str, start: str, stop: str) -> AbstractContextManager[None]:
-        """A loop whose bounds are evaluated once."""
+        """Opens a loop whose bounds are evaluated once."""
         end = self.name("stop")
         return self.block(
             f"for ({kind} {index} = {start}, {end} = {stop}; {index} < {end}; ++{index})"
@@ -75,5 +77,6 @@ class Writer:
         return f"{stem}{next(self._numbers)}"
 
     def define(self, kind: str, text: str, stem: str = "t") -> str:
+        """Writes the definition of a new constant, and returns its name."""
         self.line(f"const {kind} {(name := self.name(stem))} = {text};")
         return name

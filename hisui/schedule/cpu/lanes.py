@@ -4,29 +4,27 @@ from __future__ import annotations
 
 from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import Expr, postorder
-from hisui.ir.types import BOOL, I8, I32, I64, INTEGERS, U16, Type, integer_type
+from hisui.ir.types import BOOL, I8, I16, I32, I64, INTEGERS, U8, U16, U32, Type, integer_type
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 from hisui.passes.vector.uniformity import Uniformity
 
 _MODULAR = ("add", "sub", "mul", "neg", "not", "and", "or", "xor", "shl", "select")
 
 
-def vector_type(lane: Type) -> str:
-    return f"{'F' if lane.is_real else 'I' if lane.is_signed else 'U'}{lane.bits}"
-
-
 def mask_of(lane: Type) -> Type:
+    """The lanes that hold a truth value beside lanes of this type."""
     return integer_type(lane.bytes, signed=True)
 
 
 def fitting(values: list[Expr], size: int, signed_first: bool = False) -> Type:
+    """The narrowest integer type of at least `size` bytes that holds all these values."""
     low, high = min(each.low for each in values), max(each.high for each in values)
     order = sorted(INTEGERS, key=lambda each: (each.bytes, each.is_signed != signed_first))
     return next((each for each in order if each.bytes >= size and each.holds(low, high)), I64)
 
 
 def reciprocal(node: Expr) -> tuple[int, int] | None:
-    """(m, s) such that a * m >> 16 + s is the quotient for every 16-bit a that can occur."""
+    """Finds (m, s) such that a * m >> 16 + s is the quotient for every 16-bit a that can occur."""
     a, b = node.args
     if node.op != "div" or not b.is_const or b.data < 2 or not U16.holds(a.low, a.high):
         return None
@@ -38,31 +36,75 @@ def reciprocal(node: Expr) -> tuple[int, int] | None:
 
 
 class LaneChooser:
-    """A truth value is held as a mask, in the signed lanes of whatever was compared."""
+    """Chooses the lanes of each value, and those in which it wants its operands.
 
-    def __init__(self, lanes: Uniformity) -> None:
-        self.lanes = lanes
-        self.chosen: dict[Expr, Type] = {}
+    A truth value is held as a mask, in the signed lanes of whatever was compared.
+    """
+
+    def __init__(self, uniformity: Uniformity) -> None:
+        self.uniformity = uniformity
+        self._chosen: dict[Expr, Type] = {}
 
     def of(self, root: Expr) -> Type:
-        for node in postorder([root], self.chosen):
-            if self.lanes.varies(node):
-                self.chosen[node] = self._choose(node)
-        return self.chosen.get(root, I32 if root.type is BOOL else root.type)
+        """The lanes in which a value is computed."""
+        if root not in self._chosen:
+            if not self.uniformity.varies(root):
+                return I32 if root.type is BOOL else root.type
+            for node in postorder([root], self._chosen):
+                if self.uniformity.varies(node):
+                    self._chosen[node] = self._choose(node)
+        return self._chosen[root]
+
+    def of_operand(self, node: Expr, operand: Expr) -> Type:
+        """The lanes to which an operand is converted before the node uses it."""
+        lane = self.of(node)
+        if operand.type.is_real or node.op == "bits":
+            return operand.type
+        if node.op == "read" and self.uniformity.is_look_up(node):
+            return U8
+        if node.op in COMPARISONS:
+            lane = self.compared_in(node)
+        elif node.op in ("read", "inside") or lane.is_real:
+            lane = mask_of(lane)
+        elif self.is_widening_product(node):
+            lane = I16
+        return mask_of(lane) if operand.type is BOOL else lane
+
+    def is_widening_product(self, node: Expr) -> bool:
+        """Whether the node multiplies two vectors of 16 bits into lanes of 32."""
+        return (
+            node.op == "mul"
+            and self.of(node) in (I32, U32)
+            and all(
+                self.uniformity.varies(each)
+                and self.of(each).bytes <= 2
+                and I16.holds(each.low, each.high)
+                for each in node.args
+            )
+        )
+
+    def is_scalarised(self, node: Expr) -> bool:
+        """Whether no vector instruction does the node's work, so that it goes lane by lane."""
+        if node.op == "read":
+            return self.uniformity.is_gather(node)
+        if node.op in ("div", "mod") and not node.type.is_real:
+            return not node.args[1].is_const or node.args[1].data in (0, -1)
+        return node.op == "inside"
 
     def compared_in(self, node: Expr) -> Type:
+        """The lanes in which a comparison is made."""
         a = node.args[0]
-        size = max(self.chosen[arg].bytes for arg in self.lanes.operands(node))
+        size = max(self._chosen[arg].bytes for arg in self.uniformity.operands(node))
         return a.type if a.type.is_real else fitting(list(node.args), size, signed_first=True)
 
     def _choose(self, node: Expr) -> Type:
         op, kind = node.op, node.type
-        if self.lanes.periodic(node):
+        if self.uniformity.periodic(node):
             return I8 if kind is BOOL else fitting([node], 1)
         if op == "column":
             return self.of(node.data.value)
         if op == "read":
-            is_whole = not self.lanes.is_gather(node) or kind.bytes >= 4
+            is_whole = not self.uniformity.is_gather(node) or kind.bytes >= 4
             return kind if is_whole else I32
         if op in ("var", "inside"):
             return I32 if kind is BOOL else kind
@@ -80,22 +122,22 @@ class LaneChooser:
             return mask_of(source.type)
         if op in COMPARISONS:
             return mask_of(self.compared_in(node))
-        operands = self.lanes.operands(node)
+        operands = self.uniformity.operands(node)
         if kind is BOOL:
             return mask_of(
-                min((self.chosen[each] for each in operands), key=lambda lane: lane.bytes)
+                min((self._chosen[each] for each in operands), key=lambda lane: lane.bytes)
             )
         if op in ("cast", "assume"):
-            lane = self.chosen[source]
+            lane = self._chosen[source]
             if op == "assume" or kind.holds(source.low, source.high):
                 return fitting([node], lane.bytes) if source.type is BOOL else lane
             return kind
         if op == "select":
             operands = [each for each in operands if each is not source] or operands
-        size = max(self.chosen[each].bytes for each in operands)
+        size = max(self._chosen[each].bytes for each in operands)
         if op in ("shl", "shr") and not node.args[1].is_const:
             return kind
-        if op in ("div", "mod") and (not node.args[1].is_const or node.args[1].data in (0, -1)):
+        if self.is_scalarised(node):
             return fitting([node, *node.args], 4, signed_first=True)
         if op == "div" and reciprocal(node):
             return U16

@@ -1,0 +1,106 @@
+"""The nodes of the loop IR that every target has.
+
+Scopes are lexical: a name lasts from its definition to the end of that body, and an inner body may
+define it again. The variables that a launch provides, such as the edges of a part, are ordinary
+variables to the IR; only a printer knows how its language spells them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, Expr, Name
+
+
+@dataclass(frozen=True, eq=False)
+class Node(s.Statement):
+    """A statement that only the loop IR has. Each field is an operand, unless it is `defining`.
+
+    A node with a body defines its names for that body, and any other for what follows it.
+    """
+
+    defining: ClassVar[tuple[str, ...]] = ()
+    """The fields that hold the names which it defines."""
+
+    def provides(self) -> Sequence[Name]:
+        """The further names that it defines."""
+        return ()
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Node):
+    """A scope of its own. The title tells a reader where in the program it comes from."""
+
+    body: s.Body
+    title: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Declare(Node):
+    """Defines variables that start at zero, and buffers that start empty."""
+
+    defining = ("names",)
+    names: tuple[Name, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Local(Node):
+    """Defines a variable, and gives it its first value."""
+
+    defining = ("target",)
+    target: Expr
+    value: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Let(Node):
+    """Defines a constant."""
+
+    defining = ("target",)
+    target: Expr
+    value: Expr
+
+
+class Unrolling(NamedTuple):
+    """A request to repeat a loop's body."""
+
+    factor: int
+    rotated: Mapping[Buffer, Sequence[Buffer]]
+    """For each of these buffers, the copies that the repetitions store to in turn."""
+
+
+@dataclass(frozen=True, eq=False)
+class Range(Node):
+    """A loop from `start` to just before `stop`. Unlike a For's, its body cannot change them."""
+
+    defining = ("index",)
+    index: Expr
+    start: Expr
+    stop: Expr
+    body: s.Body
+    step: int = 1
+    is_backward: bool = False
+    """Whether it visits the same indices from the last to the first. Its step is then 1."""
+    unroll_hint: int | None = None
+    """How often the target's own compiler should repeat the body; None leaves that to it."""
+    request: object = None
+    """What a pass has still to do with this loop, such as an Unrolling. Its type says which."""
+
+
+@dataclass(frozen=True, eq=False)
+class While(Node):
+    """A loop that tests its condition before each iteration."""
+
+    condition: Expr
+    body: s.Body
+
+
+@dataclass(frozen=True, eq=False)
+class Poll(Node):
+    """Counts work, and now and then stops the function if its call has been cancelled."""
+
+    work: Expr | None = None
+    """The number of units, or None for one."""

@@ -1,0 +1,87 @@
+"""A stage's body as it runs in vectors, before their width is chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, replace
+
+from hisui.analysis.affine import AffineIndex
+from hisui.analysis.recurrences import Pattern
+from hisui.ir import statements as s
+from hisui.ir.exprs import Expr, cast
+from hisui.ir.types import BOOL, U8
+from hisui.passes.vector.channels import merge_channels
+from hisui.passes.vector.columns import share_columns
+from hisui.passes.vector.flatten import Flat, flatten
+from hisui.passes.vector.narrow import narrow
+from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
+from hisui.passes.vector.uniformity import Uniformity, vector_nodes
+from hisui.schedule.cpu.lanes import LaneChooser
+
+_NARROWEST_VECTOR = 16  # bytes
+
+
+@dataclass(frozen=True, eq=False)
+class VectorBody:
+    """A flattened unit, with the lanes of each of its values."""
+
+    flat: Flat
+    reductions: Mapping[Expr, str]
+    """The operation of each variable that it reduces to."""
+    uniformity: Uniformity
+    lanes: LaneChooser
+    nodes: tuple[Expr, ...]
+    """The values that are needed as vectors."""
+    loads: Mapping[Expr, tuple[AffineIndex, Expr]]
+    """The reads that are contiguous, each with its index and the offset that all lanes share."""
+    shifts: Mapping[Expr, Set[int]]
+    """For each shared column, the distances at which it is used, in elements."""
+    lane_bits: tuple[int, ...]
+    """The widths of its lanes, in ascending order."""
+    narrowest: int
+    """The bytes of its narrowest lanes."""
+
+
+def vector_body(
+    stage: s.Stage, pattern: Pattern, vector_bytes: int, *, may_interleave: bool = True
+) -> VectorBody | Obstacle:
+    """Runs the vector passes on a stage, or says why it must stay scalar."""
+    if vector_bytes < _NARROWEST_VECTOR:
+        return Obstacle.NO_VECTORS
+    try:
+        flat = flatten(stage, pattern)
+        if may_interleave:
+            flat = merge_channels(flat, pattern.forms)
+        return _with_lanes(narrow(share_columns(flat)), pattern)
+    except NotVectorisable as refusal:
+        return refusal.obstacle
+
+
+def _with_lanes(flat: Flat, pattern: Pattern) -> VectorBody:
+    terms = {name: cast(U8, e) if e.type is BOOL else e for name, e in flat.terms.items()}
+    flat = replace(flat, terms=terms)
+    uniformity, nodes = Uniformity(flat), vector_nodes(flat)
+    lanes = LaneChooser(uniformity)
+    shifts: dict[Expr, set[int]] = {}
+    for node in nodes:
+        if node.op == "column":
+            shifts.setdefault(node.data.value, set()).add(node.data.dx * flat.channels)
+    loads = {
+        node: index
+        for node in nodes
+        if node.op == "read" and uniformity.is_contiguous(node)
+        if (index := uniformity.affine(node.args[0]))
+    }
+    types = [*map(lanes.of, nodes), *(store.buffer.type for store in flat.stores)]
+    sources = [node.args[0].type for node in nodes if node.op in ("bits", "truncate")]
+    return VectorBody(
+        flat,
+        pattern.forms,
+        uniformity,
+        lanes,
+        tuple(nodes),
+        loads,
+        shifts,
+        lane_bits=tuple(sorted({each.bits for each in types})) or (32,),
+        narrowest=min([4, *(each.bytes for each in (*types, *sources))]),
+    )

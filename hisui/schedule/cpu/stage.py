@@ -1,0 +1,143 @@
+"""The schedule of one stage: whether it runs in parts and in vectors, and what a unit costs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
+from hisui.analysis.linear import linear
+from hisui.analysis.recurrences import Pattern
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, Expr, postorder
+from hisui.ir.printer import titled
+from hisui.ir.types import I32
+from hisui.passes.vector.obstacles import Obstacle
+from hisui.schedule.cpu.body import VectorBody, vector_body
+from hisui.schedule.cpu.vector import Surroundings, VectorSchedule, schedule_vectors
+from hisui.schedule.cpu.workload import Workload, WorkPattern
+
+_SPLITS = {"any": "any", "down": "columns", "up": "columns", "right": "rows", "left": "rows"}
+_SHORT_BODY = 24  # operations
+
+
+@dataclass(frozen=True)
+class Tallies:
+    """The arrays that a stage reduces to, such as histograms. Each part has its own.
+
+    A small one is kept several times over, and units take the copies in turn. Otherwise equal
+    neighbours would each wait for the one before to finish its update.
+    """
+
+    ops: Mapping[Buffer, str]
+    unroll: int
+    """The units in one iteration of the loop along a row. With 1, only the first copy is used."""
+    copies: int = 4
+    largest_copied: int = 1024
+    """The most elements of an array that is copied."""
+
+
+@dataclass(frozen=True, eq=False)
+class StageSchedule:
+    """How one stage runs. Exactly one of `vector` and `obstacle` is None."""
+
+    stage: s.Stage
+    """The stage as it runs, which a group may have transposed or freed of its borders."""
+    pattern: Pattern
+    vector: VectorSchedule | None
+    obstacle: Obstacle | None
+    tallies: Tallies
+    images: frozenset[Buffer]
+    """The images that it goes through."""
+    workload: Workload | None
+    """None if it runs in order, on the calling thread."""
+
+    @property
+    def kind(self) -> str:
+        return self.pattern.name
+
+    @property
+    def lines(self) -> list[int]:
+        """The source lines of the blocks that it is made of. A copy has none."""
+        return self.stage.lines
+
+    @property
+    def title(self) -> str:
+        return "copy" if self.kind == "map" and not self.lines else titled(self.lines, self.kind)
+
+    @property
+    def bounds(self) -> tuple[Expr, ...]:
+        return self.stage.bounds
+
+    @property
+    def members(self) -> tuple[StageSchedule, ...]:
+        return ()
+
+
+def schedule_stage(stage: s.Stage, vector_bytes: int) -> StageSchedule:
+    """Schedules a stage that is in no group."""
+    body = vector_body(stage, facts(stage).pattern, vector_bytes)
+    return schedule_member(stage, body, vector_bytes, Surroundings())
+
+
+def schedule_member(
+    stage: s.Stage, body: VectorBody | Obstacle, vector_bytes: int, surroundings: Surroundings
+) -> StageSchedule:
+    """Schedules a stage from what `vector_body` gave for it, which its group has had a look at."""
+    pattern = facts(stage).pattern
+    if isinstance(body, Obstacle):
+        vector, obstacle = None, body
+    else:
+        vector, obstacle = schedule_vectors(body, vector_bytes, surroundings), None
+    reads = (node for nodes in facts(stage).reads.values() for node in nodes)
+    moving = [node for node in reads if stage.x in postorder(node.args)]
+    tallies, images = _tallies(stage, pattern), _images(stage, moving)
+    workload = None
+    if pattern.name != "ordered":
+        reduces = bool(pattern.forms or pattern.choices or pattern.arrays)
+        plain = WorkPattern.STENCIL if pattern.name == "stencil" else WorkPattern.MAP
+        workload = Workload(
+            pattern=WorkPattern.REDUCTION if reduces else plain,
+            split=_SPLITS[stage.order],
+            few_parts=bool(tallies.ops) or pattern.uses_running_value,
+            may_block=not reduces and stage.order == "any",
+            window_rows=_window_rows(stage, moving),
+            bytes=sum(each.pixel_bytes for each in images),
+            cycles=round(min(_cycles(stage, vector), 1e9) + 0.01, 2),
+        )
+    return StageSchedule(stage, pattern, vector, obstacle, tallies, images, workload)
+
+
+def _tallies(stage: s.Stage, pattern: Pattern) -> Tallies:
+    ops = {array: op for array, op in pattern.arrays.items() if op != "append"}
+    has_rows = stage.order == "any" and not stage.bounds[3].equals(1)
+    is_worthwhile = ops and has_rows and facts(stage).cost < _SHORT_BODY
+    return Tallies(ops, unroll=2 * Tallies.copies if is_worthwhile else 1)
+
+
+def _images(stage: s.Stage, moving: list[Expr]) -> frozenset[Buffer]:
+    stores = (each for each in s.walk(stage.body) if isinstance(each, s.Store))
+    images = {node.data.buffer for node in moving} | {each.buffer for each in stores}
+    private = set(s.written_in(stage.body)) - stage.carried
+    return frozenset(images - stage.arrays - private)
+
+
+def _window_rows(stage: s.Stage, moving: list[Expr]) -> int:
+    rows = [0]
+    for y in {node.args[1] for node in moving}:
+        form = linear(y)
+        terms = {term: factor for term, factor in form.terms.items() if term is not stage.y}
+        offset = replace(form, terms=terms).build(I32)
+        rows += [max(offset.low, -ASSUMED_TRIP_COUNT), min(offset.high, ASSUMED_TRIP_COUNT)]
+    return max(rows) - min(rows) + 1
+
+
+def _cycles(stage: s.Stage, vector: VectorSchedule | None) -> float:
+    """Estimates one unit. A core does about two scalar operations in a cycle, or one on vectors."""
+    scalar = facts(stage).cost / 2
+    if vector is None:
+        return scalar
+    if vector.body.flat.loops:
+        return scalar / 4
+    # A row may be a single step, so this is an upper bound. The runtime's thresholds allow for it.
+    return (vector.operations + vector.fill_operations) * vector.body.flat.channels / vector.step

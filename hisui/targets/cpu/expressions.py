@@ -1,0 +1,110 @@
+"""Spells scalar expressions in C++, with the functions of csrc/hisui/kernel.h."""
+
+from __future__ import annotations
+
+import math
+
+from hisui.ir.arithmetic import COMPARISONS
+from hisui.ir.exprs import Buffer, Expr
+from hisui.ir.printer import operation_text
+from hisui.ir.types import BOOL, F32, I32, I64, U64, Number, Type
+from hisui.loops.cpu.parallel import PART, PLAN
+from hisui.loops.vectors import INTERIOR, SEGMENT
+from hisui.targets.writer import LANDING, c_type
+
+FUNCTIONS = {"min": "minimum", "max": "maximum", "abs": "magnitude", "sqrt": "square_root"}
+"""The operations that are functions, on numbers and on vectors alike."""
+
+_MEMBERS = {
+    PART.left: "part.x0",
+    PART.right: "part.x1",
+    PART.top: "part.y0",
+    PART.bottom: "part.y1",
+    PLAN.parts: "plan.parts",
+    PLAN.may_stream: "plan.stream",
+    PLAN.batch_rows: "plan.batch_rows",
+    INTERIOR.begin: "interior.begin",
+    INTERIOR.end: "interior.end",
+    SEGMENT.first: "segment.first",
+    SEGMENT.length: "segment.count",
+    SEGMENT.is_patched: "segment.is_patched",
+    SEGMENT.streams: "segment.streams",
+    SEGMENT.limit: "segment.end",
+}
+"""The variables that nodes provide are members of the runtime's structs."""
+
+
+def literal(value: Number, kind: Type) -> str:
+    """Spells a number so that it has exactly this type."""
+    if kind is BOOL:
+        return "true" if value else "false"
+    if kind.is_real:
+        suffix = "f" if kind is F32 else ""
+        if math.isfinite(value):
+            return f"({value!r}{suffix})" if math.copysign(1, value) < 0 else f"{value!r}{suffix}"
+        special = f'__builtin_nan{suffix}("")' if math.isnan(value) else f"__builtin_inf{suffix}()"
+        return f"(-{special})" if math.copysign(1, value) < 0 else special
+    if value == kind.low and kind in (I32, I64):
+        return f"INT{kind.bits}_MIN"
+    if kind is I32:
+        return f"({value})" if value < 0 else str(value)
+    return f"{c_type(kind)}({value}{'u' if kind is U64 else ''})"
+
+
+def element(buffer: Buffer, x: str, y: str, channel: int) -> str:
+    """Spells a reference to one sample of a buffer."""
+    if buffer.channels == 1:
+        return f"at<{c_type(buffer.type)}>({buffer}, {x}, {y})"
+    return f"at<{c_type(buffer.type)}, {buffer.channels}>({buffer}, {x}, {y}, {channel})"
+
+
+def node_text(node: Expr, args: list[str]) -> str:
+    """Spells one legal operation, given the text of its operands."""
+    kind, op = c_type(node.type), node.op
+    match op:
+        case "const":
+            return literal(node.data, node.type)
+        case "var":
+            return _MEMBERS.get(node) or str(node.data)
+        case "width" | "height":
+            return f"{node.data}.{op}"
+        case "inside":
+            return f"inside({node.data}, {args[0]}, {args[1]})"
+        case "read":
+            return _read_text(node, args)
+        case "select":
+            return f"({args[0]} ? {args[1]} : {args[2]})"
+        case "cast" | "truncate":
+            return f"{kind}({args[0]})"
+        case "bits":
+            return f"bits_as<{kind}>({args[0]})"
+        case "assume":
+            return args[0]
+        case "not" if node.type is BOOL:
+            return f"!{args[0]}"
+        case "div" | "mod" if not node.type.is_real and node.args[1].low <= 0:
+            return f"{'divide' if op == 'div' else 'modulo'}({args[0]}, {args[1]})"
+        case "shl" | "shr" if not 0 <= node.args[1].low <= node.args[1].high < node.type.bits:
+            return _operator_text(node, [args[0], f"({args[1]} & {node.type.bits - 1})"])
+    if op in FUNCTIONS:
+        return f"{FUNCTIONS[op]}({', '.join(args)})"
+    last = node.args[-1]
+    if last.is_const and last.type in (I64, U64) and I32.holds(last.data, last.data):
+        args = [args[0], literal(last.data, I32)]  # the other operand widens it
+    return _operator_text(node, args)
+
+
+def _operator_text(node: Expr, args: list[str]) -> str:
+    text = operation_text(node.op, args)
+    is_promoted = node.type.bytes < 4 and node.op not in COMPARISONS
+    return c_type(node.type) + text if is_promoted else text
+
+
+def _read_text(node: Expr, args: list[str]) -> str:
+    buffer, channel, border = node.data.buffer, node.data.channel, node.data.border
+    x, y = args[:2]
+    if border in LANDING:
+        x = f"{LANDING[border]}({x}, {buffer}.columns())"
+        y = f"{LANDING[border]}({y}, {buffer}.height)"
+    text = element(buffer, x, y, channel)
+    return f"(inside({buffer}, {x}, {y}) ? {text} : {args[2]})" if border == "constant" else text
