@@ -21,6 +21,7 @@ from yardstick import yardstick
 from smil2freia import jit, smil
 from smil2freia.fusion.costs import Costs
 from smil2freia.fusion.groups import Fusion
+from smil2freia.targets.fused.target import FusedTarget
 from vsoc.support.images import write_image
 
 TARGETS = ("fused", "freia")
@@ -118,7 +119,7 @@ def test_cost_model(element, benchmark, add_row):
     picture, wanted = camera(2048), smil.Image(2048, 2048)
     opening(smil.Image(picture), wanted)
     runners = {"freia": from_smil(jit(opening, "freia"), picture, [wanted])}
-    with mock.patch("smil2freia.jitting.fusion_for", lambda _: fusion):
+    with mock.patch.object(FusedTarget, "new_fusion", lambda _: fusion):
         runners["fused"] = from_smil(jit(opening), picture, [wanted])
     times = once(benchmark, lambda: medians(runners, seconds=0.02))
     figures = f"{fusion.ratio():.2f}", f"{times['freia'] / times['fused']:.2f}"

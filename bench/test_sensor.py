@@ -7,11 +7,11 @@ import pytest
 from applications import camera
 
 from smil2freia import jit, smil
+from smil2freia.driver.target import compile_source
 from smil2freia.front.source import Source
 from smil2freia.ir.statements import Apply, Launch, Measure, walk
 from smil2freia.targets.chip.scene import FRAME
-from smil2freia.targets.chip.target import compile_script
-from vsoc import ChipConfig
+from smil2freia.targets.chip.target import ChipTarget
 
 HEAD = ("SMIL code", "Scene", "Bytes", "Raw / bytes", "Target", "Cycles", "Frames/s", "µJ")
 PHOTO = camera(1024)
@@ -61,7 +61,7 @@ def left_for_the_host(function):
     use = "print(each)" if function is measures else "each.save('out.png')"
     call = f"for each in {function.__name__}(smil.Image('in.png')):\n    {use}\n"
     text = f"import smilPython as smil\n{inspect.getsource(function)}{call}"
-    compiled = compile_script(Source("script.py", text), ChipConfig())
+    compiled = compile_source(Source("script.py", text), ChipTarget(), optimising=True)
     return sum(
         each.kernel not in compiled.kernels if isinstance(each, Launch) else each.function != FRAME
         for each in walk(compiled.program.entry.body)

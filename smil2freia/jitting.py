@@ -1,4 +1,4 @@
-"""smil2freia.jit"""
+"""`smil2freia.jit`, which compiles a Python function at its first call with each set of types."""
 
 from __future__ import annotations
 
@@ -12,10 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from smil2freia import _core, smil
-from smil2freia.driver import native
-from smil2freia.driver.compiler import code_of, fusion_for, lowered
-from smil2freia.driver.loading import function_at
+from smil2freia import smil
+from smil2freia.driver.target import LoadedFunction, Loader
 from smil2freia.front.definitions import (
     Compiling,
     around,
@@ -25,23 +23,20 @@ from smil2freia.front.definitions import (
     unjitted,
 )
 from smil2freia.front.hosted import Builder, Hosted, plain, snapshot
-from smil2freia.front.script import deep_recursion
 from smil2freia.front.source import Source, SourceError
-from smil2freia.ir.scalars import Type
+from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ops.status import ArgumentError, RangeError
+from smil2freia.passes.report import Report
 from smil2freia.pickling import reduced
 from smil2freia.smil._elements import shape_of
 from smil2freia.smil._image import Image, buffer_of, pixels_of, set_pixels, wrap
+from smil2freia.targets.registry import DEFAULT_TARGET, TARGETS, target_class, targets_taking
 from vsoc.support.diagnostics import Error
 from vsoc.support.forks import ProcessLock
 
 if TYPE_CHECKING:
-    from smil2freia.targets.chip.runtime import Served
-    from smil2freia.targets.gpu.device import DeviceFunction
     from vsoc import VSoC
 
-_TARGETS = ("fused", "freia", "opencl", "vsoc")
-_CODES = {Type.FLOAT: "f", Type.STR: "s", Type.IMAGE: "I"}
 _MOST_VERSIONS = 256
 
 
@@ -60,7 +55,7 @@ class _Version:
     """The function for one set of argument types."""
 
     source: Source
-    compiled: _core.Compiled | DeviceFunction | Served
+    compiled: LoadedFunction
     build: Builder
     guards: dict[tuple[FunctionType, str], Hashable]
 
@@ -156,7 +151,7 @@ class Jitted(Compiling):
         return self if owner is None else MethodType(self, owner)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
-        chip = (self.chip.config, self.chip.max_cycles) if self._target == "vsoc" else None
+        chip = (self.chip.config, self.chip.max_cycles) if _has_chip(self._target) else None
         return reduced(self, self._jitted, (self._target, self._optimising), chip)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -201,28 +196,36 @@ class Jitted(Compiling):
             program, build = hosted.translate(
                 self._jitted, dict(zip(self._signature.parameters, arguments, strict=True))
             )
-            codes = "".join(_CODES.get(each.type, "i") for each in hosted.results)
-            if self._target == "opencl":
-                from smil2freia.targets.gpu.device import DeviceFunction
+        options = {"chip": self.chip} if _has_chip(self._target) else {}
+        target = target_class(self._target)(**options)
+        assert isinstance(target, Loader)
+        schedule = target.schedule(program, Report(self._optimising, hosted.context.rewrites))
+        return _Version(hosted.source, target.load(schedule), build, hosted.guards)
 
-                lowered(program, hosted.context, fusion_for(self._target))
-                return _Version(hosted.source, DeviceFunction(program, codes), build, hosted.guards)
-            if self._target == "vsoc":
-                from smil2freia.targets.chip import target  # which loads the simulator
 
-                split = target.lowered(program, hosted.context, self.chip.config)
-                code = split.code()
-            else:
-                lowered(program, hosted.context, fusion_for(self._target))
-                code = code_of(program, [native.this_isa()])
-        path = native.cached_library(code)
-        compiled = function_at(path, codes)
-        served = split.served(path, self.chip, compiled) if self._target == "vsoc" else compiled
-        return _Version(hosted.source, served, build, hosted.guards)
+def _can_load(target: str) -> bool:
+    return (
+        isinstance(target, str) and target in TARGETS and issubclass(target_class(target), Loader)
+    )
+
+
+def _has_chip(target: str) -> bool:
+    return target in targets_taking("chip")
+
+
+def _chip_or_new(chip: object) -> VSoC:
+    from vsoc import VSoC  # which loads the simulator
+
+    if chip is not None and not isinstance(chip, VSoC):
+        raise ArgumentError(f"`chip` must be a VSoC, not {type(chip).__name__}")
+    return chip or VSoC()
 
 
 def jit(
-    function: Callable[..., Any] | None = None, target: str = "fused", *, chip: VSoC | None = None
+    function: Callable[..., Any] | None = None,
+    target: str = DEFAULT_TARGET,
+    *,
+    chip: VSoC | None = None,
 ) -> Any:
     """Compile a function over `smil.Image` arguments. The result is called as the original is.
 
@@ -233,17 +236,17 @@ def jit(
     With the target `vsoc`, the first image that it reads is the scene of `chip`, by default a new
     one. The result has that as its attribute `chip`.
     """
-    if target not in _TARGETS:
-        raise ArgumentError(f"jit has no target {target!r}", hint=f"it has {', '.join(_TARGETS)}")
-    if chip is not None and target != "vsoc":
-        raise ArgumentError(f"the target {target!r} has no chip", hint='add target="vsoc"')
+    if not _can_load(target):
+        hint = f"it has {', '.join(filter(_can_load, TARGETS))}"
+        raise ArgumentError(f"jit has no target {target!r}", hint=hint)
+    if chip is not None and not _has_chip(target):
+        hint = f'add target="{targets_taking("chip")[0]}"'
+        raise ArgumentError(f"the target {target!r} has no chip", hint=hint)
     if function is None:
         return functools.partial(jit, target=target, chip=chip)
     if not isinstance(function := unjitted(function), FunctionType):
         raise ArgumentError(f"jit needs a Python function, not {type(function).__name__}")
     jitted = Jitted(function, target)
-    if target == "vsoc":
-        from smil2freia.targets.chip.runtime import chip_or_new
-
-        jitted.chip = chip_or_new(chip)
+    if _has_chip(target):
+        jitted.chip = _chip_or_new(chip)
     return jitted

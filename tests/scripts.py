@@ -18,10 +18,12 @@ from helpers import run
 from hisui.driver.passes import optimise
 from smil2freia import smil
 from smil2freia.driver import native
-from smil2freia.driver.compiler import code_of, compile_script, emit
+from smil2freia.driver.target import compile_source
 from smil2freia.front.source import Source
 from smil2freia.fusion.costs import Costs
 from smil2freia.fusion.groups import Fusion
+from smil2freia.targets.fused.target import FusedTarget
+from smil2freia.targets.registry import target_class
 from vsoc.support.images import read_image, write_image
 
 STRICT = ("-std=c99", "-Wall", "-Wextra", "-Werror")
@@ -84,14 +86,25 @@ def interpreted(text, folder, arguments=()):
     return Outcome(status, printed.getvalue(), _collected(folder), complaint.getvalue())
 
 
+def emitted(source, target, optimising):
+    chosen = target_class(target)()
+    return chosen.emit(compile_source(source, chosen, optimising=optimising))
+
+
 def c_of(text, level):
-    return emit(Source("script.py", text), "freia", optimising=level > 0)
+    return emitted(Source("script.py", text), "freia", optimising=level > 0)
+
+
+def fused_schedule(text, costs="fused"):
+    target = FusedTarget()
+    target.new_fusion = lambda: Fusion(COSTS[costs])
+    return compile_source(Source("script.py", text), target, optimising=True)
 
 
 def fused(text, costs="fused"):
     """The program, and the record of what stays a call."""
-    fusion = Fusion(COSTS[costs])
-    return compile_script(Source("script.py", text), optimising=True, fusion=fusion)[0], fusion
+    schedule = fused_schedule(text, costs)
+    return schedule.program, schedule.fusion
 
 
 def built(text, folder, level, flags=(), kernel_flags=QUICK):
@@ -99,7 +112,7 @@ def built(text, folder, level, flags=(), kernel_flags=QUICK):
     COSTS are the `fused` target."""
     if level == "cython":
         (folder / "program.py").write_text(
-            emit(Source("script.py", text), "cython", optimising=True)
+            emitted(Source("script.py", text), "cython", optimising=True)
         )
         return [sys.executable, folder / "program.py"]
     code, program = folder / f"program{level}.c", folder / f"program{level}"
@@ -108,7 +121,7 @@ def built(text, folder, level, flags=(), kernel_flags=QUICK):
         isa = native.this_isa()
         passes = partial(optimise, fuse=level != "unfused")
         with mock.patch("smil2freia.targets.fused.kernels.optimise", passes):
-            code.write_text(code_of(fused(text, level)[0], [isa]).one_file())
+            code.write_text(FusedTarget().emit(fused_schedule(text, level)))
         if "__cplusplus" in code.read_text():
             kernels = [code.with_suffix(".o")]
             options = (*native.kernel_flags(isa), *kernel_flags)

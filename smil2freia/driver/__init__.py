@@ -1,1 +1,1 @@
-"""What all targets share: the list of passes, the toolchain, and explanations."""
+"""What all targets share: their protocol, the list of passes, the toolchain and `explain`."""

@@ -16,13 +16,17 @@ import numpy.typing as npt
 
 from smil2freia import _core
 from smil2freia.driver.native import CACHE_HINT
+from smil2freia.ir.scalars import Type
+from smil2freia.ir.statements import Program
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error
 from vsoc.support.temporary import release_ending_signals
 
+_TYPE_LETTERS = {Type.FLOAT: "f", Type.STR: "s", Type.IMAGE: "I"}
+
 
 class CImage(ctypes.Structure):
-    """A freia_data2d."""
+    """The layout of a `freia_data2d`."""
 
     _fields_ = (
         *((name, ctypes.c_void_p) for name in ("raw", "row")),
@@ -31,20 +35,22 @@ class CImage(ctypes.Structure):
     )
 
     def pixels(self, *channels: int) -> npt.NDArray[Any]:
+        """Return an array over its memory, with a last axis if `channels` is given."""
         size = self.height * self.width * self.bpp // 8
         memory = (ctypes.c_char * size).from_address(self.raw) if size else None
         return np.ndarray((self.height, self.width, *channels), f"u{self.bpp // 8}", memory)
 
 
-def library_at(path: Path) -> ctypes.CDLL:
+def load_library(path: Path) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(os.fspath(path))
     except OSError as error:
         raise CompilerError(f"cannot load the compiled program: {error}", hint=CACHE_HINT) from None
 
 
-def function_at(path: Path, results: str) -> _core.Compiled:
-    """A jitted one. `results` has a letter for the type of each."""
+def load_function(path: Path, program: Program) -> _core.Compiled:
+    """Load the library that was compiled from a jitted function's program."""
+    results = "".join(_TYPE_LETTERS.get(each.type, "i") for each in program.entry.results)
     try:
         return _core.Compiled(os.fsencode(path), results)
     except RuntimeError as error:
@@ -53,7 +59,7 @@ def function_at(path: Path, results: str) -> _core.Compiled:
 
 
 def run_main(main: Callable[[int, Any], int], arguments: list[str]) -> int:
-    """It owns the process, as a native program would. Returns its status."""
+    """Call a C `main`, which owns the process as a native program would, and return its status."""
     for each in (signal.SIGINT, signal.SIGPIPE):
         signal.signal(each, signal.SIG_DFL)
     release_ending_signals()
@@ -61,8 +67,8 @@ def run_main(main: Callable[[int, Any], int], arguments: list[str]) -> int:
     return main(len(arguments), words)
 
 
-def complain(error: BaseException) -> None:
-    """Of what was raised while Python served the program, and cannot pass through its C."""
+def print_error(error: BaseException) -> None:
+    """Print what was raised while Python served the program, since it cannot pass through C."""
     if isinstance(error, Error):
         print(error.render(), file=sys.stderr)
     else:

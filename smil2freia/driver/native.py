@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 import sys
-import sysconfig
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from smil2freia import _core
 from vsoc.support import cache as file_cache
-from vsoc.support.compiler import CompilerError, Language, compiler_identity, run_compiler
-from vsoc.support.files import scratch_folder
+from vsoc.support.compiler import Language, compiler_identity, run_compiler
+from vsoc.support.files import FileError, reason, scratch_folder
 
 CACHE_HINT = "VSOC_CACHE must be a folder from which programs may run"
 _C_FLAGS = ("-std=c99", "-O2", "-ffp-contract=off", "-fno-math-errno", "-w")
@@ -135,7 +134,7 @@ def _kernel_objects(code: Code, folder: Path) -> list[Path]:
 # ---- Programs ----
 
 
-def _linked(
+def link(
     code: Code, flags: Sequence[str], linking: Sequence[str | Path], linker: Language = "C"
 ) -> bytes:
     with scratch_folder() as folder:
@@ -150,11 +149,11 @@ def _linked(
 
 def executable(code: Code) -> bytes:
     """That uses the installed libfreia."""
-    return _linked(code, [], link_flags())
+    return link(code, [], link_flags())
 
 
 def library(code: Code) -> bytes:
-    return _linked(code, ["-fPIC", "-fvisibility=hidden"], ["-shared", *link_flags()])
+    return link(code, ["-fPIC", "-fvisibility=hidden"], ["-shared", *link_flags()])
 
 
 def library_name(code: Code) -> str:
@@ -162,9 +161,14 @@ def library_name(code: Code) -> str:
     return key_of(code, code.kernels and kernel_identity()) + ".so"
 
 
+def cached(name: str, make: Callable[[], bytes]) -> Path:
+    """Return the path of a file in the cache, which is made first if it is not there."""
+    found = file_cache.find(name)
+    return found[0] if found else file_cache.store(name, make())
+
+
 def cached_library(code: Code) -> Path:
-    name = library_name(code)
-    return (file_cache.find(name) or (file_cache.store(name, library(code)),))[0]
+    return cached(library_name(code), lambda: library(code))
 
 
 def standalone(code: Code) -> bytes:
@@ -174,79 +178,21 @@ def standalone(code: Code) -> bytes:
     for name in ("png", "z") if _core.HAS_PNG else ():
         archive = archives / f"lib{name}.a"
         libraries.append(archive if archive.exists() else f"-l{name}")
-    return _linked(code, ["-fPIE"], [*libraries, "-pthread", "-lm"], "C++")
+    return link(code, ["-fPIE"], [*libraries, "-pthread", "-lm"], "C++")
 
 
-def become(program: Path, arguments: list[str]) -> None:
-    """Run it in this process's place."""
+def become(program: Path, arguments: list[str]) -> int:
+    """Run a program in this process's place, or else as a child, whose status is returned."""
     import signal
 
-    if not os.access(program, os.X_OK):  # a copied cache may have lost its modes
-        program.chmod(0o700)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    if program.parent == file_cache.lasting_folder():
-        os.execv(program, arguments)
-    import subprocess  # a temporary folder must be removed afterwards
+    try:
+        if not os.access(program, os.X_OK):  # a copied cache may have lost its modes
+            program.chmod(0o700)
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        if program.parent == file_cache.lasting_folder():
+            os.execv(program, arguments)
+        import subprocess  # a temporary folder must be removed afterwards
 
-    sys.exit(subprocess.run(arguments, executable=program).returncode)
-
-
-# ---- The Cython target ----
-
-CYTHON_MODULE = "smil_program"
-
-
-def cythonised(python: str) -> str:
-    """The C of an extension module whose import runs the program."""
-    import importlib.util
-    import subprocess
-
-    if not importlib.util.find_spec("Cython"):
-        raise CompilerError("the target `cython` needs Cython", hint="pip install cython")
-    with scratch_folder() as folder:
-        Path(folder, f"{CYTHON_MODULE}.py").write_text(python, "utf-8")
-        command = [sys.executable, "-m", "cython", f"{CYTHON_MODULE}.py"]
-        done = subprocess.run(command, cwd=folder, capture_output=True, errors="replace")
-        if done.returncode != 0:
-            raise CompilerError(f"Cython failed:\n{done.stderr[-3000:]}")
-        return Path(folder, f"{CYTHON_MODULE}.c").read_text("utf-8")
-
-
-def extension(python: str) -> bytes:
-    lazily = ["-undefined", "dynamic_lookup"] if sys.platform == "darwin" else []
-    flags = ["-O1", "-std=gnu11", "-fPIC", f"-I{sysconfig.get_path('include')}"]
-    return _linked(Code(cythonised(python)), flags, ["-shared", *lazily])
-
-
-def run_extension(path: Path) -> None:
-    import importlib.machinery
-    import importlib.util
-
-    loader = importlib.machinery.ExtensionFileLoader(CYTHON_MODULE, str(path))
-    spec = importlib.machinery.ModuleSpec(CYTHON_MODULE, loader, origin=str(path))
-    loader.exec_module(importlib.util.module_from_spec(spec))
-
-
-_LAUNCHER = f"""\
-import importlib.util, sys, tempfile, zipfile
-
-# The folder is gone before the program starts, so that a signal cannot leave it behind.
-with tempfile.TemporaryDirectory() as folder:
-    path = zipfile.ZipFile(sys.argv[0]).extract("{CYTHON_MODULE}.so", folder)
-    spec = importlib.util.spec_from_file_location("{CYTHON_MODULE}", path)
-    module = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(module)
-"""
-
-
-def python_application(python: str) -> bytes:
-    """A zip application for this interpreter."""
-    import io
-    import zipfile
-
-    file = io.BytesIO()
-    file.write(f"#!{sys.executable}\n".encode())
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("__main__.py", _LAUNCHER)
-        archive.writestr(f"{CYTHON_MODULE}.so", extension(python))
-    return file.getvalue()
+        return subprocess.run(arguments, executable=program).returncode
+    except OSError as error:
+        raise FileError(f"cannot run '{program}': {reason(error)}", hint=CACHE_HINT) from None

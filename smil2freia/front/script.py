@@ -3,31 +3,18 @@
 from __future__ import annotations
 
 import ast
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from smil2freia.front import elements, names
 from smil2freia.front.context import Context, Refusal, Scope, Unreachable
 from smil2freia.front.growth import TooLarge
 from smil2freia.front.source import Source, SourceError
 from smil2freia.front.statements import run_body
+from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.statements import Function, Program
 from smil2freia.ops.shapes import SQUARE
+from smil2freia.passes.report import Report
 from vsoc.support.diagnostics import Diagnostic
-
-_DEEPEST_STACK = 12_000
-
-
-@contextmanager
-def deep_recursion() -> Iterator[None]:
-    """A chain of `elif` or of operators is a deep tree."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _DEEPEST_STACK))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 def _unknown(context: Context, root: ast.AST) -> list[Diagnostic]:
@@ -70,9 +57,11 @@ def run_reporting(context: Context, root: ast.AST, translate: Callable[[], objec
         )
 
 
-def translate_script(source: Source, *, optimising: bool) -> tuple[Program, Context]:
+@deep_recursion()
+def translate_script(source: Source, *, optimising: bool) -> tuple[Program, Report]:
+    """Return the IR, and the report that the passes go on with. Raises SourceError."""
     scope = Scope(source, source.outline(source.tree))
     context = Context(scope, elements.from_shape(SQUARE), optimising=optimising)
     main = Function("main", (), (), context.code)
     run_reporting(context, source.tree, lambda: run_body(context, source.tree.body))
-    return Program(source.file, [*context.functions, main]), context
+    return Program(source.file, [*context.functions, main]), Report(optimising, context.rewrites)

@@ -23,7 +23,7 @@ from smil2freia.ir.graph import Node, Rebuilder, make, ordered
 from smil2freia.ir.kernels import RESULT, VOLUME, Kernel
 from smil2freia.ir.scalars import Type, Var, const, vars_in
 from smil2freia.ir.statements import Assign, Define, Launch, Measure, Require, Statement
-from smil2freia.passes.buffers import Schedule
+from smil2freia.passes.buffers import RunGraph
 
 Rank = tuple[int, int]
 """The step before which something is computed, and its turn among all that are."""
@@ -44,7 +44,7 @@ class _Group:
 
 
 class Fusion:
-    """A `Regrouping` for the runs of one program."""
+    """A `Partitioner` for the runs of one program."""
 
     def __init__(self, costs: Costs) -> None:
         self.costs = costs
@@ -53,16 +53,16 @@ class Fusion:
         self._kernels: set[Kernel] = set()
         self._stages = 0.0
 
-    def __call__(self, schedule: Schedule) -> Schedule:
-        run = _Run(schedule, self.costs, is_hopeful=True)
+    def __call__(self, graph: RunGraph) -> RunGraph:
+        run = _Run(graph, self.costs, is_hopeful=True)
         if any(self.costs.is_slower_fused(e, False) for group in run.groups for e in group.nodes):
-            run = max(_Run(schedule, self.costs, is_hopeful=False), run, key=_Run.gain)
+            run = max(_Run(graph, self.costs, is_hopeful=False), run, key=_Run.gain)
         for group, (outputs, gain) in run.prospects().items():
             if reason := self._refusal(group, outputs, gain):
                 run.reasons |= dict.fromkeys(group.nodes, reason)
         self.calls.update((node.op, reason) for node, reason in run.reasons.items())
         kept = [group for group in run.groups if group.nodes[0] not in run.reasons]
-        return run.rewritten(kept) if kept else schedule
+        return run.rewritten(kept) if kept else graph
 
     def _refusal(self, group: _Group, outputs: list[Node], gain: float) -> str | None:
         costs = self.costs
@@ -79,8 +79,8 @@ class Fusion:
 
 
 class _Run:
-    def __init__(self, schedule: Schedule, costs: Costs, *, is_hopeful: bool) -> None:
-        self._schedule, self._costs, self._is_hopeful = schedule, costs, is_hopeful
+    def __init__(self, graph: RunGraph, costs: Costs, *, is_hopeful: bool) -> None:
+        self._graph, self._costs, self._is_hopeful = graph, costs, is_hopeful
         self.groups: list[_Group] = []
         self.reasons: dict[Node, str] = {}
         """Of the operators that are calls."""
@@ -96,10 +96,10 @@ class _Run:
     # ---- Groups ----
 
     def _read_steps(self) -> None:
-        steps, needed = self._schedule.steps, set(ordered(self._schedule.needs()))
+        steps, needed = self._graph.steps, set(ordered(self._graph.needs()))
         after_check, after_write = 0, dict[Var, int]()
         for index, step in enumerate([*steps, None]):
-            operands = step.operands() if step else self._schedule.roots.values()
+            operands = step.operands() if step else self._graph.roots.values()
             images = [each for each in operands if isinstance(each, Node)]
             if isinstance(step, Measure):
                 measure = make(step.function, (step.image,), step.parameters, step.image.format)
@@ -227,8 +227,8 @@ class _Run:
             nodes = best
         return nodes
 
-    def rewritten(self, kept: list[_Group]) -> Schedule:
-        steps, closed = self._schedule.steps, self._closed(kept)
+    def rewritten(self, kept: list[_Group]) -> RunGraph:
+        steps, closed = self._graph.steps, self._closed(kept)
         stored = {
             node: make(RESULT, (), (const(next(_results)),), node.format)
             for each in closed.values()
@@ -265,5 +265,5 @@ class _Run:
                 code.append(Assign(step.target, totals[self._measures[step]]))
             elif not isinstance(step, Define) or step.value in staying:
                 code.append(step)
-        result = replace(self._schedule, steps=code + before[len(steps)])
+        result = replace(self._graph, steps=code + before[len(steps)])
         return result.mapped(Rebuilder(lambda e, inputs: stored.get(e) or e.with_inputs(inputs)))

@@ -320,6 +320,12 @@ class Program:
     def entry(self) -> Function:
         return self.functions[-1]
 
+    def kernel_names(self) -> dict[Kernel, str]:
+        """Name each kernel that it launches, in the order of their first launches."""
+        launches = (each for each in walk(self.entry.body) if isinstance(each, Launch))
+        kernels = dict.fromkeys(each.kernel for each in launches)
+        return {kernel: f"smil_kernel_{number}" for number, kernel in enumerate(kernels, 1)}
+
     def globals(self) -> set[Var]:
         """The variables that more than one function uses."""
         seen: set[Var] = set()

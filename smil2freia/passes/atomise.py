@@ -26,7 +26,7 @@ from smil2freia.passes.recipes import COPY, FILL, is_pointwise, to_calls, works_
 from smil2freia.passes.report import Report
 
 
-def run(program: Program, report: Report) -> None:
+def atomise(program: Program, report: Report) -> None:
     for function in program.functions:
         function.body = transform(function.body, Atomiser().lowered)
 

@@ -26,7 +26,7 @@ from smil2freia.passes.report import Report
 
 
 @dataclass
-class Schedule:
+class RunGraph:
     steps: list[Statement]
     roots: dict[Var, Node]
     """What the variables that it changes must hold in the end."""
@@ -40,17 +40,17 @@ class Schedule:
             *self.roots.values(),
         ]
 
-    def mapped(self, rule: Callable[[Node], Node]) -> Schedule:
+    def mapped(self, rule: Callable[[Node], Node]) -> RunGraph:
         steps = [
             e.mapped(lambda part: rule(part) if isinstance(part, Node) else part)
             for e in self.steps
         ]
-        return Schedule(
+        return RunGraph(
             steps, {var: rule(node) for var, node in self.roots.items()}, self.live, self.alike
         )
 
 
-Regrouping = Callable[[Schedule], Schedule]
+Partitioner = Callable[[RunGraph], RunGraph]
 """How a target moves operators of a run into kernels."""
 
 
@@ -88,28 +88,28 @@ class Allocator:
         self._report, self._free = report, free
         self._temporaries: list[Var] = []
 
-    def lowered(self, schedule: Schedule) -> Body:
+    def lowered(self, graph: RunGraph) -> Body:
         self._code: Body = []
         self._kinds = _Kinds()
-        for pair in schedule.alike:
+        for pair in graph.alike:
             self._kinds.join(*pair)
-        roots = schedule.roots = self._distinct(schedule)
-        nodes = ordered(schedule.needs())
+        roots = graph.roots = self._distinct(graph)
+        nodes = ordered(graph.needs())
         self._targets = {node: var for var, node in roots.items()}
         self._roots = roots
         self._uses = Counter(each for node in nodes for each in node.inputs) + Counter(
-            schedule.needs()
+            graph.needs()
         )
         self._places = {node: node.var for node in nodes if node.var}
         self._formats = {var: node.format for node, var in self._places.items()}
         self._held = {var: node for node, var in self._places.items()}
-        self._lasting = schedule.live - set(roots)
-        others = [each for each in schedule.steps if not isinstance(each, Define)]
+        self._lasting = graph.live - set(roots)
+        others = [each for each in graph.steps if not isinstance(each, Define)]
         self._read = vars_of(nodes).union(*(each.reads() for each in others))
         self._idle: list[Var] = []
 
         needed = set(nodes)
-        for step in schedule.steps:
+        for step in graph.steps:
             if isinstance(step, Define):
                 for node in ordered([step.value], self._places):
                     if node in needed:
@@ -121,13 +121,13 @@ class Allocator:
         self._deliver()
         return self._code
 
-    def _distinct(self, schedule: Schedule) -> dict[Var, Node]:
+    def _distinct(self, graph: RunGraph) -> dict[Var, Node]:
         """Each variable needs a buffer of its own, which is not one that must stay where it is."""
-        roots = {var: node for var, node in schedule.roots.items() if node.var is not var}
+        roots = {var: node for var, node in graph.roots.items() if node.var is not var}
         taken: set[Node] = set()
         for var, node in roots.items():
             is_staying = node.var and (
-                node.var not in self._free or (node.var in schedule.live and node.var not in roots)
+                node.var not in self._free or (node.var in graph.live and node.var not in roots)
             )
             if node in taken or is_staying:
                 roots[var] = Node(COPY, (node,), (), node.format, node.serial)  # not shared

@@ -21,7 +21,7 @@ from smil2freia.ir.statements import (
 from smil2freia.passes.report import Report
 
 
-def run(program: Program, report: Report) -> None:
+def merge_duplicate_functions(program: Program, report: Report) -> None:
     shared = program.globals()
     used_elsewhere = {
         var for f in program.functions for e in walk(f.body) for var in _failing_arguments(e)

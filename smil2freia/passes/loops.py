@@ -28,7 +28,7 @@ from smil2freia.passes.report import Report
 _MOST_PEELED = 12
 
 
-def run(program: Program, report: Report) -> None:
+def reshape_loops(program: Program, report: Report) -> None:
     def reshaped(statement: Statement) -> Iterator[Statement]:
         if isinstance(statement, For) and (merged := _merged(statement)):
             report.count("merge a loop of steps")

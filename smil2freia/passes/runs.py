@@ -30,7 +30,7 @@ from smil2freia.ir.statements import (
 )
 from smil2freia.passes.aliases import shared_images
 from smil2freia.passes.atomise import Atomiser
-from smil2freia.passes.buffers import Allocator, Regrouping, Schedule
+from smil2freia.passes.buffers import Allocator, Partitioner, RunGraph
 from smil2freia.passes.liveness import Live, Liveness
 from smil2freia.passes.recipes import to_calls
 from smil2freia.passes.report import Report
@@ -39,7 +39,7 @@ from smil2freia.passes.rewrites import Simplifier, merged_steps, with_known_dept
 _WITHIN_A_RUN = (Assign, Comment, Compose, Measure, Print, Require, Save)
 
 
-def run(program: Program, report: Report, regroup: Regrouping | None = None) -> None:
+def optimise_runs(program: Program, report: Report, partition: Partitioner | None = None) -> None:
     function = program.entry
     shared = shared_images(function)
     lent = {var for var in function.parameters if var.type is Type.IMAGE}
@@ -47,8 +47,8 @@ def run(program: Program, report: Report, regroup: Regrouping | None = None) -> 
     liveness = Liveness(function, lent, values=values)
     allocator, atomiser = Allocator(report, free=values - lent), Atomiser()
 
-    def lowered(schedule: Schedule) -> Body:
-        return allocator.lowered((regroup(schedule) if regroup else schedule).mapped(to_calls()))
+    def lowered(graph: RunGraph) -> Body:
+        return allocator.lowered((partition(graph) if partition else graph).mapped(to_calls()))
 
     def optimised(body: Body) -> Body:
         code: Body = []
@@ -60,14 +60,14 @@ def run(program: Program, report: Report, regroup: Regrouping | None = None) -> 
             target = _image_changed(statement)
             is_within = target in values if target else isinstance(statement, _WITHIN_A_RUN)
             if not is_within or current.depends_on(statement.writes()):
-                code += lowered(current.schedule(live))
+                code += lowered(current.graph(live))
                 current = _Run(report)
             if is_within:
                 current.add(statement, target)
             else:
                 code += atomiser.lowered(with_bodies(statement, optimised))
             live = liveness.after[statement]
-        return code + lowered(current.schedule(live))
+        return code + lowered(current.graph(live))
 
     function.body = optimised(function.body)
 
@@ -174,12 +174,12 @@ class _Run:
 
     # ---- The result ----
 
-    def schedule(self, live: Live) -> Schedule:
+    def graph(self, live: Live) -> RunGraph:
         roots = {var: node for var, node in self._named.items() if var in live}
-        schedule = Schedule(self._steps, roots, live, self._alike)
-        needed = set(ordered(schedule.needs()))
+        graph = RunGraph(self._steps, roots, live, self._alike)
+        needed = set(ordered(graph.needs()))
         self._report.count("drop an unused operation", len(self._made - needed))
-        uses = Counter(each for node in needed for each in node.inputs) + Counter(schedule.needs())
+        uses = Counter(each for node in needed for each in node.inputs) + Counter(graph.needs())
 
         def merging(node: Node, inputs: tuple[Node, ...]) -> Node:
             if (
@@ -191,10 +191,8 @@ class _Run:
                 return merged
             return node.with_inputs(inputs)
 
-        schedule.steps = [
-            e for e in schedule.steps if not isinstance(e, Define) or e.value in needed
-        ]
-        return schedule.mapped(Rebuilder(merging))
+        graph.steps = [e for e in graph.steps if not isinstance(e, Define) or e.value in needed]
+        return graph.mapped(Rebuilder(merging))
 
 
 def _always_holds(condition: Expr) -> bool:

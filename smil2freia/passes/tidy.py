@@ -37,7 +37,7 @@ from smil2freia.ir.statements import (
 from smil2freia.passes.report import Report
 
 
-def run(program: Program, report: Report) -> None:
+def tidy(program: Program, report: Report) -> None:
     for function in program.functions:
         function.body = transform(function.body, _simplified)
     uses = Counter(var for function in program.functions for var in vars_in(function.results))

@@ -1,1 +1,1 @@
-"""From a program of FREIA calls to text."""
+"""A folder for each target. `registry.py` lists them, and `driver/target.py` says what they do."""

@@ -161,6 +161,6 @@ def test_run_caches_the_script_that_it_read(tmp_path, monkeypatch):
 
     monkeypatch.setattr(native, "key_of", edit_meanwhile)
     monkeypatch.setattr(native, "become", lambda program, arguments: programs.append(program))
-    monkeypatch.setattr(sys, "argv", [])
-    cli.run(str(script), target=cli.Target.FREIA)
+    with pytest.raises(SystemExit):
+        cli.run(str(script), target="freia")
     assert b"as it was" in programs[0].read_bytes()

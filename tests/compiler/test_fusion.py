@@ -22,7 +22,6 @@ from smil2freia.fusion.lowering import lower
 from smil2freia.ir.statements import Apply, Launch, Loop, Measure, walk
 from smil2freia.ops.shapes import Shape
 from smil2freia.smil._elements import element_of
-from smil2freia.targets.c.program import kernel_names
 from vsoc.support.images import read_image, write_image
 
 COMMAND = Path(sys.executable).with_name("smil2freia")
@@ -154,7 +153,7 @@ def test_unknown_depths_do_not_multiply_the_code(folder):
         text += f"smil.threshold(~f{index} / 3, 40, t{index})\n"
     text += "smil.sup(t1 & t2 & t3, t4 - t5, o)\no.save('out.png')\n"
     program, _ = fused(HEAD + text)
-    assert 0 < sum(len(kernel.depths) for kernel in kernel_names(program)) <= 5
+    assert 0 < sum(len(kernel.depths) for kernel in program.kernel_names()) <= 5
     files = [[f"{name}.png" for name in names] for names in ("abcab", "awbvc", "wvwvw")]
     outcomes = agreed(text, folder, *files, levels=["fused"])
     assert [each.status for each in outcomes] == [0] * 3
@@ -166,13 +165,13 @@ def test_a_long_script_has_kernels_of_a_bounded_size_and_number():
         for k in range(2, 200)
     )
     program, fusion = fused(HEAD + script("\n".join(lines) + "\no = a"))
-    assert 10 < len(kernel_names(program)) < 80
+    assert 10 < len(program.kernel_names()) < 80
     assert any("too long to compile" in reason for _, reason in fusion.calls)
 
     lines = (f"smil.rank(a, t, {k / 100})\no |= t" for k in range(100))
     program, _ = fused(HEAD + script("\n".join(lines)))
     images = {var for each in walk(program.entry.body) for var in each.writes()}
-    assert kernel_names(program) and len(images) < 20
+    assert program.kernel_names() and len(images) < 20
 
 
 # ---- The lowering, on Hisui's interpreter ----

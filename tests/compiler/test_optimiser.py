@@ -6,9 +6,10 @@ import pytest
 from helpers import ROOT
 from scripts import HEAD, agreed, c_of
 
-from smil2freia.driver.compiler import compile_script
 from smil2freia.driver.explain import counts
+from smil2freia.driver.target import compile_source
 from smil2freia.front.source import Source
+from smil2freia.targets.c.target import FreiaTarget
 
 START = """\
 a, b = smil.Image("a.png", "UINT8"), smil.Image("b.png", "UINT8")
@@ -67,7 +68,7 @@ def calls(text):
 @pytest.mark.parametrize(("code", "rewrite", "left"), CASES, ids=range(len(CASES)))
 def test_what_is_left(code, rewrite, left):
     text = f"{HEAD}{START}{code}\no.save('out.png')\n"
-    _, report = compile_script(Source("script.py", text), optimising=True)
+    report = compile_source(Source("script.py", text), FreiaTarget(), optimising=True).report
     assert calls(c_of(text, 1)) == left
     assert rewrite is None or report.rewrites[rewrite] > 0
 
@@ -89,5 +90,8 @@ def test_no_rewrite_changes_a_pixel(folder):
 @pytest.mark.parametrize(("name", "fewer"), [("anr999", 1), ("retina", 17), ("deblocking", 3)])
 def test_the_applications_lose_operators_and_buffers(name, fewer):
     source = Source.read(ROOT / "examples" / "smil" / f"{name}.py")
-    before, after = (counts(compile_script(source, optimising=each)[0]) for each in (False, True))
+    before, after = (
+        counts(compile_source(source, FreiaTarget(), optimising=each).program)
+        for each in (False, True)
+    )
     assert after.operators <= before.operators - fewer and after.buffers <= before.buffers

@@ -18,12 +18,13 @@ from scripts import HEAD, STRICT, assert_same, executed, fused, interpreted
 import vsoc
 from smil2freia import jit, smil
 from smil2freia.driver import native
+from smil2freia.driver.target import compile_source
 from smil2freia.front.source import Source
 from smil2freia.ir.statements import Apply, Launch, Measure, walk
-from smil2freia.targets.chip.explain import explanation
+from smil2freia.targets.chip.explain import explain_cut
 from smil2freia.targets.chip.scene import FRAME
 from smil2freia.targets.chip.skeleton import Skeleton
-from smil2freia.targets.chip.target import compile_script
+from smil2freia.targets.chip.target import ChipTarget
 from vsoc import ChipConfig, Noise, VSoC
 from vsoc.support.images import write_image
 
@@ -35,9 +36,13 @@ PATIENT = ChipConfig(rows=24, columns=160, pardout_divider=4096, pe_registers=32
 slow = pytest.mark.slow
 
 
+def split_of(text, config=None):
+    return compile_source(Source("script.py", text), ChipTarget(config=config), optimising=True)
+
+
 def compiled(code, config=None):
     start = "a = smil.Image(sys.argv[1])\no, t = smil.Images(2, a)\n"
-    return compile_script(Source("script.py", HEAD + start + code), config or ChipConfig())
+    return split_of(HEAD + start + code, config)
 
 
 def on_host(split):
@@ -360,7 +365,7 @@ READING = {
 
 @pytest.mark.parametrize("way", READING)
 def test_ways_to_read_the_scene(way):
-    split = compile_script(Source("script.py", HEAD + READING[way]), ChipConfig())
+    split = split_of(HEAD + READING[way])
     assert "less" in split.skeleton().kernel.summary() and not on_host(split)
 
 
@@ -410,8 +415,8 @@ def test_emit_and_explain(folder):
 
 def test_explain_measures_a_scene_at_its_own_depth(tmp_path):
     write_image(scene := tmp_path / "deep.png", PHOTO[:10, :32] * np.uint16(200))
-    printed = explanation(compiled("o = a > 99" + SAVE), scene)
+    printed = explain_cut(compiled("o = a > 99" + SAVE), scene)
     assert re.search(r"32x10 at 16 bits:\n.*\nthis cut +40 .*\nraw image +640 ", printed)
     small = ChipConfig(rows=10, columns=32, pe_registers=6, pardout_divider=64)
-    printed = explanation(compiled("smil.gradient(a, o)" + SAVE, small), scene)
+    printed = explain_cut(compiled("smil.gradient(a, o)" + SAVE, small), scene)
     assert "does not fit" in printed and "this cut  " not in printed

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from smil2freia import smil
-from smil2freia.ir.kernels import Kernel
+from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.scalars import Const, Expr, Type, Var, parts, vars_in
-from smil2freia.ir.statements import Assign, Call, Compose, Launch, Program, walk
+from smil2freia.ir.statements import Assign, Call, Compose, Program, walk
 from smil2freia.ops.shapes import Shape, kernel_entries, plain_shape
 from smil2freia.smil._elements import shape_of
 from smil2freia.targets.c import syntax
@@ -27,18 +27,12 @@ def _numbers(values: tuple[int, ...] | list[int]) -> str:
     return "{" + ", ".join(map(str, values or [0])) + "}"
 
 
-def kernel_names(program: Program) -> dict[Kernel, str]:
-    launches = (each for each in walk(program.entry.body) if isinstance(each, Launch))
-    kernels = dict.fromkeys(each.kernel for each in launches)
-    return {kernel: f"smil_kernel_{number}" for number, kernel in enumerate(kernels, 1)}
-
-
 class _File(Shared):
     def __init__(self, program: Program) -> None:
         self.program, self.namer = program, Namer(syntax.is_reserved)
         self.globals = sorted(program.globals(), key=lambda var: var.serial)
         self.counted = _counted_strings(program)
-        self.kernels = kernel_names(program)
+        self.kernels = program.kernel_names()
         self.definitions: list[str] = []
         self._elements: dict[object, str] = {}
         for function in program.functions[:-1]:
@@ -99,6 +93,7 @@ def _counted_strings(program: Program) -> set[Var]:
     return counted
 
 
+@deep_recursion()
 def c_source(program: Program, kernels: Sequence[str] = ()) -> str:
     """`kernels` are the target's lines that define a smil_kernel for each of `kernel_names`."""
     file = _File(program)

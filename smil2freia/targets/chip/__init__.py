@@ -5,5 +5,7 @@ cut         chooses what the chip computes and sends; the rest is left to `fusio
 columns     a kernel's operators as Python for the PE array
 skeleton    the three ASIPs' programs around that, and the decoder of what they send
 runtime     answers the compiled program when it asks for a frame
-target      what `run`, `emit` and `jit` call; `explain` has its own module
+schedule    holds the divided program, and gives the code of each side
+explain     puts the cut into words, and measures a frame
+target      what the commands and `jit` call
 """

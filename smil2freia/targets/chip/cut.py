@@ -26,7 +26,7 @@ from smil2freia.ir.graph import Format, Node, Rebuilder, make, ordered
 from smil2freia.ir.kernels import DEPTH, MEASURES, RESULT, VOLUME, Kernel
 from smil2freia.ir.scalars import Type, Var, const, vars_in
 from smil2freia.ir.statements import Assign, Define, Launch, Measure, Require, Statement
-from smil2freia.passes.buffers import Schedule
+from smil2freia.passes.buffers import RunGraph
 from smil2freia.targets.chip.columns import Columns, DoesNotFit
 from smil2freia.targets.chip.scene import FRAME
 from smil2freia.targets.chip.skeleton import Skeleton
@@ -66,22 +66,22 @@ class _Cut(NamedTuple):
 
 
 class Split:
-    """A `Regrouping`: the chip's part of each run, and then fusion of the rest."""
+    """A `Partitioner`: the chip's part of each run, and then fusion of the rest."""
 
     def __init__(self, config: ChipConfig) -> None:
         self.config, self.fusion = config, Fusion(Costs())
         self.decisions: list[Decision] = []
 
-    def __call__(self, schedule: Schedule) -> Schedule:
-        frames = [node for node in ordered(schedule.needs()) if node.op == FRAME]
+    def __call__(self, graph: RunGraph) -> RunGraph:
+        frames = [node for node in ordered(graph.needs()) if node.op == FRAME]
         # Fusion moves no operator before a check, so this keeps readers behind their launch.
         barrier = Require(const(True), "", (), 0)
         for frame in frames[:1]:
-            front = _Front(schedule, frame, self.config)
+            front = _Front(graph, frame, self.config)
             self.decisions.append(front.decision)
             if cut := front.best():
-                schedule = front.rewritten(cut, barrier)
-        fused = self.fusion(schedule)
+                graph = front.rewritten(cut, barrier)
+        fused = self.fusion(graph)
         self.fusion.calls -= Counter({k: n for k, n in self.fusion.calls.items() if k[0] == FRAME})
         steps = [e for e in fused.steps if not (isinstance(e, Require) and e.kind == barrier.kind)]
         return replace(fused, steps=steps)
@@ -110,17 +110,17 @@ def _delays(node: Node) -> int:
 
 
 class _Front:
-    def __init__(self, schedule: Schedule, frame: Node, config: ChipConfig) -> None:
-        self._schedule, self._frame, self._config = schedule, frame, config
+    def __init__(self, graph: RunGraph, frame: Node, config: ChipConfig) -> None:
+        self._graph, self._frame, self._config = graph, frame, config
         self.decision = Decision()
-        steps = schedule.steps
+        steps = graph.steps
         self._measures = {
             each: make(each.function, (each.image,), each.parameters, each.image.format)
             for each in steps
             if isinstance(each, Measure)
         }
         taken = [self._takes(each) for each in steps]
-        self._wanted = [*itertools.chain(*taken), *schedule.roots.values()]
+        self._wanted = [*itertools.chain(*taken), *graph.roots.values()]
         self._later = {frame}
         for node in ordered(self._wanted):
             if self._later.intersection(node.inputs):
@@ -253,8 +253,8 @@ class _Front:
 
     # ---- The run with its launch ----
 
-    def rewritten(self, cut: _Cut, barrier: Statement) -> Schedule:
-        closed, steps = self._closed([*cut.images, *cut.measures]), self._schedule.steps
+    def rewritten(self, cut: _Cut, barrier: Statement) -> RunGraph:
+        closed, steps = self._closed([*cut.images, *cut.measures]), self._graph.steps
         sent = {
             e: make(RESULT, (), (const(f"sent {next(_results)}"),), e.format) for e in cut.images
         }
@@ -280,5 +280,5 @@ class _Front:
                 after.append(Assign(step.target, totals[self._measures[step]]))
             else:
                 (before if index < self._launch else after).append(step)
-        result = replace(self._schedule, steps=[*before, *names, launch, barrier, *after])
+        result = replace(self._graph, steps=[*before, *names, launch, barrier, *after])
         return result.mapped(Rebuilder(lambda e, inputs: sent.get(e) or e.with_inputs(inputs)))

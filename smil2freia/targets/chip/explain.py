@@ -13,8 +13,8 @@ from smil2freia.targets.chip.columns import DoesNotFit
 from smil2freia.targets.chip.cut import Decision
 from smil2freia.targets.chip.runtime import raw_skeleton, show
 from smil2freia.targets.chip.scene import FRAME
+from smil2freia.targets.chip.schedule import ChipSchedule
 from smil2freia.targets.chip.skeleton import Skeleton
-from smil2freia.targets.chip.target import Compiled
 from vsoc import Error, VSoC
 from vsoc.support.images import read_image
 
@@ -37,8 +37,8 @@ def _reasons(decision: Decision) -> Iterator[str]:
         yield "  of the cuts that fit, this one sends the fewest bytes and leaves the host least"
 
 
-def _costs(compiled: Compiled, skeleton: Skeleton, scene: Path | None) -> Iterator[str]:
-    config = compiled.split.config
+def _costs(schedule: ChipSchedule, skeleton: Skeleton, scene: Path | None) -> Iterator[str]:
+    config = schedule.split.config
     chip, shape = VSoC(config=config, max_cycles=2**40), (config.rows, config.columns)
     depth = 8
     if scene:
@@ -68,22 +68,22 @@ def _costs(compiled: Compiled, skeleton: Skeleton, scene: Path | None) -> Iterat
         )
 
 
-def explanation(compiled: Compiled, scene: Path | None) -> str:
-    calls = (each for function in compiled.program.functions for each in walk(function.body))
+def explain_cut(schedule: ChipSchedule, scene: Path | None) -> str:
+    calls = (each for function in schedule.program.functions for each in walk(function.body))
     is_raw = any(isinstance(each, Apply) and each.function == FRAME for each in calls)
-    if not is_raw and not compiled.kernels[1:]:
+    if not is_raw and not schedule.kernels[1:]:
         return "The chip has nothing to do: the script needs the pixels of no file."
-    skeleton = compiled.skeleton()
+    skeleton = schedule.skeleton()
     measures = len(skeleton.kernel.measures)
     lines = [
         f"On the chip: {skeleton.kernel.summary() or 'no operator'}",
         f"  sends {skeleton.output}" + f", and {measures} measure(s)" * bool(measures),
         "Why the cut is there:",
     ]
-    decisions = [each for each in compiled.split.decisions if each.kernel == skeleton.kernel]
+    decisions = [each for each in schedule.split.decisions if each.kernel == skeleton.kernel]
     lines += (
         _reasons(decisions[0])
         if decisions
         else ["  the optimiser is off, or the image has two names"]
     )
-    return "\n".join([*map(_wrapped, lines), "", *_costs(compiled, skeleton, scene)])
+    return "\n".join([*map(_wrapped, lines), "", *_costs(schedule, skeleton, scene)])

@@ -13,13 +13,14 @@ import numpy as np
 
 from smil2freia import _core
 from smil2freia.driver import native
-from smil2freia.driver.loading import CImage, library_at
+from smil2freia.driver.loading import CImage, load_library
+from smil2freia.driver.target import Outcome
 from smil2freia.ir.graph import known
 from smil2freia.ir.kernels import LEAST, Kernel
-from smil2freia.ops.status import ArgumentError
 from smil2freia.targets.chip.columns import DoesNotFit
 from smil2freia.targets.chip.cut import RAW
 from smil2freia.targets.chip.skeleton import Array, Skeleton
+from smil2freia.targets.fused.kernels import Version, definitions
 from vsoc import ChipConfig, Error, VSoC
 
 _DONE = 0x600D
@@ -36,12 +37,6 @@ _Hook = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, *_LAUNCH)
 _serving: ContextVar[Callable[..., bool]] = ContextVar("serving")
 # One for the process, because equal programs are one library even if they have different chips.
 _HOOK = _Hook(lambda *arguments: _DONE * _serving.get()(*arguments))
-
-
-def chip_or_new(chip: object) -> VSoC:
-    if chip is not None and not isinstance(chip, VSoC):
-        raise ArgumentError(f"`chip` must be a VSoC, not {type(chip).__name__}")
-    return chip or VSoC()
 
 
 def show(chip: VSoC, pixels: Array) -> None:
@@ -70,7 +65,7 @@ class Sensor:
     """The chip of one loaded program, whose launches name these kernels by their index."""
 
     def __init__(self, library: Path, kernels: Sequence[Kernel], chip: VSoC) -> None:
-        self.library, self._kernels, self._chip = library_at(library), kernels, chip
+        self.library, self._kernels, self._chip = load_library(library), kernels, chip
         hook = ctypes.c_void_p.in_dll(self.library, "smil_chip")
         hook.value = ctypes.cast(_HOOK, ctypes.c_void_p).value
         self._skeletons: dict[tuple[int, int], Skeleton | None] = {}
@@ -133,13 +128,13 @@ class Sensor:
         self.on_frame(f"{skeleton.kernel.summary() or 'no operator'}\n{chip.stats - before}")
 
 
-class Served(NamedTuple):
+class ChipFunction(NamedTuple):
     """A jitted function with its chip."""
 
     function: _core.Compiled
     sensor: Sensor
 
-    def call(self, arguments: list[Any]) -> tuple[list[Any], tuple[str, int, bytes] | None]:
+    def call(self, arguments: list[Any]) -> Outcome:
         failures: list[BaseException] = []
         with self.sensor.serving(failures.append):
             outcome = self.function.call(arguments)
@@ -151,8 +146,7 @@ class Served(NamedTuple):
 def _on_host(
     kernel: Kernel, frame: Array, depth: int, images: Any, numbers: Any, measures: Any
 ) -> None:
-    from smil2freia.targets.fused.kernels import Version, definitions
-
+    """Compute a kernel that does not fit the chip from the raw frame."""
     version = Version(kernel, "front", depth, native.this_isa())
     lines = [
         '#include "smil-kernel.h"',
@@ -163,7 +157,7 @@ def _on_host(
         "}",
     ]
     code = native.Code("\n".join(lines), [(version.isa, version.source())])
-    library, count = library_at(native.cached_library(code)), len(kernel.outputs)
+    library, count = load_library(native.cached_library(code)), len(kernel.outputs)
     frame = np.ascontiguousarray(frame)
     rows = frame.ctypes.data + np.arange(len(frame), dtype=np.uintp) * frame.strides[0]
     seen = CImage.from_buffer_copy(images[count].contents)

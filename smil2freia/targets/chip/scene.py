@@ -27,22 +27,26 @@ from smil2freia.ir.statements import (
     walk,
 )
 from smil2freia.passes.aliases import shared_images
+from smil2freia.passes.report import Report
 
 FRAME = "smil_chip_frame"
 """What the chip sends when it looks at its input. Also the C function for that."""
 _OF_A_THRESHOLD = frozenset(["image", "constant", "threshold", "not", "cast", "select"])
 
 
-def mark_scene(program: Program) -> None:
-    """It is the first file that a script reads, or the first argument that a function reads."""
+def mark_scene(program: Program, report: Report) -> None:
+    """Mark the first file that a script reads, or the first argument that a function reads."""
     if not program.is_script:
         _mark_argument(program)
     elif found := _first_load(program.entry):
         _mark_file(*found)
 
 
-def without_branching_thresholds(body: Body) -> Body:
-    """SMIL inverts a threshold whose bounds are crossed. As a branch, that would end the run."""
+def flatten_thresholds(program: Program, report: Report) -> None:
+    """Turn a branch between two thresholds into a selection, since a branch would end the run.
+
+    Such a branch comes from SMIL's rule that crossed bounds invert a threshold.
+    """
 
     def rule(statement: Statement) -> Body:
         match statement:
@@ -58,7 +62,8 @@ def without_branching_thresholds(body: Body) -> Body:
                 return [replace(yes, value=value, aliases=yes.aliases | no.aliases)]
         return [statement]
 
-    return transform(body, rule)
+    if report.optimising:
+        program.entry.body = transform(program.entry.body, rule)
 
 
 def _is_threshold(value: Node) -> bool:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import PurePath
 
 from smil2freia.ir.graph import Node
+from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.scalars import Const, Expr, Type, Var, negated
 from smil2freia.ir.statements import (
     Apply,
@@ -296,6 +297,7 @@ class _Writer:
                 self._line("break")
 
 
+@deep_recursion()
 def python_source(program: Program) -> str:
     writer, name = _Writer(program), PurePath(program.file).name
     for function in program.functions:

@@ -13,8 +13,9 @@ from hisui.targets.cpu.emit import emit
 from smil2freia.driver.native import Code
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.kernels import Kernel
+from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.statements import Program
-from smil2freia.targets.c.program import c_source, kernel_names
+from smil2freia.targets.c.program import c_source
 
 
 class Version(NamedTuple):
@@ -50,6 +51,7 @@ def definitions(versions: list[Version]) -> Iterator[str]:
         yield f"static const smil_kernel {name} = {{{members}}};"
 
 
+@deep_recursion()
 def fused_code(program: Program, isas: Sequence[str], others: Sequence[str] = ()) -> Code:
     """With each kernel for each of these instruction sets, which go from narrow to wide.
 
@@ -57,7 +59,7 @@ def fused_code(program: Program, isas: Sequence[str], others: Sequence[str] = ()
     """
     versions = [
         Version(kernel, name, depth, isa)
-        for kernel, name in kernel_names(program).items()
+        for kernel, name in program.kernel_names().items()
         if kernel.launcher == Kernel.launcher
         for depth in kernel.depths
         for isa in isas

@@ -11,10 +11,8 @@ from hisui.opencl.device import the_device
 from hisui.opencl.memory import Memory
 from hisui.opencl.run import Runner
 from smil2freia.driver import native
-from smil2freia.driver.loading import CImage, complain, function_at, library_at, run_main
-from smil2freia.front.script import deep_recursion
+from smil2freia.driver.loading import CImage, load_function, load_library, print_error, run_main
 from smil2freia.ir.statements import Program
-from smil2freia.targets.c.program import kernel_names
 from smil2freia.targets.gpu.kernels import host_source, plan_of
 
 _TO_READ, _TO_CHANGE, _TO_FORGET, _TO_COPY, _TO_LAUNCH = range(1, 6)
@@ -39,12 +37,10 @@ class DeviceProgram:
 
     def __init__(self, program: Program) -> None:
         self.device = the_device()
-        self.kernels = list(kernel_names(program).items())
+        self.kernels = list(program.kernel_names().items())
         self._runners: dict[tuple[int, int], Runner] = {}
-        with deep_recursion():
-            code = native.Code(host_source(program))
-        self._path = native.cached_library(code)
-        self._library = library_at(self._path)
+        self._path = native.cached_library(native.Code(host_source(program)))
+        self._library = load_library(self._path)
 
     def runner(self, number: int, depth: int) -> Runner:
         if (number, depth) not in self._runners:
@@ -54,7 +50,7 @@ class DeviceProgram:
 
     def run(self, arguments: list[str]) -> int:
         """A script. Returns its status."""
-        session = _Session(self, complain)
+        session = _Session(self, print_error)
         self._library.smil_use_device(session.callback)
         return run_main(self._library.smil_main, arguments)
 
@@ -62,9 +58,9 @@ class DeviceProgram:
 class DeviceFunction(DeviceProgram):
     """For jit, in place of `_core.Compiled`."""
 
-    def __init__(self, program: Program, results: str) -> None:
+    def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self._compiled = function_at(self._path, results)
+        self._compiled = load_function(self._path, program)
 
     def call(self, arguments: list[Any]) -> Any:
         """Its images are on the host when it returns."""

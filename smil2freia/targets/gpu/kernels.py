@@ -13,10 +13,11 @@ from hisui.options import checked
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.graph import Node
 from smil2freia.ir.kernels import Kernel
+from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.scalars import Var
 from smil2freia.ir.statements import Apply, Load, Measure, Program, Save, Statement, transform
 from smil2freia.passes.recipes import COPY, works_in_place
-from smil2freia.targets.c.program import c_source, kernel_names
+from smil2freia.targets.c.program import c_source
 
 _ENTRY = "\nFREIA_API int smil_main(int argc, char **argv) { return main(argc, argv); }\n"
 
@@ -45,11 +46,12 @@ def _with_needs(statement: Statement) -> Iterator[Statement]:
     yield statement
 
 
+@deep_recursion()
 def host_source(program: Program) -> str:
     """The C of a shared library. It calls the kernels by their places in `kernel_names`."""
     for function in program.functions:  # in place, as calls refer to them
         function.body = transform(function.body, _with_needs)
-    names = kernel_names(program).values()
+    names = program.kernel_names().values()
     lines = ["#define freia_kernel_launch smil_launch"]
     lines += (f"static const int {name} = {number};" for number, name in enumerate(names))
     text = c_source(program, lines)
@@ -62,7 +64,7 @@ def plan_of(kernel: Kernel, name: str, depth: int, profile: Profile) -> Plan:
 
 
 def kernel_source(program: Program) -> str:
-    (profile, _), kernels = profile_to_show(), kernel_names(program).items()
+    (profile, _), kernels = profile_to_show(), program.kernel_names().items()
     plans = [plan_of(each, name, depth, profile) for each, name in kernels for depth in each.depths]
     return source_of(plans, profile)
 

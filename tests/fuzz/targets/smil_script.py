@@ -4,12 +4,11 @@ import zlib
 from unittest import mock
 
 from helpers import ROOT
+from scripts import emitted
 
-from smil2freia.driver import compiler
 from smil2freia.front import growth
 from smil2freia.front.source import Source
-from smil2freia.targets.chip import target as sensor
-from vsoc import ChipConfig, Error
+from vsoc import Error
 
 PACKAGES = ["smil2freia"]
 MAX_BYTES = 2100
@@ -38,23 +37,19 @@ def seeds():
     ]
 
 
-def for_the_chip(source):
-    return sensor.emit(sensor.compile_script(source, ChipConfig()), ".c")
-
-
 def check(data, folder):
     (path := folder / "script.py").write_bytes(data)
     turn = zlib.crc32(data)  # the targets that take long take turns
     with mock.patch.object(growth, "MOST_STEPS", 3000):  # to keep large programs quick
         try:
             source = Source.read(path)
-            plain = compiler.emit(source, "freia", optimising=False)
-            optimised = compiler.emit(source, "freia", optimising=True)
-            python = compiler.emit(source, "cython", optimising=bool(turn & 1))
+            plain = emitted(source, "freia", optimising=False)
+            optimised = emitted(source, "freia", optimising=True)
+            python = emitted(source, "cython", optimising=bool(turn & 1))
             if turn % 8 == 0:
-                compiler.emit(source, ("fused", "opencl")[turn >> 3 & 1], optimising=True)
+                emitted(source, ("fused", "opencl")[turn >> 3 & 1], optimising=True)
             if turn % 32 == 1:
-                for_the_chip(source)
+                emitted(source, "vsoc", optimising=True)
         except Error as error:
             assert all(each.span or path.name in each.message for each in error.diagnostics)
             error.render()
