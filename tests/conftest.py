@@ -42,6 +42,13 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def verified_hisui_passes():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HISUI_VERIFY", "1")
+        yield
+
+
 @pytest.fixture
 def split_everything():
     """The morphology engine shares even tiny images among its threads."""

@@ -15,7 +15,7 @@ from unittest import mock
 import numpy as np
 from helpers import run
 
-from hisui.driver.passes import optimise
+from hisui.driver.passes import schedule_for_cpu
 from smil2freia import smil
 from smil2freia.driver import native
 from smil2freia.driver.target import compile_source
@@ -119,8 +119,8 @@ def built(text, folder, level, flags=(), kernel_flags=QUICK):
     kernels = []
     if level in COSTS:
         isa = native.this_isa()
-        passes = partial(optimise, fuse=level != "unfused")
-        with mock.patch("smil2freia.targets.fused.kernels.optimise", passes):
+        passes = partial(schedule_for_cpu, fuse=level != "unfused")
+        with mock.patch("smil2freia.targets.fused.kernels.schedule_for_cpu", passes):
             code.write_text(FusedTarget().emit(fused_schedule(text, level)))
         if "__cplusplus" in code.read_text():
             kernels = [code.with_suffix(".o")]

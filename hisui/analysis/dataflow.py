@@ -31,17 +31,17 @@ class Dataflow:
             if isinstance(each, s.Share) and each.buffer in copies and each.source in self.sizes:
                 self.sizes[each.buffer] = self.sizes[each.source]
         self._readers: dict[Buffer, list[s.Statement]] = {}
-        writers: dict[Buffer, list[s.Statement]] = {}
+        self.writers: dict[Buffer, list[s.Statement]] = {}
         for each in body:
             for name in effects(each).reads - effects(each).writes:
                 if isinstance(name, Buffer):
                     self._readers.setdefault(name, []).append(each)
             for name in () if isinstance(each, s.Allocate) else effects(each).writes:
                 if isinstance(name, Buffer):
-                    writers.setdefault(name, []).append(each)
+                    self.writers.setdefault(name, []).append(each)
         self.producers = {
             buffer: stage
-            for buffer, (stage, *others) in writers.items()
+            for buffer, (stage, *others) in self.writers.items()
             if isinstance(stage, s.Stage) and not others and self._makes(stage, buffer)
         }
 
@@ -62,10 +62,6 @@ class Dataflow:
     def made_by(self, stage: s.Stage) -> list[Buffer]:
         stored = (each.buffer for each in stage.body if isinstance(each, s.Store))
         return [each for each in stored if self.producers.get(each) is stage]
-
-    def is_function(self, stage: s.Stage) -> bool:
-        """Whether it only makes images, so that any pixel may be computed twice, or never."""
-        return facts(stage).is_pure and effects(stage).writes == set(self.made_by(stage))
 
     def readers(self, buffers: Iterable[Buffer]) -> list[s.Statement]:
         return list(dict.fromkeys(each for name in buffers for each in self._readers.get(name, ())))

@@ -66,18 +66,36 @@ def must_precede(first: s.Statement, second: s.Statement) -> bool:
 
 def around(
     body: Sequence[s.Statement], members: Collection[s.Statement]
-) -> tuple[list[s.Statement], list[s.Statement]] | None:
-    """The other statements, before and after, if the members can be brought together."""
-    places = [index for index, each in enumerate(body) if each in members]
-    before, after = list(body[: places[0]]), list[s.Statement]()
-    waiting: list[s.Statement] = []
-    for each in body[places[0] : places[-1] + 1]:
+) -> tuple[list[s.Statement], list[s.Statement]]:
+    """Return the statements that go before the members and after them, once those are adjacent.
+
+    It assumes that `statement_between` finds nothing.
+    """
+    before, after, between = _partition(body, members)
+    assert between is None
+    return before, after
+
+
+def statement_between(
+    body: Sequence[s.Statement], members: Collection[s.Statement]
+) -> s.Statement | None:
+    """Return a statement that must run after one of the members and before another, if any."""
+    return _partition(body, members)[2]
+
+
+def _partition(
+    body: Sequence[s.Statement], members: Collection[s.Statement]
+) -> tuple[list[s.Statement], list[s.Statement], s.Statement | None]:
+    positions = [index for index, each in enumerate(body) if each in members]
+    before, after = list(body[: positions[0]]), list[s.Statement]()
+    passed: list[s.Statement] = []
+    for each in body[positions[0] : positions[-1] + 1]:
         if each in members:
-            if any(must_precede(other, each) for other in after):
-                return None
-            waiting.append(each)
-        elif any(must_precede(other, each) for other in (*waiting, *after)):
+            if between := next((other for other in after if must_precede(other, each)), None):
+                return [], [], between
+            passed.append(each)
+        elif any(must_precede(other, each) for other in (*passed, *after)):
             after.append(each)
         else:
             before.append(each)
-    return before, [*after, *body[places[-1] + 1 :]]
+    return before, [*after, *body[positions[-1] + 1 :]], None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -174,16 +175,24 @@ def emit(
     entry: Entry = None,
     types: Types = None,
     ir: Annotated[bool, typer.Option("--ir", help="The optimised IR, not C++.")] = False,
+    passes: Annotated[
+        bool,
+        typer.Option("--passes", help="Before that, the IR after each pass, with its choices."),
+    ] = False,
     target: TargetOption = _DEFAULT_TARGET,
 ) -> None:
     """Show the generated code: C++, or OpenCL kernels."""
+    from hisui.driver.passes import listing_passes
     from hisui.driver.specialise import example_arguments, lower_for_arguments
     from vsoc.support.files import replacing
 
     definition = _choose(_load(source, target=target), entry)
     check_outputs([output], definition.sources.paths)
     parts = lower_for_arguments(definition, example_arguments(definition, types or []))
-    text = definition.target.emit(definition.target.schedule(parts), as_ir=ir)
+    with listing_passes() if passes else nullcontext([]) as sections:
+        text = definition.target.emit(definition.target.schedule(parts), as_ir=ir)
+    if passes:
+        text = "\n".join([*sections, f"==== the result\n{text}"])
     if output is None:
         print(text, end="")
         return

@@ -1,76 +1,182 @@
-"""Analyses and rewrites of the IR. None knows of a target."""
+"""The compiler's passes, in their order, and the driver that runs them.
+
+With HISUI_VERIFY=1 in the environment, as in the tests, the IR is verified after each pass.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
-from functools import partial
+from typing import Any, NamedTuple
 
 from hisui.ir import statements as s
+from hisui.ir.printer import show
 from hisui.ir.rename import Namer
+from hisui.ir.verifier import InvalidIR, verify
+from hisui.loops.cpu.lower import lower_to_loops
+from hisui.loops.cpu.vectorise.rows import vectorise_loops
+from hisui.loops.scalar import add_polls, expand_updates, legalise_operations
+from hisui.loops.unroll import unroll_loops
 from hisui.passes.liveness import place_outputs, release_buffers, remove_dead_code
 from hisui.passes.reductions import loops_to_stages, name_extremes
 from hisui.passes.values import name_values, unroll_stage_loops
+from hisui.schedule.checks import hoist_checks
 from hisui.schedule.costs import Caches
-from hisui.schedule.merge import (
-    hoist_checks,
-    inline_crossing_stencils,
-    merge_stages,
-    recompute_cheap_maps,
-)
+from hisui.schedule.cpu.launches import CpuSchedule, schedule_launches
+from hisui.schedule.cpu.notes import outline
+from hisui.schedule.decisions import Scheduler
+from hisui.schedule.merge import merge_stages
 from hisui.schedule.panels import form_panels
 from hisui.schedule.pipelines import form_pipelines
 from hisui.schedule.ranges import propagate_ranges
+from hisui.schedule.recompute import recompute_cheap_maps
+from hisui.schedule.schedule import Schedule
+from hisui.schedule.separable import inline_separable_stencils
 
-Pass = Callable[[s.Function], s.Function]
+
+class Pass(NamedTuple):
+    name: str
+    run: Callable[[Schedule], Schedule]
 
 
-def on_stages(change: Callable[[s.Body, Namer], s.Body], letter: str) -> Pass:
-    """For a pass over each body that has stages directly in it."""
+def on_function(rewrite: Callable[[s.Function], s.Function]) -> Pass:
+    """Make a pass of a rewrite that decides nothing."""
+    return Pass(rewrite.__name__, lambda old: replace(old, function=rewrite(old.function)))
 
-    def run(function: s.Function) -> s.Function:
-        fresh = Namer(letter)
+
+def on_stages(change: Callable[..., s.Body], letter: str, **settings: Any) -> Pass:
+    """Make a pass that calls `change` on each body with stages, and then removes dead code.
+
+    `change` gets the body, a Scheduler and the settings. The letter marks the names that it makes.
+    """
+
+    def run(old: Schedule) -> Schedule:
+        scheduler = Scheduler(Namer(letter), list(old.decisions))
 
         def visit(body: s.Body) -> s.Body:
             body = tuple(
                 each if isinstance(each, s.Stage | s.Group) else s.with_bodies(each, visit)
                 for each in body
             )
-            return change(body, fresh) if any(isinstance(each, s.Stage) for each in body) else body
+            has_stages = any(isinstance(each, s.Stage) for each in body)
+            return change(body, scheduler, **settings) if has_stages else body
 
-        return remove_dead_code(replace(function, body=visit(function.body)))
+        function = remove_dead_code(replace(old.function, body=visit(old.function.body)))
+        return replace(old, function=function, decisions=tuple(scheduler.decisions))
 
-    return run
+    return Pass(change.__name__, run)
 
 
-ANALYSE: tuple[Pass, ...] = (
-    name_extremes,
-    loops_to_stages,
-    remove_dead_code,  # after stages exist: it finds what each one carries from unit to unit
+# ---- The list ----
+
+ANALYSE = (
+    on_function(name_extremes),
+    on_function(loops_to_stages),
+    on_function(remove_dead_code),  # after stages exist: it finds what each carries between units
 )
-FOR_SHARED_COLUMNS = on_stages(inline_crossing_stencils, "i")
-"""It pays only where neighbouring lanes share their work, as in the C++."""
-MERGE: tuple[Pass, ...] = (
-    unroll_stage_loops,
-    name_values,
-    remove_dead_code,
+INLINE_SEPARABLE = on_stages(inline_separable_stencils, "i")
+"""It pays only where neighbouring lanes share their work, as on the CPU."""
+MERGE = (
+    on_function(unroll_stage_loops),
+    on_function(name_values),
+    on_function(remove_dead_code),
     on_stages(hoist_checks, "c"),  # first: a stage that may fail must run whole, and in its turn
     on_stages(recompute_cheap_maps, "r"),  # before merging ties a map to one of its readers
-    FOR_SHARED_COLUMNS,
+    INLINE_SEPARABLE,
     on_stages(merge_stages, "m"),
     on_stages(propagate_ranges, "b"),  # after merging, which leaves fewer stages to look into
 )
-FINISH: tuple[Pass, ...] = (
-    release_buffers,
-    place_outputs,  # last: it follows the copies that are left
+FINISH = (
+    on_function(release_buffers),
+    on_function(place_outputs),  # last: it follows the copies that are left
+)
+LOOP_PASSES = (
+    on_function(unroll_loops),
+    on_function(expand_updates),  # after unrolling, which chooses the copy of an array for each
+    on_function(legalise_operations),
+    on_function(add_polls),
+    on_function(vectorise_loops),  # last: what it adds is legal and polls already
 )
 
 
-def optimise(function: s.Function, caches: Caches | None = None, fuse: bool = True) -> s.Function:
+def schedule_for_cpu(
+    function: s.Function, vector_bytes: int, caches: Caches | None = None, fuse: bool = True
+) -> CpuSchedule:
+    """Make every choice about how a function runs on a CPU. This generates no code."""
     group = (
         on_stages(form_panels, "p"),  # first: a pipeline would take the blocks next to a scan
-        on_stages(partial(form_pipelines, caches=caches or Caches()), "l"),
+        on_stages(form_pipelines, "l", caches=caches or Caches()),
     )
-    for run in (*ANALYSE, *((*MERGE, *group) if fuse else ()), *FINISH):
-        function = run(function)
-    return function
+    fusion = (*MERGE, *group) if fuse else ()
+    stages = run_passes(function, (*ANALYSE, *fusion, *FINISH))
+    launches = schedule_launches(stages.function, vector_bytes)
+    if (sections := _listing.get()) is not None:
+        lines = (f"{line}\n" for each in launches.values() for line in outline(each))
+        sections.append("".join(["==== after schedule_launches\n", *lines]))
+    return CpuSchedule(stages.function, stages.decisions, vector_bytes, launches)
+
+
+def lower_for_cpu(schedule: CpuSchedule) -> s.Function:
+    """Carry out a schedule, and return the loop IR that is left to print."""
+    function = lower_to_loops(schedule.function, schedule.launches)
+    return run_passes(function, LOOP_PASSES, LOOP_IR, origin="lower_to_loops").function
+
+
+# ---- The driver ----
+
+
+class Dialect(NamedTuple):
+    """How one of the IRs is printed and verified."""
+
+    show: Callable[[s.Function], str]
+    verify: Callable[[s.Function], None] | None
+
+
+STAGE_IR = Dialect(show, verify)
+LOOP_IR = Dialect(show, None)
+_listing: ContextVar[list[str] | None] = ContextVar("listing", default=None)
+
+
+def run_passes(
+    function: s.Function,
+    passes: Iterable[Pass],
+    dialect: Dialect = STAGE_IR,
+    origin: str = "the front end",
+) -> Schedule:
+    """Run passes over a function in that dialect, which `origin` has made."""
+    schedule = Schedule(function, ())
+    _inspect(origin, None, schedule, dialect)
+    for each in passes:
+        before, schedule = schedule, each.run(schedule)
+        _inspect(each.name, before, schedule, dialect)
+    return schedule
+
+
+@contextmanager
+def listing_passes() -> Iterator[list[str]]:
+    """Give a list, which gets a section of text for each pass that runs in this context."""
+    sections: list[str] = []
+    token = _listing.set(sections)
+    try:
+        yield sections
+    finally:
+        _listing.reset(token)
+
+
+def _inspect(name: str, before: Schedule | None, after: Schedule, dialect: Dialect) -> None:
+    if dialect.verify and os.environ.get("HISUI_VERIFY") == "1":
+        try:
+            dialect.verify(after.function)
+        except InvalidIR as error:
+            raise InvalidIR(f"after {name}: {error}") from None
+    if (sections := _listing.get()) is not None:
+        decisions = after.decisions[len(before.decisions) :] if before else ()
+        notes = "".join(f"# {each}\n" for each in dict.fromkeys(decisions))
+        text = dialect.show(after.function)
+        if before and text == dialect.show(before.function):
+            sections.append(f"==== after {name}: unchanged\n{notes}")
+        else:
+            sections.append(f"==== after {name}\n{notes}{text}")

@@ -76,6 +76,11 @@ class Context:
     def variable(self, name: str, kind: Type, bounds: tuple[int, int] | None = None) -> Expr:
         return var(self.fresh(name), kind, bounds)
 
+    def channel_variables(self, name: str, kind: Type, count: int) -> tuple[Expr, ...]:
+        """Make a pixel's variables. The channel follows the number, so the stem stays the user's."""
+        unique = self.fresh(name)
+        return tuple(var(f"{unique}c{channel}", kind) for channel in range(count))
+
     def buffer(self, name: str, kind: Type, channels: int = 1) -> Buffer:
         return Buffer(self.fresh(name), kind, channels)
 
@@ -114,8 +119,10 @@ class Context:
 
     def new_variables(self, name: str, value: Numbers) -> Numbers:
         """Make a variable for each channel, starting at that value."""
-        suffixes = [f"_c{index}" for index in range(len(value.items))] if value.is_pixel else [""]
-        targets = tuple(self.variable(name + suffix, value.type) for suffix in suffixes)
+        if value.is_pixel:
+            targets = self.channel_variables(name, value.type, len(value.items))
+        else:
+            targets = (self.variable(name, value.type),)
         self.out += [s.Assign(*pair) for pair in zip(targets, value.items, strict=True)]
         return Numbers(targets, value.is_pixel, is_variable=True)
 

@@ -101,8 +101,8 @@ class Memory:
         if cell not in unit.own:
             assert block is not None
             block.users.setdefault(cell, set()).add(unit.is_tile)
-            names = (f"{cell.name}_c{index}" for index in range(grid.buffer.channels))
-            unit.own[cell] = tuple(self.context.variable(name, grid.buffer.type) for name in names)
+            kind, count = grid.buffer.type, grid.buffer.channels
+            unit.own[cell] = self.context.channel_variables(cell.name, kind, count)
         return unit.own[cell]
 
     def read_own(self, unit: Unit, cell: Cell) -> Numbers:

@@ -128,9 +128,14 @@ class Stage(Statement):
     """Whether x and y count tiles. It matters only to messages."""
 
     @property
+    def spans(self) -> tuple[Span, ...]:
+        """The blocks that it is made of."""
+        return (*self.merged, self.span) if self.span else self.merged
+
+    @property
     def lines(self) -> list[int]:
-        """Of the blocks that it is made of."""
-        return sorted({each.line for each in (self.span, *self.merged) if each})
+        """The source lines of the blocks that it is made of."""
+        return sorted({each.line for each in self.spans})
 
     def exprs(self) -> list[Expr]:
         return list(self.bounds)

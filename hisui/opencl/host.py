@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from hisui.analysis.effects import lasting_writes
-from hisui.driver.passes import optimise
+from hisui.driver.passes import schedule_for_cpu
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Name, extent, name_text, var
 from hisui.ir.rename import Namer, rename
@@ -14,8 +14,7 @@ from hisui.ir.types import I32
 from hisui.opencl.units import names_used
 from hisui.options import ISAS, Options
 from hisui.signature import Port
-from hisui.targets.cpu.compiler import compile_emitted
-from hisui.targets.cpu.emit import emit
+from hisui.targets.cpu.compiler import compile_emitted, emit
 from hisui.targets.cpu.native import NativeKernel
 from vsoc.support.properties import cached_property
 
@@ -39,7 +38,7 @@ class OnHost(s.Statement):
         inputs, outputs = (
             list(map(_port, e)) for e in (self.function.inputs, self.function.outputs)
         )
-        emitted = emit(optimise(self.function), ISAS[self.options.isa][0])
+        emitted = emit(schedule_for_cpu(self.function, ISAS[self.options.isa][0]))
         library, facts = compile_emitted(emitted, self.options.isa, outputs, streams)
         return NativeKernel(facts, library, inputs, self.options)
 

@@ -13,7 +13,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, cast, const, extent, names_in, postorder
 from hisui.ir.types import I32, I64
 from hisui.opencl.units import is_baked
-from hisui.schedule.geometry import FARTHEST
+from hisui.schedule.geometry import MAX_OFFSET
 
 _LARGEST_FACTOR = 1 << 16
 
@@ -87,7 +87,7 @@ class Interior:
             loop = self._loops.get(term)
             if abs(factor) > _LARGEST_FACTOR:
                 return None
-            if max(-term.low, term.high) <= FARTHEST:
+            if max(-term.low, term.high) <= MAX_OFFSET:
                 low, high = const(term.low, I64), const(term.high, I64)
             elif self._is_fixed(term):
                 low = high = cast(I64, term)

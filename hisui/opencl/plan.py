@@ -5,12 +5,19 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 from hisui.analysis.effects import leaves_loop
 from hisui.analysis.facts import facts
 from hisui.driver.cache import native_folder
-from hisui.driver.passes import ANALYSE, FINISH, FOR_SHARED_COLUMNS, MERGE, on_stages
+from hisui.driver.passes import (
+    ANALYSE,
+    FINISH,
+    INLINE_SEPARABLE,
+    MERGE,
+    on_function,
+    on_stages,
+    run_passes,
+)
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name
 from hisui.ir.printer import titled
@@ -72,10 +79,10 @@ class Plan:
         """
         self.tables = tables or Tables(profile)
         self.profile, self._original, self._options = profile, function, options
-        tiles = on_stages(partial(form_tile_groups, profile=profile), "t")
-        merging = (each for each in MERGE if each is not FOR_SHARED_COLUMNS)
-        for run in (*ANALYSE, *merging, _drop_aliases, tiles, *FINISH):
-            function = run(function)
+        tiles = on_stages(form_tile_groups, "t", profile=profile)
+        merging = (each for each in MERGE if each is not INLINE_SEPARABLE)
+        passes = (*ANALYSE, *merging, on_function(_drop_aliases), tiles, *FINISH)
+        function = run_passes(function, passes).function
         self.optimised, self._prefix = function, prefix
         self.sources: dict[str, str] = {}
         """Of each kernel, by its name."""

@@ -23,10 +23,12 @@ from hisui.ir.rename import Namer, rename
 from hisui.opencl.placement import has_room, obstacle
 from hisui.opencl.profile import Profile
 from hisui.opencl.units import Size
-from hisui.schedule.costs import Caches, vector_cost
-from hisui.schedule.geometry import link
+from hisui.schedule.costs import vector_cost
+from hisui.schedule.decisions import Reason, Refusal, Scheduler, refuse
+from hisui.schedule.geometry import Geometry, link
+from hisui.schedule.legality import stream_refusal
 from hisui.schedule.line_buffers import copy_stage
-from hisui.schedule.pipelines import Growth, can_stream
+from hisui.schedule.pipelines import GroupBuilder
 
 # A CPU wants long rows. A GPU wants a few units for each item, and room for several groups.
 _SIZES_FOR_ONE_ITEM = ((512, 64), (512, 32), (256, 32), (128, 32), (64, 32))
@@ -162,20 +164,26 @@ def _may_share_tiles(stage: s.Stage, profile: Profile) -> bool:
     return known.is_parallel and known.pattern.is_commutative and not obstacle(stage, profile)
 
 
-class _TileGrowth(Growth):
+class _TileGrowth(GroupBuilder):
     def __init__(self, body: s.Body, flow: Dataflow, last: s.Stage, profile: Profile, fresh: Namer):
-        super().__init__(body, flow, last, Caches())
+        super().__init__(body, flow, last)
         self.profile, self.fresh = profile, fresh
 
-    def add(self, stage: s.Stage) -> bool:
+    def add(self, stage: s.Stage) -> Refusal | None:
         # A unit may give up in a `while`, and would leave its tile with a hole.
         is_sure = not any(isinstance(each, s.Loop) for each in s.walk(stage.body))
-        return is_sure and _may_share_tiles(stage, self.profile) and super().add(stage)
+        if is_sure and _may_share_tiles(stage, self.profile):
+            return super().add(stage)
+        return refuse(Reason.NO_TILES, stage)
 
-    def fits(self, members: list[s.Stage], lines: list[Buffer], *_: object) -> bool:
+    def size_refusal(
+        self, members: list[s.Stage], lines: list[Buffer], shape: Geometry
+    ) -> Refusal | None:
         last = self.members[-1]
         is_sure = not any(isinstance(each, s.Loop) for each in s.walk(last.body))
-        return (is_sure or members[-1] is last) and self.is_tiled(self.group(members, lines))
+        if not is_sure and members[-1] is not last:
+            return refuse(Reason.NO_TILES, last)
+        return None if self.is_tiled(self.group(members, lines)) else refuse(Reason.NO_TILES, last)
 
     def is_tiled(self, group: s.Group) -> bool:
         try:
@@ -215,18 +223,18 @@ class _TileGrowth(Growth):
         """Stages are counted from the end, as copies come before them."""
         for position, stage in enumerate(group.stages, -len(group.stages)):
             for image, reads in facts(stage).reads.items():
-                if image not in group.own and can_stream(stage, image):
+                if image not in group.own and not stream_refusal(stage, image):
                     window = math.prod(e.high - e.low + 1 for e in link(stage, reads) or ())
                     if min(window, vector_cost(stage).taps(image)) >= _TAPS_WORTH_A_COPY:
                         yield position, image
 
 
-def form_tile_groups(body: s.Body, fresh: Namer, profile: Profile) -> s.Body:
+def form_tile_groups(body: s.Body, scheduler: Scheduler, profile: Profile) -> s.Body:
     flow = Dataflow(body)
     for last in reversed(flow.stages):
         if last not in body or not _may_share_tiles(last, profile):
             continue
-        growth = _TileGrowth(body, flow, last, profile, fresh)
+        growth = _TileGrowth(body, flow, last, profile, scheduler.fresh)
         growth.grow()
         group = growth.group(growth.members, growth.lines)
         if profile.items > 1:

@@ -13,16 +13,17 @@ from hisui.analysis.footprints import Footprint, footprints
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr
 
-FARTHEST = 128
+MAX_OFFSET = 128
 """The longest offset that a line buffer serves."""
-_LARGEST_SCALE = 4
+MAX_SCALE = 4
+"""The most rows that a reader may advance by for one of its own."""
 
 
 def link(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, Footprint] | None:
     """Return the footprints across and down, if they are small enough for a line buffer."""
     match footprints((stage.x, stage.y), reads):
         case across, down if all(
-            each.radius <= FARTHEST and each.scale <= _LARGEST_SCALE for each in (across, down)
+            each.radius <= MAX_OFFSET and each.scale <= MAX_SCALE for each in (across, down)
         ):
             return across, down
     return None
@@ -40,7 +41,11 @@ class Place:
 
 
 class Mismatch(Exception):
-    """A stage is wanted at two paces, so its rows would have to wait for ever longer."""
+    """An image is wanted at two scales, so its rows would have to wait for ever longer."""
+
+    def __init__(self, image: Buffer) -> None:
+        super().__init__(image)
+        self.image = image
 
 
 class Geometry:
@@ -80,7 +85,7 @@ class Geometry:
             return Place()
         scale, *others = {place.scale * each.scale for place, each in wanted}
         if others:
-            raise Mismatch
+            raise Mismatch(made[0])
         return Place(
             scale,
             min(place.first * each.scale + each.low for place, each in wanted),

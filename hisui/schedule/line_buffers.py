@@ -6,7 +6,7 @@ type in which they compute. An input is copied into one where that saves its rea
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from hisui.analysis.dataflow import Dataflow
@@ -18,6 +18,7 @@ from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I16, INTEGERS, U16, Type
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.geometry import Geometry, link
+from hisui.schedule.legality import stream_refusal
 
 Rule = tuple[str, tuple[Expr, ...]]
 """A border, and its constant if it has one."""
@@ -45,12 +46,11 @@ def with_lines(
     lines: list[Buffer],
     flow: Dataflow,
     fresh: Namer,
-    can_stream: Callable[[s.Stage, Buffer], bool],
 ) -> tuple[s.Group, set[s.Statement]] | None:
     """The pipeline and the allocations that it makes needless; None if it would have no lines."""
     wanted_outside = [each for each in lines if not set(flow.readers([each])) <= set(stages)]
     sizes = {each: flow.sizes[each] for each in lines}
-    stages, lines = _with_copied_inputs(stages, lines, sizes, fresh, can_stream)
+    stages, lines = _with_copied_inputs(stages, lines, sizes, fresh)
     if not lines:
         return None
     stages += (copy_stage(each, each, flow.producers[each]) for each in wanted_outside)
@@ -104,7 +104,6 @@ def _with_copied_inputs(
     lines: list[Buffer],
     sizes: dict[Buffer, tuple[Expr, Expr]],
     fresh: Namer,
-    can_stream: Callable[[s.Stage, Buffer], bool],
 ) -> tuple[list[s.Stage], list[Buffer]]:
     places, result = Geometry(stages, lines).places, list[s.Stage]()
     is_interleaved = stays_interleaved(stages, lines)
@@ -113,7 +112,7 @@ def _with_copied_inputs(
         known, names = facts(stage), {}
         for image, reads in known.reads.items():
             both = link(stage, reads) if image not in lines and image not in stage.arrays else None
-            if both is None or not can_stream(stage, image) or not vector_cost(stage).is_vector:
+            if both is None or stream_refusal(stage, image) or not vector_cost(stage).is_vector:
                 continue
             is_apart = image.channels > 1 and not (
                 is_interleaved and vector_cost(stage).keeps_channels

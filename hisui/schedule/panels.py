@@ -12,11 +12,13 @@ from dataclasses import replace
 
 from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import around, effects
-from hisui.analysis.facts import facts, reads_in_place
+from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, with_args
-from hisui.ir.rename import Namer, rename
+from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
+from hisui.schedule.decisions import Choice, Reason, Refusal, Scheduler, refuse
+from hisui.schedule.legality import adjacency_refusal, in_place_refusal, repeat_refusal
 from hisui.schedule.line_buffers import copy_stage
 
 _AXES = {"down": "y", "up": "y", "right": "x", "left": "x"}
@@ -47,55 +49,75 @@ def transposed(scan: s.Stage, panels: Collection[Buffer]) -> s.Stage:
     )
 
 
-def form_panels(body: s.Body, fresh: Namer) -> s.Body:
-    """A group's body is its panels, a stage that fills each, the scans, and one that drains."""
+def form_panels(body: s.Body, scheduler: Scheduler) -> s.Body:
+    """Group each chain of scans along one axis with the stages before and after it.
+
+    A group's body is its panels, a stage that fills each, the scans, and a stage that drains.
+    """
     for first in [each for each in body if isinstance(each, s.Stage) and each.order in _AXES]:
         if first in body:
-            body = _Chain(body, first).grouped(fresh) or body
+            body = _Chain(body, first, scheduler).grouped() or body
     return body
 
 
 class _Chain:
     """Scans along one axis, of which each works on the only copy of the last one's result."""
 
-    def __init__(self, body: s.Body, first: s.Stage) -> None:
+    def __init__(self, body: s.Body, first: s.Stage, scheduler: Scheduler) -> None:
         self.body, self.flow, self.axis = body, Dataflow(body), _AXES[first.order]
-        self.bounds = first.bounds
+        self.bounds, self.scheduler = first.bounds, scheduler
         self.scans: list[s.Stage] = []
         self.images: list[Buffer] = []
-        """The one that the first scan starts from, and then each scan's."""
+        """The image that the first scan starts from, and then each scan's result."""
         self.copying: list[s.Statement] = []
-        for stage in self.flow.stages[self.flow.stages.index(first) :]:
-            if not self._add(stage) and stage is first:
-                break
+        """The Share and the Unshare before each scan."""
+        if refusal := self._add(first):
+            scheduler.decide(Choice.PANELS, (), first, first, refusal)
+            return
+        for stage in self.flow.stages[self.flow.stages.index(first) + 1 :]:
+            last, image = self.scans[-1], self.images[-1]
+            if stage.order in _AXES and self._copied_for(stage, image):
+                scheduler.decide(Choice.PANELS, [image], last, stage, self._add(stage))
 
     def _users(self, image: Buffer) -> list[s.Statement]:
         return [each for each in self.body if image in effects(each).reads | effects(each).writes]
 
-    def _add(self, scan: s.Stage) -> bool:
-        written = list(effects(scan).writes)
-        if _AXES.get(scan.order) != self.axis or scan.bounds != self.bounds or len(written) != 1:
-            return False
-        (image,) = written
-        if not isinstance(image, Buffer) or not self._keeps_to_lines(scan, image):
-            return False
+    def _copied_for(self, scan: s.Stage, image: Buffer) -> bool:
+        """Return whether a scan works on a copy of this image."""
+        shares = (each for each in self.body if isinstance(each, s.Share) and each.source == image)
+        return any(each.buffer in effects(scan).writes for each in shares)
+
+    def _add(self, scan: s.Stage) -> Refusal | None:
+        """Add a scan to the chain, or tell why it cannot join."""
+        if _AXES[scan.order] != self.axis:
+            return refuse(Reason.OTHER_AXIS, scan)
+        if scan.bounds != self.bounds:
+            return refuse(Reason.OTHER_SIZE, scan)
+        match list(effects(scan).writes):
+            case [Buffer() as image] if image not in scan.arrays:
+                if refusal := self._line_refusal(scan, image):
+                    return refusal
+            case _:
+                return refuse(Reason.OTHER_EFFECTS, scan)
         match self._users(image):
             case [s.Share(_, source) as share, s.Unshare() as unshare, user, *later]:
                 is_whole = user is scan and not any(image in effects(e).writes for e in later)
             case _:
-                return False
+                is_whole = False
         if not is_whole or self.bounds[::2] != (ZERO, ZERO):
-            return False
-        if self.images and (source != self.images[-1] or self._users(source)[3:] != [share]):
-            return False
+            return refuse(Reason.WRITES_PART, scan, image)
         if not self.images and self.flow.sizes.get(source) != self.bounds[1::2]:
-            return False
-        if around(self.body, [*self.copying, *self.scans, share, unshare, scan]) is None:
-            return False
+            return refuse(Reason.WRITES_PART, scan, image)
+        others = [each for each in self._users(source)[3:] if each is not share]
+        if self.images and others:
+            return refuse(Reason.OTHER_READER, others[0], source)
+        members = [*self.copying, *self.scans, share, unshare, scan]
+        if refusal := adjacency_refusal(self.body, members):
+            return refusal
         self.images += [image] if self.images else [source, image]
         self.scans.append(scan)
         self.copying += [share, unshare]
-        return True
+        return None
 
     def _on_own_line(self, scan: s.Stage, image: Buffer) -> bool:
         across = int(self.axis == "x")
@@ -114,50 +136,67 @@ class _Chain:
             and self._on_own_line(scan, image)
         ]
 
-    def _keeps_to_lines(self, scan: s.Stage, image: Buffer) -> bool:
+    def _line_refusal(self, scan: s.Stage, image: Buffer) -> Refusal | None:
+        """Tell why a scan's lines cannot be the lanes of a panel."""
+        if effects(scan).may_fail:
+            return refuse(Reason.MAY_FAIL, scan)
         stores = [each for each in s.walk(scan.body) if image in each.writes()]
         here = scan.x, scan.y
+        if not all(isinstance(each, s.Store) and (each.x, each.y) == here for each in stores):
+            return refuse(Reason.WRITES_PART, scan, image)
+        if not self._on_own_line(scan, image):
+            return refuse(Reason.OTHER_LINES, scan, image)
         as_run = transposed(scan, [image, *self._guides(scan)]) if self.axis == "x" else scan
-        return (
-            not effects(scan).may_fail
-            and image not in scan.arrays
-            and all(isinstance(each, s.Store) and (each.x, each.y) == here for each in stores)
-            and self._on_own_line(scan, image)
-            and vector_cost(as_run).is_vector
+        return None if vector_cost(as_run).is_vector else refuse(Reason.SCALAR, scan)
+
+    def _filler(self, members: list[s.Statement]) -> s.Stage | None:
+        """Return the producer of the first scan's image, if it can fill the panels instead."""
+        source, flow = self.images[0], self.flow
+        producer = flow.producers.get(source)
+        if producer is None:
+            return None
+        outputs = (each for each in flow.made_by(producer) if each != source)
+        readers = (each for each in flow.readers([source]) if each is not self.copying[0])
+        refusal = (
+            repeat_refusal(producer, flow)
+            or next((refuse(Reason.OTHER_OUTPUT, producer, each) for each in outputs), None)
+            or next((refuse(Reason.OTHER_READER, each, source) for each in readers), None)
+            or adjacency_refusal(self.body, [*members, producer])
         )
+        is_taken = self.scheduler.decide(Choice.PANELS, [source], producer, self.scans[0], refusal)
+        return producer if is_taken else None
 
-    def _filler(self) -> s.Stage | None:
-        source = self.images[0]
-        producer = self.flow.producers.get(source)
-        is_ours = (
-            producer is not None
-            and self.flow.is_function(producer)
-            and self.flow.made_by(producer) == [source]
-            and self.flow.readers([source]) == self.copying[:1]
-        )
-        return producer if is_ours else None
+    def _drain(self, members: list[s.Statement]) -> s.Stage | None:
+        """Return the reader of the last scan's image, if it can read the panels instead."""
+        result = self.images[-1]
+        match self._users(result)[3:]:
+            case [s.Stage() as reader]:
+                refusal = (
+                    (refuse(Reason.OTHER_SIZE, reader) if reader.bounds != self.bounds else None)
+                    or in_place_refusal(reader, result)
+                    or repeat_refusal(reader, self.flow)
+                    or adjacency_refusal(self.body, [*members, reader])
+                )
+            case [s.Stage() as reader, other, *_]:
+                refusal = refuse(Reason.OTHER_READER, other, result)
+            case _:
+                return None
+        is_taken = self.scheduler.decide(Choice.PANELS, [result], self.scans[-1], reader, refusal)
+        return reader if is_taken else None
 
-    def _drain(self) -> s.Stage | None:
-        match self._users(self.images[-1])[3:]:
-            case [s.Stage() as reader] if (
-                reader.bounds == self.bounds
-                and self.flow.is_function(reader)
-                and reads_in_place(reader, self.images[-1])
-            ):
-                return reader
-        return None
-
-    def grouped(self, fresh: Namer) -> s.Body | None:
+    def grouped(self) -> s.Body | None:
+        """Return the body with the chain as a group, or None if it is better left alone."""
         if not self.scans:
             return None
         members: list[s.Statement] = [*self.copying, *self.scans]
-        ends: list[s.Stage | None] = []
-        for end in (self._filler(), self._drain()):
-            ends.append(end if end and around(self.body, [*members, end]) else None)
-            members += filter(None, ends[-1:])
-        filler, drain = ends
-        if self.axis == "y" and len(self.scans) == 1 and not (filler or drain):
-            return None  # whole rows stream better than a panel's short ones
+        if filler := self._filler(members):
+            members.append(filler)
+        if drain := self._drain(members):
+            members.append(drain)
+        is_alone = self.axis == "y" and len(self.scans) == 1 and not (filler or drain)
+        refusal, fresh = Refusal(Reason.SHORT_ROWS) if is_alone else None, self.scheduler.fresh
+        if not self.scheduler.decide(Choice.PANELS, (), self.scans[0], self.scans[-1], refusal):
+            return None
         source, result, like = self.images[0], self.images[-1], self.scans[0]
         panel, size = fresh.buffer(result), self.bounds[1::2]
         stages = [
@@ -169,6 +208,7 @@ class _Chain:
             stages += rename([scan], {image: panel} | {g: guides[g] for g in self._guides(scan)})
         stages += rename([drain], {result: panel}) if drain else [copy_stage(result, panel, like)]
         own = [s.Allocate(each, *size, zero=False) for each in (panel, *guides.values())]
-        before, after = around(self.body, members) or ([], [])
-        before += [] if drain else [s.Allocate(result, *size, zero=False)]
+        before, after = around(self.body, members)
+        if not drain:
+            before.append(s.Allocate(result, *size, zero=False))
         return (*before, s.Group((*own, *stages), self.axis), *after)

@@ -6,11 +6,13 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, with_bounds
-from hisui.ir.rename import Namer, rename
+from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
+from hisui.schedule.decisions import Scheduler
 
 
-def propagate_ranges(body: s.Body, _: Namer) -> s.Body:
+def propagate_ranges(body: s.Body, _: Scheduler) -> s.Body:
+    """Give each read of an image that this body makes the range of what was stored."""
     flow = Dataflow(body)
     ranges: dict[tuple[Buffer, int], Expr] = {}
 
@@ -19,7 +21,8 @@ def propagate_ranges(body: s.Body, _: Namer) -> s.Body:
         if value is None:
             return node
         others = [(each.low, each.high) for each in (value, *node.args[2:])]
-        others += [(0, 0)] * (node.data.border not in ("inside", "constant"))  # if it is empty
+        if node.data.border not in ("inside", "constant"):
+            others.append((0, 0))  # an empty image reads as zero
         return with_bounds(node, min(each[0] for each in others), max(each[1] for each in others))
 
     result = []

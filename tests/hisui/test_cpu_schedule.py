@@ -5,13 +5,12 @@ import pytest
 from hisui_twin import lowered_parts
 
 import hisui
+from hisui.driver.passes import schedule_for_cpu
 from hisui.ir.rename import plain_name
 from hisui.passes.vector.obstacles import Obstacle
 from hisui.schedule.cpu.columns import InArrays, InRegisters
-from hisui.schedule.cpu.launches import schedule_launches
 from hisui.schedule.cpu.notes import notes
 from hisui.schedule.cpu.vector import Tail
-from hisui.targets.cpu.compiler import optimised
 
 RGB = np.zeros((48, 64, 3), np.uint8)
 GREY = RGB[:, :, 0]
@@ -23,7 +22,8 @@ BINOMIAL = """w = {1, 2, 1}; s = 0 * p;
 def launches(body, image=RGB, policy="paper", vector_bytes=32):
     source = f"(image)a, (int)n > main > (image)b, (long)r {{ b = blank(a); {body} }}"
     (lowered,) = lowered_parts(hisui.compile(source).main, (image, 1))
-    return list(schedule_launches(optimised(lowered, policy), vector_bytes).values())
+    schedule = schedule_for_cpu(lowered.function, vector_bytes, fuse=policy != "paper")
+    return list(schedule.launches.values())
 
 
 def block(body, image=RGB, **options):

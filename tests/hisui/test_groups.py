@@ -8,8 +8,7 @@ from hisui_twin import assert_same_bits, interpreted, lowered_parts
 import hisui
 import vsoc
 from hisui.ir.rename import plain_name
-from hisui.schedule.cpu.launches import schedule_launches
-from hisui.targets.cpu.compiler import optimised
+from hisui.targets.cpu.compiler import make_schedule
 
 GREY = np.random.default_rng(0).integers(0, 256, (150, 333), np.uint8)
 
@@ -20,7 +19,7 @@ def main_of(body, **options):
 
 def groups(function, *arguments):
     (lowered,) = lowered_parts(function, arguments)
-    return list(schedule_launches(optimised(lowered), vector_bytes=32).values())
+    return list(make_schedule(lowered, "avx2").launches.values())
 
 
 @pytest.mark.parametrize(

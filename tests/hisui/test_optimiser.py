@@ -7,17 +7,15 @@ from hisui_twin import lowered_parts
 import hisui
 from hisui import _core
 from hisui.analysis.recurrences import classify
-from hisui.driver.passes import optimise
+from hisui.driver.passes import schedule_for_cpu
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, const, extent, make, read, var
 from hisui.ir.interpreter import interpret
 from hisui.ir.printer import show
 from hisui.ir.types import I32, U8
 from hisui.options import ISAS, checked
-from hisui.schedule.cpu.launches import schedule_launches
 from hisui.signature import Port
-from hisui.targets.cpu.compiler import generate, optimised
-from hisui.targets.cpu.emit import emit
+from hisui.targets.cpu.compiler import emit, generate, make_schedule
 from hisui.targets.cpu.native import NativeKernel, build_library
 
 RGB = np.zeros((2400, 4096, 3), np.uint8)
@@ -46,7 +44,7 @@ def test_a_truth_value_is_reduced_in_vectors(update, start, form, join):
     image = np.zeros((700, 1001), np.uint8)
     image[0, 0], image[350, 500], image[-1, -1] = 3, 2, 1
     assert [main(image, n) for n in range(4)] == [bool(join(image > n)) for n in range(4)]
-    (launch,) = schedule_launches(optimised(lowered_parts(main, (image, 0))[0]), 32).values()
+    (launch,) = make_schedule(lowered_parts(main, (image, 0))[0], "avx2").launches.values()
     assert [each.op for each in launch.vector.accumulators] == [form]
     assert (launch.vector.step, launch.vector.body.lane_bits) == (32, (8,))
 
@@ -72,7 +70,7 @@ def test_long_statements_are_not_unrolled_a_thousand_times():
 
 
 def test_blank_costs_nothing_and_the_result_goes_straight_to_out():
-    function = optimise(lowered("if (p.R > n) b[p].G = 1;").function)
+    function = make_schedule(lowered("if (p.R > n) b[p].G = 1;"), "avx2").function
     steps = [each for each in function.body if isinstance(each, s.Allocate | s.Unshare)]
     assert [(type(each), each.zero, each.output) for each in steps] == [(s.Allocate, False, 0)]
 
@@ -156,13 +154,13 @@ def test_hand_built_ir_for_two_passes_of_a_hexagonal_erosion(isa):
             least = min(*around[y + 1, x : x + 3], *around[y : y + 3 : 2, left : left + 2].ravel())
             expected[y, x] = max(min(least + 9, 255) - 20, 0)
 
-    function = optimise(hexagonal_erosion(2))
-    assert "order any:  # stencil" in show(function, lambda stage: classify(stage).name)
+    schedule = schedule_for_cpu(hexagonal_erosion(2), ISAS[isa][0])
+    assert "order any:  # stencil" in show(schedule.function, lambda stage: classify(stage).name)
     assert np.array_equal(
         interpret(hexagonal_erosion(2), [image[:, :, None]])[0][:, :, 0], expected
     )
-    emitted, port = emit(function, ISAS[isa][0]), Port("image", "uint8")
-    first, *_ = schedule_launches(function, ISAS[isa][0]).values()
+    emitted, port = emit(schedule), Port("image", "uint8")
+    first, *_ = schedule.launches.values()
     assert isa == "scalar" or first.members[-1].vector.body.lane_bits == (8,)
     library = build_library(emitted.source, isa)
     kernel = NativeKernel(

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from hisui.ir import statements as s
 from hisui.schedule.cpu.panels import PanelSchedule, schedule_panels
 from hisui.schedule.cpu.pipeline import PipelineSchedule, schedule_pipeline
 from hisui.schedule.cpu.stage import StageSchedule, schedule_stage
+from hisui.schedule.schedule import Schedule
 
 Launch = StageSchedule | PipelineSchedule | PanelSchedule
 """Each has a `kind`, `lines`, a `title`, `bounds`, `members` and a `workload`."""
+
+
+@dataclass(frozen=True)
+class CpuSchedule(Schedule):
+    """A function's fused stages, with every choice about their loops."""
+
+    vector_bytes: int
+    launches: Mapping[s.Statement, Launch]
 
 
 def schedule_launches(function: s.Function, vector_bytes: int) -> dict[s.Statement, Launch]:

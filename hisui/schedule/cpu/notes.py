@@ -12,6 +12,14 @@ from hisui.schedule.cpu.stage import StageSchedule
 from hisui.schedule.cpu.vector import VectorSchedule
 
 
+def outline(launch: Launch) -> Iterator[str]:
+    """Yields a launch's title, and under it the outlines of its members and its own notes."""
+    yield launch.title
+    for member in launch.members:
+        yield from (f"  {line}" for line in outline(member))
+    yield from (f"  {note}" for note in notes(launch))
+
+
 def notes(launch: Launch) -> list[str]:
     """Returns a line for each choice, without those of the launch's members."""
     if isinstance(launch, PipelineSchedule):
@@ -20,7 +28,7 @@ def notes(launch: Launch) -> list[str]:
         rows = launch.transposed_rows
         shape = f"{rows} rows, transposed" if rows else "columns"
         return [f"'{plain_name(each)}' is a panel of {shape}" for each in launch.panels]
-    return list(_stage_notes(launch))
+    return list(dict.fromkeys(_stage_notes(launch)))  # the channels of a pixel have one name
 
 
 def _line_note(line: LineBuffer) -> str:

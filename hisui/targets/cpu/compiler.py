@@ -7,29 +7,33 @@ from pathlib import Path
 from typing import Any
 
 from hisui import _core
-from hisui.driver.passes import optimise
+from hisui.driver.passes import lower_for_cpu, schedule_for_cpu
 from hisui.ir.lowered import Lowered
-from hisui.ir.statements import Function
 from hisui.options import ISAS, Options
 from hisui.schedule.costs import Caches
+from hisui.schedule.cpu.launches import CpuSchedule
 from hisui.signature import Port, stored
-from hisui.targets.cpu.emit import emit
 from hisui.targets.cpu.native import build_library
-from hisui.targets.cpu.printer import Emitted
+from hisui.targets.cpu.printer import Emitted, print_kernel
 from vsoc.support import cache
 
 
-def optimised(lowered: Lowered, policy: str = "auto") -> Function:
-    """The paper runs each block on its own."""
+def make_schedule(lowered: Lowered, isa: str, policy: str = "auto") -> CpuSchedule:
+    """Schedule a function for this machine's caches. The paper runs each block on its own."""
     machine = _core.topology()
     caches = Caches(machine["l1_bytes"], machine["l2_bytes"])
-    return optimise(lowered.function, caches, fuse=policy != "paper")
+    return schedule_for_cpu(lowered.function, ISAS[isa][0], caches, fuse=policy != "paper")
+
+
+def emit(schedule: CpuSchedule, symbol: str = "hisui_kernel") -> Emitted:
+    """Return the C++ that carries out a schedule."""
+    return print_kernel(lower_for_cpu(schedule), schedule.vector_bytes, symbol)
 
 
 def generate(
     lowered: Lowered, isa: str, symbol: str = "hisui_kernel", policy: str = "auto"
 ) -> Emitted:
-    return emit(optimised(lowered, policy), ISAS[isa][0], symbol)
+    return emit(make_schedule(lowered, isa, policy), symbol)
 
 
 def compile_function(lowered: Lowered, options: Options) -> tuple[Path, dict[str, Any]]:

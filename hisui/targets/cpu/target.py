@@ -16,32 +16,33 @@ from vsoc.support.compiler import compiler_identity
 
 if TYPE_CHECKING:
     from hisui.ir.lowered import Lowered
-    from hisui.ir.statements import Function
+    from hisui.schedule.cpu.launches import CpuSchedule
 
 
-class CpuTarget(Target["list[Function]"]):
+class CpuTarget(Target["list[CpuSchedule]"]):
     def __init__(self, options: Options) -> None:
         self.options = options
 
-    def schedule(self, parts: Sequence[Lowered]) -> list[Function]:
-        from hisui.targets.cpu.compiler import optimised
+    def schedule(self, parts: Sequence[Lowered]) -> list[CpuSchedule]:
+        from hisui.targets.cpu.compiler import make_schedule
 
-        return [optimised(each, self.options.policy) for each in parts]
+        return [make_schedule(each, self.options.isa, self.options.policy) for each in parts]
 
-    def emit(self, schedule: list[Function], *, as_ir: bool = False) -> str:
+    def emit(self, schedule: list[CpuSchedule], *, as_ir: bool = False) -> str:
         from hisui.analysis.recurrences import classify
         from hisui.ir.printer import show
-        from hisui.options import ISAS
-        from hisui.targets.cpu.emit import emit
+        from hisui.targets.cpu.compiler import emit
 
         if as_ir:
-            return "\n".join(show(each, lambda stage: classify(stage).name) for each in schedule)
-        return "\n".join(emit(each, ISAS[self.options.isa][0]).source for each in schedule)
+            return "\n".join(
+                show(each.function, lambda stage: classify(stage).name) for each in schedule
+            )
+        return "\n".join(emit(each).source for each in schedule)
 
     def explain(
-        self, schedule: list[Function], name: str, arguments: Sequence[Sequence[Any]]
+        self, schedule: list[CpuSchedule], name: str, arguments: Sequence[Sequence[Any]]
     ) -> str:
-        from hisui.explain import describe
+        from hisui.targets.cpu.explain import describe
 
         options = self.options
         pairs = zip(schedule, arguments, strict=True)

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hisui.driver.passes import optimise
-from hisui.ir.statements import Function
+from hisui.driver.passes import schedule_for_cpu
 from hisui.options import ISAS
-from hisui.schedule.cpu.launches import Launch, schedule_launches
-from hisui.targets.cpu.emit import emit
+from hisui.schedule.cpu.launches import CpuSchedule, Launch
+from hisui.targets.cpu.compiler import emit
 from smil2freia.driver.native import Code
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.kernels import Kernel
@@ -30,13 +29,13 @@ class Version(NamedTuple):
 
     def launches(self) -> list[Launch]:
         """Returns the schedule of each pass over the image, and generates no code."""
-        return list(schedule_launches(self._optimised(), ISAS[self.isa][0]).values())
+        return list(self._schedule().launches.values())
 
     def source(self) -> str:
-        return emit(self._optimised(), ISAS[self.isa][0], self.symbol).source
+        return emit(self._schedule(), self.symbol).source
 
-    def _optimised(self) -> Function:
-        return optimise(lower(self.kernel, self.depth, self.name))
+    def _schedule(self) -> CpuSchedule:
+        return schedule_for_cpu(lower(self.kernel, self.depth, self.name), ISAS[self.isa][0])
 
 
 def definitions(versions: list[Version]) -> Iterator[str]:

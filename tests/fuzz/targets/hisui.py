@@ -28,7 +28,7 @@ from hisui_twin import (
 )
 
 import hisui
-from hisui.explain import describe
+from hisui.driver.passes import schedule_for_cpu
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
 from hisui.ir.interpreter import Machine
@@ -38,8 +38,8 @@ from hisui.opencl.plan import Plan, source_of
 from hisui.opencl.profile import Profile
 from hisui.program import definition_of
 from hisui.signature import NUMBER_TYPES
-from hisui.targets.cpu.compiler import optimised
-from hisui.targets.cpu.emit import emit
+from hisui.targets.cpu.compiler import emit
+from hisui.targets.cpu.explain import describe
 from vsoc import Error
 
 PACKAGES = ["hisui"]
@@ -212,14 +212,17 @@ def check(data: bytes, folder: Path) -> None:
     for function, arguments, parts in accepted(data, folder):
         options = definition_of(function).options._replace(isa="avx2")
         for lowered in parts:
-            fast = optimised(lowered, "paper" if choice % 5 == 0 else "auto")
-            assert show(fast) and emit(fast, (8, 16, 32, 64)[choice % 4]).source
+            schedule = schedule_for_cpu(
+                lowered.function, (8, 16, 32, 64)[choice % 4], fuse=choice % 5 > 0
+            )
+            fast = schedule.function
+            assert show(fast) and emit(schedule).source
             plan = Plan(lowered.function, Profile(items=(1, 256)[choice % 3 > 0]), options)
             assert source_of([plan], plan.profile) and all(opencl_report.describe(plan))
             if definition_of(function).has_streams:
                 continue
             if choice % 7 == 0:
-                assert all(describe(fast, arguments, options))
+                assert all(describe(schedule, arguments, options))
             inputs = machine_values(function, arguments)
             try:
                 expected = outcome(lowered.function, inputs)

@@ -1,0 +1,29 @@
+"""The schedule of a function, as a value."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from hisui.ir import statements as s
+from hisui.schedule.decisions import Choice, Decision
+from hisui.schedule.storage import StoredImage, stored_images
+from vsoc.support.properties import cached_property
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A function's IR as the passes so far have left it, and the decisions that led there."""
+
+    function: s.Function
+    decisions: tuple[Decision, ...]
+
+    def taken(self, choice: Choice) -> list[Decision]:
+        return [each for each in self.decisions if each.choice is choice and not each.refusal]
+
+    def refused(self, choice: Choice) -> list[Decision]:
+        return [each for each in self.decisions if each.choice is choice and each.refusal]
+
+    @cached_property
+    def stored(self) -> list[StoredImage]:
+        """The intermediate images that exist whole. It assumes that fusion has been tried."""
+        return list(stored_images(self.function, self.decisions))
