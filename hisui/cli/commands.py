@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -177,22 +176,23 @@ def emit(
     ir: Annotated[bool, typer.Option("--ir", help="The optimised IR, not C++.")] = False,
     passes: Annotated[
         bool,
-        typer.Option("--passes", help="Before that, the IR after each pass, with its choices."),
+        typer.Option("--passes", help="First the IR after each pass, with its choices."),
     ] = False,
     target: TargetOption = _DEFAULT_TARGET,
 ) -> None:
     """Show the generated code: C++, or OpenCL kernels."""
-    from hisui.driver.passes import listing_passes
+    from hisui.driver.passes import with_passes
     from hisui.driver.specialise import example_arguments, lower_for_arguments
     from vsoc.support.files import replacing
 
     definition = _choose(_load(source, target=target), entry)
     check_outputs([output], definition.sources.paths)
     parts = lower_for_arguments(definition, example_arguments(definition, types or []))
-    with listing_passes() if passes else nullcontext([]) as sections:
-        text = definition.target.emit(definition.target.schedule(parts), as_ir=ir)
-    if passes:
-        text = "\n".join([*sections, f"==== the result\n{text}"])
+
+    def generated() -> str:
+        return definition.target.emit(definition.target.schedule(parts), as_ir=ir)
+
+    text = with_passes(generated) if passes else generated()
     if output is None:
         print(text, end="")
         return

@@ -6,8 +6,7 @@ With HISUI_VERIFY=1 in the environment, as in the tests, the IR is verified afte
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -155,15 +154,15 @@ def run_passes(
     return schedule
 
 
-@contextmanager
-def listing_passes() -> Iterator[list[str]]:
-    """Give a list, which gets a section of text for each pass that runs in this context."""
+def with_passes(generate: Callable[[], str]) -> str:
+    """Return what `generate` returns, after a section of text for each pass that it ran."""
     sections: list[str] = []
     token = _listing.set(sections)
     try:
-        yield sections
+        result = generate()
     finally:
         _listing.reset(token)
+    return "\n".join([*sections, f"==== the result\n{result}"])
 
 
 def _inspect(name: str, before: Schedule | None, after: Schedule, dialect: Dialect) -> None:

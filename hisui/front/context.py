@@ -77,7 +77,7 @@ class Context:
         return var(self.fresh(name), kind, bounds)
 
     def channel_variables(self, name: str, kind: Type, count: int) -> tuple[Expr, ...]:
-        """Make a pixel's variables. The channel follows the number, so the stem stays the user's."""
+        """Make a pixel's variables. The channel comes last, so that the stem is the user's."""
         unique = self.fresh(name)
         return tuple(var(f"{unique}c{channel}", kind) for channel in range(count))
 

@@ -19,7 +19,8 @@ def _notes(schedule: Schedule) -> Iterator[str]:
             what = "recomputed by" if each.choice is Choice.RECOMPUTE else "inlined into"
             subject, reader = quoted(each.images), block_text(each.consumer)
             if each.refusal:
-                yield f"{subject} is not {what} {reader}, because {each.refusal.text(each.images[0])}"
+                why = each.refusal.text(each.images[0])
+                yield f"{subject} is not {what} {reader}, because {why}"
             else:
                 yield f"{subject} is {what} {reader} ({each.cost})"
     if merged := [image for each in schedule.taken(Choice.MERGE) for image in each.images]:

@@ -103,6 +103,10 @@ def test_check_explain_and_emit(command, tmp_path):
     assert all(command("check", path).endswith(": ok\n") for path in EXAMPLES.iterdir())
     assert "line 3: reduction" in command("explain", "my edges.hsi", "grey.png", "3")
     assert "order any:  # reduction" in command("emit", "my edges.hsi", "--ir")
+    listing = command("emit", "my edges.hsi", "--passes")
+    steps = ["the front end", "merge_stages", "schedule_launches", "vectorise_loops"]
+    places = [listing.index(f"==== after {each}") for each in steps]
+    assert places == sorted(places) and listing.endswith(command("emit", "my edges.hsi"))
     assert "row<uint16_t>" in command("emit", "my edges.hsi", "-t", "uint16")
     (tmp_path / "bad.hsi").write_text(EDGES.replace("count += 1", "count += 0.5"))
     assert "needs a cast" in command("check", "bad.hsi", status=1)

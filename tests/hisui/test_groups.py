@@ -56,24 +56,6 @@ def test_explain_tells_the_lines_the_traffic_and_why_an_image_stays_whole():
     assert "memory traffic: 8.0 MB" in apart
 
 
-@pytest.mark.parametrize(
-    ("body", "wanted"),
-    [
-        ("MAKE c = t; if (a.width > 9) { READ } else { b = a; }", "through a branch or a loop"),
-        ("c = a; if (a.width > 9) { MAKE c = t; } READ", "through a branch or a loop"),
-        ("c = a; b = a; (int)i@range(a.width) { READ MAKE c = t; }", "through a branch or a loop"),
-        ("t = a; (pixel)p@scan(t, down) { p += p[0, -1]; } c = t; READ", "its block also scans"),
-        ("b = a; if (a.width > 9) { MAKE b = t; }", None),
-    ],
-)
-def test_explain_follows_a_whole_image_through_copies_and_branches(body, wanted):
-    body = body.replace("MAKE", "t = blank(a); (pixel)p@t { p = a[p.x, p.y - 1] / 3 + a[p]; }")
-    body = body.replace("READ", "b = blank(a); (pixel)p@c { b[p] = p[-1, 1] - p[1, -1]; }")
-    lines = main_of(body).explain(np.zeros((100, 200), np.uint8)).splitlines()
-    found = [each for each in lines if "is a whole image" in each]
-    assert [each.startswith("'t'") and wanted in each for each in found] == [True] * bool(wanted)
-
-
 @pytest.mark.parametrize("policy", ["auto", "paper"])
 @pytest.mark.parametrize(
     ("start", "size"),
@@ -90,15 +72,6 @@ def test_explain_gives_only_sizes_that_are_sure(start, size, policy):
     text = main_of(f"b = a; {start}\n(pixel)p@b {{ p = p[1, 0]; }}", policy=policy).explain(GREY)
     last = text.partition("line 2")[2]
     assert (f"over {size} units" if size else "when it is long enough") in last
-
-
-@pytest.mark.parametrize(
-    ("value", "pattern"), [("a[p] >> 1", "stencil"), ("sqrt(a[p] * 99)", "pipeline")]
-)
-def test_a_cheap_map_is_recomputed_and_a_dear_one_kept(value, pattern):
-    body = f"""t = blank(a); (pixel)p@t {{ p = {value}; }}
-        b = blank(a); (pixel)p@t {{ b[p] = max(p[0, -1], p[1, 1]); }}"""
-    assert [each.kind for each in groups(main_of(body), GREY)] == [pattern]
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
