@@ -1,4 +1,4 @@
-"""Python values as the arguments of a kernel."""
+"""Python values are checked and converted here, to become the arguments of a kernel."""
 
 from __future__ import annotations
 
@@ -31,36 +31,63 @@ class Resident:
 
 
 def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
+    """Return the type of an argument, and its value as a kernel takes it. Raises ArgumentError."""
     if isinstance(value, Resident) and value.port.kind == parameter.type:
         return value.port._replace(border="clamp"), value
-
-    def refuse(wanted: str, found: str, hint: str | None = None) -> ArgumentError:
-        return ArgumentError(
-            f"'{parameter.name}' must be {wanted}, not {found}", parameter.span, hint=hint
-        )
-
     if parameter.type in NUMBER_TYPES:
-        dtype = NUMBER_TYPES[parameter.type]
-        if is_masked(value):
-            raise refuse("a number", "a masked value")
-        if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
-            value = value.item()
-        if (
-            dtype.startswith("float")
-            and isinstance(value, numbers.Real)
-            and not (isinstance(value, int) and value.bit_length() > 1023)
-        ):
-            return Port("number", dtype), float(value)
-        low, high = _RANGES.get(dtype, _RANGES["int64"])
-        if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-            raise refuse(
-                f"a number that fits ({parameter.type})",
-                repr(value)[:40] if np.isscalar(value) else type(value).__name__,
-            )
-        return Port("number", dtype), int(value)
+        return _number(parameter, value)
     if parameter.type not in ("image", "array", "pixel"):
         raise ArgumentError(f"a {parameter.type} cannot be passed from Python", parameter.span)
+    array = _supported_array(parameter, value)
+    shape, dtype = array.shape, array.dtype.name
+    if parameter.type == "image":
+        if not (len(shape) == 2 or (len(shape) == 3 and 1 <= shape[2] <= 4)):
+            raise _refusal(
+                parameter,
+                "an image: (rows, columns) or (rows, columns, 1 to 4)",
+                f"of shape {shape}",
+            )
+        return Port("image", dtype, shape[2] if len(shape) == 3 else 1), array
+    if parameter.type == "array":
+        if len(shape) not in (1, 2):
+            raise _refusal(parameter, "an array of one or two dimensions", f"of shape {shape}")
+        return Port("array", dtype, rank=len(shape)), array
+    if len(shape) > 1 or not 1 <= array.size <= 4:
+        raise _refusal(parameter, "a pixel of 1 to 4 channels", f"of shape {shape}")
+    return Port("pixel", dtype, array.size), array.reshape(-1)
 
+
+def _refusal(
+    parameter: Parameter, wanted: str, found: str, hint: str | None = None
+) -> ArgumentError:
+    problem = f"'{parameter.name}' must be {wanted}, not {found}"
+    return ArgumentError(problem, parameter.span, hint=hint)
+
+
+def _number(parameter: Parameter, value: Any) -> tuple[Port, int | float]:
+    dtype = NUMBER_TYPES[parameter.type]
+    if is_masked(value):
+        raise _refusal(parameter, "a number", "a masked value")
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if (
+        dtype.startswith("float")
+        and isinstance(value, numbers.Real)
+        and not (isinstance(value, int) and value.bit_length() > 1023)
+    ):
+        return Port("number", dtype), float(value)
+    low, high = _RANGES.get(dtype, _RANGES["int64"])
+    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+        raise _refusal(
+            parameter,
+            f"a number that fits ({parameter.type})",
+            repr(value)[:40] if np.isscalar(value) else type(value).__name__,
+        )
+    return Port("number", dtype), int(value)
+
+
+def _supported_array(parameter: Parameter, value: Any) -> np.ndarray:
+    """Convert a value to an array whose element type an image can have."""
     try:
         array = as_array(value, f"'{parameter.name}'")
     except ArrayError as error:
@@ -70,7 +97,9 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
         array = array * np.uint8(255 if parameter.type == "image" else 1)
     elif array.dtype.name in _WIDER:
         if array.dtype.name == "uint64" and array.max(initial=0) >> 63:
-            raise refuse("an array whose values fit int64", f"one that holds {array.max()}")
+            raise _refusal(
+                parameter, "an array whose values fit int64", f"one that holds {array.max()}"
+            )
         array = array.astype(_WIDER[array.dtype.name])
     if array.dtype.name not in IMAGE_TYPES:
         found = array.dtype.name if isinstance(value, np.ndarray) else type(value).__name__
@@ -78,47 +107,37 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
         hint = (
             "read the file first, or use `hisui run`" if is_path else "convert it with .astype(...)"
         )
-        raise refuse(f"an array of {', '.join(IMAGE_TYPES)} or bool", found, hint)
-    array = array.astype(array.dtype.name, copy=False)  # in this machine's byte order
-    shape, dtype = array.shape, array.dtype.name
-    if parameter.type == "image":
-        if not (len(shape) == 2 or (len(shape) == 3 and 1 <= shape[2] <= 4)):
-            raise refuse(
-                "an image: (rows, columns) or (rows, columns, 1 to 4)", f"of shape {shape}"
-            )
-        return Port("image", dtype, shape[2] if len(shape) == 3 else 1), array
-    if parameter.type == "array":
-        if len(shape) not in (1, 2):
-            raise refuse("an array of one or two dimensions", f"of shape {shape}")
-        return Port("array", dtype, rank=len(shape)), array
-    if len(shape) > 1 or not 1 <= array.size <= 4:
-        raise refuse("a pixel of 1 to 4 channels", f"of shape {shape}")
-    return Port("pixel", dtype, array.size), array.reshape(-1)
+        raise _refusal(parameter, f"an array of {', '.join(IMAGE_TYPES)} or bool", found, hint)
+    return array.astype(array.dtype.name, copy=False)  # in this machine's byte order
 
 
-def is_lazy(value: object) -> bool:
-    """Whether it is a Dask array, which it cannot be unless someone has imported Dask."""
+def is_dask_array(value: object) -> bool:
+    """Tell whether the value is a Dask array, without importing Dask."""
     return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
-def stand_in(value: Any, most: int = 1 << 30) -> Any:
-    """A Dask array as zeros that take no memory, with no side longer than `most`."""
-    shape = [min(side, most) if isinstance(side, int) else 1 for side in value.shape]
+def placeholder(value: Any, longest_side: int = 1 << 30) -> Any:
+    """Return zeros of a Dask array's type and shape, which take no memory."""
+    shape = [min(side, longest_side) if isinstance(side, int) else 1 for side in value.shape]
     return np.broadcast_to(np.zeros((), value.dtype), shape)
 
 
-def check_place(parameter: Parameter, port: Port | None, place: Any) -> None:
-    """That `out=` can take this result, as far as types go."""
+def check_destination(parameter: Parameter, port: Port | None, destination: Any) -> None:
+    """Refuse an array in `out=` whose type does not suit this output."""
     if port is None or port.kind == "number":
         raise ArgumentError(
             f"'{parameter.name}' is a number, so its place in out= must be None", parameter.span
         )
-    if not isinstance(place, np.ndarray) or not place.flags.writeable:
+    if not isinstance(destination, np.ndarray) or not destination.flags.writeable:
         raise ArgumentError(f"out= for '{parameter.name}' must be a writable array", parameter.span)
-    if is_masked(place):
+    if is_masked(destination):
         raise ArgumentError(f"out= for '{parameter.name}' has masked values", parameter.span)
     dtype, rank, channels = port.native()
     ranks = (2, 3) if port.kind == "image" else (rank,)
-    if place.dtype != dtype or place.ndim not in ranks or (place.shape[2:] or (1,)) != (channels,):
-        found = f"{place.dtype} of shape {place.shape}"
+    if (
+        destination.dtype != dtype
+        or destination.ndim not in ranks
+        or (destination.shape[2:] or (1,)) != (channels,)
+    ):
+        found = f"{destination.dtype} of shape {destination.shape}"
         raise ArgumentError(f"'{parameter.name}' is a {port}, but out= is {found}", parameter.span)

@@ -1,4 +1,4 @@
-"""How a program is compiled and run."""
+"""The options say how a program is compiled and run."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What is known about a value when a function is compiled, in a form that can be stored."""
+"""Signatures and argument types are plain data, so that they can be cached and pickled."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ NUMBER_TYPES = {
 _LONGEST_STORED_LINE = 1000
 
 
-def stored(span: Span) -> tuple[Any, ...]:
+def span_fields(span: Span) -> tuple[Any, ...]:
     """Return a span's fields for the cache, without a long line that each span would repeat."""
     text = span.text if len(span.text or "") <= _LONGEST_STORED_LINE else ""
     return span.file, span.line, span.column, span.width, text
@@ -44,6 +44,7 @@ class Signature(NamedTuple):
     outputs: tuple[Parameter, ...]
 
     def check_count(self, arguments: Sequence[Any]) -> None:
+        """Refuse a call with too few or too many arguments."""
         if len(arguments) != len(self.inputs):
             names = ", ".join(each.name for each in self.inputs)
             problem = (

@@ -73,6 +73,7 @@ def _load(
 
 
 def _choose(program: dict[str, Definition], entry: str | None) -> Definition:
+    """Return the function of `--entry`, or else main or the only one."""
     from hisui.errors import unknown_function
 
     names = list(program)

@@ -1,4 +1,4 @@
-"""Running a function on files, for the command."""
+"""The command runs a function on files here, and writes or prints its results."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from hisui.cli.results import output_at
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.run.calls import call
-from hisui.run.streams.frames import PixelIterator, ahead, frames_of
+from hisui.run.streams.frames import PixelIterator, frames_of, prefetched
 from hisui.signature import Parameter
 from vsoc.support.drafts import is_stream
 from vsoc.support.files import replacing
@@ -43,12 +43,12 @@ def read_inputs(definition: Definition, texts: Sequence[str]) -> list[Any]:
 
 
 def value_of(argument: Any) -> Any:
-    """What a function takes for a result of `read_input`."""
+    """Return what a function takes for a result of `read_input`."""
     return argument.pixels if isinstance(argument, Picture) else argument
 
 
 def read_input(parameter: Parameter, text: str) -> Any:
-    """An image comes as a Picture, which remembers its white."""
+    """Read one argument of the command. An image comes as a Picture, which knows its white."""
     if parameter.type == "stream":
         return text
     if parameter.type == "image":
@@ -66,36 +66,40 @@ def read_input(parameter: Parameter, text: str) -> Any:
 
 def _with_progress(path: str) -> PixelIterator:
     """Return a stream that shows on the terminal how far it has been read."""
-    frames = with_progress(ahead(read_frames(path)), Path(path).name, lambda: count_frames(path))
+    frames = with_progress(
+        prefetched(read_frames(path)), Path(path).name, lambda: count_frames(path)
+    )
     return PixelIterator(iter(frames))
 
 
-def places_for(definition: Definition, paths: Sequence[str]) -> dict[Parameter, str]:
+def output_paths(definition: Definition, paths: Sequence[str]) -> dict[Parameter, str]:
+    """Pair the paths of `-o` with the outputs. Each image must get one."""
     writable = [each for each in definition.outputs if each.type in ("image", "array", "stream")]
-    places = dict(zip(writable, paths, strict=False))
+    path_of = dict(zip(writable, paths, strict=False))
     if len(paths) > len(writable) or any(
-        each.type == "image" and each not in places for each in writable
+        each.type == "image" and each not in path_of for each in writable
     ):
         names = " ".join(each.name for each in writable) or "none"
         raise typer.BadParameter(
             f"give one for each of {definition.name}'s images; it can write: {names}",
             param_hint="-o",
         )
-    return places
+    return path_of
 
 
-def printed(output: Parameter, value: Any) -> str:
+def result_line(output: Parameter, value: Any) -> str:
     return f"{output.name} = {np.asarray(value).tolist()}"
 
 
 def run_on_files(definition: Definition, texts: Sequence[str], paths: Sequence[str]) -> None:
-    places = places_for(definition, paths)
+    """Run a function once. Outputs that have no path are printed."""
+    path_of = output_paths(definition, paths)
     streams = [each for each in definition.outputs if each.type == "stream"]
     if len(streams) > 1:
         raise ArgumentError("the command handles one output stream; for more, call from Python")
     files = {
         output: output_at(path, is_image=output.type == "image")
-        for output, path in places.items()
+        for output, path in path_of.items()
         if output.type != "stream"
     }
     check_outputs(paths, [*definition.sources.paths, *texts])
@@ -108,8 +112,8 @@ def run_on_files(definition: Definition, texts: Sequence[str], paths: Sequence[s
         arguments[watched] = _with_progress(arguments[watched])
 
     result = call(definition, list(map(value_of, arguments)))
-    if streams and streams[0] in places:
-        write_video(places[streams[0]], ahead(frames_of(result)))
+    if streams and streams[0] in path_of:
+        write_video(path_of[streams[0]], prefetched(frames_of(result)))
     elif streams:
         for item in result:
             if np.ndim(item) > 1:
@@ -119,17 +123,17 @@ def run_on_files(definition: Definition, texts: Sequence[str], paths: Sequence[s
     result = result.result if streams else result
     values = dict(zip(others, [result] if len(others) == 1 else result or (), strict=True))
     with ExitStack() as stack:  # none appears until all are written
-        drafts = {each: stack.enter_context(replacing(places[each])) for each in reversed(files)}
+        drafts = {each: stack.enter_context(replacing(path_of[each])) for each in reversed(files)}
         for output, draft in drafts.items():
             files[output].encode(values[output], draft, sources)
             draft.flush()
     for output, value in values.items():
         if output not in files:
-            print(printed(output, value))
+            print(result_line(output, value))
 
 
 def _sources(definition: Definition, arguments: Sequence[Any]) -> Iterator[Picture]:
-    """The images among the arguments, and the first frame of each stream that can be read twice."""
+    """Yield the image arguments, and the first frame of each stream that can be read twice."""
     for parameter, argument in zip(definition.inputs, arguments, strict=True):
         if isinstance(argument, Picture):
             yield argument

@@ -1,4 +1,4 @@
-"""The command's results as files: their format, and the maximum that a PGM states."""
+"""The command's results get their file format here, and the maximum that a PGM states."""
 
 from __future__ import annotations
 
@@ -15,18 +15,19 @@ _EXACT_SUFFIXES = (".png", ".tif", ".npy")
 
 
 class Output(NamedTuple):
-    """Where an image or an array goes."""
+    """The file that an image or an array is written to."""
 
     path: Path
     is_named: bool = True
     """Whether the user chose the format. If not, it is ours to change for one that is exact."""
 
     def possible_paths(self) -> list[Path]:
+        """Return each name that `encode` may choose."""
         others = () if self.is_named else _EXACT_SUFFIXES
         return [self.path, *map(self.path.with_suffix, others)]
 
     def encode(self, pixels: Pixels, file: BinaryIO, sources: Iterable[Picture]) -> Path:
-        """Returns the name that suits the content. `sources` are the images it was made from."""
+        """Write the pixels, made from `sources`, and return the name that suits the content."""
         path = self.path
         if not self.is_named:
             path = path.with_suffix(exact_suffix(pixels, path.suffix))
@@ -35,7 +36,10 @@ class Output(NamedTuple):
 
 
 def output_at(text: str, *, is_image: bool) -> Output:
-    """A name like /dev/stdout takes a PNG where it can, and an array as .npy. Raises FileError."""
+    """Return the output for a path of `-o`. Raises FileError.
+
+    A name like /dev/stdout takes an image as a PNG where it can, and an array as .npy.
+    """
     if is_nameless_stream(text):
         return Output(Path(text).with_suffix(".png" if is_image else ".npy"), is_named=False)
     check_writable(text)
@@ -43,7 +47,10 @@ def output_at(text: str, *, is_image: bool) -> Output:
 
 
 def _white_for(pixels: Pixels, sources: Iterable[Picture]) -> int | None:
-    """That of the inputs of the result's type. The largest is the image's, and not its mask's."""
+    """Return the white of the inputs, preferring those of the result's type.
+
+    The largest is taken, since that is an image's and not its mask's.
+    """
     sources = [each for each in sources if each.pixels.dtype.kind == "u"]
     alike = [each for each in sources if each.pixels.dtype == pixels.dtype] or sources
     return max((each.white or np.iinfo(each.pixels.dtype).max for each in alike), default=None)

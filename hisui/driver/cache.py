@@ -1,4 +1,4 @@
-"""What a cached result depends on, beside the program: this installation of Hisui."""
+"""A cached result depends on this installation of Hisui, as well as on the program."""
 
 from __future__ import annotations
 

@@ -51,7 +51,7 @@ _define_once = lru_cache(32)(define)
 
 
 def _received(name: str, text: str, file: str, settings: Settings, files: Files) -> Definition:
-    """Unpickle one. A worker meets it with each task, and should load its kernels only once."""
+    """Unpickle a definition. A worker gets it with each task, but loads its kernels only once."""
     return _define_once(text, file, settings, files)[name]
 
 

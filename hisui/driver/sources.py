@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from hisui.driver.cache import build_identity
 from hisui.front.imports import Imported, Imports
-from hisui.signature import Parameter, Signature, stored
+from hisui.signature import Parameter, Signature, span_fields
 from vsoc.support import cache
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
@@ -21,9 +21,10 @@ Files = tuple[tuple[str, Imported], ...]
 
 
 class Sources:
-    """Making one finds the errors that need no argument types. Raises SourceError.
+    """The texts of a program, and the signatures of its functions.
 
-    The functions' signatures are cached on disk, so that a cached call never loads the parser.
+    Making one raises SourceError for the mistakes that show without argument types. The signatures
+    are cached on disk, so that a cached call never loads the parser.
     """
 
     def __init__(self, text: str, file: str, files: Files = ()) -> None:
@@ -44,6 +45,7 @@ class Sources:
 
     @property
     def files(self) -> Files:
+        """The imported files, in the form in which another process can take them."""
         return tuple(self._imports.files.items())
 
     @property
@@ -73,7 +75,7 @@ class Sources:
         check_call_graph(self.module)
         functions = {
             name: [
-                [(each.name, each.type, stored(each.span)) for each in side]
+                [(each.name, each.type, span_fields(each.span)) for each in side]
                 for side in (function.inputs, function.outputs)
             ]
             for name, function in self.module.functions.items()

@@ -1,4 +1,4 @@
-"""A function's IR for given or made-up arguments. Nothing is compiled or run."""
+"""A function is lowered here for given or made-up arguments. Nothing is compiled or run."""
 
 from __future__ import annotations
 
@@ -145,6 +145,7 @@ def example_arguments(definition: Definition, types: Sequence[str]) -> list[Any]
 
 
 def _example_of(parameter: Parameter, text: str) -> Any:
+    """Make up an argument of the type that a text such as uint8x3 names."""
     dtype, _, channels = text.replace("[]", "").partition("x")
     rank = text.count("[]")
     if (

@@ -28,8 +28,8 @@ class Kernel(Protocol):
     streams: list[tuple[int, Port]]
     """These two are as in `Lowered`."""
 
-    def call(self, arguments: tuple[Any, ...], places: tuple[Any, ...] = ()) -> list[Any]:
-        """Run it. A result is the array in `places` if that could be written directly."""
+    def call(self, arguments: tuple[Any, ...], destinations: tuple[Any, ...] = (), /) -> list[Any]:
+        """Run it. A result is its destination array, if that could be written directly."""
 
     def call_many(self, calls: list[tuple[Any, ...]]) -> list[list[Any]]:
         """Run it on several frames, in any order.

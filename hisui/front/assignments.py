@@ -9,29 +9,28 @@ from typing import NamedTuple
 
 from hisui.errors import SourceError
 from hisui.front import syntax
-from hisui.front.evaluator import is_tap_frame
 from hisui.front.expressions import Expressions
 from hisui.front.memory import grid_of, saturated
 from hisui.front.syntax import Expression
 from hisui.front.values import (
     BORDERS,
-    DECLARED,
+    SCALAR_TYPES,
     Box,
-    Cell,
-    Frames,
     Grid,
     Numbers,
+    StreamValue,
+    Symbol,
     Unit,
     Unset,
     Value,
+    apply_operator,
+    broadcast,
     channel_index,
     common_type,
+    convert_implicitly,
     describe,
-    implicitly,
-    operate,
     promoted,
     require_kind,
-    spread,
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, const, convert, extent, select
@@ -50,8 +49,10 @@ class _Destination(NamedTuple):
 
 
 class Assignments:
-    def __init__(self, lower: Expressions) -> None:
-        self.lower, self.context, self.memory = lower, lower.context, lower.memory
+    """Lowers the statements that change variables, images, arrays and streams."""
+
+    def __init__(self, evaluator: Expressions) -> None:
+        self.evaluator, self.context, self.memory = evaluator, evaluator.context, evaluator.memory
 
     def run(self, node: syntax.Assign) -> None:
         target, source = node.target, node.value
@@ -59,20 +60,24 @@ class Assignments:
             is_plain = not isinstance(target, syntax.Cast) and not node.operator
             value: Value = self._pixel_literal(source, is_stored_by_channel=is_plain)
         else:
-            value = self.lower.value(source)
+            value = self.evaluator.value(source)
         if node.operator:
-            operands = (self.lower.numbers(target), self.lower.to_numbers(value, source.span))
-            value = operate(node.operator, *operands, span=node.span)
+            operands = (
+                self.evaluator.numbers(target),
+                self.evaluator.to_numbers(value, source.span),
+            )
+            value = apply_operator(node.operator, *operands, span=node.span)
         self.store(target, value)
 
     def _pixel_literal(self, node: syntax.ListLiteral, *, is_stored_by_channel: bool) -> Numbers:
-        values = [self.lower.scalar(item) for item in node.items]
+        """Lower `{a, b, c}` as the channels of a pixel."""
+        values = [self.evaluator.scalar(item) for item in node.items]
         kind = common_type(*values)
         items = [each.items[0] for each in values]
-        loses = all(item.is_const for item in items) or any(
+        float_could_round = all(item.is_const for item in items) or any(
             not item.type.is_real and max(-item.low, item.high) > 1 << 24 for item in items
         )
-        if kind is F32 and loses and is_stored_by_channel:
+        if kind is F32 and float_could_round and is_stored_by_channel:
             kind = F64  # each goes to its own channel, so none may narrow another
         return Numbers(tuple(each.as_type(kind)[0] for each in values), is_pixel=True)
 
@@ -80,10 +85,10 @@ class Assignments:
         """Tell whether `{a, b}` means a pixel for this target, and not an array."""
         if isinstance(target, syntax.Cast):
             return target.type == "pixel"
-        cell = self.lower.cell(target)
+        symbol = self.evaluator.symbol(target)
         return not isinstance(target, syntax.Name) or (
-            cell is not None
-            and (isinstance(cell.value, Unit | Numbers) or cell.value == Unset("pixel"))
+            symbol is not None
+            and (isinstance(symbol.value, Unit | Numbers) or symbol.value == Unset("pixel"))
         )
 
     def store(self, target: Expression, value: Value) -> None:
@@ -92,24 +97,25 @@ class Assignments:
             case syntax.Cast(span, declared, syntax.Name(name=name)):
                 self._declare(name, declared, value, span)
             case syntax.Name(span, name):
-                cell = self.context.find(name)
-                if cell is None:
+                symbol = self.context.find(name)
+                if symbol is None:
                     self.bind(name, value, None, span)
-                elif isinstance(cell.value, Unit | Numbers):
-                    self._store_numbers(target, self.lower.to_numbers(value, span))
+                elif isinstance(symbol.value, Unit | Numbers):
+                    self._store_numbers(target, self.evaluator.to_numbers(value, span))
                 else:
-                    self._rebind(cell, value, span)
+                    self._rebind(symbol, value, span)
             case syntax.Member(name="border"):
                 self._set_border(target, value)
             case _:
-                self._store_numbers(target, self.lower.to_numbers(value, target.span))
+                self._store_numbers(target, self.evaluator.to_numbers(value, target.span))
 
     # ---- Whole variables ----
 
     def _declare(self, name: str, declared: str, value: Value, span: Span) -> None:
+        """Lower `(declared)name = value;`, which may repeat an earlier declaration."""
         earlier = self.context.calls[-1].scopes[-1].get(name)
         old = earlier.value if earlier else None
-        if isinstance(old, Numbers) and DECLARED.get(declared, old.type) is not old.type:
+        if isinstance(old, Numbers) and SCALAR_TYPES.get(declared, old.type) is not old.type:
             raise SourceError(f"'{name}' is already declared, with another type", span)
         if earlier and isinstance(value, Grid) and isinstance(old, Grid | Unset):
             require_kind(value, declared, span)
@@ -119,76 +125,78 @@ class Assignments:
 
     def bind(
         self, name: str, value: Value, declared: str | None, span: Span, changes: int = 1
-    ) -> Cell:
-        """Make a variable. One with no more than that many changes is a name for its value.
+    ) -> Symbol:
+        """Make a variable, which becomes a mere name for its value if it never changes.
 
-        With none it is a parameter, and within a block an image is then only lent, to be read.
+        `changes` is how many assignments this binding stands for: one, or none for a parameter.
+        Within a block, an image that is a parameter is not copied, and can only be read.
         """
         context = self.context
         is_fixed = context.calls[-1].changes[name] <= changes
         if declared:
             require_kind(value, declared, span)
         if isinstance(value, Unit | Numbers):
-            value = self.lower.to_numbers(value, span)
-            if declared in DECLARED:
+            value = self.evaluator.to_numbers(value, span)
+            if declared in SCALAR_TYPES:
                 if len(value.items) > 1:
                     raise SourceError(
                         f"'{name}' is one number, but this is {describe(value)}", span
                     )
-                value = Numbers(implicitly(value, DECLARED[declared], span))
+                value = Numbers(convert_implicitly(value, SCALAR_TYPES[declared], span))
             if not is_fixed:
                 value = context.new_variables(name, value)
             else:  # only a variable that never changes has bounds, and sizes are known by theirs
                 items = (
                     item
                     if item.op == "var" and item.type is I32 and item.low >= 0
-                    else context.pin(item, name)
+                    else context.temporary(item, name)
                     for item in value.items
                 )
                 value = Numbers(tuple(items), value.is_pixel)
         elif isinstance(value, Grid) and not value.rank and context.block and changes == 0:
             if context.block.order != "any":
                 raise SourceError("an image cannot be passed inside a scan", span)
-            return context.declare(Cell(name, value, context.depth, is_constant=True))
+            return context.declare(Symbol(name, value, context.depth, is_constant=True))
         elif isinstance(value, Grid) and not (is_fixed and value.buffer in context.literals):
             value = self._shared(name, value, span)
-        return context.declare(Cell(name, value, context.depth, is_constant=is_tap_frame(name)))
+        return context.declare(Symbol(name, value, context.depth))
 
     def _shared(self, name: str, grid: Grid, span: Span) -> Grid:
+        """Return the grid under a new buffer, which shares its memory until either changes."""
         if not grid.rank:
             self.context.refuse_in_block("an image cannot be assigned", span)
         buffer = self.context.buffer(name, grid.buffer.type, grid.buffer.channels)
         return self.context.share(buffer, grid)
 
-    def _rebind(self, cell: Cell, value: Value, span: Span) -> None:
+    def _rebind(self, symbol: Symbol, value: Value, span: Span) -> None:
         """Replace an image or an array, or give an output its first value."""
-        old = cell.value
-        if cell.is_constant or not isinstance(old, Grid | Unset):
+        old = symbol.value
+        if symbol.is_constant or not isinstance(old, Grid | Unset):
             hint = "declare a new one, as in (box)b = ...;" if isinstance(old, Box) else None
-            raise SourceError(f"'{cell.name}' cannot be assigned", span, hint=hint)
+            raise SourceError(f"'{symbol.name}' cannot be assigned", span, hint=hint)
         kind = old.type if isinstance(old, Unset) else "array" if old.rank else "image"
         if kind == "pixel":
-            numbers = self.lower.to_numbers(value, span)
-            cell.value = self.context.new_variables(cell.name, numbers)
+            numbers = self.evaluator.to_numbers(value, span)
+            symbol.value = self.context.new_variables(symbol.name, numbers)
             return
         if not isinstance(value, Grid) or (kind == "array") != (value.rank > 0):
-            raise SourceError(f"'{cell.name}' is an {kind}, but this is {describe(value)}", span)
-        if cell.depth < self.context.depth:
-            self.context.refuse_in_block(f"'{cell.name}' cannot be replaced", span)
-        if isinstance(old, Grid) and old.port()[:4] == value.port()[:4]:
-            cell.value = self.context.share(old.buffer, value)
+            raise SourceError(f"'{symbol.name}' is an {kind}, but this is {describe(value)}", span)
+        if symbol.depth < self.context.depth:
+            self.context.refuse_in_block(f"'{symbol.name}' cannot be replaced", span)
+        if isinstance(old, Grid) and old.has_type_of(value):
+            symbol.value = self.context.share(old.buffer, value)
         else:
-            cell.value = self._shared(cell.name, value, span)
+            symbol.value = self._shared(symbol.name, value, span)
 
     def _set_border(self, target: syntax.Member, value: Value) -> None:
         self.context.refuse_in_block("a border cannot be set", target.span)
-        cell, grid = self.lower.named_image(target.owner)
+        symbol, grid = self.evaluator.named_image(target.owner)
         if value in BORDERS:
-            cell.value = replace(grid, border=str(value), outside=None)
+            symbol.value = replace(grid, border=str(value), outside=None)
         elif isinstance(value, Numbers) and len(value.items) == 1:
             outside = saturated(value, grid.buffer, 1, target.span)[0]
-            cell.value = replace(
-                grid, border="constant", outside=self.context.pin(outside, "border")
+            symbol.value = replace(
+                grid, border="constant", outside=self.context.temporary(outside, "border")
             )
         else:
             raise SourceError("a border is clamp, mirror, wrap or a number", target.span)
@@ -196,17 +204,17 @@ class Assignments:
     # ---- Channels and elements ----
 
     def _store_numbers(self, target: Expression, value: Numbers) -> None:
-        lower, span = self.lower, target.span
+        evaluator, span = self.evaluator, target.span
         if isinstance(target, syntax.Index):
-            base, indices = lower.array_indices(target)
-            cell = lower.cell(base)
-            if cell and isinstance(cell.value, Grid) and cell.value.rank:
+            base, indices = evaluator.array_indices(target)
+            symbol = evaluator.symbol(base)
+            if symbol and isinstance(symbol.value, Grid) and symbol.value.rank:
                 if len(value.items) > 1:
                     raise SourceError(f"an element is one number, not {describe(value)}", span)
                 where = self.memory.checked_position(
-                    cell.name, cell.value, list(map(lower.integer, indices)), span
+                    symbol.name, symbol.value, list(map(evaluator.integer, indices)), span
                 )
-                self.memory.write_element(cell, *where, value, span)
+                self.memory.write_element(symbol, *where, value, span)
                 return
         match target:
             case syntax.Index(owner=syntax.Member(owner=owner, name="C")):
@@ -231,29 +239,30 @@ class Assignments:
     ) -> None:
         """Store to `owner.C[i]`, by writing each channel with its old or its new value."""
         count, fit, write = self._destination(owner, target.span)
-        index, (new,) = self.lower.channel_choice(target, count), fit(value, 1)
-        old = self.lower.numbers(owner).items
+        index, (new,) = self.evaluator.channel_subscript(target, count), fit(value, 1)
+        old = self.evaluator.numbers(owner).items
         old = old if old[0].type is new.type else fit(Numbers(old, is_pixel=True), count)
         write({n: select(index.eq(n), new, old[n]) for n in range(count)})
 
     def _destination(self, node: Expression, span: Span) -> _Destination:
-        lower, memory = self.lower, self.memory
+        """Return the number variable or the pixel that an assignment's target names."""
+        evaluator, memory = self.evaluator, self.memory
         index = node if isinstance(node, syntax.Index) else None
-        cell = lower.cell(node) or (lower.cell(index.owner) if index else None)
-        owner = lower.value(index.owner if index and cell else node)
+        symbol = evaluator.symbol(node) or (evaluator.symbol(index.owner) if index else None)
+        owner = evaluator.value(index.owner if index and symbol else node)
         is_name = isinstance(node, syntax.Name)
-        if isinstance(owner, Numbers) and owner.is_variable and cell and is_name:
+        if isinstance(owner, Numbers) and owner.is_variable and symbol and is_name:
             items = owner.items
 
             def fit(value: Numbers, count: int) -> tuple[Expr, ...]:
                 if len(value.items) > 1 and not owner.is_pixel:
-                    hint = f"start it as a pixel value, as in {cell.name} = 0 * p;"
+                    hint = f"start it as a pixel value, as in {symbol.name} = 0 * p;"
                     raise SourceError(
-                        f"'{cell.name}' is one number, but this is {describe(value)}",
+                        f"'{symbol.name}' is one number, but this is {describe(value)}",
                         span,
                         hint=hint,
                     )
-                return spread(implicitly(value, owner.type, span), count, span)
+                return broadcast(convert_implicitly(value, owner.type, span), count, span)
 
             return _Destination(
                 len(items),
@@ -262,19 +271,21 @@ class Assignments:
             )
         if isinstance(owner, Unit) and not index:
             image, write = owner.image, partial(memory.write_own, owner, owner.image, span=span)
-        elif isinstance(owner, Grid) and cell and index:
-            image = cell
-            if unit := lower.own_unit(index.indices):
-                write = partial(memory.write_own, unit, cell, span=span)
+        elif isinstance(owner, Grid) and symbol and index:
+            image = symbol
+            if unit := evaluator.own_unit(index.indices):
+                write = partial(memory.write_own, unit, symbol, span=span)
             else:
-                write = partial(memory.write_image, cell, *lower.position(index), span=span)
+                write = partial(memory.write_image, symbol, *evaluator.position(index), span=span)
         elif isinstance(owner, Unit):
             hint = "let each pixel gather from its neighbours instead"
             raise SourceError(
                 "a pixel block writes only at its own unit's position", span, hint=hint
             )
         else:
-            raise SourceError(f"{f'{cell.name!r}' if cell else 'this'} cannot be assigned", span)
+            raise SourceError(
+                f"{f'{symbol.name!r}' if symbol else 'this'} cannot be assigned", span
+            )
         buffer = grid_of(image).buffer
         return _Destination(
             buffer.channels, lambda value, count: saturated(value, buffer, count, span), write
@@ -283,48 +294,51 @@ class Assignments:
     # ---- emit ----
 
     def emit(self, node: syntax.Emit) -> None:
-        cell = self.lower.cell(node.sink) if node.sink and node.values else None
-        if cell and isinstance(cell.value, Frames):
-            self._emit_to_stream(cell.value, node)
+        """Append a row to an array, or an item to a stream."""
+        symbol = self.evaluator.symbol(node.sink) if node.sink and node.values else None
+        if symbol and isinstance(symbol.value, StreamValue):
+            self._emit_to_stream(symbol.value, node)
             return
         if (
-            cell is None
-            or cell.is_constant
-            or not (cell.value == Unset("array") or isinstance(cell.value, Grid))
+            symbol is None
+            or symbol.is_constant
+            or not (symbol.value == Unset("array") or isinstance(symbol.value, Grid))
         ):
             raise SourceError(
                 "emit() takes an array or stream output, and then the values", node.span
             )
-        context, values = self.context, [self.lower.numbers(part) for part in node.values]
+        context, values = self.context, [self.evaluator.numbers(part) for part in node.values]
         width = sum(len(each.items) for each in values)
-        if isinstance(cell.value, Unset):  # the first row decides the type; the list starts empty
-            buffer = context.buffer(cell.name, common_type(*values))
-            cell.value = Grid(buffer, const(width), extent(buffer, "height"), rank=2)
+        if isinstance(symbol.value, Unset):  # the first row decides the type; the list starts empty
+            buffer = context.buffer(symbol.name, common_type(*values))
+            symbol.value = Grid(buffer, const(width), extent(buffer, "height"), rank=2)
             context.calls[-1].start.append(s.Allocate(buffer, const(width), const(0), zero=True))
-            context.calls[-1].lists.add(cell)
-        grid = grid_of(cell)
+            context.calls[-1].lists.add(symbol)
+        grid = grid_of(symbol)
         if grid.rank != 2 or (grid.width.is_const and grid.width.data != width):
-            raise SourceError(f"'{cell.name}' does not have rows of {width} value(s)", node.span)
-        message = f"the rows of '{cell.name}' have {{0}} value(s), not {width}"
+            raise SourceError(f"'{symbol.name}' does not have rows of {width} value(s)", node.span)
+        message = f"the rows of '{symbol.name}' have {{0}} value(s), not {width}"
         context.check(grid.width.eq(width), message, node.span, grid.width)
         kind = grid.buffer.type
-        row = (item for each in values for item in implicitly(each, promoted(kind), node.span))
-        if context.block and cell.depth == 0:
+        row = (
+            item for each in values for item in convert_implicitly(each, promoted(kind), node.span)
+        )
+        if context.block and symbol.depth == 0:
             context.block.arrays.add(grid.buffer)
         context.out.append(s.Append(grid.buffer, tuple(convert("sat", kind, item) for item in row)))
-        cell.value = replace(grid, height=extent(grid.buffer, "height"), table=None)
+        symbol.value = replace(grid, height=extent(grid.buffer, "height"), table=None)
 
-    def _emit_to_stream(self, stream: Frames, node: syntax.Emit) -> None:
+    def _emit_to_stream(self, stream: StreamValue, node: syntax.Emit) -> None:
         context = self.context
         context.refuse_in_block("a stream cannot be added to", node.span)
         if stream.slot is None or len(node.values) != 1:
             raise SourceError("emit() takes an output stream and one value", node.span)
-        value = self.lower.value(node.values[0])
+        value = self.evaluator.value(node.values[0])
         if isinstance(value, Grid):
             port, item = value.port(), value.buffer
         else:
-            numbers = self.lower.to_numbers(value, node.span)
-            count, item = len(numbers.items), context.filled("item", [numbers.items])
+            numbers = self.evaluator.to_numbers(value, node.span)
+            count, item = len(numbers.items), context.new_array("item", [numbers.items])
             port = Port("pixel" if count > 1 else "number", numbers.type.name, count, rank=1)
         context.out.append(s.Yield(len(context.streams), item))
         context.streams.append((stream.slot, port))

@@ -14,12 +14,12 @@ from hisui.front.memory import grid_of
 from hisui.front.real_sums import extract_real_sums
 from hisui.front.syntax import ForEach
 from hisui.front.values import (
-    DECLARED,
+    SCALAR_TYPES,
     Box,
-    Cell,
     Grid,
     Pixels,
     Range,
+    Symbol,
     Tiles,
     Unit,
     Value,
@@ -33,14 +33,16 @@ from hisui.ir.types import I32, I64
 
 
 class Blocks:
+    """Lowers each kind of block, which its domain and the type of its unit decide."""
+
     def __init__(self, assignments: Assignments, flow: ControlFlow) -> None:
-        self.assignments, self.flow, self.lower = assignments, flow, assignments.lower
-        self.context, self.memory = self.lower.context, self.lower.memory
+        self.assignments, self.flow, self.evaluator = assignments, flow, assignments.evaluator
+        self.context, self.memory = self.evaluator.context, self.evaluator.memory
 
     def run(self, node: ForEach) -> None:
         where = node.domain
         if isinstance(where, syntax.Call) and where.function in builtins.DOMAINS:
-            match builtins.domain(self.lower, where, node):
+            match builtins.domain(self.evaluator, where, node):
                 case Range() as numbers:
                     self._numbers(node, numbers)
                 case Pixels() as pixels:
@@ -50,13 +52,13 @@ class Blocks:
                 case None:
                     raise _mismatch(node, f"{where.function}()")
             return
-        subject = self.lower.value(where)
+        subject = self.evaluator.value(where)
         if isinstance(subject, Grid) and subject.rank:
-            if node.unit_type not in DECLARED:
+            if node.unit_type not in SCALAR_TYPES:
                 raise _mismatch(node, describe(subject))
             self._elements(node, subject)
         elif isinstance(subject, Grid | Box) and node.unit_type == "pixel":
-            self._pixels(node, Pixels(self.lower.to_area(subject, where)))
+            self._pixels(node, Pixels(self.evaluator.to_area(subject, where)))
         else:
             raise _mismatch(node, describe(subject))
 
@@ -79,6 +81,7 @@ class Blocks:
         self._loop(node, index, bounds, index)
 
     def _elements(self, node: ForEach, array: Grid) -> None:
+        """Add a loop over an array's elements, as they are when it starts."""
         context = self.context
         if array.buffer not in context.literals:
             array = context.share(context.buffer("items", array.buffer.type), array)
@@ -126,6 +129,7 @@ class Blocks:
         self.flow.after_loop(node.body)
 
     def _tiles(self, node: ForEach, tiles: Tiles) -> None:
+        """Add a stage with one unit for each tile."""
         context, area, steps, counts = self.context, tiles.area, tiles.size, tiles.counts
         unit = Unit(area.image, *self._coordinates(node.unit.name), True, is_tile=True)
 
@@ -144,7 +148,7 @@ class Blocks:
                 assume(width, 0, steps[0].high),
                 assume(height, 0, steps[1].high),
             )
-            x, y, width, height = (context.pin(edge, "tile") for edge in edges)
+            x, y, width, height = (context.temporary(edge, "tile") for edge in edges)
             return Box(area.image, x, y, width, height, tile=unit, size=area.size)
 
         self._stage(node, unit, (ZERO, counts[0], ZERO, counts[1]), "any", tile)
@@ -155,29 +159,31 @@ class Blocks:
         context.depth += 1
         body = self.flow.loop_body(
             node.body,
-            lambda: context.declare(Cell(node.unit.name, value(), context.depth)),
+            lambda: context.declare(Symbol(node.unit.name, value(), context.depth)),
             may_break=False,
         )
         context.depth -= 1
         return body
 
-    def _with_own_pixels(self, unit: Unit, body: s.Body, in_place: set[Cell]) -> s.Body:
+    def _with_own_pixels(self, unit: Unit, body: s.Body, in_place: set[Symbol]) -> s.Body:
         """Load the pixels at the unit's position before the body, and store them after it."""
         loads: list[s.Statement] = []
         stores: list[s.Statement] = []
-        for cell, variables in unit.own.items():
-            grid, covers = grid_of(cell), self.memory.covers(unit, cell)
+        for symbol, variables in unit.own.items():
+            grid, covers = grid_of(symbol), self.memory.covers(unit, symbol)
             values = self.memory.channels(grid, unit.x, unit.y, is_inside=covers)
-            if cell in in_place:
-                grid = replace(grid, buffer=self.memory.working(cell), is_zero=False)
+            if symbol in in_place:
+                grid = replace(grid, buffer=self.memory.store_buffer(symbol), is_zero=False)
                 ours = self.memory.channels(grid, unit.x, unit.y, is_inside=covers)
                 # Beyond the image a written pixel is an error. One that is only read follows the
                 # border, to a pixel that another unit may have stored.
                 here = TRUE if covers else inside(grid.buffer, unit.x, unit.y)
                 values = tuple(select(here, *pair) for pair in zip(ours, values, strict=True))
             loads += map(s.Assign, variables, values)
-            if cell in unit.written:
-                stores.append(s.Store(self.memory.working(cell), unit.x, unit.y, variables, covers))
+            if symbol in unit.written:
+                stores.append(
+                    s.Store(self.memory.store_buffer(symbol), unit.x, unit.y, variables, covers)
+                )
         return (*loads, *body, *stores)
 
     def _stage(
@@ -190,40 +196,40 @@ class Blocks:
     ) -> None:
         """Add an outermost pixel or tile block, with the buffers that take its stores."""
         context = self.context
-        outer = [cell.value for cell in context.visible()]
+        outer = [symbol.value for symbol in context.visible()]
         block = context.block = OpenBlock(unit, order)
         body = self._unit_body(node, value)
-        for cell, span in block.written.items():
-            if len(block.users[cell]) > 1:
-                problem = f"'{cell.name}' is written here, and used both by tile and by pixel"
+        for symbol, span in block.written.items():
+            if len(block.users[symbol]) > 1:
+                problem = f"'{symbol.name}' is written here, and used both by tile and by pixel"
                 raise SourceError(problem, span, hint="use two images")
         # An image that the block covers is made anew. Any other is changed where it lies.
         whole = {
-            cell
-            for cell in unit.written
-            if self.memory.covers(unit, cell)
-            and bounds == (ZERO, grid_of(cell).width, ZERO, grid_of(cell).height)
-            and cell not in block.in_place
+            symbol
+            for symbol in unit.written
+            if self.memory.covers(unit, symbol)
+            and bounds == (ZERO, grid_of(symbol).width, ZERO, grid_of(symbol).height)
+            and symbol not in block.in_place
         }
         body = self._with_own_pixels(unit, body, in_place=set(unit.written) - whole)
         context.block = None
         context.out += block.before
-        for cell, buffer in block.working.items():
-            grid = grid_of(cell)
-            if cell in whole:
+        for symbol, buffer in block.store_buffers.items():
+            grid = grid_of(symbol)
+            if symbol in whole:
                 context.out.append(s.Allocate(buffer, grid.width, grid.height, zero=False))
             else:
                 context.out.append(s.Share(buffer, grid.buffer))
-                if cell in block.written:
+                if symbol in block.written:
                     context.out.append(s.Unshare(buffer))
         arrays = frozenset(block.arrays)
         stage = s.Stage(
             unit.x, unit.y, bounds, body, order, arrays, node.span, over_tiles=unit.is_tile
         )
         context.out += extract_real_sums(stage, outer, context)
-        for cell in block.written:
-            context.out.append(s.Share(grid_of(cell).buffer, block.working[cell]))
-            cell.value = replace(grid_of(cell), is_zero=False)
+        for symbol in block.written:
+            context.out.append(s.Share(grid_of(symbol).buffer, block.store_buffers[symbol]))
+            symbol.value = replace(grid_of(symbol), is_zero=False)
 
 
 def _mismatch(node: ForEach, domain: str) -> SourceError:

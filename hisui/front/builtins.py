@@ -15,8 +15,8 @@ from hisui.errors import SourceError
 from hisui.front.evaluator import Evaluator
 from hisui.front.syntax import Call, Expression, ForEach
 from hisui.front.values import (
-    DECLARED,
     DIRECTIONS,
+    SCALAR_TYPES,
     Box,
     Domain,
     Grid,
@@ -68,21 +68,21 @@ FUNCTIONS: dict[str, BuiltinFunction] = {}
 DOMAINS: dict[str, BuiltinDomain] = {}
 
 
-def call(lower: Evaluator, node: Call) -> Value:
+def call(evaluator: Evaluator, node: Call) -> Value:
     """Lower a call of a built-in that stands in an expression."""
     if node.function not in FUNCTIONS:
         where = "after the @ of a block" if node.function in DOMAINS else "as a statement"
         raise SourceError(f"{node.function}() stands only {where}", node.span)
     builtin = FUNCTIONS[node.function]
     _check_count(node, builtin.counts, builtin.usage)
-    return builtin.lower(lower, node)
+    return builtin.lower(evaluator, node)
 
 
-def domain(lower: Evaluator, node: Call, block: ForEach) -> Domain | None:
+def domain(evaluator: Evaluator, node: Call, block: ForEach) -> Domain | None:
     """Lower the call after a block's @, or return None if it has no units of the block's type."""
     builtin = DOMAINS[node.function]
     _check_count(node, builtin.counts)
-    return builtin.lower(lower, node, block) if block.unit_type in builtin.unit_types else None
+    return builtin.lower(evaluator, node, block) if block.unit_type in builtin.unit_types else None
 
 
 def _check_count(node: Call, counts: Sequence[int], usage: str | None = None) -> None:
@@ -114,8 +114,8 @@ def _channelwise(
 
     def define(formula: _Formula) -> _Formula:
         @_function(name, counts)
-        def lower_call(lower: Evaluator, node: Call) -> Numbers:
-            operands = [lower.numbers(each) for each in node.arguments]
+        def lower_call(evaluator: Evaluator, node: Call) -> Numbers:
+            operands = [evaluator.numbers(each) for each in node.arguments]
             kind = common_type(*operands)
             if on_reals and not kind.is_real:
                 kind = F32 if kind is I32 else F64
@@ -184,29 +184,30 @@ for _name, _count in mathlib.ARITY.items():
 
 
 @_function("sample", (3,))
-def _sample(lower: Evaluator, node: Call) -> Numbers:
-    cell, grid = lower.image(node.arguments[0])
-    position = [lower.scalar(part) for part in node.arguments[1:]]
+def _sample(evaluator: Evaluator, node: Call) -> Numbers:
+    symbol, grid = evaluator.image(node.arguments[0])
+    position = [evaluator.scalar(part) for part in node.arguments[1:]]
     kind = common_type(*position, number(const(0, F64 if grid.buffer.type is F64 else F32)))
-    x, y = (lower.context.pin(each.as_type(kind)[0], "at") for each in position)
+    x, y = (evaluator.context.temporary(each.as_type(kind)[0], "at") for each in position)
     left, top = make("floor", x), make("floor", y)
     corners = [
         converted(
-            lower.memory.read_image(cell, grid, cast(I32, left) + dx, cast(I32, top) + dy), kind
+            evaluator.memory.read_image(symbol, grid, cast(I32, left) + dx, cast(I32, top) + dy),
+            kind,
         )
         for dy in (0, 1)
         for dx in (0, 1)
     ]
 
     def blend(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
-        upper, lower_row = a + (b - a) * (x - left), c + (d - c) * (x - left)
-        return upper + (lower_row - upper) * (y - top)
+        upper, lower = a + (b - a) * (x - left), c + (d - c) * (x - left)
+        return upper + (lower - upper) * (y - top)
 
     return channelwise(blend, node.span, *corners)
 
 
-def _element_type(lower: Evaluator, node: Expression) -> Type:
-    kind = lower.value(node)
+def _element_type(evaluator: Evaluator, node: Expression) -> Type:
+    kind = evaluator.value(node)
     if not isinstance(kind, Type) or kind is BOOL:
         found = "bool" if kind is BOOL else describe(kind)
         raise SourceError(
@@ -215,15 +216,15 @@ def _element_type(lower: Evaluator, node: Expression) -> Type:
     return kind
 
 
-def _size(lower: Evaluator, node: Expression) -> Expr:
+def _size(evaluator: Evaluator, node: Expression) -> Expr:
     """Lower a width, height or length, and check its range while the program runs."""
-    size, context = lower.integer(node), lower.context
+    size, context = evaluator.integer(node), evaluator.context
     if size.op == "var" and size.low >= 0 and size.high <= MAX_EXTENT:
         return size  # only a variable that never changes has bounds; keep it, as it may be a width
     message = f"a size must lie between 0 and {MAX_EXTENT}, but is {{0}}"
     context.check((size >= 0) & (size <= MAX_EXTENT), message, node.span, size)
     narrow = cast(I32, size)
-    return narrow if narrow.is_const else context.pin(assume(narrow, 0, MAX_EXTENT), "size")
+    return narrow if narrow.is_const else context.temporary(assume(narrow, 0, MAX_EXTENT), "size")
 
 
 @_function(
@@ -231,12 +232,12 @@ def _size(lower: Evaluator, node: Expression) -> Expr:
     (1, 3, 4),
     "write blank(like), blank(like, channels, type) or blank(w, h, channels, type)",
 )
-def _blank(lower: Evaluator, node: Call) -> Grid:
-    lower.context.refuse_in_block("an image cannot be made", node.span)
+def _blank(evaluator: Evaluator, node: Call) -> Grid:
+    evaluator.context.refuse_in_block("an image cannot be made", node.span)
     if len(node.arguments) == 4:
-        width, height = _size(lower, node.arguments[0]), _size(lower, node.arguments[1])
+        width, height = _size(evaluator, node.arguments[0]), _size(evaluator, node.arguments[1])
     else:
-        like = lower.value(node.arguments[0])
+        like = evaluator.value(node.arguments[0])
         like = like if isinstance(like, Box) else as_image(like, node.arguments[0].span)
         width, height = like.width, like.height
     if len(node.arguments) == 1:
@@ -244,31 +245,34 @@ def _blank(lower: Evaluator, node: Call) -> Grid:
         assert isinstance(model, Grid)
         kind, channels = model.buffer.type, model.buffer.channels
     else:
-        kind, count = _element_type(lower, node.arguments[-1]), lower.integer(node.arguments[-2])
+        kind, count = (
+            _element_type(evaluator, node.arguments[-1]),
+            evaluator.integer(node.arguments[-2]),
+        )
         if not count.is_const or not 1 <= count.data <= 4:
             raise SourceError(
                 "an image has a constant number of channels, 1 to 4", node.arguments[-2].span
             )
         channels = count.data
-    buffer = lower.context.buffer("blank", kind, channels)
-    lower.context.out.append(s.Allocate(buffer, width, height, zero=True))
+    buffer = evaluator.context.buffer("blank", kind, channels)
+    evaluator.context.out.append(s.Allocate(buffer, width, height, zero=True))
     return Grid(buffer, width, height, is_zero=True)
 
 
 @_function("zeros", (2, 3), "write zeros(n, type) or zeros(n, m, type)")
-def _zeros(lower: Evaluator, node: Call) -> Grid:
-    sizes = [_size(lower, part) for part in node.arguments[:-1]]
-    buffer = lower.context.buffer("zeros", _element_type(lower, node.arguments[-1]))
-    width, height = [*sizes[::-1], const(1)][:2]
-    lower.context.out.append(s.Allocate(buffer, width, height, zero=True))
+def _zeros(evaluator: Evaluator, node: Call) -> Grid:
+    sizes = [_size(evaluator, part) for part in node.arguments[:-1]]
+    buffer = evaluator.context.buffer("zeros", _element_type(evaluator, node.arguments[-1]))
+    width, height = sizes[-1], sizes[0] if len(sizes) == 2 else const(1)
+    evaluator.context.out.append(s.Allocate(buffer, width, height, zero=True))
     return Grid(buffer, width, height, rank=len(sizes))
 
 
 @_function("region", (5,))
-def _region(lower: Evaluator, node: Call) -> Box:
-    cell, grid = lower.named_image(node.arguments[0])
+def _region(evaluator: Evaluator, node: Call) -> Box:
+    symbol, grid = evaluator.named_image(node.arguments[0])
     x, y, width, height = (
-        cast(I64, cast(I32, lower.coordinate(part))) for part in node.arguments[1:]
+        cast(I64, cast(I32, evaluator.coordinate(part))) for part in node.arguments[1:]
     )
     edges = []
     for start, size, limit in ((x, width, grid.width), (y, height, grid.height)):
@@ -276,19 +280,19 @@ def _region(lower: Evaluator, node: Call) -> Box:
             cast(I32, make("min", make("max", at, cast(I64, ZERO)), cast(I64, limit)))
             for at in (start, start + size)
         )
-        first = lower.context.pin(first, "box_start")
-        edges += [first, lower.context.pin(make("max", end - first, ZERO), "box_size")]
-    return Box(cell, edges[0], edges[2], edges[1], edges[3], size=(grid.width, grid.height))
+        first = evaluator.context.temporary(first, "box_start")
+        edges += [first, evaluator.context.temporary(make("max", end - first, ZERO), "box_size")]
+    return Box(symbol, edges[0], edges[2], edges[1], edges[3], size=(grid.width, grid.height))
 
 
 @_function("around", (2, 3))
-def _around(lower: Evaluator, node: Call) -> Box:
-    centre, context = lower.value(node.arguments[0]), lower.context
+def _around(evaluator: Evaluator, node: Call) -> Box:
+    centre, context = evaluator.value(node.arguments[0]), evaluator.context
     if not isinstance(centre, Unit):
         raise SourceError(
             f"around() needs a block's pixel, not {describe(centre)}", node.arguments[0].span
         )
-    radii = [context.pin(lower.coordinate(part), "radius") for part in node.arguments[1:]]
+    radii = [context.temporary(evaluator.coordinate(part), "radius") for part in node.arguments[1:]]
     across, down = radii[0], radii[-1]
     width, height = (make("max", radius * 2 + 1, ZERO) for radius in (across, down))
     return Box(centre.image, -across, -down, width, height, centre=centre)
@@ -298,36 +302,36 @@ def _around(lower: Evaluator, node: Call) -> Box:
 
 
 @_domain("range", (1, 2), ("int", "long"))
-def _range(lower: Evaluator, node: Call, block: ForEach) -> Range:
-    kind, bounds = DECLARED[block.unit_type], []
+def _range(evaluator: Evaluator, node: Call, block: ForEach) -> Range:
+    kind, bounds = SCALAR_TYPES[block.unit_type], []
     for argument in node.arguments:
-        bounds.append(cast(kind, bound := lower.integer(argument)))
+        bounds.append(cast(kind, bound := evaluator.integer(argument)))
         fits = cast(bound.type, bounds[-1]).eq(bound)
-        lower.context.check(fits, "the bound {0} needs a (long) unit", argument.span, bound)
+        evaluator.context.check(fits, "the bound {0} needs a (long) unit", argument.span, bound)
     return Range(*bounds) if len(bounds) == 2 else Range(const(0, kind), bounds[0])
 
 
 @_domain("scan", (2,), ("pixel",))
-def _scan(lower: Evaluator, node: Call, block: ForEach) -> Pixels:
-    lower.context.refuse_in_block("a scan cannot stand", block.span)
+def _scan(evaluator: Evaluator, node: Call, block: ForEach) -> Pixels:
+    evaluator.context.refuse_in_block("a scan cannot stand", block.span)
     area, direction = node.arguments
-    order = lower.value(direction)
+    order = evaluator.value(direction)
     if order not in DIRECTIONS:
         raise SourceError("a scan goes down, up, left or right", direction.span)
-    return Pixels(lower.area(area), str(order))
+    return Pixels(evaluator.area(area), str(order))
 
 
 @_domain("tiles", (3,), ("box",))
-def _tiles(lower: Evaluator, node: Call, block: ForEach) -> Tiles:
-    context = lower.context
+def _tiles(evaluator: Evaluator, node: Call, block: ForEach) -> Tiles:
+    context = evaluator.context
     context.refuse_in_block("tiles() cannot stand", block.span)
 
     def side(argument: Expression) -> Expr:
-        size = lower.coordinate(argument)
+        size = evaluator.coordinate(argument)
         context.check(size > 0, "a tile's size must be positive, but is {0}", argument.span, size)
-        return context.pin(_clamp(size, const(1), const(MAX_EXTENT)), "tile_size")
+        return context.temporary(_clamp(size, const(1), const(MAX_EXTENT)), "tile_size")
 
-    area = lower.area(node.arguments[0])
+    area = evaluator.area(node.arguments[0])
     width, height = side(node.arguments[1]), side(node.arguments[2])
     counts = (area.width - 1 + width) / width, (area.height - 1 + height) / height
     return Tiles(area, (width, height), counts)

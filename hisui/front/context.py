@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 from hisui.errors import SourceError
 from hisui.front.syntax import Module
-from hisui.front.values import Cell, Grid, Numbers, Unit
+from hisui.front.values import Grid, Numbers, Symbol, Unit
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, TRUE, Buffer, Expr, const, extent, var
 from hisui.ir.types import I32, Type
@@ -24,15 +24,19 @@ class OpenBlock:
 
     unit: Unit
     order: str
+    """The direction of a scan, or "any"."""
     before: list[s.Statement] = field(default_factory=list)
     """What must run before it."""
-    working: dict[Cell, Buffer] = field(default_factory=dict)
+    store_buffers: dict[Symbol, Buffer] = field(default_factory=dict)
     """For each image that it may store to, the buffer that takes the stores."""
-    users: dict[Cell, set[bool]] = field(default_factory=dict)
+    users: dict[Symbol, set[bool]] = field(default_factory=dict)
     """Whether tiles, pixels or both use their own position in an image."""
-    written: dict[Cell, Span] = field(default_factory=dict)
-    in_place: set[Cell] = field(default_factory=set)
+    written: dict[Symbol, Span] = field(default_factory=dict)
+    """The images that it stores to, each with the first such store."""
+    in_place: set[Symbol] = field(default_factory=set)
+    """The images whose store buffers it also reads, so that they must start as copies."""
     arrays: set[Buffer] = field(default_factory=set)
+    """The arrays from outside it that it changes."""
 
 
 @dataclass
@@ -41,11 +45,12 @@ class Activation:
 
     changes: Counter[str]
     """How many statements of its body may change each variable."""
-    scopes: list[dict[str, Cell]]
+    scopes: list[dict[str, Symbol]]
     may_break: bool = False
     start: list[s.Statement] = field(default_factory=list)
     """What must run before its body: the making of its lists."""
-    lists: set[Cell] = field(default_factory=set)
+    lists: set[Symbol] = field(default_factory=set)
+    """The output arrays that emit() has made."""
 
 
 class Context:
@@ -53,11 +58,12 @@ class Context:
 
     def __init__(self, module: Module) -> None:
         self.module = module
-        self.globals: dict[str, Cell] = {}
+        self.globals: dict[str, Symbol] = {}
         self.calls = [Activation(Counter(), [self.globals])]
         self.out: list[s.Statement] = []
         self.block: OpenBlock | None = None
         self.depth = 0
+        """How many pixel or tile blocks are open."""
         self.streams: list[tuple[int, Port]] = []
         """For each emit() to a stream: which one, and what it sends."""
         self.literals: set[Buffer] = set()
@@ -84,7 +90,7 @@ class Context:
     def buffer(self, name: str, kind: Type, channels: int = 1) -> Buffer:
         return Buffer(self.fresh(name), kind, channels)
 
-    def pin(self, value: Expr, name: str = "t") -> Expr:
+    def temporary(self, value: Expr, name: str = "t") -> Expr:
         """Copy the present value to a new variable, so that later assignments leave it alone."""
         if value.is_const:
             return value
@@ -92,7 +98,7 @@ class Context:
         self.out.append(s.Assign(target := self.variable(name, value.type, bounds), value))
         return target
 
-    def measured(self, grid: Grid) -> Grid:
+    def with_current_size(self, grid: Grid) -> Grid:
         """Return the grid with its size read anew, and nothing known about its content."""
         width, height = (
             self.variable(f"{grid.buffer.name.rpartition('_')[0]}_{axis}", I32, (0, MAX_EXTENT))
@@ -114,7 +120,7 @@ class Context:
     def assign(self, targets: Iterable[Expr], values: Iterable[Expr]) -> None:
         """Assign in parallel: all values are evaluated before any target changes."""
         pairs = [(a, b) for a, b in zip(targets, values, strict=True) if a is not b]
-        pairs = [(a, self.pin(b)) for a, b in pairs] if len(pairs) > 1 else pairs
+        pairs = [(a, self.temporary(b)) for a, b in pairs] if len(pairs) > 1 else pairs
         self.out += [s.Assign(*pair) for pair in pairs]
 
     def new_variables(self, name: str, value: Numbers) -> Numbers:
@@ -126,7 +132,7 @@ class Context:
         self.out += [s.Assign(*pair) for pair in zip(targets, value.items, strict=True)]
         return Numbers(targets, value.is_pixel, is_variable=True)
 
-    def filled(self, name: str, rows: Sequence[Sequence[Expr]]) -> Buffer:
+    def new_array(self, name: str, rows: Sequence[Sequence[Expr]]) -> Buffer:
         """Make an array of these values, which are of one type."""
         buffer = self.buffer(name, rows[0][0].type)
         self.out.append(s.Allocate(buffer, const(len(rows[0])), const(len(rows)), zero=False))
@@ -151,22 +157,25 @@ class Context:
     # ---- The user's names ----
 
     @contextmanager
-    def scope(self) -> Iterator[dict[str, Cell]]:
+    def scope(self) -> Iterator[dict[str, Symbol]]:
+        """Open a scope within the present call."""
         scopes = self.calls[-1].scopes
         scopes.append({})
         yield scopes[-1]
         scopes.pop()
 
-    def find(self, name: str) -> Cell | None:
+    def find(self, name: str) -> Symbol | None:
         return next((scope[name] for scope in self.calls[-1].scopes[::-1] if name in scope), None)
 
-    def visible(self) -> list[Cell]:
-        return [cell for scope in self.calls[-1].scopes for cell in scope.values()]
+    def visible(self) -> list[Symbol]:
+        """Return the variables of all open scopes of the present call."""
+        return [symbol for scope in self.calls[-1].scopes for symbol in scope.values()]
 
-    def declare(self, cell: Cell) -> Cell:
-        self.calls[-1].scopes[-1][cell.name] = cell
-        return cell
+    def declare(self, symbol: Symbol) -> Symbol:
+        self.calls[-1].scopes[-1][symbol.name] = symbol
+        return symbol
 
     def refuse_in_block(self, what: str, span: Span) -> None:
+        """Raise an error if a pixel or tile block is open. `what` starts its message."""
         if self.block:
             raise SourceError(f"{what} inside a pixel or tile block", span)

@@ -11,9 +11,9 @@ from hisui.front.memory import Memory, coordinate
 from hisui.front.syntax import Expression
 from hisui.front.values import (
     Box,
-    Cell,
     Grid,
     Numbers,
+    Symbol,
     Unit,
     Value,
     as_image,
@@ -71,26 +71,26 @@ class Evaluator(ABC):
     def condition(self, node: Expression) -> Expr:
         return self.scalar(node).as_type(BOOL)[0]
 
-    def cell(self, node: Expression) -> Cell | None:
+    def symbol(self, node: Expression) -> Symbol | None:
         """Return the variable that the expression names, if it is no more than that."""
         if isinstance(node, syntax.Name):
             return self.context.find(node.name)
         if isinstance(node, syntax.Parenthesised):
-            return self.cell(node.inner)
+            return self.symbol(node.inner)
         if isinstance(node, syntax.Cast):
-            return self.cell(node.operand)
+            return self.symbol(node.operand)
         if isinstance(node, syntax.Index) and (tap := tap_name(node)):
             return self.context.find(tap)
         return None
 
-    def image(self, node: Expression) -> tuple[Cell | None, Grid]:
+    def image(self, node: Expression) -> tuple[Symbol | None, Grid]:
         grid = as_image(self.value(node), node.span)
-        return self.cell(node), grid
+        return self.symbol(node), grid
 
-    def named_image(self, node: Expression) -> tuple[Cell, Grid]:
+    def named_image(self, node: Expression) -> tuple[Symbol, Grid]:
         """Lower an image, and give it a variable if it has none."""
-        cell, grid = self.image(node)
-        return cell or Cell("the image", grid, self.context.depth), grid
+        symbol, grid = self.image(node)
+        return symbol or Symbol("the image", grid, self.context.depth), grid
 
     def to_area(self, value: Value, node: Expression) -> Box:
         """Return the value of that expression as a box. An image is a box over all of itself."""
@@ -98,8 +98,8 @@ class Evaluator(ABC):
             return value
         if not isinstance(value, Grid) or value.rank:
             raise SourceError(f"an image or a box is needed here, not {describe(value)}", node.span)
-        cell = self.cell(node) or Cell("image", value, self.context.depth)
-        return Box(cell, ZERO, ZERO, value.width, value.height, size=(value.width, value.height))
+        symbol = self.symbol(node) or Symbol("image", value, self.context.depth)
+        return Box(symbol, ZERO, ZERO, value.width, value.height, size=(value.width, value.height))
 
     def area(self, node: Expression) -> Box:
         return self.to_area(self.value(node), node)
@@ -115,11 +115,6 @@ def tap_name(node: syntax.Index | syntax.Member) -> str | None:
     if isinstance(node, syntax.Member):
         return f"{node.owner.name}.{node.name}"
     return f"{node.owner.name}[{_spelling(node.indices[0])}]" if len(node.indices) == 1 else None
-
-
-def is_tap_frame(name: str) -> bool:
-    """Tell whether `tap_name` gave this name to a frame."""
-    return name.endswith("]")
 
 
 def _spelling(index: Expression) -> str:

@@ -15,24 +15,24 @@ from hisui.front.memory import grid_of
 from hisui.front.syntax import Expression
 from hisui.front.values import (
     BORDERS,
-    DECLARED,
     DIRECTIONS,
+    SCALAR_TYPES,
     TYPE_NAMES,
     Box,
-    Cell,
-    Frames,
     Grid,
     Numbers,
+    StreamValue,
+    Symbol,
     Unit,
     Unset,
     Value,
+    apply_operator,
     channel_index,
     channelwise,
     common_type,
     converted,
     describe,
     number,
-    operate,
     promoted,
     require_kind,
 )
@@ -55,6 +55,8 @@ Inline = Callable[[syntax.Call, list[Value]], list[Value]]
 
 
 class Expressions(Evaluator):
+    """Lowers each kind of expression."""
+
     def __init__(self, context: Context, inline: Inline) -> None:
         super().__init__(context)
         self._inline = inline
@@ -92,20 +94,21 @@ class Expressions(Evaluator):
     # ---- Leaves ----
 
     def _name(self, node: syntax.Name) -> Value:
-        if cell := self.context.find(node.name):
-            if isinstance(cell.value, Unset):
-                example = "blank(...)" if cell.value.type == "image" else "zeros(...)"
-                hint = f"give it one first, as in {cell.name} = {example};"
-                raise SourceError(f"'{cell.name}' has no value yet", node.span, hint=hint)
-            return cell.value
+        if symbol := self.context.find(node.name):
+            if isinstance(symbol.value, Unset):
+                example = "blank(...)" if symbol.value.type == "image" else "zeros(...)"
+                hint = f"give it one first, as in {symbol.name} = {example};"
+                raise SourceError(f"'{symbol.name}' has no value yet", node.span, hint=hint)
+            return symbol.value
         if node.name in PREDEFINED:
             return PREDEFINED[node.name]
-        known = [*(cell.name for cell in self.context.visible()), *PREDEFINED]
+        known = [*(symbol.name for symbol in self.context.visible()), *PREDEFINED]
         raise SourceError(
             f"unknown name '{node.name}'", node.span, hint=did_you_mean(node.name, known)
         )
 
     def _array(self, node: syntax.ListLiteral) -> Grid:
+        """Lower `{...}` as an array. One of constants becomes a table."""
         nested = [item.items for item in node.items if isinstance(item, syntax.ListLiteral)]
         rank, rows = (2, nested) if len(nested) == len(node.items) else (1, [node.items])
         if len({len(row) for row in rows}) > 1:
@@ -120,14 +123,14 @@ class Expressions(Evaluator):
             (block.before if block else self.context.out).append(s.Table(buffer, numbers))
             self.context.literals.add(buffer)
             return Grid(buffer, const(width), const(height), rank, table=table)
-        buffer = self.context.filled("table", table)
+        buffer = self.context.new_array("table", table)
         return Grid(buffer, const(width), const(height), rank)
 
     # ---- Operators ----
 
     def _cast(self, node: syntax.Cast) -> Value:
-        if node.type in DECLARED:
-            return converted(self.numbers(node.operand), DECLARED[node.type])
+        if node.type in SCALAR_TYPES:
+            return converted(self.numbers(node.operand), SCALAR_TYPES[node.type])
         value = self.value(node.operand)
         require_kind(value, node.type, node.span)
         return value
@@ -165,7 +168,7 @@ class Expressions(Evaluator):
                 value = number(const((value is other) == (operator == "=="), BOOL))
             else:
                 operands = (self.to_numbers(each, node.span) for each in (value, other))
-                value = operate(operator, *operands, span=node.span)
+                value = apply_operator(operator, *operands, span=node.span)
         return value
 
     def _logical(self, left: Numbers, node: syntax.Binary) -> Numbers:
@@ -179,7 +182,9 @@ class Expressions(Evaluator):
 
     def _conditional(self, node: syntax.Conditional) -> Value:
         then, otherwise = (functools.partial(self.numbers, e) for e in (node.then, node.otherwise))
-        return self._choose(self._truth(node.condition), then, otherwise, node.span, both=True)
+        return self._choose(
+            self._truth(node.condition), then, otherwise, node.span, type_from_both=True
+        )
 
     def _choose(
         self,
@@ -187,7 +192,7 @@ class Expressions(Evaluator):
         first: Callable[[], Numbers],
         second: Callable[[], Numbers],
         span: Span,
-        both: bool = False,
+        type_from_both: bool = False,
     ) -> Numbers:
         """Select an arm. What it checks or calls happens only if it is taken.
 
@@ -197,7 +202,7 @@ class Expressions(Evaluator):
         if test.items[0].is_const and not test.is_pixel:
             taken, skipped = (first, second) if test.items[0].data else (second, first)
             value = taken()
-            other = self._if_valid(skipped) if both else None
+            other = self._lower_for_type(skipped) if type_from_both else None
             if other is None or value.type is other.type:
                 return value
             return converted(value, common_type(value, other))
@@ -217,7 +222,7 @@ class Expressions(Evaluator):
         context.out.append(s.If(test.items[0], *map(tuple, bodies)))
         return Numbers(targets, result.is_pixel)
 
-    def _if_valid(self, arm: Callable[[], Numbers]) -> Numbers | None:
+    def _lower_for_type(self, arm: Callable[[], Numbers]) -> Numbers | None:
         """Lower an arm only for its type, or return None if it does not suit these arguments."""
         context = self.context
         out, calls, scopes = context.out, len(context.calls), len(context.calls[-1].scopes)
@@ -252,12 +257,12 @@ class Expressions(Evaluator):
     def _member(self, node: syntax.Member) -> Value:
         row, name = node.owner, node.name
         if name == "length" and isinstance(row, syntax.Index) and len(row.indices) == 1:
-            array = self.cell(row.owner)
+            array = self.symbol(row.owner)
             if array and isinstance(array.value, Grid) and array.value.rank == 2:
                 return number(array.value.width)
         owner = self.value(node.owner)
-        if (tap := tap_name(node)) and (cell := self.context.find(tap)):
-            return cell.value
+        if (tap := tap_name(node)) and (symbol := self.context.find(tap)):
+            return symbol.value
         members = self._properties(owner)
         if name in members:
             found = members[name]
@@ -272,6 +277,7 @@ class Expressions(Evaluator):
         raise SourceError(f"{describe(owner)} has no member '{name}'", node.span, hint=hint)
 
     def _properties(self, owner: Value) -> dict[str, Expr | Type]:
+        """Return the members of a value, apart from its channels."""
         match owner:
             case Grid(buffer, width, height, 0):
                 sizes = {"width": width, "height": height, "channels": const(buffer.channels)}
@@ -288,11 +294,11 @@ class Expressions(Evaluator):
                 return {"channels": const(len(items))}
         return {}
 
-    def channel_choice(self, node: syntax.Index, count: int) -> Expr:
+    def channel_subscript(self, node: syntax.Index, count: int) -> Expr:
         """Lower and check the index in `p.C[i]`."""
         if len(node.indices) != 1:
             raise SourceError(".C takes one index", node.span)
-        index = self.context.pin(self.integer(node.indices[0]), "channel")
+        index = self.context.temporary(self.integer(node.indices[0]), "channel")
         if index.is_const and not 0 <= index.data < count:
             raise SourceError(f"there is no channel {index.data}: this has {count}", node.span)
         message = f"there is no channel {{0}}: this has {count}"
@@ -303,15 +309,15 @@ class Expressions(Evaluator):
         """Split `a[i][j]` or `a[i, j]` into the array and its indices."""
         row = node.owner
         if isinstance(row, syntax.Index):
-            cell = self.cell(row.owner)
-            if cell and isinstance(cell.value, Grid) and cell.value.rank:
+            symbol = self.symbol(row.owner)
+            if symbol and isinstance(symbol.value, Grid) and symbol.value.rank:
                 return row.owner, (*row.indices, *node.indices)
         return node.owner, node.indices
 
     def own_unit(self, indices: Sequence[Expression]) -> Unit | None:
         """Return the unit in `img[p]` or `img[tile]`."""
-        cell = self.cell(indices[0]) if len(indices) == 1 else None
-        unit = cell and (cell.value.tile if isinstance(cell.value, Box) else cell.value)
+        symbol = self.symbol(indices[0]) if len(indices) == 1 else None
+        unit = symbol and (symbol.value.tile if isinstance(symbol.value, Box) else symbol.value)
         return unit if isinstance(unit, Unit) else None
 
     def position(self, node: syntax.Index) -> tuple[Expr, Expr]:
@@ -325,12 +331,12 @@ class Expressions(Evaluator):
         return self.coordinate(indices[0]), self.coordinate(indices[1])
 
     def _index(self, node: syntax.Index) -> Value:
-        if cell := self.cell(node):
-            return cell.value
+        if symbol := self.symbol(node):
+            return symbol.value
         base, indices = self.array_indices(node)
         if isinstance(base, syntax.Member) and base.name == "C":
             items = self.numbers(base.owner).items
-            index, chosen = self.channel_choice(node, len(items)), items[0]
+            index, chosen = self.channel_subscript(node, len(items)), items[0]
             for channel in range(1, len(items)):
                 chosen = select(index.eq(channel), items[channel], chosen)
             return number(chosen)
@@ -342,13 +348,19 @@ class Expressions(Evaluator):
             )
             return number(cast(promoted(owner.buffer.type), self.memory.element(owner, *where)))
         if isinstance(owner, Grid):
-            cell = self.cell(base)
+            symbol = self.symbol(base)
             if unit := self.own_unit(indices):
-                return self.memory.read_own(unit, cell or Cell("image", owner, self.context.depth))
-            return self.memory.read_image(cell, owner, *self.position(node))
+                return self.memory.read_own(
+                    unit, symbol or Symbol("image", owner, self.context.depth)
+                )
+            return self.memory.read_image(symbol, owner, *self.position(node))
         if isinstance(owner, Unit):
             dx, dy = self.position(node)
             grid = grid_of(owner.image)
             return self.memory.read_image(owner.image, grid, owner.x + dx, owner.y + dy)
-        hint = "a frame block has f[-k], st[0] and other[f]" if isinstance(owner, Frames) else None
+        hint = (
+            "a frame block has f[-k], st[0] and other[f]"
+            if isinstance(owner, StreamValue)
+            else None
+        )
         raise SourceError(f"{describe(owner)} cannot be indexed like this", node.span, hint=hint)

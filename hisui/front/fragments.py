@@ -13,7 +13,7 @@ from hisui.signature import Parameter, Port
 
 @dataclass(frozen=True, eq=False)
 class SyntaxFragment:
-    """The `Fragment` of a step, as statements of the function `origin`."""
+    """A step's `Fragment`, made of statements of the function `origin`."""
 
     module: syntax.Module
     origin: syntax.Function
@@ -24,6 +24,8 @@ class SyntaxFragment:
     streams: tuple[str, ...]
     """The streams in scope that it does not emit to."""
     sinks: tuple[str, ...]
+    taps: frozenset[str]
+    """The inputs that are read from streams, such as `f[-1]`."""
 
     @property
     def key(self) -> Hashable:
@@ -38,6 +40,12 @@ class SyntaxFragment:
         given = [Parameter(name, declared.get(name, "any"), span) for name in self.outputs]
         given += [Parameter(name, "stream", span) for name in self.sinks]
         function = syntax.Function(
-            origin.name, tuple(taken), tuple(given), self.body, span, is_fragment=True
+            origin.name,
+            tuple(taken),
+            tuple(given),
+            self.body,
+            span,
+            is_fragment=True,
+            read_only=self.taps,
         )
         return lower(self.module, function, tuple(inputs.values()))

@@ -17,6 +17,8 @@ class Imported(NamedTuple):
 
 
 class Imports:
+    """The imported files of one program, each read when it is first asked for."""
+
     def __init__(self, files: Iterable[tuple[str, Imported]] = ()) -> None:
         self.files = dict(files)
         """By the name under which an import looked for each, in the order of the imports."""
@@ -27,6 +29,7 @@ class Imports:
         return self.files[name]
 
     def digests(self) -> dict[str, str]:
+        """Return a key for each file, which changes with its text and its real path."""
         return {name: key_of(*file) for name, file in self.files.items()}
 
     def match(self, digests: dict[str, str]) -> bool:

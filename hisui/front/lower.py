@@ -19,12 +19,12 @@ from hisui.front.expressions import Expressions
 from hisui.front.flow import ControlFlow
 from hisui.front.values import (
     BORDERS,
-    DECLARED,
+    SCALAR_TYPES,
     Box,
-    Cell,
-    Frames,
     Grid,
     Numbers,
+    StreamValue,
+    Symbol,
     Unset,
     Value,
     describe,
@@ -54,6 +54,8 @@ def lower(module: syntax.Module, function: syntax.Function, ports: Sequence[Port
 
 
 class Lowering:
+    """Lowers one function, with the calls in it. It hands each statement to its kind's class."""
+
     def __init__(self, module: syntax.Module) -> None:
         self.context = Context(module)
         self.expressions = Expressions(self.context, self.call)
@@ -67,17 +69,18 @@ class Lowering:
     # ---- Functions ----
 
     def entry(self, function: syntax.Function, ports: Sequence[Port]) -> Lowered:
+        """Lower the module's constants and then the function, and give the IR its interface."""
         context = self.context
         for node in context.module.constants:
             self.statement(node)
-        for cell in context.globals.values():
-            cell.is_constant = True
+        for symbol in context.globals.values():
+            symbol.is_constant = True
         inputs: list[Name] = []
         remaining = iter(ports)
         arguments = [
-            Frames(None)
+            StreamValue(None)
             if each.type == "stream"
-            else self._receive(each.name, next(remaining), inputs, each.span)
+            else self._add_input(each.name, next(remaining), inputs, each.span)
             for each in function.inputs
         ]
         outputs: list[Name] = []
@@ -86,7 +89,7 @@ class Lowering:
         found = tuple(
             None
             if function.is_fragment and self._is_unchanged(output.name, result, writes)
-            else self._send(result, outputs)
+            else self._add_output(result, outputs)
             for output, result in zip(function.outputs, results, strict=True)
             if output.type != "stream"
         )
@@ -104,7 +107,7 @@ class Lowering:
             )
         return result is given and isinstance(result, Numbers) and not result.is_variable
 
-    def _receive(self, name: str, port: Port, inputs: list[Name], span: Span) -> Value:
+    def _add_input(self, name: str, port: Port, inputs: list[Name], span: Span) -> Value:
         """Add an input to the IR function, and return its value."""
         context, kind = self.context, BY_NAME[port.dtype]
         if port.kind == "number":
@@ -115,7 +118,7 @@ class Lowering:
         if port.kind == "pixel":
             items = (read(buffer, const(x), ZERO, 0, "clamp") for x in range(port.channels))
             return Numbers(tuple(cast(promoted(kind), item) for item in items), is_pixel=True)
-        grid = context.measured(Grid(buffer, ZERO, ZERO, port.rank))
+        grid = context.with_current_size(Grid(buffer, ZERO, ZERO, port.rank))
         if port.border == "constant":
             problem = f"the border of '{name}' is a variable, so it must be set in the frame block"
             raise SourceError(problem, span)
@@ -124,7 +127,7 @@ class Lowering:
         outside = const(float(port.border) if kind.is_real else int(port.border), kind)
         return replace(grid, border="constant", outside=outside)
 
-    def _send(self, value: Value, outputs: list[Name]) -> Port | None:
+    def _add_output(self, value: Value, outputs: list[Name]) -> Port | None:
         """Add an output to the IR function, and return its type."""
         context = self.context
         if isinstance(value, Grid):
@@ -139,7 +142,7 @@ class Lowering:
         if not value.is_pixel:
             outputs.append(context.new_variables("result", value).items[0])
             return Port("number", value.type.name)
-        outputs.append(context.filled("result", [value.items]))
+        outputs.append(context.new_array("result", [value.items]))
         return Port("pixel", value.type.name, len(value.items))
 
     def call(self, node: syntax.Call | syntax.Chain, arguments: list[Value]) -> list[Value]:
@@ -167,16 +170,19 @@ class Lowering:
             raise SourceError([replace(found, notes=notes)]) from None
 
     def _inline(self, function: syntax.Function, arguments: list[Value], site: Span) -> list[Value]:
-        context, own = self.context, dict[str, Cell]()
+        """Lower a function's body for those arguments, and return the values of its outputs."""
+        context, own = self.context, dict[str, Symbol]()
         uses = function.body.uses
         activation = Activation(uses.changed, [context.globals, own])
         context.calls.append(activation)
         for parameter, value in zip(function.inputs, arguments, strict=True):
             declared = None if parameter.type == "any" else parameter.type
-            value = self._private(value, site) if isinstance(value, Box) else value
-            self.assignments.bind(parameter.name, value, declared, site, changes=0)
+            value = self._box_for_callee(value, site) if isinstance(value, Box) else value
+            symbol = self.assignments.bind(parameter.name, value, declared, site, changes=0)
+            if parameter.name in function.read_only:
+                symbol.is_constant = True
         if function.is_fragment:
-            self._given = {name: cell.value for name, cell in own.items()}
+            self._given = {name: symbol.value for name, symbol in own.items()}
         self._declare_outputs(function, own)
         with context.capture() as body:
             self.statements(function.body)
@@ -197,25 +203,27 @@ class Lowering:
         context.calls.pop()
         return results
 
-    def _declare_outputs(self, function: syntax.Function, own: dict[str, Cell]) -> None:
+    def _declare_outputs(self, function: syntax.Function, own: dict[str, Symbol]) -> None:
         """Add to a call's variables the outputs that are not also inputs."""
         context, mentioned = self.context, function.body.uses.mentioned
         first_image = next((each.name for each in function.inputs if each.type == "image"), None)
         slots = [each.name for each in function.outputs if each.type == "stream"]
         for output in function.outputs:
             if output.type == "stream":
-                own[output.name] = Cell(output.name, Frames(slots.index(output.name)), 0)
+                own[output.name] = Symbol(output.name, StreamValue(slots.index(output.name)), 0)
             elif output.name in own or output.type == "any":
                 continue
-            elif output.type in DECLARED:
-                zero = context.new_variables(output.name, number(const(0, DECLARED[output.type])))
-                own[output.name] = Cell(output.name, zero, context.depth)
+            elif output.type in SCALAR_TYPES:
+                zero = context.new_variables(
+                    output.name, number(const(0, SCALAR_TYPES[output.type]))
+                )
+                own[output.name] = Symbol(output.name, zero, context.depth)
             elif output.type == "image" and first_image and output.name not in mentioned:
                 own[output.name] = own[first_image]
             else:
-                own[output.name] = Cell(output.name, Unset(output.type), context.depth)
+                own[output.name] = Symbol(output.name, Unset(output.type), context.depth)
 
-    def _private(self, box: Box, site: Span) -> Box:
+    def _box_for_callee(self, box: Box, site: Span) -> Box:
         """Return a callee's box: over its own copy of the image, or within a block, read-only."""
         if self.context.block:
             return replace(box, tile=None)

@@ -1,4 +1,4 @@
-"""Reading and writing images and arrays.
+"""Reads and writes of images and arrays are lowered here.
 
 A unit keeps the pixels at its own position in variables, which are loaded first and stored last.
 Every other read goes to the image as it was before the block, because stores go to another buffer.
@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from hisui.errors import SourceError
 from hisui.front.context import Context
-from hisui.front.values import Cell, Grid, Numbers, Unit, implicitly, promoted, spread
+from hisui.front.values import Grid, Numbers, Symbol, Unit, broadcast, convert_implicitly, promoted
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     ZERO,
@@ -29,12 +29,13 @@ from hisui.ir.types import F64, I32, I64
 from vsoc.support.diagnostics import Span
 
 
-def grid_of(cell: Cell) -> Grid:
-    assert isinstance(cell.value, Grid)
-    return cell.value
+def grid_of(symbol: Symbol) -> Grid:
+    assert isinstance(symbol.value, Grid)
+    return symbol.value
 
 
 def pixel_value(channels: tuple[Expr, ...]) -> Numbers:
+    """Promote stored channels to the value that a program reads."""
     return Numbers(tuple(cast(promoted(each.type), each) for each in channels), is_pixel=True)
 
 
@@ -43,7 +44,7 @@ def saturated(value: Numbers, buffer: Buffer, count: int, span: Span) -> tuple[E
     if value.is_pixel and len(value.items) != count:
         raise SourceError(f"unequal channel counts: {len(value.items)} and {count}", span)
     items = value.as_type(F64) if buffer.type is F64 else value.items
-    return spread(tuple(convert("sat", buffer.type, each) for each in items), count, span)
+    return broadcast(tuple(convert("sat", buffer.type, each) for each in items), count, span)
 
 
 def coordinate(value: Expr) -> Expr:
@@ -52,6 +53,8 @@ def coordinate(value: Expr) -> Expr:
 
 
 class Memory:
+    """Adds loads, stores and their checks to the statements of a context."""
+
     def __init__(self, context: Context) -> None:
         self.context = context
 
@@ -60,57 +63,63 @@ class Memory:
     def channels(
         self, grid: Grid, x: Expr, y: Expr, *, is_inside: bool = False
     ) -> tuple[Expr, ...]:
+        """Return the stored channels at a position, by the border rule unless it is inside."""
         buffer = grid.buffer
         if grid.is_zero and (is_inside or grid.outside is None):
             return (const(0, buffer.type),) * buffer.channels
         rule = ("inside", None) if is_inside else (grid.border, grid.outside)
         return tuple(read(buffer, x, y, channel, *rule) for channel in range(buffer.channels))
 
-    def read_image(self, cell: Cell | None, grid: Grid, x: Expr, y: Expr) -> Numbers:
+    def read_image(self, symbol: Symbol | None, grid: Grid, x: Expr, y: Expr) -> Numbers:
+        """Read a pixel at any position."""
         old, block = self.channels(grid, x, y), self.context.block
-        if cell is None or block is None or block.order == "any":
+        if symbol is None or block is None or block.order == "any":
             return pixel_value(old)
         # In a scan, the earlier pixels of the unit's own line read as written.
         ours, theirs = (block.unit.x, x) if block.order in ("down", "up") else (block.unit.y, y)
         is_offset = theirs.op in ("add", "sub") and theirs.args[0] is ours
         if is_offset and theirs.args[1].is_const:
             return pixel_value(old)
-        block.in_place.add(cell)
-        new = self.channels(replace(grid, buffer=self.working(cell), is_zero=False), x, y)
+        block.in_place.add(symbol)
+        new = self.channels(replace(grid, buffer=self.store_buffer(symbol), is_zero=False), x, y)
         return pixel_value(
             tuple(select(ours.eq(theirs), *pair) for pair in zip(new, old, strict=True))
         )
 
-    def working(self, cell: Cell) -> Buffer:
+    def store_buffer(self, symbol: Symbol) -> Buffer:
         """Return the buffer that takes the open block's stores to an image."""
-        block, buffer = self.context.block, grid_of(cell).buffer
+        block, buffer = self.context.block, grid_of(symbol).buffer
         assert block is not None
-        if cell not in block.working:
-            block.working[cell] = self.context.buffer(cell.name, buffer.type, buffer.channels)
-        return block.working[cell]
+        if symbol not in block.store_buffers:
+            block.store_buffers[symbol] = self.context.buffer(
+                symbol.name, buffer.type, buffer.channels
+            )
+        return block.store_buffers[symbol]
 
-    def covers(self, unit: Unit, cell: Cell) -> bool:
+    def covers(self, unit: Unit, symbol: Symbol) -> bool:
         """Tell whether the unit is sure to lie in that image."""
-        return unit.size == (grid_of(cell).width, grid_of(cell).height)
+        return unit.size == (grid_of(symbol).width, grid_of(symbol).height)
 
-    def own(self, unit: Unit, cell: Cell) -> tuple[Expr, ...]:
+    def own(self, unit: Unit, symbol: Symbol) -> tuple[Expr, ...]:
         """Return an image's channels at the unit's own position: variables, if it may write."""
-        grid, block = grid_of(cell), self.context.block
+        grid, block = grid_of(symbol), self.context.block
         if not unit.may_write:
-            return self.channels(grid, unit.x, unit.y, is_inside=self.covers(unit, cell))
-        if cell not in unit.own:
+            return self.channels(grid, unit.x, unit.y, is_inside=self.covers(unit, symbol))
+        if symbol not in unit.own:
             assert block is not None
-            block.users.setdefault(cell, set()).add(unit.is_tile)
+            block.users.setdefault(symbol, set()).add(unit.is_tile)
             kind, count = grid.buffer.type, grid.buffer.channels
-            unit.own[cell] = self.context.channel_variables(cell.name, kind, count)
-        return unit.own[cell]
+            unit.own[symbol] = self.context.channel_variables(symbol.name, kind, count)
+        return unit.own[symbol]
 
-    def read_own(self, unit: Unit, cell: Cell) -> Numbers:
-        if unit.may_write or self.covers(unit, cell):
-            return pixel_value(self.own(unit, cell))
-        return self.read_image(cell, grid_of(cell), unit.x, unit.y)
+    def read_own(self, unit: Unit, symbol: Symbol) -> Numbers:
+        """Read an image at the unit's own position, with what the unit has written there."""
+        if unit.may_write or self.covers(unit, symbol):
+            return pixel_value(self.own(unit, symbol))
+        return self.read_image(symbol, grid_of(symbol), unit.x, unit.y)
 
-    def write_own(self, unit: Unit, cell: Cell, channels: dict[int, Expr], span: Span) -> None:
+    def write_own(self, unit: Unit, symbol: Symbol, channels: dict[int, Expr], span: Span) -> None:
+        """Write some channels, given by index, at the unit's own position."""
         context, block = self.context, self.context.block
         if not unit.may_write or block is None:
             raise SourceError(
@@ -118,43 +127,44 @@ class Memory:
                 span,
                 hint="let each pixel gather from its neighbours; a window is read-only",
             )
-        if cell.is_constant:
-            raise SourceError(f"'{cell.name}' cannot be changed", span)
-        variables = self.own(unit, cell)
-        if not self.covers(unit, cell):
-            self.check_inside(cell, self.working(cell), unit.x, unit.y, span)
-        if cell not in unit.written:
-            unit.written.append(cell)
-        block.written.setdefault(cell, span)
+        if symbol.is_constant:
+            raise SourceError(f"'{symbol.name}' cannot be changed", span)
+        variables = self.own(unit, symbol)
+        if not self.covers(unit, symbol):
+            self.check_inside(symbol, self.store_buffer(symbol), unit.x, unit.y, span)
+        if symbol not in unit.written:
+            unit.written.append(symbol)
+        block.written.setdefault(symbol, span)
         context.assign((variables[index] for index in channels), channels.values())
 
-    def check_inside(self, cell: Cell, buffer: Buffer, x: Expr, y: Expr, span: Span) -> None:
-        message = f"the write at ({{0}}, {{1}}) is outside '{cell.name}'"
+    def check_inside(self, symbol: Symbol, buffer: Buffer, x: Expr, y: Expr, span: Span) -> None:
+        message = f"the write at ({{0}}, {{1}}) is outside '{symbol.name}'"
         self.context.check(inside(buffer, x, y), message, span, x, y)
 
     def write_image(
-        self, cell: Cell, x: Expr, y: Expr, channels: dict[int, Expr], span: Span
+        self, symbol: Symbol, x: Expr, y: Expr, channels: dict[int, Expr], span: Span
     ) -> None:
+        """Write some channels at any position, which is allowed only outside blocks."""
         if self.context.block:
             raise SourceError(
                 "a pixel block writes only at its own unit's position",
                 span,
-                hint=f"write {cell.name}[p], and let each pixel gather what it needs",
+                hint=f"write {symbol.name}[p], and let each pixel gather what it needs",
             )
-        grid = grid_of(cell)
-        self.check_inside(cell, grid.buffer, x, y, span)
+        grid = grid_of(symbol)
+        self.check_inside(symbol, grid.buffer, x, y, span)
         old = self.channels(grid, x, y, is_inside=True)
         values = tuple(channels.get(index, value) for index, value in enumerate(old))
-        self.prepare_change(cell, span)
+        self.prepare_change(symbol, span)
         self.context.out.append(s.Store(grid.buffer, x, y, values, is_inside=True))
 
-    def prepare_change(self, cell: Cell, span: Span) -> None:
+    def prepare_change(self, symbol: Symbol, span: Span) -> None:
         """Give a variable memory of its own before a store, and forget its content."""
-        if cell.is_constant:
-            raise SourceError(f"'{cell.name}' is a constant", span)
-        grid, block = grid_of(cell), self.context.block
-        cell.value = replace(grid, is_zero=False, table=None)
-        if block and cell.depth == 0:
+        if symbol.is_constant:
+            raise SourceError(f"'{symbol.name}' is a constant", span)
+        grid, block = grid_of(symbol), self.context.block
+        symbol.value = replace(grid, is_zero=False, table=None)
+        if block and symbol.depth == 0:
             if grid.buffer not in block.arrays:
                 block.before.append(s.Unshare(grid.buffer))
             block.arrays.add(grid.buffer)
@@ -174,26 +184,27 @@ class Memory:
             message = f"index {{0}} is out of range for '{name}', whose length is {{1}}"
             fits = (index >= 0) & (index < cast(index.type, size))
             self.context.check(fits, message, span, index, size)
-        x, y = [*map(coordinate, indices[::-1]), ZERO][:2]
-        return x, y
+        return coordinate(indices[-1]), coordinate(indices[0]) if grid.rank == 2 else ZERO
 
     def element(self, grid: Grid, x: Expr, y: Expr) -> Expr:
+        """Read an array's element, whose position has been checked."""
         if grid.table:
             return read_table(grid.buffer, x, y, grid.table)
         pairs = ((x, grid.width), (y, grid.height))
         is_inside = all(at.low >= 0 and at.high < size.low for at, size in pairs)
         return read(grid.buffer, x, y, 0, "inside" if is_inside else "clamp")
 
-    def write_element(self, cell: Cell, x: Expr, y: Expr, value: Numbers, span: Span) -> None:
+    def write_element(self, symbol: Symbol, x: Expr, y: Expr, value: Numbers, span: Span) -> None:
         """Store to an array. An integer update such as `a[i] += 1` becomes a combining store."""
-        buffer = grid_of(cell).buffer
-        wide = implicitly(value, promoted(buffer.type), span)[0]
+        buffer = grid_of(symbol).buffer
+        wide = convert_implicitly(value, promoted(buffer.type), span)[0]
         stored, combine = convert("sat", buffer.type, wide), None
-        old = self.element(replace(grid_of(cell), table=None), x, y)
+        old = self.element(replace(grid_of(symbol), table=None), x, y)
         if buffer.type in (I32, I64) and old in stored.args:
             if stored.op in ("add", "min", "max", "and", "or", "xor"):
-                combine, stored = stored.op, stored.args[stored.args[0] is old]
+                left, right = stored.args
+                combine, stored = stored.op, right if left is old else left
             elif stored.op == "sub" and stored.args[0] is old:
                 combine, stored = "add", make("neg", stored.args[1])
-        self.prepare_change(cell, span)
+        self.prepare_change(symbol, span)
         self.context.out.append(s.Store(buffer, x, y, (stored,), True, combine))

@@ -29,7 +29,7 @@ _MAX_DEPTH = 120
 _MAX_IMPORT_DEPTH = 32
 _MAX_LENGTH = 1 << 20
 
-_HABITS = {
+_SYNTAX_HINTS = {
     r"\bfor\s*\([^{]*$": "a counted loop is (int)i@range(n) { ... }",
     rf"\b({'|'.join(TYPES)}) +\w+$": "a type stands in brackets, as in (int)s = 0;",
     r"(\+\+|--)\s*[;)]$": "write += 1 or -= 1",
@@ -114,7 +114,7 @@ def parse(text: str, file: str, imports: Imports, real_path: Path | None = None)
     With its `real_path`, a cycle through the file is reported at the import that closes it.
     """
     module = Module()
-    _Reader(text, file, module, (real_path,) if real_path else (), imports, set()).read()
+    _FileReader(text, file, module, (real_path,) if real_path else (), imports, set()).read()
     return module
 
 
@@ -123,7 +123,7 @@ _Links = list[list[Expression]]
 
 
 @lark.v_args(inline=True)
-class _Reader(lark.visitors.Transformer_NonRecursive[Token, Any]):
+class _FileReader(lark.visitors.Transformer_NonRecursive[Token, Any]):
     """Adds one file to a module. Lark calls a method for each rule, with the rule's children."""
 
     def __init__(
@@ -168,6 +168,7 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Token, Any]):
             self.module.functions[function.name] = function
 
     def syntax_error(self, error: Any) -> SourceError:
+        """Put Lark's error into the user's terms, with a hint where the slip can be guessed."""
         token = getattr(error, "token", None)
         if token is None:
             span = Span(self.file, error.line, error.column, 1, self.lines[error.line - 1])
@@ -186,7 +187,9 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Token, Any]):
         before = self.lines[token.line - 1][: token.column - 1][-80:]
         if guess := re.search(r"\(\s*(\w+)\s*\)\s*$", before):
             hint = did_you_mean(guess[1], TYPES) or hint
-        hint = next((it for form, it in _HABITS.items() if re.search(form, before + token)), hint)
+        hint = next(
+            (it for form, it in _SYNTAX_HINTS.items() if re.search(form, before + token)), hint
+        )
         return SourceError(f"unexpected '{token}'", self.span(token), hint=hint)
 
     # ---- Expressions ----
@@ -305,6 +308,7 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Token, Any]):
         return Function(name.name, declared, results, body, name.span)
 
     def include(self, quoted: Token) -> None:
+        """Read an imported file into the module, unless it has been read already."""
         span, path = self.span(quoted), Path(self.file).parent / quoted[1:-1]
         try:
             text, resolved = self.imports.read(str(path))
@@ -319,7 +323,7 @@ class _Reader(lark.visitors.Transformer_NonRecursive[Token, Any]):
         if path not in self.included:
             self.included.add(path)
             importers = (*self.importers, path)
-            _Reader(text, str(path), self.module, importers, self.imports, self.included).read()
+            _FileReader(text, str(path), self.module, importers, self.imports, self.included).read()
 
 
 def _as_block(statement: Statement) -> syntax.Block:

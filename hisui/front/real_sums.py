@@ -1,9 +1,10 @@
-"""The one exception to row-major order: a plain real sum is added in a fixed tree."""
+"""A plain sum of reals is added in a fixed tree. That is the one exception to row-major order."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 from hisui.front.context import Context
 from hisui.front.values import Numbers, Value
@@ -14,7 +15,10 @@ from hisui.ir.exprs import ZERO, Expr, const, make, names_in, substitute
 def extract_real_sums(
     stage: s.Stage, outer: Iterable[Value], context: Context
 ) -> list[s.Statement]:
-    """Each unit adds its terms up from zero and stores that; the tree then sums what was stored."""
+    """Return the stage, with statements around it that add up its plain real sums.
+
+    Each unit adds its terms up from zero and stores that. The tree then sums what was stored.
+    """
     variables = [
         item
         for each in outer
@@ -29,12 +33,7 @@ def extract_real_sums(
             continue
         own, tree = (context.variable(name, total.type) for name in ("term", "tree"))
         terms = context.buffer("terms", total.type)
-
-        def redirect(each: s.Statement, names: dict[Expr, Expr] = {total: own}) -> s.Body:  # noqa: B006
-            if not isinstance(each, s.Assign):
-                return (each,)
-            return (s.Assign(names.get(each.target, each.target), substitute(each.value, names)),)
-
+        redirect = partial(_with_names, {total: own})
         store = s.Store(terms, stage.x - x0, stage.y - y0, (own,), is_inside=True)
         body = (s.Assign(own, const(0, total.type)), *s.transform(stage.body, redirect), store)
         stage = replace(stage, body=body)
@@ -44,8 +43,16 @@ def extract_real_sums(
     return [*before, stage, *after]
 
 
+def _with_names(names: dict[Expr, Expr], statement: s.Statement) -> s.Body:
+    """Replace those variables, if the statement is an assignment."""
+    if not isinstance(statement, s.Assign):
+        return (statement,)
+    target = names.get(statement.target, statement.target)
+    return (s.Assign(target, substitute(statement.value, names)),)
+
+
 def _is_plain_sum(total: Expr, body: s.Body) -> bool:
-    """Whether each statement that mentions it adds to it, or passes such a sum back to it."""
+    """Tell whether each statement that mentions `total` adds to it or assigns it such a sum."""
     mentions = [each for each in s.walk(body) if total in each.reads() or total in each.writes()]
     carriers = {
         each.target
@@ -68,6 +75,7 @@ def _is_plain_sum(total: Expr, body: s.Body) -> bool:
 
 
 def _adds_to(total: Expr, value: Expr) -> bool:
+    """Tell whether the value is `total` plus or minus terms that do not read it."""
     if value.op == "add" and value.args[1] is total:
         return total not in names_in(value.args[:1])
     while value.op in ("add", "sub") and total not in names_in(value.args[1:]):

@@ -147,6 +147,7 @@ class _Activation:
     # ---- Calls and assignments ----
 
     def _call(self, node: syntax.Chain) -> list[Edge | None]:
+        """Inline a chain of calls, and return the edges of its last function's outputs."""
         callee = self.graph.module.functions[node.function]
         given: list[Edge | None] = []
         for each in node.inputs:
@@ -219,6 +220,7 @@ class _Activation:
         results = {name: Variable(name) for name in sorted(kept)}
         loop = self._loop(source, unit, unit in changed) if source and unit else None
         forwarded = loop.forwarded if loop else None
+        taps = self._taps(body, unit)
         fragment = SyntaxFragment(
             self.graph.module,
             self.function,
@@ -227,8 +229,8 @@ class _Activation:
             outputs=(*results, loop.unit) if loop and forwarded else tuple(results),
             streams=tuple(sorted(self.streams.keys() - set(sinks))),
             sinks=tuple(sinks),
+            taps=frozenset(tap.name for tap in taps),
         )
-        taps = self._taps(body, unit)
         step = ir.Step(fragment, span, loop, taps, initial, results, tuple(map(Stream, sinks)))
         self.graph.nodes.append(step)
         self.graph.step_count += 1
@@ -238,6 +240,7 @@ class _Activation:
             self._define(edge.name, edge)
 
     def _loop(self, name: str, unit: str, changes_frames: bool) -> ir.FrameLoop:
+        """Describe a frame block over the stream of that name."""
         source = self.streams[name]
         if changes_frames:
             forwards = name in self.live
@@ -254,6 +257,7 @@ class _Activation:
         self._define(whole.name, whole)
 
     def _taps(self, body: syntax.Block, unit: str | None) -> tuple[ir.Tap, ...]:
+        """Return what the statements read from streams, apart from the present frame."""
         reads = {
             name: node
             for node in syntax.walk([body])
@@ -275,6 +279,7 @@ class _Activation:
         return tuple(taps)
 
     def _distance(self, node: Expression, body: syntax.Block) -> Variable:
+        """Add a step that computes the k of `f[-k]`, and return its result."""
         if syntax.uses([node]).mentioned & {*body.uses.changed, *body.uses.units}:
             raise SourceError("the k of f[-k] must get its value before the frame block", node.span)
         return self._evaluate(node, "int")

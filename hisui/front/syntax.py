@@ -270,6 +270,8 @@ class Function:
     span: Span
     is_fragment: bool = False
     """Whether it is a piece of a stream function, whose outputs may stay without a value."""
+    read_only: frozenset[str] = frozenset()
+    """The inputs that it may not change."""
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""What names and expressions stand for while a function is lowered, and C's rules for numbers."""
+"""The values that names and expressions have during lowering, and C's rules for numbers."""
 
 from __future__ import annotations
 
@@ -13,13 +13,13 @@ from hisui.ir.types import BOOL, BY_NAME, F32, F64, I32, I64, Type
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
 from vsoc.support.diagnostics import Span
 
-DECLARED = {name: BY_NAME[dtype] for name, dtype in NUMBER_TYPES.items()}
-TYPE_NAMES = DECLARED | {name: BY_NAME[name] for name in IMAGE_TYPES}
+SCALAR_TYPES = {name: BY_NAME[dtype] for name, dtype in NUMBER_TYPES.items()}
+TYPE_NAMES = SCALAR_TYPES | {name: BY_NAME[name] for name in IMAGE_TYPES}
 BORDERS = ("clamp", "mirror", "wrap")
 DIRECTIONS = ("down", "up", "left", "right")
 _CHANNELS = {1: "V", 2: "VA", 3: "RGB", 4: "RGBA"}
-_OPS = {symbol: op for op, symbol in SYMBOLS.items()}
-_RANKS = (BOOL, I32, I64, F32, F64)
+_OPS = {operator: op for op, operator in SYMBOLS.items()}
+_PROMOTION_ORDER = (I32, I64, F32, F64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +31,14 @@ class Numbers:
     literal: float | None = None
     """The exact value of a real literal, which is a double where it meets one."""
     is_variable: bool = False
+    """Whether its items are IR variables that assignments may change."""
 
     @property
     def type(self) -> Type:
         return self.items[0].type
 
     def as_type(self, kind: Type) -> tuple[Expr, ...]:
+        """Return the channels, cast to that type."""
         if self.literal is not None and kind is F64:
             return (const(self.literal, F64),)
         return tuple(cast(kind, item) for item in self.items)
@@ -50,19 +52,25 @@ class Grid:
     width: Expr
     height: Expr
     rank: int = 0
-    """0 for an image."""
+    """An array has 1 or 2 dimensions. For an image this is 0."""
     border: str = "clamp"
     outside: Expr | None = None
+    """The value of a constant border."""
     is_zero: bool = False
     table: tuple[tuple[Expr, ...], ...] | None = None
     """The content of an array that is constant."""
 
     def port(self) -> Port:
+        """Return its type as an argument or a result."""
         dtype = self.buffer.type.name
         if self.rank:
             return Port("array", dtype, rank=self.rank)
         border = repr(self.outside.data) if self.outside and self.outside.is_const else self.border
         return Port("image", dtype, self.buffer.channels, border=border)
+
+    def has_type_of(self, other: Grid) -> bool:
+        """Tell whether the two have the same element type, channels and rank."""
+        return self.port()._replace(border="") == other.port()._replace(border="")
 
     def is_like(self, other: Grid) -> bool:
         """Tell whether the two have the same type, channels and border."""
@@ -70,8 +78,8 @@ class Grid:
 
 
 @dataclass(eq=False)
-class Cell:
-    """A variable. Units and boxes refer to an image through its cell."""
+class Symbol:
+    """A variable of the program. Units and boxes refer to an image through its symbol."""
 
     name: str
     value: Value
@@ -82,14 +90,17 @@ class Cell:
 
 @dataclass(frozen=True, eq=False)
 class Box:
-    image: Cell
+    """A rectangle of an image: a region, a tile or a window."""
+
+    image: Symbol
     x: Expr
     y: Expr
     width: Expr
     height: Expr
     tile: Unit | None = None
+    """The unit of the tile block whose tile it is."""
     centre: Unit | None = None
-    """Set for a window, which is not cut to the image."""
+    """The pixel that a window lies around. A window is not cut to the image."""
     size: tuple[Expr, Expr] | None = None
     """The size of the image when the box was cut to it."""
 
@@ -98,21 +109,23 @@ class Box:
 class Unit:
     """The pixel or tile of a block. It keeps the pixels at its own position in variables."""
 
-    image: Cell
+    image: Symbol
     x: Expr
     y: Expr
     may_write: bool
     centre: Unit | None = None
     offsets: tuple[Expr, Expr] | None = None
-    own: dict[Cell, tuple[Expr, ...]] = field(default_factory=dict)
-    written: list[Cell] = field(default_factory=list)
+    """Where a window's pixel lies, from the window's centre."""
+    own: dict[Symbol, tuple[Expr, ...]] = field(default_factory=dict)
+    """For each image, the variables that hold its channels at this position."""
+    written: list[Symbol] = field(default_factory=list)
     is_tile: bool = False
     size: tuple[Expr, Expr] | None = None
     """The size of an image that it is sure to lie in."""
 
 
 @dataclass(frozen=True, eq=False)
-class Frames:
+class StreamValue:
     """A stream. Its frames come as inputs of their own; emit() sends to `slot`, if it has one."""
 
     slot: int | None
@@ -151,7 +164,7 @@ class Tiles:
 
 
 Domain = Range | Pixels | Tiles
-Value = Numbers | Grid | Box | Unit | Frames | Unset | Type | str
+Value = Numbers | Grid | Box | Unit | StreamValue | Unset | Type | str
 
 
 def number(expr: Expr) -> Numbers:
@@ -160,15 +173,17 @@ def number(expr: Expr) -> Numbers:
 
 def promoted(kind: Type) -> Type:
     """Return the type that a channel or an operand is read as."""
-    return kind if kind in _RANKS[1:] else I32
+    return kind if kind in _PROMOTION_ORDER else I32
 
 
 def common_type(*values: Numbers) -> Type:
-    return max((promoted(each.type) for each in values), key=_RANKS.index)
+    """Return the type in which C would compute with these operands."""
+    return max((promoted(each.type) for each in values), key=_PROMOTION_ORDER.index)
 
 
 def type_name(kind: Type) -> str:
-    return next((name for name, each in DECLARED.items() if each is kind), kind.name)
+    """Return the name that a program has for the type."""
+    return next((name for name, each in SCALAR_TYPES.items() if each is kind), kind.name)
 
 
 def describe(value: Value) -> str:
@@ -180,7 +195,13 @@ def describe(value: Value) -> str:
             return "an array" if rank else "an image"
         case Unset(kind):
             return f"an {kind} that has no value yet"
-    nouns = {Box: "a box", Unit: "a pixel", Frames: "a stream", Type: "a type", str: "a keyword"}
+    nouns = {
+        Box: "a box",
+        Unit: "a pixel",
+        StreamValue: "a stream",
+        Type: "a type",
+        str: "a keyword",
+    }
     return nouns[type(value)]
 
 
@@ -190,7 +211,7 @@ def as_image(value: Value, span: Span) -> Grid:
     return value
 
 
-def spread(items: tuple[Expr, ...], count: int, span: Span) -> tuple[Expr, ...]:
+def broadcast(items: tuple[Expr, ...], count: int, span: Span) -> tuple[Expr, ...]:
     """Return `count` channels. A number stands for every channel."""
     if len(items) not in (1, count):
         raise SourceError(f"unequal channel counts: {len(items)} and {count}", span)
@@ -206,15 +227,16 @@ def channelwise(function: Callable[..., Expr], span: Span, *operands: Numbers) -
             span,
             hint="use .V to take a grey pixel as a number" if counts[0] == 1 else None,
         )
-    columns = (spread(each.items, max(counts, default=1), span) for each in operands)
+    columns = (broadcast(each.items, max(counts, default=1), span) for each in operands)
     return Numbers(tuple(map(function, *columns)), bool(counts))
 
 
 def converted(value: Numbers, kind: Type) -> Numbers:
+    """Cast each channel to that type."""
     return Numbers(value.as_type(kind), value.is_pixel)
 
 
-def implicitly(value: Numbers, kind: Type, span: Span) -> tuple[Expr, ...]:
+def convert_implicitly(value: Numbers, kind: Type, span: Span) -> tuple[Expr, ...]:
     """Convert without a cast, which cannot make a real into an integer."""
     if value.type.is_real and not kind.is_real and kind is not BOOL:
         raise SourceError(
@@ -242,18 +264,18 @@ def require_kind(value: Value, declared: str, span: Span) -> None:
         "array": isinstance(value, Grid) and value.rank > 0,
         "pixel": isinstance(value, Unit | Numbers),
         "box": isinstance(value, Box),
-        "stream": isinstance(value, Frames),
+        "stream": isinstance(value, StreamValue),
     }
     if not fits.get(declared, isinstance(value, Unit | Numbers)):
         raise SourceError(f"({declared}) is declared here, but this is {describe(value)}", span)
 
 
-def operate(symbol: str, a: Numbers, b: Numbers, *, span: Span) -> Numbers:
+def apply_operator(operator: str, a: Numbers, b: Numbers, *, span: Span) -> Numbers:
     """Apply a binary operator, with C's conversions."""
-    kind = promoted(a.type) if symbol in ("<<", ">>") else common_type(a, b)
-    if symbol in ("%", "&", "|", "^", "<<", ">>") and (a.type.is_real or b.type.is_real):
-        raise SourceError(f"{symbol} needs integers", span, hint="cast, as in (int)x")
-    if symbol in (">", ">="):
-        symbol, a, b = symbol.replace(">", "<"), b, a
-    compute = functools.partial(make, _OPS[symbol])
+    kind = promoted(a.type) if operator in ("<<", ">>") else common_type(a, b)
+    if operator in ("%", "&", "|", "^", "<<", ">>") and (a.type.is_real or b.type.is_real):
+        raise SourceError(f"{operator} needs integers", span, hint="cast, as in (int)x")
+    if operator in (">", ">="):
+        operator, a, b = operator.replace(">", "<"), b, a
+    compute = functools.partial(make, _OPS[operator])
     return channelwise(compute, span, converted(a, kind), converted(b, kind))

@@ -1,11 +1,11 @@
-"""A call on arrays and numbers that are in memory."""
+"""A function is called here on arrays and numbers that are in memory."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from hisui.arguments import check_place
+from hisui.arguments import check_destination
 from hisui.driver.definition import Definition
 from hisui.driver.target import Kernel
 from hisui.errors import ArgumentError
@@ -20,43 +20,45 @@ def call_on_arrays(definition: Definition, arguments: Sequence[Any], out: Any = 
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _places(definition: Definition, out: Any) -> list[Any]:
+def _destinations(definition: Definition, out: Any) -> list[Any]:
     """Return for each output the array that `out=` has for it, or None."""
     outputs = definition.outputs
-    places = list(out) if isinstance(out, tuple | list) else [out]
-    if len(places) == len(outputs):
-        return places
+    destinations = list(out) if isinstance(out, tuple | list) else [out]
+    if len(destinations) == len(outputs):
+        return destinations
     grids = [index for index, each in enumerate(outputs) if each.type not in NUMBER_TYPES]
-    if len(places) > len(grids):
+    if len(destinations) > len(grids):
         raise ArgumentError(
             f"{definition.name} has {len(grids)} image or array output(s), "
-            f"but out= has {len(places)}"
+            f"but out= has {len(destinations)}"
         )
-    by_index = dict(zip(grids, places, strict=False))
+    by_index = dict(zip(grids, destinations, strict=False))
     return [by_index.get(index) for index in range(len(outputs))]
 
 
 def _call_into(
     definition: Definition, kernel: Kernel, values: tuple[Any, ...], out: Any
 ) -> list[Any]:
-    places = _places(definition, out)
-    for parameter, port, place in zip(definition.outputs, kernel.outputs, places, strict=True):
-        if place is not None:
-            check_place(parameter, port, place)
-    results = kernel.call(values, tuple(places))
+    """Call a kernel with `out=`, and copy there the results that it could not write directly."""
+    destinations = _destinations(definition, out)
+    for parameter, port, destination in zip(
+        definition.outputs, kernel.outputs, destinations, strict=True
+    ):
+        if destination is not None:
+            check_destination(parameter, port, destination)
+    results = kernel.call(values, tuple(destinations))
     to_copy = [
-        (index, place)
-        for index, place in enumerate(places)
-        if place is not None and results[index] is not place
+        (index, destination)
+        for index, destination in enumerate(destinations)
+        if destination is not None and results[index] is not destination
     ]
-    for index, place in to_copy:
-        if place.shape[:2] != results[index].shape[:2]:
+    for index, destination in to_copy:
+        if destination.shape[:2] != results[index].shape[:2]:
             output = definition.outputs[index]
-            problem = (
-                f"'{output.name}' has the shape {results[index].shape}, but out= has {place.shape}"
-            )
+            shape = results[index].shape
+            problem = f"'{output.name}' has the shape {shape}, but out= has {destination.shape}"
             raise ArgumentError(problem, output.span)
-    for index, place in to_copy:
-        place[...] = results[index].reshape(place.shape)
-        results[index] = place
+    for index, destination in to_copy:
+        destination[...] = results[index].reshape(destination.shape)
+        results[index] = destination
     return results

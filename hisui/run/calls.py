@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from hisui.arguments import is_lazy, stand_in
+from hisui.arguments import is_dask_array, placeholder
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.run.arrays import call_on_arrays
@@ -21,7 +21,7 @@ def call(definition: Definition, arguments: Sequence[Any], out: Any = None) -> A
             raise ArgumentError("a stream function takes no out=")
         definition.signature.check_count(arguments)
         return call_on_streams(definition, arguments)
-    if "dask.array" in sys.modules and any(map(is_lazy, arguments)):
+    if "dask.array" in sys.modules and any(map(is_dask_array, arguments)):
         from hisui.run.chunks.graph import call_in_chunks
 
         if out is not None:
@@ -36,10 +36,10 @@ def explain(definition: Definition, arguments: Sequence[Any]) -> str:
     definition.signature.check_count(arguments)
     if definition.has_streams:
         return _explain_streams(definition, arguments)
-    plain = [stand_in(each) if is_lazy(each) else each for each in arguments]
+    plain = [placeholder(each) if is_dask_array(each) else each for each in arguments]
     target, lowered = definition.target, definition.lower(definition.prepare(plain)[0])
     text = target.explain(target.schedule([lowered]), definition.name, [plain])
-    if not any(map(is_lazy, arguments)):
+    if not any(map(is_dask_array, arguments)):
         return text
     from hisui.run.chunks.graph import explain_chunks
 

@@ -1,4 +1,4 @@
-"""From the command line to a list of jobs, with every mistake found before the first one runs."""
+"""The command line becomes a list of jobs, and its mistakes are found before any of them runs."""
 
 from __future__ import annotations
 
@@ -27,31 +27,33 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 class Job(NamedTuple):
+    """One call of the function, with the files that it reads and writes."""
+
     inputs: dict[int, Path]
-    """By the place of the parameter. The other arguments are the same in every job."""
+    """The files, by their parameters' positions. The other arguments are the same in every job."""
     outputs: dict[Parameter, Output]
 
     def __str__(self) -> str:
         return str(next(iter(self.inputs.values())))
 
 
-def _is_many(text: str) -> bool:
+def _is_folder_or_pattern(text: str) -> bool:
     return os.path.isdir(text) or (bool(_WILDCARD.search(text)) and not os.path.exists(text))  # noqa: PTH110, PTH112
 
 
-def _takes_many(output: str) -> bool:
+def _is_folder_or_template(output: str) -> bool:
     return "{}" in output or output.endswith(os.sep) or os.path.isdir(output)  # noqa: PTH112
 
 
-def _images(definition: Definition) -> list[int]:
-    return [at for at, each in enumerate(definition.inputs) if each.type == "image"]
+def _image_positions(definition: Definition) -> list[int]:
+    return [position for position, each in enumerate(definition.inputs) if each.type == "image"]
 
 
 def is_batch(
     definition: Definition, texts: Sequence[str], outputs: Sequence[str], *, is_asked: bool
 ) -> bool:
-    """A stream function takes a folder as its frames."""
-    images = _images(definition)
+    """Tell whether the command makes many calls. A stream function takes a folder as frames."""
+    images = _image_positions(definition)
     if not images or definition.has_streams:
         if is_asked:
             problem = (
@@ -62,14 +64,16 @@ def is_batch(
     return (
         is_asked
         or (len(texts) > len(definition.inputs) and len(images) == 1)
-        or any(_is_many(texts[at]) for at in images if at < len(texts))
-        or any(map(_takes_many, outputs))
+        or any(
+            _is_folder_or_pattern(texts[position]) for position in images if position < len(texts)
+        )
+        or any(map(_is_folder_or_template, outputs))
     )
 
 
-def _found(text: str) -> list[tuple[Path, Path]]:
-    """Each file, with the name that its results take: its path below the pattern's fixed part."""
-    if not _is_many(text):
+def _files_in(text: str) -> list[tuple[Path, Path]]:
+    """Return each file with the name for its results: its path below the pattern's fixed part."""
+    if not _is_folder_or_pattern(text):
         return [(Path(text), Path(Path(text).name))]
     if Path(text).is_dir():
         base = Path(text)
@@ -90,8 +94,8 @@ def _found(text: str) -> list[tuple[Path, Path]]:
 def split_inputs(
     definition: Definition, texts: Sequence[str]
 ) -> tuple[dict[int, list[tuple[Path, Path]]], dict[int, str]]:
-    """The files of each input that changes from job to job, and the texts of the others."""
-    images, surplus = _images(definition), len(texts) - len(definition.inputs)
+    """Return the files of each input that changes from job to job, and the texts of the others."""
+    images, surplus = _image_positions(definition), len(texts) - len(definition.inputs)
     groups = [[each] for each in texts]
     if surplus > 0 and len(images) == 1:  # the shell has expanded a pattern
         own = slice(images[0], images[0] + surplus + 1)
@@ -99,22 +103,34 @@ def split_inputs(
     if unknown := [each for each in texts if each.startswith("--")]:
         raise typer.BadParameter(f"there is no option {unknown[0]}")
     check_count(definition, len(groups))
-    varying = [at for at in images if len(groups[at]) > 1 or _is_many(groups[at][0])] or images[:1]
-    files = {at: [each for text in groups[at] for each in _found(text)] for at in varying}
-    first, *others = (Folder(groups[at][0], *zip(*files[at], strict=True)) for at in varying)
-    for at, folder in zip(varying[1:], others, strict=True):
-        files[at] = [files[at][index] for index in partners(first, folder)]
-    return files, {at: group[0] for at, group in enumerate(groups) if at not in files}
+    varying = [
+        position
+        for position in images
+        if len(groups[position]) > 1 or _is_folder_or_pattern(groups[position][0])
+    ] or images[:1]
+    files = {
+        position: [each for text in groups[position] for each in _files_in(text)]
+        for position in varying
+    }
+    first, *others = (
+        Folder(groups[position][0], *zip(*files[position], strict=True)) for position in varying
+    )
+    for position, folder in zip(varying[1:], others, strict=True):
+        files[position] = [files[position][index] for index in partners(first, folder)]
+    return files, {
+        position: group[0] for position, group in enumerate(groups) if position not in files
+    }
 
 
 def _output(parameter: Parameter, text: str, name: Path, is_alone: bool) -> Output:
+    """Return where a job writes one output, given the text of `-o` and its input's name."""
     if "{}" in text:
         check_writable(path := Path(text.replace("{}", str(_without_extension(name)))))
         return Output(path)
-    if not text or (is_video_name(text) and not _takes_many(text)):
+    if not text or (is_video_name(text) and not _is_folder_or_template(text)):
         problem = f"each image gives a file of its own, so give a folder and not '{text}'"
         raise typer.BadParameter(problem, param_hint="-o")
-    if _takes_many(text) or not is_image_name(text):
+    if _is_folder_or_template(text) or not is_image_name(text):
         suffix = name.suffix if is_writable_name(name) and not is_lossy_name(name) else ".png"
         suffix = suffix if parameter.type == "image" else ".npy"
         return Output(Path(text, f"{_without_extension(name)}{suffix}"), is_named=False)
@@ -126,19 +142,20 @@ def _output(parameter: Parameter, text: str, name: Path, is_alone: bool) -> Outp
 
 
 def _without_extension(name: Path) -> Path:
-    """The end of `frame.001` is its number."""
+    """Remove a name's extension. The end of `frame.001` is a number, and stays."""
     return name if name.suffix[1:].isdigit() else name.with_suffix("")
 
 
 def make_jobs(
-    files: dict[int, list[tuple[Path, Path]]], places: dict[Parameter, str], guard: OutputGuard
+    files: dict[int, list[tuple[Path, Path]]], path_of: dict[Parameter, str], guard: OutputGuard
 ) -> list[Job]:
+    """Return a job for each row of input files. The guard refuses outputs that collide."""
     jobs, rows = [], list(zip(*files.values(), strict=True))
     names = [row[0][1] for row in rows]
     stems = Counter(map(_without_extension, names))
     for row, name in zip(rows, names, strict=True):
-        job = Job({at: file for at, (file, _) in zip(files, row, strict=True)}, {})
-        for parameter, text in places.items():
+        job = Job({position: file for position, (file, _) in zip(files, row, strict=True)}, {})
+        for parameter, text in path_of.items():
             output = _output(parameter, text, name, len(rows) == 1)
             is_converted = not output.is_named and output.path.suffix != name.suffix
             if is_converted and stems[_without_extension(name)] > 1:  # a.jpg beside a.png

@@ -25,7 +25,7 @@ _LINE_VERSION = 2
 
 
 def state_of(paths: Iterable[PathLike]) -> list[Any]:
-    """What changes when one of these files does."""
+    """Return the path, size and time of modification of each file, or None if it is missing."""
 
     def state(path: PathLike) -> list[Any] | None:
         with suppress(OSError, ValueError):
@@ -37,6 +37,7 @@ def state_of(paths: Iterable[PathLike]) -> list[Any]:
 
 
 def change_times(paths: Iterable[PathLike]) -> list[int]:
+    """Return when each existing file, or its status, last changed."""
     times = []
     for path in paths:
         with suppress(OSError, ValueError):
@@ -45,7 +46,7 @@ def change_times(paths: Iterable[PathLike]) -> list[int]:
 
 
 def _is_ours_alone(file: Path) -> bool:
-    """Whoever can change a journal can have a run print any numbers, and keep any results."""
+    """Tell whether only this user can change a journal, and so what a resumed run trusts."""
     return can_hold_private_folder(file.parent) and is_private(file.lstat())
 
 
@@ -63,6 +64,8 @@ class _Record(NamedTuple):
 
 
 class Journal:
+    """The finished jobs of all runs with the same settings."""
+
     def __init__(self, settings: Sequence[object], changes: list[int], *, resume: bool) -> None:
         """`settings` is all that the results depend on, besides each job's own files.
 
@@ -99,12 +102,12 @@ class Journal:
             self._file.close()
 
     def key_of(self, job: Job) -> Key:
-        """To be taken before the inputs are read."""
+        """Return the state of a job's inputs. Call this before they are read."""
         inputs = job.inputs.values()
         return Key(cache.key_of(state_of(inputs)), self._changes + change_times(inputs))
 
     def recall(self, key: Key, job: Job) -> list[str] | None:
-        """What the job printed, if it is done and its results are still as it left them."""
+        """Return what the job printed, if it is done and its results are as it left them."""
         record = self._done.get(key.digest)
         if record is None or record.changes not in (None, key.changes):
             return None
@@ -115,6 +118,7 @@ class Journal:
         return record.printed if is_intact else None
 
     def record(self, key: Key, written: Iterable[Path], printed: list[str]) -> None:
+        """Note that a job is done. A journal that cannot be written is no error."""
         with suppress(OSError):
             if self._file:
                 line = [_LINE_VERSION, key.digest, state_of(written), printed, key.changes]

@@ -1,4 +1,4 @@
-"""The jobs in order, with a few always under way."""
+"""The jobs of a batch are started a few ahead, and finished in order."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from hisui.arguments import prepare
 from hisui.cli.batch.jobs import Job, make_jobs, split_inputs
 from hisui.cli.batch.journal import Journal, Key, change_times, state_of
 from hisui.cli.batch.workers import Done, Task, Workers, workers_at
-from hisui.cli.files import places_for, read_input, value_of
+from hisui.cli.files import output_paths, read_input, value_of
 from hisui.driver.definition import Definition
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import FileError, make_folder, read_bytes, write_together
 from vsoc.support.outputs import OutputGuard
 
-_AHEAD = 4  # jobs for each worker, so that a slow one holds up nobody
-_RECOUNT = 64  # jobs, after which a cluster may have grown
+_PENDING_PER_WORKER = 4  # enough that a slow job holds up no other worker
+_RECOUNT_INTERVAL = 64  # in jobs, since a cluster may grow
 
 
 def run_batch(
@@ -30,16 +30,18 @@ def run_batch(
     resume: bool,
     scheduler: str | None,
 ) -> None:
-    """Reports each job that fails and goes on. Raises Error at the end if any did."""
+    """Run all jobs, and report each that fails. Raises Error at the end if any did."""
     files, fixed = split_inputs(definition, texts)
     varying = (file for each in files.values() for file, _ in each)
     guard = OutputGuard([*definition.sources.paths, *fixed.values(), *varying])
-    jobs = make_jobs(files, places_for(definition, outputs), guard)
+    jobs = make_jobs(files, output_paths(definition, outputs), guard)
     sources = definition.sources
     fixed_files, changes = state_of(fixed.values()), change_times(fixed.values())
-    constants = {at: read_input(definition.inputs[at], text) for at, text in fixed.items()}
-    for at, value in constants.items():
-        prepare(definition.inputs[at], value_of(value))
+    constants = {
+        position: read_input(definition.inputs[position], text) for position, text in fixed.items()
+    }
+    for position, value in constants.items():
+        prepare(definition.inputs[position], value_of(value))
     for folder in {output.path.parent for job in jobs for output in job.outputs.values()}:
         make_folder(folder)
 
@@ -51,7 +53,7 @@ def run_batch(
         _progress(definition.name, len(jobs)) as advance,
     ):
         run = _Run(definition, constants, workers, journal, guard)
-        for _ in run.each(jobs):
+        for _ in run.process(jobs):
             advance()
     if run.skipped:
         print(f"{run.skipped} of {len(jobs)} were already done", file=sys.stderr)
@@ -64,6 +66,7 @@ def run_batch(
 
 @contextmanager
 def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
+    """Show a bar on a terminal, and give the function that advances it."""
     if not sys.stderr.isatty():
         yield lambda: None
         return
@@ -82,6 +85,8 @@ def _progress(title: str, total: int) -> Iterator[Callable[[], None]]:
 
 
 class _Run:
+    """One run of a batch, with its counts of skipped and failed jobs."""
+
     def __init__(
         self,
         definition: Definition,
@@ -95,33 +100,36 @@ class _Run:
         self.skipped = self.failed = 0
         self.reported: dict[str, Job] = {}
 
-    def each(self, jobs: Sequence[Job]) -> Iterator[None]:
-        """Yields after each job."""
-        under_way: deque[tuple[Job, Key, Any]] = deque()
+    def process(self, jobs: Sequence[Job]) -> Iterator[None]:
+        """Run the jobs, and yield after each."""
+        pending: deque[tuple[Job, Key, Any]] = deque()
         for number, job in enumerate(jobs):
-            if number % _RECOUNT == 0:
-                most = _AHEAD * self.workers.count()
+            if number % _RECOUNT_INTERVAL == 0:
+                limit = _PENDING_PER_WORKER * self.workers.count()
             key = self.journal.key_of(job)
-            under_way.append((job, key, self._start(job, key)))
-            while len(under_way) > most:
-                self._finish(*under_way.popleft())
+            pending.append((job, key, self._start(job, key)))
+            while len(pending) > limit:
+                self._finish(*pending.popleft())
                 yield
-        while under_way:
-            self._finish(*under_way.popleft())
+        while pending:
+            self._finish(*pending.popleft())
             yield
 
     def _start(self, job: Job, key: Key) -> Any:
-        """What it printed before, an error, or the workers' receipt."""
+        """Return the lines that a job printed in an earlier run, an error, or its future."""
         if (printed := self.journal.recall(key, job)) is not None:
             return printed
         try:
-            inputs = {at: (str(path), read_bytes(path)) for at, path in job.inputs.items()}
+            inputs = {
+                position: (str(path), read_bytes(path)) for position, path in job.inputs.items()
+            }
         except FileError as error:
             return error
         outputs = {parameter.name: output for parameter, output in job.outputs.items()}
         return self.workers.start(Task(self.definition, self.constants, inputs, outputs))
 
     def _finish(self, job: Job, key: Key, started: Any) -> None:
+        """Wait for a job, and write and record its results."""
         if isinstance(started, list):
             self.skipped += 1
             return self._print(job, started)
@@ -139,7 +147,7 @@ class _Run:
         return self._print(job, result.printed)
 
     def _print(self, job: Job, lines: list[str]) -> None:
-        """A name that the output's encoding lacks must not end the run."""
+        """Print a job's lines, with escapes in a name that the output's encoding lacks."""
         for line in lines:
             try:
                 print(f"{job}: {line}")
@@ -148,7 +156,7 @@ class _Run:
                 print(f"{name}: {line}")
 
     def _report(self, job: Job, error: Error) -> None:
-        """A fault of the program's is shown only once."""
+        """Report a failure. An error that repeats is shown in full only once."""
         self.failed += 1
         first = self.reported.setdefault(text := error.render(), job)
         print(

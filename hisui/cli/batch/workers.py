@@ -1,4 +1,4 @@
-"""One job's computation, and the threads or the Dask cluster that run it."""
+"""A job is computed here, on a thread or on a Dask cluster."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hisui import _core
-from hisui.cli.files import printed, value_of
+from hisui.cli.files import result_line, value_of
 from hisui.cli.results import Output
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
@@ -24,23 +24,29 @@ from vsoc.support.images import Picture, decode_image
 
 
 class Done(NamedTuple):
+    """The files that a job has encoded, and the lines that it prints."""
+
     files: list[tuple[Path, bytes]]
     printed: list[str]
 
 
 @dataclass(frozen=True)
 class Task:
+    """A job with the contents of its inputs, so that any machine can compute it."""
+
     definition: Definition
     constants: dict[int, Any]
     inputs: dict[int, tuple[str, bytes]]
-    """The names and contents of files. Both kinds of argument go by their places."""
+    """The names and contents of files. Both kinds of argument go by their positions."""
     outputs: dict[str, Output]
     """By the names of the parameters that are written."""
 
     def run(self) -> Done | Error:
-        """An error is returned, so that no worker logs it as a fault of its own."""
+        """Compute the job. An error is returned, so that no worker logs it as its own fault."""
         try:
-            decoded = {at: decode_image(data, name) for at, (name, data) in self.inputs.items()}
+            decoded = {
+                position: decode_image(data, name) for position, (name, data) in self.inputs.items()
+            }
             arguments = [each for _, each in sorted((self.constants | decoded).items())]
             results = call(self.definition, list(map(value_of, arguments)))
             sources = [each for each in arguments if isinstance(each, Picture)]
@@ -52,7 +58,7 @@ class Task:
                     path = output.encode(value, file := io.BytesIO(), sources)
                     done.files.append((path, file.getvalue()))
                 else:
-                    done.printed.append(printed(parameter, value))
+                    done.printed.append(result_line(parameter, value))
         except Error as error:
             return error.with_traceback(None)
         except MemoryError:
@@ -61,13 +67,15 @@ class Task:
 
 
 class Workers(Protocol):
+    """What computes the tasks of a batch."""
+
     def count(self) -> int:
-        """How many tasks can run at once."""
+        """Return how many tasks can run at once."""
 
     def start(self, task: Task) -> Any: ...
 
     def finish(self, started: Any) -> Done | Error:
-        """Raises Error if no other task can finish either."""
+        """Wait for a task. Raises Error if no other task can finish either."""
 
 
 def workers_at(scheduler: str | None, threads: int | None) -> AbstractContextManager[Workers]:
@@ -76,7 +84,7 @@ def workers_at(scheduler: str | None, threads: int | None) -> AbstractContextMan
 
 @dataclass
 class _Threads:
-    """Decoders, kernels and encoders all release the GIL."""
+    """Workers in this process. Decoders, kernels and encoders all release the GIL."""
 
     pool: ThreadPoolExecutor
     size: int
@@ -102,8 +110,7 @@ def _threads(limit: int | None) -> Iterator[Workers]:
 
 
 class _Cluster:
-    """The scheduler keeps each task until we have its result, and gives it to another worker if
-    one dies."""
+    """Workers on a Dask cluster, whose scheduler gives a task to another if one dies."""
 
     def __init__(self, client: Any, address: str) -> None:
         self.client, self.address = client, address
@@ -130,6 +137,7 @@ class _Cluster:
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
+        """Turn a failure of the cluster as a whole into an Error."""
         from distributed import KilledWorker
 
         try:

@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 
 class Crop(NamedTuple):
+    """Where a crop lies in the image, and where the chunk lies in the crop."""
+
     size: int
-    """Of the whole image."""
+    """The size of the whole image."""
     origin: int = 0
-    """Where the crop starts in it."""
+    """Where the crop starts in the image."""
     seam: int = 0
     """After this many pixels the crop skips `gap` of the image's, or else it ends."""
     gap: int = 0
@@ -30,7 +32,10 @@ Piece = tuple[int, slice]
 
 
 def crop_for(edges: Sequence[int], number: int, halo: int, wraps: bool) -> tuple[Crop, list[Piece]]:
-    """`edges` has the start of each chunk, and then the end of the last."""
+    """Return the crop for the chunk of that number, and the pieces that it is made of.
+
+    `edges` has the start of each chunk, and then the end of the last.
+    """
     first, last, size = edges[number], edges[number + 1], edges[-1]
     low, high = first - halo, last + halo
     if not wraps or (low >= 0 and high <= size):
@@ -41,7 +46,7 @@ def crop_for(edges: Sequence[int], number: int, halo: int, wraps: bool) -> tuple
         spans = [(0, high % size), (low % size, size)]
     origin, end = spans[0]
     gap = spans[-1][0] - end if len(spans) > 1 else 0
-    start = first - origin - gap * (first >= end)
+    start = first - origin - (gap if first >= end else 0)
     pieces = [
         (index, slice(max(low - edges[index], 0), min(high, edges[index + 1]) - edges[index]))
         for low, high in spans

@@ -1,4 +1,4 @@
-"""A call with Dask arrays among its arguments, as lazy Dask arrays."""
+"""A call with Dask arrays among its arguments builds a graph, and returns lazy Dask arrays."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
 from hisui.analysis.sizes import known_inputs
-from hisui.arguments import prepare, stand_in
+from hisui.arguments import placeholder, prepare
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.run.arrays import call_on_arrays
@@ -26,7 +26,7 @@ from hisui.run.chunks.crops import Crop, crop_for
 from hisui.run.chunks.plan import make_plan
 from hisui.run.chunks.recompute import recomputed_after
 from hisui.run.chunks.steps import IMAGES, OTHERS, make_step, reductions_of
-from hisui.run.chunks.tasks import Runner, analysed, assembled
+from hisui.run.chunks.tasks import Runner, assembled, lower_for_chunks
 from hisui.signature import Parameter, Port
 from vsoc.support.arrays import as_array
 
@@ -45,13 +45,14 @@ def explain_chunks(definition: Definition, arguments: Sequence[Any]) -> list[str
     return ChunkedCall(definition, arguments).describe() if has_images else []
 
 
-def _ready(parameter: Parameter, value: Any) -> tuple[Port, Any]:
+def _prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
+    """Prepare an argument. A Dask array is checked by its type and shape, and stays lazy."""
     if not isinstance(value, da.Array):
         return prepare(parameter, value)
     if parameter.type == "image" and math.isnan(value.size):
         problem = f"'{parameter.name}' has chunks of unknown sizes"
         raise ArgumentError(problem, parameter.span, hint="call its compute_chunk_sizes() first")
-    return prepare(parameter, stand_in(value, most=5))[0], value
+    return prepare(parameter, placeholder(value, longest_side=5))[0], value
 
 
 class _Layer:
@@ -63,17 +64,21 @@ class _Layer:
         self.sources: dict[str, Any] = {}
 
     def add(self, work: Callable[..., Any], *inputs: Any) -> Any:
-        """`inputs` are keys, or lists of keys. All else is bound into `work`, so that Dask does not
-        look into it."""
+        """Add a task, and return its key.
+
+        `inputs` are keys, or lists of keys. The rest is bound into `work`, hidden from Dask.
+        """
         key = f"{self.name}-part", len(self.tasks)
         self.tasks[key] = (work, *inputs)
         return key
 
     def key_of(self, value: Delayed) -> Any:
+        """Return the key of a value, and note that this layer reads it."""
         self.sources[value.key] = value
         return value.key
 
     def delayed(self, work: Callable[..., Any], *inputs: Any) -> Delayed:
+        """Add the layer's last task, and return its result."""
         self.tasks[self.name] = (work, *inputs)
         return Delayed(self.name, self.graph())
 
@@ -81,12 +86,14 @@ class _Layer:
         return HighLevelGraph.from_collections(self.name, self.tasks, list(self.sources.values()))
 
 
-def _same(value: Any) -> Any:
+def _identity(value: Any) -> Any:
     return value
 
 
-def _part(name: str, shape: tuple[int, ...], dtype: np.dtype[Any], where: Any, chunk: Any) -> Any:
-    """Dask takes the word of `map_blocks` or `from_delayed` for a chunk's shape and type."""
+def _checked_slice(
+    name: str, shape: tuple[int, ...], dtype: np.dtype[Any], where: Any, chunk: Any
+) -> Any:
+    """Slice a chunk. Its shape and type are checked, as Dask takes `map_blocks` at its word."""
     pixels = _pixels(name, chunk)
     if pixels.shape != shape or pixels.dtype.name != dtype.name:
         raise ArgumentError(
@@ -97,35 +104,39 @@ def _part(name: str, shape: tuple[int, ...], dtype: np.dtype[Any], where: Any, c
     return pixels[where]
 
 
-def _whole(name: str, blocks: Any) -> Any:
+def _joined_blocks(name: str, blocks: Any) -> Any:
     return np.block(_pixels(name, blocks))
 
 
 def _pixels(name: str, chunks: Any) -> Any:
-    """Each chunk is checked by itself, since joining them would drop their masks."""
+    """Convert each chunk by itself, since joining them first would drop their masks."""
     if isinstance(chunks, list):
         return [_pixels(name, each) for each in chunks]
     return as_array(chunks, f"'{name}'")
 
 
 class ChunkedCall:
+    """The plan for one call on Dask arrays, from which its graph is built."""
+
     def __init__(self, definition: Definition, arguments: Sequence[Any]) -> None:
         self.definition = definition
-        self.ports, self.values = zip(*map(_ready, definition.inputs, arguments), strict=True)
-        images = [at for at, port in enumerate(self.ports) if port.kind == "image"]
-        self.model = max(
-            (self.values[at] for at in images),
+        self.ports, self.values = zip(*map(_prepare, definition.inputs, arguments), strict=True)
+        images = [index for index, port in enumerate(self.ports) if port.kind == "image"]
+        self.largest = max(
+            (self.values[index] for index in images),
             key=lambda each: (math.prod(each.shape[:2]), isinstance(each, da.Array)),
         )
-        self.spread = [at for at in images if self.values[at].shape[:2] == self.model.shape[:2]]
-        self.size = self.model.shape[1], self.model.shape[0]
-        self.lowered = analysed(definition, self.ports)
+        self.spread = [
+            index for index in images if self.values[index].shape[:2] == self.largest.shape[:2]
+        ]
+        self.size = self.largest.shape[1], self.largest.shape[0]
+        self.lowered = lower_for_chunks(definition, self.ports)
         inputs, outputs = self.lowered.function.inputs, self.lowered.function.outputs
-        whole = [name for at, name in enumerate(inputs) if at not in self.spread]
+        whole = [name for index, name in enumerate(inputs) if index not in self.spread]
         whole += (
             n for n, it in zip(outputs, definition.outputs, strict=True) if it.type != "image"
         )
-        spread = [inputs[at] for at in self.spread]
+        spread = [inputs[index] for index in self.spread]
         known = known_inputs(self.lowered.function, self.values)
         self.plan = make_plan(self.lowered.function, spread, whole, known, self.size)
         self.reductions = reductions_of(self.lowered.function, self.plan.division)
@@ -134,20 +145,26 @@ class ChunkedCall:
         self.totals: list[Delayed] = []
 
     def _chunks(self) -> list[tuple[int, ...]]:
-        """Along x and y: the caller's, or strips of about their area."""
-        rows, columns = (tuple(filter(None, e)) or (0,) for e in da.asarray(self.model).chunks[:2])
+        """Return the chunk sizes along x and y: the caller's, or strips of about their area."""
+        rows, columns = (
+            tuple(filter(None, each)) or (0,) for each in da.asarray(self.largest).chunks[:2]
+        )
         chunks = [columns, rows]
         for whole, cut in ((0, 1), (1, 0)):
             if not self.plan.may_cut[whole] and len(chunks[whole]) > 1:
                 thickness = max(columns) * max(rows) // self.size[whole]
                 count, rest = divmod(self.size[cut], step := max(thickness, self.plan.halo[cut], 1))
                 chunks[whole] = (self.size[whole],)
-                chunks[cut] = (step,) * count + (rest,) * (rest > 0 or not count)
+                chunks[cut] = (step,) * count
+                if rest or not count:
+                    chunks[cut] += (rest,)
         return chunks
 
     def describe(self) -> list[str]:
+        """Return the lines that `explain` adds for Dask."""
         across, down = map(len, self.chunks)
-        halo = [n * (len(each) > 1) for n, each in zip(self.plan.halo, self.chunks, strict=True)]
+        pairs = zip(self.plan.halo, self.chunks, strict=True)
+        halo = [size if len(chunks) > 1 else 0 for size, chunks in pairs]
         lines = ["on Dask: {}x{} chunks, with a halo of {}x{}".format(across, down, *halo)]
         for each in self.reductions:
             how = "one chunk after another" if each.operations is None else "in all chunks at once"
@@ -157,6 +174,7 @@ class ChunkedCall:
     # ---- The graph ----
 
     def results(self) -> list[Any]:
+        """Build the graph, and return a Dask array for each output."""
         definition = self.definition
         self.token = tokenize(
             definition.sources.key,
@@ -165,7 +183,7 @@ class ChunkedCall:
             self.values,
             self.chunks,
         )
-        self.arguments = [self._argument(at, value) for at, value in enumerate(self.values)]
+        self.arguments = [self._argument(index, value) for index, value in enumerate(self.values)]
         is_spread = [
             str(name) in self.plan.division.buffers for name in self.lowered.function.outputs
         ]
@@ -177,67 +195,73 @@ class ChunkedCall:
         self.reads_again = any(self.steps[number].needs for number in passes)
         for number in range(len(self.reductions)):
             self.totals.append(self._total(number))
-        found = {True: self._images(is_spread), False: self._others(is_spread)}
-        return [next(found[each]) for each in is_spread]
+        images, others = self._images(is_spread), self._others(is_spread)
+        return [next(images if each else others) for each in is_spread]
 
     def _layer(self, what: str) -> _Layer:
         return _Layer(f"{self.definition.name}-{what}-{self.token}")
 
-    def _argument(self, at: int, value: Any) -> Any:
-        """The caller may change an array before the graph runs. `da.asarray` copies, too."""
-        if at in self.spread:
+    def _argument(self, index: int, value: Any) -> Any:
+        """Return an argument as a Dask collection, copied, as the caller may change it later."""
+        if index in self.spread:
             return da.asarray(value).rechunk((*self.chunks[::-1], -1)[: value.ndim])
-        layer = self._layer(f"argument{at}")
+        layer = self._layer(f"argument{index}")
         if not isinstance(value, da.Array):
-            return layer.delayed(partial(_same, copy.copy(value)))
-        name = self.definition.inputs[at].name
+            return layer.delayed(partial(_identity, copy.copy(value)))
+        name = self.definition.inputs[index].name
         blocks = value.to_delayed(optimize_graph=False)
         keys = (
             np.frompyfunc(layer.key_of, 1, 1)(blocks) if value.ndim else layer.key_of(blocks.item())
         )
-        return layer.delayed(partial(_whole, name), keys.tolist() if value.ndim else keys)
+        return layer.delayed(partial(_joined_blocks, name), keys.tolist() if value.ndim else keys)
 
     def _runner(self, number: int) -> tuple[Runner, list[Delayed]]:
-        """With the totals that it needs."""
+        """Return what runs a step, and the totals that the step needs."""
         step = self.steps[number]
-        runner = Runner(self.definition, self.ports, step.more_ports, self.plan.division, number)
-        return runner, [self.totals[at] for at in step.needs]
+        runner = Runner(self.definition, self.ports, step.extra_ports, self.plan.division, number)
+        return runner, [self.totals[index] for index in step.needs]
 
     def _arguments_after(self, earlier: list[Delayed], layer: _Layer) -> list[Any]:
-        """If one pass waits for another, each has its chunks made anew, once it can use them.
-        To keep them from one pass to the next would be to hold the whole image."""
+        """Return the arguments for a pass that waits for the `earlier` totals.
+
+        Its chunks are computed anew, since to keep them between passes would hold the whole image.
+        """
         arguments = list(self.arguments)
         if earlier and self.reads_again:
-            for at in self.spread:
-                arguments[at] = recomputed_after(arguments[at], earlier, tokenize(layer.name, at))
+            for index in self.spread:
+                arguments[index] = recomputed_after(
+                    arguments[index], earlier, tokenize(layer.name, index)
+                )
         return arguments
 
-    def _places(self) -> Iterator[tuple[int, int]]:
+    def _positions(self) -> Iterator[tuple[int, int]]:
         return itertools.product(range(len(self.chunks[1])), range(len(self.chunks[0])))
 
     def _cropped(
-        self, layer: _Layer, arguments: list[Any], place: tuple[int, int] | None
+        self, layer: _Layer, arguments: list[Any], position: tuple[int, int] | None
     ) -> tuple[tuple[Crop, Crop], list[Any]]:
-        """The crops and the keys of the arguments, for the chunk at (row, column) or for none."""
-        if place is None:
+        """Return the crops and the arguments' keys for the chunk at (row, column), or for none."""
+        if position is None:
             crops = Crop(self.size[0]), Crop(self.size[1])
         else:
             (across, columns), (down, rows) = (
                 crop_for(edges, number, halo, self.plan.division.wraps)
-                for edges, number, halo in zip(self.edges, place[::-1], self.plan.halo, strict=True)
+                for edges, number, halo in zip(
+                    self.edges, position[::-1], self.plan.halo, strict=True
+                )
             )
             crops = across, down
 
         def key_of(parameter: Parameter, value: Any) -> Any:
             if isinstance(value, Delayed):
                 return layer.key_of(value)
-            if place is None:
+            if position is None:
                 return layer.add(partial(np.zeros, (0, 0, *value.shape[2:]), value.dtype))
             layer.sources[value.name] = value
 
             def piece(y: int, ys: slice, x: int, xs: slice) -> Any:
                 shape = self.chunks[1][y], self.chunks[0][x], *value.shape[2:]
-                work = partial(_part, parameter.name, shape, value.dtype, (ys, xs))
+                work = partial(_checked_slice, parameter.name, shape, value.dtype, (ys, xs))
                 return layer.add(work, (value.name, y, x, 0)[: value.ndim + 1])
 
             pieces = [[piece(*row, *column) for column in columns] for row in rows]
@@ -246,6 +270,7 @@ class ChunkedCall:
         return crops, list(map(key_of, self.definition.inputs, arguments))
 
     def _total(self, number: int) -> Delayed:
+        """Add the tasks of one reduction, and return its result over all chunks."""
         layer, reduction = self._layer(f"total{number}"), self.reductions[number]
         runner, needed = self._runner(number)
         head = self._layer(f"first{number}")
@@ -257,52 +282,57 @@ class ChunkedCall:
             start = head.delayed(partial(totals.neutral, reduction.operations), head.key_of(first))
         arguments, earlier = self._arguments_after([start], layer), list(map(layer.key_of, needed))
 
-        def chunk(place: tuple[int, int], before: Any) -> Any:
-            crops, keys = self._cropped(layer, arguments, place)
+        def chunk(position: tuple[int, int], before: Any) -> Any:
+            crops, keys = self._cropped(layer, arguments, position)
             return layer.add(partial(runner.reduce, crops), before, keys, earlier)
 
         state = layer.key_of(first)
         if reduction.operations is None:
-            for place in self._places():
-                state = chunk(place, state)
+            for position in self._positions():
+                state = chunk(position, state)
             return layer.delayed(totals.finished, state)
-        parts = [state, *(chunk(place, layer.key_of(start)) for place in self._places())]
+        parts = [state, *(chunk(position, layer.key_of(start)) for position in self._positions())]
         while len(parts) > 1:
-            groups = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
-            parts = [layer.add(partial(totals.joined, reduction.operations), *e) for e in groups]
+            groups = (parts[index : index + _FAN_IN] for index in range(0, len(parts), _FAN_IN))
+            parts = [
+                layer.add(partial(totals.joined, reduction.operations), *each) for each in groups
+            ]
         return layer.delayed(totals.finished, parts[0])
 
     def _images(self, is_spread: list[bool]) -> Iterator[Any]:
+        """Yield the outputs that come in chunks."""
         layer = self._layer("chunk")
         runner, needed = self._runner(IMAGES)
         arguments, earlier = self._arguments_after(needed, layer), list(map(layer.key_of, needed))
         computed = {}
-        for place in self._places():
-            crops, keys = self._cropped(layer, arguments, place)
-            computed[place] = layer.add(partial(runner.images, crops), keys, earlier)
-        for at, port in enumerate(itertools.compress(self.lowered.outputs, is_spread)):
+        for position in self._positions():
+            crops, keys = self._cropped(layer, arguments, position)
+            computed[position] = layer.add(partial(runner.images, crops), keys, earlier)
+        for index, port in enumerate(itertools.compress(self.lowered.outputs, is_spread)):
             assert port is not None
-            rank, name = port.native()[1], self._layer(f"image{at}").name
+            rank, name = port.native()[1], self._layer(f"image{index}").name
             tasks = {
-                (name, *place, 0)[: rank + 1]: (operator.getitem, key, at)
-                for place, key in computed.items()
+                (name, *position, 0)[: rank + 1]: (operator.getitem, key, index)
+                for position, key in computed.items()
             }
             yield _array(name, tasks, layer, (*self.chunks[::-1], (port.channels,))[:rank], port)
 
     def _others(self, is_spread: list[bool]) -> Iterator[Any]:
+        """Yield the outputs that are computed once, from the totals."""
         layer = self._layer("results")
         runner, needed = self._runner(OTHERS)
         crops, keys = self._cropped(layer, self.arguments, None)
         computed = layer.add(partial(runner.run, crops), keys, list(map(layer.key_of, needed)))
         outputs = zip(self.lowered.outputs, self.plan.sizes, strict=True)
-        for at, (port, size) in enumerate(
+        for index, (port, size) in enumerate(
             itertools.compress(outputs, map(operator.not_, is_spread))
         ):
             assert port is not None
-            rank, name = port.native()[1], self._layer(f"result{at}").name
-            shape = (size[1], size[0], port.channels)[rank == 1 :][:rank]
+            rank, name = port.native()[1], self._layer(f"result{index}").name
+            width, height = size
+            shape = (width,) if rank == 1 else (height, width, port.channels)[:rank]
             chunks = tuple((math.nan if side is None else side,) for side in shape)
-            tasks = {(name, *[0] * rank): (operator.getitem, computed, at)}
+            tasks = {(name, *[0] * rank): (operator.getitem, computed, index)}
             yield _array(name, tasks, layer, chunks, port)
 
 

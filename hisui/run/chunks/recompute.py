@@ -17,7 +17,7 @@ from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
 
 
 def recomputed_after(array: Any, earlier: Sequence[Delayed], token: str) -> Any:
-    """The same array from tasks of its own, none of which starts before `earlier` is computed."""
+    """Return the same array from new tasks, none of which starts before `earlier` is computed."""
     keys = list(flatten(array.__dask_keys__()))
     graph = array.dask
     nodes = convert_legacy_graph(dict(graph))
@@ -46,7 +46,10 @@ def recomputed_after(array: Any, earlier: Sequence[Delayed], token: str) -> Any:
 
 
 def _can_repeat(node: Any, nodes: dict[Any, Any]) -> bool:
-    """Data is in memory anyway. A cluster's shuffle finds its tasks by the key of its barrier."""
+    """Tell whether a task can be given a second key.
+
+    Data is in memory anyway, and a cluster's shuffle finds its tasks by the key of its barrier.
+    """
     inputs = (nodes[key] for key in node.dependencies if key in nodes)
     return not isinstance(node, DataNode) and not any(e.block_fusion for e in (node, *inputs))
 

@@ -26,17 +26,21 @@ IMAGES, OTHERS = -1, -2
 
 @dataclass(frozen=True)
 class Step:
-    """It takes the function's arguments, a Crop for x and one for y, and the totals that it needs.
-    A reduction then takes whether to start afresh, and its state. It returns that, and its terms.
+    """The function for one pass over the chunks.
+
+    It takes the whole function's arguments, a Crop for x and one for y, and the totals that it
+    needs. A reduction also takes whether to start afresh, and its state. It returns its new state,
+    and the terms of its real sums.
     """
 
     lowered: Lowered
-    more_ports: tuple[Port, ...]
+    extra_ports: tuple[Port, ...]
     needs: tuple[int, ...]
     """The earlier reductions whose totals it takes."""
 
 
 def reductions_of(function: s.Function, division: Division) -> list[Reduction]:
+    """Return the reductions over spread images, in their order."""
     statements = list(s.walk(function.body))
     stages = {statements[place] for place, _ in division.stages}
     found = (reduction_at(function, at) for at, each in enumerate(function.body) if each in stages)
@@ -44,10 +48,14 @@ def reductions_of(function: s.Function, division: Division) -> list[Reduction]:
 
 
 def make_step(lowered: Lowered, division: Division, number: int) -> Step:
+    """Return the step for the reduction of that number, for IMAGES or for OTHERS."""
     function, reductions = lowered.function, reductions_of(lowered.function, division)
     rewriter, own = _Rewriter(function, division), reductions[number] if number >= 0 else None
     totals = [
-        {name: _twin(name, f"total{at}") for name in (*it.state, *(e.target for e in it.sums))}
+        {
+            name: _with_suffix(name, f"total{at}")
+            for name in (*it.state, *(e.target for e in it.sums))
+        }
         for at, it in enumerate(reductions)
     ]
     ends = {each.place: names for each, names in zip(reductions, totals, strict=True)}
@@ -59,10 +67,13 @@ def make_step(lowered: Lowered, division: Division, number: int) -> Step:
         body += rewriter.statement(statement) if statement not in trees else ()
         body += [s.copy(*pair) for pair in ends.get(place, {}).items()]
     if own:
-        state = [e.var("chunk_is_first", BOOL), *(_twin(name, "so_far") for name in own.state)]
+        state = [
+            e.var("chunk_is_first", BOOL),
+            *(_with_suffix(name, "so_far") for name in own.state),
+        ]
         body += rewriter.reduction(own, state)
         results = [*own.state, *(each.terms for each in own.sums)]
-        outputs: list[Name] = [_twin(name, "partial") for name in results]
+        outputs: list[Name] = [_with_suffix(name, "partial") for name in results]
         body += map(s.copy, outputs, results)
         ports: list[Port | None] = [_port(name) for name in outputs]
     else:
@@ -73,16 +84,16 @@ def make_step(lowered: Lowered, division: Division, number: int) -> Step:
     step = remove_dead_code(replace(function, outputs=tuple(outputs), body=tuple(body)))
     used = s.read_in(step.body)
     needs = tuple(at for at, names in enumerate(totals) if used & set(names.values()))
-    more = [
+    extra = [
         *(variable for axis in rewriter.axes for variable in axis.variables),
         *(name for at in needs for name in totals[at].values()),
         *state,
     ]
-    step = replace(step, inputs=(*function.inputs, *more))
-    return Step(Lowered(step, tuple(ports), ()), tuple(map(_port, more)), needs)
+    step = replace(step, inputs=(*function.inputs, *extra))
+    return Step(Lowered(step, tuple(ports), ()), tuple(map(_port, extra)), needs)
 
 
-def _twin(name: Name, suffix: str) -> Name:
+def _with_suffix(name: Name, suffix: str) -> Name:
     if isinstance(name, Buffer):
         return replace(name, name=f"{name}_{suffix}")
     return e.var(f"{name.data}_{suffix}", name.type)
@@ -109,17 +120,19 @@ class _Axis:
         self.size, self.origin, self.seam, self.gap, self.start, self.stop = self.variables
 
     def shift(self, at: Expr) -> Expr:
-        """From the crop's coordinate to the image's."""
+        """Return what turns this coordinate of the crop into that of the image."""
         return self.origin + (e.select(at < self.seam, ZERO, self.gap) if self.wraps else ZERO)
 
     def bound(self, value: Expr) -> Expr:
-        """How many of the crop's pixels lie before this coordinate of the image."""
+        """Return how many of the crop's pixels lie before this coordinate of the image."""
         value = _clamp(value, self.size) - self.origin
         beyond = _clamp(value - self.seam - self.gap, self.length - self.seam)
         return e.assume(_clamp(value, self.seam) + beyond, 0, MAX_EXTENT)
 
 
 class _Rewriter:
+    """Rewrites a function's statements so that they run on a crop."""
+
     def __init__(self, function: s.Function, division: Division) -> None:
         statements = list(s.walk(function.body))
         self.function, self.buffers = function, set(division.buffers)
@@ -135,7 +148,7 @@ class _Rewriter:
         return isinstance(name, Buffer) and name.name in self.buffers
 
     def prologue(self) -> Iterator[s.Statement]:
-        """All spread inputs have the crop's size."""
+        """Yield the statements that read the crop's size, which all spread inputs have."""
         first = next(filter(self.is_spread, self.function.inputs))
         assert isinstance(first, Buffer)
         return (s.Assign(axis.length, e.extent(first, axis.name)) for axis in self.axes)
@@ -153,7 +166,8 @@ class _Rewriter:
         if node in self.unit:
             return e.assume(node + self.axes[self.unit.index(node)].shift(node), 0, MAX_EXTENT)
         if node.op in ("width", "height") and self.is_spread(node.data):
-            return self.axes[node.op == "height"].size
+            across, down = self.axes
+            return down.size if node.op == "height" else across.size
         if node.op == "inside" and self.is_spread(node.data):
             x, y = ((at >= 0) & (at < axis.size) for at, axis in zip(args, self.axes, strict=True))
             return x & y
@@ -167,7 +181,7 @@ class _Rewriter:
         return e.with_args(node, args)
 
     def _address(self, node: Expr, axis: int, done: dict[Expr, Expr]) -> Expr:
-        """Keeps the form `x + offset`, by which the optimiser knows a stencil."""
+        """Rewrite a read's coordinate. The form `x + offset` stays, as it marks a stencil."""
         own = self.unit[axis]
         if node is own:
             return own
@@ -213,7 +227,7 @@ class _Rewriter:
         return (new,)
 
     def _with_values(self, old: s.Statement) -> s.Statement:
-        """Variables that a statement sets are not coordinates, so they stay as they are."""
+        """Rewrite a statement's expressions and bodies. Its targets are never coordinates."""
         changes: dict[str, Any] = {}
         for name in (field.name for field in fields(old)):
             part = getattr(old, name)
@@ -226,6 +240,7 @@ class _Rewriter:
         return replace(old, **changes)
 
     def _bounds(self, stage: s.Stage) -> tuple[list[s.Statement], list[Expr]]:
+        """Return the checks that a stage needs, and its bounds within the crop."""
         across, down = self.axes
         if self.covers[stage]:
             return [], [ZERO, across.length, ZERO, down.length]
@@ -244,7 +259,7 @@ class _Rewriter:
         return replace(stage, bounds=(x0, x1, y0, y1), body=body)
 
     def reduction(self, reduction: Reduction, inputs: Sequence[Any]) -> Iterator[s.Statement]:
-        """Over the chunk's own pixels, from the state that it is given."""
+        """Yield a reduction over the chunk's own pixels, from the state that it is given."""
         stage, (is_first, *given) = self.function.body[reduction.place], inputs
         assert isinstance(stage, s.Stage)
         unshared = [s.Unshare(name) for name in reduction.state if isinstance(name, Buffer)]

@@ -1,4 +1,4 @@
-"""What runs on a worker."""
+"""These are the tasks that Dask's workers run."""
 
 from __future__ import annotations
 
@@ -20,13 +20,14 @@ from hisui.run.chunks.totals import Array, Partial, tree_sums
 from hisui.signature import Port
 
 
-def analysed(definition: Definition, ports: Sequence[Port]) -> Lowered:
-    """The same on every machine, as nothing here depends on the CPU."""
+def lower_for_chunks(definition: Definition, ports: Sequence[Port]) -> Lowered:
+    """Return the IR that chunks are planned on, which is the same on every machine."""
     lowered = definition.lower(ports)
     return replace(lowered, function=remove_dead_code(name_extremes(lowered.function)))
 
 
 def assembled(*rows: Sequence[Array]) -> Array:
+    """Join the pieces of a crop, which are given row by row."""
     if len(rows) == len(rows[0]) == 1:
         return rows[0][0]
     pieces = [[[each] if each.ndim == 3 else each for each in row] for row in rows]
@@ -38,12 +39,14 @@ class Runner(NamedTuple):
 
     definition: Definition
     ports: tuple[Port, ...]
-    more_ports: tuple[Port, ...]
+    extra_ports: tuple[Port, ...]
     division: Division
     number: int
 
     def _lowered(self) -> Lowered:
-        return make_step(analysed(self.definition, self.ports), self.division, self.number).lowered
+        return make_step(
+            lower_for_chunks(self.definition, self.ports), self.division, self.number
+        ).lowered
 
     def run(
         self,
@@ -53,32 +56,35 @@ class Runner(NamedTuple):
         *,
         state: Sequence[Any] = (),
     ) -> list[Any]:
+        """Run the step on a crop, and return all its results as arrays."""
         definition = self.definition
         name = definition.name, self.division, self.number
-        kernel = definition.part_kernel(name, self._lowered, self.ports + self.more_ports)
+        kernel = definition.part_kernel(name, self._lowered, self.ports + self.extra_ports)
         values = [prepare(*pair)[1] for pair in zip(definition.inputs, arguments, strict=True)]
-        more: list[Any] = [
+        extra: list[Any] = [
             *crops[0],
             *crops[1],
             *(each for total in totals for each in total),
             *state,
         ]
-        values += (each if np.ndim(each) else np.asarray(each).item() for each in more)
+        values += (each if np.ndim(each) else np.asarray(each).item() for each in extra)
         results = zip(kernel.call(tuple(values)), kernel.outputs, strict=True)
         return [np.asarray(value, port and port.dtype) for value, port in results]
 
     def images(self, crops: tuple[Crop, Crop], *inputs: Any) -> list[Array]:
+        """Return the images for one chunk, without their halos."""
         own = tuple(slice(each.start, each.stop) for each in reversed(crops))
         return [image[own] for image in self.run(crops, *inputs)]
 
     def first(self, crops: tuple[Crop, Crop], count: int, *inputs: Any) -> Partial:
-        """The `count` values of the state with which the function reaches this reduction."""
-        ports = self.more_ports[len(self.more_ports) - count :]
+        """Return the `count` values of the state with which the function reaches a reduction."""
+        ports = self.extra_ports[len(self.extra_ports) - count :]
         unused = [np.zeros((0,) * each.rank, each.dtype) for each in ports]
         results = self.run(crops, *inputs, state=(True, *unused))
         return Partial(results[:count], [tree_sums(terms) for terms in results[count:]])
 
     def reduce(self, crops: tuple[Crop, Crop], before: Partial, *inputs: Any) -> Partial:
+        """Carry a reduction on over one chunk."""
         results, count = self.run(crops, *inputs, state=(False, *before.state)), len(before.state)
         sums = zip(before.rows, results[count:], strict=True)
         return Partial(results[:count], [np.append(rows, tree_sums(terms)) for rows, terms in sums])

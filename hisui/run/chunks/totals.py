@@ -1,4 +1,4 @@
-"""Joining the chunks' results of a reduction, to the bit."""
+"""The chunks' results of a reduction are joined here, with the bits of an unchunked run."""
 
 from __future__ import annotations
 
@@ -24,13 +24,15 @@ _JOINS: dict[str, Any] = {
 
 
 class Partial(NamedTuple):
+    """The state of a reduction after some of its chunks."""
+
     state: list[Array]
     rows: list[Array]
     """For each real sum, the sums of the rows so far."""
 
 
 def tree_sums(terms: Array) -> Array:
-    """Of each row, in the language's fixed tree."""
+    """Return the sum of each row, added in the language's fixed tree."""
     lanes = np.zeros((len(terms), _TREE_LANES), terms.dtype)
     with np.errstate(all="ignore"):
         for start in range(0, terms.shape[1], _TREE_LANES):
@@ -42,7 +44,7 @@ def tree_sums(terms: Array) -> Array:
 
 
 def neutral(operations: Sequence[str], like: Partial) -> Partial:
-    """The state from which a chunk starts if it need not wait for the others."""
+    """Return the state from which a chunk starts if it need not wait for the others."""
     state = [
         np.full_like(value, identity(operation, BY_NAME[value.dtype.name]).data)
         for operation, value in zip(operations, like.state, strict=True)
@@ -51,6 +53,7 @@ def neutral(operations: Sequence[str], like: Partial) -> Partial:
 
 
 def joined(operations: Sequence[str], *parts: Partial) -> Partial:
+    """Combine the results of chunks that ran side by side, given in their order."""
     states = zip(operations, *(each.state for each in parts), strict=True)
     return Partial(
         [np.asarray(_JOINS[name].reduce(each, dtype=each[0].dtype)) for name, *each in states],
@@ -59,4 +62,5 @@ def joined(operations: Sequence[str], *parts: Partial) -> Partial:
 
 
 def finished(whole: Partial) -> list[Array]:
+    """Return a reduction's final state, and then its real sums."""
     return [*whole.state, *(tree_sums(rows[None]).reshape(()) for rows in whole.rows)]

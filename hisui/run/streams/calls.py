@@ -104,13 +104,14 @@ def _constant(parameter: Parameter, argument: Any) -> Lazy:
 
 
 def _final(output: Parameter, result: Typed | None) -> Any:
+    """Return an output's value for the caller. An array that got no rows is empty."""
     if result is None and output.type != "array":
         raise output_without_value(output.name, output.span)
     return _owned(result.value) if result else np.zeros((0, 0), np.int32)
 
 
 def _owned(value: Any) -> Any:
-    """Copy a frame that only passed through or is on a device. What a kernel made is nobody's."""
+    """Return a value that the caller may keep and change. What a kernel made needs no copy."""
     is_callers = isinstance(value, np.ndarray) and type(value.base).__name__ != "PyCapsule"
     return np.array(value) if is_callers or isinstance(value, Resident) else value
 

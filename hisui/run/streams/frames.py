@@ -1,4 +1,4 @@
-"""Streams of frames on the host."""
+"""Files and iterables become streams of frames here, which several steps can read."""
 
 from __future__ import annotations
 
@@ -37,6 +37,7 @@ class PixelIterator:
 
 
 def frames_of(pixels: PixelIterator) -> Iterator[Frame]:
+    """Return the remaining frames with their time stamps."""
     return pixels._frames
 
 
@@ -61,6 +62,7 @@ class Source:
         self._unread: Iterator[Frame] | None = None
 
     def first(self) -> Frame:
+        """Return the first frame, which later readers still get. Raises RunError."""
         self._start()
         if not self._head:
             raise RunError(f"the stream '{self._name}' is empty, so it has no first frame")
@@ -92,7 +94,7 @@ def to_source(parameter: Parameter, value: Any) -> Source:
     if isinstance(value, str | os.PathLike):
         path = anchored(value)
         return Source(
-            name, lambda: ahead(read_frames(path)), reopens=not is_read_once(path), path=path
+            name, lambda: prefetched(read_frames(path)), reopens=not is_read_once(path), path=path
         )
     if isinstance(value, PixelIterator):  # another function's result, whose times are kept
         return Source(name, lambda: frames_of(value))
@@ -114,7 +116,7 @@ def _as_frames(name: str, images: Iterable[Any]) -> Iterator[Frame]:
         yield Frame(as_array(image, f"frame {index} of '{name}'"))
 
 
-def ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
+def prefetched(frames: Iterator[Frame]) -> Iterator[Frame]:
     """Yield the same frames, made on another thread while the earlier ones are in use."""
     ready: queue.Queue[Frame | BaseException | None] = queue.Queue(_FRAMES_AHEAD)
     abandoned = threading.Event()

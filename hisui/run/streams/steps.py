@@ -26,6 +26,8 @@ _MAX_HISTORY = 10_000
 
 
 class Typed(NamedTuple):
+    """A value with its type."""
+
     port: Port
     value: Any
 
@@ -54,7 +56,7 @@ class _Iteration(NamedTuple):
 
 
 class StepRun:
-    """Making one defines the step's edges. It runs when they are read, or when it is finished."""
+    """Runs a step when its edges are read, or when it is finished. Making one defines them."""
 
     def __init__(self, definition: Definition, step: ir.Step, edges: Edges) -> None:
         self.definition, self.step = definition, step
@@ -93,6 +95,7 @@ class StepRun:
     # ---- What it gives ----
 
     def finish(self) -> None:
+        """Run the step on all its remaining frames."""
         deque(self._progress, maxlen=0)
 
     def _result(self, name: str) -> Typed | None:
@@ -100,6 +103,7 @@ class StepRun:
         return self._state.get(name)
 
     def _items(self, stream: ir.Stream) -> Iterator[Frame]:
+        """Yield the items of a stream that the step makes, and run it as far as they need."""
         queue = self._queues[stream]
         while len(queue) > 0 or next(self._progress, False):
             while queue:
@@ -133,6 +137,7 @@ class StepRun:
         return self.definition.part_kernel(part, lower, tuple(ports.values()))
 
     def _run_together(self, batch: list[_Iteration]) -> None:
+        """Run iterations whose inputs have the same types, and pass on what they give."""
         kernel = self._kernel(batch[0])
         calls = [tuple(it.value for it in (each.inputs | self._state).values()) for each in batch]
         for (_, frame), found in zip(batch, kernel.call_many(calls), strict=True):
@@ -152,6 +157,7 @@ class StepRun:
     # ---- What it takes ----
 
     def _iterations(self) -> Iterator[_Iteration]:
+        """Yield the inputs for each frame, or just once if the step is no frame block."""
         step = self.step
         distances = {name: k.value for name, lazy in self._distances.items() if (k := lazy())}
         if not all(0 <= distance <= _MAX_HISTORY for distance in distances.values()):

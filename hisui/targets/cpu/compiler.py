@@ -12,7 +12,7 @@ from hisui.ir.lowered import Lowered
 from hisui.options import ISAS, Options
 from hisui.schedule.costs import Caches
 from hisui.schedule.cpu.launches import CpuSchedule
-from hisui.signature import Port, stored
+from hisui.signature import Port, span_fields
 from hisui.targets.cpu.native import build_library
 from hisui.targets.cpu.printer import Emitted, print_kernel
 from vsoc.support import cache
@@ -37,7 +37,7 @@ def generate(
 
 
 def compile_function(lowered: Lowered, options: Options) -> tuple[Path, dict[str, Any]]:
-    """The library, and all that a later process needs to call it, as JSON can hold it."""
+    """Return the library's path, and the facts that a later process needs to call it, for JSON."""
     emitted = generate(lowered, options.isa, policy=options.policy)
     return compile_emitted(emitted, options.isa, lowered.outputs, lowered.streams)
 
@@ -46,7 +46,7 @@ def compile_emitted(
     emitted: Emitted, isa: str, outputs: Sequence[Port | None], streams: Sequence[tuple[int, Port]]
 ) -> tuple[Path, dict[str, Any]]:
     library = build_library(emitted.source, isa)
-    checks = [(message, stored(span)) for message, span in emitted.checks]
+    checks = [(message, span_fields(span)) for message, span in emitted.checks]
     return library, {
         "library": cache.name_of(library),
         "outputs": outputs,

@@ -67,9 +67,9 @@ class NativeKernel:
             hint = "VSOC_CACHE must be a folder from which programs may run"
             raise CompilerError(f"cannot load the compiled kernel: {error}", hint=hint) from None
 
-    def call(self, arguments: tuple[Any, ...], places: tuple[Any, ...] = ()) -> list[Any]:
+    def call(self, arguments: tuple[Any, ...], destinations: tuple[Any, ...] = ()) -> list[Any]:
         try:
-            return self._native.call(arguments, places)
+            return self._native.call(arguments, destinations)
         except (_core.Stopped, OverflowError) as error:
             raise self._explained(error) from None
 
