@@ -183,7 +183,8 @@ def emit(
 ) -> None:
     """Show the generated code: C++, or OpenCL kernels."""
     from hisui.driver.passes import with_passes
-    from hisui.driver.specialise import example_arguments, lower_for_arguments
+    from hisui.driver.specialise import example_arguments, lower_for_arguments, stream_graph
+    from hisui.ir.streams import show_graph
     from vsoc.support.files import replacing
 
     definition = _choose(_load(source, target=target), entry)
@@ -194,6 +195,8 @@ def emit(
         return definition.target.emit(definition.target.schedule(parts), as_ir=ir)
 
     text = with_passes(generated) if passes else generated()
+    if ir and definition.has_streams:
+        text = f"{show_graph(stream_graph(definition))}\n{text}"
     if output is None:
         print(text, end="")
         return

@@ -8,11 +8,10 @@ import dask.array as da
 import numpy as np
 import pipelines
 import pytest
-from hisui_twin import RandomProgram, assert_same_bits, interpreted, random_image
+from hisui_twin import InterpreterTarget, RandomProgram, assert_same_bits, interpreted, random_image
 
 import hisui
 import vsoc
-from hisui.ir.interpreter import interpret
 from hisui.run.chunks.crops import crop_for
 from hisui.targets.cpu.target import CpuTarget
 
@@ -25,29 +24,9 @@ def one_thread():
         yield
 
 
-class Interpreted:
-    """Stands in for a kernel. It needs no compiler, and checks every promise in the IR."""
-
-    def __init__(self, lowered, ports):
-        self.function, self.outputs, self.ports = lowered.function, lowered.outputs, ports
-
-    def call(self, arguments):
-        values = [
-            np.dtype(port.dtype).type(it).item()
-            if port.kind == "number"
-            else np.atleast_3d(it if it.ndim > 1 else it[None])
-            for port, it in zip(self.ports, arguments, strict=True)
-        ]
-        ranks = [port.native()[1] for port in self.outputs]
-        return [
-            it if rank in (0, 3) else it[:, :, 0] if rank == 2 else it.ravel()
-            for rank, it in zip(ranks, interpret(self.function, values), strict=True)
-        ]
-
-
 @pytest.fixture
 def no_compiler(monkeypatch):
-    monkeypatch.setattr(CpuTarget, "load", lambda _, key, lower, ports: Interpreted(lower(), ports))
+    monkeypatch.setattr(CpuTarget, "load", InterpreterTarget.load)
 
 
 def computed(lazy):
