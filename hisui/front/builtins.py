@@ -166,6 +166,12 @@ def _floor(x: Expr) -> Expr:
     return make("floor", x) if x.type.is_real else x
 
 
+@_channelwise("ceil")
+def _ceil(x: Expr) -> Expr:
+    # Negation is exact, so this also gives -0.0 between -1 and 0.
+    return make("neg", _floor(make("neg", x))) if x.type.is_real else x
+
+
 @_channelwise("round")
 def _round(x: Expr) -> Expr:
     return make("round", x) if x.type.is_real else x

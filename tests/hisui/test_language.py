@@ -83,6 +83,34 @@ def test_numbers():
     assert dict(zip(cases, run(source, 1), strict=True)) == cases
 
 
+@pytest.mark.parametrize("isa", ["scalar", None])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_ceil(dtype, isa):
+    main = hisui.compile("(image)a > main > a { (pixel)p@a { p = ceil(p); } }", isa=isa).main
+    sizes = [
+        0.0,
+        1e-40,
+        0.5,
+        1,
+        1.5,
+        2.5,
+        2**23 - 0.5,
+        2**23 + 1,
+        2**52 - 0.5,
+        3e38,
+        np.inf,
+        np.nan,
+    ]
+    x = np.array([[*sizes, *np.negative(sizes), *RNG.normal(0, 9, 99)]], dtype)
+    assert_same_bits(both(main, x), [np.ceil(x)])
+
+
+def test_ceil_of_integers_and_constants_and_a_function_of_that_name():
+    source = "(long)n > main > (long)a, (float)b { a = ceil(n); b = ceil(-2.5); }"
+    assert run(source, 2**60 + 1) == (2**60 + 1, -2)
+    assert run(f"(float)x > ceil > (int)y {{ y = 7; }} {source}", 1) == (7, 7)
+
+
 @pytest.mark.parametrize(("dtype", "ulps"), [("float32", 1), ("float64", 4)])
 def test_the_accuracy_of_built_ins(dtype, ulps):
     names = ["exp", "log", "sin", "cos", "atan2", "pow"]

@@ -123,6 +123,11 @@ def test_the_edges_of_arithmetic(device):
     compare(source, [(np.tile(ends, (10, 1)), np.tile(np.float32(reals), (10, 1)))])
 
 
+def test_ceil(device):
+    reals = np.float32([[np.nan, -np.inf, -0.0, 0.0, -0.5, 0.5, 2.5, -2.5, 2**23 - 0.5, 3e9]])
+    compare("(image)a > main > a { (pixel)p@a { p = ceil(p); } }", [(reals,)])
+
+
 def test_names_in_capitals_meet_no_others(device):
     body = (
         "(pixel)p@a { A = p.V + 1; vA = 2 * p.V; M_PI = A * vA; any = any || M_PI > 9; p = M_PI; }"
