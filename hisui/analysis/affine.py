@@ -12,6 +12,7 @@ from fractions import Fraction
 from hisui.analysis.linear import Linear, linear
 from hisui.ir.arithmetic import evaluate
 from hisui.ir.exprs import Expr, postorder
+from hisui.ir.ops import Op
 
 PERIOD = 4
 _LARGEST = 1 << 20
@@ -59,10 +60,10 @@ class AffineIndices:
         """Return the affine form, or None if it has none or depends on anything else."""
         for node in postorder([root], self._known):
             args = [form for arg in node.args if (form := self._known[arg])]
-            is_plain = node.op not in ("read", "inside") and not node.type.is_real
+            is_plain = node.op not in (Op.READ, Op.INSIDE) and not node.type.is_real
             found = None
             if is_plain and node.is_const:
-                found = AffineIndex(0, (node.data,) * PERIOD)
+                found = AffineIndex(0, (node.value,) * PERIOD)
             elif is_plain and args and len(args) == len(node.args):
                 found = self._combine(node, args)
             self._known[node] = found
@@ -88,7 +89,7 @@ class AffineIndices:
     def _combine(self, node: Expr, args: list[AffineIndex]) -> AffineIndex | None:
         a, b = args[0], args[-1]
         by = b.firsts[0] if node.args[-1].is_const else 0
-        by = 1 << (by & node.type.bits - 1) if node.op in ("shl", "shr") and not b.advance else by
+        by = 1 << (by & node.type.bits - 1) if node.op in (Op.SHL, Op.SHR) and not b.advance else by
         is_exact = node.args[-1].is_const and by > 0
         is_positive = min(a.advance, *a.firsts) >= 0 and not self._may_be_negative
         advance: int | None = None
@@ -96,20 +97,20 @@ class AffineIndices:
             advance = 0
         elif node.type.bytes < 4 or not node.type.is_signed:
             return None
-        elif node.op in ("add", "sub"):
-            advance = a.advance + (b.advance if node.op == "add" else -b.advance)
-        elif node.op in ("cast", "sat", "assume") or (
-            node.op == "select" and not a.advance and args[1].advance == b.advance
+        elif node.op in (Op.ADD, Op.SUB):
+            advance = a.advance + (b.advance if node.op == Op.ADD else -b.advance)
+        elif node.op in (Op.CAST, Op.SAT, Op.ASSUME) or (
+            node.op == Op.SELECT and not a.advance and args[1].advance == b.advance
         ):
             advance = b.advance
-        elif node.op in ("mul", "shl") and is_exact:
+        elif node.op in (Op.MUL, Op.SHL) and is_exact:
             advance = a.advance * by
-        elif is_exact and (node.op == "shr" or (node.op in ("div", "mod") and is_positive)):
-            advance = None if a.advance % by else 0 if node.op == "mod" else a.advance // by
-        elif node.op == "and" and is_exact and a.advance % (1 << by.bit_length()) == 0:
+        elif is_exact and (node.op == Op.SHR or (node.op in (Op.DIV, Op.MOD) and is_positive)):
+            advance = None if a.advance % by else 0 if node.op == Op.MOD else a.advance // by
+        elif node.op == Op.AND and is_exact and a.advance % (1 << by.bit_length()) == 0:
             advance = 0
         # An index that may leave 32 bits on the way would not come back by the same steps.
-        may_wrap = node.op in ("shr", "div", "mod", "cast", "sat") and abs(a.advance) > PERIOD
+        may_wrap = node.op in (Op.SHR, Op.DIV, Op.MOD, Op.CAST, Op.SAT) and abs(a.advance) > PERIOD
         if advance is None or may_wrap:
             return None
         phases = zip(*(each.firsts for each in args), strict=True)

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer
+from hisui.ir.exprs import Buffer, extents
+from hisui.ir.ops import Op
 
 
 class Dataflow:
@@ -16,15 +17,16 @@ class Dataflow:
     def __init__(self, body: Sequence[s.Statement]) -> None:
         self.stages = [each for each in body if isinstance(each, s.Stage)]
         self.allocations = {each.buffer: each for each in body if isinstance(each, s.Allocate)}
-        self.sizes = {name: (each.width, each.height) for name, each in self.allocations.items()}
-        sides = {
-            (each.value.data, each.value.op): each.target
+        self.sizes = {name: each.sizes for name, each in self.allocations.items()}
+        """The extents of each image, as far as variables hold them."""
+        measures = {
+            each.value: each.target
             for each in body
-            if isinstance(each, s.Assign) and each.value.op in ("width", "height")
+            if isinstance(each, s.Assign) and each.value.op == Op.EXTENT
         }
-        for name, _ in sides:
-            if (name, "width") in sides and (name, "height") in sides:
-                self.sizes.setdefault(name, (sides[name, "width"], sides[name, "height"]))
+        for image in [each.buffer for each in measures]:
+            if all(each in measures for each in extents(image)):
+                self.sizes.setdefault(image, tuple(measures[each] for each in extents(image)))
         grown = {each.buffer for each in s.walk(body) if isinstance(each, s.Append)}
         copies = {each.buffer for each in body if isinstance(each, s.Unshare)} - grown
         for each in body:
@@ -51,12 +53,13 @@ class Dataflow:
         return (
             made is not None
             and known.is_parallel
-            and stage.bounds == (ZERO, made.width, ZERO, made.height)
+            and stage.bounds == s.whole(made.sizes)
             and buffer not in known.reads.keys() | known.measured
             and len(stores) == 1
             and isinstance(store := stores[0], s.Store)
             and store in stage.body
-            and (store.x, store.y, store.combine) == (stage.x, stage.y, None)
+            and store.indices == stage.coordinates
+            and not isinstance(store, s.Scatter)
         )
 
     def made_by(self, stage: s.Stage) -> list[Buffer]:

@@ -8,6 +8,7 @@ from hisui.analysis.effects import effects
 from hisui.analysis.recurrences import Pattern, classify
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, postorder
+from hisui.ir.ops import Op
 
 ASSUMED_TRIP_COUNT = 16
 
@@ -19,10 +20,10 @@ class Facts:
         self.measured: set[Buffer] = set()
         """Buffers whose size it asks for."""
         for node in s.nodes_in(stage.body):
-            if node.op == "read":
-                self.reads.setdefault(node.data.buffer, []).append(node)
-            elif isinstance(node.data, Buffer):
-                self.measured.add(node.data)
+            if node.op == Op.READ:
+                self.reads.setdefault(node.buffer, []).append(node)
+            elif node.op in (Op.INSIDE, Op.EXTENT):
+                self.measured.add(node.buffer)
         self.is_parallel = stage.order == "any" and self.pattern.name not in ("ordered", "scan")
         self.is_pure = (
             self.is_parallel and self.pattern.name != "reduction" and not effects(stage).may_fail
@@ -53,7 +54,7 @@ def cost(body: s.Body) -> int:
 
 def reads_in_place(stage: s.Stage, buffer: Buffer) -> bool:
     """Whether it needs of that buffer at most the unit's own pixel."""
-    here, known = (stage.x, stage.y), facts(stage)
+    here, known = stage.coordinates, facts(stage)
     return buffer not in known.measured and all(
-        node.args == here and node.data.border == "inside" for node in known.reads.get(buffer, ())
+        node.args == here and node.border == "inside" for node in known.reads.get(buffer, ())
     )

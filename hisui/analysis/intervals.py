@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from hisui.ir.exprs import Expr, const, postorder, var, with_args
+from hisui.ir.ops import Op
 
 
 class Interval(NamedTuple):
@@ -49,7 +50,7 @@ def intervals_of(
         args = [found[arg] for arg in node.args]
         if not args:
             found[node] = known.get(node) or Interval.of(node)
-        elif node.op in ("read", "inside"):
+        elif node.op in (Op.READ, Op.INSIDE):
             found[node] = Interval.of(node)
         else:
             found[node] = (
@@ -65,27 +66,27 @@ def _snapped(node: Expr, found: Known, size: Sequence[int]) -> Interval | None:
 
     The forms are `x / 2 * 2`, `x >> 1 << 1`, `x & ~1`, `x | 1` and `x ^ 1`.
     """
-    if node.type.is_real or node.op not in ("mul", "shl", "and", "or", "xor"):
+    if node.type.is_real or node.op not in (Op.MUL, Op.SHL, Op.AND, Op.OR, Op.XOR):
         return None
     left, right = node.args
-    if node.op != "shl" and found[left].exact is not None:
+    if node.op != Op.SHL and found[left].exact is not None:
         left, right = right, left
     if (number := found[right].exact) is None:
         return None
-    if inverse := {"mul": "div", "shl": "shr"}.get(node.op):
+    if inverse := {Op.MUL: Op.DIV, Op.SHL: Op.SHR}.get(node.op):
         if left.op != inverse or found[left.args[1]].exact != number or number <= 0:
             return None
         left = left.args[0]
     start = found[left]
     least, most, _ = start.measured_from(None, size)
     match node.op:
-        case "mul":  # division truncates towards 0
+        case Op.MUL:  # division truncates towards 0
             down, up = number - 1, number - 1 if least < 0 else 0
-        case "shl":
+        case Op.SHL:
             down, up = (1 << number % node.type.bits) - 1, 0
-        case "and":
+        case Op.AND:
             down, up = ~number, 0
-        case "xor":
+        case Op.XOR:
             down, up = number, number
         case _:
             down, up = 0, number
@@ -96,20 +97,20 @@ def _snapped(node: Expr, found: Known, size: Sequence[int]) -> Interval | None:
 
 def _relative(node: Expr, args: list[Interval], size: Sequence[int]) -> Interval | None:
     """Bound an operation that keeps in step with a coordinate, unless it may overflow."""
-    args = args[1:] if node.op == "select" else args
+    args = args[1:] if node.op == Op.SELECT else args
     a, b = args[0], args[-1]
     axis = b.axis if a.axis is None else a.axis
     if axis is None or node.type.is_real:
         return None
-    if node.op == "add" and None in (a.axis, b.axis):
+    if node.op == Op.ADD and None in (a.axis, b.axis):
         result = Interval(a.low + b.low, a.high + b.high, axis)
-    elif node.op == "sub" and b.axis in (None, a.axis):
+    elif node.op == Op.SUB and b.axis in (None, a.axis):
         result = Interval(a.low - b.high, a.high - b.low, axis if b.axis is None else None)
-    elif node.op in ("min", "max", "select"):
+    elif node.op in (Op.MIN, Op.MAX, Op.SELECT):
         a, b = a.measured_from(axis, size), b.measured_from(axis, size)
-        low, high = (max if node.op == "max" else min), (min if node.op == "min" else max)
+        low, high = (max if node.op == Op.MAX else min), (min if node.op == Op.MIN else max)
         result = Interval(low(a.low, b.low), high(a.high, b.high), axis)
-    elif node.op in ("cast", "sat", "assume"):
+    elif node.op in (Op.CAST, Op.SAT, Op.ASSUME):
         result = a
     else:
         return None
@@ -121,7 +122,7 @@ def _absolute(node: Expr, args: list[Interval], size: Sequence[int]) -> Interval
     args = [each.measured_from(None, size) for each in args]
     if args == [Interval.of(arg) for arg in node.args]:
         return Interval.of(node)
-    if node.op == "assume":
+    if node.op == Op.ASSUME:
         low, high = max(node.low, args[0].low), min(node.high, args[0].high)
         return Interval(low, high) if low <= high else Interval.of(node)
     operands = tuple(

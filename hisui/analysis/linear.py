@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from hisui.ir.exprs import Expr, cast, const
+from hisui.ir.ops import Op
 from hisui.ir.types import Type
 
 
@@ -38,7 +39,7 @@ def linear(root: Expr) -> Linear:
         factor = factors.pop(node)
         parts = _parts(node, root)
         if node.is_const:
-            constant += factor * node.data
+            constant += factor * node.value
         elif parts is None and factor:
             terms[node] = factor
         for part, scale in parts or ():
@@ -50,15 +51,15 @@ def _parts(node: Expr, root: Expr) -> list[tuple[Expr, int]] | None:
     if node.type.is_real or not node.args:
         return None
     a, b = node.args[0], node.args[-1]
-    if node.op == "cast" and not a.type.is_real and node.type.holds(a.low, a.high):
+    if node.op == Op.CAST and not a.type.is_real and node.type.holds(a.low, a.high):
         return [(a, 1)]
     if node.type is not root.type and (node.low, node.high) == (node.type.low, node.type.high):
         return None
-    if node.op in ("add", "sub"):
-        return [(a, 1), (b, 1 if node.op == "add" else -1)]
-    if node.op in ("mul", "shl") and b.is_const:
-        return [(a, b.data if node.op == "mul" else 1 << (b.data & node.type.bits - 1))]
-    return [(a, -1)] if node.op == "neg" else None
+    if node.op in (Op.ADD, Op.SUB):
+        return [(a, 1), (b, 1 if node.op == Op.ADD else -1)]
+    if node.op in (Op.MUL, Op.SHL) and b.is_const:
+        return [(a, b.value if node.op == Op.MUL else 1 << (b.value & node.type.bits - 1))]
+    return [(a, -1)] if node.op == Op.NEG else None
 
 
 def _sum_nodes_parents_first(root: Expr) -> list[Expr]:

@@ -8,18 +8,32 @@ keeping the best or the last value seen.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name, const, names_in, postorder
+from hisui.ir.ops import COMMUTATIVE, Op
 from hisui.ir.rename import plain_name
-from hisui.ir.types import Type
-
-IDEMPOTENT = ("min", "max", "and", "or")
-COMMUTATIVE = ("add", "xor", *IDEMPOTENT)
+from hisui.ir.types import Number, Type
 
 
-def identity(op: str, kind: Type) -> Expr:
-    return const({"min": kind.high, "max": kind.low, "and": -1}.get(op, 0), kind)
+class Form(StrEnum):
+    """The ways in which a variable may depend on its last value, beside a COMMUTATIVE operation."""
+
+    SAME = auto()
+    LINEAR = auto()
+    OTHER = auto()
+    APPEND = auto()
+    """The form of a list that units add rows to."""
+
+
+Update = Op | Form
+
+
+def identity(op: Update, kind: Type) -> Expr:
+    """Return the value from which a part of a reduction starts."""
+    starts: dict[Update, Number] = {Op.MIN: kind.high, Op.MAX: kind.low, Op.AND: -1}
+    return const(starts.get(op, 0), kind)
 
 
 @dataclass(frozen=True)
@@ -36,12 +50,17 @@ class Pattern:
     name: str
     """map, stencil, reduction, scan or ordered."""
     reason: str = ""
-    forms: dict[Expr, str] = field(default_factory=dict)
-    """For each variable: one of COMMUTATIVE, or "linear"."""
+    forms: dict[Expr, Update] = field(default_factory=dict)
+    """For each variable: one of COMMUTATIVE, or Form.LINEAR."""
     choices: tuple[Choice, ...] = ()
-    arrays: dict[Buffer, str] = field(default_factory=dict)
-    """For each array: one of COMMUTATIVE, or "append"."""
+    arrays: dict[Buffer, Update] = field(default_factory=dict)
+    """For each array: one of COMMUTATIVE, or Form.APPEND."""
     uses_running_value: bool = False
+
+    @property
+    def operations(self) -> dict[Expr, Op]:
+        """The variables whose form is one of the COMMUTATIVE operations."""
+        return {name: form for name, form in self.forms.items() if isinstance(form, Op)}
 
     @property
     def is_commutative(self) -> bool:
@@ -66,8 +85,8 @@ def classify(stage: s.Stage) -> Pattern:
     if pattern.forms or pattern.choices or pattern.arrays:
         return pattern
     nodes = s.nodes_in(stage.body)
-    moves = (n for n in nodes if n.op == "read" and n.args[:2] != (stage.x, stage.y))
-    is_stencil = any(names_in(node.args) & {stage.x, stage.y} for node in moves)
+    moves = (n for n in nodes if n.op == Op.READ and n.indices != stage.coordinates)
+    is_stencil = any(names_in(node.args) & set(stage.coordinates) for node in moves)
     return Pattern("stencil" if is_stencil else "map")
 
 
@@ -91,14 +110,14 @@ def _recurrences(stage: s.Stage) -> Pattern:
             raise _Ordered(
                 f"'{plain_name(other)}' depends on the running value of '{plain_name(variable)}'"
             )
-        if found[variable] == "other" or variable.type.is_real:
+        if found[variable] == Form.OTHER or variable.type.is_real:
             how = (
                 "is a real that is not just summed"
                 if variable.type.is_real
                 else "has no exact parallel form"
             )
             raise _Ordered(f"the update of '{plain_name(variable)}' {how}")
-        forms[variable] = "add" if found[variable] == "same" else found[variable]
+        forms[variable] = Op.ADD if found[variable] == Form.SAME else found[variable]
         is_used |= used
     stored = {name for name in written if isinstance(name, Buffer) and name not in arrays}
     if is_used and (choices or stage.order != "any" or (stored and _stores_in_loop(stage.body))):
@@ -111,16 +130,18 @@ def _stores_in_loop(body: s.Body) -> bool:
     return any(isinstance(each, s.Store) for each in s.walk(loops))
 
 
-def _array_form(array: Buffer, body: s.Body) -> str:
-    ways = {
-        "append" if isinstance(each, s.Append) else getattr(each, "combine", None)
-        for each in s.walk(body)
-        if array in each.writes()
-    }
+def _array_form(array: Buffer, body: s.Body) -> Update:
+    ways = {_way_of_writing(each) for each in s.walk(body) if array in each.writes()}
     is_read = any(array in names_in(each.exprs()) for each in s.walk(body))
-    if is_read or len(ways) > 1 or None in ways:
+    if is_read or len(ways) > 1 or Form.OTHER in ways:
         raise _Ordered(f"the array '{plain_name(array)}' is not only accumulated into")
-    return str(ways.pop())
+    return ways.pop()
+
+
+def _way_of_writing(statement: s.Statement) -> Update:
+    if isinstance(statement, s.Scatter):
+        return statement.op
+    return Form.APPEND if isinstance(statement, s.Append) else Form.OTHER
 
 
 def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
@@ -146,7 +167,7 @@ def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
             all(len(writers[each]) == 1 for each in targets)
             and all(own.isdisjoint(each.reads()) for each in statements if each not in steps)
             and len(tests) == 1
-            and tests[0].op in ("lt", "le")
+            and tests[0].op in (Op.LT, Op.LE)
             and set(tests[0].args) == {key, candidate}
             and names_in([candidate]).isdisjoint([key, *s.written_in(steps[:place])])
         ):
@@ -166,17 +187,17 @@ def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
 def conjuncts(condition: Expr) -> list[Expr]:
     parts, todo = [], [condition]
     for each in todo:
-        if each.op == "and":
+        if each.op == Op.AND:
             todo += each.args
         else:
             parts.append(each)
     return parts
 
 
-def dependence(body: s.Body, source: Expr) -> tuple[dict[Name, str], bool]:
+def dependence(body: s.Body, source: Expr) -> tuple[dict[Name, Update], bool]:
     """How each variable depends on the value that `source` had before the unit, and whether an
-    effect does. The forms are "same", one of COMMUTATIVE, "linear" and "other"."""
-    forms: dict[Name, str] = {source: "same"}
+    effect does. The forms are Form.SAME, one of COMMUTATIVE, Form.LINEAR and Form.OTHER."""
+    forms: dict[Name, Update] = {source: Form.SAME}
     is_used = False
 
     def visit(statements: s.Body, decided: bool) -> None:
@@ -185,14 +206,14 @@ def dependence(body: s.Body, source: Expr) -> tuple[dict[Name, str], bool]:
             values = _forms_of(each.exprs(), forms)
             if isinstance(each, s.Assign):
                 if decided or values[0] or each.target in forms:
-                    form = "other" if decided else values[0] or "linear"
-                    forms[each.target] = _either(forms.get(each.target, "same"), form)
+                    form = Form.OTHER if decided else values[0] or Form.LINEAR
+                    forms[each.target] = _either(forms.get(each.target, Form.SAME), form)
             elif isinstance(each, s.If | s.For | s.Loop):
                 leaves = not isinstance(each, s.If) and _break_depends(s.inner(each), forms, False)
                 visit(s.inner(each), decided or any(values) or leaves)
             elif decided or any(values):
                 is_used |= not isinstance(each, s.Break)
-                forms.update(dict.fromkeys(each.writes(), "other"))
+                forms.update(dict.fromkeys(each.writes(), Form.OTHER))
 
     while True:
         before = dict(forms)
@@ -201,7 +222,7 @@ def dependence(body: s.Body, source: Expr) -> tuple[dict[Name, str], bool]:
             return forms, is_used
 
 
-def _break_depends(body: s.Body, forms: dict[Name, str], decided: bool) -> bool:
+def _break_depends(body: s.Body, forms: dict[Name, Update], decided: bool) -> bool:
     return any(
         _break_depends(s.inner(each), forms, decided or any(_forms_of(each.exprs(), forms)))
         if isinstance(each, s.If)
@@ -210,31 +231,31 @@ def _break_depends(body: s.Body, forms: dict[Name, str], decided: bool) -> bool:
     )
 
 
-def _either(a: str, b: str) -> str:
-    if a == b or "same" in (a, b):
-        return b if a == "same" else a
-    return "linear" if {a, b} == {"add", "linear"} else "other"
+def _either(a: Update, b: Update) -> Update:
+    if a == b or Form.SAME in (a, b):
+        return b if a == Form.SAME else a
+    return Form.LINEAR if {a, b} == {Op.ADD, Form.LINEAR} else Form.OTHER
 
 
-def _forms_of(roots: list[Expr], forms: dict[Name, str]) -> list[str | None]:
-    known: dict[Expr, str | None] = {}
+def _forms_of(roots: list[Expr], forms: dict[Name, Update]) -> list[Update | None]:
+    known: dict[Expr, Update | None] = {}
     for node in postorder(roots):
         args = [known[arg] for arg in node.args]
         bound = [each for each in args if each]
-        if node.op == "var" or (node.op == "read" and node.data.buffer in forms):
-            known[node] = forms.get(node if node.op == "var" else node.data.buffer)
+        if node.op == Op.VAR or (node.op == Op.READ and node.buffer in forms):
+            known[node] = forms.get(node if node.op == Op.VAR else node.buffer)
         elif not bound:
             known[node] = None
-        elif node.op == "select" and not args[0]:
-            known[node] = _either(args[1] or "linear", args[2] or "linear")
-        elif len(bound) == 1 and (node.op in COMMUTATIVE or (node.op == "sub" and args[0])):
-            known[node] = _either(bound[0], "add" if node.op == "sub" else node.op)
+        elif node.op == Op.SELECT and not args[0]:
+            known[node] = _either(args[1] or Form.LINEAR, args[2] or Form.LINEAR)
+        elif len(bound) == 1 and (node.op in COMMUTATIVE or (node.op == Op.SUB and args[0])):
+            known[node] = _either(bound[0], Op.ADD if node.op == Op.SUB else node.op)
         elif (
-            node.op in ("add", "sub", "neg")
-            or (node.op, len(bound)) == ("mul", 1)
-            or (node.op == "shl" and not args[1])
+            node.op in (Op.ADD, Op.SUB, Op.NEG)
+            or (node.op, len(bound)) == (Op.MUL, 1)
+            or (node.op == Op.SHL and not args[1])
         ):
-            known[node] = _either(_either(bound[0], bound[-1]), "linear")
+            known[node] = _either(_either(bound[0], bound[-1]), Form.LINEAR)
         else:
-            known[node] = "other"
+            known[node] = Form.OTHER
     return [known[root] for root in roots]

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from hisui.analysis.intervals import Interval, Known
-from hisui.analysis.traces import distinct_steps, extents, trace
+from hisui.analysis.traces import distinct_steps, trace
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer
+from hisui.ir.exprs import Buffer, extents
 
 
 def known_inputs(function: s.Function, arguments: Sequence[Any]) -> Known:

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from hisui.analysis.intervals import Interval, Known, intervals_of
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, extent
+from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, extents
 
 MAX_ITERATIONS = 4096
 """A loop that may run for longer counts as one of unknown length."""
@@ -52,10 +52,6 @@ class Trace(NamedTuple):
     steps: tuple[Step, ...]
     known: Known
     """What holds when the function returns."""
-
-
-def extents(buffer: Buffer) -> tuple[Expr, ...]:
-    return extent(buffer, "width"), extent(buffer, "height")
 
 
 def trace(function: s.Function, arguments: Known, *, precise: bool) -> Trace:
@@ -189,7 +185,7 @@ class _Tracer:
                 known.pop(key, None)
             return []
         self._unit_size = tuple(stop.high for stop in bounds[1::2])
-        pairs = enumerate(zip((stage.x, stage.y), bounds[::2], strict=True))
+        pairs = enumerate(zip(stage.coordinates, bounds[::2], strict=True))
         unit = {
             at: Interval(0, 0, axis) for axis, (at, start) in pairs if max(at.low, start.low) >= 0
         }

@@ -17,7 +17,7 @@ from hisui.ir.rename import Namer
 from hisui.ir.verifier import InvalidIR, verify
 from hisui.loops.cpu.lower import lower_to_loops
 from hisui.loops.cpu.vectorise.rows import vectorise_loops
-from hisui.loops.scalar import add_polls, expand_updates, legalise_operations
+from hisui.loops.scalar import add_polls, expand_scatters, legalise_operations
 from hisui.loops.unroll import unroll_loops
 from hisui.passes.liveness import place_outputs, release_buffers, remove_dead_code
 from hisui.passes.reductions import loops_to_stages, name_extremes
@@ -94,7 +94,7 @@ FINISH = (
 )
 LOOP_PASSES = (
     on_function(unroll_loops),
-    on_function(expand_updates),  # after unrolling, which chooses the copy of an array for each
+    on_function(expand_scatters),  # after unrolling, which chooses the copy of an array for each
     on_function(legalise_operations),
     on_function(add_polls),
     on_function(vectorise_loops),  # last: what it adds is legal and polls already

@@ -33,7 +33,8 @@ from hisui.front.values import (
     require_kind,
 )
 from hisui.ir import statements as s
-from hisui.ir.exprs import Expr, const, convert, extent, select
+from hisui.ir.exprs import HEIGHT, Expr, const, convert, extent, select
+from hisui.ir.ops import Op
 from hisui.ir.types import F32, F64, I32
 from hisui.signature import Port
 from vsoc.support.diagnostics import Span
@@ -148,7 +149,7 @@ class Assignments:
             else:  # only a variable that never changes has bounds, and sizes are known by theirs
                 items = (
                     item
-                    if item.op == "var" and item.type is I32 and item.low >= 0
+                    if item.op == Op.VAR and item.type is I32 and item.low >= 0
                     else context.temporary(item, name)
                     for item in value.items
                 )
@@ -311,11 +312,11 @@ class Assignments:
         width = sum(len(each.items) for each in values)
         if isinstance(symbol.value, Unset):  # the first row decides the type; the list starts empty
             buffer = context.buffer(symbol.name, common_type(*values))
-            symbol.value = Grid(buffer, const(width), extent(buffer, "height"), rank=2)
-            context.calls[-1].start.append(s.Allocate(buffer, const(width), const(0), zero=True))
+            symbol.value = Grid(buffer, const(width), extent(buffer, HEIGHT), rank=2)
+            context.calls[-1].start.append(s.Allocate(buffer, (const(width), const(0)), zero=True))
             context.calls[-1].lists.add(symbol)
         grid = grid_of(symbol)
-        if grid.rank != 2 or (grid.width.is_const and grid.width.data != width):
+        if grid.rank != 2 or (grid.width.is_const and grid.width.value != width):
             raise SourceError(f"'{symbol.name}' does not have rows of {width} value(s)", node.span)
         message = f"the rows of '{symbol.name}' have {{0}} value(s), not {width}"
         context.check(grid.width.eq(width), message, node.span, grid.width)
@@ -325,8 +326,10 @@ class Assignments:
         )
         if context.block and symbol.depth == 0:
             context.block.arrays.add(grid.buffer)
-        context.out.append(s.Append(grid.buffer, tuple(convert("sat", kind, item) for item in row)))
-        symbol.value = replace(grid, height=extent(grid.buffer, "height"), table=None)
+        context.out.append(
+            s.Append(grid.buffer, tuple(convert(Op.SAT, kind, item) for item in row))
+        )
+        symbol.value = replace(grid, height=extent(grid.buffer, HEIGHT), table=None)
 
     def _emit_to_stream(self, stream: StreamValue, node: syntax.Emit) -> None:
         context = self.context

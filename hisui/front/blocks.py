@@ -29,6 +29,7 @@ from hisui.front.values import (
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, TRUE, ZERO, Expr, assume, cast, const, inside, make, select
+from hisui.ir.ops import Op
 from hisui.ir.types import I32, I64
 
 
@@ -91,7 +92,7 @@ class Blocks:
         x, y = cast(I32, index), ZERO
         if array.rank == 2:
             width = cast(count.type, array.width)
-            x, y = cast(I32, make("mod", index, width)), cast(I32, index / width)
+            x, y = cast(I32, make(Op.MOD, index, width)), cast(I32, index / width)
         element = cast(promoted(array.buffer.type), self.memory.element(array, x, y))
         self._loop(node, index, Range(const(0, count.type), count), element)
 
@@ -139,8 +140,8 @@ class Blocks:
                 for at, step in zip((unit.x, unit.y), steps, strict=True)
             )
             width, height = (
-                make("min", steps[0], area.width - left),
-                make("min", steps[1], area.height - top),
+                make(Op.MIN, steps[0], area.width - left),
+                make(Op.MIN, steps[1], area.height - top),
             )
             edges = (
                 area.x + left,
@@ -177,12 +178,12 @@ class Blocks:
                 ours = self.memory.channels(grid, unit.x, unit.y, is_inside=covers)
                 # Beyond the image a written pixel is an error. One that is only read follows the
                 # border, to a pixel that another unit may have stored.
-                here = TRUE if covers else inside(grid.buffer, unit.x, unit.y)
+                here = TRUE if covers else inside(grid.buffer, (unit.x, unit.y))
                 values = tuple(select(here, *pair) for pair in zip(ours, values, strict=True))
             loads += map(s.Assign, variables, values)
             if symbol in unit.written:
                 stores.append(
-                    s.Store(self.memory.store_buffer(symbol), unit.x, unit.y, variables, covers)
+                    s.Store(self.memory.store_buffer(symbol), (unit.x, unit.y), variables, covers)
                 )
         return (*loads, *body, *stores)
 
@@ -217,14 +218,14 @@ class Blocks:
         for symbol, buffer in block.store_buffers.items():
             grid = grid_of(symbol)
             if symbol in whole:
-                context.out.append(s.Allocate(buffer, grid.width, grid.height, zero=False))
+                context.out.append(s.Allocate(buffer, (grid.width, grid.height), zero=False))
             else:
                 context.out.append(s.Share(buffer, grid.buffer))
                 if symbol in block.written:
                     context.out.append(s.Unshare(buffer))
         arrays = frozenset(block.arrays)
         stage = s.Stage(
-            unit.x, unit.y, bounds, body, order, arrays, node.span, over_tiles=unit.is_tile
+            (unit.x, unit.y), bounds, body, order, arrays, node.span, over_tiles=unit.is_tile
         )
         context.out += extract_real_sums(stage, outer, context)
         for symbol in block.written:

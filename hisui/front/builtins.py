@@ -36,6 +36,7 @@ from hisui.front.values import (
 from hisui.ir import mathlib
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, ZERO, Expr, assume, cast, const, make
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, F64, I32, I64, Type
 
 _TWO_OR_MORE = range(2, 1 << 30)
@@ -143,12 +144,12 @@ def _domain(
 
 @_channelwise("min", _TWO_OR_MORE)
 def _min(*operands: Expr) -> Expr:
-    return functools.reduce(functools.partial(make, "min"), operands)
+    return functools.reduce(functools.partial(make, Op.MIN), operands)
 
 
 @_channelwise("max", _TWO_OR_MORE)
 def _max(*operands: Expr) -> Expr:
-    return functools.reduce(functools.partial(make, "max"), operands)
+    return functools.reduce(functools.partial(make, Op.MAX), operands)
 
 
 @_channelwise("clamp", (3,))
@@ -158,28 +159,28 @@ def _clamp(x: Expr, low: Expr, high: Expr) -> Expr:
 
 @_channelwise("abs")
 def _abs(x: Expr) -> Expr:
-    return make("abs", x)
+    return make(Op.ABS, x)
 
 
 @_channelwise("floor")
 def _floor(x: Expr) -> Expr:
-    return make("floor", x) if x.type.is_real else x
+    return make(Op.FLOOR, x) if x.type.is_real else x
 
 
 @_channelwise("ceil")
 def _ceil(x: Expr) -> Expr:
     # Negation is exact, so this also gives -0.0 between -1 and 0.
-    return make("neg", _floor(make("neg", x))) if x.type.is_real else x
+    return make(Op.NEG, _floor(make(Op.NEG, x))) if x.type.is_real else x
 
 
 @_channelwise("round")
 def _round(x: Expr) -> Expr:
-    return make("round", x) if x.type.is_real else x
+    return make(Op.ROUND, x) if x.type.is_real else x
 
 
 @_channelwise("sqrt", on_reals=True)
 def _sqrt(x: Expr) -> Expr:
-    return make("sqrt", x)
+    return make(Op.SQRT, x)
 
 
 for _name, _count in mathlib.ARITY.items():
@@ -195,7 +196,7 @@ def _sample(evaluator: Evaluator, node: Call) -> Numbers:
     position = [evaluator.scalar(part) for part in node.arguments[1:]]
     kind = common_type(*position, number(const(0, F64 if grid.buffer.type is F64 else F32)))
     x, y = (evaluator.context.temporary(each.as_type(kind)[0], "at") for each in position)
-    left, top = make("floor", x), make("floor", y)
+    left, top = make(Op.FLOOR, x), make(Op.FLOOR, y)
     corners = [
         converted(
             evaluator.memory.read_image(symbol, grid, cast(I32, left) + dx, cast(I32, top) + dy),
@@ -225,7 +226,7 @@ def _element_type(evaluator: Evaluator, node: Expression) -> Type:
 def _size(evaluator: Evaluator, node: Expression) -> Expr:
     """Lower a width, height or length, and check its range while the program runs."""
     size, context = evaluator.integer(node), evaluator.context
-    if size.op == "var" and size.low >= 0 and size.high <= MAX_EXTENT:
+    if size.op == Op.VAR and size.low >= 0 and size.high <= MAX_EXTENT:
         return size  # only a variable that never changes has bounds; keep it, as it may be a width
     message = f"a size must lie between 0 and {MAX_EXTENT}, but is {{0}}"
     context.check((size >= 0) & (size <= MAX_EXTENT), message, node.span, size)
@@ -255,13 +256,13 @@ def _blank(evaluator: Evaluator, node: Call) -> Grid:
             _element_type(evaluator, node.arguments[-1]),
             evaluator.integer(node.arguments[-2]),
         )
-        if not count.is_const or not 1 <= count.data <= 4:
+        if not count.is_const or not 1 <= count.value <= 4:
             raise SourceError(
                 "an image has a constant number of channels, 1 to 4", node.arguments[-2].span
             )
-        channels = count.data
+        channels = count.value
     buffer = evaluator.context.buffer("blank", kind, channels)
-    evaluator.context.out.append(s.Allocate(buffer, width, height, zero=True))
+    evaluator.context.out.append(s.Allocate(buffer, (width, height), zero=True))
     return Grid(buffer, width, height, is_zero=True)
 
 
@@ -270,7 +271,7 @@ def _zeros(evaluator: Evaluator, node: Call) -> Grid:
     sizes = [_size(evaluator, part) for part in node.arguments[:-1]]
     buffer = evaluator.context.buffer("zeros", _element_type(evaluator, node.arguments[-1]))
     width, height = sizes[-1], sizes[0] if len(sizes) == 2 else const(1)
-    evaluator.context.out.append(s.Allocate(buffer, width, height, zero=True))
+    evaluator.context.out.append(s.Allocate(buffer, (width, height), zero=True))
     return Grid(buffer, width, height, rank=len(sizes))
 
 
@@ -283,11 +284,11 @@ def _region(evaluator: Evaluator, node: Call) -> Box:
     edges = []
     for start, size, limit in ((x, width, grid.width), (y, height, grid.height)):
         first, end = (
-            cast(I32, make("min", make("max", at, cast(I64, ZERO)), cast(I64, limit)))
+            cast(I32, make(Op.MIN, make(Op.MAX, at, cast(I64, ZERO)), cast(I64, limit)))
             for at in (start, start + size)
         )
         first = evaluator.context.temporary(first, "box_start")
-        edges += [first, evaluator.context.temporary(make("max", end - first, ZERO), "box_size")]
+        edges += [first, evaluator.context.temporary(make(Op.MAX, end - first, ZERO), "box_size")]
     return Box(symbol, edges[0], edges[2], edges[1], edges[3], size=(grid.width, grid.height))
 
 
@@ -300,7 +301,7 @@ def _around(evaluator: Evaluator, node: Call) -> Box:
         )
     radii = [context.temporary(evaluator.coordinate(part), "radius") for part in node.arguments[1:]]
     across, down = radii[0], radii[-1]
-    width, height = (make("max", radius * 2 + 1, ZERO) for radius in (across, down))
+    width, height = (make(Op.MAX, radius * 2 + 1, ZERO) for radius in (across, down))
     return Box(centre.image, -across, -down, width, height, centre=centre)
 
 

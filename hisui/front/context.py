@@ -12,7 +12,8 @@ from hisui.errors import SourceError
 from hisui.front.syntax import Module
 from hisui.front.values import Grid, Numbers, Symbol, Unit
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, TRUE, Buffer, Expr, const, extent, var
+from hisui.ir.exprs import HEIGHT, MAX_EXTENT, TRUE, WIDTH, Buffer, Expr, const, extent, var
+from hisui.ir.ops import Op
 from hisui.ir.types import I32, Type
 from hisui.signature import Port
 from vsoc.support.diagnostics import Span
@@ -104,17 +105,17 @@ class Context:
             self.variable(f"{grid.buffer.name.rpartition('_')[0]}_{axis}", I32, (0, MAX_EXTENT))
             for axis in ("width", "height")
         )
-        self.out.append(s.Assign(width, extent(grid.buffer, "width")))
-        self.out.append(s.Assign(height, extent(grid.buffer, "height")))
+        self.out.append(s.Assign(width, extent(grid.buffer, WIDTH)))
+        self.out.append(s.Assign(height, extent(grid.buffer, HEIGHT)))
         height = const(1) if grid.rank == 1 else height
         return replace(grid, width=width, height=height, is_zero=False, table=None)
 
     def share(self, buffer: Buffer, grid: Grid) -> Grid:
         """Give the buffer the grid's content, and return the grid under that buffer."""
         self.out.append(s.Share(buffer, grid.buffer))
-        is_list = grid.height.op == "height"
+        is_list = grid.height.op == Op.EXTENT
         return replace(
-            grid, buffer=buffer, height=extent(buffer, "height") if is_list else grid.height
+            grid, buffer=buffer, height=extent(buffer, HEIGHT) if is_list else grid.height
         )
 
     def assign(self, targets: Iterable[Expr], values: Iterable[Expr]) -> None:
@@ -135,10 +136,10 @@ class Context:
     def new_array(self, name: str, rows: Sequence[Sequence[Expr]]) -> Buffer:
         """Make an array of these values, which are of one type."""
         buffer = self.buffer(name, rows[0][0].type)
-        self.out.append(s.Allocate(buffer, const(len(rows[0])), const(len(rows)), zero=False))
+        self.out.append(s.Allocate(buffer, (const(len(rows[0])), const(len(rows))), zero=False))
         for y, row in enumerate(rows):
             self.out += (
-                s.Store(buffer, const(x), const(y), (it,), True) for x, it in enumerate(row)
+                s.Store(buffer, (const(x), const(y)), (it,), True) for x, it in enumerate(row)
             )
         return buffer
 

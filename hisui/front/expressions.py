@@ -38,6 +38,7 @@ from hisui.front.values import (
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, TRUE, Expr, cast, const, make, select
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, I32, I64, Type
 from vsoc.support.diagnostics import Span, did_you_mean
 
@@ -118,7 +119,7 @@ class Expressions(Evaluator):
         table = tuple(tuple(value.as_type(kind)[0] for value in row) for row in values)
         width, height = len(table[0]), len(table)
         if all(item.is_const for row in table for item in row):
-            numbers = tuple(tuple(item.data for item in row) for row in table)
+            numbers = tuple(tuple(item.value for item in row) for row in table)
             block, buffer = self.context.block, self.context.buffer("table", kind)
             (block.before if block else self.context.out).append(s.Table(buffer, numbers))
             self.context.literals.add(buffer)
@@ -144,7 +145,7 @@ class Expressions(Evaluator):
         if node.operator == "+":
             return value
         result = channelwise(
-            functools.partial(make, "neg" if node.operator == "-" else "not"),
+            functools.partial(make, Op.NEG if node.operator == "-" else Op.NOT),
             node.span,
             converted(value, promoted(value.type)),
         )
@@ -200,7 +201,7 @@ class Expressions(Evaluator):
         """
         context, arms, bodies = self.context, [], []
         if test.items[0].is_const and not test.is_pixel:
-            taken, skipped = (first, second) if test.items[0].data else (second, first)
+            taken, skipped = (first, second) if test.items[0].value else (second, first)
             value = taken()
             other = self._lower_for_type(skipped) if type_from_both else None
             if other is None or value.type is other.type:
@@ -299,8 +300,8 @@ class Expressions(Evaluator):
         if len(node.indices) != 1:
             raise SourceError(".C takes one index", node.span)
         index = self.context.temporary(self.integer(node.indices[0]), "channel")
-        if index.is_const and not 0 <= index.data < count:
-            raise SourceError(f"there is no channel {index.data}: this has {count}", node.span)
+        if index.is_const and not 0 <= index.value < count:
+            raise SourceError(f"there is no channel {index.value}: this has {count}", node.span)
         message = f"there is no channel {{0}}: this has {count}"
         self.context.check((index >= 0) & (index < count), message, node.span, index)
         return index

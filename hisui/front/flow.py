@@ -10,7 +10,7 @@ from hisui.front import syntax
 from hisui.front.evaluator import Evaluator
 from hisui.front.values import Grid, Numbers, Symbol, Unset, Value, common_type, describe
 from hisui.ir import statements as s
-from hisui.ir.exprs import extent
+from hisui.ir.exprs import HEIGHT, extent
 from vsoc.support.diagnostics import Span
 
 _Grids = dict[Symbol, Grid | Unset]
@@ -155,7 +155,7 @@ class ControlFlow:
                     value = context.with_current_size(value)
                 elif symbol.name in uses.changed and value.rank:
                     height = (
-                        extent(value.buffer, "height")
+                        extent(value.buffer, HEIGHT)
                         if symbol.name in uses.appended
                         else value.height
                     )

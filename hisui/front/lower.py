@@ -116,7 +116,7 @@ class Lowering:
         buffer = context.buffer(name, kind, port.channels if port.kind == "image" else 1)
         inputs.append(buffer)
         if port.kind == "pixel":
-            items = (read(buffer, const(x), ZERO, 0, "clamp") for x in range(port.channels))
+            items = (read(buffer, (const(x), ZERO), 0, "clamp") for x in range(port.channels))
             return Numbers(tuple(cast(promoted(kind), item) for item in items), is_pixel=True)
         grid = context.with_current_size(Grid(buffer, ZERO, ZERO, port.rank))
         if port.border == "constant":
@@ -190,7 +190,7 @@ class Lowering:
         for name in sorted(uses.appended) if not function.is_fragment else ():
             if name in own and own[name].value == Unset("array"):  # a constant rules its emit() out
                 buffer = context.buffer(name, I32)
-                context.out.append(s.Allocate(buffer, ZERO, ZERO, zero=True))
+                context.out.append(s.Allocate(buffer, (ZERO, ZERO), zero=True))
                 own[name].value = Grid(buffer, ZERO, ZERO, rank=2)
         results = [
             own[each.name].value if each.name in own else Unset("any") for each in function.outputs

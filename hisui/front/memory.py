@@ -25,6 +25,7 @@ from hisui.ir.exprs import (
     read_table,
     select,
 )
+from hisui.ir.ops import COMMUTATIVE, Op
 from hisui.ir.types import F64, I32, I64
 from vsoc.support.diagnostics import Span
 
@@ -44,12 +45,12 @@ def saturated(value: Numbers, buffer: Buffer, count: int, span: Span) -> tuple[E
     if value.is_pixel and len(value.items) != count:
         raise SourceError(f"unequal channel counts: {len(value.items)} and {count}", span)
     items = value.as_type(F64) if buffer.type is F64 else value.items
-    return broadcast(tuple(convert("sat", buffer.type, each) for each in items), count, span)
+    return broadcast(tuple(convert(Op.SAT, buffer.type, each) for each in items), count, span)
 
 
 def coordinate(value: Expr) -> Expr:
     """Narrow an integer to a coordinate. A long that is too large is outside every image."""
-    return convert("sat", I32, value)
+    return convert(Op.SAT, I32, value)
 
 
 class Memory:
@@ -68,7 +69,7 @@ class Memory:
         if grid.is_zero and (is_inside or grid.outside is None):
             return (const(0, buffer.type),) * buffer.channels
         rule = ("inside", None) if is_inside else (grid.border, grid.outside)
-        return tuple(read(buffer, x, y, channel, *rule) for channel in range(buffer.channels))
+        return tuple(read(buffer, (x, y), channel, *rule) for channel in range(buffer.channels))
 
     def read_image(self, symbol: Symbol | None, grid: Grid, x: Expr, y: Expr) -> Numbers:
         """Read a pixel at any position."""
@@ -77,7 +78,7 @@ class Memory:
             return pixel_value(old)
         # In a scan, the earlier pixels of the unit's own line read as written.
         ours, theirs = (block.unit.x, x) if block.order in ("down", "up") else (block.unit.y, y)
-        is_offset = theirs.op in ("add", "sub") and theirs.args[0] is ours
+        is_offset = theirs.op in (Op.ADD, Op.SUB) and theirs.args[0] is ours
         if is_offset and theirs.args[1].is_const:
             return pixel_value(old)
         block.in_place.add(symbol)
@@ -139,7 +140,7 @@ class Memory:
 
     def check_inside(self, symbol: Symbol, buffer: Buffer, x: Expr, y: Expr, span: Span) -> None:
         message = f"the write at ({{0}}, {{1}}) is outside '{symbol.name}'"
-        self.context.check(inside(buffer, x, y), message, span, x, y)
+        self.context.check(inside(buffer, (x, y)), message, span, x, y)
 
     def write_image(
         self, symbol: Symbol, x: Expr, y: Expr, channels: dict[int, Expr], span: Span
@@ -156,7 +157,7 @@ class Memory:
         old = self.channels(grid, x, y, is_inside=True)
         values = tuple(channels.get(index, value) for index, value in enumerate(old))
         self.prepare_change(symbol, span)
-        self.context.out.append(s.Store(grid.buffer, x, y, values, is_inside=True))
+        self.context.out.append(s.Store(grid.buffer, (x, y), values, is_inside=True))
 
     def prepare_change(self, symbol: Symbol, span: Span) -> None:
         """Give a variable memory of its own before a store, and forget its content."""
@@ -192,19 +193,20 @@ class Memory:
             return read_table(grid.buffer, x, y, grid.table)
         pairs = ((x, grid.width), (y, grid.height))
         is_inside = all(at.low >= 0 and at.high < size.low for at, size in pairs)
-        return read(grid.buffer, x, y, 0, "inside" if is_inside else "clamp")
+        return read(grid.buffer, (x, y), 0, "inside" if is_inside else "clamp")
 
     def write_element(self, symbol: Symbol, x: Expr, y: Expr, value: Numbers, span: Span) -> None:
-        """Store to an array. An integer update such as `a[i] += 1` becomes a combining store."""
+        """Store to an array. An integer update such as `a[i] += 1` becomes a scatter."""
         buffer = grid_of(symbol).buffer
         wide = convert_implicitly(value, promoted(buffer.type), span)[0]
-        stored, combine = convert("sat", buffer.type, wide), None
+        stored, combine = convert(Op.SAT, buffer.type, wide), None
         old = self.element(replace(grid_of(symbol), table=None), x, y)
         if buffer.type in (I32, I64) and old in stored.args:
-            if stored.op in ("add", "min", "max", "and", "or", "xor"):
+            if stored.op in COMMUTATIVE:
                 left, right = stored.args
                 combine, stored = stored.op, right if left is old else left
-            elif stored.op == "sub" and stored.args[0] is old:
-                combine, stored = "add", make("neg", stored.args[1])
+            elif stored.op == Op.SUB and stored.args[0] is old:
+                combine, stored = Op.ADD, make(Op.NEG, stored.args[1])
         self.prepare_change(symbol, span)
-        self.context.out.append(s.Store(buffer, x, y, (stored,), True, combine))
+        operands = buffer, (x, y), (stored,), True
+        self.context.out.append(s.Scatter(*operands, op=combine) if combine else s.Store(*operands))

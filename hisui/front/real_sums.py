@@ -10,6 +10,7 @@ from hisui.front.context import Context
 from hisui.front.values import Numbers, Value
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Expr, const, make, names_in, substitute
+from hisui.ir.ops import Op
 
 
 def extract_real_sums(
@@ -34,11 +35,11 @@ def extract_real_sums(
         own, tree = (context.variable(name, total.type) for name in ("term", "tree"))
         terms = context.buffer("terms", total.type)
         redirect = partial(_with_names, {total: own})
-        store = s.Store(terms, stage.x - x0, stage.y - y0, (own,), is_inside=True)
+        store = s.Store(terms, (stage.x - x0, stage.y - y0), (own,), is_inside=True)
         body = (s.Assign(own, const(0, total.type)), *s.transform(stage.body, redirect), store)
         stage = replace(stage, body=body)
-        width, height = (make("max", size, ZERO) for size in (x1 - x0, y1 - y0))
-        before.append(s.Allocate(terms, width, height, zero=False))
+        width, height = (make(Op.MAX, size, ZERO) for size in (x1 - x0, y1 - y0))
+        before.append(s.Allocate(terms, (width, height), zero=False))
         after += [s.TreeSum(tree, terms), s.Assign(total, total + tree)]
     return [*before, stage, *after]
 
@@ -76,9 +77,9 @@ def _is_plain_sum(total: Expr, body: s.Body) -> bool:
 
 def _adds_to(total: Expr, value: Expr) -> bool:
     """Tell whether the value is `total` plus or minus terms that do not read it."""
-    if value.op == "add" and value.args[1] is total:
+    if value.op == Op.ADD and value.args[1] is total:
         return total not in names_in(value.args[:1])
-    while value.op in ("add", "sub") and total not in names_in(value.args[1:]):
+    while value.op in (Op.ADD, Op.SUB) and total not in names_in(value.args[1:]):
         value = value.args[0]
         if value is total:
             return True

@@ -65,7 +65,7 @@ class Grid:
         dtype = self.buffer.type.name
         if self.rank:
             return Port("array", dtype, rank=self.rank)
-        border = repr(self.outside.data) if self.outside and self.outside.is_const else self.border
+        border = repr(self.outside.value) if self.outside and self.outside.is_const else self.border
         return Port("image", dtype, self.buffer.channels, border=border)
 
     def has_type_of(self, other: Grid) -> bool:

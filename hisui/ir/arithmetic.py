@@ -8,54 +8,61 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, Number, Type
 
-COMPARISONS = ("eq", "ne", "lt", "le")
-
-_PLAIN: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "xor", *COMPARISONS)},
-    "and": operator.and_,
-    "or": operator.or_,
-    "abs": abs,
-    "min": lambda a, b: b if b < a else a,  # so the first wins a tie, and against NaN
-    "max": lambda a, b: b if b > a else a,
-    "select": lambda condition, yes, no: yes if condition else no,
-    "sqrt": lambda a: math.sqrt(a) if a >= 0 else math.nan,
-    "floor": lambda a: math.copysign(math.floor(a), a) if math.isfinite(a) else a,
-    "round": lambda a: math.copysign(round(a), a) if math.isfinite(a) else a,
-    "assume": lambda a: a,
-    "truncate": lambda a: math.trunc(a) if math.isfinite(a) else 0,
+_PLAIN: dict[Op, Callable[..., Any]] = {
+    Op.ADD: operator.add,
+    Op.SUB: operator.sub,
+    Op.MUL: operator.mul,
+    Op.NEG: operator.neg,
+    Op.AND: operator.and_,
+    Op.OR: operator.or_,
+    Op.XOR: operator.xor,
+    Op.EQ: operator.eq,
+    Op.NE: operator.ne,
+    Op.LT: operator.lt,
+    Op.LE: operator.le,
+    Op.ABS: abs,
+    Op.MIN: lambda a, b: b if b < a else a,  # so the first wins a tie, and against NaN
+    Op.MAX: lambda a, b: b if b > a else a,
+    Op.SELECT: lambda condition, yes, no: yes if condition else no,
+    Op.SQRT: lambda a: math.sqrt(a) if a >= 0 else math.nan,
+    Op.FLOOR: lambda a: math.copysign(math.floor(a), a) if math.isfinite(a) else a,
+    Op.ROUND: lambda a: math.copysign(round(a), a) if math.isfinite(a) else a,
+    Op.ASSUME: lambda a: a,
+    Op.TRUNCATE: lambda a: math.trunc(a) if math.isfinite(a) else 0,
 }
 
 
-def evaluate(op: str, result: Type, args: Sequence[Any]) -> Number:
-    """Integers wrap unless the name says that they saturate, and reals are IEEE."""
+def evaluate(op: Op, result: Type, args: Sequence[Any]) -> Number:
+    """Return an operation's result. Integers wrap unless it saturates, and reals are IEEE."""
     if op in _PLAIN:
         return result.wrap(_PLAIN[op](*args))
     a = args[0]
     match op:
-        case "not":
+        case Op.NOT:
             return result.wrap(~a)
-        case "shl" | "shr":
+        case Op.SHL | Op.SHR:
             count = args[1] & (result.bits - 1)
-            return result.wrap(a << count if op == "shl" else a >> count)
-        case "div" if result.is_real:
+            return result.wrap(a << count if op == Op.SHL else a >> count)
+        case Op.DIV if result.is_real:
             return result.wrap(_divide_reals(a, args[1]))
-        case "div" | "mod":
+        case Op.DIV | Op.MOD:
             b = args[1]
             quotient = abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1) if b else 0
-            return result.wrap(quotient if op == "div" or not b else a - quotient * b)
-        case "add_sat" | "sub_sat":
-            return _saturate(a + args[1] if op == "add_sat" else a - args[1], result)
-        case "cast" | "sat" if result is BOOL:
+            return result.wrap(quotient if op == Op.DIV or not b else a - quotient * b)
+        case Op.ADD_SAT | Op.SUB_SAT:
+            return _saturate(a + args[1] if op == Op.ADD_SAT else a - args[1], result)
+        case Op.CAST | Op.SAT if result is BOOL:
             return int(a != 0)
-        case "cast" | "sat" if result.is_real:
+        case Op.CAST | Op.SAT if result.is_real:
             return result.wrap(a)
-        case "cast":  # a real is truncated and saturates
+        case Op.CAST:  # a real is truncated and saturates
             return int(_saturate(a, result)) if isinstance(a, float) else result.wrap(a)
-        case "sat":  # a real is rounded, ties to even
+        case Op.SAT:  # a real is rounded, ties to even
             return round(_saturate(a, result))
-        case "bits":  # between a real and the signed integer of its size
+        case Op.BITS:  # between a real and the signed integer of its size
             real, integer = ("<f", "<i") if result.bytes == 4 else ("<d", "<q")
             source, target = (integer, real) if result.is_real else (real, integer)
             return result.wrap(struct.unpack(target, struct.pack(source, a))[0])
@@ -72,8 +79,8 @@ def _divide_reals(a: float, b: float) -> float:
     return math.nan if a == 0 or a != a else math.copysign(math.inf, a) * math.copysign(1, b)
 
 
-def land(at: int, size: int, border: str) -> int | None:
-    """Where a coordinate lands under a border rule; None for no pixel."""
+def apply_border(at: int, size: int, border: str) -> int | None:
+    """Return the index that a border rule gives for any index, or None for no pixel."""
     if 0 <= at < size:
         return at
     if size == 0 or border in ("constant", "inside"):

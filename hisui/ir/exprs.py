@@ -8,15 +8,18 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from hisui.ir.arithmetic import COMPARISONS, evaluate
+from hisui.ir.arithmetic import evaluate
+from hisui.ir.ops import COMPARISONS, CONVERSIONS, IDEMPOTENT, Op
 from hisui.ir.types import BOOL, I32, Number, Type
 from vsoc.support.forks import ProcessLock
 
 MAX_EXTENT = 1 << 30
+WIDTH, HEIGHT = 0, 1
+"""The first two axes. Indices, coordinates and extents are all in this order: x, y, and so on."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Buffer:
     name: str
     type: Type
     channels: int = 1
+    rank: int = 2
+    """The number of its axes, without the channels."""
 
     def __str__(self) -> str:
         return self.name
@@ -35,64 +40,112 @@ class Buffer:
         return self.type.bytes * self.channels
 
 
-@dataclass(frozen=True)
-class Access:
+class Access(NamedTuple):
+    """All that identifies a read, apart from its operands."""
+
     buffer: Buffer
     channel: int
     border: str
-    """clamp, mirror, wrap, constant (the read's third argument), or inside (a promise)."""
     content: tuple[tuple[Expr, ...], ...] | None = None
-    """The rows of a buffer that is known to hold constants."""
 
 
 class Expr:
-    __slots__ = ("__weakref__", "args", "data", "high", "low", "op", "type")
-    op: str
+    """A node of an expression. A field that its operation does not have raises AttributeError."""
+
+    __slots__ = (
+        *("__weakref__", "op", "type", "args", "low", "high", "data"),
+        *("value", "name", "buffer", "axis", "channel", "border", "content"),
+    )
+    op: Op
     type: Type
     args: tuple[Expr, ...]
-    data: Any
     low: Any
     high: Any
+    """The interval that holds its value."""
+    data: Hashable
+    """The fields below as one key, or what a pass has attached with `opaque`."""
+
+    value: Any
+    """A CONST's number, which is a float if its type is real and otherwise an int."""
+    name: str
+    """A VAR's name."""
+    buffer: Buffer
+    """What a READ, an INSIDE or an EXTENT is about."""
+    axis: int
+    """The axis that an EXTENT measures."""
+    channel: int
+    """The channel that a READ takes."""
+    border: str
+    """A READ's rule: clamp, mirror, wrap, constant (see `outside`), or inside (a promise)."""
+    content: tuple[tuple[Expr, ...], ...] | None
+    """For a READ, the rows of a buffer that is known to hold constants."""
+
+    @property
+    def access(self) -> Access:
+        assert isinstance(self.data, Access)
+        return self.data
+
+    @property
+    def indices(self) -> tuple[Expr, ...]:
+        """Where a READ or an INSIDE looks."""
+        return self.args[: self.buffer.rank]
+
+    @property
+    def outside(self) -> tuple[Expr, ...]:
+        """The value beyond the image of a READ whose border is constant; empty for any other."""
+        return self.args[self.buffer.rank :]
+
+    @property
+    def condition(self) -> Expr:
+        """What a SELECT tests."""
+        assert self.op is Op.SELECT
+        return self.args[0]
+
+    @property
+    def arms(self) -> tuple[Expr, ...]:
+        """A SELECT's value if the condition holds, and its value otherwise."""
+        assert self.op is Op.SELECT
+        return self.args[1:]
 
     @property
     def is_const(self) -> bool:
-        return self.op == "const"
+        return self.op is Op.CONST
 
     def equals(self, number: Number) -> bool:
-        return self.op == "const" and self.data == number
+        return self.op is Op.CONST and self.value == number
 
-    def _binary(self, op: str, other: Expr | Number) -> Expr:
+    def _binary(self, op: Op, other: Expr | Number) -> Expr:
         return make(op, self, other if isinstance(other, Expr) else const(other, self.type))
 
     def __add__(self, other: Expr | Number) -> Expr:
-        return self._binary("add", other)
+        return self._binary(Op.ADD, other)
 
     def __sub__(self, other: Expr | Number) -> Expr:
-        return self._binary("sub", other)
+        return self._binary(Op.SUB, other)
 
     def __mul__(self, other: Expr | Number) -> Expr:
-        return self._binary("mul", other)
+        return self._binary(Op.MUL, other)
 
     def __truediv__(self, other: Expr | Number) -> Expr:
-        return self._binary("div", other)
+        return self._binary(Op.DIV, other)
 
     def __and__(self, other: Expr | Number) -> Expr:
-        return self._binary("and", other)
+        return self._binary(Op.AND, other)
 
     def __or__(self, other: Expr | Number) -> Expr:
-        return self._binary("or", other)
+        return self._binary(Op.OR, other)
 
     def __lshift__(self, other: Expr | Number) -> Expr:
-        return self._binary("shl", other)
+        return self._binary(Op.SHL, other)
 
     def __rshift__(self, other: Expr | Number) -> Expr:
-        return self._binary("shr", other)
+        return self._binary(Op.SHR, other)
 
     def __lt__(self, other: Expr | Number) -> Expr:
-        return self._binary("lt", other)
+        return self._binary(Op.LT, other)
 
     def __le__(self, other: Expr | Number) -> Expr:
-        return self._binary("le", other)
+        return self._binary(Op.LE, other)
 
     def __gt__(self, other: Expr | Number) -> Expr:
         return (other if isinstance(other, Expr) else const(other, self.type)) < self
@@ -101,13 +154,13 @@ class Expr:
         return (other if isinstance(other, Expr) else const(other, self.type)) <= self
 
     def eq(self, other: Expr | Number) -> Expr:
-        return self._binary("eq", other)
+        return self._binary(Op.EQ, other)
 
     def __neg__(self) -> Expr:
-        return make("neg", self)
+        return make(Op.NEG, self)
 
     def __invert__(self) -> Expr:
-        return make("not", self)
+        return make(Op.NOT, self)
 
 
 _nodes: weakref.WeakValueDictionary[object, Expr] = weakref.WeakValueDictionary()
@@ -115,81 +168,132 @@ _nodes_lock = ProcessLock()
 
 
 def _node(
-    op: str, kind: Type, args: tuple[Expr, ...], data: Any, bounds: tuple[Any, Any] | None = None
+    op: Op,
+    kind: Type,
+    args: tuple[Expr, ...],
+    data: Hashable,
+    bounds: tuple[Any, Any] | None = None,
 ) -> Expr:
+    """Return the one node with these parts. Bounds that exceed the type give way to its own."""
     if kind.is_real or bounds is None or not kind.holds(*bounds):
         bounds = kind.low, kind.high
-    key = (op, kind, args, repr(data) if op == "const" else data, bounds)
+    key = (op, kind, args, repr(data) if op == Op.CONST else data, bounds)
     with _nodes_lock.own:
         node = _nodes.get(key)
         if node is None:
             node = Expr()
             node.op, node.type, node.args, node.data = op, kind, args, data
             node.low, node.high = bounds
+            _set_fields(node, data)
             _nodes[key] = node  # only now, as a fork may come at any time
     return node
 
 
+def _set_fields(node: Expr, data: Any) -> None:
+    match node.op:
+        case Op.CONST:
+            node.value = data
+        case Op.VAR:
+            node.name = data
+        case Op.READ:
+            node.buffer, node.channel, node.border, node.content = data
+        case Op.INSIDE:
+            node.buffer = data
+        case Op.EXTENT:
+            node.buffer, node.axis = data
+
+
 def const(value: Number, kind: Type = I32) -> Expr:
     value = kind.wrap(value)
-    return _node("const", kind, (), value, (value, value))
+    return _node(Op.CONST, kind, (), value, (value, value))
 
 
 TRUE, FALSE, ZERO = const(1, BOOL), const(0, BOOL), const(0)
 
 
 def var(name: str, kind: Type, bounds: tuple[int, int] | None = None) -> Expr:
-    """`bounds` is a promise about every value that the variable is given."""
-    return _node("var", kind, (), name, bounds)
+    """Return a variable. `bounds` is a promise about every value that it is given."""
+    return _node(Op.VAR, kind, (), name, bounds)
 
 
-def extent(buffer: Buffer, axis: str) -> Expr:
-    return _node(axis, I32, (), buffer, (0, MAX_EXTENT))
+def extent(buffer: Buffer, axis: int) -> Expr:
+    return _node(Op.EXTENT, I32, (), (buffer, axis), (0, MAX_EXTENT))
+
+
+def extents(buffer: Buffer) -> tuple[Expr, ...]:
+    return tuple(extent(buffer, axis) for axis in range(buffer.rank))
+
+
+def extent_name(axis: int) -> str:
+    return {0: "width", 1: "height", 2: "depth"}.get(axis, f"extent{axis}")
 
 
 def read(
-    buffer: Buffer, x: Expr, y: Expr, channel: int, border: str, outside: Expr | None = None
+    buffer: Buffer, indices: Sequence[Expr], channel: int, border: str, outside: Expr | None = None
 ) -> Expr:
-    """An empty buffer reads as `outside`, or else as zero."""
-    args = (x, y) if outside is None else (x, y, outside)
-    return _node("read", buffer.type, args, Access(buffer, channel, border))
+    """Return one channel of a pixel. An empty buffer reads as `outside`, or else as zero."""
+    args = tuple(indices) if outside is None else (*indices, outside)
+    return _node(Op.READ, buffer.type, args, Access(buffer, channel, border))
 
 
 def read_table(buffer: Buffer, x: Expr, y: Expr, content: tuple[tuple[Expr, ...], ...]) -> Expr:
-    """A clamped read that folds once its place is known, and has the table's range until then."""
+    """Return a clamped read with the table's range, which folds once its indices are known."""
     sizes = ((x, len(content[0])), (y, len(content)))
     is_inside = all(at.low >= 0 and at.high < size for at, size in sizes)
     if is_inside and x.is_const and y.is_const:
-        return content[int(y.data)][int(x.data)]
+        return content[int(y.value)][int(x.value)]
     items = [item for row in content for item in row]
     bounds = min(item.low for item in items), max(item.high for item in items)
     access = Access(buffer, 0, "inside" if is_inside else "clamp", content)
-    return _node("read", buffer.type, (x, y), access, bounds)
+    return _node(Op.READ, buffer.type, (x, y), access, bounds)
 
 
-def inside(buffer: Buffer, x: Expr, y: Expr) -> Expr:
-    return _node("inside", BOOL, (x, y), buffer)
+def inside(buffer: Buffer, indices: Sequence[Expr]) -> Expr:
+    return _node(Op.INSIDE, BOOL, tuple(indices), buffer)
 
 
 def assume(value: Expr, low: int, high: int) -> Expr:
-    """The value, with a promise about its range."""
-    return _node("assume", value.type, (value,), (low, high), (low, high))
+    """Return the value with a promise about its range."""
+    return _node(Op.ASSUME, value.type, (value,), (low, high), (low, high))
 
 
-def opaque(op: str, kind: Type, args: tuple[Expr, ...], data: Any, like: Expr) -> Expr:
-    """A node that a pass and its emitter agree on, with the range of `like`."""
+def opaque(op: Op, kind: Type, args: tuple[Expr, ...], data: Hashable, like: Expr) -> Expr:
+    """Return a node that is not folded, with the range of `like`."""
     return _node(op, kind, args, data, (like.low, like.high))
 
 
 def with_bounds(node: Expr, low: int, high: int) -> Expr:
-    """A read, with a promise about its range."""
+    """Return a read with a promise about its range."""
     return _node(node.op, node.type, node.args, node.data, (low, high))
 
 
+def with_buffer(node: Expr, buffer: Buffer) -> Expr:
+    """Return a READ, an INSIDE or an EXTENT as it is, but about another buffer."""
+    if node.op is Op.EXTENT:
+        return extent(buffer, node.axis)
+    if node.op is Op.INSIDE:
+        return inside(buffer, node.args)
+    access = node.access._replace(buffer=buffer)
+    return opaque(Op.READ, node.type, node.args, access, node)
+
+
+def with_channel(node: Expr, channel: int) -> Expr:
+    """Return the read of another channel of the same pixel, with the same range."""
+    access = node.access._replace(channel=channel)
+    return opaque(Op.READ, node.type, node.args, access, node)
+
+
+def without_border(node: Expr) -> Expr:
+    """Return a read with the promise that it lies inside its buffer."""
+    access = node.access._replace(border="inside")
+    return opaque(Op.READ, node.type, node.indices, access, node)
+
+
 def select(condition: Expr, yes: Expr, no: Expr) -> Expr:
+    """Return `yes` where the condition holds, and otherwise `no`."""
     if condition.is_const or yes is no:
         return no if condition.equals(0) else yes
-    if condition.op == "not":
+    if condition.op == Op.NOT:
         return select(condition.args[0], no, yes)
     if yes.type is BOOL:  # as && and || are written, so that `a = a || b` is seen to be an or
         if yes is TRUE or yes is condition:
@@ -199,53 +303,54 @@ def select(condition: Expr, yes: Expr, no: Expr) -> Expr:
         if yes is FALSE or no is TRUE:
             return ~condition & no if yes is FALSE else ~condition | yes
     bounds = min(yes.low, no.low), max(yes.high, no.high)
-    return _node("select", yes.type, (condition, yes, no), None, bounds)
+    return _node(Op.SELECT, yes.type, (condition, yes, no), None, bounds)
 
 
-def convert(op: str, kind: Type, value: Expr) -> Expr:
-    """`op` is cast, sat, bits, or truncate (of a real that is promised to fit)."""
+def convert(op: Op, kind: Type, value: Expr) -> Expr:
+    """Return the value in another type. `op` is one of the CONVERSIONS."""
     if value.type is kind:
         return value
     if value.is_const:
-        return const(evaluate(op, kind, [value.data]), kind)
+        return const(evaluate(op, kind, [value.value]), kind)
     if _is_choice(value) and not kind.is_real:
-        return select(value.args[0], *(convert(op, kind, arm) for arm in value.args[1:]))
+        return select(value.condition, *(convert(op, kind, arm) for arm in value.arms))
     if kind is BOOL:
-        return make("ne", value, const(0, value.type))
-    if op == "bits" or value.type.is_real or kind.is_real:
-        return _node("cast" if op == "sat" and kind.is_real else op, kind, (value,), None)
-    if value.op == "cast" and is_exact(value):
+        return make(Op.NE, value, const(0, value.type))
+    if op == Op.BITS or value.type.is_real or kind.is_real:
+        return _node(Op.CAST if op == Op.SAT and kind.is_real else op, kind, (value,), None)
+    if value.op == Op.CAST and is_exact(value):
         return convert(op, kind, value.args[0])
-    if op == "cast" or kind.holds(value.low, value.high):
-        return _node("cast", kind, (value,), None, (value.low, value.high))
+    if op == Op.CAST or kind.holds(value.low, value.high):
+        return _node(Op.CAST, kind, (value,), None, (value.low, value.high))
     low, high = (min(max(bound, kind.low), kind.high) for bound in (value.low, value.high))
-    return _node("sat", kind, (value,), None, (low, high))
+    return _node(Op.SAT, kind, (value,), None, (low, high))
 
 
 def cast(kind: Type, value: Expr) -> Expr:
-    return convert("cast", kind, value)
+    return convert(Op.CAST, kind, value)
 
 
 def is_exact(conversion: Expr) -> bool:
+    """Return whether a conversion keeps every value that its integer operand may have."""
     (source,) = conversion.args
     return not source.type.is_real and conversion.type.holds(source.low, source.high)
 
 
-def make(op: str, *args: Expr) -> Expr:
-    """An operation on operands of one type."""
+def make(op: Op, *args: Expr) -> Expr:
+    """Return an operation on operands of one type, folded as far as their ranges allow."""
     a, b = args[0], args[-1]
     assert a.type is b.type, f"{op} of {a.type} and {b.type}"
     kind = BOOL if op in COMPARISONS else a.type
     if a.is_const and b.is_const:
-        return const(evaluate(op, kind, [each.data for each in args]), kind)
+        return const(evaluate(op, kind, [each.value for each in args]), kind)
     if a.type.is_real:
         return _node(op, kind, args, None)
-    if a.is_const and op in ("add", "mul", "and", "or", "xor", "min", "max", "eq", "ne"):
+    if a.is_const and op in (Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.MIN, Op.MAX, Op.EQ, Op.NE):
         a, b = args = b, a
     for index, each in enumerate(args):  # an operation on a choice of constants is another
         if _is_choice(each) and (len(args) == 1 or args[1 - index].is_const):
-            arms = (make(op, *args[:index], arm, *args[index + 1 :]) for arm in each.args[1:])
-            return select(each.args[0], *arms)
+            arms = (make(op, *args[:index], arm, *args[index + 1 :]) for arm in each.arms)
+            return select(each.condition, *arms)
     if (simpler := _simplified(op, a, b)) is not None:
         return simpler
     node = _node(op, kind, args, None, _bounds(op, a, b))
@@ -253,40 +358,56 @@ def make(op: str, *args: Expr) -> Expr:
 
 
 def _is_choice(node: Expr) -> bool:
-    return node.op == "select" and node.args[1].is_const and node.args[2].is_const
+    """Return whether a node selects between two constants."""
+    return node.op == Op.SELECT and all(arm.is_const for arm in node.arms)
 
 
-def _simplified(op: str, a: Expr, b: Expr) -> Expr | None:
+_NEUTRAL = {Op.MUL: 1, Op.DIV: 1} | dict.fromkeys(
+    (Op.ADD, Op.SUB, Op.OR, Op.XOR, Op.SHL, Op.SHR, Op.ADD_SAT, Op.SUB_SAT), 0
+)
+"""The right operand that leaves the left one as it is."""
+_MONOTONIC: dict[Op, Callable[[int, int], int]] = {
+    Op.ADD: int.__add__,
+    Op.SUB: int.__sub__,
+    Op.MUL: int.__mul__,
+    Op.MIN: min,
+    Op.MAX: max,
+}
+"""The operations whose extremes lie at the ends of their operands' intervals."""
+
+
+def _simplified(op: Op, a: Expr, b: Expr) -> Expr | None:
+    """Apply the laws of neutral and absorbing elements, and those that the ranges decide."""
     ones = a.type.wrap(-1)
-    neutral = {"mul": 1, "div": 1, "and": ones} | dict.fromkeys(
-        ("add", "sub", "or", "xor", "shl", "shr", "add_sat", "sub_sat"), 0
-    )
-    if (op in neutral and b.equals(neutral[op])) or (a is b and op in ("and", "or", "min", "max")):
+    neutral = ones if op == Op.AND else _NEUTRAL.get(op)
+    if (neutral is not None and b.equals(neutral)) or (a is b and op in IDEMPOTENT):
         return a
-    if (op == "and" and b.equals(0)) or (op == "or" and b.equals(ones)):
+    if (op == Op.AND and b.equals(0)) or (op == Op.OR and b.equals(ones)):
         return b
-    if op in ("min", "max") and (a.high <= b.low or b.high <= a.low):
-        return a if (a.high <= b.low) == (op == "min") else b
-    if op == "abs" and a.low >= 0:
+    if op in (Op.MIN, Op.MAX) and (a.high <= b.low or b.high <= a.low):
+        return a if (a.high <= b.low) == (op == Op.MIN) else b
+    if op == Op.ABS and a.low >= 0:
         return a
-    if op == "not" and a.op == "not":
+    if op == Op.NOT and a.op == Op.NOT:
         return a.args[0]
     if a is b and op in COMPARISONS:
-        return const(op in ("eq", "le"), BOOL)
-    if op == "ne" and b.equals(0):
+        return const(op in (Op.EQ, Op.LE), BOOL)
+    if op == Op.NE and b.equals(0):
         if _is_widened_truth(a):
             return a.args[0]
-        if a.op in ("and", "or", "xor") and all(map(_is_widened_truth, a.args)):  # as in `a |= b`
+        if a.op in (Op.AND, Op.OR, Op.XOR) and all(
+            map(_is_widened_truth, a.args)
+        ):  # as in `a |= b`
             return make(a.op, *(each.args[0] for each in a.args))
     return None
 
 
 def _is_widened_truth(node: Expr) -> bool:
-    return node.op == "cast" and node.args[0].type is BOOL
+    return node.op == Op.CAST and node.args[0].type is BOOL
 
 
-def _bounds(op: str, a: Expr, b: Expr) -> tuple[Any, Any] | None:
-    """Of the exact result. If they exceed the type, the caller falls back to the type's own."""
+def _bounds(op: Op, a: Expr, b: Expr) -> tuple[Any, Any] | None:
+    """Return the bounds of the exact result, which may exceed its type."""
 
     def corners(function: Callable[[int, int], int], others: Iterable[int]) -> tuple[int, int]:
         values = list(itertools.starmap(function, itertools.product((a.low, a.high), others)))
@@ -294,42 +415,41 @@ def _bounds(op: str, a: Expr, b: Expr) -> tuple[Any, Any] | None:
 
     ends, largest = (b.low, b.high), max(-a.low, a.high)
     match op:
-        case "add" | "sub" | "mul" | "min" | "max":
-            functions = {"add": int.__add__, "sub": int.__sub__, "mul": int.__mul__}
-            return corners(functions.get(op) or (min if op == "min" else max), ends)
-        case "neg":
+        case _ if op in _MONOTONIC:
+            return corners(_MONOTONIC[op], ends)
+        case Op.NEG:
             return -a.high, -a.low
-        case "abs":
+        case Op.ABS:
             return max(0, a.low, -a.high), largest
-        case "not" if a.type is not BOOL:
+        case Op.NOT if a.type is not BOOL:
             return ~a.high, ~a.low
-        case "shl" | "shr" if b.low >= 0 and b.high < a.type.bits:
-            return corners(int.__lshift__ if op == "shl" else int.__rshift__, ends)
-        case "shr":
+        case Op.SHL | Op.SHR if b.low >= 0 and b.high < a.type.bits:
+            return corners(int.__lshift__ if op == Op.SHL else int.__rshift__, ends)
+        case Op.SHR:
             return min(a.low, 0), max(a.high, 0)
-        case "div" if b.low > 0:
+        case Op.DIV if b.low > 0:
             return corners(lambda x, y: abs(x) // y * (-1 if x < 0 else 1), ends)
-        case "div":
+        case Op.DIV:
             return -largest if min(a.low, b.low) < 0 else 0, largest
-        case "mod":
+        case Op.MOD:
             limit = max(-b.low, b.high, 1) - 1
             return max(min(a.low, 0), -limit), min(max(a.high, 0), limit)
-        case "and" if max(a.low, b.low) >= 0:
+        case Op.AND if max(a.low, b.low) >= 0:
             return 0, min(each.high for each in (a, b) if each.low >= 0)
-        case "and" | "or" | "xor":
+        case Op.AND | Op.OR | Op.XOR:
             top = 1 << max(max(~each.low, each.high).bit_length() for each in (a, b))
             return -top if min(a.low, b.low) < 0 else 0, top - 1
-        case "lt":
+        case Op.LT:
             return int(a.high < b.low), int(a.low < b.high)
-        case "le":
+        case Op.LE:
             return int(a.high <= b.low), int(a.low <= b.high)
-        case "eq" | "ne" if a.high < b.low or b.high < a.low:
-            return int(op == "ne"), int(op == "ne")
+        case Op.EQ | Op.NE if a.high < b.low or b.high < a.low:
+            return int(op == Op.NE), int(op == Op.NE)
     return None
 
 
 def postorder(roots: Iterable[Expr], known: Container[Expr] = ()) -> Iterator[Expr]:
-    """Each node once, after its operands, without entering those that are known."""
+    """Yield each node once, after its operands, without entering those that are known."""
     seen: set[Expr] = set()
     parents: list[Expr] = []
     todo: list[Iterator[Expr]] = [iter(list(roots))]
@@ -349,14 +469,15 @@ def postorder(roots: Iterable[Expr], known: Container[Expr] = ()) -> Iterator[Ex
 
 
 def with_args(node: Expr, args: tuple[Expr, ...]) -> Expr:
+    """Return the same operation on other operands, folded again."""
     if args == node.args:
         return node
-    if node.op == "select":
+    if node.op == Op.SELECT:
         return select(*args)
-    if node.op in ("cast", "sat", "bits", "truncate"):
+    if node.op in CONVERSIONS:
         return convert(node.op, node.type, *args)
-    if node.op == "read" and node.data.content:
-        return read_table(node.data.buffer, args[0], args[1], node.data.content)
+    if node.op == Op.READ and node.content:
+        return read_table(node.buffer, args[0], args[1], node.content)
     if node.data is not None:
         return _node(node.op, node.type, args, node.data, (node.low, node.high))
     return make(node.op, *args)
@@ -373,6 +494,7 @@ def rewrite(
 
 
 def substitute(root: Expr, values: dict[Expr, Expr]) -> Expr:
+    """Replace these nodes, all at once: what is put in is not searched again."""
     done: dict[Expr, Expr] = {}
     for node in postorder([root]):
         done[node] = values.get(node) or with_args(node, tuple(done[arg] for arg in node.args))
@@ -384,14 +506,19 @@ Name = Expr | Buffer
 
 
 def name_text(name: Name) -> str:
-    return name.name if isinstance(name, Buffer) else str(name.data)
+    return name.name
+
+
+ABOUT_A_BUFFER = frozenset([Op.READ, Op.INSIDE, Op.EXTENT])
+"""The operations that have the field `buffer`."""
 
 
 def names_in(roots: Iterable[Expr]) -> set[Name]:
+    """Return the variables and the buffers that some expressions mention."""
     found: set[Name] = set()
     for node in postorder(roots):
-        if node.op == "var":
+        if node.op is Op.VAR:
             found.add(node)
-        elif isinstance(node.data, Access | Buffer):
-            found.add(node.data.buffer if isinstance(node.data, Access) else node.data)
+        elif node.op in ABOUT_A_BUFFER:
+            found.add(node.buffer)
     return found

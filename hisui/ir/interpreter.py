@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,12 +11,13 @@ import numpy.typing as npt
 
 from hisui.errors import RunError
 from hisui.ir import statements as s
-from hisui.ir.arithmetic import evaluate, land
+from hisui.ir.arithmetic import apply_border, evaluate
 from hisui.ir.exprs import Expr, Name, postorder
+from hisui.ir.ops import Op
 from hisui.ir.types import Number, Type
 
 Pixels = npt.NDArray[Any]
-"""Indexed [y, x, channel]."""
+"""An array with its axes from the last to the first, and then the channel: [y, x, channel]."""
 _TREE_LANES = 16
 
 
@@ -29,6 +31,14 @@ def interpret(function: s.Function, arguments: Sequence[Pixels | Number]) -> lis
     machine.values.update(zip(function.inputs, arguments, strict=True))
     machine.run(function.body)
     return [*(machine.values[name] for name in function.outputs), *machine.yielded]
+
+
+def _sizes(pixels: Pixels) -> tuple[int, ...]:
+    return pixels.shape[-2::-1]
+
+
+def _is_inside(pixels: Pixels, indices: Sequence[int]) -> bool:
+    return all(0 <= at < size for at, size in zip(indices, _sizes(pixels), strict=True))
 
 
 def _tree_sum(terms: Sequence[Number], kind: Type) -> Number:
@@ -59,22 +69,21 @@ class Machine:
 
     def value(self, node: Expr, args: list[Any]) -> Any:
         match node.op:
-            case "const":
-                return node.data
-            case "var":
+            case Op.CONST:
+                return node.value
+            case Op.VAR:
                 return self.values[node]
-            case "width" | "height":
-                return self.values[node.data].shape[node.op == "width"]
-            case "inside":
-                height, width, _ = self.values[node.data].shape
-                return int(0 <= args[0] < width and 0 <= args[1] < height)
-            case "read":
-                pixels, border = self.values[node.data.buffer], node.data.border
-                x, y = land(args[0], pixels.shape[1], border), land(args[1], len(pixels), border)
-                if x is not None and y is not None:
-                    return pixels[y, x, node.data.channel].item()
+            case Op.EXTENT:
+                return _sizes(self.values[node.buffer])[node.axis]
+            case Op.INSIDE:
+                return int(_is_inside(self.values[node.buffer], args))
+            case Op.READ:
+                pixels, border = self.values[node.buffer], node.border
+                indices = list(map(apply_border, args, _sizes(pixels), itertools.repeat(border)))
+                if None not in indices:
+                    return pixels.item(*reversed(indices), node.channel)
                 assert border != "inside", "a read that was promised to be inside is not"
-                return args[2] if border == "constant" else node.type.wrap(0)
+                return args[-1] if border == "constant" else node.type.wrap(0)
         return evaluate(node.op, node.type, args)
 
     def run(self, body: s.Body) -> None:
@@ -96,10 +105,8 @@ class Machine:
                 self.run(body)
             case s.Loop() | s.For():
                 self.loop(statement, operands)
-            case s.Stage(x, y, _, body, order):
-                for values[y] in range(*operands[2:])[:: -1 if order == "up" else 1]:
-                    for values[x] in range(*operands[:2])[:: -1 if order == "left" else 1]:
-                        self.run(body)
+            case s.Stage():
+                self.stage(statement, operands, len(statement.coordinates) - 1)
             case s.TreeSum(target, terms):
                 rows = [_tree_sum(row, terms.type) for row in values[terms][:, :, 0].tolist()]
                 values[target] = _tree_sum(rows, terms.type)
@@ -107,6 +114,16 @@ class Machine:
                 self.yielded.append((stream, values[item].copy()))
             case s.Defines() | s.Changes():
                 self.change_buffer(statement, operands)
+
+    def stage(self, stage: s.Stage, bounds: list[int], axis: int) -> None:
+        """Run the units along this axis and those before it."""
+        points = range(bounds[2 * axis], bounds[2 * axis + 1])
+        for point in reversed(points) if axis == stage.backward_axis else points:
+            self.values[stage.coordinates[axis]] = point
+            if axis:
+                self.stage(stage, bounds, axis - 1)
+            else:
+                self.run(stage.body)
 
     def loop(self, statement: s.Loop | s.For, operands: list[Any]) -> None:
         try:
@@ -123,7 +140,7 @@ class Machine:
         values, buffer = self.values, statement.buffer
         match statement:
             case s.Allocate(zero=zero):
-                shape = (operands[1], operands[0], buffer.channels)
+                shape = (*reversed(operands), buffer.channels)
                 values[buffer] = np.full(shape, 0 if zero else 1, buffer.type.name)
             case s.Table(_, rows):
                 values[buffer] = np.array(rows, buffer.type.name)[:, :, None]
@@ -134,12 +151,15 @@ class Machine:
             case s.Append():
                 row = np.array(operands, buffer.type.name)[None, :, None]
                 values[buffer] = np.concatenate([values[buffer], row])
-            case s.Store(is_inside=is_inside, combine=combine):
-                (x, y, *pixel), pixels = operands, values[buffer]
-                if not (0 <= x < pixels.shape[1] and 0 <= y < len(pixels)):
-                    assert not is_inside, "a store that was promised to be inside is not"
-                    return
-                if combine:
-                    pairs = zip(pixels[y, x].tolist(), pixel, strict=True)
-                    pixel = [evaluate(combine, buffer.type, pair) for pair in pairs]
-                pixels[y, x] = pixel
+            case s.Store():
+                self.store(statement, operands[: buffer.rank], operands[buffer.rank :])
+
+    def store(self, store: s.Store, indices: list[int], pixel: list[Number]) -> None:
+        pixels, position = self.values[store.buffer], tuple(reversed(indices))
+        if not _is_inside(pixels, indices):
+            assert not store.is_inside, "a store that was promised to be inside is not"
+            return
+        if isinstance(store, s.Scatter):
+            pairs = zip(pixels[position].tolist(), pixel, strict=True)
+            pixel = [evaluate(store.op, store.buffer.type, pair) for pair in pairs]
+        pixels[position] = pixel

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from fractions import Fraction
 
 from hisui.ir.exprs import Expr, cast, const, convert, make, select
+from hisui.ir.ops import Op
 from hisui.ir.types import F32, F64, I64
 
 _PI = Fraction("3.14159265358979323846264338327950288419716939937510582097494")
@@ -45,30 +46,30 @@ def _reduce(x: Expr, period: Fraction, pieces: int) -> tuple[Expr, Expr]:
     shifted = x * float(1 / period) + _SHIFTER
     for piece in _pieces(period, pieces):
         x = x - (shifted - _SHIFTER) * piece
-    return convert("bits", I64, shifted) - convert("bits", I64, _real(_SHIFTER)), x
+    return convert(Op.BITS, I64, shifted) - convert(Op.BITS, I64, _real(_SHIFTER)), x
 
 
 def _is_nan(x: Expr) -> Expr:
-    return make("ne", x, x)
+    return make(Op.NE, x, x)
 
 
 def _is_negative(x: Expr) -> Expr:
-    return convert("bits", I64, x) < 0
+    return convert(Op.BITS, I64, x) < 0
 
 
 def _exp(x: Expr, short: bool) -> Expr:
-    k, rest = _reduce(make("min", make("max", _real(-750), x), _real(720)), _LN2, 2)
+    k, rest = _reduce(make(Op.MIN, make(Op.MAX, _real(-750), x), _real(720)), _LN2, 2)
     result = _series(rest, 9 if short else 14, lambda n: 1 / math.factorial(n))
     for part in (k >> 1, k - (k >> 1)):  # in two steps, which reach the subnormals and infinity
-        result = result * convert("bits", F64, part + 1023 << 52)
+        result = result * convert(Op.BITS, F64, part + 1023 << 52)
     return select(_is_nan(x), x, result)
 
 
 def _log(x: Expr, short: bool) -> Expr:
     is_tiny = x < 2.0**-1000
-    bits = convert("bits", I64, select(is_tiny, x * 2.0**64, x))
-    exponent = bits - convert("bits", I64, _real(math.sqrt(0.5))) >> 52
-    mantissa = convert("bits", F64, bits - (exponent << 52))
+    bits = convert(Op.BITS, I64, select(is_tiny, x * 2.0**64, x))
+    exponent = bits - convert(Op.BITS, I64, _real(math.sqrt(0.5))) >> 52
+    mantissa = convert(Op.BITS, F64, bits - (exponent << 52))
     k = cast(F64, exponent) - select(is_tiny, _real(64), _real(0))
     ratio = (mantissa - 1) / (mantissa + 1)
     tail = _series(ratio * ratio, 7 if short else 11, lambda n: 2 / (2 * n + 1)) * ratio
@@ -78,18 +79,18 @@ def _log(x: Expr, short: bool) -> Expr:
 
 
 def _pow(x: Expr, y: Expr, short: bool) -> Expr:
-    size, count = make("abs", x), make("abs", y)
-    is_whole = make("floor", y).eq(y)
+    size, count = make(Op.ABS, x), make(Op.ABS, y)
+    is_whole = make(Op.FLOOR, y).eq(y)
     result = select(size.eq(1), size, _exp(y * _log(size, short), short))
     # Small whole powers by multiplying, so that pow(2, 10) is 1024.
     is_small = is_whole & (count <= _EXACT_POWERS)
-    digits = convert("bits", I64, make("min", count, _real(_EXACT_POWERS)) + _SHIFTER)
+    digits = convert(Op.BITS, I64, make(Op.MIN, count, _real(_EXACT_POWERS)) + _SHIFTER)
     product, square = _real(1), size
     for bit in range(_EXACT_POWERS.bit_length()):
         product = select((digits & 1 << bit).eq(0), product, product * square)
         square = square * square
     result = select(is_small, select(y < 0, _real(1) / product, product), result)
-    is_odd = is_whole & ~make("floor", y * 0.5).eq(y * 0.5)
+    is_odd = is_whole & ~make(Op.FLOOR, y * 0.5).eq(y * 0.5)
     result = select(is_odd & _is_negative(x), -result, result)
     is_complex = (x < 0) & (x > -math.inf) & ~is_whole
     return select(is_complex, _real(math.nan), result)
@@ -102,11 +103,11 @@ def _sin(x: Expr, short: bool, quarters: int = 0) -> Expr:
     cosine = _series(square, terms + 1, lambda n: (-1) ** n / math.factorial(2 * n))
     result = select((k + quarters & 1).eq(0), sine, cosine)
     result = select((k + quarters & 2).eq(0), result, -result)
-    return select(make("abs", x) < 2.0**50, result, _real(math.nan))
+    return select(make(Op.ABS, x) < 2.0**50, result, _real(math.nan))
 
 
 def _atan2(y: Expr, x: Expr, short: bool) -> Expr:
-    across, up = make("abs", x), make("abs", y)
+    across, up = make(Op.ABS, x), make(Op.ABS, y)
     is_steep = up > across
     ratio = select(is_steep, across, up) / select(is_steep, up, across)
     ratio = select(up.eq(0), up, select(up.eq(across), _real(1), ratio))

@@ -7,11 +7,20 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, postorder
+from hisui.ir.exprs import Buffer, Expr, Name, extent_name, postorder
+from hisui.ir.ops import Op
 from hisui.ir.types import I32
 
-SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "mod": "%", "and": "&", "or": "|"}
-SYMBOLS |= {"xor": "^", "shl": "<<", "shr": ">>", "eq": "==", "ne": "!=", "lt": "<", "le": "<="}
+SYMBOLS = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/", Op.MOD: "%", Op.AND: "&", Op.OR: "|"}
+SYMBOLS |= {
+    Op.XOR: "^",
+    Op.SHL: "<<",
+    Op.SHR: ">>",
+    Op.EQ: "==",
+    Op.NE: "!=",
+    Op.LT: "<",
+    Op.LE: "<=",
+}
 _LONGEST_INLINE = 100
 
 
@@ -29,10 +38,10 @@ def spell(
     return [texts[root] for root in roots]
 
 
-def operation_text(op: str, args: list[str]) -> str:
+def operation_text(op: Op, args: list[str]) -> str:
     """As C has it."""
     if len(args) == 1:
-        return f"({'-' if op == 'neg' else '~'}{args[0]})"
+        return f"({'-' if op == Op.NEG else '~'}{args[0]})"
     return f"({args[0]} {SYMBOLS[op]} {args[1]})"
 
 
@@ -45,18 +54,19 @@ def titled(lines: Iterable[int], what: str) -> str:
 
 def _node_text(node: Expr, args: list[str]) -> str:
     match node.op:
-        case "const":
-            return repr(node.data) if node.type is I32 else f"{node.type}({node.data!r})"
-        case "var":
-            return str(node.data)
-        case "width" | "height":
-            return f"{node.data}.{node.op}"
-        case "read":
-            rule = "".join([node.data.border, *(f" {outside}" for outside in args[2:])])
-            return f"{node.data.buffer}[{args[0]}, {args[1]}; {rule}].{node.data.channel}"
-        case "inside":
-            return f"inside({node.data}, {', '.join(args)})"
-        case "cast" | "sat" | "bits":
+        case Op.CONST:
+            return repr(node.value) if node.type is I32 else f"{node.type}({node.value!r})"
+        case Op.VAR:
+            return node.name
+        case Op.EXTENT:
+            return f"{node.buffer}.{extent_name(node.axis)}"
+        case Op.READ:
+            indices, outside = args[: node.buffer.rank], args[node.buffer.rank :]
+            rule = " ".join([node.border, *outside])
+            return f"{node.buffer}[{', '.join(indices)}; {rule}].{node.channel}"
+        case Op.INSIDE:
+            return f"inside({node.buffer}, {', '.join(args)})"
+        case Op.CAST | Op.SAT | Op.BITS:
             return f"{node.op}<{node.type}>({args[0]})"
     if node.op in SYMBOLS:
         return operation_text(node.op, args)
@@ -66,7 +76,7 @@ def _node_text(node: Expr, args: list[str]) -> str:
 def _declared(name: Name) -> str:
     if isinstance(name, Buffer):
         return f"{name}: {name.type}[{name.channels}]"
-    return f"{name.data}: {name.type}"
+    return f"{name.name}: {name.type}"
 
 
 def show(function: s.Function, describe: Callable[[s.Stage], str] = lambda _: "") -> str:
@@ -105,17 +115,20 @@ def _head(statement: s.Statement, e: list[str]) -> str:
         case s.Group(axis=axis):
             return f"group by {axis}:"
         case s.For(index):
-            return f"for {index.data} in {e[0]}..{e[1]}:"
-        case s.Stage(x, y, order=order):
-            return f"stage {x.data} in {e[0]}..{e[1]}, {y.data} in {e[2]}..{e[3]}, order {order}:"
+            return f"for {index.name} in {e[0]}..{e[1]}:"
+        case s.Stage(coordinates, order=order):
+            axes = zip(coordinates, e[::2], e[1::2], strict=True)
+            ranges = ", ".join(f"{each.name} in {start}..{stop}" for each, start, stop in axes)
+            return f"stage {ranges}, order {order}:"
         case s.Allocate(buffer, zero=zero):
-            return f"{_declared(buffer)} = {'zeros' if zero else 'allocate'}({e[0]}, {e[1]})"
+            return f"{_declared(buffer)} = {'zeros' if zero else 'allocate'}({', '.join(e)})"
         case s.Table(buffer, rows):
             return f"{_declared(buffer)} = table{rows}"
         case s.Share(buffer, source):
             return f"{_declared(buffer)} = {source}"
-        case s.Store(buffer, combine=combine):
-            return f"{buffer}[{e[0]}, {e[1]}] {combine or ''}= {', '.join(e[2:])}"
+        case s.Store(buffer):
+            sign = f"{statement.op}=" if isinstance(statement, s.Scatter) else "="
+            return f"{buffer}[{', '.join(e[: buffer.rank])}] {sign} {', '.join(e[buffer.rank :])}"
         case s.TreeSum(target, terms):
             return f"{_declared(target)} = tree_sum({terms})"
     values = (getattr(statement, each.name) for each in fields(statement))

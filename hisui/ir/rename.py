@@ -8,7 +8,17 @@ from dataclasses import fields, replace
 from typing import Any
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import Access, Buffer, Expr, Name, name_text, opaque, rewrite, var
+from hisui.ir.exprs import (
+    ABOUT_A_BUFFER,
+    Buffer,
+    Expr,
+    Name,
+    name_text,
+    rewrite,
+    var,
+    with_buffer,
+)
+from hisui.ir.ops import Op
 
 
 def plain_name(name: Name) -> str:
@@ -44,15 +54,12 @@ def rename(
     done: dict[Expr, Expr] = {}
 
     def on_node(node: Expr) -> Expr:
-        if node.op == "var":
+        if node.op == Op.VAR:
             found = names.get(node, node)
             assert isinstance(found, Expr)
             return rule(found)
-        if isinstance(node.data, Access) and node.data.buffer in names:
-            access = replace(node.data, buffer=on_field(node.data.buffer))
-            node = opaque(node.op, node.type, node.args, access, node)
-        elif isinstance(node.data, Buffer) and node.data in names:
-            node = opaque(node.op, node.type, node.args, names[node.data], node)
+        if node.op in ABOUT_A_BUFFER and node.buffer in names:
+            node = with_buffer(node, on_field(node.buffer))
         return rule(node)
 
     def on_field(value: Any) -> Any:

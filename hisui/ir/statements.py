@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Set
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hisui.ir.exprs import Buffer, Expr, Name, names_in, postorder
+from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, Expr, Name, names_in, postorder
+from hisui.ir.ops import Op
 from hisui.ir.types import Number
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
@@ -105,17 +106,16 @@ class For(Statement):
 
 @dataclass(frozen=True, eq=False)
 class Stage(Statement):
-    """The body for each (x, y) of a rectangle, row by row.
+    """Runs its body for each point of a box, with x varying fastest. Each run is a *unit*.
 
     `order` is a promise about the images that the body stores to. With "any", no unit touches a
     pixel that another stores. With "down" and "up" that holds between columns, and with "right" and
     "left" between rows; "up" and "left" go backward. Nothing is promised about `arrays`.
     """
 
-    x: Expr
-    y: Expr
-    bounds: tuple[Expr, Expr, Expr, Expr]
-    """x0, x1, y0, y1."""
+    coordinates: tuple[Expr, ...]
+    bounds: tuple[Expr, ...]
+    """The start and the stop along each axis in turn: x0, x1, y0, y1, and so on."""
     body: Body
     order: str = "any"
     arrays: frozenset[Buffer] = frozenset()
@@ -126,6 +126,27 @@ class Stage(Statement):
     """The other blocks that have become part of it."""
     over_tiles: bool = False
     """Whether x and y count tiles. It matters only to messages."""
+
+    @property
+    def x(self) -> Expr:
+        return self.coordinates[0]
+
+    @property
+    def y(self) -> Expr:
+        return self.coordinates[1]
+
+    @property
+    def starts(self) -> tuple[Expr, ...]:
+        return self.bounds[::2]
+
+    @property
+    def stops(self) -> tuple[Expr, ...]:
+        return self.bounds[1::2]
+
+    @property
+    def backward_axis(self) -> int | None:
+        """The axis along which it goes from the stop to the start, if there is one."""
+        return {"left": WIDTH, "up": HEIGHT}.get(self.order)
 
     @property
     def spans(self) -> tuple[Span, ...]:
@@ -175,15 +196,24 @@ class Defines(Statement):
 
 @dataclass(frozen=True, eq=False)
 class Allocate(Defines):
-    width: Expr
-    height: Expr
+    """Gives a buffer new memory."""
+
+    sizes: tuple[Expr, ...]
     zero: bool
     """Without it, each pixel is stored before it is read."""
     output: int | None = None
     """Set by a pass: the result that this memory becomes."""
 
+    @property
+    def width(self) -> Expr:
+        return self.sizes[WIDTH]
+
+    @property
+    def height(self) -> Expr:
+        return self.sizes[HEIGHT]
+
     def exprs(self) -> list[Expr]:
-        return [self.width, self.height]
+        return list(self.sizes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,17 +247,33 @@ class Unshare(Changes):
 
 @dataclass(frozen=True, eq=False)
 class Store(Changes):
-    """All channels of a pixel. One outside the buffer is dropped, unless `is_inside` promises."""
+    """Sets all channels of a pixel. A store outside the buffer is dropped."""
 
-    x: Expr
-    y: Expr
+    indices: tuple[Expr, ...]
     values: tuple[Expr, ...]
     is_inside: bool = False
-    combine: str | None = None
-    """An operation, such as add, that joins the old value and this one."""
+    """A promise that the pixel exists."""
+
+    @property
+    def x(self) -> Expr:
+        return self.indices[0]
+
+    @property
+    def y(self) -> Expr:
+        return self.indices[1]
 
     def exprs(self) -> list[Expr]:
-        return [self.x, self.y, *self.values]
+        return [*self.indices, *self.values]
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter(Store):
+    """Joins the values to those that the pixel has, as `counts[v] += 1` does.
+
+    The operation is commutative and the values are integers, so units may scatter in any order.
+    """
+
+    op: Op = field(kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -280,6 +326,11 @@ class Function:
     body: Body
 
 
+def whole(sizes: Iterable[Expr]) -> tuple[Expr, ...]:
+    """Return the bounds of a stage over all of an image of these sizes."""
+    return tuple(edge for size in sizes for edge in (ZERO, size))
+
+
 def copy(target: Name, source: Name) -> Statement:
     if isinstance(target, Buffer) and isinstance(source, Buffer):
         return Share(target, source)
@@ -301,13 +352,16 @@ def nodes_in(body: Iterable[Statement]) -> Iterator[Expr]:
     return postorder(root for each in walk(body) for root in each.exprs())
 
 
+def counters_of(statement: Statement) -> tuple[Expr, ...]:
+    """Return a loop's index or a stage's coordinates, and nothing for any other statement."""
+    if isinstance(statement, Stage):
+        return statement.coordinates
+    return (statement.index,) if isinstance(statement, For) else ()
+
+
 def counters_in(body: Iterable[Statement]) -> list[Expr]:
-    """The indices of its loops, and the coordinates of its stages."""
-    found: list[Expr] = []
-    for each in walk(body):
-        found += [each.index] if isinstance(each, For) else []
-        found += [each.x, each.y] if isinstance(each, Stage) else []
-    return found
+    """Return the indices of a body's loops and the coordinates of its stages, at any depth."""
+    return [counter for each in walk(body) for counter in counters_of(each)]
 
 
 def changing_in(stage: Stage) -> set[Name]:

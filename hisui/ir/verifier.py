@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Set
+from dataclasses import replace
 
 from hisui.ir import statements as s
-from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import Buffer, Expr, Name, name_text, postorder
+from hisui.ir.ops import COMMUTATIVE, COMPARISONS, CONVERSIONS, Op
 from hisui.ir.types import BOOL, I32, Type
 
 
@@ -73,7 +74,7 @@ class _Verifier:
                     self._body(statement.body, counters, True, in_stage)
                 case s.Stage():
                     _require(not in_stage, "a stage stands inside another")
-                    self._body(statement.body, counters | {statement.x, statement.y}, False, True)
+                    self._body(statement.body, {*counters, *statement.coordinates}, False, True)
                 case s.If():
                     self._body(statement.body, counters, may_break, in_stage)
                     self._body(statement.otherwise, counters, may_break, in_stage)
@@ -99,40 +100,49 @@ class _Verifier:
 def _check_node(node: Expr) -> None:
     args = node.args
     match node.op:
-        case "read":
-            buffer = node.data.buffer
-            _require_type(args[:2], I32, f"an index into {buffer}")
-            _require_type([node, *args[2:]], buffer.type, f"a pixel of {buffer}")
-            _require(node.data.channel < buffer.channels, f"{buffer} lacks a channel that is read")
-            has_constant = len(args) == 3
-            is_matched = has_constant == (node.data.border == "constant")
+        case Op.READ:
+            buffer = node.buffer
+            _check_indices(buffer, node.indices)
+            _require_type([node, *node.outside], buffer.type, f"a pixel of {buffer}")
+            _require(node.channel < buffer.channels, f"{buffer} lacks a channel that is read")
+            is_matched = bool(node.outside) == (node.border == "constant")
             _require(is_matched, f"a read of {buffer} and its border disagree about the constant")
-        case "inside":
-            _require_type(args, I32, f"an index into {node.data}")
-        case "select":
-            _require_type(args[:1], BOOL, "a condition")
-            _require_type(args[1:], node.type, "an arm of a select")
+        case Op.INSIDE:
+            _check_indices(node.buffer, args)
+        case Op.EXTENT:
+            _require(node.axis < node.buffer.rank, f"{node.buffer} lacks an axis that is measured")
+        case Op.SELECT:
+            _require_type([node.condition], BOOL, "a condition")
+            _require_type(node.arms, node.type, "an arm of a select")
         case op if op in COMPARISONS:
             _require_type(args, args[0].type, f"an operand of {op}")
-        case op if op not in ("cast", "sat", "bits", "truncate"):
+        case op if op not in CONVERSIONS:
             _require_type(args, node.type, f"an operand of {op}")
 
 
 def _check_statement(statement: s.Statement) -> None:
     match statement:
         case s.Assign(target, value):
-            _require(target.op == "var", "an assignment's target is no variable")
+            _require(target.op == Op.VAR, "an assignment's target is no variable")
             _require_type([value], target.type, f"the value of {name_text(target)}")
         case s.Check(condition) | s.If(condition):
             _require_type([condition], BOOL, "a condition")
         case s.For():
             _require_type(statement.exprs(), statement.index.type, "a loop's bound")
-        case s.Stage() | s.Allocate():
-            _require_type(statement.exprs(), I32, "a size")
+        case s.Stage(coordinates, bounds):
+            _require(len(bounds) == 2 * len(coordinates), "a stage lacks the bounds of an axis")
+            _require_type([*coordinates, *bounds], I32, "a stage's coordinate or bound")
+        case s.Allocate(buffer, sizes):
+            _check_indices(buffer, sizes)
         case s.Share(buffer, source):
-            _require(_pixel(buffer) == _pixel(source), f"{buffer} and {source} differ in type")
+            _require(
+                replace(buffer, name=source.name) == source, f"{buffer} and {source} differ in type"
+            )
         case s.Store(buffer):
-            _require_type([statement.x, statement.y], I32, f"an index into {buffer}")
+            _check_indices(buffer, statement.indices)
+            if isinstance(statement, s.Scatter):
+                is_exact = statement.op in COMMUTATIVE and not buffer.type.is_real
+                _require(is_exact, f"a scatter into {buffer} depends on the order of the units")
             _require_type(statement.values, buffer.type, f"a pixel of {buffer}")
             is_whole = len(statement.values) == buffer.channels
             _require(is_whole, f"a store to {buffer} has the wrong number of channels")
@@ -140,5 +150,6 @@ def _check_statement(statement: s.Statement) -> None:
             _require_type(values, buffer.type, f"an element of {buffer}")
 
 
-def _pixel(buffer: Buffer) -> tuple[Type, int]:
-    return buffer.type, buffer.channels
+def _check_indices(buffer: Buffer, indices: tuple[Expr, ...]) -> None:
+    _require(len(indices) == buffer.rank, f"{buffer} has {buffer.rank} axes, not {len(indices)}")
+    _require_type(indices, I32, f"an index or a size of {buffer}")

@@ -13,14 +13,17 @@ from hisui.passes.legalise import legalise
 _SHORT_LOOP = 64  # iterations that need no asking for Ctrl-C
 
 
-def expand_updates(function: s.Function) -> s.Function:
-    """Turns each store that combines into a read and a plain store. No thread shares its array."""
+def expand_scatters(function: s.Function) -> s.Function:
+    """Turns each scatter into a read and a plain store. No thread shares its array."""
 
     def rule(each: s.Statement) -> s.Body:
-        if not (isinstance(each, s.Store) and each.combine):
+        if not isinstance(each, s.Scatter):
             return (each,)
-        old = read(each.buffer, each.x, each.y, 0, "inside")
-        return (replace(each, values=(make(each.combine, old, each.values[0]),), combine=None),)
+        values = tuple(
+            make(each.op, read(each.buffer, each.indices, channel, "inside"), value)
+            for channel, value in enumerate(each.values)
+        )
+        return (s.Store(each.buffer, each.indices, values, each.is_inside),)
 
     return replace(function, body=s.transform(function.body, rule))
 

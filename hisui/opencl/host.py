@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from hisui.analysis.effects import lasting_writes
 from hisui.driver.passes import schedule_for_cpu
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, Buffer, Name, extent, name_text, var
+from hisui.ir.exprs import MAX_EXTENT, Buffer, Name, extents, name_text, var
+from hisui.ir.ops import Op
 from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I32
 from hisui.opencl.units import names_used
@@ -67,7 +68,7 @@ def cut_out(
     body = s.transform(body, plain)
     lasting = lasting_writes(body)
     results = [each for each in lasting if each in wanted and not is_outline(each)]
-    tables = (node.data.buffer for node in s.nodes_in(body) if node.op == "read")
+    tables = (node.buffer for node in s.nodes_in(body) if node.op == Op.READ)
     sent = (each for statement in s.walk(body) for each in sorted(statement.reads(), key=name_text))
     names = list(dict.fromkeys([*names_used(body), *tables, *sent, *s.written_in(body)]))
     own = {*s.counters_in(body), *s.written_in(body)}.difference(lasting)
@@ -78,9 +79,9 @@ def cut_out(
     for each in (each for each in names if each not in own):
         if isinstance(each, Buffer) and is_outline(each):
             sides = [var(f"{each}_{axis}_", I32, (0, MAX_EXTENT)) for axis in ("width", "height")]
-            arguments += (extent(each, axis) for axis in ("width", "height"))
+            arguments += extents(each)
             inputs += sides
-            start.append(s.Allocate(each, sides[0], sides[1], zero=False))
+            start.append(s.Allocate(each, (sides[0], sides[1]), zero=False))
         else:
             arguments.append(each)
             inputs.append(each)

@@ -11,6 +11,7 @@ from hisui.analysis.affine import PERIOD, AffineIndices
 from hisui.analysis.linear import Linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, cast, const, extent, names_in, postorder
+from hisui.ir.ops import Op
 from hisui.ir.types import I32, I64
 from hisui.opencl.units import is_baked
 from hisui.schedule.geometry import MAX_OFFSET
@@ -37,10 +38,10 @@ class Interior:
         counts = Counter(each.index for each in loops)
         self._loops = {each.index: each for each in loops if counts[each.index] == 1}
         tests = {
-            node: node.data if node.op == "inside" else node.data.buffer
+            node: node.buffer
             for node in s.nodes_in(stage.body)
-            if node.op == "inside"
-            or (node.op == "read" and node.data.border != "inside" and not is_baked(node))
+            if node.op == Op.INSIDE
+            or (node.op == Op.READ and node.border != "inside" and not is_baked(node))
         }
         walks = AffineIndices(stage.x), AffineIndices(stage.y)
         for axis in axes:
@@ -63,7 +64,7 @@ class Interior:
             if buffer in own or not 0 < walk.advance < _LARGEST_FACTOR:
                 continue
             if ends := self._ends(rest):
-                limit = Limit(walk.advance, *ends, extent(buffer, ("width", "height")[axis]))
+                limit = Limit(walk.advance, *ends, extent(buffer, axis))
                 offsets = (walk.at(k) - math.floor(k * walk.scale) for k in range(PERIOD))
                 found.setdefault(limit, []).extend(offsets)
                 self.safe.add((node, axis))
@@ -77,7 +78,7 @@ class Interior:
         return (
             I32.holds(value.low, value.high)
             and self._changing.isdisjoint(names_in([value]))
-            and all(node.op != "read" for node in postorder([value]))
+            and all(node.op != Op.READ for node in postorder([value]))
         )
 
     def _ends(self, offset: Linear) -> tuple[Expr, Expr] | None:

@@ -125,7 +125,7 @@ class KernelWriter:
         parameters.append(", ".join(_OWN_PARAMETERS[each].format(state=state) for each in own))
         head = [f"// {self.title}"]
         if self.state:
-            fields = " ".join(f"{c_type(each.type)} of_{each.data};" for each in self.state)
+            fields = " ".join(f"{c_type(each.type)} of_{each.name};" for each in self.state)
             head.append(f"typedef struct {{ {fields} }} {state};")
         head.append(f"kernel GROUP_OF({self.items}) void {self.name}(")
         head.append("    " + ",\n    ".join(parameters) + ")")
@@ -177,13 +177,13 @@ class KernelWriter:
         out.line(f"const Span columns = (Span)({x0}, {x1}), rows = (Span)({y0}, {y1});")
         starts = {k: v for each in self.parts for k, v in each.starts.items()}
         text.declare(
-            {k: literal(v.data, k.type) for k, v in starts.items() if k not in self._started()}
+            {k: literal(v.value, k.type) for k, v in starts.items() if k not in self._started()}
         )
         if self.is_second:
             self._join_each(state, "partials", "0", "get_group_id(0)")
             self._join_each(state, "effects", "get_global_id(0) - item", "get_global_id(0)")
         for array, form in self.tallies.items():
-            name, start = c_name(array), literal(identity(form, array.type).data, array.type)
+            name, start = c_name(array), literal(identity(form, array.type).value, array.type)
             out.line(f"const long {name}_count = (long){name}_width * {name}_height;")
             out.line(f"const bool {name}_is_small = {name}_count <= {self._bins(array)};")
             out.line(f"{self._over_bins(array)} {name}_tally[k] = {start};")
@@ -329,7 +329,7 @@ class KernelWriter:
         if self.tallies:
             self._barrier()
         for array, form in self.tallies.items():
-            name, start = c_name(array), literal(identity(form, array.type).data, array.type)
+            name, start = c_name(array), literal(identity(form, array.type).value, array.type)
             update = self.text.combined(form, array.type, f"{name}[k]", f"{name}_tally[k]", True)
             with self.out.block(self._over_bins(array)):
                 self.out.line(f"if ({name}_tally[k] != {start}) {update}")

@@ -10,9 +10,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from hisui.analysis.facts import facts
-from hisui.analysis.recurrences import dependence, identity
+from hisui.analysis.recurrences import Form, dependence, identity
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, cast, const, var
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, I32, I64
 from hisui.passes.liveness import only_for
 from hisui.passes.parts import flag, instrumented, joined, twin
@@ -20,7 +21,7 @@ from hisui.passes.parts import flag, instrumented, joined, twin
 
 def later(variable: Expr) -> Expr:
     """In the state that is being joined to this one."""
-    return var(f"later.of_{variable.data}", variable.type)
+    return var(f"later.of_{variable.name}", variable.type)
 
 
 def length_of(array: Buffer) -> Expr:
@@ -31,13 +32,15 @@ class Parts:
     def __init__(self, stage: s.Stage) -> None:
         pattern = facts(stage).pattern
         self._choices = pattern.choices
-        self.lists = [array for array, form in pattern.arrays.items() if form == "append"]
-        self.tallies = {array: form for array, form in pattern.arrays.items() if form != "append"}
-        self._forms = pattern.forms | dict.fromkeys(map(length_of, self.lists), "add")
+        self.lists = [array for array, form in pattern.arrays.items() if form == Form.APPEND]
+        self.tallies = {
+            array: form for array, form in pattern.arrays.items() if form != Form.APPEND
+        }
+        self._forms = pattern.forms | dict.fromkeys(map(length_of, self.lists), Op.ADD)
         self.is_ordered = not pattern.is_commutative
         self.chosen = [each for choice in self._choices for each in choice.variables]
         """They start from the values that they had before the stage."""
-        linear = [each for each, form in self._forms.items() if form == "linear"]
+        linear = [each for each, form in self._forms.items() if form == Form.LINEAR]
         self.starts = {each: identity(form, each.type) for each, form in self._forms.items()}
         self.starts |= {twin(each): const(1, each.type) for each in linear}
         self.starts |= {flag(each.variables[0]): const(0, BOOL) for each in self._choices}
@@ -62,7 +65,7 @@ class Parts:
             return (each,)
         length = length_of(each.buffer)
         stores = (
-            s.Store(each.buffer, const(x), cast(I32, length), (value,), is_inside=True)
+            s.Store(each.buffer, (const(x), cast(I32, length)), (value,), is_inside=True)
             for x, value in enumerate(each.values)
         )
         return (*stores, s.Assign(length, length + 1))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
+from hisui.ir.ops import Op
 from hisui.ir.types import F32, F64
 from hisui.opencl.parts import Parts
 from hisui.opencl.profile import MAY_BE_FUSED, Fusing, Profile
@@ -51,14 +52,14 @@ def missing_feature(body: Sequence[s.Statement], profile: Profile) -> str | None
     on_floats = {
         node.op
         for node in nodes
-        if node.op not in ("read", "select", "bits")
+        if node.op not in (Op.READ, Op.SELECT, Op.BITS)
         and any(each.type is F32 for each in (node, *node.args) if node.args)
-    } | {"add" for each in sums if each.terms.type is F32}
+    } | {Op.ADD for each in sums if each.terms.type is F32}
     stages = (each for each in body if isinstance(each, s.Stage))
     tallies = (array for each in stages for array in Parts(each).tallies)
     if F64 in kinds and not profile.has_doubles:
         return "doubles"
-    if on_floats & {"div", "sqrt"} and not (profile.divides_exactly or profile.has_doubles):
+    if on_floats & {Op.DIV, Op.SQRT} and not (profile.divides_exactly or profile.has_doubles):
         return "correctly rounded division and sqrt"
     if on_floats and not profile.keeps_subnormals:
         return "subnormal floats"

@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from enum import Enum, auto
 
-MAY_BE_FUSED = ("mul", "div")  # a division by a power of two becomes a product
+from hisui.ir.ops import Op
+
+MAY_BE_FUSED = (Op.MUL, Op.DIV)  # a division by a power of two becomes a product
 
 
 class Fusing(Enum):

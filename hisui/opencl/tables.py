@@ -26,7 +26,7 @@ class Table(NamedTuple):
     rows: tuple[tuple[Expr, ...], ...]
 
     def content(self) -> bytes:
-        numbers = [each.data for row in self.rows for each in row]
+        numbers = [each.value for row in self.rows for each in row]
         content = np.array(numbers, stored_as(self.type)).tobytes()
         return content + bytes(-len(content) % _ALIGNMENT)
 
@@ -66,6 +66,6 @@ class Tables:
 
 def _definition(table: Table, name: str) -> str:
     kind, rows = table
-    texts = (", ".join(bare(literal(each.data, kind)) for each in row) for row in rows)
+    texts = (", ".join(bare(literal(each.value, kind)) for each in row) for row in rows)
     numbers = ", ".join(f"{{{each}}}" for each in texts)
     return f"{c_type(kind)} {name}[][{len(rows[0])}] = {{{numbers}}}"

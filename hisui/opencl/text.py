@@ -12,8 +12,10 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from hisui.analysis.facts import cost
+from hisui.analysis.recurrences import Update
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, const, convert, make, rewrite, select, var
+from hisui.ir.ops import Op
 from hisui.ir.printer import operation_text, spell
 from hisui.ir.types import BOOL, F32, F64, I32, Type
 from hisui.opencl.profile import MAY_BE_FUSED, Fusing, Profile
@@ -30,15 +32,15 @@ _MOST_UNROLLED = 600  # operations
 
 def _legalised(node: Expr) -> Expr:
     """As for the CPU, but floats meet longs without the help of doubles."""
-    if node.op not in ("cast", "sat") or F64 in (node.type, node.args[0].type):
+    if node.op not in (Op.CAST, Op.SAT) or F64 in (node.type, node.args[0].type):
         return legalise(node)
     (value,), kind = node.args, node.type
     if kind is F32 or not (value.type is F32 and kind.bytes == 8):
         return node if kind is F32 else legalise(node)
-    value = legalise(make("round", value)) if node.op == "sat" else value
+    value = legalise(make(Op.ROUND, value)) if node.op == Op.SAT else value
     fits = value < kind.high + 1
-    safe = select(fits, make("max", const(kind.low, F32), value), const(0, F32))
-    return select(value >= kind.high + 1, const(kind.high, kind), convert("truncate", kind, safe))
+    safe = select(fits, make(Op.MAX, const(kind.low, F32), value), const(0, F32))
+    return select(value >= kind.high + 1, const(kind.high, kind), convert(Op.TRUNCATE, kind, safe))
 
 
 class Tile(NamedTuple):
@@ -83,36 +85,36 @@ class Text:
             return self._known.spelled[node]
         kind = c_type(node.type)
         match node.op:
-            case "const":
-                return literal(node.data, node.type)
-            case "var":
+            case Op.CONST:
+                return literal(node.value, node.type)
+            case Op.VAR:
                 return c_name(node)
-            case "width" | "height":
-                return self._sides(node.data)[node.op == "height"]
-            case "inside":
-                return self._inside(node, node.data, args)
-            case "read":
+            case Op.EXTENT:
+                return self._sides(node.buffer)[node.axis]
+            case Op.INSIDE:
+                return self._inside(node, node.buffer, args)
+            case Op.READ:
                 return self._read(node, args)
-            case "select":
+            case Op.SELECT:
                 return f"({args[0]} ? {args[1]} : {args[2]})"
-            case "cast" | "truncate":
+            case Op.CAST | Op.TRUNCATE:
                 return f"({kind}){args[0]}"
-            case "bits":
+            case Op.BITS:
                 return f"as_{kind}({bare(args[0])})"
-            case "assume":
+            case Op.ASSUME:
                 return args[0]
-            case "eq" | "ne" | "lt" | "le":
+            case Op.EQ | Op.NE | Op.LT | Op.LE:
                 return operation_text(node.op, args)
         return self._real(node, args) if node.type.is_real else self._integer(node, args)
 
     def _real(self, node: Expr, args: list[str]) -> str:
         op, kind = node.op, c_type(node.type)
-        if op in ("min", "max"):
+        if op in (Op.MIN, Op.MAX):
             return f"{op}_{kind}({bare(args[0])}, {bare(args[1])})"
         # A double has enough digits for rounding twice to do no harm.
-        widens = op in ("div", "sqrt") and node.type is F32 and not self._profile.divides_exactly
+        widens = op in (Op.DIV, Op.SQRT) and node.type is F32 and not self._profile.divides_exactly
         args = [f"(double){each}" for each in args] if widens else args
-        text = f"sqrt({bare(args[0])})" if op == "sqrt" else operation_text(op, args)
+        text = f"sqrt({bare(args[0])})" if op == Op.SQRT else operation_text(op, args)
         text = f"(float){text}" if widens else text
         is_guarded = op in MAY_BE_FUSED and self._profile.fusing is Fusing.UNLESS_GUARDED
         return f"rounded_{kind}({bare(text)})" if is_guarded else text
@@ -122,20 +124,20 @@ class Text:
         wide = c_type(kind if kind.bytes >= 4 else I32)
         unsigned = "ulong" if kind.bytes == 8 else "uint"
         may_wrap = (node.low, node.high) == (kind.low, kind.high)
-        if op in ("shl", "shr") and not 0 <= last.low <= last.high < kind.bits:
+        if op in (Op.SHL, Op.SHR) and not 0 <= last.low <= last.high < kind.bits:
             args = [args[0], f"({args[1]} & {kind.bits - 1})"]
-        if op == "not" and kind is BOOL:
+        if op == Op.NOT and kind is BOOL:
             return f"!{args[0]}"
-        if op in ("min", "max"):
+        if op in (Op.MIN, Op.MAX):
             a, b = (f"(int){each}" if kind.bytes < 4 else bare(each) for each in args)
             text = f"{op}({a}, {b})"
-        elif op == "abs" and not may_wrap:
+        elif op == Op.ABS and not may_wrap:
             return f"({c_type(kind)})abs({bare(args[0])})"
-        elif op == "abs":
+        elif op == Op.ABS:
             return f"({c_type(kind)})({args[0]} < 0 ? -({unsigned}){args[0]} : {args[0]})"
-        elif op in ("div", "mod") and last.low <= 0:
-            text = f"{'divide' if op == 'div' else 'modulo'}_{wide}({args[0]}, {args[1]})"
-        elif op in ("add", "sub", "mul", "neg", "shl") and may_wrap:
+        elif op in (Op.DIV, Op.MOD) and last.low <= 0:
+            text = f"{'divide' if op == Op.DIV else 'modulo'}_{wide}({args[0]}, {args[1]})"
+        elif op in (Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.SHL) and may_wrap:
             text = operation_text(op, [f"({unsigned}){args[0]}", *args[1:]])
             return f"(int)({text} & 1)" if kind is BOOL else f"({c_type(kind)}){text}"
         else:
@@ -171,7 +173,7 @@ class Text:
         return f"{memory}[{self._index(buffer, x, y, channel)}]"
 
     def _read(self, node: Expr, args: list[str]) -> str:
-        buffer, border, rows = node.data.buffer, node.data.border, node.data.content
+        buffer, border, rows = node.buffer, node.border, node.content or ()
         sides = [str(len(rows[0])), str(len(rows))] if is_baked(node) else self._sides(buffer)
         x, y = (
             f"{LANDING[border]}({bare(args[axis])}, {side})"
@@ -182,7 +184,7 @@ class Text:
         if is_baked(node):
             self.reads_global_tables |= self._tables.is_global(table := Table(node.type, rows))
             return self._tables.element(table, x, y)
-        text = self._element(buffer, x, y, node.data.channel)
+        text = self._element(buffer, x, y, node.channel)
         if border == "constant" and (test := self._inside(node, buffer, args)) != "1":
             return f"({test} ? {text} : {args[2]})"
         if buffer in self.tiles and self.tiles[buffer].may_be_empty and [x, y] != args[:2]:
@@ -269,7 +271,7 @@ class Text:
         # The first of two passes has no checks, so a unit's own arrays are always guarded.
         is_sure = store.is_inside and buffer not in self._private
         guard = "" if is_sure else f"if ({bare(self._inside(None, buffer, [x, y]))}) "
-        if not store.combine:
+        if not isinstance(store, s.Scatter):
             for channel, value in enumerate(values):
                 out.line(f"{guard}{self._element(buffer, x, y, channel)} = {bare(value)};")
             return
@@ -277,17 +279,17 @@ class Text:
             at = out.define("long", self._index(buffer, x, y, 0), "at")
             value, name = out.define(c_type(kind), bare(values[0])), c_name(buffer)
             if buffer not in self.tallies:
-                out.line(self.combined(store.combine, kind, f"{name}[{at}]", value, False))
+                out.line(self.combined(store.op, kind, f"{name}[{at}]", value, False))
                 return
             is_shared = self._profile.items > 1
-            near = self.combined(store.combine, kind, f"{name}_tally[{at}]", value, is_shared)
+            near = self.combined(store.op, kind, f"{name}_tally[{at}]", value, is_shared)
             out.line(f"if ({name}_is_small) {near}")
-            out.line(f"else {self.combined(store.combine, kind, f'{name}[{at}]', value, True)}")
+            out.line(f"else {self.combined(store.op, kind, f'{name}[{at}]', value, True)}")
 
-    def combined(self, op: str, kind: Type, element: str, value: str, is_atomic: bool) -> str:
+    def combined(self, op: Update, kind: Type, element: str, value: str, is_atomic: bool) -> str:
         if is_atomic:
             return f"{'atomic' if kind.bytes == 4 else 'atom'}_{op}(&{element}, {value});"
-        operation = make(op, var("old", kind), var("new", kind))
+        operation = make(Op(op), var("old", kind), var("new", kind))
         return f"{element} = {bare(self._integer(operation, [element, value]))};"
 
 

@@ -18,7 +18,7 @@ from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
 from hisui.analysis.footprints import Footprint
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer, Expr, extent
+from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, Expr, extent
 from hisui.ir.rename import Namer, rename
 from hisui.opencl.placement import has_room, obstacle
 from hisui.opencl.profile import Profile
@@ -150,7 +150,7 @@ def _reaches(reader: s.Stage, maker: s.Stage, reads: list[Expr]) -> Reaches:
     both = link(reader, reads)
     if both is None:
         raise DoesNotFit
-    if all(node.data.border != "mirror" for node in reads):
+    if all(node.border != "mirror" for node in reads):
         return both
     # From inside the image, a mirrored read lands no farther away than it aimed.
     if reader.bounds != maker.bounds or any(each.scale != 1 for each in both):
@@ -202,17 +202,17 @@ class _TileGrowth(GroupBuilder):
             for each in members
         ]
         stages += (copy_stage(image, tile, flow.producers[image]) for image, tile in own.items())
-        made = (s.Allocate(own.get(each, each), *flow.sizes[each], zero=False) for each in lines)
+        made = (s.Allocate(own.get(each, each), flow.sizes[each], zero=False) for each in lines)
         return s.Group((*made, *stages), "tiles")
 
     def with_copied_inputs(self, group: s.Group) -> s.Group:
         """Many items read a window faster from local memory."""
         for position, image in list(self._windows(group)):
             stage, tile = group.stages[position], self.fresh.buffer(image)
-            width, height = extent(image, "width"), extent(image, "height")
+            width, height = extent(image, WIDTH), extent(image, HEIGHT)
             width, height = self.flow.sizes.get(image, (width, height))
             copy = copy_stage(tile, image, replace(stage, bounds=(ZERO, width, ZERO, height)))
-            body = [s.Allocate(tile, width, height, zero=False)]
+            body = [s.Allocate(tile, (width, height), zero=False)]
             for each in group.body:
                 body += (copy, *rename([each], {image: tile})) if each is stage else (each,)  # type: ignore[arg-type]
             if self.is_tiled(trial := replace(group, body=tuple(body))):

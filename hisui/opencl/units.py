@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, Name, var
+from hisui.ir.ops import Op
 from hisui.ir.rename import plain_name, rename
 
 Size = tuple[int, int]
@@ -23,7 +24,7 @@ class Unfit(Exception):
 
 def is_baked(node: Expr) -> bool:
     """Whether it reads a table that becomes a constant of the program."""
-    rows = node.data.content if node.op == "read" else None
+    rows = node.content if node.op == Op.READ else None
     return bool(rows and len(rows) * len(rows[0]) <= _LARGEST_TABLE)
 
 
@@ -31,10 +32,10 @@ def names_used(body: s.Body) -> list[Name]:
     """In the order of their first use, so that the code is the same in every process."""
     names: list[Name] = []
     for node in s.nodes_in(body):
-        if node.op == "var" or isinstance(node.data, Buffer):
-            names.append(node if node.op == "var" else node.data)
-        elif node.op == "read" and not is_baked(node):
-            names.append(node.data.buffer)
+        if node.op == Op.VAR or node.op in (Op.INSIDE, Op.EXTENT):
+            names.append(node if node.op == Op.VAR else node.buffer)
+        elif node.op == Op.READ and not is_baked(node):
+            names.append(node.buffer)
     for each in s.walk(body):
         names += [each.source] if isinstance(each, s.Share) else []
         names += [each.buffer] if isinstance(each, s.Changes) else []
@@ -48,7 +49,7 @@ def is_narrowed(coordinate: Expr) -> bool:
 def with_narrow_coordinates(stage: s.Stage) -> s.Stage:
     """Then an index such as 2 * x + 1 cannot wrap, and the device's compiler sees how it walks."""
     names = {
-        each: var(each.data, each.type, (0, LONGEST_SIDE))
+        each: var(each.name, each.type, (0, LONGEST_SIDE))
         for each in (stage.x, stage.y)
         if is_narrowed(each)
     }
@@ -88,7 +89,7 @@ def private_arrays(stage: s.Stage) -> dict[Buffer, Size]:
             continue
         size: Size | None = None
         if isinstance(each, s.Allocate) and each.width.is_const and each.height.is_const:
-            size = each.width.data, each.height.data
+            size = each.width.value, each.height.value
         elif isinstance(each, s.Table):
             size = len(each.rows[0]), len(each.rows)
         elif isinstance(each, s.Share):

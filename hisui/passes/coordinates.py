@@ -8,12 +8,13 @@ from dataclasses import replace
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, names_in, postorder, substitute, with_args
+from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 
 _LARGEST_INDEX = 24  # nodes
 
 
-def spell_out_coordinates(stage: s.Stage, sizes: Mapping[Buffer, tuple[Expr, Expr]]) -> s.Stage:
+def spell_out_coordinates(stage: s.Stage, sizes: Mapping[Buffer, tuple[Expr, ...]]) -> s.Stage:
     assignments = [each for each in s.walk(stage.body) if isinstance(each, s.Assign)]
     counts = Counter(each.target for each in assignments)
     changing = set(s.written_in(stage.body))
@@ -22,31 +23,31 @@ def spell_out_coordinates(stage: s.Stage, sizes: Mapping[Buffer, tuple[Expr, Exp
         if counts[each.target] == 1 and each.target not in stage.carried:
             value = substitute(each.value, values)
             nodes = list(postorder([value]))
-            is_plain = not any(node.op == "read" or node.type.is_real for node in nodes)
+            is_plain = not any(node.op == Op.READ or node.type.is_real for node in nodes)
             if is_plain and len(nodes) < _LARGEST_INDEX and changing.isdisjoint(names_in([value])):
                 values[each.target] = value
 
     def rule(node: Expr) -> Expr:
-        if node.op != "read" or node.data.buffer in stage.arrays:
+        if node.op != Op.READ or node.buffer in stage.arrays:
             return node
-        place = [substitute(each, values) for each in node.args[:2]]
-        if node.data.border == "clamp":
-            sides = sizes.get(node.data.buffer, (None, None))
-            place = [_unclamped(*pair) for pair in zip(place, sides, strict=True)]
-        return with_args(node, (*place, *node.args[2:]))
+        indices = [substitute(each, values) for each in node.indices]
+        if node.border == "clamp":
+            sides = sizes.get(node.buffer, [None for _ in indices])
+            indices = [_unclamped(*pair) for pair in zip(indices, sides, strict=True)]
+        return with_args(node, (*indices, *node.outside))
 
     return replace(stage, body=rename(stage.body, {}, rule))
 
 
 def _unclamped(index: Expr, size: Expr | None) -> Expr:
     """An index that lands on the same pixel, given that the read clamps it."""
-    while index.op in ("min", "max"):
-        is_min = index.op == "min"
+    while index.op in (Op.MIN, Op.MAX):
+        is_min = index.op == Op.MIN
         edges = [each for each in index.args if (size and each is size - 1) or not is_min]
         edges = [each for each in edges if is_min or each.equals(0)]
         if not edges:
             break
-        index = index.args[index.args[0] is edges[0]]
-    if index.op == "div" and index.args[1].is_const and index.args[1].data in (2, 4):
-        return index.args[0] >> int(index.args[1].data) // 2  # they differ only below zero
+        index = index.args[1] if index.args[0] is edges[0] else index.args[0]
+    if index.op == Op.DIV and index.args[1].is_const and index.args[1].value in (2, 4):
+        return index.args[0] >> int(index.args[1].value) // 2  # they differ only below zero
     return index

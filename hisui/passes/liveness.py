@@ -82,7 +82,7 @@ class _Pruner:
     def _loop(
         self, loop: s.Loop | s.For | s.Stage, after: Live, releases: bool
     ) -> tuple[s.Statement | None, Live]:
-        own = [getattr(loop, name) for name in ("index", "x", "y") if hasattr(loop, name)]
+        own = s.counters_of(loop)
         live = after | self._settled.get(loop, frozenset())
         while True:
             body, needed = self.body(loop.body, live, after, releases)

@@ -4,22 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 
-from hisui.analysis.recurrences import Choice, Pattern, dependence
+from hisui.analysis.recurrences import Choice, Form, Pattern, Update, dependence
 from hisui.ir import statements as s
 from hisui.ir.exprs import TRUE, Expr, make, substitute, var
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL
 
 
 def twin(variable: Expr) -> Expr:
-    return var(f"{variable.data}_from_one", variable.type)
+    return var(f"{variable.name}_from_one", variable.type)
 
 
 def flag(variable: Expr) -> Expr:
-    return var(f"{variable.data}_is_set", BOOL)
+    return var(f"{variable.name}_is_set", BOOL)
 
 
 def joined(
-    forms: Mapping[Expr, str],
+    forms: Mapping[Expr, Update],
     choices: Iterable[Choice],
     later: Callable[[Expr], Expr],
     *,
@@ -29,15 +30,17 @@ def joined(
     earlier parts and not true values, their twins and flags are joined too."""
     body: list[s.Statement] = []
     for variable, form in forms.items():
-        if form != "linear":
+        if isinstance(form, Op):
             body.append(s.Assign(variable, make(form, variable, later(variable))))
             continue
         slope = later(twin(variable)) - later(variable)
-        for each in (variable, twin(variable))[: 1 + is_effect]:
+        for each in (variable, twin(variable)) if is_effect else (variable,):
             body.append(s.Assign(each, slope * each + later(variable)))
     for choice in choices:
         key = choice.variables[0]
-        wins, taken = later(flag(key)), (*choice.variables, *[flag(key)] * is_effect)
+        wins, taken = later(flag(key)), choice.variables
+        if is_effect:
+            taken += (flag(key),)
         if choice.test:
             wins &= make(
                 choice.test.op, *(key if e is key else later(key) for e in choice.test.args)
@@ -51,9 +54,9 @@ def instrumented(body: s.Body, pattern: Pattern) -> s.Body:
     twins = {
         each: twin(each)
         for variable, kind in pattern.forms.items()
-        if kind == "linear"
+        if kind == Form.LINEAR
         for each, form in dependence(body, variable)[0].items()
-        if isinstance(each, Expr) and form != "other"
+        if isinstance(each, Expr) and form != Form.OTHER
     }
     keys = {choice.variables[0] for choice in pattern.choices}
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from hisui.analysis.recurrences import conjuncts
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Expr, const, make, select, var
+from hisui.ir.ops import Op
 from hisui.ir.types import I32
 
 
@@ -24,11 +25,11 @@ def name_extremes(function: s.Function) -> s.Function:
         tests = [
             each
             for each in conjuncts(condition)
-            if each.op in ("lt", "le") and set(each.args) == {target, value}
+            if each.op in (Op.LT, Op.LE) and set(each.args) == {target, value}
         ]
         if not tests or target.type.is_real:
             return (statement,)
-        extreme = make("max" if tests[0].args[0] is target else "min", target, value)
+        extreme = make(Op.MAX if tests[0].args[0] is target else Op.MIN, target, value)
         for other in conjuncts(condition):
             extreme = extreme if other is tests[0] else select(other, extreme, target)
         return (s.Assign(target, extreme),)
@@ -50,8 +51,7 @@ def loops_to_stages(function: s.Function) -> s.Function:
             if simple:
                 bounds = (each.start, each.stop, ZERO, const(1))
                 return s.Stage(
-                    each.index,
-                    var(f"{each.index.data}_row", I32),
+                    (each.index, var(f"{each.index.name}_row", I32)),
                     bounds,
                     each.body,
                     span=each.span,

@@ -20,18 +20,20 @@ from hisui.ir.exprs import (
     Expr,
     Name,
     const,
-    extent,
+    extent_name,
+    extents,
     inside,
-    opaque,
     postorder,
     read,
     var,
+    without_border,
 )
+from hisui.ir.ops import Op
 from hisui.ir.rename import Namer, plain_name, rename
 from hisui.ir.types import I32, U8
 from hisui.passes.coordinates import spell_out_coordinates
 
-Size = tuple[Expr, Expr]
+Size = tuple[Expr, ...]
 _MOST_UNROLLED_STAGES = 32
 
 
@@ -41,7 +43,7 @@ def unroll_stage_loops(function: s.Function) -> s.Function:
     def rule(loop: s.Statement) -> s.Body:
         if not (isinstance(loop, s.For) and loop.start.is_const and loop.stop.is_const):
             return (loop,)
-        turns = range(loop.start.data, max(loop.start.data, loop.stop.data))
+        turns = range(loop.start.value, max(loop.start.value, loop.stop.value))
         stages = sum(isinstance(each, s.Stage) for each in s.walk(loop.body))
         is_short = stages and stages * (turns.stop - turns.start) <= _MOST_UNROLLED_STAGES
         if not is_short or any(map(leaves_loop, loop.body)):
@@ -106,19 +108,20 @@ class _Naming:
 
     def size(self, buffer: Buffer) -> Size:
         if buffer not in self.sizes:
-            width, height = (
-                self.define(var(f"{plain_name(buffer)}_{axis}_", I32), extent(buffer, axis))
-                for axis in ("width", "height")
+            self.sizes[buffer] = tuple(
+                self.define(var(f"{plain_name(buffer)}_{extent_name(each.axis)}_", I32), each)
+                for each in extents(buffer)
             )
-            self.sizes[buffer] = width, height
         return self.sizes[buffer]
 
     def outline(self, size: Size) -> Buffer:
         """An image without channels: a test of a place then needs no pixels to exist."""
         if size not in self.outlines:
-            made = self.outlines[size] = self.fresh.buffer(Buffer("outline", U8, channels=0))
+            made = self.outlines[size] = self.fresh.buffer(
+                Buffer("outline", U8, channels=0, rank=len(size))
+            )
             self.sizes[made] = size
-            self.out.append(s.Allocate(made, *size, zero=False))
+            self.out.append(s.Allocate(made, size, zero=False))
         return self.outlines[size]
 
     def define(self, like: Expr, value: Expr) -> Expr:
@@ -128,14 +131,14 @@ class _Naming:
 
     def number(self, like: Expr, value: Expr) -> Expr:
         """A constant or a variable, which is the same one for the same value."""
-        while value.op == "assume" and _is_within(value.args[0], value):
+        while value.op == Op.ASSUME and _is_within(value.args[0], value):
             value = value.args[0]
-        if value.is_const or (value.op == "var" and _is_within(value, like)):
+        if value.is_const or (value.op == Op.VAR and _is_within(value, like)):
             return value
-        if any(node.op == "read" for node in postorder([value])):
+        if any(node.op == Op.READ for node in postorder([value])):
             return self.define(like, value)
         if value not in self.numbers:
-            self.numbers[value] = self.define(var(str(like.data), like.type), value)
+            self.numbers[value] = self.define(var(like.name, like.type), value)
         return self.numbers[value]
 
     def renamed(self, statement: s.Statement) -> s.Statement:
@@ -146,10 +149,10 @@ class _Naming:
         local |= {self.current.get(each, each) for each in getattr(statement, "arrays", ())}
 
         def rule(node: Expr) -> Expr:
-            if node.op in ("width", "height") and node.data not in changing:
-                return self.size(node.data)[node.op == "height"]
-            if node.op == "inside" and isinstance(statement, s.Stage) and node.data not in local:
-                return inside(self.outline(self.size(node.data)), *node.args)
+            if node.op == Op.EXTENT and node.buffer not in changing:
+                return self.size(node.buffer)[node.axis]
+            if node.op == Op.INSIDE and isinstance(statement, s.Stage) and node.buffer not in local:
+                return inside(self.outline(self.size(node.buffer)), node.indices)
             return node
 
         return rename([statement], self.current, rule)[0]
@@ -173,8 +176,8 @@ class _Naming:
                 self.out += [s.Share(copy, old), s.Unshare(copy)]
             case s.Allocate(buffer, zero=zero):
                 sides = self.renamed(statement).exprs()
-                width, height = (self.number(var("size", I32), each) for each in sides)
-                made = self.allocate(buffer, (width, height), zero)
+                size = tuple(self.number(var("size", I32), each) for each in sides)
+                made = self.allocate(buffer, size, zero)
                 self.content |= {made: None} if zero else {}
             case s.Table(name) | s.TreeSum(name):
                 current[name] = self.fresh(name)
@@ -197,7 +200,7 @@ class _Naming:
     def allocate(self, buffer: Buffer, size: Size, zero: bool) -> Buffer:
         made = self.current[buffer] = self.fresh.buffer(buffer)
         self.sizes[made] = size
-        self.out.append(s.Allocate(made, *size, zero))
+        self.out.append(s.Allocate(made, size, zero))
         return made
 
     def change(self, statement: s.Statement) -> None:
@@ -210,50 +213,50 @@ class _Naming:
                 self.sizes.pop(each.buffer, None)
 
     def stage(self, original: s.Stage) -> None:
-        x0, x1, y0, y1 = (self.value(var("edge", I32), each) for each in original.bounds)
+        bounds = tuple(self.value(var("edge", I32), each) for each in original.bounds)
         grown = {each.buffer for each in s.walk(original.body) if isinstance(each, s.Append)}
         self.renew(e for e in lasting_writes([original]) if isinstance(e, Expr) or e in grown)
         stage = self.renamed(original)
         assert isinstance(stage, s.Stage)
-        stage = spell_out_coordinates(replace(stage, bounds=(x0, x1, y0, y1)), self.sizes)
-        if x0 is y0 is ZERO:
-            stage = self.covering(stage, (x1, y1))
+        stage = spell_out_coordinates(replace(stage, bounds=bounds), self.sizes)
+        if all(each is ZERO for each in stage.starts):
+            stage = self.covering(stage, stage.stops)
         self.change(stage)
 
     def covering(self, stage: s.Stage, size: Size) -> s.Stage:
         """A unit lies inside each image of the stage's size. One that it stores whole is new."""
-        here = (stage.x, stage.y)
+        here = stage.coordinates
         local = set(s.written_in(stage.body)) - stage.carried
 
         def fits(buffer: Buffer) -> bool:
             return buffer not in local | stage.arrays and self.size(buffer) == size
 
         def known_inside(node: Expr) -> Expr:
-            if node.op == "inside" and node.args == here and fits(node.data):
+            if node.op == Op.INSIDE and node.args == here and fits(node.buffer):
                 return TRUE
-            if node.op == "read" and node.args[:2] == here and fits(node.data.buffer):
-                return opaque("read", node.type, here, replace(node.data, border="inside"), node)
+            if node.op == Op.READ and node.indices == here and fits(node.buffer):
+                return without_border(node)
             return node
 
         def proven(each: s.Statement) -> s.Body:
-            if isinstance(each, s.Store) and (each.x, each.y) == here and fits(each.buffer):
+            if isinstance(each, s.Store) and each.indices == here and fits(each.buffer):
                 return (replace(each, is_inside=True),)
             return () if isinstance(each, s.Check) and each.condition is TRUE else (each,)
 
         stage = replace(stage, body=s.transform(rename(stage.body, {}, known_inside), proven))
         for store in stage.body if stage.order == "any" else ():
-            if isinstance(store, s.Store) and (store.x, store.y) == here and fits(store.buffer):
+            if isinstance(store, s.Store) and store.indices == here and fits(store.buffer):
                 stage = self.made_anew(stage, store.buffer, size)
         return stage
 
     def made_anew(self, stage: s.Stage, buffer: Buffer, size: Size) -> s.Stage:
         statements = list(s.walk(stage.body))
         nodes = s.nodes_in(stage.body)
-        reads = [node for node in nodes if node.op == "read" and node.data.buffer == buffer]
+        reads = [node for node in nodes if node.op == Op.READ and node.buffer == buffer]
         stores = [index for index, each in enumerate(statements) if buffer in each.writes()]
         if (
             buffer not in self.content
-            or any(node.args != (stage.x, stage.y) for node in reads)
+            or any(node.args != stage.coordinates for node in reads)
             or any(buffer in each.reads() for each in statements[stores[0] + 1 :])
         ):
             return stage
@@ -263,11 +266,11 @@ class _Naming:
         made = self.allocate(name, size, zero=False)
 
         def old_pixel(node: Expr) -> Expr:
-            if node.op != "read" or node.data.buffer != made:
+            if node.op != Op.READ or node.buffer != made:
                 return node
             if source is None:
                 return const(0, node.type)
-            return read(source, stage.x, stage.y, node.data.channel, "inside")
+            return read(source, stage.coordinates, node.channel, "inside")
 
         (renamed,) = rename([stage], {buffer: made}, old_pixel)
         assert isinstance(renamed, s.Stage)

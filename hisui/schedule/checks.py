@@ -5,8 +5,10 @@ It assumes name_values and remove_dead_code, and leaves dead code.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
 from hisui.analysis.effects import effects
 from hisui.ir import statements as s
@@ -26,7 +28,7 @@ def _hoisted(stage: s.Statement, fresh: Namer) -> Iterator[s.Statement]:
         yield stage
         return
     flat = vector_cost(stage).flat
-    varying = {stage.x, stage.y, *stage.carried}
+    varying = {*stage.coordinates, *stage.carried}
     if flat is None or flat.loops or varying & names_in([flat.failed]):
         yield stage
         return
@@ -37,12 +39,14 @@ def _hoisted(stage: s.Statement, fresh: Namer) -> Iterator[s.Statement]:
 
 def _first_unit(stage: s.Stage, fresh: Namer) -> s.Statement:
     """Return the stage's first unit, with no effect but that its checks may fail."""
-    x0, x1, y0, y1 = stage.bounds
     body = _without(stage.body, s.Store, stage.carried)
     own = {name: fresh(name) for name in s.written_in(body)}
     starts = tuple(s.copy(new, old) for old, new in own.items() if old in stage.carried)
-    position = {stage.x: x0, stage.y: y1 - 1 if stage.order == "up" else y0}
-    return s.If((x0 < x1) & (y0 < y1), starts + rename(body, own | position))
+    first = dict(zip(stage.coordinates, stage.starts, strict=True))
+    if (axis := stage.backward_axis) is not None:
+        first[stage.coordinates[axis]] = stage.stops[axis] - 1
+    has_units = reduce(operator.and_, map(operator.lt, stage.starts, stage.stops))
+    return s.If(has_units, starts + rename(body, own | first))
 
 
 def _without(body: s.Body, kind: type[s.Statement], written: frozenset[Name]) -> s.Body:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, postorder
+from hisui.ir.ops import Op
 from hisui.ir.types import INTEGERS
 from hisui.passes.vector.channels import merge_channels
 from hisui.passes.vector.columns import share_columns
@@ -18,7 +19,8 @@ from hisui.passes.vector.uniformity import vector_nodes
 from vsoc.support.properties import cached_property
 
 # Against arithmetic. Rows come from the second-level cache, and go there.
-_WEIGHTS = {"read": 4, "store": 8, "column": 2, "cast": 0, "assume": 0}
+_WEIGHTS = {Op.READ: 4, Op.COLUMN: 2, Op.CAST: 0, Op.ASSUME: 0}
+_STORE_WEIGHT = 8
 
 
 @dataclass(frozen=True)
@@ -54,28 +56,31 @@ class VectorCost:
     @cached_property
     def keeps_channels(self) -> bool:
         """Whether all channels do the same, each with its own samples."""
-        return self.flat is not None and merge_channels(self.flat, self._pattern.forms).channels > 1
+        return (
+            self.flat is not None
+            and merge_channels(self.flat, self._pattern.operations).channels > 1
+        )
 
     @cached_property
     def work(self) -> float:
         """For one unit in vector code: operations, each weighed by the bytes of its lanes."""
         if self.flat is None:
             return math.inf
-        flat = share_columns(merge_channels(self.flat, self._pattern.forms))
+        flat = share_columns(merge_channels(self.flat, self._pattern.operations))
         try:
             nodes = vector_nodes(flat)
         except NotVectorisable:
             return math.inf
         total = sum(_WEIGHTS.get(node.op, 1) * _lane_bytes(node) for node in nodes)
-        total += _WEIGHTS["store"] * sum(e.buffer.type.bytes * len(e.values) for e in flat.stores)
+        total += _STORE_WEIGHT * sum(e.buffer.type.bytes * len(e.values) for e in flat.stores)
         return total * flat.channels
 
     def taps(self, buffer: Buffer) -> int:
         """At how many places a unit reads it."""
         if self.flat is None or self.flat.loops:
             return ASSUMED_TRIP_COUNT
-        reads = (node for node in postorder(self.flat.roots()) if node.op == "read")
-        return len({node.args[:2] for node in reads if node.data.buffer == buffer})
+        reads = (node for node in postorder(self.flat.roots()) if node.op == Op.READ)
+        return len({node.indices for node in reads if node.buffer == buffer})
 
 
 def _lane_bytes(node: Expr) -> int:

@@ -21,7 +21,7 @@ MAX_SCALE = 4
 
 def link(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, Footprint] | None:
     """Return the footprints across and down, if they are small enough for a line buffer."""
-    match footprints((stage.x, stage.y), reads):
+    match footprints(stage.coordinates, reads):
         case across, down if all(
             each.radius <= MAX_OFFSET and each.scale <= MAX_SCALE for each in (across, down)
         ):

@@ -54,11 +54,11 @@ def stream_refusal(reader: s.Stage, image: Buffer) -> Refusal | None:
     if image in effects(reader).writes or image not in known.reads:
         return refuse(Reason.DEPENDS, reader, image)
     reads = known.reads[image]
-    if any(node.data.border == "wrap" for node in reads):
+    if any(node.border == "wrap" for node in reads):
         return refuse(Reason.WRAPS, reader, image)
-    if s.changing_in(reader) & names_in(each for node in reads for each in node.args[2:]):
+    if s.changing_in(reader) & names_in(each for node in reads for each in node.outside):
         return refuse(Reason.VARYING_BORDER, reader, image)
-    found = footprints((reader.x, reader.y), reads)
+    found = footprints(reader.coordinates, reads)
     if found is None:
         return refuse(Reason.BY_TILE if reader.over_tiles else Reason.GATHERS, reader, image)
     if (radius := max(each.radius for each in found)) > MAX_OFFSET:

@@ -13,7 +13,16 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import effects
 from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer, Expr, cast, extent, postorder, read, with_bounds
+from hisui.ir.exprs import (
+    Buffer,
+    Expr,
+    cast,
+    extents,
+    postorder,
+    read,
+    with_bounds,
+)
+from hisui.ir.ops import Op
 from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I16, INTEGERS, U16, Type
 from hisui.schedule.costs import vector_cost
@@ -26,7 +35,7 @@ _WORTH_A_COPY = 400  # scalar operations at the two ends of a row
 
 
 def rule_of(node: Expr) -> Rule:
-    return node.data.border, node.args[2:]
+    return node.border, node.outside
 
 
 def stays_interleaved(stages: Iterable[s.Stage], lines: Collection[Buffer]) -> bool:
@@ -60,20 +69,19 @@ def with_lines(
             reads[buffer] += facts(stage).reads[buffer]
     kept: dict[Buffer, dict[Rule, Buffer]] = {}
     for buffer, nodes in reads.items():
-        rules = [rule_of(node) for node in nodes if node.data.border != "inside"]
+        rules = [rule_of(node) for node in nodes if node.border != "inside"]
         like = replace(buffer, type=_storage(buffer, nodes, stages))
         kept[buffer] = {
             rule: fresh.buffer(like) for rule in dict.fromkeys(rules or [("inside", ())])
         }
 
     def from_line(node: Expr) -> Expr:
-        if node.op != "read" or node.data.buffer not in kept:
+        if node.op != Op.READ or node.buffer not in kept:
             return node
-        choices = kept[node.data.buffer]
+        choices = kept[node.buffer]
         line = choices.get(rule_of(node)) or next(iter(choices.values()))
-        x, y, *outside = node.args
-        outside = [cast(line.type, each) for each in outside]
-        found = read(line, x, y, node.data.channel, node.data.border, *outside)
+        outside = [cast(line.type, each) for each in node.outside]
+        found = read(line, node.indices, node.channel, node.border, *outside)
         return cast(node.type, with_bounds(found, node.low, node.high))
 
     def to_lines(each: s.Statement) -> s.Body:
@@ -85,7 +93,7 @@ def with_lines(
         )
 
     body: list[s.Statement] = [
-        s.Allocate(line, *sizes[buffer], zero=False)
+        s.Allocate(line, sizes[buffer], zero=False)
         for buffer, choices in kept.items()
         for line in choices.values()
     ]
@@ -102,7 +110,7 @@ def with_lines(
 def _with_copied_inputs(
     stages: list[s.Stage],
     lines: list[Buffer],
-    sizes: dict[Buffer, tuple[Expr, Expr]],
+    sizes: dict[Buffer, tuple[Expr, ...]],
     fresh: Namer,
 ) -> tuple[list[s.Stage], list[Buffer]]:
     places, result = Geometry(stages, lines).places, list[s.Stage]()
@@ -122,10 +130,10 @@ def _with_copied_inputs(
                 both[0].scale != 1
                 or not known.is_pure
                 or vector_cost(stage).taps(image) == ASSUMED_TRIP_COUNT
-                or any(node.data.border == "constant" for node in reads)
+                or any(node.border == "constant" for node in reads)
             )
             if not (
-                (leaves_rows and any(node.data.border == "constant" for node in reads))
+                (leaves_rows and any(node.border == "constant" for node in reads))
                 or (is_apart and vector_cost(stage).taps(image) > 1)
                 or (scalar_ends and (both[0].high - both[0].low) * known.cost > _WORTH_A_COPY)
             ):
@@ -133,19 +141,17 @@ def _with_copied_inputs(
             pace = tuple(a.scale * b.scale for a, b in zip(places[stage], both, strict=True))
             if (image, pace) not in copies:
                 line = copies[image, pace] = fresh.buffer(image)
-                width, height = sizes[line] = extent(image, "width"), extent(image, "height")
-                result.append(
-                    copy_stage(line, image, replace(stage, bounds=(ZERO, width, ZERO, height)))
-                )
+                sizes[line] = extents(image)
+                result.append(copy_stage(line, image, replace(stage, bounds=s.whole(sizes[line]))))
             names[image] = copies[image, pace]
         result.append(replace(stage, body=rename(stage.body, names)) if names else stage)
     return result, [*lines, *copies.values()]
 
 
 def copy_stage(to: Buffer, source: Buffer, like: s.Stage) -> s.Stage:
-    values = tuple(read(source, like.x, like.y, k, "inside") for k in range(source.channels))
-    store = s.Store(to, like.x, like.y, values, is_inside=True)
-    return s.Stage(like.x, like.y, like.bounds, (store,), carried=frozenset([to]))
+    values = tuple(read(source, like.coordinates, k, "inside") for k in range(source.channels))
+    store = s.Store(to, like.coordinates, values, is_inside=True)
+    return s.Stage(like.coordinates, like.bounds, (store,), carried=frozenset([to]))
 
 
 def copied_image(stage: s.Stage) -> Buffer | None:
@@ -172,8 +178,8 @@ def _widens(stage: s.Stage, buffer: Buffer) -> bool:
     flat = vector_cost(stage).flat if buffer in facts(stage).reads else None
     ours: set[Expr] = set()
     for node in postorder(flat.roots()) if flat else ():
-        if (node.op == "read" and node.data.buffer == buffer) or (
-            node.op == "cast" and node.args[0] in ours and not node.type.is_real
+        if (node.op == Op.READ and node.buffer == buffer) or (
+            node.op == Op.CAST and node.args[0] in ours and not node.type.is_real
         ):
             ours.add(node)
         elif ours.intersection(node.args) and node.high - node.low < 256:

@@ -12,6 +12,7 @@ from hisui.analysis.effects import around, effects
 from hisui.analysis.facts import facts, reads_in_place
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name, name_text
+from hisui.ir.ops import Op
 from hisui.ir.rename import Namer, rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Choice, Cost, Reason, Refusal, Scheduler, refuse, refuse_above
@@ -110,7 +111,9 @@ def _merged(first: s.Stage, second: s.Stage, flow: Dataflow, fresh: Namer) -> s.
     made, pixels = flow.made_by(first), dict[tuple[Buffer, int], Expr]()
     body: list[s.Statement] = []
     stores: list[s.Statement] = []
-    for each in rename(first.body, names | {first.x: second.x, first.y: second.y}):
+    for each in rename(
+        first.body, names | dict(zip(first.coordinates, second.coordinates, strict=True))
+    ):
         if not (isinstance(each, s.Store) and each.buffer in made):
             body.append(each)
             continue
@@ -121,9 +124,7 @@ def _merged(first: s.Stage, second: s.Stage, flow: Dataflow, fresh: Namer) -> s.
             stores.append(replace(each, values=values))
 
     def rule(node: Expr) -> Expr:
-        return (
-            pixels.get((node.data.buffer, node.data.channel), node) if node.op == "read" else node
-        )
+        return pixels.get((node.buffer, node.channel), node) if node.op == Op.READ else node
 
     return replace(
         second,

@@ -14,7 +14,8 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import around, effects
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer, Expr, with_args
+from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, Expr, with_args
+from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Choice, Reason, Refusal, Scheduler, refuse
@@ -28,21 +29,20 @@ def transposed(scan: s.Stage, panels: Collection[Buffer]) -> s.Stage:
     """A scan along rows as one down the columns of panels that are held transposed."""
 
     def on_read(node: Expr) -> Expr:
-        if node.op != "read" or node.data.buffer not in panels:
+        if node.op != Op.READ or node.buffer not in panels:
             return node
         x, y, *outside = node.args
         return with_args(node, (y, x, *outside))
 
     def on_store(each: s.Statement) -> s.Body:
         if isinstance(each, s.Store) and each.buffer in panels:
-            return (replace(each, x=each.y, y=each.x),)
+            return (replace(each, indices=(each.y, each.x)),)
         return (each,)
 
     x0, x1, y0, y1 = scan.bounds
     return replace(
         scan,
-        x=scan.y,
-        y=scan.x,
+        coordinates=(scan.y, scan.x),
         bounds=(y0, y1, x0, x1),
         body=s.transform(rename(scan.body, {}, on_read), on_store),
         order="down" if scan.order == "right" else "up",
@@ -65,7 +65,7 @@ class _Chain:
 
     def __init__(self, body: s.Body, first: s.Stage, scheduler: Scheduler) -> None:
         self.body, self.flow, self.axis = body, Dataflow(body), _AXES[first.order]
-        self.bounds, self.scheduler = first.bounds, scheduler
+        self.bounds, self.size, self.scheduler = first.bounds, first.stops, scheduler
         self.scans: list[s.Stage] = []
         self.images: list[Buffer] = []
         """The image that the first scan starts from, and then each scan's result."""
@@ -106,7 +106,7 @@ class _Chain:
                 is_whole = False
         if not is_whole or self.bounds[::2] != (ZERO, ZERO):
             return refuse(Reason.WRITES_PART, scan, image)
-        if not self.images and self.flow.sizes.get(source) != self.bounds[1::2]:
+        if not self.images and self.flow.sizes.get(source) != self.size:
             return refuse(Reason.WRITES_PART, scan, image)
         others = [each for each in self._users(source)[3:] if each is not share]
         if self.images and others:
@@ -120,8 +120,8 @@ class _Chain:
         return None
 
     def _on_own_line(self, scan: s.Stage, image: Buffer) -> bool:
-        across = int(self.axis == "x")
-        line, known = (scan.x, scan.y)[across], facts(scan)
+        across = HEIGHT if self.axis == "x" else WIDTH
+        line, known = scan.coordinates[across], facts(scan)
         places = [node.args[across] for node in known.reads.get(image, ())]
         return image not in known.measured and all(each is line for each in places)
 
@@ -132,7 +132,7 @@ class _Chain:
             for image in facts(scan).reads
             if self.axis == "x"
             and image not in effects(scan).writes
-            and self.flow.sizes.get(image) == self.bounds[1::2]
+            and self.flow.sizes.get(image) == self.size
             and self._on_own_line(scan, image)
         ]
 
@@ -141,8 +141,9 @@ class _Chain:
         if effects(scan).may_fail:
             return refuse(Reason.MAY_FAIL, scan)
         stores = [each for each in s.walk(scan.body) if image in each.writes()]
-        here = scan.x, scan.y
-        if not all(isinstance(each, s.Store) and (each.x, each.y) == here for each in stores):
+        if not all(
+            isinstance(each, s.Store) and each.indices == scan.coordinates for each in stores
+        ):
             return refuse(Reason.WRITES_PART, scan, image)
         if not self._on_own_line(scan, image):
             return refuse(Reason.OTHER_LINES, scan, image)
@@ -198,7 +199,7 @@ class _Chain:
         if not self.scheduler.decide(Choice.PANELS, (), self.scans[0], self.scans[-1], refusal):
             return None
         source, result, like = self.images[0], self.images[-1], self.scans[0]
-        panel, size = fresh.buffer(result), self.bounds[1::2]
+        panel, size = fresh.buffer(result), self.size
         stages = [
             rename([filler], {source: panel})[0] if filler else copy_stage(panel, source, like)
         ]
@@ -207,8 +208,8 @@ class _Chain:
         for scan, image in zip(self.scans, self.images[1:], strict=True):
             stages += rename([scan], {image: panel} | {g: guides[g] for g in self._guides(scan)})
         stages += rename([drain], {result: panel}) if drain else [copy_stage(result, panel, like)]
-        own = [s.Allocate(each, *size, zero=False) for each in (panel, *guides.values())]
+        own = [s.Allocate(each, size, zero=False) for each in (panel, *guides.values())]
         before, after = around(self.body, members)
         if not drain:
-            before.append(s.Allocate(result, *size, zero=False))
+            before.append(s.Allocate(result, size, zero=False))
         return (*before, s.Group((*own, *stages), self.axis), *after)

@@ -6,6 +6,7 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, with_bounds
+from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Scheduler
@@ -17,11 +18,11 @@ def propagate_ranges(body: s.Body, _: Scheduler) -> s.Body:
     ranges: dict[tuple[Buffer, int], Expr] = {}
 
     def rule(node: Expr) -> Expr:
-        value = ranges.get((node.data.buffer, node.data.channel)) if node.op == "read" else None
+        value = ranges.get((node.buffer, node.channel)) if node.op == Op.READ else None
         if value is None:
             return node
-        others = [(each.low, each.high) for each in (value, *node.args[2:])]
-        if node.data.border not in ("inside", "constant"):
+        others = [(each.low, each.high) for each in (value, *node.outside)]
+        if node.border not in ("inside", "constant"):
             others.append((0, 0))  # an empty image reads as zero
         return with_bounds(node, min(each[0] for each in others), max(each[1] for each in others))
 

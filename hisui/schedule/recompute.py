@@ -9,6 +9,7 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.facts import facts, reads_in_place
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, const, postorder, read, rewrite
+from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Choice, Cost, Reason, Refusal, Scheduler, refuse, refuse_above
@@ -50,16 +51,15 @@ def _as_map(stage: s.Stage, image: Buffer, flow: Dataflow) -> tuple[Expr, ...] |
         return None
     values = next(each.values for each in flat.stores if each.buffer == image)
     reads = _reads_in(values)
-    size = stage.bounds[1::2]
     is_map = all(
-        node.args == (stage.x, stage.y) and flow.sizes.get(node.data.buffer) == size
+        node.args == stage.coordinates and flow.sizes.get(node.buffer) == stage.stops
         for node in reads
     )
-    return values if is_map and not {stage.x, stage.y} & set(postorder(values, reads)) else None
+    return values if is_map and not set(stage.coordinates) & set(postorder(values, reads)) else None
 
 
 def _reads_in(values: tuple[Expr, ...]) -> set[Expr]:
-    return {node for node in postorder(values) if node.op == "read"}
+    return {node for node in postorder(values) if node.op == Op.READ}
 
 
 def _refusal(
@@ -73,7 +73,7 @@ def _refusal(
         known = facts(reader)
         if image in known.measured:
             return refuse(Reason.ASKS_SIZE, reader, image)
-        if any(node.data.border == "constant" for node in known.reads[image]):
+        if any(node.border == "constant" for node in known.reads[image]):
             return refuse(Reason.CONSTANT_BORDER, reader, image)
         if reader.bounds != producer.bounds and not keeps_zero:
             return refuse(Reason.OTHER_SIZE, reader)
@@ -85,7 +85,7 @@ def _cost(image: Buffer, values: tuple[Expr, ...], readers: list[s.Stage]) -> Co
     reads = _reads_in(values)
     work = [node for node in postorder(values, reads) if node.args]
     operations = len(reads) - image.channels
-    operations += sum(node.op != "cast" or node.type.is_real for node in work)
+    operations += sum(node.op != Op.CAST or node.type.is_real for node in work)
     again = keeping = 0.0
     for reader in readers:
         estimate = vector_cost(reader)
@@ -98,15 +98,14 @@ def _cost(image: Buffer, values: tuple[Expr, ...], readers: list[s.Stage]) -> Co
 
 def _with_map(reader: s.Statement, image: Buffer, values: tuple[Expr, ...]) -> s.Statement:
     def rule(tap: Expr) -> Expr:
-        if tap.op != "read" or tap.data.buffer != image:
+        if tap.op != Op.READ or tap.buffer != image:
             return tap
 
         def moved(source: Expr) -> Expr:
-            if source.op != "read":
+            if source.op != Op.READ:
                 return source
-            x, y = tap.args
-            return read(source.data.buffer, x, y, source.data.channel, tap.data.border)
+            return read(source.buffer, tap.indices, source.channel, tap.border)
 
-        return rewrite([values[tap.data.channel]], moved)[0]
+        return rewrite([values[tap.channel]], moved)[0]
 
     return rename([reader], {}, rule)[0]

@@ -15,6 +15,7 @@ from hisui.analysis.facts import facts
 from hisui.analysis.linear import linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, postorder, read, rewrite
+from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Choice, Cost, Reason, Refusal, Scheduler, refuse, refuse_above
@@ -59,7 +60,7 @@ class _Pair:
 
     @property
     def borders(self) -> set[str]:
-        return {node.data.border for node in (*self.sources, *self.taps)} - {"inside"}
+        return {node.border for node in (*self.sources, *self.taps)} - {"inside"}
 
     def refusal(self, flow: Dataflow) -> Refusal | None:
         producer, reader = self.producer, self.reader
@@ -70,12 +71,12 @@ class _Pair:
         if facts(reader).measured & self.values.keys():
             return refuse(Reason.ASKS_SIZE, reader)
         roots = (value for each in self.values.values() for value in each)
-        if {producer.x, producer.y} & set(postorder(roots, self.sources)):
+        if set(producer.coordinates) & set(postorder(roots, self.sources)):
             return refuse(Reason.USES_COORDINATES, producer)
         for image in facts(producer).reads:
-            if not any(node.data.buffer == image for node in self.sources):
+            if not any(node.buffer == image for node in self.sources):
                 continue
-            if flow.sizes.get(image) != producer.bounds[1::2]:
+            if flow.sizes.get(image) != producer.stops:
                 return refuse(Reason.OTHER_SIZE, producer, image)
             if image in effects(reader).writes:
                 return refuse(Reason.DEPENDS, reader, image)
@@ -90,17 +91,17 @@ class _Pair:
         (border,), axis = self.borders, self.axis
 
         def rule(tap: Expr) -> Expr:
-            if tap.op != "read" or tap.data.buffer not in self.values:
+            if tap.op != Op.READ or tap.buffer not in self.values:
                 return tap
 
             def moved(source: Expr) -> Expr:
-                if source.op != "read":
+                if source.op != Op.READ:
                     return source
                 indices = list(tap.args)
                 indices[axis] += linear(source.args[axis]).constant
-                return read(source.data.buffer, indices[0], indices[1], source.data.channel, border)
+                return read(source.buffer, indices, source.channel, border)
 
-            return rewrite([self.values[tap.data.buffer][tap.data.channel]], moved)[0]
+            return rewrite([self.values[tap.buffer][tap.channel]], moved)[0]
 
         merged = (*self.producer.spans, *self.reader.merged)
         return replace(self.reader, body=rename(self.reader.body, {}, rule), merged=merged)
@@ -118,7 +119,7 @@ def _find_pair(producer: s.Stage, flow: Dataflow) -> _Pair | None:
         return None
     values = {each.buffer: each.values for each in flat.stores}
     nodes = postorder(value for each in values.values() for value in each)
-    sources = {node for node in nodes if node.op == "read"}
+    sources = {node for node in nodes if node.op == Op.READ}
     taps = [node for each in made for node in facts(reader).reads.get(each, ())]
     first, second = _only_axis(producer, sources), _only_axis(reader, taps)
     if first is None or second in (None, first):
@@ -131,7 +132,7 @@ def _only_axis(stage: s.Stage, reads: Iterable[Expr]) -> int | None:
     axes = {
         axis if linear(node.args[axis]).terms == {coordinate: 1} else None
         for node in reads
-        for axis, coordinate in enumerate((stage.x, stage.y))
+        for axis, coordinate in enumerate(stage.coordinates)
         if linear(node.args[axis]) != linear(coordinate)
     }
     return axes.pop() if len(axes) == 1 else None

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from hisui.ir import exprs
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, cast, const, extent, make, read, select, var
+from hisui.ir.exprs import HEIGHT, WIDTH, Buffer, Expr, cast, const, extent, make, read, select, var
+from hisui.ir.ops import Op
 from hisui.ir.types import I32, I64, U8, U16, Type
 from smil2freia.fusion import pixels
 from smil2freia.fusion.elements import Box, Offset, Pass, as_box, box_passes
@@ -35,17 +36,17 @@ class _Image(NamedTuple):
     high: int
 
     def here(self) -> Expr:
-        return at_most(read(self.buffer, X, Y, 0, "inside"), self.high)
+        return at_most(read(self.buffer, (X, Y), 0, "inside"), self.high)
 
     def at(self, offset: Offset, outside: Expr | None, is_hexagonal: bool = False) -> Expr:
         """With None for `outside`, the nearest pixel stands for one that is not in the image."""
         dx, dy = offset
         if offset == (0, 0):
-            return read(self.buffer, X, Y, 0, "inside")
+            return read(self.buffer, (X, Y), 0, "inside")
         x = X + dx + (Y & 1) if is_hexagonal and dy & 1 else X + dx
         if outside is None:
-            return read(self.buffer, x, Y + dy, 0, "clamp")
-        return read(self.buffer, x, Y + dy, 0, "constant", cast(self.buffer.type, outside))
+            return read(self.buffer, (x, Y + dy), 0, "clamp")
+        return read(self.buffer, (x, Y + dy), 0, "constant", cast(self.buffer.type, outside))
 
 
 def lower(kernel: Kernel, depth: int, name: str = "kernel") -> s.Function:
@@ -54,7 +55,7 @@ def lower(kernel: Kernel, depth: int, name: str = "kernel") -> s.Function:
 
 
 def _combined(op: str, terms: Iterable[Expr]) -> Expr:
-    return functools.reduce(lambda a, b: make(op, a, b), terms)
+    return functools.reduce(lambda a, b: make(Op(op), a, b), terms)
 
 
 class _Lowering:
@@ -66,7 +67,7 @@ class _Lowering:
         self._parameters = [
             var(self._name("parameter"), I32, (0, int(U16.high))) for _ in range(kernel.parameters)
         ]
-        self._size = extent(self._inputs[0], "width"), extent(self._inputs[0], "height")
+        self._size = extent(self._inputs[0], WIDTH), extent(self._inputs[0], HEIGHT)
         self._images = {
             node: _Image(buffer, int(buffer.type.high))
             for node, buffer in zip(kernel.inputs, self._inputs, strict=True)
@@ -111,12 +112,12 @@ class _Lowering:
 
     def _over_all_pixels(self, statement: s.Statement) -> None:
         bounds = (const(0), self._size[0], const(0), self._size[1])
-        self._body.append(s.Stage(X, Y, bounds, (statement,)))
+        self._body.append(s.Stage((X, Y), bounds, (statement,)))
 
     def _stage(self, stem: str, value: Expr, kind: Type | None = None) -> _Image:
         buffer = Buffer(self._name(stem), kind or narrowest(value.high))
-        self._body.append(s.Allocate(buffer, *self._size, zero=False))
-        self._over_all_pixels(s.Store(buffer, X, Y, (cast(buffer.type, value),), is_inside=True))
+        self._body.append(s.Allocate(buffer, self._size, zero=False))
+        self._over_all_pixels(s.Store(buffer, (X, Y), (cast(buffer.type, value),), is_inside=True))
         return _Image(buffer, value.high)
 
     def _operator(self, node: Node) -> _Image:
@@ -168,7 +169,7 @@ class _Lowering:
             if high > image.buffer.type.high:
                 image = self._stage("wide", image.here(), kind)
             most = const(image.buffer.type.high, kind)
-            outside = None if is_clamped else make("min", border, most)
+            outside = None if is_clamped else make(Op.MIN, border, most)
             value = _combined(steps.extreme, (image.at(e, outside, is_hexagonal) for e in taps))
             image = self._stage(node.op, at_most(value, high))
         return image
@@ -184,9 +185,9 @@ class _Lowering:
             taps = [(dx, 0) for dx in columns]
         dividend = self._sum(total, taps)
         one, none = const(1, dividend.type), const(0, dividend.type)
-        tests = (exprs.inside(self._inputs[0], X + dx, Y + dy) for dx, dy in points)
+        tests = (exprs.inside(self._inputs[0], (X + dx, Y + dy)) for dx, dy in points)
         count = functools.reduce(operator.add, (select(test, one, none) for test in tests))
-        return self._stage("mean", at_most(dividend / make("max", count, one), image.high))
+        return self._stage("mean", at_most(dividend / make(Op.MAX, count, one), image.high))
 
     def _sum(self, image: _Image, taps: list[Offset]) -> Expr:
         kind = narrowest(image.high * len(taps))
@@ -199,5 +200,5 @@ class _Lowering:
         total = var(self._name("total"), kind)
         self._body.append(s.Assign(total, const(kind.high if op == "min" else 0, kind)))
         term = cast(kind, self._pixel(node.inputs[0]))
-        self._over_all_pixels(s.Assign(total, make(op, total, term)))
+        self._over_all_pixels(s.Assign(total, make(Op(op), total, term)))
         return total

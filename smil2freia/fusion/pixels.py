@@ -7,6 +7,7 @@ picture that a script has widened still takes a byte a lane.
 from __future__ import annotations
 
 from hisui.ir.exprs import Expr, assume, cast, const, convert, make, select
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, I32, U8, U16, U32, Type
 
 _AS_THEY_ARE = {"inf": "min", "sup": "max", "and": "and", "or": "or", "xor": "xor"}
@@ -29,7 +30,7 @@ def _alike(*values: Expr) -> list[Expr]:
 
 def _difference(a: Expr, b: Expr) -> Expr:
     """Clamped at zero."""
-    return at_most(make("sub_sat", a, b), a.high)
+    return at_most(make(Op.SUB_SAT, a, b), a.high)
 
 
 def truth(op: str, operands: list[Expr]) -> Expr | None:
@@ -57,15 +58,15 @@ def value(op: str, kind: Type, operands: list[Expr]) -> Expr:
     a, b = (cast(kind, each) for each in (operands[0], operands[-1]))
     match op, _alike(*operands):
         case _, [p, q] if op in _AS_THEY_ARE:
-            return make(_AS_THEY_ARE[op], p, q)
+            return make(Op(_AS_THEY_ARE[op]), p, q)
         case "subsat", [p, q]:
             return _difference(p, q)
         case "absdiff", [p, q]:
-            return at_most(make("max", p, q) - make("min", p, q), max(p.high, q.high))
+            return at_most(make(Op.MAX, p, q) - make(Op.MIN, p, q), max(p.high, q.high))
         case (("add" | "sub" | "mul"), _):
-            return make(op, a, b)
+            return make(Op(op), a, b)
         case "addsat", _:
-            return a + b if a.high + b.high <= kind.high else make("add_sat", a, b)
+            return a + b if a.high + b.high <= kind.high else make(Op.ADD_SAT, a, b)
         case "mulsat", _:
             return _clamped_product(a, b, most)
         case "div", _:
@@ -80,13 +81,13 @@ def value(op: str, kind: Type, operands: list[Expr]) -> Expr:
 
 
 def _clamped_product(a: Expr, b: Expr, most: Expr) -> Expr:
-    if a.high * b.high <= most.data:
+    if a.high * b.high <= most.value:
         return a * b
     a, b = (b, a) if _is_uniform(a) else (a, b)
     if _is_uniform(b):
-        return select(most / make("max", b, const(1, b.type)) < a, most, a * b)
+        return select(most / make(Op.MAX, b, const(1, b.type)) < a, most, a * b)
     wide = narrowest(a.high * b.high)
-    return convert("sat", most.type, cast(wide, a) * cast(wide, b))
+    return convert(Op.SAT, most.type, cast(wide, a) * cast(wide, b))
 
 
 def _is_uniform(pixel: Expr) -> bool:
@@ -95,15 +96,15 @@ def _is_uniform(pixel: Expr) -> bool:
 
 
 def _quotient(a: Expr, b: Expr, most: Expr) -> Expr:
-    if b.is_const and b.data:
-        return a >> b.data.bit_length() - 1 if b.data.bit_count() == 1 else a / b
+    if b.is_const and b.value:
+        return a >> b.value.bit_length() - 1 if b.value.bit_count() == 1 else a / b
     # Vectors divide only reals. Below 2^16 no rounding can carry a quotient to the next integer.
-    real = cast(F32, a) / cast(F32, make("max", b, const(1, b.type)))
-    return select(b.eq(0), most, cast(a.type, assume(convert("truncate", I32, real), 0, a.high)))
+    real = cast(F32, a) / cast(F32, make(Op.MAX, b, const(1, b.type)))
+    return select(b.eq(0), most, cast(a.type, assume(convert(Op.TRUNCATE, I32, real), 0, a.high)))
 
 
 def _logarithm(a: Expr) -> Expr:
     """It is the exponent of the same number as a float."""
-    bits = convert("bits", I32, cast(F32, a | 1))
+    bits = convert(Op.BITS, I32, cast(F32, a | 1))
     exponent = (bits >> _FLOAT_FRACTION_BITS) - _FLOAT_BIAS
     return cast(U8, assume(exponent, 0, max(a.high.bit_length() - 1, 0)))

@@ -9,6 +9,7 @@ from hisui_twin import assert_same_bits, interpreted
 import hisui
 from hisui.analysis.footprints import Footprint, footprints
 from hisui.ir.exprs import MAX_EXTENT, ZERO, Buffer, const, make, read, substitute, var
+from hisui.ir.ops import Op
 from hisui.ir.types import I32, U8
 
 X, Y = (var(name, I32, (0, MAX_EXTENT)) for name in "xy")
@@ -23,19 +24,19 @@ IMAGE = Buffer("image", U8)
         ([X / 2 + (X & 1)], (Fraction(1, 2), 0, 1)),
         ([X + (Y & 1) - 1], (1, -1, 0)),
         ([X / 8 * 8], (1, -7, 0)),
-        ([make("xor", X, const(1))], (1, -1, 1)),
-        ([make("max", X - 3, ZERO)], (1, -3, 0)),
+        ([make(Op.XOR, X, const(1))], (1, -1, 1)),
+        ([make(Op.MAX, X - 3, ZERO)], (1, -3, 0)),
         ([X, X * 2], None),
         ([const(9) - X], None),
         ([Y], None),
     ],
 )
 def test_the_footprint_of_an_index(indices, expected):
-    found = footprints((X, Y), [read(IMAGE, index, Y, 0, "clamp") for index in indices])
+    found = footprints((X, Y), [read(IMAGE, (index, Y), 0, "clamp") for index in indices])
     assert found == (expected and (Footprint(*expected), Footprint()))
     for x, y in np.ndindex(40, 2) if found else ():
         for index in indices:
-            offset = substitute(index, {X: const(x), Y: const(y)}).data - int(x * found[0].scale)
+            offset = substitute(index, {X: const(x), Y: const(y)}).value - int(x * found[0].scale)
             assert found[0].low <= offset <= found[0].high
 
 

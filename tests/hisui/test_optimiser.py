@@ -9,8 +9,9 @@ from hisui import _core
 from hisui.analysis.recurrences import classify
 from hisui.driver.passes import schedule_for_cpu
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer, const, extent, make, read, var
+from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, const, extent, make, read, var
 from hisui.ir.interpreter import interpret
+from hisui.ir.ops import Op
 from hisui.ir.printer import show
 from hisui.ir.types import I32, U8
 from hisui.options import ISAS, checked
@@ -125,17 +126,19 @@ def test_blocked_and_streamed_rows_give_the_same_pixels():
 def hexagonal_erosion(passes):
     """Odd rows lie half a pixel to the right, and the outside is white."""
     image, eroded = Buffer("image", U8), Buffer("eroded", U8)
-    x, y, size = var("x_1", I32), var("y_1", I32), (extent(image, "width"), extent(image, "height"))
+    x, y, size = var("x_1", I32), var("y_1", I32), (extent(image, WIDTH), extent(image, HEIGHT))
     places = [(x + dx, y) for dx in (-1, 1)] + [
         (x + dx + (y & 1), y + dy) for dx in (-1, 0) for dy in (-1, 1)
     ]
-    least = read(image, x, y, 0, "inside")
+    least = read(image, (x, y), 0, "inside")
     for place in places:
-        least = make("min", least, read(image, *place, 0, "constant", const(255, U8)))
-    darker = make("sub_sat", make("add_sat", least, const(9, U8)), const(20, U8))
+        least = make(Op.MIN, least, read(image, place, 0, "constant", const(255, U8)))
+    darker = make(Op.SUB_SAT, make(Op.ADD_SAT, least, const(9, U8)), const(20, U8))
     step = (
-        s.Allocate(eroded, *size, zero=False),
-        s.Stage(x, y, (ZERO, size[0], ZERO, size[1]), (s.Store(eroded, x, y, (darker,), True),)),
+        s.Allocate(eroded, size, zero=False),
+        s.Stage(
+            (x, y), (ZERO, size[0], ZERO, size[1]), (s.Store(eroded, (x, y), (darker,), True),)
+        ),
         s.Share(image, eroded),
     )
     return s.Function(

@@ -12,15 +12,15 @@ from hisui.ir.verifier import InvalidIR, verify
 
 X, Y, N = (var(name, I32) for name in "xyn")
 IMAGE, COLOUR, LINE = Buffer("image", U8), Buffer("colour", U8, 3), Buffer("line", U8)
-PIXEL = read(IMAGE, X, Y, 0, "clamp")
+PIXEL = read(IMAGE, (X, Y), 0, "clamp")
 
 
 def stage(*body):
-    return s.Stage(X, Y, (ZERO, N, ZERO, N), body)
+    return s.Stage((X, Y), (ZERO, N, ZERO, N), body)
 
 
 def store(buffer, *values):
-    return s.Store(buffer, X, Y, values)
+    return s.Store(buffer, (X, Y), values)
 
 
 def function(*body):
@@ -41,13 +41,13 @@ def function(*body):
         ([stage(), s.Assign(N, X)], "the counter x is read outside its loop"),
         ([stage(store(COLOUR, PIXEL))], "wrong number of channels"),
         ([stage(store(IMAGE, N))], "a pixel of image is int32"),
-        ([stage(store(IMAGE, read(IMAGE, X, Y, 1, "clamp")))], "lacks a channel"),
-        ([stage(store(IMAGE, read(IMAGE, X, Y, 0, "constant")))], "disagree about the constant"),
+        ([stage(store(IMAGE, read(IMAGE, (X, Y), 1, "clamp")))], "lacks a channel"),
+        ([stage(store(IMAGE, read(IMAGE, (X, Y), 0, "constant")))], "disagree about the constant"),
         ([s.Share(IMAGE, COLOUR)], "differ in type"),
         ([s.Release(IMAGE), stage(store(IMAGE, PIXEL))], "read after its release"),
         ([s.Group((s.Assign(N, N),), "rows")], "more than allocations and stages"),
         (
-            [s.Group((s.Allocate(LINE, N, N, zero=True),), "rows"), s.Share(IMAGE, LINE)],
+            [s.Group((s.Allocate(LINE, (N, N), zero=True),), "rows"), s.Share(IMAGE, LINE)],
             "line is used outside its group",
         ),
     ],

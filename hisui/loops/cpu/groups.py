@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from hisui.analysis.effects import effects
+from hisui.analysis.recurrences import Form
 from hisui.ir import statements as s
 from hisui.loops.cpu.parallel import (
     AllocatePanel,
@@ -55,7 +56,7 @@ def lower_pipeline(schedule: PipelineSchedule) -> Block:
 def _row_kernel(stage: StageLoops, pipeline: PipelineSchedule) -> RowKernel:
     touched = effects(stage.stage).reads
     views = tuple((k, line) for k, line in enumerate(pipeline.buffers) if line.buffer in touched)
-    grown = tuple(array for array, op in stage.pattern.arrays.items() if op == "append")
+    grown = tuple(array for array, op in stage.pattern.arrays.items() if op == Form.APPEND)
     return RowKernel(stage.schedule.title, views, stage.states, grown, stage.resume())
 
 

@@ -56,7 +56,7 @@ def saved(name: Name) -> Name:
     """Returns the name under which ForEachPart provides what a part has saved for this one."""
     if isinstance(name, Buffer):
         return replace(name, name=f"{name}_saved")
-    return var(f"{name.data}_saved", name.type)
+    return var(f"{name.name}_saved", name.type)
 
 
 @dataclass(frozen=True, eq=False)

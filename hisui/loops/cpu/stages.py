@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from hisui.analysis.recurrences import identity
+from hisui.analysis.recurrences import Form, identity
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
+    HEIGHT,
+    WIDTH,
     ZERO,
     Buffer,
     Expr,
@@ -21,6 +23,7 @@ from hisui.ir.exprs import (
     select,
     var,
 )
+from hisui.ir.ops import Op
 from hisui.ir.types import I32, I64, Type
 from hisui.loops.cpu.parallel import (
     PART,
@@ -75,7 +78,7 @@ class StageLoops:
         self.variables = [
             *forms,
             *self.chosen,
-            *(twin(each) for each, form in forms.items() if form == "linear"),
+            *(twin(each) for each, form in forms.items() if form == Form.LINEAR),
             *(flag(choice.variables[0]) for choice in choices),
         ]
         """The variables that each part hands back."""
@@ -123,7 +126,7 @@ class StageLoops:
     def save_starts(self) -> Statements:
         """Starts the state of a part whose rows come a few at a time."""
         for each in self.variables:
-            yield SaveState(self._states, each.data, self._start(each))
+            yield SaveState(self._states, each.name, self._start(each))
 
     def resume(self) -> s.Body:
         """Does the units of the PART, going on from the saved state."""
@@ -135,8 +138,8 @@ class StageLoops:
         """Makes room for the states, and notes what a part needs of the names it takes over."""
         yield from map(DeclareStates, self.states)
         for array in self.pattern.arrays:
-            yield Let(_derived(array, "width", I32), extent(array, "width"))
-            yield Let(_derived(array, "height", I32), extent(array, "height"))
+            yield Let(_derived(array, "width", I32), extent(array, WIDTH))
+            yield Let(_derived(array, "height", I32), extent(array, HEIGHT))
         for variable in self.chosen:
             yield Let(_derived(variable, "before"), variable)
 
@@ -162,7 +165,7 @@ class StageLoops:
     def _join_arrays(self) -> Statements:
         for array, op in self.pattern.arrays.items():
             own = saved(array)
-            yield AppendRows(array, own) if op == "append" else _combine(array, own, op)
+            yield _combine(array, own, op) if isinstance(op, Op) else AppendRows(array, own)
             yield s.Release(own)
 
     # ---- A part's own arrays ----
@@ -173,18 +176,18 @@ class StageLoops:
         tallies = self.schedule.tallies
         for array, op in self.pattern.arrays.items():
             width, height = _derived(array, "width", I32), _derived(array, "height", I32)
-            if op == "append":
-                yield s.Allocate(array, width, ZERO, zero=True)
+            if op == Form.APPEND:
+                yield s.Allocate(array, (width, ZERO), zero=True)
                 continue
             copies = _derived(array, "copies", I32)
             is_small = cast(I64, width) * cast(I64, height) <= tallies.largest_copied
             yield Let(copies, select(is_small, const(tallies.copies), const(1)))
-            yield s.Allocate(array, width, height * copies, zero=True)
+            yield s.Allocate(array, (width, height * copies), zero=True)
             if not identity(op, array.type).equals(0):
                 yield _for_each_element(array, identity(op, array.type), None)
             yield SplitLayers(array, height)
             for index, copy in enumerate(self._copies(array)):
-                yield Layer(copy, array, make("mod", const(index), copies))
+                yield Layer(copy, array, make(Op.MOD, const(index), copies))
 
     def finish_arrays(self) -> Statements:
         """Folds each tally's copies into the first, and saves the arrays."""
@@ -218,7 +221,7 @@ class StageLoops:
         yield from starts
         yield from declared(private)
         yield self.rows(body, self.schedule.tallies.ops if with_tallies else ())
-        yield from (SaveState(self._states, each.data, each) for each in kept)
+        yield from (SaveState(self._states, each.name, each) for each in kept)
         yield from (s.Release(each) for each in private if isinstance(each, Buffer))
 
     def rows(self, body: s.Body, tallies: Iterable[Buffer] = ()) -> Range:
@@ -248,11 +251,12 @@ def _derived(name: Name, ending: str, kind: Type | None = None) -> Expr:
 _I, _J = var("i", I32), var("j", I32)
 
 
-def _for_each_element(array: Buffer, value: Expr, combine: str | None) -> s.For:
-    store = s.Store(array, _I, _J, (value,), True, combine)
-    row = s.For(_I, ZERO, extent(array, "width"), (store,))
-    return s.For(_J, ZERO, extent(array, "height"), (row,))
+def _for_each_element(array: Buffer, value: Expr, op: Op | None) -> s.For:
+    operands = array, (_I, _J), (value,), True
+    store = s.Scatter(*operands, op=op) if op else s.Store(*operands)
+    row = s.For(_I, ZERO, extent(array, WIDTH), (store,))
+    return s.For(_J, ZERO, extent(array, HEIGHT), (row,))
 
 
-def _combine(array: Buffer, other: Buffer, op: str) -> s.For:
-    return _for_each_element(array, read(other, _I, _J, 0, "inside"), op)
+def _combine(array: Buffer, other: Buffer, op: Op) -> s.For:
+    return _for_each_element(array, read(other, (_I, _J), 0, "inside"), op)

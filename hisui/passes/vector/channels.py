@@ -8,19 +8,20 @@ from hisui.analysis.linear import Linear, linear
 from hisui.ir.exprs import (
     FALSE,
     Expr,
-    opaque,
     postorder,
     rewrite,
+    with_channel,
 )
+from hisui.ir.ops import Op
 from hisui.passes.vector.flatten import Flat
 from hisui.passes.vector.uniformity import Uniformity
 
 
-def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
+def merge_channels(flat: Flat, ops: dict[Expr, Op]) -> Flat:
     """Makes each lane one channel of a pixel, if it can. `ops` has each reduction's operation."""
     lanes = Uniformity(flat)
-    reads = [node for node in postorder(flat.roots()) if node.op == "read" and lanes.varies(node)]
-    counts = {node.data.buffer.channels for node in reads} | {
+    reads = [node for node in postorder(flat.roots()) if node.op == Op.READ and lanes.varies(node)]
+    counts = {node.buffer.channels for node in reads} | {
         each.buffer.channels for each in flat.stores
     }
     if (
@@ -37,13 +38,10 @@ def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
         """The value as channel 0 has it, and the channels that it reads, with -1 if it uses x."""
         own = [node for node in postorder([root]) if node in moved]
         uses_x = flat.x in postorder([root], moved)
-        found = {node.data.channel for node in own} | ({-1} if uses_x else set())
+        found = {node.channel for node in own} | ({-1} if uses_x else set())
         return rewrite([root], lambda node: node, dict(moved))[0], found
 
-    moved = {
-        node: opaque("read", node.type, node.args, replace(node.data, channel=0), node)
-        for node in reads
-    }
+    moved = {node: with_channel(node, 0) for node in reads}
     for store in flat.stores:
         for channel, value in enumerate(store.values):
             first, used = as_first_channel(value)
@@ -53,7 +51,7 @@ def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
     for variable, term in flat.terms.items():
         form = (
             linear(term)
-            if ops[variable] == "add"
+            if ops[variable] == Op.ADD
             else Linear(dict.fromkeys(chained(term, ops[variable]), 1), 0)
         )
         shares: list[dict[Expr, int]] = [{} for _ in range(channels)]
@@ -65,7 +63,7 @@ def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
         if (
             form.constant
             or any(share != shares[0] for share in shares)
-            or (ops[variable] != "add" and len(shares[0]) != 1)
+            or (ops[variable] != Op.ADD and len(shares[0]) != 1)
         ):
             return flat
         terms[variable] = Linear(shares[0], 0).build(term.type)
@@ -73,11 +71,11 @@ def merge_channels(flat: Flat, ops: dict[Expr, str]) -> Flat:
     return replace(flat, stores=stores, terms=terms, channels=channels)
 
 
-def chained(root: Expr, op: str) -> list[Expr]:
+def chained(root: Expr, op: Op) -> list[Expr]:
     """The values that a chain of one operation joins. With xor, a repeated one would count."""
     todo, seen = [root], {root}
     for node in todo:
-        if node.op == op != "xor":
+        if node.op == op != Op.XOR:
             todo += [arg for arg in node.args if arg not in seen]
             seen.update(node.args)
-    return [node for node in todo if node.op != op or op == "xor"]
+    return [node for node in todo if node.op != op or op == Op.XOR]

@@ -5,11 +5,9 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial, reduce
 
 from hisui.analysis.linear import Linear, linear
-from hisui.analysis.recurrences import IDEMPOTENT
 from hisui.ir.exprs import (
     Access,
     Buffer,
@@ -23,8 +21,9 @@ from hisui.ir.exprs import (
     with_args,
     with_bounds,
 )
+from hisui.ir.ops import IDEMPOTENT, Op
 from hisui.passes.vector.channels import chained
-from hisui.passes.vector.flatten import Flat
+from hisui.passes.vector.flatten import Column, Flat
 from hisui.passes.vector.uniformity import Uniformity
 
 _WIDEST = 64  # pixels between a column's first use and its last
@@ -32,14 +31,6 @@ _SMALLEST_WINDOW = 6  # 2 x 3: none smaller has more taps than rows and columns
 
 Windows = dict[tuple[Access, tuple[Expr, ...]], dict[tuple[int, int], Expr]]
 """The terms that are plain reads, by their image and border, and then by their offsets."""
-
-
-@dataclass(frozen=True)
-class Column:
-    """The data of a "column" node: `value` as it is `dx` pixels to the right."""
-
-    value: Expr
-    dx: int
 
 
 def share_columns(flat: Flat) -> Flat:
@@ -53,7 +44,7 @@ def share_columns(flat: Flat) -> Flat:
 
 
 def _column(value: Expr, dx: int) -> Expr:
-    return opaque("column", value.type, (), Column(value, dx), value)
+    return opaque(Op.COLUMN, value.type, (), Column(value, dx), value)
 
 
 class _Sharing:
@@ -62,7 +53,7 @@ class _Sharing:
 
     def _offset(self, node: Expr, axis: int) -> int | None:
         """The distance of a read from the unit along an axis, if that is a constant."""
-        if node.op != "read" or node.data.content or node.data.buffer in self.stored:
+        if node.op != Op.READ or node.content or node.buffer in self.stored:
             return None
         form = linear(node.args[axis])
         return form.constant if form.terms == {(self.x, self.y)[axis]: 1} else None
@@ -72,18 +63,18 @@ class _Sharing:
         reads: dict[tuple[Buffer, int], list[Expr]] = defaultdict(list)
         for node in postorder(roots):
             if self._offset(node, 0) is not None and not any(map(self.lanes.varies, node.args[1:])):
-                reads[node.data.buffer, node.data.channel].append(node)
+                reads[node.buffer, node.channel].append(node)
 
         bounds = {
             key: (min(e.low for e in it), max(e.high for e in it)) for key, it in reads.items()
         }
-        bordered = {key: [e for e in it if e.data.border != "inside"] for key, it in reads.items()}
+        bordered = {key: [e for e in it if e.border != "inside"] for key, it in reads.items()}
 
         def rule(node: Expr) -> Expr:
             if (dx := self._offset(node, 0)) is None or (dy := self._offset(node, 1)) is None:
                 return node
-            key, like = (node.data.buffer, node.data.channel), node
-            if node.data.border == "inside" and bordered.get(key):
+            key, like = (node.buffer, node.channel), node
+            if node.border == "inside" and bordered.get(key):
                 like = bordered[key][0]
             moved = with_args(like, (self.x + dx, self.y + dy, *like.args[2:]))
             return with_bounds(moved, *bounds.get(key, (node.low, node.high)))
@@ -98,31 +89,31 @@ class _Sharing:
         """Splits each separable window into a pass down and a pass across."""
         nodes, done = list(postorder(roots)), dict[Expr, Expr]()
         chains = {
-            node: "add" if node.op == "sub" else node.op
+            node: Op.ADD if node.op == Op.SUB else node.op
             for node in nodes
-            if node.op in ("add", "sub", *IDEMPOTENT) and not node.type.is_real
+            if node.op in (Op.ADD, Op.SUB, *IDEMPOTENT) and not node.type.is_real
         }
         ends = {arg for node in nodes for arg in node.args if chains.get(arg) != chains.get(node)}
         ends.update(roots)
-        has_window = sum(node.op == "read" for node in nodes) >= _SMALLEST_WINDOW
+        has_window = sum(node.op == Op.READ for node in nodes) >= _SMALLEST_WINDOW
         for node in nodes:
             done[node] = with_args(node, tuple(done[arg] for arg in node.args))
             if has_window and node in chains and node in ends and self.lanes.varies(node):
-                split = self._split_sum if chains[node] == "add" else self._split_extreme
+                split = self._split_sum if chains[node] == Op.ADD else self._split_extreme
                 done[node] = split(done[node])
         return done
 
     def _windows(self, terms: Iterable[Expr]) -> Windows:
         windows: Windows = defaultdict(dict)
         for term in terms:
-            node = term.args[0] if term.op == "cast" and is_exact(term) else term
+            node = term.args[0] if term.op == Op.CAST and is_exact(term) else term
             dx, dy = self._offset(node, 0), self._offset(node, 1)
             if dx is not None and dy is not None:
-                windows[node.data, node.args[2:]].setdefault((dx, dy), term)
+                windows[node.access, node.outside].setdefault((dx, dy), term)
         return windows
 
     def _at_own_column(self, term: Expr) -> Expr:
-        if term.op == "cast":
+        if term.op == Op.CAST:
             return with_args(term, (self._at_own_column(term.args[0]),))
         return with_args(term, (self.x, *term.args[1:]))
 
@@ -178,7 +169,7 @@ class _Sharing:
             moving = [arg for arg in node.args if self.lanes.varies(arg)]
             if (dx := self._offset(node, 0)) is not None and moving == [node.args[0]]:
                 columns[node] = Column(self._at_own_column(node), dx)
-            elif node.op not in ("read", "inside") and moving and set(moving) <= columns.keys():
+            elif node.op not in (Op.READ, Op.INSIDE) and moving and set(moving) <= columns.keys():
                 dx, *others = {columns[arg].dx for arg in moving}
                 if not others:
                     args = tuple(columns[arg].value if arg in moving else arg for arg in node.args)
@@ -190,7 +181,7 @@ class _Sharing:
             node: _column(column.value, column.dx)
             for node, column in columns.items()
             if 0 < max(shifts[column.value]) - min(shifts[column.value]) <= _WIDEST
-            and sum(each.op == "read" for each in postorder([column.value])) > 1
+            and sum(each.op == Op.READ for each in postorder([column.value])) > 1
         }
         rewrite(roots, lambda node: node, done)
         return done

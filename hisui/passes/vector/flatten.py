@@ -26,6 +26,7 @@ from hisui.ir.exprs import (
     var,
     with_args,
 )
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL
 from hisui.passes.legalise import legalise
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
@@ -34,6 +35,19 @@ _MAX_UNROLLED = 3000  # statements; a 15 x 15 window over three channels fits
 _NODES_OF_A_STATEMENT = 32  # a longer one counts as several
 _MAX_LOCAL_ARRAY = 81
 _LIVE, _FAILED = var("live", BOOL), var("failed", BOOL)
+
+
+@dataclass(frozen=True)
+class Column:
+    """The data of a COLUMN node: `value` as it is `dx` pixels to the right."""
+
+    value: Expr
+    dx: int
+
+
+def column_of(node: Expr) -> Column:
+    assert isinstance(node.data, Column)
+    return node.data
 
 
 class Counter(NamedTuple):
@@ -127,7 +141,7 @@ def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
     for statement in stage.body:
         if isinstance(statement, s.Store) and statement.buffer not in flattener.local_arrays:
             x, y, *pixel = (flattener.value(each, values) for each in statement.exprs())
-            stores.append(s.Store(statement.buffer, x, y, tuple(pixel)))
+            stores.append(s.Store(statement.buffer, (x, y), tuple(pixel)))
         elif any(store.buffer in statement.reads() for store in stores):
             raise NotVectorisable(Obstacle.READS_OWN_STORE)
         else:
@@ -149,8 +163,8 @@ class _Flattener:
         known: dict[Expr, Expr] = {}
         for node in postorder(plain := rewrite([expr], legalise, self.legalised)):
             known[node] = values.get(node) or with_args(node, tuple(known[a] for a in node.args))
-            if node.op == "read" and node.data.buffer in self.local_arrays:
-                element = _element(node.data.buffer, *known[node].args)
+            if node.op == Op.READ and node.buffer in self.local_arrays:
+                element = _element(node.buffer, *known[node].args)
                 known[node] = values.get(element, const(0, node.type))  # else a check has failed
         return known[plain[0]]
 
@@ -158,10 +172,12 @@ class _Flattener:
         """A small array of the unit's own is a set of variables, if all its indices are known."""
         arrays = self.local_arrays
         match statement:
-            case s.Allocate(buffer, width, height) if (
-                width.is_const and height.is_const and width.data * height.data <= _MAX_LOCAL_ARRAY
+            case s.Allocate(buffer, (width, height)) if (
+                width.is_const
+                and height.is_const
+                and width.value * height.value <= _MAX_LOCAL_ARRAY
             ):
-                arrays[buffer] = list(itertools.product(range(width.data), range(height.data)))
+                arrays[buffer] = list(itertools.product(range(width.value), range(height.value)))
                 return tuple(
                     s.Assign(each, const(0, buffer.type)) for each in self.elements(buffer)
                 )
@@ -170,10 +186,11 @@ class _Flattener:
                 return tuple(map(s.Assign, self.elements(buffer), self.elements(source)))
             case s.Unshare(buffer) if buffer in arrays:
                 return ()
-            case s.Store(buffer, x, y, (new,), _, combine) if buffer in arrays:
+            case s.Store(buffer, (x, y), (new,)) if buffer in arrays:
                 element = _element(buffer, self.value(x, values), self.value(y, values))
-                update = s.Assign(element, make(combine, element, new) if combine else new)
-                return (update,) if element in values else ()
+                if isinstance(statement, s.Scatter):
+                    new = make(statement.op, element, new)
+                return (s.Assign(element, new),) if element in values else ()
         raise NotVectorisable(Obstacle.NESTED_STORE)
 
     def elements(self, array: Buffer) -> list[Expr]:
@@ -195,7 +212,7 @@ class _Flattener:
                 case s.Break():
                     values[_LIVE] = FALSE
                 case s.If(_, yes, no) if operands[0].is_const:
-                    self.run(yes if operands[0].data else no, values, reached, loops)
+                    self.run(yes if operands[0].value else no, values, reached, loops)
                 case s.If(_, yes, no):
                     taken = dict(values)
                     self.run(yes, taken, reached & operands[0], loops)
@@ -221,7 +238,7 @@ class _Flattener:
         """Runs every iteration of a loop and returns true, unless that would be too long."""
         if isinstance(loop, s.Loop) or not all(each.is_const for each in bounds):
             return False
-        turns = range(bounds[0].data, bounds[1].data)
+        turns = range(bounds[0].value, bounds[1].value)
         if len(turns) * _size(loop.body) > self.budget:
             return False
         for turn in turns:
@@ -250,12 +267,12 @@ class _Flattener:
         if leaves:
             changed.append(_LIVE)
         first = values | {_LIVE: values[_LIVE] & reached if leaves else values[_LIVE]}
-        own = {name: var(f"{name.data}_loop{self.loops_made}", name.type) for name in changed}
+        own = {name: var(f"{name.name}_loop{self.loops_made}", name.type) for name in changed}
         turn, counter = first | own, None
         if isinstance(loop, s.For):
             index = loop.index
             turn[index] = var(
-                f"{index.data}_loop{self.loops_made}", index.type, (index.low, index.high)
+                f"{index.name}_loop{self.loops_made}", index.type, (index.low, index.high)
             )
             counter = Counter(turn[index], bounds[0], bounds[1])
         inner: list[FlatLoop] = []
@@ -272,7 +289,7 @@ class _Flattener:
 def _element(array: Buffer, x: Expr, y: Expr) -> Expr:
     if not (x.is_const and y.is_const):
         raise NotVectorisable(Obstacle.VARIABLE_INDEX)
-    return var(f"{array}_row{y.data}_column{x.data}", array.type)
+    return var(f"{array}_row{y.value}_column{x.value}", array.type)
 
 
 def _weight(statement: s.Statement) -> int:
@@ -285,6 +302,6 @@ def _size(body: s.Body) -> int:
     for each in body:
         turns = 1
         if isinstance(each, s.For) and each.start.is_const and each.stop.is_const:
-            turns = max(0, each.stop.data - each.start.data)
+            turns = max(0, each.stop.value - each.start.value)
         total += _weight(each) + turns * _size(s.inner(each))
     return total

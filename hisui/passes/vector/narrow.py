@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import (
     TRUE,
     Expr,
@@ -14,6 +13,7 @@ from hisui.ir.exprs import (
     rewrite,
     select,
 )
+from hisui.ir.ops import COMPARISONS, Op
 from hisui.passes.vector.flatten import Flat
 from hisui.passes.vector.uniformity import Uniformity
 
@@ -32,14 +32,14 @@ def narrow(flat: Flat) -> Flat:
         ):
             return node
         a, b = node.args[0], node.args[-1]
-        if node.op == "inside" and lanes.is_unit_stride(a) and lanes.is_row_invariant(b):
+        if node.op == Op.INSIDE and lanes.is_unit_stride(a) and lanes.is_row_invariant(b):
             assumed.append(node)
             return TRUE
-        if node.op == "abs" and a.op == "sub" and a.high < a.type.high:  # |p - q| = max - min
-            ordered = (make("max", *a.args), make("min", *a.args))
-            return opaque("sub", node.type, ordered, "never negative", node)
-        if node.op in ("div", "mod") and a.low >= 0 and (power := _exponent(b)):
-            return a >> power if node.op == "div" else a & (1 << power) - 1
+        if node.op == Op.ABS and a.op == Op.SUB and a.high < a.type.high:  # |p - q| = max - min
+            ordered = (make(Op.MAX, *a.args), make(Op.MIN, *a.args))
+            return opaque(Op.SUB, node.type, ordered, "never negative", node)
+        if node.op in (Op.DIV, Op.MOD) and a.low >= 0 and (power := _exponent(b)):
+            return a >> power if node.op == Op.DIV else a & (1 << power) - 1
         if node.op in COMPARISONS and lanes.varies(a) != lanes.varies(b):
             return _compare_within_range(node, *((a, b) if lanes.varies(a) else (b, a)))
         return node
@@ -51,8 +51,8 @@ def narrow(flat: Flat) -> Flat:
 
 def _exponent(node: Expr) -> int:
     """The exponent of a constant power of two, or else 0."""
-    is_power = node.is_const and node.data > 0 and node.data.bit_count() == 1
-    return int(node.data).bit_length() - 1 if is_power else 0
+    is_power = node.is_const and node.value > 0 and node.value.bit_count() == 1
+    return int(node.value).bit_length() - 1 if is_power else 0
 
 
 def _compare_within_range(node: Expr, value: Expr, limit: Expr) -> Expr:
@@ -62,5 +62,5 @@ def _compare_within_range(node: Expr, value: Expr, limit: Expr) -> Expr:
         return make(node.op, *((ours, theirs) if node.args[0] is value else (theirs, ours)))
 
     low, high = const(value.low, value.type), const(value.high, value.type)
-    within = compare(value, make("min", make("max", limit, low), high))
+    within = compare(value, make(Op.MIN, make(Op.MAX, limit, low), high))
     return select((limit < low) | (limit > high), compare(low, limit), within)

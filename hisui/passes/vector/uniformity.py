@@ -10,8 +10,9 @@ from hisui.ir.exprs import (
     make,
     postorder,
 )
+from hisui.ir.ops import Op
 from hisui.ir.types import I32, I64
-from hisui.passes.vector.flatten import Flat
+from hisui.passes.vector.flatten import Flat, column_of
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 
 _ADVANCES = (1, 2, 4, 8, 12, 16)  # from a quarter of a pixel for each lane, to four
@@ -41,7 +42,7 @@ class Uniformity:
         varies = self._varies
         if root not in varies:
             for node in postorder([root], varies):
-                varies[node] = node.op == "column" or any(varies[arg] for arg in node.args)
+                varies[node] = node.op == Op.COLUMN or any(varies[arg] for arg in node.args)
         return varies[root]
 
     def is_row_invariant(self, root: Expr) -> bool:
@@ -86,26 +87,24 @@ class Uniformity:
         for term in (each for each in form.terms if each not in fixed):
             start, stop = (cast(I64, bound) for bound in self.counters[term])
             ends = start * form.terms[term], (stop - 1) * form.terms[term]
-            lowest, highest = lowest + make("min", *ends), highest + make("max", *ends)
+            lowest, highest = lowest + make(Op.MIN, *ends), highest + make(Op.MAX, *ends)
         return lowest, highest
 
     def is_contiguous(self, node: Expr) -> bool:
         """Whether a read's lanes lie evenly spaced in one row."""
         y, split = node.args[1], self.affine(node.args[0])
-        row_is_safe = self.is_row_invariant(y) or (
-            not self.varies(y) and node.data.border != "constant"
-        )
+        row_is_safe = self.is_row_invariant(y) or (not self.varies(y) and node.border != "constant")
         # Vectors are split by twos and by three, but not by nine.
-        return bool(row_is_safe and split and split[0].advance * node.data.buffer.channels % 9)
+        return bool(row_is_safe and split and split[0].advance * node.buffer.channels % 9)
 
     def is_look_up(self, node: Expr) -> bool:
         """Whether a read picks a byte by a byte, from a table that is likely to have all 256."""
-        buffer, index = node.data.buffer, node.args[0]
+        buffer, index = node.buffer, node.args[0]
         return (
             buffer.pixel_bytes == 1
             and 0 <= index.low < 128 <= index.high < 256
             and self.is_row_invariant(node.args[1])
-            and not any(map(self.varies, node.args[2:]))
+            and not any(map(self.varies, node.outside))
             and not self.is_contiguous(node)
         )
 
@@ -115,7 +114,7 @@ class Uniformity:
 
     def operands(self, node: Expr) -> list[Expr]:
         """The operands that are needed as vectors."""
-        if self.is_contiguous(node) if node.op == "read" else self.periodic(node):
+        if self.is_contiguous(node) if node.op == Op.READ else self.periodic(node):
             return []
         return [arg for arg in node.args if self.varies(arg)]
 
@@ -132,12 +131,12 @@ def vector_nodes(flat: Flat) -> list[Expr]:
     nodes = list(dict.fromkeys(root for root in flat.roots() if lanes.varies(root)))
     found = set(nodes)
     for node in nodes:
-        for each in [node.data.value] if node.op == "column" else lanes.operands(node):
+        for each in [column_of(node).value] if node.op == Op.COLUMN else lanes.operands(node):
             if each not in found:
                 found.add(each)
                 nodes.append(each)
-    gathers = sum(node.op == "read" and lanes.is_gather(node) for node in nodes)
-    work = sum(node.op not in ("read", "cast", "var") for node in nodes)
+    gathers = sum(node.op == Op.READ and lanes.is_gather(node) for node in nodes)
+    work = sum(node.op not in (Op.READ, Op.CAST, Op.VAR) for node in nodes)
     if gathers * _OPERATIONS_WORTH_A_GATHER > work + len(flat.loops) * _OPERATIONS_OF_A_LOOP:
         raise NotVectorisable(Obstacle.GATHERS)
     return nodes

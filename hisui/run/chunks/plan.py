@@ -14,11 +14,12 @@ from typing import NamedTuple
 from hisui.analysis.affine import AffineIndices
 from hisui.analysis.footprints import footprint
 from hisui.analysis.intervals import Interval, Known
-from hisui.analysis.recurrences import classify
-from hisui.analysis.traces import Repeat, Step, distinct_steps, extents, trace
+from hisui.analysis.recurrences import Update, classify
+from hisui.analysis.traces import Repeat, Step, distinct_steps, trace
 from hisui.errors import ArgumentError
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name
+from hisui.ir.exprs import Buffer, Expr, Name, extents
+from hisui.ir.ops import Op
 from hisui.ir.types import U8
 from hisui.passes.liveness import remove_dead_code
 from hisui.run.chunks import halos
@@ -37,7 +38,7 @@ class Reduction(NamedTuple):
     line: int
     state: tuple[Name, ...]
     """The numbers and arrays that it carries from unit to unit."""
-    operations: tuple[str, ...] | None
+    operations: tuple[Op, ...] | None
     """How each of them joins two chunks' results; None if the chunks must take turns."""
     sums: tuple[s.TreeSum, ...]
 
@@ -69,9 +70,9 @@ def reduction_at(function: s.Function, place: int) -> Reduction | None:
     sums = [e for e in function.body[place:] if isinstance(e, s.TreeSum) and e.terms in written]
     state = [e for e in written if e in stage.arrays or isinstance(e, Expr)]
     pattern = classify(stage)
-    forms: Mapping[Name, str] = dict((*pattern.forms.items(), *pattern.arrays.items()))
+    forms: Mapping[Name, Update] = dict((*pattern.forms.items(), *pattern.arrays.items()))
     commutes = pattern.is_commutative and all(name in forms for name in state)
-    operations = tuple(forms[name] for name in state) if commutes else None
+    operations = tuple(Op(forms[name]) for name in state) if commutes else None
     found = Reduction(place, stage.span.line, tuple(state), operations, tuple(sums))
     return found if state or sums else None
 
@@ -198,8 +199,8 @@ class _Planner:
     # ---- Buffers ----
 
     def spread_reads(self, step: Step) -> Iterator[Expr]:
-        reads = (node for node in step.intervals if node.op == "read")
-        return (node for node in reads if node.data.buffer in self.spread)
+        reads = (node for node in step.intervals if node.op == Op.READ)
+        return (node for node in reads if node.buffer in self.spread)
 
     def change_buffer(self, step: Step) -> Growth:
         match step.statement:
@@ -210,8 +211,8 @@ class _Planner:
             case s.Share(buffer, source):
                 if self.define(buffer, is_spread=source in self.spread):
                     return {buffer: {source: halos.HERE}}
-            case s.Store(buffer, x, y) if buffer in self.spread:
-                if not (self.stage and x is self.stage.x and y is self.stage.y):
+            case s.Store(buffer, indices) if buffer in self.spread:
+                if not (self.stage and indices == self.stage.coordinates):
                     raise self.refusal("it writes pixels by tile, or outside a pixel block")
         return {}
 
@@ -230,7 +231,7 @@ class _Planner:
     def run_stage(self, stage: s.Stage, run: Step) -> Growth:
         stored = [e for e in s.written_in(stage.body) if isinstance(e, Buffer) and e in self.spread]
         steps = list(distinct_steps(run.bodies[0].steps))
-        read = (node.data.buffer for node in s.nodes_in(stage.body) if node.op == "read")
+        read = (node.buffer for node in s.nodes_in(stage.body) if node.op == Op.READ)
         if stored or not self.spread.isdisjoint(read):
             covers = [each.exact for each in run.operands] == [0, self.size[0], 0, self.size[1]]
             self.stages[stage] = covers and self.stages.get(stage, True)
@@ -243,7 +244,7 @@ class _Planner:
         for step in steps:
             for node in self.spread_reads(step):
                 x, y = (self.distance(node, axis, axes[axis], step.intervals) for axis in (0, 1))
-                paths.append((node.data.buffer, (x, y)))
+                paths.append((node.buffer, (x, y)))
             self.change_buffer(step)
         self.stage = None
         return {each: halos.longest([(each, halos.HERE), *paths]) for each in (*stored, _HALO)}
@@ -254,7 +255,7 @@ class _Planner:
         if found.scale != 1 or found.radius > max(self.size[axis], _FAR):
             self.keep_whole(axis, "it reads at no bounded distance from its own pixel")
             return 0
-        self.wraps |= read.data.border == "wrap" and found.radius > 0
+        self.wraps |= read.border == "wrap" and found.radius > 0
         return found.radius
 
     def check_what_it_carries(self, stage: s.Stage, stored: Collection[Name]) -> None:

@@ -14,6 +14,7 @@ from hisui.ir import exprs as e
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, ZERO, Buffer, Expr, Name, make
 from hisui.ir.lowered import Lowered
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, I32
 from hisui.passes.liveness import remove_dead_code
 from hisui.run.chunks.crops import Crop
@@ -96,7 +97,7 @@ def make_step(lowered: Lowered, division: Division, number: int) -> Step:
 def _with_suffix(name: Name, suffix: str) -> Name:
     if isinstance(name, Buffer):
         return replace(name, name=f"{name}_{suffix}")
-    return e.var(f"{name.data}_{suffix}", name.type)
+    return e.var(f"{name.name}_{suffix}", name.type)
 
 
 def _port(name: Name) -> Port:
@@ -105,7 +106,7 @@ def _port(name: Name) -> Port:
 
 
 def _clamp(value: Expr, high: Expr) -> Expr:
-    return make("min", make("max", value, ZERO), high)
+    return make(Op.MIN, make(Op.MAX, value, ZERO), high)
 
 
 class _Axis:
@@ -151,7 +152,7 @@ class _Rewriter:
         """Yield the statements that read the crop's size, which all spread inputs have."""
         first = next(filter(self.is_spread, self.function.inputs))
         assert isinstance(first, Buffer)
-        return (s.Assign(axis.length, e.extent(first, axis.name)) for axis in self.axes)
+        return map(s.Assign, (axis.length for axis in self.axes), e.extents(first))
 
     # ---- Expressions ----
 
@@ -165,19 +166,17 @@ class _Rewriter:
         args = tuple(done[arg] for arg in node.args)
         if node in self.unit:
             return e.assume(node + self.axes[self.unit.index(node)].shift(node), 0, MAX_EXTENT)
-        if node.op in ("width", "height") and self.is_spread(node.data):
-            across, down = self.axes
-            return down.size if node.op == "height" else across.size
-        if node.op == "inside" and self.is_spread(node.data):
+        if node.op == Op.EXTENT and self.is_spread(node.buffer):
+            return self.axes[node.axis].size
+        if node.op == Op.INSIDE and self.is_spread(node.buffer):
             x, y = ((at >= 0) & (at < axis.size) for at, axis in zip(args, self.axes, strict=True))
             return x & y
-        if node.op == "read" and self.unit and self.is_spread(node.data.buffer):
+        if node.op == Op.READ and self.unit and self.is_spread(node.buffer):
             x, y = (self._address(node.args[axis], axis, done) for axis in (0, 1))
-            access = node.data
             # Inside the image need not be inside the crop.
-            is_broken = access.border == "inside" and (x, y) != self.unit
-            border = "clamp" if is_broken else access.border
-            return e.read(access.buffer, x, y, access.channel, border, *args[2:])
+            is_broken = node.border == "inside" and (x, y) != self.unit
+            border = "clamp" if is_broken else node.border
+            return e.read(node.buffer, (x, y), node.channel, border, *args[2:])
         return e.with_args(node, args)
 
     def _address(self, node: Expr, axis: int, done: dict[Expr, Expr]) -> Expr:
@@ -185,9 +184,9 @@ class _Rewriter:
         own = self.unit[axis]
         if node is own:
             return own
-        if node.op in ("add", "sub") and own in e.names_in(node.args[:1]):
+        if node.op in (Op.ADD, Op.SUB) and own in e.names_in(node.args[:1]):
             return make(node.op, self._address(node.args[0], axis, done), done[node.args[1]])
-        if node.op == "add" and own in e.names_in(node.args[1:]):
+        if node.op == Op.ADD and own in e.names_in(node.args[1:]):
             return self._address(node.args[1], axis, done) + done[node.args[0]]
         return done[node] - self.axes[axis].shift(own)
 
@@ -204,7 +203,7 @@ class _Rewriter:
             case s.Allocate(buffer) if buffer in self.terms:
                 return ()
             case s.Allocate(buffer) if self.is_spread(buffer):
-                return (replace(old, width=self.axes[0].length, height=self.axes[1].length),)
+                return (replace(old, sizes=tuple(axis.length for axis in self.axes)),)
             case s.Store(buffer) if buffer in self.terms and not self.corner:
                 return ()
         new = self._with_values(old)
@@ -218,11 +217,9 @@ class _Rewriter:
             return (replace(new, condition=passes),)
         if isinstance(new, s.Store):
             if self.is_spread(new.buffer):
-                return (replace(new, x=self.unit[0], y=self.unit[1]),)
+                return (replace(new, indices=self.unit),)
             if new.buffer in self.terms:
-                return (
-                    replace(new, x=self.unit[0] - self.corner[0], y=self.unit[1] - self.corner[1]),
-                )
+                return (replace(new, indices=tuple(map(Expr.__sub__, self.unit, self.corner))),)
             return (replace(new, is_inside=new.is_inside and bool(self.corner)),)
         return (new,)
 
@@ -271,9 +268,9 @@ class _Rewriter:
             e.var(f"chunk_{name}", I32, (0, MAX_EXTENT)) for name in ("left", "right", "top", "end")
         ]
         for axis, low, high, at in ((self.axes[0], x0, x1, 0), (self.axes[1], y0, y1, 2)):
-            yield s.Assign(low, make("max", wide[at], axis.start))
-            yield s.Assign(high, make("max", make("min", wide[at + 1], axis.stop), low))
+            yield s.Assign(low, make(Op.MAX, wide[at], axis.start))
+            yield s.Assign(high, make(Op.MAX, make(Op.MIN, wide[at + 1], axis.stop), low))
         for each in reduction.sums:
-            yield s.Allocate(each.terms, x1 - x0, y1 - y0, zero=False)
+            yield s.Allocate(each.terms, (x1 - x0, y1 - y0), zero=False)
         self.corner = x0, y0
         yield self._stage(stage, bounds)

@@ -9,17 +9,18 @@ import numpy as np
 import numpy.typing as npt
 
 from hisui.analysis.recurrences import identity
+from hisui.ir.ops import Op
 from hisui.ir.types import BY_NAME
 
 Array = npt.NDArray[Any]
 _TREE_LANES = 16
-_JOINS: dict[str, Any] = {
-    "add": np.add,
-    "min": np.minimum,
-    "max": np.maximum,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "xor": np.bitwise_xor,
+_JOINS: dict[Op, Any] = {
+    Op.ADD: np.add,
+    Op.MIN: np.minimum,
+    Op.MAX: np.maximum,
+    Op.AND: np.bitwise_and,
+    Op.OR: np.bitwise_or,
+    Op.XOR: np.bitwise_xor,
 }
 
 
@@ -43,16 +44,16 @@ def tree_sums(terms: Array) -> Array:
     return lanes[:, 0]
 
 
-def neutral(operations: Sequence[str], like: Partial) -> Partial:
+def neutral(operations: Sequence[Op], like: Partial) -> Partial:
     """Return the state from which a chunk starts if it need not wait for the others."""
     state = [
-        np.full_like(value, identity(operation, BY_NAME[value.dtype.name]).data)
+        np.full_like(value, identity(operation, BY_NAME[value.dtype.name]).value)
         for operation, value in zip(operations, like.state, strict=True)
     ]
     return Partial(state, like.rows)
 
 
-def joined(operations: Sequence[str], *parts: Partial) -> Partial:
+def joined(operations: Sequence[Op], *parts: Partial) -> Partial:
     """Combine the results of chunks that ran side by side, given in their order."""
     states = zip(operations, *(each.state for each in parts), strict=True)
     return Partial(

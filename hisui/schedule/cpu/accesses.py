@@ -91,14 +91,14 @@ def read_accesses(
     located = {node: _locate(body, shape, layouts, node) for node in body.loads}
     anchors: dict[tuple[Buffer, Expr], int] = {}  # loads start whole strides away from these
     for node, (_, firsts) in located.items():
-        buffer = node.data.buffer
+        buffer = node.buffer
         if buffer not in layouts:
             first = min(element for _, element in firsts) // buffer.channels * buffer.channels
             key = buffer, body.loads[node][1]
             anchors[key] = min(first, anchors.get(key, first))
     accesses = {}
     for node, (pace, firsts) in located.items():
-        buffer, offset = node.data.buffer, body.loads[node][1]
+        buffer, offset = node.buffer, body.loads[node][1]
         stride, anchor = int(pace * len(firsts)), anchors.get((buffer, offset), 0)
         windows = []
         for run, element in firsts:
@@ -115,7 +115,7 @@ def _locate(
     body: VectorBody, shape: Shape, layouts: Mapping[Buffer, Layout], node: Expr
 ) -> tuple[Fraction, list[tuple[int, int]]]:
     """Returns a read's pace, and the run and the first element of each of its parts."""
-    buffer, channel = node.data.buffer, node.data.channel
+    buffer, channel = node.buffer, node.channel
     layout, (index, _) = layouts.get(buffer, Layout()), body.loads[node]
     samples, parts = layout.samples(buffer), range(shape.parts(node.type))
     if body.flat.channels > 1:

@@ -9,10 +9,11 @@ from hisui.analysis.affine import AffineIndex
 from hisui.analysis.recurrences import Pattern
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, cast
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, U8
 from hisui.passes.vector.channels import merge_channels
 from hisui.passes.vector.columns import share_columns
-from hisui.passes.vector.flatten import Flat, flatten
+from hisui.passes.vector.flatten import Flat, column_of, flatten
 from hisui.passes.vector.narrow import narrow
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 from hisui.passes.vector.uniformity import Uniformity, vector_nodes
@@ -26,7 +27,7 @@ class VectorBody:
     """A flattened unit, with the lanes of each of its values."""
 
     flat: Flat
-    reductions: Mapping[Expr, str]
+    reductions: Mapping[Expr, Op]
     """The operation of each variable that it reduces to."""
     uniformity: Uniformity
     lanes: LaneChooser
@@ -51,7 +52,7 @@ def vector_body(
     try:
         flat = flatten(stage, pattern)
         if may_interleave:
-            flat = merge_channels(flat, pattern.forms)
+            flat = merge_channels(flat, pattern.operations)
         return _with_lanes(narrow(share_columns(flat)), pattern)
     except NotVectorisable as refusal:
         return refusal.obstacle
@@ -64,19 +65,19 @@ def _with_lanes(flat: Flat, pattern: Pattern) -> VectorBody:
     lanes = LaneChooser(uniformity)
     shifts: dict[Expr, set[int]] = {}
     for node in nodes:
-        if node.op == "column":
-            shifts.setdefault(node.data.value, set()).add(node.data.dx * flat.channels)
+        if node.op == Op.COLUMN:
+            shifts.setdefault(column_of(node).value, set()).add(column_of(node).dx * flat.channels)
     loads = {
         node: index
         for node in nodes
-        if node.op == "read" and uniformity.is_contiguous(node)
+        if node.op == Op.READ and uniformity.is_contiguous(node)
         if (index := uniformity.affine(node.args[0]))
     }
     types = [*map(lanes.of, nodes), *(store.buffer.type for store in flat.stores)]
-    sources = [node.args[0].type for node in nodes if node.op in ("bits", "truncate")]
+    sources = [node.args[0].type for node in nodes if node.op in (Op.BITS, Op.TRUNCATE)]
     return VectorBody(
         flat,
-        pattern.forms,
+        pattern.operations,
         uniformity,
         lanes,
         tuple(nodes),

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from hisui.ir.exprs import Buffer, Expr, postorder
+from hisui.ir.ops import Op
 from hisui.schedule.cpu.accesses import Shape, ceil_div
 from hisui.schedule.cpu.body import VectorBody
 
@@ -51,8 +52,8 @@ def column_storage(
     parts = {column: shape.parts(body.lanes.of(column)) for column in body.shifts}
     carried = sum(parts.values())
     if max(lead - first, -first, lead) <= step and carried <= _MOST_CARRIED:
-        reads = (node for node in postorder(body.shifts) if node.op == "read")
-        may_stray = all(node.data.buffer in lines for node in reads)
+        reads = (node for node in postorder(body.shifts) if node.op == Op.READ)
+        may_stray = all(node.buffer in lines for node in reads)
         if may_stray and first < 0 < lead and 2 * carried <= _MOST_CARRIED:
             return InRegisters(-step, step, is_aligned=True)
         return InRegisters(first, lead, is_aligned=False)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, postorder
+from hisui.ir.ops import Op
 from hisui.ir.types import Type
 from hisui.schedule.cpu.accesses import ReadAccess, Shape, WriteAccess
 from hisui.schedule.cpu.body import VectorBody
@@ -62,16 +63,16 @@ def _weight(body: VectorBody, node: Expr) -> int:
     """The operations for each vector of a value."""
     if body.uniformity.periodic(node) or _is_renaming(node):
         return 0
-    if node.op == "var":
+    if node.op == Op.VAR:
         return int(node is body.flat.x)
     return _SCALARISED if body.lanes.is_scalarised(node) else 1
 
 
 def _is_renaming(node: Expr) -> bool:
     """Whether a node has the bits of its operand, once that is in the right lanes."""
-    if node.op == "cast":
+    if node.op == Op.CAST:
         return not (node.type.is_real or node.args[0].type.is_real)
-    return node.op in ("bits", "assume")
+    return node.op in (Op.BITS, Op.ASSUME)
 
 
 def _shuffles(count: int) -> int:
@@ -81,7 +82,7 @@ def _shuffles(count: int) -> int:
 
 def _loads(reads: Mapping[Expr, ReadAccess]) -> int:
     strides = {
-        (node.data.buffer, node.args[1], each.offset, window.run, window.start): each.stride
+        (node.buffer, node.args[1], each.offset, window.run, window.start): each.stride
         for node, each in reads.items()
         for window in each.windows
     }

@@ -12,7 +12,8 @@ from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
 from hisui.analysis.footprints import Footprint
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer, Expr, opaque
+from hisui.ir.exprs import ZERO, Buffer, Expr, without_border
+from hisui.ir.ops import Op
 from hisui.ir.printer import titled
 from hisui.ir.rename import rename
 from hisui.schedule.cpu.accesses import Layout
@@ -131,9 +132,9 @@ def _without_borders(stage: s.Stage, lines: Sequence[Buffer]) -> s.Stage:
     """Lines are padded by their border rule, so every read of them is inside."""
 
     def rule(node: Expr) -> Expr:
-        if node.op != "read" or node.data.buffer not in lines:
+        if node.op != Op.READ or node.buffer not in lines:
             return node
-        return opaque("read", node.type, node.args[:2], replace(node.data, border="inside"), node)
+        return without_border(node)
 
     return replace(stage, body=rename(stage.body, {}, rule))
 
@@ -141,7 +142,7 @@ def _without_borders(stage: s.Stage, lines: Sequence[Buffer]) -> s.Stage:
 def _is_shifted(line: Buffer, bodies: Mapping[s.Stage, VectorBody]) -> bool:
     """Whether vectors read the line at a distance that only the running program knows."""
     return any(
-        node.data.buffer == line and offset is not ZERO
+        node.buffer == line and offset is not ZERO
         for body in bodies.values()
         for node, (_, offset) in body.loads.items()
     )
@@ -176,7 +177,7 @@ def _line_buffer(
 ) -> LineBuffer:
     producer = geometry.producers[line]
     reads = (node for stage in members for node in facts(stage).reads.get(line, ()))
-    outer = next((node for node in reads if node.data.border != "inside"), None)
+    outer = next((node for node in reads if node.border != "inside"), None)
     slack = 0
     for stage, member in members.items():
         if (vector := member.vector) and line in effects(stage).reads:
@@ -189,8 +190,8 @@ def _line_buffer(
         rows=geometry.rows[line],
         scale=geometry.places[producer][0].scale,
         slack=slack,
-        border=outer.data.border if outer else "clamp",
-        outside=outer.args[2] if outer and outer.data.border == "constant" else None,
+        border=outer.border if outer else "clamp",
+        outside=outer.args[2] if outer and outer.border == "constant" else None,
     )
 
 

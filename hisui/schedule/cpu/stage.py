@@ -10,6 +10,7 @@ from hisui.analysis.linear import linear
 from hisui.analysis.recurrences import Pattern
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, postorder
+from hisui.ir.ops import Op
 from hisui.ir.printer import titled
 from hisui.ir.types import I32
 from hisui.passes.vector.obstacles import Obstacle
@@ -29,7 +30,7 @@ class Tallies:
     neighbours would each wait for the one before to finish its update.
     """
 
-    ops: Mapping[Buffer, str]
+    ops: Mapping[Buffer, Op]
     unroll: int
     """The units in one iteration of the loop along a row. With 1, only the first copy is used."""
     copies: int = 4
@@ -109,7 +110,7 @@ def schedule_member(
 
 
 def _tallies(stage: s.Stage, pattern: Pattern) -> Tallies:
-    ops = {array: op for array, op in pattern.arrays.items() if op != "append"}
+    ops = {array: op for array, op in pattern.arrays.items() if isinstance(op, Op)}
     has_rows = stage.order == "any" and not stage.bounds[3].equals(1)
     is_worthwhile = ops and has_rows and facts(stage).cost < _SHORT_BODY
     return Tallies(ops, unroll=2 * Tallies.copies if is_worthwhile else 1)
@@ -117,7 +118,7 @@ def _tallies(stage: s.Stage, pattern: Pattern) -> Tallies:
 
 def _images(stage: s.Stage, moving: list[Expr]) -> frozenset[Buffer]:
     stores = (each for each in s.walk(stage.body) if isinstance(each, s.Store))
-    images = {node.data.buffer for node in moving} | {each.buffer for each in stores}
+    images = {node.buffer for node in moving} | {each.buffer for each in stores}
     private = set(s.written_in(stage.body)) - stage.carried
     return frozenset(images - stage.arrays - private)
 

@@ -11,9 +11,9 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from hisui.analysis.linear import linear
-from hisui.analysis.recurrences import IDEMPOTENT
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, ZERO, Buffer, Expr, postorder
+from hisui.ir.ops import IDEMPOTENT, Op
 from hisui.ir.types import I8, I32, I64, U8, U64, Type
 from hisui.schedule.cpu.accesses import (
     Layout,
@@ -53,7 +53,7 @@ class Accumulator(NamedTuple):
     """The vector of partial results of one reduction."""
 
     variable: Expr
-    op: str
+    op: Op
     term: Expr
     lane: Type
     term_lane: Type
@@ -140,7 +140,7 @@ def schedule_vectors(
     shape = Shape(vector_bytes, surroundings.narrowest or body.narrowest, period)
     reads = read_accesses(body, shape, layouts)
     writes = {e: write_access(body, e, layouts.get(e.buffer, Layout())) for e in flat.stores}
-    touched = {node.data.buffer for node in reads} | flat.stored()
+    touched = {node.buffer for node in reads} | flat.stored()
     alignment = period * max((layouts[e].planes for e in touched if e in layouts), default=1)
     columns = column_storage(body, shape, alignment, layouts)
     accumulators = tuple(_accumulator(body, shape, variable) for variable in flat.terms)
@@ -180,7 +180,7 @@ def schedule_vectors(
 
 
 def _all_reads(body: VectorBody) -> list[Expr]:
-    return [node for node in body.nodes if node.op == "read"]
+    return [node for node in body.nodes if node.op == Op.READ]
 
 
 def _counts_units(body: VectorBody) -> bool:
@@ -195,7 +195,7 @@ def _tail(body: VectorBody, *, only_lines: bool) -> Tail:
     if only_lines and flat.stores and is_plain_map and len(reads) == len(body.loads):
         return Tail.OVERRUN
     stored = flat.stored()
-    is_in_place = any(node.data.buffer in stored for node in reads)
+    is_in_place = any(node.buffer in stored for node in reads)
     # Scalar code takes over at a step that fails, and would count its repeated lanes again.
     return Tail.SCALAR if is_in_place or (may_fail and _counts_units(body)) else Tail.OVERLAP
 
@@ -216,7 +216,7 @@ def _accumulator(body: VectorBody, shape: Shape, variable: Expr) -> Accumulator:
     op, term = body.reductions[variable], body.flat.terms[variable]
     varies = body.uniformity.varies(term)
     lane = body.lanes.of(term) if varies else fitting([term], shape.narrowest)
-    if op != "add":
+    if op != Op.ADD:
         return Accumulator(variable, op, term, lane, lane, spans_rows=True)
     if lane in (U8, I8) and term.low >= 0:
         return Accumulator(variable, op, term, U64, U8, spans_rows=True)
@@ -258,12 +258,12 @@ def _patched(
     if body.flat.loops:
         return {}
     rows: dict[tuple[Buffer, Expr], Spread] = {}
-    refused = {*layouts, *(e.data.buffer for e in _all_reads(body) if e not in body.loads)}
+    refused = {*layouts, *(e.buffer for e in _all_reads(body) if e not in body.loads)}
     for node, spread in spreads:
-        row, (index, offset) = (node.data.buffer, node.args[1]), body.loads[node]
+        row, (index, offset) = (node.buffer, node.args[1]), body.loads[node]
         rows[row] = _union(rows.get(row, (0, 0)), spread)
-        if not index.is_unit or offset is not ZERO or node.data.border == "constant":
-            refused.add(node.data.buffer)
+        if not index.is_unit or offset is not ZERO or node.border == "constant":
+            refused.add(node.buffer)
     return {
         row: (low, high)
         for row, (low, high) in rows.items()
@@ -290,10 +290,10 @@ def _margins(
             margins[key] = _union(margins.get(key, spread), spread)
 
     for node, spread in spreads:
-        if (node.data.buffer, node.args[1]) not in patched:
-            keep(node.data.buffer, node.args[0], spread)
+        if (node.buffer, node.args[1]) not in patched:
+            keep(node.buffer, node.args[0], spread)
     for test in body.flat.inside:
-        keep(test.data, test.args[0])
+        keep(test.buffer, test.args[0])
     for store in body.flat.stores:
         keep(store.buffer, store.x)
     return margins
@@ -304,5 +304,5 @@ def _own_prefetches(body: VectorBody) -> dict[Expr, int]:
     lowest: dict[Buffer, Expr] = {}
     for node in sorted(body.loads, key=lambda each: linear(each.args[1]).constant):
         if body.loads[node][1] is ZERO and body.uniformity.is_row_invariant(node.args[1]):
-            lowest[node.data.buffer] = node
+            lowest[node.buffer] = node
     return dict.fromkeys(lowest.values(), _PREFETCH_BYTES)

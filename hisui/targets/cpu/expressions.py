@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 
-from hisui.ir.arithmetic import COMPARISONS
-from hisui.ir.exprs import Buffer, Expr
+from hisui.ir.exprs import Buffer, Expr, extent_name
+from hisui.ir.ops import COMPARISONS, Op
 from hisui.ir.printer import operation_text
 from hisui.ir.types import BOOL, F32, I32, I64, U64, Number, Type
 from hisui.loops.cpu.parallel import PART, PLAN
 from hisui.loops.vectors import INTERIOR, SEGMENT
 from hisui.targets.writer import LANDING, c_type
 
-FUNCTIONS = {"min": "minimum", "max": "maximum", "abs": "magnitude", "sqrt": "square_root"}
+FUNCTIONS = {Op.MIN: "minimum", Op.MAX: "maximum", Op.ABS: "magnitude", Op.SQRT: "square_root"}
 """The operations that are functions, on numbers and on vectors alike."""
 
 _MEMBERS = {
@@ -62,35 +62,35 @@ def node_text(node: Expr, args: list[str]) -> str:
     """Spells one legal operation, given the text of its operands."""
     kind, op = c_type(node.type), node.op
     match op:
-        case "const":
-            return literal(node.data, node.type)
-        case "var":
-            return _MEMBERS.get(node) or str(node.data)
-        case "width" | "height":
-            return f"{node.data}.{op}"
-        case "inside":
-            return f"inside({node.data}, {args[0]}, {args[1]})"
-        case "read":
+        case Op.CONST:
+            return literal(node.value, node.type)
+        case Op.VAR:
+            return _MEMBERS.get(node) or node.name
+        case Op.EXTENT:
+            return f"{node.buffer}.{extent_name(node.axis)}"
+        case Op.INSIDE:
+            return f"inside({node.buffer}, {args[0]}, {args[1]})"
+        case Op.READ:
             return _read_text(node, args)
-        case "select":
+        case Op.SELECT:
             return f"({args[0]} ? {args[1]} : {args[2]})"
-        case "cast" | "truncate":
+        case Op.CAST | Op.TRUNCATE:
             return f"{kind}({args[0]})"
-        case "bits":
+        case Op.BITS:
             return f"bits_as<{kind}>({args[0]})"
-        case "assume":
+        case Op.ASSUME:
             return args[0]
-        case "not" if node.type is BOOL:
+        case Op.NOT if node.type is BOOL:
             return f"!{args[0]}"
-        case "div" | "mod" if not node.type.is_real and node.args[1].low <= 0:
-            return f"{'divide' if op == 'div' else 'modulo'}({args[0]}, {args[1]})"
-        case "shl" | "shr" if not 0 <= node.args[1].low <= node.args[1].high < node.type.bits:
+        case Op.DIV | Op.MOD if not node.type.is_real and node.args[1].low <= 0:
+            return f"{'divide' if op == Op.DIV else 'modulo'}({args[0]}, {args[1]})"
+        case Op.SHL | Op.SHR if not 0 <= node.args[1].low <= node.args[1].high < node.type.bits:
             return _operator_text(node, [args[0], f"({args[1]} & {node.type.bits - 1})"])
     if op in FUNCTIONS:
         return f"{FUNCTIONS[op]}({', '.join(args)})"
     last = node.args[-1]
-    if last.is_const and last.type in (I64, U64) and I32.holds(last.data, last.data):
-        args = [args[0], literal(last.data, I32)]  # the other operand widens it
+    if last.is_const and last.type in (I64, U64) and I32.holds(last.value, last.value):
+        args = [args[0], literal(last.value, I32)]  # the other operand widens it
     return _operator_text(node, args)
 
 
@@ -101,7 +101,7 @@ def _operator_text(node: Expr, args: list[str]) -> str:
 
 
 def _read_text(node: Expr, args: list[str]) -> str:
-    buffer, channel, border = node.data.buffer, node.data.channel, node.data.border
+    buffer, channel, border = node.buffer, node.channel, node.border
     x, y = args[:2]
     if border in LANDING:
         x = f"{LANDING[border]}({x}, {buffer}.columns())"

@@ -45,8 +45,8 @@ class ParallelPrinter:
             case p.SaveState(states, member, value):
                 line(f"{states.name}[part.index].{member} = {scalar.name(value)};")
             case p.RestoreState(states, target):
-                kept = f"{states.name}[part.index].{target.data}"
-                line(f"{scalar.type_of(target)} {target.data} = {kept};")
+                kept = f"{states.name}[part.index].{target.name}"
+                line(f"{scalar.type_of(target)} {target.name} = {kept};")
             case p.ForEachPart((name, members), body):
                 with self._out.block("for (int index = 0; index < plan.parts; ++index)"):
                     for each in members:

@@ -101,7 +101,7 @@ class _Printer(StatementPrinter):
                 total = out.name("sum")
                 out.line(f"double {total};")
                 out.line(f"HISUI_TRY(rt->tree_sum(call, &{terms}, &{total}));")
-                out.line(f"{target.data} = {c_type(target.type)}({total});")
+                out.line(f"{target.name} = {c_type(target.type)}({total});")
             case s.Yield(stream, item):
                 out.line(f"HISUI_TRY(rt->yield(call, {stream}, &{item}));")
             case _:
@@ -141,7 +141,7 @@ class _Printer(StatementPrinter):
 
     def _store(self, store: s.Store) -> None:
         out, buffer = self.out, store.buffer
-        assert store.combine is None, "expand_updates comes first"
+        assert not isinstance(store, s.Scatter), "expand_scatters comes first"
         x, y, *texts = map(bare, self.exprs(store.exprs()))
         if len(texts) > 1 and any(each.args for each in store.values):  # they may read this pixel
             texts = [out.define(c_type(buffer.type), text) for text in texts]

@@ -3,44 +3,44 @@
 from __future__ import annotations
 
 from hisui.analysis.affine import PERIOD
-from hisui.ir.arithmetic import COMPARISONS
 from hisui.ir.exprs import Expr
+from hisui.ir.ops import COMPARISONS, Op
 from hisui.ir.printer import SYMBOLS
 from hisui.ir.types import BOOL, F32, F64, Type
 from hisui.loops import vectors as v
-from hisui.loops.vectors import VectorOp as Op
+from hisui.loops.vectors import VectorOp
 from hisui.targets.cpu.expressions import FUNCTIONS
 from hisui.targets.statements import StatementPrinter
 from hisui.targets.writer import LANDING, bare, c_type
 
 _CALLS = {
-    **{Op(op): function + "({all})" for op, function in FUNCTIONS.items()},
-    Op.MULTIPLY_HIGH: "multiply_high({all})",
-    Op.PIN: "held({all})",
-    Op.REINTERPRET: "{type}({all})",
-    Op.CONVERT: "__builtin_convertvector({all}, {type})",
-    Op.WIDEN_EVEN: "even<{type}>({all})",
-    Op.WIDEN_ODD: "odd<{type}>({all})",
-    Op.MULTIPLY_EVEN: "{type}(multiply_evens({all}))",
-    Op.MULTIPLY_ODD: "{type}(multiply_odds({all}))",
-    Op.NARROW: "join<{type}>({all})",
-    Op.SUM_BYTES: "sum_bytes({all})",
-    Op.UNZIP: "unzip{count}<{0}>({all})",
-    Op.ZIP: "zip{count}<{0}>({all})",
-    Op.ORDER_TO_STORE: "zipped_to_store<{0}>({all})",
-    Op.SLIDE: "slide<{0}>({all})",
-    Op.SPLAT: "all<{type}>({all})",
-    Op.RAMP: "ramp({0})",
-    Op.LOAD: "load({all})",
-    Op.LOAD_TO_UNZIP: "load_to_unzip<{0}, {1}>({all})",
-    Op.LOOK_UP: "{type}(look_up((const uint8_t*){all}))",
-    Op.ONLY_NEW: "segment.only_new<{0}>({all}, {1})",
+    **{VectorOp(op): function + "({all})" for op, function in FUNCTIONS.items()},
+    VectorOp.MULTIPLY_HIGH: "multiply_high({all})",
+    VectorOp.PIN: "held({all})",
+    VectorOp.REINTERPRET: "{type}({all})",
+    VectorOp.CONVERT: "__builtin_convertvector({all}, {type})",
+    VectorOp.WIDEN_EVEN: "even<{type}>({all})",
+    VectorOp.WIDEN_ODD: "odd<{type}>({all})",
+    VectorOp.MULTIPLY_EVEN: "{type}(multiply_evens({all}))",
+    VectorOp.MULTIPLY_ODD: "{type}(multiply_odds({all}))",
+    VectorOp.NARROW: "join<{type}>({all})",
+    VectorOp.SUM_BYTES: "sum_bytes({all})",
+    VectorOp.UNZIP: "unzip{count}<{0}>({all})",
+    VectorOp.ZIP: "zip{count}<{0}>({all})",
+    VectorOp.ORDER_TO_STORE: "zipped_to_store<{0}>({all})",
+    VectorOp.SLIDE: "slide<{0}>({all})",
+    VectorOp.SPLAT: "all<{type}>({all})",
+    VectorOp.RAMP: "ramp({0})",
+    VectorOp.LOAD: "load({all})",
+    VectorOp.LOAD_TO_UNZIP: "load_to_unzip<{0}, {1}>({all})",
+    VectorOp.LOOK_UP: "{type}(look_up((const uint8_t*){all}))",
+    VectorOp.ONLY_NEW: "segment.only_new<{0}>({all}, {1})",
 }
 """The operations that are calls: `all` is the operands, and the numbers are the constants."""
 _CALLS_ON_REALS = {
-    (Op.WIDEN_EVEN, F64): "even_doubles({all})",
-    (Op.WIDEN_ODD, F64): "odd_doubles({all})",
-    (Op.NARROW, F32): "join_floats({all})",
+    (VectorOp.WIDEN_EVEN, F64): "even_doubles({all})",
+    (VectorOp.WIDEN_ODD, F64): "odd_doubles({all})",
+    (VectorOp.NARROW, F32): "join_floats({all})",
 }
 
 
@@ -79,7 +79,7 @@ class VectorPrinter:
 
     def _operation(self, operation: v.Operation) -> str:
         op, lane, operands, constants = operation
-        if op is Op.EACH_LANE:
+        if op is VectorOp.EACH_LANE:
             return self._each_lane(lane, *operands)
         if call := _CALLS_ON_REALS.get((op, lane)) or _CALLS.get(op):
             arguments = ", ".join(map(self._bare, operands))
@@ -87,12 +87,12 @@ class VectorPrinter:
                 *constants, all=arguments, count=len(operands), type=vector_type(lane)
             )
         texts = [self._operand(each) for each in operands]
-        if op is Op.SELECT:
+        if op is VectorOp.SELECT:
             return f"({texts[0]} < 0 ? {texts[1]} : {texts[2]})"
-        if op in (Op.NEG, Op.NOT):
-            return f"({'-' if op is Op.NEG else '~'}{texts[0]})"
-        text = f"({texts[0]} {SYMBOLS[op]} {texts[1]})"
-        return vector_type(lane) + text if op in COMPARISONS else text
+        if op in (VectorOp.NEG, VectorOp.NOT):
+            return f"({'-' if op is VectorOp.NEG else '~'}{texts[0]})"
+        text = f"({texts[0]} {SYMBOLS[Op(op)]} {texts[1]})"
+        return vector_type(lane) + text if Op(op) in COMPARISONS else text
 
     def _each_lane(self, lane: Type, scalar: v.Operand, *operands: v.Operand) -> str:
         assert isinstance(scalar, Expr)
@@ -120,12 +120,13 @@ class VectorPrinter:
                 line(f"{target.name} = {self._bare(value)};")
             case v.AnyLane(target, masks):
                 line(
-                    f"const bool {target.data} = any(U8({' | '.join(map(self._operand, masks))}));"
+                    f"const bool {target.name} = any(U8({' | '.join(map(self._operand, masks))}));"
                 )
             case v.FoldLanes(target, op, value):
-                joined = f"{FUNCTIONS[op]}(a, b)" if op in FUNCTIONS else f"a {SYMBOLS[op]} b"
+                join = Op(op)
+                joined = f"{FUNCTIONS[join]}(a, b)" if join in FUNCTIONS else f"a {SYMBOLS[join]} b"
                 folded = f"fold({self._bare(value)}, [](auto a, auto b) {{ return {joined}; }})"
-                line(f"const {c_type(target.type)} {target.data} = {folded};")
+                line(f"const {c_type(target.type)} {target.name} = {folded};")
             case v.VectorStore(address, value, is_non_temporal):
                 function = "stream" if is_non_temporal else "store"
                 line(f"{function}({self._address(address)}, {self._bare(value)});")

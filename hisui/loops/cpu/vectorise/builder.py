@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, opaque, postorder, var
+from hisui.ir.ops import Op
 from hisui.ir.types import I64, Type
 from hisui.loops.nodes import Let
 from hisui.loops.vectors import Address, Operation, Pointer, Register, Vector, VectorLet
@@ -86,7 +87,7 @@ class Builder:
         known = self.available.scalars
         if root not in known:
             for node in postorder([root], known):
-                if node.op in ("const", "var"):
+                if node.op in (Op.CONST, Op.VAR):
                     known[node] = node
                     continue
                 args = tuple(known[arg] for arg in node.args)

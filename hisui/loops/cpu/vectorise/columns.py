@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from hisui.ir.exprs import Expr, cast, const, make, var
+from hisui.ir.ops import Op
 from hisui.ir.types import I64, U64
 from hisui.loops.cpu.vectorise.builder import FIRST, Builder, Parts, X
 from hisui.loops.cpu.vectorise.values import Values
@@ -129,7 +130,7 @@ class ColumnArrays:
         self._planes[column] = array, length
         index, done = var("i", I64), var("done", I64)
         with builder.scope() as body:
-            builder.add(Let(done, make("min", index, SEGMENT.length + (span - step))))
+            builder.add(Let(done, make(Op.MIN, index, SEGMENT.length + (span - step))))
             builder.add(Let(X, FIRST + done + first))
             for plane, part in enumerate(self._values.get(column, lane)):
                 address = Address(array, cast(U64, done) / parts, plane * length)

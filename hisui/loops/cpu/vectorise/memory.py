@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cache
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, cast, const, extent
+from hisui.ir.exprs import HEIGHT, Buffer, Expr, cast, const, extent
 from hisui.ir.types import I64, U8, U32
 from hisui.loops.cpu.parallel import PLAN
 from hisui.loops.cpu.vectorise.builder import FIRST, Builder, Parts, Row, X
@@ -24,9 +24,9 @@ from hisui.loops.vectors import (
     Prefetch,
     StoreAlignment,
     Vector,
+    VectorOp,
     VectorStore,
 )
-from hisui.loops.vectors import VectorOp as Op
 from hisui.schedule.cpu.accesses import ReadAccess, Window, WriteAccess, ceil_div
 from hisui.schedule.cpu.vector import VectorSchedule
 
@@ -55,12 +55,12 @@ class Memory:
                 builder.add(ImageRow(pointer, buffer, number, border))
             else:
                 if self._schedule.body.uniformity.is_row_invariant(y):
-                    builder.add(KeepIf(cast(U32, number) < cast(U32, extent(buffer, "height"))))
+                    builder.add(KeepIf(cast(U32, number) < cast(U32, extent(buffer, HEIGHT))))
                 builder.add(ImageRow(pointer, buffer, number, "clamp"))
         return builder.available.rows[key]
 
     def row_read(self, node: Expr, run: int = 0) -> Pointer:
-        return self.row(node.data.buffer, node.args[1], node.data.border, run)
+        return self.row(node.buffer, node.args[1], node.border, run)
 
     def row_written(self, store: s.Store, run: int = 0) -> Pointer:
         return self.row(store.buffer, store.y, "constant", run)
@@ -107,18 +107,24 @@ class Memory:
         """Returns `stride` vectors, of which the k-th has every stride-th element from the k-th."""
         lane, define = address.base.element, self._builder.define
         if stride == 1:
-            return define([Operation(Op.PIN, lane, (Operation(Op.LOAD, lane, (address,)),))])
-        loads = (Operation(Op.LOAD_TO_UNZIP, lane, (address,), (stride, k)) for k in range(stride))
+            return define(
+                [Operation(VectorOp.PIN, lane, (Operation(VectorOp.LOAD, lane, (address,)),))]
+            )
+        loads = (
+            Operation(VectorOp.LOAD_TO_UNZIP, lane, (address,), (stride, k)) for k in range(stride)
+        )
         return self._unzip(define(loads))
 
     def look_up(self, node: Expr, indices: Parts) -> Parts:
         """Picks bytes from the table that a read looks into."""
         table = Address(self.row_read(node), const(0, I64))
-        return self._builder.define(Operation(Op.LOOK_UP, node.type, (table, e)) for e in indices)
+        return self._builder.define(
+            Operation(VectorOp.LOOK_UP, node.type, (table, e)) for e in indices
+        )
 
     # ---- Shuffles ----
 
-    def _shuffled(self, op: Op, vectors: Iterable[Vector]) -> list[Operation]:
+    def _shuffled(self, op: VectorOp, vectors: Iterable[Vector]) -> list[Operation]:
         """The operations that give each result of a shuffle of these vectors."""
         operands = tuple(vectors)
         return [Operation(op, operands[0].lane, operands, (k,)) for k in range(len(operands))]
@@ -126,18 +132,18 @@ class Memory:
     def _unzip(self, vectors: Parts) -> Parts:
         define = self._builder.define
         if len(vectors) in (1, 3):
-            return vectors if len(vectors) == 1 else define(self._shuffled(Op.UNZIP, vectors))
+            return vectors if len(vectors) == 1 else define(self._shuffled(VectorOp.UNZIP, vectors))
         pairs = zip(vectors[::2], vectors[1::2], strict=True)
-        shuffles = [self._shuffled(Op.UNZIP, pair) for pair in pairs]
+        shuffles = [self._shuffled(VectorOp.UNZIP, pair) for pair in pairs]
         evens, odds = map(define, zip(*shuffles, strict=True))
         return _alternate(self._unzip(evens), self._unzip(odds))
 
     def _zip(self, vectors: Parts) -> Parts:
         define = self._builder.define
         if len(vectors) in (1, 3):
-            return vectors if len(vectors) == 1 else define(self._shuffled(Op.ZIP, vectors))
+            return vectors if len(vectors) == 1 else define(self._shuffled(VectorOp.ZIP, vectors))
         pairs = zip(self._zip(vectors[::2]), self._zip(vectors[1::2]), strict=True)
-        return define(each for pair in pairs for each in self._shuffled(Op.ZIP, pair))
+        return define(each for pair in pairs for each in self._shuffled(VectorOp.ZIP, pair))
 
     # ---- Stores ----
 
@@ -152,7 +158,7 @@ class Memory:
         for run, parts in enumerate(runs):
             vectors = self._zip(parts)
             if len(vectors) > 1:
-                vectors = builder.define(self._shuffled(Op.ORDER_TO_STORE, vectors))
+                vectors = builder.define(self._shuffled(VectorOp.ORDER_TO_STORE, vectors))
             row, index = self.row_written(store, run), self._index(access)
             for k, vector in enumerate(vectors):
                 placed.append((Address(row, index, access.start + k * lanes), vector))

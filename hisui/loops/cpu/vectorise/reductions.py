@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from hisui.analysis.recurrences import IDEMPOTENT
 from hisui.ir import statements as s
 from hisui.ir.exprs import const, make, var
+from hisui.ir.ops import IDEMPOTENT, Op
 from hisui.ir.types import I64
 from hisui.loops.cpu.vectorise.builder import Builder
 from hisui.loops.cpu.vectorise.values import Values, splat
@@ -15,8 +15,8 @@ from hisui.loops.vectors import (
     Vector,
     VectorAssign,
     VectorLocal,
+    VectorOp,
 )
-from hisui.loops.vectors import VectorOp as Op
 from hisui.schedule.cpu.vector import Accumulator, Tail, VectorSchedule
 
 
@@ -32,7 +32,9 @@ class Reductions:
         body = []
         for each in self._schedule.accumulators:
             if each.spans_rows == spans_rows:
-                neutral = {"min": each.term.high, "max": each.term.low, "and": -1}.get(each.op, 0)
+                neutral = {Op.MIN: each.term.high, Op.MAX: each.term.low, Op.AND: -1}.get(
+                    each.op, 0
+                )
                 partial = self._partials[each] = Register(self._builder.name("partial"), each.lane)
                 body.append(VectorLocal(partial, splat(const(neutral, each.lane))))
         return tuple(body)
@@ -44,10 +46,10 @@ class Reductions:
             for index, part in enumerate(parts):
                 term = part
                 if self._schedule.tail is Tail.OVERLAP and each.op not in IDEMPOTENT:
-                    term = Operation(Op.ONLY_NEW, term.lane, (term,), (len(parts), index))
+                    term = Operation(VectorOp.ONLY_NEW, term.lane, (term,), (len(parts), index))
                 if each.term_lane is not each.lane:
-                    term = Operation(Op.SUM_BYTES, each.lane, (term,))
-                total = Operation(Op(each.op), each.lane, (partial, term))
+                    term = Operation(VectorOp.SUM_BYTES, each.lane, (term,))
+                total = Operation(VectorOp(each.op), each.lane, (partial, term))
                 self._builder.add(VectorAssign(partial, total))
 
     def finish(self, *, spans_rows: bool) -> s.Body:
@@ -58,10 +60,11 @@ class Reductions:
                 lanes: Vector = partial
                 if not spans_rows:  # the sum of the lanes may not fit in one
                     halves = (
-                        Operation(op, I64, (partial,)) for op in (Op.WIDEN_EVEN, Op.WIDEN_ODD)
+                        Operation(op, I64, (partial,))
+                        for op in (VectorOp.WIDEN_EVEN, VectorOp.WIDEN_ODD)
                     )
-                    lanes = Operation(Op.ADD, I64, tuple(halves))
+                    lanes = Operation(VectorOp.ADD, I64, tuple(halves))
                 total = var(self._builder.name("folded"), each.variable.type)
-                body.append(FoldLanes(total, Op(each.op), lanes))
+                body.append(FoldLanes(total, VectorOp(each.op), lanes))
                 body.append(s.Assign(each.variable, make(each.op, each.variable, total)))
         return tuple(body)

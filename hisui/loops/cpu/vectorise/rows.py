@@ -19,6 +19,7 @@ from dataclasses import replace
 from hisui.analysis.affine import PERIOD
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, TRUE, ZERO, cast, const, inside, make, var
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, I32, I64
 from hisui.loops.cpu.vectorise.builder import FIRST, LAST, Builder
 from hisui.loops.cpu.vectorise.step import Steps
@@ -89,11 +90,11 @@ class _Row:
                 for window in access.windows:
                     memory.row_read(node, window.run)
         for node in body.nodes:
-            if node.op == "read" and uniformity.is_look_up(node):
+            if node.op == Op.READ and uniformity.is_look_up(node):
                 memory.row_read(node)
-                builder.add(KeepIf(inside(node.data.buffer, const(255), ZERO)))
+                builder.add(KeepIf(inside(node.buffer, (const(255), ZERO))))
         for test in self._flat.inside:
-            memory.row(test.data, test.args[1], "constant")
+            memory.row(test.buffer, test.args[1], "constant")
         for store, written in self._schedule.writes.items():
             for run in range(written.runs):
                 memory.row_written(store, run)
@@ -106,7 +107,7 @@ class _Row:
             builder.add(KeepInside(buffer, advance, *ends))
         is_scaled = any(each.advance != PERIOD for each in schedule.margins)
         if self._flat.x.low < 0 and (schedule.patched or is_scaled):  # both assume that x >= 0
-            builder.add(s.Assign(INTERIOR.begin, make("max", INTERIOR.begin, const(0, I64))))
+            builder.add(s.Assign(INTERIOR.begin, make(Op.MAX, INTERIOR.begin, const(0, I64))))
 
     def _keep_whole_steps(self) -> None:
         builder, schedule = self._builder, self._schedule
@@ -116,7 +117,7 @@ class _Row:
         if schedule.tail is Tail.OVERLAP:
             builder.add(KeepIf(length >= step))
         else:
-            rest = make("mod", make("max", length, const(0, I64)), step)
+            rest = make(Op.MOD, make(Op.MAX, length, const(0, I64)), step)
             builder.add(s.Assign(INTERIOR.end, INTERIOR.end - rest))
 
     def _within_scalar_loop(self, units: Range, *, notes_vectors: bool) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, TRUE, Expr, cast, var
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, I32
 from hisui.loops.cpu.vectorise.builder import FIRST, LAST, Builder, Parts, X
 from hisui.loops.cpu.vectorise.columns import columns_of
@@ -22,7 +23,7 @@ from hisui.loops.vectors import (
     VectorLocal,
     VectorOp,
 )
-from hisui.passes.vector.flatten import FlatLoop
+from hisui.passes.vector.flatten import FlatLoop, column_of
 from hisui.schedule.cpu.vector import VectorSchedule
 
 
@@ -82,9 +83,11 @@ class Steps:
             return self._builder.define(
                 Operation(VectorOp.ADD, I32, (ramp, cast(I32, X + k))) for k in range(parts)
             )
-        if node.op == "column":
+        if node.op == Op.COLUMN:
             assert self._columns is not None
-            return self._columns.get(node.data.value, node.data.dx * self._flat.channels)
+            return self._columns.get(
+                column_of(node).value, column_of(node).dx * self._flat.channels
+            )
         if node in self._schedule.reads:
             return self.memory.load(node)
         return self.memory.look_up(node, self._values.operand(node, 0))
@@ -96,7 +99,7 @@ class Steps:
             lane = self._lanes.of(variable)
             parts = values.get(initial, lane)
             registers[variable] = [
-                Register(f"{variable.data}_{k}", lane) for k in range(len(parts))
+                Register(f"{variable.name}_{k}", lane) for k in range(len(parts))
             ]
             builder.available.values[variable] = list(registers[variable])
             builder.add(*map(VectorLocal, registers[variable], parts))
