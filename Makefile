@@ -58,6 +58,8 @@ docs: build
 	  "$(BIN)/python" docs/reference.py $$tool > build/reference-$$tool.md && \
 	  mv build/reference-$$tool.md docs/ || exit; \
 	done
+	"$(BIN)/python" docs/stubs.py > build/smil.pyi
+	mv build/smil.pyi smil2freia/smil/__init__.pyi
 	"$(BIN)/python" docs/gallery.py
 	"$(BIN)/python" docs/overview.py
 	dot -Tsvg docs/architecture.dot -o docs/architecture.svg

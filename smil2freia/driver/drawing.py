@@ -24,7 +24,6 @@ from smil2freia.ir.statements import (
     Save,
     Swap,
 )
-from smil2freia.passes.recipes import works_in_place
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import FileError, format_of, replacing
 
@@ -68,8 +67,8 @@ class _Drawing:
         for statement in body:
             images = images_in(statement.operands())
             match statement:
-                case Apply(function, output, inputs):
-                    sources = [*[output] * works_in_place(function), *inputs]
+                case Apply(_, output, inputs):
+                    sources = [output, *inputs] if statement.primitive.works_in_place else [*inputs]
                     makers[output] = self._node(graph, _caption(statement), sources)
                 case Launch(kernel, inputs=given, outputs=made):
                     caption = textwrap.fill(kernel.summary(), 40)

@@ -28,20 +28,11 @@ from smil2freia.ir.statements import (
     Statement,
     Swap,
 )
+from smil2freia.ops.primitives import Library
 from smil2freia.passes.report import FAMILIES, Report
 
 KernelDescriber = Callable[[Kernel, str], Iterable[str]]
 """Gives the lines that say what a target makes of a kernel with this name."""
-
-# How many erosions, dilations and differences a composed call has in it.
-_PARTS = {
-    "open_tophat": 3,
-    "close_tophat": 3,
-    "gradient": 3,
-    "cipo_open": 2,
-    "cipo_close": 2,
-    "regional": 2,
-}
 
 
 class Counts(NamedTuple):
@@ -69,15 +60,11 @@ def _trip_count(loop: For) -> int:
     return max(0, math.ceil(Fraction(stop - start, step)))
 
 
-def operators_in(function: str) -> int:
-    return next((count for name, count in _PARTS.items() if name in function), 1)
-
-
 def counts(program: Program) -> Counts:
     operators, buffers = 0, set()
     for statement, times in with_run_counts(program.entry.body):
         if isinstance(statement, Apply | Measure):
-            operators += times * operators_in(statement.function)
+            operators += times * statement.primitive.parts
         if not isinstance(statement, Bind | Call | Swap):
             buffers |= {var for var in statement.writes() if var.type is Type.IMAGE}
     return Counts(operators, len(buffers))
@@ -86,11 +73,11 @@ def counts(program: Program) -> Counts:
 def _helpers(program: Program) -> list[str]:
     """Return the called functions that a FREIA back end does not have."""
     calls = (
-        each.function
+        each.primitive
         for each, _ in with_run_counts(program.entry.body)
         if isinstance(each, Apply | Measure)
     )
-    return sorted({name for name in calls if name.startswith("smil_engine_")})
+    return sorted({each.name for each in calls if each.library is Library.ENGINE})
 
 
 @dataclass

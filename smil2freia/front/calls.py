@@ -11,7 +11,6 @@ from smil2freia.front import (
     functions,
     images,
     library,
-    morphology_meanings,  # noqa: F401  (with pixel_meanings, fills the library)
     numbers,
     sequences,
 )
@@ -20,7 +19,7 @@ from smil2freia.front.functions import Closure
 from smil2freia.front.names import PROVIDED, Stream
 from smil2freia.front.values import Element, Items, Picture, Scalar, Static, Value, describe, scalar
 from smil2freia.ir.scalars import Type
-from smil2freia.smil._forms import Function
+from smil2freia.ops.forms import OPERATORS
 
 _IMAGE_CLASSES = {smil.Image: None, smil.Image_UINT8: "UINT8", smil.Image_UINT16: "UINT16"}
 Keywords = dict[str, Value]
@@ -86,8 +85,8 @@ def _call_static(
         context.refuse(f"`{getattr(thing, '__name__', thing)}` cannot be compiled here")
     if keywords:
         context.refuse(f"{name} takes no keyword arguments")
-    if isinstance(thing, Function):
-        return library.call_function(context, thing, arguments, is_tested=is_tested)
+    if name in OPERATORS:
+        return library.call_operator(context, OPERATORS[name], arguments, is_tested=is_tested)
     return elements.construct(context, thing, name, arguments)
 
 

@@ -22,7 +22,7 @@ from smil2freia.front.values import (
     scalar,
 )
 from smil2freia.ir.scalars import Op, Type
-from smil2freia.ops.shapes import MAX_SIZE, Shape, kernel_of, plain_shape
+from smil2freia.ops.shapes import MAX_SIZE, Shape
 from smil2freia.smil._elements import CompStrElt, CompStrEltList, StrElt, element_of, shape_of
 from vsoc.support.diagnostics import Error, did_you_mean
 
@@ -46,18 +46,6 @@ def from_shape(shape: Shape) -> Element:
 
 def always(shape: Scalar, test: Callable[[Shape], object]) -> bool:
     return bool(shape.options) and all(map(test, shape.options or ()))
-
-
-def is_near(shape: Scalar) -> bool:
-    return always(shape, kernel_of)
-
-
-def has_centre(shape: Scalar) -> bool:
-    return always(shape, lambda each: (0, 0) in each.points)
-
-
-def is_symmetric(shape: Scalar) -> bool:
-    return always(shape, lambda each: plain_shape(each) == plain_shape(each.transposed()))
 
 
 def _changed(shape: Scalar, change: Callable[[Shape], Shape], expr: Op) -> Scalar:

@@ -27,10 +27,12 @@ from smil2freia.front.values import (
 from smil2freia.ir.graph import Format, Node, apply, constant, make
 from smil2freia.ir.scalars import Op, Type, Var
 from smil2freia.ir.statements import Load, Save
+from smil2freia.ops.arithmetic import INFIX
+from smil2freia.ops.drawing import SET_PIXEL
+from smil2freia.ops.measures import GET_PIXEL, LEAST
 from smil2freia.ops.status import RES_ERR
 from vsoc.support.diagnostics import did_you_mean
 
-_OPERATORS = {"+": "addsat", "-": "subsat", "*": "mulsat", "/": "div", "&": "inf", "|": "sup"}
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 _DEPTHS = {"UINT8": 8, "UINT16": 16}
 _OTHER_FORMATS = frozenset(
@@ -47,7 +49,7 @@ def operator(context: Context, op: str, a: Value, b: Value, *, in_place: bool = 
         return _transfer(context, op, a, b)
     if op in ("==", "!=") and not isinstance(b, Picture) and not is_number(b):
         return scalar(op == "!=")
-    if op not in _OPERATORS and op not in _MIRRORED:
+    if op not in INFIX:
         context.refuse(f"SMIL's images have no `{op}`", "use smil.bitXOr" if op == "^" else None)
     if isinstance(b, Picture):
         pictures.require_one_depth(context, (a, b))
@@ -55,9 +57,7 @@ def operator(context: Context, op: str, a: Value, b: Value, *, in_place: bool = 
     right = (
         b.node if isinstance(b, Picture) else flat(pictures.pixel_value(context, b, a.node), a.node)
     )
-    if op in _MIRRORED:
-        return pending(context, pictures.comparison(op, a.node, right), a)
-    node = apply(_OPERATORS[op], a.node, right)
+    node = pictures.infix(a.node, op, right)
     if not in_place:
         return pending(context, node, a)
     write(context, a, node)
@@ -79,7 +79,7 @@ def _transfer(context: Context, op: str, a: Picture, b: Value) -> Picture:
 
 
 def truth(context: Context, a: Picture) -> Scalar:
-    return numbers.compare("==", pictures.least(context, a.node), maximum(a.node))
+    return numbers.compare("==", pictures.measure(context, LEAST, a.node), maximum(a.node))
 
 
 # ---- Files ----
@@ -229,10 +229,7 @@ def _place(context: Context, node: Node, coordinates: list[Value]) -> tuple[Scal
 
 def get_pixel(context: Context, image: Picture, coordinates: list[Value]) -> Scalar:
     x, y = _place(context, image.node, coordinates)
-    bounds = (0, maximum(image.node).range[1])
-    return pictures.measure(
-        context, "smil_get_pixel", image.node, x, y, name="pixel", bounds=bounds
-    )
+    return pictures.measure(context, GET_PIXEL, image.node, x.expr, y.expr)
 
 
 def set_pixel(
@@ -243,7 +240,7 @@ def set_pixel(
     value = pictures.pixel_value(context, arguments[-1], node)
 
     def inside() -> Value:
-        write(context, Picture(node), apply("smil_set_pixel", node, x.expr, y.expr, value.expr))
+        write(context, Picture(node), apply(SET_PIXEL.name, node, x.expr, y.expr, value.expr))
         return OK
 
     fits = numbers.both(numbers.compare("<", x, width(node)), numbers.compare("<", y, height(node)))

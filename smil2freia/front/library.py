@@ -1,14 +1,12 @@
-"""A call of a SMIL function: its form, the checks that SMIL makes, and then its meaning."""
+"""A call of a SMIL operator: picks its form, makes SMIL's checks, and runs the form's body."""
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from smil2freia.front import elements, numbers, pictures
 from smil2freia.front.context import Context
+from smil2freia.front.evaluator import Lowering, Symbol, SymbolicElement, as_value, symbolic
 from smil2freia.front.state import as_real
 from smil2freia.front.values import (
     TRUE,
@@ -25,197 +23,171 @@ from smil2freia.front.values import (
     scalar,
 )
 from smil2freia.ir.graph import Node, constant
-from smil2freia.ir.scalars import Expr, Type, may_fail
+from smil2freia.ir.scalars import Type, may_fail
+from smil2freia.ops.forms import DEFAULT_SE, TYPE_MAX, Form, Operator, Parameter, Role
 from smil2freia.ops.shapes import MAX_SIZE
-from smil2freia.ops.status import RES_ERR
-from smil2freia.smil._forms import DEFAULT_SE, TOP, Form, Function, Parameter
 
-_FOR_BLOBS = "loop over the labels k with equ(labels, k, one) and area(one), or use labelWithArea"
 _INT32 = (-(2**31), 2**31 - 1)
+_READ = (Role.INPUT, Role.OPERAND)
+_CHANGED = (Role.OUTPUT, Role.CANVAS, Role.HANDLE)
 
 
-@dataclass
-class Call:
-    """A meaning gets this, then its form's arguments by name; the images it reads as nodes."""
-
-    context: Context
-    name: str
-    images: dict[str, Picture]
-    size: object
-    """The token of the inputs' size."""
-    is_tested: bool
-
-    def write(self, out: Picture, node: Node) -> None:
-        pictures.write(self.context, out, node, self.size)
-
-    def converted(self, node: Node, source: str = "a", out: str = "out") -> Node:
-        return pictures.converted(self.context, node, self.images[source], self.images[out])
-
-    def depth_of(self, name: str = "out") -> Expr:
-        return self.images[name].node.format.bpp
-
-    def checked(self, condition: Scalar, message: str, go_on: Callable[[], Value]) -> Value:
-        if condition.known and not condition.known.value and not self.is_tested:
-            self.context.refuse(f"{self.name}: {message}")
-        text = (f"{self.name}: {message}",)
-        return pictures.checked(
-            self.context, condition, RES_ERR, text, go_on, is_tested=self.is_tested
-        )
-
-
-Meaning = Callable[..., Any]
-"""It returns a node for the output, or the call's value, or None for success."""
-MEANINGS: dict[str, list[Meaning]] = {}
-
-
-def meaning(*names: str) -> Callable[[Meaning], Meaning]:
-    """Of the forms of these functions whose parameters it names."""
-
-    def register(function: Meaning) -> Meaning:
-        for name in names:
-            MEANINGS.setdefault(name, []).append(function)
-        return function
-
-    return register
-
-
-def _meaning_of(name: str, form: Form) -> Meaning | None:
-    wanted = {each.name for each in form.parameters}
-    for each in MEANINGS.get(name, ()):
-        parameters = list(inspect.signature(each).parameters.values())[1:]
-        needed = {p.name for p in parameters if p.default is inspect.Parameter.empty}
-        if needed <= wanted <= {p.name for p in parameters}:
-            return each
-    return None
-
-
-def _suits(context: Context, kind: str, value: Value) -> bool:
+def _suits(context: Context, role: Role, value: Value) -> bool:
     is_int = is_whole(value) or isinstance(value, Mixed)
-    if kind == "Pairs":
-        return elements.pairs_of(context, value) is not None
-    return {
-        **dict.fromkeys(("In", "Out", "Canvas", "Image"), isinstance(value, Picture)),
-        **dict.fromkeys(("Value", "Count", "int"), is_int),
-        **dict.fromkeys(("str", "FileName"), is_a(value, Type.STR)),
-        "Operand": is_int or isinstance(value, Picture),
-        "float": is_number(value),
-        "bool": is_a(value, Type.BOOL),
-        "SE": isinstance(value, Element),
-        "SEOrSize": is_int or isinstance(value, Element),
-        "Weights": isinstance(value, Items) and all(map(is_number, value.items)),
-    }.get(kind, False)
+    match role:
+        case Role.INPUT | Role.OUTPUT | Role.CANVAS | Role.HANDLE:
+            return isinstance(value, Picture)
+        case Role.VALUE | Role.COUNT | Role.INT:
+            return is_int
+        case Role.OPERAND:
+            return is_int or isinstance(value, Picture)
+        case Role.STR | Role.FILE_NAME:
+            return is_a(value, Type.STR)
+        case Role.FLOAT:
+            return is_number(value)
+        case Role.BOOL:
+            return is_a(value, Type.BOOL)
+        case Role.ELEMENT:
+            return isinstance(value, Element)
+        case Role.ELEMENT_OR_SIZE:
+            return is_int or isinstance(value, Element)
+        case Role.PAIRS:
+            return elements.pairs_of(context, value) is not None
+        case Role.WEIGHTS:
+            return isinstance(value, Items) and all(map(is_number, value.items))
+        case Role.OBJECT:
+            return False
 
 
-def _form_for(context: Context, function: Function, given: list[Value]) -> Form:
-    for form in function._forms:
-        pairs = zip(form.parameters, given, strict=False)
+def _may_overflow(parameter: Parameter, value: Value) -> bool:
+    """Tell whether a number that is given for a pixel may be too large for the narrowest type."""
+    if parameter.kind.role not in (Role.VALUE, Role.OPERAND) or isinstance(value, Picture):
+        return False
+    return not (isinstance(value, Scalar) and 0 <= value.range[0] <= value.range[1] <= 255)
+
+
+def _form_for(context: Context, operator: Operator, given: list[Value]) -> Form:
+    """Return the first form that suits, or as in Python a later one that takes a wider number."""
+    chosen = None
+    for form in operator.forms:
+        pairs = list(zip(form.parameters, given, strict=False))
         fits = form.required <= len(given) <= len(form.parameters)
-        if fits and all(_suits(context, parameter.kind, value) for parameter, value in pairs):
-            return form
-    kinds = ", ".join(describe(each).split(" ", 1)[-1] for each in given)
-    context.refuse(f"{function.__name__} cannot take ({kinds})", function._usage())
+        if fits and all(_suits(context, parameter.kind.role, value) for parameter, value in pairs):
+            chosen = form
+            if not any(_may_overflow(*pair) for pair in pairs):
+                break
+    if chosen is None:
+        kinds = ", ".join(describe(each).split(" ", 1)[-1] for each in given)
+        context.refuse(f"{operator.name} cannot take ({kinds})", operator.advice())
+    return chosen
 
 
 def _argument(context: Context, parameter: Parameter, value: Any, like: Node | None) -> Any:
-    kind = parameter.kind
+    """Check an argument, and return what stands for it. `like` has the type of its pixels."""
+    role = parameter.kind.role
     if isinstance(value, Picture):
-        return value.node if kind in ("In", "Operand") else value
-    if like and kind in ("Value", "Operand"):
-        number = (
-            pictures.maximum(like) if value is TOP else pictures.pixel_value(context, value, like)
-        )
-        return number if kind == "Value" else pictures.flat(number, like)
-    if kind in ("int", "Count"):
-        low, high = _INT32 if kind == "int" else (0, MAX_SIZE)
-        return numbers.within(context, value, low, high, f"`{parameter.name}`")
-    if kind in ("SE", "SEOrSize") and not isinstance(value, Element):
-        usual = elements.default(context)
-        return usual if value is DEFAULT_SE else elements.resized(context, usual, [value])
-    if kind == "Pairs":
-        return [
-            tuple(map(elements.from_shape, pair))
-            for pair in elements.pairs_of(context, value) or ()
-        ]
-    if kind == "Weights":
-        return [context.simple(as_real(each), "weight") for each in value.items]
-    if kind == "float":
-        value = as_real(value)
-    return context.simple(value) if isinstance(value, Scalar) and may_fail(value.expr) else value
+        return value if role is Role.HANDLE else value.node
+    match role:
+        case Role.VALUE | Role.OPERAND:
+            assert like
+            is_top = value is TYPE_MAX
+            value = pictures.maximum(like) if is_top else pictures.pixel_value(context, value, like)
+            if role is Role.OPERAND:
+                return pictures.flat(value, like)
+        case Role.INT | Role.COUNT:
+            low, high = _INT32 if role is Role.INT else (0, MAX_SIZE)
+            value = numbers.within(context, value, low, high, f"`{parameter.name}`")
+        case Role.ELEMENT | Role.ELEMENT_OR_SIZE:
+            if value is DEFAULT_SE:
+                value = elements.default(context)
+            elif not isinstance(value, Element):
+                value = elements.resized(context, elements.default(context), [value])
+            return symbolic(context, value)
+        case Role.PAIRS:
+            return [
+                tuple(symbolic(context, elements.from_shape(shape)) for shape in pair)
+                for pair in elements.pairs_of(context, value) or ()
+            ]
+        case Role.WEIGHTS:
+            return [Symbol(context, context.simple(as_real(e), "weight")) for e in value.items]
+        case _:
+            value = as_real(value) if role is Role.FLOAT else value
+            value = context.simple(value) if may_fail(value.expr) else value
+    return Symbol(context, value)
 
 
-def _has_points(values: list[Any]) -> Scalar:
-    flat = [e for each in values for e in (sum(each, ()) if _is_pairs(each) else [each])]
+def _have_points(form: Form, arguments: list[Any]) -> Scalar:
+    """Return the condition that none of the call's elements is empty."""
+    given: list[SymbolicElement] = []
+    for parameter, argument in zip(form.parameters, arguments, strict=True):
+        if parameter.kind.role is Role.PAIRS:
+            given += (element for pair in argument for element in pair)
+        elif isinstance(argument, SymbolicElement):
+            given.append(argument)
     conditions = [TRUE]
-    for shape in (each.shape for each in flat if isinstance(each, Element)):
-        if shape.known or elements.always(shape, lambda each: each.points):
-            conditions.append(scalar(elements.always(shape, lambda each: each.points)))
+    for shape in (each.shape for each in given):
+        is_certain = elements.always(shape, lambda each: each.points)
+        if shape.known or is_certain:
+            conditions.append(scalar(is_certain))
         else:
             conditions.append(numbers.call("has_points", Type.BOOL, shape))
     return numbers.both(*conditions)
 
 
-def _is_pairs(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(each, tuple) for each in value)
+def _models(context: Context, images: dict[Parameter, Picture]) -> dict[int, Node]:
+    """Require one pixel type in each group, and return an image of that type for each.
 
-
-def call_function(
-    context: Context, function: Function, arguments: list[Value], *, is_tested: bool
-) -> Value:
-    name, given = function.__name__, [context.usable(each) for each in arguments]
-    if name not in MEANINGS:
-        hint = _FOR_BLOBS if "blobs" in name.lower() else "smil2freia.smil runs it"
-        context.refuse(f"SMIL's `{name}` cannot be compiled", hint)
-    form = _form_for(context, function, given)
-    if name == "mul" and isinstance(factor := given[1], Scalar | Mixed):
-        form = function._forms[0 if _is_small_factor(factor) else 1]
-    run = _meaning_of(name, form)
-    if run is None:
-        context.refuse(f"SMIL's `{form.usage(name)}` cannot be compiled", "smil2freia.smil runs it")
-    is_tested &= form.returns_status
-    pairs = list(zip(form.parameters, given, strict=False))
-    images = {p.name: value for p, value in pairs if isinstance(value, Picture)}
-    for parameter, value in pairs:
-        if isinstance(value, Picture) and parameter.kind in ("Out", "Canvas", "Image"):
-            images[parameter.name] = context.state.picture(context.variable(value))
-    typed = [p for p, _ in pairs if p.name in images and p.kind != "Image"]
-    inputs = [images[p.name] for p in typed if p.kind in ("In", "Operand")]
-
-    models: dict[int, Node] = {}
-    for group in {parameter.group for parameter in typed}:
-        members = [images[each.name] for each in typed if each.group == group]
+    It has the size of the inputs, if there are any.
+    """
+    typed = {p: image for p, image in images.items() if p.kind.role is not Role.HANDLE}
+    first_input = next((image for p, image in typed.items() if p.kind.role in _READ), None)
+    models = {}
+    for group in sorted({parameter.kind.group for parameter in typed}):
+        members = [image for parameter, image in typed.items() if parameter.kind.group == group]
         pictures.require_one_depth(context, members)
-        models[group] = members[0].node
-    values = {}
-    for index, parameter in enumerate(form.parameters):
-        item = images.get(parameter.name) or (
-            given[index] if index < len(given) else parameter.default
-        )
-        item = scalar(item) if isinstance(item, int | float) else item
-        like = models.get(parameter.group)
-        if like and inputs:  # of the output's depth, and of the inputs' size
-            like = constant(0, inputs[0].node.format._replace(bpp=like.format.bpp))
-        values[parameter.name] = _argument(context, parameter, item, like)
-
-    def go_on() -> Value:
-        size = context.traits(inputs[0]).size if inputs else None
-        call = Call(context, name, images, size, is_tested)
-
-        def compute() -> Value:
-            result = run(call, **values)
-            if isinstance(result, Node):
-                call.write(images["out"], result)
-            return pictures.OK if result is None or isinstance(result, Node) else result
-
-        return call.checked(
-            _has_points(list(values.values())), "the structuring element is empty", compute
-        )
-
-    return pictures.with_one_size(context, inputs, go_on, is_tested=is_tested)
+        size = (first_input or members[0]).node.format
+        models[group] = constant(0, size._replace(bpp=members[0].node.format.bpp))
+    return models
 
 
-def _is_small_factor(factor: Scalar | Mixed) -> bool:
-    return (
-        isinstance(factor, Scalar)
-        and is_whole(factor)
-        and 0 <= factor.range[0] <= factor.range[1] <= 255
-    )
+def call_operator(
+    context: Context, operator: Operator, given: list[Value], *, is_tested: bool
+) -> Value:
+    """Emit the call, and return its value. `is_tested` says that the script looks at that."""
+    given = [context.usable(each) for each in given]
+    if not any(form.compiles for form in operator.forms):
+        context.refuse(f"SMIL's `{operator.name}` cannot be compiled", operator.hint)
+    form = _form_for(context, operator, given)
+    if not form.compiles:
+        context.refuse(f"SMIL's `{form.usage(operator.name)}` cannot be compiled", operator.hint)
+    is_tested &= form.returns_status
+
+    values: dict[Parameter, Any] = {
+        each: scalar(each.default) if isinstance(each.default, int | float) else each.default
+        for each in form.parameters
+    }
+    for parameter, value in zip(form.parameters, given, strict=False):
+        if isinstance(value, Picture) and parameter.kind.role in _CHANGED:
+            value = context.state.picture(context.variable(value))
+        values[parameter] = value
+    images = {p: value for p, value in values.items() if isinstance(value, Picture)}
+    inputs = [image for parameter, image in images.items() if parameter.kind.role in _READ]
+    models = _models(context, images)
+    arguments = [_argument(context, p, v, models.get(p.kind.group)) for p, v in values.items()]
+
+    def with_one_size() -> Value:
+        size = context.traits(inputs[0]).size if form.has(Role.OUTPUT) else None
+        do = Lowering(context, operator.name, [*inputs, *images.values()], size, is_tested)
+
+        def run_body() -> Value:
+            result = form.body(do, *arguments)
+            if not isinstance(result, Node):
+                return as_value(result)
+            if form.out is None:
+                return pictures.pending(context, result, inputs[0])
+            return as_value(do.write(arguments[form.out], result))
+
+        message = "the structuring element is empty"
+        return do.provided(_have_points(form, arguments), message, run_body)
+
+    return pictures.with_one_size(context, inputs, with_one_size, is_tested=is_tested)

@@ -13,10 +13,11 @@ from smil2freia.front.values import TRUE, Picture, Scalar, Traits, Value, scalar
 from smil2freia.ir.graph import Node, apply, constant, ordered
 from smil2freia.ir.scalars import Const, Expr, Type, Var, top
 from smil2freia.ir.statements import Field, Measure, Pieces, Print, Write
+from smil2freia.ops.arithmetic import INFIX
+from smil2freia.ops.primitives import Primitive
 from smil2freia.ops.status import CONVERSIONS, RES_ERR_BAD_SIZE, RES_OK
 
 OK = scalar(RES_OK)
-MOST_PIXELS = 2**44
 
 
 def _bounded(expr: Expr, low: int, high: int) -> Scalar:
@@ -154,40 +155,23 @@ def converted(context: Context, node: Node, source: Picture, out: Picture) -> No
     return apply("cast", node, bpp=out.node.format.bpp)
 
 
-def measure(
-    context: Context,
-    function: str,
-    node: Node,
-    *parameters: Scalar,
-    name: str,
-    bounds: tuple[float, float],
-) -> Scalar:
-    target = Var(name, Type.FLOAT if isinstance(bounds[0], float) else Type.INT)
-    context.emit(Measure(target, function, node, tuple(each.expr for each in parameters)))
+def measure(context: Context, primitive: Primitive, node: Node, *parameters: Expr) -> Scalar:
+    """Emit a measure of an image, and return its number."""
+    assert primitive.result
+    bounds = primitive.result.bounds or (0, maximum(node).range[1])
+    target = Var(primitive.result.name, Type.FLOAT if isinstance(bounds[0], float) else Type.INT)
+    context.emit(Measure(target, primitive.name, node, parameters))
     return Scalar(target, bounds=bounds)
 
 
-def least(context: Context, node: Node) -> Scalar:
-    bounds = (0, maximum(node).range[1])
-    return measure(context, "freia_aipo_global_min", node, name="least", bounds=bounds)
+def _applied(primitive: Primitive, *inputs: Node) -> Node:
+    if primitive.composition is None:
+        return apply(primitive.name, *inputs)
+    node: Node = primitive.composition(_applied, *inputs)
+    return node
 
 
-def greatest(context: Context, node: Node) -> Scalar:
-    bounds = (0, maximum(node).range[1])
-    return measure(context, "freia_aipo_global_max", node, name="greatest", bounds=bounds)
-
-
-def volume(context: Context, node: Node) -> Scalar:
-    return measure(context, "smil_volume", node, name="volume", bounds=(0, MOST_PIXELS * 65535))
-
-
-def are_equal(context: Context, a: Node, b: Node) -> Scalar:
-    return numbers.compare("==", greatest(context, apply("absdiff", a, b)), scalar(0))
-
-
-def comparison(op: str, a: Node, b: Node) -> Node:
-    if op in ("==", "!="):
-        result = apply("equal", a, b)
-    else:
-        result = apply("less", *((a, b) if op in ("<", ">=") else (b, a)))
-    return result if op in ("==", "<", ">") else apply("not", result)
+def infix(a: Node, symbol: str, b: Node) -> Node:
+    """Return what one of Python's operators gives for two images."""
+    primitive, is_swapped = INFIX[symbol]
+    return _applied(primitive, b, a) if is_swapped else _applied(primitive, a, b)

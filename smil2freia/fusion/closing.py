@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from smil2freia.fusion.operators import depths_of, images_of
 from smil2freia.ir.graph import Format, Node, constant, make
-from smil2freia.ir.kernels import DEPTH, MEASURES, Kernel
+from smil2freia.ir.kernels import DEPTH, INPUT, MEASURES, Kernel
 from smil2freia.ir.scalars import Const, Expr, Op, Type, const, top
 
 
@@ -44,8 +44,7 @@ def close(nodes: list[Node], results: list[Node]) -> Closed:
         return parameters.setdefault(expr, Op("parameter", (const(len(parameters)),), Type.INT))
 
     inside = {
-        each: make("input", (), (const(index),), format_of(each))
-        for index, each in enumerate(inputs)
+        each: make(INPUT, (), (const(index),), format_of(each)) for index, each in enumerate(inputs)
     }
     for node in nodes:
         operands = tuple(

@@ -13,9 +13,9 @@ from smil2freia.fusion.elements import Box, Pass, as_box
 from smil2freia.fusion.operators import Steps, images_of, steps_of
 from smil2freia.ir.graph import Node, known, ordered
 from smil2freia.ir.kernels import MEASURES
+from smil2freia.ops.filters import MEAN
 from smil2freia.passes.recipes import to_calls
 
-_ARITHMETIC = {"mul": 2, "mulsat": 3, "div": 4, "log2": 8, "mean": 16}  # the others take about 1
 _STAGES_OF_A_MAP = 0.125  # it disappears into its neighbours
 _STRIP_ROWS = 256  # of a thread's share, which also computes the rows around it
 _ROWS_IN_FIRST_CACHE, _MOST_MISSED_ROWS = 8, 24
@@ -29,7 +29,7 @@ def stages(node: Node) -> float:
     """About how many loops it adds to a kernel, which is what takes the compiler's time."""
     if steps := steps_of(node):
         return max(len(steps.passes() or ()), 1) * (steps.size if steps.is_limited else 1)
-    return 2 if node.op == "mean" else _STAGES_OF_A_MAP
+    return 2 if node.primitive is MEAN else _STAGES_OF_A_MAP
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Costs:
     def fused(self, node: Node) -> float:
         """With its inputs and its output in the cache."""
         if not (steps := steps_of(node)):
-            return _ARITHMETIC.get(node.op, 1) * _bytes(node)
+            return node.primitive.cost * _bytes(node)
         passes = (steps.passes() or []) * (steps.size if steps.is_limited else 1)
         rows = sum(max(dy for _, dy in e.taps) - min(dy for _, dy in e.taps) for e in passes)
         tallest = max((abs(dy) for each in passes for _, dy in each.taps), default=0)

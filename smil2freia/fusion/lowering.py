@@ -25,6 +25,9 @@ from smil2freia.fusion.pixels import at_most, narrowest
 from smil2freia.ir import scalars
 from smil2freia.ir.graph import Node, known
 from smil2freia.ir.kernels import GREATEST, LEAST, MEASURES, Kernel, plain_name
+from smil2freia.ops.arithmetic import CAST
+from smil2freia.ops.filters import MEAN
+from smil2freia.ops.terms import choosers
 
 X, Y = (var(name, I32, (0, exprs.MAX_EXTENT - 1)) for name in ("x_0", "y_0"))
 
@@ -124,19 +127,21 @@ class _Lowering:
         kind = self._type(node)
         if steps := steps_of(node):
             return self._limited(node, steps) if steps.is_limited else self._extreme(node, steps)
-        if node.op == "mean":
+        if node.primitive is MEAN:
             return self._mean(self._images[node.inputs[0]], node.parameters[0].value.points)  # type: ignore[union-attr]
-        if node.op == "cast" and (source := self._images[node.inputs[0]]).high <= kind.high:
+        if node.primitive is CAST and (source := self._images[node.inputs[0]]).high <= kind.high:
             return source
+        term = node.primitive.expression
+        assert term
         numbers = (self._number(each, kind) for each in node.parameters)
         operands = [*map(self._pixel, node.inputs), *numbers]
-        if len(images_of(node)) == 1 and (test := pixels.truth(node.op, operands)) is not None:
+        test = pixels.condition(term, kind, operands) if len(images_of(node)) == 1 else None
+        if test is not None:
             self._tests[node] = test
-        if node.op in ("mask", "select"):  # to test again is cheaper than to keep the answers
-            place = int(node.op == "mask")
-            if (test := self._tests.get(node.inputs[place])) is not None:
-                operands[place] = test
-        return self._stage(node.op, pixels.value(node.op, kind, operands))
+        for place, image in enumerate(node.inputs):
+            if image in self._tests and place in choosers(term):
+                operands[place] = self._tests[image]  # cheaper than to keep the answers
+        return self._stage(node.op, pixels.value(term, kind, operands))
 
     # ---- Erosions and dilations ----
 
@@ -152,11 +157,14 @@ class _Lowering:
         return self._passes(node, steps, self._images[source], passes)
 
     def _limited(self, node: Node, steps: Steps) -> _Image:
-        image, clip = self._images[node.inputs[0]], "inf" if steps.extreme == "max" else "sup"
+        image, clip = self._images[node.inputs[0]], steps.clip
+        assert clip.expression
         for _ in range(steps.size):
             moved = self._passes(node, steps, image, steps.passes() or [])
             operands = [moved.here(), self._pixel(node.inputs[1])]
-            image = self._stage(clip, pixels.value(clip, self._type(node), operands))
+            image = self._stage(
+                clip.name, pixels.value(clip.expression, self._type(node), operands)
+            )
         return image
 
     def _passes(self, node: Node, steps: Steps, image: _Image, passes: list[Pass]) -> _Image:

@@ -1,4 +1,4 @@
-"""Which operators a kernel can hold, and how their depths hang together."""
+"""Says which primitives a kernel can hold, and how their depths hang together."""
 
 from __future__ import annotations
 
@@ -9,74 +9,65 @@ from smil2freia.fusion.elements import Pass, passes_of
 from smil2freia.ir.graph import Node, known
 from smil2freia.ir.kernels import DEPTH, MEASURES
 from smil2freia.ir.scalars import Const, Expr, const, may_fail
+from smil2freia.ops.arithmetic import INF, SUP
+from smil2freia.ops.filters import MEAN
+from smil2freia.ops.primitives import Primitive
 from smil2freia.ops.shapes import Shape
-
-POINTWISE = frozenset(
-    [
-        *("add", "sub", "mul", "addsat", "subsat", "mulsat", "div", "inf", "sup", "absdiff"),
-        *("and", "or", "xor", "not", "log2", "cast", "less", "equal", "mask", "select"),
-        "threshold",
-    ]
-)
-_STEPS = {
-    f"{prefix}{name}": which
-    for prefix in ("", "smil_engine_", "smil_engine_geo_")
-    for name, which in (("erode", "min"), ("dilate", "max"))
-}
-_COMPOSED = ("open", "close", "gradient", "open_tophat", "close_tophat")
-_GLOBAL = (
-    *("grow", "shrink", "build", "distance", "label", "count_zones", "area_", "basins"),
-    *("watershed", "otsu"),
-)
 
 
 class Steps(NamedTuple):
     """An erosion or a dilation. With a second input, that limits each step."""
 
     extreme: str
-    """min or max"""
+    """It is "min" or "max"."""
     shape: Shape
     size: int
     border: Expr | None
-    """None for the value that changes nothing."""
+    """None stands for the value that changes nothing."""
     is_limited: bool
 
+    @property
+    def clip(self) -> Primitive:
+        """What holds a limited step within its second input."""
+        return INF if self.extreme == "max" else SUP
+
     def passes(self, *, may_clamp: bool = True) -> list[Pass] | None:
-        """Those of one step, if it is limited."""
+        """Return the small passes that compute it, or one step of it if it is limited."""
         size = 1 if self.is_limited else self.size
         return passes_of(self.shape, size, has_border=self.border is not None or not may_clamp)
 
 
 def steps_of(node: Node) -> Steps | None:
-    """If it is such an operator, and its element is known."""
-    if node.op not in _STEPS:
+    """Describe the node if it is an erosion or a dilation, and its element is known."""
+    extreme = node.primitive.extreme
+    if extreme is None:
         return None
     shape, size, *border = node.parameters
     if not (isinstance(shape, Const) and isinstance(size, Const)):
         return None
-    return Steps(
-        _STEPS[node.op], shape.value, size.value, next(iter(border), None), len(node.inputs) > 1
-    )
+    return Steps(extreme, shape.value, size.value, next(iter(border), None), len(node.inputs) > 1)
 
 
 def images_of(node: Node) -> list[Node]:
-    """The inputs that have pixels of their own."""
+    """Return the inputs that have pixels of their own."""
     return [each for each in node.inputs if each.op != "constant"]
 
 
 def obstacle(node: Node) -> str | None:
-    """Why no kernel can hold it."""
-    if node.op in (*_STEPS, *_COMPOSED, "mean"):
+    """Return the reason why no kernel can hold the node, if there is one."""
+    primitive = node.primitive
+    if primitive.is_global:
+        return "each pixel can depend on the whole image"
+    if primitive.extreme or primitive.composition or primitive is MEAN:
         if not all(isinstance(each, Const) for each in node.parameters[:2]):
             return "its element is chosen at run time"
         if not node.parameters[0].value.points:  # type: ignore[union-attr]
             return "its element is empty"
         if (steps := steps_of(node)) and steps.passes() is None:
             return "its element is large"
-    elif node.op not in (*POINTWISE, *MEASURES):
-        is_global = node.op.removeprefix("smil_engine_").removeprefix("dual_").startswith(_GLOBAL)
-        return "each pixel can depend on the whole image" if is_global else "only the engine has it"
-    if not images_of(node) or (node.op not in POINTWISE and node.inputs[0].op == "constant"):
+    elif not primitive.pixel and node.op not in MEASURES:
+        return "only the engine has it"
+    if not images_of(node) or (not primitive.pixel and node.inputs[0].op == "constant"):
         return "it works on a constant image"
     constants = (each for each in node.inputs if each.op == "constant")
     if any(may_fail(expr) for each in (node, *constants) for expr in each.parameters):
@@ -85,11 +76,11 @@ def obstacle(node: Node) -> str | None:
 
 
 def depths_of(nodes: Iterable[Node]) -> dict[Expr, Expr] | None:
-    """A constant or DEPTH for each spelling of a depth; None if one DEPTH is not enough."""
+    """Map each spelling of a depth to a constant or DEPTH. Return None if that needs two DEPTHs."""
     classes: dict[Expr, frozenset[Expr]] = {}
     for node in nodes:
         spellings = [each.format.bpp for each in (node, *images_of(node))]
-        for alike in [[each] for each in spellings] if node.op == "cast" else [spellings]:
+        for alike in [[each] for each in spellings] if node.primitive.converts else [spellings]:
             joined = frozenset(alike).union(*(classes.get(each, ()) for each in alike))
             classes |= dict.fromkeys(joined, joined)
     found: dict[Expr, Expr] = {}

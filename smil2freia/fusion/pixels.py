@@ -1,4 +1,4 @@
-"""The operators of single pixels, as expressions of Hisui's IR.
+"""Pixel expressions as expressions of Hisui's IR.
 
 A value has the narrowest type that its range allows, whatever the depth of its image, so an 8-bit
 picture that a script has widened still takes a byte a lane.
@@ -9,8 +9,10 @@ from __future__ import annotations
 from hisui.ir.exprs import Expr, assume, cast, const, convert, make, select
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, I32, U8, U16, U32, Type
+from smil2freia.ops.terms import Term
 
-_AS_THEY_ARE = {"inf": "min", "sup": "max", "and": "and", "or": "or", "xor": "xor"}
+_WRAPPING = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL}
+_AS_THEY_ARE = {"min": Op.MIN, "max": Op.MAX, "and": Op.AND, "or": Op.OR, "xor": Op.XOR}
 _FLOAT_FRACTION_BITS, _FLOAT_BIAS = 23, 127
 
 
@@ -19,7 +21,7 @@ def narrowest(high: int) -> Type:
 
 
 def at_most(value: Expr, high: int) -> Expr:
-    """With a promise that the intervals could not have made."""
+    """Return the value, with a bound that interval arithmetic could not have found."""
     return assume(value, 0, high) if high < value.high else value
 
 
@@ -28,56 +30,70 @@ def _alike(*values: Expr) -> list[Expr]:
     return [cast(kind, each) for each in values]
 
 
-def _difference(a: Expr, b: Expr) -> Expr:
-    """Clamped at zero."""
-    return at_most(make(Op.SUB_SAT, a, b), a.high)
-
-
-def truth(op: str, operands: list[Expr]) -> Expr | None:
-    """If the operator gives only 0 and the greatest pixel, where it gives the latter."""
-    match op, _alike(*operands):
-        case "less", [a, b]:
+def condition(term: Term, kind: Type, operands: list[Expr]) -> Expr | None:
+    """If the term gives only 0 and the greatest pixel, return where it gives the latter."""
+    if term.op != "indicator":
+        return None
+    (test,) = term.arguments
+    match test.op, _alike(*(value(each, kind, operands) for each in test.arguments)):
+        case "<", [a, b]:
             return a < b
-        case "equal", [a, b]:
+        case "==", [a, b]:
             return a.eq(b)
-        case "threshold", [a, low, high]:
+        case "between", [a, low, high]:
             return (low <= a) & (a <= high)
-    return None
+    raise AssertionError(f"{test.op} is not a condition")
 
 
-def value(op: str, kind: Type, operands: list[Expr]) -> Expr:
-    """For an image of pixels of that kind. The operands are the inputs and then the parameters.
-    An image that only chooses between others may be given as a condition."""
-    if op in ("mask", "select"):
-        chooser, *arms = operands if op == "select" else (operands[1], operands[0], const(0, U8))
-        yes, no = _alike(*arms)
-        return select(chooser, yes, no) if chooser.type is BOOL else select(chooser.eq(0), no, yes)
+def value(term: Term, kind: Type, operands: list[Expr]) -> Expr:
+    """Return the term's value in an image whose pixels are of that kind.
+
+    An operand that only chooses between others may be given as a condition.
+    """
     most = const(kind.high, kind)
-    if (condition := truth(op, operands)) is not None:
-        return select(condition, most, const(0, kind))
-    a, b = (cast(kind, each) for each in (operands[0], operands[-1]))
-    match op, _alike(*operands):
-        case _, [p, q] if op in _AS_THEY_ARE:
-            return make(Op(_AS_THEY_ARE[op]), p, q)
-        case "subsat", [p, q]:
-            return _difference(p, q)
-        case "absdiff", [p, q]:
-            return at_most(make(Op.MAX, p, q) - make(Op.MIN, p, q), max(p.high, q.high))
-        case (("add" | "sub" | "mul"), _):
-            return make(Op(op), a, b)
-        case "addsat", _:
+
+    def narrow(*parts: Term) -> list[Expr]:
+        return _alike(*(value(each, kind, operands) for each in parts))
+
+    def full(*parts: Term) -> list[Expr]:
+        return [cast(kind, value(each, kind, operands)) for each in parts]
+
+    match term:
+        case Term("operand"):
+            return operands[term.value]
+        case Term("number"):
+            return const(term.value, U8)
+        case Term("top"):
+            return most
+        case Term(op, parts) if op in _AS_THEY_ARE:
+            return make(_AS_THEY_ARE[op], *narrow(*parts))
+        case Term("-", parts):
+            a, b = narrow(*parts)
+            return at_most(a - b, a.high)
+        case Term("wrap", [Term("+" | "-" | "*" as sign, parts)]):
+            return make(_WRAPPING[sign], *full(*parts))
+        case Term("wrap", parts):
+            return full(*parts)[0]
+        case Term("clamp", [Term("+", parts)]):
+            a, b = full(*parts)
             return a + b if a.high + b.high <= kind.high else make(Op.ADD_SAT, a, b)
-        case "mulsat", _:
+        case Term("clamp", [Term("-", parts)]):
+            a, b = narrow(*parts)
+            return at_most(make(Op.SUB_SAT, a, b), a.high)
+        case Term("clamp", [Term("*", parts)]):
+            a, b = full(*parts)
             return _clamped_product(a, b, most)
-        case "div", _:
+        case Term("quotient", parts):
+            a, b = full(*parts)
             return _quotient(a, b, most)
-        case "not", _:
-            return most - a
-        case "log2", [p]:
-            return _logarithm(p)
-        case "cast", _:
-            return a
-    raise AssertionError(f"no kernel can hold {op}")
+        case Term("log2", parts):
+            return _logarithm(*narrow(*parts))
+        case Term("where", [chooser, *arms]):
+            test, (yes, no) = value(chooser, kind, operands), narrow(*arms)
+            return select(test, yes, no) if test.type is BOOL else select(test.eq(0), no, yes)
+    holds = condition(term, kind, operands)
+    assert holds is not None, f"{term.op} is not a value"
+    return select(holds, most, const(0, kind))
 
 
 def _clamped_product(a: Expr, b: Expr, most: Expr) -> Expr:
@@ -91,7 +107,7 @@ def _clamped_product(a: Expr, b: Expr, most: Expr) -> Expr:
 
 
 def _is_uniform(pixel: Expr) -> bool:
-    """Whether it is that of a constant image."""
+    """Tell whether the pixel is that of a constant image."""
     return pixel.op in ("const", "var") or (pixel.op == "cast" and _is_uniform(pixel.args[0]))
 
 
@@ -104,7 +120,7 @@ def _quotient(a: Expr, b: Expr, most: Expr) -> Expr:
 
 
 def _logarithm(a: Expr) -> Expr:
-    """It is the exponent of the same number as a float."""
+    """Take the binary logarithm, which is the exponent of the same number as a float."""
     bits = convert(Op.BITS, I32, cast(F32, a | 1))
     exponent = (bits >> _FLOAT_FRACTION_BITS) - _FLOAT_BIAS
     return cast(U8, assume(exponent, 0, max(a.high.bit_length() - 1, 0)))

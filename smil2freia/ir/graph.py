@@ -1,23 +1,7 @@
-"""Image values, as a graph of operators. Equal operations are one node.
+"""Image values, as a graph of primitives. Equal operations are one node.
 
-Pixels are unsigned. All inputs of a node have its size, and but for `cast` and the engine's
-operators also its depth. A comparison gives the depth's maximum or 0.
-
-    image                   a variable's pixels: (var)
-    constant                (value)
-    add sub mul             wrapping
-    addsat subsat mulsat    clamped
-    div inf sup absdiff and or xor not log2 cast
-    less equal mask         mask is the first input where the second is not 0
-    select                  the second input where the first is not 0, else the third
-    threshold               where low <= a <= high: (low, high)
-    erode dilate            (shape, size); the shape fits a 3x3 kernel, and is not reflected
-    open close gradient open_tophat close_tophat        (shape, size), as FREIA's
-    lower_peaks fill_pits   (height, shape), as FREIA's regional operators
-    grow shrink             reconstruction of a marker that is within its mask: (shape)
-    mean median             of a 3x3 kernel on the square grid: (shape)
-
-Any other name is that of a C function, which takes the output, the inputs and the parameters.
+A node's `op` names its record in `ops.primitives.PRIMITIVES`, which says what it computes. Pixels
+are unsigned. An element is two parameters, its shape and its size, or only the first.
 """
 
 from __future__ import annotations
@@ -29,11 +13,8 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from smil2freia.ir.scalars import Const, Expr, Type, Var, attribute, const, vars_in
+from smil2freia.ops.primitives import PRIMITIVES, Primitive
 from smil2freia.ops.shapes import Shape
-
-COMMUTATIVE = frozenset(
-    ["add", "mul", "addsat", "mulsat", "inf", "sup", "absdiff", "and", "or", "xor", "equal"]
-)
 
 
 class Format(NamedTuple):
@@ -53,6 +34,10 @@ class Node:
     parameters: tuple[Expr, ...]
     format: Format
     serial: int
+
+    @property
+    def primitive(self) -> Primitive:
+        return PRIMITIVES[self.op]
 
     @property
     def var(self) -> Var | None:

@@ -15,11 +15,14 @@ from typing import ClassVar
 
 from smil2freia.ir.graph import Node, ordered
 from smil2freia.ir.scalars import Op, Type
+from smil2freia.ops import measures
+from smil2freia.ops.primitives import Primitive
 
 DEPTH = Op("depth", (), Type.INT)
-LEAST, GREATEST, VOLUME = "freia_aipo_global_min", "freia_aipo_global_max", "smil_volume"
+LEAST, GREATEST, VOLUME = measures.LEAST.name, measures.GREATEST.name, measures.VOLUME.name
+INPUT = Primitive("input", inputs=0).name
 MEASURES = (LEAST, GREATEST, VOLUME)
-RESULT = "kernel result"
+RESULT = Primitive("kernel result", inputs=0).name
 """In a program's graph, the operator of an image that a launch fills."""
 
 

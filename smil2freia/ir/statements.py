@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from smil2freia.ir.graph import Format, Node, vars_of
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.scalars import Const, Expr, Op, Var, vars_in
+from smil2freia.ops.primitives import PRIMITIVES, Primitive
 from vsoc.support.properties import cached_property
 
 
@@ -220,6 +221,10 @@ class Measure(Statement):
     image: Node
     parameters: tuple[Expr, ...] = ()
 
+    @property
+    def primitive(self) -> Primitive:
+        return PRIMITIVES[self.function]
+
 
 @dataclass(eq=False)
 class Load(Statement):
@@ -283,6 +288,10 @@ class Apply(Statement):
     output: Var
     inputs: tuple[Var, ...]
     parameters: tuple[Expr, ...]
+
+    @property
+    def primitive(self) -> Primitive:
+        return PRIMITIVES[self.function]
 
 
 @dataclass(eq=False)

@@ -13,12 +13,13 @@ from smil2freia.ops.status import CONVERSIONS, ArgumentError, SizeFailure, whole
 from vsoc.support.arrays import as_array, without_redundant_channels
 
 Pixels = npt.NDArray[Any]
+MOST_PIXELS = 2**44
 DTYPES: dict[str, np.dtype[Any]] = {"UINT8": np.dtype(np.uint8), "UINT16": np.dtype(np.uint16)}
 
 
 def top(pixels: Pixels) -> int:
     """Return the greatest value of the pixels' type."""
-    return 255 if pixels.itemsize == 1 else 65535
+    return (1 << 8 * pixels.dtype.itemsize) - 1
 
 
 def like(pixels: Pixels) -> Pixels:
@@ -58,6 +59,9 @@ def pixels_from(value: Any, dtype: np.dtype[Any] | None) -> Pixels:
 
 
 def pixel_value(value: Any, pixels: Pixels) -> int:
+    """Return the value as an int, or raise an error if the pixels' type does not have it."""
+    if type(value) is int and 0 <= value <= 255:
+        return value
     return whole_number(value, 0, top(pixels), "a pixel's value")
 
 

@@ -25,14 +25,13 @@ class Shape(NamedTuple):
     def with_point(self, dx: int, dy: int) -> Shape:
         return self if (dx, dy) in self.points else self._replace(points=(*self.points, (dx, dy)))
 
+    def with_centre(self) -> Shape:
+        return self.with_point(0, 0)
+
+    @lru_cache(64)  # noqa: B019  (it keeps only 64 shapes alive)
     def transposed(self) -> Shape:
         """Return the reflection through the centre."""
-        return _transposed(self)
-
-
-@lru_cache(64)
-def _transposed(shape: Shape) -> Shape:
-    return shape._replace(points=tuple((-dx - (dy & shape.odd), -dy) for dx, dy in shape.points))
+        return self._replace(points=tuple((-dx - (dy & self.odd), -dy) for dx, dy in self.points))
 
 
 # SMIL numbers the offsets of these two in this order: the centre, then against the clock.
@@ -63,3 +62,8 @@ def plain_shape(shape: Shape) -> Shape:
     """Return the canonical form, for operators to which the order of the offsets means nothing."""
     is_one_row = all(dy == 0 for _, dy in shape.points)
     return Shape(tuple(sorted(shape.points)), shape.odd and not is_one_row, 1)
+
+
+def is_symmetric(shape: Shape) -> bool:
+    """Tell whether a reflection through the centre gives the same offsets."""
+    return plain_shape(shape) == plain_shape(shape.transposed())

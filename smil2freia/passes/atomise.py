@@ -22,7 +22,8 @@ from smil2freia.ir.statements import (
     Write,
     transform,
 )
-from smil2freia.passes.recipes import COPY, FILL, is_pointwise, to_calls, works_in_place
+from smil2freia.ops.freia import COPY, FILL
+from smil2freia.passes.recipes import to_calls
 from smil2freia.passes.report import Report
 
 
@@ -33,9 +34,9 @@ def atomise(program: Program, report: Report) -> None:
 
 def call(node: Node, output: Var, inputs: list[Var]) -> Iterator[Apply]:
     """The output has the node's format already."""
-    if works_in_place(node.op):
+    if node.primitive.works_in_place:
         first, *inputs = inputs
-        yield from [Apply(COPY, output, (first,), ())] if first is not output else ()
+        yield from [Apply(COPY.name, output, (first,), ())] if first is not output else ()
     yield Apply(node.op, output, tuple(inputs), node.parameters)
 
 
@@ -64,7 +65,7 @@ class Atomiser:
         if target in vars_of([node]):
             result = self._computed(node)
             self._code.append(Swap(target, result))
-        elif node.op == FILL and known(node.parameters[0]) == 0:
+        elif node.primitive is FILL and known(node.parameters[0]) == 0:
             self._code.append(Create(target, node.format))
         else:
             self._code.append(Reserve(target, node.format))
@@ -73,12 +74,12 @@ class Atomiser:
     def _write(self, write: Write, node: Node) -> None:
         """FREIA's calls read before they write, but those that work in place do not."""
         target, resize = write.image, [Resize(write.image, *node.format[1:])] * write.resizes
-        others = vars_of(node.inputs[1:]) if works_in_place(node.op) else set()
+        others = vars_of(node.inputs[1:]) if node.primitive.works_in_place else set()
         if node.var is not None or others & write.aliases or (write.resizes and write.aliases):
             result = self._computed(node)
             if result is not target:
                 self._code += [Resize(target, *Format.of(result)[1:])] * write.resizes
-                self._code.append(Apply(COPY, target, (result,), ()))
+                self._code.append(Apply(COPY.name, target, (result,), ()))
             return
         self._code += resize
         self._computed(node, target, write.aliases)
@@ -90,7 +91,7 @@ class Atomiser:
         nodes = ordered([root])
         uses = Counter(each for node in nodes for each in node.inputs)
         in_target, node = {root}, root
-        while node.inputs and (works_in_place(node.op) or is_pointwise(node.op)):
+        while node.inputs and (node.primitive.works_in_place or node.primitive.is_pointwise):
             if not vars_of(node.inputs[1:]).isdisjoint(aliases):
                 break
             node = node.inputs[0]
@@ -109,11 +110,11 @@ class Atomiser:
                 if not uses[e] and self._places[e] in self._busy
             ]
             reusable = [e for e in spent if self._formats[e] == node.format]
-            if works_in_place(node.op):
+            if node.primitive.works_in_place:
                 reusable = [each for each in reusable if each not in inputs[1:]]
             if target and node in in_target:
                 output = target
-            elif reusable and (is_pointwise(node.op) or works_in_place(node.op)):
+            elif reusable and (node.primitive.is_pointwise or node.primitive.works_in_place):
                 output = reusable[0]
             else:
                 output = self._temporary(node.format)

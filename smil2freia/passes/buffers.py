@@ -20,8 +20,9 @@ from smil2freia.ir.statements import (
     Statement,
     Swap,
 )
+from smil2freia.ops.freia import COPY, FILL
+from smil2freia.ops.primitives import Library
 from smil2freia.passes.atomise import call
-from smil2freia.passes.recipes import COPY, FILL, is_pointwise, works_in_place
 from smil2freia.passes.report import Report
 
 
@@ -130,7 +131,7 @@ class Allocator:
                 node.var not in self._free or (node.var in graph.live and node.var not in roots)
             )
             if node in taken or is_staying:
-                roots[var] = Node(COPY, (node,), (), node.format, node.serial)  # not shared
+                roots[var] = Node(COPY.name, (node,), (), node.format, node.serial)  # not shared
             taken.add(node)
         return roots
 
@@ -156,18 +157,18 @@ class Allocator:
 
     def _compute(self, node: Node, name: Var | None) -> None:
         inputs = [self._places[each] for each in node.inputs]
-        if node.op.startswith("freia_"):
+        if node.primitive.library is Library.FREIA:
             for each in node.inputs:
-                self._kinds.join(each.format, node.format, in_depth=node.op != "freia_aipo_cast")
+                self._kinds.join(each.format, node.format, in_depth=not node.primitive.converts)
         self._release(node.inputs)
-        if works_in_place(node.op):
+        if node.primitive.works_in_place:
             best, barred = inputs[:1], inputs[1:]
         else:  # a stencil in place costs a copy
-            best, barred = (inputs, []) if is_pointwise(node.op) else ([], inputs)
+            best, barred = (inputs, []) if node.primitive.is_pointwise else ([], inputs)
         output = self._buffer(node, name, best, barred)
         self._places[node], self._held[output] = output, node
         last = self._code[-1] if self._code else None
-        is_zero = node.op == FILL and known(node.parameters[0]) == 0
+        is_zero = node.primitive is FILL and known(node.parameters[0]) == 0
         if is_zero and isinstance(last, Reserve) and last.target is output:
             self._code[-1] = Create(output, node.format)
         elif node.op != RESULT:  # which only needs its buffer
@@ -184,7 +185,7 @@ class Allocator:
         ]
         in_place = [var for var in best if var in suitable]
         wishes = [
-            *(in_place if works_in_place(node.op) else ()),
+            *(in_place if node.primitive.works_in_place else ()),
             target,
             *in_place,
             *suitable,
@@ -216,7 +217,10 @@ class Allocator:
         places = {var: self._places[node] for var, node in self._roots.items()}
         for var, place in places.items():
             if place is not var and var not in self._free:
-                self._code += [Resize(var, *Format.of(place)[1:]), Apply(COPY, var, (place,), ())]
+                self._code += [
+                    Resize(var, *Format.of(place)[1:]),
+                    Apply(COPY.name, var, (place,), ()),
+                ]
         for var in (each for each in places if each in self._free):
             if (place := places[var]) is not var:
                 self._code.append(Swap(var, place))

@@ -46,7 +46,7 @@ def reshape_loops(program: Program, report: Report) -> None:
 def _merged(loop: For) -> list[Statement] | None:
     """for i in range(n): a = step(a, size)  ->  a = step(a, n * size), while that fits 32 bits."""
     match [each for each in loop.body if not isinstance(each, Comment)]:
-        case [Write(image, node, False) as write] if node.op in ("erode", "dilate"):
+        case [Write(image, node, False) as write] if node.primitive.laws.adds_sizes:
             shape, size = node.parameters
         case _:
             return None

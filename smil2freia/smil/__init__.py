@@ -11,6 +11,7 @@ import time
 
 import numpy as np
 
+from smil2freia.ops.forms import OPERATORS as _OPERATORS
 from smil2freia.ops.status import (
     RES_ERR,
     RES_ERR_BAD_ALLOCATION,
@@ -20,13 +21,7 @@ from smil2freia.ops.status import (
     RES_OK,
 )
 from smil2freia.smil import _missing
-from smil2freia.smil._blobs import (
-    blobsArea,
-    blobsBarycenter,
-    blobsBoundBox,
-    blobsVolume,
-    computeBlobs,
-)
+from smil2freia.smil._calls import Function as _Function
 from smil2freia.smil._elements import (
     CenteredLineSE,
     CompStrElt,
@@ -62,160 +57,24 @@ from smil2freia.smil._elements import (
     sSE,
     sSE0,
 )
-from smil2freia.smil._filters import (
-    asfClose,
-    asfOpen,
-    close,
-    convolve,
-    dilate,
-    dualTopHat,
-    erode,
-    fullThick,
-    fullThin,
-    gaussianFilter,
-    gradient,
-    hitOrMiss,
-    horizConvolve,
-    mean,
-    median,
-    open,
-    rank,
-    thick,
-    thin,
-    topHat,
-    vertConvolve,
-)
-from smil2freia.smil._geodesic import (
-    asBuildClose,
-    asBuildOpen,
-    binBuild,
-    build,
-    buildClose,
-    buildOpen,
-    dualBuild,
-    fillHoles,
-    geoBuild,
-    geoDil,
-    geoDilate,
-    geoDualBuild,
-    geoEro,
-    geoErode,
-    hBuild,
-    hDualBuild,
-    hMaxima,
-    hMinima,
-    levelPics,
-    maxima,
-    minima,
-)
-from smil2freia.smil._geometry import (
-    copy,
-    crop,
-    drawLine,
-    drawRectangle,
-    horizFlip,
-    read,
-    translate,
-    vertFlip,
-    write,
-)
 from smil2freia.smil._image import Image, Image_UINT8, Image_UINT16, Images
-from smil2freia.smil._measures import (
-    area,
-    histogram,
-    isBinary,
-    maxVal,
-    meanVal,
-    measBarycenter,
-    measBoundBox,
-    minVal,
-    rangeVal,
-    valueList,
-    vol,
-    volume,
-)
-from smil2freia.smil._pixels import (
-    absDiff,
-    add,
-    addNoSat,
-    applyLookup,
-    bitAnd,
-    bitOr,
-    bitXOr,
-    cast,
-    clone,
-    compare,
-    diff,
-    div,
-    equ,
-    exp,
-    fill,
-    grt,
-    grtOrEqu,
-    inf,
-    inv,
-    log,
-    logicAnd,
-    logicOr,
-    logicXOr,
-    low,
-    lowOrEqu,
-    mask,
-    mul,
-    mulNoSat,
-    otsuThreshold,
-    otsuThresholdValues,
-    pow,
-    sqrt,
-    stretchHistogram,
-    sub,
-    subNoSat,
-    sup,
-    test,
-    threshold,
-)
-from smil2freia.smil._zones import (
-    areaClose,
-    areaOpen,
-    areaThreshold,
-    basins,
-    distance,
-    hMaximaLabeled,
-    hMinimaLabeled,
-    label,
-    labelWithArea,
-    maximaLabeled,
-    minimaLabeled,
-    watershed,
-)
 from vsoc.support.diagnostics import did_you_mean as _did_you_mean
 
 __all__ = [  # noqa: RUF022
-    "absDiff", "add", "addNoSat", "applyLookup", "area", "areaClose", "areaOpen", "areaThreshold",
-    "asBuildClose", "asBuildOpen", "asfClose", "asfOpen", "basins", "binBuild", "bitAnd", "bitOr",
-    "bitXOr", "blobsArea", "blobsBarycenter", "blobsBoundBox", "blobsVolume", "build", "buildClose",
-    "buildOpen", "cast", "CenteredLineSE", "clone", "close", "compare", "CompStrElt",
-    "CompStrEltList", "computeBlobs", "convolve", "copy", "crop", "CrossSE", "cSE", "diff",
-    "dilate", "distance", "div", "drawLine", "drawRectangle", "dualBuild", "dualTopHat", "equ",
-    "erode", "exp", "fill", "fillHoles", "fullThick", "fullThin", "gaussianFilter", "gc",
-    "geoBuild", "geoDil", "geoDilate", "geoDualBuild", "geoEro", "geoErode", "getDefaultSE",
-    "gradient", "grt", "grtOrEqu", "hBuild", "hDualBuild", "HexSE", "HexSE0", "histogram",
-    "hitOrMiss", "hMaxima", "hMaximaLabeled", "hMinima", "hMinimaLabeled", "HMT_hD", "HMT_hE",
-    "HMT_hI", "HMT_hL", "HMT_hM", "HMT_sD", "HMT_sE", "HMT_sI", "HMT_sL1", "HMT_sL2",
-    "HMT_sLineEnd", "HMT_sLineJunc", "HMT_sM", "horizConvolve", "horizFlip", "HorizSE", "hSE",
-    "hSE0", "Image", "Image_UINT16", "Image_UINT8", "Images", "inf", "inv", "isBinary", "label",
-    "labelWithArea", "levelPics", "LineSE", "log", "logicAnd", "logicOr", "logicXOr", "low",
-    "lowOrEqu", "mask", "maxima", "maximaLabeled", "maxVal", "mean", "meanVal", "measBarycenter",
-    "measBoundBox", "median", "minima", "minimaLabeled", "minVal", "Morpho", "mul", "mulNoSat",
-    "np", "open", "os", "otsuThreshold", "otsuThresholdValues", "pow", "rangeVal", "rank", "read",
+    "CenteredLineSE", "CompStrElt", "CompStrEltList", "CrossSE", "cSE", "gc", "getDefaultSE",
+    "HexSE", "HexSE0", "HMT_hD", "HMT_hE", "HMT_hI", "HMT_hL", "HMT_hM", "HMT_sD", "HMT_sE",
+    "HMT_sI", "HMT_sL1", "HMT_sL2", "HMT_sLineEnd", "HMT_sLineJunc", "HMT_sM", "HorizSE", "hSE",
+    "hSE0", "Image", "Image_UINT16", "Image_UINT8", "Images", "LineSE", "Morpho", "np", "os",
     "RES_ERR", "RES_ERR_BAD_ALLOCATION", "RES_ERR_BAD_SIZE", "RES_ERR_IO",
-    "RES_ERR_NOT_IMPLEMENTED", "RES_OK", "setDefaultSE", "sqrt", "SquSE", "SquSE0", "sSE", "sSE0",
-    "StrElt", "stretchHistogram", "sub", "subNoSat", "sup", "sys", "test", "thick", "thin",
-    "threshold", "time", "topHat", "translate", "valueList", "vertConvolve", "vertFlip", "VertSE",
-    "vol", "volume", "watershed", "write",
+    "RES_ERR_NOT_IMPLEMENTED", "RES_OK", "setDefaultSE", "SquSE", "SquSE0", "sSE", "sSE0", "StrElt",
+    "sys", "time", "VertSE",
 ]  # fmt: skip
-_PROVIDED = list(__all__)
-__all__ += _missing.NAMES
+
+# Each operator's record becomes a function. Type checkers find them in the stub beside this file.
+_functions = {each: _Function(each) for each in _OPERATORS.values()}
+globals().update({name: _functions[each] for name, each in _OPERATORS.items()})
+_PROVIDED = sorted([*__all__, *_OPERATORS], key=str.lower)
+__all__[:] = _PROVIDED + _missing.NAMES
 
 
 def __getattr__(name: str) -> object:

@@ -1,4 +1,4 @@
-"""Whether a script looks at the status of the call that it is making.
+"""Finds out whether a script looks at the status of the call that it is making.
 
 SMIL returns a code where Python would raise, and most scripts ignore it. The compiler finds those
 calls in the source. Here there may be no source, so the caller's bytecode tells.
@@ -16,7 +16,7 @@ _COMPREHENSION_END = ("LIST_APPEND", "JUMP_BACKWARD", "END_FOR", "POP_ITER", "SW
 
 
 def is_result_ignored() -> bool:
-    """Whether the running call's result is dropped, or given a name that nothing reads."""
+    """Tell whether the running call's result is dropped, or given a name that nothing reads."""
     frame: FrameType | None = sys._getframe()
     while frame and _PACKAGE in Path(frame.f_code.co_filename).parents:
         frame = frame.f_back
@@ -34,7 +34,7 @@ def is_result_ignored() -> bool:
 
 
 def _next_instruction(frame: FrameType) -> dis.Instruction:
-    """The one that takes the call's result, or the list that a comprehension collects it in."""
+    """Return the instruction that takes the call's result, or the list that collects it."""
     start, last, is_collected = frame.f_lasti + 1, "", False
     for instruction in dis.get_instructions(frame.f_code):
         name = instruction.opname

@@ -1,4 +1,7 @@
-"""Grey image files, in the formats that SMIL has."""
+"""Grey image files, in the formats that SMIL has.
+
+The modules for files are imported at their first use, which keeps `import smil2freia.smil` quick.
+"""
 
 from __future__ import annotations
 
@@ -6,24 +9,29 @@ import os
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from smil2freia.ops.arrays import DTYPES, Pixels
 from smil2freia.ops.status import Failure, FileFailure
-from vsoc.support import images
 from vsoc.support.arrays import Picture, without_redundant_channels
-from vsoc.support.drafts import is_stream
-from vsoc.support.files import FileError, PathLike, format_of, replacing
+
+if TYPE_CHECKING:
+    from vsoc.support.files import PathLike
 
 _SUFFIXES = {1: (".png", ".tif", ".tiff", ".pgm", ".bmp"), 2: (".png", ".tif", ".tiff", ".pgm")}
 _arguments: Counter[str] = Counter()
 
 
 def note_arguments(arguments: Iterable[str]) -> None:
-    """In `script.py a.png a.png` one is an input, or both are outputs. No such file is written."""
+    """Note a script's arguments. A file that two of them name is never written."""
     _arguments.update(map(os.path.realpath, arguments))
 
 
 def read_picture(path: PathLike) -> Picture:
+    """Read a grey file. Raise FileFailure if it cannot be read, or is not grey."""
+    from vsoc.support import images
+    from vsoc.support.files import FileError
+
     try:
         pixels, white = images.read_image(path)
     except FileError as error:
@@ -41,7 +49,11 @@ def read_picture(path: PathLike) -> Picture:
 
 
 def write_pixels(path: PathLike, pixels: Pixels, white: int | None) -> None:
-    """A name like /dev/stdout gets a PGM, as it does from a compiled script."""
+    """Write a file. A name like /dev/stdout gets a PGM, as it does from a compiled script."""
+    from vsoc.support import images
+    from vsoc.support.drafts import is_stream
+    from vsoc.support.files import FileError, format_of, replacing
+
     suffix, suffixes = format_of(path, ".pgm"), _SUFFIXES[pixels.itemsize]
     if suffix not in suffixes:
         formats = f"{pixels.dtype.name.upper()} images are saved as {' '.join(suffixes)}"
@@ -57,7 +69,7 @@ def write_pixels(path: PathLike, pixels: Pixels, white: int | None) -> None:
 
 
 def as_png(pixels: Pixels) -> bytes | None:
-    """For a screen: 16 bits are scaled so that the brightest pixel is white."""
+    """Return a PNG for a screen, with 16 bits scaled so that the brightest pixel is white."""
     import io
 
     from PIL import Image

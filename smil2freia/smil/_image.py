@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from smil2freia import _core
-from smil2freia._core import Op
+from smil2freia.ops.arithmetic import INFIX, NOT
 from smil2freia.ops.arrays import (
     DTYPES,
     Pixels,
@@ -24,7 +24,9 @@ from smil2freia.ops.arrays import (
 from smil2freia.ops.status import RES_OK, ArgumentError, Failure, FileFailure, whole_number
 from smil2freia.smil import _files
 from smil2freia.smil._status import report
-from vsoc.support.files import PathLike
+
+if TYPE_CHECKING:
+    from vsoc.support.files import PathLike
 
 _DEFAULT_SIDE = 256
 _LAST_INDEX = 2**64 - 1
@@ -32,7 +34,11 @@ _OUTSIDE = "the pixel is outside the image"
 _NUMBERS = (int, float, np.integer, np.floating)
 
 
-def _operator(op: Op, *, swapped: bool = False, in_place: bool = False) -> Callable[..., Any]:
+def _operator(symbol: str, *, in_place: bool = False) -> Callable[..., Any]:
+    """Return the method for one of Python's binary operators."""
+    primitive, is_swapped = INFIX[symbol]
+    engine: Any = primitive.engine
+
     def apply(self: Image, other: object) -> Any:
         a = self._pixels
         b: Pixels | int
@@ -48,13 +54,15 @@ def _operator(op: Op, *, swapped: bool = False, in_place: bool = False) -> Calla
         else:
             b = pixel_value(other, a)
         result = self if in_place else self._derived(like(a))
-        _core.combine(op, result._array, *((b, a) if swapped else (a, b)))
+        engine(result._array, *((b, a) if is_swapped else (a, b)))
         return result
 
     return apply
 
 
 def _lacking(message: str, hint: str | None = None) -> Callable[..., Any]:
+    """Return a method that refuses an operator which SMIL's images do not have."""
+
     def refuse(self: Image, other: object) -> Any:
         if isinstance(other, (Image, *_NUMBERS)):
             raise ArgumentError(message, hint=hint)
@@ -272,24 +280,24 @@ class Image:
         _files.write_pixels(path, self._pixels, self._white)
         return self
 
-    __add__ = _operator(Op.ADD_CLAMPED)
-    __sub__ = _operator(Op.SUBTRACT_CLAMPED)
-    __mul__ = _operator(Op.MULTIPLY_CLAMPED)
-    __truediv__ = _operator(Op.DIVIDE)
-    __and__ = _operator(Op.LEAST)
-    __or__ = _operator(Op.GREATEST)
-    __iadd__ = _operator(Op.ADD_CLAMPED, in_place=True)
-    __isub__ = _operator(Op.SUBTRACT_CLAMPED, in_place=True)
-    __imul__ = _operator(Op.MULTIPLY_CLAMPED, in_place=True)
-    __itruediv__ = _operator(Op.DIVIDE, in_place=True)
-    __iand__ = _operator(Op.LEAST, in_place=True)
-    __ior__ = _operator(Op.GREATEST, in_place=True)
-    __eq__ = _operator(Op.EQUAL)
-    __ne__ = _operator(Op.UNEQUAL)
-    __lt__ = _operator(Op.LESS)
-    __le__ = _operator(Op.LESS_OR_EQUAL)
-    __gt__ = _operator(Op.LESS, swapped=True)
-    __ge__ = _operator(Op.LESS_OR_EQUAL, swapped=True)
+    __add__ = _operator("+")
+    __sub__ = _operator("-")
+    __mul__ = _operator("*")
+    __truediv__ = _operator("/")
+    __and__ = _operator("&")
+    __or__ = _operator("|")
+    __iadd__ = _operator("+", in_place=True)
+    __isub__ = _operator("-", in_place=True)
+    __imul__ = _operator("*", in_place=True)
+    __itruediv__ = _operator("/", in_place=True)
+    __iand__ = _operator("&", in_place=True)
+    __ior__ = _operator("|", in_place=True)
+    __eq__ = _operator("==")
+    __ne__ = _operator("!=")
+    __lt__ = _operator("<")
+    __le__ = _operator("<=")
+    __gt__ = _operator(">")
+    __ge__ = _operator(">=")
     __floordiv__ = _lacking("SMIL's images have no `//`", "`/` truncates")
     __xor__ = _lacking("SMIL's images have no `^`", "use bitXOr")
     __mod__ = _lacking("SMIL's images have no `%`")
@@ -300,7 +308,8 @@ class Image:
 
     def __invert__(self) -> Image:
         result = self._derived(like(self._array))
-        _core.combine(Op.BIT_XOR, result._array, self._pixels, top(self._array))
+        assert NOT.engine
+        NOT.engine(result._array, self._pixels)
         return result
 
     __neg__ = __invert__
@@ -339,7 +348,7 @@ def Images(count: int, *arguments: Any, **options: Any) -> list[Image]:
 
 def pixels_of(image: Image) -> Pixels:
     """Return the image's own pixels, to read or to change."""
-    return image._pixels
+    return image._pixels if image._is_blank else image._array
 
 
 def buffer_of(image: Image) -> Pixels:
@@ -350,8 +359,14 @@ def buffer_of(image: Image) -> Pixels:
 def set_pixels(image: Image, pixels: Pixels, source: Image | None = None) -> None:
     """Make this array the image's own. It takes the white of the image that it comes from."""
     image._array, image._is_blank = pixels, False
-    if source is not None:
+    if source is not None and (source._white or image._white):
         image._take_white(source)
+
+
+def copy_pixels(image: Image, pixels: Pixels, source: Image) -> None:
+    """Give the image a copy of pixels that come from `source`, with their size and its white."""
+    image._take(pixels)
+    image._take_white(source)
 
 
 def wrap(pixels: Pixels) -> Image:

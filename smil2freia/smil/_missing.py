@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NoReturn
 
+from smil2freia.ops.forms import OPERATORS
 from smil2freia.ops.status import MissingError
 
 _NAMES = """
@@ -22,14 +23,17 @@ _NAMES = """
     skeleton skiz pruneSkiz extinctionValues inflZones inflBasins waterfall stochasticWatershed
     watershedExtinction watershedExtinctionGraph mosaicToGraph graphToMosaic
 """
-NAMES = _NAMES.split()
+NAMES = [name for name in _NAMES.split() if name not in OPERATORS]
 
 
 def absence(name: str) -> str:
+    """Return the message for a name that we lack."""
     return f"smil2freia does not have SMIL's '{name}'"
 
 
 def stand_in(name: str) -> Callable[..., NoReturn]:
+    """Return a function that raises that message."""
+
     def refuse(*arguments: object, **keywords: object) -> NoReturn:
         raise MissingError(absence(name))
 

@@ -114,6 +114,11 @@ def test_the_named_files_exist():
             assert any(ROOT.glob(path)), f"{page.name}: {path}"
 
 
+def test_smil_s_stub_is_current():
+    stub = (ROOT / "smil2freia" / "smil" / "__init__.pyi").read_text("utf-8")
+    assert run(sys.executable, ROOT / "docs" / "stubs.py") == stub, "run `make docs`"
+
+
 def test_the_instruction_reference_is_current():
     page = (ROOT / "docs" / "instruction-set.md").read_text("utf-8")
     assert run(sys.executable, ROOT / "docs" / "instruction_set.py") == page, "run `make docs`"

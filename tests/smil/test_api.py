@@ -15,6 +15,7 @@ from skimage import draw, filters
 
 import vsoc
 from smil2freia import jit, smil
+from smil2freia.ops.forms import OPERATORS, Role
 
 RANDOM = np.random.default_rng(4)
 
@@ -220,12 +221,17 @@ def test_otsu_agrees_with_scikit_image(count, photograph):
 @pytest.mark.parametrize("size", [(0, 0), (0, 3), (3, 0), (1, 1)])
 def test_every_function_of_one_image_takes_an_empty_or_tiny_one(size, capsys):
     tried = 0
-    for function in vars(smil).values():
-        for form in getattr(function, "_forms", ()):
-            kinds = [each.kind for each in form.parameters[: form.required]]
+    numbers = {Role.VALUE, Role.COUNT}
+    for name, operator in OPERATORS.items():
+        function = getattr(smil, name)
+        for form in operator.forms:
+            kinds = [each.kind.role for each in form.parameters[: form.required]]
             needs_contrast = function is smil.threshold and len(kinds) == 2  # for Otsu's level
-            if set(kinds) <= {"In", "Out", "Operand", "Value", "Count"} and not needs_contrast:
-                images = [1 if kind in ("Value", "Count") else smil.Image(*size) for kind in kinds]
+            if (
+                set(kinds) <= {Role.INPUT, Role.OUTPUT, Role.OPERAND, *numbers}
+                and not needs_contrast
+            ):
+                images = [1 if kind in numbers else smil.Image(*size) for kind in kinds]
                 function(*images)
                 sizes = [each.getSize() for each in images if isinstance(each, smil.Image)]
                 assert all(each == [*size, 1] for each in sizes)

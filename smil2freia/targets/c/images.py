@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 
 from smil2freia.ir.graph import Format, Node
-from smil2freia.ir.scalars import Const, Expr, Op, Type, Var, const, vars_in
+from smil2freia.ir.scalars import Const, Op, Type, Var, const, vars_in
 from smil2freia.ir.statements import (
     Apply,
     Create,
@@ -18,10 +18,9 @@ from smil2freia.ir.statements import (
     Statement,
     Swap,
 )
+from smil2freia.ops.primitives import Library, Primitive
 from smil2freia.targets.c import syntax
 from smil2freia.targets.c.code import Code
-
-_SIZED = tuple(f"cipo_{name}" for name in ("erode", "dilate", "open", "close", "gradient"))
 
 
 def write(code: Code, statement: Statement) -> None:
@@ -41,16 +40,14 @@ def write(code: Code, statement: Statement) -> None:
             code.call("smil_resize", c(image), c(width), c(height))
         case Swap(first, second):
             code.call("smil_swap", f"&{c(first)}", f"&{c(second)}")
-        case Apply(function, output, inputs, parameters):
+        case Apply(_, output, inputs):
             _checked(
-                code, function, c(output), *map(c, inputs), *_parameters(code, function, parameters)
+                code, statement.primitive, c(output), *map(c, inputs), *_parameters(code, statement)
             )
-        case Measure(target, function, image, parameters):
-            result = (
-                code.extra("measure", "int32_t ", "0")
-                if function.startswith("freia")
-                else c(target)
-            )
+        case Measure(target, _, image, parameters):
+            function = statement.primitive
+            is_narrow = function.library is Library.FREIA
+            result = code.extra("measure", "int32_t ", "0") if is_narrow else c(target)
             _checked(code, function, _image(code, image), *map(c, parameters), f"&{result}")
             if result != c(target):
                 code.store(target, result)
@@ -93,20 +90,22 @@ def _image(code: Code, node: Node) -> str:
     return code.c(node.parameters[0])
 
 
-def _checked(code: Code, function: str, *arguments: str) -> None:
-    """FREIA's own calls are macros that check themselves."""
-    is_ours = function.startswith("smil_")
-    code.call(function, *arguments, start="smil_check(" * is_ours, end=");" if is_ours else ";")
+def _checked(code: Code, function: Primitive, *arguments: str) -> None:
+    """Write a call that stops the program if it fails. FREIA's own are macros that see to that."""
+    if function.library is Library.FREIA:
+        code.call(function.name, *arguments)
+    else:
+        code.call(function.name, *arguments, start="smil_check(", end=");")
 
 
-def _parameters(code: Code, function: str, parameters: tuple[Expr, ...]) -> list[str]:
-    match parameters:
-        case (Op("kernel", (Const() as shape,)), *others, Const(size, _, None)) if any(
-            e in function for e in _SIZED
+def _parameters(code: Code, call: Apply) -> list[str]:
+    match call.parameters:
+        case (Op("kernel", (Const() as shape,)), *others, Const(size, _, None)) if (
+            call.primitive.takes_sized_kernel
         ):
             name = code.kernel(shape, size)
             return [name, *map(code.c, others), f"{name}_s"]
-    return [code.c(each) for each in parameters]
+    return [code.c(each) for each in call.parameters]
 
 
 def _load(code: Code, load: Load) -> None:

@@ -7,7 +7,7 @@ an image can have only a few levels they are followed too: one with two costs a 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from smil2freia.fusion.elements import Offset, Pass, as_box
@@ -15,11 +15,15 @@ from smil2freia.fusion.operators import Steps, steps_of
 from smil2freia.ir.graph import Node, known
 from smil2freia.ir.kernels import MEASURES, Kernel
 from smil2freia.ir.scalars import Expr, Op
-from smil2freia.passes.rewrites import PIXEL
+from smil2freia.ops import terms
+from smil2freia.ops.arithmetic import ADD, CAST
+from smil2freia.ops.filters import MEAN
+from smil2freia.ops.primitives import Primitive
+from smil2freia.ops.terms import Term
 
 BYTE, WORD = 255, 65535
 _MOST_LEVELS = 16
-_TESTS = {"less": "{0} < {1}", "equal": "{0} == {1}", "threshold": "({1} <= {0}) & ({0} <= {2})"}
+_TESTS = {"<": "{0} < {1}", "==": "{0} == {1}", "between": "({1} <= {0}) & ({0} <= {2})"}
 _BITWISE = {"and": "&", "or": "|", "xor": "^"}
 
 
@@ -121,29 +125,37 @@ class Columns:
         ]
         if steps := steps_of(node):
             return self._steps(steps, inputs, top)
-        if node.op == "mean":
+        if node.primitive is MEAN:
             return self._mean(inputs[0], node.parameters[0].value.points)  # type: ignore[union-attr]
         return self._pixel(
-            node.op, [*inputs, *(self._number(e, top) for e in node.parameters)], top
+            node.primitive, [*inputs, *(self._number(e, top) for e in node.parameters)], top
         )
 
     # ---- Single pixels ----
 
-    def _pixel(self, op: str, operands: list[Value], top: int) -> Value:
-        if op == "cast" and operands[0].high <= top:
+    def _pixel(self, primitive: Primitive, operands: list[Value], top: int) -> Value:
+        if primitive is CAST and operands[0].high <= top:
             return operands[0]
-        if op == "select":
-            chooser, *arms = operands
-            text = "{1} if {0} else {2}".format(chooser.text, *_alike(*arms))
-            return self._let("chosen", text, max(each.high for each in arms), _either(arms))
-        text, high, held = _formula(op, operands, top)
-        levels = frozenset([0, top]) if op in _TESTS else None
-        if op == "mask":
-            levels = _either([operands[0], _literal(0)])
-        if all(each.levels for each in operands):
-            cases = itertools.product(*(each.levels or () for each in operands))
-            levels = frozenset(PIXEL[op](top, *case) for case in cases)
-        return self._let(f"{op}_" if op == "log2" else op, text, high, levels, held=held)
+        stem = f"{primitive.name}_" if primitive.name[-1].isdigit() else primitive.name
+
+        def value(term: Term) -> Value:
+            match term:
+                case Term("operand"):
+                    return operands[term.value]
+                case Term("number" | "top"):
+                    return _literal(terms.evaluate(term, top, ()))
+                case Term("where", [chooser, yes, no]) if no is not terms.ZERO:
+                    arms = value(yes), value(no)
+                    text = "{1} if {0} else {2}".format(value(chooser).text, *_alike(*arms))
+                    return self._let("chosen", text, max(e.high for e in arms), _either(arms))
+            text, high, held, levels = _formula(term, value, top)
+            if all(each.levels for each in operands):
+                cases = itertools.product(*(each.levels or () for each in operands))
+                levels = frozenset(terms.evaluate(term, top, case) for case in cases)
+            return self._let(stem, text, high, levels, held=held)
+
+        assert primitive.expression
+        return value(primitive.expression)
 
     # ---- Neighbourhoods ----
 
@@ -175,9 +187,7 @@ class Columns:
                 outside = None if is_plain and border == neutral else border
                 image = self._pass(steps.extreme, image, each, outside)
             if steps.is_limited:
-                image = self._pixel(
-                    "inf" if steps.extreme == "max" else "sup", [image, inputs[1]], top
-                )
+                image = self._pixel(steps.clip, [image, inputs[1]], top)
         return image
 
     def _pass(self, extreme: str, image: Value, step: Pass, outside: Value | None) -> Value:
@@ -204,7 +214,7 @@ class Columns:
             raise DoesNotFit("its sum needs more than 16 bits")
         total, zero = _literal(0), _literal(0)
         for dx, dy in points:
-            total = self._pixel("add", [total, self._tap(image, dx, dy, zero)], WORD)
+            total = self._pixel(ADD, [total, self._tap(image, dx, dy, zero)], WORD)
         tests = (" & ".join(f"({e})" for e in _within(*point)) or "1" for point in points)
         count = " + ".join(f"pe.u8({test})" for test in tests)
         divisor = self._let("count", f"max({count}, 1)", len(points), None)
@@ -221,53 +231,80 @@ def _within(dx: int, dy: int) -> list[str]:
     ]
 
 
-def _formula(op: str, operands: list[Value], top: int) -> tuple[str, int, int]:
-    """Its text, its greatest result, and a number that has the text's type."""
-    a, b, widest = operands[0], operands[-1], max(each.high for each in operands)
-    p, q = _alike(a, b, high=widest)
-    most, (full_p, full_q) = _literal(top).text, _alike(a, b, high=top)
-    exact = a.high * b.high if op.startswith("mul") else a.high + b.high
-    sign = "*" if op.startswith("mul") else "-" if op == "sub" else "+"
-    match op:
-        case "less" | "equal" | "threshold":
-            return f"{type_for(top)}(-({_TESTS[op].format(*_alike(*operands))}))", top, top
-        case "inf":
-            return f"min({p}, {q})", min(a.high, b.high), widest
-        case "sup":
-            return f"max({p}, {q})", widest, widest
-        case "and" | "or" | "xor":
-            high = min(a.high, b.high) if op == "and" else (1 << widest.bit_length()) - 1
-            return f"{p} {_BITWISE[op]} {q}", high, widest
-        case "subsat":
-            return f"pe.sub_sat({p}, {q})", a.high, widest
-        case "absdiff":
-            return f"pe.absdiff({p}, {q})", widest, widest
-        case "add" | "addsat" | "mul" | "mulsat" if exact <= top:
-            return f" {sign} ".join(_alike(a, b, high=exact)), exact, widest
-        case "add" | "sub" | "mul":
-            return f"{full_p} {sign} {full_q}", top, top
-        case "addsat":
-            return f"pe.add_sat({full_p}, {full_q})", top, top
-        case "mulsat" if b.levels == frozenset([b.high]):
-            limit = _literal(top // b.high).text
-            return f"{most} if {a.text} > {limit} else {full_p} * {full_q}", top, top
-        case "mulsat" if exact <= WORD:
-            return f"min({' * '.join(_alike(a, b, high=WORD))}, {top})", top, WORD
-        case "mulsat":
-            is_over = f"{b.text} and {full_p} > {most} // {full_q}"
-            return f"{most} if {is_over} else {full_p} * {full_q}", top, top
-        case "div" if b.levels and 0 not in b.levels:
-            return f"{p} // {q}", a.high // min(b.levels), widest
-        case "div":
-            return f"{full_p} // {full_q} if {b.text} else {most}", top, top
-        case "mask":
-            return f"{a.text} if {b.text} else {type_for(a.high)}(0)", a.high, a.high
-        case "not":
-            return f"~{full_p}", top, top
-        case "cast":
-            return f"pe.u8({a.text})", top, top
-        case "log2":
+class _Formula(NamedTuple):
+    text: str
+    high: int
+    """Its greatest result."""
+    held: int
+    """A number that has the text's type."""
+    levels: frozenset[int] | None = None
+
+
+def _formula(term: Term, value: Callable[[Term], Value], top: int) -> _Formula:
+    """Choose the PE's operation for a term. `value` computes the terms that are its operands."""
+    match term:
+        case Term("indicator", [Term(test, parts)]):
+            text = _TESTS[test].format(*_alike(*map(value, parts)))
+            return _Formula(f"{type_for(top)}(-({text}))", top, top, frozenset([0, top]))
+        case Term("where", [chooser, kept, terms.ZERO]):
+            a, mask = value(kept), value(chooser)
+            text = f"{a.text} if {mask.text} else {type_for(a.high)}(0)"
+            return _Formula(text, a.high, a.high, _either([a, _literal(0)]))
+        case Term("-", [terms.TOP, part]):
+            return _Formula(f"~{value(part).holding(top)}", top, top)
+        case Term("-", [Term("max", parts), Term("min", others)]) if parts == others:
+            return _of_two("absdiff", value(parts[0]), value(parts[1]), top)
+        case Term("wrap" | "clamp", [Term("+" | "-" | "*" as sign, [left, right])]):
+            return _arithmetic(sign, value(left), value(right), top, clamps=term.op == "clamp")
+        case Term("wrap", [part]):
+            return _Formula(f"{type_for(top)}({value(part).text})", top, top)
+        case Term("log2", [part]):
+            a = value(part)
             bits = range(1, max(a.high.bit_length(), 2))
             steps = (f"pe.u8({a.text} >= {_literal(1 << bit).text})" for bit in bits)
-            return " + ".join(steps), len(bits), 0
-    raise AssertionError(f"no kernel can hold {op}")
+            return _Formula(" + ".join(steps), len(bits), 0)
+    left, right = term.arguments
+    return _of_two(term.op, value(left), value(right), top)
+
+
+def _of_two(op: str, a: Value, b: Value, top: int) -> _Formula:
+    """Write an operation whose result cannot overflow."""
+    widest, (p, q) = max(a.high, b.high), _alike(a, b)
+    match op:
+        case "min":
+            return _Formula(f"min({p}, {q})", min(a.high, b.high), widest)
+        case "max":
+            return _Formula(f"max({p}, {q})", widest, widest)
+        case "and" | "or" | "xor":
+            high = min(a.high, b.high) if op == "and" else (1 << widest.bit_length()) - 1
+            return _Formula(f"{p} {_BITWISE[op]} {q}", high, widest)
+        case "-":
+            return _Formula(f"{p} - {q}", a.high, widest)
+        case "absdiff":
+            return _Formula(f"pe.absdiff({p}, {q})", widest, widest)
+        case "quotient" if b.levels and 0 not in b.levels:
+            return _Formula(f"{p} // {q}", a.high // min(b.levels), widest)
+        case "quotient":
+            p, q = _alike(a, b, high=top)
+            return _Formula(f"{p} // {q} if {b.text} else {_literal(top).text}", top, top)
+    raise AssertionError(f"{op} is not a value")
+
+
+def _arithmetic(sign: str, a: Value, b: Value, top: int, *, clamps: bool) -> _Formula:
+    """Write a sum, a difference or a product, which wraps unless it `clamps`."""
+    widest, exact = max(a.high, b.high), a.high * b.high if sign == "*" else a.high + b.high
+    most, (p, q) = _literal(top).text, _alike(a, b, high=top)
+    if sign == "-" and clamps:
+        return _Formula("pe.sub_sat({}, {})".format(*_alike(a, b)), a.high, widest)
+    if sign != "-" and exact <= top:
+        return _Formula(f" {sign} ".join(_alike(a, b, high=exact)), exact, widest)
+    if not clamps:
+        return _Formula(f"{p} {sign} {q}", top, top)
+    if sign == "+":
+        return _Formula(f"pe.add_sat({p}, {q})", top, top)
+    if b.levels == frozenset([b.high]):
+        limit = _literal(top // b.high).text
+        return _Formula(f"{most} if {a.text} > {limit} else {p} * {q}", top, top)
+    if exact <= WORD:
+        return _Formula(f"min({' * '.join(_alike(a, b, high=WORD))}, {top})", top, WORD)
+    return _Formula(f"{most} if {b.text} and {p} > {most} // {q} else {p} * {q}", top, top)

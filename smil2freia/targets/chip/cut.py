@@ -23,7 +23,7 @@ from smil2freia.fusion.costs import Costs
 from smil2freia.fusion.groups import Fusion
 from smil2freia.fusion.operators import depths_of, images_of, obstacle, steps_of
 from smil2freia.ir.graph import Format, Node, Rebuilder, make, ordered
-from smil2freia.ir.kernels import DEPTH, MEASURES, RESULT, VOLUME, Kernel
+from smil2freia.ir.kernels import DEPTH, INPUT, MEASURES, RESULT, VOLUME, Kernel
 from smil2freia.ir.scalars import Type, Var, const, vars_in
 from smil2freia.ir.statements import Assign, Define, Launch, Measure, Require, Statement
 from smil2freia.passes.buffers import RunGraph
@@ -47,7 +47,7 @@ class ChipKernel(Kernel):
     launcher: ClassVar[str] = "smil_chip_launch"
 
 
-_SCENE = make("input", (), (const(0),), Format(DEPTH, const(0), const(0)))
+_SCENE = make(INPUT, (), (const(0),), Format(DEPTH, const(0), const(0)))
 RAW = ChipKernel((_SCENE,), 0, (_SCENE,), ())
 
 

@@ -26,10 +26,11 @@ from smil2freia.ir.statements import (
     transform,
     walk,
 )
+from smil2freia.ops.primitives import Library, Primitive
 from smil2freia.passes.aliases import shared_images
 from smil2freia.passes.report import Report
 
-FRAME = "smil_chip_frame"
+FRAME = Primitive("smil_chip_frame", library=Library.RUNTIME).name
 """What the chip sends when it looks at its input. Also the C function for that."""
 _OF_A_THRESHOLD = frozenset(["image", "constant", "threshold", "not", "cast", "select"])
 

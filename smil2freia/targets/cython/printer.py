@@ -232,7 +232,7 @@ class _Writer:
             case Swap(first, second):
                 line(f"{self._list(first, second)} = {self._list(second, first)}")
             case Apply(function, output, inputs, parameters):
-                is_subject = not inputs or "reconstruct" in function
+                is_subject = not inputs or statement.primitive.is_method_of_output
                 subject, *others = (
                     (output, *inputs) if is_subject else (inputs[0], output, *inputs[1:])
                 )

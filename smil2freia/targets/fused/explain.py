@@ -9,12 +9,11 @@ from functools import cache
 from hisui.schedule.cpu.launches import Launch as Group
 from hisui.schedule.cpu.notes import notes
 from smil2freia.driver import native
-from smil2freia.driver.explain import operators_in, with_run_counts
+from smil2freia.driver.explain import with_run_counts
 from smil2freia.ir.graph import images_in, known
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.scalars import Var
 from smil2freia.ir.statements import Apply, Create, Launch, Load, Measure, Program, Reserve
-from smil2freia.passes.recipes import works_in_place
 from smil2freia.targets.fused.kernels import Version
 
 
@@ -45,10 +44,10 @@ def _traffic(program: Program) -> int:
                 sizes[target] = (known(format.bpp) or 8) // 8
             case Load(Var() as target, bpp=bpp):
                 sizes[target] = (known(bpp) or 8) // 8
-            case Apply(function, output, inputs):
-                read = {*inputs, output} if works_in_place(function) else set(inputs)
+            case Apply(_, output, inputs):
+                read = {*inputs, output} if statement.primitive.works_in_place else set(inputs)
                 moved = sum(sizes[each] for each in (output, *read))
-                total += times * operators_in(function) * moved
+                total += times * statement.primitive.parts * moved
             case Measure():
                 total += times * sum(sizes[each] for each in images_in(statement.operands()))
             case Launch(kernel):

@@ -16,33 +16,41 @@ from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.scalars import Var
 from smil2freia.ir.statements import Apply, Load, Measure, Program, Save, Statement, transform
-from smil2freia.passes.recipes import COPY, works_in_place
+from smil2freia.ops.freia import COPY
+from smil2freia.ops.primitives import Library, Primitive
 from smil2freia.targets.c.program import c_source
+
+# The functions of smil-device.h, by which the host says what it needs of an image.
+_WILL_READ, _WILL_CHANGE, _FORGET = (
+    Primitive(f"smil_{need}", inputs=0, library=Library.RUNTIME)
+    for need in ("will_read", "will_change", "forget")
+)
+_COPY_ANYWHERE = Primitive("smil_copy_anywhere", library=Library.RUNTIME)
 
 _ENTRY = "\nFREIA_API int smil_main(int argc, char **argv) { return main(argc, argv); }\n"
 
 
-def _told(need: str, image: Var | Node) -> Apply:
+def _told(need: Primitive, image: Var | Node) -> Apply:
     variable = image.var if isinstance(image, Node) else image
     assert variable
-    return Apply(f"smil_{need}", variable, (), ())
+    return Apply(need.name, variable, (), ())
 
 
 def _with_needs(statement: Statement) -> Iterator[Statement]:
     """With what it needs of the images that may be on the device."""
     match statement:
-        case Apply(function, inputs=inputs) if function == COPY:
-            statement = replace(statement, function="smil_copy_anywhere")
-        case Apply(function, output, inputs):
-            yield from (_told("will_read", each) for each in inputs)
-            yield _told("will_change" if works_in_place(function) else "forget", output)
+        case Apply() if statement.primitive is COPY:
+            statement = replace(statement, function=_COPY_ANYWHERE.name)
+        case Apply(_, output, inputs):
+            yield from (_told(_WILL_READ, each) for each in inputs)
+            yield _told(_WILL_CHANGE if statement.primitive.works_in_place else _FORGET, output)
         case Measure(image=image) | Save(image=image):
-            yield _told("will_read", image)
+            yield _told(_WILL_READ, image)
         case Load(target, into, status=status) if loaded := target or into:
             if status is None:  # else the old pixels may stay
-                yield from (statement, _told("forget", loaded))
+                yield from (statement, _told(_FORGET, loaded))
                 return
-            yield _told("will_change", loaded)
+            yield _told(_WILL_CHANGE, loaded)
     yield statement
 
 

@@ -1,0 +1,62 @@
+"""Operators that draw on an image. What leaves the image is cut off."""
+
+from __future__ import annotations
+
+from smil2freia import _core
+from smil2freia.ops import freia
+from smil2freia.ops.arrays import Pixels
+from smil2freia.ops.evaluator import Evaluator
+from smil2freia.ops.forms import TYPE_MAX, Canvas, Count, Status, Value, operator
+from smil2freia.ops.primitives import Library, Primitive
+
+
+def _rectangle(name: str, *, filled: bool) -> Primitive:
+    def draw(out: Pixels, x0: int, y0: int, x1: int, y1: int, value: int) -> None:
+        _core.draw_rectangle(out, (x0, y0), (x1, y1), value, filled)
+
+    return freia.function(name, engine=draw, works_in_place=True)
+
+
+OUTLINE = _rectangle("common_draw_rect", filled=False)
+FILLED_RECTANGLE = _rectangle("common_draw_filled_rect", filled=True)
+LINE = freia.function(
+    "common_draw_line",
+    engine=lambda out, x0, y0, x1, y1, value: _core.draw_line(out, (x0, y0), (x1, y1), value),
+    works_in_place=True,
+)
+SET_PIXEL = Primitive("smil_set_pixel", library=Library.RUNTIME, works_in_place=True)
+
+
+@operator()
+def drawLine(
+    do: Evaluator, out: Canvas, x0: int, y0: int, x1: int, y1: int, value: Value = TYPE_MAX
+) -> Pixels:
+    """A segment with both its ends, by default in the type's maximum."""
+    return do(LINE, out, x0, y0, x1, y1, value)
+
+
+def _draw_rectangle(
+    do: Evaluator,
+    out: Canvas,
+    x: int,
+    y: int,
+    width: Count,
+    height: Count,
+    value: Value = TYPE_MAX,
+    fill: bool = False,
+) -> Status:
+    """A rectangle, first cut to the image, so that an outline is always closed."""
+    left, top = do.named(do.greatest(x, 0), "corner"), do.named(do.greatest(y, 0), "corner")
+    right = do.named(do.least(x + width, do.width(out)) - 1, "corner")
+    bottom = do.named(do.least(y + height, do.height(out)) - 1, "corner")
+    # A branch would end the optimiser's run, so an empty rectangle is drawn off the image.
+    is_seen = do.named((left <= right) & (top <= bottom), "is_seen")
+    corners = [do.choose(is_seen, each, -1) for each in (left, top, right, bottom)]
+    return do.branch(
+        fill,
+        lambda: do.write(out, do(FILLED_RECTANGLE, out, *corners, value)),
+        lambda: do.write(out, do(OUTLINE, out, *corners, value)),
+    )
+
+
+operator("drawRectangle")(_draw_rectangle)
