@@ -90,7 +90,7 @@ enum class Border : int32_t { kClamp, kMirror, kConstant };
 // A row is kept as `planes` runs, of which run k has the samples k, k + planes and so on: that is
 // how vector code holds wide values. Unless they are interleaved, each channel has its own runs.
 struct Line {
-  int32_t maker;
+  int32_t producer;
   int32_t sample_bytes, channels, planes;
   bool is_interleaved;
   int32_t slack;  // pixels on each side that vectors may run into
@@ -99,17 +99,17 @@ struct Line {
 };
 
 // At the coordinate c, a reader needs (c * quarters >> 2) + low .. high.
-struct Reach {
+struct Footprint {
   int32_t quarters, low, high;
 };
 
 struct Link {
   int32_t reader, line;
-  Reach across, down;
+  Footprint across, down;
 };
 
-// Makers come before their readers, lines are in the order of their makers, and links in that of
-// their readers. A stage that makes no line covers the pipeline's own rectangle.
+// Producers come before their readers, lines are in the order of their producers, and links in that
+// of their readers. A stage that makes no line covers the pipeline's own rectangle.
 struct Pipeline {
   const Rectangle* stages;
   const Line* lines;

@@ -1,6 +1,9 @@
 // What generated code includes. It is compiled with -fwrapv, -fno-strict-aliasing and
 // -ffp-contract=off, and has nothing of the C++ library, whose headers would double the compile
 // time.
+//
+// The C that `smil2freia emit` wrote in earlier releases must still build, so the names that
+// printers use from here, from abi.h and from csrc/simd/ keep their meanings.
 #pragma once
 
 #include "hisui/abi.h"

@@ -1,5 +1,5 @@
-// A stage that needs rows asks their maker for the ones that it has not made yet. Rows that no
-// reader can want again are used anew, so the working set stays as small as the stencils allow.
+// A stage that needs rows asks their producer for the ones that it has not made yet. Rows that
+// no reader can want again are used anew, so the working set is as small as the stencils allow.
 // All ranges are worked out here, from the real sizes, and so hold for images of any shape.
 #include "hisui/sweep.h"
 
@@ -16,7 +16,7 @@ namespace hisui {
 namespace {
 
 constexpr int64_t kCacheLine = 64;
-constexpr int64_t kUnitsBetweenQuestions = 1 << 18;
+constexpr int64_t kUnitsBetweenPolls = 1 << 18;
 constexpr int64_t kFirstMemory = 60 << 10;
 
 int64_t round_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
@@ -31,10 +31,10 @@ struct Range {
   }
 };
 
-Range reached(Range units, Reach reach) {
+Range accessed(Range units, Footprint footprint) {
   if (units.empty()) return {};
-  return {(units.begin * reach.quarters >> 2) + reach.low,
-          ((units.end - 1) * reach.quarters >> 2) + reach.high + 1};
+  return {(units.begin * footprint.quarters >> 2) + footprint.low,
+          ((units.end - 1) * footprint.quarters >> 2) + footprint.high + 1};
 }
 
 // Holds every coordinate that one of `wanted` lands on.
@@ -118,9 +118,9 @@ using List = std::vector<T, From<T>>;
 using Row = unsigned char*;  // points to where the column 0 would be
 
 // One line buffer in one strip.
-class Store {
+class LineBuffer {
  public:
-  Store(const Line& line, const Rectangle& size, Memory* memory)
+  LineBuffer(const Line& line, const Rectangle& size, Memory* memory)
       : line_(line),
         width_(size.x1),
         height_(size.y1),
@@ -147,8 +147,8 @@ class Store {
     plane_ = round_up(before + bytes(held.end - anchor + line_.slack), kCacheLine) | kCacheLine;
     origin_ = before - bytes(anchor);
     base_ = oldest_ = first_row;
-    each_sample({wanted_columns.begin, std::min<int64_t>(wanted_columns.end, 0)}, &Store::pad);
-    each_sample({std::max(wanted_columns.begin, width_), wanted_columns.end}, &Store::pad);
+    each_sample({wanted_columns.begin, std::min<int64_t>(wanted_columns.end, 0)}, &LineBuffer::pad);
+    each_sample({std::max(wanted_columns.begin, width_), wanted_columns.end}, &LineBuffer::pad);
   }
 
   // Room for the next rows. Those above `oldest` are not needed any more.
@@ -205,7 +205,7 @@ class Store {
            (sample >> __builtin_ctz(line_.planes)) * line_.sample_bytes;
   }
 
-  void each_sample(Range columns, void (Store::*action)(int64_t, int)) {
+  void each_sample(Range columns, void (LineBuffer::*action)(int64_t, int)) {
     for (int64_t x = columns.begin; x < columns.end; ++x) {
       for (int channel = 0; channel < line_.channels; ++channel) (this->*action)(x, channel);
     }
@@ -279,15 +279,15 @@ class Strip {
         batch_(plan.batch_rows),
         kernels_(kernels),
         stages_(memory),
-        stores_(memory),
+        buffers_(memory),
         readers_(pipeline.line_count, List<const Link*>(memory), memory),
         views_(pipeline.line_count, Rows{}, memory) {
     stages_.resize(pipeline.stage_count);
-    stores_.reserve(pipeline.line_count);
+    buffers_.reserve(pipeline.line_count);
     for (int index = 0; index < pipeline.line_count; ++index) {
       const Line& line = pipeline.lines[index];
-      stores_.emplace_back(line, pipeline.stages[line.maker], memory);
-      stages_[line.maker].lines.include({index, index + 1});
+      buffers_.emplace_back(line, pipeline.stages[line.producer], memory);
+      stages_[line.producer].lines.include({index, index + 1});
     }
     for (int index = 0; index < pipeline.link_count; ++index) {
       const Link& link = pipeline.links[index];
@@ -299,7 +299,7 @@ class Strip {
   int run(Part part) {
     index_ = part.index;
     for (int index = pipeline_.stage_count; index-- > 0;) {
-      if (!work_out_ranges(stages_[index], pipeline_.stages[index], part)) return kOutOfMemory;
+      if (!infer_bounds(stages_[index], pipeline_.stages[index], part)) return kOutOfMemory;
     }
     int64_t units = 0;
     for (int64_t y = part.y0; y < part.y1;) {
@@ -308,7 +308,7 @@ class Strip {
         if (!stages_[index].lines.empty()) continue;
         if (const int status = advance(index, y)) return status;
       }
-      if ((units += batch_ * (int64_t{part.x1} - part.x0 + 256)) > kUnitsBetweenQuestions) {
+      if ((units += batch_ * (int64_t{part.x1} - part.x0 + 256)) > kUnitsBetweenPolls) {
         if (call_->runtime->cancelled(call_)) return kCancelled;
         units = 0;
       }
@@ -323,28 +323,28 @@ class Strip {
   };
 
   // Its readers have come first. False if a coordinate would not fit in 32 bits.
-  bool work_out_ranges(Progress& stage, const Rectangle& whole, Part part) {
+  bool infer_bounds(Progress& stage, const Rectangle& whole, Part part) {
     if (stage.lines.empty()) {
       stage.columns = {part.x0, part.x1};
       stage.rows = {part.y0, part.y1};
     } else {
       for (int64_t line = stage.lines.begin; line < stage.lines.end; ++line) {
-        stage.columns.include(stores_[line].columns_to_make());
-        stage.rows.include(stores_[line].rows_for(stores_[line].wanted_rows));
+        stage.columns.include(buffers_[line].columns_to_make());
+        stage.rows.include(buffers_[line].rows_for(buffers_[line].wanted_rows));
       }
       const int64_t unit = pipeline_.alignment;
       stage.columns = {stage.columns.begin / unit * unit,
                        std::min<int64_t>(round_up(stage.columns.end, unit), whole.x1)};
       for (int64_t line = stage.lines.begin; line < stage.lines.end; ++line) {
-        stores_[line].lay_out(stage.columns, stage.rows.begin);
+        buffers_[line].lay_out(stage.columns, stage.rows.begin);
       }
     }
     for (int64_t index = stage.links.begin; index < stage.links.end; ++index) {
       const Link& link = pipeline_.links[index];
-      Store& store = stores_[link.line];
-      store.wanted_columns.include(reached(stage.columns, link.across));
-      store.wanted_rows.include(reached(stage.rows, link.down));
-      if (std::max(store.wanted_columns.end, store.wanted_rows.end) > INT32_MAX) return false;
+      LineBuffer& buffer = buffers_[link.line];
+      buffer.wanted_columns.include(accessed(stage.columns, link.across));
+      buffer.wanted_rows.include(accessed(stage.rows, link.down));
+      if (std::max(buffer.wanted_columns.end, buffer.wanted_rows.end) > INT32_MAX) return false;
     }
     return true;
   }
@@ -352,7 +352,7 @@ class Strip {
   int64_t oldest_needed(int64_t line) const {
     int64_t oldest = INT64_MAX;
     for (const Link* link : readers_[line]) {
-      const Range rows = stores_[line].rows_for(reached(stages_[link->reader].rows, link->down));
+      const Range rows = buffers_[line].rows_for(accessed(stages_[link->reader].rows, link->down));
       if (!rows.empty()) oldest = std::min(oldest, rows.begin);
     }
     return oldest;
@@ -366,16 +366,16 @@ class Strip {
     while (stage.rows.begin < end) {
       const Range rows{stage.rows.begin, std::min(end, stage.rows.begin + batch_)};
       for (const Link* link = first; link < last; ++link) {
-        const Range needed = stores_[link->line].rows_for(reached(rows, link->down));
-        const int maker = pipeline_.lines[link->line].maker;
-        if (needed.empty() || needed.end <= stages_[maker].rows.begin) continue;
-        if (const int status = advance(maker, needed.end)) return status;
+        const Range needed = buffers_[link->line].rows_for(accessed(rows, link->down));
+        const int producer = pipeline_.lines[link->line].producer;
+        if (needed.empty() || needed.end <= stages_[producer].rows.begin) continue;
+        if (const int status = advance(producer, needed.end)) return status;
       }
       for (const Link* link = first; link < last; ++link) {
-        views_[link->line] = stores_[link->line].view(reached(rows, link->down));
+        views_[link->line] = buffers_[link->line].view(accessed(rows, link->down));
       }
       for (int64_t line = stage.lines.begin; line < stage.lines.end; ++line) {
-        views_[line] = stores_[line].extend(rows.end - rows.begin, oldest_needed(line));
+        views_[line] = buffers_[line].extend(rows.end - rows.begin, oldest_needed(line));
       }
       const Part part{index_, static_cast<int32_t>(stage.columns.begin),
                       static_cast<int32_t>(stage.columns.end), static_cast<int32_t>(rows.begin),
@@ -385,7 +385,7 @@ class Strip {
         if (const int status = kernel.run(kernel.closure, views_.data(), part)) return status;
       }
       for (int64_t line = stage.lines.begin; line < stage.lines.end; ++line) {
-        stores_[line].fill_padding(rows);
+        buffers_[line].fill_padding(rows);
       }
       stage.rows.begin = rows.end;
     }
@@ -398,7 +398,7 @@ class Strip {
   const RowKernel* const kernels_;
   int32_t index_ = 0;
   List<Progress> stages_;
-  List<Store> stores_;
+  List<LineBuffer> buffers_;
   List<List<const Link*>> readers_;
   List<Rows> views_;
 };
