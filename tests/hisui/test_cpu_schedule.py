@@ -65,8 +65,11 @@ def test_a_step_is_one_vector_of_the_narrowest_lanes(vector_bytes, step):
 @pytest.mark.parametrize(
     ("body", "obstacle"),
     [
-        ("if (p.R > x) { x = p.R; r = p.x; }", Obstacle.RECURRENCE),
-        ("r += p.R; b[p] = r;", Obstacle.RECURRENCE),
+        ("if (p.R > x) { x = p.R; r = p.x; }", Obstacle.CHOICE),
+        ("r += p.R; b[p] = r;", Obstacle.RUNNING_VALUE),
+        ("r = 3 * r + p.R;", Obstacle.LINEAR_RECURRENCE),
+        ("t = zeros(99, int); t[0] = p.R; b[p] = t[0];", Obstacle.LOCAL_ARRAY),
+        ("t = zeros(4, int); t[p.G & 3] = p.R; b[p] = t[0];", Obstacle.VARIABLE_INDEX),
         ("b[p] = a[p.R, p.G];", Obstacle.GATHERS),
         ("s = 0; (int)k@range(p.R) { s += k * p.G; } b[p] = s;", Obstacle.DIVERGENT_LOOP),
     ],
@@ -133,4 +136,5 @@ def test_stores_are_non_temporal_unless_a_pixel_is_also_counted():
 def test_a_histogram_is_kept_in_several_copies():
     (launch,) = launches("h = zeros(256, int); (pixel)p@a { h[p.V] += 1; } r = h[n];", GREY)
     assert [(plain_name(each), op) for each, op in launch.tallies.ops.items()] == [("h", "add")]
+    assert launch.obstacle is Obstacle.TALLY
     assert launch.tallies.unroll == 2 * launch.tallies.copies

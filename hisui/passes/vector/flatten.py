@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from hisui.analysis.recurrences import Pattern, identity
+from hisui.analysis.recurrences import Form, Pattern, identity
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     FALSE,
@@ -129,10 +129,8 @@ class Flat:
 
 def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
     """Returns the stage's unit without branches, or raises NotVectorisable."""
-    if stage.order in ("left", "right"):
-        raise NotVectorisable(Obstacle.SCAN_ALONG_ROWS)
-    if pattern.name == "ordered" or not pattern.is_commutative or pattern.arrays:
-        raise NotVectorisable(Obstacle.RECURRENCE)
+    if obstacle := _dependence(stage, pattern):
+        raise NotVectorisable(obstacle)
     stores: list[s.Store] = []
     loops: list[FlatLoop] = []
     values = {_LIVE: TRUE, _FAILED: FALSE}
@@ -148,6 +146,21 @@ def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
             flattener.run((statement,), values, TRUE, loops)
     terms = {variable: values[variable] for variable in pattern.forms}
     return Flat(stage.x, stage.y, tuple(loops), tuple(stores), terms, values[_FAILED])
+
+
+def _dependence(stage: s.Stage, pattern: Pattern) -> Obstacle | None:
+    """Returns what ties a unit to its neighbours in a way that lanes cannot follow, if anything."""
+    if stage.order in ("left", "right"):
+        return Obstacle.SCAN_ALONG_ROWS
+    if pattern.name == "ordered":
+        return Obstacle.IN_ORDER
+    if pattern.uses_running_value:
+        return Obstacle.RUNNING_VALUE
+    if pattern.choices:
+        return Obstacle.CHOICE
+    if pattern.arrays:
+        return Obstacle.APPEND if Form.APPEND in pattern.arrays.values() else Obstacle.TALLY
+    return None if pattern.is_commutative else Obstacle.LINEAR_RECURRENCE
 
 
 class _Flattener:
@@ -191,7 +204,9 @@ class _Flattener:
                 if isinstance(statement, s.Scatter):
                     new = make(statement.op, element, new)
                 return (s.Assign(element, new),) if element in values else ()
-        raise NotVectorisable(Obstacle.NESTED_STORE)
+            case s.Store():
+                raise NotVectorisable(Obstacle.NESTED_STORE)
+        raise NotVectorisable(Obstacle.LOCAL_ARRAY)
 
     def elements(self, array: Buffer) -> list[Expr]:
         return [_element(array, const(x), const(y)) for x, y in self.local_arrays[array]]
@@ -238,11 +253,11 @@ class _Flattener:
         """Runs every iteration of a loop and returns true, unless that would be too long."""
         if isinstance(loop, s.Loop) or not all(each.is_const for each in bounds):
             return False
-        turns = range(bounds[0].value, bounds[1].value)
-        if len(turns) * _size(loop.body) > self.budget:
+        iterations = range(bounds[0].value, bounds[1].value)
+        if len(iterations) * _size(loop.body) > self.budget:
             return False
-        for turn in turns:
-            values[loop.index] = const(turn, loop.index.type)
+        for index in iterations:
+            values[loop.index] = const(index, loop.index.type)
             self.run(loop.body, values, reached, loops)
         return True
 
@@ -268,19 +283,19 @@ class _Flattener:
             changed.append(_LIVE)
         first = values | {_LIVE: values[_LIVE] & reached if leaves else values[_LIVE]}
         own = {name: var(f"{name.name}_loop{self.loops_made}", name.type) for name in changed}
-        turn, counter = first | own, None
+        within, counter = first | own, None
         if isinstance(loop, s.For):
             index = loop.index
-            turn[index] = var(
+            within[index] = var(
                 f"{index.name}_loop{self.loops_made}", index.type, (index.low, index.high)
             )
-            counter = Counter(turn[index], bounds[0], bounds[1])
+            counter = Counter(within[index], bounds[0], bounds[1])
         inner: list[FlatLoop] = []
-        self.run(loop.body, turn, reached, inner)
-        carried = tuple(Carried(own[name], first[name], turn[name]) for name in changed)
+        self.run(loop.body, within, reached, inner)
+        carried = tuple(Carried(own[name], first[name], within[name]) for name in changed)
         loops.append(
             FlatLoop(
-                counter, carried, tuple(inner), turn[_LIVE] & ~turn[_FAILED] if leaves else TRUE
+                counter, carried, tuple(inner), within[_LIVE] & ~within[_FAILED] if leaves else TRUE
             )
         )
         values.update(own)
@@ -300,8 +315,8 @@ def _size(body: s.Body) -> int:
     """Counts the statements that there are once all constant loops are unrolled."""
     total = 0
     for each in body:
-        turns = 1
+        trip_count = 1
         if isinstance(each, s.For) and each.start.is_const and each.stop.is_const:
-            turns = max(0, each.stop.value - each.start.value)
-        total += _weight(each) + turns * _size(s.inner(each))
+            trip_count = max(0, each.stop.value - each.start.value)
+        total += _weight(each) + trip_count * _size(s.inner(each))
     return total

@@ -29,6 +29,8 @@ class Uniformity:
         """The start and the stop of each inner loop's index."""
         self._indices = AffineIndices(flat.x)
         self._affine: dict[Expr, tuple[AffineIndex, Expr] | None] = {}
+        self._periodic: dict[Expr, AffineIndex | None] = {}
+        self._operands: dict[Expr, list[Expr]] = {}
         self._varies = {flat.x: True}
         self._in_loop: dict[Expr, bool] = {}
         for loop in flat.all_loops():
@@ -76,8 +78,10 @@ class Uniformity:
 
     def periodic(self, node: Expr) -> AffineIndex | None:
         """Describes a value that only repeats with x, such as x & 1. Each vector has one phase."""
-        index = self._indices.of(node) if self.varies(node) else None
-        return index if index and not index.advance else None
+        if node not in self._periodic:
+            index = self._indices.of(node) if self.varies(node) else None
+            self._periodic[node] = index if index and not index.advance else None
+        return self._periodic[node]
 
     def offset_range(self, offset: Expr) -> tuple[Expr, Expr]:
         """The lowest and the highest value of an offset during the loops, as longs."""
@@ -114,14 +118,15 @@ class Uniformity:
 
     def operands(self, node: Expr) -> list[Expr]:
         """The operands that are needed as vectors."""
-        if self.is_contiguous(node) if node.op == Op.READ else self.periodic(node):
-            return []
-        return [arg for arg in node.args if self.varies(arg)]
+        if node not in self._operands:
+            is_leaf = self.is_contiguous(node) if node.op == Op.READ else self.periodic(node)
+            self._operands[node] = [] if is_leaf else list(filter(self.varies, node.args))
+        return self._operands[node]
 
 
-def vector_nodes(flat: Flat) -> list[Expr]:
+def vector_nodes(flat: Flat, lanes: Uniformity | None = None) -> list[Expr]:
     """Returns the values that are needed as vectors, or raises NotVectorisable."""
-    lanes = Uniformity(flat)
+    lanes = lanes or Uniformity(flat)
     if any(lanes.varies(bound) for bounds in lanes.counters.values() for bound in bounds):
         raise NotVectorisable(Obstacle.DIVERGENT_LOOP)
     if not all(

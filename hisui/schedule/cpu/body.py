@@ -61,8 +61,8 @@ def vector_body(
 def _with_lanes(flat: Flat, pattern: Pattern) -> VectorBody:
     terms = {name: cast(U8, e) if e.type is BOOL else e for name, e in flat.terms.items()}
     flat = replace(flat, terms=terms)
-    uniformity, nodes = Uniformity(flat), vector_nodes(flat)
-    lanes = LaneChooser(uniformity)
+    uniformity = Uniformity(flat)
+    nodes, lanes = vector_nodes(flat, uniformity), LaneChooser(uniformity)
     shifts: dict[Expr, set[int]] = {}
     for node in nodes:
         if node.op == Op.COLUMN:
