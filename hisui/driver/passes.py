@@ -17,8 +17,10 @@ from hisui.ir.rename import Namer
 from hisui.ir.verifier import InvalidIR, verify
 from hisui.loops.cpu.lower import lower_to_loops
 from hisui.loops.cpu.vectorise.rows import vectorise_loops
+from hisui.loops.printer import show_loops
 from hisui.loops.scalar import add_polls, expand_scatters, legalise_operations
 from hisui.loops.unroll import unroll_loops
+from hisui.loops.verifier import verify_loops
 from hisui.passes.liveness import place_outputs, release_buffers, remove_dead_code
 from hisui.passes.reductions import loops_to_stages, name_extremes
 from hisui.passes.values import name_values, unroll_stage_loops
@@ -131,11 +133,11 @@ class Dialect(NamedTuple):
     """How one of the IRs is printed and verified."""
 
     show: Callable[[s.Function], str]
-    verify: Callable[[s.Function], None] | None
+    verify: Callable[[s.Function], None]
 
 
 STAGE_IR = Dialect(show, verify)
-LOOP_IR = Dialect(show, None)
+LOOP_IR = Dialect(show_loops, verify_loops)
 _listing: ContextVar[list[str] | None] = ContextVar("listing", default=None)
 
 
@@ -166,7 +168,7 @@ def with_passes(generate: Callable[[], str]) -> str:
 
 
 def _inspect(name: str, before: Schedule | None, after: Schedule, dialect: Dialect) -> None:
-    if dialect.verify and os.environ.get("HISUI_VERIFY") == "1":
+    if os.environ.get("HISUI_VERIFY") == "1":
         try:
             dialect.verify(after.function)
         except InvalidIR as error:

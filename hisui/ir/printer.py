@@ -52,7 +52,8 @@ def titled(lines: Iterable[int], what: str) -> str:
     return f"{where}: {what}" if numbers else what
 
 
-def _node_text(node: Expr, args: list[str]) -> str:
+def plain_text(node: Expr, args: list[str]) -> str:
+    """Return one operation in the IR's own notation, given the text of its operands."""
     match node.op:
         case Op.CONST:
             return repr(node.value) if node.type is I32 else f"{node.type}({node.value!r})"
@@ -73,16 +74,19 @@ def _node_text(node: Expr, args: list[str]) -> str:
     return f"{node.op}({', '.join(args)})"
 
 
-def _declared(name: Name) -> str:
+def declared(name: Name) -> str:
     if isinstance(name, Buffer):
         return f"{name}: {name.type}[{name.channels}]"
     return f"{name.name}: {name.type}"
 
 
+def header(function: s.Function) -> str:
+    ports = (", ".join(map(declared, each)) for each in (function.inputs, function.outputs))
+    return "function {}({}) -> ({})".format(function.name, *ports)
+
+
 def show(function: s.Function, describe: Callable[[s.Stage], str] = lambda _: "") -> str:
-    ports = (", ".join(map(_declared, each)) for each in (function.inputs, function.outputs))
-    head = "function {}({}) -> ({})".format(function.name, *ports)
-    return "\n".join([head, *_lines(function.body, describe)]) + "\n"
+    return "\n".join([header(function), *_lines(function.body, describe)]) + "\n"
 
 
 def _lines(body: s.Body, describe: Callable[[s.Stage], str]) -> Iterator[str]:
@@ -93,7 +97,7 @@ def _lines(body: s.Body, describe: Callable[[s.Stage], str]) -> Iterator[str]:
             shared.append(f"%{len(shared)} = {text}")
             return f"%{len(shared) - 1}"
 
-        head = _head(statement, spell(statement.exprs(), _node_text, bind))
+        head = statement_text(statement, spell(statement.exprs(), plain_text, bind))
         if isinstance(statement, s.Stage) and (note := describe(statement)):
             head += f"  # {note}"
         lines = [*shared, head, *_lines(getattr(statement, "body", ()), describe)]
@@ -102,10 +106,11 @@ def _lines(body: s.Body, describe: Callable[[s.Stage], str]) -> Iterator[str]:
         yield from (f"  {line}" for line in lines)
 
 
-def _head(statement: s.Statement, e: list[str]) -> str:
+def statement_text(statement: s.Statement, e: list[str]) -> str:
+    """Return a statement's own line, given the text of its expressions."""
     match statement:
         case s.Assign(target):
-            return f"{_declared(target)} = {e[0]}"
+            return f"{declared(target)} = {e[0]}"
         case s.Check(_, message):
             return f"check {e[0]}, {message!r}"
         case s.If():
@@ -121,16 +126,16 @@ def _head(statement: s.Statement, e: list[str]) -> str:
             ranges = ", ".join(f"{each.name} in {start}..{stop}" for each, start, stop in axes)
             return f"stage {ranges}, order {order}:"
         case s.Allocate(buffer, zero=zero):
-            return f"{_declared(buffer)} = {'zeros' if zero else 'allocate'}({', '.join(e)})"
+            return f"{declared(buffer)} = {'zeros' if zero else 'allocate'}({', '.join(e)})"
         case s.Table(buffer, rows):
-            return f"{_declared(buffer)} = table{rows}"
+            return f"{declared(buffer)} = table{rows}"
         case s.Share(buffer, source):
-            return f"{_declared(buffer)} = {source}"
+            return f"{declared(buffer)} = {source}"
         case s.Store(buffer):
             sign = f"{statement.op}=" if isinstance(statement, s.Scatter) else "="
             return f"{buffer}[{', '.join(e[: buffer.rank])}] {sign} {', '.join(e[buffer.rank :])}"
         case s.TreeSum(target, terms):
-            return f"{_declared(target)} = tree_sum({terms})"
+            return f"{declared(target)} = tree_sum({terms})"
     values = (getattr(statement, each.name) for each in fields(statement))
     names = [str(each) for each in values if isinstance(each, Buffer | int)]
     return " ".join([type(statement).__name__.lower(), *names, *e])

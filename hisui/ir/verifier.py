@@ -20,14 +20,14 @@ def verify(function: s.Function) -> None:
     _Verifier(function).run()
 
 
-def _require(condition: object, problem: str) -> None:
+def require(condition: object, problem: str) -> None:
     if not condition:
         raise InvalidIR(problem)
 
 
 def _require_type(values: Iterable[Expr], kind: Type, role: str) -> None:
     for each in values:
-        _require(each.type is kind, f"{role} is {each.type}, not {kind}")
+        require(each.type is kind, f"{role} is {each.type}, not {kind}")
 
 
 class _Verifier:
@@ -42,7 +42,7 @@ class _Verifier:
         by_text: dict[str, Name] = {}
         for name in (*self._written, *self._counters, *s.read_in(function.body)):
             is_unique = by_text.setdefault(name_text(name), name) == name
-            _require(is_unique, f"two variables are called {name_text(name)}")
+            require(is_unique, f"two variables are called {name_text(name)}")
         for name in self._written.intersection(self._counters):
             raise InvalidIR(f"the counter {name_text(name)} is assigned")
         self._body(function.body, frozenset(), may_break=False, in_stage=False)
@@ -60,20 +60,20 @@ class _Verifier:
                 for name in released & s.read_in([statement]):
                     raise InvalidIR(f"{name_text(name)} is read after its release")
             for node in postorder(statement.exprs(), self._checked):
-                _check_node(node)
+                check_node(node)
                 self._checked.add(node)
-            _check_statement(statement)
+            check_statement(statement)
             match statement:
                 case s.Release(buffer):
                     released.add(buffer)
                 case s.Break():
-                    _require(may_break, "a break stands outside any loop")
+                    require(may_break, "a break stands outside any loop")
                 case s.For():
                     self._body(statement.body, counters | {statement.index}, True, in_stage)
                 case s.Loop():
                     self._body(statement.body, counters, True, in_stage)
                 case s.Stage():
-                    _require(not in_stage, "a stage stands inside another")
+                    require(not in_stage, "a stage stands inside another")
                     self._body(statement.body, {*counters, *statement.coordinates}, False, True)
                 case s.If():
                     self._body(statement.body, counters, may_break, in_stage)
@@ -83,34 +83,35 @@ class _Verifier:
 
     def _read(self, name: Name, counters: Set[Expr]) -> None:
         if name in self._counters:
-            _require(name in counters, f"the counter {name_text(name)} is read outside its loop")
+            require(name in counters, f"the counter {name_text(name)} is read outside its loop")
         else:
-            _require(name in self._written, f"{name_text(name)} is read, but never written")
+            require(name in self._written, f"{name_text(name)} is read, but never written")
 
     def _group(self, group: s.Group) -> None:
         is_plain = all(isinstance(each, s.Allocate | s.Stage) for each in group.body)
-        _require(is_plain, "a group holds more than allocations and stages")
+        require(is_plain, "a group holds more than allocations and stages")
         inside = set(group.descendants)
         outside = (each for each in s.walk(self._function.body) if each not in inside)
         used = set(self._function.outputs).union(*(each.reads() for each in outside))
         for buffer in group.own:
-            _require(buffer not in used, f"{buffer} is used outside its group")
+            require(buffer not in used, f"{buffer} is used outside its group")
 
 
-def _check_node(node: Expr) -> None:
+def check_node(node: Expr) -> None:
+    """Check the types of one operation and its operands."""
     args = node.args
     match node.op:
         case Op.READ:
             buffer = node.buffer
             _check_indices(buffer, node.indices)
             _require_type([node, *node.outside], buffer.type, f"a pixel of {buffer}")
-            _require(node.channel < buffer.channels, f"{buffer} lacks a channel that is read")
+            require(node.channel < buffer.channels, f"{buffer} lacks a channel that is read")
             is_matched = bool(node.outside) == (node.border == "constant")
-            _require(is_matched, f"a read of {buffer} and its border disagree about the constant")
+            require(is_matched, f"a read of {buffer} and its border disagree about the constant")
         case Op.INSIDE:
             _check_indices(node.buffer, args)
         case Op.EXTENT:
-            _require(node.axis < node.buffer.rank, f"{node.buffer} lacks an axis that is measured")
+            require(node.axis < node.buffer.rank, f"{node.buffer} lacks an axis that is measured")
         case Op.SELECT:
             _require_type([node.condition], BOOL, "a condition")
             _require_type(node.arms, node.type, "an arm of a select")
@@ -120,36 +121,37 @@ def _check_node(node: Expr) -> None:
             _require_type(args, node.type, f"an operand of {op}")
 
 
-def _check_statement(statement: s.Statement) -> None:
+def check_statement(statement: s.Statement) -> None:
+    """Check the types of a statement's own operands."""
     match statement:
         case s.Assign(target, value):
-            _require(target.op == Op.VAR, "an assignment's target is no variable")
+            require(target.op == Op.VAR, "an assignment's target is no variable")
             _require_type([value], target.type, f"the value of {name_text(target)}")
         case s.Check(condition) | s.If(condition):
             _require_type([condition], BOOL, "a condition")
         case s.For():
             _require_type(statement.exprs(), statement.index.type, "a loop's bound")
         case s.Stage(coordinates, bounds):
-            _require(len(bounds) == 2 * len(coordinates), "a stage lacks the bounds of an axis")
+            require(len(bounds) == 2 * len(coordinates), "a stage lacks the bounds of an axis")
             _require_type([*coordinates, *bounds], I32, "a stage's coordinate or bound")
         case s.Allocate(buffer, sizes):
             _check_indices(buffer, sizes)
         case s.Share(buffer, source):
-            _require(
+            require(
                 replace(buffer, name=source.name) == source, f"{buffer} and {source} differ in type"
             )
         case s.Store(buffer):
             _check_indices(buffer, statement.indices)
             if isinstance(statement, s.Scatter):
                 is_exact = statement.op in COMMUTATIVE and not buffer.type.is_real
-                _require(is_exact, f"a scatter into {buffer} depends on the order of the units")
+                require(is_exact, f"a scatter into {buffer} depends on the order of the units")
             _require_type(statement.values, buffer.type, f"a pixel of {buffer}")
             is_whole = len(statement.values) == buffer.channels
-            _require(is_whole, f"a store to {buffer} has the wrong number of channels")
+            require(is_whole, f"a store to {buffer} has the wrong number of channels")
         case s.Append(buffer, values):
             _require_type(values, buffer.type, f"an element of {buffer}")
 
 
 def _check_indices(buffer: Buffer, indices: tuple[Expr, ...]) -> None:
-    _require(len(indices) == buffer.rank, f"{buffer} has {buffer.rank} axes, not {len(indices)}")
+    require(len(indices) == buffer.rank, f"{buffer} has {buffer.rank} axes, not {len(indices)}")
     _require_type(indices, I32, f"an index or a size of {buffer}")

@@ -8,25 +8,49 @@ variables to the IR; only a printer knows how its language spells them.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import ClassVar, NamedTuple
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name
 
 
+@dataclass(frozen=True, eq=False, slots=True)
+class Symbol:
+    """A name of something that is neither a number nor a buffer. Each object is one variable."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
 @dataclass(frozen=True, eq=False)
 class Node(s.Statement):
-    """A statement that only the loop IR has. Each field is an operand, unless it is `defining`.
+    """A statement that only the loop IR has. The printer and the verifier go by its fields.
 
-    A node with a body defines its names for that body, and any other for what follows it.
+    A node with a `body` defines its names for that body, and any other for what follows it.
     """
 
     defining: ClassVar[tuple[str, ...]] = ()
     """The fields that hold the names which it defines."""
+    describing: ClassVar[tuple[str, ...]] = ()
+    """The fields in which a name is only mentioned. Those in all other fields are read."""
+
+    def defines(self) -> list[Name | Symbol]:
+        """Returns the names in its defining fields."""
+        names: list[Name | Symbol] = []
+        for value in (getattr(self, field) for field in self.defining):
+            names += value if isinstance(value, tuple) else [value]
+        return names
+
+    def arguments(self) -> dict[str, object]:
+        """Returns its fields by name, except the body and those that define."""
+        names = (each.name for each in fields(self))
+        return {name: getattr(self, name) for name in names if name not in (*self.defining, "body")}
 
     def provides(self) -> Sequence[Name]:
-        """The further names that it defines."""
+        """Returns the further names that it defines."""
         return ()
 
 
@@ -71,12 +95,17 @@ class Unrolling(NamedTuple):
     rotated: Mapping[Buffer, Sequence[Buffer]]
     """For each of these buffers, the copies that the repetitions store to in turn."""
 
+    def __str__(self) -> str:
+        rotations = (f"{each} in {len(copies)} copies" for each, copies in self.rotated.items())
+        return ", ".join([f"unroll by {self.factor}", *rotations])
+
 
 @dataclass(frozen=True, eq=False)
 class Range(Node):
-    """A loop from `start` to just before `stop`. Unlike a For's, its body cannot change them."""
+    """A loop from `start` to just before `stop`. Its body may move the index, but not them."""
 
     defining = ("index",)
+    describing = ("request",)
     index: Expr
     start: Expr
     stop: Expr

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from hisui.ir.exprs import Buffer, Expr, Name, var
 from hisui.ir.statements import Body
 from hisui.ir.types import BOOL, I64, Type
-from hisui.loops.nodes import Node
+from hisui.loops.nodes import Node, Symbol
 
 
 class VectorOp(StrEnum):
@@ -47,7 +47,7 @@ class VectorOp(StrEnum):
     MULTIPLY_HIGH = auto()
     """The upper halves of the products."""
     PIN = auto()
-    """The operand, held in a register: the C++ compiler may neither reload it nor look into it."""
+    """The operand, in a register that the target's compiler neither reloads nor looks into."""
 
     # To other lanes
     REINTERPRET = auto()
@@ -89,18 +89,16 @@ class VectorOp(StrEnum):
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Register:
+class Register(Symbol):
     """A variable that holds one vector."""
 
-    name: str
     lane: Type
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Pointer:
+class Pointer(Symbol):
     """A constant that holds the address of a run of elements."""
 
-    name: str
     element: Type
 
 

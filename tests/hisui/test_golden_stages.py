@@ -1,4 +1,4 @@
-"""Small programs, with their stage IR and their schedules as text.
+"""Small programs, with their stage IR, their schedules and their loop IR as text.
 
 After a change that is meant to alter these, run this file as a script and read the difference.
 """
@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import hisui
-from hisui.driver.passes import schedule_for_cpu
+from hisui.driver.passes import lower_for_cpu, schedule_for_cpu
 from hisui.driver.specialise import lower_for_arguments
 from hisui.ir.printer import show
+from hisui.loops.printer import show_loops
 from hisui.program import definition_of
 from hisui.schedule.cpu.notes import outline
 
@@ -29,11 +30,12 @@ def texts(name):
     return {
         FOLDER / f"{name}.stages.txt": show(schedule.function),
         FOLDER / f"{name}.schedule.txt": "\n".join(lines) + "\n",
+        FOLDER / f"{name}.loops.txt": show_loops(lower_for_cpu(schedule)),
     }
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_the_stages_and_the_schedule(name):
+def test_the_stages_the_schedule_and_the_loops(name):
     for path, text in texts(name).items():
         assert text == path.read_text(), path.name
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, overload
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name, var
 from hisui.ir.types import BOOL, I32
-from hisui.loops.nodes import Node
+from hisui.loops.nodes import Node, Symbol
 from hisui.schedule.cpu.pipeline import LineBuffer, Link
 from hisui.schedule.cpu.workload import Workload
 
@@ -41,10 +41,10 @@ PART = Part(*(var(f"part_{edge}", I32) for edge in Part._fields))
 PLAN = Plan(var("plan_parts", I32), var("plan_may_stream", BOOL), var("plan_batch_rows", I32))
 
 
-class States(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class States(Symbol):
     """A record for each part of a launch, with a place for each of these names."""
 
-    name: str
     members: tuple[Name, ...]
 
 
@@ -172,6 +172,7 @@ class AppendRows(ParallelNode):
 class DescribePipeline(ParallelNode):
     """Tells the runtime the shape of the pipeline that a later Sweep runs."""
 
+    describing = ("lines",)
     rectangles: tuple[tuple[Expr, ...], ...]
     """The bounds of each stage."""
     lines: tuple[LineBuffer, ...]
@@ -185,6 +186,7 @@ class DescribePipeline(ParallelNode):
 class RowKernel(ParallelNode):
     """One stage of a pipeline. The next Sweep runs its body, each time for a PART of a few rows."""
 
+    describing = ("views",)
     title: str
     views: tuple[tuple[int, LineBuffer], ...]
     """The line buffers that it touches, with their numbers."""
@@ -205,10 +207,10 @@ class Sweep(ParallelNode):
 # ---- Panels ----
 
 
-class Panel(NamedTuple):
+@dataclass(frozen=True, eq=False, slots=True)
+class Panel(Symbol):
     """The memory for a few whole lines of an image."""
 
-    name: str
     buffer: Buffer
     """The name of its pixels, where they are in view."""
     is_transposed: bool

@@ -41,6 +41,11 @@ class LineBuffer(NamedTuple):
     outside: Expr | None
     """The value of a constant border."""
 
+    def __str__(self) -> str:
+        planes, is_interleaved = self.layout
+        order = "interleaved" if is_interleaved else "planar"
+        return f"{self.buffer}: {self.rows} rows, {planes} planes, {order}, border {self.border}"
+
 
 class Link(NamedTuple):
     """What a stage reads of a line buffer. Both are given by their numbers."""

@@ -129,6 +129,9 @@ class VectorSchedule:
     def step(self) -> int:
         return self.shape.step
 
+    def __str__(self) -> str:
+        return f"vectorise by {self.step}, tail {self.tail.name.lower()}"
+
 
 def schedule_vectors(
     body: VectorBody, vector_bytes: int, surroundings: Surroundings

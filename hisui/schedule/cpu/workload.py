@@ -30,3 +30,7 @@ class Workload(NamedTuple):
     batch_bytes: float = 0
     halo_columns: float = 0
     halo_rows: float = 0
+
+    def __str__(self) -> str:
+        name = self.pattern.name.lower()
+        return f"({name}, split by {self.split}, {self.bytes} bytes, {self.cycles:g} cycles)"

@@ -39,7 +39,7 @@ class ParallelPrinter:
                 head = f"HISUI_TRY(run(call, stage, plan, {captures}(const Part part) -> int"
                 with self._lambda(head, "}));", body):
                     line("Pulse pulse{call};")
-            case p.DeclareStates((name, members)):
+            case p.DeclareStates(p.States(name, members)):
                 fields = " ".join(f"{scalar.type_of(each)} {name_text(each)};" for each in members)
                 line(f"struct {{ {fields} }} {name}[kMaxParts];")
             case p.SaveState(states, member, value):
@@ -47,7 +47,7 @@ class ParallelPrinter:
             case p.RestoreState(states, target):
                 kept = f"{states.name}[part.index].{target.name}"
                 line(f"{scalar.type_of(target)} {target.name} = {kept};")
-            case p.ForEachPart((name, members), body):
+            case p.ForEachPart(p.States(name, members), body):
                 with self._out.block("for (int index = 0; index < plan.parts; ++index)"):
                     for each in members:
                         kept = f"{name}[index].{name_text(each)}"
@@ -126,7 +126,7 @@ class ParallelPrinter:
     def _on_panel(self, node: p.ParallelNode) -> None:
         line = self._out.line
         match node:
-            case p.AllocatePanel((name, buffer, is_transposed)):
+            case p.AllocatePanel(p.Panel(name, buffer, is_transposed)):
                 kind = "RowPanel" if is_transposed else "ColumnPanel"
                 line(f"{kind}<{buffer.pixel_bytes}> {name}{{call, part}};")
                 line(f"HISUI_TRY({name}.allocate());")

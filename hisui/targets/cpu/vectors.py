@@ -68,7 +68,7 @@ class VectorPrinter:
         return self._scalar.inline(operand)
 
     def _bare(self, operand: v.Operand) -> str:
-        return bare(self._operand(operand))
+        return operand.name if isinstance(operand, v.Register) else bare(self._operand(operand))
 
     def _address(self, address: v.Address) -> str:
         base, offset, displacement = address

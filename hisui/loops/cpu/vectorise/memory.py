@@ -7,7 +7,7 @@ from fractions import Fraction
 from functools import cache
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, Buffer, Expr, cast, const, extent
+from hisui.ir.exprs import HEIGHT, ZERO, Buffer, Expr, cast, const, extent
 from hisui.ir.types import I64, U8, U32
 from hisui.loops.cpu.parallel import PLAN
 from hisui.loops.cpu.vectorise.builder import FIRST, Builder, Parts, Row, X
@@ -27,7 +27,7 @@ from hisui.loops.vectors import (
     VectorOp,
     VectorStore,
 )
-from hisui.schedule.cpu.accesses import ReadAccess, Window, WriteAccess, ceil_div
+from hisui.schedule.cpu.accesses import ReadAccess, WriteAccess, ceil_div
 from hisui.schedule.cpu.vector import VectorSchedule
 
 _CACHE_LINE = 64
@@ -84,24 +84,21 @@ class Memory:
         return cast(I64, self._builder.scalar(access.offset)) * access.samples
 
     def _index(self, access: ReadAccess | WriteAccess) -> Expr:
-        return _scaled_x(access.pace) + self._shift(access)
+        x = _scaled_x(access.pace)
+        return x if access.offset is ZERO else x + self._shift(access)
 
     # ---- Loads ----
 
     def load(self, node: Expr) -> Parts:
         """Loads a contiguous read."""
         access, known = self._schedule.reads[node], self._builder.available.loads
-        parts = []
+        index, parts = self._index(access), []
         for window in access.windows:
-            address = self._address(node, window)
+            address = Address(self.row_read(node, window.run), index, window.start)
             if address not in known:
                 known[address] = self._load_strided(address, access.stride)
             parts.append(known[address][window.phase])
         return parts
-
-    def _address(self, node: Expr, window: Window) -> Address:
-        row = self.row_read(node, window.run)
-        return Address(row, self._index(self._schedule.reads[node]), window.start)
 
     def _load_strided(self, address: Address, stride: int) -> Parts:
         """Returns `stride` vectors, of which the k-th has every stride-th element from the k-th."""
@@ -197,7 +194,8 @@ class Memory:
                 add(Prefetch(Address(row, X * size, offset), level=2))
         for node, distance in schedule.bytes_ahead.items():
             access, size = schedule.reads[node], node.type.bytes
-            row, index, start = self._address(node, access.windows[0])
+            run, start, _ = access.windows[0]
+            row, index = self.row_read(node, run), self._index(access)
             for offset in range(0, int(access.pace * schedule.step) * size, _CACHE_LINE):
                 add(Prefetch(Address(row, index, start + (distance + offset) // size), level=1))
 
