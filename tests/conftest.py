@@ -57,3 +57,10 @@ def split_everything():
     _core.split_all_work(True)
     yield
     _core.split_all_work(False)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def verified_smil_passes():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SMIL2FREIA_VERIFY", "1")
+        yield

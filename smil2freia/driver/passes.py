@@ -1,13 +1,19 @@
-"""The list of passes, from the front end's program to one of FREIA calls and kernels on buffers."""
+"""The list of passes, from the front end's program to one of FREIA calls and kernels on buffers.
+
+With SMIL2FREIA_VERIFY=1 in the environment, as in the tests, the IR is verified after each pass.
+"""
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from smil2freia.ir.printer import show
 from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.statements import Program
+from smil2freia.ir.verifier import InvalidIR, verify
 from smil2freia.passes.atomise import atomise
 from smil2freia.passes.buffers import Partitioner
 from smil2freia.passes.duplicates import merge_duplicate_functions
@@ -23,6 +29,8 @@ class Pass(NamedTuple):
 
     name: str
     run: Callable[[Program, Report], None]
+    lowers: bool = False
+    """Whether it turns the graphs of images into calls on buffers."""
 
 
 _TIDY = Pass("tidy", tidy)
@@ -41,13 +49,13 @@ def list_passes(
     if not optimising:
         return [
             *passes,
-            Pass("atomise", atomise),
+            Pass("atomise", atomise, lowers=True),
             Pass("merge functions", merge_duplicate_functions),  # last: their form is now final
         ]
     return [
         *passes,
         Pass("reshape loops", reshape_loops),  # before the runs, which it lengthens
-        Pass("optimise runs", partial(optimise_runs, partition=partition)),
+        Pass("optimise runs", partial(optimise_runs, partition=partition), lowers=True),
         _REMOVE_DEAD_CODE,  # sizes that only a dropped check needed
         _TIDY,
     ]
@@ -57,5 +65,18 @@ def list_passes(
 def run_passes(
     program: Program, report: Report, partition: Partitioner | None = None, own: Sequence[Pass] = ()
 ) -> None:
+    """Turn the front end's program, in place, into one that a target can print."""
+    is_lowered = False
+    _verify_if_asked(program, "the front end", is_lowered)
     for each in list_passes(report.optimising, partition, own):
         each.run(program, report)
+        is_lowered |= each.lowers
+        _verify_if_asked(program, f"the pass '{each.name}'", is_lowered)
+
+
+def _verify_if_asked(program: Program, step: str, is_lowered: bool) -> None:
+    if os.environ.get("SMIL2FREIA_VERIFY") == "1":
+        try:
+            verify(program, is_lowered=is_lowered)
+        except InvalidIR as error:
+            raise InvalidIR(f"after {step}: {error}\n\n{show(program)}") from None

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
-from smil2freia.front.growth import Growth
+from smil2freia.front.limits import Counters
 from smil2freia.front.source import Outline, Source
 from smil2freia.front.state import DEFAULT_ELEMENT, Edge, Join, Name, State, copy_statement
 from smil2freia.front.values import (
@@ -130,7 +130,7 @@ class Context:
         self.is_hosted = False
         self.unrolled = 1  # how many copies of this code unrolling has made
         self.has_comments = True
-        self.growth = Growth()
+        self.counters = Counters()
 
     # ---- Errors ----
 
@@ -176,7 +176,7 @@ class Context:
     # ---- Code ----
 
     def emit(self, statement: Statement) -> None:
-        self.growth.step()
+        self.counters.count_statement()
         self.code.append(statement)
 
     @contextmanager
@@ -322,7 +322,7 @@ class Context:
         if isinstance(value, Ref):
             value = self.state.values[value]
             if isinstance(value, Items):
-                self.growth.step()  # lists that share their parts can be vast when written out
+                self.counters.count_statement()  # lists that share parts can be vast written out
         if isinstance(value, Conflict):
             if not value.reason:
                 raise Refusal

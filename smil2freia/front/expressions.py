@@ -73,6 +73,7 @@ OPERATORS: dict[type, str] = {
 def evaluate(context: Context, node: ast.expr, *, is_tested: bool = True) -> Value:
     """Without `is_tested`, nothing looks at the value if it is a status."""
     outer, context.node = context.node, node
+    context.counters.count_expression()
     is_tested &= node not in context.dropped
     parts = [] if is_tested else _result_parts(node)
     context.dropped.update(parts)
@@ -202,15 +203,7 @@ def in_order(context: Context, nodes: Sequence[ast.expr]) -> list[Value]:
 
 
 def condition(context: Context, node: ast.expr) -> Scalar:
-    return _decided(context, _condition(context, node))
-
-
-def _decided(context: Context, test: Scalar) -> Scalar:
-    context.growth.decisions += bool(test.known)
-    return test
-
-
-def _condition(context: Context, node: ast.expr) -> Scalar:
+    """Return whether an expression is true."""
     if isinstance(node, ast.Compare) and len(node.ops) == 1:
         context.node, op = node, OPERATORS[type(node.ops[0])]
         left, right = in_order(context, [node.left, *node.comparators])
@@ -246,7 +239,7 @@ def _short_circuit(context: Context, is_and: bool, operands: Sequence[ast.expr])
     )
     return numbers.choose(
         context,
-        _decided(context, operators.truth(context, first)),
+        operators.truth(context, first),
         *narrowed(context, operands[0], *sides),
     )
 

@@ -105,8 +105,7 @@ def _entered(context: Context, closure: Closure, is_entry: bool) -> Iterator[Sco
     context.calls.append((closure.node, None if is_entry else context.span))
     context.scope, context.loops = Scope(source, source.outline(closure.node), closure.scope), []
     try:
-        with context.growth.expanding(source.inlined_size(closure.node)):
-            yield context.scope
+        yield context.scope
     finally:
         context.scope.has_ended = True
         context.scope, context.loops, context.returns, context.node = outer

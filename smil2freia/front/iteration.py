@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from smil2freia.front import names, numbers, operators, sequences
 from smil2freia.front.context import Context
@@ -22,13 +22,12 @@ class Turns(NamedTuple):
     member: Callable[[Scalar], Value] = lambda number: number
 
     def unrolled(self, context: Context, run: Callable[[Value], object]) -> None:
-        with context.growth.expanding() as expansion:
-            turn = 0
-            while left := max(self.length() - turn, 0):
-                expansion.start_turn(left)
-                sequences.require_few(context, turn + left)
-                run(context.held(self.item(turn), "item"))
-                turn += 1
+        turn = 0
+        while turn < (length := self.length()):
+            context.counters.count_statement()
+            sequences.require_few(context, length)
+            run(context.held(self.item(turn), "item"))
+            turn += 1
 
 
 def turns_of(context: Context, node: ast.expr, evaluate: Evaluate) -> Turns:
@@ -77,9 +76,11 @@ def _over(context: Context, given: Value, *, is_reversed: bool) -> Turns:
     whole = context.held(given, "item")
     contents = context.usable(whole)
     if not isinstance(contents, Counting):
+        first = sequences.items_of(context, contents, "what a loop goes over")
 
-        def items() -> Any:
-            return sequences.items_of(context, whole, "what a loop goes over")
+        def items() -> Sequence[Value]:
+            now = context.usable(whole)  # the loop may have changed a list
+            return now.items if isinstance(now, Items) else first
 
         return Turns(lambda: len(items()), lambda turn: items()[~turn if is_reversed else turn])
     values = contents

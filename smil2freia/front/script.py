@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from smil2freia.front import elements, names
 from smil2freia.front.context import Context, Refusal, Scope, Unreachable
-from smil2freia.front.growth import TooLarge
+from smil2freia.front.limits import TooLarge
 from smil2freia.front.source import Source, SourceError
 from smil2freia.front.statements import run_body
 from smil2freia.ir.recursion import deep_recursion

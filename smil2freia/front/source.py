@@ -58,7 +58,6 @@ class Source:
             reason = error if isinstance(error, ValueError) else "it is nested too deeply"
             raise SourceError(f"cannot parse '{file}': {reason}") from None
         self._outlines: dict[ast.AST, Outline] = {}
-        self._sizes: dict[ast.AST, int] = {}
 
     @staticmethod
     def read(path: PathLike) -> Source:
@@ -88,28 +87,6 @@ class Source:
         if node not in self._outlines:
             self._outlines[node] = Outline(node)
         return self._outlines[node]
-
-    def inlined_size(self, function: Definition) -> int:
-        """Its statements, with those of the file's functions at each call of one by name."""
-        if function not in self._sizes:
-            self._sizes[function] = 0  # if it calls itself, that is refused elsewhere
-            nodes = list(ast.walk(function))
-            called = (getattr(e.func, "id", "") for e in nodes if isinstance(e, ast.Call))
-            callees = [self._functions[name] for name in called if name in self._functions]
-            own = max(sum(isinstance(each, ast.stmt) for each in nodes), 1)
-            self._sizes[function] = own + sum(map(self.inlined_size, callees))
-        return self._sizes[function]
-
-    @cached_property
-    def _functions(self) -> dict[str, Definition]:
-        found: dict[str, Definition] = {}
-        for node in self.tree.body:
-            match node:
-                case ast.FunctionDef(name):
-                    found[name] = node
-                case ast.Assign([ast.Name(name)], ast.Lambda() as function):
-                    found[name] = function
-        return found
 
     @cached_property
     def comments(self) -> dict[ast.stmt, list[str]]:

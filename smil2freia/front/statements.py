@@ -46,7 +46,7 @@ _MOST_UNROLLED = 32  # copies of a body, unless the loop cannot be compiled othe
 def run_body(context: Context, body: Sequence[ast.stmt]) -> None:
     for node in body:
         context.node = node
-        context.growth.step()
+        context.counters.count_statement()
         state, code, scope, loops = context.state, context.code, context.scope, list(context.loops)
         try:
             if context.has_comments and not isinstance(node, ast.FunctionDef):

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from unittest import mock
+import time
 
 import pytest
 from PIL import Image
@@ -10,7 +10,7 @@ from scripts import HEAD, SANITIZED, built, c_of, executed
 
 import vsoc
 from smil2freia import smil
-from smil2freia.front.growth import Growth
+from smil2freia.front import limits
 from smil2freia.front.source import Source
 
 # Each line with a comment must get just that error, and no other line any.
@@ -142,8 +142,7 @@ def test_a_script_s_encoding_must_be_one_of_text(tmp_path):
         Source.read(tmp_path / "a.py")
 
 
-@pytest.mark.parametrize("level", [0, 1])
-@pytest.mark.parametrize(
+each_runaway = pytest.mark.parametrize(
     "text",
     [
         "def f0(): print(0)\n"
@@ -155,14 +154,30 @@ def test_a_script_s_encoding_must_be_one_of_text(tmp_path):
     ],
     ids=["calls", "long loops", "deep loops", "comprehensions"],
 )
-def test_what_multiplies_is_refused_before_it_is_laid_out(text, level):
-    growth = Growth()
-    with (
-        mock.patch("smil2freia.front.context.Growth", lambda: growth),
-        pytest.raises(vsoc.Error, match="exceeds 400,000 statements"),
-    ):
+LONG_EXPRESSIONS = "t = tuple(range(999))\nfor i in t:\n for j in t: i" + " + j" * 200
+
+
+@pytest.mark.parametrize("level", [0, 1])
+@each_runaway
+def test_what_multiplies_is_counted(text, level, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_STATEMENTS", 4000)
+    with pytest.raises(vsoc.Error, match="exceeds 4,000 statements"):
         c_of(text, level)
-    assert growth.steps <= 12_000
+
+
+def test_long_expressions_are_counted(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_EXPRESSIONS", 4000)
+    with pytest.raises(vsoc.Error, match="exceeds 4,000 expressions"):
+        c_of(LONG_EXPRESSIONS, 1)
+
+
+@pytest.mark.slow
+@each_runaway
+def test_what_multiplies_is_refused_within_seconds(text):
+    start = time.process_time()
+    with pytest.raises(vsoc.Error, match="exceeds 400,000 statements"):
+        c_of(text, 1)
+    assert time.process_time() - start < 30
 
 
 def test_a_loop_is_not_judged_by_a_turn_that_differs():

@@ -6,7 +6,7 @@ from unittest import mock
 from helpers import ROOT
 from scripts import emitted
 
-from smil2freia.front import growth
+from smil2freia.front import limits
 from smil2freia.front.source import Source
 from vsoc import Error
 
@@ -40,7 +40,7 @@ def seeds():
 def check(data, folder):
     (path := folder / "script.py").write_bytes(data)
     turn = zlib.crc32(data)  # the targets that take long take turns
-    with mock.patch.object(growth, "MOST_STEPS", 3000):  # to keep large programs quick
+    with mock.patch.object(limits, "MAX_STATEMENTS", 3000):  # to keep large programs quick
         try:
             source = Source.read(path)
             plain = emitted(source, "freia", optimising=False)

@@ -1,0 +1,31 @@
+"""Counters that stop a script whose calls or unrolled loops multiply without end."""
+
+from __future__ import annotations
+
+MAX_STATEMENTS = 400_000
+MAX_EXPRESSIONS = 1_000_000
+
+
+class TooLarge(Exception):
+    """Inlining and unrolling have passed a limit."""
+
+    def __init__(self, limit: int, unit: str) -> None:
+        super().__init__(f"with its calls and loops laid out, the script exceeds {limit:,} {unit}")
+
+
+class Counters:
+    """How much the front end has translated, including attempts that it has taken back."""
+
+    def __init__(self) -> None:
+        self._statements = self._expressions = 0
+
+    def count_statement(self) -> None:
+        """Count a statement of the script or of the IR, or an iteration that is unrolled."""
+        self._statements += 1
+        if self._statements > MAX_STATEMENTS:
+            raise TooLarge(MAX_STATEMENTS, "statements")
+
+    def count_expression(self) -> None:
+        self._expressions += 1
+        if self._expressions > MAX_EXPRESSIONS:
+            raise TooLarge(MAX_EXPRESSIONS, "expressions")
