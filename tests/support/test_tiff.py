@@ -191,6 +191,44 @@ def test_a_thumbnail_is_never_the_image(path, is_first, preview, marked):
     assert np.array_equal(read_image(path).pixels, STACK[0])
 
 
+@pytest.mark.parametrize("is_ome", [False, True])
+@pytest.mark.parametrize(("name", "count"), [("binned", 2), ("Thumbnail", 1)])
+def test_a_small_image_that_the_file_lists_is_no_thumbnail(path, is_ome, name, count):
+    images = [STACK[0], STACK[1, ::2, ::2]]
+    with tifffile.TiffWriter(path, ome=is_ome) as file:
+        file.write(images[0])
+        file.write(images[1], metadata={"Name" if is_ome else "name": name})
+    assert [each.tolist() for each in frames(path)] == [each.tolist() for each in images[:count]]
+
+
+def test_several_stacks_of_one_page_each(path):
+    stacks = noise(2, 5, 8, 9)
+    with tifffile.TiffWriter(path) as file:
+        for stack in stacks:
+            file.write(stack, truncate=True)
+    assert np.array_equal(frames(path), stacks.reshape(10, 8, 9))
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(Error, match="truncated"):
+        frames(path)
+
+
+def test_pages_with_a_copied_description_stand_for_themselves(path):
+    stack, description = noise(5, 8, 9), '{"shape": [5, 8, 9], "truncated": true}'
+    first, *others = map(Image.fromarray, stack)
+    first.save(path, save_all=True, append_images=others, description=description)
+    assert np.array_equal(frames(path), stack)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("rows", [2, 6])
+def test_ycbcr_is_turned_once(orientation, rows):
+    grey = noise(6, 9, dtype=np.uint8)
+    options = {"extratags": [(274, "H", 1, orientation)], "rowsperstrip": rows}
+    ycbcr = np.dstack([grey, *np.full((2, 6, 9), 128, np.uint8)])
+    found = decode_image(saved(ycbcr, photometric="ycbcr", subsampling=(1, 1), **options), "a")
+    assert np.array_equal(found.pixels[..., 1], decode_image(saved(grey, **options), "a").pixels)
+
+
 def test_smaller_pages_that_outnumber_the_others_are_no_thumbnails(path):
     for pixels in (STACK[0], STACK[1, ::2, ::2], STACK[2, ::2, ::2]):
         tifffile.imwrite(path, pixels, append=True)

@@ -6,9 +6,12 @@ page stands for many, because tools copy a description into files that it no lon
 
 from __future__ import annotations
 
+import json
 import math
+import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
@@ -24,6 +27,7 @@ _MOST_CHANNELS = 4  # more, if they are stored apart, are the images of a stack
 # In these flavours, a palette or an inversion is only how the samples were last displayed.
 _MICROSCOPES = ("imagej", "ome", "lsm", "stk", "fluoview", "sem", "fei", "sis", "nih", "metaseries")
 _SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+_PREVIEW_NAME = re.compile("thumb|preview", re.IGNORECASE)
 
 
 class _Plane(NamedTuple):
@@ -38,7 +42,7 @@ def pictures(file: BinaryIO) -> list[Callable[[], Picture]]:
     tiff: Any = tifffile.TiffFile(
         file, name="", _multifile=False, is_mmstack=False, is_ndtiff=False, is_scanimage=False
     )
-    pages = _without_previews(_pages(tiff))
+    pages = _without_previews(_pages(tiff), _declared(tiff))
     reader = _Reader(tiff, pages)
     found: list[Callable[[], Picture]] = []
     for channels in _grouped(tiff, pages):
@@ -69,7 +73,16 @@ def _pages(tiff: Any) -> list[Any]:
     return pages
 
 
-def _without_previews(pages: list[Any]) -> dict[int, Any]:
+def _declared(tiff: Any) -> set[int]:
+    """The offsets of the pages that OME or tifffile lists as images, such as a binned channel."""
+    with suppress(Exception):  # tifffile trips over unexpected metadata in all kinds of ways
+        listed = (each for each in tiff.series if each.kind in ("ome", "shaped"))
+        images = (each for each in listed if not _PREVIEW_NAME.search(each.name))
+        return {page.offset for series in images for page in series.pages if page is not None}
+    return set()
+
+
+def _without_previews(pages: list[Any], declared: set[int]) -> dict[int, Any]:
     """By their offsets. A preview is marked as one, or is a full page at half its size or less."""
     pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages
     sizes = Counter(page.shaped[2:4] for page in pages)
@@ -81,7 +94,11 @@ def _without_previews(pages: list[Any]) -> dict[int, Any]:
         is_few = sizes[rows, columns] <= sizes[full]
         return is_small and is_alike and is_few and (rows, columns) != full
 
-    kept = {page.offset: page for page in pages if not is_preview(*page.shaped[2:4])}
+    kept = {
+        page.offset: page
+        for page in pages
+        if page.offset in declared or not is_preview(*page.shaped[2:4])
+    }
     for page in kept.values():
         _check_whole(page)
     return kept
@@ -107,7 +124,8 @@ def _grouped(tiff: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
         groups = []
     planes = [plane for group in groups for plane in group]
     if sorted(plane.page for plane in planes if not plane.later) != sorted(pages):
-        groups, planes = [[_Plane(offset)] for offset in pages], list(map(_Plane, pages))
+        planes = _planes_of(pages)
+        groups = [[plane] for plane in planes]
     if tiff.is_imagej and len(planes) == 1:  # tifffile takes a stack that was cut for one image
         page, stated = pages[planes[0].page], tiff.imagej_metadata.get("images", 1)
         is_followed = page.offset < page.dataoffsets[0] < tiff.filehandle.size - page.nbytes - 8
@@ -119,6 +137,24 @@ def _grouped(tiff: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
         if page.dataoffsets[0] + (later + 1) * page.nbytes > tiff.filehandle.size:
             raise ValueError("it is truncated")
     return groups
+
+
+def _planes_of(pages: dict[int, Any]) -> list[_Plane]:
+    """Page by page. Of several stacks with one page each, tifffile lists only the first."""
+    counts = {offset: _stated_planes(page) for offset, page in pages.items()}
+    for offset, page in pages.items():
+        start, size = page.dataoffsets[0], counts[offset] * page.nbytes
+        if counts[offset] > 1 and any(start < each < start + size for each in pages):
+            return list(map(_Plane, pages))  # the descriptions were copied from another file
+    return [_Plane(offset, later) for offset, count in counts.items() for later in range(count)]
+
+
+def _stated_planes(page: Any) -> int:
+    with suppress(ValueError, TypeError, KeyError):
+        if page.is_final and (stated := json.loads(page.shaped_description))["truncated"]:
+            most = page.parent.filehandle.size // page.nbytes + 1  # enough to show a cut
+            return max(1, min(int(math.prod(stated["shape"]) // page.size), most))
+    return 1
 
 
 def _series_groups(series: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
@@ -168,7 +204,9 @@ class _Reader:
         elif _needs_libtiff(page):
             handle.seek(0)
             colours = imagecodecs.tiff_decode(handle.read(), page.index, asrgb=True)
-            return colours[None, None, :, :, :3]
+            # libtiff has made the flips of the orientation, but not its transposition.
+            flips = (page.tags.valueof("Orientation", 1) - 1) % 4 + 1
+            return upright(colours, flips)[None, None, :, :, :3]
         else:
             samples = page.asarray(squeeze=False)
         return np.reshape(samples, page.shaped)
