@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 from collections import Counter
@@ -20,7 +19,7 @@ from vsoc.support.files import FileError
 from vsoc.support.images import check_writable, is_image_name, is_lossy_name, is_writable_name
 from vsoc.support.outputs import OutputGuard
 from vsoc.support.pairing import Folder, partners
-from vsoc.support.sequences import images_in, in_number_order
+from vsoc.support.sequences import images_in, in_number_order, matching_files
 from vsoc.support.video import is_video_name
 
 _WILDCARD = re.compile(r"[*?\[]")
@@ -74,8 +73,7 @@ def _found(text: str) -> list[tuple[Path, Path]]:
         files = images_in(base)
     else:
         base = Path(_WILDCARD.split(text)[0] + "*").parent
-        matches = map(Path, glob.glob(text, recursive=True))  # noqa: PTH207
-        files = in_number_order(each for each in matches if not each.is_dir())
+        files = in_number_order(matching_files(text))
     if not files:
         raise FileError(f"there are no images in '{text}'")
     names = (Path(os.path.relpath(each, base)) for each in files)

@@ -50,3 +50,11 @@ def test_a_folder_gives_all_its_images_and_nothing_else(tmp_path):
     (tmp_path / "more").mkdir()
     assert [each.name for each in sequence_files(tmp_path)] == images
     assert [each.name for each in sequence_files(tmp_path / "*")] == images
+
+
+def test_two_stars_stand_for_any_number_of_folders(tmp_path):
+    files = [tmp_path / name for name in ("0.png", "1/0.png", "2/a/0.png")]
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    assert sequence_files(tmp_path / "**/*.png") == files == sequence_files(tmp_path / "**")

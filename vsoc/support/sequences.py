@@ -22,13 +22,18 @@ def sequence_files(path: PathLike) -> list[Path] | None:
     if as_path(path).is_dir():
         files = images_in(Path(path))
     elif not os.path.lexists(path) and re.search(r"[*?\[]", os.fspath(path)):
-        matches = [Path(each) for each in glob.glob(os.fspath(path))]  # noqa: PTH207
+        matches = matching_files(path)
         files = in_number_order(list(filter(_is_image, matches)) or matches)
     else:
         return None
     if not files:
         raise FileError(f"there are no images in '{path}'")
     return files
+
+
+def matching_files(pattern: PathLike) -> list[Path]:
+    matches = map(Path, glob.glob(os.fspath(pattern), recursive=True))  # noqa: PTH207
+    return [each for each in matches if not each.is_dir()]
 
 
 def images_in(folder: Path) -> list[Path]:
