@@ -13,6 +13,7 @@ from vsoc.support.files import FileError
 from vsoc.support.sequences import sequence_files
 
 _WORD = re.compile(r"(\d+)|[^\W\d_]+")
+_LETTER = re.compile(r"(\d+)|[^\W\d_]")
 _SHOWN_NAMES = 5
 
 
@@ -76,11 +77,11 @@ def _stems(names: Sequence[Path]) -> Sequence[str]:
 
 
 def _varying_words(
-    names: Sequence[Path], ends: Sequence[int] = (0, -1)
+    names: Sequence[Path], ends: Sequence[int] = (0, -1), words: re.Pattern[str] = _WORD
 ) -> Sequence[tuple[int | str, ...]]:
     """The words and numbers of each name, without those that all begin or end with."""
     rows = [
-        tuple(int(word[0]) if word[1] else word[0].casefold() for word in _WORD.finditer(stem))
+        tuple(int(word[0]) if word[1] else word[0].casefold() for word in words.finditer(stem))
         for stem in _stems(names)
     ]
     for end in ends:
@@ -103,6 +104,8 @@ _KEYS: Sequence[Callable[[Sequence[Path]], Sequence[Hashable]]] = (
     partial(_varying_words, ends=[-1]),  # all the names of just one folder may begin alike
     partial(_varying_words, ends=[0]),
     _counters,
+    # A word may be joined to the name, as in catmask.png.
+    *(partial(_varying_words, ends=ends, words=_LETTER) for ends in ([0, -1], [-1], [0])),
 )
 
 
