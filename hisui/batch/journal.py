@@ -73,16 +73,17 @@ class Journal:
         self._changes = changes
         self._done: dict[str, _Record] = {}
         self._file = None
-        # Version 1 lay in the first folder even if that is shared.
-        first = Path(os.path.realpath(cache.folders()[0]))
-        for each in filter(None, dict.fromkeys((first, folder)) if resume else ()):
+        path = cache.path_in(folder, name) if folder else None
+        # Version 1 lay in the first folder even if that is shared, and had no prefix.
+        old = Path(os.path.realpath(cache.folders()[0]), name)
+        for each in filter(None, (old, path) if resume else ()):
             with suppress(OSError):
-                if each == folder or _is_ours_alone(each / name):
-                    self._read((each / name).read_bytes())
+                if _is_ours_alone(each):
+                    self._read(each.read_bytes())
         with suppress(OSError):
-            if folder:
-                make_private_folder(folder)
-                self._file = (folder / name).open("ab", buffering=0)
+            if path:
+                make_private_folder(path.parent)
+                self._file = path.open("ab", buffering=0)
                 os.fchmod(self._file.fileno(), 0o600)
 
     def _read(self, content: bytes) -> None:

@@ -145,9 +145,18 @@ def test_resuming_sees_an_input_that_has_kept_its_size_and_time(hisui):
     assert np.array_equal(read_image("out/b.pgm").pixels, PIXELS[::-1] + 1)
 
 
+def test_journals_count_towards_the_cache_s_limit(hisui, monkeypatch):
+    monkeypatch.setenv("VSOC_CACHE", str(folder := Path("cache").absolute()))
+    hisui("run p.hsi in 1 -o out")
+    (journal,) = folder.glob("*.jsonl")
+    monkeypatch.setattr(cache, "MAX_BYTES", 0)
+    cache.store(cache.key_of(), b"")
+    assert not journal.exists()
+
+
 @pytest.mark.parametrize(
     ("folder_mode", "file_mode", "is_trusted"),
-    [(0o1777, 0o644, True), (0o1777, 0o666, False), (0o777, 0o644, False)],
+    [(0o1777, 0o644, True), (0o1777, 0o666, False), (0o777, 0o644, False), (0o755, 0o666, False)],
 )
 def test_no_journal_is_trusted_that_others_can_change(
     hisui, monkeypatch, folder_mode, file_mode, is_trusted
@@ -155,7 +164,9 @@ def test_no_journal_is_trusted_that_others_can_change(
     monkeypatch.setenv("VSOC_CACHE", str(shared := Path("shared").absolute()))
     monkeypatch.setenv("XDG_CACHE_HOME", str(Path("own").absolute()))
     hisui("run p.hsi in 1 -o out")
-    next(shared.glob("*.jsonl")).chmod(file_mode), shared.chmod(folder_mode)
+    (journal,) = shared.glob("*.jsonl")
+    journal = journal.rename(shared / cache.name_of(journal))  # as the first release named it
+    journal.chmod(file_mode), shared.chmod(folder_mode)
     assert ("already done" in hisui("run p.hsi in 1 -o out --resume")[1]) == is_trusted
 
 

@@ -24,7 +24,7 @@ MAX_BYTES = 256 << 20
 _DIGEST_BYTES = 32
 _DRAFT_SECONDS = 3600  # after which its writer must have been killed
 _PREFIX = "vsoc-"
-_OUR_FILES = re.compile(rf"{_PREFIX}[0-9a-f]{{40}}(\.(so|o|json|bin|cut|part))?")
+_OUR_FILES = re.compile(rf"{_PREFIX}[0-9a-f]{{40}}(\.(so|o|jsonl?|bin|cut|part))?")
 """The folder is the user's choice and may hold anything, so no other name is ever deleted."""
 
 _temporary_folders: list[Path] = []
@@ -32,6 +32,11 @@ _temporary_folders: list[Path] = []
 
 def key_of(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:40]
+
+
+def path_in(folder: Path, name: str) -> Path:
+    """A file there counts towards the limit, and is deleted when it is the oldest."""
+    return folder / f"{_PREFIX}{name}"
 
 
 def name_of(entry: Path) -> str:
@@ -80,7 +85,7 @@ def _temporary_folder() -> Path:
 def find(name: str) -> tuple[Path, bytes] | None:
     """The entry's file and content, if it is there, whole and this user's own."""
     for folder in filter(None, (lasting_folder(), *_temporary_folders)):
-        path = folder / f"{_PREFIX}{name}"
+        path = path_in(folder, name)
         with suppress(OSError):
             if not is_private(path.lstat()) or path.is_symlink():
                 continue
@@ -111,7 +116,7 @@ def _store_in(folder: Path, name: str, content: bytes) -> Path:
         # Executable before the rename, or another process could run what is not yet a program.
         with os.fdopen(os.open(draft, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o755), "wb") as file:
             file.write(content + hashlib.sha256(content).digest())
-        return draft.replace(folder / f"{_PREFIX}{name}")
+        return draft.replace(path_in(folder, name))
 
 
 def _trim(folder: Path, limit: int) -> None:
