@@ -251,6 +251,14 @@ def test_netpbm_is_not_rescaled(tmp_path, data):
     assert (pixels.tolist(), white) == ([[10, 1000]], 1023)
 
 
+@pytest.mark.parametrize("suffix", ["png", "jpg", "jp2", "j2k", "qoi"])
+def test_a_download_that_has_left_zeros_at_its_end(tmp_path, suffix):
+    Image.fromarray(noise(np.uint8, 3)).save(path := tmp_path / f"a.{suffix}")
+    path.write_bytes(path.read_bytes()[:-200] + bytes(200))
+    with pytest.raises(Error, match="truncated"):
+        read_image(path)
+
+
 @pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.pgm", "a.bmp", "a.tif", "a.npy"])
 def test_a_truncated_file_is_an_error(tmp_path, name):
     path = tmp_path / name

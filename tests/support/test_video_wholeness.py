@@ -65,6 +65,14 @@ def test_a_cut_anywhere(tmp_path, name):
         assert_refused(path, whole[: int(share * len(whole))])
 
 
+@pytest.mark.parametrize("name", KINDS)
+def test_a_download_that_has_left_zeros_at_its_end(tmp_path, name):
+    path = recorded(tmp_path, name)
+    whole = path.read_bytes()
+    for share in (0.31, 0.57):
+        assert_refused(path, whole[: int(share * len(whole))].ljust(len(whole), b"\0"))
+
+
 @pytest.mark.parametrize("name", ["a.mkv", "live.mkv", "fast.mp4", "a.avi", "a.nut", "a.y4m"])
 def test_through_a_pipe(tmp_path, name):
     path = recorded(tmp_path, name)

@@ -17,10 +17,14 @@ from vsoc.support.formats import AnimationError, check_size
 Reader = Callable[[], Picture]
 
 _LIBPNG_SIDE = 1_000_000
+# The decoders of these never look for their end, so they take an unfinished download for whole.
+_END_MARKS = {"JPEG 2000": b"\xff\xd9", "QOI": bytes(7) + b"\1"}
 
 
 def picture(data: bytes, name: str) -> Reader:
     """What decodes a file of that format. Raises ValueError, or whatever a decoder does."""
+    if _END_MARKS.get(name, b"") not in data:
+        raise ValueError("it is truncated")
     if name == "PNG":
         return _png(data)
     if name == "JPEG":

@@ -37,7 +37,7 @@ class CodecCheck:
         """The decoders of JPEG and HEVC make up the rest of a frame."""
         if self._last is None or self._decoder.name not in ("mjpeg", "hevc"):
             return False
-        last = bytes(self._last)
+        last = bytes(self._last).rstrip(b"\0")  # an unfinished download ends in zeros
         if self._decoder.name == "mjpeg":
             return last.rfind(b"\xff\xd9") < last.rfind(b"\xff\xda")  # no end after the scan
         # A whole frame decodes to the same whatever follows it.

@@ -17,6 +17,7 @@ from vsoc.support.videofile.content import Content, Truncated
 Walk = Callable[[Content], Iterator[int]]
 
 _BLOCK = 1 << 20
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _REVERSED_BITS = bytes(int(f"{each:08b}"[::-1], 2) for each in range(256))
 
 
@@ -214,12 +215,19 @@ def walk_flv(content: Content) -> Iterator[int]:
 
 
 def walk_asf(content: Content) -> Iterator[int]:
-    """The header object, and then the data object, each with a 16-byte name and its size."""
-    offset = 0
-    for _ in range(2):
-        offset += int.from_bytes(content.exactly(offset + 16, 8), "little")
-        content.expect(offset)
-    yield offset
+    """The header object, and then the data object, each with a 16-byte name and its size.
+
+    The data is in packets of one size, each of which starts with its flags.
+    """
+    start = int.from_bytes(content.exactly(16, 8), "little")
+    properties = content.at(0, min(start, _BLOCK)).partition(_ASF_PROPERTIES)[2]
+    size = int.from_bytes(properties[76:80], "little")
+    end = start + int.from_bytes(content.exactly(start + 16, 8), "little")
+    content.expect(end)
+    for offset in range(start + 50, end - size + 1, size) if size else ():
+        if not any(content.exactly(offset, 2)):
+            raise Damaged(offset)
+        yield offset
 
 
 def walk_ogg(content: Content) -> Iterator[int]:
