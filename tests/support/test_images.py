@@ -74,7 +74,7 @@ def test_a_turned_jpeg_reads_as_in_opencv(tmp_path, photograph, mode):
     assert found.shape == (64, 40, 3) and np.abs(found.astype(int) - wanted).max() <= 2
 
 
-@pytest.mark.parametrize("name", ["a.gif", "a.png", "a.webp"])
+@pytest.mark.parametrize("name", ["a.gif", "a.png"])
 def test_an_animation_is_a_video(tmp_path, name):
     first, second = Image.fromarray(noise(np.uint8)), Image.fromarray(~noise(np.uint8))
     first.save(tmp_path / name)
@@ -366,3 +366,10 @@ def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(Error, match=r"cannot write .*: No space left"):
         write_image(tmp_path / "a.png", noise(np.uint8))
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_an_animated_webp_is_refused_by_name(tmp_path):
+    first, second = (Image.new("L", (8, 8), level) for level in (0, 200))
+    first.save(tmp_path / "a.webp", save_all=True, append_images=[second])
+    with pytest.raises(Error, match="an animated WebP is not read"):
+        read_image(tmp_path / "a.webp")

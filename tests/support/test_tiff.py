@@ -280,3 +280,16 @@ def test_a_written_stack_opens_as_one_array(path):
         with pytest.raises(Error, match=message):
             write_stack(path, bad)
     assert np.array_equal(frames(path), STACK)
+
+
+@pytest.mark.parametrize("flavour", [{}, {"imagej": True}, {"ome": True}, {"bigtiff": True}])
+def test_an_unfinished_hyperstack_is_not_read_as_other_frames(path, flavour):
+    planes = STACK.reshape(3, 2, 21, 34)
+    data = saved(planes, metadata={"axes": "TCYX"}, **flavour)
+    tail = range(len(data) - 700, len(data), 33) if "ome" in flavour else ()
+    cut = [data[:length] for length in tail]
+    zeroed = [data[:length].ljust(len(data), b"\0") for length in (len(data) // 2, *tail[:-1])]
+    for damaged in cut + zeroed:
+        path.write_bytes(damaged)
+        with pytest.raises(Error, match=r"truncated|unfinished"):
+            frames(path)

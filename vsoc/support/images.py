@@ -115,7 +115,8 @@ def _readers(file: BinaryIO, is_stack: bool) -> Sequence[Callable[[], Picture]]:
     file.seek(0)
     found = formats.identify(head)
     if found is None:
-        raise ValueError("it is not in a known image format" if head else "the file is empty")
+        unknown = "it is not in a known image format; if it is a video, use it as a stream"
+        raise ValueError(unknown if head else "the file is empty")
     if found in formats.REFUSED:
         raise formats.refusal(found.name)
     if found.name == "NumPy":

@@ -81,6 +81,8 @@ def _through_pillow(data: bytes, name: str) -> Reader:
     image: Any = Image.OPEN[name][0](file, "")  # `Image.open` has a lower limit than ours
     check_size(*image.size)
     if getattr(image, "is_animated", False):
+        if name == "WEBP":  # FFmpeg has no decoder for it
+            raise ValueError("an animated WebP is not read; save it as APNG or Matroska")
         raise AnimationError(image.n_frames)
 
     def decode() -> Picture:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import math
 import re
+import struct
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +27,7 @@ from vsoc.support.formats import check_size, refusal
 _MOST_CHANNELS = 4  # more, if they are stored apart, are the images of a stack
 # In these flavours, a palette or an inversion is only how the samples were last displayed.
 _MICROSCOPES = ("imagej", "ome", "lsm", "stk", "fluoview", "sem", "fei", "sis", "nih", "metaseries")
+_DESCRIPTION = 270  # the tag
 _SENSOR_DATA = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 _PREVIEW_NAME = re.compile("thumb|preview", re.IGNORECASE)
 
@@ -66,11 +68,29 @@ def _pages(tiff: Any) -> list[Any]:
         raise ValueError(f"it is truncated or damaged after {count} page(s)")
     pages = [tiff.pages.get(index).aspage() for index in range(count)]
     first = pages[0]
+    if not all(page.tags for page in pages):  # zeros where a page should be
+        raise ValueError("it is unfinished: some pages were never written")
+    if count > 1 and _has_lost_description(first):
+        raise ValueError("it is truncated: the description of its pages is not whole")
     if first.is_dng or any(each.photometric in _SENSOR_DATA for each in first.pages or ()):
         raise refusal("camera raw")
     if all(page.is_reduced for page in pages):  # TIFF/EP puts the image below its thumbnail
         return [each for page in pages for each in page.pages or () if not each.is_reduced] or pages
     return pages
+
+
+def _has_lost_description(page: Any) -> bool:
+    """OME puts it at the end of the file. tifffile passes over a tag that points beyond that."""
+    form, handle = page.parent.tiff, page.parent.filehandle
+    handle.seek(page.offset)
+    (count,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
+    tags = struct.iter_unpack(form.tagheaderformat, handle.read(count * form.tagsize))
+    for code, _, length, value in tags:
+        if code == _DESCRIPTION and length > form.offsetsize:
+            (start,) = struct.unpack(form.offsetformat, value)
+            if start + length > handle.size:
+                return True
+    return page.description.startswith("<?xml") and not page.description.endswith(">")
 
 
 def _declared(tiff: Any) -> set[int]:
