@@ -8,6 +8,7 @@ from smil2freia import smil
 from smil2freia.smil._files import note_arguments
 from vsoc.support.files import MAX_TEXT_BYTES, FileError, read_bytes
 from vsoc.support.main_module import run_as_main
+from vsoc.support.outputs import messages_apart_from_arguments
 
 
 def main(arguments: list[str]) -> int:
@@ -27,7 +28,8 @@ def main(arguments: list[str]) -> int:
     if not sys.flags.safe_path:
         sys.path[0] = str(Path(script).resolve().parent)
     try:
-        run_as_main(source, script)
+        with messages_apart_from_arguments(arguments[1:]):
+            run_as_main(source, script)
     except Exception as error:
         frames = error.__traceback__  # from the script on, as Python would print them
         while frames and frames.tb_frame.f_code.co_filename != script:

@@ -14,6 +14,7 @@ from typing import Any
 from smil2freia.passes.recipes import kernel_entries as kernel
 from smil2freia.smil._elements import Shape
 from smil2freia.smil._status import RES_ERR, RES_ERR_IO, RES_OK
+from vsoc.support.outputs import messages_apart_from_arguments
 
 __all__ = ["Shape", "kernel"]
 freia = importlib.import_module("smil2freia.freia")
@@ -31,7 +32,8 @@ def require_format(number: int) -> None:
 def run(main: Callable[[], None], script: str) -> None:
     freia.initialize(*sys.argv)
     try:
-        main()
+        with messages_apart_from_arguments(sys.argv[1:]):
+            main()
     except Stop as stop:
         line, kind, message = stop.args
         sys.exit(f"{script}:{line}: {kind}: {message}" if line else f"{script}: {message}")

@@ -98,7 +98,8 @@ def test_names_comments_and_functions_survive():
     ids=["python", "freia", "cython"],
 )
 def test_a_script_s_output_is_a_pipe_or_a_file_but_not_another_argument(way, folder):
-    (folder / "s.py").write_text(f"{HEAD}(~smil.Image(sys.argv[1])).save(sys.argv[-1])\n")
+    body = "print('start')\n(~smil.Image(sys.argv[1])).save(sys.argv[-1])\n"
+    (folder / "s.py").write_text(HEAD + body)
     (folder / "link.png").symlink_to("a.png")
     pixels = read_image(folder / "a.png").pixels
 
@@ -108,8 +109,9 @@ def test_a_script_s_output_is_a_pipe_or_a_file_but_not_another_argument(way, fol
     for arguments in (("a.png", "link.png"), ("a.png", "new.png", "./new.png")):
         done = script(*arguments)
         assert done.returncode == 1 and b"two of the program's arguments name it" in done.stderr
-    piped = script("a.png", "a.png", "/dev/stdout", "/dev/stdout").stdout
-    assert piped == b"P5\n37 13\n255\n" + (~pixels).tobytes()
+    piped = script("a.png", "a.png", "/dev/stdout", "/dev/stdout")
+    assert piped.stdout == b"P5\n37 13\n255\n" + (~pixels).tobytes()
+    assert piped.stderr == b"start\n"
     assert script("a.png").returncode == 0  # the script's own choice to work in place
     assert np.array_equal(read_image(folder / "a.png").pixels, ~pixels)
 

@@ -99,3 +99,9 @@ def _files_of(inputs: Iterable[PathLike | None]) -> Iterator[PathLike]:
 
         with suppress(FileError, OSError):  # whoever reads it will say so
             yield from filter(os.path.isfile, sequence_files(source) or ())
+
+
+def messages_apart_from_arguments(arguments: Iterable[str]) -> AbstractContextManager[object]:
+    """The same for a script, any of whose arguments may be an output, as in compiled ones."""
+    names = ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+    return messages_apart_from(each for each in arguments if each in names)

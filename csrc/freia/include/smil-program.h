@@ -105,6 +105,14 @@ SMIL_STOPS void smil_stop_(const char* kind, int line, const char* message) {
 }
 
 static inline void smil_start(int argc, char** argv) {
+#if defined(__GLIBC__) || defined(__APPLE__) /* where stdout is a variable */
+  /* An image may go to the standard output, and what the script prints must not get into it. */
+  for (int index = 1; index < argc; ++index) {
+    if (!strcmp(argv[index], "/dev/stdout") || !strcmp(argv[index], "/dev/fd/1") ||
+        !strcmp(argv[index], "/proc/self/fd/1"))
+      stdout = stderr;
+  }
+#endif
   freia_initialize(argc, argv);
   smil_argc = argc;
   smil_argv = argv;
