@@ -1,3 +1,5 @@
+import subprocess
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -83,3 +85,10 @@ def test_the_noise_is_set_by_its_fields(acquire):
     acquire("photo.png -o b.npy --seed 4 --chip noise.shot=false")
     assert np.std(np.load("a.npy") - PHOTO.astype(int)) == pytest.approx(10, rel=0.15)
     assert 0.3 < np.std(np.load("b.npy") - PHOTO.astype(int)) < 2
+
+
+def test_a_video_through_a_pipe_without_an_extension(acquire, tmp_path):
+    video.write_video("in.mkv", [video.Frame(PHOTO), video.Frame(~PHOTO)])
+    with subprocess.Popen(["cat", "in.mkv"], stdout=subprocess.PIPE) as sender:
+        acquire(f"/dev/fd/{sender.stdout.fileno()} -o out.mkv")
+    assert np.array_equal([each.pixels for each in video.read_frames("out.mkv")], [PHOTO, ~PHOTO])

@@ -76,3 +76,12 @@ def test_the_chart_has_every_level():
 def test_bad_scenes(scene, message):
     with pytest.raises(Error, match=message):
         VSoC(scene)
+
+
+def test_a_second_channel_is_ignored_only_if_it_is_alpha(tmp_path):
+    pixels = np.dstack([GREY, GREY[::-1]])
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    for scene in (tmp_path / "a.png", Image.fromarray(pixels), np.dstack([GREY, GREY | 255])):
+        assert np.array_equal(light_of(scene, 6, 8), GREY.astype(int) * 256)
+    with pytest.raises(Error, match="has two channels"):
+        light_of(pixels, 6, 8)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from vsoc import ChipConfig, Error, Scene, VSoC, adc, apps, skeletons
 from vsoc.apps.base import App, Array, Result
 from vsoc.sim.scene import light_of
 from vsoc.support import video
-from vsoc.support.files import format_of, is_nameless_stream, replacing
+from vsoc.support.files import format_of, is_nameless_stream, replacing, scratch_folder
 from vsoc.support.images import Picture, check_writable, encode_image, is_stack_name, write_image
 from vsoc.support.progress import with_progress
 
@@ -60,6 +60,11 @@ class _View(NamedTuple):
 
 
 def acquire(request: Request) -> None:
+    if video.is_read_once(request.scene) and not video.is_video(request.scene):
+        with scratch_folder() as folder:  # only the content can tell a video from a still
+            (copy := folder / request.scene.name).write_bytes(request.scene.read_bytes())
+            acquire(replace(request, scene=copy))
+        return
     if not _gives_video(request) and not is_nameless_stream(request.output):
         check_writable(request.output)
     views = _views(request)

@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 from vsoc.support.arrays import as_array
 from vsoc.support.diagnostics import Error
-from vsoc.support.files import PathLike
+from vsoc.support.files import PathLike, suffix_of
 from vsoc.support.images import Picture, read_image
 
 
@@ -45,16 +45,21 @@ def light_of(
     white: float | None = None,
     name: str = "the scene",
 ) -> Light:
+    states_alpha = getattr(scene, "mode", None) == "LA"
     if isinstance(scene, BuiltIn):
         picture = Picture(builtin_chart(rows, columns))
     elif isinstance(scene, Picture):
         picture = scene
     elif isinstance(scene, str | os.PathLike):
         picture, name = read_image(scene), f"{name} '{scene}'"
+        states_alpha = suffix_of(scene) in (".png", ".pam")
     else:
         picture = Picture(_as_array(scene, name))
     try:
-        grey = _luminance(_checked(picture.pixels, white))
+        pixels = _checked(picture.pixels, white)
+        if pixels.shape[2:] == (2,) and not states_alpha and np.ptp(pixels[:, :, 1]):
+            raise ValueError("has two channels, and the second need not be alpha; choose one")
+        grey = _luminance(pixels)
         return _fit(_levels(grey, white or picture.white), rows, columns)
     except ValueError as error:
         raise SceneError(f"{name} {error}") from None
