@@ -122,9 +122,8 @@ _Links = list[list[Expression]]
 """The comma-separated lists between the `>` of a chain or of a function's header."""
 
 
-@lark.v_args(inline=True)
-class _FileReader(lark.visitors.Transformer_NonRecursive[Token, Any]):
-    """Adds one file to a module. Lark calls a method for each rule, with the rule's children."""
+class _FileReader:
+    """Adds one file to a module. Each grammar rule has a method that takes its children."""
 
     def __init__(
         self,
@@ -135,7 +134,6 @@ class _FileReader(lark.visitors.Transformer_NonRecursive[Token, Any]):
         imports: Imports,
         included: set[Path],
     ) -> None:
-        super().__init__(visit_tokens=False)
         check_length(text, file, _MAX_LENGTH)
         self.text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         self.lines = self.text.split("\n")
@@ -147,11 +145,10 @@ class _FileReader(lark.visitors.Transformer_NonRecursive[Token, Any]):
 
     def read(self) -> None:
         try:
-            items = self.transform(_parser().parse(self.text)).children
+            tree = _parser().parse(self.text)
         except lark.UnexpectedInput as error:
             raise self.syntax_error(error) from None
-        except lark.exceptions.VisitError as error:
-            raise error.orig_exc from None
+        items = self.build(tree)
         statements = [item for item in items if isinstance(item, Statement)]
         functions = [item for item in items if isinstance(item, Function)]
         _check_depth([*statements, *(each for f in functions for each in f.body.statements)])
@@ -166,6 +163,18 @@ class _FileReader(lark.visitors.Transformer_NonRecursive[Token, Any]):
                 notes = [Diagnostic("it is first defined here", earlier.span)]
                 raise SourceError(f"'{function.name}' is defined twice", function.span, notes=notes)
             self.module.functions[function.name] = function
+
+    def build(self, tree: lark.Tree[Token]) -> Any:
+        """Call the rules' methods bottom-up, in the order of the text. Trees may be very deep."""
+        rules, todo = [], [tree]
+        while todo:
+            rules.append(rule := todo.pop())
+            todo += (child for child in rule.children if isinstance(child, lark.Tree))
+        built: dict[int, Any] = {}
+        for rule in reversed(rules):
+            children = (built.get(id(child), child) for child in rule.children)
+            built[id(rule)] = getattr(self, rule.data)(*children)
+        return built[id(tree)]
 
     def syntax_error(self, error: Any) -> SourceError:
         """Put Lark's error into the user's terms, with a hint where the slip can be guessed."""
@@ -298,6 +307,9 @@ class _FileReader(lark.visitors.Transformer_NonRecursive[Token, Any]):
         return syntax.Chain(last.span, last.name, inputs, tuple(outputs))
 
     # ---- The top level ----
+
+    def start(self, *items: Statement | Function | None) -> Sequence[Statement | Function | None]:
+        return items
 
     def function(self, header: _Links, body: syntax.Block) -> Function:
         inputs, (name, *others), outputs = _split_chain(header)
