@@ -11,6 +11,7 @@ import re
 import sys
 import typing
 from collections.abc import Iterator
+from importlib.metadata import entry_points
 from types import ModuleType
 from typing import Any
 
@@ -187,7 +188,8 @@ def commands(tool: str) -> Iterator[str]:
     yield f"\n## The `{tool}` command"
     yield "\nIt exits with 1 on an error and with 2 on wrong usage, and leaves no partial file."
     yield f"`{tool} --version` prints the version."
-    for command in importlib.import_module(f"{tool}.cli").app.registered_commands:
+    module = entry_points(group="console_scripts")[tool].module
+    for command in importlib.import_module(module).app.registered_commands:
         function = command.callback
         yield f"\n### `{tool} {command.name or function.__name__}`\n\n{cell(summary(function))}"
         hints = typing.get_type_hints(function, include_extras=True)

@@ -166,5 +166,6 @@ def test_a_path_that_the_terminal_cannot_show_is_escaped(tmp_path):
 
 @pytest.mark.parametrize("tool", ["vsoc", "hisui", "smil2freia"])
 def test_the_version(tool):
-    done = CliRunner().invoke(import_module(f"{tool}.cli").app, ["--version"])
+    module = metadata.entry_points(group="console_scripts")[tool].module
+    done = CliRunner().invoke(import_module(module).app, ["--version"])
     assert (done.exit_code, done.output) == (0, f"vsoc {metadata.version('vsoc')}\n")
