@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import weakref
+from collections.abc import Iterable
 
 from hisui.analysis.effects import effects
 from hisui.analysis.recurrences import Pattern, classify
@@ -24,6 +26,7 @@ class Facts:
                 self.reads.setdefault(node.buffer, []).append(node)
             elif node.op in (Op.INSIDE, Op.EXTENT):
                 self.measured.add(node.buffer)
+        self.windows = [each for each in stage.descendants if isinstance(each, s.Window)]
         self.is_parallel = stage.order == "any" and self.pattern.name not in ("ordered", "scan")
         self.is_pure = (
             self.is_parallel and self.pattern.name != "reduction" and not effects(stage).may_fail
@@ -50,6 +53,25 @@ def cost(body: s.Body) -> int:
         own = sum(bool(node.args) for node in postorder(each.exprs()))
         total += own + turns * cost(s.inner(each))
     return total + 1
+
+
+def window_taps(stage: s.Stage, buffer: Buffer) -> int | None:
+    """Count a unit's reads of a buffer, if its only loops are windows of constant shape."""
+    taps, covered = 0, set[s.Statement]()
+    for window in facts(stage).windows:
+        if window.shape is None:
+            return None
+        taps += math.prod(window.shape) * _distinct_reads(window.descendants, buffer)
+        covered.update(s.walk([window]))
+    others = [each for each in stage.descendants if each not in covered]
+    if not covered or any(isinstance(each, s.For | s.Loop) for each in others):
+        return None
+    return taps + _distinct_reads(others, buffer)
+
+
+def _distinct_reads(statements: Iterable[s.Statement], buffer: Buffer) -> int:
+    nodes = postorder(root for each in statements for root in each.exprs())
+    return len({node.indices for node in nodes if node.op == Op.READ and node.buffer == buffer})
 
 
 def reads_in_place(stage: s.Stage, buffer: Buffer) -> bool:

@@ -9,14 +9,17 @@ that generated code evaluates before its loop.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
 from hisui.analysis.affine import PERIOD, AffineIndex, AffineIndices
 from hisui.analysis.intervals import Interval, Known, intervals_of
-from hisui.ir.exprs import Expr
+from hisui.analysis.linear import Linear, linear
+from hisui.ir.exprs import Expr, cast, make
+from hisui.ir.ops import Op
+from hisui.ir.types import I32, I64
 
 
 @dataclass(frozen=True)
@@ -94,3 +97,18 @@ def footprint(index: Expr, affine: AffineIndices, axis: int, intervals: Known) -
         if found.scale <= 0 or relative.length() < found.length():
             return relative
     return found
+
+
+def offset_bounds(offset: Expr, counters: Mapping[Expr, tuple[Expr, Expr]]) -> tuple[Expr, Expr]:
+    """Return the lowest and the highest value of an offset during some loops, as longs.
+
+    `counters` has the start and the stop of each loop's index. The other terms must not change.
+    """
+    form = linear(offset)
+    fixed = {term: factor for term, factor in form.terms.items() if term not in counters}
+    lowest = highest = cast(I64, Linear(fixed, form.constant).build(I32))
+    for term in (each for each in form.terms if each not in fixed):
+        start, stop = (cast(I64, bound) for bound in counters[term])
+        ends = start * form.terms[term], (stop - 1) * form.terms[term]
+        lowest, highest = lowest + make(Op.MIN, *ends), highest + make(Op.MAX, *ends)
+    return lowest, highest

@@ -24,6 +24,7 @@ from hisui.loops.verifier import verify_loops
 from hisui.passes.liveness import place_outputs, release_buffers, remove_dead_code
 from hisui.passes.reductions import loops_to_stages, name_extremes
 from hisui.passes.values import name_values, unroll_stage_loops
+from hisui.passes.windows import find_windows
 from hisui.schedule.checks import hoist_checks
 from hisui.schedule.costs import Caches
 from hisui.schedule.cpu.launches import CpuSchedule, schedule_launches
@@ -84,6 +85,7 @@ MERGE = (
     on_function(unroll_stage_loops),
     on_function(name_values),
     on_function(remove_dead_code),
+    on_function(find_windows),  # before the choices that count taps
     on_stages(hoist_checks, "c"),  # first: a stage that may fail must run whole, and in its turn
     on_stages(recompute_cheap_maps, "r"),  # before merging ties a map to one of its readers
     INLINE_SEPARABLE,

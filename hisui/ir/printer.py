@@ -119,6 +119,9 @@ def statement_text(statement: s.Statement, e: list[str]) -> str:
             return "loop:"
         case s.Group(axis=axis):
             return f"group by {axis}:"
+        case s.Window(index, rank=rank, updates=updates):
+            joins = ", ".join(f"{op} into {each.name}" for each, op in updates)
+            return f"window of {rank} loop(s), {joins}: for {index.name} in {e[0]}..{e[1]}:"
         case s.For(index):
             return f"for {index.name} in {e[0]}..{e[1]}:"
         case s.Stage(coordinates, order=order):

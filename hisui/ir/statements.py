@@ -105,6 +105,38 @@ class For(Statement):
 
 
 @dataclass(frozen=True, eq=False)
+class Window(For):
+    """A window reduction: the outermost of a nest of loops over the offsets around a unit.
+
+    It runs as those loops do, and adds promises. Each loop is the whole body of the one before, and
+    has the same bounds for all units. The innermost only joins a term to each accumulator, and no
+    term depends on an accumulator.
+    """
+
+    rank: int = field(kw_only=True)
+    """The number of loops in the nest."""
+    updates: tuple[tuple[Expr, Op], ...] = field(kw_only=True)
+    """Each accumulator, with the operation that joins its terms."""
+
+    @property
+    def loops(self) -> list[For]:
+        """The nest, from the outermost loop."""
+        nest: list[For] = [self]
+        while len(nest) < self.rank:
+            (loop,) = nest[-1].body
+            assert isinstance(loop, For)
+            nest.append(loop)
+        return nest
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """The iterations of each loop from the innermost, if all are constant."""
+        counts = [each.stop - each.start for each in reversed(self.loops)]
+        is_known = all(each.is_const for each in counts)
+        return tuple(max(each.value, 0) for each in counts) if is_known else None
+
+
+@dataclass(frozen=True, eq=False)
 class Stage(Statement):
     """Runs its body for each point of a box, with x varying fastest. Each run is a *unit*.
 

@@ -131,6 +131,8 @@ def check_statement(statement: s.Statement) -> None:
             _require_type([condition], BOOL, "a condition")
         case s.For():
             _require_type(statement.exprs(), statement.index.type, "a loop's bound")
+            if isinstance(statement, s.Window):
+                _check_window(statement)
         case s.Stage(coordinates, bounds):
             require(len(bounds) == 2 * len(coordinates), "a stage lacks the bounds of an axis")
             _require_type([*coordinates, *bounds], I32, "a stage's coordinate or bound")
@@ -150,6 +152,19 @@ def check_statement(statement: s.Statement) -> None:
             require(is_whole, f"a store to {buffer} has the wrong number of channels")
         case s.Append(buffer, values):
             _require_type(values, buffer.type, f"an element of {buffer}")
+
+
+def _check_window(window: s.Window) -> None:
+    body = window.body
+    for _ in range(window.rank - 1):
+        require(len(body) == 1 and isinstance(body[0], s.For), "a window lacks one of its loops")
+        body = s.inner(body[0])
+    is_plain = all(isinstance(each, s.Assign | s.If) for each in s.walk(body))
+    require(is_plain, "a window does more than compute its terms")
+    written = s.written_in(body)
+    for accumulator, op in window.updates:
+        is_updated = accumulator in written and op in COMMUTATIVE
+        require(is_updated, f"a window does not reduce to {accumulator.name}")
 
 
 def _check_indices(buffer: Buffer, indices: tuple[Expr, ...]) -> None:

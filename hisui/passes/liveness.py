@@ -94,6 +94,8 @@ class _Pruner:
             return None, after
         if isinstance(loop, s.Stage):
             loop = replace(loop, carried=live.intersection(s.written_in(body)))
+        elif isinstance(loop, s.Window):
+            loop = replace(loop, updates=tuple(each for each in loop.updates if each[0] in live))
         return replace(loop, body=body), live | loop.reads()
 
 

@@ -6,7 +6,7 @@ import math
 import weakref
 from dataclasses import dataclass
 
-from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
+from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts, window_taps
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, postorder
 from hisui.ir.ops import Op
@@ -35,14 +35,19 @@ class VectorCost:
     """An estimate of one stage as vector code. Each part is worked out when first asked for."""
 
     def __init__(self, stage: s.Stage) -> None:
-        self._stage, self._pattern = weakref.ref(stage), facts(stage).pattern
+        self._weak_stage, self._pattern = weakref.ref(stage), facts(stage).pattern
+
+    @property
+    def _stage(self) -> s.Stage:
+        stage = self._weak_stage()  # a strong reference would keep the cache's key alive
+        assert stage is not None
+        return stage
 
     @cached_property
     def flat(self) -> Flat | None:
-        stage = self._stage()
-        assert stage is not None
+        """The unit without branches, or None if it cannot be put so."""
         try:
-            return flatten(stage, self._pattern)
+            return flatten(self._stage, self._pattern)
         except NotVectorisable:
             return None
 
@@ -75,10 +80,15 @@ class VectorCost:
         total += _STORE_WEIGHT * sum(e.buffer.type.bytes * len(e.values) for e in flat.stores)
         return total * flat.channels
 
+    @property
+    def is_unrolled(self) -> bool:
+        """Whether a unit becomes expressions alone, with no loop left."""
+        return self.flat is not None and not self.flat.loops
+
     def taps(self, buffer: Buffer) -> int:
-        """At how many places a unit reads it."""
+        """Count the pixels that a unit reads of a buffer, or guess for loops of unknown length."""
         if self.flat is None or self.flat.loops:
-            return ASSUMED_TRIP_COUNT
+            return window_taps(self._stage, buffer) or ASSUMED_TRIP_COUNT
         reads = (node for node in postorder(self.flat.roots()) if node.op == Op.READ)
         return len({node.indices for node in reads if node.buffer == buffer})
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import effects
-from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
+from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     Buffer,
@@ -129,7 +129,7 @@ def _with_copied_inputs(
             scalar_ends = (  # otherwise vector code patches the two ends of each row
                 both[0].scale != 1
                 or not known.is_pure
-                or vector_cost(stage).taps(image) == ASSUMED_TRIP_COUNT
+                or not vector_cost(stage).is_unrolled
                 or any(node.border == "constant" for node in reads)
             )
             if not (

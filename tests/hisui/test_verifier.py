@@ -7,6 +7,7 @@ import pytest
 from hisui.driver.passes import on_function, run_passes
 from hisui.ir import statements as s
 from hisui.ir.exprs import TRUE, ZERO, Buffer, const, read, var
+from hisui.ir.ops import Op
 from hisui.ir.types import I32, U8
 from hisui.ir.verifier import InvalidIR, verify
 
@@ -21,6 +22,10 @@ def stage(*body):
 
 def store(buffer, *values):
     return s.Store(buffer, (X, Y), values)
+
+
+def window(rank, *body):
+    return s.Window(X, ZERO, const(3), body, rank=rank, updates=((N, Op.ADD),))
 
 
 def function(*body):
@@ -43,6 +48,11 @@ def function(*body):
         ([stage(store(IMAGE, N))], "a pixel of image is int32"),
         ([stage(store(IMAGE, read(IMAGE, (X, Y), 1, "clamp")))], "lacks a channel"),
         ([stage(store(IMAGE, read(IMAGE, (X, Y), 0, "constant")))], "disagree about the constant"),
+        ([stage(s.Store(IMAGE, (X,), (PIXEL,)))], "image has 2 axes, not 1"),
+        ([stage(s.Scatter(IMAGE, (X, Y), (PIXEL,), op=Op.SUB))], "depends on the order"),
+        ([window(2, s.Assign(N, N + 1))], "lacks one of its loops"),
+        ([window(1, s.Unshare(IMAGE))], "does more than compute its terms"),
+        ([window(1)], "does not reduce to n"),
         ([s.Share(IMAGE, COLOUR)], "differ in type"),
         ([s.Release(IMAGE), stage(store(IMAGE, PIXEL))], "read after its release"),
         ([s.Group((s.Assign(N, N),), "rows")], "more than allocations and stages"),

@@ -129,6 +129,8 @@ class Flat:
 
 def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
     """Returns the stage's unit without branches, or raises NotVectorisable."""
+    if len(stage.coordinates) != 2:
+        raise NotVectorisable(Obstacle.NOT_PLANAR)
     if obstacle := _dependence(stage, pattern):
         raise NotVectorisable(obstacle)
     stores: list[s.Store] = []

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from hisui.analysis.affine import AffineIndex, AffineIndices
-from hisui.analysis.linear import Linear, linear
+from hisui.analysis.footprints import offset_bounds
 from hisui.ir.exprs import (
     Expr,
-    cast,
-    make,
     postorder,
 )
 from hisui.ir.ops import Op
-from hisui.ir.types import I32, I64
+from hisui.ir.types import I32
 from hisui.passes.vector.flatten import Flat, column_of
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 
@@ -85,14 +83,7 @@ class Uniformity:
 
     def offset_range(self, offset: Expr) -> tuple[Expr, Expr]:
         """The lowest and the highest value of an offset during the loops, as longs."""
-        form = linear(offset)
-        fixed = {term: factor for term, factor in form.terms.items() if term not in self.counters}
-        lowest = highest = cast(I64, Linear(fixed, form.constant).build(I32))
-        for term in (each for each in form.terms if each not in fixed):
-            start, stop = (cast(I64, bound) for bound in self.counters[term])
-            ends = start * form.terms[term], (stop - 1) * form.terms[term]
-            lowest, highest = lowest + make(Op.MIN, *ends), highest + make(Op.MAX, *ends)
-        return lowest, highest
+        return offset_bounds(offset, self.counters)
 
     def is_contiguous(self, node: Expr) -> bool:
         """Whether a read's lanes lie evenly spaced in one row."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from hisui.analysis.facts import facts
 from hisui.ir.rename import plain_name
 from hisui.schedule.cpu.launches import Launch
 from hisui.schedule.cpu.panels import PanelSchedule
@@ -50,6 +51,10 @@ def _stage_notes(schedule: StageSchedule) -> Iterator[str]:
     for choice in pattern.choices:
         which = "best" if choice.test else "last"
         yield f"'{plain_name(choice.variables[0])}' keeps the {which} value"
+    for window in facts(schedule.stage).windows:
+        size = "x".join(map(str, window.shape)) if window.shape else "a size given at run time"
+        for variable, op in window.updates:
+            yield f"'{plain_name(variable)}' by {op} over a window of {size}"
     if pattern.uses_running_value:
         yield "two passes, as the running value is used"
     if schedule.obstacle:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from hisui.analysis.affine import AffineIndices
 from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
-from hisui.analysis.linear import linear
+from hisui.analysis.footprints import footprint
 from hisui.analysis.recurrences import Pattern
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, postorder
+from hisui.ir.exprs import HEIGHT, Buffer, Expr, postorder
 from hisui.ir.ops import Op
 from hisui.ir.printer import titled
-from hisui.ir.types import I32
 from hisui.passes.vector.obstacles import Obstacle
 from hisui.schedule.cpu.body import VectorBody, vector_body
 from hisui.schedule.cpu.vector import Surroundings, VectorSchedule, schedule_vectors
@@ -124,12 +124,10 @@ def _images(stage: s.Stage, moving: list[Expr]) -> frozenset[Buffer]:
 
 
 def _window_rows(stage: s.Stage, moving: list[Expr]) -> int:
-    rows = [0]
+    rows, affine = [0], AffineIndices(stage.y)
     for y in {node.args[1] for node in moving}:
-        form = linear(y)
-        terms = {term: factor for term, factor in form.terms.items() if term is not stage.y}
-        offset = replace(form, terms=terms).build(I32)
-        rows += [max(offset.low, -ASSUMED_TRIP_COUNT), min(offset.high, ASSUMED_TRIP_COUNT)]
+        found = footprint(y, affine, HEIGHT, {})
+        rows += [max(found.low, -ASSUMED_TRIP_COUNT), min(found.high, ASSUMED_TRIP_COUNT)]
     return max(rows) - min(rows) + 1
 
 
