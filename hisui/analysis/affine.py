@@ -20,6 +20,8 @@ _LARGEST = 1 << 20
 
 @dataclass(frozen=True)
 class AffineIndex:
+    """An index as a function of one coordinate, which repeats its steps every PERIOD."""
+
     advance: int
     """How far it moves in PERIOD steps of the coordinate."""
     firsts: tuple[int, ...]
@@ -87,6 +89,7 @@ class AffineIndices:
         return AffineIndex(advance, tuple(firsts)), Linear(rest, 0)
 
     def _combine(self, node: Expr, args: list[AffineIndex]) -> AffineIndex | None:
+        """Return the form of an operation on affine operands, if it is affine too."""
         a, b = args[0], args[-1]
         by = b.firsts[0] if node.args[-1].is_const else 0
         by = 1 << (by & node.type.bits - 1) if node.op in (Op.SHL, Op.SHR) and not b.advance else by

@@ -12,7 +12,7 @@ from hisui.ir.ops import Op
 
 
 class Dataflow:
-    """Which of a body's stages make whole images, and who reads each buffer."""
+    """Tells which of a body's stages make whole images, and who reads and writes each buffer."""
 
     def __init__(self, body: Sequence[s.Statement]) -> None:
         self.stages = [each for each in body if isinstance(each, s.Stage)]
@@ -48,6 +48,7 @@ class Dataflow:
         }
 
     def _makes(self, stage: s.Stage, buffer: Buffer) -> bool:
+        """Return whether a stage stores each pixel of a new image once, and never reads it."""
         made, known = self.allocations.get(buffer), facts(stage)
         stores = [each for each in s.walk(stage.body) if buffer in each.writes()]
         return (
@@ -63,8 +64,10 @@ class Dataflow:
         )
 
     def made_by(self, stage: s.Stage) -> list[Buffer]:
+        """Return the images of which a stage is the producer."""
         stored = (each.buffer for each in stage.body if isinstance(each, s.Store))
         return [each for each in stored if self.producers.get(each) is stage]
 
     def readers(self, buffers: Iterable[Buffer]) -> list[s.Statement]:
+        """Return the statements that read any of these buffers, and do not write it."""
         return list(dict.fromkeys(each for name in buffers for each in self._readers.get(name, ())))

@@ -12,6 +12,8 @@ from hisui.ir.exprs import TRUE, Name
 
 @dataclass(frozen=True)
 class Effects:
+    """What a statement reads and writes as seen from outside, and whether it may leave early."""
+
     reads: frozenset[Name]
     writes: frozenset[Name]
     may_fail: bool
@@ -22,7 +24,10 @@ _known: weakref.WeakKeyDictionary[s.Statement, Effects] = weakref.WeakKeyDiction
 
 
 def lasting_writes(body: Iterable[s.Statement]) -> list[Name]:
-    """Without what a stage's units keep to themselves. Assumes `carried` is filled in."""
+    """Return the names that a body writes, without those that a stage's units keep private.
+
+    It assumes that remove_dead_code has filled in `carried`.
+    """
     names: list[Name] = []
     for each in body:
         if isinstance(each, s.Stage):
@@ -33,6 +38,7 @@ def lasting_writes(body: Iterable[s.Statement]) -> list[Name]:
 
 
 def leaves_loop(statement: s.Statement) -> bool:
+    """Return whether a statement may break out of the loop around it."""
     if isinstance(statement, s.If):
         return any(map(leaves_loop, s.inner(statement)))
     return isinstance(statement, s.Break)
@@ -53,7 +59,10 @@ def effects(statement: s.Statement) -> Effects:
 
 
 def must_precede(first: s.Statement, second: s.Statement) -> bool:
-    """What may fail guards all that follows it, and keeps the first error the first."""
+    """Return whether two statements must stay in this order.
+
+    One that may fail stays before all that follow it, so that the first error remains the first.
+    """
     a, b = effects(first), effects(second)
     return (
         a.may_fail
@@ -86,6 +95,7 @@ def statement_between(
 def _partition(
     body: Sequence[s.Statement], members: Collection[s.Statement]
 ) -> tuple[list[s.Statement], list[s.Statement], s.Statement | None]:
+    """Sort the other statements into before and after, or find one that can be neither."""
     positions = [index for index, each in enumerate(body) if each in members]
     before, after = list(body[: positions[0]]), list[s.Statement]()
     passed: list[s.Statement] = []

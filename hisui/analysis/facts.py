@@ -1,4 +1,4 @@
-"""What the fusing passes need to know of a stage. Assumes name_values and remove_dead_code."""
+"""What the fusing passes need to know of a stage. It assumes name_values and remove_dead_code."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ ASSUMED_TRIP_COUNT = 16
 
 
 class Facts:
+    """A stage's pattern, reads, windows and cost. `facts` makes this once for each stage."""
+
     def __init__(self, stage: s.Stage) -> None:
         self.pattern: Pattern = classify(stage)
         self.reads: dict[Buffer, list[Expr]] = {}
@@ -44,14 +46,14 @@ def facts(stage: s.Stage) -> Facts:
 
 
 def cost(body: s.Body) -> int:
-    """Operations for one unit, with a guess for loops of unknown length."""
+    """Count the operations of one unit, with a guess for loops of unknown length."""
     total = 0
     for each in body:
-        turns = ASSUMED_TRIP_COUNT if isinstance(each, s.For | s.Loop) else 1
+        iterations = ASSUMED_TRIP_COUNT if isinstance(each, s.For | s.Loop) else 1
         if isinstance(each, s.For) and each.stop.high - each.start.low < 1 << 20:
-            turns = max(0, each.stop.high - each.start.low)
+            iterations = max(0, each.stop.high - each.start.low)
         own = sum(bool(node.args) for node in postorder(each.exprs()))
-        total += own + turns * cost(s.inner(each))
+        total += own + iterations * cost(s.inner(each))
     return total + 1
 
 
@@ -75,7 +77,7 @@ def _distinct_reads(statements: Iterable[s.Statement], buffer: Buffer) -> int:
 
 
 def reads_in_place(stage: s.Stage, buffer: Buffer) -> bool:
-    """Whether it needs of that buffer at most the unit's own pixel."""
+    """Return whether a unit needs no more of a buffer than its own pixel."""
     here, known = stage.coordinates, facts(stage)
     return buffer not in known.measured and all(
         node.args == here and node.border == "inside" for node in known.reads.get(buffer, ())

@@ -14,6 +14,8 @@ from hisui.ir.ops import Op
 
 
 class Interval(NamedTuple):
+    """The values from `low` to `high`, both included."""
+
     low: Any
     high: Any
     axis: int | None = None

@@ -11,11 +11,13 @@ from hisui.ir.types import Type
 
 @dataclass(frozen=True)
 class Linear:
+    """A constant, plus each term times its factor."""
+
     terms: dict[Expr, int]
     constant: int
 
     def build(self, kind: Type) -> Expr:
-        """Terms with one factor share a multiplication, and positive ones come first."""
+        """Return the sum as an expression, in which terms with one factor share a product."""
         groups: dict[int, list[Expr]] = {}
         for term, factor in self.terms.items():
             groups.setdefault(factor, []).append(cast(kind, term))
@@ -23,15 +25,17 @@ class Linear:
         for factor in sorted(groups, key=lambda each: each < 0):
             terms = groups[factor]
             while len(terms) > 1:  # in pairs, which keeps the early sums narrow
-                terms = [a + b for a, b in zip(terms[::2], terms[1::2], strict=False)] + terms[
-                    len(terms) & ~1 :
-                ]
+                sums = [a + b for a, b in zip(terms[::2], terms[1::2], strict=False)]
+                terms = sums + terms[2 * len(sums) :]
             total = total + terms[0] * factor if factor > 0 else total - terms[0] * -factor
         return total
 
 
 def linear(root: Expr) -> Linear:
-    """Exact modulo the root's width. It looks through a widening where nothing under it wraps."""
+    """Return an integer expression as a sum, which is exact modulo the root's width.
+
+    It looks through a widening where nothing under it wraps.
+    """
     factors = {root: 1}
     terms: dict[Expr, int] = {}
     constant = 0
@@ -48,6 +52,7 @@ def linear(root: Expr) -> Linear:
 
 
 def _parts(node: Expr, root: Expr) -> list[tuple[Expr, int]] | None:
+    """Return the operands of a node that is a weighted sum of them, each with its weight."""
     if node.type.is_real or not node.args:
         return None
     a, b = node.args[0], node.args[-1]

@@ -47,6 +47,8 @@ class Choice:
 
 @dataclass(frozen=True)
 class Pattern:
+    """How a stage's units depend on each other."""
+
     name: str
     """map, stencil, reduction, scan or ordered."""
     reason: str = ""
@@ -73,7 +75,7 @@ class _Ordered(Exception):
 
 
 def classify(stage: s.Stage) -> Pattern:
-    """Assumes remove_dead_code."""
+    """Return a stage's pattern. It assumes remove_dead_code."""
     try:
         pattern = _recurrences(stage)
     except _Ordered as why:
@@ -91,6 +93,7 @@ def classify(stage: s.Stage) -> Pattern:
 
 
 def _recurrences(stage: s.Stage) -> Pattern:
+    """Find the form of all that a stage carries between units, or raise _Ordered."""
     written = [name for name in s.written_in(stage.body) if name in stage.carried]
     arrays = {
         name: _array_form(name, stage.body)
@@ -145,7 +148,7 @@ def _way_of_writing(statement: s.Statement) -> Update:
 
 
 def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
-    """`if (t > best) { best = t; where = ...; }`, and variables that are only ever overwritten."""
+    """Find each `if (t > best) { best = t; ... }`, and variables that are only overwritten."""
     statements = list(s.walk(body))
     readers = {each: [st for st in statements if each in st.reads()] for each in variables}
     writers = {each: [st for st in statements if each in st.writes()] for each in variables}
@@ -185,6 +188,7 @@ def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
 
 
 def conjuncts(condition: Expr) -> list[Expr]:
+    """Return the conditions that a chain of `and` joins."""
     parts, todo = [], [condition]
     for each in todo:
         if each.op == Op.AND:
@@ -195,8 +199,10 @@ def conjuncts(condition: Expr) -> list[Expr]:
 
 
 def dependence(body: s.Body, source: Expr) -> tuple[dict[Name, Update], bool]:
-    """How each variable depends on the value that `source` had before the unit, and whether an
-    effect does. The forms are Form.SAME, one of COMMUTATIVE, Form.LINEAR and Form.OTHER."""
+    """Tell how each variable depends on the value that `source` had before the body.
+
+    The second result is whether a store or a check depends on it too.
+    """
     forms: dict[Name, Update] = {source: Form.SAME}
     is_used = False
 
@@ -238,6 +244,7 @@ def _either(a: Update, b: Update) -> Update:
 
 
 def _forms_of(roots: list[Expr], forms: dict[Name, Update]) -> list[Update | None]:
+    """Return how each root depends on the variables in `forms`; None if it does not."""
     known: dict[Expr, Update | None] = {}
     for node in postorder(roots):
         args = [known[arg] for arg in node.args]

@@ -5,8 +5,8 @@ in which they run, each with the intervals of its operands. `explain` takes the 
 it, and the planner of chunks their footprints.
 
 Nesting does not multiply the work. A loop or a stage that is entered again with the same inputs
-shares the trace of the first time, and a variable that one of a loop's turns has changed is taken
-to be unknown whenever that loop is entered again.
+shares the trace of the first time, and a variable that one of a loop's iterations has changed is
+taken to be unknown whenever that loop is entered again.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, extents
 MAX_ITERATIONS = 4096
 """A loop that may run for longer counts as one of unknown length."""
 MAX_UNROLLED_STEPS = 50_000
-"""After this many statements, the turns of a loop are no longer traced one by one."""
+"""After this many statements, the iterations of a loop are no longer traced one by one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Step:
 
     statement: s.Statement
     intervals: Known
-    """Of each node of the statement's own expressions."""
+    """The interval of each node of the statement's own expressions."""
     bodies: tuple[Repeat, ...] = ()
     """An `if` runs one of these. A loop runs them in order, and a stage has one for all units."""
 
@@ -57,8 +57,9 @@ class Trace(NamedTuple):
 def trace(function: s.Function, arguments: Known, *, precise: bool) -> Trace:
     """Trace a function whose inputs lie in these intervals.
 
-    A precise trace follows loops around stages turn by turn, enters the stages, and leaves out
-    what cannot run. The other kind has every stage, with intervals that hold for all its runs.
+    A precise trace follows loops around stages one iteration at a time, enters the stages, and
+    leaves out what cannot run. The other kind has every stage, with intervals that hold for all its
+    runs.
     """
     tracer = _Tracer(arguments, precise)
     return Trace(tracer.run(function.body), tracer.known or {})
@@ -92,6 +93,8 @@ def _keys(names: Iterable[Expr | Buffer]) -> Iterator[Expr]:
 
 
 class _Tracer:
+    """Runs statements on intervals. `known` is None where the program cannot be."""
+
     def __init__(self, arguments: Known, precise: bool) -> None:
         self.known: Known | None = dict(arguments)
         self._precise = precise
@@ -122,6 +125,7 @@ class _Tracer:
         return self._used[statement]
 
     def _shared_step(self, loop: s.Statement, known: Known) -> Step:
+        """Trace a loop or a stage, unless it has been traced with the same inputs."""
         inputs = {each: known.pop(each) for each in self._variables(loop) if each in known}
         key = loop, self._unit_size, *inputs.items()
         if key not in self._traced:
@@ -165,6 +169,7 @@ class _Tracer:
         return Step(statement, intervals, tuple(bodies))
 
     def _branch(self, branch: s.If, condition: Interval, known: Known) -> list[Repeat]:
+        """Trace the arms of an `if`, and keep what holds after all that may run."""
         arms, ends = [], []
         for arm, truth in ((branch.body, 1), (branch.otherwise, 0)):
             may_run, breaks = condition.exact in (None, truth), len(self._breaks)
@@ -179,6 +184,7 @@ class _Tracer:
         return arms
 
     def _stage(self, stage: s.Stage, bounds: list[Interval], known: Known) -> list[Repeat]:
+        """Trace one unit that stands for all, with its coordinates as relative intervals."""
         if not self._precise:
             changes = (e for e in s.walk(stage.body) if not isinstance(e, s.Store | s.Unshare))
             for key in _keys(name for each in changes for name in each.writes()):
@@ -189,7 +195,7 @@ class _Tracer:
         unit = {
             at: Interval(0, 0, axis) for axis, (at, start) in pairs if max(at.low, start.low) >= 0
         }
-        steps = self._any_turn(stage, unit)
+        steps = self._any_iteration(stage, unit)
         self._unit_size = ()
         return [Repeat(steps, None, is_sure=False)]
 
@@ -197,20 +203,23 @@ class _Tracer:
 
     def _loop(self, loop: s.For | s.Loop, bounds: list[Interval]) -> list[Repeat]:
         outer, self._breaks = self._breaks, []
-        turns = self._counted(loop, *bounds) if isinstance(loop, s.For) else self._endless(loop)
+        iterations = (
+            self._counted(loop, *bounds) if isinstance(loop, s.For) else self._endless(loop)
+        )
         self.known, self._breaks = _join([*self._breaks, self.known]), outer
-        return turns
+        return iterations
 
     def _may_unroll(self, loop: s.For | s.Loop) -> bool:
-        """Only turns that run a stage are worth telling apart, as each adds to the footprint."""
+        """Return whether a loop runs stages, so that each iteration adds to the footprint."""
         return self._precise and any(isinstance(each, s.Stage) for each in s.walk(loop.body))
 
     def _counted(self, loop: s.For, start: Interval, stop: Interval) -> list[Repeat]:
+        """Trace a For one iteration at a time if its bounds are known, and else as a whole."""
         axis = start.axis if start.axis == stop.axis else None
         is_exact = None not in (start.exact, stop.exact)
         first = start.measured_from(axis, self._unit_size).low
         end = stop.measured_from(axis, self._unit_size).high
-        is_short, turns = end - first <= MAX_ITERATIONS, list[Repeat]()
+        is_short, iterations = end - first <= MAX_ITERATIONS, list[Repeat]()
         if is_exact and is_short and self._may_unroll(loop):
             uses_index = any(loop.index in self._variables(each) for each in loop.body)
             while first < end and self.known is not None and self._has_budget():
@@ -220,31 +229,32 @@ class _Tracer:
                 if self.known is not None:
                     del self.known[loop.index]
                 count = end - first if self.known == before and not uses_index else 1
-                turns.append(Repeat(steps, count))
+                iterations.append(Repeat(steps, count))
                 first += count
             if first >= end or self.known is None:
-                return turns
-        steps = self._any_turn(loop, {loop.index: Interval(first, max(first, end - 1), axis)})
-        return [*turns, Repeat(steps, max(end - first, 0) if is_short else None, is_exact)]
+                return iterations
+        steps = self._any_iteration(loop, {loop.index: Interval(first, max(first, end - 1), axis)})
+        return [*iterations, Repeat(steps, max(end - first, 0) if is_short else None, is_exact)]
 
     def _endless(self, loop: s.Loop) -> list[Repeat]:
-        turns: list[Repeat] = []
+        """Trace a Loop one iteration at a time until it breaks, and the rest as a whole."""
+        iterations: list[Repeat] = []
         for _ in range(MAX_ITERATIONS if self._may_unroll(loop) else 0):
             if self.known is None or self._breaks or not self._has_budget():
                 break
             before = dict(self.known)
-            turns.append(Repeat(self.run(loop.body)))
+            iterations.append(Repeat(self.run(loop.body)))
             if self.known == before:
                 break
         if self.known is None:
-            return turns
-        return [*turns, Repeat(self._any_turn(loop, {}), None, is_sure=False)]
+            return iterations
+        return [*iterations, Repeat(self._any_iteration(loop, {}), None, is_sure=False)]
 
     def _has_budget(self) -> bool:
         return self._steps_taken < MAX_UNROLLED_STEPS
 
-    def _any_turn(self, loop: s.For | s.Loop | s.Stage, counters: Known) -> tuple[Step, ...]:
-        """Trace one turn that stands for all, by forgetting what turns change."""
+    def _any_iteration(self, loop: s.For | s.Loop | s.Stage, counters: Known) -> tuple[Step, ...]:
+        """Trace one iteration that stands for all, by forgetting what iterations change."""
         assert self.known is not None
         varying, before = self._varying.setdefault(loop, set()), self.known
         while True:

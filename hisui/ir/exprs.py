@@ -190,6 +190,7 @@ def _node(
 
 
 def _set_fields(node: Expr, data: Any) -> None:
+    """Spread a new node's key over the typed fields of its operation."""
     match node.op:
         case Op.CONST:
             node.value = data

@@ -26,7 +26,7 @@ class _Broken(Exception):
 
 
 def interpret(function: s.Function, arguments: Sequence[Pixels | Number]) -> list[Any]:
-    """The results, and then (stream, item) for each item that was yielded."""
+    """Return a function's results, and then (stream, item) for each item that it yielded."""
     machine = Machine()
     machine.values.update(zip(function.inputs, arguments, strict=True))
     machine.run(function.body)
@@ -51,6 +51,8 @@ def _tree_sum(terms: Sequence[Number], kind: Type) -> Number:
 
 
 class Machine:
+    """Holds the values of a running function's variables."""
+
     def __init__(self) -> None:
         self.values: dict[Name, Any] = {}
         self.yielded: list[tuple[int, Pixels]] = []
@@ -68,6 +70,7 @@ class Machine:
         return [known[root] for root in roots]
 
     def value(self, node: Expr, args: list[Any]) -> Any:
+        """Return a node's value, given those of its operands."""
         match node.op:
             case Op.CONST:
                 return node.value
@@ -91,6 +94,7 @@ class Machine:
             self.step(statement, self.operands(statement))
 
     def step(self, statement: s.Statement, operands: list[Any]) -> None:
+        """Run one statement, given the values of its expressions."""
         values = self.values
         match statement:
             case s.Assign(target):

@@ -25,7 +25,7 @@ def _real(value: float) -> Expr:
 
 
 def _pieces(number: Fraction, count: int) -> list[float]:
-    """Doubles that add up to the number; all but the last are short, so multiples are exact."""
+    """Split a number into doubles. All but the last are short, so their multiples are exact."""
     pieces = []
     for _ in range(count - 1):
         mantissa, exponent = math.frexp(number)
@@ -42,7 +42,7 @@ def _series(x: Expr, terms: int, coefficient: Callable[[int], float]) -> Expr:
 
 
 def _reduce(x: Expr, period: Fraction, pieces: int) -> tuple[Expr, Expr]:
-    """x as k periods and a rest of at most half of one."""
+    """Split x into k periods and a rest of at most half of one."""
     shifted = x * float(1 / period) + _SHIFTER
     for piece in _pieces(period, pieces):
         x = x - (shifted - _SHIFTER) * piece
@@ -132,6 +132,6 @@ ARITY = {name: 2 if name in ("pow", "atan2") else 1 for name in _FUNCTIONS}
 
 
 def call(name: str, *args: Expr) -> Expr:
-    """The arguments are reals of one type, which the result has too."""
+    """Return a function's value. The arguments are reals of one type, as is the result."""
     kind = args[0].type
     return cast(kind, _FUNCTIONS[name](*(cast(F64, each) for each in args), kind is F32))

@@ -27,7 +27,7 @@ _LONGEST_INLINE = 100
 def spell(
     roots: list[Expr], node_text: Callable[[Expr, list[str]], str], bind: Callable[[Expr, str], str]
 ) -> list[str]:
-    """The roots as text. `bind` gives a name to each part that is shared or long."""
+    """Return the roots as text. `bind` gives a name to each part that is shared or long."""
     nodes = list(postorder(roots))
     uses = Counter([*roots, *(arg for node in nodes for arg in node.args)])
     texts, whole = dict[Expr, str](), set(roots)
@@ -39,16 +39,16 @@ def spell(
 
 
 def operation_text(op: Op, args: list[str]) -> str:
-    """As C has it."""
+    """Return an operator with its operands, as C writes it."""
     if len(args) == 1:
         return f"({'-' if op == Op.NEG else '~'}{args[0]})"
     return f"({args[0]} {SYMBOLS[op]} {args[1]})"
 
 
 def titled(lines: Iterable[int], what: str) -> str:
-    """A report's line about the blocks on these lines of the source."""
+    """Return a title that starts with the source lines that it is about."""
     numbers = sorted(set(lines))
-    where = f"line{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    where = f"{'lines' if len(numbers) > 1 else 'line'} {', '.join(map(str, numbers))}"
     return f"{where}: {what}" if numbers else what
 
 
@@ -86,6 +86,7 @@ def header(function: s.Function) -> str:
 
 
 def show(function: s.Function, describe: Callable[[s.Stage], str] = lambda _: "") -> str:
+    """Return a function as text. `describe` may add a comment to each stage."""
     return "\n".join([header(function), *_lines(function.body, describe)]) + "\n"
 
 

@@ -22,13 +22,13 @@ from hisui.ir.ops import Op
 
 
 def plain_name(name: Name) -> str:
-    """As the user wrote it, without the number that makes it unique."""
+    """Return a name as the user wrote it, without the ending that makes it unique."""
     text = name_text(name)
     return text.rpartition("_")[0] or text
 
 
 class Namer:
-    """New names that keep the old stem. Each pass has a letter of its own."""
+    """Makes new names that keep the old stem. Each pass has a letter of its own."""
 
     def __init__(self, letter: str) -> None:
         self._endings = (f"_{letter}{number}" for number in itertools.count(1))
@@ -50,7 +50,10 @@ def rename(
     names: Mapping[Any, Name],
     rule: Callable[[Expr], Expr] = lambda node: node,
 ) -> s.Body:
-    """A variable that is only read may become any expression. The rule sees each renamed node."""
+    """Replace variables and buffers in a body, and then apply the rule to each node.
+
+    A variable that is only read may become any expression.
+    """
     done: dict[Expr, Expr] = {}
 
     def on_node(node: Expr) -> Expr:

@@ -15,8 +15,10 @@ from vsoc.support.properties import cached_property
 
 @dataclass(frozen=True, eq=False)
 class Statement:
+    """An immutable step of a function, which is equal only to itself."""
+
     def exprs(self) -> list[Expr]:
-        """What it evaluates itself, not counting the statements inside it."""
+        """Return what it evaluates itself, without the statements inside it."""
         return []
 
     def reads(self) -> Set[Name]:
@@ -87,12 +89,14 @@ class If(Statement):
 
 @dataclass(frozen=True, eq=False)
 class Loop(Statement):
+    """Repeats its body until a Break."""
+
     body: Body
 
 
 @dataclass(frozen=True, eq=False)
 class For(Statement):
-    """From `start` to just before `stop`, both evaluated once."""
+    """Counts from `start` to just before `stop`, which are both evaluated once."""
 
     index: Expr
     start: Expr
@@ -220,6 +224,8 @@ class Group(Statement):
 
 @dataclass(frozen=True, eq=False)
 class Defines(Statement):
+    """A statement that gives a buffer a new value, without reading its old one."""
+
     buffer: Buffer
 
     def writes(self) -> tuple[Name, ...]:
@@ -250,11 +256,15 @@ class Allocate(Defines):
 
 @dataclass(frozen=True, eq=False)
 class Table(Defines):
+    """Makes a buffer an array of constants."""
+
     rows: tuple[tuple[Number, ...], ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Share(Defines):
+    """Gives a buffer the value of another, and lets the two share their memory."""
+
     source: Buffer
 
     def reads(self) -> set[Name]:
@@ -263,6 +273,8 @@ class Share(Defines):
 
 @dataclass(frozen=True, eq=False)
 class Changes(Statement):
+    """A statement that changes a buffer where it lies."""
+
     buffer: Buffer
 
     def reads(self) -> Set[Name]:
@@ -274,7 +286,7 @@ class Changes(Statement):
 
 @dataclass(frozen=True, eq=False)
 class Unshare(Changes):
-    """Comes before a store to a buffer that may share its memory."""
+    """Gives a buffer memory of its own, as it must have before a store."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -310,7 +322,7 @@ class Scatter(Store):
 
 @dataclass(frozen=True, eq=False)
 class Append(Changes):
-    """A new last row."""
+    """Adds a last row to an array."""
 
     values: tuple[Expr, ...]
 
@@ -320,14 +332,14 @@ class Append(Changes):
 
 @dataclass(frozen=True, eq=False)
 class Release(Statement):
-    """A hint: the buffer is not read again."""
+    """Says that a buffer is not read again, so that its memory may be freed."""
 
     buffer: Buffer
 
 
 @dataclass(frozen=True, eq=False)
 class TreeSum(Statement):
-    """The sum of a real buffer: each row, and then the rows' sums, in a tree of 16 lanes."""
+    """Sums a real buffer: each row, and then the rows' sums, in a tree of 16 lanes."""
 
     target: Expr
     terms: Buffer
@@ -371,10 +383,12 @@ def copy(target: Name, source: Name) -> Statement:
 
 
 def inner(statement: Statement) -> Body:
+    """Return the statements directly inside one, of both arms if it is an If."""
     return (*getattr(statement, "body", ()), *getattr(statement, "otherwise", ()))
 
 
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
+    """Yield the statements of a body at any depth, each before those that it holds."""
     for statement in body:
         yield statement
         yield from statement.descendants
@@ -397,6 +411,7 @@ def counters_in(body: Iterable[Statement]) -> list[Expr]:
 
 
 def changing_in(stage: Stage) -> set[Name]:
+    """Return the variables that change while a stage runs."""
     return {*counters_in([stage]), *written_in(stage.body)}
 
 
@@ -409,6 +424,7 @@ def read_in(body: Iterable[Statement]) -> set[Name]:
 
 
 def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
+    """Return a statement with each of its bodies changed."""
     parts: dict[str, Any] = {
         name: change(getattr(statement, name))
         for name in ("body", "otherwise")

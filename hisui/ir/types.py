@@ -11,6 +11,8 @@ Number = int | float
 
 @dataclass(frozen=True, eq=False)
 class Type:
+    """A type of number. There is one object for each, so `is` compares them."""
+
     name: str
     """As NumPy spells it."""
     bytes: int
@@ -36,7 +38,7 @@ class Type:
         return self.low <= low and high <= self.high
 
     def wrap(self, number: Number) -> Number:
-        """The nearest real of this type, or the integer with the same low bits."""
+        """Return the nearest real of this type, or the integer with the same low bits."""
         if not self.is_real:
             return (number - self.low) % (self.high - self.low + 1) + self.low
         if self.bytes == 8:

@@ -25,7 +25,7 @@ from hisui.opencl.profile import Profile
 from hisui.opencl.units import Size
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Reason, Refusal, Scheduler, refuse
-from hisui.schedule.geometry import Geometry, link
+from hisui.schedule.geometry import Geometry, near_footprints
 from hisui.schedule.legality import stream_refusal
 from hisui.schedule.line_buffers import copy_stage
 from hisui.schedule.pipelines import GroupBuilder
@@ -147,7 +147,7 @@ class Tiling:
 
 
 def _reaches(reader: s.Stage, maker: s.Stage, reads: list[Expr]) -> Reaches:
-    both = link(reader, reads)
+    both = near_footprints(reader, reads)
     if both is None:
         raise DoesNotFit
     if all(node.border != "mirror" for node in reads):
@@ -177,13 +177,15 @@ class _TileGrowth(GroupBuilder):
         return refuse(Reason.NO_TILES, stage)
 
     def size_refusal(
-        self, members: list[s.Stage], lines: list[Buffer], shape: Geometry
+        self, members: list[s.Stage], streamed: list[Buffer], shape: Geometry
     ) -> Refusal | None:
         last = self.members[-1]
         is_sure = not any(isinstance(each, s.Loop) for each in s.walk(last.body))
         if not is_sure and members[-1] is not last:
             return refuse(Reason.NO_TILES, last)
-        return None if self.is_tiled(self.group(members, lines)) else refuse(Reason.NO_TILES, last)
+        return (
+            None if self.is_tiled(self.group(members, streamed)) else refuse(Reason.NO_TILES, last)
+        )
 
     def is_tiled(self, group: s.Group) -> bool:
         try:
@@ -192,17 +194,17 @@ class _TileGrowth(GroupBuilder):
             return False
         return True
 
-    def group(self, members: list[s.Stage], lines: list[Buffer]) -> s.Group:
+    def group(self, members: list[s.Stage], streamed: list[Buffer]) -> s.Group:
         """An image that others need too is copied out of a tile of its own."""
         flow = self.flow
-        wanted = (each for each in lines if not set(flow.readers([each])) <= set(members))
+        wanted = (each for each in streamed if not set(flow.readers([each])) <= set(members))
         own = {each: self.fresh.buffer(each) for each in wanted}
         stages = [
             rename([each], own)[0] if (effects(each).reads | each.carried) & own.keys() else each
             for each in members
         ]
         stages += (copy_stage(image, tile, flow.producers[image]) for image, tile in own.items())
-        made = (s.Allocate(own.get(each, each), flow.sizes[each], zero=False) for each in lines)
+        made = (s.Allocate(own.get(each, each), flow.sizes[each], zero=False) for each in streamed)
         return s.Group((*made, *stages), "tiles")
 
     def with_copied_inputs(self, group: s.Group) -> s.Group:
@@ -224,7 +226,9 @@ class _TileGrowth(GroupBuilder):
         for position, stage in enumerate(group.stages, -len(group.stages)):
             for image, reads in facts(stage).reads.items():
                 if image not in group.own and not stream_refusal(stage, image):
-                    window = math.prod(e.high - e.low + 1 for e in link(stage, reads) or ())
+                    window = math.prod(
+                        e.high - e.low + 1 for e in near_footprints(stage, reads) or ()
+                    )
                     if min(window, vector_cost(stage).taps(image)) >= _TAPS_WORTH_A_COPY:
                         yield position, image
 
@@ -236,7 +240,7 @@ def form_tile_groups(body: s.Body, scheduler: Scheduler, profile: Profile) -> s.
             continue
         growth = _TileGrowth(body, flow, last, profile, scheduler.fresh)
         growth.grow()
-        group = growth.group(growth.members, growth.lines)
+        group = growth.group(growth.members, growth.streamed)
         if profile.items > 1:
             group = growth.with_copied_inputs(group)
         if group.own:

@@ -1,4 +1,4 @@
-"""Puts each read's place into the read itself, in the form that analysis/affine.py understands."""
+"""Puts each read's indices into the read itself, in the form that analysis/affine.py takes."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ _LARGEST_INDEX = 24  # nodes
 
 
 def spell_out_coordinates(stage: s.Stage, sizes: Mapping[Buffer, tuple[Expr, ...]]) -> s.Stage:
+    """Replace the variables in each read's indices by their values, where those are short."""
     assignments = [each for each in s.walk(stage.body) if isinstance(each, s.Assign)]
     counts = Counter(each.target for each in assignments)
     changing = set(s.written_in(stage.body))
@@ -40,7 +41,7 @@ def spell_out_coordinates(stage: s.Stage, sizes: Mapping[Buffer, tuple[Expr, ...
 
 
 def _unclamped(index: Expr, size: Expr | None) -> Expr:
-    """An index that lands on the same pixel, given that the read clamps it."""
+    """Return a simpler index that gives the same pixel, since the read clamps it."""
     while index.op in (Op.MIN, Op.MAX):
         is_min = index.op == Op.MIN
         edges = [each for each in index.args if (size and each is size - 1) or not is_min]

@@ -8,7 +8,7 @@ from hisui.ir.types import F32, F64, I32, I64
 
 
 def legalise(node: Expr) -> Expr:
-    """A rule for `rewrite`."""
+    """Return a node in plain arithmetic. This is a rule for `rewrite`."""
     if not node.args:
         return node
     a, kind = node.args[0], node.type
@@ -56,7 +56,7 @@ def _first_without_fraction(real: Expr) -> float:
 
 
 def _round(real: Expr) -> Expr:
-    """Adding a number that has no room for a fraction rounds to nearest, ties to even."""
+    """Round to nearest, ties to even, by adding a number that has no room for a fraction."""
     size, large = _magnitude(real), _first_without_fraction(real)
     whole = select(size < large, size + large - large, size)
     return convert(Op.BITS, real.type, _bits(whole) | _bits(real) & _bits(real).type.low)

@@ -12,7 +12,7 @@ Live = frozenset[Name]
 
 
 def remove_dead_code(function: s.Function) -> s.Function:
-    """Also fills in each stage's `carried`.
+    """Remove what no result depends on, and fill in each stage's `carried`.
 
     This is why `blank` costs nothing before a block that makes the image anew, and why an image
     that nobody else needs is changed without a copy.
@@ -24,23 +24,26 @@ def remove_dead_code(function: s.Function) -> s.Function:
 
 
 def release_buffers(function: s.Function) -> s.Function:
-    """Each after its last use. Also removes dead code."""
+    """Release each buffer after its last use, and remove dead code."""
     body, _ = _Pruner().body(function.body, frozenset(function.outputs), frozenset(), releases=True)
     return replace(function, body=body)
 
 
 def only_for(body: s.Body, wanted: Iterable[Name]) -> s.Body:
-    """What a unit must do to update these variables, without its other effects."""
+    """Return what a unit must do to update these variables, without its other effects."""
     quiet = s.transform(body, lambda each: () if isinstance(each, s.Check) else (each,))
     return _Pruner().body(quiet, frozenset(wanted), frozenset(), releases=False)[0]
 
 
 class _Pruner:
+    """Goes backward through statements with the set of live names."""
+
     def __init__(self) -> None:
         self._settled: dict[s.Statement, Live] = {}
         """Each loop goes on from where it last settled, or nested ones would multiply the work."""
 
     def body(self, body: s.Body, live: Live, at_break: Live, releases: bool) -> tuple[s.Body, Live]:
+        """Return the statements that are needed, and the names that are live before them."""
         kept: list[s.Statement] = []
         for original in reversed(body):
             after = live
@@ -82,6 +85,7 @@ class _Pruner:
     def _loop(
         self, loop: s.Loop | s.For | s.Stage, after: Live, releases: bool
     ) -> tuple[s.Statement | None, Live]:
+        """Prune a loop or a stage, repeating until the names that are live around it settle."""
         own = s.counters_of(loop)
         live = after | self._settled.get(loop, frozenset())
         while True:

@@ -12,10 +12,12 @@ from hisui.ir.types import BOOL
 
 
 def twin(variable: Expr) -> Expr:
+    """Return the variable that runs a linear update from 1, to find the update's slope."""
     return var(f"{variable.name}_from_one", variable.type)
 
 
 def flag(variable: Expr) -> Expr:
+    """Return the variable that says whether a part has set this one."""
     return var(f"{variable.name}_is_set", BOOL)
 
 
@@ -26,8 +28,11 @@ def joined(
     *,
     is_effect: bool,
 ) -> s.Body:
-    """Gives the variables the effect of a part whose state is `later`. If they hold the effect of
-    earlier parts and not true values, their twins and flags are joined too."""
+    """Return statements that give the variables the effect of a part whose state is `later`.
+
+    With `is_effect` the variables hold the effect of earlier parts rather than true values, so
+    their twins and flags are joined too.
+    """
     body: list[s.Statement] = []
     for variable, form in forms.items():
         if isinstance(form, Op):
@@ -50,7 +55,7 @@ def joined(
 
 
 def instrumented(body: s.Body, pattern: Pattern) -> s.Body:
-    """A linear update also runs on a twin from the value 1, and a choice sets a flag."""
+    """Return a body that also runs each linear update on its twin, and flags each choice."""
     twins = {
         each: twin(each)
         for variable, kind in pattern.forms.items()

@@ -12,7 +12,7 @@ from hisui.ir.types import I32
 
 
 def name_extremes(function: s.Function) -> s.Function:
-    """if (t > v) v = t;  is  v = max(v, t);  for integers, and likewise with ?: and for min."""
+    """Rewrite `if (t > v) v = t` on integers as `v = max(v, t)`; likewise `?:` and min."""
 
     def rule(statement: s.Statement) -> s.Body:
         match statement:
@@ -38,7 +38,7 @@ def name_extremes(function: s.Function) -> s.Function:
 
 
 def loops_to_stages(function: s.Function) -> s.Function:
-    """A counted loop that only updates numbers is a stage of one row, and so may be a reduction."""
+    """Make a counted loop that only updates numbers a stage of one row, so that it may reduce."""
 
     def convert(body: s.Body) -> s.Body:
         return tuple(map(convert_one, body))

@@ -2,8 +2,8 @@
 
 Calls and assignments leave chains of copies, and reuse names. Where a body has stages, each new
 image and number gets a name of its own, copies are looked through, and equal sizes become the same
-variable. The old names get their values back where the body ends. Assumes `carried` is filled in,
-and leaves dead code.
+variable. The old names get their values back where the body ends. It assumes `carried` is filled
+in, and leaves dead code.
 """
 
 from __future__ import annotations
@@ -34,32 +34,33 @@ from hisui.ir.types import I32, U8
 from hisui.passes.coordinates import spell_out_coordinates
 
 Size = tuple[Expr, ...]
-_MOST_UNROLLED_STAGES = 32
+_MAX_UNROLLED_STAGES = 32
 
 
 def unroll_stage_loops(function: s.Function) -> s.Function:
-    """A short loop around stages is a chain of them, which can be fused."""
+    """Unroll each short loop around stages into a chain of them, which can be fused."""
 
     def rule(loop: s.Statement) -> s.Body:
         if not (isinstance(loop, s.For) and loop.start.is_const and loop.stop.is_const):
             return (loop,)
-        turns = range(loop.start.value, max(loop.start.value, loop.stop.value))
+        iterations = range(loop.start.value, max(loop.start.value, loop.stop.value))
         stages = sum(isinstance(each, s.Stage) for each in s.walk(loop.body))
-        is_short = stages and stages * (turns.stop - turns.start) <= _MOST_UNROLLED_STAGES
+        is_short = stages and stages * (iterations.stop - iterations.start) <= _MAX_UNROLLED_STAGES
         if not is_short or any(map(leaves_loop, loop.body)):
             return (loop,)
-        copies = (rename(loop.body, {loop.index: const(k, loop.index.type)}) for k in turns)
+        copies = (rename(loop.body, {loop.index: const(k, loop.index.type)}) for k in iterations)
         return tuple(each for copy in copies for each in copy)
 
     return replace(function, body=s.transform(function.body, rule))
 
 
 def name_values(function: s.Function) -> s.Function:
+    """Give each image and each number a name of its own, in every body that has stages."""
     fresh = Namer("v")
     lasting = {*function.inputs, *lasting_writes(function.body)}
 
     def with_own_names(each: s.Statement) -> s.Body:
-        """A variable from outside that each unit sets before it reads it is another variable."""
+        """Rename each variable from outside that a unit sets before it reads it."""
         if not isinstance(each, s.Stage):
             return (each,)
         reused = (name for name in s.written_in(each.body) if name in lasting)
@@ -76,6 +77,8 @@ def _named(body: s.Body, fresh: Namer, sizes: dict[Buffer, Size]) -> s.Body:
 
 
 class _Naming:
+    """Renames one body, with `current` as the name that each variable's value now has."""
+
     def __init__(self, fresh: Namer, sizes: dict[Buffer, Size]) -> None:
         self.fresh, self.sizes = fresh, dict(sizes)
         self.out: list[s.Statement] = []
@@ -93,17 +96,19 @@ class _Naming:
         return tuple(self.out)
 
     def take(self, names: Iterable[Name]) -> None:
+        """Copy variables into new names, where the body begins or after control flow."""
         for name in names:
             self.current[name] = self.fresh(name)
             self.out.append(s.copy(self.current[name], name))
 
     def renew(self, names: Iterable[Name]) -> None:
-        """Before they change where they lie, as other names may stand for the same values."""
+        """Copy values before they change in place, since other names may stand for them."""
         for name in names:
             before, self.current[name] = self.current[name], self.fresh(name)
             self.out.append(s.copy(self.current[name], before))
 
     def give_back(self, names: Iterable[Name]) -> None:
+        """Copy the current values back to the variables' old names."""
         self.out += (s.copy(name, self.current[name]) for name in names)
 
     def size(self, buffer: Buffer) -> Size:
@@ -115,7 +120,7 @@ class _Naming:
         return self.sizes[buffer]
 
     def outline(self, size: Size) -> Buffer:
-        """An image without channels: a test of a place then needs no pixels to exist."""
+        """Return an image without channels, so that a test of `inside` needs no pixels."""
         if size not in self.outlines:
             made = self.outlines[size] = self.fresh.buffer(
                 Buffer("outline", U8, channels=0, rank=len(size))
@@ -130,7 +135,7 @@ class _Naming:
         return name
 
     def number(self, like: Expr, value: Expr) -> Expr:
-        """A constant or a variable, which is the same one for the same value."""
+        """Return a constant or a variable for a value, and the same one for equal values."""
         while value.op == Op.ASSUME and _is_within(value.args[0], value):
             value = value.args[0]
         if value.is_const or (value.op == Op.VAR and _is_within(value, like)):
@@ -142,6 +147,7 @@ class _Naming:
         return self.numbers[value]
 
     def renamed(self, statement: s.Statement) -> s.Statement:
+        """Return a statement with the current names, and with variables for the extents."""
         changing = {self.current.get(name, name) for name in s.written_in([statement])}
         if not (s.inner(statement) or isinstance(statement, s.Changes)):
             changing = set()
@@ -178,7 +184,8 @@ class _Naming:
                 sides = self.renamed(statement).exprs()
                 size = tuple(self.number(var("size", I32), each) for each in sides)
                 made = self.allocate(buffer, size, zero)
-                self.content |= {made: None} if zero else {}
+                if zero:
+                    self.content[made] = None
             case s.Table(name) | s.TreeSum(name):
                 current[name] = self.fresh(name)
                 self.out.append(self.renamed(statement))
@@ -204,6 +211,7 @@ class _Naming:
         return made
 
     def change(self, statement: s.Statement) -> None:
+        """Add a statement that writes in place, and forget what was known of its buffers."""
         self.out.append(statement)
         for each in s.walk([statement]):
             for name in each.writes():
@@ -224,7 +232,7 @@ class _Naming:
         self.change(stage)
 
     def covering(self, stage: s.Stage, size: Size) -> s.Stage:
-        """A unit lies inside each image of the stage's size. One that it stores whole is new."""
+        """Drop the border tests on images of the stage's size, and renew those it fills."""
         here = stage.coordinates
         local = set(s.written_in(stage.body)) - stage.carried
 
@@ -250,6 +258,7 @@ class _Naming:
         return stage
 
     def made_anew(self, stage: s.Stage, buffer: Buffer, size: Size) -> s.Stage:
+        """Let a stage that stores every pixel of a copy store to new memory instead."""
         statements = list(s.walk(stage.body))
         nodes = s.nodes_in(stage.body)
         reads = [node for node in nodes if node.op == Op.READ and node.buffer == buffer]

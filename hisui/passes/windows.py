@@ -33,6 +33,7 @@ def _marked(body: s.Body, stage: s.Stage) -> s.Body:
 
 
 def _as_window(outer: s.Statement, stage: s.Stage) -> s.Window | None:
+    """Return a loop as a Window, or None if it would break one of that node's promises."""
     if not isinstance(outer, s.For):
         return None
     nest = [outer]

@@ -24,6 +24,7 @@ def hoist_checks(body: s.Body, scheduler: Scheduler) -> s.Body:
 
 
 def _hoisted(stage: s.Statement, fresh: Namer) -> Iterator[s.Statement]:
+    """Yield a statement as it is, or a stage's uniform checks and then the rest of it."""
     if not (isinstance(stage, s.Stage) and effects(stage).may_fail):
         yield stage
         return

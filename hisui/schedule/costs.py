@@ -25,7 +25,7 @@ _STORE_WEIGHT = 8
 
 @dataclass(frozen=True)
 class Caches:
-    """In bytes, for one core."""
+    """The sizes of one core's caches, in bytes."""
 
     first: int = 32 << 10
     second: int = 512 << 10
@@ -68,7 +68,7 @@ class VectorCost:
 
     @cached_property
     def work(self) -> float:
-        """For one unit in vector code: operations, each weighed by the bytes of its lanes."""
+        """The operations of one unit in vector code, each weighed by the bytes of its lanes."""
         if self.flat is None:
             return math.inf
         flat = share_columns(merge_channels(self.flat, self._pattern.operations))

@@ -16,7 +16,7 @@ from hisui.ir.exprs import Buffer, Name
 from hisui.ir.rename import Namer, plain_name
 
 
-class Choice(Enum):
+class Fusion(Enum):
     """The ways to pass an image from its producer to a consumer without storing it whole."""
 
     RECOMPUTE = "recompute"
@@ -119,7 +119,7 @@ def refuse_above(reason: Reason, cost: Cost) -> Refusal | None:
 class Decision:
     """One choice between a producer and a consumer, each given by its source lines."""
 
-    choice: Choice
+    fusion: Fusion
     images: tuple[Buffer, ...]
     """What passes between the two. Stages that merge only to share their inputs have none."""
     producer: tuple[int, ...]
@@ -136,7 +136,7 @@ class Decision:
             answer = f"no, because {self.refusal.text()}"
         else:
             answer = f"yes ({self.cost})" if self.cost else "yes"
-        return f"{self.choice.value}{images} {ends}: {answer}"
+        return f"{self.fusion.value}{images} {ends}: {answer}"
 
 
 @dataclass
@@ -148,7 +148,7 @@ class Scheduler:
 
     def decide(
         self,
-        choice: Choice,
+        fusion: Fusion,
         images: Iterable[Buffer],
         producer: s.Statement,
         consumer: s.Statement,
@@ -158,7 +158,7 @@ class Scheduler:
         """Record a decision, and return whether the choice is taken."""
         ends = source_lines(producer), source_lines(consumer)
         cost = refusal.cost if refusal else cost
-        self.decisions.append(Decision(choice, tuple(images), *ends, refusal, cost))
+        self.decisions.append(Decision(fusion, tuple(images), *ends, refusal, cost))
         return refusal is None
 
 

@@ -19,7 +19,7 @@ MAX_SCALE = 4
 """The most rows that a reader may advance by for one of its own."""
 
 
-def link(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, Footprint] | None:
+def near_footprints(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, Footprint] | None:
     """Return the footprints across and down, if they are small enough for a line buffer."""
     match footprints(stage.coordinates, reads):
         case across, down if all(
@@ -30,8 +30,8 @@ def link(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, Footprint] |
 
 
 @dataclass(frozen=True)
-class Place:
-    """Along one axis, in a stage's own coordinates, while the results are being made at 0."""
+class Position:
+    """Where a stage is along one axis, in its own coordinates, while the results are at 0."""
 
     scale: Fraction = Fraction(1)
     first: Fraction = Fraction(0)
@@ -49,66 +49,70 @@ class Mismatch(Exception):
 
 
 class Geometry:
-    def __init__(self, stages: Sequence[s.Stage], lines: Collection[Buffer]) -> None:
-        self.links: dict[s.Stage, dict[Buffer, tuple[Footprint, Footprint]]] = {}
-        self.places: dict[s.Stage, tuple[Place, Place]] = {}
+    """The footprints and positions of a pipeline's stages. Making one may raise Mismatch."""
+
+    def __init__(self, stages: Sequence[s.Stage], streamed: Collection[Buffer]) -> None:
+        self.footprints: dict[s.Stage, dict[Buffer, tuple[Footprint, Footprint]]] = {}
+        self.positions: dict[s.Stage, tuple[Position, Position]] = {}
         self.producers: dict[Buffer, s.Stage] = {}
         self.rows: dict[Buffer, int] = {}
         """How many of a line buffer's rows are alive at once."""
         for stage in reversed(stages):
-            self.links[stage] = {}
+            self.footprints[stage] = {}
             for buffer, reads in facts(stage).reads.items():
-                if buffer in lines:
-                    found = link(stage, reads)
+                if buffer in streamed:
+                    found = near_footprints(stage, reads)
                     assert found is not None
-                    self.links[stage][buffer] = found
-            made = [each for each in lines if each in effects(stage).writes]
+                    self.footprints[stage][buffer] = found
+            made = [each for each in streamed if each in effects(stage).writes]
             self.producers |= dict.fromkeys(made, stage)
-            self.places[stage] = self._place(made, 0), self._place(made, 1)
+            self.positions[stage] = self._position(made, 0), self._position(made, 1)
             for buffer in made:
                 needs = (
-                    self.places[reader][1].newest * links[buffer][1].scale + links[buffer][1].low
-                    for reader, links in self.links.items()
-                    if buffer in links
+                    self.positions[reader][1].newest * inputs[buffer][1].scale
+                    + inputs[buffer][1].low
+                    for reader, inputs in self.footprints.items()
+                    if buffer in inputs
                 )
-                newest = self.places[stage][1].newest
+                newest = self.positions[stage][1].newest
                 self.rows[buffer] = math.ceil(newest - min(needs, default=newest)) + 1
 
-    def _place(self, made: list[Buffer], axis: int) -> Place:
+    def _position(self, made: list[Buffer], axis: int) -> Position:
+        """Return the position that the readers of these images need of their producer."""
         wanted = [
-            (self.places[reader][axis], links[buffer][axis])
-            for reader, links in self.links.items()
+            (self.positions[reader][axis], inputs[buffer][axis])
+            for reader, inputs in self.footprints.items()
             for buffer in made
-            if buffer in links
+            if buffer in inputs
         ]
         if not wanted:
-            return Place()
-        scale, *others = {place.scale * each.scale for place, each in wanted}
+            return Position()
+        scale, *others = {position.scale * each.scale for position, each in wanted}
         if others:
             raise Mismatch(made[0])
-        return Place(
+        return Position(
             scale,
-            min(place.first * each.scale + each.low for place, each in wanted),
-            max(place.newest * each.scale + each.high for place, each in wanted),
+            min(position.first * each.scale + each.low for position, each in wanted),
+            max(position.newest * each.scale + each.high for position, each in wanted),
         )
 
     def area(self, stage: s.Stage) -> float:
-        """Its units for each unit of the results."""
-        return float(self.places[stage][0].scale * self.places[stage][1].scale)
+        """Return a stage's units for each unit of the results."""
+        return float(self.positions[stage][0].scale * self.positions[stage][1].scale)
 
     def halo(self, axis: int) -> float:
-        """The extra work of a cut across this axis, in whole columns or rows of the pipeline."""
-        work = {stage: facts(stage).cost * self.area(stage) for stage in self.places}
+        """Return the extra work of a cut across an axis, in columns or rows of the pipeline."""
+        work = {stage: facts(stage).cost * self.area(stage) for stage in self.positions}
         extra = sum(
             work[stage] * float((both[axis].newest - both[axis].first) / both[axis].scale)
-            for stage, both in self.places.items()
+            for stage, both in self.positions.items()
         )
         return extra / sum(work.values())
 
     def column_bytes(self, batch: int = 1) -> float:
-        """Of all line buffers, for each column of the results, if each step makes `batch` rows."""
+        """Return the line buffers' bytes for each column, if a step makes `batch` rows."""
         total = 0.0
         for buffer, rows in self.rows.items():
-            across, down = self.places[self.producers[buffer]]
+            across, down = self.positions[self.producers[buffer]]
             total += float(buffer.pixel_bytes * across.scale * (rows + (batch - 1) * down.scale))
         return total

@@ -26,7 +26,7 @@ from hisui.ir.ops import Op
 from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I16, INTEGERS, U16, Type
 from hisui.schedule.costs import vector_cost
-from hisui.schedule.geometry import Geometry, link
+from hisui.schedule.geometry import Geometry, near_footprints
 from hisui.schedule.legality import stream_refusal
 
 Rule = tuple[str, tuple[Expr, ...]]
@@ -39,7 +39,7 @@ def rule_of(node: Expr) -> Rule:
 
 
 def stays_interleaved(stages: Iterable[s.Stage], lines: Collection[Buffer]) -> bool:
-    """Whether line buffers keep a pixel's channels together. If not, each has rows of its own."""
+    """Return whether line buffers keep a pixel's channels together, or else in rows apart."""
     return all(
         vector_cost(stage).keeps_channels or not vector_cost(stage).is_vector
         for stage in stages
@@ -50,13 +50,13 @@ def stays_interleaved(stages: Iterable[s.Stage], lines: Collection[Buffer]) -> b
     )
 
 
-def with_lines(
+def build_pipeline(
     stages: list[s.Stage],
     lines: list[Buffer],
     flow: Dataflow,
     fresh: Namer,
 ) -> tuple[s.Group, set[s.Statement]] | None:
-    """The pipeline and the allocations that it makes needless; None if it would have no lines."""
+    """Return the pipeline and the allocations that it spares, or None if it needs no lines."""
     wanted_outside = [each for each in lines if not set(flow.readers([each])) <= set(stages)]
     sizes = {each: flow.sizes[each] for each in lines}
     stages, lines = _with_copied_inputs(stages, lines, sizes, fresh)
@@ -113,13 +113,18 @@ def _with_copied_inputs(
     sizes: dict[Buffer, tuple[Expr, ...]],
     fresh: Namer,
 ) -> tuple[list[s.Stage], list[Buffer]]:
-    places, result = Geometry(stages, lines).places, list[s.Stage]()
+    """Add a stage that copies an input into a line buffer, wherever its readers gain by that."""
+    positions, result = Geometry(stages, lines).positions, list[s.Stage]()
     is_interleaved = stays_interleaved(stages, lines)
     copies: dict[object, Buffer] = {}
     for stage in stages:
         known, names = facts(stage), {}
         for image, reads in known.reads.items():
-            both = link(stage, reads) if image not in lines and image not in stage.arrays else None
+            both = (
+                near_footprints(stage, reads)
+                if image not in lines and image not in stage.arrays
+                else None
+            )
             if both is None or stream_refusal(stage, image) or not vector_cost(stage).is_vector:
                 continue
             is_apart = image.channels > 1 and not (
@@ -138,7 +143,7 @@ def _with_copied_inputs(
                 or (scalar_ends and (both[0].high - both[0].low) * known.cost > _WORTH_A_COPY)
             ):
                 continue
-            pace = tuple(a.scale * b.scale for a, b in zip(places[stage], both, strict=True))
+            pace = tuple(a.scale * b.scale for a, b in zip(positions[stage], both, strict=True))
             if (image, pace) not in copies:
                 line = copies[image, pace] = fresh.buffer(image)
                 sizes[line] = extents(image)
@@ -149,13 +154,14 @@ def _with_copied_inputs(
 
 
 def copy_stage(to: Buffer, source: Buffer, like: s.Stage) -> s.Stage:
+    """Return a stage that copies an image over the rectangle of another stage."""
     values = tuple(read(source, like.coordinates, k, "inside") for k in range(source.channels))
     store = s.Store(to, like.coordinates, values, is_inside=True)
     return s.Stage(like.coordinates, like.bounds, (store,), carried=frozenset([to]))
 
 
 def copied_image(stage: s.Stage) -> Buffer | None:
-    """The source, if the stage does no more than copy it."""
+    """Return the source of a stage that does no more than copy it, or else None."""
     match stage.body, list(facts(stage).reads):
         case [s.Store(to) as store], [source] if source.channels == to.channels:
             plain = copy_stage(to, source, stage).body[0]
@@ -164,6 +170,7 @@ def copied_image(stage: s.Stage) -> Buffer | None:
 
 
 def _storage(buffer: Buffer, reads: list[Expr], stages: list[s.Stage]) -> Type:
+    """Return the type for a line buffer: the narrowest, unless its readers all widen bytes."""
     if buffer.type.is_real or not reads:
         return buffer.type
     low, high = min(each.low for each in reads), max(each.high for each in reads)
@@ -174,7 +181,7 @@ def _storage(buffer: Buffer, reads: list[Expr], stages: list[s.Stage]) -> Type:
 
 
 def _widens(stage: s.Stage, buffer: Buffer) -> bool:
-    """Whether all that it does with these bytes needs more than eight bits."""
+    """Return whether all that a stage does with these bytes needs more than eight bits."""
     flat = vector_cost(stage).flat if buffer in facts(stage).reads else None
     ours: set[Expr] = set()
     for node in postorder(flat.roots()) if flat else ():

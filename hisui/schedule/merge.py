@@ -15,7 +15,7 @@ from hisui.ir.exprs import Buffer, Expr, Name, name_text
 from hisui.ir.ops import Op
 from hisui.ir.rename import Namer, rename
 from hisui.schedule.costs import vector_cost
-from hisui.schedule.decisions import Choice, Cost, Reason, Refusal, Scheduler, refuse, refuse_above
+from hisui.schedule.decisions import Cost, Fusion, Reason, Refusal, Scheduler, refuse, refuse_above
 from hisui.schedule.legality import (
     adjacency_refusal,
     in_place_refusal,
@@ -41,7 +41,7 @@ def merge_stages(body: s.Body, scheduler: Scheduler) -> s.Body:
                 or adjacency_refusal(body, (first, second))
             )
             passed = (each for each in flow.made_by(first) if each in facts(second).reads)
-            if scheduler.decide(Choice.MERGE, passed, first, second, refusal, cost):
+            if scheduler.decide(Fusion.MERGE, passed, first, second, refusal, cost):
                 before, after = around(body, (first, second))
                 merged = _merged(first, second, flow, scheduler.fresh)
                 body = (*before, merged, *after)

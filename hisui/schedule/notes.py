@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from hisui.schedule.decisions import Choice, Reason, block_text, quoted
+from hisui.schedule.decisions import Fusion, Reason, block_text, quoted
 from hisui.schedule.schedule import Schedule
 
 
@@ -15,15 +15,15 @@ def fusion_notes(schedule: Schedule) -> list[str]:
 
 def _notes(schedule: Schedule) -> Iterator[str]:
     for each in schedule.decisions:
-        if each.choice in (Choice.RECOMPUTE, Choice.INLINE):
-            what = "recomputed by" if each.choice is Choice.RECOMPUTE else "inlined into"
+        if each.fusion in (Fusion.RECOMPUTE, Fusion.INLINE):
+            what = "recomputed by" if each.fusion is Fusion.RECOMPUTE else "inlined into"
             subject, reader = quoted(each.images), block_text(each.consumer)
             if each.refusal:
                 why = each.refusal.text(each.images[0])
                 yield f"{subject} is not {what} {reader}, because {why}"
             else:
                 yield f"{subject} is {what} {reader} ({each.cost})"
-    if merged := [image for each in schedule.taken(Choice.MERGE) for image in each.images]:
+    if merged := [image for each in schedule.taken(Fusion.MERGE) for image in each.images]:
         yield f"merged blocks pass {quoted(merged)} in registers"
     for image, refusal in schedule.stored:
         subject = quoted([image])

@@ -1,7 +1,7 @@
 """Fusion along one axis: scans, with the blocks before and after them, on a few lines at a time.
 
 The lines of a scan are independent, so a panel of them can go through all its passes while it is in
-the cache. A panel of rows is held transposed, which gives each row a lane of a vector. Assumes
+the cache. A panel of rows is held transposed, which gives each row a lane of a vector. It assumes
 name_values and remove_dead_code.
 """
 
@@ -18,7 +18,7 @@ from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, Expr, with_args
 from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
-from hisui.schedule.decisions import Choice, Reason, Refusal, Scheduler, refuse
+from hisui.schedule.decisions import Fusion, Reason, Refusal, Scheduler, refuse
 from hisui.schedule.legality import adjacency_refusal, in_place_refusal, repeat_refusal
 from hisui.schedule.line_buffers import copy_stage
 
@@ -26,7 +26,7 @@ _AXES = {"down": "y", "up": "y", "right": "x", "left": "x"}
 
 
 def transposed(scan: s.Stage, panels: Collection[Buffer]) -> s.Stage:
-    """A scan along rows as one down the columns of panels that are held transposed."""
+    """Return a scan along rows as one down the columns of panels that are held transposed."""
 
     def on_read(node: Expr) -> Expr:
         if node.op != Op.READ or node.buffer not in panels:
@@ -72,12 +72,12 @@ class _Chain:
         self.copying: list[s.Statement] = []
         """The Share and the Unshare before each scan."""
         if refusal := self._add(first):
-            scheduler.decide(Choice.PANELS, (), first, first, refusal)
+            scheduler.decide(Fusion.PANELS, (), first, first, refusal)
             return
         for stage in self.flow.stages[self.flow.stages.index(first) + 1 :]:
             last, image = self.scans[-1], self.images[-1]
             if stage.order in _AXES and self._copied_for(stage, image):
-                scheduler.decide(Choice.PANELS, [image], last, stage, self._add(stage))
+                scheduler.decide(Fusion.PANELS, [image], last, stage, self._add(stage))
 
     def _users(self, image: Buffer) -> list[s.Statement]:
         return [each for each in self.body if image in effects(each).reads | effects(each).writes]
@@ -126,7 +126,7 @@ class _Chain:
         return image not in known.measured and all(each is line for each in places)
 
     def _guides(self, scan: s.Stage) -> list[Buffer]:
-        """The other images that a scan along rows needs transposed."""
+        """Return the other images that a scan along rows needs transposed."""
         return [
             image
             for image in facts(scan).reads
@@ -164,7 +164,7 @@ class _Chain:
             or next((refuse(Reason.OTHER_READER, each, source) for each in readers), None)
             or adjacency_refusal(self.body, [*members, producer])
         )
-        is_taken = self.scheduler.decide(Choice.PANELS, [source], producer, self.scans[0], refusal)
+        is_taken = self.scheduler.decide(Fusion.PANELS, [source], producer, self.scans[0], refusal)
         return producer if is_taken else None
 
     def _drain(self, members: list[s.Statement]) -> s.Stage | None:
@@ -182,7 +182,7 @@ class _Chain:
                 refusal = refuse(Reason.OTHER_READER, other, result)
             case _:
                 return None
-        is_taken = self.scheduler.decide(Choice.PANELS, [result], self.scans[-1], reader, refusal)
+        is_taken = self.scheduler.decide(Fusion.PANELS, [result], self.scans[-1], reader, refusal)
         return reader if is_taken else None
 
     def grouped(self) -> s.Body | None:
@@ -196,7 +196,7 @@ class _Chain:
             members.append(drain)
         is_alone = self.axis == "y" and len(self.scans) == 1 and not (filler or drain)
         refusal, fresh = Refusal(Reason.SHORT_ROWS) if is_alone else None, self.scheduler.fresh
-        if not self.scheduler.decide(Choice.PANELS, (), self.scans[0], self.scans[-1], refusal):
+        if not self.scheduler.decide(Fusion.PANELS, (), self.scans[0], self.scans[-1], refusal):
             return None
         source, result, like = self.images[0], self.images[-1], self.scans[0]
         panel, size = fresh.buffer(result), self.size

@@ -16,7 +16,7 @@ from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, name_text
 from hisui.schedule.costs import Caches
-from hisui.schedule.decisions import Choice, Cost, Reason, Refusal, Scheduler, refuse, refuse_above
+from hisui.schedule.decisions import Cost, Fusion, Reason, Refusal, Scheduler, refuse, refuse_above
 from hisui.schedule.geometry import Geometry, Mismatch
 from hisui.schedule.legality import (
     adjacency_refusal,
@@ -24,7 +24,7 @@ from hisui.schedule.legality import (
     repeat_refusal,
     stream_refusal,
 )
-from hisui.schedule.line_buffers import with_lines
+from hisui.schedule.line_buffers import build_pipeline
 
 _MAX_STAGES = 64
 _NARROWEST_STRIP, _STRIP_IN_HALOS = 256, 4
@@ -36,18 +36,18 @@ def form_pipelines(body: s.Body, scheduler: Scheduler, caches: Caches) -> s.Body
     for panels in [each for each in body if isinstance(each, s.Group)]:
         for image, writer in _inputs(panels, flow):
             in_panels = refuse(Reason.IN_PANELS, panels)
-            scheduler.decide(Choice.PIPELINE, [image], writer, panels, in_panels)
+            scheduler.decide(Fusion.PIPELINE, [image], writer, panels, in_panels)
     for last in reversed(flow.stages):
         if last not in body:
             continue
         if refusal := parallel_refusal(last):
             for image, writer in _inputs(last, flow):
-                scheduler.decide(Choice.PIPELINE, [image], writer, last, refusal)
+                scheduler.decide(Fusion.PIPELINE, [image], writer, last, refusal)
             continue
         builder = _PipelineBuilder(body, flow, last, caches)
         builder.grow()
         builder.record(scheduler, builder.cost)
-        if found := with_lines(builder.members, builder.lines, flow, scheduler.fresh):
+        if found := build_pipeline(builder.members, builder.streamed, flow, scheduler.fresh):
             body = builder.replaced_by(*found)
             flow = Dataflow(body)
     return body
@@ -68,7 +68,7 @@ class GroupBuilder(ABC):
     def __init__(self, body: s.Body, flow: Dataflow, last: s.Stage) -> None:
         self.body, self.flow, self.bounds = body, flow, last.bounds
         self.members = [last]
-        self.lines: list[Buffer] = []
+        self.streamed: list[Buffer] = []
         """The images that pass between members, and so need not exist whole."""
         self._refusals: dict[s.Statement, Refusal] = {}
         """The latest answer for each stage that could not join."""
@@ -77,7 +77,7 @@ class GroupBuilder(ABC):
 
     @abstractmethod
     def size_refusal(
-        self, members: list[s.Stage], lines: list[Buffer], shape: Geometry
+        self, members: list[s.Stage], streamed: list[Buffer], shape: Geometry
     ) -> Refusal | None:
         """Tell why the target has no room for such a group."""
 
@@ -126,7 +126,7 @@ class GroupBuilder(ABC):
         if refusal := parallel_refusal(stage):
             return refusal
         members = [each for each in flow.stages if each is stage or each in self.members]
-        lines = [
+        streamed = [
             buffer
             for each in members
             if self._may_repeat(each) and set(flow.readers(flow.made_by(each))) & set(members)
@@ -134,26 +134,26 @@ class GroupBuilder(ABC):
         ]
         refusal = (
             refuse_above(Reason.TOO_MANY_STAGES, Cost(len(members), _MAX_STAGES, "stages"))
-            or _dependence_refusal(members, lines)
+            or _dependence_refusal(members, streamed)
             or adjacency_refusal(self.body, members)
         )
         if refusal:
             return refusal
         try:
-            shape = Geometry(members, lines)
+            shape = Geometry(members, streamed)
         except Mismatch as mismatch:
             return Refusal(Reason.TWO_SCALES, name=mismatch.image)
-        if refusal := self.size_refusal(members, lines, shape):
+        if refusal := self.size_refusal(members, streamed, shape):
             self._too_large.add(stage)
             return refusal
         # An image that others need too is copied out, a part of it with each part of the results.
-        for buffer in lines:
+        for buffer in streamed:
             producer = flow.producers[buffer]
             others = [each for each in flow.readers([buffer]) if each not in members]
-            is_scaled = any(each.scale != 1 for each in shape.places[producer])
+            is_scaled = any(each.scale != 1 for each in shape.positions[producer])
             if others and (producer.bounds != self.bounds or is_scaled):
                 return refuse(Reason.SHARED_AT_OTHER_SIZE, others[0], buffer)
-        self.members, self.lines = members, lines
+        self.members, self.streamed = members, streamed
         return None
 
     def record(self, scheduler: Scheduler, cost: Cost | None = None) -> None:
@@ -161,9 +161,9 @@ class GroupBuilder(ABC):
         flow = self.flow
         for reader in self.members:
             for image, writer in _inputs(reader, flow):
-                refusal = None if image in self.lines else self._why_outside(writer)
-                scheduler.decide(Choice.PIPELINE, [image], writer, reader, refusal, cost)
-        for image in self.lines:
+                refusal = None if image in self.streamed else self._why_outside(writer)
+                scheduler.decide(Fusion.PIPELINE, [image], writer, reader, refusal, cost)
+        for image in self.streamed:
             producer = flow.producers[image]
             for other in flow.readers([image]):
                 if not isinstance(other, s.Stage) or other in self.members:
@@ -172,7 +172,7 @@ class GroupBuilder(ABC):
                 if other.bounds != self.bounds:
                     refusal = refuse(Reason.OTHER_SIZE, other)
                 if refusal:
-                    scheduler.decide(Choice.PIPELINE, [image], producer, other, refusal)
+                    scheduler.decide(Fusion.PIPELINE, [image], producer, other, refusal)
 
     def _why_outside(self, writer: s.Stage | s.Group) -> Refusal:
         """Return the refusal of a member's producer, or the test that made it no candidate."""
@@ -188,7 +188,7 @@ class GroupBuilder(ABC):
         )
 
 
-def _dependence_refusal(members: list[s.Stage], lines: list[Buffer]) -> Refusal | None:
+def _dependence_refusal(members: list[s.Stage], streamed: list[Buffer]) -> Refusal | None:
     """Tell where the members meet other than in a line buffer."""
     for index, first in enumerate(members[:-1]):
         a = effects(first)
@@ -197,7 +197,7 @@ def _dependence_refusal(members: list[s.Stage], lines: list[Buffer]) -> Refusal 
         for second in members[index + 1 :]:
             b = effects(second)
             for name in sorted(a.writes & (b.reads | b.writes) | a.reads & b.writes, key=name_text):
-                if not (isinstance(name, Buffer) and name in lines):
+                if not (isinstance(name, Buffer) and name in streamed):
                     return refuse(Reason.DEPENDS, second, name)
                 if refusal := stream_refusal(second, name):
                     return refusal
@@ -205,16 +205,18 @@ def _dependence_refusal(members: list[s.Stage], lines: list[Buffer]) -> Refusal 
 
 
 class _PipelineBuilder(GroupBuilder):
+    """Builds a group whose line buffers fit in the second-level cache."""
+
     def __init__(self, body: s.Body, flow: Dataflow, last: s.Stage, caches: Caches) -> None:
         super().__init__(body, flow, last)
         self._caches = caches
 
     @property
     def cost(self) -> Cost | None:
-        return self._cost(Geometry(self.members, self.lines)) if self.lines else None
+        return self._cost(Geometry(self.members, self.streamed)) if self.streamed else None
 
     def size_refusal(
-        self, members: list[s.Stage], lines: list[Buffer], shape: Geometry
+        self, members: list[s.Stage], streamed: list[Buffer], shape: Geometry
     ) -> Refusal | None:
         return refuse_above(Reason.TOO_LARGE, self._cost(shape))
 

@@ -12,7 +12,7 @@ from hisui.ir.exprs import Buffer, Expr, const, postorder, read, rewrite
 from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
-from hisui.schedule.decisions import Choice, Cost, Reason, Refusal, Scheduler, refuse, refuse_above
+from hisui.schedule.decisions import Cost, Fusion, Reason, Refusal, Scheduler, refuse, refuse_above
 from hisui.schedule.legality import repeat_refusal, stream_refusal
 
 # These are cycles for one pixel. A vector operation takes half a cycle for 32 bytes.
@@ -37,7 +37,7 @@ def recompute_cheap_maps(body: s.Body, scheduler: Scheduler) -> s.Body:
                 cost = _cost(image, values, readers)
                 refusal = refuse_above(Reason.COSTS_MORE, cost)
             for reader in readers:
-                scheduler.decide(Choice.RECOMPUTE, [image], producer, reader, refusal, cost)
+                scheduler.decide(Fusion.RECOMPUTE, [image], producer, reader, refusal, cost)
             if not refusal:
                 body = tuple(_with_map(e, image, values) if e in readers else e for e in body)
                 flow = Dataflow(body)
@@ -65,6 +65,7 @@ def _reads_in(values: tuple[Expr, ...]) -> set[Expr]:
 def _refusal(
     producer: s.Stage, image: Buffer, values: tuple[Expr, ...], readers: list[s.Stage]
 ) -> Refusal | None:
+    """Tell why the readers would not see the same pixels if they computed the map."""
     # An empty image reads as zero, whatever the map would have made of that.
     reads = _reads_in(values)
     zeros = rewrite(values, lambda node: node * 0 if node in reads else node)
@@ -97,6 +98,8 @@ def _cost(image: Buffer, values: tuple[Expr, ...], readers: list[s.Stage]) -> Co
 
 
 def _with_map(reader: s.Statement, image: Buffer, values: tuple[Expr, ...]) -> s.Statement:
+    """Return the reader with the map's expression in place of each read of its image."""
+
     def rule(tap: Expr) -> Expr:
         if tap.op != Op.READ or tap.buffer != image:
             return tap

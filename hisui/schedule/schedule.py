@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from hisui.ir import statements as s
-from hisui.schedule.decisions import Choice, Decision
+from hisui.schedule.decisions import Decision, Fusion
 from hisui.schedule.storage import StoredImage, stored_images
 from vsoc.support.properties import cached_property
 
@@ -17,11 +17,11 @@ class Schedule:
     function: s.Function
     decisions: tuple[Decision, ...]
 
-    def taken(self, choice: Choice) -> list[Decision]:
-        return [each for each in self.decisions if each.choice is choice and not each.refusal]
+    def taken(self, fusion: Fusion) -> list[Decision]:
+        return [each for each in self.decisions if each.fusion is fusion and not each.refusal]
 
-    def refused(self, choice: Choice) -> list[Decision]:
-        return [each for each in self.decisions if each.choice is choice and each.refusal]
+    def refused(self, fusion: Fusion) -> list[Decision]:
+        return [each for each in self.decisions if each.fusion is fusion and each.refusal]
 
     @cached_property
     def stored(self) -> list[StoredImage]:

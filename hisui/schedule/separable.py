@@ -18,7 +18,7 @@ from hisui.ir.exprs import Buffer, Expr, postorder, read, rewrite
 from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
-from hisui.schedule.decisions import Choice, Cost, Reason, Refusal, Scheduler, refuse, refuse_above
+from hisui.schedule.decisions import Cost, Fusion, Reason, Refusal, Scheduler, refuse, refuse_above
 from hisui.schedule.legality import repeat_refusal
 
 _MAX_INLINED_READS = 81  # for a channel; the scalar code has them all
@@ -38,7 +38,7 @@ def inline_separable_stencils(body: s.Body, scheduler: Scheduler) -> s.Body:
             apart = vector_cost(producer).work + vector_cost(reader).work
             cost = Cost(vector_cost(inlined).work, apart, "weighted operations")
             refusal = None if cost.estimate < apart else Refusal(Reason.COSTS_MORE, cost=cost)
-        if scheduler.decide(Choice.INLINE, flow.made_by(producer), producer, reader, refusal, cost):
+        if scheduler.decide(Fusion.INLINE, flow.made_by(producer), producer, reader, refusal, cost):
             body = tuple(inlined if each is reader else each for each in body)
             flow = Dataflow(body)
     return body
@@ -63,6 +63,7 @@ class _Pair:
         return {node.border for node in (*self.sources, *self.taps)} - {"inside"}
 
     def refusal(self, flow: Dataflow) -> Refusal | None:
+        """Tell why the two cannot become one stencil."""
         producer, reader = self.producer, self.reader
         if len(self.borders) != 1:
             return Refusal(Reason.BORDERS_DIFFER)

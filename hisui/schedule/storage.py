@@ -10,7 +10,7 @@ from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Name
-from hisui.schedule.decisions import Choice, Decision, Reason, Refusal, refuse
+from hisui.schedule.decisions import Decision, Fusion, Reason, Refusal, refuse
 
 
 class StoredImage(NamedTuple):
@@ -22,7 +22,7 @@ def stored_images(function: s.Function, decisions: Iterable[Decision]) -> Iterat
     """Yield the images that one stage writes and another reads, and the terms of real sums."""
     refusals: dict[Buffer, Refusal] = {}
     for each in decisions:
-        if each.refusal and each.choice in (Choice.PANELS, Choice.PIPELINE):
+        if each.refusal and each.fusion in (Fusion.PANELS, Fusion.PIPELINE):
             for image in each.images:
                 refusals.setdefault(image, each.refusal)
     uses = _Uses(function.body)

@@ -10,7 +10,7 @@ import hisui
 from hisui.driver import passes
 from hisui.ir.rename import plain_name
 from hisui.schedule.costs import Caches
-from hisui.schedule.decisions import Choice, Reason
+from hisui.schedule.decisions import Fusion, Reason
 
 GREY = np.zeros((100, 200), np.uint8)
 MAKE = "t = blank(a); (pixel)p@t { p = a[p.x - 1, p.y - 1] / 3 + a[p]; }"
@@ -37,10 +37,10 @@ def reader(value):
 
 def test_a_pipeline_is_recorded_with_the_bytes_of_its_lines():
     schedule = schedule_of(MAKE, READ)
-    (pipeline,) = schedule.taken(Choice.PIPELINE)
+    (pipeline,) = schedule.taken(Fusion.PIPELINE)
     assert (pipeline.producer, pipeline.consumer, schedule.stored) == ((1,), (2,), [])
     assert pipeline.cost[:2] == (3 * 256, Caches().second)
-    assert [e.refusal.reason for e in schedule.refused(Choice.MERGE)] == [Reason.READS_NEIGHBOURS]
+    assert [e.refusal.reason for e in schedule.refused(Fusion.MERGE)] == [Reason.READS_NEIGHBOURS]
 
 
 def test_lines_that_exceed_the_cache_are_refused():
@@ -116,7 +116,7 @@ def test_control_flow_is_never_blamed_where_there_is_none(seed):
 @pytest.mark.parametrize(("value", "is_taken"), [("a[p] >> 1", True), ("sqrt(a[p] * 99)", False)])
 def test_a_cheap_map_is_recomputed_and_a_dear_one_kept(value, is_taken):
     schedule = schedule_of(f"t = blank(a); (pixel)p@t {{ p = {value}; }}", READ)
-    (decision,) = (each for each in schedule.decisions if each.choice is Choice.RECOMPUTE)
+    (decision,) = (each for each in schedule.decisions if each.fusion is Fusion.RECOMPUTE)
     assert (decision.refusal is None, decision.cost.is_acceptable) == (is_taken, is_taken)
     kinds = [each.kind for each in schedule.launches.values()]
     assert kinds == (["stencil"] if is_taken else ["pipeline"])
@@ -128,14 +128,14 @@ def test_a_separable_pair_is_inlined_under_one_border(border, reason):
         "t = blank(a); (pixel)p@a { t[p] = max(p[0, -1], p, p[0, 1]); }",
         f"t.border = {border}; b = blank(a); (pixel)p@t {{ b[p] = max(p[-1, 0], p, p[1, 0]); }}",
     )
-    (decision,) = (each for each in schedule.decisions if each.choice is Choice.INLINE)
+    (decision,) = (each for each in schedule.decisions if each.fusion is Fusion.INLINE)
     assert (decision.refusal and decision.refusal.reason) == reason
 
 
 def test_maps_merge_and_a_scan_takes_its_neighbours_into_panels():
     schedule = schedule_of(MAKE, "(pixel)p@t { p /= 3; }", SCAN, reader("t[p] + 1"))
-    assert [(e.producer, e.consumer) for e in schedule.taken(Choice.MERGE)] == [((1,), (2,))]
-    panels = [(e.producer, e.consumer) for e in schedule.taken(Choice.PANELS) if e.images]
+    assert [(e.producer, e.consumer) for e in schedule.taken(Fusion.MERGE)] == [((1,), (2,))]
+    panels = [(e.producer, e.consumer) for e in schedule.taken(Fusion.PANELS) if e.images]
     assert (panels, schedule.stored) == ([((1, 2), (3,)), ((3,), (4,))], [])
 
 

@@ -1,7 +1,7 @@
 """How far a piece of a program spreads a pixel's influence, in a form that composes.
 
 Distances add up along a chain of stages, and the longest chain counts. So the effect of any piece
-is a matrix in the (max, +) algebra, and that of n turns of a loop is its n-th power.
+is a matrix in the (max, +) algebra, and that of n iterations of a loop is its n-th power.
 """
 
 from __future__ import annotations
@@ -61,28 +61,28 @@ def either(choices: Iterable[Growth | None]) -> Growth | None:
     }
 
 
-def repeated(turn: Growth, count: int) -> Growth:
-    """Return the growth of exactly that many turns, by repeated squaring."""
+def repeated(iteration: Growth, count: int) -> Growth:
+    """Return the growth of exactly that many iterations, by repeated squaring."""
     total: Growth = {}
     while count:
         count, is_odd = divmod(count, 2)
-        total = then(total, turn) if is_odd else total
-        turn = then(turn, turn) if count else turn
+        total = then(total, iteration) if is_odd else total
+        iteration = then(iteration, iteration) if count else iteration
     return total
 
 
-def at_most(turn: Growth, count: int) -> Growth:
-    """Return a growth that covers any number of turns up to `count`."""
-    return repeated(either([{}, turn]) or {}, count)
+def at_most(iteration: Growth, count: int) -> Growth:
+    """Return a growth that covers any number of iterations up to `count`."""
+    return repeated(either([{}, iteration]) or {}, count)
 
 
-def endless(turn: Growth) -> tuple[Growth, list[int]]:
-    """Return the growth of any number of turns, and the axes along which it has no limit.
+def endless(iteration: Growth) -> tuple[Growth, list[int]]:
+    """Return the growth of any number of iterations, and the axes along which it has no limit.
 
-    A chain of more turns than there are images repeats an image. If such a chain is longer than all
-    shorter ones, then it has a cycle that adds to the distance each time round.
+    A chain of more iterations than there are images repeats an image. If such a chain is longer
+    than all shorter ones, then it has a cycle that adds to the distance each time round.
     """
-    total = at_most(turn, len(turn) + 1)
+    total = at_most(iteration, len(iteration) + 1)
     further = then(total, total)
     growing = {
         axis

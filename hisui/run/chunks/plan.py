@@ -33,8 +33,10 @@ _LINES = ("rows", "columns")
 
 
 class Reduction(NamedTuple):
-    place: int
-    """Of its stage, in the function's body."""
+    """A stage whose result is joined over all chunks before the program goes on."""
+
+    position: int
+    """Where its stage stands in the function's body."""
     line: int
     state: tuple[Name, ...]
     """The numbers and arrays that it carries from unit to unit."""
@@ -47,9 +49,9 @@ class Division(NamedTuple):
     """All that the kernels depend on, by names and numbers that every process agrees about."""
 
     buffers: tuple[str, ...]
-    """The spread ones."""
+    """The buffers that are spread."""
     stages: tuple[tuple[int, bool], ...]
-    """Those that use them: the place in the order of `walk`, and whether it covers the image."""
+    """Those that use them: the position in the order of `walk`, and whether it covers the image."""
     wraps: bool
 
 
@@ -60,20 +62,21 @@ class Plan:
     """Along x and y, as are the other pairs."""
     may_cut: tuple[bool, bool]
     sizes: tuple[tuple[int | None, int | None], ...]
-    """Of each output, where it is a buffer and they are known."""
+    """The width and the height of each output, if it is a buffer and they are known."""
 
 
-def reduction_at(function: s.Function, place: int) -> Reduction | None:
-    stage = function.body[place]
+def reduction_at(function: s.Function, position: int) -> Reduction | None:
+    """Describe the stage at this position of the body, or return None if it carries nothing."""
+    stage = function.body[position]
     assert isinstance(stage, s.Stage) and stage.span
     written = [name for name in s.written_in(stage.body) if name in stage.carried]
-    sums = [e for e in function.body[place:] if isinstance(e, s.TreeSum) and e.terms in written]
+    sums = [e for e in function.body[position:] if isinstance(e, s.TreeSum) and e.terms in written]
     state = [e for e in written if e in stage.arrays or isinstance(e, Expr)]
     pattern = classify(stage)
     forms: Mapping[Name, Update] = dict((*pattern.forms.items(), *pattern.arrays.items()))
     commutes = pattern.is_commutative and all(name in forms for name in state)
     operations = tuple(Op(forms[name]) for name in state) if commutes else None
-    found = Reduction(place, stage.span.line, tuple(state), operations, tuple(sums))
+    found = Reduction(position, stage.span.line, tuple(state), operations, tuple(sums))
     return found if state or sums else None
 
 
@@ -84,8 +87,11 @@ def make_plan(
     known: Known,
     size: tuple[int, int],
 ) -> Plan:
-    """`spread` are the inputs that come in chunks, `whole` the inputs and outputs that cannot, and
-    `known` describes the arguments. Assumes remove_dead_code. Raises ArgumentError."""
+    """Plan a call in chunks, or raise ArgumentError. It assumes remove_dead_code.
+
+    `spread` has the inputs that come in chunks, `whole` the inputs and outputs that cannot, and
+    `known` describes the arguments.
+    """
     run = trace(function, known, precise=True)
     planner = _Planner(function, spread, whole, size)
     growth = planner.sequence(run.steps).at_end or {}
@@ -175,26 +181,29 @@ class _Planner:
                 ends, breaks = zip(*arms, strict=True)
                 return _Paths(halos.either(ends), halos.either(breaks))
             case s.For() | s.Loop():
-                return _Paths(halos.either(_in_order(map(self.turns, step.bodies))))
+                return _Paths(halos.either(_in_order(map(self.iterations, step.bodies))))
             case s.Stage() as stage:
                 return _Paths(self.run_stage(stage, step))
         return _Paths(self.change_buffer(step))
 
-    def turns(self, repeat: Repeat) -> _Paths:
-        turn = self.sequence(repeat.steps)
+    def iterations(self, repeat: Repeat) -> _Paths:
+        """Return the growth of the iterations that a Repeat stands for."""
+        iteration = self.sequence(repeat.steps)
         if repeat.most == 0:
             return _Paths({})
-        if turn.at_end is None or (repeat.most == 1 and repeat.is_sure):
-            return turn if repeat.is_sure else _Paths({}, turn.at_break)
+        if iteration.at_end is None or (repeat.most == 1 and repeat.is_sure):
+            return iteration if repeat.is_sure else _Paths({}, iteration.at_break)
         if repeat.most is None:
-            total, growing = halos.endless(turn.at_end)
+            total, growing = halos.endless(iteration.at_end)
             for axis in growing:
                 self.keep_whole(axis, "it repeats an unknown number of times")
-        elif repeat.is_sure and turn.at_break is None:
-            total = halos.repeated(turn.at_end, repeat.most)
+        elif repeat.is_sure and iteration.at_break is None:
+            total = halos.repeated(iteration.at_end, repeat.most)
         else:
-            total = halos.at_most(turn.at_end, repeat.most)
-        return _Paths(total, None if turn.at_break is None else halos.then(total, turn.at_break))
+            total = halos.at_most(iteration.at_end, repeat.most)
+        return _Paths(
+            total, None if iteration.at_break is None else halos.then(total, iteration.at_break)
+        )
 
     # ---- Buffers ----
 
@@ -203,6 +212,7 @@ class _Planner:
         return (node for node in reads if node.buffer in self.spread)
 
     def change_buffer(self, step: Step) -> Growth:
+        """Class the buffer that a statement defines or stores to, and return its growth."""
         match step.statement:
             case s.Allocate(buffer):
                 fits = tuple(each.exact for each in step.operands) == self.size
@@ -229,6 +239,7 @@ class _Planner:
     # ---- Stages ----
 
     def run_stage(self, stage: s.Stage, run: Step) -> Growth:
+        """Check a stage, and return how far its stores look into the images that it reads."""
         stored = [e for e in s.written_in(stage.body) if isinstance(e, Buffer) and e in self.spread]
         steps = list(distinct_steps(run.bodies[0].steps))
         read = (node.buffer for node in s.nodes_in(stage.body) if node.op == Op.READ)
@@ -259,6 +270,7 @@ class _Planner:
         return found.radius
 
     def check_what_it_carries(self, stage: s.Stage, stored: Collection[Name]) -> None:
+        """Refuse a stage whose other effects cannot be joined over the chunks."""
         others = stage.carried - set(stored)
         if not others:
             return
@@ -278,6 +290,7 @@ class _Planner:
 
 
 def _in_order(pieces: Iterable[_Paths]) -> _Paths:
+    """Return the growth of pieces that run one after the other."""
     so_far: Growth = {}
     at_break = None
     for piece in pieces:
@@ -290,7 +303,7 @@ def _in_order(pieces: Iterable[_Paths]) -> _Paths:
 
 
 def _arrays_in(body: s.Body) -> set[Name]:
-    """Buffers that are used as no image is, whatever their size."""
+    """Return the buffers that are used as no image is, whatever their size."""
     found: set[Name] = set()
     for each in s.walk(body):
         if isinstance(each, s.Stage):

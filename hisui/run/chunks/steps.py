@@ -43,7 +43,7 @@ class Step:
 def reductions_of(function: s.Function, division: Division) -> list[Reduction]:
     """Return the reductions over spread images, in their order."""
     statements = list(s.walk(function.body))
-    stages = {statements[place] for place, _ in division.stages}
+    stages = {statements[position] for position, _ in division.stages}
     found = (reduction_at(function, at) for at, each in enumerate(function.body) if each in stages)
     return [each for each in found if each]
 
@@ -59,14 +59,14 @@ def make_step(lowered: Lowered, division: Division, number: int) -> Step:
         }
         for at, it in enumerate(reductions)
     ]
-    ends = {each.place: names for each, names in zip(reductions, totals, strict=True)}
+    ends = {each.position: names for each, names in zip(reductions, totals, strict=True)}
     trees = {each for reduction in reductions for each in reduction.sums}
     rewriter.terms = {each.terms for each in trees}
 
     body, state = list(rewriter.prologue()), []
-    for place, statement in enumerate(function.body[: own.place if own else None]):
+    for position, statement in enumerate(function.body[: own.position if own else None]):
         body += rewriter.statement(statement) if statement not in trees else ()
-        body += [s.copy(*pair) for pair in ends.get(place, {}).items()]
+        body += [s.copy(*pair) for pair in ends.get(position, {}).items()]
     if own:
         state = [
             e.var("chunk_is_first", BOOL),
@@ -137,7 +137,7 @@ class _Rewriter:
     def __init__(self, function: s.Function, division: Division) -> None:
         statements = list(s.walk(function.body))
         self.function, self.buffers = function, set(division.buffers)
-        self.covers = {statements[place]: covers for place, covers in division.stages}
+        self.covers = {statements[position]: covers for position, covers in division.stages}
         self.axes = [_Axis(name, division.wraps) for name in ("width", "height")]
         self.terms: set[Buffer] = set()
         self.unit: tuple[Expr, ...] = ()
@@ -257,7 +257,7 @@ class _Rewriter:
 
     def reduction(self, reduction: Reduction, inputs: Sequence[Any]) -> Iterator[s.Statement]:
         """Yield a reduction over the chunk's own pixels, from the state that it is given."""
-        stage, (is_first, *given) = self.function.body[reduction.place], inputs
+        stage, (is_first, *given) = self.function.body[reduction.position], inputs
         assert isinstance(stage, s.Stage)
         unshared = [s.Unshare(name) for name in reduction.state if isinstance(name, Buffer)]
         yield s.If(~is_first, tuple(map(s.copy, reduction.state, given)))

@@ -21,7 +21,7 @@ from hisui.schedule.cpu.body import VectorBody, vector_body
 from hisui.schedule.cpu.stage import StageSchedule, schedule_member
 from hisui.schedule.cpu.vector import RowsAhead, Surroundings
 from hisui.schedule.cpu.workload import Workload, WorkPattern
-from hisui.schedule.geometry import Geometry, link
+from hisui.schedule.geometry import Geometry, near_footprints
 from hisui.schedule.line_buffers import stays_interleaved
 
 
@@ -120,7 +120,7 @@ def schedule_pipeline(group: s.Group, vector_bytes: int) -> PipelineSchedule:
     links = (
         Link(index, lines.index(line), across, down)
         for index, stage in enumerate(stages)
-        for line, (across, down) in geometry.links[stage].items()
+        for line, (across, down) in geometry.footprints[stage].items()
     )
     alignments = [each.vector.alignment for each in members.values() if each.vector]
     return PipelineSchedule(
@@ -159,20 +159,20 @@ def _share_prefetches(
     """The stages with most to compute fetch the images' next rows, so the bus is never idle."""
     wanted: dict[Buffer, tuple[list[Fraction], Fraction]] = {}
     for stage in stages:
-        places = geometry.places[stage]
+        positions = geometry.positions[stage]
         for image, reads in facts(stage).reads.items():
-            if image not in lines and (both := link(stage, reads)):
-                pace = [a.scale * b.scale for a, b in zip(places, both, strict=True)]
-                newest = places[1].newest * both[1].scale + both[1].high
+            if image not in lines and (both := near_footprints(stage, reads)):
+                pace = [a.scale * b.scale for a, b in zip(positions, both, strict=True)]
+                newest = positions[1].newest * both[1].scale + both[1].high
                 if image not in wanted or newest > wanted[image][1]:
                     wanted[image] = pace, newest
     spare = {stage: float(facts(stage).cost) for stage in stages}
     ahead: dict[s.Stage, dict[Buffer, RowsAhead]] = {stage: {} for stage in stages}
     for image, (pace, newest) in wanted.items():
-        hosts = [each for each in stages if [at.scale for at in geometry.places[each]] == pace]
+        hosts = [each for each in stages if [at.scale for at in geometry.positions[each]] == pace]
         if host := max(hosts, key=spare.__getitem__, default=None):
             spare[host] /= 2
-            lead = math.ceil(newest - geometry.places[host][1].newest)
+            lead = math.ceil(newest - geometry.positions[host][1].newest)
             ahead[host][image] = RowsAhead(lead, after_batch=True)
     return ahead
 
@@ -186,14 +186,14 @@ def _line_buffer(
     slack = 0
     for stage, member in members.items():
         if (vector := member.vector) and line in effects(stage).reads:
-            scale = 1 if stage is producer else math.ceil(geometry.links[stage][line][0].scale)
+            scale = 1 if stage is producer else math.ceil(geometry.footprints[stage][line][0].scale)
             slack = max(slack, (2 * vector.step + 4 * vector.alignment + 16) * scale)
     return LineBuffer(
         buffer=line,
         producer=list(members).index(producer),
         layout=layout,
         rows=geometry.rows[line],
-        scale=geometry.places[producer][0].scale,
+        scale=geometry.positions[producer][0].scale,
         slack=slack,
         border=outer.border if outer else "clamp",
         outside=outer.args[2] if outer and outer.border == "constant" else None,
@@ -207,7 +207,7 @@ def _workload(
     areas: dict[Buffer, float] = {}
     for stage, member in members.items():
         for image in member.images.difference(lines):
-            both = image in facts(stage).reads and link(stage, facts(stage).reads[image])
+            both = image in facts(stage).reads and near_footprints(stage, facts(stage).reads[image])
             area = geometry.area(stage) * (float(both[0].scale * both[1].scale) if both else 1)
             areas[image] = max(area, areas.get(image, 0))
     is_in_order = any(
