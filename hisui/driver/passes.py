@@ -18,7 +18,7 @@ from hisui.ir.verifier import InvalidIR, verify
 from hisui.loops.cpu.lower import lower_to_loops
 from hisui.loops.cpu.vectorise.rows import vectorise_loops
 from hisui.loops.printer import show_loops
-from hisui.loops.scalar import add_polls, expand_scatters, legalise_operations
+from hisui.loops.scalar import add_polls, expand_scatters, expand_windows, legalise_operations
 from hisui.loops.unroll import unroll_loops
 from hisui.loops.verifier import verify_loops
 from hisui.passes.liveness import place_outputs, release_buffers, remove_dead_code
@@ -97,6 +97,7 @@ FINISH = (
     on_function(place_outputs),  # last: it follows the copies that are left
 )
 LOOP_PASSES = (
+    on_function(expand_windows),
     on_function(unroll_loops),
     on_function(expand_scatters),  # after unrolling, which chooses the copy of an array for each
     on_function(legalise_operations),

@@ -28,6 +28,17 @@ def expand_scatters(function: s.Function) -> s.Function:
     return replace(function, body=s.transform(function.body, rule))
 
 
+def expand_windows(function: s.Function) -> s.Function:
+    """Turns each window into plain loops, whose bodies later passes are free to change."""
+
+    def rule(each: s.Statement) -> s.Body:
+        if isinstance(each, s.Window):
+            return (s.For(each.index, each.start, each.stop, each.body, each.span),)
+        return (each,)
+
+    return replace(function, body=s.transform(function.body, rule))
+
+
 def legalise_operations(function: s.Function) -> s.Function:
     """Spells out saturation and rounding in plain arithmetic."""
     return replace(function, body=rename(function.body, {}, legalise))
