@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, Expr, Name, names_in, postorder
 from hisui.ir.ops import Op
@@ -13,9 +13,10 @@ from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
 
 
-@dataclass(frozen=True, eq=False)
 class Statement:
     """An immutable step of a function, which is equal only to itself."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]  # each kind of statement is a dataclass
 
     def exprs(self) -> list[Expr]:
         """Return what it evaluates itself, without the statements inside it."""

@@ -8,14 +8,15 @@ variables to the IR; only a printer knows how its language spells them.
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import ClassVar, NamedTuple
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name
+from vsoc.support.records import record
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@record
 class Symbol:
     """A name of something that is neither a number nor a buffer. Each object is one variable."""
 
@@ -25,7 +26,6 @@ class Symbol:
         return self.name
 
 
-@dataclass(frozen=True, eq=False)
 class Node(s.Statement):
     """A statement that only the loop IR has. The printer and the verifier go by its fields.
 
@@ -54,7 +54,7 @@ class Node(s.Statement):
         return ()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Block(Node):
     """A scope of its own. The title tells a reader where in the program it comes from."""
 
@@ -62,7 +62,7 @@ class Block(Node):
     title: str = ""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Declare(Node):
     """Defines variables that start at zero, and buffers that start empty."""
 
@@ -70,7 +70,7 @@ class Declare(Node):
     names: tuple[Name, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Local(Node):
     """Defines a variable, and gives it its first value."""
 
@@ -79,7 +79,7 @@ class Local(Node):
     value: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Let(Node):
     """Defines a constant."""
 
@@ -100,7 +100,7 @@ class Unrolling(NamedTuple):
         return ", ".join([f"unroll by {self.factor}", *rotations])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Range(Node):
     """A loop from `start` to just before `stop`. Its body may move the index, but not them."""
 
@@ -119,7 +119,7 @@ class Range(Node):
     """What a pass has still to do with this loop, such as an Unrolling. Its type says which."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class While(Node):
     """A loop that tests its condition before each iteration."""
 
@@ -127,7 +127,7 @@ class While(Node):
     body: s.Body
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Poll(Node):
     """Counts work, and now and then stops the function if its call has been cancelled."""
 

@@ -8,7 +8,6 @@ mask: a signed lane with all bits set or none.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from hisui.ir.exprs import Buffer, Expr, Name, var
 from hisui.ir.statements import Body
 from hisui.ir.types import BOOL, I64, Type
 from hisui.loops.nodes import Node, Symbol
+from vsoc.support.records import record
 
 
 class VectorOp(StrEnum):
@@ -88,14 +88,14 @@ class VectorOp(StrEnum):
     """With the constants n and k: part k of n, with zeros in the lanes that the SEGMENT repeats."""
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@record
 class Register(Symbol):
     """A variable that holds one vector."""
 
     lane: Type
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@record
 class Pointer(Symbol):
     """A constant that holds the address of a run of elements."""
 
@@ -153,7 +153,6 @@ SEGMENT = Segment(
 )
 
 
-@dataclass(frozen=True, eq=False)
 class VectorNode(Node):
     """A statement that only vector code has."""
 
@@ -161,7 +160,7 @@ class VectorNode(Node):
 # ---- Registers ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class VectorLet(VectorNode):
     """Defines a constant vector."""
 
@@ -170,7 +169,7 @@ class VectorLet(VectorNode):
     value: Vector
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class VectorLocal(VectorNode):
     """Defines a vector variable. Without a value, it starts with zeros."""
 
@@ -179,7 +178,7 @@ class VectorLocal(VectorNode):
     value: Vector | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class VectorAssign(VectorNode):
     """Gives a vector variable a new value."""
 
@@ -187,7 +186,7 @@ class VectorAssign(VectorNode):
     value: Vector
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class AnyLane(VectorNode):
     """Defines a truth value: whether any lane of any of the masks is set."""
 
@@ -196,7 +195,7 @@ class AnyLane(VectorNode):
     masks: tuple[Vector, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class FoldLanes(VectorNode):
     """Defines a number: all lanes of a vector, joined by a commutative operation."""
 
@@ -209,7 +208,7 @@ class FoldLanes(VectorNode):
 # ---- Memory ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ImageRow(VectorNode):
     """Defines a pointer to the row of an image on which `y` lands by a border rule."""
 
@@ -220,7 +219,7 @@ class ImageRow(VectorNode):
     border: str
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LineRow(VectorNode):
     """Defines a pointer to one run of a line buffer's row."""
 
@@ -231,7 +230,7 @@ class LineRow(VectorNode):
     run: int
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class StackArray(VectorNode):
     """Defines a pointer to new elements on the stack, which start a cache line."""
 
@@ -250,7 +249,7 @@ class Patch(NamedTuple):
     pixels: int
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PatchRows(VectorNode):
     """Defines a stand-in for each row: its patch if the condition holds, and else the row."""
 
@@ -260,7 +259,7 @@ class PatchRows(VectorNode):
     condition: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class VectorStore(VectorNode):
     """Stores a vector. A non-temporal store goes around the cache, and must be aligned."""
 
@@ -269,12 +268,12 @@ class VectorStore(VectorNode):
     is_non_temporal: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class StoreFence(VectorNode):
     """Waits until other threads can see this one's non-temporal stores."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Prefetch(VectorNode):
     """Fetches a cache line into the first or the second level of the cache."""
 
@@ -285,7 +284,7 @@ class Prefetch(VectorNode):
 # ---- The interior of a row ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class StartInterior(VectorNode):
     """Provides the INTERIOR, which the next nodes then narrow."""
 
@@ -296,14 +295,14 @@ class StartInterior(VectorNode):
         return INTERIOR
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class KeepIf(VectorNode):
     """Empties the INTERIOR unless the condition holds."""
 
     condition: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class KeepInside(VectorNode):
     """Keeps those x of the INTERIOR for which x * quarters / 4 + low .. high are in the buffer."""
 
@@ -313,7 +312,7 @@ class KeepInside(VectorNode):
     high: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class KeepAligned(VectorNode):
     """Narrows both ends of the INTERIOR to multiples of a power of two."""
 
@@ -339,7 +338,7 @@ class StoreAlignment(NamedTuple):
     may_stream: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ForSegments(VectorNode):
     """Cuts a range of elements into runs of whole steps, and runs the body for each SEGMENT.
 

@@ -7,7 +7,7 @@ the variables and buffers around it, and hands results back through that part's 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, overload
 
 from hisui.ir import statements as s
@@ -16,6 +16,7 @@ from hisui.ir.types import BOOL, I32
 from hisui.loops.nodes import Node, Symbol
 from hisui.schedule.cpu.pipeline import LineBuffer, Link
 from hisui.schedule.cpu.workload import Workload
+from vsoc.support.records import record
 
 
 class Part(NamedTuple):
@@ -41,7 +42,7 @@ PART = Part(*(var(f"part_{edge}", I32) for edge in Part._fields))
 PLAN = Plan(var("plan_parts", I32), var("plan_may_stream", BOOL), var("plan_batch_rows", I32))
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@record
 class States(Symbol):
     """A record for each part of a launch, with a place for each of these names."""
 
@@ -59,7 +60,6 @@ def saved(name: Name) -> Name:
     return var(f"{name.name}_saved", name.type)
 
 
-@dataclass(frozen=True, eq=False)
 class ParallelNode(Node):
     """A statement that deals with the runtime's threads and their memory."""
 
@@ -67,7 +67,7 @@ class ParallelNode(Node):
 # ---- Parts ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class WholePart(ParallelNode):
     """Makes a whole rectangle the PART, for work that runs in order."""
 
@@ -77,7 +77,7 @@ class WholePart(ParallelNode):
         return PART
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class MakePlan(ParallelNode):
     """Asks the runtime how to cut a rectangle, and provides the PLAN."""
 
@@ -88,7 +88,7 @@ class MakePlan(ParallelNode):
         return PLAN
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RunParts(ParallelNode):
     """Runs the body for each PART of the plan, side by side."""
 
@@ -99,7 +99,7 @@ class RunParts(ParallelNode):
         return PART
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class DeclareStates(ParallelNode):
     """Makes room for the state of every part."""
 
@@ -107,7 +107,7 @@ class DeclareStates(ParallelNode):
     states: States
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SaveState(ParallelNode):
     """Writes one member of the running part's state."""
 
@@ -116,7 +116,7 @@ class SaveState(ParallelNode):
     value: Name
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RestoreState(ParallelNode):
     """Defines a variable, and gives it the value that it has in the running part's state."""
 
@@ -125,7 +125,7 @@ class RestoreState(ParallelNode):
     target: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ForEachPart(ParallelNode):
     """Runs the body for each part in order. It may read and assign the `saved` members."""
 
@@ -139,7 +139,7 @@ class ForEachPart(ParallelNode):
 # ---- Arrays of which each part has its own ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SplitLayers(ParallelNode):
     """Makes a buffer only `height` rows high. The rows below become further layers of that size."""
 
@@ -147,7 +147,7 @@ class SplitLayers(ParallelNode):
     height: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Layer(ParallelNode):
     """Defines a view of one of a buffer's layers."""
 
@@ -157,7 +157,7 @@ class Layer(ParallelNode):
     index: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class AppendRows(ParallelNode):
     """Appends all rows of the source to the buffer."""
 
@@ -168,7 +168,7 @@ class AppendRows(ParallelNode):
 # ---- Pipelines ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class DescribePipeline(ParallelNode):
     """Tells the runtime the shape of the pipeline that a later Sweep runs."""
 
@@ -182,7 +182,7 @@ class DescribePipeline(ParallelNode):
     alignment: int
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RowKernel(ParallelNode):
     """One stage of a pipeline. The next Sweep runs its body, each time for a PART of a few rows."""
 
@@ -199,7 +199,7 @@ class RowKernel(ParallelNode):
         return [*PART, *(line.buffer for _, line in self.views)]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Sweep(ParallelNode):
     """Makes the PART of a pipeline's results, with the row kernels that come before it."""
 
@@ -207,7 +207,7 @@ class Sweep(ParallelNode):
 # ---- Panels ----
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@record
 class Panel(Symbol):
     """The memory for a few whole lines of an image."""
 
@@ -216,7 +216,7 @@ class Panel(Symbol):
     is_transposed: bool
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class AllocatePanel(ParallelNode):
     """Defines a panel for the lines of the PART."""
 
@@ -224,7 +224,7 @@ class AllocatePanel(ParallelNode):
     panel: Panel
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class OverPanels(ParallelNode):
     """Runs the body once, with the panels in view and their rectangle as the PART."""
 
@@ -236,7 +236,7 @@ class OverPanels(ParallelNode):
         return [*PART, *(each.buffer for each in self.panels)]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class OverTiles(ParallelNode):
     """Fills a transposed panel, or drains it, through upright tiles that the body gets in turn."""
 
@@ -249,7 +249,7 @@ class OverTiles(ParallelNode):
         return [*PART, self.panel.buffer]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Transpose(ParallelNode):
     """Fills a transposed panel from the PART of an image, or drains it there."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hisui.analysis.affine import AffineIndex
 from hisui.analysis.recurrences import Pattern
@@ -18,11 +18,12 @@ from hisui.passes.vector.narrow import narrow
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 from hisui.passes.vector.uniformity import Uniformity, vector_nodes
 from hisui.schedule.cpu.lanes import LaneChooser
+from vsoc.support.records import record
 
 _NARROWEST_VECTOR = 16  # bytes
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class VectorBody:
     """A flattened unit, with the lanes of each of its values."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
@@ -15,13 +14,14 @@ from hisui.schedule.cpu.stage import StageSchedule, schedule_member
 from hisui.schedule.cpu.vector import RowsAhead, Surroundings
 from hisui.schedule.cpu.workload import Workload, WorkPattern
 from hisui.schedule.panels import transposed
+from vsoc.support.records import record
 
 _VECTORS_IN_FLIGHT = 4  # each step of a scan waits for the last, so several must run side by side
 _ROWS_AHEAD = 24
 _CYCLES_TO_TRANSPOSE = 1.5
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PanelSchedule:
     """Scans along one axis, with the stages that fill their panels and drain the first one."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from hisui.schedule.cpu.vector import RowsAhead, Surroundings
 from hisui.schedule.cpu.workload import Workload, WorkPattern
 from hisui.schedule.geometry import Geometry, near_footprints
 from hisui.schedule.line_buffers import stays_interleaved
+from vsoc.support.records import record
 
 
 class LineBuffer(NamedTuple):
@@ -56,7 +57,7 @@ class Link(NamedTuple):
     down: Footprint
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class PipelineSchedule:
     """Stages that make rows as their readers need them. csrc/hisui/sweep.cpp drives them."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from hisui.analysis.affine import AffineIndices
 from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
@@ -17,12 +16,13 @@ from hisui.passes.vector.obstacles import Obstacle
 from hisui.schedule.cpu.body import VectorBody, vector_body
 from hisui.schedule.cpu.vector import Surroundings, VectorSchedule, schedule_vectors
 from hisui.schedule.cpu.workload import Workload, WorkPattern
+from vsoc.support.records import record
 
 _SPLITS = {"any": "any", "down": "columns", "up": "columns", "right": "rows", "left": "rows"}
 _SHORT_BODY = 24  # operations
 
 
-@dataclass(frozen=True)
+@record
 class Tallies:
     """The arrays that a stage reduces to, such as histograms. Each part has its own.
 
@@ -38,7 +38,7 @@ class Tallies:
     """The most elements of an array that is copied."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class StageSchedule:
     """How one stage runs. Exactly one of `vector` and `obstacle` is None."""
 

@@ -6,8 +6,8 @@ Vectors run over the interior of a row, where no read meets a border. Scalar cod
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from enum import Enum, auto
+from types import MappingProxyType
 from typing import NamedTuple
 
 from hisui.analysis.linear import linear
@@ -28,6 +28,7 @@ from hisui.schedule.cpu.body import VectorBody
 from hisui.schedule.cpu.columns import InArrays, InRegisters, column_storage
 from hisui.schedule.cpu.lanes import fitting
 from hisui.schedule.cpu.operations import count_operations, count_window_fill
+from vsoc.support.records import record
 
 _LONG_SEGMENT = 16384  # elements
 _WIDEST_PATCH = 64  # pixels beyond a step
@@ -79,13 +80,12 @@ class Margin(NamedTuple):
     offset: Expr
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(NamedTuple):
     """What a group lays down for one of its stages. The default is for a stage on its own."""
 
     narrowest: int | None = None
     """The bytes of the narrowest lanes, where several stages must agree on them."""
-    layouts: Mapping[Buffer, Layout] = field(default_factory=dict)
+    layouts: Mapping[Buffer, Layout] = MappingProxyType({})
     """The buffers that are lines."""
     may_stream: bool = True
     """Whether what it stores leaves the group."""
@@ -93,7 +93,7 @@ class Surroundings:
     """The images that it prefetches for the group, in place of those that it reads."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class VectorSchedule:
     """How a stage's rows are vectorised."""
 

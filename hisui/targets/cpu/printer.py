@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name
 from hisui.ir.types import BOOL
@@ -16,9 +14,10 @@ from hisui.targets.cpu.vectors import VectorPrinter
 from hisui.targets.statements import StatementPrinter
 from hisui.targets.writer import Writer, bare, c_type
 from vsoc.support.diagnostics import Span
+from vsoc.support.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Emitted:
     """A kernel's source, with what its caller needs to report a failure."""
 
