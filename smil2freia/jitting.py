@@ -15,14 +15,14 @@ import numpy as np
 from smil2freia import smil
 from smil2freia.driver.target import LoadedFunction, Loader
 from smil2freia.front.definitions import (
-    Compiling,
-    around,
+    JitWrapper,
+    outer_value,
     own_signature,
     reached_from,
     remember_files,
     unjitted,
 )
-from smil2freia.front.hosted import Builder, Hosted, plain, snapshot
+from smil2freia.front.hosted import Hosted, ResultBuilder, plain, snapshot
 from smil2freia.front.source import Source, SourceError
 from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ops.status import ArgumentError, RangeError
@@ -37,12 +37,12 @@ from vsoc.support.forks import ProcessLock
 if TYPE_CHECKING:
     from vsoc import VSoC
 
-_MOST_VERSIONS = 256
+_MAX_VERSIONS = 256
 
 
 @functools.cache
 def _error_class(kind: str) -> type[Error]:
-    """Both what the original raises, and one of ours."""
+    """Return a class that is both one of our errors and Python's exception of that name."""
     base = getattr(builtins, kind, RuntimeError)
     try:
         return type(kind, (Error, base), {"__module__": "smil2freia"})
@@ -52,17 +52,19 @@ def _error_class(kind: str) -> type[Error]:
 
 @dataclass
 class _Version:
-    """The function for one set of argument types."""
+    """A function's code for one set of argument types, and the outer values that it assumes."""
 
     source: Source
     compiled: LoadedFunction
-    build: Builder
+    build: ResultBuilder
     guards: dict[tuple[FunctionType, str], Hashable]
 
     def is_current(self) -> bool:
-        return all(snapshot(around(*key)) == wanted for key, wanted in self.guards.items())
+        """Return whether the globals that the code has read are still the same."""
+        return all(snapshot(outer_value(*key)) == wanted for key, wanted in self.guards.items())
 
     def call(self, values: list[Any]) -> Any:
+        """Run the code on flattened arguments, and build the function's result."""
         arguments = [pixels_of(each) if isinstance(each, Image) else each for each in values]
         results, failure = self.compiled.call(arguments)
         for value, pixels in zip(values, arguments, strict=True):
@@ -87,7 +89,7 @@ class _Version:
 
 
 class _Flattener:
-    """An argument's type, and its parts in the order of the front end's parameters."""
+    """Gives each argument's type, and collects its parts in the order of the parameters."""
 
     def __init__(self) -> None:
         self.values: list[Any] = []
@@ -95,6 +97,7 @@ class _Flattener:
         self._sizes: dict[object, int] = {}
 
     def __call__(self, given: Any) -> Hashable:
+        """Return a key that is equal for arguments that the same code can take."""
         value = given if isinstance(given, Image) else plain(given)
         if type(value) in (int, float, bool, str):
             if isinstance(value, int) and not -(2**63) <= value < 2**63:
@@ -121,7 +124,7 @@ class _Flattener:
         return (list, *map(self, value)) if isinstance(value, list) else snapshot(value)
 
 
-class Jitted(Compiling):
+class Jitted(JitWrapper):
     """What `jit` returns."""
 
     chip: VSoC
@@ -135,8 +138,8 @@ class Jitted(Compiling):
         self._take_definition()
 
     def _take_definition(self) -> None:
-        """Start afresh. IPython's autoreload replaces the code of a function that exists."""
-        function = self._jitted
+        """Forget all compiled code, since IPython's autoreload may replace a function's own."""
+        function = unjitted(self)
         remember_files(reached_from(function))
         self._signature = own_signature(function)
         kinds = [each.kind for each in self._signature.parameters.values()]
@@ -152,10 +155,10 @@ class Jitted(Compiling):
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         chip = (self.chip.config, self.chip.max_cycles) if _has_chip(self._target) else None
-        return reduced(self, self._jitted, (self._target, self._optimising), chip)
+        return reduced(self, unjitted(self), (self._target, self._optimising), chip)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        function = self._jitted
+        function = unjitted(self)
         if (
             function.__code__ is not self._code
             or function.__defaults__ is not self._defaults
@@ -185,7 +188,7 @@ class Jitted(Compiling):
         version = self._versions.get(key)
         if version is None or not version.is_current():
             with self._lock.own:
-                if len(self._versions) >= _MOST_VERSIONS:
+                if len(self._versions) >= _MAX_VERSIONS:
                     del self._versions[next(iter(self._versions))]
                 version = self._versions[key] = self._compile(arguments, keeps_constants)
         return version
@@ -194,7 +197,7 @@ class Jitted(Compiling):
         hosted = Hosted(keeps_constants, self._optimising)
         with deep_recursion():
             program, build = hosted.translate(
-                self._jitted, dict(zip(self._signature.parameters, arguments, strict=True))
+                unjitted(self), dict(zip(self._signature.parameters, arguments, strict=True))
             )
         options = {"chip": self.chip} if _has_chip(self._target) else {}
         target = target_class(self._target)(**options)

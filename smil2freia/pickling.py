@@ -22,8 +22,11 @@ if TYPE_CHECKING:
 def reduced(
     jitted: Any, function: FunctionType, settings: tuple[str, bool], chip: Chip
 ) -> str | tuple[Any, ...]:
-    """By name if another process can import it. Otherwise by value, as Dask sends functions, and
-    with the source text, from which it is compiled."""
+    """Return what `__reduce__` gives for a jitted function.
+
+    It goes by name if another process can import it. Otherwise it goes by value, as Dask sends
+    functions, and with the source text from which it is compiled.
+    """
     has_its_name = _under_its_name(function) is jitted
     if has_its_name and function.__module__ != "__main__":
         return function.__qualname__
@@ -39,6 +42,7 @@ def reduced(
 
 
 def _under_its_name(function: FunctionType) -> object:
+    """Return what the function's module has under the function's name, or None."""
     found: object = sys.modules.get(function.__module__)
     for name in function.__qualname__.split("."):
         found = getattr(found, name, None)
@@ -50,7 +54,7 @@ def _is_importable(function: FunctionType) -> bool:
 
 
 def _sources(function: FunctionType) -> list[tuple[FunctionType, str, str]]:
-    """Each function that it reaches and a worker cannot import, with its file's name and text."""
+    """List the functions that it reaches and a worker cannot import, with their files' texts."""
     sources = []
     for each in reached_from(function, _is_importable):
         if each.__module__ == "__main__" or _under_its_name(each) is not each:
@@ -62,7 +66,7 @@ def _sources(function: FunctionType) -> list[tuple[FunctionType, str, str]]:
 
 @functools.lru_cache(32)
 def _unpickled(kind: Any, content: bytes, settings: tuple[str, bool], chip: Chip) -> Any:
-    """A worker meets a function with each task, and should compile it only once."""
+    """Rebuild a jitted function. It is cached, as a worker meets the function with each task."""
     function, sources = pickle.loads(content)
     for each, file, text in sources:
         remember(file, text)

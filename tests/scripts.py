@@ -30,7 +30,7 @@ STRICT = ("-std=c99", "-Wall", "-Wextra", "-Werror")
 SANITIZED = ("-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 QUICK = ("-O0",)  # for kernels, which then take a third of the time to compile
 HEAD = "import sys\nimport smilPython as smil\n"
-_GREEDY = Costs(call=1e6, all_stages=math.inf)  # every operator that can be in a kernel is
+_GREEDY = Costs(call=1e6, max_total_stages=math.inf)  # every operator that can be in a kernel is
 COSTS = {"fused": Costs(), "greedy": _GREEDY, "unfused": _GREEDY}
 """In the kernels of the last, each stage stays a loop of its own over whole images."""
 WIDE = (23, 150)

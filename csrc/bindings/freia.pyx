@@ -297,8 +297,8 @@ cdef class Data2D:
     def heightWa(self):
         return self.data.heightWa
 
-    def _exchange(self, Data2D other not None):
-        """Swap pixels and sizes. Neither may have links or views."""
+    def _smilExchange(self, Data2D other not None):
+        """Swap pixels and sizes, for emitted programs. Neither may have links or views."""
         self.data, other.data = other.data, self.data
 
     def createLink(self):

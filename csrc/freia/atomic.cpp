@@ -8,7 +8,7 @@ using namespace vsoc::freia;
 
 namespace {
 
-// For the operators whose result can depend on more than the low bits of an operand.
+// Computes the operators whose result can depend on more than the low bits of an operand.
 std::optional<int64_t> exact(Op op, int64_t a, int64_t b, Range range) {
   switch (op) {
     case kAddClamped: return std::clamp<int64_t>(a + b, range.low, range.high);

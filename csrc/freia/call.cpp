@@ -80,7 +80,8 @@ Element kernel_element(const int32_t* kernel, uint32_t size, bool hexagonal) {
   Element element{{}, hexagonal, size};
   element.points.reserve(9);
   for (int entry = 0; entry < 9; ++entry) {
-    const int dx = entry % 3 - 1, dy = entry / 3 - 1, shift = hexagonal && dy != 0;
+    const int dx = entry % 3 - 1, dy = entry / 3 - 1;
+    const int shift = hexagonal && dy != 0 ? 1 : 0;
     if (kernel[entry] && dx - shift >= -1) element.points.push_back({dx - shift, dy});
   }
   return element;

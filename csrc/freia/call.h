@@ -68,7 +68,7 @@ View area_of(const freia_data2d* image);
 // Throws Failure unless the type, which `holder` has, holds all of the image's values.
 void require_values_fit(const View& image, Type type, const char* holder, const char* advice);
 
-// The low bits of a number, as a pixel.
+// Returns the low bits of a number, as a pixel.
 inline int wrapped(Type type, int64_t value) {
   return with_type(type, [&](auto zero) -> int { return static_cast<decltype(zero)>(value); });
 }

@@ -48,7 +48,7 @@ class OpenChannels {
   static constexpr bool kIsInput = std::is_same_v<Channel, Receiver>;
   std::mutex& mutex_ = fork_safe_mutex<Channel>();
   std::map<void*, std::shared_ptr<Channel>> open_;
-  uintptr_t added_ = kIsInput;  // so the keys of inputs are odd, and those of outputs even
+  uintptr_t added_ = kIsInput ? 1 : 0;  // the keys of inputs are odd, and those of outputs even
 };
 using Receivers = OpenChannels<Receiver>;
 using Senders = OpenChannels<Sender>;
@@ -92,7 +92,7 @@ void close_channel(freia_dataio& io) {
   io.extend = nullptr;
 }
 
-// For a failure that lies in the files or the values, and not in the call's arguments.
+// Guards a call whose failure lies in the files or the values, and not in its arguments.
 template <class Action>
 auto noting_loss(Action action) {
   try {

@@ -19,7 +19,7 @@ struct Hook {
   freia_shutdown_func_t shutdown;
 };
 
-// A copy, so that a hook may add another. Programs also add them from static constructors.
+// Returns a copy, so that a hook may add another. Programs also add them in static constructors.
 std::vector<Hook> hooks_after_adding(const Hook* added) {
   static std::mutex mutex;
   static auto& hooks = *new std::vector<Hook>;

@@ -23,7 +23,7 @@ void there_and_back(Extreme first, const View& out, const View& a, const Element
   extreme(opposite(first), out, between, element.transposed());
 }
 
-// What a filter takes from the image, or adds to it.
+// Computes what a filter takes from the image, or adds to it.
 template <Filter* kFilter>
 void residue(Extreme first, const View& out, const View& a, const Element& element) {
   const Image filtered(a);

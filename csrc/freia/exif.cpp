@@ -6,7 +6,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// From 1, which is upright, to 8. What cannot be read counts as upright.
+// Returns the orientation, from 1 (upright) to 8. What cannot be read counts as upright.
 int orientation_in(std::string_view exif) {
   constexpr size_t kOrientation = 0x0112, kLong = 4;
   if (exif.substr(0, 6) == "Exif\0\0"sv) exif.remove_prefix(6);  // copied from a JPEG file

@@ -5,10 +5,10 @@
 
 namespace vsoc::freia {
 
-// What this text of the file `fdescio` says of a channel. Throws Failure, which names the line.
+// Returns what the text of `fdescio` says of a channel. Throws Failure, which names the line.
 Sequence described(const std::string& text, bool is_input, uint32_t channel);
 
-// From the environment, the file `fdescio`, or the default.
+// Returns a channel's files from the environment, the file `fdescio`, or the default.
 Sequence sequence_for(bool is_input, uint32_t channel);
 
 }  // namespace vsoc::freia

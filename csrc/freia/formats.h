@@ -22,7 +22,7 @@ Frame decode_image(Input& input);
 Frame decode_netpbm(Input& input);
 Frame decode_png(Input& input);
 
-// After an image: skips to the next one, if there is one. Other bytes may only come at the end.
+// Skips from an image's end to the next one, if any. Other bytes may only come at the end.
 bool find_next_image(Input& input, Format last);
 
 bool is_netpbm(Input& input);
@@ -31,7 +31,7 @@ bool starts_netpbm(Input& input);  // skips a text editor's byte-order mark and 
 std::string encode_pgm(const View& image, int white);
 std::string encode_png(const View& image);
 
-// The grey of an image whose rows hold 1 to 4 channels for each pixel: grey or RGB, and then alpha.
+// Returns the grey of an image with 1 to 4 channels for each pixel: grey or RGB, and then alpha.
 // Throws if that would lose colour or transparency.
 Image only_grey(Image samples, int channels, int opaque);
 inline Failure colour_failure() { return file_failure("it is a colour image, not a grey one"); }

@@ -17,12 +17,12 @@ class Input {
   Input(const Input&) = delete;
   ~Input();
 
-  // The next `count` bytes, or fewer at the end. They are valid until the next peek.
+  // Returns the next `count` bytes, or fewer at the end. They are valid until the next peek.
   std::string_view peek(size_t count) {
     if (count > buffer_.size() - at_) fill(count);
     return {buffer_.data() + at_, std::min(count, buffer_.size() - at_)};
   }
-  // The next byte, or EOF.
+  // Returns the next byte, or EOF.
   int next() {
     const std::string_view byte = peek(1);
     return byte.empty() ? EOF : static_cast<uint8_t>(byte[0]);

@@ -11,7 +11,7 @@ using namespace vsoc::freia;
 
 namespace {
 
-// That of the chosen instruction set, or else the narrowest that this CPU can run.
+// Returns the code for the chosen instruction set, or else the narrowest that this CPU can run.
 hisui::Kernel code_for(const smil_kernel& kernel, long long depth) {
   const auto version_for = [&](int isa) -> smil_code* {
     const char* const name = vsoc_isa_name(static_cast<vsoc_isa>(isa));

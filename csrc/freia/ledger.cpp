@@ -41,7 +41,7 @@ auto with_ledger(Action action) {
   return action(the_ledger());
 }
 
-// Pipes and devices have none, since writing to them replaces nothing.
+// Pipes and devices have no identity, since writing to them replaces nothing.
 std::optional<FileId> id_of(const fs::path& path) {
   struct stat status;
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
@@ -71,7 +71,7 @@ fs::path lasting_name(const std::string& path) {
   return error ? fs::path(path) : absolute;
 }
 
-// One name for a file, whatever links lead there, also before it is made.
+// Returns one name for a file, whatever links lead there, also before it is made.
 fs::path real_name(const std::string& path) {
   std::error_code error;
   const fs::path name = lasting_name(path), real = fs::weakly_canonical(name, error);

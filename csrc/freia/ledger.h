@@ -49,7 +49,7 @@ bool is_own_output(const std::string& path);
 // Throws Failure, with just the reason, if the file is an input or an earlier result.
 void require_unclaimed(const std::string& path, bool only_appends);
 
-// The greatest maximum that the inputs of this type have stated, or 0 if there were none.
+// Returns the greatest maximum that the inputs of this type have stated, or 0 if there were none.
 int white_of_inputs(Type type);
 
 // Keeps an application from ending with the status 0.

@@ -49,7 +49,7 @@ class DeferredSignals {
   sigset_t deferred_;
 };
 
-// It is random, because containers that share a folder also share process numbers.
+// A draft's name is random, because containers that share a folder also share process numbers.
 fs::path draft_name(const fs::path& folder) {
   std::random_device random;
   char name[32];

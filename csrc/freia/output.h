@@ -6,7 +6,7 @@
 
 namespace vsoc::freia {
 
-// Whether it is a pipe, a device or a name such as /dev/stdout, and so is written to in place.
+// Returns whether it is a pipe, a device or a name such as /dev/stdout, which is written in place.
 bool is_stream(const std::string& path);
 
 // The file keeps its mode and, where that is allowed, its owner. A link stays a link.

@@ -25,7 +25,7 @@ std::optional<int> descriptor_at(const fs::path& path) {
   return {};
 }
 
-// After a call that failed: returns if it is worth another try.
+// Throws the error of the call that has just failed, unless it is worth another try.
 void wait_until_ready(int descriptor, short event) {
   if (errno == EAGAIN) {  // whoever shares the pipe has made it non-blocking
     pollfd awaited{descriptor, event, 0};

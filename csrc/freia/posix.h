@@ -37,10 +37,10 @@ class Descriptor {
 
 Failure system_failure();  // from errno
 
-// Where a path's links lead, even if no file is there yet. It stops at a name such as /dev/fd/1.
+// Follows a path's links, even if no file is there yet. It stops at a name such as /dev/fd/1.
 std::filesystem::path link_target(const std::string& path);
 
-// The number of this process's descriptor that a name such as /dev/stdout stands for.
+// Returns the number of this process's descriptor that a name such as /dev/stdout stands for.
 std::optional<int> descriptor_named(const std::string& path);
 
 // A descriptor's name gives a duplicate, which keeps its place in the file and `>>`.
@@ -49,7 +49,7 @@ Descriptor open_path(const std::string& path, int flags);
 size_t read_some(int descriptor, char* bytes, size_t most);  // 0 at the end
 void write_all(int descriptor, std::string_view bytes);
 
-// One mutex for each Tag, which a child of fork never finds locked.
+// Returns one mutex for each Tag, which a child of fork never finds locked.
 template <class Tag>
 std::mutex& fork_safe_mutex() {
   static auto& mutex = *new std::mutex;

@@ -16,7 +16,7 @@ Format format_for(const std::string& path, std::optional<Format> stated) {
   throw Failure(FREIA_NOT_IMPLEMENTED, "the format '" + suffix + "' is not .png or .pgm");
 }
 
-// That of the inputs, such as 4095, while the values fit it.
+// Returns the inputs' maximum, such as 4095, if the values fit it, and else that of the depth.
 int white_for(const View& frame) {
   const int white = white_of_inputs(frame.type), most = range_of(frame.type).high;
   return 0 < white && white < most && value_range(frame).high <= white ? white : most;

@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 using Files = std::multimap<int64_t, std::string>;
 
-// The number in a name that is `before`, a number with any padding, and `after`.
+// Returns the number in a name that is `before`, a number with any padding, and `after`.
 std::optional<int64_t> number_in(std::string_view name, std::string_view before,
                                  std::string_view after) {
   if (name.size() <= before.size() + after.size() || name.substr(0, before.size()) != before ||

@@ -24,7 +24,7 @@ struct Sequence {
 // Throws Invalid.
 Sequence from_pattern(const std::string& pattern);
 
-// The paths of the files that exist, by their numbers, from the start on. Numbers may be missing.
+// Lists the files that exist, by their numbers, from the start on. Numbers may be missing.
 // If the first file does not exist, it is listed all the same, so that reading it says why.
 std::map<int64_t, std::string> files_of(const Sequence& sequence);
 

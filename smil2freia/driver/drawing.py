@@ -1,4 +1,4 @@
-"""A program's operators as a picture, for `explain --graph`."""
+"""Draws a program's operators as a graph, for `explain --graph`."""
 
 from __future__ import annotations
 
@@ -44,48 +44,49 @@ class _Drawing:
         self.library = graphviz
         self.graph = graphviz.Digraph(node_attr={"shape": "box", "fontname": "sans-serif"})
         self._count = 0
-        self._makers: dict[Var, frozenset[str]] = {}
+        self._producers: dict[Var, frozenset[str]] = {}
         self._readers: list[tuple[Var, str, frozenset[str]]] = []
 
     def _node(self, graph: Any, label: str, sources: list[Var], **style: str) -> frozenset[str]:
-        name = f"n{(self._count)}"
+        """Add a node, with an edge from each producer of the images that it reads."""
+        name = f"n{self._count}"
         self._count += 1
         graph.node(name, self.library.escape(self.library.nohtml(label)), **style)
         for var in dict.fromkeys(sources):
-            self._readers.append((var, name, self._makers.get(var, frozenset())))
-            self._edges(var, name, self._makers.get(var, frozenset()))
+            self._readers.append((var, name, self._producers.get(var, frozenset())))
+            self._edges(var, name, self._producers.get(var, frozenset()))
         return frozenset([name])
 
-    def _edges(self, var: Var, reader: str, makers: frozenset[str], **style: str) -> None:
-        for maker in sorted(makers):
+    def _edges(self, var: Var, reader: str, producers: frozenset[str], **style: str) -> None:
+        for producer in sorted(producers):
             self.graph.edge(
-                maker, reader, self.library.escape(self.library.nohtml(var.name)), **style
+                producer, reader, self.library.escape(self.library.nohtml(var.name)), **style
             )
 
     def draw(self, body: Body, graph: Any) -> None:
-        makers = self._makers
+        producers = self._producers
         for statement in body:
             images = images_in(statement.operands())
             match statement:
                 case Apply(_, output, inputs):
                     sources = [output, *inputs] if statement.primitive.works_in_place else [*inputs]
-                    makers[output] = self._node(graph, _caption(statement), sources)
+                    producers[output] = self._node(graph, _caption(statement), sources)
                 case Launch(kernel, inputs=given, outputs=made):
                     caption = textwrap.fill(kernel.summary(), 40)
                     node = self._node(graph, caption, images_in(given), style="bold")
-                    makers |= dict.fromkeys(images_in(made), node)
+                    producers |= dict.fromkeys(images_in(made), node)
                 case Measure():
                     self._node(graph, _caption(statement), images, shape="ellipse")
                 case Save(path=path):
                     self._node(graph, f"write {path!r}", images, shape="note")
                 case Load(target, into, path) if image := target or into:
-                    makers[image] = self._node(graph, f"read {path!r}", [], shape="note")
+                    producers[image] = self._node(graph, f"read {path!r}", [], shape="note")
                 case Swap(first, second):
-                    makers[first], makers[second] = (
-                        makers.get(e, frozenset()) for e in (second, first)
+                    producers[first], producers[second] = (
+                        producers.get(e, frozenset()) for e in (second, first)
                     )
                 case Bind(target, source):
-                    makers[target] = makers.get(source, frozenset())
+                    producers[target] = producers.get(source, frozenset())
                 case Call():
                     self._call(statement, graph)
                 case If() | Loop() | For():
@@ -95,11 +96,11 @@ class _Drawing:
 
     def _call(self, call: Call, graph: Any) -> None:
         def pass_on(targets: tuple[Any, ...], sources: tuple[Any, ...]) -> None:
-            self._makers.update(
+            self._producers.update(
                 {
-                    t: self._makers[s]
+                    t: self._producers[s]
                     for t, s in zip(targets, sources, strict=True)
-                    if s in self._makers
+                    if s in self._producers
                 }
             )
 
@@ -114,20 +115,22 @@ class _Drawing:
             self.draw(body, inner)
 
     def _paths(self, statement: If | Loop | For, graph: Any) -> None:
-        before, start = dict(self._makers), len(self._readers)
+        """Draw a branch or a loop. Afterwards an image may come from any path through it."""
+        before, start = dict(self._producers), len(self._readers)
         self._cluster("if" if isinstance(statement, If) else "loop", statement.body, graph)
-        after = dict(self._makers)
-        for var, reader, seen in () if isinstance(statement, If) else self._readers[start:]:
-            if seen == before.get(var):  # it also reads what the last turn left
-                self._edges(var, reader, after[var] - seen, style="dashed")
-        self._makers.update(before)
+        after = dict(self._producers)
+        if not isinstance(statement, If):
+            for var, reader, seen in self._readers[start:]:
+                if seen == before.get(var):  # it also reads what the last iteration left
+                    self._edges(var, reader, after[var] - seen, style="dashed")
+        self._producers.update(before)
         self._cluster("else", getattr(statement, "otherwise", []), graph)
-        for var, makers in after.items():
-            self._makers[var] = makers | self._makers.get(var, frozenset())
+        for var, producers in after.items():
+            self._producers[var] = producers | self._producers.get(var, frozenset())
 
 
 def draw(program: Program, path: Path) -> None:
-    """As DOT, or through Graphviz as SVG, PNG or PDF."""
+    """Write the graph as DOT, or through Graphviz as SVG, PNG or PDF."""
     kind = format_of(path, ".dot").removeprefix(".")
     if kind not in ("dot", "gv", "svg", "png", "pdf"):
         raise FileError(f"cannot draw '{path}'", hint="end the name with .dot, .svg, .png or .pdf")

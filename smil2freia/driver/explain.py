@@ -1,4 +1,4 @@
-"""What the optimiser has done to a script, in words."""
+"""Puts into words what the optimiser has done to a script, as far as all targets share that."""
 
 from __future__ import annotations
 
@@ -61,6 +61,7 @@ def _trip_count(loop: For) -> int:
 
 
 def counts(program: Program) -> Counts:
+    """Count the operators that a run of the program executes, and the buffers that it has."""
     operators, buffers = 0, set()
     for statement, times in with_run_counts(program.entry.body):
         if isinstance(statement, Apply | Measure):

@@ -1,4 +1,4 @@
-"""Compiled programs as libraries in this process, for the targets that Python serves."""
+"""Loads compiled programs into this process, for `jit` and the targets that Python drives."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Where libfreia is installed, and building generated code against it."""
+"""Builds generated C and C++ against the installed libfreia, and runs the result."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _C_FLAGS = ("-std=c99", "-O2", "-ffp-contract=off", "-fno-math-errno", "-w")
 
 
 def prefix() -> Path:
-    """The folder that holds include/ and lib/. An editable install has it beside the extension."""
+    """Return the folder that holds include/ and lib/, which is found beside the extension."""
     return Path(_core.__file__).parents[1] / "vsoc"
 
 
@@ -30,7 +30,7 @@ def link_flags() -> list[str]:
 
 @cache
 def build_identity() -> str:
-    """Changes with any of our own files that a compiled program depends on."""
+    """Return a key that changes with any of our files that a compiled program depends on."""
     files = sorted(
         [
             *prefix().glob("include/*.h"),
@@ -43,6 +43,7 @@ def build_identity() -> str:
 
 
 def key_of(*parts: object) -> str:
+    """Return a key for the cache, of these parts, this build and the C compiler."""
     return file_cache.key_of(*parts, build_identity(), compiler_identity("C"))
 
 
@@ -50,13 +51,15 @@ def key_of(*parts: object) -> str:
 
 
 class Code(NamedTuple):
+    """The text of a program: its C, and the C++ of its kernels."""
+
     main: str
     """In C."""
     kernels: Sequence[tuple[str, str]] = ()
     """Each is an instruction set, and C++ for it."""
 
     def one_file(self) -> str:
-        """It is the program to a C compiler, and the kernels to a C++ compiler."""
+        """Return a text that is the program to a C compiler, and the kernels to a C++ compiler."""
         if not self.kernels:
             return self.main
         kernels = "\n".join(source for _, source in self.kernels)
@@ -69,12 +72,12 @@ class Code(NamedTuple):
 
 
 def this_isa() -> str:
-    """If VSOC_ISA is wrong, the program will say so."""
+    """Return the instruction set to compile for. If VSOC_ISA is wrong, the program says so."""
     return _core.selected_isa() or _core.available_isas()[-1]
 
 
 def all_isas() -> list[str]:
-    """Those for any CPU of this architecture."""
+    """Return the instruction sets that together serve any CPU of this architecture."""
     here = _core.available_isas()
     return ["sse2", "avx2", "avx512"] if "sse2" in here else here[-1:]
 
@@ -88,14 +91,17 @@ def kernel_flags(isa: str) -> list[str]:
 
 
 def kernel_identity() -> tuple[object, ...]:
-    """Changes when a script's kernels would."""
+    """Return a value that changes whenever a script's kernels would."""
     from hisui.driver.cache import build_identity
 
     return build_identity(), compiler_identity(), this_isa()
 
 
 def _units(kernels: Sequence[tuple[str, str]], workers: int) -> list[tuple[str, str]]:
-    """Files of about equal length, as few as keep the workers busy: each has headers to read."""
+    """Pack kernels into files of about equal length, just enough to keep the workers busy.
+
+    More files would be slower, since each has to read the headers.
+    """
     isas = list(dict.fromkeys(isa for isa, _ in kernels))
     units = []
     for isa in isas:
@@ -107,7 +113,7 @@ def _units(kernels: Sequence[tuple[str, str]], workers: int) -> list[tuple[str, 
 
 
 def _object(isa: str, source: str) -> bytes:
-    """Through the cache, so that a change to a script leaves its other kernels alone."""
+    """Compile kernels through the cache, so that a change to a script leaves the others alone."""
     name = file_cache.key_of(source, kernel_flags(isa), kernel_identity()[:2]) + ".o"
     if found := file_cache.find(name):
         return found[1]
@@ -137,6 +143,7 @@ def _kernel_objects(code: Code, folder: Path) -> list[Path]:
 def link(
     code: Code, flags: Sequence[str], linking: Sequence[str | Path], linker: Language = "C"
 ) -> bytes:
+    """Compile the code with these flags for its C, and return the linked file."""
     with scratch_folder() as folder:
         source, main, output = (Path(folder, f"program{end}") for end in (".c", ".o", ""))
         source.write_text(code.main, "utf-8")
@@ -148,7 +155,7 @@ def link(
 
 
 def executable(code: Code) -> bytes:
-    """That uses the installed libfreia."""
+    """Return an executable that uses the installed libfreia."""
     return link(code, [], link_flags())
 
 
@@ -157,7 +164,7 @@ def library(code: Code) -> bytes:
 
 
 def library_name(code: Code) -> str:
-    """In the cache."""
+    """Return the name that the code's library has in the cache."""
     return key_of(code, code.kernels and kernel_identity()) + ".so"
 
 
@@ -172,7 +179,7 @@ def cached_library(code: Code) -> Path:
 
 
 def standalone(code: Code) -> bytes:
-    """An executable with the runtime inside it."""
+    """Return an executable that has the runtime inside it."""
     archives = prefix() / "lib" / "standalone"
     libraries: list[str | Path] = [archives / "libfreia_standalone.a"]
     for name in ("png", "z") if _core.HAS_PNG else ():

@@ -15,10 +15,10 @@ from smil2freia.front.state import as_real
 from smil2freia.front.values import (
     FALSE,
     NONE,
-    Counting,
     Items,
     Maybe,
     Mixed,
+    Range,
     Scalar,
     Static,
     Value,
@@ -42,7 +42,7 @@ def _number(context: Context, given: Value, name: str) -> numbers.Number:
 
 
 def _folded(function: Callable[..., Any], *values: Value) -> Scalar | None:
-    """None if an argument is not known, or if the program must stop here."""
+    """Call the function now. Return None if an argument is unknown, or if the program must stop."""
     known = [each.known.value for each in values if isinstance(each, Scalar) and each.known]
     try:
         result = function(*known) if len(known) == len(values) else None
@@ -161,14 +161,14 @@ def _divmod(context: Context, a: Value, b: Value, /) -> Items:
 
 def _range(
     context: Context, first: Value, second: Value | None = None, third: Value | None = None, /
-) -> Counting:
+) -> Range:
     given = (first, second, third or scalar(1)) if second else (_ZERO, first, scalar(1))
     start, stop, step = (
         numbers.whole(context, context.usable(each), "a bound of range()") for each in given
     )
     step = context.simple(step, "step")
     context.require(numbers.compare("!=", step, _ZERO), "ValueError", "the step of range() is 0")
-    return Counting(start, stop, step)
+    return Range(start, stop, step)
 
 
 def _sequence(is_list: bool) -> Callable[..., Items]:
@@ -193,11 +193,7 @@ def _print(
     if not all(each == NONE or is_a(each, Type.STR) for each in (sep, end)):
         context.refuse("`sep` and `end` must be strings")
     between = (" ",) if sep == NONE else text.shown(context, context.frozen(sep, "sep"))
-    pieces = [
-        piece
-        for n, e in enumerate(values)
-        for piece in (*(between if n else ()), *text.shown(context, e))
-    ]
+    pieces = text.separated(between, (text.shown(context, each) for each in values))
     pieces += ("\n",) if end == NONE else text.shown(context, end)
     stream = file.thing.number if isinstance(file, Static) and file.thing else 1
     context.emit(Print(text.joined(pieces), stream, flushes=flush != FALSE))
@@ -205,7 +201,7 @@ def _print(
 
 
 def leave(context: Context, status: Value = NONE, /) -> NoReturn:
-    """sys.exit"""
+    """Translate `sys.exit(status)`."""
     if isinstance(status, Maybe):
         inner = status.value
         context.branch(status.is_present, lambda: leave(context, inner), lambda: leave(context))
@@ -252,6 +248,7 @@ def call(context: Context, thing: Any, arguments: list[Value], keywords: dict[st
 
 
 def _longest_result(method: str, owner: str, *arguments: Any) -> int:
+    """Return how long a string method's result can be, without calling it."""
     match method, arguments:
         case "center" | "ljust" | "rjust" | "zfill", [int(width), *_]:
             return width
@@ -267,9 +264,8 @@ def string_method(
 ) -> Value:
     if name == "format":
         template = context.constant(owner, "a format string")
-        held = [
-            context.frozen(each, "value") for each in arguments
-        ]  # a field may be unused, or used twice
+        # A field may be unused, or used twice.
+        held = [context.frozen(each, "value") for each in arguments]
         return text.composed(context, text.by_braces(context, template, held, keywords))
     given = [context.usable(each) for each in arguments]
     if name == "join" and len(given) == 1 and not keywords:
@@ -279,18 +275,11 @@ def string_method(
         if not all(is_a(each, Type.STR) for each in parts):
             context.refuse("join() needs strings")
         between = text.shown(context, context.frozen(owner, "separator"))
-        return text.composed(
-            context,
-            [
-                p
-                for n, e in enumerate(parts)
-                for p in (*(between if n else ()), *text.shown(context, e))
-            ],
-        )
+        pieces = text.separated(between, (text.shown(context, each) for each in parts))
+        return text.composed(context, pieces)
     if name in ("startswith", "endswith") and len(given) == 1 and is_a(given[0], Type.STR):
-        found = numbers.call(
-            f"py_{name[:-4]}_with", Type.BOOL, owner, operators.as_scalar(given[0])
-        )
+        function = "py_starts_with" if name == "startswith" else "py_ends_with"
+        found = numbers.call(function, Type.BOOL, owner, operators.as_scalar(given[0]))
         return _folded(getattr(str, name), owner, given[0]) or found
     if name.startswith("_") or not hasattr(str, name) or name == "encode" or keywords:
         context.refuse(f"a string has no method `{name}` that can be compiled")

@@ -1,4 +1,4 @@
-"""Who translates a call, once the callee and the arguments have their values."""
+"""Passes each call to the module that translates it, once its operands have their values."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def call(
     *,
     is_tested: bool,
 ) -> Value:
-    """callee(...), or callee.method(...)"""
+    """Translate `callee(...)`, or with a method `callee.method(...)`."""
     target = context.usable(callee)
     if method and isinstance(target, Scalar) and target.type is Type.STR:
         return builtin_functions.string_method(context, target, method, arguments, keywords)
@@ -62,7 +62,10 @@ def call(
 def _call_static(
     context: Context, thing: Any, arguments: list[Value], keywords: Keywords, is_tested: bool
 ) -> Value:
-    """Only the makers of structuring elements are really called, and they have no effects."""
+    """Translate a call of a known function.
+
+    Only the makers of structuring elements are really called, and they have no effects.
+    """
     if isinstance(thing, Closure):
         outer = context.use, context.result_use
         context.result_use = Use(is_tested, is_tested and context.use.may_be_none)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
 from smil2freia.front.limits import Counters
-from smil2freia.front.source import Outline, Source
+from smil2freia.front.source import Source, SymbolTable
 from smil2freia.front.state import DEFAULT_ELEMENT, Edge, Join, Name, State, copy_statement
 from smil2freia.front.values import (
     NONE,
@@ -62,8 +62,10 @@ class Unreachable(Exception):
 
 @dataclass(eq=False)
 class Scope:
+    """The names of a module, of one call of a function, or of a comprehension."""
+
     source: Source
-    outline: Outline | None = None
+    symbols: SymbolTable | None = None
     parent: Scope | None = None
     host: Callable[[str], Value | None] | None = None
     """Gives the values that a Python function has around it."""
@@ -71,7 +73,7 @@ class Scope:
     has_star: bool = False
     """Whether it has all of SMIL's names."""
     names: set[str] = field(default_factory=set)
-    """Of a comprehension, which has no outline."""
+    """The names of a comprehension, which has no symbol table."""
     declared: dict[str, Value] = field(default_factory=dict)
     _vars: dict[tuple[str, Type], Var] = field(default_factory=dict)
 
@@ -80,15 +82,17 @@ class Scope:
         return self.parent.module if self.parent else self
 
     def is_fixed(self, name: str) -> bool:
+        """Return whether the name is assigned only once, so that its variable never changes."""
         is_changed_elsewhere = self.parent is None and name in self.source.changed_globals
-        return not self.outline or (name in self.outline.assigned_once and not is_changed_elsewhere)
+        return not self.symbols or (name in self.symbols.assigned_once and not is_changed_elsewhere)
 
     def variables(self) -> set[Var]:
         return set(self._vars.values())
 
     def own(self, name: str, kind: Type) -> Var:
-        if (name, kind) not in self._vars or self.names:  # a comprehension has one for each turn
-            is_users = self.outline is not None
+        """Return the IR variable that holds the name's values of this type."""
+        if (name, kind) not in self._vars or self.names:  # a comprehension has one for each item
+            is_users = self.symbols is not None
             self._vars[name, kind] = Var(name, kind, is_users, self.is_fixed(name))
         return self._vars[name, kind]
 
@@ -100,17 +104,26 @@ class Use(NamedTuple):
     may_be_none: bool = False
 
 
-class Exit:
-    """A place that paths jump to."""
+class JumpTarget:
+    """A point that paths jump to, with the edges that have arrived so far."""
 
     def __init__(self) -> None:
         self.label = Label()
         self.edges: list[Edge] = []
 
 
+class LoopTargets(NamedTuple):
+    """Where `break` and `continue` jump to."""
+
+    end: JumpTarget
+    again: JumpTarget
+
+
 class Context:
+    """All that the front end has while it translates one script or jitted function."""
+
     run_body: Callable[[Context, Sequence[ast.stmt]], None]
-    """Of the statements' module, which needs all the others."""
+    """Translates statements. Calls need it, but the module that has it imports theirs."""
 
     def __init__(self, scope: Scope, default: Element, *, optimising: bool) -> None:
         self.scope, self.optimising = scope, optimising
@@ -120,8 +133,8 @@ class Context:
         self.diagnostics: list[Diagnostic] = []
         self.rewrites: Counter[str] = Counter()
         self.node: ast.stmt | ast.expr | None = None
-        self.loops: list[tuple[Exit, Exit]] = []  # for break and continue
-        self.returns: tuple[Exit, Name] | None = None
+        self.loops: list[LoopTargets] = []
+        self.returns: tuple[JumpTarget, Name] | None = None
         self.calls: list[tuple[ast.AST, Span | None]] = []
         self.retries: list[str] = []  # who would try again with more constants
         self.has_statuses = False  # whether some failure is a code, and does not stop the program
@@ -151,17 +164,20 @@ class Context:
         raise Refusal(self.diagnostic(message, hint))
 
     def report(self, refusal: Refusal) -> None:
+        """Record a refusal's diagnostic, so that translation can go on."""
         if refusal.diagnostic:
             self.diagnostics.append(refusal.diagnostic)
         elif isinstance(refusal, NeedsConstant):
             self.diagnostics.append(self.diagnostic("this must be known when it is compiled"))
 
     def constant(self, value: Value, what: str) -> Any:
+        """Return the Python value of a known scalar. Raises NeedsConstant for any other value."""
         if isinstance(value, Scalar) and value.known:
             return value.known.value
         raise NeedsConstant(self.diagnostic(f"{what} must be known when the script is compiled"))
 
     def prefer_unrolling(self) -> None:
+        """Give up this attempt if a loop around it could be unrolled instead."""
         if "loop" in self.retries:
             raise NeedsConstant()
 
@@ -181,6 +197,7 @@ class Context:
 
     @contextmanager
     def writing(self, code: Body) -> Iterator[Body]:
+        """Make `emit` append to this code within the block."""
         outer, self.code = self.code, code
         try:
             yield code
@@ -197,23 +214,25 @@ class Context:
         return [Edge(self.state, code)]
 
     def join(self, edges: Sequence[Edge]) -> None:
+        """Go on from where these paths meet. Raises Unreachable if there are none."""
         state = Join()(edges)
         if state is None:
             raise Unreachable
         self.state = state
 
     def edge(self) -> Edge:
-        """From here. A join can add to its code later."""
+        """Return an edge from the current point. A join can add copies to its code later."""
         copies = Block(Label(), [])
         self.emit(copies)
         return Edge(self.state.copy(), copies.body)
 
-    def jump(self, to: Exit) -> NoReturn:
+    def jump(self, to: JumpTarget) -> NoReturn:
         to.edges.append(self.edge())
         self.emit(Leave(to.label))
         raise Unreachable
 
-    def block(self, end: Exit, run: Callable[[], object]) -> None:
+    def block(self, end: JumpTarget, run: Callable[[], object]) -> None:
+        """Translate into a block that jumps can leave, and go on from its end."""
         block = Block(end.label, [])
         self.emit(block)
         fallen = self.path(run, block.body)
@@ -226,7 +245,10 @@ class Context:
         no: Callable[[], Value | None],
         merge: Callable[[Value, Value], Value | None] | None = None,
     ) -> Value:
-        """The value that either function gives. `merge` may join those of two that do nothing."""
+        """Translate both sides of a condition, and return the value that either gives.
+
+        If neither side needs a statement, `merge` may join their values into one expression.
+        """
         if condition.known:
             return (yes if condition.known.value else no)() or NONE
         statement, before = If(condition.expr, [], []), self.state
@@ -253,7 +275,7 @@ class Context:
     # ---- Values ----
 
     def simple(self, value: Scalar, name: str = "value") -> Scalar:
-        """So that it can be used more than once."""
+        """Return the scalar in a form that can be used twice without being computed again."""
         if not isinstance(value.expr, Op):
             return value
         if value.expr.name in ("top", "bpp", "width", "height"):
@@ -261,6 +283,7 @@ class Context:
         return self.kept(value, name)
 
     def kept(self, value: Scalar, name: str) -> Scalar:
+        """Return the scalar as a constant, or else in a new variable."""
         if value.known:
             return value.held_in(value.known)
         var = Var(name, value.type)
@@ -268,7 +291,10 @@ class Context:
         return value.held_in(var)
 
     def held(self, value: Value, name: str) -> Value:
-        """In a form that later statements cannot change; a list or element gets an identity."""
+        """Return the value in a form that later statements cannot change.
+
+        A list or an element gets an identity.
+        """
         contents = self.frozen(value, name)
         if isinstance(value, Element) or (isinstance(value, Items) and value.is_list):
             self.state.values[ref := Ref()] = contents
@@ -276,7 +302,7 @@ class Context:
         return contents  # type: ignore[no-any-return]
 
     def frozen(self, value: Value, name: str) -> Any:
-        """The same without the identity: the contents of a list or an element."""
+        """Do as `held`, but return the contents of a list or an element, without an identity."""
         if isinstance(value, Items):
             items = (self.held(each, f"{name}_{index}") for index, each in enumerate(value.items))
             return Items(tuple(items), value.is_list)
@@ -284,7 +310,7 @@ class Context:
 
     def _held_atom(self, value: Value, name: str) -> Value:
         if isinstance(value, Scalar):
-            return value if stays(value.expr) else self.kept(value, name)
+            return value if is_immutable(value.expr) else self.kept(value, name)
         if isinstance(value, Picture) and not (value.node.var and value.node.var.is_fixed):
             return self.put(Var(name, Type.IMAGE), value)
         return value
@@ -305,17 +331,18 @@ class Context:
         return vars_in(exprs) | vars_of(each.node for each in parts if isinstance(each, Picture))
 
     def new_origin(self) -> frozenset[object]:
+        """Return the origin of an image that is made here, by this chain of calls."""
         return frozenset([(self.node, *(span for _, span in self.calls))])
 
     def traits(self, picture: Picture) -> Traits:
         return picture.pending or self.state.traits[self.variable(picture)]
 
     def variable(self, picture: Picture) -> Var:
-        """That names the image; a pending one is computed."""
+        """Return the variable that names the image, after computing it if it is pending."""
         return picture.node.var or self.variable(self.put(Var("tmp", Type.IMAGE), picture))
 
     def usable(self, value: Value, name: str = "the value") -> Value:
-        """What an operation works on: present, and the contents of a list or an element."""
+        """Return what an operation works on: a value that is present, or a reference's contents."""
         if isinstance(value, Maybe):
             self.require(value.is_present, "TypeError", f"{name} is None")
             value = value.value
@@ -330,6 +357,7 @@ class Context:
         return value
 
     def changeable(self, value: Value) -> Ref:
+        """Return the reference through which a list or an element can be changed in place."""
         while isinstance(value, Maybe):
             self.usable(value)
             value = value.value
@@ -342,5 +370,6 @@ class Context:
         return ref
 
 
-def stays(expr: Expr) -> bool:
+def is_immutable(expr: Expr) -> bool:
+    """Return whether no later statement can change the expression's value."""
     return isinstance(expr, Const) or (isinstance(expr, Var) and expr.is_fixed)

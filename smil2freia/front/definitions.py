@@ -25,7 +25,7 @@ _texts: dict[str, dict[str, None]] = {}
 """For each file's name, the texts that it was seen to have, oldest first."""
 
 
-class Compiling:
+class JitWrapper:
     """The base of what `jit` returns, which stands for its function wherever that is compiled."""
 
     def __init__(self, function: FunctionType) -> None:
@@ -34,11 +34,11 @@ class Compiling:
 
 def unjitted(value: Any) -> Any:
     # By the type, since `functools.wraps` copies a jitted function's attributes to a wrapper.
-    return value._jitted if isinstance(value, Compiling) else value
+    return value._jitted if isinstance(value, JitWrapper) else value
 
 
-def around(function: FunctionType, name: str) -> Any:
-    """The value of a global or of a variable of an enclosing function, or ABSENT."""
+def outer_value(function: FunctionType, name: str) -> Any:
+    """Return the value of a global or of a variable of an enclosing function, or ABSENT."""
     free = function.__code__.co_freevars
     if not function.__closure__ or name not in free:
         return function.__globals__.get(name, ABSENT)
@@ -49,7 +49,7 @@ def around(function: FunctionType, name: str) -> Any:
 
 
 def own_signature(function: FunctionType) -> inspect.Signature:
-    """The parameters that its code takes, whatever `__wrapped__` or `__signature__` claim."""
+    """Return the parameters of its code, whatever `__wrapped__` or `__signature__` claim."""
     bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
     bare.__kwdefaults__ = function.__kwdefaults__
     return inspect.signature(bare)
@@ -62,11 +62,13 @@ def _is_smil(function: FunctionType) -> bool:
 def reached_from(
     function: FunctionType, is_left_out: Callable[[FunctionType], bool] = _is_smil
 ) -> list[FunctionType]:
-    """It, and the functions that it may call, directly or through those that are not left out."""
+    """List a function and those that it may call, without going through any that is left out."""
     found, seen = [function], {id(function)}
     for each in found:
         codes = _codes_in(each.__code__)
-        values = [around(each, n) for code in codes for n in (*code.co_names, *code.co_freevars)]
+        values = [
+            outer_value(each, n) for code in codes for n in (*code.co_names, *code.co_freevars)
+        ]
         values += (*(each.__defaults__ or ()), *(each.__kwdefaults__ or {}).values())
         for value in map(unjitted, values):
             if isinstance(value, list | tuple | FunctionType) and id(value) not in seen:
@@ -84,7 +86,7 @@ def remember(file: str, text: str) -> None:
 
 
 def remember_files(functions: list[FunctionType]) -> None:
-    """Keep their files' texts, so that they can be compiled after an edit or a change of folder."""
+    """Keep the functions' texts, to compile them even after an edit or a change of folder."""
     for file, scope in {each.__code__.co_filename: each.__globals__ for each in functions}.items():
         remember(file, "".join(linecache.getlines(file, scope)))
         linecache.checkcache(file)
@@ -92,7 +94,7 @@ def remember_files(functions: list[FunctionType]) -> None:
 
 
 def definition_of(function: FunctionType) -> tuple[Source, Definition]:
-    """Raises SourceError if no text is known to be the function's."""
+    """Return a function's source and its node. Raises SourceError if no known text is its own."""
     if found := _among_remembered(function):
         return found
     remember_files([function])
@@ -131,7 +133,10 @@ def _parsed(file: str, text: str) -> Source | None:
 def _definition_in(
     file: str, text: str, code: CodeType, rewriter: Any
 ) -> tuple[Source, Definition] | None:
-    """An edit elsewhere in the file may have moved the function, so its line only breaks ties."""
+    """Find the node in this text that compiles to the code.
+
+    An edit elsewhere in the file may have moved the function, so its line only breaks ties.
+    """
     if not (source := _parsed(file, text)):
         return None
     wanted = _behaviour(code)
@@ -167,7 +172,7 @@ def _first_line(node: Definition) -> int:
 
 @lru_cache(16)
 def _compiled(source: Source, only: int | None, flags: int, rewriter: Any) -> list[CodeType]:
-    """All the code objects of the file, or of its statement with the index `only`."""
+    """List all the code objects of the file, or of its statement with the index `only`."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         tree = ast.parse(source.text, source.file)
@@ -187,7 +192,7 @@ def _codes_in(code: CodeType) -> Iterator[CodeType]:
 
 
 def _behaviour(value: object) -> object:
-    """A code object or a constant, without the places in the source. 1, 1.0 and True differ."""
+    """Return a key for a code object or a constant, without lines. 1, 1.0 and True differ."""
     if isinstance(value, CodeType):
         return (
             (value.co_name, value.co_flags, value.co_code, value.co_exceptiontable),

@@ -27,7 +27,7 @@ from smil2freia.smil._elements import CompStrElt, CompStrEltList, StrElt, elemen
 from vsoc.support.diagnostics import Error, did_you_mean
 
 STOCK = (smil.SquSE, smil.SquSE0, smil.HexSE, smil.HexSE0, smil.CrossSE, smil.HorizSE, smil.VertSE)
-_MOST_HOMOTHETY, _MOST_SPANNED = 200, 1 << 22
+_MAX_HOMOTHETY, _MAX_SPANNED = 200, 1 << 22
 
 
 class Pairs(tuple[tuple[Shape, Shape], ...]):
@@ -85,7 +85,7 @@ def _python_value(context: Context, value: Value, what: str) -> Any:
 def computed(
     context: Context, function: Callable[..., Any], name: str, arguments: list[Value]
 ) -> Any:
-    """What SMIL's own function gives for arguments that are all known."""
+    """Return what SMIL's own function gives for arguments that are all known."""
     values = [_python_value(context, each, f"an argument of {name}") for each in arguments]
     try:
         result = function(*values)
@@ -105,7 +105,7 @@ def pairs_of(context: Context, value: Value) -> Pairs | None:
 
 
 def construct(context: Context, function: Any, name: str, arguments: list[Value]) -> Value:
-    """Any function of SMIL that makes elements, or gets or sets the default."""
+    """Translate a call that makes elements, or that gets or sets the default one."""
     if function is smil.getDefaultSE and not arguments:
         return DEFAULT_ELEMENT
     given = [context.usable(each) for each in arguments]
@@ -185,12 +185,12 @@ def _with_point(context: Context, shape: Scalar, arguments: list[Value]) -> Scal
 
 def _check_homothety(context: Context, element: Element, given: Value) -> None:
     size = context.constant(numbers.whole(context, given, "its size"), "its size")
-    if size > _MOST_HOMOTHETY:
-        context.refuse(f"a compiled homothety has a size of at most {_MOST_HOMOTHETY}")
+    if size > _MAX_HOMOTHETY:
+        context.refuse(f"a compiled homothety has a size of at most {_MAX_HOMOTHETY}")
     points = context.constant(element.shape, "the element").points
     axes = zip((0, 0), *points, strict=True)
-    if math.prod((max(each) - min(each)) * size + 1 for each in axes) > _MOST_SPANNED:
-        context.refuse(f"a compiled homothety spans at most {_MOST_SPANNED:,} pixels")
+    if math.prod((max(each) - min(each)) * size + 1 for each in axes) > _MAX_SPANNED:
+        context.refuse(f"a compiled homothety spans at most {_MAX_SPANNED:,} pixels")
 
 
 def method(

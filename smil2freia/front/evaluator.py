@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 from smil2freia.front import elements, flow, images, numbers, pictures
 from smil2freia.front.context import Context
 from smil2freia.front.state import as_real
-from smil2freia.front.values import Counting, Element, Items, Picture, Scalar, Value, scalar
+from smil2freia.front.values import Element, Items, Picture, Range, Scalar, Value, scalar
 from smil2freia.ir.graph import Format, Node, apply, constant
 from smil2freia.ir.scalars import Expr, Op, Type, Var, const
 from smil2freia.ir.statements import Field
@@ -24,7 +24,7 @@ from smil2freia.ops.primitives import Primitive
 from smil2freia.ops.shapes import Shape, is_symmetric, plain_shape
 from smil2freia.ops.status import RES_ERR
 
-_MOST_UNROLLED = 16
+_MAX_UNROLLED = 16
 
 
 def _arithmetic(symbol: str) -> Callable[[Symbol, Any], Symbol]:
@@ -263,12 +263,12 @@ class Lowering(Evaluator):
 
     def _count(self, stop: Any, turn: Callable[[Symbol], object]) -> None:
         """Emit a loop over the numbers from 1 up to `stop`, which is left out."""
-        numbered = Counting(scalar(1), _scalar(stop), scalar(1))
+        numbered = Range(scalar(1), _scalar(stop), scalar(1))
         flow.count(self.context, numbered, lambda number: turn(self._symbol(number)))
 
     def repeat(self, start: Any, count: Any, step: Callable[[Any, Any], Any]) -> Any:
         known = self.known(count)
-        if known is not None and known <= (_MOST_UNROLLED if self.is_optimising else 1):
+        if known is not None and known <= (_MAX_UNROLLED if self.is_optimising else 1):
             for number in range(1, known + 1):
                 start = step(start, number)
             return start

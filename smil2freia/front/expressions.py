@@ -1,4 +1,4 @@
-"""Expressions. Their statements go in the context's code, and what is left is the value."""
+"""Translates expressions. Their statements go in the context's code, and a value is returned."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from smil2freia.front import (
 )
 from smil2freia.front.context import Context, Refusal, Scope
 from smil2freia.front.functions import Closure
-from smil2freia.front.iteration import turns_of
+from smil2freia.front.iteration import iteration_of
 from smil2freia.front.names import Module, narrowed
 from smil2freia.front.order import protected
 from smil2freia.front.source import Definition, is_reported, stored_names
@@ -71,7 +71,10 @@ OPERATORS: dict[type, str] = {
 
 
 def evaluate(context: Context, node: ast.expr, *, is_tested: bool = True) -> Value:
-    """Without `is_tested`, nothing looks at the value if it is a status."""
+    """Translate an expression.
+
+    Without `is_tested`, nothing looks at its value if it is a status.
+    """
     outer, context.node = context.node, node
     context.counters.count_expression()
     is_tested &= node not in context.dropped
@@ -90,7 +93,7 @@ def evaluate(context: Context, node: ast.expr, *, is_tested: bool = True) -> Val
 
 
 def _result_parts(node: ast.expr) -> list[ast.expr]:
-    """The parts whose values only become the expression's own."""
+    """List the subexpressions whose values only become the expression's own."""
     match node:
         case ast.IfExp(_, body, otherwise):
             return [body, otherwise]
@@ -178,13 +181,14 @@ def attribute(context: Context, given: Value, name: str) -> Value:
 
 
 def item(context: Context, owner: Value, index: Value) -> Value:
-    whole, place = context.usable(owner), context.usable(index)
+    whole, position = context.usable(owner), context.usable(index)
     if isinstance(whole, Picture):
-        return images.get_pixel(context, whole, [place])
-    return sequences.item(context, whole, numbers.whole(context, place, "an index"))
+        return images.get_pixel(context, whole, [position])
+    return sequences.item(context, whole, numbers.whole(context, position, "an index"))
 
 
 def in_order(context: Context, nodes: Sequence[ast.expr]) -> list[Value]:
+    """Evaluate expressions from left to right, so that none changes the value of an earlier one."""
     found: list[tuple[Value, int]] = []
     for node in nodes:
         if isinstance(node, ast.Starred):
@@ -247,6 +251,7 @@ def _short_circuit(context: Context, is_and: bool, operands: Sequence[ast.expr])
 def _chain(
     context: Context, a: Value, b: Value, ops: Sequence[ast.cmpop], others: Sequence[ast.expr]
 ) -> Value:
+    """Translate a chain of comparisons, whose first two operands have their values."""
     if not others:
         return operators.compare(context, OPERATORS[type(ops[0])], a, b)
     b = context.simple(b) if isinstance(b, Scalar) else context.held(b, "operand")
@@ -287,7 +292,7 @@ def _interpolated(context: Context, parts: Sequence[ast.expr]) -> list[Any]:
 
 
 def bind(context: Context, target: ast.expr, value: Value, *, is_lent: bool = False) -> None:
-    """Assignment."""
+    """Assign a value to a target, which may be a name, a tuple, an attribute or an item."""
     match target:
         case ast.Name(name):
             names.assign(context, name, value, is_lent=is_lent)
@@ -307,8 +312,8 @@ def bind(context: Context, target: ast.expr, value: Value, *, is_lent: bool = Fa
             elements.set_attribute(context, evaluate(context, owner), name, value)
         case ast.Subscript(owner, index):
             since = len(context.code)
-            whole, place = in_order(context, [owner, index])
-            set_item(context, whole, place, protected(context, value, since))
+            whole, position = in_order(context, [owner, index])
+            set_item(context, whole, position, protected(context, value, since))
         case _:
             context.refuse("this assignment cannot be compiled")
 
@@ -334,15 +339,15 @@ def _comprehension(context: Context, node: ast.ListComp | ast.GeneratorExp) -> I
             items.append(context.held(evaluate(context, node.elt), "item"))
             return sequences.require_few(context, len(items))
         first, *others = generators
-        turns = turns_of(context, first.iter, evaluate)
+        iteration = iteration_of(context, first.iter, evaluate)
         context.scope, scope.names = scope, set(own)
 
-        def turn(value: Value) -> None:
+        def iterate(value: Value) -> None:
             bind(context, first.target, value, is_lent=True)
             if all(context.constant(condition(context, e), "a list's filter") for e in first.ifs):
                 fill(others)
 
-        return turns.unrolled(context, turn)
+        return iteration.unrolled(context, iterate)
 
     try:
         fill(node.generators)

@@ -1,4 +1,4 @@
-"""Loops. The body is translated again until what is known at its head stops changing."""
+"""Translates loops. A body is translated again until what is known at its head stops changing."""
 
 from __future__ import annotations
 
@@ -7,17 +7,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from smil2freia.front import numbers
-from smil2freia.front.context import Context, Exit
+from smil2freia.front.context import Context, JumpTarget, LoopTargets
 from smil2freia.front.state import Edge, Join, Name
-from smil2freia.front.values import Counting, Scalar, scalar
+from smil2freia.front.values import Range, Scalar, scalar
 from smil2freia.ir.scalars import Type, Var
 from smil2freia.ir.statements import Block, Body, For, Label, Loop, Statement
 
-_MOST_ROUNDS = 100
+_MAX_ROUNDS = 100
 
 
-class Attempt:
-    """A place to which the translation can go back."""
+class Checkpoint:
+    """A state of the translation to which it can go back."""
 
     def __init__(self, context: Context) -> None:
         self._context, self._state, self._code = context, context.state.copy(), context.code
@@ -36,8 +36,9 @@ class Attempt:
 
 
 @contextmanager
-def inside(context: Context, end: Exit, again: Exit) -> Iterator[None]:
-    context.loops.append((end, again))
+def inside(context: Context, end: JumpTarget, again: JumpTarget) -> Iterator[None]:
+    """Make these the targets of `break` and `continue` within the block."""
+    context.loops.append(LoopTargets(end, again))
     try:
         yield
     finally:
@@ -46,23 +47,23 @@ def inside(context: Context, end: Exit, again: Exit) -> Iterator[None]:
 
 def _loop(
     context: Context,
-    turn: Callable[[], object],
+    iterate: Callable[[], object],
     make: Callable[[Label, Body], Statement],
-    private: Collection[Name],
-) -> tuple[Edge, Exit]:
-    """The edge from the loop's head, and its breaks."""
+    loop_locals: Collection[Name],
+) -> tuple[Edge, JumpTarget]:
+    """Translate a loop to its fixed point, and return the edge from its head and its breaks."""
     entry, join = context.state, Join(widens=True)
     head = entry.copy()
     node = context.node
-    for _ in range(_MOST_ROUNDS):
-        attempt, end, again = Attempt(context), Exit(), Exit()
+    for _ in range(_MAX_ROUNDS):
+        checkpoint, end, again = Checkpoint(context), JumpTarget(), JumpTarget()
         before: Body = []
         body = Block(again.label, [])
         context.state = head.copy()
         with inside(context, end, again):
-            back = [*context.path(turn, body.body), *again.edges]
+            back = [*context.path(iterate, body.body), *again.edges]
         for edge in (*back, *end.edges):
-            for name in private:
+            for name in loop_locals:
                 edge.state.values.pop(name, None)
         wider = join([Edge(head, []), Edge(entry, before), *back])
         assert wider is not None
@@ -71,7 +72,7 @@ def _loop(
                 context.emit(statement)
             return Edge(head, []), end
         head = wider
-        attempt.undo()
+        checkpoint.undo()
     context.node = node
     context.refuse(
         "what this loop does to its lists and elements is too varied to compile",
@@ -79,20 +80,22 @@ def _loop(
     )
 
 
-def repeat(context: Context, turn: Callable[[], object], private: Collection[Name] = ()) -> None:
-    """Until a turn jumps to context.loops[-1][0]."""
-    _, end = _loop(context, turn, Loop, private)
+def repeat(
+    context: Context, iterate: Callable[[], object], loop_locals: Collection[Name] = ()
+) -> None:
+    """Translate a loop that goes on until its body jumps to the target of `break`."""
+    _, end = _loop(context, iterate, Loop, loop_locals)
     context.join(end.edges)
 
 
 def count(
     context: Context,
-    values: Counting,
-    turn: Callable[[Scalar], object],
-    private: Collection[Name] = (),
+    values: Range,
+    iterate: Callable[[Scalar], object],
+    loop_locals: Collection[Name] = (),
     otherwise: Callable[[], object] = lambda: None,
 ) -> None:
-    """turn(number) for each number of the range, and then `otherwise` unless one has left."""
+    """Translate a loop over a range, and then `otherwise`, which a `break` skips."""
     values = context.frozen(values, "range")
     start, stop, step = values.start, values.stop, values.step
     rises, falls = (numbers.compare(op, step, scalar(0)).known for op in "><")
@@ -107,9 +110,9 @@ def count(
         # A break leaves the outer block, and so skips what runs when the range ends.
         ended, end = _loop(
             context,
-            lambda: turn(Scalar(counter, bounds=bounds)),
+            lambda: iterate(Scalar(counter, bounds=bounds)),
             lambda _, body: For(Label(), counter, start.expr, stop.expr, step.expr, body),
-            private,
+            loop_locals,
         )
     outer.label, context.state = end.label, ended.state
     context.join(end.edges + context.path(otherwise, outer.body))

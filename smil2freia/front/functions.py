@@ -13,8 +13,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from smil2freia.front import names
-from smil2freia.front.context import Context, Exit, NeedsConstant, Scope, Unreachable
-from smil2freia.front.flow import Attempt
+from smil2freia.front.context import Context, JumpTarget, NeedsConstant, Scope, Unreachable
+from smil2freia.front.flow import Checkpoint
 from smil2freia.front.source import Definition
 from smil2freia.front.state import Name
 from smil2freia.front.values import (
@@ -31,11 +31,13 @@ from smil2freia.front.values import (
 from smil2freia.ir.scalars import Expr, Type, Var
 from smil2freia.ir.statements import Call, Function
 
-_DEEPEST_CALLS = 40
+_MAX_CALL_DEPTH = 40
 
 
 @dataclass(frozen=True, eq=False)
 class Closure:
+    """A function of the script, with the scope in which it was defined."""
+
     node: Definition
     scope: Scope
     defaults: dict[str, Value]
@@ -74,10 +76,11 @@ def default_nodes(node: Definition) -> dict[str, ast.expr]:
 def call(
     context: Context, closure: Closure, arguments: list[Value], keywords: dict[str, Value]
 ) -> Value:
+    """Translate a call, inline or as a function of the IR, and return its value."""
     if any(node is closure.node for node, _ in context.calls):
         context.refuse(f"`{closure.name}` calls itself, which cannot be compiled", "use a loop")
-    if len(context.calls) >= _DEEPEST_CALLS:
-        context.refuse(f"calls are nested more than {_DEEPEST_CALLS} deep")
+    if len(context.calls) >= _MAX_CALL_DEPTH:
+        context.refuse(f"calls are nested more than {_MAX_CALL_DEPTH} deep")
     try:
         bound = closure.signature().bind(*arguments, **keywords)
     except TypeError as error:
@@ -87,12 +90,12 @@ def call(
     if context.optimising or isinstance(closure.node, ast.Lambda):
         context.rewrites["inline a function"] += 1
         return run(context, closure, given)
-    attempt = Attempt(context)
+    checkpoint = Checkpoint(context)
     context.retries.append("call")
     try:
         return _Outlining(context, keeps_constants=False).call(closure, given)
     except NeedsConstant:
-        attempt.undo()
+        checkpoint.undo()
     finally:
         context.retries.pop()
     return _Outlining(context, keeps_constants=True).call(closure, given)
@@ -103,7 +106,7 @@ def _entered(context: Context, closure: Closure, is_entry: bool) -> Iterator[Sco
     outer = context.scope, context.loops, context.returns, context.node
     source = closure.scope.source
     context.calls.append((closure.node, None if is_entry else context.span))
-    context.scope, context.loops = Scope(source, source.outline(closure.node), closure.scope), []
+    context.scope, context.loops = Scope(source, source.symbols(closure.node), closure.scope), []
     try:
         yield context.scope
     finally:
@@ -115,8 +118,8 @@ def _entered(context: Context, closure: Closure, is_entry: bool) -> Iterator[Sco
 def run(
     context: Context, closure: Closure, given: dict[str, Value], *, is_entry: bool = False
 ) -> Value:
-    """The body, in the code that is being written."""
-    node, end = closure.node, Exit()
+    """Translate the function's body into the current code, and return its value."""
+    node, end = closure.node, JumpTarget()
     body = (
         node.body
         if isinstance(node.body, list)
@@ -137,7 +140,7 @@ def run(
 
 
 def finish(context: Context, value: Value) -> None:
-    """`return`"""
+    """Translate a `return` of this value."""
     assert context.returns
     end, result = context.returns
     is_own = isinstance(value, Picture) and value.node.var  # and so safe, as its scope ends here
@@ -150,7 +153,11 @@ def finish(context: Context, value: Value) -> None:
 
 
 class _Outlining:
-    """What varies in the arguments becomes parameters, and what the body leaves, results."""
+    """Makes a call a function of the IR.
+
+    What varies in the arguments becomes its parameters, and what the body leaves becomes its
+    results.
+    """
 
     def __init__(self, context: Context, *, keeps_constants: bool) -> None:
         self._context, self._keeps_constants = context, keeps_constants
@@ -180,7 +187,10 @@ class _Outlining:
         return value
 
     def _ready(self, value: Value, name: str) -> Value:
-        """A variable can be lent to the call, unless the call may assign it."""
+        """Return an argument that is safe to pass.
+
+        A variable is lent, unless the call may assign it.
+        """
         changed = self._context.scope.source.changed_globals
         is_plain = isinstance(value, Scalar) or (isinstance(value, Picture) and value.node.var)
         if is_plain and not any(var.name in changed for var in self._context.vars_of(value)):
@@ -188,6 +198,7 @@ class _Outlining:
         return self._context.held(value, name)
 
     def _parameters(self, value: Value, name: str) -> Value:
+        """Return the value as the callee sees it, with a parameter for each part that may vary."""
         state = self._context.state
 
         def passed(atom: Value, part: str, keeps_constants: bool = self._keeps_constants) -> Value:

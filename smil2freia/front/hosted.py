@@ -1,4 +1,4 @@
-"""A function of a running Python program: its arguments, and the values around it."""
+"""Translates a function of a running Python program, with its arguments and outer values."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import numpy as np
 from smil2freia import smil
 from smil2freia.front import elements, functions, names
 from smil2freia.front.context import Context, Refusal, Scope, Use
-from smil2freia.front.definitions import ABSENT, around, definition_of, own_signature, unjitted
+from smil2freia.front.definitions import ABSENT, definition_of, outer_value, own_signature, unjitted
 from smil2freia.front.elements import Pairs
 from smil2freia.front.functions import Closure
 from smil2freia.front.numbers import fits
@@ -44,17 +44,17 @@ from smil2freia.smil._elements import CompStrElt, CompStrEltList, StrElt, elemen
 from smil2freia.smil._image import buffer_of
 from smil2freia.smil._status import unless_ignored
 
-Builder = Callable[[list[Any]], Any]
+ResultBuilder = Callable[[list[Any]], Any]
 """Makes a Python value from the compiled function's results."""
 
 
 def plain(value: Any) -> Any:
-    """Python's own type for one of NumPy's."""
+    """Return a NumPy scalar as Python's own type, and any other value as it is."""
     return value.item() if isinstance(value, np.generic) else value
 
 
 def snapshot(value: Any) -> Hashable:
-    """Changes when code that was compiled for the value is out of date."""
+    """Return a key that changes when code that was compiled for the value is out of date."""
     value = unjitted(value)
     if isinstance(value, StrElt):
         return StrElt, shape_of(value)
@@ -89,17 +89,16 @@ class Hosted:
 
     def translate(
         self, function: FunctionType, arguments: dict[str, Any]
-    ) -> tuple[Program, Builder]:
+    ) -> tuple[Program, ResultBuilder]:
+        """Return the function's IR, and what builds its Python value from the IR's results."""
         source, node = definition_of(function)
         self.source = source
         default = elements.from_shape(shape_of(smil.getDefaultSE()))
         context = self.context = Context(Scope(source), default, optimising=self.optimising)
         context.is_hosted, context.node, context.result_use = True, node, Use(True, True)
-        self._values[id(smil.getDefaultSE())], self._contents[DEFAULT_ELEMENT] = (
-            DEFAULT_ELEMENT,
-            default,
-        )
-        builders: list[Builder] = []
+        self._values[id(smil.getDefaultSE())] = DEFAULT_ELEMENT
+        self._contents[DEFAULT_ELEMENT] = default
+        builders: list[ResultBuilder] = []
 
         def run() -> None:
             self._check(node)
@@ -139,15 +138,14 @@ class Hosted:
             function.__name__, tuple(self.parameters), tuple(self.results), context.code
         )
         is_unchanged = builders and context.usable(DEFAULT_ELEMENT) == default
-        return Program(source.file, [*context.functions, entry], is_script=False), builders[
-            0
-        ] if is_unchanged else build
+        program = Program(source.file, [*context.functions, entry], is_script=False)
+        return program, builders[0] if is_unchanged else build
 
     def _closure(self, function: FunctionType) -> Closure:
         source, node = definition_of(function)
 
         def look_up(name: str) -> Value | None:
-            value = around(function, name)
+            value = outer_value(function, name)
             self.guards[function, name] = snapshot(value)
             return None if value is ABSENT else self._value(value, name)
 
@@ -169,7 +167,7 @@ class Hosted:
             )
 
     def _meet(self, value: Any) -> None:
-        """Lists and elements must be in the state from the start, so that all paths have them."""
+        """Put the lists and elements that a value reaches in the state, for all paths."""
         value = unjitted(value)
         if isinstance(value, list | tuple | StrElt) or (
             isinstance(value, FunctionType) and not any(value is each for each in self._met)
@@ -179,11 +177,12 @@ class Hosted:
                 with suppress(SourceError):
                     nodes = ast.walk(definition_of(value)[1])
                     for name in {each.id for each in nodes if isinstance(each, ast.Name)}:
-                        self._meet(around(value, name))
+                        self._meet(outer_value(value, name))
             with suppress(Refusal, SourceError):  # it is reported if it is really used
                 self._value(value, "item")
 
     def _value(self, given: Any, name: str, *, is_argument: bool = False) -> Value:
+        """Describe a Python value. The numbers and images of an argument become parameters."""
         context, value = self.context, plain(unjitted(given))
         if is_constant(value):
             if not fits(value):
@@ -206,6 +205,7 @@ class Hosted:
         return self._values[id(value)]
 
     def _object(self, value: Any, name: str, is_argument: bool) -> Value:
+        """Describe an image, a list, an element, a module or a function."""
         context = self.context
         if isinstance(value, smil.Image) and is_argument:
             self.parameters.append(var := Var(name, Type.IMAGE, is_users=True))
@@ -259,7 +259,8 @@ class Hosted:
             hint,
         )
 
-    def _builder(self, value: Value) -> Builder:
+    def _builder(self, value: Value) -> ResultBuilder:
+        """Add the value's parts to the results, and return what makes a Python value of them."""
         value = self.context.usable(value) if not isinstance(value, Maybe) else value
         if isinstance(value, Scalar) and value.known:
             fixed = value.known.value

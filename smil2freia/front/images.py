@@ -119,7 +119,7 @@ def save(context: Context, image: Picture, path: Scalar, *, is_tested: bool) -> 
 
 
 def _named_depth(context: Context, name: Value) -> tuple[Scalar, object]:
-    """The depth, and its token."""
+    """Return the depth that a type's name stands for, and its token."""
     if not (isinstance(name, Scalar) and name.type is Type.STR):
         context.refuse(f"an image's type is a string, not {describe(name)}")
     if name.known:
@@ -138,7 +138,7 @@ def _named_depth(context: Context, name: Value) -> tuple[Scalar, object]:
 
 
 def _size(context: Context, values: list[Value]) -> tuple[Scalar, Scalar, object]:
-    """A width, a height and their token."""
+    """Return a width, a height and the token of that size."""
     if len(values) not in (2, 3):
         context.refuse("an image's size is a width and a height")
     if len(values) == 3:
@@ -167,6 +167,7 @@ def construct(
     *,
     is_tested: bool,
 ) -> Value:
+    """Translate a call of `Image`, or of a subclass whose type is `fixed`."""
     if unknown := set(keywords) - {"imtype", "clone"}:
         context.refuse(f"Image has no argument '{min(unknown)}'", "it has imtype= and clone=")
     given = [context.usable(each) for each in arguments]

@@ -1,4 +1,4 @@
-"""Reading and assigning names, and what the modules have."""
+"""Reads and assigns names, and knows the members of the modules that a script may import."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ from typing import Any
 
 from smil2freia import smil
 from smil2freia.front import numbers
-from smil2freia.front.context import Context, Scope, stays
+from smil2freia.front.context import Context, Scope, is_immutable
 from smil2freia.front.state import Name
 from smil2freia.front.values import (
     NONE,
     Conflict,
-    Counting,
     Maybe,
     Mixed,
     Picture,
+    Range,
     Ref,
     Scalar,
     Static,
@@ -67,6 +67,7 @@ def member(context: Context, module: Module, name: str) -> Value:
 
 
 def from_smil(context: Context, thing: Any) -> Value:
+    """Return the value for a member of SMIL, or for a module that a jitted function refers to."""
     if thing is sys or thing is smil.Morpho:
         return Static(SYS if thing is sys else MORPHO)
     if isinstance(thing, type(sys)):
@@ -78,7 +79,7 @@ def _of_sys(context: Context, name: str) -> Value:
     if name == "argv" and context.is_hosted:
         context.refuse("a jitted function cannot read sys.argv", "pass the value as an argument")
     found: dict[str, Value] = {
-        "argv": Counting(
+        "argv": Range(
             scalar(0), numbers.call("argc", Type.INT, bounds=(1, 2**31)), scalar(1), True
         ),
         "exit": Static(sys.exit),
@@ -92,11 +93,12 @@ def _of_sys(context: Context, name: str) -> Value:
 
 
 def key_of(context: Context, name: str) -> Name:
+    """Return the name with the scope to which it belongs, by Python's rules."""
     scope = context.scope
     while scope.parent:
-        if scope.outline and name in scope.outline.globals:
+        if scope.symbols and name in scope.symbols.globals:
             return Name(scope.module, name)
-        if name in (scope.outline.locals if scope.outline else scope.names):
+        if name in (scope.symbols.locals if scope.symbols else scope.names):
             break
         scope = scope.parent
     return Name(scope, name)
@@ -116,6 +118,7 @@ def load(context: Context, name: str) -> Value:
 
 
 def _outside(context: Context, scope: Scope, name: str) -> Value:
+    """Return the value of a name that the script has not assigned."""
     if scope.parent is None:
         if scope.host and (found := scope.host(name)):
             return found
@@ -128,7 +131,7 @@ def _outside(context: Context, scope: Scope, name: str) -> Value:
     if scope.has_ended:
         message = f"`{name}` belongs to a call that has ended, which cannot be compiled"
         context.refuse(message, "pass it as an argument")
-    if scope.outline and name in scope.outline.locals:
+    if scope.symbols and name in scope.symbols.locals:
         context.refuse(f"`{name}` has no value yet")
     known = [key.name for key in context.state.values if isinstance(key, Name)]
     known += PROVIDED if scope.has_star else []
@@ -136,7 +139,7 @@ def _outside(context: Context, scope: Scope, name: str) -> Value:
 
 
 def _declare(context: Context, key: Name, value: Value) -> None:
-    """A variable keeps its first type. A sum that starts as an int may go on as a float."""
+    """Refuse a change of a variable's type. A sum that starts as an int may go on as a float."""
     while isinstance(value, Maybe | Ref):
         value = value.value if isinstance(value, Maybe) else context.state.values[value]
     if value == NONE or isinstance(value, Conflict) or key.name == "_":
@@ -156,7 +159,7 @@ def _declare(context: Context, key: Name, value: Value) -> None:
 
 
 def assign(context: Context, name: str, value: Value, *, is_lent: bool = False) -> None:
-    """A value that `is_lent` outlasts the name, which can then simply stand for it."""
+    """Assign a name. A value that `is_lent` outlasts the name, which can simply stand for it."""
     key = key_of(context, name)
     if not is_lent:
         _declare(context, key, value)
@@ -171,7 +174,7 @@ def _stored(context: Context, key: Name, value: Value, is_lent: bool) -> Value:
     source = value.expr if isinstance(value, Scalar) else None
     source = value.node.var if isinstance(value, Picture) else source
     if isinstance(source, Var) and source.name not in scope.source.changed_globals:
-        is_lent |= context.optimising and source.is_users and stays(source)
+        is_lent |= context.optimising and source.is_users and is_immutable(source)
         if is_lent:
             return value
     if isinstance(value, Picture):
@@ -189,7 +192,7 @@ def _stored(context: Context, key: Name, value: Value, is_lent: bool) -> Value:
 def narrowed(
     context: Context, test: ast.expr, yes: Callable[[], Any], no: Callable[[], Any]
 ) -> tuple[Callable[[], Any], Callable[[], Any]]:
-    """The two sides, each knowing what the test has found to be None or not."""
+    """Return the two sides of a test, each knowing what the test has found to be None or not."""
 
     def learn(node: ast.expr, holds: bool) -> None:
         match node:

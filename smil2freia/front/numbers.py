@@ -72,6 +72,7 @@ def call(name: str, kind: Type, *arguments: Scalar, line: int = 0, bounds: Any =
 
 
 def fits(value: Any) -> bool:
+    """Return whether a value is anything but an int of more than 64 bits."""
     return not isinstance(value, int) or INT_RANGE[0] <= value <= INT_RANGE[1]
 
 
@@ -86,15 +87,10 @@ def as_int(value: Scalar) -> Scalar:
 
 
 def _computed(op: str, a: Any, b: Any) -> Scalar | None:
-    """None where the program must stop instead."""
-    if (
-        op in ("**", "<<")
-        and isinstance(a, int)
-        and isinstance(b, int)
-        and b > 64
-        and abs(a) > (op == "**")
-    ):
-        return None
+    """Fold an operation on constants, or return None if the program must stop there instead."""
+    is_far = isinstance(a, int) and isinstance(b, int) and b > 64
+    if is_far and ((op == "**" and abs(a) > 1) or (op == "<<" and a != 0)):
+        return None  # it cannot fit, and Python might take long to find that out
     try:
         value = ARITHMETIC[op](a, b)
     except (ArithmeticError, ValueError):
@@ -105,6 +101,7 @@ def _computed(op: str, a: Any, b: Any) -> Scalar | None:
 def _corners(
     op: str, a: tuple[Any, Any] | None, b: tuple[Any, Any] | None
 ) -> tuple[Any, Any] | None:
+    """Return the bounds of an operation that is monotonic in each operand, if they are finite."""
     if not a or not b:
         return None
     values = list(itertools.starmap(ARITHMETIC[op], itertools.product(a, b)))
@@ -112,13 +109,17 @@ def _corners(
 
 
 def _is_sometimes_negative(exponent: Scalar) -> bool:
-    """One about which nothing is known stays an int, so that the power has all 64 bits."""
+    """Return whether an exponent makes the power an int or a float, by its sign.
+
+    One about which nothing is known counts as never negative, so that the power has all 64 bits.
+    """
     is_negated = isinstance(exponent.expr, Op) and exponent.expr.arguments[:1] == (scalar(0).expr,)
     low, high = exponent.range
     return low < 0 <= high and (high < 64 or is_negated)
 
 
 def arithmetic(context: Context, op: str, a: Number, b: Number) -> Number:
+    """Translate a binary operator on numbers, with Python's result and its failures."""
     if op == "**" and isinstance(b, Scalar) and is_whole(b) and _is_sometimes_negative(b):
         b = as_mixed(b)
     if isinstance(a, Scalar) and isinstance(b, Scalar):
@@ -233,7 +234,7 @@ def negation(a: Scalar) -> Scalar:
 
 
 def both(*conditions: Scalar) -> Scalar:
-    """`and`, from left to right."""
+    """Return the `and` of conditions, from left to right."""
     result = TRUE
     for each in conditions:
         if result.known:
@@ -252,7 +253,7 @@ def either(a: Scalar, b: Scalar) -> Scalar:
 
 
 def choice(condition: Scalar, yes: Scalar, no: Scalar) -> Scalar:
-    """Of two with one type."""
+    """Return the conditional expression of two scalars that have one type."""
     if condition.known:
         return yes if condition.known.value else no
     bounds = None
@@ -262,7 +263,7 @@ def choice(condition: Scalar, yes: Scalar, no: Scalar) -> Scalar:
 
 
 def number_choice(condition: Scalar, yes: Number, no: Number) -> Number:
-    """The condition must be simple."""
+    """Choose between two numbers of any types. The condition must be simple."""
     if condition.known:
         return yes if condition.known.value else no
     if isinstance(yes, Scalar) and isinstance(no, Scalar) and yes.type is no.type:
@@ -272,7 +273,7 @@ def number_choice(condition: Scalar, yes: Number, no: Number) -> Number:
 
 
 def extreme(context: Context, op: str, a: Number, b: Number) -> Number:
-    """min for "<" and max for ">": the first, unless the second is beyond it."""
+    """Return the minimum for "<" and the maximum for ">". Of equal numbers it is the first."""
     a, b = (
         context.simple(e) if isinstance(e, Scalar) else context.frozen(e, "value") for e in (a, b)
     )
@@ -292,7 +293,7 @@ def extreme(context: Context, op: str, a: Number, b: Number) -> Number:
 
 
 def truncated(context: Context, value: Number) -> Scalar:
-    """int()"""
+    """Translate `int(value)`."""
     if isinstance(value, Scalar) and is_whole(value):
         return as_int(value)
     real = as_real(value)
@@ -303,7 +304,7 @@ def truncated(context: Context, value: Number) -> Scalar:
 
 
 def whole(context: Context, value: Value, what: str) -> Scalar:
-    """Where Python takes only an int."""
+    """Return the value as an int, where Python takes nothing else."""
     if isinstance(value, Mixed):
         context.require(value.is_int, "TypeError", f"{what} must be an int, not a float")
         return truncated(context, value)
@@ -313,7 +314,7 @@ def whole(context: Context, value: Value, what: str) -> Scalar:
 
 
 def within(context: Context, value: Value, low: int, high: Scalar | int, what: str) -> Scalar:
-    """An int that is checked to lie in a range: now if it is known, else when the program runs."""
+    """Return an int that is checked to lie in a range: now if it is known, or else at run time."""
     number = context.simple(whole(context, value, what))
     limit = scalar(high) if isinstance(high, int) else high
     inside = both(compare(">=", number, scalar(low)), compare("<=", number, limit))
@@ -335,7 +336,7 @@ def within(context: Context, value: Value, low: int, high: Scalar | int, what: s
 def choose(
     context: Context, condition: Scalar, yes: Callable[[], Value], no: Callable[[], Value]
 ) -> Value:
-    """context.branch, but as a conditional expression where neither side needs a statement."""
+    """Do as `context.branch`, but give one expression where neither side needs a statement."""
 
     def merge(a: Value, b: Value) -> Value | None:
         if not (isinstance(a, Scalar) and isinstance(b, Scalar) and a.type is b.type):

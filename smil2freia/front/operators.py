@@ -1,4 +1,4 @@
-"""Python's operators, on values of any type."""
+"""Translates Python's operators, on values of any type."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from smil2freia.front.values import (
     FALSE,
     NONE,
     TRUE,
-    Counting,
     Items,
     Maybe,
     Mixed,
     Picture,
+    Range,
     Ref,
     Scalar,
     Static,
@@ -38,7 +38,7 @@ def truth(context: Context, value: Value) -> Scalar:
         return value
     if isinstance(value, Scalar | Mixed):
         return numbers.compare("!=", value, scalar("" if is_a(value, Type.STR) else 0))
-    if isinstance(value, Items | Counting):
+    if isinstance(value, Items | Range):
         return truth(context, sequences.length(context, value))
     return images.truth(context, value) if isinstance(value, Picture) else scalar(value != NONE)
 
@@ -145,7 +145,7 @@ def _contains(context: Context, whole: Value, wanted: Value) -> Scalar:
             return scalar(wanted.known.value in whole.known.value)
         return numbers.call("py_contains", Type.BOOL, whole, wanted)
     wanted = Items((context.frozen(wanted, "wanted"),))
-    if isinstance(whole, Counting) and whole.is_argv and is_a(wanted.items[0], Type.STR):
+    if isinstance(whole, Range) and whole.is_argv and is_a(wanted.items[0], Type.STR):
         return numbers.call(
             "py_has_argument", Type.BOOL, whole.start, whole.stop, as_scalar(wanted.items[0])
         )
@@ -189,7 +189,7 @@ def compare(context: Context, op: str, left: Value, right: Value) -> Value:
 
 
 def holds(context: Context, op: str, left: Value, right: Value) -> Scalar:
-    """A comparison as a condition, where an image and None give the same type."""
+    """Translate a comparison as a condition, where an image and None give the same type."""
     optional, other = (left, right) if isinstance(left, Maybe) else (right, left)
     if op not in ("==", "!=") or not isinstance(optional, Maybe):
         return truth(context, compare(context, op, left, right))

@@ -20,7 +20,7 @@ def _with_callees(code: Body) -> Iterator[Statement]:
 
 
 def protected(context: Context, value: Value, since: int) -> Value:
-    """A value that was found before the code from `since` on, safe from what that code does."""
+    """Return a value from before the code at `since`, made safe from what that code does."""
     later = list(_with_callees(context.code[since:]))
     written = {var for statement in later for var in statement.writes()}
     acts = any(isinstance(each, Write | Load | Save | Print | Exit) for each in later)

@@ -49,7 +49,7 @@ def flat(value: Scalar | int, like: Node) -> Node:
 
 
 def pending(context: Context, node: Node, like: Picture) -> Picture:
-    """A new image of the same depth and size."""
+    """Return a new image, not yet computed, with the depth and size of another."""
     traits = context.traits(like)
     return Picture(apply("copy", node) if node.var else node, Traits(traits.depth, traits.size))
 
@@ -88,7 +88,10 @@ def checked(
     *,
     is_tested: bool,
 ) -> Value:
-    """SMIL's failure by a message and a code. Where the script ignores the code, it stops."""
+    """Go on if the condition holds, and else fail as SMIL does, with a message and a code.
+
+    Where the script ignores the code, the program stops.
+    """
     if not is_tested:
         context.require(condition, "ValueError", *message)
         return go_on()
@@ -140,7 +143,7 @@ def set_size(context: Context, image: Var, size: object) -> bool:
 
 
 def write(context: Context, out: Picture, node: Node, size: object = None) -> None:
-    """New pixels for an image. They have its depth, and its size unless another is given."""
+    """Give an image new pixels. They have its depth, and its size unless another is given."""
     image = context.variable(out)
     sources = (each.var for each in ordered([node]))
     aliases = frozenset(var for var in sources if var and may_alias(context, image, var))
@@ -149,7 +152,7 @@ def write(context: Context, out: Picture, node: Node, size: object = None) -> No
 
 
 def converted(context: Context, node: Node, source: Picture, out: Picture) -> Node:
-    """To the output's depth, by its low bits."""
+    """Return the node at the output's depth, to which it is cut by its low bits."""
     if have_one_depth(context, source, out) == TRUE:
         return node
     return apply("cast", node, bpp=out.node.format.bpp)

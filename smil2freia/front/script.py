@@ -1,4 +1,4 @@
-"""A whole script."""
+"""Translates a whole script, and gathers its errors."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from vsoc.support.diagnostics import Diagnostic
 
 
 def _unknown(context: Context, root: ast.AST) -> list[Diagnostic]:
-    """The members that SMIL lacks, also in code that never runs."""
+    """Report the members that SMIL lacks, also in code that never runs."""
     nodes = list(ast.walk(root))
     imports = (each for node in nodes if isinstance(node, ast.Import) for each in node.names)
     aliases = {e.asname or e.name for e in imports if names.MODULES.get(e.name) == names.SMIL}
@@ -36,7 +36,7 @@ def _unknown(context: Context, root: ast.AST) -> list[Diagnostic]:
 
 
 def run_reporting(context: Context, root: ast.AST, translate: Callable[[], object]) -> None:
-    """Raises SourceError with all that is wrong."""
+    """Run a translation, and then raise SourceError with all that is wrong, if anything is."""
     try:
         translate()
     except Unreachable:
@@ -60,7 +60,7 @@ def run_reporting(context: Context, root: ast.AST, translate: Callable[[], objec
 @deep_recursion()
 def translate_script(source: Source, *, optimising: bool) -> tuple[Program, Report]:
     """Return the IR, and the report that the passes go on with. Raises SourceError."""
-    scope = Scope(source, source.outline(source.tree))
+    scope = Scope(source, source.symbols(source.tree))
     context = Context(scope, elements.from_shape(SQUARE), optimising=optimising)
     main = Function("main", (), (), context.code)
     run_reporting(context, source.tree, lambda: run_body(context, source.tree.body))

@@ -57,7 +57,7 @@ class Source:
         except (ValueError, RecursionError, MemoryError) as error:
             reason = error if isinstance(error, ValueError) else "it is nested too deeply"
             raise SourceError(f"cannot parse '{file}': {reason}") from None
-        self._outlines: dict[ast.AST, Outline] = {}
+        self._symbol_tables: dict[ast.AST, SymbolTable] = {}
 
     @staticmethod
     def read(path: PathLike) -> Source:
@@ -65,7 +65,7 @@ class Source:
 
     @staticmethod
     def decode(data: bytes, path: PathLike) -> Source:
-        """In the encoding that the file declares, as Python would."""
+        """Parse a script's bytes in the encoding that they declare, as Python would."""
         try:
             text = data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
         except (SyntaxError, UnicodeError, LookupError):
@@ -83,14 +83,14 @@ class Source:
     def line_span(self, line: int) -> Span:
         return Span(self.file, line, text="".join(self._lines[line - 1 : line]))
 
-    def outline(self, node: ast.Module | Definition) -> Outline:
-        if node not in self._outlines:
-            self._outlines[node] = Outline(node)
-        return self._outlines[node]
+    def symbols(self, node: ast.Module | Definition) -> SymbolTable:
+        if node not in self._symbol_tables:
+            self._symbol_tables[node] = SymbolTable(node)
+        return self._symbol_tables[node]
 
     @cached_property
     def comments(self) -> dict[ast.stmt, list[str]]:
-        """Each statement's: on its own lines, and above it. The last has the rest too."""
+        """Each statement's comments, from its own lines and above it. The last has the rest too."""
         statements = sorted(
             (each for each in ast.walk(self.tree) if isinstance(each, ast.stmt)),
             key=lambda each: (each.lineno, each.col_offset),
@@ -133,7 +133,7 @@ class Source:
         return {each.id for each in tested if isinstance(each, ast.Name)}
 
     def unsupported(self, root: ast.AST) -> Iterator[Diagnostic]:
-        """Also in code that never runs."""
+        """Report each construct that cannot be compiled, also in code that never runs."""
         waiting = [root]
         while waiting:
             node = waiting.pop()
@@ -145,6 +145,7 @@ class Source:
 
 
 def is_reported(node: ast.AST) -> bool:
+    """Return whether `Source.unsupported` has an error for this node already."""
     return type(node) in _UNSUPPORTED
 
 
@@ -153,7 +154,7 @@ def _last_own_line(statement: ast.stmt) -> int:
 
 
 def stored_names(nodes: Iterable[ast.AST]) -> list[str]:
-    """In one scope, once for each place."""
+    """List the names that the nodes assign in their own scope, once for each assignment."""
     names = []
     waiting = list(nodes)
     while waiting:
@@ -173,7 +174,7 @@ def _mentions(node: ast.AST) -> Counter[str]:
     return Counter(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
 
 
-class Outline:
+class SymbolTable:
     """The names of a function, or of the module."""
 
     def __init__(self, node: ast.Module | Definition) -> None:
@@ -189,11 +190,11 @@ class Outline:
         returns = (each for each in declared if isinstance(each, ast.Return))
         self.returned = {name for each in returns for name in _mentions(each)}
         self._mentions = _mentions(node)
-        self._private: dict[ast.AST, set[str]] = {}
+        self._loop_locals: dict[ast.AST, set[str]] = {}
 
-    def private_to(self, loop: ast.For | ast.While) -> set[str]:
-        """The names that each turn assigns before it uses them, and that nothing else uses."""
-        if loop not in self._private:
+    def local_to(self, loop: ast.For | ast.While) -> set[str]:
+        """Return the names that each iteration assigns before use, and that nothing else uses."""
+        if loop not in self._loop_locals:
             seen = set(_mentions(loop.iter if isinstance(loop, ast.For) else loop.test))
             fresh = set(stored_names([loop.target])) - seen if isinstance(loop, ast.For) else set()
             for statement in loop.body:
@@ -201,9 +202,11 @@ class Outline:
                     seen |= set(_mentions(statement.value))
                     fresh |= set(stored_names(statement.targets)) - seen
                 elif isinstance(statement, _LOOPS):
-                    fresh |= self.private_to(statement)
+                    fresh |= self.local_to(statement)
                 seen |= set(_mentions(statement))
             inside = _mentions(loop)
             fresh = set() if loop.orelse else fresh
-            self._private[loop] = {name for name in fresh if inside[name] == self._mentions[name]}
-        return self._private[loop]
+            self._loop_locals[loop] = {
+                name for name in fresh if inside[name] == self._mentions[name]
+            }
+        return self._loop_locals[loop]

@@ -11,12 +11,12 @@ from smil2freia.front.values import (
     NONE,
     TRUE,
     Conflict,
-    Counting,
     Element,
     Items,
     Maybe,
     Mixed,
     Picture,
+    Range,
     Ref,
     Scalar,
     Static,
@@ -36,7 +36,7 @@ from smil2freia.ir.scalars import Const, Expr, Op, Type, Var, const, vars_in
 from smil2freia.ir.statements import Assign, Bind, Body, Statement
 
 DEFAULT_ELEMENT = Ref()
-_MOST_OPTIONS = 64
+_MAX_OPTIONS = 64
 
 
 class Name(NamedTuple):
@@ -60,7 +60,7 @@ class State:
         return Picture(leaf(image, depth if isinstance(depth, int) else None))
 
     def fingerprint(self) -> object:
-        """Equal for states that differ only in the choice of tokens."""
+        """Return a value that is equal for states that differ only in the choice of tokens."""
         numbers: dict[object, int] = {8: -8, 16: -16}
         traits = [
             (
@@ -74,9 +74,11 @@ class State:
 
 
 class Edge(NamedTuple):
+    """A path that arrives at a join, with what is known at its end."""
+
     state: State
     code: Body
-    """Runs on this path alone, just before the join."""
+    """It runs on this path alone, just before the join."""
 
 
 def copy_statement(target: Var, source: Expr) -> Statement:
@@ -85,7 +87,7 @@ def copy_statement(target: Var, source: Expr) -> Statement:
 
 
 class Join:
-    """Where the paths' values differ, each path copies its own into one variable.
+    """Merges states. Where their values differ, each path copies its own into one variable.
 
     A loop's head uses one Join again and again, and so keeps its variables.
     """
@@ -123,7 +125,11 @@ class Join:
         return self._made[key]
 
     def _optional(self, values: Sequence[Value | None], path: tuple[Any, ...], name: str) -> Value:
-        """At the top, None means that the name has no value. Further in, that it is not used."""
+        """Merge values of which some may be absent or None.
+
+        For a name, Python's None in the list means that it has no value. For a part, it is not
+        used.
+        """
         is_top = len(path) == 1 and isinstance(path[0], Name)
         given = [each for each in values if each is not None]
         is_one = bool(given) and all(each is given[0] for each in values)
@@ -150,7 +156,7 @@ class Join:
         return merged if isinstance(merged, Conflict) else Maybe(merged, present, or_none)
 
     def _is_settled(self, value: Value) -> bool:
-        """Whether the result has all that this value refers to."""
+        """Return whether the result has all that this value refers to."""
         return all(
             each.node.var in self._result.traits
             if isinstance(each, Picture)
@@ -163,7 +169,7 @@ class Join:
         first = given[0]
         if conflicts := [each for each in given if isinstance(each, Conflict)]:
             return min(conflicts, key=lambda each: len(each.reason))
-        if all(is_a(each, first.type) for each in given) if isinstance(first, Scalar) else False:
+        if isinstance(first, Scalar) and all(is_a(each, first.type) for each in given):
             return self._scalars(values, path, name)
         if all(is_number(each) and not is_a(each, Type.BOOL) for each in given):
             values = [each and as_mixed(each) for each in values]
@@ -188,6 +194,7 @@ class Join:
         return with_parts(first, parts)
 
     def _variable(self, exprs: Sequence[Expr | None], path: tuple[Any, ...], name: str) -> Expr:
+        """Return the expression that all paths agree on, or else a variable that each assigns."""
         given = [each for each in exprs if each is not None]
         if all(each == given[0] for each in given):
             return given[0]
@@ -210,7 +217,7 @@ class Join:
             bounds = None if self._widens and bounds != first.bounds else bounds
         if all(each.options for each in given):
             options = frozenset().union(*(each.options or () for each in given))
-            options = options if len(options) <= _MOST_OPTIONS else None
+            options = options if len(options) <= _MAX_OPTIONS else None
         exprs = [each and each.expr for each in values]
         if known and len({each.expr for each in given}) > 1:
             return Scalar(known, known, bounds, options)
@@ -261,17 +268,18 @@ class Join:
 
 def _name_count(state: State, ref: Ref) -> int:
     found = sum(atom is ref for value in state.values.values() for atom in atoms(value))
-    return found + (ref is DEFAULT_ELEMENT)
+    return found + 1 if ref is DEFAULT_ELEMENT else found  # SMIL itself refers to that one
 
 
 def _difference(a: Value, b: Value) -> str | None:
+    """Return why two values cannot share variables, or None if they can."""
     if type(a) is not type(b) or isinstance(a, Scalar) or describe(a) != describe(b):
         return f"it is {describe(a)} on one path and {describe(b)} on another"
     if isinstance(a, Items) and isinstance(b, Items) and len(a.items) != len(b.items):
         return "its length depends on the path taken"
     if isinstance(a, Static) and a != b:
         return "which one it is depends on the path taken"
-    assert isinstance(a, Mixed | Picture | Items | Element | Ref | Static | Counting)
+    assert isinstance(a, Mixed | Picture | Items | Element | Ref | Static | Range)
     return None
 
 
@@ -297,7 +305,7 @@ def as_mixed(value: Scalar | Mixed) -> Mixed:
 
 
 def _at_once(copies: dict[Var, Expr]) -> Body:
-    """Copies that all read before any writes."""
+    """Return statements for copies that must all read before any writes."""
     before: Body = []
     after: Body = []
     written: set[Var] = set()

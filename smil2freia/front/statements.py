@@ -1,4 +1,4 @@
-"""Statements. One that is refused is reported, and the rest are still looked at."""
+"""Translates statements. One that is refused is reported, and the rest are still looked at."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from smil2freia.front import (
     sequences,
     text,
 )
-from smil2freia.front.context import Context, Exit, NeedsConstant, Refusal, Use
+from smil2freia.front.context import Context, JumpTarget, NeedsConstant, Refusal, Use
 from smil2freia.front.expressions import (
     OPERATORS,
     attribute,
@@ -30,8 +30,8 @@ from smil2freia.front.expressions import (
     item,
     set_item,
 )
-from smil2freia.front.flow import Attempt
-from smil2freia.front.iteration import Turns, turns_of
+from smil2freia.front.flow import Checkpoint
+from smil2freia.front.iteration import Iteration, iteration_of
 from smil2freia.front.names import MODULES, ONLY_SMIL, PACKAGE, SMIL, narrowed
 from smil2freia.front.order import protected
 from smil2freia.front.source import is_reported, stored_names
@@ -40,7 +40,7 @@ from smil2freia.front.values import FALSE, NONE, Conflict, Scalar, Static, Value
 from smil2freia.ir.scalars import may_fail
 from smil2freia.ir.statements import Comment
 
-_MOST_UNROLLED = 32  # copies of a body, unless the loop cannot be compiled otherwise
+_MAX_UNROLLED = 32  # copies of a body, unless the loop cannot be compiled otherwise
 
 
 def run_body(context: Context, body: Sequence[ast.stmt]) -> None:
@@ -65,7 +65,7 @@ Context.run_body = run_body
 
 
 def _go_on_after(context: Context, node: ast.stmt) -> None:
-    """What it would have assigned causes no more errors, and what is inside it is still checked."""
+    """Check what is inside a refused statement, and keep its names from causing more errors."""
     for name in stored_names([node]):
         context.state.values[names.key_of(context, name)] = Conflict()
     if isinstance(node, ast.Return):
@@ -73,7 +73,7 @@ def _go_on_after(context: Context, node: ast.stmt) -> None:
     if isinstance(node, ast.If | ast.While | ast.For):
         for body in (node.body, node.orelse):
             state = context.state.copy()
-            with flow.inside(context, Exit(), Exit()):
+            with flow.inside(context, JumpTarget(), JumpTarget()):
                 context.path(lambda: run_body(context, body), [])  # noqa: B023
             context.state = state
 
@@ -103,8 +103,10 @@ def _run(context: Context, node: ast.stmt) -> None:
             _while(context, node)
         case ast.For():
             _for(context, node)
-        case ast.Break() | ast.Continue():
-            context.jump(context.loops[-1][isinstance(node, ast.Continue)])
+        case ast.Break():
+            context.jump(context.loops[-1].end)
+        case ast.Continue():
+            context.jump(context.loops[-1].again)
         case ast.Return(value):
             is_read = context.use.is_read
             result = evaluate(context, value, is_tested=is_read) if value else NONE
@@ -136,39 +138,44 @@ def _run(context: Context, node: ast.stmt) -> None:
 
 
 def _use_of(context: Context, node: ast.stmt) -> Use:
-    source, outline = context.scope.source, context.scope.outline
+    """Return what the script does with the value of a statement's expression."""
+    source, symbols = context.scope.source, context.scope.symbols
     if isinstance(node, ast.Return):
         return context.result_use
     if not isinstance(node, ast.Assign | ast.AnnAssign):
         return Use(not isinstance(node, ast.Expr), hasattr(node, "test"))
     stored = set(stored_names([node]))
-    is_returned = bool(outline and stored & outline.returned)
+    is_returned = bool(symbols and stored & symbols.returned)
     is_tested = bool(stored & source.tested_for_none)
     is_read = not stored or bool(stored & source.read_names)
     return Use(is_read, is_tested or (is_returned and context.result_use.may_be_none))
 
 
 def _discard(context: Context, value: Value) -> None:
+    """Evaluate the parts of an unused value that can stop the program."""
     for atom in atoms(value):
         if isinstance(atom, Scalar) and may_fail(atom.expr):
             context.kept(atom, "unused")
 
 
 def _update(context: Context, target: ast.expr, op: str, right: ast.expr) -> None:
+    """Translate an augmented assignment."""
     parts = [target.value] if isinstance(target, ast.Attribute | ast.Subscript) else []
     parts += [target.slice] if isinstance(target, ast.Subscript) else []
-    place = [context.held(each, "place") for each in in_order(context, parts)]
+    operands = [context.held(each, "place") for each in in_order(context, parts)]
     if isinstance(target, ast.Attribute):
-        old = attribute(context, place[0], target.attr)
+        old = attribute(context, operands[0], target.attr)
     else:
-        old = item(context, *place) if place else evaluate(context, target)
+        old = item(context, *operands) if operands else evaluate(context, target)
     since = len(context.code)
     operand = evaluate(context, right)
     new = operators.binary(context, op, protected(context, old, since), operand, in_place=True)
     if isinstance(target, ast.Attribute):
-        elements.set_attribute(context, place[0], target.attr, new)
+        elements.set_attribute(context, operands[0], target.attr, new)
+    elif new != old and operands:
+        set_item(context, operands[0], operands[1], new)
     elif new != old:
-        set_item(context, place[0], place[1], new) if place else bind(context, target, new)
+        bind(context, target, new)
 
 
 def _fail(context: Context, kind: str, message: ast.expr | None) -> None:
@@ -213,9 +220,10 @@ def _import(context: Context, node: ast.Import | ast.ImportFrom) -> None:
 # ---- Loops ----
 
 
-def _private(context: Context, node: ast.For | ast.While) -> list[Name]:
-    outline = context.scope.outline
-    found = outline.private_to(node) - outline.globals if outline else ()
+def _loop_locals(context: Context, node: ast.For | ast.While) -> list[Name]:
+    """List the names that no iteration of the loop passes on to the next."""
+    symbols = context.scope.symbols
+    found = symbols.local_to(node) - symbols.globals if symbols else ()
     return [Name(context.scope, name) for name in found]
 
 
@@ -226,68 +234,78 @@ def _while(context: Context, node: ast.While) -> None:
             run_body(context, node.orelse)
         finally:
             context.loops.append(loop)
-        context.jump(loop[0])
+        context.jump(loop.end)
 
-    def turn() -> None:
+    def iterate() -> None:
         context.node, context.use = node, _use_of(context, node)
         leave, stay = narrowed(context, ast.UnaryOp(ast.Not(), node.test), finish, lambda: None)
         context.branch(numbers.negation(condition(context, node.test)), leave, stay)
         run_body(context, node.body)
 
-    flow.repeat(context, turn, _private(context, node))
+    flow.repeat(context, iterate, _loop_locals(context, node))
 
 
 def _for(context: Context, node: ast.For) -> None:
-    items = turns_of(context, node.iter, evaluate)
-    if (counting := items.counting) is None:
+    """Translate a `for`. It is unrolled if it is short, or cannot be compiled otherwise."""
+    items = iteration_of(context, node.iter, evaluate)
+    if (as_range := items.as_range) is None:
         return _unrolled(context, node, items, 1)
-    known = sequences.known_range(counting)
-    turns = None if known is None else len(known[: sequences.MOST_ITEMS + 1])
-    is_short = turns is not None and turns * context.unrolled <= _MOST_UNROLLED
+    known = sequences.known_range(as_range)
+    trip_count = None if known is None else len(known[: sequences.MAX_ITEMS + 1])
+    is_short = trip_count is not None and trip_count * context.unrolled <= _MAX_UNROLLED
     jumps = (isinstance(each, ast.Break | ast.Continue | ast.Return) for each in ast.walk(node))
     if context.optimising and is_short and not any(jumps):
-        return _unrolled(context, node, items, turns or 1)
+        return _unrolled(context, node, items, trip_count or 1)
 
-    def turn(number: Scalar) -> None:
+    def iterate(number: Scalar) -> None:
         context.node = node
         bind(context, node.target, items.member(number))
         run_body(context, node.body)
 
-    attempt, can_unroll = Attempt(context), turns is not None and turns <= sequences.MOST_ITEMS
-    context.retries += ["loop"] * can_unroll
+    checkpoint, can_unroll = (
+        Checkpoint(context),
+        trip_count is not None and trip_count <= sequences.MAX_ITEMS,
+    )
+    if can_unroll:
+        context.retries.append("loop")
     try:
         return flow.count(
-            context, counting, turn, _private(context, node), lambda: run_body(context, node.orelse)
+            context,
+            as_range,
+            iterate,
+            _loop_locals(context, node),
+            lambda: run_body(context, node.orelse),
         )
     except NeedsConstant:
         if not can_unroll:
             raise
-        attempt.undo()
+        checkpoint.undo()
     finally:
-        del context.retries[len(context.retries) - can_unroll :]
-    return _unrolled(context, node, items, turns or 1)
+        if can_unroll:
+            context.retries.pop()
+    return _unrolled(context, node, items, trip_count or 1)
 
 
-def _unrolled(context: Context, node: ast.For, items: Turns, copies: int) -> None:
-    end, outer = Exit(), (context.unrolled, context.has_comments)
+def _unrolled(context: Context, node: ast.For, items: Iteration, copies: int) -> None:
+    end, outer = JumpTarget(), (context.unrolled, context.has_comments)
     context.rewrites["unroll a loop"] += 1
 
     def body(value: Value) -> None:
         bind(context, node.target, value, is_lent=True)
         run_body(context, node.body)
 
-    def turn(value: Value) -> None:
-        with flow.inside(context, end, again := Exit()):
+    def iterate(value: Value) -> None:
+        with flow.inside(context, end, again := JumpTarget()):
             context.block(again, lambda: body(value))
         context.node, context.has_comments = node, False
 
-    def turns() -> None:
-        items.unrolled(context, turn)
+    def all_iterations() -> None:
+        items.unrolled(context, iterate)
         context.has_comments = outer[1]
         run_body(context, node.orelse)
 
     context.unrolled *= max(copies, 1)
     try:
-        context.block(end, turns)
+        context.block(end, all_iterations)
     finally:
         context.unrolled, context.has_comments = outer

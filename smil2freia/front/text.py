@@ -24,8 +24,8 @@ from smil2freia.front.values import (
 from smil2freia.ir.scalars import Const, Op, Type, Var
 from smil2freia.ir.statements import Compose, Field, Pieces
 
-_MOST_PLACES = 10_000
-_MOST_CHARACTERS = 1 << 20
+_MAX_PLACES = 10_000
+_MAX_CHARACTERS = 1 << 20
 _SPEC = re.compile(
     r"(?:.?[<>=^])?[-+ ]?(#?)0?(\d*)[,_]?(?:\.(\d+))?([sdboxXeEfFgG%]?)", re.S | re.A
 )
@@ -40,11 +40,12 @@ def literal(context: Context, text: str) -> str:
 
 
 def require_short(context: Context, length: int) -> None:
-    if length > _MOST_CHARACTERS:
-        context.refuse(f"a constant string has at most {_MOST_CHARACTERS:,} characters")
+    if length > _MAX_CHARACTERS:
+        context.refuse(f"a constant string has at most {_MAX_CHARACTERS:,} characters")
 
 
 def joined(pieces: Iterable[str | Field]) -> Pieces:
+    """Merge the constant pieces that are next to each other, and drop the empty ones."""
     result: list[str | Field] = []
     for piece in pieces:
         if isinstance(piece, str) and result and isinstance(result[-1], str):
@@ -54,7 +55,18 @@ def joined(pieces: Iterable[str | Field]) -> Pieces:
     return tuple(result)
 
 
+def separated(separator: Pieces, parts: Iterable[Pieces]) -> Pieces:
+    """Return the pieces of all parts, with the separator between each two."""
+    pieces: list[str | Field] = []
+    for index, part in enumerate(parts):
+        if index > 0:
+            pieces += separator
+        pieces += part
+    return tuple(pieces)
+
+
 def composed(context: Context, pieces: Iterable[str | Field]) -> Scalar:
+    """Return the string that the pieces make."""
     pieces = list(pieces)
     require_short(context, sum(len(each) for each in pieces if isinstance(each, str)))
     match joined(pieces):
@@ -70,7 +82,7 @@ def composed(context: Context, pieces: Iterable[str | Field]) -> Scalar:
 
 
 def shown(context: Context, value: Value, conversion: str = "s") -> Pieces:
-    """str() for "s", and repr() for "r"."""
+    """Return the pieces of `str(value)` for the conversion "s", and of `repr(value)` for "r"."""
     if isinstance(value, Maybe):
         inner = value.value
         text = context.branch(
@@ -83,7 +95,7 @@ def shown(context: Context, value: Value, conversion: str = "s") -> Pieces:
     if value == NONE:
         return ("None",)
     if isinstance(value, Items):
-        items = [piece for each in value.items for piece in (", ", *shown(context, each, "r"))][1:]
+        items = separated((", ",), (shown(context, each, "r") for each in value.items))
         end = "]" if value.is_list else ",)" if len(value.items) == 1 else ")"
         return ("[" if value.is_list else "(", *items, end)
     if conversion != "s" and isinstance(value, Scalar) and value.type is Type.STR:
@@ -97,7 +109,7 @@ def shown(context: Context, value: Value, conversion: str = "s") -> Pieces:
 
 
 def formatted(context: Context, value: Value, spec: str) -> Pieces:
-    """format(value, spec)"""
+    """Return the pieces of `format(value, spec)`."""
     if not spec and not isinstance(value, Scalar | Mixed):
         return shown(context, value)
     value = context.usable(value)
@@ -108,8 +120,8 @@ def formatted(context: Context, value: Value, spec: str) -> Pieces:
     if value.type is Type.BOOL and spec:
         value = numbers.as_int(value)
     match = _SPEC.fullmatch(spec)
-    if any(float(digits) > _MOST_PLACES for digits in re.findall(r"\d+", spec)):
-        context.refuse(f"a format's width and precision are at most {_MOST_PLACES}")
+    if any(float(digits) > _MAX_PLACES for digits in re.findall(r"\d+", spec)):
+        context.refuse(f"a format's width and precision are at most {_MAX_PLACES}")
     try:
         text = format(value.known.value if value.known else _SAMPLES.get(value.type, ""), spec)
     except (ValueError, OverflowError) as error:
@@ -139,7 +151,7 @@ def _either(context: Context, value: Mixed, spec: str) -> Pieces:
 
 
 def field(context: Context, value: Value, conversion: str | None, spec: str) -> Pieces:
-    """{value!conversion:spec}"""
+    """Return the pieces of the field `{value!conversion:spec}`."""
     if conversion and not spec:
         return shown(context, value, conversion)
     if conversion:
@@ -148,6 +160,7 @@ def field(context: Context, value: Value, conversion: str | None, spec: str) -> 
 
 
 def by_percent(context: Context, template: str, given: Value) -> Pieces:
+    """Return the pieces of `template % given`."""
     values = list(given.items) if isinstance(given, Items) and not given.is_list else [given]
     pieces: list[str | Field] = []
     end = 0
@@ -181,14 +194,16 @@ def _converted(context: Context, match: re.Match[str], value: Value) -> Pieces:
         number, kind = numbers.truncated(context, number), "d"
     sign = "+" if "+" in flags else " " if " " in flags else ""
     zero = "0" if "0" in flags and "-" not in flags else ""
-    spec = "<" * ("-" in flags) + sign + "#" * ("#" in flags) + zero + width + precision + kind
+    align = "<" if "-" in flags else ""
+    alternate = "#" if "#" in flags else ""
+    spec = align + sign + alternate + zero + width + precision + kind
     return formatted(context, number, spec)
 
 
 def by_braces(
     context: Context, template: str, values: list[Value], named: dict[str, Value]
 ) -> Pieces:
-    """str.format"""
+    """Return the pieces of `template.format(*values, **named)`."""
     automatic = iter(range(len(template)))
 
     def pieces_of(text: str) -> Pieces:

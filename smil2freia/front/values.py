@@ -16,10 +16,12 @@ INT_RANGE = (-(2**63), 2**63 - 1)
 
 @dataclass(frozen=True)
 class Scalar:
+    """A number, a bool, a string or a shape. `known` is its value, if all runs have the same."""
+
     expr: Expr
     known: Const | None = None
     bounds: tuple[Any, Any] | None = None
-    """Of a number, both included. A float that has them is finite."""
+    """The least and the greatest value of a number. A float that has them is finite."""
     options: frozenset[Shape] | None = None
     """The shapes that it may be, if they are few."""
 
@@ -32,6 +34,7 @@ class Scalar:
         return self.bounds or ((0, 1) if self.type is Type.BOOL else INT_RANGE)
 
     def held_in(self, expr: Expr) -> Scalar:
+        """Return the same scalar, as the value of another expression."""
         return replace(self, expr=expr)
 
 
@@ -48,7 +51,7 @@ TRUE, FALSE = scalar(True), scalar(False)
 
 @dataclass(frozen=True)
 class Mixed:
-    """An int on some paths, and a float on others."""
+    """A number that is an int on some paths, and a float on others."""
 
     real: Scalar
     is_int: Scalar
@@ -56,10 +59,10 @@ class Mixed:
 
 @dataclass(frozen=True)
 class Traits:
-    """Of an image. Equal tokens mean equal depths or sizes."""
+    """What is known of an image. Equal tokens mean equal depths or sizes."""
 
     depth: object
-    """8, 16, or a token."""
+    """It is 8, 16, or a token."""
     size: object
     origins: frozenset[object] = frozenset()
     """The places that may have made it."""
@@ -67,7 +70,7 @@ class Traits:
 
 @dataclass(frozen=True)
 class Picture:
-    """An image that a variable names; the state has its traits. Or one not yet computed."""
+    """An image that a variable names, whose traits the state has, or one that is still pending."""
 
     node: Node
     pending: Traits | None = None
@@ -99,7 +102,7 @@ class Ref:
 
 @dataclass(frozen=True)
 class Maybe:
-    """On other paths it is None, or the variable has no value."""
+    """A value that on other paths is None, or whose variable has no value there."""
 
     value: Value
     is_present: Scalar
@@ -114,8 +117,8 @@ class Static:
 
 
 @dataclass(frozen=True)
-class Counting:
-    """A range, or with `is_argv` those of the program's arguments."""
+class Range:
+    """A range, or with `is_argv` the program's arguments that have those indices."""
 
     start: Scalar
     stop: Scalar
@@ -130,14 +133,14 @@ class Conflict:
     reason: str = ""
 
 
-Value = Scalar | Mixed | Picture | Items | Element | Ref | Maybe | Static | Counting | Conflict
+Value = Scalar | Mixed | Picture | Items | Element | Ref | Maybe | Static | Range | Conflict
 NONE = Static(None)
 
 _PARTS: dict[type, tuple[str, ...]] = {
     Mixed: ("real", "is_int"),
     Element: ("shape", "size"),
     Maybe: ("value", "is_present"),
-    Counting: ("start", "stop", "step"),
+    Range: ("start", "stop", "step"),
 }
 
 
@@ -159,7 +162,7 @@ def part_name(whole: str, part: str) -> str:
 
 
 def map_atoms(value: Value, name: str, rule: Callable[[Any, str], Value]) -> Value:
-    """Apply rule(atom, a name for it) to what has no parts."""
+    """Replace each value that has no parts by `rule(atom, name)`, where the name describes it."""
     if not isinstance(value, (Items, *_PARTS)):
         return rule(value, name)
     new = [map_atoms(each, part_name(name, part), rule) for part, each in named_parts(value)]
@@ -187,6 +190,7 @@ def is_number(value: Value) -> bool:
 
 
 def describe(value: Value) -> str:
+    """Return the value's type as a message says it, such as "an int"."""
     match value:
         case Scalar():
             return str(value.type.value)
@@ -198,7 +202,7 @@ def describe(value: Value) -> str:
             return "None"
         case Static(thing):
             return getattr(thing, "description", "a function" if callable(thing) else "an object")
-        case Counting():
+        case Range():
             return "a list of arguments" if value.is_argv else "a range"
     names = {Mixed: "a number", Picture: "an image", Element: "a structuring element"}
     return names.get(type(value), "an object")

@@ -22,13 +22,13 @@ class Closed(NamedTuple):
 
 
 def inputs_of(nodes: list[Node]) -> list[Node]:
-    """The images that they read and do not make."""
+    """List the images that the nodes read and do not make."""
     own = set(nodes)
     return list(dict.fromkeys(e for node in nodes for e in images_of(node) if e not in own))
 
 
 def close(nodes: list[Node], results: list[Node]) -> Closed:
-    """The nodes have one size, fit one kernel, and each comes after its inputs."""
+    """Cut out the nodes, which have one size, fit one kernel, and each come after their inputs."""
     depths, inputs = depths_of(nodes), inputs_of(nodes)
     assert depths
     parameters: dict[Expr, Expr] = {}

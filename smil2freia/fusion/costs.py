@@ -18,7 +18,7 @@ from smil2freia.passes.recipes import to_calls
 
 _STAGES_OF_A_MAP = 0.125  # it disappears into its neighbours
 _STRIP_ROWS = 256  # of a thread's share, which also computes the rows around it
-_ROWS_IN_FIRST_CACHE, _MOST_MISSED_ROWS = 8, 24
+_ROWS_IN_FIRST_CACHE, _MAX_MISSED_ROWS = 8, 24
 
 
 def _bytes(node: Node) -> int:
@@ -26,7 +26,7 @@ def _bytes(node: Node) -> int:
 
 
 def stages(node: Node) -> float:
-    """About how many loops it adds to a kernel, which is what takes the compiler's time."""
+    """Estimate how many loops a node adds to a kernel, which is what takes the compiler's time."""
     if steps := steps_of(node):
         return max(len(steps.passes() or ()), 1) * (steps.size if steps.is_limited else 1)
     return 2 if node.primitive is MEAN else _STAGES_OF_A_MAP
@@ -34,22 +34,22 @@ def stages(node: Node) -> float:
 
 @dataclass(frozen=True)
 class Costs:
-    """The defaults are a CPU's, where the calls go to csrc/morpho."""
+    """A machine's costs. The defaults are a CPU's, where the calls go to csrc/morpho."""
 
     read: float = 8
     write: float = 14
     tap: float = 2.25
     each_pass: float = 4
     missed_row: float = 2
-    """For a tall window in a kernel, whose rows come from the second cache."""
+    """What a row of a tall window costs in a kernel, when it comes from the second cache."""
     call: float = 0
     """What each call costs besides its work. A device that it would have to leave has much."""
-    least_gain: float = 4
-    most_images: int = 8
-    """That one kernel reads."""
-    most_stages: float = 40
-    all_stages: float = 160
-    """In the different kernels of a program."""
+    min_gain: float = 4
+    max_images: int = 8
+    """How many images one kernel may read."""
+    max_stages: float = 40
+    max_total_stages: float = 160
+    """How many stages the different kernels of a program may have together."""
 
     def reading(self, image: Node) -> float:
         return self.read * _bytes(image)
@@ -58,18 +58,18 @@ class Costs:
         return 0 if image.op in MEASURES else self.write * _bytes(image)
 
     def fused(self, node: Node) -> float:
-        """With its inputs and its output in the cache."""
+        """Return a node's cost in a kernel, where its inputs and its output are in the cache."""
         if not (steps := steps_of(node)):
             return node.primitive.cost * _bytes(node)
         passes = (steps.passes() or []) * (steps.size if steps.is_limited else 1)
         rows = sum(max(dy for _, dy in e.taps) - min(dy for _, dy in e.taps) for e in passes)
         tallest = max((abs(dy) for each in passes for _, dy in each.taps), default=0)
-        missed = min(max(rows - _ROWS_IN_FIRST_CACHE, 0), _MOST_MISSED_ROWS) * (tallest > 1)
+        missed = min(max(rows - _ROWS_IN_FIRST_CACHE, 0), _MAX_MISSED_ROWS) if tallest > 1 else 0
         work = self._passes(passes) + self.missed_row * missed
         return work * (1 + rows / _STRIP_ROWS) * _bytes(node)
 
     def called(self, node: Node) -> float:
-        """With its traffic, and that between its calls if it takes several."""
+        """Return a node's cost as calls, with their traffic."""
         images = set(images_of(node))
         if steps := steps_of(node):
             traffic = sum(map(self.reading, images)) + self.writing(node)
@@ -81,7 +81,10 @@ class Costs:
         return self.call * len(calls) + traffic + self.fused(node)
 
     def is_slower_fused(self, node: Node, is_hopeful: bool) -> bool:
-        """The hope is that its neighbours in a kernel save all their traffic with it."""
+        """Return whether a stencil costs more in a kernel than as a call.
+
+        With `is_hopeful`, its neighbours in the kernel are assumed to save all of its traffic.
+        """
         saved = self.reading(node) + self.writing(node) if is_hopeful else 0
         return bool(steps_of(node)) and self.fused(node) > self.called(node) + saved
 
@@ -103,17 +106,17 @@ class Costs:
         return self.each_pass + self._passes(passes)
 
     def _box_in_engine(self, box: Box) -> float:
-        """Van Herk's three passes down the columns, and passes of four taps along the rows."""
+        """Cost van Herk's three passes down the columns, and passes of four taps along the rows."""
         width, height = box.left + box.right + 1, box.up + box.down + 1
         passes, taps = (3, 6) if height > 5 else (1, height)
         while width > 1:
             passes, taps = passes + 1, taps + (4 if width > 5 else width)
-            width = -(-width // 4) if width > 5 else 1
+            width = math.ceil(width / 4) if width > 5 else 1
         return passes * self.each_pass + taps * self.tap
 
 
 def calls_for(node: Node) -> list[Node]:
-    """The calls that it takes on its own."""
+    """List the calls that a node takes on its own."""
     inputs = tuple(
         each if each.op == "constant" else Node("image", (), (), each.format, each.serial)
         for each in node.inputs

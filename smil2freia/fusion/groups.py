@@ -26,25 +26,25 @@ from smil2freia.ir.statements import Assign, Define, Launch, Measure, Require, S
 from smil2freia.passes.buffers import RunGraph
 
 Rank = tuple[int, int]
-"""The step before which something is computed, and its turn among all that are."""
-_MOST_RECOMPUTED = 16
-_MOST_LOOKED_BACK = 8
+"""The step before which something is computed, and its position among all that are."""
+_MAX_RECOMPUTED = 16
+_MAX_LOOKED_BACK = 8
 _results = itertools.count()
 
 
 @dataclass(eq=False)
 class _Group:
     nodes: list[Node]
-    """Each after its inputs."""
+    """Each comes after its inputs."""
     rank: Rank = (0, 0)
 
     def touches(self, images: Collection[Node]) -> bool:
-        """If so, they have its size."""
+        """Return whether it makes or reads one of the images, which then have its size."""
         return any(each in images for node in self.nodes for each in (node, *images_of(node)))
 
 
 class Fusion:
-    """A `Partitioner` for the runs of one program."""
+    """The partitioner that makes kernels, for all the runs of one program."""
 
     def __init__(self, costs: Costs) -> None:
         self.costs = costs
@@ -65,13 +65,14 @@ class Fusion:
         return run.rewritten(kept) if kept else graph
 
     def _refusal(self, group: _Group, outputs: list[Node], gain: float) -> str | None:
+        """Return why a group stays calls, or else charge it to the program's budget."""
         costs = self.costs
-        if gain < costs.least_gain:
+        if gain < costs.min_gain:
             is_alone = len(group.nodes) == 1
             return "it has no neighbour to fuse with" if is_alone else "the calls are as fast"
         if (kernel := close(group.nodes, outputs).kernel) not in self._kernels:
             more = max(sum(map(stages, group.nodes)), 2)
-            if self._stages + more > costs.all_stages:
+            if self._stages + more > costs.max_total_stages:
                 return "more kernels would take too long to compile"
             self._kernels.add(kernel)
             self._stages += more
@@ -79,12 +80,14 @@ class Fusion:
 
 
 class _Run:
+    """The groups of one run, under one assumption about stencils that are near break-even."""
+
     def __init__(self, graph: RunGraph, costs: Costs, *, is_hopeful: bool) -> None:
         self._graph, self._costs, self._is_hopeful = graph, costs, is_hopeful
         self.groups: list[_Group] = []
         self.reasons: dict[Node, str] = {}
-        """Of the operators that are calls."""
-        self._turns = itertools.count()
+        """Why each operator that is a call stays one."""
+        self._positions = itertools.count()
         self._in_script: dict[Node, Rank] = {}
         self._ranks: dict[Node, Rank] = {}
         self._earliest: dict[Node, int] = {}
@@ -96,6 +99,7 @@ class _Run:
     # ---- Groups ----
 
     def _read_steps(self) -> None:
+        """Go through the steps in order, and group the operators as their pixels are needed."""
         steps, needed = self._graph.steps, set(ordered(self._graph.needs()))
         after_check, after_write = 0, dict[Var, int]()
         for index, step in enumerate([*steps, None]):
@@ -106,7 +110,7 @@ class _Run:
                 needed.add(self._measures.setdefault(step, measure))
                 images = [measure]
             for node in ordered([each for each in images if each in needed], self._in_script):
-                self._in_script[node] = (index, next(self._turns))
+                self._in_script[node] = (index, next(self._positions))
                 constants = (each for each in node.inputs if each.op == "constant")
                 numbers = vars_in(e for n in (node, *constants) for e in (*n.parameters, *n.format))
                 self._earliest[node] = max([after_check, *(after_write.get(e, 0) for e in numbers)])
@@ -114,7 +118,7 @@ class _Run:
                     self._ranks[node] = (0, -1)
                 elif reason := self._why_called(node):
                     self._demand(node.inputs, index)
-                    self.reasons[node], self._ranks[node] = reason, (index, next(self._turns))
+                    self.reasons[node], self._ranks[node] = reason, (index, next(self._positions))
             if not isinstance(step, Define):
                 self._demand(images, index)
                 written = step.writes() if step else ()
@@ -124,15 +128,15 @@ class _Run:
     def _why_called(self, node: Node) -> str | None:
         if reason := obstacle(node):
             return reason
-        if stages(node) > self._costs.most_stages:
+        if stages(node) > self._costs.max_stages:
             return "its element is large"
         is_slower = self._costs.is_slower_fused(node, self._is_hopeful)
         return "the engine is faster for its element" if is_slower else None
 
     def _fits(self, nodes: list[Node]) -> bool:
         return (
-            sum(map(stages, nodes)) <= self._costs.most_stages
-            and len(inputs_of(nodes)) <= self._costs.most_images
+            sum(map(stages, nodes)) <= self._costs.max_stages
+            and len(inputs_of(nodes)) <= self._costs.max_images
             and depths_of(nodes) is not None
         )
 
@@ -140,6 +144,7 @@ class _Run:
         return sorted(nodes, key=self._in_script.__getitem__)
 
     def _demand(self, images: Collection[Node], step: int) -> None:
+        """Group the waiting operators that these images need, to be computed by this step."""
         self._demanded.update(images)
         growing: list[_Group] = []
         for node in self._sorted(ordered(images, self._ranks)):
@@ -155,27 +160,28 @@ class _Run:
             self._place(group, step)
 
     def _place(self, group: _Group, step: int) -> None:
+        """Join a group to an earlier one, or else give it a launch of its own before this step."""
         inputs = inputs_of(group.nodes)
         earliest = max(self._earliest[node] for node in group.nodes)
         last_input = max(self._ranks[each] for each in inputs)
-        for earlier in reversed(self.groups[-_MOST_LOOKED_BACK:]):
+        for earlier in reversed(self.groups[-_MAX_LOOKED_BACK:]):
             nodes = self._sorted([*earlier.nodes, *group.nodes])
             is_ready = earliest <= earlier.rank[0] and last_input <= earlier.rank
             if is_ready and earlier.touches(inputs) and self._fits(nodes):
                 earlier.nodes, group = nodes, earlier
                 break
         else:
-            group.rank = (max(step, last_input[0]), next(self._turns))
+            group.rank = (max(step, last_input[0]), next(self._positions))
             self.groups.append(group)
         self._ranks |= dict.fromkeys(group.nodes, group.rank)
 
     def wanted(self, groups: Iterable[_Group]) -> set[Node]:
-        """What the steps, the calls and these groups take."""
+        """Return the images that the steps, the calls and these groups take."""
         inputs = (each for group in groups for each in inputs_of(group.nodes))
         return self._demanded.union(inputs, *(node.inputs for node in self.reasons))
 
     def prospects(self) -> dict[_Group, tuple[list[Node], float]]:
-        """Each group's outputs, and what it saves on its calls."""
+        """Return each group's outputs, and what it saves on its calls."""
         costs, wanted, found = self._costs, self.wanted(self.groups), {}
         for group in self.groups:
             outputs = [each for each in group.nodes if each in wanted]
@@ -202,7 +208,7 @@ class _Run:
         return closed
 
     def _with_recomputed(self, nodes: list[Node], fused: set[Node], kept: set[Node]) -> list[Node]:
-        """Moves its inputs back through the earlier kernels, and stops where that cost least."""
+        """Add operators of earlier kernels to these nodes, for as long as that lowers the cost."""
         costs = self._costs
 
         def cost(trial: list[Node]) -> float:
@@ -212,11 +218,11 @@ class _Run:
             return traffic + sum(map(costs.fused, trial))
 
         def trials(start: list[Node]) -> Iterator[list[Node]]:
-            """Each input alone is followed back, and then all together."""
+            """Yield larger groups, by following back each input alone, and then all together."""
             inputs = self._sorted(fused.intersection(inputs_of(start)))
             for ends in [*([each] for each in inputs), inputs]:
                 trial, front = start, set(ends)
-                for _ in range(_MOST_RECOMPUTED):
+                for _ in range(_MAX_RECOMPUTED):
                     if front:
                         last = self._sorted(front)[-1]
                         trial = self._sorted([last, *trial])
@@ -228,6 +234,7 @@ class _Run:
         return nodes
 
     def rewritten(self, kept: list[_Group]) -> RunGraph:
+        """Return the run with a launch in place of each of these groups."""
         steps, closed = self._graph.steps, self._closed(kept)
         stored = {
             node: make(RESULT, (), (const(next(_results)),), node.format)

@@ -42,7 +42,7 @@ class _Image(NamedTuple):
         return at_most(read(self.buffer, (X, Y), 0, "inside"), self.high)
 
     def at(self, offset: Offset, outside: Expr | None, is_hexagonal: bool = False) -> Expr:
-        """With None for `outside`, the nearest pixel stands for one that is not in the image."""
+        """Read a neighbour. With None for `outside`, the nearest pixel stands for a missing one."""
         dx, dy = offset
         if offset == (0, 0):
             return read(self.buffer, (X, Y), 0, "inside")
@@ -53,7 +53,7 @@ class _Image(NamedTuple):
 
 
 def lower(kernel: Kernel, depth: int, name: str = "kernel") -> s.Function:
-    """`depth` is the value of DEPTH."""
+    """Return the kernel's code for images whose DEPTH has this value."""
     return _Lowering(kernel, depth).function(name)
 
 
@@ -102,7 +102,7 @@ class _Lowering:
         return U8 if (known(node.format.bpp) or self._depth) == 8 else U16
 
     def _number(self, expr: scalars.Expr, kind: Type) -> Expr:
-        """The program has checked that it fits a pixel of that kind, unless it never gets here."""
+        """Return a number as a pixel of this type. The program has checked that it fits."""
         if isinstance(expr, scalars.Op) and expr.name == "parameter":
             return cast(kind, self._parameters[known(expr.arguments[0]) or 0])
         number = known(expr)
@@ -146,7 +146,10 @@ class _Lowering:
     # ---- Erosions and dilations ----
 
     def _extreme(self, node: Node, steps: Steps) -> _Image:
-        """A rectangle after a rectangle is one. Hisui drops the stages that this leaves unread."""
+        """Lower an erosion or a dilation. A rectangle after a rectangle becomes one.
+
+        Hisui drops the stages that this leaves unread.
+        """
         source, passes = node.inputs[0], steps.passes() or []
         if steps.border is None and (box := as_box(steps.shape, steps.size)):
             if source in self._boxes and source.op == node.op and self._uses[source] == 1:
@@ -185,7 +188,7 @@ class _Lowering:
     # ---- Sums ----
 
     def _mean(self, image: _Image, points: tuple[Offset, ...]) -> _Image:
-        """Of the pixels that are inside the image."""
+        """Lower the mean of those neighbours that are inside the image."""
         columns, rows = (sorted(set(each)) for each in zip(*points, strict=True))
         total, taps = image, list(points)
         if len(points) == len(columns) * len(rows) > len(columns) + len(rows):

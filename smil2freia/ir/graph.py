@@ -18,6 +18,8 @@ from smil2freia.ops.shapes import Shape
 
 
 class Format(NamedTuple):
+    """An image's depth and size."""
+
     bpp: Expr
     width: Expr
     height: Expr
@@ -29,6 +31,8 @@ class Format(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Node:
+    """An image's value. Make one with `make`, so that equal operations are the same object."""
+
     op: str
     inputs: tuple[Node, ...]
     parameters: tuple[Expr, ...]
@@ -41,7 +45,7 @@ class Node:
 
     @property
     def var(self) -> Var | None:
-        """Of a leaf."""
+        """The variable of a leaf. Any other node has None."""
         found = self.parameters[0] if self.op == "image" else None
         return found if isinstance(found, Var) else None
 
@@ -59,18 +63,20 @@ _serials = itertools.count()
 
 
 def make(op: str, inputs: tuple[Node, ...], parameters: tuple[Expr, ...], format: Format) -> Node:
+    """Return the one node that has these fields."""
     labels = [getattr(each, "label", None) for each in parameters]
     key = (op, inputs, parameters, format, *labels)
     return _nodes.setdefault(key, Node(op, inputs, parameters, format, next(_serials)))
 
 
 def leaf(image: Var, bpp: int | None = None) -> Node:
+    """Return the node for a variable's pixels. `bpp` is their depth, if that is known."""
     format = Format.of(image)
     return make("image", (), (image,), format._replace(bpp=const(bpp)) if bpp else format)
 
 
 def apply(op: str, *operands: Node | Expr | int | Shape, bpp: Expr | None = None) -> Node:
-    """Inputs, then parameters. It has its first input's format."""
+    """Make a node of inputs and then parameters. It has its first input's format."""
     inputs = tuple(each for each in operands if isinstance(each, Node))
     parameters = tuple(as_expr(each) for each in operands if not isinstance(each, Node))
     format = inputs[0].format
@@ -86,7 +92,7 @@ def as_expr(value: Expr | int | Shape) -> Expr:
 
 
 def ordered(roots: Iterable[Node], done: Iterable[Node] = ()) -> list[Node]:
-    """The nodes that the roots need, each after its inputs."""
+    """List the nodes that the roots need, each after its inputs, without entering `done`."""
     result: list[Node] = []
     seen: set[Node] = set()
     waiting = [(root, False) for root in reversed(list(roots))]
@@ -101,7 +107,7 @@ def ordered(roots: Iterable[Node], done: Iterable[Node] = ()) -> list[Node]:
 
 
 class Rebuilder:
-    """Gives each node, with its inputs rebuilt, to a rule, once."""
+    """Rebuilds graphs from the leaves up. The rule gets each node once, with its new inputs."""
 
     def __init__(self, rule: Callable[[Node, tuple[Node, ...]], Node]) -> None:
         self._rule = rule
@@ -118,9 +124,10 @@ def vars_of(roots: Iterable[Node]) -> set[Var]:
 
 
 def images_in(operands: Iterable[object]) -> list[Var]:
-    """The variables of the leaves among them."""
+    """List the variables of those operands that are leaves."""
     return [each.var for each in operands if isinstance(each, Node) and each.var]
 
 
 def known(expr: Expr) -> int | None:
+    """Return the value of an integer constant, and None for any other expression."""
     return expr.value if isinstance(expr, Const) and expr.type is Type.INT else None

@@ -23,11 +23,11 @@ LEAST, GREATEST, VOLUME = measures.LEAST.name, measures.GREATEST.name, measures.
 INPUT = Primitive("input", inputs=0).name
 MEASURES = (LEAST, GREATEST, VOLUME)
 RESULT = Primitive("kernel result", inputs=0).name
-"""In a program's graph, the operator of an image that a launch fills."""
+"""In a program's graph, this is the operator of an image that a launch fills."""
 
 
 def plain_name(operator: str) -> str:
-    """Of an operator or a C function, for people."""
+    """Return the name that people are shown for an operator or a C function."""
     for prefix in ("freia_", "aipo_", "ecipo_", "cipo_", "common_", "smil_", "engine_"):
         operator = operator.removeprefix(prefix)
     return operator.removesuffix("_generic_8c")
@@ -35,6 +35,8 @@ def plain_name(operator: str) -> str:
 
 @dataclass(frozen=True)
 class Kernel:
+    """A graph of operators that runs as one. `parameters` counts the numbers that it takes."""
+
     inputs: tuple[Node, ...]
     parameters: int
     outputs: tuple[Node, ...]
@@ -44,10 +46,11 @@ class Kernel:
     """The C function that runs it."""
 
     def operators(self) -> list[Node]:
-        """Each after its inputs."""
+        """List its operators, each after its inputs."""
         return [node for node in ordered((*self.outputs, *self.measures)) if node.inputs]
 
     def summary(self) -> str:
+        """Return the names of its operators, each with its count."""
         counts = Counter(plain_name(node.op) for node in self.operators())
         return ", ".join(f"{n} x {name}" if n > 1 else name for name, n in counts.items())
 

@@ -1,4 +1,4 @@
-"""Variables, and expressions over everything but pixels."""
+"""Defines variables, and expressions over everything but pixels."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _serials = itertools.count()
 
 @dataclass(frozen=True, eq=False)
 class Var:
+    """A variable. Two with the same name are different. `is_users` if the script has named it."""
+
     name: str
     type: Type
     is_users: bool = False
@@ -38,6 +40,8 @@ class Var:
 
 @dataclass(frozen=True, eq=False)
 class Const:
+    """A constant. Floats are compared by their bits, so that 0.0 is not -0.0."""
+
     value: Any
     type: Type
     label: str | None = None
@@ -58,11 +62,13 @@ class Const:
 
 @dataclass(frozen=True)
 class Op:
+    """An operator of C, or a function of the runtime, applied to its arguments."""
+
     name: str
     arguments: tuple[Expr, ...]
     type: Type
     line: int = 0
-    """If it has one, it can stop the program there."""
+    """If this is not 0, the operation can stop the program. A positive one is the script's line."""
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(map(repr, self.arguments))})"
@@ -77,16 +83,17 @@ def const(value: Any) -> Const:
 
 
 def is_constant(value: object) -> bool:
+    """Return whether a Python value has a type that a Const can hold."""
     return type(value) in _TYPES
 
 
 def attribute(name: str, image: Var) -> Op:
-    """bpp, width or height."""
+    """Return the expression for an image's `bpp`, `width` or `height`."""
     return Op(name, (image,), Type.INT)
 
 
 def top(bpp: Expr) -> Expr:
-    """The greatest pixel of a depth."""
+    """Return the greatest value that a pixel of this depth can have."""
     return const(2**bpp.value - 1) if isinstance(bpp, Const) else Op("top", (bpp,), Type.INT)
 
 
@@ -104,6 +111,7 @@ def negated(condition: Expr) -> Expr:
 
 
 def parts(expr: Expr) -> Iterator[Expr]:
+    """Yield an expression and all that are inside it."""
     yield expr
     if isinstance(expr, Op):
         for argument in expr.arguments:
@@ -115,11 +123,12 @@ def vars_in(exprs: Iterable[Expr]) -> set[Var]:
 
 
 def may_fail(expr: Expr) -> bool:
+    """Return whether evaluating the expression can stop the program."""
     return any(isinstance(part, Op) and part.line for part in parts(expr))
 
 
 def substituted(expr: Expr, rule: Callable[[Expr], Expr | None]) -> Expr:
-    """With the outermost parts replaced for which the rule gives something."""
+    """Replace each outermost subexpression for which the rule gives something."""
     if (found := rule(expr)) is not None:
         return found
     if not isinstance(expr, Op):

@@ -18,23 +18,29 @@ from vsoc.support.properties import cached_property
 
 @dataclass(eq=False)
 class Statement:
-    """Its fields' names say what they are: see _ASSIGNED and _BODIES. The others are operands."""
+    """A statement. Fields named in _ASSIGNED are written, and those in _BODIES are bodies.
+
+    All other fields are operands.
+    """
 
     def writes(self) -> tuple[Var, ...]:
-        """The variables that it assigns."""
+        """Return the variables that it assigns."""
         return tuple(
-            var for name in _fields(self, _ASSIGNED) for var in _flattened(getattr(self, name))
+            var
+            for name in _fields_among(self, _ASSIGNED)
+            for var in _flattened(getattr(self, name))
         )
 
     def bodies(self) -> list[Body]:
-        return [getattr(self, name) for name in _fields(self, _BODIES)]
+        return [getattr(self, name) for name in _fields_among(self, _BODIES)]
 
     def operands(self) -> Iterator[Any]:
-        """The expressions and nodes that it evaluates itself."""
+        """Yield the expressions and nodes that it evaluates itself."""
         for name in _operand_fields(self):
             yield from _flattened(getattr(self, name))
 
     def reads(self) -> frozenset[Var]:
+        """Return the variables in its operands."""
         return self._reads
 
     @cached_property
@@ -45,7 +51,7 @@ class Statement:
         return frozenset(vars_in(exprs) | vars_of(nodes))
 
     def mapped(self: S, rule: Callable[[Any], Any]) -> S:
-        """With the rule's result for each operand."""
+        """Return a copy in which the rule has replaced each operand."""
         changed = {name: _mapped(getattr(self, name), rule) for name in _operand_fields(self)}
         return replace(self, **changed)
 
@@ -55,7 +61,7 @@ Body = list[Statement]
 _ASSIGNED, _BODIES = ("target", "results", "status"), ("body", "otherwise")
 
 
-def _fields(statement: Statement, among: tuple[str, ...]) -> list[str]:
+def _fields_among(statement: Statement, among: tuple[str, ...]) -> list[str]:
     return [name for name in statement.__dataclass_fields__ if name in among]
 
 
@@ -95,7 +101,7 @@ class Assign(Statement):
 
 
 class Field(NamedTuple):
-    """format(value, spec)"""
+    """A piece of text that is Python's `format(value, spec)`."""
 
     value: Expr
     spec: str = ""
@@ -106,6 +112,8 @@ Pieces = tuple[str | Field, ...]
 
 @dataclass(eq=False)
 class Compose(Statement):
+    """Assigns a string that is made of pieces."""
+
     target: Var
     pieces: Pieces
 
@@ -119,7 +127,7 @@ class Print(Statement):
 
 @dataclass(eq=False)
 class Require(Statement):
-    """Unless the condition holds, stops as the named exception would."""
+    """Unless the condition holds, it stops the program as the named exception would."""
 
     condition: Expr
     kind: str
@@ -154,13 +162,15 @@ class Block(Statement):
 
 @dataclass(eq=False)
 class Loop(Statement):
+    """Repeats its body until a Leave ends it."""
+
     label: Label
     body: Body
 
 
 @dataclass(eq=False)
 class For(Statement):
-    """Over a range. The body changes nothing that the four depend on."""
+    """A loop over a range. The body changes neither the counter nor what the range depends on."""
 
     label: Label
     target: Var
@@ -172,6 +182,8 @@ class For(Statement):
 
 @dataclass(eq=False)
 class Leave(Statement):
+    """Jumps to the end of the block or loop around it that has this label."""
+
     label: Label
 
 
@@ -187,7 +199,7 @@ class Call(Statement):
 
 @dataclass(eq=False)
 class Bind(Statement):
-    """One more name for an image."""
+    """Gives an image one more name."""
 
     target: Var
     source: Var
@@ -195,7 +207,7 @@ class Bind(Statement):
 
 @dataclass(eq=False)
 class Define(Statement):
-    """A new image."""
+    """Assigns a new image."""
 
     target: Var
     value: Node
@@ -203,7 +215,7 @@ class Define(Statement):
 
 @dataclass(eq=False)
 class Write(Statement):
-    """New pixels in the image that a variable names, which has their depth."""
+    """Puts new pixels in the image that a variable names, which has their depth."""
 
     image: Var
     value: Node
@@ -214,7 +226,7 @@ class Write(Statement):
 
 @dataclass(eq=False)
 class Measure(Statement):
-    """function(image, parameters..., &target)"""
+    """Assigns a number that a function takes of an image."""
 
     target: Var
     function: str
@@ -228,18 +240,20 @@ class Measure(Statement):
 
 @dataclass(eq=False)
 class Load(Statement):
-    """A file's pixels, as a new image or into one. Without a status, failure stops it all."""
+    """Reads a file, as a new image or into one. Without a status, failure stops the program."""
 
     target: Var | None
     into: Var | None
     path: Expr
     bpp: Expr
-    """0 for the file's."""
+    """The image's depth, or 0 for that of the file."""
     status: Var | None
 
 
 @dataclass(eq=False)
 class Save(Statement):
+    """Writes a file. Without a status, failure stops the program."""
+
     image: Node
     path: Expr
     status: Var | None
@@ -250,7 +264,7 @@ class Save(Statement):
 
 @dataclass(eq=False)
 class Create(Statement):
-    """A new image of zeros."""
+    """Assigns a new image of zeros."""
 
     target: Var
     format: Format
@@ -258,7 +272,7 @@ class Create(Statement):
 
 @dataclass(eq=False)
 class Reserve(Statement):
-    """An image that nothing else names, with any pixels."""
+    """Assigns an image that nothing else names, and whose pixels are undefined."""
 
     target: Var
     format: Format
@@ -282,7 +296,7 @@ class Swap(Statement):
 
 @dataclass(eq=False)
 class Apply(Statement):
-    """function(output, inputs..., parameters...)"""
+    """Calls `function(output, inputs..., parameters...)`."""
 
     function: str
     output: Var
@@ -304,12 +318,12 @@ class Launch(Statement):
     parameters: tuple[Expr, ...]
     outputs: tuple[Node, ...]
     results: tuple[Var, ...]
-    """Of its measures."""
+    """The variables that get the values of its measures."""
 
 
 @dataclass(eq=False)
 class Function:
-    """Its image and string parameters are lent to it, and it never assigns one."""
+    """A function. Its image and string parameters are lent to it."""
 
     name: str
     parameters: tuple[Var, ...]
@@ -336,7 +350,7 @@ class Program:
         return {kernel: f"smil_kernel_{number}" for number, kernel in enumerate(kernels, 1)}
 
     def globals(self) -> set[Var]:
-        """The variables that more than one function uses."""
+        """Return the variables that more than one function uses."""
         seen: set[Var] = set()
         shared: set[Var] = set()
         for function in self.functions:
@@ -347,6 +361,7 @@ class Program:
 
 
 def walk(body: Iterable[Statement]) -> Iterator[Statement]:
+    """Yield each statement, and after it those in its bodies."""
     for statement in body:
         yield statement
         for inner in statement.bodies():
@@ -358,7 +373,8 @@ def mentioned_in(body: Iterable[Statement]) -> set[Var]:
 
 
 def with_bodies(statement: Statement, change: Callable[[Body], Body]) -> Statement:
-    names = _fields(statement, _BODIES)
+    """Return the statement with the change applied to each of its bodies."""
+    names = _fields_among(statement, _BODIES)
     changed: dict[str, Any] = {name: change(getattr(statement, name)) for name in names}
     return replace(statement, **changed) if changed else statement
 
@@ -369,9 +385,10 @@ def transform(body: Body, rule: Callable[[Statement], Iterable[Statement]]) -> B
 
 
 def closing_label(body: Body) -> Label | None:
-    """Of the block that ends the body. In a loop, a jump there is `continue`."""
+    """Return the label of the block that ends a body. In a loop, a jump there is `continue`."""
     return last.label if body and isinstance(last := body[-1], Block) else None
 
 
-def leaves(body: Iterable[Statement], label: Label) -> int:
+def count_jumps(body: Iterable[Statement], label: Label) -> int:
+    """Count the jumps to a label."""
     return sum(isinstance(each, Leave) and each.label is label for each in walk(body))

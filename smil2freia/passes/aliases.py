@@ -30,23 +30,29 @@ from smil2freia.passes.liveness import Liveness
 
 @dataclass(frozen=True)
 class _Facts:
+    """What may hold at a point of the function. `unset` variables may be without an image."""
+
     pairs: frozenset[frozenset[Var]] = frozenset()
-    """Of variables that may name one image."""
+    """Each is two variables that may name one image."""
     unset: frozenset[Var] = frozenset()
 
     def __or__(self, other: _Facts) -> _Facts:
         return _Facts(self.pairs | other.pairs, self.unset | other.unset)
 
     def others(self, var: Var) -> set[Var]:
+        """Return the other variables that may name this one's image."""
         return {other for pair in self.pairs if var in pair for other in pair} - {var}
 
     def assigned(self, var: Var, aliases: set[Var], *, may_be_unset: bool) -> _Facts:
+        """Return the facts after a variable has become another name for the aliases' image."""
         pairs = {pair for pair in self.pairs if var not in pair}
         pairs |= {frozenset((var, other)) for other in aliases - {var}}
         return _Facts(frozenset(pairs), self.unset | {var} if may_be_unset else self.unset - {var})
 
 
 class _Search:
+    """A forward analysis that collects the variables whose sharing can be observed."""
+
     def __init__(self, liveness: Liveness) -> None:
         self.observed: set[Var] = set()
         self._liveness = liveness
@@ -93,7 +99,7 @@ class _Search:
 
 
 def shared_images(function: Function) -> set[Var]:
-    """The variables whose identity matters."""
+    """Return the image variables whose identity matters, so that they are not plain values."""
     lent = {var for var in function.parameters if var.type is Type.IMAGE}
     images = {var for var in mentioned_in(function.body) if var.type is Type.IMAGE}
     search = _Search(Liveness(function, lent))

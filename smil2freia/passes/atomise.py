@@ -1,4 +1,4 @@
-"""Without optimisation: each statement's graph becomes calls, with temporaries that all share."""
+"""Lowers a program without optimising it: each statement's graph becomes calls on temporaries."""
 
 from __future__ import annotations
 
@@ -29,11 +29,11 @@ from smil2freia.passes.report import Report
 
 def atomise(program: Program, report: Report) -> None:
     for function in program.functions:
-        function.body = transform(function.body, Atomiser().lowered)
+        function.body = transform(function.body, Atomiser().lower)
 
 
 def call(node: Node, output: Var, inputs: list[Var]) -> Iterator[Apply]:
-    """The output has the node's format already."""
+    """Yield the calls that compute one node into an output that already has its format."""
     if node.primitive.works_in_place:
         first, *inputs = inputs
         yield from [Apply(COPY.name, output, (first,), ())] if first is not output else ()
@@ -41,12 +41,14 @@ def call(node: Node, output: Var, inputs: list[Var]) -> Iterator[Apply]:
 
 
 class Atomiser:
+    """Lowers statements one by one. They all share its temporaries."""
+
     def __init__(self) -> None:
         self._temporaries: list[Var] = []
 
-    def lowered(self, statement: Statement) -> Body:
+    def lower(self, statement: Statement) -> Body:
         self._code: Body = []
-        self._places: dict[Node, Var] = {}
+        self._buffers: dict[Node, Var] = {}
         self._formats: dict[Var, Format] = {}
         self._busy: set[Var] = set()
         match statement:
@@ -55,7 +57,7 @@ class Atomiser:
             case Write(value=value):
                 self._write(statement, to_calls()(value))
             case Measure(image=value) | Save(value):
-                image = leaf(self._computed(to_calls()(value)))
+                image = leaf(self._compute(to_calls()(value)))
                 self._code.append(statement.mapped(lambda each: image if each is value else each))
             case _:
                 return [statement]
@@ -63,31 +65,34 @@ class Atomiser:
 
     def _define(self, target: Var, node: Node) -> None:
         if target in vars_of([node]):
-            result = self._computed(node)
+            result = self._compute(node)
             self._code.append(Swap(target, result))
         elif node.primitive is FILL and known(node.parameters[0]) == 0:
             self._code.append(Create(target, node.format))
         else:
             self._code.append(Reserve(target, node.format))
-            self._computed(node, target)
+            self._compute(node, target)
 
     def _write(self, write: Write, node: Node) -> None:
-        """FREIA's calls read before they write, but those that work in place do not."""
-        target, resize = write.image, [Resize(write.image, *node.format[1:])] * write.resizes
+        """Lower a Write. FREIA's calls read before they write, except those that work in place."""
+        target = write.image
         others = vars_of(node.inputs[1:]) if node.primitive.works_in_place else set()
         if node.var is not None or others & write.aliases or (write.resizes and write.aliases):
-            result = self._computed(node)
+            result = self._compute(node)
             if result is not target:
-                self._code += [Resize(target, *Format.of(result)[1:])] * write.resizes
+                if write.resizes:
+                    self._code.append(Resize(target, *Format.of(result)[1:]))
                 self._code.append(Apply(COPY.name, target, (result,), ()))
             return
-        self._code += resize
-        self._computed(node, target, write.aliases)
+        if write.resizes:
+            self._code.append(Resize(target, *node.format[1:]))
+        self._compute(node, target, write.aliases)
 
-    def _computed(
-        self, root: Node, target: Var | None = None, aliases: Collection[Var] = ()
-    ) -> Var:
-        """The last operations work in the target, from where its old pixels are not needed."""
+    def _compute(self, root: Node, target: Var | None = None, aliases: Collection[Var] = ()) -> Var:
+        """Emit the calls for a graph, and return the variable that holds its root.
+
+        The last operations work in the target, from where its old pixels are no longer needed.
+        """
         nodes = ordered([root])
         uses = Counter(each for node in nodes for each in node.inputs)
         in_target, node = {root}, root
@@ -100,14 +105,14 @@ class Atomiser:
             in_target.add(node)
         for node in nodes:
             if node.var:
-                self._places[node] = node.var
+                self._buffers[node] = node.var
                 continue
-            inputs = [self._places[each] for each in node.inputs]
+            inputs = [self._buffers[each] for each in node.inputs]
             uses.subtract(node.inputs)
             spent = [
-                self._places[e]
+                self._buffers[e]
                 for e in node.inputs
-                if not uses[e] and self._places[e] in self._busy
+                if not uses[e] and self._buffers[e] in self._busy
             ]
             reusable = [e for e in spent if self._formats[e] == node.format]
             if node.primitive.works_in_place:
@@ -119,11 +124,12 @@ class Atomiser:
             else:
                 output = self._temporary(node.format)
             self._busy -= set(spent) - {output}
-            self._places[node] = output
+            self._buffers[node] = output
             self._code += call(node, output, inputs)
-        return self._places[root]
+        return self._buffers[root]
 
     def _temporary(self, format: Format) -> Var:
+        """Return an idle temporary with this format, and mark it as busy."""
         idle = [each for each in self._temporaries if each not in self._busy]
         var = next((each for each in idle if self._formats.get(each, format) == format), None)
         if var is None:

@@ -28,6 +28,12 @@ from smil2freia.passes.report import Report
 
 @dataclass
 class RunGraph:
+    """A run of straight code, as statements over one graph.
+
+    A Define among its steps only says where the script computes a node. `live` are the variables
+    that are read after the run, and `alike` are pairs of formats that are known to be equal.
+    """
+
     steps: list[Statement]
     roots: dict[Var, Node]
     """What the variables that it changes must hold in the end."""
@@ -35,6 +41,7 @@ class RunGraph:
     alike: list[tuple[Format, Format]]
 
     def needs(self) -> list[Node]:
+        """List the nodes whose pixels a step reads or a variable must hold."""
         others = (each for each in self.steps if not isinstance(each, Define))
         return [
             *(n for each in others for n in each.operands() if isinstance(n, Node)),
@@ -42,6 +49,7 @@ class RunGraph:
         ]
 
     def mapped(self, rule: Callable[[Node], Node]) -> RunGraph:
+        """Return the run with the rule's result for each node that it refers to."""
         steps = [
             e.mapped(lambda part: rule(part) if isinstance(part, Node) else part)
             for e in self.steps
@@ -52,11 +60,11 @@ class RunGraph:
 
 
 Partitioner = Callable[[RunGraph], RunGraph]
-"""How a target moves operators of a run into kernels."""
+"""A target's partitioner moves operators of a run into kernels."""
 
 
-class _Kinds:
-    """Which formats are known to be equal."""
+class _FormatClasses:
+    """Classes of depths and of sizes that are known to be equal, as a union-find structure."""
 
     def __init__(self) -> None:
         self._parents: dict[object, object] = {}
@@ -80,20 +88,22 @@ class _Kinds:
 
 
 class Allocator:
-    """The `free` variables may get other buffers. The rest are the caller's, or are not changed.
+    """Turns runs into calls on buffers.
 
-    A buffer keeps its format for the whole run, as expressions may ask for it at any time.
+    The `free` variables may get other buffers. The rest are the caller's, or are not changed. A
+    buffer keeps its format for the whole run, as expressions may ask for it at any time.
     """
 
     def __init__(self, report: Report, free: set[Var]) -> None:
         self._report, self._free = report, free
         self._temporaries: list[Var] = []
 
-    def lowered(self, graph: RunGraph) -> Body:
+    def lower(self, graph: RunGraph) -> Body:
+        """Return the run's statements, with calls on buffers in place of its graph."""
         self._code: Body = []
-        self._kinds = _Kinds()
+        self._classes = _FormatClasses()
         for pair in graph.alike:
-            self._kinds.join(*pair)
+            self._classes.join(*pair)
         roots = graph.roots = self._distinct(graph)
         nodes = ordered(graph.needs())
         self._targets = {node: var for var, node in roots.items()}
@@ -101,9 +111,9 @@ class Allocator:
         self._uses = Counter(each for node in nodes for each in node.inputs) + Counter(
             graph.needs()
         )
-        self._places = {node: node.var for node in nodes if node.var}
-        self._formats = {var: node.format for node, var in self._places.items()}
-        self._held = {var: node for node, var in self._places.items()}
+        self._buffers = {node: node.var for node in nodes if node.var}
+        self._formats = {var: node.format for node, var in self._buffers.items()}
+        self._held = {var: node for node, var in self._buffers.items()}
         self._lasting = graph.live - set(roots)
         others = [each for each in graph.steps if not isinstance(each, Define)]
         self._read = vars_of(nodes).union(*(each.reads() for each in others))
@@ -112,18 +122,18 @@ class Allocator:
         needed = set(nodes)
         for step in graph.steps:
             if isinstance(step, Define):
-                for node in ordered([step.value], self._places):
+                for node in ordered([step.value], self._buffers):
                     if node in needed:
                         self._compute(node, step.target)
             else:
                 self._run(step)
-        for node in ordered(roots.values(), self._places):
+        for node in ordered(roots.values(), self._buffers):
             self._compute(node, None)
         self._deliver()
         return self._code
 
     def _distinct(self, graph: RunGraph) -> dict[Var, Node]:
-        """Each variable needs a buffer of its own, which is not one that must stay where it is."""
+        """Return the roots, with a copy for each that cannot take over its node's buffer."""
         roots = {var: node for var, node in graph.roots.items() if node.var is not var}
         taken: set[Node] = set()
         for var, node in roots.items():
@@ -137,36 +147,37 @@ class Allocator:
 
     def _run(self, step: Statement) -> None:
         images = [each for each in step.operands() if isinstance(each, Node)]
-        for node in ordered(images, self._places):
+        for node in ordered(images, self._buffers):
             self._compute(node, None)
         self._code.append(
-            step.mapped(lambda e: leaf(self._places[e]) if isinstance(e, Node) else e)
+            step.mapped(lambda e: leaf(self._buffers[e]) if isinstance(e, Node) else e)
         )
         if isinstance(step, Launch):
             for each in images:
-                self._kinds.join(each.format, images[0].format, in_depth=False)
+                self._classes.join(each.format, images[0].format, in_depth=False)
         self._release(images)
 
     def _release(self, nodes: list[Node] | tuple[Node, ...]) -> None:
+        """Count one use of each node as done, and free the buffers of those that have none left."""
         self._uses.subtract(nodes)
         for node in dict.fromkeys(nodes):
-            var = self._places[node]
+            var = self._buffers[node]
             if not self._uses[node] and self._held.get(var) is node and var not in self._lasting:
                 del self._held[var]
                 self._idle.append(var)
 
     def _compute(self, node: Node, name: Var | None) -> None:
-        inputs = [self._places[each] for each in node.inputs]
+        inputs = [self._buffers[each] for each in node.inputs]
         if node.primitive.library is Library.FREIA:
             for each in node.inputs:
-                self._kinds.join(each.format, node.format, in_depth=not node.primitive.converts)
+                self._classes.join(each.format, node.format, in_depth=not node.primitive.converts)
         self._release(node.inputs)
         if node.primitive.works_in_place:
             best, barred = inputs[:1], inputs[1:]
         else:  # a stencil in place costs a copy
             best, barred = (inputs, []) if node.primitive.is_pointwise else ([], inputs)
-        output = self._buffer(node, name, best, barred)
-        self._places[node], self._held[output] = output, node
+        output = self._choose_buffer(node, name, best, barred)
+        self._buffers[node], self._held[output] = output, node
         last = self._code[-1] if self._code else None
         is_zero = node.primitive is FILL and known(node.parameters[0]) == 0
         if is_zero and isinstance(last, Reserve) and last.target is output:
@@ -174,14 +185,17 @@ class Allocator:
         elif node.op != RESULT:  # which only needs its buffer
             self._code += call(node, output, inputs)
 
-    def _buffer(self, node: Node, name: Var | None, best: list[Var], barred: list[Var]) -> Var:
+    def _choose_buffer(
+        self, node: Node, name: Var | None, best: list[Var], barred: list[Var]
+    ) -> Var:
+        """Choose a node's buffer: one of `best` if possible, and none of `barred`."""
         target = self._targets.get(node)
         suitable = [
             var
             for var in reversed(self._idle)
             if var not in barred
             and (var is target or var in self._free or var in self._temporaries)
-            and self._kinds.are_equal(self._formats[var], node.format)
+            and self._classes.are_equal(self._formats[var], node.format)
         ]
         in_place = [var for var in best if var in suitable]
         wishes = [
@@ -193,35 +207,38 @@ class Allocator:
         ]
         for var in wishes:
             if var and var in suitable:
-                self._report.count("reuse an image", var is not target and var is not name)
+                if var is not target and var is not name:
+                    self._report.count("reuse an image")
                 self._idle.remove(var)
                 return var
             if var is None or var in self._read or var in self._formats:
                 continue
             is_spare = var in self._free and var not in self._lasting and var not in self._roots
             if var is target or is_spare:
-                return self._prepared(var, node.format)
+                return self._prepare(var, node.format)
         spare = [each for each in self._temporaries if each not in self._formats]
         if not spare:
             spare = [Var(f"tmp{len(self._temporaries)}", Type.IMAGE)]
             self._temporaries += spare
-        return self._prepared(spare[0], node.format)
+        return self._prepare(spare[0], node.format)
 
-    def _prepared(self, var: Var, format: Format) -> Var:
+    def _prepare(self, var: Var, format: Format) -> Var:
+        """Give the variable's buffer this format, and return the variable."""
         self._formats[var] = format
         is_ours = var in self._free or var in self._temporaries
         self._code.append(Reserve(var, format) if is_ours else Resize(var, *format[1:]))
         return var
 
     def _deliver(self) -> None:
-        places = {var: self._places[node] for var, node in self._roots.items()}
-        for var, place in places.items():
-            if place is not var and var not in self._free:
+        """Move each root into the variable that must hold it after the run."""
+        buffers = {var: self._buffers[node] for var, node in self._roots.items()}
+        for var, buffer in buffers.items():
+            if buffer is not var and var not in self._free:
                 self._code += [
-                    Resize(var, *Format.of(place)[1:]),
-                    Apply(COPY.name, var, (place,), ()),
+                    Resize(var, *Format.of(buffer)[1:]),
+                    Apply(COPY.name, var, (buffer,), ()),
                 ]
-        for var in (each for each in places if each in self._free):
-            if (place := places[var]) is not var:
-                self._code.append(Swap(var, place))
-                places |= {other: place for other, at in places.items() if at is var}
+        for var in (each for each in buffers if each in self._free):
+            if (buffer := buffers[var]) is not var:
+                self._code.append(Swap(var, buffer))
+                buffers |= {other: buffer for other, at in buffers.items() if at is var}

@@ -44,12 +44,12 @@ def merge_duplicate_functions(program: Program, report: Report) -> None:
             used = mentioned_in(function.body) | vars_in(function.results) | shared | used_elsewhere
             wanted = [each in used for each in function.parameters]
             function.parameters = tuple(each for each in function.parameters if each in used)
-            merged[function] = kept.setdefault(_form(function, shared), function), wanted
+            merged[function] = kept.setdefault(_structural_key(function, shared), function), wanted
     program.functions = [*kept.values(), program.entry]
 
 
 def _failing_arguments(statement: Statement) -> list[Var]:
-    """The parameters whose argument must be evaluated, used or not."""
+    """List the parameters whose argument must be evaluated, whether they are used or not."""
     pairs = (
         zip(statement.function.parameters, statement.arguments, strict=True)
         if isinstance(statement, Call)
@@ -58,8 +58,8 @@ def _failing_arguments(statement: Statement) -> list[Var]:
     return [parameter for parameter, argument in pairs if may_fail(argument)]
 
 
-def _form(function: Function, shared: set[Var]) -> object:
-    """Equal for functions that differ only in the identity of their own variables and labels."""
+def _structural_key(function: Function, shared: set[Var]) -> object:
+    """Return a key that is equal for functions that differ only in their variables and labels."""
     numbers: dict[object, int] = {}
 
     def form(thing: Any) -> object:

@@ -1,4 +1,4 @@
-"""Which variables are still read later, and removing what only feeds the others."""
+"""Finds which variables are still read later, and removes what only feeds the others."""
 
 from __future__ import annotations
 
@@ -36,9 +36,10 @@ Live = frozenset[Var]
 
 
 class Liveness:
-    """An unread assignment keeps nothing alive, unless its variable is among the `kept`.
+    """A backward analysis that gives the live variables after each statement.
 
-    A write to one of the `values`, which nothing else names, is an assignment too.
+    An unread assignment keeps nothing alive, unless its variable is among the `kept`. A write to
+    one of the `values`, which nothing else names, is an assignment too.
     """
 
     def __init__(
@@ -49,11 +50,9 @@ class Liveness:
         values: Iterable[Var] = (),
     ) -> None:
         self.after: dict[Statement, Live] = {}
-        self._always, self._kept, self._values = (
-            frozenset(always),
-            frozenset(kept),
-            frozenset(values),
-        )
+        self._always = frozenset(always)
+        self._kept = frozenset(kept)
+        self._values = frozenset(values)
         self._at_label: dict[Label, Live] = {}
         self._at_head: dict[Statement, Live] = {}
         self._reads: dict[Statement, Live] = {}
@@ -71,6 +70,7 @@ class Liveness:
         )
 
     def _before(self, body: Body, live: Live) -> Live:
+        """Return what is live before a body, from what is live after it."""
         for statement in reversed(body):
             self.after[statement] = live
             if not self.is_dead(statement):
@@ -102,9 +102,8 @@ class Liveness:
             case Loop(label, body) | For(label, body=body):
                 self._at_label[label] = live
                 head = self._at_head.get(statement, frozenset())
-                head |= (
-                    live | self._read_by(statement) if isinstance(statement, For) else frozenset()
-                )
+                if isinstance(statement, For):  # it may end before any iteration
+                    head |= live | self._read_by(statement)
                 while not (more := self._before(body, head) - set(statement.writes())) <= head:
                     head |= more
                 live = self._at_head[statement] = head
@@ -118,7 +117,7 @@ class Liveness:
 
 
 def remove_dead_code(program: Program, report: Report) -> None:
-    """Without optimisation, what the script itself assigns stays."""
+    """Remove unread assignments. Without optimisation, those of the script itself stay."""
     shared = program.globals()
     for function in program.functions:
         written = (var for each in walk(function.body) for var in each.writes())
@@ -131,10 +130,9 @@ def _pruned(body: Body, liveness: Liveness, report: Report) -> Body:
     result: Body = []
     for statement in body:
         if liveness.is_dead(statement):
-            is_work = isinstance(statement, Measure) or (
-                isinstance(statement, Define) and statement.value.inputs
-            )
-            report.count("drop an unused operation", bool(is_work))
+            is_computed = isinstance(statement, Define) and statement.value.inputs
+            if is_computed or isinstance(statement, Measure):
+                report.count("drop an unused operation")
             continue
         after = liveness.after[statement]
         statement = with_bodies(statement, lambda inner: _pruned(inner, liveness, report))

@@ -25,7 +25,7 @@ from smil2freia.ir.statements import (
 from smil2freia.ops.shapes import MAX_SIZE
 from smil2freia.passes.report import Report
 
-_MOST_PEELED = 12
+_MAX_PEELED = 12
 
 
 def reshape_loops(program: Program, report: Report) -> None:
@@ -44,7 +44,10 @@ def reshape_loops(program: Program, report: Report) -> None:
 
 
 def _merged(loop: For) -> list[Statement] | None:
-    """for i in range(n): a = step(a, size)  ->  a = step(a, n * size), while that fits 32 bits."""
+    """Merge a loop of erosions or dilations into one, or return None.
+
+    `for i in range(n): a = step(a, size)` is `a = step(a, n * size)`, while that size fits 32 bits.
+    """
     match [each for each in loop.body if not isinstance(each, Comment)]:
         case [Write(image, node, False) as write] if node.primitive.laws.adds_sizes:
             shape, size = node.parameters
@@ -61,8 +64,8 @@ def _merged(loop: For) -> list[Statement] | None:
         whole = replace(write, value=apply(node.op, node.inputs[0], shape, total))
         return [*comments, whole] if total <= MAX_SIZE else None
     steps = Var("steps", Type.INT)
-    turns = Op("-", (loop.stop, loop.start), Type.INT) if first else loop.stop
-    count = Assign(steps, Op("*", (turns, size), Type.INT) if each > 1 else turns)
+    trip_count = Op("-", (loop.stop, loop.start), Type.INT) if first else loop.stop
+    count = Assign(steps, Op("*", (trip_count, size), Type.INT) if each > 1 else trip_count)
     whole = replace(write, value=apply(node.op, node.inputs[0], shape, steps))
     tests = (
         Op(">=", (loop.stop, loop.start), Type.BOOL),
@@ -72,8 +75,11 @@ def _merged(loop: For) -> list[Statement] | None:
 
 
 def _peeled(loop: Loop) -> list[Statement] | None:
-    """repeat { first; test; rest }  ->  first; repeat { test; rest; first }"""
-    for index, statement in enumerate(loop.body[: _MOST_PEELED + 1]):
+    """Peel the statements before a loop's test, or return None.
+
+    `loop { first; test; rest }` is `first; loop { test; rest; first }`.
+    """
+    for index, statement in enumerate(loop.body[: _MAX_PEELED + 1]):
         if isinstance(statement, If | Block | For | Loop | Leave):
             first = loop.body[:index]
             if not isinstance(statement, If) or not any(

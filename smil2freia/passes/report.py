@@ -1,4 +1,4 @@
-"""The names of the optimisations, under the numbers that they have among those of PIPS."""
+"""Names the rewrites that `explain` counts, in the families that they have in PIPS."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _NAMES = {name for names in FAMILIES.values() for name in names}
 
 @dataclass
 class Report:
+    """Says whether the optimiser is on, and how often each rewrite has applied."""
+
     optimising: bool
     rewrites: Counter[str] = field(default_factory=Counter)
 

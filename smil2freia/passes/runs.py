@@ -40,6 +40,7 @@ _WITHIN_A_RUN = (Assign, Comment, Compose, Measure, Print, Require, Save)
 
 
 def optimise_runs(program: Program, report: Report, partition: Partitioner | None = None) -> None:
+    """Lower the entry function, into which the front end has inlined all others."""
     function = program.entry
     shared = shared_images(function)
     lent = {var for var in function.parameters if var.type is Type.IMAGE}
@@ -48,14 +49,15 @@ def optimise_runs(program: Program, report: Report, partition: Partitioner | Non
     allocator, atomiser = Allocator(report, free=values - lent), Atomiser()
 
     def lowered(graph: RunGraph) -> Body:
-        return allocator.lowered((partition(graph) if partition else graph).mapped(to_calls()))
+        return allocator.lower((partition(graph) if partition else graph).mapped(to_calls()))
 
     def optimised(body: Body) -> Body:
         code: Body = []
         current, live = _Run(report), Live()
         for statement in body:
             if liveness.is_dead(statement):
-                report.count("drop an unused operation", isinstance(statement, Write | Measure))
+                if isinstance(statement, Write | Measure):
+                    report.count("drop an unused operation")
                 continue
             target = _image_changed(statement)
             is_within = target in values if target else isinstance(statement, _WITHIN_A_RUN)
@@ -65,7 +67,7 @@ def optimise_runs(program: Program, report: Report, partition: Partitioner | Non
             if is_within:
                 current.add(statement, target)
             else:
-                code += atomiser.lowered(with_bodies(statement, optimised))
+                code += atomiser.lower(with_bodies(statement, optimised))
             live = liveness.after[statement]
         return code + lowered(current.graph(live))
 
@@ -79,6 +81,8 @@ def _image_changed(statement: Statement) -> Var | None:
 
 
 class _Run:
+    """Collects the statements of one run, in terms of what the variables held at its start."""
+
     def __init__(self, report: Report) -> None:
         self._report, self._simplified = report, Simplifier(report)
         self._steps: list[Statement] = []  # a Define says where the script computes a node
@@ -90,13 +94,16 @@ class _Run:
         self._alike: list[tuple[Format, Format]] = []
 
     def depends_on(self, written: tuple[Var, ...]) -> bool:
+        """Return whether a node that may still have to be computed reads one of these numbers."""
         return not self._scalars.isdisjoint(written)
 
     def add(self, statement: Statement, target: Var | None) -> None:
+        """Take a statement. `target` is the image variable that it changes, if there is one."""
         if target is not None:
             source = leaf(statement.source) if isinstance(statement, Bind) else statement.value  # type: ignore[attr-defined]
             node = self._current(source)
-            self._report.count("drop a copy", source.var is not None)
+            if source.var:
+                self._report.count("drop a copy")
             if isinstance(statement, Write) and not statement.resizes:
                 self._alike.append((self._format_of(target), node.format))
             self._named[target] = node
@@ -139,6 +146,7 @@ class _Run:
         return substituted(expr, rule)
 
     def _current(self, operand: Any) -> Any:
+        """Return an operand in terms of what the variables held when the run began."""
         return (
             Rebuilder(self._rebuilt)(operand) if isinstance(operand, Node) else self._expr(operand)
         )
@@ -155,26 +163,21 @@ class _Run:
         }
         result = self._simplified(make(node.op, inputs, parameters, format))
         fresh = [each for each in ordered([result], self._made) if each.inputs]
-        is_known = result.inputs and result not in inputs
-        reused = {e for each in fresh for e in each.inputs if e.inputs and e in self._made} - set(
-            inputs
-        )
-        self._report.count("reuse an operation", len(reused) if fresh else bool(is_known))
-        self._report.count(
-            "make an image a scalar operand",
-            sum(
-                old.op != "constant" and new.op == "constant"
-                for old, new in zip(node.inputs, inputs, strict=True)
-            )
-            if result.inputs
-            else 0,
-        )
+        if fresh:
+            operands = {operand for each in fresh for operand in each.inputs}
+            self._report.count("reuse an operation", len((operands & self._made) - set(inputs)))
+        elif result.inputs and result not in inputs:
+            self._report.count("reuse an operation")
+        for old, new in zip(node.inputs, inputs, strict=True):
+            if result.inputs and old.op != "constant" and new.op == "constant":
+                self._report.count("make an image a scalar operand")
         self._made.update(fresh)
         return result
 
     # ---- The result ----
 
     def graph(self, live: Live) -> RunGraph:
+        """End the run, and return what the live variables and its statements need of it."""
         roots = {var: node for var, node in self._named.items() if var in live}
         graph = RunGraph(self._steps, roots, live, self._alike)
         needed = set(ordered(graph.needs()))

@@ -29,7 +29,7 @@ from smil2freia.ir.statements import (
     Require,
     Save,
     Statement,
-    leaves,
+    count_jumps,
     transform,
     walk,
     with_bodies,
@@ -49,6 +49,7 @@ def tidy(program: Program, report: Report) -> None:
 
 
 def ends_abruptly(body: Body) -> bool:
+    """Return whether the body always jumps or stops before its end."""
     last = body[-1] if body else None
     if isinstance(last, If):
         return ends_abruptly(last.body) and ends_abruptly(last.otherwise)
@@ -58,7 +59,7 @@ def ends_abruptly(body: Body) -> bool:
 
 
 def _without_last_jumps(body: Body, label: Label) -> Body:
-    """At the end of its block, a jump to that end does nothing."""
+    """Drop the jumps to a block's end that are already at its end."""
     if body and isinstance(last := body[-1], Leave) and last.label is label:
         return body[:-1]
     if body and isinstance(last, If):
@@ -73,11 +74,15 @@ def _simplified(statement: Statement) -> Iterator[Statement]:
     match statement:
         case Block(label, body):
             body = _without_last_jumps(body, label)
-            if body and isinstance(last := body[-1], For | Loop) and not leaves(body[:-1], label):
+            if (
+                body
+                and isinstance(last := body[-1], For | Loop)
+                and not count_jumps(body[:-1], label)
+            ):
                 inner = transform([last], lambda each: [_redirected(each, label, last.label)])
                 yield from (*body[:-1], *inner)
             else:
-                yield from [Block(label, body)] if leaves(body, label) else body
+                yield from [Block(label, body)] if count_jumps(body, label) else body
         case If(condition, [], []):
             if may_fail(condition):
                 yield Assign(Var("unused", Type.BOOL), condition)
@@ -96,7 +101,7 @@ def _redirected(statement: Statement, old: Label, new: Label) -> Statement:
 
 
 def _coalesced(body: Body, uses: Counter[Var]) -> Body:
-    """A temporary that is only made for the next statement."""
+    """Remove each temporary that is made only for the next statement."""
     result: Body = []
     for statement in body:
         statement = with_bodies(statement, lambda inner: _coalesced(inner, uses))
@@ -108,6 +113,7 @@ def _coalesced(body: Body, uses: Counter[Var]) -> Body:
 
 
 def _merged(first: Statement, second: Statement, uses: Counter[Var]) -> Statement | None:
+    """Return one statement that does what these two do, or None."""
     match second:
         case Assign(target, Var() as source) | Bind(target, source):
             if source.is_users or uses[source] != 2 or source not in first.writes():

@@ -21,7 +21,7 @@ freia = importlib.import_module("smil2freia.freia")
 
 
 class Stop(Exception):
-    """The script's line, the name of an exception, and its message."""
+    """Ends the program. Its arguments are the script's line, an exception's name and a message."""
 
 
 def require_format(number: int) -> None:
@@ -54,17 +54,19 @@ def image(bpp: int, width: int, height: int) -> Any:
 
 def resize(target: Any, width: int, height: int) -> None:
     if (target.width, target.height) != (width, height):
-        target._exchange(image(target.bpp, width, height))
+        target._smilExchange(image(target.bpp, width, height))
 
 
 def read(path: str, bpp: int, into: Any, must_succeed: bool) -> tuple[Any, int]:
+    """Read a file, and return the image and SMIL's status."""
     file = freia.DataIO()
     is_read = file.openInputFile(path) == freia.OK
     if is_read and 0 < bpp < file.framebpp:
         print(f"error: cannot read '{path}' as UINT8: it has 16 bits a pixel", file=sys.stderr)
         is_read = False
     if not is_read:
-        check(-must_succeed)
+        if must_succeed:
+            check(RES_ERR_IO)
         return None, RES_ERR_IO
     target = into or image(bpp or file.framebpp, file.framewidth, file.frameheight)
     resize(target, file.framewidth, file.frameheight)
@@ -76,7 +78,8 @@ def write(source: Any, path: str, must_succeed: bool) -> int:
     file, status = freia.DataIO(), RES_ERR
     if file.openOutputFile(path, source.width, source.height, source.bpp) == freia.OK:
         status = RES_OK if source.txImage(file) == freia.OK else RES_ERR_IO
-    check(status if must_succeed else 0)
+    if must_succeed:
+        check(status)
     return status
 
 
@@ -84,6 +87,7 @@ def write(source: Any, path: str, must_succeed: bool) -> int:
 
 
 def fitting(value: int) -> int:
+    """Return the integer, which must fit in 64 bits."""
     if not -(2**63) <= value < 2**63:
         raise OverflowError("an integer has outgrown 64 bits")
     return value
@@ -111,12 +115,18 @@ def py_either(value: float, is_int: bool) -> float:
     return value + 0.0 if is_int else value
 
 
+def _order(a: Any, b: Any) -> int:
+    if a == b:
+        return 0
+    return -1 if a < b else 1
+
+
 def py_compare(a: int, b: float) -> float:
-    return b if math.isnan(b) else float((a > b) - (a < b))
+    return b if math.isnan(b) else float(_order(a, b))
 
 
 def strcmp(a: str, b: str) -> int:
-    return (a > b) - (a < b)
+    return _order(a, b)
 
 
 def rint(value: float) -> float:

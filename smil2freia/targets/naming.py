@@ -8,6 +8,8 @@ from collections.abc import Callable, Hashable
 
 
 class Namer:
+    """Gives each key a name of its own. A function's namer avoids those of its file's, `outer`."""
+
     def __init__(self, is_reserved: Callable[[str], bool], outer: Namer | None = None) -> None:
         self._is_reserved, self._outer = is_reserved, outer
         self._names: dict[Hashable, str] = {}
@@ -18,6 +20,7 @@ class Namer:
         return self._names.get(key) or (self._outer.find(key) if self._outer else None)
 
     def __call__(self, key: Hashable, wish: str) -> str:
+        """Return the key's name, which the first time is chosen as near to the wish as possible."""
         if found := self.find(key):
             return found
         stem, number = _in_ascii(wish).strip("_") or "unnamed", 1
@@ -25,7 +28,8 @@ class Namer:
             stem = f"my_{stem}" if self._is_reserved(f"{stem}_") else f"{stem}_"
         name = stem
         while not self._is_free(name):
-            name = f"{stem.rstrip('_')}_{(number := number + 1)}"
+            number += 1
+            name = f"{stem.rstrip('_')}_{number}"
         self._names[key] = name
         self._taken.add(name)
         if self._outer:

@@ -146,6 +146,27 @@ def test_run_and_build(options, folder):
         assert os.fsencode(native.prefix()) not in (folder / "program").read_bytes()
 
 
+def test_a_cached_program_runs_without_loading_the_compiler(folder):
+    (folder / "a.py").write_text("print('hello')")
+    line = [sys.executable, "-X", "importtime", "-m", "smil2freia", "run", "a.py"]
+    first, second = (subprocess.run(line, cwd=folder, capture_output=True) for _ in range(2))
+    assert first.stdout == second.stdout == b"hello\n"
+    assert b"smil2freia.front" in first.stderr and b"smil2freia.front" not in second.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["build", "--target", "opencl", "a.py", "-o", "x"], "opencl runs through Python"),
+        (["build", "--target", "vsoc", "a.py", "-o", "x"], "vsoc runs through Python"),
+        (["run", "--stats", "a.py"], "it needs --target vsoc"),
+    ],
+)
+def test_what_a_target_lacks_is_refused(arguments, message, tmp_path):
+    done = command(*arguments, cwd=tmp_path)
+    assert done.returncode == 2 and message in done.stderr
+
+
 def test_explain(folder):
     (folder / "a.py").write_text(ECHO.replace("found, 4, found", "~~found, 4, found"), "utf-8")
     printed = run(COMMAND, "explain", "--target", "freia", "a.py", "--graph", "a.dot", cwd=folder)

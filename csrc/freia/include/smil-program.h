@@ -79,7 +79,7 @@ SMIL_STOPS void smil_exit(long long status) {
   smil_stop_("SystemExit", 0, text);
 }
 
-/* In each turn of a loop, for Ctrl-C. */
+/* Each iteration of a loop calls this, so that Ctrl-C can stop it. */
 static inline void smil_poll(void) {
   if (++smil_turns_ % 256 == 0 && !smil_host_->may_go_on(smil_host_)) smil_stop_("", 0, "");
 }
@@ -217,7 +217,7 @@ static inline void smil_reserve(freia_data2d** variable, const freia_data2d* lik
   smil_reserve_as(variable, like->bpp, like->width, like->height);
 }
 
-/* Changes an image's size for all that name it. The pixels of a new size are any. */
+/* Changes an image's size for all that name it. After a change its pixels are undefined. */
 static inline void smil_resize(freia_data2d* image, long long width, long long height) {
   if (image->width == width && image->height == height) return;
   freia_data2d *const other = smil_new_(image->bpp, width, height, SMIL_UNFILLED), old = *image;
@@ -228,7 +228,7 @@ static inline void smil_resize(freia_data2d* image, long long width, long long h
 
 /* ---- Files, for a script that tests the status. They return SMIL's codes. ---- */
 
-/* A new image in the variable, or with `in_place` new pixels in its image. Depth 0 is the file's.
+/* Reads a new image into the variable, or with `in_place` new pixels. Depth 0 is the file's.
  */
 static inline long long smil_read(freia_data2d** variable, const char* path, long long bpp,
                                   bool in_place) {
@@ -268,7 +268,7 @@ static inline const smil_shape* smil_with_point(const smil_shape* shape, long lo
     int32_t offset[2];
   } longer;
   longer* const result = (longer*)smil_own_(malloc(sizeof(longer)), false);
-  const long long column = dx + (shape->connexity == 6 && dy != 0);
+  const long long column = shape->connexity == 6 && dy != 0 ? dx + 1 : dx;
   result->shape = *shape;
   result->shape.earlier = shape;
   result->shape.offsets = result->offset;

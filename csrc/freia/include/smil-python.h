@@ -62,12 +62,12 @@ static inline long long py_shift_left(long long a, long long count, int line) {
   return result;
 }
 
-/* The next number of a range, or its end. */
+/* Returns the next number of a range, or its end. */
 static inline long long py_advance(long long number, long long step, long long stop) {
   return __builtin_add_overflow(number, step, &number) ? stop : number;
 }
 
-/* Rounded once, also where a double cannot hold the operands. */
+/* The quotient is rounded once, also where a double cannot hold the operands. */
 static inline double py_divide_ints(long long a, long long b, int line) {
   __extension__ typedef unsigned __int128 wide;
   const unsigned long long top = a < 0 ? -(unsigned long long)a : (unsigned long long)a;
@@ -98,7 +98,8 @@ static inline double py_floor_divide_real(double a, double b, int line) {
   const double rest = __builtin_fmod(a, b);
   const double nearly = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
   const double whole = __builtin_floor(nearly);
-  return nearly == 0 ? __builtin_copysign(0, a / b) : whole + (nearly - whole > 0.5);
+  if (nearly == 0) return __builtin_copysign(0, a / b);
+  return nearly - whole > 0.5 ? whole + 1 : whole;
 }
 
 static inline double py_power_real(double base, double exponent, int line) {
@@ -117,7 +118,7 @@ static inline long long py_int(double value, int line) {
   return (long long)value;
 }
 
-/* For a number that is an int on some paths and a float on others, and so is held as a double. */
+/* Checks a number that is an int on some paths and a float on others, and so is a double. */
 static inline double py_either(double value, bool is_int, int line) {
   if (is_int && __builtin_fabs(value) >= 0x1p53) {
     smil_fail(line, "OverflowError", "a value that may be an int or a float has outgrown 53 bits");
@@ -125,7 +126,7 @@ static inline double py_either(double value, bool is_int, int line) {
   return is_int ? value + 0.0 : value;
 }
 
-/* Has the sign of the exact a - b. */
+/* The result has the sign of the exact a - b. */
 static inline double py_compare(long long a, double b) {
   return (double)a != b ? (double)a - b : b >= 0x1p63 ? -1 : (double)(a - (long long)b);
 }
@@ -215,7 +216,7 @@ static inline bool py_has_argument(long long first, long long end, const char* t
   return first < end;
 }
 
-/* Without the spaces around it, and the underscores between its digits. */
+/* Returns a numeral without the spaces around it and the underscores between its digits. */
 static inline char* py_numeral_(const char* text) {
   static const char spaces[] = " \t\n\v\f\r";
   char *const numeral = (char*)smil_own_(malloc(strlen(text) + 1), false), *end = numeral;
@@ -230,7 +231,7 @@ static inline char* py_numeral_(const char* text) {
 
 static inline long long py_parse_int(const char* text, int line) {
   const char *const numeral = py_numeral_(text),
-                    *digit = numeral + (*numeral == '-' || *numeral == '+');
+                    *digit = *numeral == '-' || *numeral == '+' ? numeral + 1 : numeral;
   const int sign = *numeral == '-' ? -1 : 1;
   long long value = 0;
   if (!*digit || digit[strspn(digit, "0123456789")])
@@ -251,7 +252,7 @@ static inline double py_parse_float(const char* text, int line) {
 
 /* ---- What printf cannot format. The compiler has checked the specification. ---- */
 
-/* Like repr() for precision 0; else that many digits, with a point or an exponent. */
+/* Writes as repr() for precision 0, and else that many digits, with a point or an exponent. */
 static inline char* py_float_text_(char* text, double value, int precision) {
   if (!__builtin_isfinite(value))
     return strcpy(text, value != value ? "nan" : value < 0 ? "-inf" : "inf");
@@ -263,7 +264,7 @@ static inline char* py_float_text_(char* text, double value, int precision) {
     char* const last = strchr(text, 'e') - 1;
     if (*last != '9' && (++*last, strtod(text, NULL) == value)) break;
   }
-  char *const start = text + (*text == '-'), *end = strchr(text, 'e');
+  char *const start = *text == '-' ? text + 1 : text, *end = strchr(text, 'e');
   const int exponent = atoi(end + 1);
   if (start[1] == '.') memmove(start + 1, start + 2, (size_t)(--end - start));
   while (end > start + 1 && end[-1] == '0') --end;

@@ -12,7 +12,7 @@ static inline freia_data2d* smil_scratch_(const freia_data2d* like, uint32_t bpp
 
 static inline long long smil_least_(long long a, long long b) { return a < b ? a : b; }
 
-/* In strips, each too small to overflow FREIA's 32 bits. */
+/* Sums the pixels in strips, each too small to overflow FREIA's 32 bits. */
 SMIL_RECIPE smil_volume(const freia_data2d* a, long long* result) {
   const uint32_t most = a->bpp == 8 ? 1u << 24 : 1u << 16;
   const uint32_t rows = a->width > 0 && a->width < most ? most / a->width : 1;

@@ -32,7 +32,7 @@ class Shared(Protocol):
     def constant(self, constant: Const) -> str: ...
 
     def element(self, shape: Shape, size: int | None) -> tuple[str, list[str]]:
-        """A kernel's name, and the first time its macros."""
+        """Return a kernel's name, and the first time also the macros that define it."""
 
 
 class Code:
@@ -41,7 +41,7 @@ class Code:
         self.c = Expressions(self.name, self.kernel)
         self.lines: list[str] = []
         self.extras: dict[str, str] = {}
-        """Declarations of our own variables, by name."""
+        """The declarations of the variables that the IR does not have, by name."""
         self.loops: list[tuple[Label, Label | None]] = []
         """Where `break` and `continue` go."""
         self.written = written
@@ -49,25 +49,28 @@ class Code:
         self._depth = 1
 
     def name(self, thing: Var | Const) -> str:
+        """Return the C name of a variable, or of a constant that is defined at the file's top."""
         return (
             self.namer(thing, thing.name) if isinstance(thing, Var) else self.file.constant(thing)
         )
 
     def kernel(self, shape: Const, size: int | None = None) -> str:
+        """Return the name of an element's 3x3 kernel, which is defined here if it is new."""
         name, macros = self.file.element(shape.value, size)
         self.lines += macros
         return name
 
     def extra(self, wish: str, kind: str, start: str = "") -> str:
+        """Declare a variable that the IR does not have, and return its name."""
         name = self.namer(("extra", wish), wish)
-        self.extras[name] = f"{kind}{name}{start and f' = {start}'};"
+        self.extras[name] = f"{kind}{name} = {start};" if start else f"{kind}{name};"
         return name
 
     def line(self, text: str) -> None:
         self.lines.append("  " * self._depth + text)
 
     def call(self, function: str, *arguments: str, start: str = "", end: str = ";") -> None:
-        """Wrapped under its first argument."""
+        """Write a call, with long lines wrapped under its first argument."""
         line = f"{start}{function}("
         margin = " " * min(len(line), 40)
         for index, argument in enumerate(arguments):
@@ -86,13 +89,13 @@ class Code:
         self.line("}")
 
     def store(self, var: Var, value: str, *, is_new: bool = False) -> None:
-        """`is_new` if the value comes with a reference."""
+        """Write an assignment that counts references. With `is_new` the value brings its own."""
         name = self.name(var)
         if var.type is Type.IMAGE:
             value = value if is_new else f"smil_share({value})"
             is_empty = var not in self.written and not self.loops
             self.line(f"{name} = {value};" if is_empty else f"smil_assign(&{name}, {value});")
+        elif var in self.file.counted:
+            self.line(f"py_set(&{name}, {value});")
         else:
-            self.line(
-                f"py_set(&{name}, {value});" if var in self.file.counted else f"{name} = {value};"
-            )
+            self.line(f"{name} = {value};")

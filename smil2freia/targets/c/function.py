@@ -42,7 +42,7 @@ class FunctionWriter:
         StatementWriter(code, function.body, self._counters, is_main=self._is_main).write_all()
         parameters += self._finish()
         variables = [f"  {each}" for each in self._variables()]
-        body = [*variables, *[""] * bool(variables), *code.lines]
+        body = [*variables, "", *code.lines] if variables else list(code.lines)
         if body and body[-1].endswith(":"):
             body[-1] += ";"
         comments = [line for each in function.comments for line in syntax.comment(each)]
@@ -73,10 +73,11 @@ class FunctionWriter:
                 yield f"(void){name(var)};"
 
     def _is_owner(self, var: Var) -> bool:
+        """Return whether the variable holds a reference that must be released."""
         return var.type is Type.IMAGE or var in self._file.counted
 
     def _finish(self) -> list[str]:
-        """The results, and the releases. Returns the parameters that results go through."""
+        """Write the results and the releases, and return the parameters that results go through."""
         code, results = self._code, self._function.results
         held = (*self._locals, *(self._file.globals if self._is_main else ()))
         owners = list(filter(self._is_owner, held))
@@ -115,6 +116,7 @@ class FunctionWriter:
             yield f"{TYPES[each.type]}*{name}"
 
     def _entry_point(self) -> list[str]:
+        """Return the exported function through which Python calls a jitted one."""
         if self._is_main or not self._is_entry:
             return []
         parameters = enumerate(self._function.parameters)
@@ -132,12 +134,12 @@ class FunctionWriter:
 
 
 def _member(kind: Type) -> str:
-    """Of smil_value."""
+    """Return the member of `smil_value` that holds this type."""
     return {Type.FLOAT: "real", Type.STR: "text", Type.IMAGE: "image"}.get(kind, "integer")
 
 
 def _loop_counters(function: Function) -> set[Var]:
-    """Those that nothing uses outside their loops, which can declare them."""
+    """Return the counters that nothing uses outside their loops, which can declare them."""
 
     def outside(body: Body, bound: frozenset[Var]) -> Iterator[Var]:
         for statement in body:

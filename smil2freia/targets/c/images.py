@@ -1,4 +1,4 @@
-"""The statements on images, in C."""
+"""Prints the statements on images as C."""
 
 from __future__ import annotations
 
@@ -91,7 +91,7 @@ def _image(code: Code, node: Node) -> str:
 
 
 def _checked(code: Code, function: Primitive, *arguments: str) -> None:
-    """Write a call that stops the program if it fails. FREIA's own are macros that see to that."""
+    """Write a call whose failure stops the program. FREIA's own are macros that do so already."""
     if function.library is Library.FREIA:
         code.call(function.name, *arguments)
     else:
@@ -114,9 +114,10 @@ def _load(code: Code, load: Load) -> None:
     if load.status or load.bpp != const(0):
         in_place = c(const(load.into is not None))
         read = f"smil_read(&{c(image)}, {c(load.path)}, {c(load.bpp)}, {in_place})"
-        code.store(load.status, read) if load.status else code.line(
-            f"if ({read} < 0) smil_check(FREIA_TRANSMIT_ERROR);"
-        )
+        if load.status:
+            code.store(load.status, read)
+        else:
+            code.line(f"if ({read} < 0) smil_check(FREIA_TRANSMIT_ERROR);")
         return
     file = code.extra("fdin", "freia_dataio ")
     code.call("freia_common_open_input_file", f"&{file}", c(load.path))

@@ -1,4 +1,4 @@
-"""A whole C file: what the functions share, and then the functions."""
+"""Prints a whole C file: what the functions share, and then the functions."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from smil2freia import smil
+from smil2freia.ir.graph import Node
 from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.scalars import Const, Expr, Type, Var, parts, vars_in
 from smil2freia.ir.statements import Assign, Call, Compose, Program, walk
@@ -38,7 +39,7 @@ class _File(Shared):
         for function in program.functions[:-1]:
             self.namer(function, function.name)
         for statement in (each for function in program.functions for each in walk(function.body)):
-            exprs: list[Expr] = [e for e in statement.operands() if not hasattr(e, "inputs")]
+            exprs: list[Expr] = [e for e in statement.operands() if not isinstance(e, Node)]
             for part in (part for expr in exprs for part in parts(expr)):
                 if isinstance(part, Const) and part.label:
                     self.namer(part.label, part.label)
@@ -74,11 +75,13 @@ class _File(Shared):
         macros = [
             f"#define {name} {_STOCK.get(entries) or f'((const int32_t[]){_numbers(entries)})'}"
         ]
-        return name, macros + [f"#define {name}_s {size}"] * (size is not None)
+        if size is not None:
+            macros.append(f"#define {name}_s {size}")
+        return name, macros
 
 
 def _counted_strings(program: Program) -> set[Var]:
-    """The variables that may hold a string that was made at run time."""
+    """Return the variables that may hold a string that was made at run time."""
     statements = [each for function in program.functions for each in walk(function.body)]
     counted = {
         var for each in statements if isinstance(each, Compose | Call) for var in each.writes()
@@ -95,7 +98,7 @@ def _counted_strings(program: Program) -> set[Var]:
 
 @deep_recursion()
 def c_source(program: Program, kernels: Sequence[str] = ()) -> str:
-    """`kernels` are the target's lines that define a smil_kernel for each of `kernel_names`."""
+    """Return the program's C. `kernels` are the target's lines that define each of its kernels."""
     file = _File(program)
     functions = [FunctionWriter(file, function).lines() for function in program.functions]
     name = PurePath(program.file).name

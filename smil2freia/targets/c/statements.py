@@ -1,4 +1,4 @@
-"""A function's statements in C: assignments, text and control."""
+"""Prints a function's statements as C: assignments, text and control."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _FORMATTERS = {Type.INT: "py_format_int", Type.FLOAT: "py_format_float", Type.ST
 
 
 def is_returned(function: Function) -> bool:
-    """Other results go through pointers."""
+    """Return whether the function's result is its C value. Other results go through pointers."""
     return len(function.results) == 1 and function.results[0].type is not Type.STR
 
 
@@ -65,7 +65,10 @@ class StatementWriter:
         match statement:
             case Comment(text):
                 for line in syntax.comment(text):
-                    self._code.line(line) if line else self._code.lines.append("")
+                    if line:
+                        self._code.line(line)
+                    else:
+                        self._code.lines.append("")
             case Assign(target, value) | Bind(target, value):
                 if value is not target:
                     self._code.store(target, c(value))
@@ -90,6 +93,7 @@ class StatementWriter:
                 images.write(self._code, statement)
 
     def _printf(self, pieces: Pieces) -> list[str]:
+        """Return printf's arguments, after writing code for the fields that it cannot format."""
         template, values, count = "", [], 0
         for piece in pieces:
             if not isinstance(piece, Field):
@@ -98,9 +102,8 @@ class StatementWriter:
             value, conversion = piece.value, syntax.conversion(*piece)
             template += conversion or "%s"
             if conversion is None:
-                values.append(
-                    self._code.extra(f"field{(count := count + 1)}", "const char *", '""')
-                )
+                count += 1
+                values.append(self._code.extra(f"field{count}", "const char *", '""'))
                 self._code.call(
                     _FORMATTERS[value.type],
                     f"&{values[-1]}",
@@ -109,12 +112,10 @@ class StatementWriter:
                 )
             elif value.type is Type.BOOL:
                 values.append(f'{self._c.operand(value)} ? "True" : "False"')
+            elif value.type is Type.FLOAT and not piece.spec:
+                values.append(f"py_repr({self._c(value)})")
             else:
-                values.append(
-                    f"py_repr({self._c(value)})"
-                    if value.type is Type.FLOAT and not piece.spec
-                    else self._c.wide(value)
-                )
+                values.append(self._c.wide(value))
         return [syntax.string(template), *values] if template else ['"%s"', '""']
 
     def _print(self, statement: Print) -> None:
@@ -182,9 +183,8 @@ class StatementWriter:
             case For():
                 self._loop(self._for_head(statement), statement.label, statement.body)
         if statement.label in self._labels:
-            self._code.lines.append(
-                f"{self._labels[statement.label]}:{';' * (statement.label is not self._end)}"
-            )
+            name = self._labels[statement.label]  # in C99 a statement must follow a label
+            self._code.lines.append(f"{name}:" if statement.label is self._end else f"{name}:;")
         return None
 
     def _if(self, statement: If, keyword: str) -> None:
@@ -205,23 +205,20 @@ class StatementWriter:
         def test(op: str) -> Op:
             return Op(op, (loop.target, loop.stop), Type.BOOL)
 
-        name, step = self._c(loop.target), loop.step.value if isinstance(loop.step, Const) else 0
-        rises = Op(">", (loop.step, const(0)), Type.BOOL)
-        goes_on = (
-            test("<" if step > 0 else ">")
-            if step
-            else Op("choose", (rises, test("<"), test(">")), Type.BOOL)
-        )
-        advance = {1: f"++{name}", -1: f"--{name}"}.get(step)
-        is_small = (
-            step and isinstance(loop.stop, Const) and max(abs(loop.stop.value), abs(step)) < 2**62
-        )
-        advance = advance or (
-            f"{name} += {self._c(loop.step)}"
-            if is_small
-            else f"{name} = py_advance({name}, {self._c(loop.step)}, {self._c(loop.stop)})"
-        )
-        kind = "long long " * (loop.target in self._counters)
+        name = self._c(loop.target)
+        step = loop.step.value if isinstance(loop.step, Const) else 0
+        if step:
+            goes_on = test("<" if step > 0 else ">")
+        else:
+            rises = Op(">", (loop.step, const(0)), Type.BOOL)
+            goes_on = Op("choose", (rises, test("<"), test(">")), Type.BOOL)
+        if step in (1, -1):
+            advance = f"++{name}" if step == 1 else f"--{name}"
+        elif step and isinstance(loop.stop, Const) and max(abs(loop.stop.value), abs(step)) < 2**62:
+            advance = f"{name} += {self._c(loop.step)}"
+        else:  # the counter could overflow
+            advance = f"{name} = py_advance({name}, {self._c(loop.step)}, {self._c(loop.stop)})"
+        kind = "long long " if loop.target in self._counters else ""
         return f"for ({kind}{name} = {self._c(loop.start)}; {self._c(goes_on)}; {advance})"
 
     def _loop(self, head: str, label: Label, body: Body) -> None:

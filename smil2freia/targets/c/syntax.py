@@ -53,13 +53,13 @@ def literal(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int):
-        return (
-            "(-9223372036854775807LL - 1)"
-            if value == -(2**63)
-            else f"{value}{'LL' * (abs(value) >= 2**31)}"
-        )
-    if isinstance(value, float) and not math.isfinite(value):
-        return '__builtin_nan("")' if math.isnan(value) else "-" * (value < 0) + "__builtin_inf()"
+        if value == -(2**63):
+            return "(-9223372036854775807LL - 1)"
+        return f"{value}LL" if abs(value) >= 2**31 else str(value)
+    if isinstance(value, float) and math.isnan(value):
+        return '__builtin_nan("")'
+    if isinstance(value, float) and math.isinf(value):
+        return "-__builtin_inf()" if value < 0 else "__builtin_inf()"
     return string(value) if isinstance(value, str) else repr(value)
 
 
@@ -68,12 +68,15 @@ class _Level(IntEnum):
 
 
 class _Text(NamedTuple):
+    """An expression's C, with the precedence of its outermost operator."""
+
     text: str
     level: _Level = _Level.ATOM
     narrow: str = ""
-    """Of an integer that is no long long: int or unsigned."""
+    """It is "int" or "unsigned" for an integer that is not a `long long`."""
 
     def within(self, level: int) -> str:
+        """Return the text, in parentheses if it binds more loosely than this level."""
         return self.text if self.level <= level else f"({self.text})"
 
     def widened(self) -> _Text:
@@ -90,16 +93,18 @@ class Expressions:
     def __init__(
         self, name_of: Callable[[Var | Const], str], kernel_of: Callable[[Const], str]
     ) -> None:
-        """`name_of` also gets named constants and shapes."""
+        """`name_of` names variables, named constants and shapes, and `kernel_of` 3x3 kernels."""
         self._name_of, self._kernel_of = name_of, kernel_of
 
     def __call__(self, expr: Expr) -> str:
         return self._text(expr).text
 
     def wide(self, expr: Expr) -> str:
+        """Return the C of an expression, as a `long long` if it is an integer."""
         return self._text(expr).widened().text
 
     def operand(self, expr: Expr) -> str:
+        """Return the C of an expression that can stand before `?`."""
         return self._text(expr).within(_Level.COMPARISON)
 
     def _text(self, expr: Expr) -> _Text:
@@ -158,9 +163,11 @@ class Expressions:
                 return _Text("{} ? {} : {}".format(*texts), _Level.LOGIC, yes.narrow and no.narrow)
             case "reals", [*values]:
                 return _Text(f"(const double[]){{{', '.join(each.text for each in values)}}}")
-            case _, [a, b] if not (op.name[0].isalpha() and op.name not in ("and", "or")):
+            case _, [a, b] if op.name in ("and", "or") or not op.name.isidentifier():
                 return _binary(op, a, b)
-        arguments = [each.text for each in parts] + [str(max(op.line, 0))] * bool(op.line)
+        arguments = [each.text for each in parts]
+        if op.line:
+            arguments.append(str(max(op.line, 0)))
         narrow = "int" if op.name == "strcmp" else ""
         return _Text(f"{_FUNCTIONS.get(op.name, op.name)}({', '.join(arguments)})", narrow=narrow)
 
@@ -193,7 +200,7 @@ _PLAIN_NUMBER = re.compile(r"([<>]?)([+ ]?)(0?)(\d*)(\.\d+)?([deEfFgG]?)")
 
 
 def conversion(value: Expr, spec: str) -> str | None:
-    """printf's, if it has one that does just what the Python format does."""
+    """Return printf's conversion that does just what the Python format does, if there is one."""
     if value.type in (Type.STR, Type.BOOL) or (value.type is Type.FLOAT and not spec):
         return None if spec else "%s"
     match = _PLAIN_NUMBER.fullmatch(spec)
@@ -204,5 +211,5 @@ def conversion(value: Expr, spec: str) -> str | None:
         value.type is Type.FLOAT and not kind
     ):
         return None
-    flags = "-" * (align == "<") + sign + zero
+    flags = ("-" if align == "<" else "") + sign + zero
     return f"%{flags}{width.lstrip('0')}{precision}{'lld' if value.type is Type.INT else kind}"

@@ -22,7 +22,7 @@ from smil2freia.ops.primitives import Primitive
 from smil2freia.ops.terms import Term
 
 BYTE, WORD = 255, 65535
-_MOST_LEVELS = 16
+_MAX_LEVELS = 16
 _TESTS = {"<": "{0} < {1}", "==": "{0} == {1}", "between": "({1} <= {0}) & ({0} <= {2})"}
 _BITWISE = {"and": "&", "or": "|", "xor": "^"}
 
@@ -99,7 +99,7 @@ class Columns:
         self, stem: str, text: str, high: int, levels: frozenset[int] | None, *, held: int = 0
     ) -> Value:
         """The text has the type for `held`, if that is wider than the one for `high`."""
-        if levels is None and high < _MOST_LEVELS:
+        if levels is None and high < _MAX_LEVELS:
             levels = frozenset(range(high + 1))
         least = min(high, max(levels)) if levels else high
         if type_for(max(high, held)) != type_for(least):
@@ -108,7 +108,7 @@ class Columns:
             self._made[text] = f"{stem}{len(self._made) + 1}"
             self.lines.append(f"{self._made[text]} = {text}")
         return Value(
-            self._made[text], least, levels if levels and len(levels) <= _MOST_LEVELS else None
+            self._made[text], least, levels if levels and len(levels) <= _MAX_LEVELS else None
         )
 
     def _number(self, expr: Expr, top: int) -> Value:

@@ -32,7 +32,7 @@ from smil2freia.targets.chip.scene import FRAME
 from smil2freia.targets.chip.skeleton import Skeleton
 from vsoc import ChipConfig, VSoC
 
-_MOST_OPERATORS = 200
+_MAX_OPERATORS = 200
 _TOLERANCE = 1.05
 _SHRINKING = 0.75  # after a cut that is too large, one with this share of its operators is next
 _FEW_OPERATORS = 4  # up to which no cut is skipped
@@ -42,7 +42,7 @@ _results = itertools.count()
 
 @dataclass(frozen=True)
 class ChipKernel(Kernel):
-    """Its one input is the scene."""
+    """A kernel that the chip runs. Its one input is the scene."""
 
     launcher: ClassVar[str] = "smil_chip_launch"
 
@@ -53,6 +53,8 @@ RAW = ChipKernel((_SCENE,), 0, (_SCENE,), ())
 
 @dataclass
 class Decision:
+    """The kernel that was chosen for a frame, and the reasons that `explain` gives."""
+
     kernel: Kernel = RAW
     refused: list[tuple[Skeleton, str]] = field(default_factory=list)
     """Better cuts, and why each was not taken."""
@@ -66,7 +68,7 @@ class _Cut(NamedTuple):
 
 
 class Split:
-    """A `Partitioner`: the chip's part of each run, and then fusion of the rest."""
+    """The partitioner that gives the chip its part of each run, and then fuses the rest."""
 
     def __init__(self, config: ChipConfig) -> None:
         self.config, self.fusion = config, Fusion(Costs())
@@ -88,7 +90,7 @@ class Split:
 
 
 def _row_cycles(skeleton: Skeleton) -> float:
-    """On a model of the chip that sees noise, where hardly a row is sparse or cheap."""
+    """Measure a row's cycles on a chip that sees noise, where hardly a row is sparse or cheap."""
     config = replace(skeleton.config, rows=_TRIED_ROWS[1], noise=None)
     noise = np.random.default_rng(0).integers(0, 256, (config.rows, config.columns), np.uint8)
     chip, cycles = VSoC(noise, config=config, max_cycles=2**40), []
@@ -101,7 +103,7 @@ def _row_cycles(skeleton: Skeleton) -> float:
 
 
 def _delays(node: Node) -> int:
-    """The rows that it must keep, each in a register at least."""
+    """Return how many rows an operator must keep, each in at least one register."""
     if not (steps := steps_of(node)):
         return 0
     passes = steps.passes(may_clamp=False) or []
@@ -110,6 +112,8 @@ def _delays(node: Node) -> int:
 
 
 class _Front:
+    """The operators of a run that depend on the frame alone, and the search for their cut."""
+
     def __init__(self, graph: RunGraph, frame: Node, config: ChipConfig) -> None:
         self._graph, self._frame, self._config = graph, frame, config
         self.decision = Decision()
@@ -136,6 +140,7 @@ class _Front:
                 self._add(node)
 
     def _takes(self, step: Statement) -> list[Node]:
+        """List the nodes whose values a step needs."""
         if isinstance(step, Measure):
             return [self._measures[step]]
         return (
@@ -153,6 +158,7 @@ class _Front:
         self._rows[node] = _delays(node) + max(self._rows[each] for each in images)
 
     def _obstacle(self, node: Node) -> str | None:
+        """Return why the front cannot take a node, or None."""
         images, constants = images_of(node), [e for e in node.inputs if e.op == "constant"]
         if reason := obstacle(node):
             return reason
@@ -167,7 +173,7 @@ class _Front:
             rows := _delays(node) + max(self._rows[e] for e in images)
         ) >= self._config.pe_registers:
             return f"it would keep {rows} rows, and a PE has {self._config.pe_registers} registers"
-        if len(self._nodes) > _MOST_OPERATORS:
+        if len(self._nodes) > _MAX_OPERATORS:
             return "the front is long enough"
         if not depths_of([*self._nodes[1:], node]):
             return "it links two depths that are known only at run time"
@@ -189,7 +195,7 @@ class _Front:
         return [each for each in ordered(results, [self._frame]) if each.op == "constant"]
 
     def _through(self, ends: Collection[Node]) -> _Cut | None:
-        """The cut at which the host, going back from what it wants, meets these."""
+        """Return the cut at which the host, going back from what it wants, meets these nodes."""
         reached = {*self._wanted, *(e for n in ordered(self._wanted, ends) for e in n.inputs)}
         if self._frame in reached and self._frame not in ends:
             return None
@@ -212,7 +218,7 @@ class _Front:
                 yield cut
 
     def best(self) -> _Cut | None:
-        """None for the raw frame."""
+        """Return the best cut that fits, or None if the chip should send the raw frame."""
         ranked: list[tuple[int, int, Skeleton, _Cut]] = []
         for cut in dict.fromkeys(self._cuts()):
             if (relief := self._relief(cut)) > 0:
@@ -233,11 +239,12 @@ class _Front:
         return None
 
     def _relief(self, cut: _Cut) -> int:
-        """The operators that it takes from the host, less those that both would compute."""
+        """Count the operators that a cut takes from the host, less those that both compute."""
         results = [*cut.images, *cut.measures]
         on_chip = {each for each in ordered(results, [self._frame]) if each.inputs}
         twice = on_chip.intersection(ordered(self._wanted, results))
-        return max(len(on_chip) - 2 * len(twice), self._frame not in cut.images)
+        least = 0 if self._frame in cut.images else 1  # to spare the frame is worth a try
+        return max(len(on_chip) - 2 * len(twice), least)
 
     def _refusal(self, skeleton: Skeleton) -> str | None:
         try:
@@ -254,6 +261,7 @@ class _Front:
     # ---- The run with its launch ----
 
     def rewritten(self, cut: _Cut, barrier: Statement) -> RunGraph:
+        """Return the run with a launch of the chip's kernel in place of the cut's operators."""
         closed, steps = self._closed([*cut.images, *cut.measures]), self._graph.steps
         sent = {
             e: make(RESULT, (), (const(f"sent {next(_results)}"),), e.format) for e in cut.images

@@ -1,4 +1,4 @@
-"""The cut in words, and what a frame costs with it and without."""
+"""Puts the cut into words, and measures what a frame costs with it and without."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _wrapped(line: str) -> str:
 def _reasons(decision: Decision) -> Iterator[str]:
     ends = Counter((plain_name(node.op), reason) for node, reason in decision.beyond.items())
     for (name, reason), count in ends.items():
-        yield f"  not {f'{count} x ' * (count > 1)}{name}: {reason}"
+        yield f"  not {count} x {name}: {reason}" if count > 1 else f"  not {name}: {reason}"
     for skeleton, reason in decision.refused:
         yield f"  not {skeleton.kernel.summary()} ({skeleton.bits} bit(s) a pixel): {reason}"
     if decision.kernel.inputs[0] in decision.kernel.outputs:
@@ -38,6 +38,7 @@ def _reasons(decision: Decision) -> Iterator[str]:
 
 
 def _costs(schedule: ChipSchedule, skeleton: Skeleton, scene: Path | None) -> Iterator[str]:
+    """Simulate a frame with the cut and a raw one, and yield the lines of their table."""
     config = schedule.split.config
     chip, shape = VSoC(config=config, max_cycles=2**40), (config.rows, config.columns)
     depth = 8
@@ -47,7 +48,7 @@ def _costs(schedule: ChipSchedule, skeleton: Skeleton, scene: Path | None) -> It
             raise Error(f"'{scene}' is in colour, and a script reads only grey images")
         show(chip, pixels)
         shape, depth = (len(pixels), len(pixels[0])), 16 if pixels.dtype == "uint16" else 8
-    numbers = ", with 128 for each number" * bool(skeleton.kernel.parameters)
+    numbers = ", with 128 for each number" if skeleton.kernel.parameters else ""
     yield f"A frame of {scene or 'the test chart'}, {shape[1]}x{shape[0]} at {depth} bits{numbers}:"
     raw = {"raw image": raw_skeleton(depth, config)}
     try:
@@ -74,10 +75,12 @@ def explain_cut(schedule: ChipSchedule, scene: Path | None) -> str:
     if not is_raw and not schedule.kernels[1:]:
         return "The chip has nothing to do: the script needs the pixels of no file."
     skeleton = schedule.skeleton()
-    measures = len(skeleton.kernel.measures)
+    sent = skeleton.output
+    if measures := len(skeleton.kernel.measures):
+        sent += f", and {measures} measure(s)"
     lines = [
         f"On the chip: {skeleton.kernel.summary() or 'no operator'}",
-        f"  sends {skeleton.output}" + f", and {measures} measure(s)" * bool(measures),
+        f"  sends {sent}",
         "Why the cut is there:",
     ]
     decisions = [each for each in schedule.split.decisions if each.kernel == skeleton.kernel]

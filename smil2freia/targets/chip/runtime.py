@@ -36,11 +36,11 @@ _LAUNCH = (
 _Hook = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, *_LAUNCH)
 _serving: ContextVar[Callable[..., bool]] = ContextVar("serving")
 # One for the process, because equal programs are one library even if they have different chips.
-_HOOK = _Hook(lambda *arguments: _DONE * _serving.get()(*arguments))
+_HOOK = _Hook(lambda *arguments: _DONE if _serving.get()(*arguments) else 0)
 
 
 def show(chip: VSoC, pixels: Array) -> None:
-    """Make them the scene, in the matrix's top left corner."""
+    """Make the pixels the chip's scene, in the matrix's top left corner."""
     config, (height, width) = chip.config, pixels.shape
     if height > config.rows or width > config.columns:
         raise Error(
@@ -53,6 +53,7 @@ def show(chip: VSoC, pixels: Array) -> None:
 
 
 def raw_skeleton(depth: int, config: ChipConfig) -> Skeleton:
+    """Return the skeleton that sends the frame as it is. Raises Error if even that is too much."""
     skeleton = Skeleton(RAW, depth, config)
     try:
         _ = skeleton.program
@@ -73,7 +74,10 @@ class Sensor:
 
     @contextmanager
     def serving(self, on_failure: Callable[[BaseException], object]) -> Iterator[None]:
-        """While the program runs. No exception can pass through its C; it stops instead."""
+        """Answer the program's requests within the block.
+
+        No exception can pass through its C, so `on_failure` gets it, and the program stops.
+        """
 
         def serve(*arguments: Any) -> bool:
             try:
@@ -91,7 +95,7 @@ class Sensor:
             _serving.reset(token)
 
     def _skeleton(self, index: int, depth: int) -> Skeleton | None:
-        """The cut is chosen for 8 bits. With 16, the front may no longer fit."""
+        """Return a kernel's skeleton, or None if a cut for 8 bits does not fit at 16."""
         if (index, depth) not in self._skeletons:
             skeleton: Skeleton | None
             try:
@@ -111,7 +115,8 @@ class Sensor:
             raise Error("the images have different types or sizes")
         if not scene.size:
             for n, node in enumerate(kernel.measures):
-                measures[n][0] = (node.op == LEAST) * ((1 << (known(node.format.bpp) or depth)) - 1)
+                greatest_pixel = 2 ** (known(node.format.bpp) or depth) - 1
+                measures[n][0] = greatest_pixel if node.op == LEAST else 0
             return
         show(chip, scene)
         before, shape = chip.stats, (len(scene), len(scene[0]))

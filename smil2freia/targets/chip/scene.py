@@ -31,7 +31,7 @@ from smil2freia.passes.aliases import shared_images
 from smil2freia.passes.report import Report
 
 FRAME = Primitive("smil_chip_frame", library=Library.RUNTIME).name
-"""What the chip sends when it looks at its input. Also the C function for that."""
+"""The operator, and the C function, that gives what the chip sends when it looks at its input."""
 _OF_A_THRESHOLD = frozenset(["image", "constant", "threshold", "not", "cast", "select"])
 
 
@@ -68,7 +68,7 @@ def flatten_thresholds(program: Program, report: Report) -> None:
 
 
 def _is_threshold(value: Node) -> bool:
-    """Of one image, whose size the result therefore has on both paths."""
+    """Return whether the value is a threshold of one image, and so has that image's size."""
     nodes = ordered([value])
     return (
         "threshold" in (ops := [each.op for each in nodes])
@@ -79,17 +79,18 @@ def _is_threshold(value: Node) -> bool:
 
 
 def _leaves(statement: Statement, image: Var) -> list[Node]:
+    """List the statement's nodes that read the image's pixels."""
     roots = (each for each in statement.operands() if isinstance(each, Node))
     return [node for node in ordered(roots) if node.var is image]
 
 
 def _changes(statement: Statement, image: Var) -> bool:
-    places = getattr(statement, "into", None), isinstance(statement, Write) and statement.image
-    return image in (*places, *statement.writes())
+    written = getattr(statement, "into", None), isinstance(statement, Write) and statement.image
+    return image in (*written, *statement.writes())
 
 
 def _uses(body: Body, image: Var) -> list[Statement]:
-    """The statements that may need more of the image than its format."""
+    """List the statements that may need more of the image than its format."""
     return [
         each
         for each in walk(body)
@@ -101,7 +102,7 @@ def _uses(body: Body, image: Var) -> list[Statement]:
 
 
 def _frame_of(image: Var, body: Body) -> Node:
-    """With the depth that its readers know."""
+    """Return the node for the frame of an image, with the depth that its readers know."""
     seen = (node for each in walk(body) for node in _leaves(each, image))
     return apply(FRAME, next(seen, leaf(image)))
 
@@ -110,15 +111,18 @@ def _in_place(image: Var, frame: Node) -> Write:
     return Write(image, frame, resizes=False, aliases=frozenset([image]))
 
 
-def _place(body: Body, start: int, image: Var, *, may_leave: bool) -> tuple[Body, int]:
-    """Before the first use. `may_leave` says that there is no use outside this body."""
+def _before_first_use(body: Body, start: int, image: Var, *, may_leave: bool) -> tuple[Body, int]:
+    """Return the body and the index just before the image's first use from `start` on.
+
+    `may_leave` says that there is no use outside this body, so that a path may skip the frame.
+    """
     for index in range(start, len(body)):
         statement = body[index]
         if _uses([statement], image):
             if may_leave and isinstance(statement, If | Block):
                 using = [arm for arm in statement.bodies() if _uses(arm, image)]
                 if len(using) == 1 and not _uses(body[index + 1 :], image):
-                    return _place(using[0], 0, image, may_leave=True)
+                    return _before_first_use(using[0], 0, image, may_leave=True)
             return body, index
         if not may_leave and any(isinstance(each, Leave) for each in walk([statement])):
             return body, index
@@ -140,15 +144,17 @@ def _mark_file(function: Function, load: Load) -> None:
     arms = (arm for each in walk(function.body) for arm in each.bodies())
     body = next(each for each in (function.body, *arms) if load in each)
     index = body.index(load) + 1
-    maker: Statement = load
+    producer: Statement = load
     match [each for each in _uses(function.body, image) if each is not load]:
-        case [Bind(target) as maker] if load.target and maker in body[index:]:  # only a new name
-            image, index = target, body.index(maker) + 1
+        case [Bind(target) as producer] if (
+            load.target and producer in body[index:]
+        ):  # only a new name
+            image, index = target, body.index(producer) + 1
     is_local = False
     if not load.into or image not in shared_images(function):
-        outside = set(_uses(function.body, image)) - {load, maker, *_uses(body[index:], image)}
+        outside = set(_uses(function.body, image)) - {load, producer, *_uses(body[index:], image)}
         is_local = all(isinstance(each, Define) for each in outside)
-        body, index = _place(body, index, image, may_leave=is_local)
+        body, index = _before_first_use(body, index, image, may_leave=is_local)
     first = body[index : index + 1]
     if not (load.status and load.target):
         body.insert(index, _in_place(image, _frame_of(image, first)))
@@ -166,7 +172,7 @@ def _mark_argument(program: Program) -> None:
     for image in (each for each in function.parameters if each.type is Type.IMAGE):
         uses = _uses(function.body, image)
         if uses and (not _changes(uses[0], image) or _leaves(uses[0], image)):
-            body, index = _place(function.body, 0, image, may_leave=True)
+            body, index = _before_first_use(function.body, 0, image, may_leave=True)
             if image in shared_images(function) or any(_changes(each, image) for each in uses):
                 body.insert(index, _in_place(image, _frame_of(image, uses)))
             else:  # the caller's image stays as it is, even if the chip's frame is noisy
@@ -179,7 +185,7 @@ def _is_only_read(body: Body, image: Var) -> bool:
 
 
 def _take_copy(body: Body, index: int, image: Var) -> None:
-    """From there on, the body reads the frame instead of the image."""
+    """Make the body read the frame instead of the image, from this index on."""
     seen = Var(f"{image.name}_seen", Type.IMAGE)
     renamed = Rebuilder(
         lambda node, inputs: (

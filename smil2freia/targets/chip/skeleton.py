@@ -16,6 +16,7 @@ from __future__ import annotations
 import functools
 import hashlib
 import linecache
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -31,7 +32,7 @@ from vsoc.translate.back.allocate import OutOfRegisters
 from vsoc.translate.errors import TranslationWarning
 
 Array = npt.NDArray[Any]
-_MOST_ROWS = 32767  # of all images together
+_MAX_ROWS = 32767  # of all images together
 
 _HEAD = '''\
 """The chip's part of a SMIL script: chip.program(convert_and_asm([drive, process, send]))"""
@@ -171,6 +172,7 @@ class _Built(NamedTuple):
 
 @functools.lru_cache(64)
 def _built(source: str, config: ChipConfig) -> _Built | str:
+    """Translate a skeleton's source, or return why it does not fit the chip."""
     file = f"<chip {hashlib.sha256(source.encode()).hexdigest()[:8]}>"
     linecache.cache[file] = len(source), None, source.splitlines(keepends=True), file
     names: dict[str, Any] = {}
@@ -186,7 +188,7 @@ def _built(source: str, config: ChipConfig) -> _Built | str:
 
 
 class Skeleton:
-    """Raises DoesNotFit, as does `program`, which translates it."""
+    """The chip's program for a kernel. Making it, or asking for `program`, may raise DoesNotFit."""
 
     def __init__(self, kernel: Kernel, depth: int, config: ChipConfig) -> None:
         self.kernel, self.config = kernel, config
@@ -195,7 +197,7 @@ class Skeleton:
         self.depth = self._scene.high.bit_length()
         self._images = [columns.values[each] for each in kernel.outputs]
         self._is_packed = all(each.is_binary for each in self._images)
-        if len(self._images) > (_MOST_ROWS // config.rows if self._is_packed else 1):
+        if len(self._images) > (_MAX_ROWS // config.rows if self._is_packed else 1):
             raise DoesNotFit("it would send more than the raw image")
         self._per_word = 16 if self._is_packed else 2 // self._images[0].bytes
         self.bits = len(self._images) * 16 // self._per_word
@@ -225,9 +227,11 @@ class Skeleton:
     # ---- The chip's side ----
 
     def _source(self, operators: list[str]) -> str:
+        """Return the Python of all three ASIPs, around the operators' lines for one row."""
         config, is_deep = self.config, self.depth > 8
         declarations = [f"number{n} = Parameter(128)" for n in range(self.kernel.parameters)]
-        row, end, sending = list(operators), list[str](), [self._sending()] * bool(self._images)
+        row, end = list(operators), list[str]()
+        sending = [self._sending()] if self._images else []
         for image in self._images:
             if self._is_packed:
                 row.append(
@@ -248,11 +252,12 @@ class Skeleton:
             declarations.append(f"{name} = pe.var(pe.u16)")
             row.append(f"{name}.value += {v}")
             end.append(f"show_bits(pe.u16({name}))")
+            sending.append("send_sum()")
             if carries := self._carries(image):
                 declarations.append(f"{name}_carries = pe.var({type_for(carries)})")
                 row.append(f"{name}_carries.value += {type_for(carries)}({name} < {v})")
                 end.append(f"show_bits(pe.u16({name}_carries))")
-            sending += ["send_sum()"] * (1 + bool(carries))
+                sending.append("send_sum()")
         head = _HEAD.format(
             columns=config.columns,
             rows=config.rows,
@@ -270,7 +275,7 @@ class Skeleton:
         return "".join([head, *(text for call, text in helpers.items() if call in mains), mains])
 
     def _carries(self, image: Value) -> int:
-        """How often a column's sum can outgrow 16 bits."""
+        """Return how often a column's sum can outgrow 16 bits."""
         return image.high * self.config.rows // (WORD + 1)
 
     def _sending(self) -> str:
@@ -283,7 +288,7 @@ class Skeleton:
     def take(
         self, chip: VSoC, shape: tuple[int, int], numbers: Sequence[int] = ()
     ) -> tuple[list[Array], list[int]]:
-        """The images and the measures of a frame of the matrix's top left corner."""
+        """Take a frame of the matrix's top left corner, and return its images and measures."""
         program, names = self._built
         if chip._driver.program is not program:
             chip.program(program)
@@ -303,7 +308,7 @@ class Skeleton:
         return self._decoded(words, *shape) if self._images else [], totals
 
     def _decoded(self, words: Array, height: int, width: int) -> list[Array]:
-        count, row_words = height * len(self._images), -(-width // self._per_word)
+        count, row_words = height * len(self._images), math.ceil(width / self._per_word)
         dtype = np.uint16 if self._per_word == 1 else np.uint8
 
         def whole(part: Array) -> Array:

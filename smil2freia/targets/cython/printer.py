@@ -1,4 +1,4 @@
-"""The paper's first route: Python over the Cython wrapper, which Cython then compiles."""
+"""Prints a program as Python over FREIA's Cython wrapper, which is the paper's first route."""
 
 from __future__ import annotations
 
@@ -93,14 +93,16 @@ _TEMPLATES = {
 
 
 def _method(function: str) -> str:
-    """The wrapper's name for a C function."""
+    """Return the wrapper's name for a C function."""
     first, *others = function.removeprefix("freia_").removeprefix("common_").split("_")
-    return "_" * (first == "smil") + first + "".join(word[0].upper() + word[1:] for word in others)
+    name = first + "".join(word[0].upper() + word[1:] for word in others)
+    return f"_{name}" if first == "smil" else name  # our helpers are no part of FREIA's API
 
 
 def _comments(text: str) -> list[str]:
     lines = (
-        "".join(e if e.isprintable() else " " for e in line).strip() for line in text.split("\n")
+        "".join(expr if expr.isprintable() else " " for expr in line).strip()
+        for line in text.split("\n")
     )
     return [f"## {line}".rstrip() for line in lines]  # a single # could start a directive
 
@@ -131,18 +133,18 @@ class _Writer:
             self._line("pass")
         self._depth -= 1
 
-    def _e(self, expr: Expr | Node) -> str:
+    def _expr(self, expr: Expr | Node) -> str:
         if isinstance(expr, Node):
-            return self._e(expr.parameters[0])
+            return self._expr(expr.parameters[0])
         if isinstance(expr, Var):
             return self._namer(expr, expr.name)
         if isinstance(expr, Const):
             return self._constant(expr)
         if expr.name == "kernel" and isinstance(expr.arguments[0], Const):
             name = self._outer(expr, "kernel")
-            self.constants[name] = f"rt.kernel({self._e(expr.arguments[0])})"
+            self.constants[name] = f"rt.kernel({self._expr(expr.arguments[0])})"
             return name
-        parts = [self._e(each) for each in expr.arguments]
+        parts = [self._expr(each) for each in expr.arguments]
         if expr.name in _TEMPLATES:
             return _TEMPLATES[expr.name].format(*parts)
         return (
@@ -167,12 +169,14 @@ class _Writer:
         return name
 
     def _list(self, *items: Expr | Node) -> str:
-        return ", ".join(map(self._e, items))
+        return ", ".join(map(self._expr, items))
 
     def _text(self, pieces: Pieces) -> str:
         parts = [
-            f"format({self._e(e.value)}, {e.spec!a})" if isinstance(e, Field) else ascii(e)
-            for e in pieces
+            f"format({self._expr(expr.value)}, {expr.spec!a})"
+            if isinstance(expr, Field)
+            else ascii(expr)
+            for expr in pieces
         ]
         return " + ".join(parts) or '""'
 
@@ -180,23 +184,23 @@ class _Writer:
         self._namer = Namer(_RESERVED.__contains__, self._outer)
         name = "main" if function is self._program.entry else self._outer(function, function.name)
         given = {
-            var: self._namer(("given", var), var.name) if var in self._globals else self._e(var)
+            var: self._namer(("given", var), var.name) if var in self._globals else self._expr(var)
             for var in function.parameters
         }
         self.lines += ["", "", *(line for each in function.comments for line in _comments(each))]
         with self._suite(f"def {name}({', '.join(given.values())})"):
             written = {*(var for each in walk(function.body) for var in each.writes()), *given}
-            if shared := sorted(map(self._e, written & self._globals)):
+            if shared := sorted(map(self._expr, written & self._globals)):
                 self._line(f"global {', '.join(shared)}")
             self.lines += [
-                f"    {self._e(var)} = {text}"
+                f"    {self._expr(var)} = {text}"
                 for var, text in given.items()
                 if var in self._globals
             ]
             own = sorted(
                 mentioned_in(function.body) - self._globals - set(given), key=lambda var: var.serial
             )
-            self._line(f"{' = '.join(['leaving', *map(self._e, own)])} = 0")
+            self._line(f"{' = '.join(['leaving', *map(self._expr, own)])} = 0")
             self._body(function.body)
             if function.results:
                 self._line(f"return {self._list(*function.results)}")
@@ -206,27 +210,29 @@ class _Writer:
             self._statement(statement)
 
     def _statement(self, statement: Statement) -> None:
-        e, line = self._e, self._line
+        expr, line = self._expr, self._line
         match statement:
             case Comment(text):
                 self.lines += ["    " * self._depth + each for each in _comments(text)]
             case Assign(target, value) | Bind(target, value):
-                line(f"{e(target)} = {e(value)}")
+                line(f"{expr(target)} = {expr(value)}")
             case Compose(target, pieces):
-                line(f"{e(target)} = {self._text(pieces)}")
+                line(f"{expr(target)} = {self._text(pieces)}")
             case Print(pieces, stream, flushes):
-                options = ", file=sys.stderr" * (stream == 2) + ", flush=True" * flushes
+                options = ", file=sys.stderr" if stream == 2 else ""
+                if flushes:
+                    options += ", flush=True"
                 line(f'print({self._text(pieces)}, end=""{options})')
             case Require(condition, kind, pieces, number):
-                with self._suite(f"if {e(negated(condition))}"):
+                with self._suite(f"if {expr(negated(condition))}"):
                     line(f"raise rt.Stop({number}, {kind!r}, {self._text(pieces)})")
             case Exit(code):
-                line(f"sys.exit({e(code)})")
+                line(f"sys.exit({expr(code)})")
             case Call(function, arguments, results):
                 call = f"{self._outer(function, function.name)}({self._list(*arguments)})"
                 line(f"{self._list(*results)} = {call}" if results else call)
             case Create(target, format) | Reserve(target, format):
-                line(f"{e(target)} = rt.image({self._list(*format)})")
+                line(f"{expr(target)} = rt.image({self._list(*format)})")
             case Resize(image, width, height):
                 line(f"rt.resize({self._list(image, width, height)})")
             case Swap(first, second):
@@ -236,24 +242,26 @@ class _Writer:
                 subject, *others = (
                     (output, *inputs) if is_subject else (inputs[0], output, *inputs[1:])
                 )
-                call = f"{e(subject)}.{_method(function)}({self._list(*others, *parameters)})"
+                call = f"{expr(subject)}.{_method(function)}({self._list(*others, *parameters)})"
                 line(f"rt.check({call})")
             case Measure(target, function, image, parameters):
-                line(f"{e(target)} = {e(image)}.{_method(function)}({self._list(*parameters)})")
+                line(
+                    f"{expr(target)} = {expr(image)}.{_method(function)}({self._list(*parameters)})"
+                )
             case Load(target, into, path, bpp, status):
-                names = ", ".join(e(each) if each else "_" for each in (target, status))
-                options = f"{e(into) if into else None}, {status is None}"
+                names = ", ".join(expr(each) if each else "_" for each in (target, status))
+                options = f"{expr(into) if into else None}, {status is None}"
                 line(f"{names} = rt.read({self._list(path, bpp)}, {options})")
             case Save(image, path, status):
                 call = f"rt.write({self._list(image, path)}, {status is None})"
-                line(f"{e(status)} = {call}" if status else call)
+                line(f"{expr(status)} = {call}" if status else call)
             case If() | Block() | Loop() | For() | Leave():
                 self._control(statement)
 
     def _control(self, statement: If | Block | Loop | For | Leave) -> None:
         match statement:
             case If(condition, body, otherwise):
-                with self._suite(f"if {self._e(condition)}"):
+                with self._suite(f"if {self._expr(condition)}"):
                     self._body(body)
                 if otherwise:
                     with self._suite("else"):
@@ -272,27 +280,27 @@ class _Writer:
                 self._loop("while True", label, body)
             case For(label, target, start, stop, step, body):
                 self._loop(
-                    f"for {self._e(target)} in range({self._list(start, stop, step)})", label, body
+                    f"for {self._expr(target)} in range({self._list(start, stop, step)})",
+                    label,
+                    body,
                 )
 
     def _loop(self, head: str, label: Label, body: Body) -> None:
-        """Python has no goto: a jump out of several loops leaves them one by one."""
+        """Write a loop. Python has no goto, so a jump out of several leaves them one by one."""
         self._loops.append((label, closing_label(body)))
         with self._suite(head):
             self._body(body)
         self._loops.pop()
-        inner = {each.label for each in walk(body) if isinstance(each, Block | Loop | For)} | {
-            label
-        }
-        further = {each.label for each in walk(body) if isinstance(each, Leave)} - inner
-        for target, jump in zip(
-            self._loops[-1] if further else (), ("break", "continue"), strict=False
-        ):
+        inner = {each.label for each in walk(body) if isinstance(each, Block | Loop | For)}
+        further = {each.label for each in walk(body) if isinstance(each, Leave)} - inner - {label}
+        if not further:
+            return
+        for target, jump in zip(self._loops[-1], ("break", "continue"), strict=True):
             if target and target in further:
                 with self._suite(f"if leaving == {self._numbers[target]}"):
                     self._line("leaving = 0")
                     self._line(jump)
-        if further and further - set(self._loops[-1]):
+        if further - set(self._loops[-1]):
             with self._suite("if leaving"):
                 self._line("break")
 

@@ -1,4 +1,4 @@
-"""The `fused` target: the C program, with its kernels as C++ from Hisui's emitter."""
+"""Prints the C of a fused program, with its kernels as C++ from Hisui."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from smil2freia.targets.c.program import c_source
 
 
 class Version(NamedTuple):
+    """A kernel's code for one depth and one instruction set."""
+
     kernel: Kernel
     name: str
     depth: int
@@ -28,7 +30,7 @@ class Version(NamedTuple):
         return f"{self.name}_{self.depth}_{self.isa}"
 
     def launches(self) -> list[Launch]:
-        """Returns the schedule of each pass over the image, and generates no code."""
+        """Return the schedule of each pass over the image, and generates no code."""
         return list(self._schedule().launches.values())
 
     def source(self) -> str:
@@ -39,6 +41,7 @@ class Version(NamedTuple):
 
 
 def definitions(versions: list[Version]) -> Iterator[str]:
+    """Yield the C that declares these versions, and a `smil_kernel` for each kernel."""
     yield from (f"smil_code {each.symbol};" for each in versions)
     for kernel, name in dict.fromkeys(each[:2] for each in versions):
         yield f"static const smil_version {name}_versions[] = {{"
@@ -52,7 +55,7 @@ def definitions(versions: list[Version]) -> Iterator[str]:
 
 @deep_recursion()
 def fused_code(program: Program, isas: Sequence[str], others: Sequence[str] = ()) -> Code:
-    """With each kernel for each of these instruction sets, which go from narrow to wide.
+    """Return the program, with each kernel for each instruction set, from narrow to wide.
 
     `others` are lines of C that define the kernels that have another launcher.
     """

@@ -1,4 +1,4 @@
-"""Running a program of the `opencl` target. Its C calls back here, as smil-device.h describes."""
+"""Runs a program of the target `opencl`. Its C calls back here, as smil-device.h describes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _Callback = CFUNCTYPE(None, POINTER(_Request))
 
 
 class DeviceProgram:
-    """Raises vsoc.Error if there is no device."""
+    """A loaded program with its kernels. Making one raises vsoc.Error if there is no device."""
 
     def __init__(self, program: Program) -> None:
         self.device = the_device()
@@ -49,21 +49,21 @@ class DeviceProgram:
         return self._runners[number, depth]
 
     def run(self, arguments: list[str]) -> int:
-        """A script. Returns its status."""
+        """Run a script's `main`, and return its status."""
         session = _Session(self, print_error)
         self._library.smil_use_device(session.callback)
         return run_main(self._library.smil_main, arguments)
 
 
 class DeviceFunction(DeviceProgram):
-    """For jit, in place of `_core.Compiled`."""
+    """A jitted function whose kernels run on the device."""
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
         self._compiled = load_function(self._path, program)
 
     def call(self, arguments: list[Any]) -> Any:
-        """Its images are on the host when it returns."""
+        """Run the function. Its images are on the host when it returns."""
         errors: list[BaseException] = []
         session = _Session(self, errors.append)
         self._library.smil_use_device(session.callback)
@@ -75,10 +75,12 @@ class DeviceFunction(DeviceProgram):
 
 
 class _Session:
+    """Serves the requests of one run, and keeps track of the images that are on the device."""
+
     def __init__(self, program: DeviceProgram, report: Callable[[BaseException], None]) -> None:
         self._program, self._device, self._report = program, program.device, report
         self._images: dict[int, Memory] = {}
-        """Those that the device has, by the address of their pixels on the host."""
+        """The images that the device has, by the address of their pixels on the host."""
         # Ctrl-C is raised in the first Python code that runs, which must be within a `try`.
         server = self._serve()
         next(server)
@@ -133,6 +135,7 @@ class _Session:
             request.measures[index][0] = result
 
     def _settle(self, image: CImage, need: int) -> None:
+        """Bring an image's pixels to the host, forget the device's copy, or both, as is needed."""
         if image.raw in self._images:
             if need != _TO_FORGET:
                 self._images[image.raw].on_host()
@@ -150,7 +153,7 @@ class _Session:
         return _DONE
 
     def fetch_all(self) -> None:
-        """The program has forgotten the images that it has freed."""
+        """Bring all images to the host. The program has forgotten those that it has freed."""
         with self._device.turn():
             for each in self._images.values():
                 each.on_host()

@@ -1,4 +1,4 @@
-"""The `opencl` target: the C program, whose kernels go to Hisui's OpenCL emitter."""
+"""Prints the host's C for the target `opencl`, and has Hisui write its kernels."""
 
 from __future__ import annotations
 
@@ -30,40 +30,45 @@ _COPY_ANYWHERE = Primitive("smil_copy_anywhere", library=Library.RUNTIME)
 _ENTRY = "\nFREIA_API int smil_main(int argc, char **argv) { return main(argc, argv); }\n"
 
 
-def _told(need: Primitive, image: Var | Node) -> Apply:
+def _need_call(need: Primitive, image: Var | Node) -> Apply:
+    """Return the call that tells the device what the host needs of an image."""
     variable = image.var if isinstance(image, Node) else image
     assert variable
     return Apply(need.name, variable, (), ())
 
 
 def _with_needs(statement: Statement) -> Iterator[Statement]:
-    """With what it needs of the images that may be on the device."""
+    """Yield the statement, with calls that say what it needs of images on the device."""
     match statement:
         case Apply() if statement.primitive is COPY:
             statement = replace(statement, function=_COPY_ANYWHERE.name)
         case Apply(_, output, inputs):
-            yield from (_told(_WILL_READ, each) for each in inputs)
-            yield _told(_WILL_CHANGE if statement.primitive.works_in_place else _FORGET, output)
+            yield from (_need_call(_WILL_READ, each) for each in inputs)
+            yield _need_call(
+                _WILL_CHANGE if statement.primitive.works_in_place else _FORGET, output
+            )
         case Measure(image=image) | Save(image=image):
-            yield _told(_WILL_READ, image)
+            yield _need_call(_WILL_READ, image)
         case Load(target, into, status=status) if loaded := target or into:
             if status is None:  # else the old pixels may stay
-                yield from (statement, _told(_FORGET, loaded))
+                yield from (statement, _need_call(_FORGET, loaded))
                 return
-            yield _told(_WILL_CHANGE, loaded)
+            yield _need_call(_WILL_CHANGE, loaded)
     yield statement
 
 
 @deep_recursion()
 def host_source(program: Program) -> str:
-    """The C of a shared library. It calls the kernels by their places in `kernel_names`."""
+    """Return the C of a shared library, which launches kernels by their order in the program."""
     for function in program.functions:  # in place, as calls refer to them
         function.body = transform(function.body, _with_needs)
     names = program.kernel_names().values()
     lines = ["#define freia_kernel_launch smil_launch"]
     lines += (f"static const int {name} = {number};" for number, name in enumerate(names))
     text = c_source(program, lines)
-    return f"#define SMIL_ON_DEVICE\n{text}{_ENTRY * program.is_script}"
+    if program.is_script:
+        text += _ENTRY
+    return f"#define SMIL_ON_DEVICE\n{text}"
 
 
 def plan_of(kernel: Kernel, name: str, depth: int, profile: Profile) -> Plan:
