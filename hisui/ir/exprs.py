@@ -32,6 +32,9 @@ class Buffer:
     rank: int = 2
     """The number of its axes, without the channels."""
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # the passes hash buffers all the time
+
     def __str__(self) -> str:
         return self.name
 
