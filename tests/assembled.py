@@ -27,7 +27,6 @@ _LIMITS = {
     "vsoc.asm.assembler.MAX_EXPANSION": 2000,
     "vsoc.asm.assembler.MAX_PROGRAM_WORDS": 1 << 13,
     "vsoc.asm.link.MAX_PROGRAM_WORDS": 1 << 13,
-    "vsoc.asm.forecast._MAX_STEPS": 2000,
     "vsoc.asm.data.MAX_WORDS": 1 << 12,
     "vsoc.asm.image.MAX_WORDS": 1 << 16,
     "vsoc.isa.timing.traces._TRACE_STEPS": 1500,

@@ -1,6 +1,7 @@
-"""What multiplies is refused before it is expanded, and odd or forged input with its cause."""
+"""What multiplies is refused by a count, and odd or forged input with its cause."""
 
 import json
+import time
 
 import pytest
 
@@ -30,8 +31,8 @@ def multiplying(n):
         f".else {{ tree depth - 1, 2 * index\n tree depth - 1, 2 * index + 1 }} }}\n tree {n}, 0",
         "blocks": ".macro twice body:block { .embed body\n .embed body }\n"
         + ("twice { " * n + ".word 1" + " }" * n),
-        "repeats in macros": ".const TWO, 2\n .macro m0 { .word 1 }\n"
-        + levels(".macro mTHIS { .repeat TWO { mLAST } }", n)
+        "repeats in macros": ".macro m0 { .word 1 }\n"
+        + levels(".macro mTHIS { .repeat 2 { mLAST } }", n)
         + f"\nm{n}",
         "an index": f".word 1\n .repeat {n}, i {{ .repeat 1 << i // 2 {{"
         " .repeat 1 << (i + 1) // 2 { .word 1 } } }",
@@ -39,20 +40,28 @@ def multiplying(n):
 
 
 @pytest.mark.parametrize("kind", multiplying(0))
-def test_the_size_is_foreseen(kind, monkeypatch):
+def test_what_multiplies_is_refused(kind, monkeypatch):
+    monkeypatch.setattr(assembler, "MAX_EXPANSION", 10_000)
     assert len(built(f"[main:a] {{ {multiplying(6)[kind]} }}").words) == 64
-    monkeypatch.setattr(Assembler, "insert_node", lambda *_: pytest.fail("it is being expanded"))
-    source = multiplying(25)[kind].removeprefix(".word 1")
-    with pytest.raises(Error, match="expand to more than 2,500,000 statements"):
-        built(f"[main:a] {{ {source} }}")
+    with pytest.raises(Error, match="expand to more than 10,000 statements"):
+        built(f"[main:a] {{ {multiplying(25)[kind]} }}")
 
 
+@pytest.mark.parametrize("kind", ["macros", "recursion", "blocks", "repeats in macros"])
+def test_each_outermost_macro_has_its_own_count_of_uses(kind, monkeypatch):
+    monkeypatch.setattr(assembler, "MAX_MACRO_USES", 1000)
+    assert len(built(f"[main:a] .repeat 100 {{ {multiplying(4)[kind]} }}").words) == 1600
+    with pytest.raises(Error, match="more than 1,000 uses of macros and parameters"):
+        built(f"[main:a] {{ {multiplying(25)[kind]} }}")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", multiplying(0))
-def test_the_forecast_refuses_nothing_that_is_within_the_limit(kind, monkeypatch):
-    source, counter = f"[main:a] {{ {multiplying(5)[kind]} }}", Assembler()
-    words = counter.assemble(source, "a.asm")["a"].words
-    monkeypatch.setattr(assembler, "MAX_EXPANSION", counter._expansion)
-    assert built(source).words == words
+def test_the_real_limits_are_reached_within_seconds(kind):
+    start = time.process_time()
+    with pytest.raises(Error, match=r"more than (2,500,000 statements|200,000 uses)"):
+        built(f"[main:a] {{ {multiplying(25)[kind]} }}")
+    assert time.process_time() - start < 30
 
 
 @pytest.mark.parametrize(

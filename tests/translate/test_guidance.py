@@ -63,22 +63,33 @@ def tripling(decorator, first, levels):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        (tripling("assign", "v + 1", 20), "its helpers inlined"),
-        (tripling("assign", "pe.left(v)", 20), "its helpers inlined"),
-        pytest.param(tripling("macro", "v + 1", 20), "its macros", marks=pytest.mark.slow),
+        (tripling("assign", "v + 1", 20), "inlines more than 2,000 calls"),
+        (tripling("assign", "pe.left(v)", 20), "inlines more than 2,000 calls"),
+        pytest.param(
+            tripling("macro", "v + 1", 20),
+            "its macros.* 100,000 statements",
+            marks=pytest.mark.slow,
+        ),
         (
             "@simd.assign\ndef f20(v):\n"
             + "".join(f"{' ' * n}for _ in range(64):\n" for n in (1, 2, 3))
             + "    v = pe.above(v)\n return v\n",
-            "the loops around",
+            "the loops around.* 100,000 statements",
         ),
     ],
     ids=["helpers", "neighbours", "macros", "loops"],
 )
 def test_what_multiplies_is_refused_in_the_users_code(source, cause, chip):
     proc = define(f"{source}@simd.assign\ndef proc(): pe.pixel = f20(pe.pixel)")["proc"]
-    with pytest.raises(Error, match=f"^<cell .*with {cause}.* exceeds 100,000 statements"):
+    with pytest.raises(Error, match=f"^<cell .*{cause}"):
         programmed(chip, proc=proc)
+
+
+def test_a_few_long_helpers_count_by_their_statements(chip, monkeypatch):
+    monkeypatch.setattr("vsoc.translate.analysis.MAX_STATEMENTS", 50)
+    source = tripling("assign", "v + 1", 4) + "@simd.assign\ndef proc(): pe.pixel = f4(pe.pixel)"
+    with pytest.raises(Error, match="with its helpers inlined, this function exceeds"):
+        programmed(chip, proc=define(source)["proc"])
 
 
 def test_calls_that_stay_calls_may_multiply(chip):

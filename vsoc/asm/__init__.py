@@ -9,7 +9,7 @@ segments in the source fill the pools. Addresses are settled once all input has 
     pools, patterns, operands           a statement to the operation that fits it
     expressions, arithmetic, values     operands to numbers, now or once addresses are known
     assembler, graph, cdfg              operations to nodes
-    directives, data, macros, forecast  the operations that are built in
+    directives, data, macros            the operations that are built in
     layout, link, image                 nodes to words
     flow, output, drawing               words to warnings and files
     library, codec                      exported libraries

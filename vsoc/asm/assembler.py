@@ -19,7 +19,6 @@ from vsoc.asm.data import register_data_directives
 from vsoc.asm.directives import register_directives
 from vsoc.asm.errors import Errors, GiveUp
 from vsoc.asm.expressions import Evaluator
-from vsoc.asm.forecast import Forecast
 from vsoc.asm.graph import Graph, Misfit, Node, Region
 from vsoc.asm.image import MAX_PROGRAM_WORDS, Image
 from vsoc.asm.link import link, unknown_labels
@@ -32,6 +31,7 @@ from vsoc.asm.values import Address, Deferred, Position
 from vsoc.support.diagnostics import Diagnostic, Span
 
 MAX_EXPANSION = 2_500_000
+MAX_MACRO_USES = 200_000  # macros that multiply would take minutes to reach MAX_EXPANSION
 _MAX_NESTING = 64
 
 
@@ -85,6 +85,7 @@ class Assembler:
         self.errors = Errors(self.loader.sources.by_name)
         self._trying = 0  # open choices, to which a value out of range is no error
         self._expansion = self._table_words = 0
+        self._open_macros = self._macro_uses = 0
 
     # ---- For the host ----
 
@@ -259,10 +260,23 @@ class Assembler:
         if self._expansion + count > MAX_EXPANSION:
             self._give_up(f"blocks and macros expand to more than {MAX_EXPANSION:,} statements")
 
-    def look_ahead(self, forecast: Forecast, expansion: Callable[[], int]) -> None:
-        if not self._trying:  # a form that does not fit is left half-way
-            levels = _MAX_NESTING - self.cursor.depth
-            self.expect_statements(forecast.size(expansion, self._expansion, MAX_EXPANSION, levels))
+    @contextmanager
+    def using_macro(self) -> Iterator[None]:
+        """Count one use of a macro, towards the limit of the outermost use that is open."""
+        evaluator = self.cursor.evaluator
+        if not self._open_macros:
+            self._macro_uses = evaluator.parameter_uses = 0
+        self._macro_uses += 1
+        if self._macro_uses + evaluator.parameter_uses > MAX_MACRO_USES:
+            self._give_up(
+                f"this macro leads to more than {MAX_MACRO_USES:,} uses of macros and parameters",
+                "does each macro use the next one several times?",
+            )
+        self._open_macros += 1
+        try:
+            yield
+        finally:
+            self._open_macros -= 1
 
     def count_table(self, words: int) -> None:
         self._table_words += words

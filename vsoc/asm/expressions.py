@@ -58,6 +58,8 @@ class Evaluator:
         """Those of the current section that may yet prove to be labels in its other blocks."""
         self.open_globals: set[str] = set()
         """The integers of the Python segments that the current section has read."""
+        self.parameter_uses = 0
+        """How often the operand behind a macro's parameter has been evaluated, for a limit."""
         self._globals_read: dict[str, tuple[int, Span]] = {}
         self._passed_on: dict[int, Any] | None = None
         self._find_namespace = find_namespace
@@ -100,7 +102,7 @@ class Evaluator:
             problem = f"'{operand.text}' is not an expression" if text else "missing operand"
             raise AssemblyError(problem, operand.span) from None
         if not self._python:
-            arithmetic.check(_parse(text).body, operand.span)
+            _check_arithmetic(text, operand.span)
         names = {
             name: self._meaning(name, operand, scope, is_number=name in compiled.numbers)
             for name in compiled.names
@@ -111,19 +113,6 @@ class Evaluator:
         if is_table or not any(isinstance(meaning, Deferred) for meaning in names.values()):
             return self.run(text, names, operand.span)
         return Formula(text, names, operand.span, self.run)
-
-    def plain_number(self, text: str, meaning: Callable[[str], object]) -> int | None:
-        """The value of mere arithmetic, which has no effects. None for anything else."""
-        if self.namespace.radixes:
-            text = _without_prefixes(text, tuple(self.namespace.radixes.items()))
-        try:
-            tree = _parse(text).body
-            arithmetic.check(tree)
-            names = {name: meaning(name) for name in _compile(text).names}
-            value = arithmetic.calculate(tree, names, {})
-        except (AssemblyError, *_NOT_COMPILED, ArithmeticError, KeyError, TypeError):
-            return None
-        return value if isinstance(value, int) else None
 
     def formula(self, text: str, names: dict[str, Any], span: Span) -> Formula:
         """One that was stored. Raises ValueError unless the names are those of the text."""
@@ -136,9 +125,8 @@ class Evaluator:
         try:
             if self._python:
                 return eval(_compile(text).code, names)
-            tree = _parse(text).body
-            arithmetic.check(tree, span)
-            return arithmetic.calculate(tree, names, self._built_ins)
+            _check_arithmetic(text, span)
+            return arithmetic.calculate(_parse(text).body, names, self._built_ins)
         except AssemblyError as error:
             found = error.diagnostics[0]
             raise type(error)(found.message, found.span or span, hint=found.hint) from error
@@ -210,6 +198,7 @@ class Evaluator:
             raise AssemblyError(f"'{use.text}' is a block", use.span, hint="use it with .embed")
         # Once in an operand: macros that each pass on `a + b, a - b` would double the work.
         key = id(parameter)
+        self.parameter_uses += 1
         if self._passed_on is None:
             self._passed_on = {}
             try:
@@ -294,3 +283,8 @@ def _without_prefixes(text: str, radixes: tuple[tuple[str, int], ...]) -> str:
             return found[0]
 
     return re.sub(rf"{STRING}|({prefixes})(\w+)", decimal, text)
+
+
+@lru_cache(maxsize=4096)  # a macro's operands are evaluated at each use
+def _check_arithmetic(text: str, span: Span | None) -> None:
+    arithmetic.check(_parse(text).body, span)

@@ -6,7 +6,6 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from vsoc.asm.forecast import MAX_REPEATS, Forecast, Macro
 from vsoc.asm.graph import shown
 from vsoc.asm.pools import Namespace, Parameter, Scope
 from vsoc.asm.syntax import STRING, AssemblyError, Block, Label, Operand, Statement
@@ -16,19 +15,18 @@ from vsoc.support.diagnostics import did_you_mean
 if TYPE_CHECKING:
     from vsoc.asm.assembler import Assembler
 
+_MAX_REPEATS = 1 << 20
 _MNEMONIC = re.compile(r"(\.?[^\W\d][\w.]*)(?:\s+(.*))?")
 _PARAMETER = re.compile(rf"{STRING}|([^\W\d]\w*)(?:\s*:\s*(\w+))?")
 
 
 def register_macro_directives(assembler: Assembler, namespace: Namespace) -> None:
-    forecast = Forecast(assembler.evaluators[namespace])
 
     def repeat(count: int, block: Block, name: str | None = None) -> None:
-        if not 0 <= count <= MAX_REPEATS:
-            raise AssemblyError(f"the count {shown(count)} is not between 0 and {MAX_REPEATS}")
+        if not 0 <= count <= _MAX_REPEATS:
+            raise AssemblyError(f"the count {shown(count)} is not between 0 and {_MAX_REPEATS}")
         scope = assembler.cursor.scope
         assembler.expect_statements(count * (1 + len(block.items)))
-        assembler.look_ahead(forecast, lambda: forecast.repeat(count, block, name, scope))
         for turn in range(count):
             names: dict[str, Any] = {name: Parameter(None, scope, turn)} if name else {}
             assembler.embed(block._replace(scope=Scope(names, block.scope or scope)))
@@ -85,13 +83,12 @@ def register_macro_directives(assembler: Assembler, namespace: Namespace) -> Non
         mnemonic, names, types = _signature(head, home)
 
         def expand(*parameters: Parameter) -> None:
-            assembler.look_ahead(forecast, lambda: forecast.macro(expand, parameters))
             pinned = map(assembler.evaluators[namespace].pinned, parameters)
             scope = Scope(dict(zip(names, pinned, strict=True)), home, in_macro=True)
-            assembler.embed(Block(body.items, body.span, scope))
+            with assembler.using_macro():
+                assembler.embed(Block(body.items, body.span, scope))
 
         namespace.register(mnemonic, types, expand, is_macro=True)
-        forecast.macros[expand] = Macro(names, Block(body.items, body.span, home))
 
     namespace.special[".macro"] = define_macro
     for mnemonic, types, function in (

@@ -6,16 +6,15 @@ inlined before types are inferred. So it works for values of any type, as it wou
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from vsoc.translate import flow, ir, long_routines
 from vsoc.translate.context import Pixels
 from vsoc.translate.entries import Entry
-from vsoc.translate.errors import TranslationError
+from vsoc.translate.errors import MAX_STATEMENTS, TranslationError, too_long
 from vsoc.translate.front import frontend
 from vsoc.translate.front.emitter import Symbols
-from vsoc.translate.growth import Growth
 from vsoc.translate.passes import edit
 from vsoc.translate.passes.divergence import Inference
 from vsoc.translate.passes.elaborate import elaborate
@@ -30,6 +29,7 @@ from vsoc.translate.passes.variables import propagate_literals, split_variables
 from vsoc.translate.types import INT, LONG, U8, Type
 
 _DEEPEST_CALL = 64
+_MAX_INLINED_CALLS = 2000  # inferring types takes time quadratic in them
 
 
 class Analysis:
@@ -41,12 +41,12 @@ class Analysis:
         self._under_way: list[Entry] = []
         self._resolved: dict[Entry, tuple[ir.Function, Inference]] = {}
         self._resolving: set[Entry] = set()
+        self._inlined_calls: dict[Entry, int] = {}
         self.set_pixel(U8)
 
     def set_pixel(self, kind: Type) -> None:
         self.pixel = kind
         self._resolved.clear()
-        self._growth = Growth(self.built, self.is_recursive, kind)
 
     # ---- As the bytecode has it ----
 
@@ -129,15 +129,27 @@ class Analysis:
         return Inference(propagate_literals(split_variables(function)), self.pixel)
 
     def _resolve(self, entry: Entry) -> tuple[ir.Function, Inference]:
+        """Return the function with its helpers inlined, and the types of its variables."""
         if entry not in self._resolved:
-            self._growth.check(entry)
             self._resolving.add(entry)
             function = self._with_shared(self.built(entry))
+            self._inlined_calls[entry] = 0
             while bodies := self._helpers(inference := self._infer(function)):
+                self._count_inlining(function, bodies.values())
                 function = thread_jumps(inline_calls(function, lambda n, i, _: bodies.get((n, i))))
             self._resolving.remove(entry)
             self._resolved[entry] = function, inference
         return self._resolved[entry]
+
+    def _count_inlining(self, caller: ir.Function, bodies: Collection[ir.Function]) -> None:
+        """Refuse to inline the bodies if that would take the caller past a limit."""
+        entry = caller.source
+        self._inlined_calls[entry] += sum(1 + self._inlined_calls[each.source] for each in bodies)
+        if self._inlined_calls[entry] > _MAX_INLINED_CALLS:
+            problem = f"this function inlines more than {_MAX_INLINED_CALLS:,} calls of helpers"
+            raise TranslationError(problem, entry.span, hint="use a loop for repeated calls")
+        if sum(map(edit.statement_count, (caller, *bodies))) > MAX_STATEMENTS:
+            raise too_long("its helpers inlined", entry.span)
 
     def _helpers(self, inference: Inference) -> dict[tuple[int, int], ir.Function]:
         bodies = {}

@@ -1,3 +1,9 @@
-[main:a] .repeat 100000 {   ; error: blocks and macros expand to more than 2,500,000 statements
-  .repeat 100000 { .word 1 }
+[main:a] {
+  .macro tree depth:int {
+    .if depth {
+      tree depth - 1
+      tree depth - 1
+    }
+  }
+  tree 25   ; error: this macro leads to more than 200,000 uses of macros and parameters
 }

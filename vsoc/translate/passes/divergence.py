@@ -105,18 +105,10 @@ class Inference:
     It goes on after an error, which may be only that a helper has yet to be inlined.
     """
 
-    def __init__(
-        self,
-        function: ir.Function,
-        pixel: Type,
-        arguments: Sequence[Type] = (),
-        results_of: Callable[[ir.Call, tuple[Type, ...]], Sequence[Type]] | None = None,
-    ) -> None:
-        """Parameters and the results of calls are ASIP integers, unless the last two say more."""
+    def __init__(self, function: ir.Function, pixel: Type) -> None:
+        """Parameters and the results of calls are taken to be ASIP integers."""
         self.function = function
         self.types: dict[str, Type] = dict.fromkeys(function.parameters, INT)
-        self.types.update(zip(function.parameters, arguments, strict=False))
-        self._results_of = results_of
         self.errors: list[TranslationError] = []
         self._pixel = pixel
         self._finder = RegionFinder(function)
@@ -154,10 +146,10 @@ class Inference:
     ) -> bool:
         block, changed = self.function.blocks[number], False
         for statement in block.statements:
-            for index, name in enumerate(each.name for each in statement.results):
+            for name in (each.name for each in statement.results):
                 if ir.is_shared(name):
                     continue
-                kind, old = self._defined_type(statement, index), self.types.get(name)
+                kind, old = self._defined_type(statement), self.types.get(name)
                 if name in varying and not kind.per_column:
                     column_int = replace(COLUMN_INT, bounds=kind.bounds)
                     kind = self._leniently(partial(join, kind, column_int, statement.span))
@@ -172,12 +164,9 @@ class Inference:
             self._finder.add_branch(number)
         return changed
 
-    def _defined_type(self, statement: ir.Statement, index: int) -> Type:
+    def _defined_type(self, statement: ir.Statement) -> Type:
         if isinstance(statement, ir.Assign):
             return self.type_of(statement.operands[0])
-        if isinstance(statement, ir.Call) and self._results_of:
-            kinds = self._results_of(statement, tuple(map(self.type_of, statement.operands)))
-            return kinds[index] if index < len(kinds) else INT
         name = statement.name if isinstance(statement, ir.Act) else ""
         if name in ("compare", "any"):
             return replace(COLUMN_INT if name == "compare" else INT, bounds=(0, 1))

@@ -40,6 +40,10 @@ def size(blocks: Iterable[ir.Block]) -> int:
     )
 
 
+def statement_count(function: ir.Function) -> int:
+    return sum(len(block.statements) for block in function.blocks.values())
+
+
 def variables(function: ir.Function) -> dict[str, ir.Var]:
     """With their types, and without what is known of them in one place."""
     found: dict[str, ir.Var] = {}
