@@ -12,7 +12,7 @@ from random_assembler import EXAMPLES, rv32i
 from timed import frame_of
 
 from vsoc import VSoC, adc, assemble, convert_and_asm, matrix, skeletons
-from vsoc.asm.library import to_bytes
+from vsoc.asm.libraries.vlib import to_bytes
 from vsoc.isa.program import new_assembler
 
 # A process of its own, so that the peak memory is the assembler's and nothing is cached yet.
@@ -120,7 +120,7 @@ LIBRARIES = {
 def test_importing_a_library(benchmark, add_row, tmp_path, name):
     text, use = LIBRARIES[name]
     (tmp_path / "lib.asm").write_text(text())
-    (tmp_path / "lib.vlib").write_bytes(to_bytes(new_assembler().loader.export(text(), "lib.asm")))
+    (tmp_path / "lib.vlib").write_bytes(to_bytes(new_assembler().export(text(), "lib.asm")))
     times, words = {"lib.asm": [], "lib.vlib": []}, {}
 
     def both():

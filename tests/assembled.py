@@ -10,10 +10,10 @@ from unittest.mock import patch
 from helpers import ROOT
 
 from vsoc import ChipConfig, Error, VSoC, assemble
-from vsoc.asm import sources
 from vsoc.asm.assembler import Assembler
-from vsoc.asm.flow import unreachable_code
-from vsoc.asm.output import files
+from vsoc.asm.output.flow import unreachable_code
+from vsoc.asm.output.formats import files
+from vsoc.asm.parse import sources
 from vsoc.isa.disassemble import disassemble
 from vsoc.isa.program import asips_of, for_the_chip, new_assembler
 
@@ -24,11 +24,11 @@ _OURS = new_assembler(python=False, any_namespace=True).options
 _OPTIONS = replace(_OURS, shipped=[*_OURS.shipped, EXAMPLES])
 # What is legal at the real limits takes seconds.
 _LIMITS = {
-    "vsoc.asm.assembler.MAX_EXPANSION": 2000,
-    "vsoc.asm.assembler.MAX_PROGRAM_WORDS": 1 << 13,
-    "vsoc.asm.link.MAX_PROGRAM_WORDS": 1 << 13,
-    "vsoc.asm.data.MAX_WORDS": 1 << 12,
-    "vsoc.asm.image.MAX_WORDS": 1 << 16,
+    "vsoc.asm.expand.expander.MAX_EXPANSION": 2000,
+    "vsoc.asm.expand.expander.MAX_PROGRAM_WORDS": 1 << 13,
+    "vsoc.asm.link.linker.MAX_PROGRAM_WORDS": 1 << 13,
+    "vsoc.asm.directives.data.MAX_WORDS": 1 << 12,
+    "vsoc.asm.link.image.MAX_WORDS": 1 << 16,
     "vsoc.isa.timing.traces._TRACE_STEPS": 1500,
     "vsoc.isa.timing.traces._SURVEY_STEPS": 500,
     "vsoc.isa.timing.traces._MAX_EVENTS": 200,

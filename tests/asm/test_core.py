@@ -8,10 +8,11 @@ import random
 import pytest
 
 from vsoc import Error, assemble
-from vsoc.asm import arithmetic, assembler, layout
 from vsoc.asm.assembler import Assembler
-from vsoc.asm.patterns import parse_patterns
-from vsoc.asm.syntax import Operand
+from vsoc.asm.expand import arithmetic, expander
+from vsoc.asm.link import layout
+from vsoc.asm.parse.patterns import parse_patterns
+from vsoc.asm.parse.syntax import Operand
 from vsoc.support.diagnostics import Span
 
 JUMPS = """[:a] .macro jump to:expr { .choose {
@@ -135,7 +136,7 @@ def test_a_mistake_in_an_operation_is_reported_at_its_statement(code, message):
 
 
 def test_macros_that_double_are_stopped(monkeypatch):
-    monkeypatch.setattr(assembler, "MAX_EXPANSION", 1000)
+    monkeypatch.setattr(expander, "MAX_EXPANSION", 1000)
     macros = "".join(f".macro m{n + 1} {{ m{n}\n m{n} }}\n" for n in range(40))
     with pytest.raises(Error, match=r"a.asm:83:10: error: .* expand to more than 1,000 statements"):
         words(f"[:a] {{ .macro m0 {{}}\n{macros} }}\n[main:a] m40")

@@ -8,7 +8,8 @@ import pytest
 from random_assembler import EXAMPLES, PROCESSORS, RECORDED
 
 from vsoc import ChipConfig, Error, VSoC, assemble
-from vsoc.asm import library, syntax
+from vsoc.asm.libraries import vlib
+from vsoc.asm.parse import syntax
 from vsoc.isa.program import new_assembler
 
 CPU = """
@@ -69,9 +70,9 @@ def build(text, folder, **options):
 
 
 def export(source, into, **options):
-    document = new_assembler(**options).loader.export(source.read_text(), str(source))
+    document = new_assembler(**options).export(source.read_text(), str(source))
     into.parent.mkdir(exist_ok=True)
-    into.write_bytes(library.to_bytes(document))
+    into.write_bytes(vlib.to_bytes(document))
     return into
 
 
@@ -184,7 +185,7 @@ def test_one_library_in_all_three_asips(tmp_path):
     [
         (lambda text: text[:-40], "is damaged"),
         (lambda text: text.replace("inc a", "inc b"), "is damaged"),
-        (lambda text: library.to_bytes({"sources": [{}]}).decode(), "is damaged"),
+        (lambda text: vlib.to_bytes({"sources": [{}]}).decode(), "is damaged"),
         (lambda text: text.replace("library 1", "library 2", 1), "has format 2, but this vsoc"),
         (lambda text: ROUTINES, "is not a library"),
         (lambda text: "", "is not a library"),

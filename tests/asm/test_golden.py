@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from vsoc import Error
-from vsoc.asm.assembler import Assembler, Options
-from vsoc.asm.flow import unreachable_code
+from vsoc.asm.assembler import Assembler
+from vsoc.asm.options import Options
+from vsoc.asm.output.flow import unreachable_code
 from vsoc.isa.program import new_assembler
 
 FILES = sorted((Path(__file__).parent / "golden").glob("*.asm"))

@@ -6,9 +6,12 @@ import time
 import pytest
 
 from vsoc import ChipConfig, Error, assemble
-from vsoc.asm import assembler, library, link
-from vsoc.asm.assembler import Assembler, Options
-from vsoc.asm.output import files
+from vsoc.asm.assembler import Assembler
+from vsoc.asm.expand import expander
+from vsoc.asm.libraries import vlib
+from vsoc.asm.link import linker
+from vsoc.asm.options import Options
+from vsoc.asm.output.formats import files
 
 
 def built(source, *search):
@@ -41,7 +44,7 @@ def multiplying(n):
 
 @pytest.mark.parametrize("kind", multiplying(0))
 def test_what_multiplies_is_refused(kind, monkeypatch):
-    monkeypatch.setattr(assembler, "MAX_EXPANSION", 10_000)
+    monkeypatch.setattr(expander, "MAX_EXPANSION", 10_000)
     assert len(built(f"[main:a] {{ {multiplying(6)[kind]} }}").words) == 64
     with pytest.raises(Error, match="expand to more than 10,000 statements"):
         built(f"[main:a] {{ {multiplying(25)[kind]} }}")
@@ -49,7 +52,7 @@ def test_what_multiplies_is_refused(kind, monkeypatch):
 
 @pytest.mark.parametrize("kind", ["macros", "recursion", "blocks", "repeats in macros"])
 def test_each_outermost_macro_has_its_own_count_of_uses(kind, monkeypatch):
-    monkeypatch.setattr(assembler, "MAX_MACRO_USES", 1000)
+    monkeypatch.setattr(expander, "MAX_MACRO_USES", 1000)
     assert len(built(f"[main:a] .repeat 100 {{ {multiplying(4)[kind]} }}").words) == 1600
     with pytest.raises(Error, match="more than 1,000 uses of macros and parameters"):
         built(f"[main:a] {{ {multiplying(25)[kind]} }}")
@@ -93,8 +96,8 @@ def test_what_is_not_expanded_does_not_count(body):
     ids=["sections", "files", "tables", "padding"],
 )
 def test_copies_count_towards_the_limits(source, message, monkeypatch, tmp_path):
-    monkeypatch.setattr(assembler, "MAX_EXPANSION", 1000)
-    for module in assembler, link:
+    monkeypatch.setattr(expander, "MAX_EXPANSION", 1000)
+    for module in expander, linker:
         monkeypatch.setattr(module, "MAX_PROGRAM_WORDS", 1000)
     for n in range(30):
         (tmp_path / f"{n}.asm").write_text(f'.include "{n + 1}.asm"\n' * 2 * (n < 29) + "[:a] {}")
@@ -149,11 +152,11 @@ def test_a_program_that_does_not_fit_has_no_timing():
 
 
 def exported(text):
-    return Assembler().loader.export(text, "lib.asm")
+    return Assembler().export(text, "lib.asm")
 
 
 def test_an_exported_section_that_names_itself_can_be_embedded(tmp_path):
-    (tmp_path / "lib.vlib").write_bytes(library.to_bytes(exported("[spin:lib] .word 9, spin")))
+    (tmp_path / "lib.vlib").write_bytes(vlib.to_bytes(exported("[spin:lib] .word 9, spin")))
     source = '[:a] .import "lib"\n[main:a] { .embed spin\n .embed spin }'
     assert built(source, tmp_path).words == (9, 0, 9, 2)
 
@@ -180,6 +183,6 @@ def test_a_forged_graph_is_damaged_despite_its_checksum(old, new, tmp_path):
     section = document["sources"][0]["sections"][0]
     assert old in section[-1]
     section[-1] = section[-1].replace(old, new)
-    (tmp_path / "lib.vlib").write_bytes(library.to_bytes(document))
+    (tmp_path / "lib.vlib").write_bytes(vlib.to_bytes(document))
     with pytest.raises(Error, match=r"the library '.*lib\.vlib' is damaged"):
         built('[:a] .import "lib"\n[main:a] .word code', tmp_path)

@@ -4,7 +4,7 @@ import pytest
 from random_assembler import EXAMPLES
 
 from vsoc import Error
-from vsoc.asm.library import to_bytes
+from vsoc.asm.libraries.vlib import to_bytes
 from vsoc.isa.program import new_assembler
 
 
@@ -106,7 +106,7 @@ def test_a_library_sees_the_importers_overloads(tmp_path, suffix, change, expect
         "[:x] { .type reg, a, b\n.macro put r:reg, n:u8 { .word r, n } }"
     )
     (tmp_path / "lib.asm").write_text(text := '[:x] .import "cpu"\n[routine:x] put a, 5')
-    exported = new_assembler().loader.export(text, str(tmp_path / "lib.asm"))
+    exported = new_assembler().export(text, str(tmp_path / "lib.asm"))
     (tmp_path / "lib.vlib").write_bytes(to_bytes(exported))
     before = f'[:a] {{ .import "cpu"\n{change}\n.import "lib.{suffix}" }}'
     assert words(".word routine + 2", before, search=[tmp_path]) == expected
@@ -120,7 +120,7 @@ def test_what_follows_from_a_refused_segment_is_not_reported():
 
 
 def test_a_library_that_is_not_even_text_is_reported_at_its_import(tmp_path):
-    content = to_bytes(new_assembler().loader.export("[f:x] .word 1", "lib.asm"))
+    content = to_bytes(new_assembler().export("[f:x] .word 1", "lib.asm"))
     (tmp_path / "lib.vlib").write_bytes(content[:-20] + b"\xff" + content[-19:])
     with pytest.raises(Error, match=r"a\.asm:3:1: error: the library .* is damaged"):
         words('.import "lib"', search=[tmp_path])

@@ -9,7 +9,7 @@ from helpers import run, tool
 
 from vsoc import Error
 from vsoc.asm.assembler import Assembler
-from vsoc.asm.output import files
+from vsoc.asm.output.formats import files
 
 SOURCE = """\
 [:cpu] {

@@ -4,7 +4,8 @@ import pytest
 from random_assembler import EXAMPLES, ORIGIN, PROCESSORS, RECORDED, mos6502
 
 from vsoc import Error
-from vsoc.asm.assembler import Assembler, Options
+from vsoc.asm.assembler import Assembler
+from vsoc.asm.options import Options
 
 
 def image(text):

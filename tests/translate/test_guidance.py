@@ -63,7 +63,7 @@ def tripling(decorator, first, levels):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        (tripling("assign", "v + 1", 20), "inlines more than 2,000 calls"),
+        pytest.param(tripling("assign", "v + 1", 20), "than 200 that each", marks=pytest.mark.slow),
         (tripling("assign", "pe.left(v)", 20), "inlines more than 2,000 calls"),
         pytest.param(
             tripling("macro", "v + 1", 20),

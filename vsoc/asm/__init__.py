@@ -5,12 +5,13 @@ Each processor is a namespace with three pools: operand types, operations and co
 statement calls the operation that fits its operands, which adds nodes to the current graph. Python
 segments in the source fill the pools. Addresses are settled once all input has been read.
 
-    syntax, sources, loader             text to sections
-    pools, patterns, operands           a statement to the operation that fits it
-    expressions, arithmetic, values     operands to numbers, now or once addresses are known
-    assembler, graph, cdfg              operations to nodes
-    directives, data, macros            the operations that are built in
-    layout, link, image                 nodes to words
-    flow, output, drawing               words to warnings and files
-    library, codec                      exported libraries
+    assembler     runs the steps below, and `loader` takes each file through the first two
+    parse/        text to sections of statements
+    expand/       statements to nodes, by calling the operation that fits each
+    link/         nodes to words
+    output/       words to files and warnings
+
+    ir/           the namespaces, graphs and values that the steps share
+    directives/   the operations that are built in
+    libraries/    exported libraries
 """

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from vsoc.asm.sources import Source
-from vsoc.asm.syntax import MAX_ERRORS, AssemblyError
+from vsoc.asm.parse.sources import Source
+from vsoc.asm.parse.syntax import MAX_ERRORS, AssemblyError
 from vsoc.support.diagnostics import Diagnostic, Error, Span, traceback_spans
 
 MACRO_TEXT = "<macro>"

@@ -4,77 +4,67 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from vsoc.asm import library, syntax
-from vsoc.asm.graph import Graph
-from vsoc.asm.pools import Namespace, Scope
-from vsoc.asm.sources import Source, Sources, Use
-from vsoc.asm.syntax import AssemblyError, Section, Statement
+from vsoc.asm.expand.expander import Expander
+from vsoc.asm.ir.graph import Graph
+from vsoc.asm.ir.pools import Namespace, Scope
+from vsoc.asm.libraries import vlib
+from vsoc.asm.options import Options
+from vsoc.asm.parse import syntax
+from vsoc.asm.parse.sources import Source, Use
+from vsoc.asm.parse.syntax import AssemblyError, Section, Statement
 from vsoc.support.diagnostics import Error, Span
 
-if TYPE_CHECKING:
-    from vsoc.asm.assembler import Assembler
-
 _MAX_OPEN_FILES = 32
-_exported: dict[tuple[str, str, str], library.Document] = {}
 
 
 class Loader:
-    def __init__(self, assembler: Assembler) -> None:
-        options = assembler.options
-        self.sources = Sources(options.search, options.shipped, self._open_library)
-        self.is_complete = True
-        """False once a file could not be read, so that names may be missing for that reason."""
-        self._assembler = assembler
+    def __init__(
+        self, expander: Expander, options: Options, namespace: Callable[[str, Span], Namespace]
+    ) -> None:
+        """`namespace` finds or creates the namespace that a section's header names."""
+        self._expander = expander
+        self._options = options
+        self._namespace = namespace
+        self._sources = expander.sources
         self._open: list[Source] = []
         self._into: Namespace | None = None  # while a library is read
         self._waiting: dict[Graph, Callable[[], None]] = {}
         self._unfinished: set[Graph | None] = set()
-        self._recorder: library.Recorder | None = None
+        self._recorder: vlib.Recorder | None = None
 
     def read(self, source: Source) -> None:
         with self._opened(source, "include"):
             self._read_sections(source)
 
-    def export(self, text: str, file: str, *, is_shipped: bool = False) -> library.Document:
-        """Read a text as a library, and return all that another run needs to import it."""
-        assembler = self._assembler
-        source = self.sources.add(text, file)
-        source.is_shipped = is_shipped
-        spelling = next(iter(assembler.options.names), "library")  # any that is allowed
-        namespace = assembler.namespace(spelling, Span(file, 1))
-        namespace.spelling = Path(file).stem
-        self._recorder = library.Recorder(assembler.evaluators[namespace], assembler.options)
-        with assembler.reading():
-            self._import(source, namespace)
-        assembler.errors.report()
-        return self._recorder.document(source)
+    def record(self, source: Source, namespace: Namespace, recorder: vlib.Recorder) -> None:
+        """Read a source as a library, and tell the recorder of each section."""
+        self._recorder = recorder
+        self._import(source, namespace)
 
     # ---- For directives ----
 
     def find(self, use: Use, name: str) -> Source:
-        user = self.sources.by_name[self._assembler.cursor.span.file]
-        return self.sources.find(use, name, user)
+        user = self._sources.by_name[self._expander.cursor.span.file]
+        return self._sources.find(use, name, user)
 
     def import_library(self, name: str) -> None:
         """Read a library into the current namespace, whichever namespaces it names itself."""
         with self._needing():
-            self._import(self.find("import", name), self._assembler.cursor.evaluator.namespace)
+            self._import(self.find("import", name), self._expander.cursor.evaluator.namespace)
 
     def include(self, name: str) -> None:
         """Read a file of sections; or one of statements, as a block."""
         with self._needing():
             source = self.find("include", name)
             if syntax.has_sections(source.text):
-                self._assembler.cursor.evaluator.namespace.revision += 1
+                self._expander.cursor.evaluator.namespace.revision += 1
                 self.read(source)
             else:
                 with self._opened(source, "include"):
-                    self._assembler.embed(source.block)
+                    self._expander.embed(source.block)
 
     def finish(self, graph: Graph) -> None:
         """Assemble a section ahead of its turn."""
@@ -90,7 +80,7 @@ class Loader:
         try:
             yield
         except Error:
-            self.is_complete = False
+            self._expander.is_complete = False
             raise
 
     @contextmanager
@@ -124,13 +114,13 @@ class Loader:
                     self._into = outer
 
     def _read_sections(self, source: Source) -> None:
-        assembler, into = self._assembler, self._into
+        expander, into = self._expander, self._into
         stored = None
         if source.library and into:
-            stored = source.library.sections(assembler.evaluators[into], assembler.options)
+            stored = source.library.sections(expander.evaluators[into], self._options)
         parts = source.sections if stored is None else stored
         if len(self._open) > 1:
-            assembler.count_statements(len(parts))
+            expander.count_statements(len(parts))
         if self._recorder:
             self._recorder.begin(source, parts)
 
@@ -141,16 +131,16 @@ class Loader:
                 steps.append(part)
                 continue
             try:
-                namespace = into or assembler.namespace(part.namespace, part.span)
+                namespace = into or self._namespace(part.namespace, part.span)
                 graph = Graph(part.label, from_library=into is not None)
                 if part.label:
                     graph.head = Scope(namespace.labels).declare(part.label, part.span)
                     graph.head.graph = graph
             except AssemblyError as error:
-                assembler.errors.add_exception(error, part.span)
+                expander.errors.add_exception(error, part.span)
                 continue
             if into:
-                assembler.evaluators[into].own_names.add(part.namespace)
+                expander.evaluators[into].own_names.add(part.namespace)
             self._waiting[graph] = partial(self._fill, source, part, namespace, graph)
             steps.append((namespace, graph))
 
@@ -162,17 +152,17 @@ class Loader:
                 self.finish(step[1])
 
     def _fill(
-        self, source: Source, section: Section | library.Stored, namespace: Namespace, graph: Graph
+        self, source: Source, section: Section | vlib.Stored, namespace: Namespace, graph: Graph
     ) -> None:
-        assembler = self._assembler
+        expander = self._expander
         self._unfinished.add(graph)
         before = self._recorder and self._recorder.state()
         author, namespace.author = namespace.author, "" if source.is_shipped else source.digest
         try:
             if isinstance(section, Section):
-                assembler.fill(namespace, graph, section.item)
-            elif not section.attach(graph, assembler.evaluators[namespace]):
-                assembler.fill(namespace, graph, section.parse())
+                expander.fill(namespace, graph, section.item)
+            elif not section.attach(graph, expander.evaluators[namespace]):
+                expander.fill(namespace, graph, section.parse())
         finally:
             namespace.author = author
         if self._recorder:
@@ -185,18 +175,6 @@ class Loader:
                 text = statement.text.removeprefix(statement.mnemonic).strip()
                 if len(text) < 2 or text[0] not in "\"'" or text[0] != text[-1]:
                     raise AssemblyError("outside a section, .include takes a name in quotes")
-                self.read(self.sources.find("include", text[1:-1], user))
+                self.read(self._sources.find("include", text[1:-1], user))
         except Error as error:
-            self._assembler.errors.add_exception(error, statement.span)
-
-    def _open_library(self, file: Source) -> Source:
-        """Ours are exported once in a process, and then imported as any exported library is."""
-        options = self._assembler.options
-        if not file.is_shipped:
-            return library.unpack(library.read(file), file, self.sources.shipped)
-        key = file.name, file.digest, options.target
-        if key not in _exported:
-            plain = replace(options, search=(), defines={}, python=True)
-            exporter = type(self._assembler)(plain).loader
-            _exported[key] = exporter.export(file.text, file.name, is_shipped=True)
-        return library.unpack(_exported[key], file, self.sources.shipped)
+            self._expander.errors.add_exception(error, statement.span)

@@ -16,7 +16,7 @@ from vsoc.support.outputs import check_outputs, messages_apart_from
 
 if TYPE_CHECKING:
     from vsoc.asm.assembler import Assembler
-    from vsoc.asm.image import Image
+    from vsoc.asm.link.image import Image
     from vsoc.config import ChipConfig
     from vsoc.isa.program import Program
 
@@ -69,8 +69,8 @@ def asm(
 
     Python in the file and in its libraries runs with your rights, unless you give --no-python.
     """
-    from vsoc.asm.flow import unreachable_code
-    from vsoc.asm.output import files
+    from vsoc.asm.output.flow import unreachable_code
+    from vsoc.asm.output.formats import files
     from vsoc.support.files import write_together
 
     sizes, values = chip_options.chip_config(), integers_of(settings, "--set")
@@ -81,7 +81,7 @@ def asm(
     images |= program._images
     contents = files(images, dict.fromkeys(formats or [Format.BIN]), file.stem)
     paths = [output / name for name in contents]
-    inputs = [file, chip_options.config, *assembler.loader.sources.paths()]
+    inputs = [file, chip_options.config, *assembler.sources.paths()]
     check_outputs(paths, inputs, makes_folders=True)
     write_together(output, dict(zip(paths, contents.values(), strict=True)))
     for warning in unreachable_code(images):
@@ -105,16 +105,16 @@ def export(
 
     Python in the file and in its libraries runs with your rights, unless you give --no-python.
     """
-    from vsoc.asm.library import to_bytes
-    from vsoc.asm.sources import LIBRARY_SUFFIX
+    from vsoc.asm.libraries.vlib import to_bytes
+    from vsoc.asm.parse.sources import LIBRARY_SUFFIX
     from vsoc.support.files import format_of, read_text, replacing
 
     if (output.suffix or format_of(output, LIBRARY_SUFFIX)) != LIBRARY_SUFFIX:
         raise typer.BadParameter(f"a library's name ends in {LIBRARY_SUFFIX}", param_hint="-o")
     assembler = sources.assembler()
     with messages_apart_from([output]):
-        content = to_bytes(assembler.loader.export(read_text(file), str(file)))
-        check_outputs([output], [file, *assembler.loader.sources.paths()])
+        content = to_bytes(assembler.export(read_text(file), str(file)))
+        check_outputs([output], [file, *assembler.sources.paths()])
         with replacing(output) as library:
             library.write(content)
         print(f"{output}: {len(content):,} bytes")

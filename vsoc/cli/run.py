@@ -183,7 +183,7 @@ def _work(
 
         source = read_text(file)
         program = for_the_chip(source, assembler.assemble(source, str(file)))
-        check_outputs(outputs, assembler.loader.sources.paths())
+        check_outputs(outputs, assembler.sources.paths())
         chip = VSoC(bench.scene or TEST_CHART, config=config)
         chip.max_cycles, chip.gpio_in = bench.max_cycles or chip.max_cycles, bench.gpio or 0
         chip.program(program)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import PurePath
 from types import CodeType
 
-from vsoc.asm.image import Image
+from vsoc.asm.link.image import Image
 from vsoc.isa.program import Program
 from vsoc.isa.table import ALIASES, ASIPS
 from vsoc.support.diagnostics import Error, Span, did_you_mean

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from vsoc.asm.cdfg import Cdfg
-from vsoc.asm.syntax import Block
+from vsoc.asm.expand.cdfg import Cdfg
+from vsoc.asm.parse.syntax import Block
 from vsoc.isa.table import OPCODE_SHIFT, WORD_BITS, Instruction, OperandKind, table
 
 _TAKE_LABELS = ("value", "target")

@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vsoc.asm.assembler import Assembler, Options
-from vsoc.asm.flow import unreachable_code
-from vsoc.asm.image import ENTRY, Image
-from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.assembler import Assembler
+from vsoc.asm.link.image import ENTRY, Image
+from vsoc.asm.options import Options
+from vsoc.asm.output.flow import unreachable_code
+from vsoc.asm.parse.syntax import AssemblyError
 from vsoc.isa.table import ALIASES, ASIPS, WORD_BITS, table
 from vsoc.support.diagnostics import Diagnostic, Span
 from vsoc.support.files import PathLike

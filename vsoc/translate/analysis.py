@@ -29,7 +29,9 @@ from vsoc.translate.passes.variables import propagate_literals, split_variables
 from vsoc.translate.types import INT, LONG, U8, Type
 
 _DEEPEST_CALL = 64
-_MAX_INLINED_CALLS = 2000  # inferring types takes time quadratic in them
+# Types are inferred again after each round of inlining, in time quadratic in the function's length.
+_MAX_INLINED_CALLS = 2000
+_MAX_INLINING_ROUNDS = 200
 
 
 class Analysis:
@@ -133,20 +135,26 @@ class Analysis:
         if entry not in self._resolved:
             self._resolving.add(entry)
             function = self._with_shared(self.built(entry))
-            self._inlined_calls[entry] = 0
+            self._inlined_calls[entry] = rounds = 0
             while bodies := self._helpers(inference := self._infer(function)):
-                self._count_inlining(function, bodies.values())
+                rounds += 1
+                self._count_inlining(function, bodies.values(), rounds)
                 function = thread_jumps(inline_calls(function, lambda n, i, _: bodies.get((n, i))))
             self._resolving.remove(entry)
             self._resolved[entry] = function, inference
         return self._resolved[entry]
 
-    def _count_inlining(self, caller: ir.Function, bodies: Collection[ir.Function]) -> None:
+    def _count_inlining(
+        self, caller: ir.Function, bodies: Collection[ir.Function], rounds: int
+    ) -> None:
         """Refuse to inline the bodies if that would take the caller past a limit."""
         entry = caller.source
         self._inlined_calls[entry] += sum(1 + self._inlined_calls[each.source] for each in bodies)
-        if self._inlined_calls[entry] > _MAX_INLINED_CALLS:
-            problem = f"this function inlines more than {_MAX_INLINED_CALLS:,} calls of helpers"
+        if self._inlined_calls[entry] > _MAX_INLINED_CALLS or rounds > _MAX_INLINING_ROUNDS:
+            problem = (
+                f"this function inlines more than {_MAX_INLINED_CALLS:,} calls of helpers, or more "
+                f"than {_MAX_INLINING_ROUNDS} that each take a PE value from the one before"
+            )
             raise TranslationError(problem, entry.span, hint="use a loop for repeated calls")
         if sum(map(edit.statement_count, (caller, *bodies))) > MAX_STATEMENTS:
             raise too_long("its helpers inlined", entry.span)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from vsoc.asm.image import ENTRY
+from vsoc.asm.link.image import ENTRY
 from vsoc.config import ChipConfig
 from vsoc.isa.table import ASIPS
 from vsoc.translate import flow, ir, records

@@ -7,7 +7,7 @@ from helpers import ROOT
 from random_assembler import mos6502, rv32i
 
 from vsoc import Error
-from vsoc.asm import library
+from vsoc.asm.libraries import vlib
 from vsoc.support.files import read_text
 
 PACKAGES = ["vsoc.asm", "vsoc.isa"]
@@ -61,11 +61,11 @@ def check(data, folder):
 def _check_export(text, path, image):
     """An import of the exported form gives what one of the source gives."""
     try:
-        document = assembler_in(path.parent).loader.export(text, str(path))
+        document = assembler_in(path.parent).export(text, str(path))
     except Error as error:
         check_refusal(error)
         return
-    path.with_suffix(".vlib").write_bytes(library.to_bytes(document))
+    path.with_suffix(".vlib").write_bytes(vlib.to_bytes(document))
     uses = "".join(f".assert {name} + 1\n" for name, _ in image.labels if "." not in name)
     outcomes = []
     for suffix in "asm", "vlib":

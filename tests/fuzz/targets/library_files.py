@@ -24,7 +24,7 @@ from assembled import (
 from random_frames import Frame
 
 from vsoc import Error
-from vsoc.asm import library
+from vsoc.asm.libraries import vlib
 from vsoc.isa.table import ASIPS
 
 PACKAGES = ["vsoc.asm", "vsoc.isa"]
@@ -60,7 +60,7 @@ def _documents():
         folder = Path(name)
         (folder / "part.inc").write_text("[own] .word own & 255")
         (folder / "table.bin").write_bytes(b"\1\2")
-        documents = [assembler_in(folder).loader.export(text, "lib.asm") for text in _LIBRARIES]
+        documents = [assembler_in(folder).export(text, "lib.asm") for text in _LIBRARIES]
     documents = json.loads(json.dumps(documents))
     for document in documents:
         for section in (
@@ -77,7 +77,7 @@ def seeds():
     return [
         *(bytes([index]) + bytes([1, index, 1, 9]) * n for index in range(3) for n in range(3)),
         *(b"J" + json.dumps(each, separators=(",", ":")).encode() for each in documents),
-        b"F" + library.to_bytes(_packed(documents[2])),
+        b"F" + vlib.to_bytes(_packed(documents[2])),
         *(b"B" + bytes([ASIPS.index(asip)]) + frame[asip].to_bytes()[:160] for asip in frame),
     ]
 
@@ -109,9 +109,9 @@ def _library_file(kind, data):
         return data
     if kind != b"J":
         document = _edited(_documents()[kind[0] % len(_LIBRARIES)], data[:32])
-        return library.to_bytes(_packed(document))
+        return vlib.to_bytes(_packed(document))
     try:
-        return library.to_bytes(_packed(json.loads(data)))
+        return vlib.to_bytes(_packed(json.loads(data)))
     except (ValueError, RecursionError):
         return b"vsoc-library 1 %s\n%s" % (hashlib.sha256(data).hexdigest().encode(), data)
 

@@ -6,7 +6,7 @@ import numbers
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from vsoc.asm.image import ENTRY, Image
+from vsoc.asm.link.image import ENTRY, Image
 from vsoc.isa.host import Host, Machine, NextRun
 from vsoc.isa.table import ALIASES, ASIPS
 from vsoc.isa.timing.model import Code

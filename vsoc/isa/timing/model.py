@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import IntFlag
 from typing import NamedTuple
 
-from vsoc.asm.image import Attribute, Image
+from vsoc.asm.link.image import Attribute, Image
 from vsoc.isa.code import Decoded, decode
 from vsoc.isa.host import Machine
 from vsoc.isa.table import Instruction

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from vsoc.asm.image import Image
+from vsoc.asm.link.image import Image
 from vsoc.isa.disassemble import disassemble_word
 from vsoc.isa.table import ASIPS, Instruction
 from vsoc.isa.timing.explorer import Lost

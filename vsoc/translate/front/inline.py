@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from vsoc.asm.assembler import Assembler
-from vsoc.asm.graph import Graph, Node
-from vsoc.asm.image import split_words
-from vsoc.asm.syntax import AssemblyError
-from vsoc.asm.values import Deferred
+from vsoc.asm.ir.graph import Graph, Node
+from vsoc.asm.ir.values import Deferred
+from vsoc.asm.link.image import split_words
+from vsoc.asm.parse.syntax import AssemblyError
 from vsoc.isa.code import decode
 from vsoc.isa.program import new_assembler
 from vsoc.isa.table import WORD_BITS, Instruction, table

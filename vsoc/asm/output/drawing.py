@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from itertools import count, groupby
 from typing import Any
 
-from vsoc.asm.flow import basic_blocks, reachable
-from vsoc.asm.image import Image, Placed
+from vsoc.asm.link.image import Image, Placed
+from vsoc.asm.output.flow import basic_blocks, reachable
 from vsoc.support.diagnostics import Error
 
 _Blocks = list[list[Placed]]

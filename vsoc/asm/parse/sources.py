@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from vsoc.asm import syntax
-from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.parse import syntax
+from vsoc.asm.parse.syntax import AssemblyError
 from vsoc.support.diagnostics import did_you_mean
 from vsoc.support.files import MAX_TEXT_BYTES, check_length, read_bytes, read_text
 from vsoc.support.properties import cached_property
@@ -31,7 +31,7 @@ class Source:
     links: dict[str, Source] = field(default_factory=dict)
     """What its directives have found, by use and name."""
     library: Any = None
-    """What an exported library knows of it beforehand: a `library.Contents`."""
+    """What an exported library knows of it beforehand: a `vlib.Contents`."""
 
     @cached_property
     def digest(self) -> str:

@@ -16,21 +16,27 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from vsoc.asm import syntax
-from vsoc.asm.codec import MALFORMED, Decoder, Encoder, Unstorable, damaged, require, span_in
-from vsoc.asm.expressions import Evaluator
-from vsoc.asm.graph import Graph, Node
-from vsoc.asm.pools import Namespace
-from vsoc.asm.python_state import python_state
-from vsoc.asm.sources import Source
-from vsoc.asm.syntax import AssemblyError, Section, Statement
-from vsoc.asm.values import Deferred
+from vsoc.asm.expand.expressions import Evaluator
+from vsoc.asm.ir.graph import Graph, Node
+from vsoc.asm.ir.pools import Namespace
+from vsoc.asm.ir.values import Deferred
+from vsoc.asm.libraries.codec import (
+    MALFORMED,
+    Decoder,
+    Encoder,
+    Unstorable,
+    damaged,
+    require,
+    span_in,
+)
+from vsoc.asm.libraries.python_state import python_state
+from vsoc.asm.options import Options
+from vsoc.asm.parse import syntax
+from vsoc.asm.parse.sources import Source
+from vsoc.asm.parse.syntax import AssemblyError, Section, Statement
 from vsoc.support.diagnostics import Span
-
-if TYPE_CHECKING:
-    from vsoc.asm.assembler import Options
 
 VERSION = 1
 Document = dict[str, Any]

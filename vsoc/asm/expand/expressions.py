@@ -11,10 +11,10 @@ from functools import lru_cache, partial
 from types import CodeType
 from typing import Any, NamedTuple
 
-from vsoc.asm import arithmetic
-from vsoc.asm.pools import UNEVALUATED, Namespace, Parameter, Scope
-from vsoc.asm.syntax import STRING, AssemblyError, Operand
-from vsoc.asm.values import Address, Deferred, Formula, Late, Number, Position
+from vsoc.asm.expand import arithmetic
+from vsoc.asm.ir.pools import UNEVALUATED, Namespace, Parameter, Scope
+from vsoc.asm.ir.values import Address, Deferred, Formula, Late, Number, Position
+from vsoc.asm.parse.syntax import STRING, AssemblyError, Operand
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 
 _NUMBER = re.compile(r"(-?[0-9]{1,100})|-?0[xX][0-9a-fA-F]+")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.parse.syntax import AssemblyError
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple
 
-from vsoc.asm.graph import Graph
-from vsoc.asm.patterns import Pattern, parse_patterns
-from vsoc.asm.syntax import AssemblyError, Block, Operand, Statement
-from vsoc.asm.values import Deferred, Number, Position
+from vsoc.asm.ir.graph import Graph
+from vsoc.asm.ir.values import Deferred, Number, Position
+from vsoc.asm.parse.patterns import Pattern, parse_patterns
+from vsoc.asm.parse.syntax import AssemblyError, Block, Operand, Statement
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 
 # Most specific first: where two overloads fit, the one with the earlier types wins. Registered

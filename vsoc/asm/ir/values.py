@@ -7,13 +7,10 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.parse.syntax import AssemblyError
 from vsoc.support.diagnostics import Span
-
-if TYPE_CHECKING:
-    from vsoc.asm.graph import Graph
 
 MAX_BITS = 1 << 16
 TOO_DEEP = "this operand's definitions nest too deeply"
@@ -37,10 +34,11 @@ class Position:
 
     __slots__ = ("graph", "index", "name", "span")
 
-    def __init__(self, name: str, span: Span, graph: Graph | None = None, index: int = 0) -> None:
+    def __init__(self, name: str, span: Span, graph: Any = None, index: int = 0) -> None:
         self.name = name
         self.span = span
         self.graph = graph
+        """Its `graph.Graph`, or None until it is placed. Values never look inside a graph."""
         self.index = index
 
 

@@ -7,8 +7,8 @@ import operator
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from vsoc.asm.syntax import AssemblyError
-from vsoc.asm.values import Deferred, Moves, Number, Position, moved
+from vsoc.asm.ir.values import Deferred, Moves, Number, Position, moved
+from vsoc.asm.parse.syntax import AssemblyError
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
 

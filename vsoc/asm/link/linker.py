@@ -9,12 +9,20 @@ from itertools import pairwise
 from typing import Any
 
 from vsoc.asm.errors import at_statement
-from vsoc.asm.graph import Graph, Node
-from vsoc.asm.image import ENTRY, MAX_PROGRAM_WORDS, Attribute, Flow, Image, Placed, split_words
-from vsoc.asm.layout import Layout
-from vsoc.asm.pools import Namespace
-from vsoc.asm.syntax import MAX_ERRORS, AssemblyError
-from vsoc.asm.values import TOO_DEEP, Address, Deferred, Formula, Late, Position, value_of
+from vsoc.asm.ir.graph import Graph, Node
+from vsoc.asm.ir.pools import Namespace
+from vsoc.asm.ir.values import TOO_DEEP, Address, Deferred, Formula, Late, Position, value_of
+from vsoc.asm.link.image import (
+    ENTRY,
+    MAX_PROGRAM_WORDS,
+    Attribute,
+    Flow,
+    Image,
+    Placed,
+    split_words,
+)
+from vsoc.asm.link.layout import Layout
+from vsoc.asm.parse.syntax import MAX_ERRORS, AssemblyError
 from vsoc.support.diagnostics import Diagnostic, Span
 
 _STRAIGHT_ON = Flow()

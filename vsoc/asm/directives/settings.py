@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from vsoc.asm.graph import Field, Misfit, Node, range_problem
-from vsoc.asm.pools import Namespace
-from vsoc.asm.syntax import AssemblyError, is_place
-from vsoc.asm.values import Deferred, Number, as_integer
+from vsoc.asm.expand.expander import Expander
+from vsoc.asm.ir.graph import Field, Misfit, Node, range_problem
+from vsoc.asm.ir.pools import Namespace
+from vsoc.asm.ir.values import Deferred, Number, as_integer
+from vsoc.asm.loader import Loader
+from vsoc.asm.parse.syntax import AssemblyError, is_place
 from vsoc.support.diagnostics import Diagnostic, Span
-
-if TYPE_CHECKING:
-    from vsoc.asm.assembler import Assembler
 
 _FLOWS = ("jump", "branch", "call", "stop")
 
 
-def register_directives(assembler: Assembler, namespace: Namespace) -> None:
-    evaluator = assembler.evaluators[namespace]
+def register_directives(expander: Expander, loader: Loader, namespace: Namespace) -> None:
+    evaluator = expander.evaluators[namespace]
 
     def change(**settings: object) -> None:
         vars(namespace).update(settings)
@@ -74,7 +73,7 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
         following = 0
         for entry in entries:
             symbol, equals, expression = (part.strip() for part in entry.partition("="))
-            value = as_integer(assembler.evaluate(expression)) if equals else following
+            value = as_integer(expander.evaluate(expression)) if equals else following
             if value is None or not symbol:
                 raise AssemblyError(f"'{entry}' is not a symbol, or a symbol = a known number")
             if symbol in symbols:
@@ -90,7 +89,7 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
             raise AssemblyError(f"'{name}' is already defined with -D", hint=hint)
         evaluator.check_unread(name, value)
         namespace.constants[name] = value
-        if isinstance(value, Deferred) and not assembler.cursor.graph.from_library:
+        if isinstance(value, Deferred) and not expander.cursor.graph.from_library:
             namespace.own_constants.append(value)
         namespace.revision += 1
 
@@ -102,13 +101,13 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
     def set_origin(file: str, line: int, column: int = 0, width: int = 1) -> None:
         if not is_place(file, line, column, width):
             raise AssemblyError(".loc takes a file's name, and numbers from 0 to 2147483647")
-        assembler.cursor.origin = Span(file, line, column, width)
+        expander.cursor.origin = Span(file, line, column, width)
 
     def require(condition: Number, message: str = "the assertion does not hold") -> None:
         if isinstance(condition, Deferred):
             # x | -x is negative for every x but 0.
             holds = (condition | -condition) >> (1 << 20)
-            node = assembler.insert_node(".assert")
+            node = expander.insert_node(".assert")
             node.sem.late = (Field.condition(holds, -1, -1)._replace(message=message),)
         elif not condition:
             raise Misfit(message)
@@ -117,7 +116,7 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
         raise AssemblyError(message)
 
     def set_flow(kind: str, target: Number | None = None) -> None:
-        nodes = assembler.cursor.graph.nodes
+        nodes = expander.cursor.graph.nodes
         if kind not in _FLOWS or (kind == "stop" and target is not None):
             raise AssemblyError(".flow takes jump, branch or call with a target, or stop")
         if not nodes:
@@ -127,8 +126,8 @@ def register_directives(assembler: Assembler, namespace: Namespace) -> None:
             (nodes[-1].calls if kind == "call" else nodes[-1].targets).append(target)
 
     for mnemonic, types, function in (
-        (".import", "str", assembler.loader.import_library),
-        (".include", "str", assembler.loader.include),
+        (".import", "str", loader.import_library),
+        (".include", "str", loader.include),
         (".wordsize", "int", set_word_size),
         (".endian", "name", set_endian),
         (".capacity", "int", set_capacity),

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from vsoc.asm.syntax import AssemblyError, Operand, outside_brackets, split_at_commas
+from vsoc.asm.parse.syntax import AssemblyError, Operand, outside_brackets, split_at_commas
 
 _MAX_WAYS = 1000
 _PIECES = re.compile(r"""'([^']+)'|"([^"]+)"|(?P<type>\w+)|(\S)""")

@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import groupby
 
-from vsoc.asm.drawing import to_dot, to_svg
-from vsoc.asm.image import Image, Placed
-from vsoc.asm.syntax import AssemblyError
+from vsoc.asm.link.image import Image, Placed
+from vsoc.asm.output.drawing import to_dot, to_svg
+from vsoc.asm.parse.syntax import AssemblyError
 
 _VERSION = 1  # of the formats that are our own
 

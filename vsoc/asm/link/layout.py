@@ -12,10 +12,10 @@ import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from vsoc.asm.graph import Graph, Node
-from vsoc.asm.pools import Namespace
-from vsoc.asm.syntax import AssemblyError
-from vsoc.asm.values import Position
+from vsoc.asm.ir.graph import Graph, Node
+from vsoc.asm.ir.pools import Namespace
+from vsoc.asm.ir.values import Position
+from vsoc.asm.parse.syntax import AssemblyError
 
 _PLAIN_PASSES = 2
 

@@ -7,8 +7,8 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from vsoc.asm.syntax import AssemblyError
-from vsoc.asm.values import MAX_BITS
+from vsoc.asm.ir.values import MAX_BITS
+from vsoc.asm.parse.syntax import AssemblyError
 from vsoc.support.diagnostics import Span
 
 FUNCTIONS = ("abs", "defined", "max", "min", "ord")

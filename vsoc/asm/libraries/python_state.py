@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from functools import partial
 from types import FunctionType, MethodType, ModuleType
 
-from vsoc.asm.pools import Namespace
-from vsoc.asm.values import Deferred
+from vsoc.asm.ir.pools import Namespace
+from vsoc.asm.ir.values import Deferred
 
 _MOST_OBJECTS = 20_000
 _PLAIN = (int, float, complex, str, bytes, type(None))

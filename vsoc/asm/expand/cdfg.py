@@ -4,32 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
-from vsoc.asm import syntax
 from vsoc.asm.errors import MACRO_TEXT
-from vsoc.asm.graph import Node
-from vsoc.asm.pools import Parameter, Scope
-from vsoc.asm.syntax import AssemblyError, Block
-from vsoc.asm.values import Address, Deferred, Position
-
-if TYPE_CHECKING:
-    from vsoc.asm.assembler import Assembler
+from vsoc.asm.expand.expander import Expander
+from vsoc.asm.ir.graph import Node
+from vsoc.asm.ir.pools import Parameter, Scope
+from vsoc.asm.ir.values import Address, Deferred, Position
+from vsoc.asm.parse import syntax
+from vsoc.asm.parse.syntax import AssemblyError, Block
 
 
 class Cdfg:
     """The global `cdfg`, with which an operation builds the current control-flow graph."""
 
-    def __init__(self, assembler: Assembler) -> None:
-        self._assembler = assembler
+    def __init__(self, expander: Expander) -> None:
+        self._expander = expander
 
     def insert_node(self, name: str) -> Node:
         """Append a node to the current graph."""
-        return self._assembler.insert_node(name)
+        return self._expander.insert_node(name)
 
     def asm(self, text: str, /, **values: Any) -> None:
         """Assemble text here, as a block in which these names have these values."""
-        scope = self._assembler.cursor.scope
+        scope = self._expander.cursor.scope
         names: dict[str, Any] = {
             name: Parameter(None, scope, each) for name, each in values.items()
         }
@@ -39,31 +37,31 @@ class Cdfg:
         """Assemble a block here, with labels of its own, and these attributes on its nodes."""
         if not isinstance(block, Block):
             self.error(f"embed() takes a block operand, not {type(block).__name__}")
-        self._assembler.embed(block, **attributes)
+        self._expander.embed(block, **attributes)
 
     def choose(self, *forms: Callable[[], object]) -> None:
         """Call each function, and keep the nodes of the first whose values prove to be in range."""
-        self._assembler.choose(*forms)
+        self._expander.choose(*forms)
 
     def here(self) -> Deferred:
         """The address of the next node, in words."""
-        return self._assembler.here()
+        return self._expander.here()
 
     def new_label(self) -> Deferred:
         """A label without a name, to be used as an operand and given to `place`."""
-        return Address(Position("", self._assembler.cursor.span))
+        return Address(Position("", self._expander.cursor.span))
 
     def place(self, label: Deferred) -> None:
         """Make a label from `new_label` stand before the next node."""
         position = label.position if isinstance(label, Address) else None
         if position is None or position.graph is not None:
             self.error("place() takes a label from new_label(), once")
-        graph = self._assembler.cursor.graph
+        graph = self._expander.cursor.graph
         position.graph, position.index = graph, len(graph.nodes)
 
     def evaluate(self, expression: str) -> Any:
         """What an operand with this text would mean here."""
-        return self._assembler.evaluate(expression)
+        return self._expander.evaluate(expression)
 
     def error(self, message: str, hint: str | None = None) -> NoReturn:
         """Refuse the current statement."""

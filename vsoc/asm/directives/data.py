@@ -4,26 +4,25 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from vsoc.asm.graph import Misfit, Node, Placement, Semantics, range_problem, shown
-from vsoc.asm.image import MAX_WORDS, split_words
-from vsoc.asm.pools import Namespace, Parameter, range_of
-from vsoc.asm.syntax import AssemblyError, Operand
-from vsoc.asm.values import Deferred, Number, as_integer
-
-if TYPE_CHECKING:
-    from vsoc.asm.assembler import Assembler
+from vsoc.asm.expand.expander import Expander
+from vsoc.asm.ir.graph import Misfit, Node, Placement, Semantics, range_problem, shown
+from vsoc.asm.ir.pools import Namespace, Parameter, range_of
+from vsoc.asm.ir.values import Deferred, Number, as_integer
+from vsoc.asm.link.image import MAX_WORDS, split_words
+from vsoc.asm.loader import Loader
+from vsoc.asm.parse.syntax import AssemblyError, Operand
 
 _FIELD = re.compile(r"(.+):\s*(\w+)")
 _MAX_VALUE_BITS = 4096
 
 
-def register_data_directives(assembler: Assembler, namespace: Namespace) -> None:
-    evaluator = assembler.evaluators[namespace]
+def register_data_directives(expander: Expander, loader: Loader, namespace: Namespace) -> None:
+    evaluator = expander.evaluators[namespace]
 
     def data_node(name: str) -> Node:
-        node = assembler.insert_node(name)
+        node = expander.insert_node(name)
         node.is_data = True
         return node
 
@@ -52,7 +51,7 @@ def register_data_directives(assembler: Assembler, namespace: Namespace) -> None
 
     def insert_table(name: str, words: Iterable[int]) -> None:
         if table := tuple(words):
-            assembler.count_table(len(table))
+            expander.count_table(len(table))
             data_node(name).table = table
 
     def insert_words(*values: Parameter) -> None:
@@ -75,7 +74,7 @@ def register_data_directives(assembler: Assembler, namespace: Namespace) -> None
         insert_table(".fill", (word(value),) * _count(count))
 
     def insert_file(name: str) -> None:
-        data = assembler.loader.find("incbin", name).data
+        data = loader.find("incbin", name).data
         size = -(-namespace.word_bits // 8)
         if len(data) % size:
             raise AssemblyError(f"'{name}' has {len(data)} bytes, which are not words of {size}")
@@ -112,7 +111,7 @@ def register_data_directives(assembler: Assembler, namespace: Namespace) -> None
                     operand.span,
                     hint="write bits, as in 1001, or a value and its range, as in n:u4 or n:s8",
                 )
-        assembler.insert_node(".bits").sem = sem
+        expander.insert_node(".bits").sem = sem
 
     namespace.register(".word", "any...", insert_words, is_macro=True)
     namespace.register(".data", "int, any...", insert_data, is_macro=True)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from vsoc.asm.expressions import Evaluator
-from vsoc.asm.graph import Field, Misfit, range_problem
-from vsoc.asm.patterns import Pattern
-from vsoc.asm.pools import UNEVALUATED, Operation, Parameter, Scope, Type, Undefined, range_of
-from vsoc.asm.syntax import AssemblyError, Block, Operand, Statement
-from vsoc.asm.values import Deferred, as_integer
+from vsoc.asm.expand.expressions import Evaluator
+from vsoc.asm.ir.graph import Field, Misfit, range_problem
+from vsoc.asm.ir.pools import UNEVALUATED, Operation, Parameter, Scope, Type, Undefined, range_of
+from vsoc.asm.ir.values import Deferred, as_integer
+from vsoc.asm.parse.patterns import Pattern
+from vsoc.asm.parse.syntax import AssemblyError, Block, Operand, Statement
 from vsoc.support.diagnostics import Diagnostic, did_you_mean
 
 _MAX_FORM_DEPTH = 32

@@ -8,13 +8,13 @@ import math
 from functools import partial
 from typing import Any
 
-from vsoc.asm.expressions import Evaluator
-from vsoc.asm.graph import Field, Graph, Node, Placement, Region
-from vsoc.asm.image import MAX_WORDS
-from vsoc.asm.pools import Namespace
-from vsoc.asm.sources import Source
-from vsoc.asm.syntax import AssemblyError, is_name, is_place
-from vsoc.asm.values import OPERATORS, Address, Binary, Deferred, Formula, Late, Position
+from vsoc.asm.expand.expressions import Evaluator
+from vsoc.asm.ir.graph import Field, Graph, Node, Placement, Region
+from vsoc.asm.ir.pools import Namespace
+from vsoc.asm.ir.values import OPERATORS, Address, Binary, Deferred, Formula, Late, Position
+from vsoc.asm.link.image import MAX_WORDS
+from vsoc.asm.parse.sources import Source
+from vsoc.asm.parse.syntax import AssemblyError, is_name, is_place
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from vsoc.asm.image import Image, Placed
+from vsoc.asm.link.image import Image, Placed
 from vsoc.support.diagnostics import Diagnostic
 
 

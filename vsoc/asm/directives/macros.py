@@ -4,74 +4,73 @@ from __future__ import annotations
 
 import re
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from vsoc.asm.graph import shown
-from vsoc.asm.pools import Namespace, Parameter, Scope
-from vsoc.asm.syntax import STRING, AssemblyError, Block, Label, Operand, Statement
-from vsoc.asm.values import Position
+from vsoc.asm.expand.expander import Expander
+from vsoc.asm.ir.graph import shown
+from vsoc.asm.ir.pools import Namespace, Parameter, Scope
+from vsoc.asm.ir.values import Position
+from vsoc.asm.loader import Loader
+from vsoc.asm.parse.syntax import STRING, AssemblyError, Block, Label, Operand, Statement
 from vsoc.support.diagnostics import did_you_mean
-
-if TYPE_CHECKING:
-    from vsoc.asm.assembler import Assembler
 
 _MAX_REPEATS = 1 << 20
 _MNEMONIC = re.compile(r"(\.?[^\W\d][\w.]*)(?:\s+(.*))?")
 _PARAMETER = re.compile(rf"{STRING}|([^\W\d]\w*)(?:\s*:\s*(\w+))?")
 
 
-def register_macro_directives(assembler: Assembler, namespace: Namespace) -> None:
+def register_macro_directives(expander: Expander, loader: Loader, namespace: Namespace) -> None:
 
     def repeat(count: int, block: Block, name: str | None = None) -> None:
         if not 0 <= count <= _MAX_REPEATS:
             raise AssemblyError(f"the count {shown(count)} is not between 0 and {_MAX_REPEATS}")
-        scope = assembler.cursor.scope
-        assembler.expect_statements(count * (1 + len(block.items)))
+        scope = expander.cursor.scope
+        expander.expect_statements(count * (1 + len(block.items)))
         for turn in range(count):
             names: dict[str, Any] = {name: Parameter(None, scope, turn)} if name else {}
-            assembler.embed(block._replace(scope=Scope(names, block.scope or scope)))
+            expander.embed(block._replace(scope=Scope(names, block.scope or scope)))
 
     def when(condition: int, block: Block) -> None:
-        assembler.cursor.scope.condition = [bool(condition)]
+        expander.cursor.scope.condition = [bool(condition)]
         if condition:
-            assembler.embed(block)
+            expander.embed(block)
 
     def was_taken() -> bool:
-        condition = assembler.cursor.scope.condition
+        condition = expander.cursor.scope.condition
         if condition is None:
             raise AssemblyError("this does not directly follow an .if or an .elif")
         return condition[0]
 
     def or_when(condition: str, block: Block) -> None:
         if was_taken():
-            assembler.cursor.scope.condition = [True]
-        elif isinstance(value := assembler.evaluate(condition), int):
+            expander.cursor.scope.condition = [True]
+        elif isinstance(value := expander.evaluate(condition), int):
             when(value, block)
         else:
             raise AssemblyError(f"'{condition}' is not a number that is known here")
 
     def otherwise(block: Block) -> None:
         if not was_taken():
-            assembler.embed(block)
+            expander.embed(block)
 
     def choose(block: Block) -> None:
         if any(isinstance(item, Label) for item in block.items) or not block.items:
             raise AssemblyError("a choice is between statements or blocks, with no labels between")
         forms = (block._replace(items=(item,)) for item in block.items)
-        assembler.choose(*(partial(assembler.embed, form) for form in forms))
+        expander.choose(*(partial(expander.embed, form) for form in forms))
 
     def embed_section(name: str) -> None:
         head = namespace.labels.get(name)
         if not isinstance(head, Position) or head.graph is None:
             hint = did_you_mean(name, namespace.labels)
             raise AssemblyError(f"there is no section '{name}' to embed", hint=hint)
-        assembler.loader.finish(head.graph)
+        loader.finish(head.graph)
         head.graph.is_embedded = True
-        assembler.count_statements(len(head.graph.nodes))
-        assembler.cursor.graph.append_copy(head.graph, assembler.cursor.regions)
+        expander.count_statements(len(head.graph.nodes))
+        expander.cursor.graph.append_copy(head.graph, expander.cursor.regions)
 
     def attribute(name: str, value: Any, block: Block) -> None:
-        assembler.embed(block, **{name: value})
+        expander.embed(block, **{name: value})
 
     def define_macro(statement: Statement) -> None:
         head = _MNEMONIC.fullmatch(statement.text.removeprefix(statement.mnemonic).strip())
@@ -79,14 +78,14 @@ def register_macro_directives(assembler: Assembler, namespace: Namespace) -> Non
         if head is None or not isinstance(body, Block):
             hint = "write it as in: .macro name a:reg, n:expr { ... }"
             raise AssemblyError("a macro needs a name and, on the same line, a '{'", hint=hint)
-        home = assembler.cursor.scope
+        home = expander.cursor.scope
         mnemonic, names, types = _signature(head, home)
 
         def expand(*parameters: Parameter) -> None:
-            pinned = map(assembler.evaluators[namespace].pinned, parameters)
+            pinned = map(expander.evaluators[namespace].pinned, parameters)
             scope = Scope(dict(zip(names, pinned, strict=True)), home, in_macro=True)
-            with assembler.using_macro():
-                assembler.embed(Block(body.items, body.span, scope))
+            with expander.using_macro():
+                expander.embed(Block(body.items, body.span, scope))
 
         namespace.register(mnemonic, types, expand, is_macro=True)
 
@@ -98,7 +97,7 @@ def register_macro_directives(assembler: Assembler, namespace: Namespace) -> Non
         (".elif", "text, block", or_when),
         (".else", "block", otherwise),
         (".choose", "block", choose),
-        (".embed", "block", assembler.embed),
+        (".embed", "block", expander.embed),
         (".embed", "name", embed_section),
         (".attribute", "name, any, block", attribute),
         (".attribute", "name, block", lambda name, block: attribute(name, True, block)),

@@ -1,0 +1,1 @@
+"""These are the assembler's data: namespaces, their graphs, and numbers that depend on labels."""

@@ -1,0 +1,1 @@
+"""The third step: nodes get their addresses and become words."""

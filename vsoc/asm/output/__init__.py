@@ -1,0 +1,1 @@
+"""The last step: linked programs become files, drawings and warnings."""
