@@ -13,7 +13,7 @@ from timed import frame_of
 
 from vsoc import VSoC, adc, assemble, convert_and_asm, matrix, skeletons
 from vsoc.asm.libraries.vlib import to_bytes
-from vsoc.isa.program import new_assembler
+from vsoc.isa.program import executable_of, new_assembler
 
 # A process of its own, so that the peak memory is the assembler's and nothing is cached yet.
 LARGE = """
@@ -127,7 +127,7 @@ def test_importing_a_library(benchmark, add_row, tmp_path, name):
         for file, taken in times.items():
             start = time.perf_counter()
             source = f'[:simd] .import "{file}"\n[main:simd] {{\n{use}\n}}'
-            words[file] = assemble(source, search=[tmp_path])._images["simd"].words
+            words[file] = executable_of(assemble(source, search=[tmp_path])).images["simd"].words
             taken.append(time.perf_counter() - start)
 
     benchmark.pedantic(both, rounds=15)

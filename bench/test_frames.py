@@ -9,6 +9,7 @@ import pytest
 from skimage import data
 
 from vsoc import ChipConfig, Noise, Scene, VSoC, _core, adc, convert_and_asm, pe, simd, skeletons
+from vsoc.chip import runtime_of
 from vsoc.support.video import Frame, write_video
 
 PHOTOGRAPH = np.ascontiguousarray(data.retina()[193:1217, 193:1217, 1])
@@ -59,7 +60,7 @@ def test_frame(in_yardsticks, monkeypatch, isa, name):
         pytest.skip("shown for the default vectors only")
     monkeypatch.setenv("VSOC_ISA", isa)
     chip = VSoC(PHOTOGRAPH, noise=Noise(seed=1) if "noise" in name else None)
-    chip._simulator.native.set_fast_forward("stepped" not in name)
+    runtime_of(chip).simulator.native.set_fast_forward("stepped" not in name)
     skeleton = programmed(chip, slots)
     error = np.std(skeleton.acquire_img() - expected.astype(int))
     assert 1 < error < 3 if chip.config.noise else error == 0

@@ -15,7 +15,7 @@ from vsoc.asm.output.flow import unreachable_code
 from vsoc.asm.output.formats import files
 from vsoc.asm.parse import sources
 from vsoc.isa.disassemble import disassemble
-from vsoc.isa.program import asips_of, for_the_chip, new_assembler
+from vsoc.isa.program import asips_of, executable_of, for_the_chip, new_assembler
 
 EXAMPLES = ROOT / "examples" / "assembler"
 SMALL = ChipConfig(rows=4, columns=8, simd_divider=2, pardout_divider=3)
@@ -81,11 +81,11 @@ def check_images(assembler, images):
         _check_files(image, written)
     try:
         program = for_the_chip("", {name: images[name] for name in asips_of(assembler, images)})
-        program._check_fits(SMALL.program_words)
+        executable_of(program).check_fits(SMALL.program_words)
     except Error as error:
         check_refusal(error, needs_place=False)
         return
-    for asip, image in program._images.items():
+    for asip, image in executable_of(program).images.items():
         if image.end < 200:
             reassembled(image.words, asip)
     check_timing(program)
@@ -113,7 +113,7 @@ def _check_files(image, written):
 
 def reassembled(words, asip):
     program = assemble(disassemble(words, asip), python=False)
-    assert program._images[asip].words == tuple(words)
+    assert executable_of(program).images[asip].words == tuple(words)
     return program
 
 
@@ -125,13 +125,13 @@ def check_timing(program):
         check_refusal(error, needs_place=False)
         return
     assert str(timing) and all(moved.messages)
-    placed = (each for image in program._images.values() for each in image.placed)
+    placed = (each for image in executable_of(program).images.values() for each in image.placed)
     if any(name == "turns" for each in placed for name, *_ in each.attributes):
         return  # the promise may be false
     if run := _simulated(program):
         low, high = timing.cycles
         assert low <= run[0] <= (high or run[0]), (timing, run)
-        if moved._images != program._images:
+        if executable_of(moved).images != executable_of(program).images:
             assert _simulated(moved, 40_000)[1] == run[1]
 
 

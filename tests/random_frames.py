@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 
 from vsoc import ChipConfig, ChipWarning, VSoC, assemble
+from vsoc.chip import runtime_of
 from vsoc.isa.table import ASIPS
 
 ROWS, COLUMNS = 4, 40
@@ -66,7 +67,7 @@ class Frame:
         chip.program(program)
         settings = settings or self.settings
         for asip in ASIPS:
-            chip._driver._egi.write(asip, "data", settings["turns"], settings["width"])
+            runtime_of(chip).driver._egi.write(asip, "data", settings["turns"], settings["width"])
         # Random code may pulse a row at any time, and only its timing matters here.
         with warnings.catch_warnings(action="ignore", category=ChipWarning):
             return chip.run().tolist(), chip.stats

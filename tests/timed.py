@@ -13,5 +13,5 @@ def program(**code):
 
 def frame_of(skeleton):
     """An image, and what the chip counted for it."""
-    before = skeleton._chip.stats
-    return skeleton.acquire_img(), skeleton._chip.stats - before
+    before = skeleton.chip.stats
+    return skeleton.acquire_img(), skeleton.chip.stats - before

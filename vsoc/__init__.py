@@ -20,9 +20,9 @@ _import_module("vsoc.support.forks")  # its hooks must be there before anything 
 _HOMES = {
     "ChipConfig": "config",
     "ChipWarning": "debug.hazards",
-    "Energy": "figures",
+    "Energy": "noise_and_energy",
     "Error": "support.diagnostics",
-    "Noise": "figures",
+    "Noise": "noise_and_energy",
     "Parameter": "translate.storage",
     "Scene": "sim.playback",
     "Snapshot": "debug.snapshot",
@@ -73,10 +73,10 @@ if _TYPE_CHECKING:
     from vsoc.config import ChipConfig
     from vsoc.debug.hazards import ChipWarning
     from vsoc.debug.snapshot import Snapshot
-    from vsoc.figures import Energy, Noise
     from vsoc.isa.program import assemble
     from vsoc.library import adc, filters, skeletons
     from vsoc.library.build import convert, convert_and_asm
+    from vsoc.noise_and_energy import Energy, Noise
     from vsoc.sim.playback import Scene
     from vsoc.support.diagnostics import Error
     from vsoc.sweeping import sweep

@@ -2,48 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any, NoReturn
-from weakref import WeakKeyDictionary
 
+from vsoc.arguments import integer, real
 from vsoc.config import ChipConfig, check_type
 from vsoc.debug import snapshot as snapshots
 from vsoc.debug.debugger import Debugger
 from vsoc.debug.profile import Profile
-from vsoc.debug.snapshot import LastFrame, Layout, Snapshot
+from vsoc.debug.session import DebugSession
+from vsoc.debug.snapshot import Snapshot
 from vsoc.debug.trace import Trace
-from vsoc.debug.watch import Watch
-from vsoc.figures import Noise, integer, real
-from vsoc.isa.host import NextRun
-from vsoc.isa.program import Program, assemble
-from vsoc.pickling import portable
-from vsoc.sim.driver import Driver
+from vsoc.isa.host import NextRun, next_run
+from vsoc.isa.program import Program, assemble, executable_of
+from vsoc.noise_and_energy import Noise
+from vsoc.runtime import Manifest, Runtime
 from vsoc.sim.faults import ChipError
 from vsoc.sim.playback import Scene, Source
 from vsoc.sim.scene import TEST_CHART
-from vsoc.sim.simulator import Simulator
 from vsoc.sim.stats import Stats
 from vsoc.sim.transport import Words
-from vsoc.support.forks import StateLock
-from vsoc.translate.contents import Contents
-from vsoc.translate.convert import Translation, bind_arguments, translate
+from vsoc.translate.convert import bind_arguments, translate
 
 on_creation: list[Callable[[VSoC], None]] = []
 """Told of each new chip, on any thread. `vsoc run` watches a script's that way."""
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """What a translated program carries besides its code."""
-
-    translation: Translation
-    skeleton: object = None
-    """What a skeleton recognises its own program by."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Manifest, (self.translation, portable(self.skeleton))
 
 
 class VSoC:
@@ -69,14 +53,8 @@ class VSoC:
         self._config = config or ChipConfig()
         if noise is not None:
             self._config = replace(self._config, noise=noise)
-        self._simulator = Simulator(self._config, scene)
-        self._driver = Driver(self._simulator, self._config)
-        self._lock = StateLock("chip")
-        self._contents = Contents()
-        self._writes = WeakKeyDictionary[object, int]()  # how often the user has written each
-        self._last_frame = LastFrame()
-        self._watch = Watch(self._simulator, self._driver, self._lock)
-        self._debugger: Debugger | None = None
+        self._runtime = Runtime(self._config, scene)
+        self._debug_session: DebugSession | None = None
         self.max_cycles = max_cycles
         for tell in () if self._is_model else on_creation:
             tell(self)
@@ -101,37 +79,37 @@ class VSoC:
     @property
     def stats(self) -> Stats:
         """Time, frames, output, stalls and energy since power-on."""
-        with self._lock:
-            return self._driver.stats()
+        with self._runtime.lock:
+            return self._runtime.driver.stats()
 
     @property
     def gpio_in(self) -> int:
         """The levels that the host drives onto the 16 inputs."""
-        with self._lock:
-            return self._simulator.native.gpio_inputs()
+        with self._runtime.lock:
+            return self._runtime.simulator.native.gpio_inputs()
 
     @gpio_in.setter
     def gpio_in(self, levels: int) -> None:
-        with self._lock:
-            self._simulator.set_gpio_inputs(integer("gpio_in", levels, 0, 0xFFFF))
+        with self._runtime.lock:
+            self._runtime.simulator.set_gpio_inputs(integer("gpio_in", levels, 0, 0xFFFF))
 
     @property
     def gpio_out(self) -> int:
         """The levels of the chip's 16 outputs."""
-        with self._lock:
-            return self._simulator.gpio_outputs()
+        with self._runtime.lock:
+            return self._runtime.simulator.gpio_outputs()
 
     def set_scene(self, scene: Scene | Source) -> None:
         """Look at something else from now on. An array is copied, and a video starts now."""
-        with self._operation():
-            self._simulator.set_scene(scene)
+        with self._runtime.between_runs():
+            self._runtime.simulator.set_scene(scene)
 
     def wait(self, seconds: float) -> None:
         """Let simulated time pass, to the nearest cycle, with all ASIPs idle."""
         clock_hz = self._config.clock_hz
         cycles = round(real("seconds", seconds, 0, 2**56 / clock_hz) * clock_hz)
-        with self._operation():
-            self._driver.wait(cycles)
+        with self._runtime.between_runs():
+            self._runtime.driver.wait(cycles)
 
     def program(self, program: Program) -> None:
         """Load the result of `convert_and_asm` or `assemble` over EGI."""
@@ -140,13 +118,13 @@ class VSoC:
                 f"program() takes machine code, not {type(program).__name__}",
                 hint="pass the result of convert_and_asm() or assemble(text)",
             )
-        with self._operation():
-            self._driver.load(program)
+        with self._runtime.between_runs():
+            self._runtime.driver.load(executable_of(program))
 
     def run(self) -> Words:
         """Run the program's entries until all ASIPs are idle; return the words from PARDOUT."""
-        with self._operation():
-            if not self._driver.program._entries():
+        with self._runtime.between_runs():
+            if not self._runtime.driver.program.entries():
                 raise ChipError(
                     "the chip has no program with an entry",
                     hint="call chip.program(convert_and_asm()) first; in assembler, the entry of "
@@ -163,21 +141,22 @@ class VSoC:
         """
         entry, values = bind_arguments(function, arguments)
         translation = translate([entry], self._config, optimize=optimize)
-        program = replace(assemble(translation.text), _made_for=Manifest(translation))
-        with self._operation(), self._driver.holding(program):
+        program = replace(executable_of(assemble(translation.text)), manifest=Manifest(translation))
+        with self._runtime.between_runs(), self._runtime.driver.holding(program):
             self._run({entry.asip: values})
-            return self._driver.pop_result(entry.asip)
+            return self._runtime.driver.pop_result(entry.asip)
 
     def read(self, place: Any) -> Any:
         """The value of a Parameter or an ASIP's `var`, or a copy of an `array`, as it is now."""
-        with self._lock:
-            return self._contents.read(place)
+        with self._runtime.lock:
+            return self._runtime.contents.read(place)
 
     def write(self, place: Any, value: Any) -> None:
         """Set the value that a Parameter, `var` or `array` has when the next runs start."""
-        with self._lock:
-            self._contents.write(place, value)
-            self._writes[place] = self._writes.get(place, 0) + 1
+        with self._runtime.lock:
+            self._runtime.contents.write(place, value)
+            counts = self._runtime.write_counts
+            counts[place] = counts.get(place, 0) + 1
 
     # ---- Seeing inside ----
 
@@ -191,82 +170,61 @@ class VSoC:
                 f"debug() takes a function that runs the chip, not {type(action).__name__}",
                 hint="write chip.debug(skeleton.acquire_img), without calling it",
             )
-        with self._lock:
-            self._simulator.require_not_sampling()
-            if self._debugger:
-                self._debugger.close()
-            self._debugger = Debugger(self._watch, self._layout)
-            self._debugger._start(action or self.run)
-            return self._debugger
+        with self._runtime.lock:
+            self._runtime.simulator.require_not_sampling()
+            if self._debug_session:
+                self._debug_session.close()
+            self._debug_session = DebugSession(self._runtime.watch)
+            self._debug_session.start(action or self.run)
+            return Debugger(self._debug_session, self._runtime.layout)
 
     def profile(self) -> AbstractContextManager[Profile]:
         """Count cycles by line and stalls by cause, for as long as a `with` block lasts."""
-        return self._watch.profiling()
+        return self._runtime.watch.profiling()
 
     def trace(self, *, detail: bool = False) -> AbstractContextManager[Trace]:
         """Record signals for as long as a `with` block lasts; with `detail`, each instruction."""
-        return self._watch.tracing(bool(detail))
+        return self._runtime.watch.tracing(bool(detail))
 
     def snapshot(self) -> Snapshot:
         """The chip's state, between runs or wherever a debugger has stopped."""
-        with self._lock:
-            self._simulator.require_not_sampling()
-            return snapshots.take(self._watch, self._layout(), self._contents, self._last_frame)
+        with self._runtime.lock:
+            self._runtime.simulator.require_not_sampling()
+            runtime = self._runtime
+            return snapshots.take(
+                runtime.watch, runtime.layout(), runtime.contents, runtime.last_frame
+            )
 
     def restore(self, snapshot: Snapshot) -> None:
         """Go back to a snapshot of the same configuration and program. The scene stays."""
-        with self._lock:
-            self._simulator.require_not_sampling()
-            layout = self._layout()
-            self._contents = snapshots.restore(snapshot, self._watch, layout, self._contents)
-            self._last_frame = snapshot._last_frame
-            if self._debugger:
-                self._debugger._after_restoring()
-
-    @contextmanager
-    def _operation(self) -> Iterator[None]:
-        """The chip to ourselves, for something that must not happen in the middle of a run."""
-        with self._lock:
-            self._simulator.require_free()
-            yield
-
-    def _manifest(self) -> Manifest | None:
-        manifest = self._driver.program._made_for
-        return manifest if isinstance(manifest, Manifest) else None
-
-    def _layout(self) -> Layout:
-        manifest = self._manifest()
-        return manifest.translation.memory if manifest else {}
-
-    def _next_run(self, made_for: object, options: Mapping[Any, int] | None = None) -> NextRun:
-        """For static timing. `options` are a skeleton's values for its parameters."""
-        memory = made_for.translation.memory if isinstance(made_for, Manifest) else {}
-        words: list[tuple[str, int, int]] = []
-        for asip, layout in memory.items():
-            for storage, first in layout.items():
-                values = self._contents.words_at_start(storage)
-                if options and storage in options:
-                    values = [options[storage]]
-                words += ((asip, address, word) for address, word in enumerate(values, first))
-        return NextRun(self._config, words)
+        with self._runtime.lock:
+            self._runtime.simulator.require_not_sampling()
+            runtime = self._runtime
+            runtime.contents, runtime.last_frame = snapshots.restore(
+                snapshot, runtime.watch, runtime.layout(), runtime.contents
+            )
+            if self._debug_session:
+                self._debug_session.after_restoring()
 
     def _run(self, arguments: Mapping[str, Sequence[int]]) -> Words:
-        memory, driver = self._layout(), self._driver
-        self._watch.before_run()
-        places = [(asip, *place) for asip, layout in memory.items() for place in layout.items()]
-        for asip, storage, address in places:
-            driver.write_data(asip, address, self._contents.words_at_start(storage))
         try:
-            return driver.run(self._max_cycles, arguments)
+            return self._runtime.run(self._max_cycles, arguments)
         finally:
-            for asip, storage, address in places:
-                if not storage._is_fixed:
-                    self._contents.note_end(storage, driver.read_data(asip, address, storage._size))
             if not self._is_model:
-                self._watch.warn()
+                self._runtime.watch.warn()
 
 
 class Model(VSoC):
     """A chip on which the library tries something out. The user hears nothing of it."""
 
     _is_model = True
+
+
+def runtime_of(chip: VSoC) -> Runtime:
+    """Return the state behind a chip, for use within vsoc."""
+    return chip._runtime
+
+
+@next_run.register
+def _next_run_of_chip(chip: VSoC, manifest: object) -> NextRun:
+    return chip._runtime.next_run(manifest, {})

@@ -11,7 +11,8 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 from vsoc import _core
-from vsoc.figures import ConfigError, Energy, Noise, is_integer, real
+from vsoc.arguments import ConfigError, is_integer, real
+from vsoc.noise_and_energy import Energy, Noise
 from vsoc.support.diagnostics import Span, did_you_mean
 from vsoc.support.files import PathLike, read_text, replacing
 

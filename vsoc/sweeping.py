@@ -10,8 +10,8 @@ from typing import Any, overload
 import numpy as np
 import numpy.typing as npt
 
+from vsoc.arguments import ConfigError
 from vsoc.config import ChipConfig, check_type, flattened, with_fields
-from vsoc.figures import ConfigError
 from vsoc.sim.stats import Stats
 from vsoc.support.columns import aligned
 from vsoc.support.diagnostics import Error

@@ -7,6 +7,7 @@ from random_machine_code import random_program
 
 from vsoc import ChipConfig, Error, assemble
 from vsoc.isa.disassemble import disassemble
+from vsoc.isa.program import executable_of
 from vsoc.isa.table import ASIPS, table
 
 
@@ -25,13 +26,13 @@ def test_disassembly_assembles_to_the_same_bits(asip):
     words += [each.opcode << 24 for each in table().instructions]
     text = disassemble(words, asip)
     assert all(f"  {i.mnemonic} " in text for i in table().instructions if i.runs_on(asip))
-    assert list(assemble(text)._images[asip].words) == words
+    assert list(executable_of(assemble(text)).images[asip].words) == words
 
 
 def test_library_routines_are_linked_only_when_used():
     def symbols(code):
         source = f'[:simd] .import "asip_base"\n[main:simd] {code}'
-        return set(assemble(source)._images["simd"].symbols)
+        return set(executable_of(assemble(source)).images["simd"].symbols)
 
     assert symbols("ret") == {"main"}
     assert symbols("call int_mod") == {"main", "int_mod", "int_divmod"}

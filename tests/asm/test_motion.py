@@ -8,6 +8,7 @@ from timed import SMALL, frame_of, program
 
 from vsoc import VSoC, adc, convert_and_asm
 from vsoc.isa.disassemble import disassemble_word
+from vsoc.isa.program import executable_of
 
 
 def optimized(**code):
@@ -15,7 +16,9 @@ def optimized(**code):
 
 
 def text_of(moved, asip):
-    return "; ".join(disassemble_word(word, asip) for word in moved._images[asip].words[:-1])
+    return "; ".join(
+        disassemble_word(word, asip) for word in executable_of(moved).images[asip].words[:-1]
+    )
 
 
 @pytest.mark.parametrize("converter", [adc.single_slope, adc.sar])
@@ -42,7 +45,7 @@ def check(seed):
     for settings in {"turns": 3, "width": COLUMNS}, frame.settings:
         (words, before), (same, after) = (frame.run(p, settings) for p in (frame.program, moved))
         assert same == words
-    has_moved = moved._images != frame.program._images
+    has_moved = executable_of(moved).images != executable_of(frame.program).images
     if not frame.data:
         assert (after.cycles < before.cycles) == has_moved
     return has_moved

@@ -26,6 +26,7 @@ from smil2freia.targets.chip.scene import FRAME
 from smil2freia.targets.chip.skeleton import Skeleton
 from smil2freia.targets.chip.target import ChipTarget
 from vsoc import ChipConfig, Noise, VSoC
+from vsoc.isa.program import executable_of
 from vsoc.support.images import write_image
 
 COMMAND = [sys.executable, "-m", "smil2freia"]
@@ -400,7 +401,7 @@ def test_emit_and_explain(folder):
         run(*COMMAND, "emit", "--target", "vsoc", "script.py", "-o", output, cwd=folder)
     scope = define((folder / "chip.py").read_text())
     program = vsoc.convert_and_asm([scope[each] for each in ("drive", "process", "send")])
-    assert len(vsoc.assemble((folder / "chip.asm").read_text())._images) == 3
+    assert len(executable_of(vsoc.assemble((folder / "chip.asm").read_text())).images) == 3
     chip = VSoC(PHOTO, config=ChipConfig())
     chip.program(program)
     assert 0 < chip.run().nbytes <= 2**20 // 8

@@ -25,9 +25,9 @@ both_adcs = pytest.mark.parametrize("converter", [adc.single_slope, adc.sar], id
 
 
 def frame_cost(skeleton):
-    before = skeleton._chip.stats
+    before = skeleton.chip.stats
     skeleton.acquire_img()
-    return skeleton._chip.stats - before
+    return skeleton.chip.stats - before
 
 
 def test_figure_8(photograph, tmp_path):

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from vsoc import Error, assemble
 from vsoc.cli.translate import translate
+from vsoc.isa.program import executable_of
 
 MODULE = """\
 from vsoc import *
@@ -49,7 +50,7 @@ def test_the_python_lines_stand_beside_the_assembler(command):
         "    shl 1",
         "    out",
     ]
-    assert assemble(text)._images.keys() == {"readout"}
+    assert executable_of(assemble(text)).images.keys() == {"readout"}
     assert "call double" in command(MODULE, "-f", "report", "-O0") and "call" not in text
 
 
@@ -66,7 +67,7 @@ def test_a_script_runs_until_it_translates(command, tmp_path):
     assert command(f"print('noise')\n{script}", "-o", tmp_path / "out.asm") == ""
     text = (tmp_path / "out.asm").read_text("utf-8")
     assert "pe.pixel = max(pe.pixel," in text and "noise" not in text
-    assert assemble(text)._images.keys() == {"matrix", "simd", "readout"}
+    assert executable_of(assemble(text)).images.keys() == {"matrix", "simd", "readout"}
 
 
 def test_a_script_with_arguments(command, tmp_path):

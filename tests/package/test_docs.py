@@ -23,6 +23,7 @@ from helpers import ROOT, opencl_device, run, run_cell
 from PIL import Image
 
 from vsoc import assemble
+from vsoc.isa.program import executable_of
 from vsoc.support.video import Frame, write_video
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -78,7 +79,7 @@ def test_examples(page, folder):
                 printed = shell(command)
                 assert matches(printed, expected), f"{command}\n{printed}"
         elif fence == "asm":
-            assert assemble(text)._images
+            assert executable_of(assemble(text)).images
         else:
             assert fence == "hisui", f"no test runs a block of {fence!r}"
             Path("block.hsi").write_text(text, "utf-8")

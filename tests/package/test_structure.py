@@ -13,10 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 LAYERS = ["vsoc", "hisui", "smil2freia"]  # each may import those before it
-PACKAGES = [
-    pytest.param("vsoc", marks=pytest.mark.xfail(strict=True, reason="it still breaks both rules")),
-    "hisui",
-]
+PACKAGES = ["vsoc", "hisui"]
 
 
 @cache

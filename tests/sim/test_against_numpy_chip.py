@@ -12,6 +12,7 @@ from numpy_chip import NumpyChip
 from random_machine_code import random_config, random_program
 
 from vsoc import ChipConfig, VSoC, _core, adc
+from vsoc.chip import runtime_of
 from vsoc.isa.table import ASIPS, OPCODE_SHIFT, table
 from vsoc.sim.egi import Egi
 
@@ -117,7 +118,7 @@ def test_a_frame(isa, converter):
     chip = VSoC(scene, config=config)
     programmed(chip, converter).acquire_img()
 
-    twin, egi = NumpyChip(config), Egi(chip._simulator)
+    twin, egi = NumpyChip(config), Egi(runtime_of(chip).simulator)
     twin.scene = lambda tick: scene.astype(np.int64) * 256
     for asip, core in twin.cores.items():
         core.program = egi.read_words(asip, "program", config.program_words)
@@ -125,4 +126,4 @@ def test_a_frame(isa, converter):
         twin.start(asip, 0)
     assert twin.run(100_000) == "idle"
     assert np.array(twin.sent, "<u2").tobytes() == scene.tobytes()
-    assert native_state(chip._simulator.native, config) == twin_state(twin)
+    assert native_state(runtime_of(chip).simulator.native, config) == twin_state(twin)

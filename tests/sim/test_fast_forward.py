@@ -10,6 +10,7 @@ from numpy_chip import NumpyChip
 from random_loops import random_chip
 
 from vsoc import ChipConfig, Noise, VSoC, _core, adc, pe, simd
+from vsoc.chip import runtime_of
 from vsoc.isa.table import ASIPS
 from vsoc.sim.egi import Egi
 
@@ -158,10 +159,13 @@ def test_converters_of_many_shapes_gain(photograph, converter, optimize):
     scene, config = photograph[::16, ::8], ChipConfig(rows=64, columns=128)
     chip = VSoC(scene, config=config)
     assert np.array_equal(programmed(chip, converter, optimize=optimize).acquire_img(), scene)
-    assert chip._simulator.native.instructions_skipped() > 0.7 * chip.stats.instructions["simd"]
+    assert (
+        runtime_of(chip).simulator.native.instructions_skipped()
+        > 0.7 * chip.stats.instructions["simd"]
+    )
 
     fast, stepped = (VSoC(scene, config=config, noise=Noise()) for _ in range(2))
-    stepped._simulator.native.set_fast_forward(False)
+    runtime_of(stepped).simulator.native.set_fast_forward(False)
     frames = [programmed(a, converter, optimize=optimize).acquire_img() for a in (fast, stepped)]
     assert np.array_equal(*frames)
     assert fast.stats == stepped.stats

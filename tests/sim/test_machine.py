@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from vsoc import ChipConfig, Error, VSoC, assemble
+from vsoc.chip import runtime_of
 from vsoc.isa.table import ASIPS
 from vsoc.sim.driver import Driver
 from vsoc.sim.simulator import Simulator
@@ -34,7 +35,7 @@ def loaded(config=None, **code):
 
 def charges(chip):
     chip.run()
-    return (chip._simulator.native.look_inside()["charge"] / 256).tolist()
+    return (runtime_of(chip).simulator.native.look_inside()["charge"] / 256).tolist()
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from helpers import programmed
 from scipy import stats
 
 from vsoc import ChipConfig, ChipWarning, Error, Noise, Scene, VSoC, _core, adc, assemble
+from vsoc.chip import runtime_of
 
 COLUMNS = 16384
 QUIET = Noise(
@@ -36,7 +37,7 @@ def sensor(level, **sources):
             [main:matrix] {{ nop; {before}; {pulses}; ret }}"""
         chip.program(assemble(source.replace("; ", "\n").replace("{ ", "{\n").replace(" }", "\n}")))
         chip.run()
-        return chip._simulator.native.look_inside()["charge"] / 256
+        return runtime_of(chip).simulator.native.look_inside()["charge"] / 256
 
     levels.chip = chip
     return levels

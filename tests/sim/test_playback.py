@@ -8,6 +8,7 @@ from helpers import programmed, refused
 from PIL import Image
 
 from vsoc import ChipConfig, Error, Scene, VSoC, assemble
+from vsoc.chip import runtime_of
 from vsoc.support.video import Frame, write_video
 
 SMALL = ChipConfig(rows=8, columns=16)
@@ -66,7 +67,7 @@ def test_each_row_sees_its_own_time_and_each_picture_is_made_once():
     chip = VSoC(Scene(moving_column, rate=1e6), config=SMALL)
     chip.program(assemble(ROLLING))
     chip.run()
-    cycles_lit = chip._simulator.native.look_inside()["charge"] * 4096 / (4 * 256)
+    cycles_lit = runtime_of(chip).simulator.native.look_inside()["charge"] * 4096 / (4 * 256)
     assert cycles_lit.tolist() == pytest.approx([995, *[1024] * 7, 29, *[0] * 7], abs=8)
     assert times == pytest.approx(np.arange(0.5, 81) * 1e-6)
 
@@ -162,7 +163,7 @@ def test_light_beyond_white():
     chip.program(assemble(ROLLING.replace("push 64", "push 1")))
     chip.run()
     assert np.array_equal(
-        chip._simulator.native.look_inside()["charge"] // 8, 255 * radiance[0] // 1
+        runtime_of(chip).simulator.native.look_inside()["charge"] // 8, 255 * radiance[0] // 1
     )
 
 

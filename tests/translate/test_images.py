@@ -245,7 +245,7 @@ def test_a_counter_stays_an_asip_integer_while_columns_leave(loaded):
 
     skeleton, classes = loaded(proc), np.searchsorted([40, 90, 250, 255], SCENE[:, 4:])
     assert np.array_equal(skeleton.acquire_img()[:, 4:], classes)
-    assert skeleton._chip.read(turns) == (classes.max(1) + 1).sum()
+    assert skeleton.chip.read(turns) == (classes.max(1) + 1).sum()
 
 
 def test_a_skeleton_without_inline_assembler(chip):

@@ -5,11 +5,12 @@ import pytest
 from helpers import chip_for, programmed, refused
 
 from vsoc import ChipConfig, VSoC, assemble, iasm, pe, readout, simd
+from vsoc.isa.program import executable_of
 
 
 def words_of(text):
     program = assemble(f'[:simd] .import "asip_simd"\n[main:simd] {{ {text} }}')
-    return list(program._images["simd"].words)
+    return list(executable_of(program).images["simd"].words)
 
 
 @pytest.mark.parametrize("form", ["{0}, {1}", "[{0}, {1}]"])

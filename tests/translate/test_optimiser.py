@@ -7,6 +7,7 @@ import pytest
 from helpers import define, programmed, refused
 
 from vsoc import ChipConfig, VSoC, convert, iasm, matrix, pe, readout, simd
+from vsoc.chip import runtime_of
 
 
 def instructions(source, **options):
@@ -128,7 +129,7 @@ def test_a_small_program_memory_gets_smaller_code():
         assert programmed(chip, proc=proc).acquire_img().tolist() == [
             [sum(i << 29 - i for i in range(30)) % 256] * 2
         ]
-        sizes.append(len(chip._driver.program._images["simd"].words))
+        sizes.append(len(runtime_of(chip).driver.program.images["simd"].words))
     assert sizes[0] > 90 > sizes[1]
 
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from vsoc import Error, VSoC, adc, convert_and_asm, skeletons
+from vsoc.chip import VSoC
+from vsoc.library import adc, skeletons
+from vsoc.library.build import convert_and_asm
 from vsoc.library.imager import Imager
+from vsoc.sim.stats import Stats
 from vsoc.support.arrays import as_array
-
-if TYPE_CHECKING:
-    from vsoc.sim.stats import Stats
+from vsoc.support.diagnostics import Error
 
 Array = npt.NDArray[Any]
 
@@ -71,11 +72,17 @@ class App:
         """The data of several frames."""
         return np.stack(data)
 
-    def _canvas(self, backdrop: Array | None) -> Array:
-        """The backdrop, dimmed, in colour."""
-        config = self.skeleton.chip.config
-        shape = config.rows, config.columns
-        grey = np.zeros(shape, np.uint8) if backdrop is None else as_array(backdrop, "the backdrop")
-        if grey.shape != shape or grey.dtype != np.uint8:
-            raise Error(f"a backdrop is uint8 of the shape {shape}, not {grey.dtype} {grey.shape}")
-        return np.repeat(grey[:, :, None] - grey[:, :, None] // 3, 3, axis=2)
+
+def canvas(chip: VSoC, backdrop: Array | None) -> Array:
+    """The backdrop, dimmed, in colour."""
+    config = chip.config
+    shape = config.rows, config.columns
+    grey = np.zeros(shape, np.uint8) if backdrop is None else as_array(backdrop, "the backdrop")
+    if grey.shape != shape or grey.dtype != np.uint8:
+        raise Error(f"a backdrop is uint8 of the shape {shape}, not {grey.dtype} {grey.shape}")
+    return np.repeat(grey[:, :, None] - grey[:, :, None] // 3, 3, axis=2)
+
+
+def join_frames(app: App, data: list[Array]) -> Array:
+    """Return the data of several of an application's frames as one array."""
+    return app._joined(data)

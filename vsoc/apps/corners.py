@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from vsoc import VSoC, adc, filters, skeletons
-from vsoc.apps.base import App, Array, Result, check_parts
-
-if TYPE_CHECKING:
-    from vsoc.library.adc import Adc
-    from vsoc.library.imager import Imager
+from vsoc.apps.base import App, Array, Result, canvas, check_parts
+from vsoc.chip import VSoC
+from vsoc.library import adc, filters, skeletons
+from vsoc.library.adc import Adc
+from vsoc.library.imager import Imager
 
 _MARK = (255, 210, 0)
 
@@ -39,7 +36,7 @@ class Corners(App):
         return np.concatenate([np.c_[each, np.full(len(each), n)] for n, each in enumerate(data)])
 
     def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
-        picture = self._canvas(backdrop)
+        picture = canvas(self.skeleton.chip, backdrop)
         height, width, _ = picture.shape
         x, y, arm = data[:, :1], data[:, 1:2], np.arange(-4, 5)
         picture[y, (x + arm).clip(0, width - 1)] = _MARK

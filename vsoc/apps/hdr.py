@@ -9,18 +9,20 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from vsoc import VSoC, adc, convert_and_asm, matrix, pe, readout, simd, skeletons
 from vsoc.apps.base import App, Array, Result, check_parts
+from vsoc.chip import VSoC
+from vsoc.library import adc, skeletons
+from vsoc.library.adc import Adc
+from vsoc.library.build import convert_and_asm
 from vsoc.library.element import Settings
 from vsoc.library.geometry import HEIGHT, WIDTH, Geometry, X, Y
 from vsoc.library.imager import limited
-
-if TYPE_CHECKING:
-    from vsoc.library.adc import Adc
+from vsoc.translate.namespaces import matrix, readout, simd
+from vsoc.translate.pe import pe
 
 _EXPOSURES, _RATIO_BITS = 3, 4
 _LONGEST_BASE = 128  # in steps of 16 master cycles; 256 times as much still fits a word

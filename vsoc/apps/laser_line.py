@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from vsoc import Parameter, VSoC, adc, filters, pe, simd, skeletons
-from vsoc.apps.base import App, Array, Result, check_parts
-
-if TYPE_CHECKING:
-    from vsoc.library.adc import Adc
-    from vsoc.library.imager import Imager
+from vsoc.apps.base import App, Array, Result, canvas, check_parts
+from vsoc.chip import VSoC
+from vsoc.library import adc, filters, skeletons
+from vsoc.library.adc import Adc
+from vsoc.library.imager import Imager
+from vsoc.translate.namespaces import simd
+from vsoc.translate.pe import pe
+from vsoc.translate.storage import Parameter
 
 _NO_LINE = 0xFFFF
 _MARK = (255, 40, 40)
@@ -81,7 +83,7 @@ class LaserLine(App):
         return Result(profile, f"a line in {found.sum():,} of {len(found):,} columns", frame.stats)
 
     def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
-        picture = self._canvas(backdrop)
+        picture = canvas(self.skeleton.chip, backdrop)
         (x,) = np.nonzero(~np.isnan(data))
         y = np.rint(data[x, None]).astype(np.intp) + np.arange(-1, 2)
         picture[y.clip(0, len(picture) - 1), x[:, None]] = _MARK

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from vsoc import VSoC, adc, filters, pe, simd, skeletons
 from vsoc.apps.base import App, Result, check_parts
-
-if TYPE_CHECKING:
-    from vsoc.library.adc import Adc
+from vsoc.chip import VSoC
+from vsoc.library import adc, filters, skeletons
+from vsoc.library.adc import Adc
+from vsoc.translate.namespaces import simd
+from vsoc.translate.pe import pe
 
 
 class Motion(App):

@@ -7,16 +7,19 @@ counts alone, but whatever enters the cell brings its own texture.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from vsoc import Error, Parameter, VSoC, adc, pe, readout, simd, skeletons
-from vsoc.apps.base import App, Array, Result, check_parts
-
-if TYPE_CHECKING:
-    from vsoc.library.adc import Adc
-    from vsoc.library.imager import Imager
+from vsoc.apps.base import App, Array, Result, canvas, check_parts
+from vsoc.chip import VSoC
+from vsoc.library import adc, skeletons
+from vsoc.library.adc import Adc
+from vsoc.library.imager import Imager
+from vsoc.support.diagnostics import Error
+from vsoc.translate.namespaces import readout, simd
+from vsoc.translate.pe import pe
+from vsoc.translate.storage import Parameter
 
 _CELLS, _DIRECTIONS = 8, 4
 _ROI = skeletons.SimpleImgRead.roi
@@ -113,7 +116,7 @@ class Presence(App):
         return Result(cells.reshape(_CELLS, _CELLS), summary, frame.stats)
 
     def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
-        picture, (x, y, width, height) = self._canvas(backdrop), self.skeleton.region
+        picture, (x, y, width, height) = canvas(self.skeleton.chip, backdrop), self.skeleton.region
         rows, columns = (np.arange(side) * _CELLS // side for side in (height, width))
         region = picture[y : y + height, x : x + width]
         changed = data[rows[:, None], columns]

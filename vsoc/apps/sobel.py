@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from vsoc import Error, VSoC, adc, filters, matrix, pe, simd, skeletons
 from vsoc.apps.base import App, check_parts
-
-if TYPE_CHECKING:
-    from vsoc.library.adc import Adc
-    from vsoc.library.imager import Imager
+from vsoc.chip import VSoC
+from vsoc.library import adc, filters, skeletons
+from vsoc.library.adc import Adc
+from vsoc.library.imager import Imager
+from vsoc.support.diagnostics import Error
+from vsoc.translate.namespaces import matrix, simd
+from vsoc.translate.pe import pe
 
 _SMOOTH = filters.AnalogKernel([1, 2, 1], unit=1)
 _SLOPE = filters.AnalogKernel([-1, 0, 1], unit=1)

@@ -105,7 +105,7 @@ def acquire(
         chosen.append((name, tuple(_quantity(each, "--set") for each in values.split(","))))
 
     from vsoc.cli import acquiring
-    from vsoc.figures import Noise
+    from vsoc.noise_and_energy import Noise
     from vsoc.sim.playback import Scene
 
     check_outputs([output], [scene, chip_options.config])

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vsoc import ChipConfig, Error, Scene, VSoC, adc, apps, skeletons
-from vsoc.apps.base import App, Array, Result
+from vsoc.apps.base import App, Array, Result, join_frames
 from vsoc.sim.scene import light_of
 from vsoc.support import video
 from vsoc.support.files import format_of, is_nameless_stream, replacing, scratch_folder
@@ -225,7 +225,7 @@ def _write(request: Request, app: App, results: Iterator[tuple[Result, _View]]) 
         video.write_video(output, itertools.starmap(frame, results))
     elif output.suffix.lower() == ".npy":
         data = [result.data for result, _ in results]
-        write_image(output, data[0] if len(data) == 1 else app._joined(data))
+        write_image(output, data[0] if len(data) == 1 else join_frames(app, data))
     else:
         for each in results:
             last = each

@@ -71,6 +71,7 @@ def asm(
     """
     from vsoc.asm.output.flow import unreachable_code
     from vsoc.asm.output.formats import files
+    from vsoc.isa.program import executable_of
     from vsoc.support.files import write_together
 
     sizes, values = chip_options.chip_config(), integers_of(settings, "--set")
@@ -78,7 +79,7 @@ def asm(
     images, program = _assemble(file, assembler, sizes)
     if optimize:
         program = _for_timing(program, file).optimized(sizes, values)
-    images |= program._images
+    images |= executable_of(program).images
     contents = files(images, dict.fromkeys(formats or [Format.BIN]), file.stem)
     paths = [output / name for name in contents]
     inputs = [file, chip_options.config, *assembler.sources.paths()]
@@ -86,7 +87,7 @@ def asm(
     write_together(output, dict(zip(paths, contents.values(), strict=True)))
     for warning in unreachable_code(images):
         print(warning.render("warning"), file=sys.stderr)
-    for note in program._motion:
+    for note in executable_of(program).motion_notes:
         print(note.render("note"), file=sys.stderr)
     words = {f"{image.spelling}.bin": image.end - image.origin for image in images.values()}
     with messages_apart_from(paths):
@@ -166,7 +167,7 @@ def _assemble(
     file: Path, assembler: Assembler, config: ChipConfig
 ) -> tuple[dict[str, Image], Program]:
     """All processors' images, and the part of them that is for our chip."""
-    from vsoc.isa.program import asips_of, for_the_chip
+    from vsoc.isa.program import asips_of, executable_of, for_the_chip
     from vsoc.support.files import read_text
 
     source = read_text(file)
@@ -175,12 +176,14 @@ def _assemble(
     if not images:
         raise Error(f"'{file}' has no code")
     program = for_the_chip(source, {name: images[name] for name in asips_of(assembler, images)})
-    program._check_fits(config.program_words)
+    executable_of(program).check_fits(config.program_words)
     return images, program
 
 
 def _for_timing(program: Program, file: Path) -> Program:
-    if not program._images:
+    from vsoc.isa.program import executable_of
+
+    if not executable_of(program).images:
         raise Error(
             f"'{file}' has no code for matrix, simd or readout, whose timing is all we know"
         )

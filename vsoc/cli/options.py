@@ -83,7 +83,7 @@ class ChipOptions:
 
     def chip_config(self) -> ChipConfig:
         from vsoc.config import ChipConfig, flattened, with_fields
-        from vsoc.figures import Noise
+        from vsoc.noise_and_energy import Noise
 
         known = [name for name in flattened(ChipConfig(noise=Noise())) if name != "noise"]
         values: dict[str, Any] = pairs_of(self.chip, "--chip")

@@ -74,11 +74,14 @@ def run(
 
     A script, and Python in assembler, run with your rights.
     """
+    from vsoc.chip import runtime_of
     from vsoc.cli.scripts import watching
 
     work = _work(file, arguments, bench, chip_options, sources, output)
     with messages_apart_from([output]):
-        with watching(lambda each: each.profile() if profile else each._watch.closely()) as chips:
+        with watching(
+            lambda each: each.profile() if profile else runtime_of(each).watch.closely()
+        ) as chips:
             work()
         for number, (ran, report) in enumerate(chips.that_ran(file), 1):
             print(*[f"\nchip {number}:"] * chips.are_several, ran.stats, sep="\n")

@@ -6,8 +6,8 @@ import warnings
 from typing import NamedTuple
 
 from vsoc.config import ChipConfig
-from vsoc.debug.places import line_at
-from vsoc.isa.program import Program
+from vsoc.debug.source_map import line_at
+from vsoc.isa.executable import Executable
 
 
 class ChipWarning(RuntimeWarning):
@@ -24,12 +24,12 @@ class Hazard(NamedTuple):
     x: int
     y: int
 
-    def warn(self, program: Program, config: ChipConfig) -> None:
+    def warn(self, program: Executable, config: ChipConfig) -> None:
         line = line_at(program, "matrix", self.matrix_pc)
         message = f"in cycle {self.cycle:,}, {self._problem(program, config)}"
         warnings.warn_explicit(message, ChipWarning, line.file, line.number)
 
-    def _problem(self, program: Program, config: ChipConfig) -> str:
+    def _problem(self, program: Executable, config: ChipConfig) -> str:
         if self.kind == "pulse":
             return (
                 f"row {self.y} is pulsed during a conversion: simd, now at "

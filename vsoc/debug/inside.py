@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from vsoc.debug.places import DebugError, Line, asip_named, line_at, word_at
+from vsoc.debug.errors import DebugError
 from vsoc.debug.snapshot import Layout
+from vsoc.debug.source_map import Line, asip_named, line_at, word_at
 from vsoc.debug.watch import Watch
 from vsoc.isa.disassemble import disassemble_word
-from vsoc.isa.program import Program
 from vsoc.isa.table import ASIPS, table
 from vsoc.sim.egi import Egi
 from vsoc.support.columns import aligned
-from vsoc.translate.storage import Array
+from vsoc.translate.storage import Array, spec_of
 
 _FLAGS = {"C": 0x01, "Z": 0x02, "N": 0x80, "V": 0x40}
 _CHARGE_PER_LEVEL = 256
@@ -52,11 +52,23 @@ class Position:
         return [self.asip, self.state, code, str(Line(self.file, self.line, "")), self.source]
 
 
+def position_of(watch: Watch, asip: str) -> Position:
+    """Read from its registers where an ASIP is."""
+    egi, program = Egi(watch.simulator), watch.driver.program
+    with watch.lock:
+        address, state = egi.read(asip, "pc"), egi.read(asip, "state")
+    line = line_at(program, asip, address)
+    instruction = disassemble_word(word_at(program, asip, address), asip)
+    name = list(table().states)[state]
+    return Position(asip, name, address, instruction, line.file, line.number, line.source)
+
+
 class Inside:
-    def __init__(self, watch: Watch, layout: Callable[[], Layout]) -> None:
-        self._watch, self._layout = watch, layout
-        self._native, self._egi = watch.simulator.native, Egi(watch.simulator)
-        self._asip = "simd"
+    def __init__(
+        self, watch: Watch, layout: Callable[[], Layout], last_stopped: Callable[[], str]
+    ) -> None:
+        self._watch, self._layout, self._last_stopped = watch, layout, last_stopped
+        self._native = watch.simulator.native
 
     def __repr__(self) -> str:
         rows = [self.position(asip)._cells() for asip in ASIPS]
@@ -72,33 +84,33 @@ class Inside:
 
     def position(self, asip: str | None = None) -> Position:
         """Where an ASIP is; by default the one that was the last to stop."""
-        asip, program = asip_named(asip or self._asip), self._program
-        with self._watch.lock:
-            address, state = self._egi.read(asip, "pc"), self._egi.read(asip, "state")
-        line = line_at(program, asip, address)
-        instruction = disassemble_word(word_at(program, asip, address), asip)
-        name = list(table().states)[state]
-        return Position(asip, name, address, instruction, line.file, line.number, line.source)
+        return position_of(self._watch, asip_named(asip or self._last_stopped()))
 
     def stack(self, asip: str | None = None) -> npt.NDArray[np.int16]:
         """An ASIP's operand stack, with its top last."""
-        return np.asarray(self._look("stacks")[ASIPS.index(asip_named(asip or self._asip))])
+        return np.asarray(
+            self._look("stacks")[ASIPS.index(asip_named(asip or self._last_stopped()))]
+        )
 
     def memory(self, asip: str | None = None) -> npt.NDArray[np.int16]:
         """An ASIP's data memory."""
         size = self._watch.simulator.config.data_words
         with self._watch.lock:
-            words = self._watch.driver.read_data(asip_named(asip or self._asip), 0, size)
+            words = self._watch.driver.read_data(asip_named(asip or self._last_stopped()), 0, size)
         return np.array(words).astype(np.int16)
 
     def read(self, place: Any) -> Any:
         """A Parameter, or an ASIP's `var` or `array`, as it is in data memory now."""
         for asip, layout in self._layout().items():
             for storage in (each for each in layout if each is place):
-                words = self.memory(asip)[layout[storage] :][: storage._size].view(np.uint16)
-                values = storage._from_words(words.tolist())
+                words = self.memory(asip)[layout[storage] :][: spec_of(storage).size].view(
+                    np.uint16
+                )
+                values = spec_of(storage).from_words(words.tolist())
                 is_array = isinstance(storage, Array)
-                return np.array(values, f"i{storage._type.bytes}") if is_array else values[0]
+                return (
+                    np.array(values, f"i{spec_of(storage).type.bytes}") if is_array else values[0]
+                )
         raise DebugError(f"the chip's program keeps no such {type(place).__name__} in data memory")
 
     # ---- Columns ----
@@ -145,10 +157,6 @@ class Inside:
     def stored(self) -> npt.NDArray[np.float32]:
         """What MEM has copied to each memory cell, in grey levels."""
         return self._pixels(stored=True)
-
-    @property
-    def _program(self) -> Program:
-        return self._watch.driver.program
 
     def _look(self, name: str) -> Any:
         with self._watch.lock:

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from vsoc.debug.places import Line, line_at, word_at
+from vsoc.debug.source_map import Line, line_at, word_at
 from vsoc.isa.code import decode
-from vsoc.isa.program import Program
+from vsoc.isa.executable import Executable
 from vsoc.isa.table import ASIPS
 from vsoc.support.columns import aligned
 
@@ -41,29 +41,60 @@ class LineCost(NamedTuple):
     """Master cycles spent waiting for something else."""
 
 
+class CycleCounts:
+    """The watch adds to these counts, and a `Profile` reads them."""
+
+    def __init__(self, collect: Callable[[], None]) -> None:
+        self.cycles = 0
+        self.busy = Counter[tuple[str, Line]]()
+        self.stalled = Counter[tuple[str, Line]]()
+        self.causes = Counter[tuple[str, str]]()
+        self._collect: Callable[[], None] | None = collect
+
+    def update(self) -> None:
+        """Have the watch add what the chip has counted since the last time."""
+        if self._collect:
+            self._collect()
+
+    def close(self) -> None:
+        """Take the last counts and let go of the chip, so that the profile can be pickled."""
+        self.update()
+        self._collect = None
+
+    def add(
+        self, program: Executable, costs: Mapping[str, Sequence[tuple[int, int, int]]], cycles: int
+    ) -> None:
+        self.cycles += cycles
+        for asip, own in costs.items():
+            for address, spent, stalls in own:
+                place = asip, line_at(program, asip, address)
+                self.busy[place] += spent - stalls
+                self.stalled[place] += stalls
+                if stalls and (decoded := decode(word_at(program, asip, address), asip)):
+                    self.causes[asip, _CAUSES[decoded.instruction.name.split("_")[0]]] += stalls
+
+
 class Profile:
     """From `VSoC.profile`. Print it, or read its parts."""
 
-    def __init__(self, update: Callable[[], None]) -> None:
-        self._update = update
-        self._cycles = 0
-        self._busy = Counter[tuple[str, Line]]()
-        self._stalled = Counter[tuple[str, Line]]()
-        self._causes = Counter[tuple[str, str]]()
+    def __init__(self, counts: CycleCounts) -> None:
+        self._counts = counts
 
     @property
     def cycles(self) -> int:
         """The master cycles that it covers."""
-        self._update()
-        return self._cycles
+        self._counts.update()
+        return self._counts.cycles
 
     @property
     def lines(self) -> list[LineCost]:
         """Each line that has run, the busiest first."""
-        self._update()
+        self._counts.update()
         return [
-            LineCost(asip, line.file, line.number, line.source, cycles, self._stalled[asip, line])
-            for (asip, line), cycles in self._busy.most_common()
+            LineCost(
+                asip, line.file, line.number, line.source, cycles, self._counts.stalled[asip, line]
+            )
+            for (asip, line), cycles in self._counts.busy.most_common()
         ]
 
     @property
@@ -72,35 +103,21 @@ class Profile:
         lines, shares = self.lines, {}
         for asip in ASIPS:
             own = {"busy": sum(each.cycles for each in lines if each.asip == asip)}
-            own |= {cause: self._causes[asip, cause] for cause in _CAUSES.values()}
-            shares[asip] = own | {"idle": self._cycles - sum(own.values())}
+            own |= {cause: self._counts.causes[asip, cause] for cause in _CAUSES.values()}
+            shares[asip] = own | {"idle": self._counts.cycles - sum(own.values())}
         return shares
 
     def __str__(self) -> str:
-        asips, total = self.asips, max(self._cycles, 1)
+        asips, total = self.asips, max(self._counts.cycles, 1)
         parts = [part for part in asips["simd"] if any(each[part] for each in asips.values())]
         rows = [[asip, *(f"{asips[asip][part] / total:.1%}" for part in parts)] for asip in ASIPS]
-        text = [aligned([[f"{self._cycles:,} cycles", *parts], *rows], "<" + ">" * len(parts))]
+        text = [
+            aligned([[f"{self._counts.cycles:,} cycles", *parts], *rows], "<" + ">" * len(parts))
+        ]
         for asip in ASIPS:
             if own := [each for each in self.lines if each.asip == asip]:
                 text.append(_table(asip, own, total))
         return "\n\n".join(text)
-
-    def _add(
-        self, program: Program, costs: Mapping[str, Sequence[tuple[int, int, int]]], cycles: int
-    ) -> None:
-        self._cycles += cycles
-        for asip, own in costs.items():
-            for address, spent, stalls in own:
-                place = asip, line_at(program, asip, address)
-                self._busy[place] += spent - stalls
-                self._stalled[place] += stalls
-                if stalls and (decoded := decode(word_at(program, asip, address), asip)):
-                    self._causes[asip, _CAUSES[decoded.instruction.name.split("_")[0]]] += stalls
-
-    def _close(self) -> None:
-        self._update()
-        self._update = type(None)  # does nothing, and can be pickled
 
 
 def _table(asip: str, lines: list[LineCost], total: int) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import numpy.typing as npt
 
 from vsoc.isa.code import decode
-from vsoc.isa.program import Program
+from vsoc.isa.executable import Executable
 from vsoc.isa.table import ASIPS
 
 Integers = npt.NDArray[np.int64]
@@ -62,7 +62,7 @@ class Recording(NamedTuple):
     clock_hz: float
 
 
-def signals_of(parts: Sequence[tuple[Program, bytes]], detail: bool) -> dict[str, Signal]:
+def signals_of(parts: Sequence[tuple[Executable, bytes]], detail: bool) -> dict[str, Signal]:
     programs = [program for program, _ in parts]
     arrays = [np.frombuffer(changes, _CHANGE) for _, changes in parts]
     signals: dict[str, Signal] = {}
@@ -97,8 +97,8 @@ def _lasting(bits: int, cycles: Integers, values: Integers) -> Signal:
     return Signal(bits, cycles[is_new], values[is_new])
 
 
-def _lines(program: Program, asip: str, addresses: Any) -> Any:
-    spans = program._spans(asip)
+def _lines(program: Executable, asip: str, addresses: Any) -> Any:
+    spans = program.spans(asip)
     return np.take([*(span.line if span else 0 for span in spans), 0], addresses, mode="clip")
 
 

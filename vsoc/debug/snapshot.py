@@ -11,15 +11,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
+from vsoc.arguments import is_integer
 from vsoc.config import ChipConfig, as_text, parse
-from vsoc.debug.places import DebugError
+from vsoc.debug.errors import DebugError
 from vsoc.debug.watch import Watch
-from vsoc.figures import is_integer
-from vsoc.isa.program import Program
+from vsoc.isa.executable import Executable
 from vsoc.sim.stats import COUNTERS
 from vsoc.support.files import PathLike, read_bytes, reason, replacing
 from vsoc.translate.contents import Contents
-from vsoc.translate.storage import Array, Storage, Table
+from vsoc.translate.storage import Array, Storage, Table, spec_of
 
 Layout = Mapping[str, Mapping[Storage, int]]
 
@@ -42,8 +42,6 @@ class LastFrame(NamedTuple):
 @dataclass(frozen=True, repr=False)
 class Snapshot:
     """From `VSoC.snapshot`, for `VSoC.restore`. It holds neither the program nor the scene."""
-
-    __module__ = "vsoc"
 
     config: ChipConfig
     """The configuration of its chip."""
@@ -124,7 +122,7 @@ def take(watch: Watch, layout: Layout, contents: Contents, last_frame: LastFrame
     variables = {}
     for key, storage in _variables(layout):
         value = contents.read(storage)
-        read = storage._to_words(value.tolist() if isinstance(storage, Array) else [value])
+        read = spec_of(storage).to_words(value.tolist() if isinstance(storage, Array) else [value])
         variables[key] = [contents.words_at_start(storage), read]
     return Snapshot(
         simulator.config,
@@ -138,8 +136,10 @@ def take(watch: Watch, layout: Layout, contents: Contents, last_frame: LastFrame
     )
 
 
-def restore(snapshot: object, watch: Watch, layout: Layout, contents: Contents) -> Contents:
-    """Returns the new contents. If the snapshot is refused, nothing has changed."""
+def restore(
+    snapshot: object, watch: Watch, layout: Layout, contents: Contents
+) -> tuple[Contents, LastFrame]:
+    """Restore the chip, and return the host's state. A refused snapshot changes nothing."""
     if not isinstance(snapshot, Snapshot):
         raise DebugError(
             f"restore() takes a Snapshot, not {type(snapshot).__name__}",
@@ -152,16 +152,16 @@ def restore(snapshot: object, watch: Watch, layout: Layout, contents: Contents) 
             if (pair := snapshot._variables.get(key)) is None:
                 continue  # it was taken of the bare machine code, which knows no variables
             at_start, at_end = pair
-            if any(len(a) != storage._size or not all(map(is_integer, a)) for a in pair):
+            if any(len(a) != spec_of(storage).size or not all(map(is_integer, a)) for a in pair):
                 raise ValueError(f"impossible variable at {key}")
-            values = storage._from_words(at_start)
+            values = spec_of(storage).from_words(at_start)
             contents.write(storage, values if isinstance(storage, Array) else values[0])
             contents.note_end(storage, at_end)
         with watch.jumping_in_time():
             watch.simulator.restore(snapshot._state, snapshot._scene_start)
     except (TypeError, ValueError) as error:
         raise DebugError(f"the snapshot is damaged: {error}") from None
-    return contents
+    return contents, snapshot._last_frame
 
 
 def _check_fits(snapshot: Snapshot, watch: Watch) -> None:
@@ -194,6 +194,6 @@ def _variables(layout: Layout) -> Iterator[tuple[str, Storage]]:
         yield from ((f"{asip}:{at}", a) for a, at in own.items() if not isinstance(a, Table))
 
 
-def _digest(program: Program) -> str:
-    code = sorted((asip, image.words) for asip, image in program._images.items())
-    return hashlib.sha256(json.dumps([program._instruction_set, code]).encode()).hexdigest()
+def _digest(program: Executable) -> str:
+    code = sorted((asip, image.words) for asip, image in program.images.items())
+    return hashlib.sha256(json.dumps([program.instruction_set, code]).encode()).hexdigest()

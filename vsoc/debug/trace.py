@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import numpy.typing as npt
 
-from vsoc.debug.places import DebugError
+from vsoc.arguments import is_integer
+from vsoc.debug.errors import DebugError
 from vsoc.debug.signals import Recording, Signal, signals_of
-from vsoc.figures import is_integer
-from vsoc.isa.program import Program
+from vsoc.isa.executable import Executable
 from vsoc.support.diagnostics import did_you_mean
 from vsoc.support.files import PathLike, format_of, replacing
 
@@ -22,26 +22,54 @@ MOST_CHANGES = 1 << 23
 _PICTURES = (".png", ".svg", ".pdf")
 
 
+class TraceBuffer:
+    """The watch adds the native tracer's changes to this buffer, and a `Trace` reads them."""
+
+    def __init__(self, now: int, detail: bool, collect: Callable[[], None]) -> None:
+        self.start = self.end = now
+        self.detail = detail
+        self.is_full = False
+        self._collect: Callable[[], None] | None = collect
+        self._parts: list[tuple[Executable, bytes]] = []
+        self._signals: dict[str, Signal] = {}
+
+    def update(self) -> None:
+        """Have the watch add what the chip has recorded since the last time."""
+        if self._collect:
+            self._collect()
+
+    def close(self) -> None:
+        """Take the last changes and let go of the chip, so that the trace can be pickled."""
+        self.update()
+        self._collect = None
+
+    def signals(self) -> dict[str, Signal]:
+        self._signals = self._signals or signals_of(self._parts, self.detail)
+        return self._signals
+
+    def add(self, program: Executable, changes: bytes, now: int, full_at: int) -> None:
+        self.end, self.is_full = min(now, full_at), full_at < now
+        if changes:
+            self._parts.append((Executable(program.images), changes))
+            self._signals = {}
+
+
 class Trace:
     """From `VSoC.trace`. Times are master cycles since power-on."""
 
-    def __init__(self, now: int, clock_hz: float, detail: bool, update: Callable[[], None]) -> None:
-        self._start = self._end = now
-        self._is_full = False
-        self._clock_hz, self._detail, self._update = clock_hz, detail, update
-        self._parts: list[tuple[Program, bytes]] = []
-        self._signals: dict[str, Signal] = {}
+    def __init__(self, buffer: TraceBuffer, clock_hz: float) -> None:
+        self._buffer, self._clock_hz = buffer, clock_hz
 
     @property
     def start(self) -> int:
         """Its first cycle."""
-        return self._start
+        return self._buffer.start
 
     @property
     def end(self) -> int:
         """The first cycle after it."""
-        self._update()
-        return self._end
+        self._buffer.update()
+        return self._buffer.end
 
     @property
     def signals(self) -> list[str]:
@@ -56,7 +84,9 @@ class Trace:
         if not isinstance(signal, str) or signal not in signals:
             raise DebugError(
                 f"the trace has no signal {signal!r}; it has {', '.join(signals)}",
-                hint=did_you_mean(str(signal), signals) if self._detail else "or set detail=True",
+                hint=did_you_mean(str(signal), signals)
+                if self._buffer.detail
+                else "or set detail=True",
             )
         cycles, values = signals[signal].cycles, signals[signal].values
         count = None if end is None else np.searchsorted(cycles, end)
@@ -81,35 +111,26 @@ class Trace:
                 write(file, self._recording(start, end))
 
     def _recording(self, start: Any = None, end: Any = None) -> Recording:
-        self._update()
-        if self._is_full and (end is None or (is_integer(end) and end > self._end)):
+        buffer = self._buffer
+        buffer.update()
+        if buffer.is_full and (end is None or (is_integer(end) and end > buffer.end)):
             raise DebugError(
-                f"the trace is full: it has nothing from cycle {self._end:,} on",
-                hint=f"trace less, or take what there is with end={self._end} (--end {self._end})",
+                f"the trace is full: it has nothing from cycle {buffer.end:,} on",
+                hint=f"trace less, or take what there is with end={buffer.end} "
+                f"(--end {buffer.end})",
             )
-        start, end = self._start if start is None else start, self._end if end is None else end
-        is_whole = (start, end) == (self._start, self._end)
+        start, end = buffer.start if start is None else start, buffer.end if end is None else end
+        is_whole = (start, end) == (buffer.start, buffer.end)
         if not (is_integer(start) and is_integer(end)) or not (
-            is_whole or max(start, self._start) < min(end, self._end)
+            is_whole or max(start, buffer.start) < min(end, buffer.end)
         ):
             raise DebugError(
-                f"the trace has the cycles from {self._start:,} to {self._end:,}, and none from "
+                f"the trace has the cycles from {buffer.start:,} to {buffer.end:,}, and none from "
                 f"{start!r} to {end!r}"
             )
-        self._signals = self._signals or signals_of(self._parts, self._detail)
         return Recording(
-            self._signals, max(start, self._start), min(end, self._end), self._clock_hz
+            buffer.signals(), max(start, buffer.start), min(end, buffer.end), self._clock_hz
         )
-
-    def _add(self, program: Program, changes: bytes, now: int, full_at: int) -> None:
-        self._end, self._is_full = min(now, full_at), full_at < now
-        if changes:
-            self._parts.append((Program("", program._images), changes))
-            self._signals = {}
-
-    def _close(self) -> None:
-        self._update()
-        self._update = type(None)  # does nothing, and can be pickled
 
 
 def check_output(path: PathLike) -> str:

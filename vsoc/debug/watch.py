@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from vsoc import _core
+from vsoc.debug.errors import DebugError
 from vsoc.debug.hazards import Hazard
-from vsoc.debug.places import DebugError
-from vsoc.debug.profile import Profile
-from vsoc.debug.trace import MOST_CHANGES, Trace
+from vsoc.debug.profile import CycleCounts, Profile
+from vsoc.debug.trace import MOST_CHANGES, Trace, TraceBuffer
 from vsoc.isa.table import ASIPS
 from vsoc.sim.driver import Driver
 from vsoc.sim.simulator import Simulator
@@ -24,8 +24,8 @@ class Watch:
         self.simulator, self.driver, self.lock = simulator, driver, lock
         self._native = simulator.native
         self._program = driver.program
-        self._profiles: list[Profile] = []
-        self._trace: Trace | None = None
+        self._profiles: list[CycleCounts] = []
+        self._trace: TraceBuffer | None = None
         self._collected_until = 0
         self._watchers = 0
         self._warned: set[tuple[str, int]] = set()
@@ -54,18 +54,18 @@ class Watch:
 
     @contextmanager
     def profiling(self) -> Iterator[Profile]:
-        profile = Profile(self._collect)
+        counts = CycleCounts(self._collect)
         with self.lock:
             self._collect()
-            self._profiles.append(profile)
+            self._profiles.append(counts)
             self._native.set_profiling(True)
         try:
             with self.closely():
-                yield profile
+                yield Profile(counts)
         finally:
             with self.lock:
-                profile._close()
-                self._profiles.remove(profile)
+                counts.close()
+                self._profiles.remove(counts)
                 self._native.set_profiling(bool(self._profiles))
 
     @contextmanager
@@ -73,16 +73,15 @@ class Watch:
         with self.lock:
             if self._trace:
                 raise DebugError("this chip is being traced already")
-            clock_hz = self.simulator.config.clock_hz
-            trace = self._trace = Trace(self._native.now(), clock_hz, detail, self._collect)
+            buffer = self._trace = TraceBuffer(self._native.now(), detail, self._collect)
             self.simulator.tracer = _core.Tracer(detail, MOST_CHANGES)
             self.simulator.tracer.sample(self._native)
         try:
             with self.closely():
-                yield trace
+                yield Trace(buffer, self.simulator.config.clock_hz)
         finally:
             with self.lock:
-                trace._close()
+                buffer.close()
                 self._trace = self.simulator.tracer = None
 
     @contextmanager
@@ -103,9 +102,9 @@ class Watch:
             now, tracer = self._native.now(), self.simulator.tracer
             if self._profiles:
                 costs = {asip: self._native.take_costs(n) for n, asip in enumerate(ASIPS)}
-                for profile in self._profiles:
-                    profile._add(self._program, costs, now - self._collected_until)
+                for counts in self._profiles:
+                    counts.add(self._program, costs, now - self._collected_until)
             if self._trace and tracer:
                 tracer.sample(self._native)
-                self._trace._add(self._program, tracer.take(), now, tracer.full_at())
+                self._trace.add(self._program, tracer.take(), now, tracer.full_at())
             self._collected_until = now

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import singledispatch
 from typing import NamedTuple, Protocol, runtime_checkable
+
+from vsoc.support.diagnostics import Error
 
 
 @runtime_checkable
@@ -44,9 +47,13 @@ class NextRun(NamedTuple):
     """What the host puts into data memory first, each with its ASIP and address."""
 
 
-@runtime_checkable
-class Host(Protocol):
-    """A VSoC or a skeleton."""
+@singledispatch
+def next_run(on: object, manifest: object) -> NextRun:
+    """Return how `on` would run the program that has this manifest.
 
-    def _next_run(self, made_for: object) -> NextRun:
-        """How it would run a program that was made for this."""
+    This is the case of a ChipConfig. VSoC and BaseSkeleton register their own.
+    """
+    if isinstance(on, type) or not isinstance(on, Machine):
+        given = f"the class {on.__name__}" if isinstance(on, type) else type(on).__name__
+        raise Error(f"timing needs a skeleton, a VSoC or a ChipConfig, not {given}")
+    return NextRun(on)

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vsoc.asm.assembler import Assembler
-from vsoc.asm.link.image import ENTRY, Image
+from vsoc.asm.link.image import Image
 from vsoc.asm.options import Options
 from vsoc.asm.output.flow import unreachable_code
 from vsoc.asm.parse.syntax import AssemblyError
+from vsoc.isa.executable import Executable
+from vsoc.isa.host import next_run
 from vsoc.isa.table import ALIASES, ASIPS, WORD_BITS, table
-from vsoc.support.diagnostics import Diagnostic, Span
 from vsoc.support.files import PathLike
 
 if TYPE_CHECKING:
@@ -31,21 +32,17 @@ class Program:
 
     source: str
     """The assembler text that it was made from."""
-    _images: dict[str, Image]
-    _instruction_set: int = field(default_factory=lambda: table().hash)
-    _made_for: object = None
-    """What a skeleton recognises its own program by."""
-    _motion: tuple[Diagnostic, ...] = ()
+    _executable: Executable
 
     def __repr__(self) -> str:
-        sizes = ", ".join(f"{asip} {image.end}" for asip, image in self._images.items())
+        sizes = ", ".join(f"{asip} {image.end}" for asip, image in self._executable.images.items())
         return f"<Program, in words: {sizes or 'none'}>"
 
     @property
     def messages(self) -> tuple[str, ...]:
         """Warnings about unreachable code, and what `optimized` did or why it could not."""
-        warnings = [each.render("warning") for each in unreachable_code(self._images)]
-        return *warnings, *(each.render("note") for each in self._motion)
+        warnings = [each.render("warning") for each in unreachable_code(self._executable.images)]
+        return *warnings, *(each.render("note") for each in self._executable.motion_notes)
 
     def timing(self, on: object, /, settings: Mapping[str, int] | None = None) -> Timing:
         """The cycles of the next run, worked out without running it.
@@ -67,40 +64,22 @@ class Program:
         from vsoc.isa.timing.motion import move_code
 
         moved = move_code(self._job(on, settings))
-        return replace(self, _images=self._images | moved.images, _motion=moved.notes)
+        images = self._executable.images | moved.images
+        return Program(
+            self.source, replace(self._executable, images=images, motion_notes=moved.notes)
+        )
 
     def _job(self, on: object, settings: object) -> Job:
-        from vsoc.isa.timing.conditions import job_of, next_run
+        from vsoc.isa.timing.conditions import job_of
 
-        run = next_run(on, self._made_for)
-        self._check_fits(run.machine.program_words)
-        return job_of(self._images, run, settings)
+        run = next_run(on, self._executable.manifest)
+        self._executable.check_fits(run.machine.program_words)
+        return job_of(self._executable.images, run, settings)
 
-    def _words(self, asip: str) -> Sequence[int]:
-        return self._images[asip].words if asip in self._images else ()
 
-    def _spans(self, asip: str) -> Sequence[Span | None]:
-        return self._images[asip].spans if asip in self._images else ()
-
-    def _entries(self) -> dict[str, int]:
-        return {
-            asip: image.symbols[ENTRY]
-            for asip, image in self._images.items()
-            if ENTRY in image.symbols
-        }
-
-    def _check_fits(self, capacity: int) -> None:
-        for asip, image in self._images.items():
-            if image.end > capacity:
-                own = [each for each in image.placed if not each.from_library]
-                beyond = [each for each in own if each.end > capacity] or own[-1:]
-                raise AssemblyError(
-                    f"the program memory of {asip} is full: the program has {image.end} "
-                    f"words, and {capacity} fit",
-                    beyond[0].span if beyond else None,
-                    hint="use loops or functions for repeated code, or raise "
-                    "ChipConfig.program_words",
-                )
+def executable_of(program: Program) -> Executable:
+    """Return what a program holds, for use within vsoc."""
+    return program._executable
 
 
 def new_assembler(
@@ -166,4 +145,4 @@ def for_the_chip(source: str, images: Mapping[str, Image]) -> Program:
                 hint=f'start with [:{image.spelling}] .import "asip_{asip}"',
             )
     used = {asip: replace(image, origin=0) for asip, image in images.items() if image.placed}
-    return Program(source, used)
+    return Program(source, Executable(used))

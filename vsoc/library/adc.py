@@ -11,8 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from vsoc.config import ChipConfig
-from vsoc.library.element import Element
+from vsoc.library.element import Element, Traits, traits_of
 from vsoc.support.diagnostics import Error
 from vsoc.translate.namespaces import simd
 from vsoc.translate.pe import MAX_TIMES, pe
@@ -38,8 +37,6 @@ class Adc(Element):
     unit: int | None = None
     """The width of the pulse that counts a row once: that of the slot READ's kernel, or else 1."""
 
-    _slot = "ADC"
-
     def __call__(self, bits: int = 8, *, signed: bool = False, unit: int | None = None) -> Adc:
         if not is_integer(bits) or not 1 <= bits <= _MAX_BITS:
             raise Error(f"an ADC has 1 to {_MAX_BITS} bits, not {bits!r}")
@@ -49,15 +46,11 @@ class Adc(Element):
     def __repr__(self) -> str:
         return f"adc.{self.name}"
 
-    def _function(self) -> Callable[..., Any]:
-        return self.convert
+    def _traits(self) -> Traits:
+        return Traits(self.convert, self._program, slot="ADC", adapt=self._beside)
 
-    @property
-    def _body(self) -> Callable[..., Any]:
-        return self._program
-
-    def _beside(self, others: list[Element], config: ChipConfig) -> Adc:
-        units = {each._pulse_unit for each in others if each._pulse_unit}
+    def _beside(self, others: list[Element]) -> Adc:
+        units = {unit for each in others if (unit := traits_of(each).pulse_unit)}
         if self.unit is None and len(units) > 1:
             raise Error(
                 f"the analog kernels have different units, {' and '.join(map(str, sorted(units)))}",

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
-from vsoc.library.element import Element, Settings
+from vsoc.library.element import Element, Settings, Traits
 from vsoc.library.weights import Integers, Reals, as_kernel, rounded, worst_error
 from vsoc.support.diagnostics import Error
 from vsoc.translate.context import emitter
@@ -26,9 +25,6 @@ class AnalogKernel(Element):
     pulse would be wider than 255.
     """
 
-    _slot = "READ"
-    _option = "kernel"
-
     def __init__(self, kernel: Any, *, unit: int | None = None) -> None:
         weights = as_kernel(kernel)
         weights = weights[:, 0] if weights.shape[1:] == (1,) else weights
@@ -45,7 +41,7 @@ class AnalogKernel(Element):
             )
         self.kernel: Reals = weights
         """The real weights."""
-        self.unit = self._pulse_unit = checked(unit, (1, MAX_TIMES), "the unit of a kernel")
+        self.unit = checked(unit, (1, MAX_TIMES), "the unit of a kernel")
         """The width of the pulse for a weight of 1."""
         self.widths: Integers = rounded(weights * self.unit)
         """The whole widths of the pulses."""
@@ -59,7 +55,6 @@ class AnalogKernel(Element):
             )
         self.error = worst_error(weights, self.widths / self.unit)
         """The most by which whole widths change a result, as a fraction of the brightest pixel."""
-        self._reach = len(weights) // 2
         self._widths = [Parameter(int(each), low=-_WIDEST, high=_WIDEST) for each in self.widths]
 
     def __repr__(self) -> str:
@@ -76,8 +71,14 @@ class AnalogKernel(Element):
             )
         return dict(zip(self._widths, other.widths.tolist(), strict=True))
 
-    def _function(self) -> Callable[..., Any]:
-        return self._read_row
+    def _traits(self) -> Traits:
+        return Traits(
+            self._read_row,
+            slot="READ",
+            option=("kernel", self._set),
+            pulse_unit=self.unit,
+            reach=len(self._widths) // 2,
+        )
 
     @matrix.assign()
     def _read_row(self, y: Any) -> None:

@@ -7,11 +7,11 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
-from vsoc.chip import Manifest
 from vsoc.config import ChipConfig, check_type
-from vsoc.isa.program import Program, assemble
-from vsoc.library.base_skeleton import BaseSkeleton, created
+from vsoc.isa.program import Program, assemble, executable_of
+from vsoc.library.base_skeleton import BaseSkeleton, created, translate_skeleton
 from vsoc.library.slots import SkeletonError
+from vsoc.runtime import Manifest
 from vsoc.translate.convert import translate
 
 Source = BaseSkeleton | Iterable[Callable[..., Any]] | Callable[..., Any] | None
@@ -40,9 +40,10 @@ def convert_and_asm(
 ) -> Program:
     """Translate as `convert` does, and assemble, for `VSoC.program`. Raises vsoc.Error."""
     manifest, config = _translate(entry_list, config, optimize)
-    program = assemble(manifest.translation.text, file="<converted>")
-    program._check_fits(config.program_words)
-    return replace(program, _made_for=manifest)
+    text = manifest.translation.text
+    executable = executable_of(assemble(text, file="<converted>"))
+    executable.check_fits(config.program_words)
+    return Program(text, replace(executable, manifest=manifest))
 
 
 def _translate(
@@ -55,11 +56,11 @@ def _translate(
             "there is nothing to translate: no skeleton has been created on this thread",
             hint="create one, as in skeletons.SimpleImgRead(chip), or pass a skeleton or entries",
         )
-    config = config or (source._chip.config if isinstance(source, BaseSkeleton) else ChipConfig())
+    config = config or (source.chip.config if isinstance(source, BaseSkeleton) else ChipConfig())
     if observe := observer.get():
         observe(source, config, optimize)
     if isinstance(source, BaseSkeleton):
-        return source._translate(config, optimize), config
+        return translate_skeleton(source, config, optimize), config
     entries = list(source) if isinstance(source, Iterable) else [source]
     if not entries:
         raise SkeletonError("there is nothing to translate: the list of entries is empty")

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from vsoc.library.element import Element, Settings
+from vsoc.library.element import Element, Settings, Traits
 from vsoc.translate.context import emitter
 from vsoc.translate.namespaces import simd
 from vsoc.translate.pe import pe
@@ -28,8 +28,6 @@ class Corners(Element):
     before it; so there is none in the first row or column. The skeleton's option is "threshold".
     """
 
-    _option = "threshold"
-
     def __init__(self, threshold: int = 20, *, suppress: bool = True) -> None:
         level = checked(threshold, _THRESHOLDS, "the threshold for corners")
         self._threshold = Parameter(level, low=_THRESHOLDS[0], high=_THRESHOLDS[1])
@@ -37,6 +35,9 @@ class Corners(Element):
 
     def __repr__(self) -> str:
         return "filters.Corners"
+
+    def _traits(self) -> Traits:
+        return Traits(self.__call__, option=("threshold", self._set))
 
     def _set(self, threshold: Any, /) -> Settings:
         return {self._threshold: threshold}

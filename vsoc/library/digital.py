@@ -7,14 +7,12 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from vsoc.config import ChipConfig
 from vsoc.library.adc import Adc
-from vsoc.library.element import Element, Settings
+from vsoc.library.element import Element, Settings, Traits
 from vsoc.library.weights import Integers, Reals, as_kernel, rounded, worst_error
 from vsoc.support.diagnostics import Error
 from vsoc.translate.context import emitter
@@ -180,8 +178,8 @@ class Linear(Element):
         self.error = self._error(self.shift)
         """The most by which whole weights change a result, as a fraction of the brightest pixel."""
         self._numbers: list[Any] = self._as_numbers()
+        self._is_adjustable = bool(adjustable)
         if adjustable:
-            self._option = "coefficients"
             *weights, half, shift = self._numbers
             self._numbers = [*map(Parameter, (*weights, half))]
             self._numbers.append(Parameter(shift, low=0, high=_FINEST_SHIFT))
@@ -204,7 +202,7 @@ class Linear(Element):
     def _set(self, kernel: Any, /) -> Settings:
         return dict(zip(self._numbers, Linear(kernel, bits=self.bits)._as_numbers(), strict=True))
 
-    def _beside(self, others: list[Element], config: ChipConfig) -> Element:
+    def _beside(self, others: list[Element]) -> Element:
         for other in others:
             if isinstance(other, Adc) and other.bits > self.bits:
                 raise Error(
@@ -213,8 +211,9 @@ class Linear(Element):
                 )
         return self
 
-    def _function(self) -> Callable[..., Any]:
-        return self._filtered
+    def _traits(self) -> Traits:
+        option = ("coefficients", self._set) if self._is_adjustable else None
+        return Traits(self._filtered, option=option, adapt=self._beside)
 
     @simd.assign()
     def _filtered(self, v: Any) -> Any:
@@ -224,9 +223,9 @@ class Linear(Element):
     @simd.macro()
     def __call__(self, v: Any) -> Any:
         """On simd: the filtered value."""
-        *weights, total, shift = (a.value if self._option else a for a in self._numbers)
+        *weights, total, shift = (a.value if self._is_adjustable else a for a in self._numbers)
         rows = [_held(at(v)) for at in _DOWN]
-        if self._option:
+        if self._is_adjustable:
             terms = [pe.i16(_ACROSS[n % 3](rows[n // 3])) * a for n, a in enumerate(weights)]
         else:
             terms = [
@@ -246,13 +245,14 @@ def _weighted(rows: list[Any], weights: Integers, weight: int) -> Any:
 class Threshold(Element):
     """255 where the value is above the level, and else 0. The skeleton's option is "threshold"."""
 
-    _option = "threshold"
-
     def __init__(self, level: int) -> None:
         self._level = Parameter(checked(level, I16.range, "a threshold"))
 
     def __repr__(self) -> str:
         return "filters.Threshold"
+
+    def _traits(self) -> Traits:
+        return Traits(self.__call__, option=("threshold", self._set))
 
     def _set(self, level: Any, /) -> Settings:
         return {self._level: level}

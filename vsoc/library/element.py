@@ -3,40 +3,50 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from dataclasses import dataclass
+from typing import Any
 
+from vsoc.debug.source_map import breakpoint_target
 from vsoc.translate.storage import Parameter
-
-if TYPE_CHECKING:
-    from vsoc.config import ChipConfig
 
 Settings = Mapping[Parameter, int]
 Setter = Callable[..., Settings | None]
 """Checks an option's values, and gives the parameters' values for them."""
 
 
+@dataclass(frozen=True)
+class Traits:
+    """These are the facts about an element that a skeleton needs."""
+
+    function: Callable[..., Any]
+    """The slot runs this assigned function or macro."""
+    body: Callable[..., Any] | None = None
+    """A breakpoint on the element is in this function, if not in the one that the slot runs."""
+    slot: str | None = None
+    """If this is given, the element can fill no other slot."""
+    option: tuple[str, Setter] | None = None
+    """The skeleton offers an option with this name and this setter."""
+    pulse_unit: int | None = None
+    """In the slot READ, a pulse of this width counts a row once."""
+    reach: int | None = None
+    """In the slot READ, it pulses this many rows above and below its own."""
+    adapt: Callable[[list[Element]], Element] | None = None
+    """Given all elements in the slots, this returns the element as it must be beside them."""
+
+
 class Element:
-    _slot: ClassVar[str | None] = None
-    """The only slot that it can fill."""
-    _option: str | None = None
-    """The name under which a skeleton offers `_set`."""
-    _pulse_unit: int | None = None
-    """For READ: the width of a pulse that counts a row once."""
-    _reach: int | None = None
-    """For READ: how many rows above and below its own it pulses."""
+    """This is the base of the library's objects that fill slots."""
 
-    def _function(self) -> Callable[..., Any]:
-        """The assigned function or macro that the slot runs."""
-        return self.__call__  # type: ignore[operator, no-any-return]
-
-    @property
-    def _body(self) -> Callable[..., Any]:
-        """Where a breakpoint on it is."""
-        return self._function()
-
-    def _set(self, value: Any, /) -> Settings:
+    def _traits(self) -> Traits:
         raise NotImplementedError
 
-    def _beside(self, others: list[Element], config: ChipConfig) -> Element:
-        """The element as it must be on this chip, with these others in the slots."""
-        return self
+
+def traits_of(element: Element) -> Traits:
+    """Return what a skeleton needs to know of an element."""
+    return element._traits()
+
+
+@breakpoint_target.register
+def _body_of(element: Element) -> object:
+    traits = traits_of(element)
+    return traits.body or traits.function

@@ -7,31 +7,29 @@ import numbers
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from vsoc.chip import VSoC
+from vsoc.chip import VSoC, runtime_of
 from vsoc.config import ChipConfig
 from vsoc.debug.snapshot import LastFrame
 from vsoc.library import acquisition
 from vsoc.library.acquisition import Acquisition
-from vsoc.library.base_skeleton import BaseSkeleton
+from vsoc.library.base_skeleton import BaseSkeleton, loaded_translation, mains_of, setup_of
 from vsoc.library.element import Settings
 from vsoc.library.formats import FORMATS, Array
 from vsoc.library.geometry import ROI, Geometry, Region
-from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, RowPipeline
+from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, RowPipeline, translate_pipeline
 from vsoc.library.slots import SkeletonError
 from vsoc.sim.faults import Deadlock
 from vsoc.sim.stats import Stats, stats_of
 from vsoc.sim.transport import Words
 from vsoc.support.diagnostics import did_you_mean
-from vsoc.translate.convert import Translation, translate
+from vsoc.translate.convert import Translation
 from vsoc.translate.namespaces import matrix, readout, simd
 from vsoc.translate.storage import checked
-from vsoc.translate.types import INT, LONG
+from vsoc.translate.types import INT
 
 EXPOSURE_STEP = 16  # master cycles in one unit of matrix.expose's time
 _LONGEST_EXPOSURE = 0xFFFF
 _LONGEST_PERIOD = 2**48
-_BURSTS = ("out.bytes", "out.words", "out.flags", "out.sparse")
-_READS_OF_FLAGS = ("bus.hits", "bus.next", "out.flags", "out.sparse")
 _Frame = TypeVar("_Frame")
 
 
@@ -92,8 +90,8 @@ class Imager(RowPipeline, BaseSkeleton):
 
     def acquire_img(self) -> Array:
         """Take one frame: a new array, indexed [y, x], of the region's size and the ADC's type."""
-        with self._chip._lock:
-            if cause := self._instead_of_image(self._translation()):
+        with runtime_of(self.chip).lock:
+            if cause := self._instead_of_image(loaded_translation(self)):
                 raise SkeletonError(
                     f"this program sends no image, because {cause} takes its place",
                     hint="acquire() returns what it does send",
@@ -116,26 +114,27 @@ class Imager(RowPipeline, BaseSkeleton):
             yield self._frame(continues=number > 0, goes_on=self._overlaps and is_free_running)
 
     def _frame(self, *, continues: bool, goes_on: bool) -> Acquisition:
-        with self._chip._lock:
-            translation = self._translation()
+        runtime = runtime_of(self.chip)
+        with runtime.lock:
+            translation = loaded_translation(self)
             geometry, own = self._geometry, self._own_settings()
-            counts = self._chip._driver.counts()
-            before = stats_of(counts, self._chip.config)
+            counts = runtime.driver.counts()
+            before = stats_of(counts, self.chip.config)
             has_image = not self._instead_of_image(translation)
             if geometry.bin_columns > 1 and not (has_image and self._output == "dense"):
                 raise SkeletonError(
                     "columns can be binned only in a dense image",
                     hint=f'set("binning", 1, {geometry.bin_rows}) bins only the rows',
                 )
-            is_begun = continues and self._chip._last_frame.handover == self._handover(before, own)
+            is_begun = continues and runtime.last_frame.handover == self._handover(before, own)
             flags = {BEGUN: is_begun, GOES_ON: goes_on}
-            self._chip._last_frame = LastFrame(self._wait_until_due(before.cycles), counts)
-            words = self._run_triggered({**self._chosen, **own, **flags})
+            runtime.last_frame = LastFrame(self._wait_until_due(before.cycles), counts)
+            words = self._run_triggered({**setup_of(self).chosen(), **own, **flags})
             # A debugger may have restored another frame meanwhile.
-            last, after = self._chip._last_frame, self._chip.stats
-            before = stats_of(last.counts or counts, self._chip.config)
+            last, after = runtime.last_frame, self.chip.stats
+            before = stats_of(last.counts or counts, self.chip.config)
             if goes_on:
-                self._chip._last_frame = last._replace(handover=self._handover(after, own))
+                runtime.last_frame = last._replace(handover=self._handover(after, own))
         output = FORMATS[self._output](translation.pixel) if has_image else None
         return acquisition.decode(words, translation, geometry, output, after - before)
 
@@ -144,15 +143,15 @@ class Imager(RowPipeline, BaseSkeleton):
         return " ".join(map(str, (type(self).__name__, now.cycles, *settings.values())))
 
     def _wait_until_due(self, now: int) -> float:
-        last = self._chip._last_frame.start
+        last = runtime_of(self.chip).last_frame.start
         start = float(now if last is None else max(now, last + (self._period or 0)))
         if pause := round(start - now):
-            self._chip.wait(pause / self._chip.config.clock_hz)
+            self.chip.wait(pause / self.chip.config.clock_hz)
         return start
 
     def _run_triggered(self, settings: Settings) -> Words:
         try:
-            return self._run(settings)
+            return setup_of(self).run(settings)
         except Deadlock as error:
             if self._trigger is None or "rising" not in str(error):
                 raise
@@ -164,7 +163,7 @@ class Imager(RowPipeline, BaseSkeleton):
     def _instead_of_image(self, translation: Translation) -> str | None:
         if translation.emitted:
             return "pe.emit()"
-        return "the slot 'ROW'" if "ROW" in self._registered else None
+        return "the slot 'ROW'" if "ROW" in setup_of(self).fillers else None
 
     # ---- Options ----
 
@@ -181,69 +180,55 @@ class Imager(RowPipeline, BaseSkeleton):
     @property
     def exposure(self) -> float:
         """The seconds for which each row gathers light."""
-        return self._exposure_cycles / self._chip.config.clock_hz
-
-    @property
-    def _exposure_cycles(self) -> int:
-        nominal = self._chip.config.nominal_exposure // EXPOSURE_STEP
-        return EXPOSURE_STEP * (self._exposure_steps or max(1, nominal // self._geometry.bin_rows))
+        return exposure_cycles(self) / self.chip.config.clock_hz
 
     def _set_region(self, origin: Any, size: Any) -> None:
-        self._geometry = self._geometry.with_region(origin, size, self._chip.config)
+        self._geometry = self._geometry.with_region(origin, size, self.chip.config)
 
     def _set_binning(self, columns: Any, rows: Any = None) -> None:
         self._geometry = self._geometry.with_binning(columns, columns if rows is None else rows)
 
     def _set_exposure(self, seconds: Any) -> None:
-        step = EXPOSURE_STEP / self._chip.config.clock_hz
+        step = EXPOSURE_STEP / self.chip.config.clock_hz
         if seconds is not None:
             seconds = quantity(seconds, step, _LONGEST_EXPOSURE * step, "the exposure", "seconds")
         self._exposure_steps = seconds and round(seconds / step)
 
     def _set_frame_rate(self, rate: Any) -> None:
-        config = self._chip.config
+        config = self.chip.config
         slowest = config.clock_hz / _LONGEST_PERIOD
         if rate is not None:
             rate = quantity(rate, slowest, config.clock_hz, "the frame rate", "frames a second")
         self._period = rate and config.clock_hz / rate
 
     def _own_settings(self) -> Settings:
-        steps = self._exposure_cycles // EXPOSURE_STEP
+        steps = exposure_cycles(self) // EXPOSURE_STEP
         return {**self._geometry.settings(), EXPOSURE: INT.wrap(steps)}
 
     @property
     def _settings(self) -> Settings:
-        return {**self._chosen, **self._own_settings(), BEGUN: 0, GOES_ON: 0}
+        return {**setup_of(self).chosen(), **self._own_settings(), BEGUN: 0, GOES_ON: 0}
 
     # ---- Translating ----
 
     def _translate_mains(self, config: ChipConfig, optimize: bool) -> Translation:
-        slots = self.slots
-        self._rows, self._format = config.rows, FORMATS[self._output](slots._pixel)
-        emits = slots._acts("emit")
-        self._emits = bool(emits)
-        # It costs cycles, so only where something looks at the flags.
-        self._flags_hits = self._format.uses_flags or any(map(slots._acts, _READS_OF_FLAGS))
-        if emits and self._output != "dense" and not slots["ROW"]:
-            raise SkeletonError(
-                f"pe.emit() takes the place of the image, so there is none to send {self._output}",
-                emits[0].span,
-                hint="leave `output` out, or assign the value to pe.pixel",
-            )
-        translation = translate(
-            self._mains(), config, optimize=optimize, analysis=slots._analysis, has_records=True
+        return translate_pipeline(
+            self, mains_of(self), self._output, self._trigger, config, optimize
         )
-        if translation.has_headers or LONG in translation.sent:
-            for burst in (each for name in _BURSTS for each in slots._acts(name)):
-                raise SkeletonError(
-                    "the host could not tell this burst from what pe.emit() or a 32-bit "
-                    "readout.send() sends",
-                    burst.span,
-                    hint="emit the values, or send them one by one",
-                )
-        return translation
 
     def _identity(self) -> object:
         is_ours = type(self).__module__.startswith("vsoc.")  # a user's may have state of its own
-        who = type(self) if is_ours else self._token
-        return who, self._output, self._trigger, dict(self._registered)
+        who = type(self) if is_ours else setup_of(self).token
+        return who, self._output, self._trigger, dict(setup_of(self).fillers)
+
+
+def exposure_cycles(imager: Imager) -> int:
+    """Return the master cycles for which each row gathers light."""
+    nominal = imager.chip.config.nominal_exposure // EXPOSURE_STEP
+    steps = imager._exposure_steps or max(1, nominal // imager._geometry.bin_rows)
+    return EXPOSURE_STEP * steps
+
+
+def geometry_of(imager: Imager) -> Geometry:
+    """Return the region and the binning that are set."""
+    return imager._geometry

@@ -16,11 +16,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vsoc.chip import Model, VSoC
-from vsoc.library.element import Element, Settings
+from vsoc.chip import Model, VSoC, runtime_of
+from vsoc.library.base_skeleton import loaded_translation, setup_of
+from vsoc.library.element import Element, Settings, traits_of
 from vsoc.library.geometry import BIN_ROWS, HEIGHT, ROW_SHIFT, Y
-from vsoc.library.imager import Imager, quantity
-from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON
+from vsoc.library.imager import Imager, exposure_cycles, geometry_of, quantity
+from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, pulse
 from vsoc.sim.faults import ChipFault
 from vsoc.translate.namespaces import matrix, simd
 from vsoc.translate.pe import pe
@@ -89,7 +90,7 @@ class RollingShutter(Imager):
             row += 1
             if (step >= 0) & (step < HEIGHT):
                 matrix.fetch(simd)  # the columns are clear
-                self._pulse(Y + (step << ROW_SHIFT))
+                pulse(self, Y + (step << ROW_SHIFT))
                 matrix.sync(simd)  # they hold a row
                 matrix.wait(_READING_WAIT)
             else:
@@ -98,7 +99,7 @@ class RollingShutter(Imager):
     @matrix.assign()
     def _begin(self, first: int, count: int) -> None:
         """Expose those of these rows that exist. Without branches, steps take equally long."""
-        end = min(max(first + count, 0), self._rows)
+        end = min(max(first + count, 0), self.slots.matrix.rows)
         first = min(max(first, 0), end)
         matrix.shut(first, end - first)
         matrix.reset(first, end - first)
@@ -116,69 +117,69 @@ class RollingShutter(Imager):
     @property
     def line_time(self) -> float:
         """The seconds from one row's exposure to the next row's. The chip must be programmed."""
-        config = self._chip.config
-        with self._chip._lock:
+        config = self.chip.config
+        with runtime_of(self.chip).lock:
             settings, pace = self._own_settings(), self._pace()
         cycles = pace.reading + settings[_READING_WAIT] % (1 << 16)
         return max(cycles, pace.shortest) * config.matrix_divider / config.clock_hz
 
     def _set_line_time(self, seconds: Any) -> None:
-        config = self._chip.config
+        config = self.chip.config
         longest = _LONGEST_WAIT * config.matrix_divider / config.clock_hz
         self._line_seconds = quantity(seconds or 0, 0, longest, "the line time", "seconds")
 
     def _own_settings(self) -> Settings:
-        config, pace = self._chip.config, self._pace()
-        exposure = -(-self._exposure_cycles // config.matrix_divider)
+        config, pace = self.chip.config, self._pace()
+        exposure = -(-exposure_cycles(self) // config.matrix_divider)
         wanted = round(self._line_seconds * config.clock_hz / config.matrix_divider)
         line = max(wanted, pace.shortest, pace.idle + 1, -(-exposure // _MOST_LEAD))
         reading, idle = (min(max(line - own, 1), _LONGEST_WAIT) for own in pace[:2])
         margin = self._margin
         # A spare step, in case READ is quicker for some rows than for those that were tried.
-        spare = "READ" in self._registered
+        spare = "READ" in setup_of(self).fillers
         lead = -(-exposure // min(pace.reading + reading, pace.idle + idle)) + margin + spare
         return {
             **super()._own_settings(),
             _MARGIN: margin,
             _LEAD: lead,
-            _PERIOD: max(self._geometry.shape[0] + max(2 * margin, 1), lead + margin + 1),
+            _PERIOD: max(geometry_of(self).shape[0] + max(2 * margin, 1), lead + margin + 1),
             _READING_WAIT: INT.wrap(reading),
             _IDLE_WAIT: INT.wrap(idle),
         }
 
     @property
     def _margin(self) -> int:
-        fillers = self._registered.get("READ", ())
-        known = (each._reach if isinstance(each, Element) else None for each in fillers)
+        fillers = setup_of(self).fillers.get("READ", ())
+        known = (traits_of(each).reach if isinstance(each, Element) else None for each in fillers)
         reach = max((self._reach if each is None else each for each in known), default=0)
-        return -(-reach // self._geometry.bin_rows)
+        return -(-reach // geometry_of(self).bin_rows)
 
     def _pace(self) -> _Pace:
-        parameters = {**self._chosen, **self._geometry.settings()}
-        memory = self._translation().memory
+        parameters = {**setup_of(self).chosen(), **geometry_of(self).settings()}
+        memory = loaded_translation(self).memory
         written = {
-            each: self._chip.read(each)
+            each: self.chip.read(each)
             for each in memory["matrix"]
             if isinstance(each, Parameter) and each not in _NOT_TRIED and each not in parameters
         }
-        key = self._chip._driver.program, parameters, written
+        key = runtime_of(self.chip).driver.program, parameters, written
         if self._tried is None or self._tried[0] != key:
             self._tried = key, self._try_rows(parameters)
         return self._tried[1]
 
     def _try_rows(self, parameters: Settings) -> _Pace:
-        config = replace(self._chip.config, noise=None)
+        config = replace(self.chip.config, noise=None)
         darkness = np.zeros((config.rows, config.columns), np.uint8)
         model = Model(
             darkness,
             config=config,
-            max_cycles=self._chip.max_cycles + _TRIAL * config.matrix_divider,
+            max_cycles=self.chip.max_cycles + _TRIAL * config.matrix_divider,
         )
-        model.program(self._chip._driver.program)
-        contents = self._chip._contents
+        runtime_of(model).driver.load(runtime_of(self.chip).driver.program)
+        contents = runtime_of(self.chip).contents
 
         def cycles(height: int, *, lead: int = 1, wait: int = _LONGEST_WAIT) -> int:
-            model._contents = contents.copy()
+            runtime_of(model).contents = contents.copy()
             changes = {HEIGHT: height, _LEAD: lead, _READING_WAIT: INT.wrap(wait)}
             for parameter, value in {**parameters, **_NOT_TRIED, **changes}.items():
                 model.write(parameter, value)

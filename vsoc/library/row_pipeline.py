@@ -6,16 +6,23 @@ puts the one after that on the columns. A shutter adds only `_drive`: when the r
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
-from vsoc.library.formats import Dense
+from vsoc.config import ChipConfig
+from vsoc.library.formats import FORMATS, Dense
 from vsoc.library.geometry import BIN_ROWS, HEIGHT, ROW_SHIFT, WIDTH, X, Y
-from vsoc.library.slots import Slots
+from vsoc.library.slots import SkeletonError, Slots
 from vsoc.translate import records
+from vsoc.translate.convert import Translation, translate
 from vsoc.translate.front.inline import iasm
 from vsoc.translate.namespaces import matrix, readout, simd
 from vsoc.translate.pe import pe
 from vsoc.translate.storage import Parameter
+from vsoc.translate.types import LONG
+
+_BURSTS = ("out.bytes", "out.words", "out.flags", "out.sparse")
+_READS_OF_FLAGS = ("bus.hits", "bus.next", "out.flags", "out.sparse")
 
 # Translated code reads these as integers.
 EXPOSURE: Any = Parameter()
@@ -29,49 +36,19 @@ class RowPipeline:
     _format: Dense
     _emits: bool
     _flags_hits: bool
-    _rows: int
-    _trigger: int | None
-    _negates_pulses: bool
+    _trigger_pin: int | None
 
     # ---- matrix ----
 
     @matrix.assign()
     def matrix_main(self) -> None:
         """On matrix: one frame's exposure and read pulses."""
-        if self._trigger is not None:
+        if self._trigger_pin is not None:
             matrix.sync(readout)
         self._drive()
 
     def _drive(self) -> None:
         raise NotImplementedError
-
-    @matrix.assign()
-    def _exposed(self) -> tuple[int, int]:
-        """The first row that must gather light, and their count. READ may pulse any."""
-        if self.slots["READ"]:
-            return 0, self._rows
-        return Y, HEIGHT << ROW_SHIFT
-
-    @matrix.assign()
-    def _read_rows(self) -> None:
-        """After it, simd will be at one more barrier, when it has converted the last row."""
-        for row in range(HEIGHT):
-            y = Y + (row << ROW_SHIFT)  # while simd still converts
-            if self.slots["READ"]:
-                matrix.sync(simd)  # the columns are clear
-                self._pulse(y)
-                matrix.sync(simd)  # they hold a row
-            else:  # the same, with the operands ready before simd waits
-                width = -1 if self._negates_pulses else 1
-                iasm("sync simd\n row.pulse\n sync simd", y, BIN_ROWS, width)
-
-    @matrix.assign()
-    def _pulse(self, y: int) -> None:
-        if self.slots["READ"]:
-            for offset in range(BIN_ROWS):
-                self.slots["READ"](y + offset)
-        else:
-            matrix.pulse(y, count=BIN_ROWS)
 
     # ---- simd ----
 
@@ -116,8 +93,8 @@ class RowPipeline:
     @readout.assign()
     def readout_main(self) -> None:
         """On readout: one frame's output."""
-        if self._trigger is not None:
-            readout.wait_rise(1 << self._trigger)
+        if self._trigger_pin is not None:
+            readout.wait_rise(1 << self._trigger_pin)
             readout.sync(matrix)
         if self._emits:
             self._send_emitted()
@@ -158,3 +135,75 @@ class RowPipeline:
                 readout.send_words(X, WIDTH)
             else:
                 readout.send_bytes(X, WIDTH)
+
+
+# ---- For the shutters, on matrix ----
+
+
+@matrix.assign()
+def exposed(skeleton: RowPipeline) -> tuple[int, int]:
+    """The first row that must gather light, and their count. READ may pulse any."""
+    if skeleton.slots["READ"]:
+        return 0, skeleton.slots.matrix.rows
+    return Y, HEIGHT << ROW_SHIFT
+
+
+@matrix.assign()
+def read_rows(skeleton: RowPipeline) -> None:
+    """After it, simd will be at one more barrier, when it has converted the last row."""
+    for row in range(HEIGHT):
+        y = Y + (row << ROW_SHIFT)  # while simd still converts
+        if skeleton.slots["READ"]:
+            matrix.sync(simd)  # the columns are clear
+            pulse(skeleton, y)
+            matrix.sync(simd)  # they hold a row
+        else:  # the same, with the operands ready before simd waits
+            width = -1 if skeleton.slots.matrix.negates_pulses else 1
+            iasm("sync simd\n row.pulse\n sync simd", y, BIN_ROWS, width)
+
+
+@matrix.assign()
+def pulse(skeleton: RowPipeline, y: int) -> None:
+    if skeleton.slots["READ"]:
+        for offset in range(BIN_ROWS):
+            skeleton.slots["READ"](y + offset)
+    else:
+        matrix.pulse(y, count=BIN_ROWS)
+
+
+# ---- On the host ----
+
+
+def translate_pipeline(
+    skeleton: RowPipeline,
+    mains: list[Callable[..., Any]],
+    output: str,
+    trigger: int | None,
+    config: ChipConfig,
+    optimize: bool,
+) -> Translation:
+    """Fit the pipeline to what its slots send, and translate it."""
+    slots = skeleton.slots
+    skeleton._trigger_pin, skeleton._format = trigger, FORMATS[output](slots.pixel)
+    emits = slots.acts("emit")
+    skeleton._emits = bool(emits)
+    # It costs cycles, so only where something looks at the flags.
+    skeleton._flags_hits = skeleton._format.uses_flags or any(map(slots.acts, _READS_OF_FLAGS))
+    if emits and output != "dense" and not slots["ROW"]:
+        raise SkeletonError(
+            f"pe.emit() takes the place of the image, so there is none to send {output}",
+            emits[0].span,
+            hint="leave `output` out, or assign the value to pe.pixel",
+        )
+    translation = translate(
+        mains, config, optimize=optimize, analysis=slots.analysis, has_records=True
+    )
+    if translation.has_headers or LONG in translation.sent:
+        for burst in (each for name in _BURSTS for each in slots.acts(name)):
+            raise SkeletonError(
+                "the host could not tell this burst from what pe.emit() or a 32-bit "
+                "readout.send() sends",
+                burst.span,
+                hint="emit the values, or send them one by one",
+            )
+    return translation

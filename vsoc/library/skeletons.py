@@ -13,7 +13,7 @@ from vsoc.library.acquisition import Acquisition
 from vsoc.library.base_skeleton import BaseSkeleton
 from vsoc.library.imager import Imager
 from vsoc.library.rolling_shutter import RollingShutter
-from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON
+from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, exposed, read_rows
 from vsoc.translate.namespaces import matrix, simd
 
 __all__ = [
@@ -31,13 +31,13 @@ class SimpleImgRead(Imager):
 
     @matrix.assign()
     def _drive(self) -> None:
-        first, count = self._exposed()
+        first, count = exposed(self)
         matrix.shut(first, count)
         matrix.reset(first, count)
         matrix.mem(first, count)  # the reset level, which each read subtracts
         matrix.expose(first, count, time=EXPOSURE)
         matrix.wait_exposure()
-        self._read_rows()
+        read_rows(self)
         matrix.sync(simd)
 
 
@@ -56,7 +56,7 @@ class GlobalShutter(Imager):
         if not BEGUN:
             self._expose()
             self._store()
-        self._read_rows()
+        read_rows(self)
         if GOES_ON:
             self._expose()
         matrix.sync(simd)
@@ -65,14 +65,14 @@ class GlobalShutter(Imager):
 
     @matrix.assign()
     def _expose(self) -> None:
-        first, count = self._exposed()
+        first, count = exposed(self)
         matrix.shut(first, count)
         matrix.reset(first, count)
         matrix.expose(first, count, time=EXPOSURE)
 
     @matrix.assign()
     def _store(self) -> None:
-        first, count = self._exposed()
+        first, count = exposed(self)
         matrix.wait_exposure()
         matrix.mem(first, count)
         matrix.reset(first, count)  # the reset level, from which each read subtracts
@@ -86,14 +86,14 @@ class FrameDifference(Imager):
 
     @matrix.assign()
     def _drive(self) -> None:
-        first, count = self._exposed()
+        first, count = exposed(self)
         matrix.shut(first, count)
         for _ in range(2 - BEGUN):
             matrix.mem(first, count)
             matrix.reset(first, count)
             matrix.expose(first, count, time=EXPOSURE)
             matrix.wait_exposure()
-        self._read_rows()
+        read_rows(self)
         matrix.sync(simd)
 
     def _frame(self, *, continues: bool, goes_on: bool) -> Acquisition:

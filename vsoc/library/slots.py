@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vsoc.config import ChipConfig
-from vsoc.library.element import Element
+from vsoc.library.element import Element, Traits, traits_of
 from vsoc.support.diagnostics import Error, did_you_mean
 from vsoc.translate.analysis import Analysis
 from vsoc.translate.convert import require_assigned
@@ -36,9 +35,10 @@ class Slot:
         title = getattr(filler, "__name__", None) or repr(filler)
         if isinstance(filler, type):
             raise SkeletonError(f"{title} is a class", hint=f"pass an instance: {title}(...)")
-        if isinstance(filler, Element) and filler._slot not in (None, self.name):
-            raise SkeletonError(f"{title} belongs in the slot '{filler._slot}', not '{self.name}'")
-        function = filler._function() if isinstance(filler, Element) else filler
+        traits = traits_of(filler) if isinstance(filler, Element) else Traits(filler)
+        if traits.slot not in (None, self.name):
+            raise SkeletonError(f"{title} belongs in the slot '{traits.slot}', not '{self.name}'")
+        function = traits.function
         entry = entry_of(function) or entry_of(getattr(function, "__call__", None))  # noqa: B004
         if entry is None or entry.asip != self.asip:
             raise SkeletonError(
@@ -96,7 +96,7 @@ class Filling:
 
 
 _FILLINGS: dict[str, type[Filling]] = {
-    asip._name: type(
+    str(asip): type(
         "Filling",
         (Filling,),
         {name: asip.assign()(getattr(Filling, name)) for name in ("_result", "__call__")},
@@ -115,10 +115,10 @@ class Slots:
         self,
         slots: Mapping[str, Slot],
         fillers: Mapping[str, Sequence[Filler]],
-        config: ChipConfig,
         analysis: Analysis,
     ) -> None:
-        self._slots, self._config, self._analysis = slots, config, analysis
+        self._slots, self.analysis = slots, analysis
+        self.matrix = analysis.symbols.pixels
         self._elements = [a for each in fillers.values() for a in each if isinstance(a, Element)]
         self._fillings: dict[str, Filling] = {}
         for name in sorted(self._slots, key=lambda name: name != "ADC"):
@@ -129,12 +129,12 @@ class Slots:
             self._fillings[name] = filling or _FILLINGS[slot.asip](None, False, None)
 
     def _filling(self, slot: Slot, filler: Filler, rest: Filling | None) -> Filling:
-        if isinstance(filler, Element):
-            filler = filler._beside(self._elements, self._config)
+        if isinstance(filler, Element) and (adapt := traits_of(filler).adapt):
+            filler = adapt(self._elements)
         entry, takes_one = slot.entry_for(filler)
         filling = _FILLINGS[slot.asip](entry, takes_one and slot.offers_row, rest)
         filling._takes_pixel = takes_one and not slot.offers_row
-        result = self._analysis.result_type(require_assigned(filling._result))
+        result = self.analysis.result_type(require_assigned(filling._result))
         if filling._takes_pixel:
             if result is None:
                 raise SkeletonError(
@@ -143,11 +143,11 @@ class Slots:
                     hint="or give it no parameter, and assign to pe.pixel",
                 )
             filling._gives_pixel = True
-            if not self._pixel.holds_all(ends := result.bounds or result.range):
-                filling._limits = max(ends[0], self._pixel.low), min(ends[1], self._pixel.high)
+            if not self.pixel.holds_all(ends := result.bounds or result.range):
+                filling._limits = max(ends[0], self.pixel.low), min(ends[1], self.pixel.high)
         elif result and (slot.name, slot.asip) == ("ADC", "simd"):
             filling._gives_pixel = True
-            self._analysis.set_pixel(_type_of_pixel(result))
+            self.analysis.set_pixel(_type_of_pixel(result))
         elif result and result.per_column:
             raise SkeletonError(
                 f"the slot '{slot.name}' has no use for the PE value that its function returns",
@@ -165,13 +165,13 @@ class Slots:
         return self._fillings[name]
 
     @property
-    def _pixel(self) -> Type:
-        return self._analysis.pixel
+    def pixel(self) -> Type:
+        return self.analysis.pixel
 
-    def _acts(self, name: str) -> list[Any]:
+    def acts(self, name: str) -> list[Any]:
         """Where the slots do this."""
         entries = [require_assigned(each.__call__) for each in self._fillings.values() if each]
-        return self._analysis.acts(entries, name)
+        return self.analysis.acts(entries, name)
 
 
 def _type_of_pixel(result: Type) -> Type:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from vsoc.config import ChipConfig
-from vsoc.isa.program import Program
+from vsoc.isa.executable import Executable
 from vsoc.isa.table import ASIPS
 from vsoc.sim.egi import Egi, signed
 from vsoc.sim.faults import ChipError, explain
@@ -16,23 +16,23 @@ from vsoc.sim.transport import Transport, Words
 
 class Driver:
     def __init__(self, transport: Transport, config: ChipConfig) -> None:
-        self.program = Program("", {})
+        self.program = Executable({})
         self._transport = transport
         self._config = config
         self._egi = Egi(transport)
 
-    def load(self, program: Program) -> None:
+    def load(self, program: Executable) -> None:
         """Replace the program. If it is refused, the old one stays."""
-        if program._instruction_set != self._egi.read(None, "identity"):
+        if program.instruction_set != self._egi.read(None, "identity"):
             raise ChipError(
                 "the program was assembled for another instruction set than this chip's",
                 hint="assemble it again; in a checkout, rebuild with `make`",
             )
-        program._check_fits(self._config.program_words)
-        data = {asip: self._data_of(asip, each.symbols) for asip, each in program._images.items()}
+        program.check_fits(self._config.program_words)
+        data = {asip: self._data_of(asip, each.symbols) for asip, each in program.images.items()}
         self._egi.write(None, "reset", 0)
         for asip in ASIPS:
-            old, new = self.program._words(asip), program._words(asip)
+            old, new = self.program.words(asip), program.words(asip)
             # Zeros are illegal, so a stray jump traps and does not run what was there before.
             self._egi.write(asip, "program", *new, *[0] * (len(old) - len(new)))
             self.write_data(asip, 0, data.get(asip, ()))
@@ -50,7 +50,7 @@ class Driver:
         return [symbols.get(f"_word_{address}", 0) & 0xFFFF for address in range(count)]
 
     @contextmanager
-    def holding(self, program: Program) -> Iterator[None]:
+    def holding(self, program: Executable) -> Iterator[None]:
         """Load a program for a while, in place of the present one."""
         resident = self.program
         self.load(program)
@@ -67,7 +67,7 @@ class Driver:
 
     def run(self, max_cycles: int, arguments: Mapping[str, Sequence[int]] | None = None) -> Words:
         """Start each ASIP that has a `main`, and return what PARDOUT sends until all are idle."""
-        entries = self.program._entries()
+        entries = self.program.entries()
         self._egi.write(None, "reset", 0)
         for asip, address in entries.items():
             self._egi.write(asip, "pc", address)

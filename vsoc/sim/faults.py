@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from vsoc.isa.program import Program
+from vsoc.isa.executable import Executable
 from vsoc.isa.table import ASIPS, table
 from vsoc.sim.egi import Egi, signed
 from vsoc.sim.transport import Stop
@@ -65,7 +65,7 @@ class _Status:
         return Diagnostic(f"{self.title} {self.fill(table().states[self.state])}", span)
 
 
-def explain(stop: Stop, egi: Egi, program: Program, max_cycles: int) -> ChipError:
+def explain(stop: Stop, egi: Egi, program: Executable, max_cycles: int) -> ChipError:
     statuses = [_read_status(egi, asip, program) for asip in ASIPS]
     if stop == "fault":
         return ChipFault(_fault(each, program) for each in statuses if each.state == "faulted")
@@ -79,10 +79,10 @@ def explain(stop: Stop, egi: Egi, program: Program, max_cycles: int) -> ChipErro
     )
 
 
-def _read_status(egi: Egi, asip: str, program: Program) -> _Status:
+def _read_status(egi: Egi, asip: str, program: Executable) -> _Status:
     pc = egi.read(asip, "pc")
     returns = egi.read_words(asip, "returns", egi.read(asip, "return_depth"))
-    known = program._spans(asip)
+    known = program.spans(asip)
     addresses = [pc, *(address - 1 for address in reversed(returns))]
     spans = [known[address] for address in addresses if address < len(known)]
     return _Status(
@@ -95,11 +95,11 @@ def _read_status(egi: Egi, asip: str, program: Program) -> _Status:
     )
 
 
-def _fault(status: _Status, program: Program) -> Diagnostic:
+def _fault(status: _Status, program: Executable) -> Diagnostic:
     cause, hint = status.fill(table().faults[status.fault]), _HINTS.get(status.fault)
     if status.fault == "trap" and status.detail in _TRAPS:
         cause = _TRAPS[status.detail]
-    elif status.pc >= len(program._words(status.asip)):
+    elif status.pc >= len(program.words(status.asip)):
         hint = "that is past the end of its program; does a routine lack its `ret`?"
     callers = status.spans[1 : 1 + _MAX_CALLERS]
     return Diagnostic(

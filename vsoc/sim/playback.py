@@ -12,8 +12,8 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy.typing as npt
 
+from vsoc.arguments import real
 from vsoc.config import ChipConfig
-from vsoc.figures import real
 from vsoc.sim.scene import Light, SceneError, Still, light_of
 from vsoc.support import video
 from vsoc.support.arrays import Picture

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Literal
 
 from vsoc import _core
+from vsoc.arguments import ConfigError
 from vsoc.config import ChipConfig
-from vsoc.figures import ConfigError
 from vsoc.sim.faults import ChipError
 from vsoc.sim.playback import Playback, Scene, Source, playback
 from vsoc.sim.scene import SceneError

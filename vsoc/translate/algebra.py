@@ -15,7 +15,7 @@ from typing import Any
 from vsoc.support.diagnostics import Span
 from vsoc.translate import ir
 from vsoc.translate.ir import Apply, Const, Expr
-from vsoc.translate.storage import Table
+from vsoc.translate.storage import Table, spec_of
 from vsoc.translate.types import INT, Bounds, Type, hull
 
 _COMMUTES = ("+", "*", "&", "|", "^", "min", "max")
@@ -109,11 +109,11 @@ def _bounds(
         case "abs":
             return hull(_corners(name, *each), *[(0, 0)] * (each[0][0] < 0 < each[0][1]))
         case "load" if isinstance(subject, Table) and each[0][0] >= 0:
-            reached = [kind.wrap(n) for n in subject._initial[each[0][0] : each[0][1] + 1]]
-            if reached and each[0][1] < len(subject._initial):
+            reached = [kind.wrap(n) for n in spec_of(subject).initial[each[0][0] : each[0][1] + 1]]
+            if reached and each[0][1] < len(spec_of(subject).initial):
                 return min(reached), max(reached)
         case "load":
-            return subject._bounds  # type: ignore[no-any-return]
+            return spec_of(subject).bounds
         case "x":
             return 0, _LAST_POSITION
     return None

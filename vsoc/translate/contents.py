@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from vsoc.translate.errors import TranslationError
-from vsoc.translate.storage import Array, Parameter, Storage, Variable
+from vsoc.translate.storage import Array, Parameter, Storage, Variable, checked_values, spec_of
 
 _Values = tuple[int, ...]
 
@@ -27,24 +27,26 @@ class Contents:
         return other
 
     def words_at_start(self, storage: Storage) -> list[int]:
-        return storage._to_words(self._at_start.get(storage, storage._initial))
+        return spec_of(storage).to_words(self._at_start.get(storage, spec_of(storage).initial))
 
     def note_end(self, storage: Storage, words: Iterable[int]) -> None:
-        self._at_end[storage] = storage._from_words(list(words))
-        if storage._keep:
+        self._at_end[storage] = spec_of(storage).from_words(list(words))
+        if spec_of(storage).keep:
             self._at_start[storage] = self._at_end[storage]
 
     def read(self, place: object) -> Any:
         storage = _checked(place, "read")
-        values = self._at_end.get(storage, storage._initial)
+        values = self._at_end.get(storage, spec_of(storage).initial)
         is_array = isinstance(storage, Array)
-        return np.array(values, f"i{storage._type.bytes}") if is_array else values[0]
+        return np.array(values, f"i{spec_of(storage).type.bytes}") if is_array else values[0]
 
     def write(self, place: object, value: Any) -> None:
         storage = _checked(place, "write")
-        count = len(storage._initial)
+        count = len(spec_of(storage).initial)
         is_several = isinstance(storage, Array) and isinstance(value, Iterable)
-        values = storage._checked(value if is_several else [value] * count)
+        values = checked_values(
+            storage, value if is_several else [value] * count, spec_of(storage).bounds
+        )
         if len(values) != count:
             raise TranslationError(f"this array has {count} item(s), not {len(values)}")
         self._at_start[storage] = self._at_end[storage] = values

@@ -14,6 +14,8 @@ from vsoc.translate.errors import TranslationError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_PRIMITIVE_MARK = "_vsoc_primitive"
+
 
 class Pixels(NamedTuple):
     """The matrix that a program is translated for."""
@@ -66,10 +68,10 @@ def emitter(name: str, asip: str | None = None, *, hint: str | None = None) -> E
 
 
 def primitive(function: F) -> F:
-    """Mark a function of ours that translated code may call."""
-    vars(function)["_vsoc_primitive"] = True
+    """Mark a function of ours, or a class of callable objects, that translated code may call."""
+    setattr(function, _PRIMITIVE_MARK, True)
     return function
 
 
 def is_primitive(function: object) -> bool:
-    return getattr(function, "_vsoc_primitive", None) is True
+    return getattr(function, _PRIMITIVE_MARK, None) is True

@@ -226,7 +226,7 @@ def _words(instruction: Instruction) -> int:
 def _initialised(function: ir.Function, variables: Mapping[Any, str]) -> ir.Function:
     span, entry = function.source.span, function.blocks[function.entry]
     first_values = [
-        ir.assign(ir.Var(name, each._type, span=span), ir.Const(each._initial, span=span))
+        ir.assign(ir.Var(name, each.type, span=span), ir.Const(each.initial, span=span))
         for each, name in variables.items()
     ]
     blocks = {**function.blocks}

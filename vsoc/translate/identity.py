@@ -50,24 +50,25 @@ _lock = ProcessLock()
 
 
 class Declaration:
-    """A subclass calls `_declare` once its attributes are set, and does not change them later."""
+    """A subclass calls `declare` once its attributes are set, and does not change them later."""
 
     _token: bytes
     _place: _Place | None
 
-    def _declare(self) -> None:
-        declared = type(self).__name__, vars(self)
-        with _lock.own:
-            place = None if current.get(None) else _place_of(declared, sys._getframe(1))
-            self._token, self._place = os.urandom(16), place
-            _by_token[self._token] = self
-            if place:
-                if (earlier := _by_place.get(place)) is not None:
-                    earlier._place = None  # its module has been loaded again
-                _by_place[place] = self
-
     def __reduce__(self) -> tuple[Any, ...]:
         return _found_or_copied, (type(self), vars(self))
+
+
+def declare(declaration: Declaration) -> None:
+    declared = type(declaration).__name__, vars(declaration)
+    with _lock.own:
+        place = None if current.get(None) else _place_of(declared, sys._getframe(1))
+        declaration._token, declaration._place = os.urandom(16), place
+        _by_token[declaration._token] = declaration
+        if place:
+            if (earlier := _by_place.get(place)) is not None:
+                earlier._place = None  # its module has been loaded again
+            _by_place[place] = declaration
 
 
 def _found_or_copied(kind: type[Declaration], attributes: dict[str, Any]) -> Declaration:

@@ -17,6 +17,7 @@ from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
+from vsoc.translate.storage import spec_of
 from vsoc.translate.types import INT, Bounds, Type
 
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
@@ -165,7 +166,7 @@ class Apply(Node):
     @cached_property
     def reads_memory(self) -> bool:
         """Whether a store could change it."""
-        own = self.operator == "load" and not self.subject._is_fixed
+        own = self.operator == "load" and not spec_of(self.subject).is_fixed
         return own or any(operand.reads_memory for operand in self.operands)
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate.errors import TranslationError
-from vsoc.translate.storage import Storage
+from vsoc.translate.storage import Storage, spec_of
 
 _WORDS_A_LINE = 16
 
@@ -23,13 +23,13 @@ class DataMemory:
             taken = name in self._symbols.values()
             self._symbols[storage] = f"_at{len(self._symbols)}_{stem}" if taken else name
             self.addresses[storage] = self._used
-            self._used += storage._size
+            self._used += spec_of(storage).size
         return self._symbols[storage]
 
     def check_fits(self, span: Span) -> None:
         if self._used > self._capacity:
-            largest = sorted(self._symbols, key=lambda storage: -storage._size)[:4]
-            sizes = (f"{self._symbols[a].split('_', 2)[2]} has {a._size}" for a in largest)
+            largest = sorted(self._symbols, key=lambda storage: -spec_of(storage).size)[:4]
+            sizes = (f"{self._symbols[a].split('_', 2)[2]} has {spec_of(a).size}" for a in largest)
             raise TranslationError(
                 f"the data memory of {self._asip} is full: the program needs {self._used} words, "
                 f"and {self._capacity} fit; {', '.join(sizes)}",
@@ -40,7 +40,7 @@ class DataMemory:
     def check_is_free(self, stores: Mapping[int, Span]) -> None:
         for address, span in stores.items():
             for storage, first in self.addresses.items():
-                if first <= address < first + storage._size:
+                if first <= address < first + spec_of(storage).size:
                     raise TranslationError(
                         f"this stores to address {address}, where the translator keeps "
                         f"'{self._symbols[storage].split('_', 2)[2]}'",
@@ -59,7 +59,9 @@ class DataMemory:
 
     def _first_values(self) -> Iterator[str]:
         """A word that is not stated is 0."""
-        words = [word for each in self._symbols for word in each._to_words(each._initial)]
+        words = [
+            word for each in self._symbols for word in spec_of(each).to_words(spec_of(each).initial)
+        ]
         if len(words) - words.count(0) <= _WORDS_A_LINE:
             yield from (f".const _word_{at}, {word}" for at, word in enumerate(words) if word)
             return

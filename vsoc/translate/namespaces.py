@@ -10,7 +10,7 @@ from typing import Any, TypeVar, overload
 from vsoc.translate.context import emitter, primitive
 from vsoc.translate.entries import entry_of, mark
 from vsoc.translate.errors import TranslationError
-from vsoc.translate.storage import MAX_LENGTH, Array, Variable, checked, is_integer, type_with
+from vsoc.translate.storage import MAX_LENGTH, Array, Spec, Variable, checked, is_integer, type_with
 from vsoc.translate.types import LONG
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -58,7 +58,8 @@ class Namespace:
     @primitive
     def var(self, init: int = 0, *, bits: int = 16, keep: bool = False) -> Any:
         """An integer in data memory. Each frame starts with `init`, unless `keep` is set."""
-        return Variable(self._name, type_with(bits), [init], keep=keep)
+        kind = type_with(bits)
+        return Variable(self._name, Spec(kind, (init,), kind.range, keep))
 
     @primitive
     def array(self, n: int | Iterable[int], *, bits: int | None = None, keep: bool = False) -> Any:
@@ -69,7 +70,7 @@ class Namespace:
         values = list(n) if isinstance(n, Iterable) else None
         length = checked(n if values is None else len(values), (1, MAX_LENGTH), "an array's length")
         kind = type_with(self._default_bits if bits is None else bits)
-        return Array(self._name, kind, values or [0] * length, keep=keep)
+        return Array(self._name, Spec(kind, tuple(values or [0] * length), kind.range, keep))
 
     @primitive
     def i32(self, value: Any) -> Any:

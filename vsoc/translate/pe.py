@@ -19,18 +19,18 @@ def _on_simd(name: str) -> Emitter:
     return emitter(f"pe.{name}", "simd")
 
 
+@primitive
 @dataclass(frozen=True)
 class Conversion:
     """A PE type: unsigned or signed, of 8 or 16 bits. Calling it converts by wrapping."""
 
-    _type: types.Type
-    _vsoc_primitive = True
+    type: types.Type
 
     def __call__(self, value: Any) -> Any:
-        return _on_simd(self._type.name).apply(self._type, value)
+        return _on_simd(self.type.name).apply(self.type, value)
 
     def __repr__(self) -> str:
-        return f"pe.{self._type}"
+        return f"pe.{self.type}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +82,7 @@ class PeArray:
     def var(self, dtype: Any, init: int = 0) -> Any:
         """A value in each column that starts every frame as `init`, and lasts from row to row."""
         name = getattr(dtype, "__name__", None) or str(dtype)
-        kind = dtype._type if isinstance(dtype, Conversion) else _BY_NUMPY_NAME.get(name)
+        kind = dtype.type if isinstance(dtype, Conversion) else _BY_NUMPY_NAME.get(name)
         if kind is None:
             raise TranslationError(
                 f"{name} is not a PE type", hint="use pe.u8, pe.i8, pe.u16 or pe.i16"

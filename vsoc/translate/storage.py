@@ -8,12 +8,12 @@ from __future__ import annotations
 import numbers
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from vsoc.translate.context import current, emitter
 from vsoc.translate.errors import TranslationError
-from vsoc.translate.identity import Declaration
+from vsoc.translate.identity import Declaration, declare
 from vsoc.translate.types import INT, LONG, Bounds, Type
 
 MAX_LENGTH = 32767
@@ -38,62 +38,67 @@ def type_with(bits: Any) -> Type:
     return INT if bits == 16 else LONG
 
 
-class Storage(Declaration):
-    """Words of data memory. Of 32-bit items, all the low halves come first."""
+@dataclass(frozen=True)
+class Spec:
+    """It describes some words of data memory. Of 32-bit items, all the low halves come first."""
 
-    _is_fixed = False
-    """Whether it stays the same through a run."""
-
-    def __init__(
-        self,
-        asip: str | None,
-        kind: Type,
-        initial: Iterable[Any],
-        *,
-        keep: bool = False,
-        bounds: Bounds | None = None,
-    ) -> None:
-        self._asip, self._type, self._keep = asip, kind, keep
-        self._bounds = bounds or kind.range
-        self._initial = self._checked(initial)
-        self._declare()
-
-    def _checked(self, values: Iterable[Any]) -> tuple[int, ...]:
-        what = f"a value of this {type(self).__name__.lower()}"
-        return tuple(checked(value, self._bounds, what) for value in values)
+    type: Type
+    initial: tuple[int, ...]
+    bounds: Bounds
+    keep: bool = False
+    """If this is set, a run starts with the values that the last one left."""
+    is_fixed: bool = False
+    """If this is set, the values stay the same through a run."""
 
     @property
-    def _size(self) -> int:
-        return len(self._initial) * self._type.bytes // 2
+    def size(self) -> int:
+        return len(self.initial) * self.type.bytes // 2
 
-    def _to_words(self, values: Sequence[int]) -> list[int]:
-        shifts = range(0, 8 * self._type.bytes, 16)
+    def to_words(self, values: Sequence[int]) -> list[int]:
+        shifts = range(0, 8 * self.type.bytes, 16)
         return [value >> shift & 0xFFFF for shift in shifts for value in values]
 
-    def _from_words(self, words: Sequence[int]) -> tuple[int, ...]:
-        count = len(self._initial)
+    def from_words(self, words: Sequence[int]) -> tuple[int, ...]:
+        count = len(self.initial)
         return tuple(
-            self._type.wrap(sum(word << 16 * n for n, word in enumerate(words[index::count])))
+            self.type.wrap(sum(word << 16 * n for n, word in enumerate(words[index::count])))
             for index in range(count)
         )
+
+
+class Storage(Declaration):
+    """This is a declaration of data memory. Users hold some, so its `Spec` is kept out of sight."""
+
+    def __init__(self, asip: str | None, spec: Spec) -> None:
+        self._asip = asip
+        self._spec = replace(spec, initial=checked_values(self, spec.initial, spec.bounds))
+        declare(self)
+
+
+def spec_of(storage: Storage) -> Spec:
+    """Return the type, the size and the first values of a declaration, for use within vsoc."""
+    return storage._spec
+
+
+def checked_values(storage: Storage, values: Iterable[Any], bounds: Bounds) -> tuple[int, ...]:
+    """Return the values as plain integers, or raise TranslationError if one is out of bounds."""
+    what = f"a value of this {type(storage).__name__.lower()}"
+    return tuple(checked(value, bounds, what) for value in values)
 
 
 class Table(Storage):
     """A host sequence that is indexed at run time."""
 
-    _is_fixed = True
-
     def __init__(self, values: Sequence[int]) -> None:
         kind = INT if all(map(INT.holds, values)) else LONG
-        super().__init__(None, kind, values)
-        self._bounds = min(values), max(values)
+        super().__init__(None, Spec(kind, tuple(values), (min(values), max(values)), is_fixed=True))
 
 
 class Array(Storage):
     """From `array()` of an ASIP."""
 
     def __len__(self) -> int:
-        return len(self._initial)
+        return len(self._spec.initial)
 
     def __iter__(self) -> Iterator[Any]:
         return (self[index] for index in range(len(self)))
@@ -150,20 +155,18 @@ class Parameter(Storage, Single):
     The host may set it only from `low` to `high`, which lets the translator write tighter code.
     """
 
-    _is_fixed = True
-
     def __init__(self, default: int = 0, *, low: int = INT.low, high: int = INT.high) -> None:
         bounds = checked(low, INT.range, "low"), checked(high, (low, INT.high), "high")
-        super().__init__(None, INT, [default], bounds=bounds)
+        super().__init__(None, Spec(INT, (default,), bounds, is_fixed=True))
 
 
 @dataclass(eq=False)
 class ColumnVariable(Declaration, Single):
     """From `pe.var`."""
 
-    _type: Type
-    _initial: int
+    type: Type
+    initial: int
     _asip: str | None = "simd"
 
     def __post_init__(self) -> None:
-        self._declare()
+        declare(self)

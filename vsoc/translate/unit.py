@@ -61,7 +61,7 @@ class Unit:
     def shared_registers(self) -> dict[Location, int]:
         """pe.pixel starts at r0, and the others follow where inline assembler leaves room."""
         sizes = {ir.PIXEL: self.analysis.pixel.bytes}
-        sizes |= {n: each._type.bytes for each, n in self.analysis.symbols.column_variables.items()}
+        sizes |= {n: each.type.bytes for each, n in self.analysis.symbols.column_variables.items()}
         free = (number for number in range(1 << 16) if number not in self.named)
         return {Register(n, byte): next(free) for n, size in sizes.items() for byte in range(size)}
 

@@ -22,6 +22,7 @@ from smil2freia.targets.chip.cut import RAW
 from smil2freia.targets.chip.skeleton import Array, Skeleton
 from smil2freia.targets.fused.kernels import Version, definitions
 from vsoc import ChipConfig, Error, VSoC
+from vsoc.chip import runtime_of
 
 _DONE = 0x600D
 
@@ -81,7 +82,7 @@ class Sensor:
 
         def serve(*arguments: Any) -> bool:
             try:
-                with self._chip._lock:
+                with runtime_of(self._chip).lock:
                     self._launch(*arguments)
             except BaseException as error:
                 on_failure(error)

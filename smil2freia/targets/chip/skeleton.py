@@ -27,7 +27,8 @@ import numpy.typing as npt
 from smil2freia.ir.kernels import GREATEST, LEAST, Kernel, plain_name
 from smil2freia.targets.chip.columns import WORD, Columns, DoesNotFit, Value, type_for
 from vsoc import ChipConfig, Error, VSoC, convert_and_asm
-from vsoc.isa.program import Program
+from vsoc.chip import runtime_of
+from vsoc.isa.program import Program, executable_of
 from vsoc.translate.back.allocate import OutOfRegisters
 from vsoc.translate.errors import TranslationWarning
 
@@ -290,7 +291,7 @@ class Skeleton:
     ) -> tuple[list[Array], list[int]]:
         """Take a frame of the matrix's top left corner, and return its images and measures."""
         program, names = self._built
-        if chip._driver.program is not program:
+        if runtime_of(chip).driver.program is not executable_of(program):
             chip.program(program)
         chip.write(names["height"], shape[0])
         chip.write(names["width"], shape[1])

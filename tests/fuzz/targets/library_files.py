@@ -25,6 +25,7 @@ from random_frames import Frame
 
 from vsoc import Error
 from vsoc.asm.libraries import vlib
+from vsoc.isa.program import executable_of
 from vsoc.isa.table import ASIPS
 
 PACKAGES = ["vsoc.asm", "vsoc.isa"]
@@ -73,7 +74,7 @@ def _documents():
 
 def seeds():
     documents = _documents()
-    frame = Frame(0).program._images
+    frame = executable_of(Frame(0).program).images
     return [
         *(bytes([index]) + bytes([1, index, 1, 9]) * n for index in range(3) for n in range(3)),
         *(b"J" + json.dumps(each, separators=(",", ":")).encode() for each in documents),

@@ -7,19 +7,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from vsoc.asm.link.image import ENTRY, Image
-from vsoc.isa.host import Host, Machine, NextRun
+from vsoc.isa.host import NextRun
 from vsoc.isa.table import ALIASES, ASIPS
 from vsoc.isa.timing.model import Code
 from vsoc.isa.timing.ranges import Range, exactly
 from vsoc.isa.timing.traces import Job
 from vsoc.support.diagnostics import Error, did_you_mean
-
-
-def next_run(on: object, made_for: object) -> NextRun:
-    if isinstance(on, type) or not isinstance(on, Host | Machine):
-        given = f"the class {on.__name__}" if isinstance(on, type) else type(on).__name__
-        raise Error(f"timing needs a skeleton, a VSoC or a ChipConfig, not {given}")
-    return on._next_run(made_for) if isinstance(on, Host) else NextRun(on)
 
 
 def job_of(images: Mapping[str, Image], run: NextRun, settings: object) -> Job:

@@ -16,6 +16,7 @@ from vsoc.translate.back.code import (
 )
 from vsoc.translate.back.integers import Integers
 from vsoc.translate.back.pe_arithmetic import Bytes, PeArithmetic, constant
+from vsoc.translate.storage import spec_of
 from vsoc.translate.types import I16, INT, Bounds, Type, hull, size_of
 
 
@@ -101,7 +102,7 @@ class Columns:
             case ir.Apply("load", (index,), table):
                 first, last = max(index.bounds[0], 0), index.bounds[1]
                 return pes.look_up(
-                    self._whole(index), first, table._initial[first : last + 1], size
+                    self._whole(index), first, spec_of(table).initial[first : last + 1], size
                 )
             case ir.Apply("index", (index, ir.Const(length))):
                 return self._index(expr, index, length)[:size]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 from vsoc.translate import ir
 from vsoc.translate.back.code import BAD_INDEX, DIVISION_BY_ZERO, INLINE, Code, Slot
-from vsoc.translate.storage import Storage
+from vsoc.translate.storage import Storage, spec_of
 from vsoc.translate.types import INT
 
 _ALU = {"+": "add", "-": "sub", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "sar"}
@@ -63,7 +63,7 @@ class Integers:
         match index:
             case ir.Const(offset):
                 pass
-            case ir.Apply("+", (rest, ir.Const(offset))) if 0 <= offset < storage._size:
+            case ir.Apply("+", (rest, ir.Const(offset))) if 0 <= offset < spec_of(storage).size:
                 pass
             case _:
                 offset, rest = 0, index

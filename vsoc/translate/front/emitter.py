@@ -26,7 +26,15 @@ from vsoc.translate.front.values import (
     to_expr,
     to_host,
 )
-from vsoc.translate.storage import MAX_LENGTH, Array, ColumnVariable, Storage, Table, is_integer
+from vsoc.translate.storage import (
+    MAX_LENGTH,
+    Array,
+    ColumnVariable,
+    Storage,
+    Table,
+    is_integer,
+    spec_of,
+)
 from vsoc.translate.types import LONG
 
 
@@ -120,23 +128,25 @@ class Emitter:
     def write(self, place: Any, value: Any, index: Any = 0) -> None:
         if not isinstance(place, Storage):
             self._builder.assign(self._register(place), self._expr(value))
-        elif place._is_fixed:
+        elif spec_of(place).is_fixed:
             raise TranslationError(
                 "only the host can set a parameter, with chip.write",
                 hint=f"{self.asip}.var() gives a variable that the chip can change",
             )
         else:
-            position = self._position(self._expr(index), len(place._initial))
+            position = self._position(self._expr(index), len(spec_of(place).initial))
             self.act("store", value, RunTimeValue(position), subject=place)
 
     def _register(self, place: ColumnVariable | None) -> ir.Var:
         if place is None:
             return ir.Var(ir.PIXEL, span=self._builder.span)
-        return ir.Var(self._symbols.register_name(place), place._type, span=self._builder.span)
+        return ir.Var(self._symbols.register_name(place), place.type, span=self._builder.span)
 
     def _whole(self, storage: Storage, shape: tuple[int, ...] | None = None) -> View:
         span = self._builder.span
-        return View(storage, shape or (len(storage._initial),), ir.Const(0, span=span), span)
+        return View(
+            storage, shape or (len(spec_of(storage).initial),), ir.Const(0, span=span), span
+        )
 
     def view(self, item: Item) -> View | None:
         """The item as something that can be indexed at run time."""

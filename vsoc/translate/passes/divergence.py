@@ -18,7 +18,7 @@ from vsoc.translate.errors import TranslationError
 from vsoc.translate.passes import edit
 from vsoc.translate.passes.regions import RegionFinder, parted
 from vsoc.translate.passes.variables import definition_counts
-from vsoc.translate.storage import Table
+from vsoc.translate.storage import Table, spec_of
 from vsoc.translate.types import (
     COLUMN_INT,
     I16,
@@ -75,9 +75,9 @@ def _loaded_type(node: ir.Apply, weak: Type) -> Type:
             node.span,
             hint="use a tuple or a NumPy array; or latch the values, and index on readout",
         )
-    if storage._type == INT:
-        return replace(weak, bounds=storage._bounds if isinstance(storage, Table) else None)
-    if weak.per_column and not U16.holds_all(storage._bounds):
+    if spec_of(storage).type == INT:
+        return replace(weak, bounds=spec_of(storage).bounds if isinstance(storage, Table) else None)
+    if weak.per_column and not U16.holds_all(spec_of(storage).bounds):
         raise long_in_columns(node.span)
     return U16 if weak.per_column else LONG
 

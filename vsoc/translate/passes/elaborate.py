@@ -15,6 +15,7 @@ from vsoc.translate.algebra import convert, is_boolean, make
 from vsoc.translate.errors import TranslationError, TranslationWarning
 from vsoc.translate.passes.divergence import Inference, result_type
 from vsoc.translate.passes.regions import parted
+from vsoc.translate.storage import spec_of
 from vsoc.translate.types import (
     EXACT,
     I16,
@@ -99,7 +100,7 @@ class _Elaborator:
             case "store", (value, index):
                 self.scalar(value, "a value in data memory")
                 self.scalar(index, "the index of an array")
-                operands = [self.stored(value, act.subject._type), self.typed(index)[0]]
+                operands = [self.stored(value, spec_of(act.subject).type), self.typed(index)[0]]
             case "send", (value,):
                 word, kind = self.typed(value)
                 is_long = kind == LONG

@@ -8,6 +8,7 @@ from dataclasses import replace
 from vsoc.translate import ir
 from vsoc.translate.algebra import Words, constant_of, rebuilt
 from vsoc.translate.entries import Entry
+from vsoc.translate.storage import spec_of
 from vsoc.translate.types import INT, LONG, Type
 
 _Pair = tuple[ir.Expr, ir.Expr]
@@ -42,10 +43,10 @@ class _Splitter:
             case ir.Assign((target,), (value,)) if target.type == LONG:
                 halves = zip(_halves(target), map(self.kept, self.pair(value)), strict=True)
                 new = [ir.assign(half, word, statement.span) for half, word in halves]
-            case ir.Act((), (value, index), "store", storage) if storage._type == LONG:
+            case ir.Act((), (value, index), "store", storage) if spec_of(storage).type == LONG:
                 low, high = map(self.kept, self.pair(value))
                 index = self.kept(self.word(index))
-                far = Words(statement.span)("+", index, len(storage._initial))
+                far = Words(statement.span)("+", index, len(spec_of(storage).initial))
                 new = [replace(statement, operands=each) for each in ((low, index), (high, far))]
             case ir.Act((), (value,), "send", kind) if kind == LONG:
                 new = [replace(statement, operands=self.pair(value))]
@@ -103,7 +104,7 @@ class _Splitter:
 
     def loaded(self, load: ir.Apply) -> _Pair:
         index, storage = self.kept(self.word(load.operands[0])), load.subject
-        far = Words(load.span)("+", index, len(storage._initial))
+        far = Words(load.span)("+", index, len(spec_of(storage).initial))
         low, high = (ir.Apply("load", (each,), storage, span=load.span) for each in (index, far))
         return low, high
 

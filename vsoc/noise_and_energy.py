@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import numbers
 from dataclasses import KW_ONLY, dataclass, fields
 from typing import Any, Literal
 
-from vsoc.support.diagnostics import Error
+from vsoc.arguments import ConfigError, is_integer, real
 
 _RESPONSES = ("linear", "logarithmic")
 _INFINITY = float("inf")
@@ -19,10 +18,6 @@ _NOISE_RANGES = {
     "black_level": (-1e6, 1e6),
     "column_limit": (1, _INFINITY),
 }
-
-
-class ConfigError(Error):
-    """No chip can be built to this configuration."""
 
 
 @dataclass(frozen=True)
@@ -98,23 +93,6 @@ class Energy:
 
     def __post_init__(self) -> None:
         _check_reals(self, {}, (0, 1e12))
-
-
-def is_integer(value: object) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
-
-
-def integer(name: str, value: Any, low: int, high: int) -> int:
-    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
-        raise ConfigError(f"{name} must be an integer from {low} to {high}, not {value!r}")
-    return int(value)
-
-
-def real(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= value <= high:  # type: ignore[operator]
-        bounds = f"of at least {low:g}" if high == _INFINITY else f"from {low:g} to {high:g}"
-        raise ConfigError(f"{name} must be a number {bounds}, not {value!r}")
-    return float(value)
 
 
 def _check_reals(

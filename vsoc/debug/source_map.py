@@ -6,22 +6,20 @@ import inspect
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import singledispatch
 from pathlib import PurePath
 from types import CodeType
 
 from vsoc.asm.link.image import Image
-from vsoc.isa.program import Program
+from vsoc.debug.errors import DebugError
+from vsoc.isa.executable import Executable
 from vsoc.isa.table import ALIASES, ASIPS
-from vsoc.support.diagnostics import Error, Span, did_you_mean
+from vsoc.support.diagnostics import Span, did_you_mean
 
 Addresses = dict[str, set[int]]
 """By ASIP."""
 
 _OPTIMISED = "the optimiser may have removed it: try convert_and_asm(..., optimize=False)"
-
-
-class DebugError(Error):
-    """The debugger, a profile, a trace or a snapshot is used wrongly."""
 
 
 @dataclass(frozen=True)
@@ -41,34 +39,40 @@ def asip_named(name: object) -> str:
     raise DebugError(f"there is no ASIP {name!r}; there are {', '.join(ASIPS)}")
 
 
-def span_at(program: Program, asip: str, address: int) -> Span | None:
-    spans = program._spans(asip)
+def span_at(program: Executable, asip: str, address: int) -> Span | None:
+    spans = program.spans(asip)
     return spans[address] if address < len(spans) else None
 
 
-def word_at(program: Program, asip: str, address: int) -> int:
-    words = program._words(asip)
+def word_at(program: Executable, asip: str, address: int) -> int:
+    words = program.words(asip)
     return words[address] if address < len(words) else 0
 
 
-def line_at(program: Program, asip: str, address: int) -> Line:
+def line_at(program: Executable, asip: str, address: int) -> Line:
     if span := span_at(program, asip, address):
         return Line(span.file, span.line, span.source_line().strip())
-    placed = program._images[asip].placed if asip in program._images else ()
+    placed = program.images[asip].placed if asip in program.images else ()
     sections = (each.section for each in placed if each.address <= address < each.end)
     return Line(f"<{next(sections, 'no code')}>", 0, "")
 
 
-def other_lines(program: Program, asip: str, address: int) -> set[int]:
+def other_lines(program: Executable, asip: str, address: int) -> set[int]:
     """The addresses of all lines but the one at this address."""
     own = _key(span_at(program, asip, address))
-    spans = program._spans(asip)
+    spans = program.spans(asip)
     return {other for other, span in enumerate(spans) if span and _key(span) != own}
 
 
-def resolve(program: Program, place: object, line: int | None) -> Addresses:
+@singledispatch
+def breakpoint_target(place: object) -> object:
+    """Return what a breakpoint on an object is in. The library registers its elements here."""
+    return place
+
+
+def resolve(program: Executable, place: object, line: int | None) -> Addresses:
     """Where control enters a function, a library element, a line or a label."""
-    place = getattr(place, "_body", place)
+    place = breakpoint_target(place)
     if callable(place) and not hasattr(place, "__code__") and not isinstance(place, type):
         place = place.__call__  # an object whose `__call__` is assigned
     if isinstance(code := getattr(place, "__code__", None), CodeType):
@@ -90,11 +94,11 @@ def _key(span: Span | None) -> tuple[str, int] | None:
     return (span.file, span.line) if span else None
 
 
-def _lines(program: Program) -> set[tuple[str, int]]:
-    return {(a.file, a.line) for image in program._images.values() for a in image.spans if a}
+def _lines(program: Executable) -> set[tuple[str, int]]:
+    return {(a.file, a.line) for image in program.images.values() for a in image.spans if a}
 
 
-def _function(program: Program, code: CodeType) -> Addresses:
+def _function(program: Executable, code: CodeType) -> Addresses:
     last = max(number or 0 for *_, number in code.co_lines())
     own = range(code.co_firstlineno, last + 1)
     found = [n for file, n in _lines(program) if file == code.co_filename and n in own]
@@ -107,7 +111,7 @@ def _function(program: Program, code: CodeType) -> Addresses:
     return _line(program, code.co_filename, min(found))
 
 
-def _line(program: Program, name: str, number: int) -> Addresses:
+def _line(program: Executable, name: str, number: int) -> Addresses:
     lines, parts = _lines(program), PurePath(name).parts
     files = {file for file, _ in lines}
     named = {name} & files or {
@@ -127,7 +131,7 @@ def _line(program: Program, name: str, number: int) -> Addresses:
             f"line {number} of '{name}' has no code on the chip; the nearest that has is {near[0]}",
             hint=f"if it should have, {_OPTIMISED}",
         )
-    return {asip: set(_entries(image, (file, number))) for asip, image in program._images.items()}
+    return {asip: set(_entries(image, (file, number))) for asip, image in program.images.items()}
 
 
 def _entries(image: Image, line: tuple[str, int]) -> Iterator[int]:
@@ -140,12 +144,12 @@ def _entries(image: Image, line: tuple[str, int]) -> Iterator[int]:
             yield address
 
 
-def _label(program: Program, text: str) -> Addresses:
+def _label(program: Executable, text: str) -> Addresses:
     name, colon, only = text.partition(":")
     found: Addresses = {}
     known = set()
     for asip in [asip_named(only)] if colon else ASIPS:
-        for label, address in program._images[asip].labels if asip in program._images else ():
+        for label, address in program.images[asip].labels if asip in program.images else ():
             known.add(short := label.rpartition(".")[2])
             if name in (label, short):
                 found.setdefault(asip, set()).add(address)
