@@ -174,7 +174,8 @@ def parse(text: str, file: str) -> ChipConfig:
         known = _names(kind)
         for name in (each for each in given if each not in known):
             homes = [f"[{table}]" for table, other in _TABLES.items() if name in _names(other)]
-            homes += ["the top, before any table"] * (name in _names(ChipConfig))
+            if name in _names(ChipConfig):
+                homes.append("the top, before any table")
             hint = f"its place is {homes[0]}" if homes else did_you_mean(name, known)
             problem = f"{kind.__name__} has no field '{name}'"
             raise refused(name, problem, hint or f"it has {', '.join(known)}")

@@ -64,7 +64,7 @@ class Table(Sequence[Row]):
     def __repr__(self) -> str:
         rows = [[_cell(value) for value in row.values()] for row in self._rows[:_SHOWN_ROWS]]
         sides = "".join("<" if name == "error" else ">" for name in self.columns)
-        more = f"\n... and {len(self) - len(rows):,} more" * (len(self) > len(rows))
+        more = f"\n... and {len(self) - len(rows):,} more" if len(self) > len(rows) else ""
         return aligned([self.columns, *rows], sides) + more
 
     def to_csv(self, path: PathLike) -> None:
@@ -207,4 +207,4 @@ def _cell(value: object) -> str:
         return f"<{value.dtype} {'x'.join(map(str, value.shape))}>"
     text = f"{value:.4g}" if isinstance(value, float | np.floating) else str(value)
     text = "" if value is None else text.partition("\n")[0]
-    return text[: _CELL_WIDTH - 3] + "..." if text[_CELL_WIDTH:] else text
+    return text[: _CELL_WIDTH - 3] + "..." if len(text) > _CELL_WIDTH else text

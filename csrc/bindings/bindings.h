@@ -1,3 +1,4 @@
+// Each area of `vsoc._core` has a function that adds it to the module.
 #pragma once
 
 #include <pybind11/pybind11.h>

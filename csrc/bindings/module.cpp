@@ -1,3 +1,4 @@
+// This is the entry point of the extension `vsoc._core`.
 #include "bindings/bindings.h"
 
 PYBIND11_MODULE(_core, module) {

@@ -1,3 +1,4 @@
+// A call of the morphology engine releases the GIL, and stops on Ctrl-C.
 #pragma once
 
 #include <Python.h>

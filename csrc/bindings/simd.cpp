@@ -1,3 +1,4 @@
+// These bindings tell Python which instruction sets there are, and which is in use.
 #include "bindings/bindings.h"
 #include "simd/cpu.h"
 

@@ -46,8 +46,8 @@ struct Frame {
 
   uint32_t resume;  // the address after the `call` or `loop`
   uint32_t end = kCall;
-  int turn = 0;
-  int turns = 0;
+  int iteration = 0;
+  int trip_count = 0;
 };
 
 struct Asip {
@@ -87,11 +87,11 @@ struct Asip {
     detail = next_detail;
   }
 
-  // Reaching the end of a loop costs nothing: it starts the next turn, or closes the loop.
+  // Reaching the end of a loop costs nothing: it starts the next iteration, or closes the loop.
   void go_to(uint32_t address) {
     while (!frames.empty() && frames.back().end == address) {
       Frame& loop = frames.back();
-      if (++loop.turn < loop.turns) {
+      if (++loop.iteration < loop.trip_count) {
         address = loop.resume;
         break;
       }

@@ -45,8 +45,8 @@ Stop Chip::run(Tick max_cycles, const std::function<bool()>& interrupted) {
     now_ = tick;
     for (Asip& asip : asips_) {
       if (asip.next_tick != tick) continue;
-      if (asip.index == kSimdIndex && fast_.destination) land();
-      if (asip.instruction().may_head_loop && take_off()) continue;
+      if (asip.index == kSimdIndex && fast_.destination) commit_skip();
+      if (asip.instruction().may_head_loop && begin_skip()) continue;
       try {
         step(asip);
       } catch (const LightWanted& wanted) {  // from the first ASIP, so the tick has not begun
@@ -88,7 +88,7 @@ void Chip::idle(Tick cycles) {
 Stop Chip::pause(Tick tick, Stop reason) {
   now_ = tick;
   pardout_.fifo.advance(tick);
-  if (reason != Stop::kLight) ground();  // the scene is no concern of `simd`
+  if (reason != Stop::kLight) cancel_skip();  // the scene is no concern of `simd`
   return reason;
 }
 
@@ -109,7 +109,7 @@ inline void Chip::step(Asip& asip) {
   if (outcome.kind != Outcome::kAgain) retire(asip, instruction, outcome);
 }
 
-// Its next instruction, whatever the others do meanwhile.
+// Carries out the ASIP's next instruction, whatever the others do meanwhile.
 void Chip::step_alone(Asip& asip) {
   now_ = asip.next_tick;
   step(asip);

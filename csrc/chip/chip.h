@@ -1,4 +1,4 @@
-// The whole chip as one copyable value, and the pins through which a host reaches it.
+// The whole chip as one copyable value, and the uniforms through which a host reaches it.
 //
 // Within a tick the order is matrix, simd, readout, PARDOUT, and each sees what the earlier ones
 // wrote. A waiting ASIP behaves as if it retried its instruction on every edge of its clock; the
@@ -40,7 +40,7 @@ struct Gpio {
   uint16_t rises = 0, falls = 0;  // edges of the inputs that no wait has taken yet
 };
 
-// Since power-on. machine.toml describes them.
+// They count since power-on, and machine.toml describes them.
 struct Counters {
   uint64_t pe_operations = 0, column_steps = 0, pixel_reads = 0, pixel_writes = 0;
   uint64_t frames = 0, latency = 0;
@@ -97,7 +97,7 @@ class Chip {
   void set_profiling(bool is_on);
   std::vector<Profiler::Cost> take_costs(int index);
 
-  // The first of each kind since the last call. Full pixels are looked for only on request.
+  // Returns the first of each kind since the last call. Full pixels are looked for only on request.
   Hazards take_hazards();
   void watch_pixels(bool is_on) { watches_pixels_ = is_on; }
 
@@ -166,11 +166,11 @@ class Chip {
   }
 
   // fast_forward.cpp
-  bool is_at_head() const;
+  bool is_at_loop_head() const;
   std::shared_ptr<const Shortcut> find_shortcut();
-  bool take_off();
-  void land();
-  void ground();
+  bool begin_skip();
+  void commit_skip();
+  void cancel_skip();
 
   // inspect.cpp and snapshot.cpp
   void note(Hazard::Kind kind, Pixel pixel);

@@ -1,3 +1,4 @@
+// These are the limits within which the simulator can model a chip.
 #include "chip/config.h"
 
 #include <stdexcept>

@@ -45,7 +45,7 @@ void Chip::exchange(std::vector<uint8_t>& bytes) {
   if (bytes.empty() || bytes.size() % kWordBytes || (bytes[0] != kRead && bytes[0] != kWrite)) {
     throw std::invalid_argument("malformed EGI frame");
   }
-  ground();
+  cancel_skip();
   const bool reading = bytes[0] == kRead;
   uint32_t address = word_at(bytes.data()) & 0xffffff;
   for (size_t at = 0; at < bytes.size(); at += kWordBytes) {

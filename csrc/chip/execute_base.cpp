@@ -128,7 +128,7 @@ Chip::Outcome Chip::execute_control(Asip& asip, const Instruction& instruction, 
       return Outcome::jump(end);
     }
     case Op::kIndex:
-      items[0] = static_cast<Word>(innermost_loop(asip).turn);
+      items[0] = static_cast<Word>(innermost_loop(asip).iteration);
       return Outcome::next();
     case Op::kWait:
     case Op::kWaitValue: return Outcome::next(std::max<uint32_t>(unsigned_word(argument()), 1));

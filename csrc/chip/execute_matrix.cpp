@@ -51,8 +51,8 @@ Chip::Outcome Chip::execute_matrix(Asip& asip, const Instruction& instruction, W
 
 void Chip::pulse(Range rows, int width) {
   if (rows.count == 0) return;
-  ground();
-  fast_.resting_until = 0;
+  cancel_skip();
+  fast_.no_skip_until = 0;
   if (config_.noise) pes_.spread_common_charge();  // clipping needs the true values
   Clipping clipping{pes_.window(), watches_pixels_ && !hazards_[Hazard::kFullPixel], {}, {}};
   matrix_.pulse(rows, now_, width, pes_.column_wires(), !pes_.holds_signal(), clipping);

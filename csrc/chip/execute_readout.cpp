@@ -8,7 +8,7 @@
 namespace vsoc::chip {
 namespace {
 
-// The end of the range if there is none.
+// Returns the end of the range if no column in it is flagged.
 int first_flagged(const Latch& latch, Range columns) {
   const auto flags = latch.flagged.begin();
   return static_cast<int>(std::find(flags + columns.first, flags + columns.end(), 1) - flags);
@@ -83,9 +83,9 @@ Chip::Outcome Chip::burst(Asip& asip, Word* items, Pack pack) {
 
 Chip::Outcome Chip::execute_readout(Asip& asip, const Instruction& instruction, Word* items) {
   const auto take_edge = [&](uint16_t& edges, State state) {
-    const int pins = instruction.operands[0];
-    if (!(edges & pins)) return wait_for(asip, state, pins);
-    edges &= ~pins;
+    const int uniforms = instruction.operands[0];
+    if (!(edges & uniforms)) return wait_for(asip, state, uniforms);
+    edges &= ~uniforms;
     return Outcome::next();
   };
   switch (instruction.op) {

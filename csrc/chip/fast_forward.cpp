@@ -1,3 +1,4 @@
+// The chip finds a shortcut at the head of a loop, and begins, commits or cancels a skip.
 #include <algorithm>
 
 #include "chip/chip.h"
@@ -6,16 +7,19 @@
 namespace vsoc::chip {
 namespace {
 
-constexpr size_t kShortcutsPerHead = 6, kMostBytes = size_t{64} << 20;
-// Code whose shortcuts never fit is slowed by at most one part in kInterest, after a start.
+constexpr size_t kShortcutsPerHead = 6, kMaxBytes = size_t{64} << 20;
+// Recording adds kInterest times its cost to a head's debt, and stops while that exceeds kCredit.
+// So code whose shortcuts never fit is slowed by at most one part in kInterest, after a start.
 constexpr uint64_t kInterest = 16, kCredit = 2048, kRepaidByHit = 64;
 
 bool fits(const Shortcut& shortcut, const Chip& chip) {
   const auto has_cell = [&](Cell cell) { return cell.in(chip.asip(kSimdIndex)) == cell.value; };
-  const auto has_pin = [&](Pin pin) { return chip.pes().common_value(pin.plane) == pin.value; };
+  const auto has_uniform = [&](UniformPlane uniform) {
+    return chip.pes().common_value(uniform.plane) == uniform.value;
+  };
   return shortcut.nesting == chip.nesting() &&
          std::all_of(shortcut.inputs.begin(), shortcut.inputs.end(), has_cell) &&
-         std::all_of(shortcut.pins.begin(), shortcut.pins.end(), has_pin);
+         std::all_of(shortcut.uniforms.begin(), shortcut.uniforms.end(), has_uniform);
 }
 
 }  // namespace
@@ -26,8 +30,9 @@ Nesting Chip::nesting() const {
           asip.frames.empty() ? Frame::kCall : asip.frames.back().end};
 }
 
-// A counted loop, a jump back, or the first analog step of a conversion, which may be unrolled.
-bool Chip::is_at_head() const {
+// A head is a counted loop, a jump back, or the first analog step of a conversion, which may be
+// unrolled.
+bool Chip::is_at_loop_head() const {
   const Asip& asip = asips_[kSimdIndex];
   const Instruction& instruction = asip.instruction();
   if (instruction.unit == Unit::kSimd) return !pes_.has_compared();
@@ -40,7 +45,7 @@ bool Chip::is_at_head() const {
 // Recording pays only for code that runs for row after row, so it waits for a head's second row.
 std::shared_ptr<const Shortcut> Chip::find_shortcut() {
   const uint32_t pc = asips_[kSimdIndex].pc;
-  if (fast_.bytes > kMostBytes) fast_.forget();
+  if (fast_.bytes > kMaxBytes) fast_.forget();
   if (pc >= fast_.heads.size()) fast_.heads.resize(pc + 1);
   FastForward::Head& head = fast_.heads[pc];
   const bool is_new_row = head.is_seen && head.row != counters_.pixel_reads;
@@ -70,11 +75,12 @@ std::shared_ptr<const Shortcut> Chip::find_shortcut() {
   return shortcut;
 }
 
-bool Chip::take_off() {
+// Returns whether `simd` now sleeps until the furthest checkpoint that this row is sure to reach.
+bool Chip::begin_skip() {
   Asip& asip = asips_[kSimdIndex];
   if (!fast_.is_enabled || !breakpoints_[kSimdIndex].is_at.empty()) return false;
-  if (asip.instructions < fast_.resting_until || limit_ - now_ < Recorder::kShortest) return false;
-  if (!is_at_head()) return false;
+  if (asip.instructions < fast_.no_skip_until || limit_ - now_ < Recorder::kMinLength) return false;
+  if (!is_at_loop_head()) return false;
   const std::shared_ptr<const Shortcut> shortcut = find_shortcut();
   if (!shortcut || !pes_.classify(shortcut->classes)) return false;
   const uint32_t anys = shortcut->anys_passed.empty() ? 0 : pes_.largest(shortcut->anys_passed);
@@ -85,18 +91,19 @@ bool Chip::take_off() {
   if (beyond != points.end() && beyond->anys > anys) {
     // The loop ends before that checkpoint, but others may follow it.
     const uint64_t reached = beyond == points.begin() ? 0 : beyond[-1].instructions;
-    fast_.resting_until = asip.instructions + std::min(beyond->instructions, reached + 256);
+    fast_.no_skip_until = asip.instructions + std::min(beyond->instructions, reached + 256);
   }
   if (beyond == points.begin()) return false;
   fast_.destination = {shortcut, &beyond[-1]};
-  fast_.takeoff = now_;
+  fast_.skip_start = now_;
   profiler_.end_instruction(asip, now_);
   asip.next_tick = now_ + fast_.destination->cycles;
   work_ += 2 * config_.columns;
   return true;
 }
 
-void Chip::land() {
+// Applies the changes that the skipped instructions would have made.
+void Chip::commit_skip() {
   const std::shared_ptr<const Checkpoint> point = std::move(fast_.destination);
   Asip& asip = asips_[kSimdIndex];
   for (const Cell& cell : point->cells) cell.in(asip) = cell.value;
@@ -112,14 +119,14 @@ void Chip::land() {
   for (const auto& [address, cycles] : point->spent) profiler_.add(asip, address, cycles);
 }
 
-// Afterwards `simd` has done all that it does before the present tick.
-void Chip::ground() {
+// Ends a skip early. Afterwards `simd` has done all that it does before the present tick.
+void Chip::cancel_skip() {
   if (!fast_.destination) return;
   Asip& asip = asips_[kSimdIndex];
-  if (asip.next_tick <= now_) return land();
+  if (asip.next_tick <= now_) return commit_skip();
   fast_.destination = nullptr;
   const Tick present = now_;
-  for (asip.next_tick = fast_.takeoff; asip.next_tick < present;) step_alone(asip);
+  for (asip.next_tick = fast_.skip_start; asip.next_tick < present;) step_alone(asip);
   now_ = present;
 }
 

@@ -8,7 +8,7 @@
 namespace vsoc::chip {
 
 void Chip::set_breakpoints(int index, const std::vector<uint32_t>& addresses, uint64_t from) {
-  ground();
+  cancel_skip();
   Breakpoints& own = breakpoints_.at(index);
   own.is_at.assign(addresses.empty() ? 0 : asips_[index].program.size(), false);
   for (const uint32_t address : addresses) own.is_at.at(address) = true;
@@ -25,14 +25,14 @@ bool Chip::is_at_breakpoint(int index, Tick tick) const {
 }
 
 void Chip::set_profiling(bool is_on) {
-  ground();
+  cancel_skip();
   profiler_.is_on = is_on;
   profiler_.restart(asips_, now_);
 }
 
 std::vector<Profiler::Cost> Chip::take_costs(int index) {
   if (!profiler_.is_on) throw std::invalid_argument("profiling is off");
-  ground();
+  cancel_skip();
   return profiler_.take(asips_.at(index), now_);
 }
 

@@ -1,3 +1,4 @@
+// The decoder reads the tables that the build generates from machine.toml.
 #include "chip/instruction.h"
 
 #include <array>

@@ -1,3 +1,4 @@
+// The noise model chooses keys and scales, and noise_kernels.cpp does the arithmetic.
 #include "chip/noise.h"
 
 #include <algorithm>
@@ -40,7 +41,7 @@ Key NoiseModel::key(Origin origin, Site site) const {
   return {static_cast<uint32_t>(bits), static_cast<uint32_t>(bits >> 32)};
 }
 
-// Good until the next call.
+// The draws are valid until the next call.
 Gaussian NoiseModel::fresh(Origin origin, Site site, double deviation) {
   if (deviation == 0) return {};
   kernels_->draw_normal(fresh_draws_.data(), count_, key(origin, site));

@@ -52,7 +52,7 @@ class Pardout {
     fifo.level += count;
     return room_for(count);
   }
-  // The same, for words that `fifo` has counted already.
+  // Returns room for words that `fifo` has counted already.
   uint16_t* room_for(size_t count) {
     if (written_ + count > words_.size()) words_.resize(2 * (written_ + count));
     written_ += count;

@@ -1,3 +1,4 @@
+// The PE array turns each instruction into kernel calls on the planes of its window.
 #include "chip/pe_array.h"
 
 #include <algorithm>
@@ -189,7 +190,7 @@ void PeArray::apply(const ColumnChanges& changes) {
   }
   combined = combined_.data();
   for (const PlaneChange& change : changes.planes) {
-    uint8_t* out = span(place_of(change.plane));
+    uint8_t* out = span(storage_index(change.plane));
     if (change.origins.empty()) {
       kernels_->look_up(out, classes_.data(), span_count_, change.table.data());
     } else {
@@ -204,9 +205,11 @@ void PeArray::apply(const ColumnChanges& changes) {
 }
 
 // Of a new array with a column for each class.
-void PeArray::become_model(const Classes& classes, const std::vector<Pin>& pins, int scope_depth) {
+void PeArray::become_model(const Classes& classes, const std::vector<UniformPlane>& uniforms,
+                           int scope_depth) {
   for (int x = 0; x < classes.count; ++x) charge_[x] = classes.lowest + x * classes.width;
-  for (const Pin& pin : pins) std::fill_n(plane(place_of(pin.plane)), columns_, pin.value);
+  for (const UniformPlane& uniform : uniforms)
+    std::fill_n(plane(storage_index(uniform.plane)), columns_, uniform.value);
   depth_ = scope_depth;
 }
 

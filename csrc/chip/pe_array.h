@@ -40,7 +40,7 @@ class PeArray {
   void add_charge(uint32_t amount);
   void compare_charge();
 
-  // For adding to: the values lack the common charge.
+  // These values lack the common charge, so they are good only for adding to.
   uint32_t* column_wires() { return charge_.data(); }
   void spread_common_charge();
   // A conversion begins with the first read pulse after `clear_charge`.
@@ -55,8 +55,9 @@ class PeArray {
   bool classify(const Classes& classes);
   uint32_t largest(const std::vector<uint32_t>& table) const;
   void apply(const ColumnChanges& changes);
-  void become_model(const Classes& classes, const std::vector<Pin>& pins, int scope_depth);
-  const uint8_t* bytes(int index) const { return plane(place_of(index)); }
+  void become_model(const Classes& classes, const std::vector<UniformPlane>& uniforms,
+                    int scope_depth);
+  const uint8_t* bytes(int index) const { return plane(storage_index(index)); }
   const Kernels& kernels() const { return *kernels_; }
 
   // For looking inside.
@@ -71,7 +72,7 @@ class PeArray {
  private:
   enum Plane { kFlags, kOff, kColumnLow, kColumnHigh, kScratchA, kScratchB, kFirstRegister };
 
-  static int place_of(int index) {
+  static int storage_index(int index) {
     return index == kFlagsPlane ? kFlags : index == kOffPlane ? kOff : kFirstRegister + index;
   }
   uint8_t* plane(int index) { return planes_.data() + index * stride_; }

@@ -1,3 +1,4 @@
+// The matrix counts the light of each row, and turns it into charge when the row is read.
 #include "chip/pixel_matrix.h"
 
 #include <algorithm>

@@ -63,7 +63,7 @@ class PixelMatrix {
 
   // The grey levels of the photo-FETs or the memory cells. With noise, it draws their electrons.
   void take_levels(bool of_stored, float* levels);
-  // Afterwards the matrix has no picture.
+  // Writes or reads the state. Afterwards the matrix has no picture.
   void transfer(Archive& archive, Tick now);
 
  private:

@@ -20,11 +20,11 @@ class Profiler {
   // Forgets all costs. An ASIP that is under way is in the instruction at its pc.
   void restart(const std::array<Asip, kAsipCount>& asips, Tick now) {
     for (const Asip& asip : asips) {
-      Lane& lane = lanes_[asip.index];
-      lane.costs.assign(is_on ? asip.program.size() + 1 : 0, {});
-      lane.place = asip.state == State::kIdle ? kNowhere : asip.pc + 1;
-      lane.since = now;
-      lane.stalls = asip.stalls_until(now);
+      Account& account = accounts_[asip.index];
+      account.costs.assign(is_on ? asip.program.size() + 1 : 0, {});
+      account.slot = asip.state == State::kIdle ? kNoAddress : asip.pc + 1;
+      account.since = now;
+      account.stalls = asip.stalls_until(now);
     }
   }
 
@@ -33,41 +33,41 @@ class Profiler {
   }
   // The time from now on is idle, or will be given with `add`.
   void end_instruction(const Asip& asip, Tick now) {
-    if (is_on) move(asip, now, kNowhere);
+    if (is_on) move(asip, now, kNoAddress);
   }
   void add(const Asip& asip, uint32_t address, Tick cycles) {
-    lanes_[asip.index].costs[address + 1].cycles += cycles;
+    accounts_[asip.index].costs[address + 1].cycles += cycles;
   }
 
-  // By address, since the last call. Only while it is on.
+  // Returns the costs by address since the last call. The profiler must be on.
   std::vector<Cost> take(const Asip& asip, Tick now) {
-    Lane& lane = lanes_[asip.index];
-    move(asip, now, lane.place);
-    std::vector<Cost> costs(lane.costs.begin() + 1, lane.costs.end());
-    lane.costs.assign(lane.costs.size(), {});
+    Account& account = accounts_[asip.index];
+    move(asip, now, account.slot);
+    std::vector<Cost> costs(account.costs.begin() + 1, account.costs.end());
+    account.costs.assign(account.costs.size(), {});
     return costs;
   }
 
  private:
-  static constexpr uint32_t kNowhere = 0;
+  static constexpr uint32_t kNoAddress = 0;
 
-  struct Lane {
-    std::vector<Cost> costs;  // by place: kNowhere, and then the addresses
-    uint32_t place = kNowhere;
+  struct Account {
+    std::vector<Cost> costs;  // by slot: kNoAddress, and then the addresses
+    uint32_t slot = kNoAddress;
     Tick since = 0, stalls = 0;
   };
 
-  void move(const Asip& asip, Tick now, uint32_t place) {
-    Lane& lane = lanes_[asip.index];
+  void move(const Asip& asip, Tick now, uint32_t slot) {
+    Account& account = accounts_[asip.index];
     const Tick stalls = asip.stalls_until(now);
-    lane.costs[lane.place].cycles += now - lane.since;
-    lane.costs[lane.place].stalls += stalls - lane.stalls;
-    lane.place = place;
-    lane.since = now;
-    lane.stalls = stalls;
+    account.costs[account.slot].cycles += now - account.since;
+    account.costs[account.slot].stalls += stalls - account.stalls;
+    account.slot = slot;
+    account.since = now;
+    account.stalls = stalls;
   }
 
-  std::array<Lane, kAsipCount> lanes_;
+  std::array<Account, kAsipCount> accounts_;
 };
 
 }  // namespace vsoc::chip

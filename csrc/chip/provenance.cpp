@@ -1,3 +1,4 @@
+// Each PE value is followed through the instructions of a shortcut that is being recorded.
 #include "chip/provenance.h"
 
 #include <algorithm>
@@ -65,9 +66,9 @@ bool Provenance::is_column_local(const Instruction& instruction) {
   return use.a < kSourceR0Left && use.b < kSourceR0Left;
 }
 
-Provenance::Provenance(int lanes, const std::vector<Pin>& pins, uint64_t counters)
+Provenance::Provenance(int lanes, const std::vector<UniformPlane>& uniforms, uint64_t counters)
     : lanes_(lanes), counters_(counters) {
-  for (const Pin& pin : pins) known_ |= bit(pin.plane);
+  for (const UniformPlane& uniform : uniforms) known_ |= bit(uniform.plane);
   for (uint8_t plane = 0; plane < kFlagsPlane; ++plane) {
     origins_[plane].assign(lanes, known_ & bit(plane) ? Origin{} : Origin{plane});
   }
@@ -115,7 +116,7 @@ std::optional<int> Provenance::follow_lane(const Use& use, const PeArray& pes, i
     return source < kSourceR0 ? static_cast<uint8_t>(source)
                               : pes.register_plane(source - kSourceR0)[lane];
   };
-  const auto culprit = [](Origin origin) {
+  const auto unknown_plane = [](Origin origin) {
     return origin.base == kNoPlane ? origin.low : origin.base;
   };
   int first = use.a, second = use.b;
@@ -124,9 +125,9 @@ std::optional<int> Provenance::follow_lane(const Use& use, const PeArray& pes, i
   const Flags old = use.reads_flags ? flags_[lane] : Flags{Flags::kKnown};
   Flags flags{Flags::kKnown};
 
-  if (!origin_of(second).known()) return culprit(origin_of(second));
+  if (!origin_of(second).known()) return unknown_plane(origin_of(second));
   if (use.op != Op::kPeMov && !(result.known() && old.kind == Flags::kKnown)) {
-    const int blamed = result.known() ? old.base : culprit(result);
+    const int blamed = result.known() ? old.base : unknown_plane(result);
     if (!(use.adds() || use.subtracts()) || !(counters_ & bit(blamed))) return blamed;
     const Flags::Kind carry = use.adds() ? Flags::kAdded : Flags::kSubtracted;
     flags = {Flags::kOpaque, static_cast<uint8_t>(blamed)};

@@ -1,6 +1,6 @@
 // While a shortcut is recorded: which PE values follow from the charge's class alone.
 //
-// Pinned planes start with their real value. The others start as zero, and each PE's Origin says
+// Uniform planes start with their real value. The others start as zero, and each PE's Origin says
 // what must be added to get the truth. That survives copying, and counting in 8 or 16 bits. Any
 // other use of such a value is an obstacle.
 #pragma once
@@ -17,7 +17,7 @@ namespace vsoc::chip {
 class Provenance {
  public:
   // `counters` has a bit for each register that may be counted on without being known.
-  Provenance(int lanes, const std::vector<Pin>& pins, uint64_t counters);
+  Provenance(int lanes, const std::vector<UniformPlane>& uniforms, uint64_t counters);
 
   // Call it before `pes` carry the instruction out. Returns the plane whose initial value is in the
   // way, if one is.
@@ -28,7 +28,7 @@ class Provenance {
 
   // Counting leaves flags that no table can give.
   bool has_open_flags() const { return open_flags_ > 0; }
-  // Only without open flags.
+  // It may be called only while no flags are open.
   std::vector<PlaneChange> changes(const PeArray& pes) const;
 
  private:

@@ -1,3 +1,4 @@
+// A shortcut is recorded in two runs: one finds its length and classes, and one its tables.
 #include "chip/recorder.h"
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 namespace vsoc::chip {
 namespace {
 
-constexpr int64_t kMostClasses = 16384, kMostCharge = 1 << 28;
+constexpr int64_t kMaxClasses = 16384, kMaxCharge = 1 << 28;
 // Checkpoints at `pe.any` thin out, so that at most this fraction of a loop is left to step.
 constexpr uint32_t kAnysPerGap = 64;
 // An instruction's fixed cost, and that of making a model, in the time that one column takes.
@@ -33,7 +34,7 @@ class Recorder::Footprint {
  public:
   std::vector<Cell> inputs;
 
-  // Before an instruction that will not trap.
+  // Call it before each instruction, which must not trap.
   void follow(const Asip& asip) {
     const Instruction& instruction = asip.instruction();
     const int base = asip.depth - instruction.pops, n = instruction.operands[0];
@@ -93,17 +94,17 @@ Recorder::Recorder(const Chip& chip, bool prefers_counters)
 }
 
 std::shared_ptr<const Shortcut> Recorder::record() {
-  // Each round pins another plane, or shortens the stretch.
-  for (uint64_t most = kLongest;;) {
+  // Each round takes another plane as uniform, or shortens the stretch.
+  for (uint64_t most = kMaxLength;;) {
     const Survey stretch = survey(most);
     length_ = std::max(length_, stretch.length);
-    if (stretch.length < kShortest) return nullptr;
+    if (stretch.length < kMinLength) return nullptr;
     if (auto shortcut = tabulate(stretch, most)) return shortcut;
   }
 }
 
 uint64_t Recorder::cost() const {
-  return 1 + work_ / (std::max(length_, kShortest) * (chip_.pes().window().count + kWorkPerStep));
+  return 1 + work_ / (std::max(length_, kMinLength) * (chip_.pes().window().count + kWorkPerStep));
 }
 
 // How far the code can be followed, and which charges it can tell apart. Neither depends on the
@@ -120,7 +121,7 @@ Recorder::Survey Recorder::survey(uint64_t most) {
     (amount > 0 ? taken : given) += std::abs(amount);
     divisor = std::gcd(divisor, amount);
     const int64_t width = std::max<int64_t>(divisor, 1), count = (taken + given) / width + 2;
-    if (count > kMostClasses || taken + given > kMostCharge || !step(model)) break;
+    if (count > kMaxClasses || taken + given > kMaxCharge || !step(model)) break;
     if (!exit_ && !compares) continue;  // unrolled code is followed to its last comparison
     found = {asip.instructions,
              {static_cast<int32_t>(-given - width), static_cast<int32_t>(width),
@@ -129,12 +130,13 @@ Recorder::Survey Recorder::survey(uint64_t most) {
   return found;
 }
 
-// Null if it has to be tried again: with a new pin, or with at most `shorter` instructions.
+// Returns null if it has to be tried again: with another uniform plane, or with at most `shorter`
+// instructions.
 std::shared_ptr<const Shortcut> Recorder::tabulate(const Survey& stretch, uint64_t& shorter) {
   const Classes& classes = stretch.classes;
   Chip model = make_model(classes);
   const Asip& asip = model.asip(kSimdIndex);
-  Provenance provenance(classes.count, pins_, counters_);
+  Provenance provenance(classes.count, uniforms_, counters_);
   Footprint footprint;
   std::map<uint32_t, Tick> spent;
   auto shortcut = std::make_shared<Shortcut>();
@@ -154,7 +156,7 @@ std::shared_ptr<const Shortcut> Recorder::tabulate(const Survey& stretch, uint64
   while (asip.instructions < stretch.length) {
     const Instruction& instruction = asip.instruction();
     if (instruction.op == Op::kPeAny) {
-      if (anys >= next_gap_at && asip.instructions >= kShortest && !provenance.has_open_flags()) {
+      if (anys >= next_gap_at && asip.instructions >= kMinLength && !provenance.has_open_flags()) {
         add_checkpoint();
         next_gap_at = anys + 1 + anys / kAnysPerGap;
       }
@@ -169,7 +171,7 @@ std::shared_ptr<const Shortcut> Recorder::tabulate(const Survey& stretch, uint64
     }
     if (const auto plane = provenance.follow(instruction, model.pes())) {
       if (const auto value = chip_.pes().common_value(*plane)) {
-        pins_.push_back({*plane, *value});
+        uniforms_.push_back({*plane, *value});
       } else {
         shorter = last_clean;
       }
@@ -181,14 +183,14 @@ std::shared_ptr<const Shortcut> Recorder::tabulate(const Survey& stretch, uint64
     cycles += asip.next_tick - model.now();
     if (!provenance.has_open_flags()) last_clean = asip.instructions;
   }
-  if (provenance.has_open_flags() || asip.instructions < kShortest) {
+  if (provenance.has_open_flags() || asip.instructions < kMinLength) {
     shorter = last_clean;
     return nullptr;
   }
   add_checkpoint();
   shortcut->nesting = nesting_;
   shortcut->inputs = std::move(footprint.inputs);
-  shortcut->pins = pins_;
+  shortcut->uniforms = uniforms_;
   shortcut->classes = classes;
   if (anys > 0) shortcut->anys_passed = std::move(passed);
   return shortcut;
@@ -203,7 +205,7 @@ Chip Recorder::make_model(const Classes& classes) {
   Asip& asip = model.asips_[kSimdIndex] = start_;
   asip.instructions = asip.next_tick = 0;
   std::fill(asip.frames.begin(), asip.frames.end(), Frame{});  // the stretch leaves them alone
-  model.pes_.become_model(classes, pins_, nesting_.scopes);
+  model.pes_.become_model(classes, uniforms_, nesting_.scopes);
   work_ += kWorkPerModel;
   return model;
 }
@@ -238,7 +240,7 @@ bool Recorder::can_follow(const Chip& model) const {
   }
 }
 
-// False if the instruction traps.
+// Returns false if the instruction traps.
 bool Recorder::step(Chip& model) {
   Asip& asip = model.asips_[kSimdIndex];
   const bool asks = asip.instruction().op == Op::kPeAny;

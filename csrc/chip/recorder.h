@@ -1,5 +1,5 @@
 // Makes a Shortcut by running `simd`'s next instructions on a model: a chip of its own, with one
-// column for each class of charge. So a shortcut has no idea of any instruction but stepping's.
+// column for each class of charge. So only stepping defines what an instruction does.
 //
 // The stretch ends where the loop that it starts with does, or before the first instruction that
 // traps, reaches beyond `simd` or beyond a PE's own column, or needs a value that is not known.
@@ -17,14 +17,15 @@ namespace vsoc::chip {
 
 class Recorder {
  public:
-  static constexpr uint64_t kShortest = 32, kLongest = 16384;  // instructions
+  static constexpr uint64_t kMinLength = 32, kMaxLength = 16384;  // instructions
 
-  // A register that is the same in all PEs is best pinned, unless it changes from row to row.
+  // A register that is the same in all PEs is best taken as uniform, unless it changes from row to
+  // row.
   Recorder(const Chip& chip, bool prefers_counters);
 
-  // Null if too little can be skipped.
+  // Returns null if too little can be skipped.
   std::shared_ptr<const Shortcut> record();
-  // What that has cost, as a multiple of stepping the stretch.
+  // Returns what `record` has cost, as a multiple of stepping the stretch.
   uint64_t cost() const;
 
  private:
@@ -50,7 +51,7 @@ class Recorder {
   // A loop that runs while any PE has charge is followed until it has drained this much: well past
   // white, and past the present row.
   int64_t reach_ = 1 << 17;
-  std::vector<Pin> pins_;
+  std::vector<UniformPlane> uniforms_;
   uint64_t work_ = 0, length_ = 0;
 };
 

@@ -15,7 +15,7 @@
 
 namespace vsoc::chip {
 
-// PE registers by their numbers, and these.
+// The plane of a PE register has that register's number, and the other planes have these.
 inline constexpr int kFlagsPlane = 32, kOffPlane = 33, kNoPlane = 255;
 
 // A plane's value that is not known while recording: the initial value of plane `base` is added to
@@ -78,16 +78,16 @@ struct Nesting {
 };
 
 // A plane that has one value in all PEs that are on.
-struct Pin {
+struct UniformPlane {
   int plane;
   uint8_t value;
 };
 
 struct Shortcut {
-  // It holds where these do.
+  // The shortcut applies only to a state that matches these three.
   Nesting nesting;
   std::vector<Cell> inputs;
-  std::vector<Pin> pins;
+  std::vector<UniformPlane> uniforms;
 
   Classes classes;
   std::vector<uint32_t> anys_passed;    // by class, until its PE is first off at one; empty if none

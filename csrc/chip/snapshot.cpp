@@ -26,8 +26,8 @@ void transfer(Archive& archive, Asip& asip, const Config& config, Tick now) {
   archive.array(asip.stack.data(), asip.depth);
   asip.frames.resize(archive.length(asip.frames.size(), config.return_depth, "return stack"));
   for (Frame& frame : asip.frames) {
-    archive.fields(frame.resume, frame.end, frame.turn, frame.turns);
-    const bool is_loop = frame.end <= asip.program_words() && frame.turn < frame.turns;
+    archive.fields(frame.resume, frame.end, frame.iteration, frame.trip_count);
+    const bool is_loop = frame.end <= asip.program_words() && frame.iteration < frame.trip_count;
     archive.require(frame.resume <= asip.program_words() && (is_loop || frame.end == Frame::kCall),
                     "return address");
   }
@@ -37,7 +37,7 @@ void transfer(Archive& archive, Asip& asip, const Config& config, Tick now) {
 
 std::string Chip::save() const {
   Chip copy = *this;
-  copy.ground();
+  copy.cancel_skip();
   Archive archive;
   copy.transfer(archive);
   return std::move(archive).written();
@@ -45,11 +45,11 @@ std::string Chip::save() const {
 
 void Chip::restore(std::string_view bytes) {
   Chip copy = *this;
-  copy.ground();
+  copy.cancel_skip();
   Archive archive(bytes);
   copy.transfer(archive);
   archive.require(archive.is_used_up(), "length");
-  copy.fast_.resting_until = 0;
+  copy.fast_.no_skip_until = 0;
   copy.profiler_.restart(copy.asips_, copy.now_);
   *this = std::move(copy);
 }

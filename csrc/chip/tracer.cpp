@@ -1,3 +1,4 @@
+// The tracer compares the chip before and after each tick in which something is due.
 #include "chip/tracer.h"
 
 #include <algorithm>
@@ -5,7 +6,7 @@
 namespace vsoc::chip {
 namespace {
 
-constexpr int kMostArguments = 3;
+constexpr int kMaxArguments = 3;
 
 bool reaches_beyond_its_asip(const Instruction& instruction) {
   switch (instruction.op) {
@@ -40,7 +41,7 @@ Stop Tracer::run(Chip& chip, Tick max_cycles, const std::function<bool()>& inter
   return chip.run(limit - chip.now(), interrupted);
 }
 
-// Nothing happens before that tick.
+// Runs up to and including `tick`, before which nothing is due.
 Stop Tracer::run_tick(Chip& chip, Tick tick, const std::function<bool()>& interrupted) {
   std::array<uint32_t, kAsipCount> pcs;
   std::array<uint64_t, kAsipCount> counts;
@@ -51,9 +52,8 @@ Stop Tracer::run_tick(Chip& chip, Tick tick, const std::function<bool()>& interr
     is_due[index] = chip.asip(index).next_tick == tick;
   }
   const Asip& matrix = chip.asip(0);
-  Word items[kMostArguments] = {};
-  if (const int count = matrix.instruction().pops;
-      count <= std::min(matrix.depth, kMostArguments)) {
+  Word items[kMaxArguments] = {};
+  if (const int count = matrix.instruction().pops; count <= std::min(matrix.depth, kMaxArguments)) {
     std::copy_n(matrix.stack.begin() + (matrix.depth - count), count, items);
   }
   const size_t delivered = chip.pardout().delivered_count();

@@ -41,9 +41,9 @@ class Tracer {
     values_.fill(kUnknown);
   }
 
-  // As Chip::run.
+  // Runs the chip as Chip::run does, and records what changes.
   Stop run(Chip& chip, Tick max_cycles, const std::function<bool()>& interrupted);
-  // For what the host has done to the chip.
+  // Records what the host has done to the chip.
   void sample(const Chip& chip) { sample_at(chip, chip.now(), chip.now()); }
 
   std::vector<Change> take() { return std::exchange(changes_, {}); }

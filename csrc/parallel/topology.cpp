@@ -1,3 +1,4 @@
+// The cores, the caches and the CPU quota are read from the operating system.
 #include "parallel/topology.h"
 
 #include <unistd.h>

@@ -1,3 +1,4 @@
+// The CPU and the variable VSOC_ISA decide which instruction set the kernels use.
 #include "simd/cpu.h"
 
 #include <cstdlib>

@@ -134,7 +134,7 @@ def test_many_random_frames(first):
 def test_bounds_hold_when_loops_are_summed_up_early(seed, monkeypatch):
     frame = Frame(seed)
     monkeypatch.setattr(traces, "_TRACE_STEPS", 400)
-    monkeypatch.setattr(explorer, "_PATIENCE", 1)
+    monkeypatch.setattr(explorer, "_VISITS_BEFORE_WIDENING", 1)
     low, high = frame.program.timing(frame.config, frame.settings).cycles
     assert low <= frame.run(frame.program)[1].cycles <= (high or np.inf)
 

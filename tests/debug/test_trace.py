@@ -96,7 +96,7 @@ def test_a_vcd_file_holds_every_change(tmp_path, clock_hz, unit, period):
 
 
 def test_the_timeline_s_areas_are_the_stalls(tmp_path, monkeypatch):
-    monkeypatch.setattr(timeline, "_MOST_BINS", 20)
+    monkeypatch.setattr(timeline, "_MAX_BINS", 20)
     trace, frame = traced()
     whole, close_up = trace.plot().axes
     areas = (a.get_data() for a in whole.patches if a.get_label().startswith("waits"))
@@ -111,7 +111,7 @@ def test_the_timeline_s_areas_are_the_stalls(tmp_path, monkeypatch):
 
 def test_a_full_trace_is_not_taken_for_the_whole(monkeypatch, tmp_path):
     whole, _ = traced()
-    monkeypatch.setattr(watch, "MOST_CHANGES", 100)
+    monkeypatch.setattr(watch, "MAX_CHANGES", 100)
     trace, frame = traced()
     assert np.array_equal(frame.image, 255 - SCENE)
     assert 4096 < trace.end < frame.stats.cycles

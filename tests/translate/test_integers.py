@@ -7,7 +7,7 @@ from helpers import define, programmed
 
 from vsoc import convert, iasm, matrix, readout, simd
 from vsoc.translate.analysis import Analysis
-from vsoc.translate.context import Pixels
+from vsoc.translate.context import MatrixInfo
 from vsoc.translate.entries import entry_of
 from vsoc.translate.ir import OPERATORS
 
@@ -216,7 +216,7 @@ def test_the_ir_prints():
         b = 2
         return a + b * 3
 
-    text = str(Analysis(Pixels(1)).typed(entry_of(f), ()))
+    text = str(Analysis(MatrixInfo(1)).typed(entry_of(f), ()))
     assert text.splitlines()[:3] == ["def f(a):", " b1:", "  jump b2"]
     assert "  return (a + 6)" in text
 

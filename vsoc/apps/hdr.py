@@ -25,10 +25,10 @@ from vsoc.translate.namespaces import matrix, readout, simd
 from vsoc.translate.pe import pe
 
 _EXPOSURES, _RATIO_BITS = 3, 4
-_LONGEST_BASE = 128  # in steps of 16 master cycles; 256 times as much still fits a word
+_MAX_BASE = 128  # in steps of 16 master cycles; 256 times as much still fits a word
 _CLIPPED, _BRIGHT = 240, 112  # grey levels; what is below the second may be doubled
 _SPARED_BITS = 12  # one pixel in 4096 may be clipped
-_MOST_TRIES = 8
+_MAX_TRIES = 8
 
 
 class Bracketing(skeletons.BaseSkeleton):
@@ -39,7 +39,7 @@ class Bracketing(skeletons.BaseSkeleton):
         self.add_slot("ADC", simd, mandatory=True)
         self.add_option("roi", self._set_region)
         self.set("roi", (0, 0), (chip.config.columns, chip.config.rows))
-        self._base = readout.var(_LONGEST_BASE, keep=True)  # each frame starts from the last one's
+        self._base = readout.var(_MAX_BASE, keep=True)  # each frame starts from the last one's
 
     def _set_region(self, origin: Any, size: Any) -> Settings:
         geometry = Geometry.whole(self.chip.config).with_region(origin, size, self.chip.config)
@@ -104,7 +104,7 @@ class Bracketing(skeletons.BaseSkeleton):
     @readout.assign()
     def readout_main(self) -> None:
         spared = readout.i32(WIDTH) * HEIGHT >> _SPARED_BITS
-        for _ in range(_MOST_TRIES):
+        for _ in range(_MAX_TRIES):
             self._announce(-self._base)
             bright, clipped = readout.i32(0), readout.i32(0)
             for _ in range(HEIGHT):
@@ -112,7 +112,7 @@ class Bracketing(skeletons.BaseSkeleton):
                 clipped += self._flagged()
             if clipped > spared and self._base > 1:
                 self._base >>= 1
-            elif bright <= spared and self._base < _LONGEST_BASE:
+            elif bright <= spared and self._base < _MAX_BASE:
                 self._base <<= 1
             else:
                 break

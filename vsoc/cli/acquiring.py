@@ -108,7 +108,7 @@ class _Run:
     def results(self, views: Iterator[_View]) -> Iterator[tuple[Result, _View]]:
         """Frames overlap only while the scene stays, so that none sees two pictures."""
         chip, stream = self.app.skeleton.chip, self.app.frames()
-        is_still = not video.is_video(self.request.scene) and self.request.app not in _STORIES
+        is_still = not video.is_video(self.request.scene) and self.request.app not in _ANIMATIONS
         is_continuous = is_still and (self.request.frames or 1) > 1
         for view in _with_progress(itertools.chain([self.view], views), self.request):
             if view is not self.view:
@@ -127,7 +127,8 @@ class _Run:
             yield f"the video has ended after {self.count:,} frame(s)"
         holds_all = _gives_video(request) or request.output.suffix.lower() == ".npy"
         which = f"{self.count:,} frames, the last" if holds_all else f"frame {self.count:,} only"
-        yield f"{request.output}{f' ({which})' * (self.count > 1)}: {self.last.summary}"
+        name = f"{request.output} ({which})" if self.count > 1 else request.output
+        yield f"{name}: {self.last.summary}"
         yield str(chip.stats)
         if request.shutter in ("rolling", "global"):
             *_, steady = self.app.frames(2)
@@ -163,10 +164,10 @@ def _views(request: Request) -> Iterator[_View]:
             yield _View(light_of(picture, *size, request.white, name), frame)
         return
     still = _View(light_of(request.scene, *size, request.white))
-    if request.app not in _STORIES:
+    if request.app not in _ANIMATIONS:
         yield from itertools.repeat(still, request.frames or 1)
         return
-    story, length = _STORIES[request.app]
+    story, length = _ANIMATIONS[request.app]
     yield from (story(still.light, n) for n in range(request.frames or length))
 
 
@@ -194,7 +195,7 @@ def _entering(light: Array, frame: int) -> _View:
 
 
 # Nothing happens in a photo, so the apps that look for change get a few frames made from it.
-_STORIES: dict[str | None, tuple[Callable[[Array, int], _View], int]] = {
+_ANIMATIONS: dict[str | None, tuple[Callable[[Array, int], _View], int]] = {
     "motion": (_moving, 2),
     "presence": (_entering, 3),
 }

@@ -22,7 +22,7 @@ from vsoc.support.main_module import main_module
 from vsoc.translate import ir
 from vsoc.translate.analysis import Analysis
 from vsoc.translate.back.render import comment
-from vsoc.translate.context import Pixels
+from vsoc.translate.context import MatrixInfo
 from vsoc.translate.convert import require_assigned
 from vsoc.translate.entries import Entry, entry_of
 
@@ -145,7 +145,7 @@ def _programs(entries: Sequence[Entry]) -> list[build.Source]:
 
 
 def _needs_rows(entry: Entry) -> bool:
-    analysis = Analysis(Pixels(ChipConfig().rows))
+    analysis = Analysis(MatrixInfo(ChipConfig().rows))
     functions = [analysis.built(each) for each in analysis.reached([entry])]
     has_loop = any(
         block.exit.kind == "rows" for each in functions for block in each.blocks.values()

@@ -80,11 +80,13 @@ def run(
     work = _work(file, arguments, bench, chip_options, sources, output)
     with messages_apart_from([output]):
         with watching(
-            lambda each: each.profile() if profile else runtime_of(each).watch.closely()
+            lambda each: each.profile() if profile else runtime_of(each).watch.watching_pixels()
         ) as chips:
             work()
         for number, (ran, report) in enumerate(chips.that_ran(file), 1):
-            print(*[f"\nchip {number}:"] * chips.are_several, ran.stats, sep="\n")
+            if chips.are_several:
+                print(f"\nchip {number}:")
+            print(ran.stats)
             if report:
                 print(f"\n{report}")
 
@@ -148,7 +150,7 @@ def trace(
             raise Error(failure.diagnostics + error.diagnostics) if failure else error from None
         cycles = f"cycles {max(start or 0, last.start):,} to {min(end or last.end, last.end):,}"
         with messages_apart_from(outputs):
-            print(f"{output}: {cycles}{' of the last chip' * chips.are_several}")
+            print(f"{output}: {cycles}{' of the last chip' if chips.are_several else ''}")
     if failure:
         raise failure
 
@@ -208,7 +210,9 @@ def _show(words: Words, gpio: int, output: Path | None) -> None:
                 file.write(words.astype("<u2").tobytes())
         print(f"{output}: {len(words):,} word(s)")
     else:
-        shown = [*map(str, words[:_SHOWN_WORDS]), *["..."] * (len(words) > _SHOWN_WORDS)]
-        print(f"{len(words):,} word(s) from PARDOUT{':' * bool(shown)}", *shown)
+        shown = [*map(str, words[:_SHOWN_WORDS])]
+        if len(words) > _SHOWN_WORDS:
+            shown.append("...")
+        print(f"{len(words):,} word(s) from PARDOUT{':' if shown else ''}", *shown)
     if gpio:
         print(f"GPIO outputs: {gpio:#06x}")

@@ -19,7 +19,7 @@ from vsoc.support.main_module import run_as_main
 from vsoc.support.outputs import check_outputs
 
 T = TypeVar("T")
-_MOST_CHIPS = 8  # a sweep may create thousands
+_MAX_CHIPS = 8  # a sweep may create thousands
 
 
 class Chips(Generic[T]):
@@ -34,7 +34,7 @@ class Chips(Generic[T]):
         stack = ExitStack()
         with self._lock.own:
             self._all.append((chip, stack.enter_context(self._watch(chip)), stack))
-            dropped, self._all = self._all[:-_MOST_CHIPS], self._all[-_MOST_CHIPS:]
+            dropped, self._all = self._all[:-_MAX_CHIPS], self._all[-_MAX_CHIPS:]
         for *_, stack in dropped:  # outside the lock, as it waits for that chip's frame
             stack.close()
 

@@ -7,14 +7,14 @@ from functools import partial
 from typing import Any, Self
 
 from vsoc.arguments import is_integer
+from vsoc.debug.chip_view import ChipView, Position
 from vsoc.debug.errors import DebugError
-from vsoc.debug.inside import Inside, Position
 from vsoc.debug.session import NEVER, Breakpoint, DebugSession
 from vsoc.debug.snapshot import Layout
-from vsoc.debug.source_map import asip_named, other_lines, resolve
+from vsoc.debug.source_map import asip_named, breakpoint_addresses, other_lines
 
 
-class Debugger(Inside):
+class Debugger(ChipView):
     """From `VSoC.debug`. The chip stands between two master cycles until you move it on.
 
     The methods that do return the position at which an ASIP has stopped, or else None. If the chip
@@ -55,7 +55,7 @@ class Debugger(Inside):
         if not (line is None or is_integer(line)) or not (when is None or callable(when)):
             raise DebugError("a breakpoint's line is an integer, and its `when` a function")
         with self._session.watch.lock:
-            resolve(self._session.watch.driver.program, place, line)
+            breakpoint_addresses(self._session.watch.driver.program, place, line)
             condition = None if when is None else partial(when, self)
             self._session.breakpoints.append(Breakpoint(place, line, condition))
 

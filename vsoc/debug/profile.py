@@ -122,7 +122,8 @@ class Profile:
 
 def _table(asip: str, lines: list[LineCost], total: int) -> str:
     lines = sorted(lines, key=lambda each: -each.cycles - each.stalls)
-    if rest := lines[_SHOWN_LINES + 1 :] and lines[_SHOWN_LINES:]:
+    if len(lines) > _SHOWN_LINES + 1:
+        rest = lines[_SHOWN_LINES:]
         cycles, stalls = sum(each.cycles for each in rest), sum(each.stalls for each in rest)
         others = LineCost(asip, f"{len(rest)} more lines", 0, "", cycles, stalls)
         lines = [*lines[:_SHOWN_LINES], others]
@@ -133,7 +134,7 @@ def _table(asip: str, lines: list[LineCost], total: int) -> str:
             f"{each.cycles / total:.1%}",
             f"{each.stalls:,}" if each.stalls else "",
             each.source[: _SOURCE_WIDTH - 3] + "..."
-            if each.source[_SOURCE_WIDTH:]
+            if len(each.source) > _SOURCE_WIDTH
             else each.source,
         ]
         for each in lines

@@ -7,10 +7,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from vsoc.debug.chip_view import Position, position_of
 from vsoc.debug.errors import DebugError
 from vsoc.debug.host_thread import HostThread
-from vsoc.debug.inside import Position, position_of
-from vsoc.debug.source_map import Addresses, resolve
+from vsoc.debug.source_map import Addresses, breakpoint_addresses
 from vsoc.debug.watch import Watch
 from vsoc.isa.executable import Executable
 from vsoc.isa.table import ASIPS
@@ -32,7 +32,7 @@ class Breakpoint:
         if program is not self.program:
             self.program, self.addresses = program, {}
             with suppress(DebugError):  # the host code has loaded a program without that place
-                self.addresses = resolve(program, self.place, self.line)
+                self.addresses = breakpoint_addresses(program, self.place, self.line)
         return self.addresses.get(asip, set())
 
 
@@ -53,7 +53,7 @@ class DebugSession:
             self.host.abandon()
 
     def start(self, action: Callable[[], Any]) -> None:
-        self._watching.enter_context(self.watch.closely())
+        self._watching.enter_context(self.watch.watching_pixels())
         try:
             self.host.start(action)
         finally:

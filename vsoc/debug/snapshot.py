@@ -56,7 +56,8 @@ class Snapshot:
     _last_frame: LastFrame
 
     def __repr__(self) -> str:
-        return f"<Snapshot at cycle {self.cycle:,}{', within a run' * self._is_within_run}>"
+        where = ", within a run" if self._is_within_run else ""
+        return f"<Snapshot at cycle {self.cycle:,}{where}>"
 
     def save(self, path: PathLike) -> None:
         """Write a file for `Snapshot.load`. Raises vsoc.Error."""
@@ -157,7 +158,7 @@ def restore(
             values = spec_of(storage).from_words(at_start)
             contents.write(storage, values if isinstance(storage, Array) else values[0])
             contents.note_end(storage, at_end)
-        with watch.jumping_in_time():
+        with watch.restoring():
             watch.simulator.restore(snapshot._state, snapshot._scene_start)
     except (TypeError, ValueError) as error:
         raise DebugError(f"the snapshot is damaged: {error}") from None

@@ -70,7 +70,7 @@ def breakpoint_target(place: object) -> object:
     return place
 
 
-def resolve(program: Executable, place: object, line: int | None) -> Addresses:
+def breakpoint_addresses(program: Executable, place: object, line: int | None) -> Addresses:
     """Where control enters a function, a library element, a line or a label."""
     place = breakpoint_target(place)
     if callable(place) and not hasattr(place, "__code__") and not isinstance(place, type):

@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from vsoc.debug.signals import Integers, Recording, Signal
 from vsoc.isa.table import ASIPS, table
+from vsoc.support.arithmetic import ceil_div
 
 # Okabe and Ito's colours, which most colour-blind readers can tell apart.
 _KINDS = {
@@ -37,7 +38,7 @@ _LINKS: dict[str, tuple[str, Any]] = {
     "start": ("remote call", "--"),
 }
 _HALF_LANE = 0.3
-_MOST_BINS, _MOST_MARKS, _CLOSE_ROWS = 500, 100, 3
+_MAX_BINS, _MAX_MARKS, _CLOSE_ROWS = 500, 100, 3
 
 
 def draw(recording: Recording, *, with_close_up: bool) -> Figure:
@@ -79,13 +80,13 @@ def _close_up(recording: Recording) -> Recording | None:
 def _edges(state: Signal, view: Recording) -> Integers:
     """Bins of equal width would beat against the rows, so they end where a state recurs."""
     edges = np.unique(np.append(state.cycles, view.end))
-    if len(edges) <= _MOST_BINS:
+    if len(edges) <= _MAX_BINS:
         return edges
     counts = np.bincount(state.values)
-    recurring = min(np.flatnonzero(counts > _MOST_BINS // 10), key=lambda each: counts[each])
+    recurring = min(np.flatnonzero(counts > _MAX_BINS // 10), key=lambda each: counts[each])
     ends = state.cycles[state.values == recurring]
-    is_long = np.diff(edges) * _MOST_BINS > view.end - view.start
-    kept = ends[:: 2 * -(-len(ends) // _MOST_BINS)], edges[:-1][is_long], edges[1:][is_long]
+    is_long = np.diff(edges) * _MAX_BINS > view.end - view.start
+    kept = ends[:: 2 * ceil_div(len(ends), _MAX_BINS)], edges[:-1][is_long], edges[1:][is_long]
     return np.unique(np.concatenate([edges[[0, -1]], *kept]))
 
 
@@ -115,13 +116,13 @@ def _draw_events(axes: Axes, view: Recording) -> None:
         return view.signals[name].between(view.start, view.end)
 
     for name, (label, marker) in _MARKS.items():
-        if 0 < len(cycles := events(name).cycles) <= _MOST_MARKS:
+        if 0 < len(cycles := events(name).cycles) <= _MAX_MARKS:
             height = ASIPS.index(name.split(".")[0]) - _HALF_LANE - 0.1
             axes.plot(cycles, [height] * len(cycles), marker, color="black", ms=5, label=label)
     for event, (label, style) in _LINKS.items():
         each = [events(f"{asip}.{event}") for asip in ASIPS]
         links = {(int(a), int(b)) for _, *both in each for a, b in zip(*both, strict=True)}
-        if 0 < len(links) <= _MOST_MARKS:
+        if 0 < len(links) <= _MAX_MARKS:
             lanes = [[n for n in range(len(ASIPS)) if members >> n & 1] for _, members in links]
             cycles_at = [cycle for cycle, _ in links]
             tops, bottoms = list(map(min, lanes)), list(map(max, lanes))

@@ -18,7 +18,7 @@ from vsoc.support.files import PathLike, format_of, replacing
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_CHANGES = 1 << 23
+MAX_CHANGES = 1 << 23
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -106,7 +106,7 @@ class Trace:
             if suffix in _PICTURES:
                 self.plot(start=start, end=end).savefig(file, format=suffix[1:])
             else:
-                from vsoc.debug.value_dump import write
+                from vsoc.debug.vcd_file import write
 
                 write(file, self._recording(start, end))
 

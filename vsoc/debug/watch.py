@@ -12,7 +12,7 @@ from vsoc import _core
 from vsoc.debug.errors import DebugError
 from vsoc.debug.hazards import Hazard
 from vsoc.debug.profile import CycleCounts, Profile
-from vsoc.debug.trace import MOST_CHANGES, Trace, TraceBuffer
+from vsoc.debug.trace import MAX_CHANGES, Trace, TraceBuffer
 from vsoc.isa.table import ASIPS
 from vsoc.sim.driver import Driver
 from vsoc.sim.simulator import Simulator
@@ -44,7 +44,7 @@ class Watch:
                 hazard.warn(self._program, self.simulator.config)
 
     @contextmanager
-    def closely(self) -> Iterator[None]:
+    def watching_pixels(self) -> Iterator[None]:
         """Highlights clip in many good frames, so only those who look closely are told."""
         self._count_watchers(+1)
         try:
@@ -60,7 +60,7 @@ class Watch:
             self._profiles.append(counts)
             self._native.set_profiling(True)
         try:
-            with self.closely():
+            with self.watching_pixels():
                 yield Profile(counts)
         finally:
             with self.lock:
@@ -74,10 +74,10 @@ class Watch:
             if self._trace:
                 raise DebugError("this chip is being traced already")
             buffer = self._trace = TraceBuffer(self._native.now(), detail, self._collect)
-            self.simulator.tracer = _core.Tracer(detail, MOST_CHANGES)
+            self.simulator.tracer = _core.Tracer(detail, MAX_CHANGES)
             self.simulator.tracer.sample(self._native)
         try:
-            with self.closely():
+            with self.watching_pixels():
                 yield Trace(buffer, self.simulator.config.clock_hz)
         finally:
             with self.lock:
@@ -85,7 +85,7 @@ class Watch:
                 self._trace = self.simulator.tracer = None
 
     @contextmanager
-    def jumping_in_time(self) -> Iterator[None]:
+    def restoring(self) -> Iterator[None]:
         if self._trace:
             raise DebugError("a snapshot cannot be restored during a trace")
         self._collect()

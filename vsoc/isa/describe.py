@@ -36,8 +36,10 @@ def describe(
 
 def _types(kind: OperandKind) -> list[str]:
     """The assembler's types in which an operand may be written."""
-    number = "expr" if kind.name in _TAKE_LABELS else "int"
-    return [kind.name] * bool(kind.symbols) + [number] * bool(kind.numbers)
+    types = [kind.name] if kind.symbols else []
+    if kind.numbers:
+        types.append("expr" if kind.name in _TAKE_LABELS else "int")
+    return types
 
 
 def _insert(cdfg: Cdfg, instruction: Instruction, types: tuple[str, ...], *values: Any) -> None:

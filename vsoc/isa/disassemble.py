@@ -27,8 +27,10 @@ def disassemble(words: Iterable[int], asip: str) -> str:
     labelled = {target for target in targets if target is not None and target <= len(words)}
     lines = [f'[:{asip}] .import "asip_{asip}"', f"[main:{asip}] {{"]
     for address in range(len(words) + 1):
-        lines += [f"[at_{address}]"] * (address in labelled)
-        for word in words[address : address + 1]:
+        if address in labelled:
+            lines.append(f"[at_{address}]")
+        if address < len(words):
+            word = words[address]
             text = disassemble_word(word, asip, labelled)
             lines.append(f"  {text:<32}; {address:4}  {word:08x}")
     return "\n".join([*lines, "}\n"])

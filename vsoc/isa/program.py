@@ -70,7 +70,7 @@ class Program:
         )
 
     def _job(self, on: object, settings: object) -> Job:
-        from vsoc.isa.timing.conditions import job_of
+        from vsoc.isa.timing.initial_state import job_of
 
         run = next_run(on, self._executable.manifest)
         self._executable.check_fits(run.machine.program_words)

@@ -12,8 +12,8 @@ from vsoc.translate.namespaces import matrix
 from vsoc.translate.pe import MAX_TIMES
 from vsoc.translate.storage import Parameter, checked
 
-_WIDEST = 255
-_MOST_TAPS = 127  # so many pulses of the widest kind on white pixels still fit a column's charge
+_MAX_WIDTH = 255
+_MAX_TAPS = 127  # so many pulses of the widest kind on white pixels still fit a column's charge
 
 
 class AnalogKernel(Element):
@@ -28,16 +28,16 @@ class AnalogKernel(Element):
     def __init__(self, kernel: Any, *, unit: int | None = None) -> None:
         weights = as_kernel(kernel)
         weights = weights[:, 0] if weights.shape[1:] == (1,) else weights
-        if weights.ndim != 1 or len(weights) % 2 == 0 or len(weights) > _MOST_TAPS:
+        if weights.ndim != 1 or len(weights) % 2 == 0 or len(weights) > _MAX_TAPS:
             raise Error(
-                f"an analog kernel is a column of an odd number of weights, up to {_MOST_TAPS}, "
+                f"an analog kernel is a column of an odd number of weights, up to {_MAX_TAPS}, "
                 f"but this has the shape {weights.shape}",
                 hint="pulses add rows; filter across the columns with filters.Linear",
             )
         if unit is None:
             units = (MAX_TIMES >> shift for shift in range(MAX_TIMES.bit_length()))
             unit = next(
-                (each for each in units if abs(rounded(weights * each)).max() <= _WIDEST), 1
+                (each for each in units if abs(rounded(weights * each)).max() <= _MAX_WIDTH), 1
             )
         self.kernel: Reals = weights
         """The real weights."""
@@ -45,17 +45,20 @@ class AnalogKernel(Element):
         """The width of the pulse for a weight of 1."""
         self.widths: Integers = rounded(weights * self.unit)
         """The whole widths of the pulses."""
-        if abs(self.widths).max() > _WIDEST:
+        if abs(self.widths).max() > _MAX_WIDTH:
             raise Error(
                 f"the weight {weights[abs(weights).argmax()]:g} is beyond the pulse range: with a "
-                f"unit of {self.unit}, weights reach from {-_WIDEST / self.unit:g} to "
-                f"{_WIDEST / self.unit:g}",
-                hint="scale the kernel down"
-                + ", or make the AnalogKernel with a smaller `unit`" * (self.unit > 1),
+                f"unit of {self.unit}, weights reach from {-_MAX_WIDTH / self.unit:g} to "
+                f"{_MAX_WIDTH / self.unit:g}",
+                hint="scale the kernel down, or make the AnalogKernel with a smaller `unit`"
+                if self.unit > 1
+                else "scale the kernel down",
             )
         self.error = worst_error(weights, self.widths / self.unit)
         """The most by which whole widths change a result, as a fraction of the brightest pixel."""
-        self._widths = [Parameter(int(each), low=-_WIDEST, high=_WIDEST) for each in self.widths]
+        self._widths = [
+            Parameter(int(each), low=-_MAX_WIDTH, high=_MAX_WIDTH) for each in self.widths
+        ]
 
     def __repr__(self) -> str:
         return (
@@ -93,5 +96,5 @@ class AnalogKernel(Element):
             if offset < 0:
                 matrix.pulse(out.apply("max", y + offset, 0), width.value)
             else:
-                last = out.pixels.rows - 1
+                last = out.matrix.rows - 1
                 matrix.pulse(out.apply("min", y + offset, last) if offset else y, width.value)

@@ -18,7 +18,7 @@ from vsoc.library.slots import Filler, SkeletonError, Slot, Slots
 from vsoc.runtime import Manifest
 from vsoc.sim.transport import Words
 from vsoc.translate.analysis import Analysis
-from vsoc.translate.context import Pixels
+from vsoc.translate.context import MatrixInfo
 from vsoc.translate.convert import Translation, require_assigned, translate
 from vsoc.translate.namespaces import Namespace
 from vsoc.translate.storage import Parameter
@@ -155,7 +155,7 @@ def mains_of(skeleton: BaseSkeleton) -> list[Callable[..., Any]]:
 def translate_skeleton(skeleton: BaseSkeleton, config: ChipConfig, optimize: bool) -> Manifest:
     """Translate a copy of the skeleton, so that the original keeps nothing of one translation."""
     skeleton._setup.check_complete()
-    analysis = Analysis(Pixels(config.rows, skeleton._negates_pulses))
+    analysis = Analysis(MatrixInfo(config.rows, skeleton._negates_pulses))
     translated = copy.copy(skeleton)
     translated.slots = Slots(skeleton._setup.slots, skeleton._setup.fillers, analysis)
     return Manifest(translated._translate_mains(config, optimize), skeleton._identity())

@@ -54,7 +54,7 @@ class Corners(Element):
 @simd.macro()
 def _around(v: Any, threshold: Any) -> tuple[Any, Any, Any]:
     """A bit for each brighter pixel of the circle, one for each darker, and the distances' sum."""
-    held = emitter("corners").present
+    held = emitter("corners").capture
     rows = {0: v}
     for y in 1, 2, 3:
         rows[y] = held(pe.below(rows[y - 1]))

@@ -22,12 +22,12 @@ from vsoc.translate.storage import Parameter, checked
 from vsoc.translate.types import I16
 
 _SQUARE = ((1, 1, 1),) * 3
-_FINEST_SHIFT = 14
+_MAX_SHIFT = 14
 
 
 def _held(value: Any) -> Any:
     """In a macro: the value, worked out once however often it is used."""
-    return emitter("a filter").present(value)
+    return emitter("a filter").capture(value)
 
 
 def _same(value: Any) -> Any:
@@ -165,7 +165,7 @@ class Linear(Element):
         """The real weights."""
         self.bits = checked(bits, (1, 15), "the precision of a filter's input")
         """The precision of the values that it gets."""
-        fitting = [shift for shift in range(_FINEST_SHIFT + 1) if self._fits(shift)]
+        fitting = [shift for shift in range(_MAX_SHIFT + 1) if self._fits(shift)]
         if not fitting:
             raise Error(
                 f"with values of {self.bits} bits, this kernel's sums do not fit 16 bits",
@@ -182,7 +182,7 @@ class Linear(Element):
         if adjustable:
             *weights, half, shift = self._numbers
             self._numbers = [*map(Parameter, (*weights, half))]
-            self._numbers.append(Parameter(shift, low=0, high=_FINEST_SHIFT))
+            self._numbers.append(Parameter(shift, low=0, high=_MAX_SHIFT))
 
     def __repr__(self) -> str:
         return f"<Linear: weights {self.weights.tolist()} >> {self.shift}, error {self.error:.2g}>"

@@ -20,6 +20,7 @@ import numpy.typing as npt
 from vsoc.library.geometry import COLUMN_SHIFT, WIDTH, Geometry, X
 from vsoc.sim.faults import ChipError
 from vsoc.sim.transport import Words
+from vsoc.support.arithmetic import ceil_div
 from vsoc.translate.front.inline import iasm
 from vsoc.translate.namespaces import readout
 from vsoc.translate.types import I8, U16, Type
@@ -55,7 +56,7 @@ class Reader:
         return int(self.take(1).view(np.int16)[0])
 
     def rows(self, kind: Type, height: int, width: int) -> Array:
-        words = self.take(height * -(-width * kind.bytes // 2))
+        words = self.take(height * ceil_div(width * kind.bytes, 2))
         return np.ascontiguousarray(words.reshape(height, -1).view(dtype_of(kind))[:, :width])
 
     def hits(self, kind: Type, count: int) -> tuple[Array, Array]:
@@ -129,7 +130,7 @@ class Packed(Dense):
 
     def decode(self, reader: Reader, geometry: Geometry) -> Array:
         height, width = geometry.shape
-        octets = reader.take(height * -(-width // 16)).view(np.uint8).reshape(height, -1)
+        octets = reader.take(height * ceil_div(width, 16)).view(np.uint8).reshape(height, -1)
         return np.unpackbits(octets, axis=1, count=width, bitorder="little") * np.uint8(255)
 
 

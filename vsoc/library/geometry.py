@@ -11,14 +11,14 @@ from vsoc.library.element import Settings
 from vsoc.library.slots import SkeletonError
 from vsoc.translate.storage import Parameter, is_integer
 
-_LARGEST_SIDE = 16384
+_MAX_SIDE = 16384
 _BINS = (1, 2, 4, 8, 16)
 
 # Translated code reads these as integers.
-X: Any = Parameter(0, low=0, high=_LARGEST_SIDE - 1)
-Y: Any = Parameter(0, low=0, high=_LARGEST_SIDE - 1)
-WIDTH: Any = Parameter(1, low=1, high=_LARGEST_SIDE)
-HEIGHT: Any = Parameter(1, low=1, high=_LARGEST_SIDE)  # in bins
+X: Any = Parameter(0, low=0, high=_MAX_SIDE - 1)
+Y: Any = Parameter(0, low=0, high=_MAX_SIDE - 1)
+WIDTH: Any = Parameter(1, low=1, high=_MAX_SIDE)
+HEIGHT: Any = Parameter(1, low=1, high=_MAX_SIDE)  # in bins
 BIN_ROWS: Any = Parameter(1, low=1, high=_BINS[-1])
 ROW_SHIFT: Any = Parameter(0, low=0, high=len(_BINS) - 1)
 COLUMN_SHIFT: Any = Parameter(0, low=0, high=len(_BINS) - 1)

@@ -28,8 +28,8 @@ from vsoc.translate.storage import checked
 from vsoc.translate.types import INT
 
 EXPOSURE_STEP = 16  # master cycles in one unit of matrix.expose's time
-_LONGEST_EXPOSURE = 0xFFFF
-_LONGEST_PERIOD = 2**48
+_MAX_EXPOSURE = 0xFFFF
+_MAX_PERIOD = 2**48
 _Frame = TypeVar("_Frame")
 
 
@@ -191,12 +191,12 @@ class Imager(RowPipeline, BaseSkeleton):
     def _set_exposure(self, seconds: Any) -> None:
         step = EXPOSURE_STEP / self.chip.config.clock_hz
         if seconds is not None:
-            seconds = quantity(seconds, step, _LONGEST_EXPOSURE * step, "the exposure", "seconds")
+            seconds = quantity(seconds, step, _MAX_EXPOSURE * step, "the exposure", "seconds")
         self._exposure_steps = seconds and round(seconds / step)
 
     def _set_frame_rate(self, rate: Any) -> None:
         config = self.chip.config
-        slowest = config.clock_hz / _LONGEST_PERIOD
+        slowest = config.clock_hz / _MAX_PERIOD
         if rate is not None:
             rate = quantity(rate, slowest, config.clock_hz, "the frame rate", "frames a second")
         self._period = rate and config.clock_hz / rate

@@ -23,16 +23,17 @@ from vsoc.library.geometry import BIN_ROWS, HEIGHT, ROW_SHIFT, Y
 from vsoc.library.imager import Imager, exposure_cycles, geometry_of, quantity
 from vsoc.library.row_pipeline import BEGUN, EXPOSURE, GOES_ON, pulse
 from vsoc.sim.faults import ChipFault
+from vsoc.support.arithmetic import ceil_div
 from vsoc.translate.namespaces import matrix, simd
 from vsoc.translate.pe import pe
 from vsoc.translate.storage import Parameter, checked
 from vsoc.translate.types import INT
 
-_USUAL_REACH, _FARTHEST_REACH = 8, 255
-_LONGEST_WAIT = 0xFFFF
-_MOST_LEAD = 8000  # so that all counts of steps fit an ASIP integer
+_DEFAULT_REACH, _MAX_REACH = 8, 255
+_MAX_WAIT = 0xFFFF
+_MAX_LEAD = 8000  # so that all counts of steps fit an ASIP integer
 _TRIED_ROWS = (8, 24)
-_TRIAL = 2 * _TRIED_ROWS[1] * _LONGEST_WAIT
+_TRIAL = 2 * _TRIED_ROWS[1] * _MAX_WAIT
 
 # Translated code reads these as integers. Rows count in bins.
 _MARGIN: Any = Parameter(0, low=0)  # rows above and below the region that READ may pulse
@@ -42,7 +43,7 @@ _READING_WAIT: Any = Parameter(1)
 _IDLE_WAIT: Any = Parameter(1)
 
 
-class _Pace(NamedTuple):
+class _StepTimes(NamedTuple):
     """In cycles of matrix."""
 
     reading: int
@@ -68,12 +69,12 @@ class RollingShutter(Imager):
         *,
         output: str = "dense",
         trigger: int | None = None,
-        reach: int = _USUAL_REACH,
+        reach: int = _DEFAULT_REACH,
     ) -> None:
-        self._reach = checked(reach, (0, _FARTHEST_REACH), "the reach")
+        self._reach = checked(reach, (0, _MAX_REACH), "the reach")
         super().__init__(chip, output=output, trigger=trigger)
         self._line_seconds = 0.0
-        self._tried: tuple[object, _Pace] | None = None
+        self._tried: tuple[object, _StepTimes] | None = None
         self.add_option("line_time", self._set_line_time)
 
     # ---- On the chip ----
@@ -119,25 +120,25 @@ class RollingShutter(Imager):
         """The seconds from one row's exposure to the next row's. The chip must be programmed."""
         config = self.chip.config
         with runtime_of(self.chip).lock:
-            settings, pace = self._own_settings(), self._pace()
-        cycles = pace.reading + settings[_READING_WAIT] % (1 << 16)
-        return max(cycles, pace.shortest) * config.matrix_divider / config.clock_hz
+            settings, times = self._own_settings(), self._step_times()
+        cycles = times.reading + settings[_READING_WAIT] % (1 << 16)
+        return max(cycles, times.shortest) * config.matrix_divider / config.clock_hz
 
     def _set_line_time(self, seconds: Any) -> None:
         config = self.chip.config
-        longest = _LONGEST_WAIT * config.matrix_divider / config.clock_hz
+        longest = _MAX_WAIT * config.matrix_divider / config.clock_hz
         self._line_seconds = quantity(seconds or 0, 0, longest, "the line time", "seconds")
 
     def _own_settings(self) -> Settings:
-        config, pace = self.chip.config, self._pace()
-        exposure = -(-exposure_cycles(self) // config.matrix_divider)
+        config, times = self.chip.config, self._step_times()
+        exposure = ceil_div(exposure_cycles(self), config.matrix_divider)
         wanted = round(self._line_seconds * config.clock_hz / config.matrix_divider)
-        line = max(wanted, pace.shortest, pace.idle + 1, -(-exposure // _MOST_LEAD))
-        reading, idle = (min(max(line - own, 1), _LONGEST_WAIT) for own in pace[:2])
+        line = max(wanted, times.shortest, times.idle + 1, ceil_div(exposure, _MAX_LEAD))
+        reading, idle = (min(max(line - own, 1), _MAX_WAIT) for own in times[:2])
         margin = self._margin
         # A spare step, in case READ is quicker for some rows than for those that were tried.
         spare = "READ" in setup_of(self).fillers
-        lead = -(-exposure // min(pace.reading + reading, pace.idle + idle)) + margin + spare
+        lead = ceil_div(exposure, min(times.reading + reading, times.idle + idle)) + margin + spare
         return {
             **super()._own_settings(),
             _MARGIN: margin,
@@ -152,22 +153,24 @@ class RollingShutter(Imager):
         fillers = setup_of(self).fillers.get("READ", ())
         known = (traits_of(each).reach if isinstance(each, Element) else None for each in fillers)
         reach = max((self._reach if each is None else each for each in known), default=0)
-        return -(-reach // geometry_of(self).bin_rows)
+        return ceil_div(reach, geometry_of(self).bin_rows)
 
-    def _pace(self) -> _Pace:
+    def _step_times(self) -> _StepTimes:
         parameters = {**setup_of(self).chosen(), **geometry_of(self).settings()}
         memory = loaded_translation(self).memory
         written = {
             each: self.chip.read(each)
             for each in memory["matrix"]
-            if isinstance(each, Parameter) and each not in _NOT_TRIED and each not in parameters
+            if isinstance(each, Parameter)
+            and each not in _TRIAL_SETTINGS
+            and each not in parameters
         }
         key = runtime_of(self.chip).driver.program, parameters, written
         if self._tried is None or self._tried[0] != key:
             self._tried = key, self._try_rows(parameters)
         return self._tried[1]
 
-    def _try_rows(self, parameters: Settings) -> _Pace:
+    def _try_rows(self, parameters: Settings) -> _StepTimes:
         config = replace(self.chip.config, noise=None)
         darkness = np.zeros((config.rows, config.columns), np.uint8)
         model = Model(
@@ -178,10 +181,10 @@ class RollingShutter(Imager):
         runtime_of(model).driver.load(runtime_of(self.chip).driver.program)
         contents = runtime_of(self.chip).contents
 
-        def cycles(height: int, *, lead: int = 1, wait: int = _LONGEST_WAIT) -> int:
+        def cycles(height: int, *, lead: int = 1, wait: int = _MAX_WAIT) -> int:
             runtime_of(model).contents = contents.copy()
             changes = {HEIGHT: height, _LEAD: lead, _READING_WAIT: INT.wrap(wait)}
-            for parameter, value in {**parameters, **_NOT_TRIED, **changes}.items():
+            for parameter, value in {**parameters, **_TRIAL_SETTINGS, **changes}.items():
                 model.write(parameter, value)
             model.gpio_in, model.gpio_in = 0, 0xFFFF
             before = model.stats.cycles
@@ -196,14 +199,14 @@ class RollingShutter(Imager):
         idle = each(cycles(1, lead=17), one, 16) - 1
         many = min(parameters[HEIGHT], _TRIED_ROWS[1])
         if many == 1:
-            return _Pace(idle, idle, idle + 1)
+            return _StepTimes(idle, idle, idle + 1)
         few = max(1, many - _TRIED_ROWS[1] + _TRIED_ROWS[0])
-        reading = each(cycles(many), cycles(few), many - few) - _LONGEST_WAIT
+        reading = each(cycles(many), cycles(few), many - few) - _MAX_WAIT
         shortest = each(cycles(many, wait=1), cycles(few, wait=1), many - few)
-        return _Pace(reading, idle, max(shortest, reading + 1))
+        return _StepTimes(reading, idle, max(shortest, reading + 1))
 
 
-_NOT_TRIED: Settings = {
+_TRIAL_SETTINGS: Settings = {
     **dict.fromkeys((BEGUN, GOES_ON, _MARGIN), 0),
     **dict.fromkeys((EXPOSURE, _LEAD, _PERIOD, _READING_WAIT, _IDLE_WAIT), 1),
 }

@@ -185,10 +185,12 @@ def translate_pipeline(
     """Fit the pipeline to what its slots send, and translate it."""
     slots = skeleton.slots
     skeleton._trigger_pin, skeleton._format = trigger, FORMATS[output](slots.pixel)
-    emits = slots.acts("emit")
+    emits = slots.intrinsics("emit")
     skeleton._emits = bool(emits)
     # It costs cycles, so only where something looks at the flags.
-    skeleton._flags_hits = skeleton._format.uses_flags or any(map(slots.acts, _READS_OF_FLAGS))
+    skeleton._flags_hits = skeleton._format.uses_flags or any(
+        map(slots.intrinsics, _READS_OF_FLAGS)
+    )
     if emits and output != "dense" and not slots["ROW"]:
         raise SkeletonError(
             f"pe.emit() takes the place of the image, so there is none to send {output}",
@@ -199,7 +201,7 @@ def translate_pipeline(
         mains, config, optimize=optimize, analysis=slots.analysis, has_records=True
     )
     if translation.has_headers or LONG in translation.sent:
-        for burst in (each for name in _BURSTS for each in slots.acts(name)):
+        for burst in (each for name in _BURSTS for each in slots.intrinsics(name)):
             raise SkeletonError(
                 "the host could not tell this burst from what pe.emit() or a 32-bit "
                 "readout.send() sends",

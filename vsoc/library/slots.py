@@ -51,7 +51,7 @@ class Slot:
         needs_one = any(each.default is each.empty for each in signature.parameters.values())
         takes_one = bool(signature.parameters) if self.offers_row else self.is_proc and needs_one
         try:
-            signature.bind(*[0] * takes_one)
+            signature.bind(*([0] if takes_one else []))
         except TypeError as error:
             given = "only the row's number" if self.offers_row else "only pe.pixel"
             problem = f"passes {given if takes_one else 'no arguments'} to {title}: {error}"
@@ -63,10 +63,10 @@ class Slot:
         return (self.name, self.asip) == ("PROC", "simd")
 
 
-class Filling:
+class SlotCode:
     """A slot's functions. Code on the chip calls it to run them, and it is false if it has none."""
 
-    def __init__(self, function: Entry | None, takes_row: bool, rest: Filling | None) -> None:
+    def __init__(self, function: Entry | None, takes_row: bool, rest: SlotCode | None) -> None:
         self._takes_row, self._rest = takes_row, rest
         self._function: Any = function and function.callable
         self._takes_pixel = self._gives_pixel = False
@@ -95,11 +95,11 @@ class Filling:
             self._rest(y)
 
 
-_FILLINGS: dict[str, type[Filling]] = {
+_SLOT_CODE_CLASSES: dict[str, type[SlotCode]] = {
     str(asip): type(
-        "Filling",
-        (Filling,),
-        {name: asip.assign()(getattr(Filling, name)) for name in ("_result", "__call__")},
+        "SlotCode",
+        (SlotCode,),
+        {name: asip.assign()(getattr(SlotCode, name)) for name in ("_result", "__call__")},
     )
     for asip in (matrix, simd, readout)
 }
@@ -118,35 +118,35 @@ class Slots:
         analysis: Analysis,
     ) -> None:
         self._slots, self.analysis = slots, analysis
-        self.matrix = analysis.symbols.pixels
+        self.matrix = analysis.symbols.matrix
         self._elements = [a for each in fillers.values() for a in each if isinstance(a, Element)]
-        self._fillings: dict[str, Filling] = {}
+        self._codes: dict[str, SlotCode] = {}
         for name in sorted(self._slots, key=lambda name: name != "ADC"):
             slot = self._slots[name]
-            filling = None
+            code = None
             for filler in reversed(fillers.get(name, ())):
-                filling = self._filling(slot, filler, filling)
-            self._fillings[name] = filling or _FILLINGS[slot.asip](None, False, None)
+                code = self._slot_code(slot, filler, code)
+            self._codes[name] = code or _SLOT_CODE_CLASSES[slot.asip](None, False, None)
 
-    def _filling(self, slot: Slot, filler: Filler, rest: Filling | None) -> Filling:
+    def _slot_code(self, slot: Slot, filler: Filler, rest: SlotCode | None) -> SlotCode:
         if isinstance(filler, Element) and (adapt := traits_of(filler).adapt):
             filler = adapt(self._elements)
         entry, takes_one = slot.entry_for(filler)
-        filling = _FILLINGS[slot.asip](entry, takes_one and slot.offers_row, rest)
-        filling._takes_pixel = takes_one and not slot.offers_row
-        result = self.analysis.result_type(require_assigned(filling._result))
-        if filling._takes_pixel:
+        code = _SLOT_CODE_CLASSES[slot.asip](entry, takes_one and slot.offers_row, rest)
+        code._takes_pixel = takes_one and not slot.offers_row
+        result = self.analysis.result_type(require_assigned(code._result))
+        if code._takes_pixel:
             if result is None:
                 raise SkeletonError(
                     f"{entry.name}() takes the pixel, so it must return the new one",
                     entry.span,
                     hint="or give it no parameter, and assign to pe.pixel",
                 )
-            filling._gives_pixel = True
+            code._gives_pixel = True
             if not self.pixel.holds_all(ends := result.bounds or result.range):
-                filling._limits = max(ends[0], self.pixel.low), min(ends[1], self.pixel.high)
+                code._limits = max(ends[0], self.pixel.low), min(ends[1], self.pixel.high)
         elif result and (slot.name, slot.asip) == ("ADC", "simd"):
-            filling._gives_pixel = True
+            code._gives_pixel = True
             self.analysis.set_pixel(_type_of_pixel(result))
         elif result and result.per_column:
             raise SkeletonError(
@@ -154,24 +154,24 @@ class Slots:
                 entry.span,
                 hint="assign it to pe.pixel, or pass it to pe.emit()",
             )
-        return filling
+        return code
 
-    def __getitem__(self, name: str) -> Filling:
-        if name not in self._fillings:
+    def __getitem__(self, name: str) -> SlotCode:
+        if name not in self._codes:
             raise SkeletonError(
                 f"there is no slot {name!r}; the skeleton has {', '.join(self._slots) or 'none'}",
                 hint=did_you_mean(str(name), self._slots) or "declare it with add_slot()",
             )
-        return self._fillings[name]
+        return self._codes[name]
 
     @property
     def pixel(self) -> Type:
         return self.analysis.pixel
 
-    def acts(self, name: str) -> list[Any]:
+    def intrinsics(self, name: str) -> list[Any]:
         """Where the slots do this."""
-        entries = [require_assigned(each.__call__) for each in self._fillings.values() if each]
-        return self.analysis.acts(entries, name)
+        entries = [require_assigned(each.__call__) for each in self._codes.values() if each]
+        return self.analysis.intrinsics(entries, name)
 
 
 def _type_of_pixel(result: Type) -> Type:

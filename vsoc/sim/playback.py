@@ -22,7 +22,7 @@ from vsoc.support.diagnostics import Error, traceback_spans
 Source = Still | Callable[[float], npt.ArrayLike]
 
 _ENDINGS = ("error", "hold", "loop")
-_LEAST_DEFAULT_STEP = 128
+_MIN_DEFAULT_STEP = 128
 _LAST_TICK = 2**63
 
 
@@ -91,7 +91,7 @@ class _Function:
     def __init__(self, function: Callable[[float], Any], scene: Scene, config: ChipConfig) -> None:
         self._function, self._white, self._config = function, scene.white, config
         # A row takes tens of cycles or more, so by default a rolling frame gets as many pictures.
-        self._step = max(config.rows, _LEAST_DEFAULT_STEP)
+        self._step = max(config.rows, _MIN_DEFAULT_STEP)
         if scene.rate is not None:
             self._step = min(max(1, round(config.clock_hz / scene.rate)), _LAST_TICK)
 

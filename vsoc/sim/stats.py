@@ -78,8 +78,9 @@ class Stats:
         )
         if self.frames < 1:
             return counts
+        noun = "frames" if self.frames > 1 else "frame"
         return (
-            f"{counts}\n{self.frames:,} frame{'s' * (self.frames > 1)} at {self.frame_rate:,.1f} a "
+            f"{counts}\n{self.frames:,} {noun} at {self.frame_rate:,.1f} a "
             f"second, latency {_prefixed(self.latency, 's')}, {_prefixed(self.bandwidth, 'B/s')}; "
             f"estimated {_prefixed(self.energy / self.frames, 'J')} a frame, "
             f"{_prefixed(self.power, 'W')}"

@@ -16,7 +16,7 @@ from vsoc.support.diagnostics import Span
 from vsoc.translate import ir
 from vsoc.translate.ir import Apply, Const, Expr
 from vsoc.translate.storage import Table, spec_of
-from vsoc.translate.types import INT, Bounds, Type, hull
+from vsoc.translate.types import INT, Bounds, Type
 
 _COMMUTES = ("+", "*", "&", "|", "^", "min", "max")
 _NEUTRAL = {"+": 0, "|": 0, "^": 0, "<<": 0, ">>": 0, ">>>": 0, "*": 1, "//": 1, "&": -1}
@@ -107,7 +107,8 @@ def _bounds(
         case "neg" | "~":
             return _corners(name, *each)
         case "abs":
-            return hull(_corners(name, *each), *[(0, 0)] * (each[0][0] < 0 < each[0][1]))
+            low, high = _corners(name, *each)
+            return 0 if each[0][0] < 0 < each[0][1] else low, high
         case "load" if isinstance(subject, Table) and each[0][0] >= 0:
             reached = [kind.wrap(n) for n in spec_of(subject).initial[each[0][0] : each[0][1] + 1]]
             if reached and each[0][1] < len(spec_of(subject).initial):
@@ -269,7 +270,7 @@ _LAWS_OF_TWO = (
 )
 
 
-class Words:
+class IntBuilder:
     """Shorthand for building arithmetic on ASIP integers."""
 
     def __init__(self, span: Span) -> None:

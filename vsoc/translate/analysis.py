@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from vsoc.translate import flow, ir, long_routines
-from vsoc.translate.context import Pixels
+from vsoc.translate.context import MatrixInfo
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import MAX_STATEMENTS, TranslationError, too_long
 from vsoc.translate.front import frontend
@@ -23,12 +23,12 @@ from vsoc.translate.passes.jumps import thread_jumps
 from vsoc.translate.passes.longs import split_longs
 from vsoc.translate.passes.neighbours import reach_neighbours
 from vsoc.translate.passes.optimise import unroll_for_rows
-from vsoc.translate.passes.regions import parted
-from vsoc.translate.passes.stages import places_changed
+from vsoc.translate.passes.regions import divergent_in
+from vsoc.translate.passes.stages import resources_written
 from vsoc.translate.passes.variables import propagate_literals, split_variables
 from vsoc.translate.types import INT, LONG, U8, Type
 
-_DEEPEST_CALL = 64
+_MAX_CALL_DEPTH = 64
 # Types are inferred again after each round of inlining, in time quadratic in the function's length.
 _MAX_INLINED_CALLS = 2000
 _MAX_INLINING_ROUNDS = 200
@@ -37,8 +37,8 @@ _MAX_INLINING_ROUNDS = 200
 class Analysis:
     """Of one program. Each function's bytecode is read, and its macros run, only once."""
 
-    def __init__(self, pixels: Pixels) -> None:
-        self.symbols = Symbols(self._build, pixels)
+    def __init__(self, matrix: MatrixInfo) -> None:
+        self.symbols = Symbols(self._build, matrix)
         self._built: dict[Entry, ir.Function] = {}
         self._under_way: list[Entry] = []
         self._resolved: dict[Entry, tuple[ir.Function, Inference]] = {}
@@ -54,9 +54,9 @@ class Analysis:
 
     def _build(self, entry: Entry) -> ir.Function | None:
         if entry not in self._built and entry not in self._under_way:
-            if len(self._under_way) == _DEEPEST_CALL:
+            if len(self._under_way) == _MAX_CALL_DEPTH:
                 raise TranslationError(
-                    f"calls of different functions nest more than {_DEEPEST_CALL} deep",
+                    f"calls of different functions nest more than {_MAX_CALL_DEPTH} deep",
                     hint="a recursive function must pass on the same host objects that it got",
                 )
             self._under_way.append(entry)
@@ -78,16 +78,20 @@ class Analysis:
     def is_recursive(self, entry: Entry) -> bool:
         return entry in self.reached(call.callee for call in self.built(entry).calls())
 
-    def acts(self, entries: Iterable[Entry], name: str) -> list[ir.Act]:
-        return [act for each in self.reached(entries) for act in self.built(each).acts(name)]
+    def intrinsics(self, entries: Iterable[Entry], name: str) -> list[ir.Intrinsic]:
+        return [
+            intrinsic
+            for each in self.reached(entries)
+            for intrinsic in self.built(each).intrinsics(name)
+        ]
 
     def memory_of(self, entry: Entry) -> set[object]:
         """The places, besides shared variables, that a call may use and that can change."""
-        places: set[object] = set()
+        resources: set[object] = set()
         for function in (self._with_shared(self.built(each)) for each in self.reached([entry])):
-            places.update(a.subject for a in function.operations("load") if a.reads_memory)
-            places.update(*map(places_changed, function.steps()))
-        return places
+            resources.update(a.subject for a in function.operations("load") if a.reads_memory)
+            resources.update(*map(resources_written, function.steps()))
+        return resources
 
     def shared_by(self, entry: Entry) -> tuple[ir.Var, ...]:
         """The shared PE variables that a call may use."""
@@ -176,11 +180,11 @@ class Analysis:
         if entry in self._resolving:
             return False
         function, inference = self._resolve(entry)
-        apart = parted(inference.regions)
+        divergent = divergent_in(inference.regions)
         for number, block in inference.function.blocks.items():
             results = () if block.exit.targets else block.exit.operands
             kinds = [inference.type_of(result) for result in results]
-            if kinds and (kinds != [INT] or number in apart):
+            if kinds and (kinds != [INT] or number in divergent):
                 return True
         return any(function.operations("y", "y?", *ir.NEIGHBOURS))
 

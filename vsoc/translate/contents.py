@@ -34,14 +34,14 @@ class Contents:
         if spec_of(storage).keep:
             self._at_start[storage] = self._at_end[storage]
 
-    def read(self, place: object) -> Any:
-        storage = _checked(place, "read")
+    def read(self, declaration: object) -> Any:
+        storage = _checked(declaration, "read")
         values = self._at_end.get(storage, spec_of(storage).initial)
         is_array = isinstance(storage, Array)
         return np.array(values, f"i{spec_of(storage).type.bytes}") if is_array else values[0]
 
-    def write(self, place: object, value: Any) -> None:
-        storage = _checked(place, "write")
+    def write(self, declaration: object, value: Any) -> None:
+        storage = _checked(declaration, "write")
         count = len(spec_of(storage).initial)
         is_several = isinstance(storage, Array) and isinstance(value, Iterable)
         values = checked_values(
@@ -52,11 +52,11 @@ class Contents:
         self._at_start[storage] = self._at_end[storage] = values
 
 
-def _checked(place: object, method: str) -> Storage:
-    if not isinstance(place, Array | Parameter | Variable):
+def _checked(declaration: object, method: str) -> Storage:
+    if not isinstance(declaration, Array | Parameter | Variable):
         raise TranslationError(
             f"{method}() takes a Parameter, or an ASIP's var() or array(), not a "
-            f"{type(place).__name__}",
+            f"{type(declaration).__name__}",
             hint="the host cannot reach PE registers; pe.emit() sends their values",
         )
-    return place
+    return declaration

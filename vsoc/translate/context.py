@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _PRIMITIVE_MARK = "_vsoc_primitive"
 
 
-class Pixels(NamedTuple):
+class MatrixInfo(NamedTuple):
     """The matrix that a program is translated for."""
 
     rows: int
@@ -29,23 +29,25 @@ class Emitter(Protocol):
     """Takes host integers and handles of run-time values, and gives handles."""
 
     asip: str
-    pixels: Pixels
+    matrix: MatrixInfo
 
     def apply(self, operator: Any, *operands: Any) -> Any:
         """An expression."""
 
-    def present(self, value: Any) -> Any:
+    def capture(self, value: Any) -> Any:
         """The value as it is now, whatever is assigned later."""
 
-    def act(self, name: str, *operands: Any, subject: Any = None, result: bool = False) -> Any:
-        """One of ir.Act's statements."""
+    def intrinsic(
+        self, name: str, *operands: Any, subject: Any = None, result: bool = False
+    ) -> Any:
+        """One of ir.Intrinsic's statements."""
 
     def inline(self, text: str, operands: tuple[Any, ...], result: bool) -> Any: ...
 
-    def read(self, place: Any, index: Any = 0) -> Any:
-        """`place` is a storage.Storage, a storage.ColumnVariable, or None for pe.pixel."""
+    def read(self, declaration: Any, index: Any = 0) -> Any:
+        """`declaration` is a storage.Storage, a storage.ColumnVariable, or None for pe.pixel."""
 
-    def write(self, place: Any, value: Any, index: Any = 0) -> None: ...
+    def write(self, declaration: Any, value: Any, index: Any = 0) -> None: ...
 
 
 current: ContextVar[Emitter] = ContextVar("emitter")

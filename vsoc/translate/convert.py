@@ -15,7 +15,7 @@ from vsoc.translate.analysis import Analysis
 from vsoc.translate.back.allocate import OutOfRegisters
 from vsoc.translate.back.code import INLINE, LABEL, REPEAT, Instruction
 from vsoc.translate.back.render import comment, render
-from vsoc.translate.context import Pixels
+from vsoc.translate.context import MatrixInfo
 from vsoc.translate.entries import Entry, entry_of
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front.calls import bind
@@ -61,7 +61,7 @@ def translate(
                 entry.span,
                 hint="list one function for each ASIP; those that it calls are found",
             )
-    analysis = analysis or Analysis(Pixels(config.rows))
+    analysis = analysis or Analysis(MatrixInfo(config.rows))
     return _Program(mains, config, analysis, has_records).translation(optimize)
 
 
@@ -95,7 +95,7 @@ def _identifier(name: str) -> str:
 
 
 class _Program:
-    """Also the Links of back/lower.py."""
+    """Also the ProgramSymbols of back/lower.py."""
 
     def __init__(
         self, mains: Mapping[str, Entry], config: ChipConfig, analysis: Analysis, has_records: bool
@@ -103,10 +103,11 @@ class _Program:
         self.mains, self.config, self.analysis = mains, config, analysis
         self.roots = list(mains.values())
         for root in self.roots:
-            for start in analysis.acts([root], "start"):
+            for start in analysis.intrinsics([root], "start"):
                 self.check_started(start)
-                self.roots += [start.subject] * (start.subject not in self.roots)
-        for emit in () if has_records else analysis.acts(self.roots, "emit"):
+                if start.subject not in self.roots:
+                    self.roots.append(start.subject)
+        for emit in () if has_records else analysis.intrinsics(self.roots, "emit"):
             raise TranslationError(
                 "pe.emit() needs a skeleton of the library, whose readout sends what is emitted",
                 emit.span,
@@ -114,8 +115,8 @@ class _Program:
             )
         self.typed: dict[Entry, ir.Function] = {}
         flow.closure(self.roots, self.add_function)
-        self.emitted = frozenset(records.emitted_type(a.subject) for a in self.acts("emit"))
-        self.sent = frozenset(act.subject for act in self.acts("send"))
+        self.emitted = frozenset(records.emitted_type(a.subject) for a in self.intrinsics("emit"))
+        self.sent = frozenset(intrinsic.subject for intrinsic in self.intrinsics("send"))
         self.sends_have_headers = has_records and bool(self.emitted or len(self.sent) > 1)
         self.labels = dict.fromkeys(mains.values(), ENTRY)
         self.memory: dict[str, DataMemory] = {}
@@ -125,10 +126,12 @@ class _Program:
         self.typed[entry] = self.typed_function(entry)
         return (call.callee for call in self.typed[entry].calls())
 
-    def acts(self, name: str) -> list[ir.Act]:
-        return [act for function in self.typed.values() for act in function.acts(name)]
+    def intrinsics(self, name: str) -> list[ir.Intrinsic]:
+        return [
+            intrinsic for function in self.typed.values() for intrinsic in function.intrinsics(name)
+        ]
 
-    def check_started(self, start: ir.Act) -> None:
+    def check_started(self, start: ir.Intrinsic) -> None:
         function = self.analysis.built(start.subject)
         if function.parameters or self.analysis.result_type(start.subject):
             raise TranslationError(
@@ -155,7 +158,7 @@ class _Program:
         runs_last = is_main and not any(a.asip == "simd" and a != entry for a in self.roots)
         return replace(function, outputs=()) if has_rows and runs_last else function
 
-    # ---- Links ----
+    # ---- ProgramSymbols ----
 
     def label_of(self, entry: Entry) -> str:
         """Names that start with an underscore, or as the library's do, are kept for those."""
@@ -220,7 +223,7 @@ class _Program:
 def _words(instruction: Instruction) -> int:
     if instruction.mnemonic == INLINE:
         return instruction.words or str(instruction.operands[0]).count("\n")
-    return instruction.mnemonic not in (LABEL, REPEAT)
+    return 0 if instruction.mnemonic in (LABEL, REPEAT) else 1
 
 
 def _initialised(function: ir.Function, variables: Mapping[Any, str]) -> ir.Function:

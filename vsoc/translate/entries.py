@@ -32,7 +32,7 @@ class Entry:
     """The function, or the method that binds it to an object."""
     token: bytes = field(compare=False)
     """Tells the function from others of its name, also in another process."""
-    fixed: tuple[tuple[str, Any], ...] = ()
+    host_arguments: tuple[tuple[str, Any], ...] = ()
     """Parameters that stand for host objects in this copy of the function, and those objects."""
 
     @property

@@ -66,12 +66,12 @@ class Dominators:
         order = _reverse_postorder(graph, root)
         self._rank = {block: rank for rank, block in enumerate(order)}
         self.parent = {root: root}
-        before = predecessors(graph)
+        preceding = predecessors(graph)
         changed = True
         while changed:
             changed = False
             for block in order[1:]:
-                parent = self.common(each for each in before[block] if each in self.parent)
+                parent = self.common(each for each in preceding[block] if each in self.parent)
                 changed |= self.parent.get(block) != parent
                 self.parent[block] = parent
 
@@ -93,11 +93,11 @@ class Dominators:
 def loops(graph: Graph, entry: int) -> dict[int, set[int]]:
     """The blocks of each loop, by its header. Python's control flow gives a loop only one."""
     rank = {block: rank for rank, block in enumerate(_reverse_postorder(graph, entry))}
-    before = predecessors(subgraph(graph, rank))
+    preceding = predecessors(subgraph(graph, rank))
     result = {}
     for header in rank:
-        if latches := [block for block in before[header] if rank[block] >= rank[header]]:
-            result[header] = reachable(before, latches, avoiding=header) | {header}
+        if latches := [block for block in preceding[header] if rank[block] >= rank[header]]:
+            result[header] = reachable(preceding, latches, avoiding=header) | {header}
     return result
 
 
@@ -110,8 +110,8 @@ def linear_order(graph: Graph, entry: int) -> list[int]:
     bodies = loops(graph, entry)
     position = {block: index for index, block in enumerate(graph)}
     waiting = {
-        block: {each for each in before if each not in bodies.get(block, ())}
-        for block, before in predecessors(graph).items()
+        block: {each for each in preceding if each not in bodies.get(block, ())}
+        for block, preceding in predecessors(graph).items()
     }
     order: list[int] = []
     ready = {entry}

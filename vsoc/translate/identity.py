@@ -27,9 +27,9 @@ from vsoc.translate.context import current
 from vsoc.translate.front.bytecode import loop_variables
 
 
-class _Place(NamedTuple):
+class _Origin(NamedTuple):
     module: str
-    way: bytes
+    call_path: bytes
     """A digest of what was declared, and of the calls that led there from the module's code."""
     number: int
     """It counts the declarations that have come the same way."""
@@ -39,12 +39,12 @@ class _Import(NamedTuple):
     """One run of a module's code."""
 
     code: CodeType
-    ways: Counter[bytes] | None
+    call_paths: Counter[bytes] | None
     """None in a child that was forked within it, whose siblings declare other things alike."""
 
 
 _by_token: WeakValueDictionary[bytes, Declaration] = WeakValueDictionary()
-_by_place: WeakValueDictionary[_Place, Declaration] = WeakValueDictionary()
+_by_origin: WeakValueDictionary[_Origin, Declaration] = WeakValueDictionary()
 _imports: dict[tuple[str, str], _Import] = {}
 _lock = ProcessLock()
 
@@ -53,7 +53,7 @@ class Declaration:
     """A subclass calls `declare` once its attributes are set, and does not change them later."""
 
     _token: bytes
-    _place: _Place | None
+    _origin: _Origin | None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _found_or_copied, (type(self), vars(self))
@@ -62,34 +62,34 @@ class Declaration:
 def declare(declaration: Declaration) -> None:
     declared = type(declaration).__name__, vars(declaration)
     with _lock.own:
-        place = None if current.get(None) else _place_of(declared, sys._getframe(1))
-        declaration._token, declaration._place = os.urandom(16), place
+        origin = None if current.get(None) else _origin_of(declared, sys._getframe(1))
+        declaration._token, declaration._origin = os.urandom(16), origin
         _by_token[declaration._token] = declaration
-        if place:
-            if (earlier := _by_place.get(place)) is not None:
-                earlier._place = None  # its module has been loaded again
-            _by_place[place] = declaration
+        if origin:
+            if (earlier := _by_origin.get(origin)) is not None:
+                earlier._origin = None  # its module has been loaded again
+            _by_origin[origin] = declaration
 
 
 def _found_or_copied(kind: type[Declaration], attributes: dict[str, Any]) -> Declaration:
-    token, place = attributes["_token"], attributes["_place"]
-    if place and token not in _by_token:
+    token, origin = attributes["_token"], attributes["_origin"]
+    if origin and token not in _by_token:
         with suppress(ImportError):
-            import_module(place.module)
+            import_module(origin.module)
     with _lock.own:
         found = _by_token.get(token)
-        if found is None and (found := _by_place.get(place)) is None:
+        if found is None and (found := _by_origin.get(origin)) is None:
             found = object.__new__(kind)
             vars(found).update(attributes)
         _by_token[token] = found
     return found
 
 
-def _place_of(declared: object, caller: FrameType) -> _Place | None:
+def _origin_of(declared: object, caller: FrameType) -> _Origin | None:
     """None unless a module's file is running. A notebook's cell runs in one process only."""
-    way = [declared]
+    call_path = [declared]
     for frame in _stack(caller):
-        way += [frame.f_lineno, _strings_of_loops(frame)]
+        call_path += [frame.f_lineno, _strings_of_loops(frame)]
         if _runs_module(frame):
             break
     else:
@@ -97,12 +97,12 @@ def _place_of(declared: object, caller: FrameType) -> _Place | None:
     key, code = _module_of(frame), frame.f_code
     if key not in _imports or _imports[key].code is not code:
         _imports[key] = _Import(code, Counter())
-    ways = _imports[key].ways
-    if ways is None or code.co_filename.startswith("<") or "__file__" not in frame.f_globals:
+    call_paths = _imports[key].call_paths
+    if call_paths is None or code.co_filename.startswith("<") or "__file__" not in frame.f_globals:
         return None
-    digest = hashlib.sha256(repr([PurePath(code.co_filename).name, way]).encode()).digest()
-    ways[digest] += 1
-    return _Place(key[0], digest, ways[digest])
+    digest = hashlib.sha256(repr([PurePath(code.co_filename).name, call_path]).encode()).digest()
+    call_paths[digest] += 1
+    return _Origin(key[0], digest, call_paths[digest])
 
 
 def _strings_of_loops(frame: FrameType) -> list[str]:

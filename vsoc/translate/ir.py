@@ -53,7 +53,7 @@ OPERATORS: dict[str, Callable[..., int]] = {
     left right above below    the operand in a neighbour
     add_sat sub_sat absdiff   as in `pe`
     x y                       the column and the row; `y?` is -1 outside a loop over rows
-    turn                      of the hardware loop whose header is the subject
+    iteration                 of the hardware loop whose header is the subject
     index(i, n)               i as an index into n items: counts from the end if negative, or traps
     load(i)                   item i of the subject, a Storage
     n(a)                      a as a bound of a range: like int(a), but 32 bits are an error
@@ -127,7 +127,7 @@ def is_shared(name: str) -> bool:
     return name[0] == "@"
 
 
-def is_watched(name: str) -> bool:
+def is_neighbour_copy(name: str) -> bool:
     return name[0] == "!"
 
 
@@ -231,7 +231,8 @@ class _Statement(Node):
 
     def _as_call(self, name: str) -> str:
         results = ", ".join(map(str, self.results))
-        return f"{results} = " * bool(results) + f"{name}({', '.join(map(str, self.operands))})"
+        call = f"{name}({', '.join(map(str, self.operands))})"
+        return f"{results} = {call}" if results else call
 
 
 @dataclass(frozen=True)
@@ -269,7 +270,7 @@ class Asm(_Statement):
 
 
 @dataclass(frozen=True)
-class Act(_Statement):
+class Intrinsic(_Statement):
     """An instruction that takes the operands from the stack, or else one of these:
 
     store(value, i)    to item i of the subject, a Storage
@@ -324,7 +325,7 @@ def jump(target: int, span: Span) -> Exit:
     return Exit((), (target,), span=span)
 
 
-Statement = Assign | Call | Asm | Act
+Statement = Assign | Call | Asm | Intrinsic
 Step = TypeVar("Step", bound=Statement | Exit)
 
 
@@ -377,7 +378,7 @@ class Region:
     """Whether the entry heads a loop in it. If not, its statements still see all columns on."""
 
     @property
-    def parted(self) -> frozenset[int]:
+    def divergent(self) -> frozenset[int]:
         return self.blocks if self.reenters else self.blocks - {self.entry}
 
 
@@ -409,8 +410,8 @@ class Function:
     def calls(self) -> Iterator[Call]:
         return (step for step in self.steps() if isinstance(step, Call))
 
-    def acts(self, name: str) -> Iterator[Act]:
-        return (step for step in self.steps() if isinstance(step, Act) and step.name == name)
+    def intrinsics(self, name: str) -> Iterator[Intrinsic]:
+        return (step for step in self.steps() if isinstance(step, Intrinsic) and step.name == name)
 
     def operations(self, *names: str) -> Iterator[Apply]:
         operands = (operand for step in self.steps() for operand in step.operands)

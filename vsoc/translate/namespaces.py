@@ -100,7 +100,7 @@ class Namespace:
         entry = entry_of(function)
         if entry is None or entry.is_macro or entry.asip == self._name:
             raise TranslationError("start() takes a function that is assigned to another ASIP")
-        emitter(f"{self}.start", self._name).act("start", subject=entry)
+        emitter(f"{self}.start", self._name).intrinsic("start", subject=entry)
 
     @primitive
     def wait(self, cycles: Any) -> None:
@@ -114,7 +114,9 @@ class Namespace:
         return other._name
 
     def _do(self, name: str, instruction: str, *operands: Any, result: bool = False) -> Any:
-        return emitter(f"{self}.{name}", self._name).act(instruction, *operands, result=result)
+        return emitter(f"{self}.{name}", self._name).intrinsic(
+            instruction, *operands, result=result
+        )
 
 
 class Matrix(Namespace):
@@ -154,11 +156,11 @@ class Matrix(Namespace):
         out = emitter("matrix.pulse", self._name)
         low, high = _PULSE_WIDTHS
         if is_integer(width):
-            bounds = (-high, -low) if out.pixels.negates_pulses else (low, high)
+            bounds = (-high, -low) if out.matrix.negates_pulses else (low, high)
             width = checked(width, bounds, "the width of a pulse")
-        if out.pixels.negates_pulses:
+        if out.matrix.negates_pulses:
             width = -width if is_integer(width) else out.apply("neg", width)
-        out.act("row.pulse", row, count, width)
+        out.intrinsic("row.pulse", row, count, width)
 
 
 class Simd(Namespace):

@@ -133,14 +133,14 @@ class PeArray:
     @primitive
     def any(self, condition: Any) -> Any:
         """1 if the condition holds in any column that is on, else 0, as an ASIP integer."""
-        return _on_simd("any").act("any", condition, result=True)
+        return _on_simd("any").intrinsic("any", condition, result=True)
 
     @primitive
     def emit(self, value: Any, *, tag: int = 0) -> None:
         """Send the value of each column that is on, instead of the image. `acquire()` gives each
         with its x and y; a constant `tag` up to 255 tells several kinds apart."""
         out = _on_simd("emit")
-        out.act("emit", value, out.apply("y?"), subject=checked(tag, (0, MAX_TAG), "a tag"))
+        out.intrinsic("emit", value, out.apply("y?"), subject=checked(tag, (0, MAX_TAG), "a tag"))
 
     # ---- For skeletons and converters ----
 
@@ -148,32 +148,34 @@ class PeArray:
     def rows(self, first: Any, count: Any) -> Any:
         """`for y in pe.rows(first, count)` is the loop that pe.y, above and below refer to."""
         out = _on_simd("rows")
-        return Rows(out.present(first), out.present(count))
+        return Rows(out.capture(first), out.capture(count))
 
     @primitive
     def window(self, first: Any, count: Any) -> None:
         """Let only these columns take part from now on."""
-        _on_simd("window").act("pe.window", first, count)
+        _on_simd("window").intrinsic("pe.window", first, count)
 
     @primitive
     def latch(self, value: Any, *, flag: Any = True) -> None:
         """Hand each column's value to the latch, and flag those in which `flag` holds."""
-        _on_simd("latch").act("latch", value, flag)
+        _on_simd("latch").intrinsic("latch", value, flag)
 
     @primitive
     def clear(self) -> None:
         """Empty the columns of charge."""
-        _on_simd("clear").act("col.clear")
+        _on_simd("clear").intrinsic("col.clear")
 
     @primitive
     def drain(self, charge: Any, *, times: int = 1) -> None:
         """Take `times` x this much charge from the columns, in sixteenths of a grey level."""
-        _on_simd("drain").act("col.drain", charge, subject=checked(times, (1, MAX_TIMES), "times"))
+        _on_simd("drain").intrinsic(
+            "col.drain", charge, subject=checked(times, (1, MAX_TIMES), "times")
+        )
 
     @primitive
     def compare(self) -> Any:
         """1 in the columns whose charge is not negative, else 0."""
-        return _on_simd("compare").act("compare", result=True)
+        return _on_simd("compare").intrinsic("compare", result=True)
 
 
 pe = PeArray()

@@ -19,7 +19,7 @@ _TYPES = {0: U8, WIDE: U16, SIGNED: I8, WIDE | SIGNED: I16}
 
 
 def emitted(kind: Type, tag: int) -> int:
-    return tag << 8 | EMITTED | WIDE * (kind.bytes == 2) | SIGNED * kind.signed
+    return tag << 8 | EMITTED | (WIDE if kind.bytes == 2 else 0) | (SIGNED if kind.signed else 0)
 
 
 def emitted_type(header: int) -> Type:

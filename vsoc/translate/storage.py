@@ -110,7 +110,7 @@ class Array(Storage):
         emitter("this array", self._asip, hint=_FROM_HOST).write(self, value, index)
 
 
-class Single:
+class Scalar:
     """One value, for which translated code can use the object's own name, or its `value`."""
 
     _asip: str | None
@@ -145,11 +145,11 @@ def _refuse_in_translation() -> None:
         )
 
 
-class Variable(Storage, Single):
+class Variable(Storage, Scalar):
     """From `var()` of an ASIP."""
 
 
-class Parameter(Storage, Single):
+class Parameter(Storage, Scalar):
     """An integer that the host sets with `chip.write`, and that any ASIP can read.
 
     The host may set it only from `low` to `high`, which lets the translator write tighter code.
@@ -161,7 +161,7 @@ class Parameter(Storage, Single):
 
 
 @dataclass(eq=False)
-class ColumnVariable(Declaration, Single):
+class ColumnVariable(Declaration, Scalar):
     """From `pe.var`."""
 
     type: Type

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from vsoc.support.arithmetic import ceil_div
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
 from vsoc.translate.errors import TranslationError
@@ -78,7 +79,7 @@ Bounds = tuple[int, int]
 def size_of(bounds: Bounds) -> int:
     """The fewest bytes that hold these numbers, with a sign only if one is negative."""
     bits = max((~bound if bound < 0 else bound).bit_length() for bound in bounds) + (bounds[0] < 0)
-    return max(1, -(-bits // 8))
+    return max(1, ceil_div(bits, 8))
 
 
 def hull(*several: Bounds) -> Bounds:

@@ -10,11 +10,11 @@ from vsoc.translate import flow, ir
 from vsoc.translate.analysis import Analysis
 from vsoc.translate.back.code import Instruction, Location, Register
 from vsoc.translate.back.compile import RegisterFile, compile_function
-from vsoc.translate.back.lower import Clobbers, Links
+from vsoc.translate.back.lower import Clobbers, ProgramSymbols
 from vsoc.translate.entries import Entry
 from vsoc.translate.passes import edit, optimise
 from vsoc.translate.passes.inlining import inline_calls
-from vsoc.translate.passes.regions import parted_blocks
+from vsoc.translate.passes.regions import divergent_blocks
 from vsoc.translate.passes.rows import pipeline_rows
 
 _SMALL, _SMALL_IN_A_LOOP = 12, 320  # sizes up to which a function is inlined at every call
@@ -75,7 +75,9 @@ class Unit:
         """A callee reaches fewer functions than its caller, unless they are recursive together."""
         return sorted(self.reached(self.roots), key=lambda entry: len(self.reached([entry])))
 
-    def sections(self, links: Links, pe_registers: int) -> dict[Entry, list[Instruction]]:
+    def sections(
+        self, program_symbols: ProgramSymbols, pe_registers: int
+    ) -> dict[Entry, list[Instruction]]:
         optimised = self.effort is not Effort.PLAIN
         if optimised:
             self.optimise()
@@ -89,7 +91,7 @@ class Unit:
             function = self.functions[entry]
             registers = self.registers_of(function, pe_registers, clobbers)
             code[entry], used[entry] = compile_function(
-                function, links, registers, optimise=optimised
+                function, program_symbols, registers, optimise=optimised
             )
         return {entry: code[entry] for entry in self.reached(self.roots)}
 
@@ -105,13 +107,13 @@ class Unit:
             self.functions[entry] = optimise.finish(function, lambda a: a.callee in recursive)
 
     def inlined(self, caller: ir.Function, calls: Counter[Entry], never: set[Entry]) -> ir.Function:
-        apart, in_loops = parted_blocks(caller), set().union(*edit.loops(caller).values())
+        divergent, in_loops = divergent_blocks(caller), set().union(*edit.loops(caller).values())
 
         def body_for(number: int, _: int, call: ir.Call) -> ir.Function | None:
             callee = self.functions[call.callee]
             # While columns are apart, the ASIP's own branches and loops are quicker in a call.
             branches = any(len(block.exit.targets) == 2 for block in callee.blocks.values())
-            if call.callee in never or (number in apart and branches):
+            if call.callee in never or (number in divergent and branches):
                 return None
             is_hot = number in in_loops and self.effort.may_grow
             is_small = edit.size(callee.blocks.values()) <= (_SMALL_IN_A_LOOP if is_hot else _SMALL)

@@ -13,6 +13,7 @@ from vsoc.asm.ir.values import Deferred, Number, as_integer
 from vsoc.asm.link.image import MAX_WORDS, split_words
 from vsoc.asm.loader import Loader
 from vsoc.asm.parse.syntax import AssemblyError, Operand
+from vsoc.support.arithmetic import ceil_div
 
 _FIELD = re.compile(r"(.+):\s*(\w+)")
 _MAX_VALUE_BITS = 4096
@@ -75,7 +76,7 @@ def register_data_directives(expander: Expander, loader: Loader, namespace: Name
 
     def insert_file(name: str) -> None:
         data = loader.find("incbin", name).data
-        size = -(-namespace.word_bits // 8)
+        size = ceil_div(namespace.word_bits, 8)
         if len(data) % size:
             raise AssemblyError(f"'{name}' has {len(data)} bytes, which are not words of {size}")
         _count(len(data) // size)

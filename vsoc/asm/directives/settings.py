@@ -10,7 +10,7 @@ from vsoc.asm.ir.graph import Field, Misfit, Node, range_problem
 from vsoc.asm.ir.pools import Namespace
 from vsoc.asm.ir.values import Deferred, Number, as_integer
 from vsoc.asm.loader import Loader
-from vsoc.asm.parse.syntax import AssemblyError, is_place
+from vsoc.asm.parse.syntax import AssemblyError, is_valid_span
 from vsoc.support.diagnostics import Diagnostic, Span
 
 _FLOWS = ("jump", "branch", "call", "stop")
@@ -99,7 +99,7 @@ def register_directives(expander: Expander, loader: Loader, namespace: Namespace
             define_constant(name, value)
 
     def set_origin(file: str, line: int, column: int = 0, width: int = 1) -> None:
-        if not is_place(file, line, column, width):
+        if not is_valid_span(file, line, column, width):
             raise AssemblyError(".loc takes a file's name, and numbers from 0 to 2147483647")
         expander.cursor.origin = Span(file, line, column, width)
 

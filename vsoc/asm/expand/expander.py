@@ -85,7 +85,8 @@ class Expander:
         if outer.depth >= _MAX_NESTING:
             problem = f"blocks and macros nest more than {_MAX_NESTING} deep"
             self._give_up(problem, "does a macro use itself?")
-        self.count_statements(1 + len(block.items) * (outer.depth > 0))
+        # A section's own statements are no expansion.
+        self.count_statements(1 + len(block.items) if outer.depth else 1)
         scope = Scope({}, block.scope or outer.scope)
         self.cursor = outer.inner(scope)
         for name, value in attributes.items():

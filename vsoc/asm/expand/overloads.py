@@ -38,7 +38,8 @@ class _Mismatch(Exception):
         hint = None
         if isinstance(self.about, Type):
             examples = [*self.about.symbols, *(pattern.text for pattern, _ in self.about.forms)]
-            hint = f"that type has {', '.join(examples[:8])}{', ...' * (len(examples) > 8)}"
+            shown = [*examples[:8], "..."] if len(examples) > 8 else examples
+            hint = f"that type has {', '.join(shown)}"
         return Diagnostic(self.problem.replace("{}", text, 1), self.operand.span, hint)
 
 

@@ -56,7 +56,7 @@ class Operation(NamedTuple):
 
     def __str__(self) -> str:
         operands = ", ".join(pattern.text for pattern in self.patterns)
-        return f"{self.mnemonic} {operands}{'...' * self.repeats}".strip()
+        return f"{self.mnemonic} {operands}{'...' if self.repeats else ''}".strip()
 
 
 @dataclass(eq=False)

@@ -14,7 +14,7 @@ from vsoc.asm.ir.pools import Namespace
 from vsoc.asm.ir.values import OPERATORS, Address, Binary, Deferred, Formula, Late, Position
 from vsoc.asm.link.image import MAX_WORDS
 from vsoc.asm.parse.sources import Source
-from vsoc.asm.parse.syntax import AssemblyError, is_name, is_place
+from vsoc.asm.parse.syntax import AssemblyError, is_name, is_valid_span
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
 
@@ -139,8 +139,10 @@ class Decoder:
         graph.choices = [_ascending(choice, self._size) for choice in choices]
         require(all(len(choice) > 2 for choice in graph.choices))
         graph.labels = [
-            Position(name, span_in(self._source, place), graph, _integer(index, 0, self._size))
-            for name, index, place in labels
+            Position(
+                name, span_in(self._source, coordinates), graph, _integer(index, 0, self._size)
+            )
+            for name, index, coordinates in labels
         ]
         require(all(is_name(label.name) for label in graph.labels))
         return [self._node(span_in(self._source, at), *details[index]) for index, *at in nodes]
@@ -173,7 +175,7 @@ class Decoder:
                 case "regions":
                     node.regions = tuple(self._region(span, *each) for each in stored)
                 case "origin":
-                    require(is_place(*stored))
+                    require(is_valid_span(*stored))
                     node.span = Span(*stored[:4])
         return node
 
@@ -195,9 +197,9 @@ class Decoder:
         least, most = {"org": (0, 1 << 64), "reserve": (0, 1 << 64), "align": (1, MAX_WORDS)}[kind]
         return Placement(kind, _integer(amount, least, most), self._word(fill))
 
-    def _region(self, span: Span, name: str, value: Any, place: list[int]) -> Region:
+    def _region(self, span: Span, name: str, value: Any, coordinates: list[int]) -> Region:
         require(type(name) is str)
-        return Region(name, self._value(value, span), span_in(self._source, place))
+        return Region(name, self._value(value, span), span_in(self._source, coordinates))
 
     def _attributes(self, stored: Any, span: Span) -> dict[str, Any]:
         try:
@@ -243,8 +245,8 @@ def require(holds: object) -> None:
         raise ValueError
 
 
-def span_in(source: Source, place: list[int]) -> Span:
-    line, column, width = place
+def span_in(source: Source, coordinates: list[int]) -> Span:
+    line, column, width = coordinates
     text = source.lines[_integer(line, 1, len(source.lines)) - 1]
     return Span(source.name, line, _integer(column, 0, 1 << 31), _integer(width, 0, 1 << 31), text)
 

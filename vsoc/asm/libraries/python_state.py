@@ -15,7 +15,7 @@ from types import FunctionType, MethodType, ModuleType
 from vsoc.asm.ir.pools import Namespace
 from vsoc.asm.ir.values import Deferred
 
-_MOST_OBJECTS = 20_000
+_MAX_OBJECTS = 20_000
 _PLAIN = (int, float, complex, str, bytes, type(None))
 _STATELESS_PACKAGES = {"vsoc", *sys.stdlib_module_names}
 
@@ -24,14 +24,14 @@ def python_state(namespace: Namespace) -> list[object] | None:
     """Equal for equal states. None if it is hidden, as an iterator's is, or too large."""
     operations = [each.function for own in namespace.operations.values() for each in own]
     forms = [function for kind in namespace.types.values() for _, function in kind.forms]
-    waiting: list[object] = [namespace.python, *filter(_may_remember, (*operations, *forms))]
+    waiting: list[object] = [namespace.python, *filter(_may_keep_state, (*operations, *forms))]
     state: list[object] = []
     seen: set[int] = set()
     for value in waiting:
         if type(value) in _PLAIN:
             state.append(value)
             continue
-        if isinstance(value, Iterator | random.Random) or len(seen) > _MOST_OBJECTS:
+        if isinstance(value, Iterator | random.Random) or len(seen) > _MAX_OBJECTS:
             return None
         state.append(id(value))
         if id(value) not in seen:
@@ -41,7 +41,7 @@ def python_state(namespace: Namespace) -> list[object] | None:
     return state
 
 
-def _may_remember(function: object) -> bool:
+def _may_keep_state(function: object) -> bool:
     """Most operations are our own, and to look into each would slow every first import down."""
     if isinstance(function, partial) and _package_of(function.func) == "vsoc":
         return False

@@ -74,7 +74,7 @@ def unpack(document: Document, file: Source, find_shipped: Callable[[str], Sourc
         digests: set[str] = set()
         for entry in document["sources"]:
             name = file.name if file.is_shipped else f"{file.name}({entry['name']})"
-            require(isinstance(entry["text"], str) and syntax.is_place(name))
+            require(isinstance(entry["text"], str) and syntax.is_valid_span(name))
             source = Source(name, entry["text"], base64.b64decode(entry["bytes"]))
             source.is_shipped = file.is_shipped
             records = entry["sections"]
@@ -142,8 +142,12 @@ class Stored(NamedTuple):
     graph: str | None
 
     @staticmethod
-    def of(contents: Contents, label: str, namespace: str, place: list[int], *rest: Any) -> Stored:
-        span, end = (span_in(contents.source, at) for at in (place[:3], [*place[3:], 0]))
+    def of(
+        contents: Contents, label: str, namespace: str, coordinates: list[int], *rest: Any
+    ) -> Stored:
+        span, end = (
+            span_in(contents.source, at) for at in (coordinates[:3], [*coordinates[3:], 0])
+        )
         require(span.line <= end.line and span.column <= len(span.text or ""))
         require(syntax.is_name(namespace) and (label == "" or syntax.is_name(label)))
         return Stored(label, namespace, span, (end.line, end.column), contents, *rest)

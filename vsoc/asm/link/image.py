@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from vsoc.asm.parse.syntax import AssemblyError
+from vsoc.support.arithmetic import ceil_div
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
 
@@ -80,7 +81,7 @@ class Image:
 
     @property
     def word_bytes(self) -> int:
-        return -(-self.word_bits // 8)
+        return ceil_div(self.word_bits, 8)
 
     @cached_property
     def words(self) -> tuple[int, ...]:

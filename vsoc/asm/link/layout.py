@@ -32,7 +32,7 @@ class _Choice:
         return self.form + 2 < len(self.bounds)
 
 
-class _Growth:
+class _FenwickTree:
     """Prefix sums that take updates: a Fenwick tree."""
 
     def __init__(self, size: int) -> None:
@@ -64,24 +64,24 @@ class Layout:
         self._nodes: list[Node | None] = []
         self._sizes: list[int] = []
         self._heads: dict[Position, int] = {}
-        self._growth: _Growth | None = None
+        self._growth: _FenwickTree | None = None
         for namespace, in_order in graphs.items():
             for graph in in_order:
                 self._append(graph, namespace.word_bits)
             self._nodes.append(None)
             self._sizes.append(0)
         self._resets = [i for i, node in enumerate(self._nodes) if _moves_address(node)]
-        self._watched = self._hide_later_forms()
+        self._choices_of = self._hide_later_forms()
 
     def settle(self) -> None:
-        watched = sorted(self._watched)
+        watched = sorted(self._choices_of)
         passes = 0
         while True:
             self._assign_addresses()
             passes += 1
-            self._growth = _Growth(len(self._nodes)) if passes > _PLAIN_PASSES else None
+            self._growth = _FenwickTree(len(self._nodes)) if passes > _PLAIN_PASSES else None
             backwards = self._growth is not None and passes % 2
-            changed = self._move_on(watched[::-1] if backwards else watched)
+            changed = self._relax(watched[::-1] if backwards else watched)
             self._growth = None
             if not changed:
                 return
@@ -136,10 +136,10 @@ class Layout:
             else:
                 address += -address % node.placement.amount
 
-    def _move_on(self, watched: list[int]) -> bool:
+    def _relax(self, watched: list[int]) -> bool:
         changed: set[_Choice] = set()
         for index in watched:
-            choices = self._watched[index]
+            choices = self._choices_of[index]
             # A form that has just been chosen has no addresses yet.
             if self.hidden[index] or not changed.isdisjoint(choices):
                 continue

@@ -69,13 +69,13 @@ def _has_code(graph: Graph) -> bool:
     return any(not node.is_data for node in graph.nodes)
 
 
-def _plain(value: Any) -> Any:
+def _plain_data(value: Any) -> Any:
     """An attribute's value as data that any format can hold."""
     match value:
         case list() | tuple():
-            return tuple(map(_plain, value))
+            return tuple(map(_plain_data, value))
         case dict():
-            return str({_plain(key): _plain(each) for key, each in value.items()})
+            return str({_plain_data(key): _plain_data(each) for key, each in value.items()})
         case Address():
             return value.position.name
         case Late():
@@ -192,7 +192,7 @@ class _Linker:
                 if words := self._words(node, namespace, end - start):
                     placed.append(self._placed(node, start, words, graph))
         placed.sort(key=lambda each: each.address)
-        self._check_room(namespace, taken)
+        self._check_overlaps_and_capacity(namespace, taken)
         starts = [address for graph in graphs for address in _origins(graph)]
         starts += [sections[ENTRY]] if ENTRY in sections else [0, *sections.values()]
         return Image(
@@ -266,7 +266,7 @@ class _Linker:
                 flow = self._flow(node)
             except AssemblyError as error:
                 self._fail_at(node, error.diagnostics)
-        attributes = [Attribute(name, _plain(value), at) for name, value, at in node.regions]
+        attributes = [Attribute(name, _plain_data(value), at) for name, value, at in node.regions]
         return Placed(
             address,
             words,
@@ -291,7 +291,9 @@ class _Linker:
             tuple(sorted(mentions)),
         )
 
-    def _check_room(self, namespace: Namespace, taken: list[tuple[int, int, Span]]) -> None:
+    def _check_overlaps_and_capacity(
+        self, namespace: Namespace, taken: list[tuple[int, int, Span]]
+    ) -> None:
         taken.sort(key=lambda each: each[0])
         capacity = namespace.capacity
         furthest, owner, quiet_until = 0, None, -1

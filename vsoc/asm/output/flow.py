@@ -46,7 +46,9 @@ def reachable(images: Mapping[str, Image]) -> set[tuple[str, int]]:
         if key in at and key not in reached:
             reached.add(key)
             flow = at[key].flow
-            onward = (*flow.targets, *flow.calls, *[at[key].end] * flow.falls_through)
+            onward = [*flow.targets, *flow.calls]
+            if flow.falls_through:
+                onward.append(at[key].end)
             todo += [*((key[0], address) for address in onward), *flow.mentions]
     return reached
 

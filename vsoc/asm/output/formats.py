@@ -10,6 +10,7 @@ from itertools import groupby
 from vsoc.asm.link.image import Image, Placed
 from vsoc.asm.output.drawing import to_dot, to_svg
 from vsoc.asm.parse.syntax import AssemblyError
+from vsoc.support.arithmetic import ceil_div
 
 _VERSION = 1  # of the formats that are our own
 
@@ -31,7 +32,7 @@ def _text(lines: Iterable[str]) -> bytes:
 
 
 def _hex(image: Image, word: int) -> str:
-    return f"{word:0{-(-image.word_bits // 4)}x}"
+    return f"{word:0{ceil_div(image.word_bits, 4)}x}"
 
 
 def _rows(words: list[int] | tuple[int, ...], width: int) -> Iterator[list[int]]:

@@ -76,10 +76,11 @@ def _pattern(pieces: list[re.Match[str]], ignore_case: bool) -> Pattern:
 
 def _mark(literals: list[str], ignore_case: bool) -> re.Pattern[str]:
     """Blanks may stand between the literals, and a word does not match a part of another."""
-    escaped = (
-        r"\b" * each[0].isalpha() + re.escape(each) + r"(?![^\W\d])" * each[-1].isalpha()
-        for each in literals
-    )
+    escaped = []
+    for literal in literals:
+        word_start = r"\b" if literal[0].isalpha() else ""
+        word_end = r"(?![^\W\d])" if literal[-1].isalpha() else ""
+        escaped.append(word_start + re.escape(literal) + word_end)
     return re.compile(r"\s*".join(escaped), re.IGNORECASE if ignore_case else 0)
 
 

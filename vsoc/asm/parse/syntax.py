@@ -113,7 +113,7 @@ def is_name(text: object) -> bool:
     return isinstance(text, str) and bool(_WHOLE_NAME.fullmatch(text))
 
 
-def is_place(file: object, *numbers: object) -> bool:
+def is_valid_span(file: object, *numbers: object) -> bool:
     """Whether a span can be made of these, and its line be looked up."""
     try:
         is_name = isinstance(file, str) and b"\0" not in os.fsencode(file)

@@ -21,14 +21,15 @@ from vsoc.isa.timing import model
 from vsoc.isa.timing.model import COLUMNS_PER_WORD, SENDS, WAITS, Code, Event, own_cycles
 from vsoc.isa.timing.paths import CALL, DARK, OPEN, TIMED, Frame, Path
 from vsoc.isa.timing.ranges import ANY, BINARY, UNARY, Range, exactly, unsigned
+from vsoc.support.arithmetic import ceil_div
 from vsoc.support.diagnostics import Diagnostic
 
-_PATIENCE = 64  # turns of a loop that may end at any of them, before it is widened
+_VISITS_BEFORE_WIDENING = 64  # turns of a loop that may end at any of them, before it is widened
 _SHORT_LOOP = 256
 Stops = Literal["at events", "at waits", "at the end"]
 
 
-class Lost(Exception):
+class CannotFollow(Exception):
     """The code cannot be followed any further."""
 
     def __init__(self, reason: Diagnostic) -> None:
@@ -43,12 +44,12 @@ class _Frontier:
         self._order: list[tuple[int, ...]] = []
 
     def add(self, path: Path) -> None:
-        place = path.place()
-        if place in self.paths:
-            path = self.paths[place].joined(path)
+        join_key = path.join_key()
+        if join_key in self.paths:
+            path = self.paths[join_key].joined(path)
         else:
-            heapq.heappush(self._order, place)
-        self.paths[place] = path
+            heapq.heappush(self._order, join_key)
+        self.paths[join_key] = path
 
     def pop(self) -> Path:
         return self.paths.pop(heapq.heappop(self._order))
@@ -56,19 +57,26 @@ class _Frontier:
 
 class Explorer:
     def __init__(
-        self, code: Code, machine: Machine, turns: Mapping[int, Range], budget: int, stops: Stops
+        self,
+        code: Code,
+        machine: Machine,
+        trip_counts: Mapping[int, Range],
+        budget: int,
+        stops: Stops,
     ) -> None:
         """After `budget` steps, loops are summed up even where that loses precision. An event that
         it does not stop at is taken not to wait, unless it stops at all that it can."""
         self.code = code
         self.called: set[int] = set()
         self._machine = machine
-        self._turns = turns
+        self._trip_counts = trip_counts
         self._budget = budget
         self._timed = stops == "at events"
         self._waits = () if stops == "at the end" else WAITS
         self.steps = 0
-        self._blurs = 0  # how often a result was vague only because a loop is being summed up
+        self._imprecise_results = (
+            0  # how often a result was vague only because a loop is being summed up
+        )
         self._uses = [int(model.uses(each.instruction)) if each else 0 for each in code.decoded]
         self._quiet = self._quiet_runs()
 
@@ -118,17 +126,17 @@ class Explorer:
                 if alone and self.steps < self._budget and not covered:
                     visits.clear()
                 else:
-                    path = self._after_turn(path, visits, covered)
+                    path = self._after_iteration(path, visits, covered)
             if path:
                 path = self._run(path, frontier, ends, floor, alone)
         return _with_one_finish(list(ends.paths.values()), self.code, floor)
 
-    def _after_turn(
+    def _after_iteration(
         self, path: Path, visits: Counter[object], covered: dict[object, Path]
     ) -> Path | None:
         site = path.site()
         visits[site] += 1
-        if visits[site] <= _PATIENCE:
+        if visits[site] <= _VISITS_BEFORE_WIDENING:
             return path
         path.high = math.inf
         if site in covered:
@@ -150,7 +158,7 @@ class Explorer:
                 ends.add(path)
                 return None
             if frames and frames[-1].end == pc:
-                onward = self._end_turn(path)
+                onward = self._end_iteration(path)
             elif (decoded := program[pc] if pc < len(program) else None) is None:
                 return None
             elif quiet := self._quiet[pc]:
@@ -171,7 +179,7 @@ class Explorer:
                     continue
                 onward = [path]
             if self.steps > 3 * self._budget:
-                raise Lost(Diagnostic("this takes too long to follow", self.code.span(pc)))
+                raise CannotFollow(Diagnostic("this takes too long to follow", self.code.span(pc)))
             if len(onward) == 1 and not frontier.paths:
                 return onward[0]
             for each in onward:
@@ -219,8 +227,8 @@ class Explorer:
         elif mnemonic == "index":
             if not path.frames or path.frames[-1].end == CALL:
                 return []
-            low, high = path.frames[-1].turn
-            self._blurs += low != high
+            low, high = path.frames[-1].iteration
+            self._imprecise_results += low != high
             path.stack.append((low, high))
         else:
             path.stack += self._moved(mnemonic, operand, items, path)
@@ -255,7 +263,9 @@ class Explorer:
                     return [path.memory.get(low, ANY) if low == high else ANY]
                 path.store(low, high, items[0])
                 return []
-        raise Lost(Diagnostic(f"the effect of {mnemonic} is unknown", self.code.span(path.pc)))
+        raise CannotFollow(
+            Diagnostic(f"the effect of {mnemonic} is unknown", self.code.span(path.pc))
+        )
 
     def _on_a_unit(self, mnemonic: str, path: Path, items: list[Range]) -> Range:
         machine = self._machine
@@ -267,10 +277,10 @@ class Explorer:
             low, high = own_cycles(*self._sent(mnemonic, items), machine)
             if self._timed:  # at worst, each beat finds the FIFO full
                 beat = machine.bus_words if mnemonic in COLUMNS_PER_WORD else 2
-                drain = -(-beat // 2) * machine.pardout_divider
-                high *= 1 + -(-drain // machine.readout_divider)
+                drain = ceil_div(beat, 2) * machine.pardout_divider
+                high *= 1 + ceil_div(drain, machine.readout_divider)
                 path.may_have_sent = True
-                self._blurs += 1
+                self._imprecise_results += 1
             return low, high
         return 1, 1
 
@@ -286,7 +296,7 @@ class Explorer:
         if mnemonic == "out.sparse":
             return "scan", (0, high)
         per_word = COLUMNS_PER_WORD[mnemonic]
-        return "send", (-(-low // per_word), -(-high // per_word))
+        return "send", (ceil_div(low, per_word), ceil_div(high, per_word))
 
     def _transfer(self, decoded: Decoded, path: Path, items: list[Range]) -> list[Path]:
         instruction, target = decoded.instruction, decoded.target
@@ -305,11 +315,13 @@ class Explorer:
 
         if mnemonic == "call":
             if target is None and items[0][0] != items[0][1]:
-                raise Lost(Diagnostic("this calls an unknown address", self.code.span(path.pc)))
+                raise CannotFollow(
+                    Diagnostic("this calls an unknown address", self.code.span(path.pc))
+                )
             target = unsigned(items[0])[0] if target is None else target
             self.called.add(target)
             path.frames += (Frame(path.pc + 1),)
-            return [jump(path, target)] * (len(frames) < self._machine.return_depth)
+            return [jump(path, target)] if len(frames) < self._machine.return_depth else []
         if mnemonic == "ret":
             call = max(index for index, frame in enumerate(frames) if frame.end == CALL)
             path.frames = frames[:call]
@@ -323,7 +335,7 @@ class Explorer:
             return [jump(path, target)]
         low, high = items[0]
         if mnemonic == "loop":
-            least, most = self._turns.get(path.pc, ANY)
+            least, most = self._trip_counts.get(path.pc, ANY)
             low, high = max(low, least), min(high, most)
             if target <= path.pc or low > high:
                 return []
@@ -331,81 +343,92 @@ class Explorer:
             return skipped + (
                 self._loop(go_on(path), target, (max(low, 1), high)) if high > 0 else []
             )
-        may_be = [low <= 0 <= high, (low, high) != (0, 0)]  # zero, and not
-        taken, not_taken = may_be if mnemonic == "jz" else may_be[::-1]
+        may_be_zero, may_be_other = low <= 0 <= high, (low, high) != (0, 0)
+        taken, not_taken = (
+            (may_be_zero, may_be_other) if mnemonic == "jz" else (may_be_other, may_be_zero)
+        )
         if taken and not_taken:
             return [jump(path.copy(), target), go_on(path)]
         return [jump(path, target) if taken else go_on(path)]
 
     # ---- Hardware loops ----
 
-    def _loop(self, path: Path, end: int, turns: Range) -> list[Path]:
+    def _loop(self, path: Path, end: int, trip_count: Range) -> list[Path]:
         if end == path.pc:
             return [path]
         if len(path.frames) == self._machine.return_depth:
             return []
-        summary = self._summed_up(path, end, turns)
+        summary = self._summarise(path, end, trip_count)
         if summary is not None:
             return summary
-        path.frames += (Frame(path.pc, end, (0, 0), turns),)
+        path.frames += (Frame(path.pc, end, (0, 0), trip_count),)
         return [path]
 
-    def _end_turn(self, path: Path) -> list[Path]:
+    def _end_iteration(self, path: Path) -> list[Path]:
         *outer, loop = path.frames
-        (first, last), (least, most) = loop.turn, loop.turns
+        (first, last), (least, most) = loop.iteration, loop.trip_count
         onward = []
         if last + 1 >= least:
             onward.append(path.copy() if first + 1 < most else path)
             onward[0].frames = tuple(outer)
         if first + 1 < most:
             path.pc, path.frames = loop.resume, tuple(outer)
-            is_exact, is_tired = (first, least) == (last, most), self.steps >= self._budget
-            if is_exact and is_tired:
+            is_exact, is_over_budget = (first, least) == (last, most), self.steps >= self._budget
+            if is_exact and is_over_budget:
                 left = most - first - 1
                 if (
-                    summary := self._summed_up(path, loop.end, (left, left), first + 1)
+                    summary := self._summarise(path, loop.end, (left, left), first + 1)
                 ) is not None:
                     return summary
-            path.frames += (loop._replace(turn=(first + 1, min(last + 1, most - 1))),)
-            path.went_back = is_tired or not is_exact
+            path.frames += (loop._replace(iteration=(first + 1, min(last + 1, most - 1))),)
+            path.went_back = is_over_budget or not is_exact
             onward.append(path)
         return onward
 
-    def _summed_up(self, entry: Path, end: int, turns: Range, first: int = 0) -> list[Path] | None:
+    def _summarise(
+        self, entry: Path, end: int, trip_count: Range, first: int = 0
+    ) -> list[Path] | None:
         """The paths out of a loop, from a turn that stands for all. None: follow it instead."""
-        can_follow = turns[0] == turns[1] and self.steps < self._budget
-        frames = (*entry.frames, Frame(entry.pc, end, (first, first + turns[1] - 1)))
+        can_follow = trip_count[0] == trip_count[1] and self.steps < self._budget
+        frames = (*entry.frames, Frame(entry.pc, end, (first, first + trip_count[1] - 1)))
         state = Path(entry.pc, entry.stack[:], frames, entry.memory, entry.light)
-        blurs = self._blurs
+        imprecise_results = self._imprecise_results
         while True:
             ends = self._explore(state.copy(), len(frames))
             exits = [each for each in ends if len(each.frames) < len(frames)]
             rest = [each for each in ends if len(each.frames) >= len(frames)]
             if not rest:
                 break
-            turn = rest[0]
-            if len(rest) > 1 or turn.site() != (*state.site()[:-2], end, len(state.stack)):
+            iteration = rest[0]
+            if len(rest) > 1 or iteration.site() != (*state.site()[:-2], end, len(state.stack)):
                 return None  # it has events, or the stack grows
-            wider = state.widened(turn)
+            wider = state.widened(iteration)
             if wider.values() == state.values():
                 break
-            if can_follow and turns[1] <= _SHORT_LOOP:
+            if can_follow and trip_count[1] <= _SHORT_LOOP:
                 return None
             state = Path(entry.pc, wider.stack, frames, wider.memory, wider.light)
         if not rest:
-            turn = Path(end)
-        if can_follow and self._blurs != blurs and (exits or not rest or turn.low != turn.high):
+            iteration = Path(end)
+        if (
+            can_follow
+            and self._imprecise_results != imprecise_results
+            and (exits or not rest or iteration.low != iteration.high)
+        ):
             return None
         for each in exits:
-            each.spend(0, turn.high * (turns[1] - 1) if turns[1] > 1 else 0)
+            each.spend(0, iteration.high * (trip_count[1] - 1) if trip_count[1] > 1 else 0)
         if rest:
-            exits.append(turn.copy())
+            exits.append(iteration.copy())
             exits[-1].frames = entry.frames
-            exits[-1].low, exits[-1].high = turn.low * turns[0], turn.high * turns[1]
+            exits[-1].low, exits[-1].high = (
+                iteration.low * trip_count[0],
+                iteration.high * trip_count[1],
+            )
         for each in exits:
             each.spend(entry.low, entry.high)
-            each.touched |= entry.touched | turn.touched
-            each.may_have_sent |= entry.may_have_sent or turn.may_have_sent
+            each.touched |= entry.touched | iteration.touched
+            each.may_have_sent |= entry.may_have_sent or iteration.may_have_sent
         return exits
 
 

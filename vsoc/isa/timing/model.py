@@ -10,6 +10,7 @@ from vsoc.isa.code import Decoded, decode
 from vsoc.isa.host import Machine
 from vsoc.isa.table import Instruction
 from vsoc.isa.timing.ranges import ANY, Range
+from vsoc.support.arithmetic import ceil_div
 from vsoc.support.diagnostics import Error, Span
 
 
@@ -87,7 +88,7 @@ def own_cycles(kind: str, amount: Range, machine: Machine) -> Range:
     if kind == "scan":
         return amount[0] + 1, amount[1] + 1
     if kind == "send":
-        low, high = (max(1, -(-words // machine.bus_words)) for words in amount)
+        low, high = (max(1, ceil_div(words, machine.bus_words)) for words in amount)
         return low, high
     return 1, 1
 
@@ -106,9 +107,9 @@ class Code:
                 self.leaders |= {address + 1, address + 1 if each.target is None else each.target}
         self._placed = {at: each for each in image.placed for at in range(each.address, each.end)}
 
-    def promised_turns(self) -> dict[int, Range]:
+    def declared_trip_counts(self) -> dict[int, Range]:
         """The first loop in each `.attribute turns, (least, most)`, with that range."""
-        turns: dict[int, Range] = {}
+        trip_counts: dict[int, Range] = {}
         open_ones: set[object] = set()
         for address, decoded in enumerate(self.decoded):
             placed = self._placed.get(address)
@@ -118,9 +119,9 @@ class Code:
             open_ones &= set(promises)
             if promises and decoded and decoded.instruction.flow == "loop":
                 if promises[-1] not in open_ones:
-                    turns[address] = _turns(promises[-1])
+                    trip_counts[address] = _declared_range(promises[-1])
                 open_ones.update(promises)
-        return turns
+        return trip_counts
 
     def stands_alone(self, address: int) -> bool:
         """Whether a word is a node of its own, and not part of a table."""
@@ -130,7 +131,7 @@ class Code:
         return self._placed[address].span if address in self._placed else None
 
 
-def _turns(promise: Attribute) -> Range:
+def _declared_range(promise: Attribute) -> Range:
     match promise.value:
         case int(count) if 0 <= count <= ANY[1]:
             return count, count

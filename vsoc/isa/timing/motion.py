@@ -16,12 +16,12 @@ from typing import NamedTuple
 from vsoc.asm.link.image import Image
 from vsoc.isa.disassemble import disassemble_word
 from vsoc.isa.table import ASIPS, Instruction
-from vsoc.isa.timing.explorer import Lost
+from vsoc.isa.timing.explorer import CannotFollow
 from vsoc.isa.timing.model import SHARED, WAITS, Code, Uses, is_event, uses
 from vsoc.isa.timing.report import Bounds, is_exact, schedules
-from vsoc.isa.timing.safety import objection
+from vsoc.isa.timing.safety import timing_dependence
 from vsoc.isa.timing.schedule import schedule
-from vsoc.isa.timing.traces import Job, Traces, survey, trace
+from vsoc.isa.timing.traces import Job, Traces, trace, wait_graphs
 from vsoc.support.diagnostics import Diagnostic
 
 _UP, _DOWN = 1, -1
@@ -90,18 +90,20 @@ class _Order:
 
 def move_code(job: Job) -> Moved:
     try:
-        surveys = survey(job, trust=False)
-    except Lost as lost:
-        return _nothing(lost.reason)
-    if reason := objection(job, surveys):
+        graphs = wait_graphs(job, trust=False)
+    except CannotFollow as failure:
+        return _nothing(failure.reason)
+    if reason := timing_dependence(job, graphs):
         return _nothing(reason)
     traces = trace(job)
-    if traces.doubt:
-        return _nothing(replace(traces.doubt, hint="give the settings, so that moves can be timed"))
+    if traces.uncertainty:
+        return _nothing(
+            replace(traces.uncertainty, hint="give the settings, so that moves can be timed")
+        )
     before = _length(job, traces)
     orders = {
         asip: _Order(
-            code, code.leaders | surveys[asip].called, [*range(len(code.decoded))], Counter()
+            code, code.leaders | graphs[asip].called, [*range(len(code.decoded))], Counter()
         )
         for asip, code in job.codes.items()
     }
@@ -161,10 +163,12 @@ class _Search:
             )
             for direction in (_UP, _DOWN)
         ]
-        fruitless = turn = 0
+        fruitless = iteration = 0
         while fruitless < len(candidates):
-            fruitless = 0 if self.improve(*candidates[turn % len(candidates)]) else fruitless + 1
-            turn += 1
+            fruitless = (
+                0 if self.improve(*candidates[iteration % len(candidates)]) else fruitless + 1
+            )
+            iteration += 1
 
     def improve(self, order: _Order, site: int, direction: int) -> bool:
         """Moving all that can move may make a peer wait instead, so fewer are tried as well."""

@@ -18,8 +18,8 @@ class Frame(NamedTuple):
 
     resume: int
     end: int = CALL
-    turn: Range = (0, 0)
-    turns: Range = (0, 0)
+    iteration: Range = (0, 0)
+    trip_count: Range = (0, 0)
 
 
 @dataclass(slots=True)
@@ -54,9 +54,11 @@ class Path:
             if value == ANY:
                 del self.memory[first]
 
-    def place(self) -> tuple[int, ...]:
+    def join_key(self) -> tuple[int, ...]:
         """Paths at one place can be joined. Places sort in the order in which code runs."""
-        outer = (part for frame in self.frames for part in (frame.resume - 1, frame.turn[0], 0))
+        outer = (
+            part for frame in self.frames for part in (frame.resume - 1, frame.iteration[0], 0)
+        )
         return *outer, self.pc, -1, len(self.stack)
 
     def site(self) -> tuple[object, ...]:
@@ -70,9 +72,14 @@ class Path:
         """Covers both. They have the same frames, but for their turns."""
         return Path(
             self.pc,
-            list(map(combine, self.stack, other.stack)) * (len(self.stack) == len(other.stack)),
+            list(map(combine, self.stack, other.stack))
+            if len(self.stack) == len(other.stack)
+            else [],
             tuple(
-                a._replace(turn=combine(a.turn, b.turn), turns=combine(a.turns, b.turns))
+                a._replace(
+                    iteration=combine(a.iteration, b.iteration),
+                    trip_count=combine(a.trip_count, b.trip_count),
+                )
                 for a, b in zip(self.frames, other.frames, strict=True)
             ),
             {

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from vsoc.isa.disassemble import disassemble_word
 from vsoc.isa.table import ASIPS
-from vsoc.isa.timing.explorer import Lost
+from vsoc.isa.timing.explorer import CannotFollow
 from vsoc.isa.timing.model import Event, dividers, own_cycles
 from vsoc.isa.timing.schedule import PARDOUT, Schedule, schedule
-from vsoc.isa.timing.traces import START, Job, Traces, shortest_run, survey, trace
+from vsoc.isa.timing.traces import START, Job, Traces, shortest_run, trace, wait_graphs
 from vsoc.support.diagnostics import Diagnostic, Error
 
 
@@ -75,7 +75,7 @@ class Timing:
 
 def analyse(job: Job) -> Timing:
     traces = trace(job)
-    if traces.doubt:
+    if traces.uncertainty:
         timing = _estimate(job, traces)
     else:
         earliest, latest = schedules(job, traces)
@@ -85,11 +85,11 @@ def analyse(job: Job) -> Timing:
                 stalls[ASIPS[asip]] += cycles
         timing = Timing(
             Bounds(earliest.end[0], latest.end[0] if latest.is_bounded else None),
-            *_holder(latest.end[1]),
+            *_bottleneck(latest.end[1]),
             stalls,
             tuple(_stretches(job, traces, latest)),
         )
-    return replace(timing, _lines=tuple(_describe(timing, job, traces.doubt)))
+    return replace(timing, _lines=tuple(_describe(timing, job, traces.uncertainty)))
 
 
 def schedules(job: Job, traces: Traces) -> tuple[Schedule, Schedule]:
@@ -117,7 +117,7 @@ def is_exact(traces: Traces) -> bool:
     )
 
 
-def _holder(shares: tuple[int, ...]) -> tuple[str | None, dict[str, int]]:
+def _bottleneck(shares: tuple[int, ...]) -> tuple[str | None, dict[str, int]]:
     by_asip = [*shares[: PARDOUT - 1], shares[PARDOUT - 1] + shares[PARDOUT]]
     name = ASIPS[by_asip.index(max(by_asip))] if max(by_asip) > 0 else None
     return name, dict(zip((*ASIPS, "pardout"), shares, strict=True))
@@ -162,10 +162,10 @@ def _estimate(job: Job, traces: Traces) -> Timing:
     pace = tuple(max(b - a, 0) for a, b in zip(earlier, later, strict=True))
     stretches = []
     try:
-        surveys = survey(job, trust=True)
-    except Lost:
-        surveys = {}
-    for asip, found in surveys.items():
+        graphs = wait_graphs(job, trust=True)
+    except CannotFollow:
+        graphs = {}
+    for asip, found in graphs.items():
         rows: dict[tuple[int, int], list[Event]] = {}
         for edge in (edge for edges in found.edges.values() for edge in edges):
             rows.setdefault((edge.origin, edge.event.site), []).append(edge.event)
@@ -178,11 +178,11 @@ def _estimate(job: Job, traces: Traces) -> Timing:
     for asip in job.entries:
         least = max(least, shortest_run(job, asip) * dividers(job.machine)[asip] + 1)
     return Timing(
-        Bounds(least, None), *_holder(pace if any(pace) else later), None, tuple(stretches)
+        Bounds(least, None), *_bottleneck(pace if any(pace) else later), None, tuple(stretches)
     )
 
 
-def _describe(timing: Timing, job: Job, doubt: Diagnostic | None) -> Iterator[str]:
+def _describe(timing: Timing, job: Job, uncertainty: Diagnostic | None) -> Iterator[str]:
     def wait(asip: str, address: int | None) -> str:
         if address is None:
             return "start"
@@ -192,13 +192,13 @@ def _describe(timing: Timing, job: Job, doubt: Diagnostic | None) -> Iterator[st
         return f"{address}: {disassemble_word(code.image.words[address], asip)}{line}"
 
     yield f"A frame takes {timing.cycles} cycles."
-    if doubt:
-        yield doubt.render("note")
+    if uncertainty:
+        yield uncertainty.render("note")
     if timing.bottleneck:
         total = sum(timing.critical.values())
         shares = (f"{name} {part / total:.0%}" for name, part in timing.critical.items() if part)
         case = "" if timing.cycles.low == timing.cycles.high else " at worst"
-        case = " while its loops go on" if doubt else case
+        case = " while its loops go on" if uncertainty else case
         yield f"It is held up by {timing.bottleneck}{case}. Critical path: {', '.join(shares)}."
     rows = [("ASIP", "From", "To", "Cycles", "Passes", "Waited")]
     for each in timing.stretches:

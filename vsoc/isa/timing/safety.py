@@ -14,7 +14,7 @@ from typing import NamedTuple
 from vsoc.isa.table import ASIPS
 from vsoc.isa.timing.model import Uses
 from vsoc.isa.timing.paths import DARK, OPEN
-from vsoc.isa.timing.traces import ROOT, Edge, Job, Node, Survey
+from vsoc.isa.timing.traces import ROOT, Edge, Job, Node, WaitGraph
 from vsoc.support.diagnostics import Diagnostic
 
 _MAX_STATES = 200_000
@@ -34,10 +34,10 @@ class _State(NamedTuple):
         )
 
 
-def objection(job: Job, surveys: Mapping[int, Survey]) -> Diagnostic | None:
+def timing_dependence(job: Job, graphs: Mapping[int, WaitGraph]) -> Diagnostic | None:
     """Why the output may depend on timing, or None if it cannot."""
-    for asip, survey in surveys.items():
-        for edge in (edge for edges in survey.edges.values() for edge in edges):
+    for asip, graph in graphs.items():
+        for edge in (edge for edges in graph.edges.values() for edge in edges):
             span = job.codes[asip].span(edge.event.site)
             if edge.event.kind == "start":
                 return Diagnostic("a routine that is started runs beside any other code", span)
@@ -45,16 +45,16 @@ def objection(job: Job, surveys: Mapping[int, Survey]) -> Diagnostic | None:
                 return Diagnostic("the GPIO pins are used before this, so timing shows", span)
             if edge.light == OPEN or (edge.light != DARK and edge.event.kind != "exposure"):
                 return Diagnostic("rows may still be gathering light here", span)
-    return _race(job, surveys)
+    return _race(job, graphs)
 
 
-def _race(job: Job, surveys: Mapping[int, Survey]) -> Diagnostic | None:
+def _race(job: Job, graphs: Mapping[int, WaitGraph]) -> Diagnostic | None:
     """Look at all stretches that barriers and mailboxes allow to run at the same time."""
     first = _State((ROOT,) * len(ASIPS), (0,) * len(ASIPS) ** 2)
     seen, todo = {first}, [first]
     while todo:
         state = todo.pop()
-        ahead = {asip: survey.edges[state.nodes[asip]] for asip, survey in surveys.items()}
+        ahead = {asip: graph.edges[state.nodes[asip]] for asip, graph in graphs.items()}
         for a, b in combinations(ahead, 2):
             for ours, theirs, use in product(ahead[a], ahead[b], _CONTESTED):
                 if ours.touched & theirs.touched & use:

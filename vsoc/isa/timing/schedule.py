@@ -13,18 +13,19 @@ from dataclasses import dataclass, field
 
 from vsoc.isa.host import Machine
 from vsoc.isa.timing.model import Event, dividers
+from vsoc.support.arithmetic import ceil_div
 
 _EXPOSURE_STEP = 16
 _WORDS_PER_EDGE = 2
 Shares = tuple[int, ...]
 """Of the chain of events that leads to a moment: the cycles of each ASIP, and then of PARDOUT."""
 Moment = tuple[int, Shares]
-_DAWN: Moment = 0, (0, 0, 0, 0)
+_TIME_ZERO: Moment = 0, (0, 0, 0, 0)
 PARDOUT = 3
 
 
 def _edge_from(tick: int, divider: int) -> int:
-    return -(-tick // divider) * divider
+    return ceil_div(tick, divider) * divider
 
 
 def _later(moment: Moment, tick: int, owner: int) -> Moment:
@@ -42,14 +43,14 @@ class _Fifo:
         self._bursts: dict[tuple[int, ...], tuple[int, int, int]] = {}
 
     def advance(self, tick: int) -> None:
-        edges = -(-tick // self._machine.pardout_divider)
+        edges = ceil_div(tick, self._machine.pardout_divider)
         self.level = max(0, self.level - _WORDS_PER_EDGE * (edges - self._edges))
         self._edges = edges
 
     def drained_to(self, level: int) -> int:
         if self.level <= level:
             return 0
-        edges = -(-(self.level - level) // _WORDS_PER_EDGE)
+        edges = ceil_div(self.level - level, _WORDS_PER_EDGE)
         return (self._edges + edges - 1) * self._machine.pardout_divider + 1
 
     def send(self, tick: int, words: int, *, scan: bool) -> tuple[int, int]:
@@ -86,7 +87,7 @@ class _Fifo:
 
 @dataclass
 class Schedule:
-    end: Moment = _DAWN
+    end: Moment = _TIME_ZERO
     """If some ASIP is stuck, the latest moment that any has reached."""
     is_bounded: bool = True
     """If not, an unbounded time stands in it with its lower bound."""
@@ -126,9 +127,9 @@ class _Scheduler:
         self.idle_since: list[Moment | None] = [None] * len(events)
         self.passed: dict[tuple[str, int, int], list[Moment]] = defaultdict(list)
         self.exposure_ends = 0
-        self.last_send = _DAWN
+        self.last_send = _TIME_ZERO
         for asip in running:
-            self.resume(asip, _DAWN, 0, owed=0)
+            self.resume(asip, _TIME_ZERO, 0, owed=0)
 
     def run(self) -> Schedule:
         progress = True
@@ -161,7 +162,7 @@ class _Scheduler:
             cycles += self.shifts[asip].get(event.site, 0) - owed
             self.arrivals[asip] = _later(cause, tick + cycles * self.dividers[asip], asip)
             if event.may_have_sent and self.latest:
-                self.last_send = self.arrivals[asip] or _DAWN
+                self.last_send = self.arrivals[asip] or _TIME_ZERO
                 self.fifo.advance(self.last_send[0])
                 self.fifo.level = self.machine.fifo_words
 
@@ -175,7 +176,8 @@ class _Scheduler:
     def attempt(self, asip: int, arrival: Moment) -> bool:
         """Carry out an ASIP's next event, unless one that it waits for is still to come."""
         event, tick = self.events[asip][self.done[asip]], arrival[0]
-        amount = event.amount[self.latest]
+        least, most = event.amount
+        amount = most if self.latest else least
         match event.kind:
             case "barrier":
                 return self.meet(event.peer)

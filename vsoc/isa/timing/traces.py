@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vsoc.isa.host import Machine
 from vsoc.isa.table import ASIPS
-from vsoc.isa.timing.explorer import Explorer, Lost
+from vsoc.isa.timing.explorer import CannotFollow, Explorer
 from vsoc.isa.timing.model import Code, Event
 from vsoc.isa.timing.paths import Path
 from vsoc.isa.timing.ranges import Range, unsigned
@@ -39,7 +39,7 @@ class Traces:
     events: list[list[Event]] = field(default_factory=lambda: [[] for _ in ASIPS])
     certain: dict[int, int] = field(default_factory=dict)
     """For an ASIP whose later events are a guess, how many are not."""
-    doubt: Diagnostic | None = None
+    uncertainty: Diagnostic | None = None
     """Why there are guesses."""
 
 
@@ -55,7 +55,9 @@ class _Tracer:
         self.job = job
         self.traces = Traces()
         self.explorers = {
-            asip: Explorer(code, job.machine, code.promised_turns(), _TRACE_STEPS, "at events")
+            asip: Explorer(
+                code, job.machine, code.declared_trip_counts(), _TRACE_STEPS, "at events"
+            )
             for asip, code in job.codes.items()
         }
         self.paths = {asip: Path(0, memory=job.memories[asip]) for asip in job.codes}
@@ -65,7 +67,7 @@ class _Tracer:
         self.states = dict.fromkeys(job.codes, "idle")
         self.mail: dict[tuple[int, int], deque[Range]] = defaultdict(deque)
         self.starters: dict[int, int] = {}
-        self.doubted_at: dict[int, int] = {}  # the explorer's step
+        self.uncertain_from: dict[int, int] = {}  # the explorer's step
         self.visits: Counter[tuple[int, int]] = Counter()
 
     def run(self) -> Traces:
@@ -75,8 +77,8 @@ class _Tracer:
                 try:
                     while self.step(asip):
                         pass
-                except Lost as lost:
-                    self.doubt(asip, lost.reason)
+                except CannotFollow as failure:
+                    self.note_uncertainty(asip, failure.reason)
                     self.states[asip] = "lost"
             if sum(map(len, self.traces.events)) == before:
                 break
@@ -85,10 +87,10 @@ class _Tracer:
                 self.traces.events[asip].append(self.explorers[asip].take_event(self.paths[asip]))
         return self.traces
 
-    def doubt(self, asip: int, reason: Diagnostic) -> None:
+    def note_uncertainty(self, asip: int, reason: Diagnostic) -> None:
         self.traces.certain.setdefault(asip, len(self.traces.events[asip]))
-        self.doubted_at.setdefault(asip, self.explorers[asip].steps)
-        self.traces.doubt = self.traces.doubt or reason
+        self.uncertain_from.setdefault(asip, self.explorers[asip].steps)
+        self.traces.uncertainty = self.traces.uncertainty or reason
 
     def step(self, asip: int) -> bool:
         """Add one event, if there is one yet."""
@@ -100,10 +102,12 @@ class _Tracer:
             steps = self.explorers[asip].steps
             if (
                 len(events) >= self.traces.certain.get(asip, _MAX_EVENTS) + _GUESSED_EVENTS
-                or steps > self.doubted_at.get(asip, steps) + _GUESSED_STEPS
+                or steps > self.uncertain_from.get(asip, steps) + _GUESSED_STEPS
             ):
                 span = code.span(events[-1].site)
-                raise Lost(Diagnostic(f"{code.asip} still runs after {len(events):,} events", span))
+                raise CannotFollow(
+                    Diagnostic(f"{code.asip} still runs after {len(events):,} events", span)
+                )
             self.paths[asip] = self.next_event(asip)
             self.states[asip] = "at an event"
         if self.states[asip] != "at an event":
@@ -130,12 +134,12 @@ class _Tracer:
         paths = self.explorers[asip].next_events(self.paths[asip])
         if not paths:
             reason = Diagnostic(f"from here, {code.asip} faults or loops for ever", span)
-            if self.traces.doubt is None:
+            if self.traces.uncertainty is None:
                 raise Error([reason])
-            raise Lost(reason)
+            raise CannotFollow(reason)
         if len(paths) > 1:
             problem = f"what {code.asip} waits for after this depends on data or on a setting"
-            self.doubt(asip, Diagnostic(problem, span))
+            self.note_uncertainty(asip, Diagnostic(problem, span))
         # The guess is that loops go on.
         path = max(paths, key=lambda each: (self.visits[asip, each.pc], -paths.index(each)))
         self.visits[asip, path.pc] += 1
@@ -147,9 +151,11 @@ class _Tracer:
         if event.peer not in self.job.codes:
             raise Error(f"this starts {ASIPS[event.peer]}, which has no program", span)
         if low != high:
-            raise Lost(Diagnostic("this starts a routine at an unknown address", span))
+            raise CannotFollow(Diagnostic("this starts a routine at an unknown address", span))
         if self.starters.setdefault(event.peer, asip) != asip:
-            raise Lost(Diagnostic(f"two ASIPs start {ASIPS[event.peer]}, in any order", span))
+            raise CannotFollow(
+                Diagnostic(f"two ASIPs start {ASIPS[event.peer]}, in any order", span)
+            )
         self.to_run[event.peer].append(low)
 
 
@@ -169,7 +175,7 @@ class Edge(NamedTuple):
 
 
 @dataclass
-class Survey:
+class WaitGraph:
     """Every way from wait to wait of one ASIP, whatever the data."""
 
     edges: dict[Node, list[Edge]] = field(default_factory=lambda: defaultdict(list))
@@ -179,20 +185,24 @@ class Survey:
 def shortest_run(job: Job, asip: int) -> int:
     """The fewest cycles before an ASIP's last instruction, if it never had to wait."""
     code = job.codes[asip]
-    explorer = Explorer(code, job.machine, code.promised_turns(), _SURVEY_STEPS, "at the end")
+    explorer = Explorer(code, job.machine, code.declared_trip_counts(), _SURVEY_STEPS, "at the end")
     try:
         ends = explorer.next_events(Path(job.entries[asip], memory=job.memories[asip]))
-    except Lost:
+    except CannotFollow:
         return 0
     return min((path.low for path in ends), default=0)
 
 
-def survey(job: Job, *, trust: bool) -> dict[int, Survey]:
-    """Without `trust`, it holds for all settings and whatever `turns` promise. Raises Lost."""
-    surveys = {asip: Survey() for asip in job.codes}
+def wait_graphs(job: Job, *, trust: bool) -> dict[int, WaitGraph]:
+    """Without `trust`, it holds for all settings and whatever `trip_count` promise. Raises Lost."""
+    graphs = {asip: WaitGraph() for asip in job.codes}
     explorers = {
         asip: Explorer(
-            code, job.machine, code.promised_turns() if trust else {}, _SURVEY_STEPS, "at waits"
+            code,
+            job.machine,
+            code.declared_trip_counts() if trust else {},
+            _SURVEY_STEPS,
+            "at waits",
         )
         for asip, code in job.codes.items()
     }
@@ -207,7 +217,7 @@ def survey(job: Job, *, trust: bool) -> dict[int, Survey]:
         for path in explorers[asip].next_events(start):
             to, touched, light = path.site(), path.touched, path.light
             event = explorers[asip].take_event(path)
-            surveys[asip].edges[node].append(Edge(origin, event, to, touched, light))
+            graphs[asip].edges[node].append(Edge(origin, event, to, touched, light))
             if event.kind == "start" and event.peer in job.codes:
                 low, high = unsigned(event.amount)
                 if low == high and (event.peer, low) not in started:
@@ -218,5 +228,5 @@ def survey(job: Job, *, trust: bool) -> dict[int, Survey]:
             if event.kind != "finish" and new != old:
                 states[asip, to] = new
                 todo.append((asip, to, event.site, new.copy()))
-        surveys[asip].called = explorers[asip].called
-    return surveys
+        graphs[asip].called = explorers[asip].called
+    return graphs

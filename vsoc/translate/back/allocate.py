@@ -97,7 +97,7 @@ def remove_dead_code(blocks: Blocks) -> dict[int, CodeBlock]:
     return remove_dead_code(result) if emptied else result
 
 
-class _Conflicts:
+class _Interference:
     """Which locations of one kind cannot share a place."""
 
     def __init__(self, blocks: Blocks, kind: type[Location]) -> None:
@@ -183,7 +183,7 @@ def allocate_registers(
     blocks: Blocks, shared: Mapping[Location, int], avoided: Collection[int], available: int
 ) -> dict[Location, int]:
     """`shared` are the fixed registers that the function uses; it must leave `avoided` alone."""
-    conflicts = _Conflicts(blocks, Register)
+    conflicts = _Interference(blocks, Register)
     if conflicts.across_recursion:
         raise TranslationError(
             "this call is recursive, so PE values cannot be kept in variables across it",
@@ -200,11 +200,12 @@ def allocate_registers(
     owners = {each.owner: ir.source_name(each.owner) for each in live}
     names = sorted(set(filter(None, owners.values())))
     held = len({*avoided}.union(*(conflicts.barred[each] for each in live)))
-    unnamed = list(owners.values()).count(None)
+    if unnamed := list(owners.values()).count(None):
+        names.append(f"{unnamed} intermediate value(s)")
+    others = f"; inline assembler and other functions hold {held} register(s)" if held else ""
     raise OutOfRegisters(
         f"out of PE registers: this needs {min(needed)}, and there are {available}. Live here are "
-        + ", ".join([*names, *[f"{unnamed} intermediate value(s)"] * bool(unnamed)])
-        + f"; inline assembler and other functions hold {held} register(s)" * bool(held),
+        f"{', '.join(names)}{others}",
         instruction.span if instruction else None,
         hint="compute each value just before its use, narrow 16-bit values with pe.u8(), or raise "
         "ChipConfig.pe_registers",
@@ -213,4 +214,4 @@ def allocate_registers(
 
 def allocate_slots(blocks: Blocks, parameters: Collection[str]) -> dict[Location, int]:
     fixed: dict[Location, int] = {Slot(name): index for index, name in enumerate(parameters)}
-    return _Conflicts(blocks, Slot).colour(fixed, ())
+    return _Interference(blocks, Slot).colour(fixed, ())

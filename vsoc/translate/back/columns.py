@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from vsoc.support.arithmetic import ceil_div
 from vsoc.translate import algebra, ir
 from vsoc.translate.back.code import (
     BAD_INDEX,
@@ -14,7 +15,7 @@ from vsoc.translate.back.code import (
     Code,
     Register,
 )
-from vsoc.translate.back.integers import Integers
+from vsoc.translate.back.integers import StackCodegen
 from vsoc.translate.back.pe_arithmetic import Bytes, PeArithmetic, constant
 from vsoc.translate.storage import spec_of
 from vsoc.translate.types import I16, INT, Bounds, Type, hull, size_of
@@ -47,10 +48,10 @@ def _terms(expr: ir.Expr, size: int, shift: int = 0) -> list[tuple[int, ir.Expr]
     return [(shift, expr)]
 
 
-class Columns:
-    def __init__(self, code: Code, integers: Integers) -> None:
+class ColumnCodegen:
+    def __init__(self, code: Code, integers: StackCodegen) -> None:
         self.pes = PeArithmetic(code)
-        self.is_apart = False
+        self.is_divergent = False
         """Whether some columns may be off."""
         self._code = code
         self._integers = integers
@@ -91,7 +92,9 @@ class Columns:
             case ir.Apply("x"):
                 return ["x.low", "x.high"][:size]  # type: ignore[return-value]
             case ir.Apply("left" | "right" as side, (a,)):
-                assert not self.is_apart or ir.is_watched(str(a)), f"{expr} with columns off"
+                assert not self.is_divergent or ir.is_neighbour_copy(str(a)), (
+                    f"{expr} with columns off"
+                )
                 return pes.beside(self.bytes(a, size), side)
             case ir.Apply("neg", (a,)):
                 return pes.subtract(constant(0, size), self.bytes(a, size))
@@ -122,7 +125,8 @@ class Columns:
         if operator in ("<<", ">>"):
             return self._shift(operator, a, b, size)
         if operator in ("//", "%"):
-            return self._divide(expr, a, b, size)[operator == "%"]
+            quotient, remainder = self._divide(expr, a, b, size)
+            return remainder if operator == "%" else quotient
         exact = {"add_sat": pes.add_saturating, "sub_sat": pes.subtract_saturating}
         exact["absdiff"] = pes.distance
         if operator in exact:
@@ -196,7 +200,7 @@ class Columns:
         for bit, test in lower:
             used += position - bit
             value = pes.shift_left(value, position - bit - 1)
-            filled = min(size, -(-used // 8))
+            filled = min(size, ceil_div(used, 8))
             wrong |= (self._carry(test) == NO_CARRY) << bit
             value[:filled] = pes.shift_in_carry(value[:filled])
             position = bit

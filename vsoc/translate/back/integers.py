@@ -25,7 +25,7 @@ def signed_digits(factor: int, bits: int) -> Iterator[tuple[int, int]]:
         factor >>= 1
 
 
-class Integers:
+class StackCodegen:
     def __init__(self, code: Code, symbol_of: Callable[[Storage], str]) -> None:
         self._code = code
         self._symbol_of = symbol_of
@@ -38,7 +38,7 @@ class Integers:
                 code.add("push", INT.wrap(value), pushes=1)
             case ir.Var(name):
                 code.add("pick", Slot(name), pushes=1)
-            case ir.Apply("turn"):
+            case ir.Apply("iteration"):
                 code.add("index", pushes=1)
             case ir.Apply("load", (index,), storage):
                 self.access("load", storage, index)

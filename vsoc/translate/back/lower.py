@@ -19,11 +19,11 @@ from vsoc.translate.back.code import (
     Register,
     Slot,
 )
-from vsoc.translate.back.columns import Columns, registers
-from vsoc.translate.back.integers import Integers
+from vsoc.translate.back.columns import ColumnCodegen, registers
+from vsoc.translate.back.integers import StackCodegen
 from vsoc.translate.entries import Entry
 from vsoc.translate.passes import edit
-from vsoc.translate.passes.regions import parted
+from vsoc.translate.passes.regions import divergent_in
 from vsoc.translate.passes.variables import definition_counts
 from vsoc.translate.storage import Storage
 from vsoc.translate.types import LONG
@@ -33,7 +33,7 @@ Clobbers = Mapping[Entry, frozenset[int]]
 """The PE registers that each callee uses. A recursive call's are not known yet."""
 
 
-class Links(Protocol):
+class ProgramSymbols(Protocol):
     """What a function's code needs to know of the rest of the program."""
 
     sends_have_headers: bool
@@ -44,10 +44,13 @@ class Links(Protocol):
 
 
 def lower(
-    function: ir.Function, regions: Sequence[ir.Region], links: Links, clobbers: Clobbers
+    function: ir.Function,
+    regions: Sequence[ir.Region],
+    program_symbols: ProgramSymbols,
+    clobbers: Clobbers,
 ) -> dict[int, CodeBlock]:
     """A branch leaves its condition on the stack or in the PE flags."""
-    lowering = _Lowering(function, regions, links, clobbers)
+    lowering = _Lowering(function, regions, program_symbols, clobbers)
     return {number: lowering.block(number) for number in function.blocks}
 
 
@@ -58,23 +61,29 @@ def _all_registers(variables: Sequence[ir.Expr]) -> tuple[Register, ...]:
 
 class _Lowering:
     def __init__(
-        self, function: ir.Function, regions: Sequence[ir.Region], links: Links, clobbers: Clobbers
+        self,
+        function: ir.Function,
+        regions: Sequence[ir.Region],
+        program_symbols: ProgramSymbols,
+        clobbers: Clobbers,
     ) -> None:
-        self.function, self.links, self.clobbers = function, links, clobbers
+        self.function, self.program_symbols, self.clobbers = function, program_symbols, clobbers
         self.code = Code(function.source.span)
         asip = function.source.asip
-        self.integers = Integers(self.code, lambda storage: links.symbol_of(asip, storage))
-        self.columns = Columns(self.code, self.integers)
+        self.integers = StackCodegen(
+            self.code, lambda storage: program_symbols.symbol_of(asip, storage)
+        )
+        self.columns = ColumnCodegen(self.code, self.integers)
         self.pes = self.columns.pes
         self.in_regions = {number for region in regions for number in region.blocks}
-        self.apart = parted(regions)
+        self.divergent = divergent_in(regions)
         self.counts = definition_counts(function)
         self.loops = edit.loops(function).values()
 
     def block(self, number: int) -> CodeBlock:
         block, code = self.function.blocks[number], self.code
         code.instructions, code.depth = [], block.depth
-        self.columns.is_apart = number in self.apart
+        self.columns.is_divergent = number in self.divergent
         if number == self.function.entry:
             code.span = self.function.source.span
             arguments = tuple(map(Slot, self.function.parameters))
@@ -85,7 +94,7 @@ class _Lowering:
         code.span = block.exit.span
         result = CodeBlock(code.instructions, block.exit.targets, code.span, kind=block.exit.kind)
         self.exit(block.exit, result, by_activity=number in self.in_regions)
-        result.acts_on_asip = number in self.apart and any(map(self.acts_on_asip, block.steps))
+        result.acts_on_asip = number in self.divergent and any(map(self.acts_on_asip, block.steps))
         result.nesting = sum(number in body for body in self.loops)
         return result
 
@@ -107,12 +116,12 @@ class _Lowering:
         if isinstance(statement, ir.Assign):
             self.assign(statement.results[0], statement.operands[0])
             return
-        if isinstance(statement, ir.Act) and statement.name == "compare":
+        if isinstance(statement, ir.Intrinsic) and statement.name == "compare":
             code.add("col.compare", also_writes=(FLAGS,), removable=True)
             self.pes.move(registers(statement.results[0]), [self.pes.truth(CARRY), 0])
             return
-        if isinstance(statement, ir.Act):
-            self.act(statement)
+        if isinstance(statement, ir.Intrinsic):
+            self.intrinsic(statement)
         else:
             self.call(statement)
         for result in reversed(statement.results):
@@ -147,18 +156,18 @@ class _Lowering:
         else:
             code.add(
                 "call",
-                self.links.label_of(call.callee),
+                self.program_symbols.label_of(call.callee),
                 pops=len(call.operands),
                 pushes=len(call.results),
                 clobbers=self.clobbers.get(call.callee),
                 **uses,
             )
 
-    def act(self, act: ir.Act) -> None:
+    def intrinsic(self, intrinsic: ir.Intrinsic) -> None:
         code, columns = self.code, self.columns
-        match act.name, act.operands:
+        match intrinsic.name, intrinsic.operands:
             case "keep", _:
-                code.add(NOTHING, also_reads=_all_registers(act.operands))
+                code.add(NOTHING, also_reads=_all_registers(intrinsic.operands))
             case "any", (condition,) if condition.type.per_column:
                 self.pes.push_any(columns.condition(condition))
             case "any", (condition,):
@@ -173,32 +182,39 @@ class _Lowering:
                 word = columns.bytes(value, 2)
                 code.add("sync readout")  # the latch is free
                 code.add("pe.latch", *word)
-                self.each_to("post readout", ir.Const(act.subject, span=act.span), row)
+                self.each_to("post readout", ir.Const(intrinsic.subject, span=intrinsic.span), row)
             case "send", words:
-                header = records.INTEGER | records.WIDE * (act.subject == LONG)
-                headers = [ir.Const(header, span=act.span)] * self.links.sends_have_headers
-                self.each_to("out", *headers, *words)
+                if self.program_symbols.sends_have_headers:
+                    header = records.INTEGER | (records.WIDE if intrinsic.subject == LONG else 0)
+                    self.each_to("out", ir.Const(header, span=intrinsic.span))
+                self.each_to("out", *words)
             case "store", (value, index):
                 self.integers.push(value)
-                self.integers.access("store", act.subject, index)
+                self.integers.access("store", intrinsic.subject, index)
             case "start", _:
-                code.add("push", f"{self.links.label_of(act.subject)}:{act.subject.asip}", pushes=1)
-                code.add("start", act.subject.asip, pops=1)
-            case "col.drain", (ir.Const(charge),) if abs(charge * act.subject) < 1 << 23:
-                code.add(act.name, charge * act.subject)
+                code.add(
+                    "push",
+                    f"{self.program_symbols.label_of(intrinsic.subject)}:{intrinsic.subject.asip}",
+                    pushes=1,
+                )
+                code.add("start", intrinsic.subject.asip, pops=1)
+            case "col.drain", (ir.Const(charge),) if abs(charge * intrinsic.subject) < 1 << 23:
+                code.add(intrinsic.name, charge * intrinsic.subject)
             case "col.drain", (ir.Const(charge),):
-                for _ in range(act.subject):
-                    code.add(act.name, charge)
+                for _ in range(intrinsic.subject):
+                    code.add(intrinsic.name, charge)
             case "col.drain", (charge,):
-                self.each_to(act.name, *[charge] * act.subject)
+                self.each_to(intrinsic.name, *[charge] * intrinsic.subject)
             case "wait", (ir.Const(cycles),):
-                code.add(act.name, cycles & 0xFFFF)
+                code.add(intrinsic.name, cycles & 0xFFFF)
             case "row.pulse", (row, ir.Const(1), ir.Const(width)) if -256 <= width <= 255:
                 self.integers.push(row)
-                code.add(act.name, width, pops=1)
+                code.add(intrinsic.name, width, pops=1)
             case _:
-                self.push_all(act.operands)
-                code.add(act.name, pops=len(act.operands), pushes=len(act.results))
+                self.push_all(intrinsic.operands)
+                code.add(
+                    intrinsic.name, pops=len(intrinsic.operands), pushes=len(intrinsic.results)
+                )
 
     def each_to(self, instruction: str, *values: ir.Expr) -> None:
         for value in values:
@@ -213,7 +229,8 @@ class _Lowering:
                 block.condition = self.columns.condition(condition)
             case ir.Apply("==" | "!=" as operator, (value, ir.Const(0))):
                 self.integers.push(value)
-                block.targets = block.targets[:: 1 if operator == "!=" else -1]
+                if operator == "==":
+                    block.targets = block.targets[::-1]
             case condition:
                 self.integers.push(condition)
         if not end.targets:

@@ -61,8 +61,8 @@ class PeArithmetic:
             mnemonic,
             *((out, *sources) if out else sources),
             outs=int(out is not None),
-            also_reads=(FLAGS,) * (mnemonic in ("pe.adc", "pe.sbc", "pe.cmpc", "pe.set")),
-            also_writes=(FLAGS,) * (mnemonic not in ("pe.mov", "pe.set")),
+            also_reads=(FLAGS,) if mnemonic in ("pe.adc", "pe.sbc", "pe.cmpc", "pe.set") else (),
+            also_writes=(FLAGS,) if mnemonic not in ("pe.mov", "pe.set") else (),
             removable=True,
             conditional=self._conditional,
         )
@@ -76,7 +76,7 @@ class PeArithmetic:
 
     @contextmanager
     def where(self, condition: str) -> Iterator[None]:
-        self._code.add("pe.if", condition, also_reads=(FLAGS,) * (condition != "always"))
+        self._code.add("pe.if", condition, also_reads=(FLAGS,) if condition != "always" else ())
         self._conditional = True
         yield
         self._conditional = False

@@ -29,9 +29,9 @@ def propagate_copies(
     blocks: Mapping[int, CodeBlock],
     order: Sequence[int],
     forget_at: Collection[int],
-    apart: set[int],
+    divergent: set[int],
 ) -> dict[int, CodeBlock]:
-    """`forget_at` are the headers of loops, and `apart` the blocks that run with columns off."""
+    """Propagate copies. `forget_at` are loop headers, and `divergent` blocks have columns off."""
     arriving: dict[int, _Copies] = {}
     result = dict(blocks)
     for number in order:
@@ -43,7 +43,7 @@ def propagate_copies(
             if new.mnemonic != TEST or copies.get(FLAGS) != new.operands[0]:
                 instructions.append(new)
                 copies = _after(new, copies)
-                if number not in apart:
+                if number not in divergent:
                     everywhere |= copies.keys() & new.writes
         result[number] = replace(blocks[number], instructions=instructions)
         own = {register: each for register, each in copies.items() if not isinstance(each, Side)}

@@ -32,13 +32,13 @@ def comment(text: str) -> str:
     return "; " + "".join(c if c.isprintable() else " " for c in text.strip())
 
 
-def with_registers(code: list[Instruction], places: Mapping[Location, int]) -> list[Instruction]:
+def with_registers(code: list[Instruction], colours: Mapping[Location, int]) -> list[Instruction]:
     """Afterwards no instruction refers to a Register, or can be taken for dead because of one."""
 
     def spelt(operand: Operand) -> Operand:
         if isinstance(operand, Side):
-            return f"r{places[operand.register]}.{operand.side}"
-        return f"r{places[operand]}" if isinstance(operand, Register) else operand
+            return f"r{colours[operand.register]}.{operand.side}"
+        return f"r{colours[operand]}" if isinstance(operand, Register) else operand
 
     def expanded(old: Instruction) -> Iterator[Instruction]:
         operands = tuple(map(spelt, old.operands))
@@ -55,9 +55,9 @@ def with_registers(code: list[Instruction], places: Mapping[Location, int]) -> l
     return [part for instruction in code for part in expanded(instruction)]
 
 
-def with_slots(code: list[Instruction], places: Mapping[Location, int]) -> list[Instruction]:
+def with_slots(code: list[Instruction], colours: Mapping[Location, int]) -> list[Instruction]:
     """Also drops the labels that nothing goes to."""
-    frame = 1 + max(places.values(), default=-1)
+    frame = 1 + max(colours.values(), default=-1)
     wanted = {each.target for each in code if each.mnemonic not in (REPEAT, "leave")}
 
     def expanded(old: Instruction) -> Iterator[Instruction]:
@@ -65,13 +65,13 @@ def with_slots(code: list[Instruction], places: Mapping[Location, int]) -> list[
             return Instruction(mnemonic, operands, old.span, pops=pops, pushes=pushes)
 
         top = frame - 1 + old.depth - old.pops
-        operands = tuple(top - places[a] if isinstance(a, Slot) else a for a in old.operands)
+        operands = tuple(top - colours[a] if isinstance(a, Slot) else a for a in old.operands)
         if old.mnemonic == COPY:
             moves = new("pick", operands[1], pushes=1), new("put", operands[0], pops=1)
             yield from moves if operands[0] != operands[1] else ()
         elif old.mnemonic in (ENTER, RETURN):
             parts = _frame_code(old.mnemonic, int(str(operands[0])), frame)
-            yield from (new(*each, pops=2 * (each[0] in ("swap", "put"))) for each in parts)
+            yield from (new(*each, pops=2 if each[0] in ("swap", "put") else 0) for each in parts)
         elif old.mnemonic != LABEL or operands[0] in wanted:
             yield old if operands == old.operands else replace(old, operands=operands)
 
@@ -81,14 +81,15 @@ def with_slots(code: list[Instruction], places: Mapping[Location, int]) -> list[
 def _frame_code(mnemonic: str, count: int, frame: int) -> list[tuple[str] | tuple[str, int]]:
     """`count` is that of the parameters, or of the results."""
     if mnemonic == ENTER:
-        return [("reserve", frame - count)] * (frame > count)
+        return [("reserve", frame - count)] if frame > count else []
     if not frame:
         return [("ret",)]
     if count < 2:
         return [("slide" if count else "drop", frame), ("ret",)]
     if frame == 1:
         return [("swap",), ("put", 1), ("ret",)]
-    return [("put", frame - 1), ("put", frame - 1), *[("drop", frame - 2)] * (frame > 2), ("ret",)]
+    drop = [("drop", frame - 2)] if frame > 2 else []
+    return [("put", frame - 1), ("put", frame - 1), *drop, ("ret",)]
 
 
 def _select(operands: list[str], count: int) -> Iterator[tuple[str, ...]]:
@@ -106,7 +107,8 @@ def _select(operands: list[str], count: int) -> Iterator[tuple[str, ...]]:
     arms = [(when, arm) for when, arm in moves.items() if arm]
     for number, (when, arm) in enumerate(arms):
         yield from [("pe.else",) if number else ("pe.if", when), *arm]
-    yield from [("pe.end",)] * bool(arms)
+    if arms:
+        yield ("pe.end",)
 
 
 def render(code: list[Instruction]) -> Iterator[str]:

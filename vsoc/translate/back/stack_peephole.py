@@ -70,7 +70,8 @@ def _shortened(code: list[Instruction], start: int) -> bool:
         each = code[end]
         (n,) = each.operands if each.mnemonic in ("pick", "put", "slide") else (None,)
         if height == 1 and ((each.mnemonic, n) == ("put", 0) or each.mnemonic == "slide"):
-            code[start : end + 1] = [*_one_less(first) * (not is_copy), *between, *_one_less(each)]
+            opening = [] if is_copy else _one_less(first)
+            code[start : end + 1] = [*opening, *between, *_one_less(each)]
             return True
         if each.mnemonic == LABEL or ends_block(each) or each.mnemonic in ("slide", "drop"):
             return False

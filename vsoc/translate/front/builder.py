@@ -45,11 +45,11 @@ class Builder:
     # ---- The istack ----
 
     def push(self, item: Item) -> None:
-        self.istack.append(self.pruned(item))
+        self.istack.append(self.limit_size(item))
 
-    def pruned(self, item: Item) -> Item:
+    def limit_size(self, item: Item) -> Item:
         too_large = isinstance(item, ir.Apply) and item.size > _MAX_TREE
-        return self.frozen(item) if too_large else item
+        return self.materialise(item) if too_large else item
 
     def pop(self, count: int) -> list[Item]:
         """The top items, the deepest first."""
@@ -65,12 +65,12 @@ class Builder:
         self._add(ir.assign(variable, value))
         return replace(variable, span=value.span)
 
-    def frozen(self, item: Item) -> Item:
+    def materialise(self, item: Item) -> Item:
         """The item's present value, whatever is assigned later."""
         return self.temporary(item) if isinstance(item, ir.Var | ir.Apply) else item
 
-    def fixed(self, value: ir.Expr) -> ir.Expr:
-        return to_expr(self.frozen(value))
+    def materialise_expr(self, value: ir.Expr) -> ir.Expr:
+        return to_expr(self.materialise(value))
 
     def _evaluate_readers(self, is_affected: Callable[[ir.Expr], bool]) -> None:
         for index, item in enumerate(self.istack):
@@ -93,7 +93,7 @@ class Builder:
         self._evaluate_readers(lambda expr: target.name in expr.reads)
         self._add(ir.assign(target, value, self.span))
 
-    def perform(self, statement: ir.Call | ir.Asm | ir.Act) -> None:
+    def perform(self, statement: ir.Call | ir.Asm | ir.Intrinsic) -> None:
         self._evaluate_readers(
             lambda expr: expr.traps or expr.reads_memory or any(map(ir.is_shared, expr.reads))
         )
@@ -164,7 +164,7 @@ class Builder:
                 self.assign(place, to_expr(item))
             return place
         if isinstance(item, Tuple):
-            parts = [self.frozen(each) for each in item.items]
+            parts = [self.materialise(each) for each in item.items]
             named = (self._named(each, f"{name}_{n}") for n, each in enumerate(parts))
             return Tuple(tuple(named), item.span)
         return item

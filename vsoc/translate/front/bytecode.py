@@ -14,8 +14,8 @@ from typing import Any
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate.errors import TranslationError
-from vsoc.translate.front.copies import merge_copied_exits, merge_copied_tests
 from vsoc.translate.front.operations import Name, Op
+from vsoc.translate.front.tail_merging import merge_copied_exits, merge_copied_tests
 
 VERSIONS = ((3, 11), (3, 12), (3, 13), (3, 14))
 

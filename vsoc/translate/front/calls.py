@@ -33,7 +33,7 @@ from vsoc.translate.front.values import (
     to_expr,
     to_host,
 )
-from vsoc.translate.storage import Single, is_integer
+from vsoc.translate.storage import Scalar, is_integer
 from vsoc.translate.types import INT
 
 # These have no effects, so the host may work them out when it knows their arguments.
@@ -66,7 +66,7 @@ def bind(
         given = signature.bind(*positional, **named).arguments
     except TypeError as error:
         raise TranslationError(f"wrong arguments for {entry.name}(): {error}", span) from None
-    fixed, arguments = [], []
+    host_arguments, arguments = [], []
     for name, parameter in signature.parameters.items():
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
@@ -74,10 +74,10 @@ def bind(
         if isinstance(item, Tuple) and is_known(item):
             item = Host(to_host(item), span)
         if isinstance(item, Host) and not is_number(item):
-            fixed.append((name, item))
+            host_arguments.append((name, item))
         else:
             arguments.append(to_expr(item))
-    return replace(entry, fixed=tuple(fixed)), arguments
+    return replace(entry, host_arguments=tuple(host_arguments)), arguments
 
 
 def result_count(function: ir.Function) -> int:
@@ -123,11 +123,13 @@ class Calls:
             return self._built_in(callee.value, positional, named)
         if entry.asip != self._asip:
             kind = "macro" if entry.is_macro else "assign"
+            hint = f"{self._asip}.{kind}()({entry.name}) gives a copy for this ASIP"
+            if not entry.is_macro:
+                hint += f", and {self._asip}.start({entry.name}) runs it there"
             raise TranslationError(
                 f"{entry.name}() belongs to {entry.asip}, but this code runs on {self._asip}",
                 span,
-                hint=f"{self._asip}.{kind}()({entry.name}) gives a copy for this ASIP"
-                + f", and {self._asip}.start({entry.name}) runs it there" * (not entry.is_macro),
+                hint=hint,
             )
         if entry.is_macro:
             return self._expand(entry, positional, named)
@@ -196,12 +198,14 @@ class Calls:
         if name in ("int", "abs"):
             return ir.apply(INT if name == "int" else name, first, span=span)
         if name == "divmod":
-            a, b = builder.fixed(first), builder.fixed(rest[0])
+            a, b = builder.materialise_expr(first), builder.materialise_expr(rest[0])
             parts = (ir.apply(each, a, b, span=span) for each in ("//", "%"))
-            return Tuple(tuple(map(builder.frozen, parts)), span)
+            return Tuple(tuple(map(builder.materialise, parts)), span)
         operator = "+" if name == "sum" else name
         return functools.reduce(
-            lambda a, b: to_expr(builder.pruned(ir.apply(operator, a, b, span=span))), rest, first
+            lambda a, b: to_expr(builder.limit_size(ir.apply(operator, a, b, span=span))),
+            rest,
+            first,
         )
 
     # ---- On the host ----
@@ -210,7 +214,7 @@ class Calls:
         keywords = {name: to_host(item) for name, item in named.items()}
         result = function(*map(to_host, positional), **keywords)
         span = self._builder.span
-        return Host(result, span) if isinstance(result, Single) else from_host(result, span)
+        return Host(result, span) if isinstance(result, Scalar) else from_host(result, span)
 
     def _primitive(self, function: Any, positional: list[Item], named: dict[str, Item]) -> Item:
         try:
@@ -220,11 +224,11 @@ class Calls:
             raise
 
     def _expand(self, macro: Entry, positional: list[Item], named: dict[str, Item]) -> Item:
-        frozen = self._builder.frozen
+        materialise = self._builder.materialise
         self._emitter.in_macro = True
         try:
-            keywords = {name: frozen(item) for name, item in named.items()}
-            return self._run_on_host(macro.callable, list(map(frozen, positional)), keywords)
+            keywords = {name: materialise(item) for name, item in named.items()}
+            return self._run_on_host(macro.callable, list(map(materialise, positional)), keywords)
         except Exception as error:
             raise _macro_error(macro, error, self._builder.span) from error
         finally:

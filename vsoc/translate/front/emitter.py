@@ -10,7 +10,7 @@ from typing import Any
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate import ir
-from vsoc.translate.context import Pixels
+from vsoc.translate.context import MatrixInfo
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.front.builder import Builder
@@ -41,8 +41,8 @@ from vsoc.translate.types import LONG
 class Symbols:
     """What the functions of one translation share."""
 
-    def __init__(self, build: Callable[[Entry], ir.Function | None], pixels: Pixels) -> None:
-        self.pixels = pixels
+    def __init__(self, build: Callable[[Entry], ir.Function | None], matrix: MatrixInfo) -> None:
+        self.matrix = matrix
         self.build = build
         """Gives a callee's IR, or None while that is being built."""
         self.inspector = Inspector()
@@ -72,7 +72,7 @@ class Symbols:
 
 class Emitter:
     def __init__(self, asip: str, builder: Builder, symbols: Symbols) -> None:
-        self.asip, self.pixels = asip, symbols.pixels
+        self.asip, self.matrix = asip, symbols.matrix
         self.in_macro = False
         """A macro may keep what it reads, and use it when the original has changed."""
         self._builder = builder
@@ -82,21 +82,23 @@ class Emitter:
         return to_expr(from_host(value, self._builder.span))
 
     def _handle(self, item: Item) -> Any:
-        return to_host(self._builder.frozen(item) if self.in_macro else item)
+        return to_host(self._builder.materialise(item) if self.in_macro else item)
 
     def apply(self, operator: Any, *operands: Any) -> Any:
         self._builder.count()
         expr = ir.apply(operator, *map(self._expr, operands), span=self._builder.span)
-        return RunTimeValue(self._builder.pruned(expr))
+        return RunTimeValue(self._builder.limit_size(expr))
 
-    def present(self, value: Any) -> Any:
-        return to_host(self._builder.fixed(self._expr(value)))
+    def capture(self, value: Any) -> Any:
+        return to_host(self._builder.materialise_expr(self._expr(value)))
 
-    def act(self, name: str, *operands: Any, subject: Any = None, result: bool = False) -> Any:
+    def intrinsic(
+        self, name: str, *operands: Any, subject: Any = None, result: bool = False
+    ) -> Any:
         builder = self._builder
-        results = (builder.new_variable(),) * result
+        results = (builder.new_variable(),) if result else ()
         exprs = tuple(map(self._expr, operands))
-        builder.perform(ir.Act(results, exprs, name, subject, span=builder.span))
+        builder.perform(ir.Intrinsic(results, exprs, name, subject, span=builder.span))
         return RunTimeValue(results[0]) if result else None
 
     def inline(self, text: str, operands: tuple[Any, ...], result: bool) -> Any:
@@ -111,7 +113,7 @@ class Emitter:
                 hint='iasm("...", a, b) pushes a and b first',
             )
         self._symbols.inline_stores[self.asip] |= dict.fromkeys(effect.stores, builder.span)
-        results = (builder.new_variable(),) * result
+        results = (builder.new_variable(),) if result else ()
         leaves = len(exprs) + effect.change - result
         uses = effect.registers, effect.uses_memory, effect.words
         builder.perform(ir.Asm(results, exprs, text, leaves, *uses, span=builder.span))
@@ -119,28 +121,30 @@ class Emitter:
 
     # ---- Registers and data memory ----
 
-    def read(self, place: Any, index: Any = 0) -> Any:
-        if isinstance(place, Storage):
-            view = self._whole(place)
+    def read(self, declaration: Any, index: Any = 0) -> Any:
+        if isinstance(declaration, Storage):
+            view = self._whole(declaration)
             return self._handle(self.item(view, from_host(index, self._builder.span)))
-        return self._handle(self._register(place))
+        return self._handle(self._register(declaration))
 
-    def write(self, place: Any, value: Any, index: Any = 0) -> None:
-        if not isinstance(place, Storage):
-            self._builder.assign(self._register(place), self._expr(value))
-        elif spec_of(place).is_fixed:
+    def write(self, declaration: Any, value: Any, index: Any = 0) -> None:
+        if not isinstance(declaration, Storage):
+            self._builder.assign(self._register(declaration), self._expr(value))
+        elif spec_of(declaration).is_fixed:
             raise TranslationError(
                 "only the host can set a parameter, with chip.write",
                 hint=f"{self.asip}.var() gives a variable that the chip can change",
             )
         else:
-            position = self._position(self._expr(index), len(spec_of(place).initial))
-            self.act("store", value, RunTimeValue(position), subject=place)
+            position = self._position(self._expr(index), len(spec_of(declaration).initial))
+            self.intrinsic("store", value, RunTimeValue(position), subject=declaration)
 
-    def _register(self, place: ColumnVariable | None) -> ir.Var:
-        if place is None:
+    def _register(self, declaration: ColumnVariable | None) -> ir.Var:
+        if declaration is None:
             return ir.Var(ir.PIXEL, span=self._builder.span)
-        return ir.Var(self._symbols.register_name(place), place.type, span=self._builder.span)
+        return ir.Var(
+            self._symbols.register_name(declaration), declaration.type, span=self._builder.span
+        )
 
     def _whole(self, storage: Storage, shape: tuple[int, ...] | None = None) -> View:
         span = self._builder.span
@@ -175,7 +179,7 @@ class Emitter:
         if view.offset != ir.Const(0, span=span):
             position = ir.apply("+", view.offset, position, span=span)
         if inner:
-            return View(view.storage, tuple(inner), self._builder.fixed(position), span)
+            return View(view.storage, tuple(inner), self._builder.materialise_expr(position), span)
         return ir.apply("load", position, span=span, subject=view.storage)
 
     def _position(self, index: ir.Expr, length: int) -> ir.Expr:

@@ -38,7 +38,7 @@ from vsoc.translate.front.values import (
 )
 from vsoc.translate.namespaces import Namespace
 from vsoc.translate.pe import pe
-from vsoc.translate.storage import Array, Single, is_integer
+from vsoc.translate.storage import Array, Scalar, is_integer
 
 _HOST_ONLY: dict[str, tuple[Callable[[Any, Any], Any], str | None]] = {
     "/": (operator.truediv, "the chip has only integers: use //"),
@@ -56,7 +56,7 @@ _HOST_UNARY: dict[str, Callable[[Any], Any]] = {
 }
 _BY_VALUE = "a variable that is passed or assigned gives its value; use it by its own name"
 _ENDS_SEGMENT = ("jump", "branch", "for_start", "for_next", "return")
-_LONGEST_CHOICE = 8  # a literal tuple up to this length may be chosen at run time
+_MAX_CHOSEN_TUPLE = 8  # a literal tuple up to this length may be chosen at run time
 
 
 def build(entry: Entry, symbols: Symbols) -> ir.Function:
@@ -125,14 +125,14 @@ class _Interpreter:
         after = [op.name for op in self.ops[self.following : self.following + 2]]
         is_owner = after[0].endswith("_attribute") or after == ["copy", "load_attribute"]
         span = self.builder.span
-        stays = is_owner and isinstance(value, Single)
+        stays = is_owner and isinstance(value, Scalar)
         self.builder.push(Host(value, span) if stays else from_host(value, span))
 
     # ---- Names ----
 
     def on_constant(self, op: Op) -> None:
         value = op.argument
-        is_short = type(value) is tuple and len(value) <= _LONGEST_CHOICE
+        is_short = type(value) is tuple and len(value) <= _MAX_CHOSEN_TUPLE
         ends_path = self.following in self.joins or self.ops[self.following].name == "jump"
         if is_short and ends_path and all(map(is_integer, value)):
             self.builder.push(Tuple(tuple(Host(each, op.span) for each in value), op.span))
@@ -158,7 +158,7 @@ class _Interpreter:
         self.store_in(target, value, f"the outer or global variable '{op.argument}'")
 
     def store_in(self, target: object, value: Item, title: str) -> None:
-        if not isinstance(target, Single):
+        if not isinstance(target, Scalar):
             raise TranslationError(
                 f"assigning to {title} is not supported on the chip",
                 hint=f"to outlive a call, a value must be a {self.emitter.asip}.var(), an item of "
@@ -187,7 +187,7 @@ class _Interpreter:
         if owner is pe and name == "pixel":
             pe.pixel = to_host(value)
             return
-        is_own = isinstance(owner, Single) and name == "value"
+        is_own = isinstance(owner, Scalar) and name == "value"
         target = owner if is_own else self.on_host(lambda: getattr(owner, name, None))
         if not is_own:
             self.symbols.note_name(target, name)
@@ -248,7 +248,10 @@ class _Interpreter:
 
     def membership(self, value: ir.Expr, container: Item) -> ir.Expr | None:
         builder, span = self.builder, self.builder.span
-        value, known = builder.fixed(value), container.value if isinstance(container, Host) else ()
+        value, known = (
+            builder.materialise_expr(value),
+            container.value if isinstance(container, Host) else (),
+        )
 
         def test(name: str, other: Item) -> ir.Expr:
             return ir.apply(name, value, to_expr(other), span=span)
@@ -262,7 +265,7 @@ class _Interpreter:
             return None
         found: ir.Expr = ir.Const(0, span=span)
         for option in options:
-            found = to_expr(builder.pruned(ir.apply("|", found, test("==", option), span=span)))
+            found = to_expr(builder.limit_size(ir.apply("|", found, test("==", option), span=span)))
         return found
 
     def on_call(self, op: Op) -> None:
@@ -280,18 +283,18 @@ class _Interpreter:
             self.builder.push(result)
 
     def on_unsupported(self, op: Op) -> None:
-        raise TranslationError(
-            f"{op.argument} is not supported on the chip",
-            hint="write a tuple; "
-            * (op.argument == "a list")
-            + "assigned functions work with integers, `if`, loops and calls; a macro may use "
-            "any Python",
+        hint = (
+            "assigned functions work with integers, `if`, loops and calls; a macro may use "
+            "any Python"
         )
+        if op.argument == "a list":
+            hint = f"write a tuple; {hint}"
+        raise TranslationError(f"{op.argument} is not supported on the chip", hint=hint)
 
     # ---- Tuples and text ----
 
     def on_tuple(self, op: Op) -> None:
-        items = tuple(map(self.builder.frozen, self.builder.pop(op.argument)))
+        items = tuple(map(self.builder.materialise, self.builder.pop(op.argument)))
         self.builder.push(Tuple(items, op.span))
 
     def on_unpack(self, op: Op) -> None:

@@ -180,7 +180,8 @@ def _successors(graph: Graph, index: int) -> list[int]:
         if end is None:
             raise AssemblyError(f"this `{node.name}` has no loop in the same text", node.span)
         return [end if node.name == "leave" else index + 1]
-    return _targets(graph, node) + [index + 1] * node.falls_through
+    targets = _targets(graph, node)
+    return [*targets, index + 1] if node.falls_through else targets
 
 
 def _targets(graph: Graph, node: Node) -> list[int]:

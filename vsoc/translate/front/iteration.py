@@ -42,7 +42,9 @@ class Iteration:
 
     def _bound(self, value: ir.Expr) -> ir.Expr:
         return (
-            value if isinstance(value, ir.Const) else self._builder.fixed(self._apply("n", value))
+            value
+            if isinstance(value, ir.Const)
+            else self._builder.materialise_expr(self._apply("n", value))
         )
 
     # ---- What can be iterated over ----
@@ -64,7 +66,7 @@ class Iteration:
 
     def enumerate(self, source: Item, first: Item | None = None) -> Range:
         loop = self._numbered(source)
-        offset = self._builder.fixed(to_expr(first)) if first else self._expr(0)
+        offset = self._builder.materialise_expr(to_expr(first)) if first else self._expr(0)
         return replace(
             loop, item=lambda n: self._tuple(self._apply("+", n, offset), self._value(loop, n))
         )
@@ -82,7 +84,7 @@ class Iteration:
         )
 
     def _tuple(self, *items: Item) -> Tuple:
-        return Tuple(tuple(map(self._builder.frozen, items)), self._builder.span)
+        return Tuple(tuple(map(self._builder.materialise, items)), self._builder.span)
 
     def _counting(self, count: ir.Expr | int) -> Range:
         start, stop, step = map(self._expr, (0, count, 1))

@@ -29,14 +29,14 @@ from vsoc.translate.front.values import (
     to_expr,
     to_host,
 )
-from vsoc.translate.storage import Single
+from vsoc.translate.storage import Scalar
 
 
 class Scope:
     def __init__(self, entry: Entry, ops: Sequence[Op], builder: Builder) -> None:
         self._function = entry.function
         self._builder = builder
-        self._locals: dict[str, Item] = dict(entry.fixed)
+        self._locals: dict[str, Item] = dict(entry.host_arguments)
         self.parameters = tuple(n for n in entry.signature().parameters if n not in self._locals)
         self._locals |= {name: ir.Var(name, span=entry.span) for name in self.parameters}
         if isinstance(entry.callable, MethodType):
@@ -59,12 +59,12 @@ class Scope:
         if isinstance(item, Tuple):
             return Tuple(tuple(map(self._copied, item.items)), self._builder.span)
         if isinstance(item, View):
-            return replace(item, offset=self._builder.fixed(item.offset))
-        return self._builder.frozen(self._here(item))
+            return replace(item, offset=self._builder.materialise_expr(item.offset))
+        return self._builder.materialise(self._here(item))
 
     def store(self, name: str, item: Item) -> None:
         builder, known = self._builder, self._locals.get(name)
-        if isinstance(known, Host) and isinstance(known.value, Single):
+        if isinstance(known, Host) and isinstance(known.value, Scalar):
             known.value.value = to_host(item)
             return
         if isinstance(item, Host) and isinstance(item.value, numbers.Number | str | None):

@@ -12,7 +12,7 @@ from vsoc.support.diagnostics import Span
 from vsoc.translate import ir
 from vsoc.translate.context import current, emitter
 from vsoc.translate.errors import TranslationError
-from vsoc.translate.storage import Array, Single, Storage, is_integer
+from vsoc.translate.storage import Array, Scalar, Storage, is_integer
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +116,7 @@ def is_number(item: Item) -> bool:
 
 
 def from_host(value: object, span: Span) -> Item:
-    if isinstance(value, Single):
+    if isinstance(value, Scalar):
         value = value.value
     if isinstance(value, RunTimeValue):
         if value._emitter is not current.get(None):
@@ -156,7 +156,7 @@ def stored_members(item: Item) -> tuple[Item, ...] | None:
     """Read an array in data memory, or a host's sequence with variables or parameters in it."""
     value = item.value if isinstance(item, Host) else None
     if isinstance(value, Array) or (
-        isinstance(value, tuple | list) and any(isinstance(each, Single) for each in value)
+        isinstance(value, tuple | list) and any(isinstance(each, Scalar) for each in value)
     ):
         return tuple(from_host(each, item.span) for each in value)
     return None

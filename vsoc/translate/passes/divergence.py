@@ -16,7 +16,7 @@ from vsoc.support.properties import cached_property
 from vsoc.translate import flow, ir
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.passes import edit
-from vsoc.translate.passes.regions import RegionFinder, parted
+from vsoc.translate.passes.regions import RegionFinder, divergent_in
 from vsoc.translate.passes.variables import definition_counts
 from vsoc.translate.storage import Table, spec_of
 from vsoc.translate.types import (
@@ -91,7 +91,7 @@ def _literal_bounds(operator: str, operands: Sequence[Type]) -> Bounds | None:
 
 
 @dataclass(frozen=True)
-class _Meeting:
+class _Merge:
     """If columns part at one of the branches, they disagree on what the blocks have assigned."""
 
     branches: set[int]
@@ -167,7 +167,7 @@ class Inference:
     def _defined_type(self, statement: ir.Statement) -> Type:
         if isinstance(statement, ir.Assign):
             return self.type_of(statement.operands[0])
-        name = statement.name if isinstance(statement, ir.Act) else ""
+        name = statement.name if isinstance(statement, ir.Intrinsic) else ""
         if name in ("compare", "any"):
             return replace(COLUMN_INT if name == "compare" else INT, bounds=(0, 1))
         return INT
@@ -175,32 +175,32 @@ class Inference:
     def _varying(self) -> set[str]:
         if not self._branches:
             return set()
-        apart = parted(self.regions)
+        divergent = divergent_in(self.regions)
         return {
             name
-            for meeting in self._meetings
+            for meeting in self._merges
             if not meeting.branches.isdisjoint(self._branches)
-            for name in edit.written(self.function, meeting.blocks & apart) & meeting.live
+            for name in edit.written(self.function, meeting.blocks & divergent) & meeting.live
         }
 
     @cached_property
-    def _meetings(self) -> list[_Meeting]:
-        return list(self._find_meetings())
+    def _merges(self) -> list[_Merge]:
+        return list(self._find_merges())
 
-    def _find_meetings(self) -> Iterator[_Meeting]:
+    def _find_merges(self) -> Iterator[_Merge]:
         function, finder = self.function, self._finder
         live, bodies = edit.liveness(function), edit.loops(function)
         rejoins = finder.post_dominators.parent
-        for number, before in finder.before.items():
-            repeats = [each for each in before if each in bodies.get(number, ())]
-            for sources in (repeats, [each for each in before if each not in repeats]):
+        for number, preceding in finder.preceding.items():
+            repeats = [each for each in preceding if each in bodies.get(number, ())]
+            for sources in (repeats, [each for each in preceding if each not in repeats]):
                 if len(sources) > 1:
                     fork = finder.dominators.common(sources)
-                    upward = {**finder.before, number: []}
+                    upward = {**finder.preceding, number: []}
                     between = flow.reachable(upward, sources, avoiding=fork)
                     branches = {each for each in {fork, *between} if rejoins[each] not in between}
-                    yield _Meeting(branches, between, live[number])
+                    yield _Merge(branches, between, live[number])
         for body in bodies.values():
             targets = {each for n in body for each in function.blocks[n].exit.targets} - body
             branches = {each for each in body if rejoins[each] not in body}
-            yield _Meeting(branches, body, set().union(*(live[target] for target in targets)))
+            yield _Merge(branches, body, set().union(*(live[target] for target in targets)))

@@ -14,7 +14,7 @@ from vsoc.translate import ir, records
 from vsoc.translate.algebra import convert, is_boolean, make
 from vsoc.translate.errors import TranslationError, TranslationWarning
 from vsoc.translate.passes.divergence import Inference, result_type
-from vsoc.translate.passes.regions import parted
+from vsoc.translate.passes.regions import divergent_in
 from vsoc.translate.storage import spec_of
 from vsoc.translate.types import (
     EXACT,
@@ -52,7 +52,7 @@ def _warn(problem: str, span: Span) -> None:
 class _Elaborator:
     def __init__(self, inference: Inference) -> None:
         self.inference = inference
-        self.apart = parted(inference.regions)
+        self.divergent = divergent_in(inference.regions)
         operands = (end.operands for end in inference.function.steps() if _is_return(end))
         self.result = (
             LONG if any(LONG in map(inference.type_of, each) for each in operands) else INT
@@ -60,7 +60,7 @@ class _Elaborator:
 
     def block(self, number: int) -> ir.Block:
         block = self.inference.function.blocks[number]
-        if number in self.apart and block.final_depth != block.depth:
+        if number in self.divergent and block.final_depth != block.depth:
             raise TranslationError(
                 "unbalanced inline stack: under a condition on PE values, all paths are run in "
                 "turn, so none may change its depth",
@@ -68,7 +68,7 @@ class _Elaborator:
                 hint="push the values before the condition, or take them off again in the same arm",
             )
         statements = tuple(map(self.statement, block.statements))
-        return ir.Block(statements, self.exit(block.exit, number in self.apart), block.depth)
+        return ir.Block(statements, self.exit(block.exit, number in self.divergent), block.depth)
 
     # ---- Statements ----
 
@@ -77,16 +77,16 @@ class _Elaborator:
         if isinstance(statement, ir.Assign):
             kind = self.inference.type_of(statement.results[0])
             return ir.assign(results[0], self.stored(statement.operands[0], kind), statement.span)
-        if isinstance(statement, ir.Act):
-            statement = self.act(statement)
+        if isinstance(statement, ir.Intrinsic):
+            statement = self.intrinsic(statement)
         else:
             operands = tuple(self.integer(each, "an argument") for each in statement.operands)
             statement = replace(statement, operands=operands)
         return replace(statement, results=results)
 
-    def act(self, act: ir.Act) -> ir.Act:
+    def intrinsic(self, intrinsic: ir.Intrinsic) -> ir.Intrinsic:
         operands: list[ir.Expr]
-        match act.name, act.operands:
+        match intrinsic.name, intrinsic.operands:
             case "keep", (variable,):
                 operands = [self.typed(variable)[0]]
             case "any", (condition,):
@@ -95,37 +95,40 @@ class _Elaborator:
                 operands = [self.word(value)[0], self.truth(flag)]
             case "emit", (value, row):
                 word, kind = self.word(value)
-                act = replace(act, subject=records.emitted(kind, act.subject))
+                intrinsic = replace(intrinsic, subject=records.emitted(kind, intrinsic.subject))
                 operands = [word, self.typed(row)[0]]
             case "store", (value, index):
                 self.scalar(value, "a value in data memory")
                 self.scalar(index, "the index of an array")
-                operands = [self.stored(value, spec_of(act.subject).type), self.typed(index)[0]]
+                operands = [
+                    self.stored(value, spec_of(intrinsic.subject).type),
+                    self.typed(index)[0],
+                ]
             case "send", (value,):
                 word, kind = self.typed(value)
                 is_long = kind == LONG
                 operands = [word if is_long else self.integer(value, "a word")]
-                act = replace(act, subject=LONG if is_long else INT)
+                intrinsic = replace(intrinsic, subject=LONG if is_long else INT)
             case "col.drain", (ir.Const(charge) as constant,) if (
                 _CHARGES[0] <= charge <= _CHARGES[1]
             ):
                 operands = [constant]
             case _:
-                operands = [self.integer(each, "an argument") for each in act.operands]
-        return replace(act, operands=tuple(operands))
+                operands = [self.integer(each, "an argument") for each in intrinsic.operands]
+        return replace(intrinsic, operands=tuple(operands))
 
-    def exit(self, end: ir.Exit, is_apart: bool) -> ir.Exit:
+    def exit(self, end: ir.Exit, is_divergent: bool) -> ir.Exit:
         if end.condition:
             return replace(end, operands=(self.truth(end.condition),))
         if end.kind != "plain":
-            if is_apart:
+            if is_divergent:
                 raise TranslationError(
                     "all columns must go through a loop over pe.rows() together",
                     end.span,
                     hint="do not start or leave it under a condition on PE values",
                 )
             return ir.with_operands(end, lambda each: self.integer(each, "a bound of pe.rows()"))
-        if end.operands and is_apart:
+        if end.operands and is_divergent:
             raise TranslationError(
                 "a result cannot depend on a condition on PE values: it is one ASIP integer",
                 end.span,

@@ -58,7 +58,7 @@ def _reused(block: ir.Block) -> ir.Block:
                 and variable.name not in value.reads
                 and variable.type.per_column == value.type.per_column
                 and value.operator not in ir.HORIZONTAL  # those are free as operands
-                and not ir.is_watched(variable.name)
+                and not ir.is_neighbour_copy(variable.name)
             ):
                 held[value] = variable
     return ir.Block(tuple(statements), ir.with_operands(block.exit, reuse), block.depth)
@@ -80,7 +80,11 @@ def _read_once(block: ir.Block, live_after: set[str]) -> set[int]:
     found = set()
     for index, step in reversed(list(enumerate(block.steps))):
         for name in step.writes:
-            if reads.pop(name, 0) == 1 and isinstance(step, ir.Assign) and not ir.is_watched(name):
+            if (
+                reads.pop(name, 0) == 1
+                and isinstance(step, ir.Assign)
+                and not ir.is_neighbour_copy(name)
+            ):
                 found.add(index)
         parts = (part for operand in step.operands for part in ir.walk(operand))
         reads.update(part.name for part in parts if isinstance(part, ir.Var))

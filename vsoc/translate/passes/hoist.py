@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from vsoc.translate import algebra, flow, ir
 from vsoc.translate.errors import TranslationError
 
-_Place = tuple[int, int]
+_ProgramPoint = tuple[int, int]
 """A block, and the index of a step in it."""
 
 
@@ -29,7 +29,7 @@ class _Hoister:
         self._blocks, self._evaluate = blocks, evaluate
         graph = {number: block.exit.targets for number, block in blocks.items()}
         self._before = flow.predecessors(flow.subgraph(graph, blocks))
-        self._evaluated: dict[_Place, ir.Var] = {}
+        self._evaluated: dict[_ProgramPoint, ir.Var] = {}
 
     def block(self, number: int) -> ir.Block:
         def step(index: int, old: ir.Step) -> ir.Step:
@@ -39,14 +39,14 @@ class _Hoister:
         statements = tuple(step(index, each) for index, each in enumerate(block.statements))
         return ir.Block(statements, step(len(statements), block.exit), block.depth)
 
-    def _hoisted(self, expr: ir.Expr, here: _Place) -> ir.Expr:
+    def _hoisted(self, expr: ir.Expr, here: _ProgramPoint) -> ir.Expr:
         if not isinstance(expr, ir.Apply):
             return expr
         if expr.operator in ir.VERTICAL:
             return self._evaluate(self._from_before(expr, here, expr))
         return algebra.rebuilt(expr, tuple(self._hoisted(each, here) for each in expr.operands))
 
-    def _from_before(self, expr: ir.Expr, here: _Place, read: ir.Apply) -> ir.Expr:
+    def _from_before(self, expr: ir.Expr, here: _ProgramPoint, read: ir.Apply) -> ir.Expr:
         """The expression in terms of the values before the first block."""
         refusal = TranslationError(
             f"pe.{read.operator}() needs this value once in every row, but it depends on a "
@@ -56,24 +56,24 @@ class _Hoister:
         )
 
         def origin(variable: ir.Var) -> ir.Expr:
-            place, *others = self._definitions(variable.name, here)
-            if place is None and not others:
+            point, *others = self._definitions(variable.name, here)
+            if point is None and not others:
                 return variable
-            definition = place and self._blocks[place[0]].statements[place[1]]
-            if others or place is None or not isinstance(definition, ir.Assign):
+            definition = point and self._blocks[point[0]].statements[point[1]]
+            if others or point is None or not isinstance(definition, ir.Assign):
                 raise refusal
-            if place not in self._evaluated:
-                value = self._from_before(definition.operands[0], place, read)
-                self._evaluated[place] = self._evaluate(value)
-            return self._evaluated[place]
+            if point not in self._evaluated:
+                value = self._from_before(definition.operands[0], point, read)
+                self._evaluated[point] = self._evaluate(value)
+            return self._evaluated[point]
 
         if expr.traps or expr.reads_memory:
             raise refusal
         return algebra.substitute(expr, origin)
 
-    def _definitions(self, name: str, here: _Place) -> set[_Place | None]:
+    def _definitions(self, name: str, here: _ProgramPoint) -> set[_ProgramPoint | None]:
         """Those that reach the place. None is the value from before."""
-        found: set[_Place | None] = set()
+        found: set[_ProgramPoint | None] = set()
         todo = [here]
         for number, end in todo:
             statements = self._blocks[number].statements
@@ -82,5 +82,5 @@ class _Hoister:
                 found.add((number, own[-1]) if own else None)
                 continue
             ends = ((each, len(self._blocks[each].statements)) for each in self._before[number])
-            todo += [place for place in ends if place not in todo]
+            todo += [point for point in ends if point not in todo]
         return found

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from vsoc.translate import flow, ir
 from vsoc.translate.passes import edit
-from vsoc.translate.passes.regions import parted_blocks
+from vsoc.translate.passes.regions import divergent_blocks
 
 
 def thread_jumps(function: ir.Function) -> ir.Function:
@@ -35,14 +35,14 @@ def merge_blocks(function: ir.Function) -> ir.Function:
             blocks[number] = replace(block, exit=ir.jump(targets[0], block.exit.span))
     function = replace(function, blocks=dict(blocks))
     before = flow.predecessors(function.successors())
-    parted = parted_blocks(function)
+    divergent = divergent_blocks(function)
     order = edit.order(function)
     for number, next_in_line in reversed(list(zip(order, [*order[1:], None], strict=True))):
         block = blocks[number]
         if len(block.exit.targets) != 1:
             continue
         (target,) = block.exit.targets
-        keeps_order = number not in parted or target == next_in_line
+        keeps_order = number not in divergent or target == next_in_line
         if len(before[target]) == 1 and target != ir.END and keeps_order:
             merged = blocks.pop(target)
             blocks[number] = ir.Block(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from vsoc.translate import ir
-from vsoc.translate.algebra import Words, constant_of, rebuilt
+from vsoc.translate.algebra import IntBuilder, constant_of, rebuilt
 from vsoc.translate.entries import Entry
 from vsoc.translate.storage import spec_of
 from vsoc.translate.types import INT, LONG, Type
@@ -43,12 +43,14 @@ class _Splitter:
             case ir.Assign((target,), (value,)) if target.type == LONG:
                 halves = zip(_halves(target), map(self.kept, self.pair(value)), strict=True)
                 new = [ir.assign(half, word, statement.span) for half, word in halves]
-            case ir.Act((), (value, index), "store", storage) if spec_of(storage).type == LONG:
+            case ir.Intrinsic((), (value, index), "store", storage) if (
+                spec_of(storage).type == LONG
+            ):
                 low, high = map(self.kept, self.pair(value))
                 index = self.kept(self.word(index))
-                far = Words(statement.span)("+", index, len(spec_of(storage).initial))
+                far = IntBuilder(statement.span)("+", index, len(spec_of(storage).initial))
                 new = [replace(statement, operands=each) for each in ((low, index), (high, far))]
-            case ir.Act((), (value,), "send", kind) if kind == LONG:
+            case ir.Intrinsic((), (value,), "send", kind) if kind == LONG:
                 new = [replace(statement, operands=self.pair(value))]
             case _:
                 new = [ir.with_operands(statement, self.word)]
@@ -71,7 +73,7 @@ class _Splitter:
         is_long = [each.type == LONG or not INT.holds_all(each.bounds) for each in expr.operands]
         if expr.operator in ir.COMPARISONS and any(is_long) and not expr.type.per_column:
             a, b = map(self.operand, expr.operands)
-            return _compare(Words(expr.span), str(expr.operator), a, b)
+            return _compare(IntBuilder(expr.span), str(expr.operator), a, b)
         return rebuilt(expr, tuple(map(self.word, expr.operands)))
 
     def operand(self, expr: ir.Expr) -> _Pair:
@@ -79,7 +81,7 @@ class _Splitter:
         return self.kept(low), self.kept(high)
 
     def pair(self, expr: ir.Expr) -> _Pair:
-        op = Words(expr.span)
+        op = IntBuilder(expr.span)
         if isinstance(expr, ir.Const):
             low, high = (ir.Const(INT.wrap(expr.value >> n), span=expr.span) for n in (0, 16))
             return low, high
@@ -104,11 +106,11 @@ class _Splitter:
 
     def loaded(self, load: ir.Apply) -> _Pair:
         index, storage = self.kept(self.word(load.operands[0])), load.subject
-        far = Words(load.span)("+", index, len(spec_of(storage).initial))
+        far = IntBuilder(load.span)("+", index, len(spec_of(storage).initial))
         low, high = (ir.Apply("load", (each,), storage, span=load.span) for each in (index, far))
         return low, high
 
-    def unary(self, op: Words, name: str, a: _Pair) -> _Pair:
+    def unary(self, op: IntBuilder, name: str, a: _Pair) -> _Pair:
         if name == "~":
             return op("~", a[0]), op("~", a[1])
         minus_one = ir.Const(-1, span=op.span)
@@ -116,7 +118,7 @@ class _Splitter:
         flipped = self.kept(op("^", a[0], sign)), op("^", a[1], sign)
         return self.binary(op, "-", flipped, (sign, sign))
 
-    def binary(self, op: Words, name: str, a: _Pair, b: _Pair) -> _Pair:
+    def binary(self, op: IntBuilder, name: str, a: _Pair, b: _Pair) -> _Pair:
         if name == "+":
             low = self.kept(op("+", a[0], b[0]))
             return low, op("+", op("+", a[1], b[1]), op("ltu", low, b[0]))
@@ -137,7 +139,7 @@ class _Splitter:
         return results
 
 
-def _compare(op: Words, name: str, a: _Pair, b: _Pair) -> ir.Expr:
+def _compare(op: IntBuilder, name: str, a: _Pair, b: _Pair) -> ir.Expr:
     if name in ("==", "!="):
         return op(name, op("|", op("^", a[0], b[0]), op("^", a[1], b[1])), 0)
     if name in (">", "<="):
@@ -146,7 +148,7 @@ def _compare(op: Words, name: str, a: _Pair, b: _Pair) -> ir.Expr:
     return less if name in ("<", ">") else op("==", less, 0)
 
 
-def _shift(op: Words, name: str, a: _Pair, count: int) -> _Pair:
+def _shift(op: IntBuilder, name: str, a: _Pair, count: int) -> _Pair:
     low, high = a
     if count >= 16 and name == "<<":
         return ir.Const(0, span=op.span), op("<<", low, count - 16)

@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from vsoc.translate import algebra, flow, ir
-from vsoc.translate.algebra import Words
+from vsoc.translate.algebra import IntBuilder
 from vsoc.translate.errors import MAX_STATEMENTS, too_long
 from vsoc.translate.passes import edit
 from vsoc.translate.passes.regions import find_regions
 from vsoc.translate.types import INT, Bounds
 
-_LARGEST_TEST = 24  # that is worth a second copy
-_MOST_COPIES = 64
+_MAX_ROTATED_TEST_SIZE = 24  # that is worth a second copy
+_MAX_COPIES = 64
 _UNROLLED_SIZE = {"columns": 480, "asip": 48}
 
 
@@ -31,7 +31,7 @@ def rotate_loops(function: ir.Function) -> ir.Function:
             not test.exit.condition
             or len(inside) != 1
             or any(not body.issuperset(blocks[latch].exit.targets) for latch in latches)
-            or edit.size([test]) > _LARGEST_TEST
+            or edit.size([test]) > _MAX_ROTATED_TEST_SIZE
         ):
             continue
         first, last = next(function.numbers), next(function.numbers)
@@ -45,7 +45,7 @@ def rotate_loops(function: ir.Function) -> ir.Function:
 
 
 @dataclass(frozen=True)
-class _Counted:
+class _CountedLoop:
     """A loop that adds `step` to its counter once a turn, and at its end compares with `bound`."""
 
     header: int
@@ -61,17 +61,17 @@ class _Counted:
     first: Bounds
 
     @property
-    def turns(self) -> int | None:
+    def trip_count(self) -> int | None:
         """If constant, and the counter does not wrap."""
         (first, last), bound = self.first, algebra.constant_of(self.bound)
         if bound is None or first != last:
             return None
-        turns = max(len(range(first, bound, self.step)), 1)
-        end = first + turns * self.step
-        return turns if INT.holds(end) and (self.comparison != "!=" or end == bound) else None
+        trip_count = max(len(range(first, bound, self.step)), 1)
+        end = first + trip_count * self.step
+        return trip_count if INT.holds(end) and (self.comparison != "!=" or end == bound) else None
 
 
-def _counted_loops(function: ir.Function) -> Iterator[_Counted]:
+def _counted_loops(function: ir.Function) -> Iterator[_CountedLoop]:
     """Inner ones first."""
     bodies = edit.loops(function)
     if not bodies:
@@ -99,21 +99,21 @@ def _counted_loops(function: ir.Function) -> Iterator[_Counted]:
             case [(number, ir.Assign(_, (ir.Apply("+", (old, ir.Const(step))),)))] if (
                 old == counter
             ):
-                once_a_turn = dominators.dominates(number, latch) and nested.isdisjoint(
+                once_an_iteration = dominators.dominates(number, latch) and nested.isdisjoint(
                     [number, latch]
                 )
             case _:
                 continue
-        is_steady = not (bound.traps or bound.reads_memory or bound.type.per_column)
+        is_invariant = not (bound.traps or bound.reads_memory or bound.type.per_column)
         if (
-            once_a_turn
-            and is_steady
+            once_an_iteration
+            and is_invariant
             and bound.reads.isdisjoint(edit.written(function, body))
             and comparison in ("!=", "<" if step > 0 else ">")
         ):
             (done,) = set(end.targets) - body
             first = _first_value(function, counter, outside, before)
-            yield _Counted(
+            yield _CountedLoop(
                 header, body, outside, latch, done, counter, step, comparison, bound, first
             )
 
@@ -131,7 +131,7 @@ def _test(end: ir.Exit, header: int) -> tuple[ir.Var, str, ir.Expr] | None:
         name = ir.OPPOSITE_COMPARISON[name]
     beyond = 1 if name == "<=" else -1
     if name in ("<=", ">=") and all(INT.holds(each + beyond) for each in bound.bounds):
-        return counter, name[0], Words(end.span)("+", bound, beyond)
+        return counter, name[0], IntBuilder(end.span)("+", bound, beyond)
     return counter, name, bound
 
 
@@ -148,7 +148,7 @@ def _first_value(
         (number,) = before[number]
 
 
-def _early_exits(function: ir.Function, loop: _Counted) -> list[tuple[int, int]]:
+def _early_exits(function: ir.Function, loop: _CountedLoop) -> list[tuple[int, int]]:
     return [
         (number, target)
         for number, block in function.blocks.items()
@@ -168,18 +168,22 @@ def unroll_loop(function: ir.Function, *, only_vertical: bool = False) -> ir.Fun
     """
     in_regions = {number for region in find_regions(function) for number in region.blocks}
     for loop in _counted_loops(function):
-        turns = loop.turns
-        if turns is None or turns > _MOST_COPIES:
+        trip_count = loop.trip_count
+        if trip_count is None or trip_count > _MAX_COPIES:
             continue
         part = _part(function, loop)
         # Columns that leave early wait for the others. Without the loop they would not.
-        is_apart = loop.latch in in_regions
-        if (is_apart and _early_exits(function, loop)) or any(
+        is_divergent = loop.latch in in_regions
+        if (is_divergent and _early_exits(function, loop)) or any(
             block.exit.kind != "plain" for block in part.blocks.values()
         ):
             continue
-        if any(part.operations(*ir.VERTICAL)) if only_vertical else _gains(part, loop, is_apart):
-            return _unrolled(function, loop, turns)
+        if (
+            any(part.operations(*ir.VERTICAL))
+            if only_vertical
+            else _gains(part, loop, is_divergent)
+        ):
+            return _unrolled(function, loop, trip_count)
     return None
 
 
@@ -187,41 +191,41 @@ def check_unrolling(function: ir.Function) -> None:
     """Refuse it if it is too long once the constant loops with `above` or `below` are unrolled."""
     lengths = {number: len(block.statements) for number, block in function.blocks.items()}
     for loop in _counted_loops(function):
-        turns = loop.turns or 1
-        if turns <= _MOST_COPIES and any(_part(function, loop).operations(*ir.VERTICAL)):
-            lengths |= {number: lengths[number] * turns for number in loop.body}
+        trip_count = loop.trip_count or 1
+        if trip_count <= _MAX_COPIES and any(_part(function, loop).operations(*ir.VERTICAL)):
+            lengths |= {number: lengths[number] * trip_count for number in loop.body}
     if sum(lengths.values()) > MAX_STATEMENTS:
         longest = function.blocks[max(lengths, key=lengths.__getitem__)]
         raise too_long("the loops around pe.above() and pe.below() unrolled", longest.steps[0].span)
 
 
-def _part(function: ir.Function, loop: _Counted) -> ir.Function:
+def _part(function: ir.Function, loop: _CountedLoop) -> ir.Function:
     return replace(function, blocks={n: b for n, b in function.blocks.items() if n in loop.body})
 
 
-def _gains(part: ir.Function, loop: _Counted, is_apart: bool) -> bool:
+def _gains(part: ir.Function, loop: _CountedLoop, is_divergent: bool) -> bool:
     """The hardware loop costs nothing a turn, but has only the ASIP's counter to offer."""
-    turns = loop.turns or 0
+    trip_count = loop.trip_count or 0
     values = (each for step in part.steps() for each in (*step.results, *step.operands))
     where = "columns" if any(value.type.per_column for value in values) else "asip"
     reads = sum(loop.counter.name in step.reads for step in part.steps())
-    is_small = turns * edit.size(part.blocks.values()) <= _UNROLLED_SIZE[where]
-    return turns == 1 or (is_small and (is_apart or reads > 2 or turns == 2))
+    is_small = trip_count * edit.size(part.blocks.values()) <= _UNROLLED_SIZE[where]
+    return trip_count == 1 or (is_small and (is_divergent or reads > 2 or trip_count == 2))
 
 
-def _unrolled(function: ir.Function, loop: _Counted, turns: int) -> ir.Function:
-    turn = {n: block for n, block in function.blocks.items() if n in loop.body}
-    latch = turn[loop.latch]
-    turn[loop.latch] = replace(latch, exit=ir.jump(loop.header, latch.exit.span))
+def _unrolled(function: ir.Function, loop: _CountedLoop, trip_count: int) -> ir.Function:
+    iteration = {n: block for n, block in function.blocks.items() if n in loop.body}
+    latch = iteration[loop.latch]
+    iteration[loop.latch] = replace(latch, exit=ir.jump(loop.header, latch.exit.span))
     live = edit.liveness(function)
     ends = [loop.header, loop.done, *(target for _, target in _early_exits(function, loop))]
     own = edit.written(function, loop.body).difference(*(live[number] for number in ends))
     copies: dict[int, ir.Block] = {}
     following = loop.done
-    for _ in range(turns):
+    for _ in range(trip_count):
         suffix = f"'{next(function.numbers)}"
         names = {name: name + suffix for name in own if not ir.is_shared(name)}
-        renamed = {number: edit.renamed(block, names) for number, block in turn.items()}
+        renamed = {number: edit.renamed(block, names) for number, block in iteration.items()}
         copy, numbers = edit.renumbered(function, renamed, {loop.header: following})
         copies, following = copy | copies, numbers[loop.header]
     blocks = edit.inserted(function.blocks, copies, before=loop.header)
@@ -255,7 +259,7 @@ def use_hardware_loops(
     return function
 
 
-def _is_guarded(function: ir.Function, loop: _Counted) -> bool:
+def _is_guarded(function: ir.Function, loop: _CountedLoop) -> bool:
     """Whether the block before makes the loop's own test, as the instruction `loop` can."""
     end, last = function.blocks[loop.before].exit, function.blocks[loop.latch].exit
     if end.condition is None or last.condition is None or end.targets != last.targets:
@@ -268,11 +272,11 @@ def _is_guarded(function: ir.Function, loop: _Counted) -> bool:
     return end.condition in (last.condition, at_start)
 
 
-def _count(loop: _Counted, is_guarded: bool) -> ir.Expr | None:
+def _count(loop: _CountedLoop, is_guarded: bool) -> ir.Expr | None:
     """The turns, or at most 0 for none. None unless that surely fits an ASIP integer."""
-    op = Words(loop.counter.span)
-    if loop.turns is not None and not is_guarded:
-        return ir.Const(loop.turns, span=op.span) if INT.holds(loop.turns) else None
+    op = IntBuilder(loop.counter.span)
+    if loop.trip_count is not None and not is_guarded:
+        return ir.Const(loop.trip_count, span=op.span) if INT.holds(loop.trip_count) else None
     low, high = loop.first
     first = ir.Const(low, span=op.span) if low == high else replace(loop.counter, known=loop.first)
     # The bound is read at the loop's end, where more may be known of it than before the loop.
@@ -293,14 +297,14 @@ def _count(loop: _Counted, is_guarded: bool) -> ir.Expr | None:
 
 def _on_hardware(
     function: ir.Function,
-    loop: _Counted,
+    loop: _CountedLoop,
     count: ir.Expr,
     is_guarded: bool,
     early: list[tuple[int, int]],
 ) -> ir.Function:
     blocks = dict(function.blocks)
     span, depth = blocks[loop.latch].exit.span, blocks[loop.header].depth
-    op = Words(span)
+    op = IntBuilder(span)
 
     # `leave` can go only to the loop's end, so a variable says where to go on from there.
     way = function.new_variable(INT, span)
@@ -317,7 +321,7 @@ def _on_hardware(
     for number, target in early:
         leave, line = next(function.numbers), blocks[number].exit.span
         code = [loop.done, *elsewhere].index(target)
-        note = (ir.assign(way, ir.Const(code, span=line)),) * bool(code)
+        note = (ir.assign(way, ir.Const(code, span=line)),) if code else ()
         block = ir.Block(note, ir.Exit((), (repeat, done), "leave", span=line), depth)
         blocks[number] = blocks[number].redirected({target: leave})
         blocks = edit.inserted(blocks, {leave: block}, before=edit.following(blocks, [number]))
@@ -326,7 +330,7 @@ def _on_hardware(
     blocks = edit.inserted(blocks, closing | after, before=edit.following(blocks, loop.body))
 
     start = next(function.numbers)
-    clear = (ir.assign(way, ir.Const(0, span=span)),) * bool(elsewhere)
+    clear = (ir.assign(way, ir.Const(0, span=span)),) if elsewhere else ()
     opening = ir.Block(clear, ir.Exit((count,), (loop.header, done), "loop", span=span), depth)
     outside = blocks[loop.before].redirected({loop.header: start})
     blocks[loop.before] = replace(outside, exit=ir.jump(start, span)) if is_guarded else outside
@@ -334,8 +338,8 @@ def _on_hardware(
 
     if loop.first[0] == loop.first[1] and abs(loop.step) == 1:
         last = max(count.bounds[1] - 1, 0)
-        turn = ir.Apply("turn", (), loop.header, INT, (0, last), span=span)
-        value = op("+" if loop.step > 0 else "-", loop.first[0], turn)
+        iteration = ir.Apply("iteration", (), loop.header, INT, (0, last), span=span)
+        value = op("+" if loop.step > 0 else "-", loop.first[0], iteration)
         header = blocks[loop.header]
         reset = ir.assign(replace(loop.counter, known=None), value)
         blocks[loop.header] = replace(header, statements=(reset, *header.statements))

@@ -17,7 +17,7 @@ from vsoc.translate import flow, ir
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.passes import edit
 from vsoc.translate.passes.divergence import Inference
-from vsoc.translate.passes.variables import surely_set
+from vsoc.translate.passes.variables import definitely_assigned
 from vsoc.translate.types import INT
 
 _WAY_OUT = "compute it before the `if` or loop, into a variable"
@@ -27,7 +27,7 @@ def reach_neighbours(function: ir.Function, inference: Inference) -> ir.Function
     per_column = {name.partition("'.")[0] for name, t in inference.types.items() if t.per_column}
     ends = {region.entry: region.entry for region in inference.regions}
     for region in inference.regions:
-        steps = (step for number in region.parted for step in function.blocks[number].steps)
+        steps = (step for number in region.divergent for step in function.blocks[number].steps)
         if any(any(ir.operations(each, ir.NEIGHBOURS)) for s in steps for each in s.operands):
             # The region after it may have got a new first block.
             region = replace(region, join=ends.get(region.join, region.join))
@@ -36,7 +36,7 @@ def reach_neighbours(function: ir.Function, inference: Inference) -> ir.Function
     return function
 
 
-class _Place(NamedTuple):
+class _ProgramPoint(NamedTuple):
     """Of a step, in the order in which the ASIP runs a region."""
 
     rank: int
@@ -51,21 +51,21 @@ class _Rewriter:
         self.ranks = {n: rank for rank, n in enumerate(flow.linear_order(graph, region.entry))}
         self.loops = flow.loops(graph, region.entry).values()
         self.dominators = flow.Dominators(graph, region.entry)
-        self.set_before = surely_set(function)[region.entry]
-        self.definitions: dict[str, dict[_Place, ir.Statement]] = defaultdict(dict)
+        self.set_before = definitely_assigned(function)[region.entry]
+        self.definitions: dict[str, dict[_ProgramPoint, ir.Statement]] = defaultdict(dict)
         for number, rank in self.ranks.items():
             for index, statement in enumerate(function.blocks[number].statements):
                 for name in statement.writes:
-                    self.definitions[name][_Place(rank, index, number)] = statement
+                    self.definitions[name][_ProgramPoint(rank, index, number)] = statement
         self.hoisted: dict[ir.Expr, ir.Var] = {}
-        self.watched: dict[str, tuple[ir.Var, ir.Var]] = {}
+        self.copies: dict[str, tuple[ir.Var, ir.Var]] = {}
 
     def run(self) -> tuple[ir.Function, int]:
         """The function, and the block that now leads into the region."""
         function, region = self.function, self.region
         blocks = dict(function.blocks)
         for number in self.ranks:
-            if number in region.parted:
+            if number in region.divergent:
                 blocks[number] = self.rewritten(number)
         first, last = next(function.numbers), next(function.numbers)
         for number, block in blocks.items():
@@ -76,8 +76,8 @@ class _Rewriter:
         entry, span = blocks[region.entry], blocks[region.entry].exit.span
         join = first if region.join == region.entry else region.join
         opening = [ir.assign(variable, value) for value, variable in self.hoisted.items()]
-        opening += [ir.assign(copy, original) for original, copy in self.watched.values()]
-        closing = tuple(_keep(copy) for _, copy in self.watched.values())
+        opening += [ir.assign(copy, original) for original, copy in self.copies.values()]
+        closing = tuple(_keep(copy) for _, copy in self.copies.values())
         blocks = edit.inserted(
             blocks,
             {last: ir.Block(closing, ir.jump(join, span), entry.depth)},
@@ -94,7 +94,7 @@ class _Rewriter:
         block = self.function.blocks[number]
 
         def step(index: int, old: ir.Step) -> ir.Step:
-            here = _Place(self.ranks[number], index, number)
+            here = _ProgramPoint(self.ranks[number], index, number)
             return ir.with_operands(old, lambda operand: self.expression(operand, here))
 
         statements = tuple(step(index, each) for index, each in enumerate(block.statements))
@@ -103,12 +103,12 @@ class _Rewriter:
     def with_copies(self, block: ir.Block) -> ir.Block:
         statements: list[ir.Statement] = []
         for statement in block.statements:
-            pairs = [self.watched[name] for name in sorted(statement.writes & self.watched.keys())]
+            pairs = [self.copies[name] for name in sorted(statement.writes & self.copies.keys())]
             statements += [*(_keep(copy) for _, copy in pairs), statement]
             statements += [ir.assign(copy, original, statement.span) for original, copy in pairs]
         return replace(block, statements=tuple(statements))
 
-    def expression(self, expr: ir.Expr, here: _Place) -> ir.Expr:
+    def expression(self, expr: ir.Expr, here: _ProgramPoint) -> ir.Expr:
         if not isinstance(expr, ir.Apply):
             return expr
         if expr.operator not in ir.NEIGHBOURS:
@@ -134,9 +134,9 @@ class _Rewriter:
         variable = replace(value, name=value.name.removeprefix("~"))
         if not self.is_per_column(variable.name):
             return variable
-        if variable.name not in self.watched:
-            self.watched[variable.name] = variable, self.function.new_variable(INT, read.span, "!")
-        return replace(read, operands=(self.watched[variable.name][1],))
+        if variable.name not in self.copies:
+            self.copies[variable.name] = variable, self.function.new_variable(INT, read.span, "!")
+        return replace(read, operands=(self.copies[variable.name][1],))
 
     def hoist(self, value: ir.Expr) -> ir.Expr:
         if not isinstance(value, ir.Apply):
@@ -154,19 +154,21 @@ class _Rewriter:
     def is_per_column(self, name: str) -> bool:
         return ir.is_shared(name) or name in self.per_column
 
-    def between(self, name: str, start: _Place | None, end: _Place) -> list[_Place]:
+    def between(
+        self, name: str, start: _ProgramPoint | None, end: _ProgramPoint
+    ) -> list[_ProgramPoint]:
         """The definitions that may run after `start` and before `end`."""
         around = [
             body for body in self.loops if end.block in body and not (start and start.block in body)
         ]
         return [
-            place
-            for place in self.definitions.get(name, ())
-            if ((start is None or start < place) and place < end)
-            or any(place.block in body for body in around)
+            point
+            for point in self.definitions.get(name, ())
+            if ((start is None or start < point) and point < end)
+            or any(point.block in body for body in around)
         ]
 
-    def resolved(self, expr: ir.Expr, here: _Place, read: ir.Apply) -> ir.Expr:
+    def resolved(self, expr: ir.Expr, here: _ProgramPoint, read: ir.Apply) -> ir.Expr:
         if isinstance(expr, ir.Apply):
             operands = tuple(self.resolved(operand, here, read) for operand in expr.operands)
             return replace(expr, operands=operands)
@@ -191,21 +193,21 @@ class _Rewriter:
             )
         return value
 
-    def computed(self, name: str, here: _Place, read: ir.Apply) -> ir.Expr | None:
+    def computed(self, name: str, here: _ProgramPoint, read: ir.Apply) -> ir.Expr | None:
         """The expression that the variable's one definition gives it, if that still holds."""
-        place = max((each for each in self.definitions[name] if each < here), default=None)
-        if place is None or self.between(name, place, here):
+        point = max((each for each in self.definitions[name] if each < here), default=None)
+        if point is None or self.between(name, point, here):
             return None
-        statement = self.definitions[name][place]
+        statement = self.definitions[name][point]
         if not isinstance(statement, ir.Assign):
             return None
-        if not self.dominators.dominates(place.block, here.block):
+        if not self.dominators.dominates(point.block, here.block):
             return None
-        value = self.resolved(statement.operands[0], place, read)
+        value = self.resolved(statement.operands[0], point, read)
         changed = (each[1:] for each in value.reads if each[0] == "~")
-        is_stale = value.reads_memory or any(self.between(each, place, here) for each in changed)
+        is_stale = value.reads_memory or any(self.between(each, point, here) for each in changed)
         return None if is_stale else value
 
 
-def _keep(variable: ir.Var) -> ir.Act:
-    return ir.Act((), (variable,), "keep", span=variable.span)
+def _keep(variable: ir.Var) -> ir.Intrinsic:
+    return ir.Intrinsic((), (variable,), "keep", span=variable.span)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from vsoc.translate import algebra, ir
 from vsoc.translate.passes import edit
-from vsoc.translate.passes.regions import find_regions, parted
+from vsoc.translate.passes.regions import divergent_in, find_regions
 from vsoc.translate.types import Bounds, hull
 
 
@@ -36,7 +36,7 @@ class _Propagation:
         self.live = edit.liveness(function)
         regions = find_regions(function)
         self.in_regions = {number for region in regions for number in region.blocks}
-        self.assigned_apart = edit.written(function, parted(regions))
+        self.assigned_divergently = edit.written(function, divergent_in(regions))
         self.arriving: dict[int, _Facts] = {function.entry: {}}
         # What a test says of this row, it does not say of the rows above and below.
         self.learns_from_tests = not any(function.operations(*ir.VERTICAL))
@@ -89,9 +89,9 @@ class _Propagation:
             low, high = max(low, variable.bounds[0]), min(high, variable.bounds[1])
             if low >= high:  # they cross only on a path that is never taken
                 return ir.Const(low, span=variable.span)
-            is_turn = isinstance(equal, ir.Apply) and equal.operator == "turn"
+            is_iteration = isinstance(equal, ir.Apply) and equal.operator == "iteration"
             if isinstance(equal, ir.Apply) and (
-                not is_turn or equal.subject == self.innermost.get(number)
+                not is_iteration or equal.subject == self.innermost.get(number)
             ):
                 return replace(equal, bounds=(low, high), span=variable.span)
             source = equal if isinstance(equal, ir.Var) else variable
@@ -102,7 +102,7 @@ class _Propagation:
         return algebra.substitute(expr, known) if not facts.keys().isdisjoint(expr.reads) else expr
 
     def learn(self, facts: _Facts, variable: ir.Var, value: ir.Expr) -> None:
-        if not ir.is_watched(variable.name):
+        if not ir.is_neighbour_copy(variable.name):
             is_equal = variable.type.per_column == value.type.per_column and self.is_cheap(value)
             is_own = variable.name in value.reads
             facts[variable.name] = _Fact(value.bounds, value if is_equal and not is_own else None)
@@ -110,11 +110,11 @@ class _Propagation:
     def is_cheap(self, value: ir.Expr) -> bool:
         if isinstance(value, ir.Var):
             # While columns are apart, the ASIP changes its integers for paths that this one is not.
-            is_steady = value.type.per_column or value.name not in self.assigned_apart
-            return is_steady and not ir.is_watched(value.name)
+            is_steady = value.type.per_column or value.name not in self.assigned_divergently
+            return is_steady and not ir.is_neighbour_copy(value.name)
         if isinstance(value, ir.Apply) and value.operator == "load":
             return not value.reads_memory and isinstance(value.operands[0], ir.Const)
-        return isinstance(value, ir.Apply) and value.operator == "turn"
+        return isinstance(value, ir.Apply) and value.operator == "iteration"
 
     def tested(self, facts: _Facts, condition: ir.Expr | None, holds: bool) -> _Facts:
         match condition:
@@ -124,7 +124,7 @@ class _Propagation:
                 limit = other.bounds
             case _:
                 return facts
-        if not self.learns_from_tests or ir.is_watched(variable.name):
+        if not self.learns_from_tests or ir.is_neighbour_copy(variable.name):
             return facts
         bounds = _narrowed(variable.bounds, name if holds else ir.OPPOSITE_COMPARISON[name], limit)
         old = facts.get(variable.name)

@@ -20,13 +20,13 @@ def find_regions(function: ir.Function) -> list[ir.Region]:
     return finder.regions
 
 
-def parted_blocks(function: ir.Function) -> set[int]:
+def divergent_blocks(function: ir.Function) -> set[int]:
     """Those that start with some columns off."""
-    return parted(find_regions(function))
+    return divergent_in(find_regions(function))
 
 
-def parted(regions: Iterable[ir.Region]) -> set[int]:
-    return {block for region in regions for block in region.parted}
+def divergent_in(regions: Iterable[ir.Region]) -> set[int]:
+    return {block for region in regions for block in region.divergent}
 
 
 class RegionFinder:
@@ -36,7 +36,7 @@ class RegionFinder:
         self._graph = function.successors()
 
     @cached_property
-    def before(self) -> dict[int, list[int]]:
+    def preceding(self) -> dict[int, list[int]]:
         return flow.predecessors(self._graph)
 
     @cached_property
@@ -64,9 +64,9 @@ class RegionFinder:
                 meeting = self.post_dominators.parent[meeting]
             grown = blocks | flow.reachable(self._graph, [entry, *blocks], avoiding=meeting)
             if grown == blocks:  # not earlier, or a loop would take in what leads to its header
-                grown = blocks.union(*(self.before[block] for block in blocks - {entry}))
+                grown = blocks.union(*(self.preceding[block] for block in blocks - {entry}))
             if grown == blocks:
-                reenters = not blocks.isdisjoint(self.before[entry])
+                reenters = not blocks.isdisjoint(self.preceding[entry])
                 return ir.Region(entry, frozenset(blocks), meeting, reenters)
             blocks = grown
 
@@ -74,7 +74,7 @@ class RegionFinder:
 def _to_end(function: ir.Function) -> flow.Graph:
     """The graph with edges added until every block, even in an endless loop, leads to END."""
     graph = {
-        number: targets or (ir.END,) * (number != ir.END)
+        number: targets if targets or number == ir.END else (ir.END,)
         for number, targets in function.successors().items()
     }
     headers = flow.loops(graph, function.entry)

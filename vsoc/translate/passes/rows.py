@@ -17,7 +17,7 @@ from dataclasses import replace
 
 from vsoc.support.diagnostics import Span
 from vsoc.translate import algebra, flow, ir
-from vsoc.translate.algebra import Words
+from vsoc.translate.algebra import IntBuilder
 from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.passes import edit
@@ -67,7 +67,7 @@ class _Writer:
         value = ir.Const(value, span=self._span) if isinstance(value, int) else value
         self.statements.append(ir.assign(variable, value, self._span))
 
-    def place(self, label: int, *, jump_to: int | None = None) -> int:
+    def start_block(self, label: int, *, jump_to: int | None = None) -> int:
         """Start that block, and end the present one with a jump there, or to somewhere else."""
         self._close(ir.jump(label if jump_to is None else jump_to, self._span), label)
         return label
@@ -88,7 +88,7 @@ class _RowLoop:
         opening = function.blocks[start]
         self.header, self.done = opening.exit.targets
         self.span, self.depth = opening.exit.span, opening.final_depth
-        self.op = Words(self.span)
+        self.op = IntBuilder(self.span)
         graph = function.successors()
         later = flow.reachable(graph, [self.done], avoiding=start)
         inside = flow.reachable({**graph, start: ()}, [self.header], avoiding=self.done)
@@ -132,7 +132,7 @@ class _RowLoop:
         }
         copy, numbers = edit.renumbered(self.function, blocks, {})
         out.branch(op("<", self.step, self.count), no=self.done)
-        out.place(again, jump_to=numbers[self.header])
+        out.start_block(again, jump_to=numbers[self.header])
         out.blocks |= {number: _in_row(block, row) for number, block in copy.items()}
         out.assign(self.step, op("+", self.step, 1))
         out.branch(op("<", self.step, self.count), yes=numbers[self.header], no=self.done)
@@ -142,51 +142,51 @@ class _RowLoop:
         out.branch(op(">", count, 0), no=self.done)
         for variable, home in schedule.carried:
             out.assign(home, variable)
-        top = out.place(out.label())
+        top = out.start_block(out.label())
         _Step(self, out, schedule).write_tested()
         out.assign(step, op("+", step, 1))
         if copies:
             tested = out.label()
             out.branch(op("==", step, schedule.warm_up), no=tested)
             self.write_middle(out, schedule, min(copies, self.period(schedule)), tested)
-            out.place(tested)
+            out.start_block(tested)
         out.branch(op("<", op("-", step, schedule.last_stage), count), yes=top)
         for variable, home in schedule.homes:
             out.assign(variable, home)
-        out.place(out.label(), jump_to=self.done)
+        out.start_block(out.label(), jump_to=self.done)
 
     def period(self, schedule: Schedule) -> int:
         """The copies that leave no moves. With a power of two, counting turns needs no division."""
         if edit.size(self.body.values()) > _UNROLLED_SIZE:
             return 1
-        return 1 << max(schedule.lines.values(), default=0).bit_length()
+        return 1 << max(schedule.delay_lines.values(), default=0).bit_length()
 
     def write_middle(self, out: _Writer, schedule: Schedule, copies: int, done: int) -> None:
         """The steps that do not fill a turn are left to the copy with tests."""
         op, warm_up = self.op, schedule.warm_up
-        turn, turns = self.variable(), self.variable()
-        out.assign(turns, op("//", op("-", op("max", self.count, warm_up), warm_up), copies))
-        out.assign(self.step, op("+", op("*", turns, copies), warm_up))
-        out.assign(turn, 0)
+        iteration, trip_count = self.variable(), self.variable()
+        out.assign(trip_count, op("//", op("-", op("max", self.count, warm_up), warm_up), copies))
+        out.assign(self.step, op("+", op("*", trip_count, copies), warm_up))
+        out.assign(iteration, 0)
         first_rows = {ahead: self.variable() for ahead in range(-schedule.last_stage, copies)}
         for ahead, row in first_rows.items():
             out.assign(row, op("+", self.first, warm_up + ahead))
-        out.branch(op("<", turn, turns), no=done)
-        top = out.place(out.label())
+        out.branch(op("<", iteration, trip_count), no=done)
+        top = out.start_block(out.label())
         middle = None
         for copy in range(copies):
             middle = _Step(self, out, schedule, middle)
             for stage in range(schedule.last_stage + 1):
-                y = op("+", first_rows[copy - stage], op("*", turn, copies))
+                y = op("+", first_rows[copy - stage], op("*", iteration, copies))
                 for task in schedule.tasks_of(stage):
                     middle.write_task(task, y)
         assert middle is not None
         middle.write_shifts()
-        out.assign(turn, op("+", turn, 1))
-        out.branch(op("<", turn, turns), yes=top)
+        out.assign(iteration, op("+", iteration, 1))
+        out.branch(op("<", iteration, trip_count), yes=top)
 
 
-def _in_line(value: ir.Var, steps: int) -> ir.Var:
+def _in_delay_line(value: ir.Var, steps: int) -> ir.Var:
     return replace(value, name=f"{value.name}'-{steps}")
 
 
@@ -203,7 +203,9 @@ class _Step:
     def delayed(self, value: ir.Var, steps: int) -> ir.Var:
         if not steps:
             return replace(value, name=self.own_names[value.name])
-        return self.before.delayed(value, steps - 1) if self.before else _in_line(value, steps)
+        return (
+            self.before.delayed(value, steps - 1) if self.before else _in_delay_line(value, steps)
+        )
 
     def write_tested(self) -> None:
         loop, out, op, schedule = self.loop, self.out, self.loop.op, self.schedule
@@ -216,25 +218,25 @@ class _Step:
             tasks = schedule.tasks_of(stage)
             for task in tasks:
                 self.write_task(task, op("+", loop.first, row))
-                self.write_filling(schedule.lines_from(task), is_first=op("==", loop.step, stage))
-            out.place(over, jump_to=done)
-            for value in (value for task in tasks for value in schedule.lines_from(task)):
+                self.write_filling(schedule.delayed_from(task), is_first=op("==", loop.step, stage))
+            out.start_block(over, jump_to=done)
+            for value in (value for task in tasks for value in schedule.delayed_from(task)):
                 out.assign(self.delayed(value, 0), self.delayed(value, 1))
-            out.place(done)
+            out.start_block(done)
         self.write_shifts()
 
     def write_filling(self, values: list[ir.Var], is_first: ir.Expr) -> None:
         if values:
             self.out.branch(is_first, no=(filled := self.out.label()))
             for value in values:
-                for steps in range(1, self.schedule.lines[value] + 1):
+                for steps in range(1, self.schedule.delay_lines[value] + 1):
                     self.out.assign(self.delayed(value, steps), self.delayed(value, 0))
-            self.out.place(filled)
+            self.out.start_block(filled)
 
     def write_shifts(self) -> None:
-        for value, length in self.schedule.lines.items():
+        for value, length in self.schedule.delay_lines.items():
             for steps in range(length, 0, -1):
-                self.out.assign(_in_line(value, steps), self.delayed(value, steps - 1))
+                self.out.assign(_in_delay_line(value, steps), self.delayed(value, steps - 1))
 
     def write_task(self, task: Task, row: ir.Expr) -> None:
         out, schedule = self.out, self.schedule
@@ -257,6 +259,6 @@ class _Step:
             after = out.label()
             blocks = {number: adapted(block, False) for number, block in task.blocks.items()}
             copy, _ = edit.renumbered(self.loop.function, blocks, {ir.END: after})
-            out.place(after, jump_to=next(iter(copy)))
+            out.start_block(after, jump_to=next(iter(copy)))
             out.blocks |= copy
         write(task.closing, reads_values=False)

@@ -29,7 +29,7 @@ class Task:
     closing: tuple[ir.Statement, ...] = ()
     shift: int = 0
     """How many rows above its own it reads."""
-    places: set[object] = field(default_factory=set)
+    resources: set[object] = field(default_factory=set)
     """What it uses that one row leaves to the next. All users of a place share a stage."""
     stage: int = 0
 
@@ -45,7 +45,7 @@ class Task:
     def has_effect(self) -> bool:
         return any(
             isinstance(step, ir.Call | ir.Asm)
-            or (isinstance(step, ir.Act) and step.name not in ("keep", "any", "store"))
+            or (isinstance(step, ir.Intrinsic) and step.name not in ("keep", "any", "store"))
             for step in self.steps()
         )
 
@@ -58,33 +58,34 @@ class Schedule:
         header: int,
         memory_of: Callable[[Entry], Collection[object]],
     ) -> None:
-        cutter = _Cutter(function, body, header)
-        self.tasks, self.homes, self.carried = cutter.tasks, cutter.homes, cutter.carried
-        self._values, self._source = cutter.values, cutter.source
+        splitter = _TaskSplitter(function, body, header)
+        self.tasks, self.homes, self.carried = splitter.tasks, splitter.homes, splitter.carried
+        self._values, self._source = splitter.values, splitter.source
         names = edit.written(function, body) | self._values.keys()
         self.locals = {name for name in names if not ir.is_shared(name)}
         """The variables that mean nothing outside one step."""
         _add_memory(self.tasks, memory_of)
-        self._place_early()
-        self._place_late()
+        self._schedule_early()
+        self._schedule_late()
         self.last_stage = max(task.stage for task in self.tasks)
-        self.lines: dict[ir.Var, int] = {}
+        self.delay_lines: dict[ir.Var, int] = {}
         """The length of each value's delay line."""
         for task in self.tasks:
             for name in sorted(task.reads):
                 # After the last row, `below` reads what the line has kept of it.
-                if steps := max(self.delay(task, name), task.shift < 0 and name in self._values):
+                least = 1 if task.shift < 0 and name in self._values else 0
+                if steps := max(self.delay(task, name), least):
                     value = self._values[name]
-                    self.lines[value] = max(self.lines.get(value, 0), steps)
-        filled = (self._source[value.name].stage + 1 for value in self.lines)
+                    self.delay_lines[value] = max(self.delay_lines.get(value, 0), steps)
+        filled = (self._source[value.name].stage + 1 for value in self.delay_lines)
         self.warm_up = max([1, self.last_stage, *filled])
         """The steps before every stage has a row, and every line is filled."""
 
     def tasks_of(self, stage: int) -> list[Task]:
         return [task for task in self.tasks if task.stage == stage]
 
-    def lines_from(self, task: Task) -> list[ir.Var]:
-        return [value for value in self.lines if self._source[value.name] is task]
+    def delayed_from(self, task: Task) -> list[ir.Var]:
+        return [value for value in self.delay_lines if self._source[value.name] is task]
 
     def delay(self, task: Task, name: str) -> int:
         source = self._source.get(name, task)
@@ -94,16 +95,16 @@ class Schedule:
         found = (self._source.get(name, task) for name in task.reads)
         return [source for source in found if source is not task]
 
-    def _place_early(self) -> None:
+    def _schedule_early(self) -> None:
         """Effects keep their order, and wait for each `below` that is written before them."""
         belows = [task for task in self.tasks if task.shift < 0]
-        of_place: dict[object, int] = defaultdict(int)
+        resource_stage: dict[object, int] = defaultdict(int)
         changed = True
         while changed:
             changed, reached = False, 0
             for task in self.tasks:
                 stages = [source.stage + max(-task.shift, 0) for source in self._sources(task)]
-                stages += [of_place[place] for place in task.places]
+                stages += [resource_stage[resource] for resource in task.resources]
                 stage = max([*stages, reached if task.has_effect else 0])
                 if stage > len(belows):
                     raise TranslationError(
@@ -112,20 +113,22 @@ class Schedule:
                         hint="what lasts from row to row (a pe.var, data memory, or a register of "
                         "inline assembler) cannot both feed pe.below() and depend on it",
                     )
-                changed |= stage != task.stage or any(of_place[p] != stage for p in task.places)
-                of_place |= dict.fromkeys(task.places, stage)
+                changed |= stage != task.stage or any(
+                    resource_stage[p] != stage for p in task.resources
+                )
+                resource_stage |= dict.fromkeys(task.resources, stage)
                 task.stage = stage
                 if task.has_effect or task.shift < 0:
                     reached = max(reached, stage)
 
-    def _place_late(self) -> None:
+    def _schedule_late(self) -> None:
         """What needs only values that are delayed anyway is worked out where it is wanted."""
         delayed = {source for task in self.tasks if task.shift for source in self._sources(task)}
         movable: set[Task] = set()
         readers: dict[Task, list[Task]] = defaultdict(list)
         for task in self.tasks:
             sources = self._sources(task)
-            is_free = not (task.has_effect or task.places or task in delayed)
+            is_free = not (task.has_effect or task.resources or task in delayed)
             if is_free and all(each in delayed or each in movable for each in sources):
                 movable.add(task)
             for source in sources:
@@ -135,12 +138,13 @@ class Schedule:
                 task.stage = min((reader.stage for reader in readers[task]), default=task.stage)
 
 
-def places_changed(step: ir.Statement | ir.Exit) -> Collection[object]:
+def resources_written(step: ir.Statement | ir.Exit) -> Collection[object]:
     """Besides variables."""
     if isinstance(step, ir.Asm):
         pixel = range(sum(each.type.bytes for each in step.shared))
-        return [*step.registers.difference(pixel), *["data memory"] * step.uses_memory]
-    return [step.subject] if isinstance(step, ir.Act) and step.name == "store" else []
+        registers = step.registers.difference(pixel)
+        return [*registers, "data memory"] if step.uses_memory else registers
+    return [step.subject] if isinstance(step, ir.Intrinsic) and step.name == "store" else []
 
 
 def _add_memory(tasks: list[Task], memory_of: Callable[[Entry], Collection[object]]) -> None:
@@ -150,14 +154,16 @@ def _add_memory(tasks: list[Task], memory_of: Callable[[Entry], Collection[objec
         for step in task.steps():
             loads = (load for each in step.operands for load in ir.operations(each, ("load",)))
             used[task].update(load.subject for load in loads)
-            stored = memory_of(step.callee) if isinstance(step, ir.Call) else places_changed(step)
+            stored = (
+                memory_of(step.callee) if isinstance(step, ir.Call) else resources_written(step)
+            )
             used[task].update(stored)
             changed.update(stored)
     for task in tasks:
-        task.places |= used[task] & changed
+        task.resources |= used[task] & changed
 
 
-class _Cutter:
+class _TaskSplitter:
     def __init__(self, function: ir.Function, body: Mapping[int, ir.Block], header: int) -> None:
         self.function, self.body = function, body
         self.tasks: list[Task] = []
@@ -180,11 +186,11 @@ class _Cutter:
         self.carried = [pair for pair in self.homes if pair[0].name in self.live[header]]
         for variable, home in self.carried:
             self.current[variable.name] = self.computed(home, _stem(variable))
-            self.tasks[-1].places.add(home)
+            self.tasks[-1].resources.add(home)
         self.cut(header, latch)
         for variable, home in self.homes:
             last = ir.assign(home, self.now(variable), span)
-            self.tasks.append(Task((last,), places={home}))
+            self.tasks.append(Task((last,), resources={home}))
 
     def checked_latch(self) -> int:
         for block in self.body.values():
@@ -307,9 +313,11 @@ class _Cutter:
         opening = self.copied_in(used & (live | self.current.keys() - known))
         blocks = {number: block.redirected({following: ir.END}) for number, block in blocks.items()}
         watched = [
-            self.variables[n] for n in sorted(used & self.live[following]) if ir.is_watched(n)
+            self.variables[n]
+            for n in sorted(used & self.live[following])
+            if ir.is_neighbour_copy(n)
         ]
-        keeps = tuple(ir.Act((), (each,), "keep", span=each.span) for each in watched)
+        keeps = tuple(ir.Intrinsic((), (each,), "keep", span=each.span) for each in watched)
         closing = self.copied_out(assigned & self.live[following])
         self.add(Task(opening, blocks, keeps + closing))
 

@@ -10,8 +10,8 @@ from vsoc.support.diagnostics import Span
 from vsoc.translate import ir
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.passes import edit
-from vsoc.translate.passes.regions import parted_blocks
-from vsoc.translate.storage import Single
+from vsoc.translate.passes.regions import divergent_blocks
+from vsoc.translate.storage import Scalar
 
 # A definition is (block, index of the statement). These two stand for the state on entry.
 _Definition = tuple[int, int]
@@ -89,14 +89,14 @@ def split_variables(function: ir.Function) -> ir.Function:
 
 
 def _how_to_set(name: str | None, function: ir.Function) -> str:
-    if name and isinstance(function.source.function.__globals__.get(name), Single):
+    if name and isinstance(function.source.function.__globals__.get(name), Scalar):
         return (
             f"assigning makes it a local; for the global, add `global {name}` or use {name}.value"
         )
     return "give it a value on every path that leads here"
 
 
-def surely_set(function: ir.Function) -> dict[int, set[str]]:
+def definitely_assigned(function: ir.Function) -> dict[int, set[str]]:
     """At the start of each block, those of the variables that have a value on every path."""
     return {
         number: {name for name, definitions in reaching.items() if _UNSET not in definitions}
@@ -171,12 +171,12 @@ def unite_variables(function: ir.Function) -> ir.Function:
     ASIP integers that are assigned while columns are apart stay as they are: there the ASIP runs
     all paths in turn, which the graph does not show.
     """
-    apart = edit.written(function, parted_blocks(function))
+    divergent = edit.written(function, divergent_blocks(function))
 
     def is_free(variable: ir.Expr) -> bool:
         if not isinstance(variable, ir.Var) or variable.name[0] in "!@":
             return False
-        return variable.type.per_column or variable.name not in apart
+        return variable.type.per_column or variable.name not in divergent
 
     copies = [
         (step.results[0].name, str(step.operands[0]))

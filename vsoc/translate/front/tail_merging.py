@@ -12,7 +12,7 @@ from collections.abc import Mapping
 
 from vsoc.translate.front.operations import Op
 
-_LONGEST_COPY = 12  # four instructions, each of a few operations
+_MAX_COPY_LENGTH = 12  # four instructions, each of a few operations
 _NEEDS_COLUMNS = (
     "without CPython's debug ranges, a last expression that may be `(a if c else b) + x` or "
     "`a + x if c else b + x`"
@@ -88,7 +88,7 @@ def merge_copied_exits(ops: list[Op], positions: Mapping[int, object] | None) ->
     for index, op in reversed(list(enumerate(ops))):
         if op.name == "return":
             rest, end = (), index
-        elif rest is None or op.target is not None or len(rest) == _LONGEST_COPY:
+        elif rest is None or op.target is not None or len(rest) == _MAX_COPY_LENGTH:
             rest = None
         elif not rest and op.name == "constant" and op.argument is None:
             rest = (None,)  # an implicit `return` takes the position of whatever is before it

@@ -63,7 +63,7 @@ def position_of(watch: Watch, asip: str) -> Position:
     return Position(asip, name, address, instruction, line.file, line.number, line.source)
 
 
-class Inside:
+class ChipView:
     def __init__(
         self, watch: Watch, layout: Callable[[], Layout], last_stopped: Callable[[], str]
     ) -> None:
