@@ -1,4 +1,4 @@
-"""The host's handle on a chip."""
+"""`VSoC` is the host's handle on a chip."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from vsoc.sim.transport import Words
 from vsoc.translate.convert import bind_arguments, translate
 
 on_creation: list[Callable[[VSoC], None]] = []
-"""Told of each new chip, on any thread. `vsoc run` watches a script's that way."""
+"""These are told of each new chip, on any thread. `vsoc run` watches a script's that way."""
 
 
 class VSoC:
@@ -147,7 +147,8 @@ class VSoC:
             return self._runtime.driver.pop_result(entry.asip)
 
     def read(self, place: Any) -> Any:
-        """The value of a Parameter or an ASIP's `var`, or a copy of an `array`, as it is now."""
+        """Return the value of a Parameter or an ASIP's `var`, or a copy of an `array`, as it is
+        now."""
         with self._runtime.lock:
             return self._runtime.contents.read(place)
 
@@ -187,7 +188,7 @@ class VSoC:
         return self._runtime.watch.tracing(bool(detail))
 
     def snapshot(self) -> Snapshot:
-        """The chip's state, between runs or wherever a debugger has stopped."""
+        """Return the chip's state, between runs or wherever a debugger has stopped."""
         with self._runtime.lock:
             self._runtime.simulator.require_not_sampling()
             runtime = self._runtime
@@ -215,7 +216,7 @@ class VSoC:
 
 
 class Model(VSoC):
-    """A chip on which the library tries something out. The user hears nothing of it."""
+    """The library tries things out on a model, of which the user hears nothing."""
 
     _is_model = True
 

@@ -1,4 +1,4 @@
-"""The sizes, clocks and physical figures of a chip, and the TOML files that hold them."""
+"""A configuration has the sizes, clocks, noise and energy of a chip, and is kept in TOML files."""
 
 from __future__ import annotations
 
@@ -24,12 +24,12 @@ _TABLES = {"noise": Noise, "energy": Energy}
 
 @dataclass(frozen=True, kw_only=True)
 class ChipConfig:
-    """Every size, clock and figure of the chip. Raises vsoc.Error for an impossible value."""
+    """Every size, clock and coefficient of the chip. Raises vsoc.Error for an impossible value."""
 
     rows: int = 1024
-    """Of the pixel matrix."""
+    """Rows of the pixel matrix."""
     columns: int = 1024
-    """Of the pixel matrix; also the number of PEs."""
+    """Columns of the pixel matrix, and so the number of PEs."""
     pe_registers: int = 24
     """8-bit registers in each PE."""
     activity_depth: int = 32
@@ -114,7 +114,7 @@ def check_type(config: object) -> None:
 
 
 def flattened(config: ChipConfig) -> dict[str, Any]:
-    """All fields, those of the noise and the energy as in "noise.gain"."""
+    """Return all fields in one dictionary, with names such as "noise.gain" for nested ones."""
     flat = asdict(config)
     for table in _TABLES:
         flat |= {f"{table}.{name}": value for name, value in (flat.pop(table) or {}).items()}
@@ -122,7 +122,10 @@ def flattened(config: ChipConfig) -> dict[str, Any]:
 
 
 def with_fields(config: ChipConfig, changes: Mapping[str, Any]) -> ChipConfig:
-    """By the names of `flattened`. A field of the noise turns it on, unless "noise" is None."""
+    """Return a configuration with changes, which go by the names of `flattened`.
+
+    A field of the noise turns it on, unless "noise" is None.
+    """
     known = [*flattened(ChipConfig(noise=Noise())), "energy"]
     for name in (each for each in changes if each not in known):
         hint = did_you_mean(str(name), known) or f"it has {', '.join(known)}"
@@ -140,6 +143,8 @@ def with_fields(config: ChipConfig, changes: Mapping[str, Any]) -> ChipConfig:
 
 
 def as_text(config: ChipConfig) -> str:
+    """Return a configuration as TOML."""
+
     def lines(values: Mapping[str, Any]) -> str:
         return "".join(
             f"{name} = {repr(value) if isinstance(value, float) else json.dumps(value)}\n"
@@ -153,6 +158,7 @@ def as_text(config: ChipConfig) -> str:
 
 
 def parse(text: str, file: str) -> ChipConfig:
+    """Read a configuration from TOML. An error names the line of the field that is wrong."""
     if re.search(r"(?m)^(?:[^=#.\n]*+\.){32}", text):  # tomllib's memory grows with their square
         raise ConfigError(f"in '{file}', a key nests more than 32 deep")
     try:

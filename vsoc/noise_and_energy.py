@@ -1,4 +1,4 @@
-"""A chip's physical figures: its noise, and the energy of its operations."""
+"""These classes describe a chip's noise, and the energy of its operations."""
 
 from __future__ import annotations
 
@@ -98,6 +98,7 @@ class Energy:
 def _check_reals(
     figures: Any, ranges: dict[str, tuple[float, float]], usual: tuple[float, float]
 ) -> None:
+    """Check each real field against its range or the usual one, and make it a float."""
     for name in (field.name for field in fields(figures) if field.type == "float"):
         value = real(name, getattr(figures, name), *ranges.get(name, usual))
         object.__setattr__(figures, name, value)

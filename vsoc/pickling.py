@@ -1,4 +1,4 @@
-"""How a pickled program recognises what filled the slots of its skeleton.
+"""A pickled program must recognise what filled the slots of its skeleton.
 
 Those functions and objects may be impossible to pickle, and the machine code does not need them.
 So the program takes along a stand-in for each, which is equal to it in the receiving process.
@@ -22,7 +22,7 @@ _is_trying = contextvars.ContextVar("_is_trying", default=False)
 
 
 def portable(identity: object) -> Any:
-    """A skeleton's identity, with stand-ins."""
+    """Return a skeleton's identity, with a stand-in for each function and object."""
     if _is_trying.get():  # a slot's object holds this very program
         return None
     if isinstance(identity, tuple):
@@ -49,7 +49,7 @@ class _Method:
 
 @dataclass(eq=False)
 class _StandIn:
-    """Equal to its original, and to whatever pickles alike, such as a worker's own element."""
+    """A stand-in equals its original and whatever pickles alike, such as a worker's own element."""
 
     token: bytes
     code: object
@@ -75,7 +75,10 @@ def _code_of(value: object) -> object:
 
 
 def _token_of(value: object) -> bytes:
-    """An assigned function has it in its mark, which cloudpickle copies with the function."""
+    """Return the random token of an object.
+
+    An assigned function has it in its mark, which cloudpickle copies with the function.
+    """
     if isinstance(value, FunctionType) and (entry := entry_of(value)):
         return entry.token
     if id(value) not in _tokens:
@@ -86,7 +89,10 @@ def _token_of(value: object) -> bytes:
 
 
 def _pickled(value: object) -> bytes | None:
-    """That of a copy, since the bytes also tell which equal strings are one object."""
+    """Return the pickle of a copy of the value, or None if it has none.
+
+    The original's would also tell which of its equal strings are one object.
+    """
     trying = _is_trying.set(True)
     try:
         return pickle.dumps(pickle.loads(pickle.dumps(value)))

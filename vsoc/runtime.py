@@ -25,7 +25,7 @@ from vsoc.translate.storage import spec_of
 
 @dataclass(frozen=True)
 class Manifest:
-    """What a translated program carries besides its code."""
+    """A manifest is what a translated program carries besides its code."""
 
     translation: Translation
     skeleton: object = None
@@ -36,7 +36,7 @@ class Manifest:
 
 
 class Runtime:
-    """It joins a simulator, its driver, and the values that the host keeps between runs."""
+    """A runtime joins a simulator, its driver, and the values that the host keeps between runs."""
 
     def __init__(self, config: ChipConfig, scene: Scene | Source) -> None:
         self.simulator = Simulator(config, scene)

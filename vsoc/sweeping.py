@@ -1,4 +1,4 @@
-"""One task on many chips, with the results as a table."""
+"""A sweep runs one task on many chips, and gives the results as a table."""
 
 from __future__ import annotations
 
@@ -116,7 +116,7 @@ def sweep(
 
 
 def _points(configs: object, base: ChipConfig | None) -> list[tuple[Row, ChipConfig]]:
-    """Each with the values that set it apart. All are checked before any task runs."""
+    """Return each configuration with the values that set it apart. All are checked first."""
     check_type(base)
     if configs is None or isinstance(configs, Mapping):
         grid = {name: _listed(f"the values of {name!r}", a) for name, a in (configs or {}).items()}
@@ -135,6 +135,7 @@ def _points(configs: object, base: ChipConfig | None) -> list[tuple[Row, ChipCon
 
 
 def _seeded(points: list[tuple[Row, ChipConfig]], seeds: list[int]) -> list[tuple[Row, ChipConfig]]:
+    """Return a copy of each point for each seed."""
     if _SEED in points[0][0]:
         raise ConfigError(f"`seeds` would replace the values of '{_SEED}'", hint="give only one")
     return [  # a row may say that its chip is the one without noise
@@ -170,6 +171,7 @@ def _failure(error: Exception) -> Row:
 
 
 def _as_row(result: object) -> Row:
+    """Return a task's result as columns, with those of any Stats spread out."""
     if not isinstance(result, Mapping):
         result = {"result": result}
     row: Row = {}
@@ -185,7 +187,10 @@ def _as_row(result: object) -> Row:
 
 
 def _on_workers(client: Any, task: Task, configs: list[ChipConfig]) -> Iterator[Row]:
-    """Dask runs again whatever a lost worker had done or held, while we keep its future."""
+    """Yield the rows in order, as the workers finish them.
+
+    Dask runs again whatever a lost worker had done or held, while we keep its future.
+    """
     is_dask = hasattr(client, "gather")
     if is_dask:
         futures = client.map(_attempt, [task] * len(configs), configs, pure=False)

@@ -1,4 +1,4 @@
-"""Complete vision tasks, which are also the choices of `vsoc acquire --app`.
+"""These are complete vision tasks, and the choices of `vsoc acquire --app`.
 
 Each programs the chip that it is given.
 """

@@ -1,4 +1,4 @@
-"""What the applications share."""
+"""The applications share this base class and these helpers."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ Array = npt.NDArray[Any]
 
 
 def check_parts(chip: object, converter: object, shutter: object = skeletons.SimpleImgRead) -> None:
+    """Raise vsoc.Error unless the arguments are a chip, a library ADC and a shutter's class."""
     if not isinstance(chip, VSoC):
         raise Error(f"an application needs a VSoC, not {type(chip).__name__}")
     if converter not in (adc.sar, adc.single_slope):
@@ -61,7 +62,10 @@ class App:
         return map(self._result, self.skeleton.frames(count))
 
     def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
-        """A result's data as a picture. `backdrop` is a grey uint8 image of the whole matrix."""
+        """Return a result's data as a picture.
+
+        `backdrop` is a grey uint8 image of the whole matrix.
+        """
         return data
 
     def _result(self, frame: skeletons.Acquisition) -> Result:
@@ -69,12 +73,12 @@ class App:
         return Result(frame.image, f"{frame.image.shape[1]}x{frame.image.shape[0]}", frame.stats)
 
     def _joined(self, data: list[Array]) -> Array:
-        """The data of several frames."""
+        """Join the data of several frames."""
         return np.stack(data)
 
 
 def canvas(chip: VSoC, backdrop: Array | None) -> Array:
-    """The backdrop, dimmed, in colour."""
+    """Return the backdrop, dimmed, in colour."""
     config = chip.config
     shape = config.rows, config.columns
     grey = np.zeros(shape, np.uint8) if backdrop is None else as_array(backdrop, "the backdrop")

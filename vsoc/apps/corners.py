@@ -1,4 +1,4 @@
-"""Interest points: only their positions and strengths leave the chip."""
+"""The chip finds interest points, and only their positions and strengths leave it."""
 
 from __future__ import annotations
 

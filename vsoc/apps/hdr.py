@@ -1,4 +1,4 @@
-"""High dynamic range from three exposures, the shortest of which the chip chooses by itself.
+"""High dynamic range comes from three exposures, the shortest of which the chip chooses by itself.
 
 A read destroys nothing, so one integration serves for all three: it is stopped and read after 1, 16
 and 256 times the shortest. Before that the chip meters: it tries exposures with no conversion but
@@ -32,7 +32,7 @@ _MAX_TRIES = 8
 
 
 class Bracketing(skeletons.BaseSkeleton):
-    """Sends the shortest exposure's time, and then the region for each exposure."""
+    """This skeleton sends the shortest exposure's time, and then the region for each exposure."""
 
     def __init__(self, chip: VSoC) -> None:
         super().__init__(chip)
@@ -75,6 +75,7 @@ class Bracketing(skeletons.BaseSkeleton):
 
     @simd.assign()
     def simd_main(self) -> None:
+        """Compare each row with two levels while readout meters, and then convert the exposures."""
         pe.window(X, WIDTH)
         while simd.fetch(readout) < 0:
             for _ in range(HEIGHT):
@@ -103,6 +104,7 @@ class Bracketing(skeletons.BaseSkeleton):
 
     @readout.assign()
     def readout_main(self) -> None:
+        """Adjust the shortest exposure until the highlights fit, and then send the three images."""
         spared = readout.i32(WIDTH) * HEIGHT >> _SPARED_BITS
         for _ in range(_MAX_TRIES):
             self._announce(-self._base)
@@ -165,7 +167,7 @@ class Hdr(App):
         return limited((self.acquire() for _ in itertools.count()), count)
 
     def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
-        """On a logarithmic scale, which is linear below the typical level."""
+        """Return the data on a logarithmic scale, which is linear below the typical level."""
         typical = np.exp(np.log(data).mean())
         curve = np.log1p(data / typical)
         return np.asarray(np.rint(255 * curve / max(curve.max(), 1)), np.uint8)

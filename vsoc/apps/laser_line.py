@@ -1,4 +1,5 @@
-"""Sheet-of-light profiles: each PE follows its column down the frame, and finds the line in it."""
+"""For a sheet-of-light profile, each PE follows its column down the frame, and finds the line in
+it."""
 
 from __future__ import annotations
 
@@ -54,6 +55,7 @@ class LaserLine(App):
 
     @simd.assign()
     def _follow(self) -> None:
+        """Keep the column's peak so far, the rows that have it, and the values on both sides."""
         if pe.pixel > self._peak:
             self._before, self._peak, self._after = pe.above(pe.pixel), pe.pixel, pe.pixel
             self._first = self._last = pe.y
@@ -65,6 +67,7 @@ class LaserLine(App):
 
     @simd.assign()
     def _send(self) -> None:
+        """Emit the position of the column's peak, in fixed point."""
         rise, fall = pe.u16(self._peak - self._before), pe.u16(self._peak - self._after)
         half = 1 << self._fraction_bits - 1
         # From half a row above the peak's middle, the parabola's top lies rise / (rise + fall) on.

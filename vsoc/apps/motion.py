@@ -1,4 +1,4 @@
-"""Motion: each pixel subtracts the last frame itself, and a bit says whether it has changed."""
+"""Each pixel subtracts the last frame itself, and a bit says whether it has changed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Presence by texture, as for switching a lamp: the lamp must not count, and no image may leave.
+"""Presence is detected by texture, as for a lamp: its light must not count, and no image may leave.
 
 The region is cut into 8x8 cells. In each, the chip counts for four directions how many pixels have
 a neighbour there that is brighter by a certain ratio. Lighting scales both alike, so it leaves the
@@ -67,6 +67,7 @@ class Presence(App):
 
     @readout.assign()
     def _count(self, y: int) -> None:
+        """Add a row's hits to its cells, and judge each band of cells that is complete."""
         if y == _ROI.y:
             for n in range(_CELLS + 1):
                 self._edges[n] = _ROI.x + _part(_ROI.width, n)
@@ -82,6 +83,7 @@ class Presence(App):
 
     @readout.assign()
     def _judge(self, band: int) -> None:
+        """Mark the cells of a band whose counts differ from those of the empty scene."""
         learnt = self._learnt
         is_known = (learnt[0] == _ROI.x) & (learnt[1] == _ROI.y)
         is_known &= (learnt[2] == _ROI.width) & (learnt[3] == _ROI.height)
@@ -101,6 +103,7 @@ class Presence(App):
 
     @readout.assign()
     def _decide(self) -> None:
+        """Send the cells that have changed, and drive the pin."""
         self._learnt[0], self._learnt[1], self._learnt[2], self._learnt[3] = _ROI
         is_present = 0
         for band in range(0, _CELLS, 2):
@@ -127,7 +130,10 @@ class Presence(App):
 
 @simd.assign()
 def _texture(v: Any) -> Any:
-    """Whether the neighbour is clearly brighter. The rows take the four directions in turn."""
+    """Return whether the neighbour is clearly brighter.
+
+    The rows take the four directions in turn.
+    """
     direction = pe.y & 3
     if direction == 0:
         neighbour = pe.left(pe.left(v))

@@ -1,4 +1,4 @@
-"""Edges by the Sobel operator, with its vertical half in the analog or in the digital domain."""
+"""The Sobel operator finds edges, with its vertical half in the analog or in the digital domain."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A retargetable assembler for several processors at once. It knows nothing of our chip.
+"""This is a retargetable assembler for several processors at once. It knows nothing of our chip.
 
 After Reichel et al., "Software Environment for Holistic Vision-System-on-Chip Programming" (2016).
 Each processor is a namespace with three pools: operand types, operations and control-flow graphs. A

@@ -31,7 +31,7 @@ _shipped_libraries: dict[tuple[str, str, str], vlib.Document] = {}
 
 
 class Assembler:
-    """One run of the assembler."""
+    """An assembler reads one or more texts into its namespaces, and links them once."""
 
     def __init__(self, options: Options | None = None) -> None:
         self.options = options or Options()
@@ -96,6 +96,7 @@ class Assembler:
         return vlib.unpack(_shipped_libraries[key], file, self.sources.shipped)
 
     def _namespace(self, spelling: str, span: Span) -> Namespace:
+        """Return the namespace with this name or alias, and create it at its first mention."""
         options = self.options
         if options.only_these_names and spelling not in options.names:
             hint = f"the namespaces are {', '.join(options.names)}"
@@ -127,7 +128,10 @@ class Assembler:
 
 @contextmanager
 def _without_cycle_collection() -> Iterator[None]:
-    """Nearly all that is made stays alive, and searching it for garbage would double the time."""
+    """Pause Python's cycle collector for the length of a block.
+
+    Nearly all that is made stays alive, and searching it for garbage would double the time.
+    """
     global _has_paused_collection
     was_on = gc.isenabled()
     _has_paused_collection |= was_on

@@ -1,4 +1,4 @@
-"""Collects what goes wrong in a run, and gives each problem the user's line."""
+"""The errors of a run are collected, and each is given a line of the user's source."""
 
 from __future__ import annotations
 
@@ -13,10 +13,15 @@ MACRO_TEXT = "<macro>"
 
 
 class GiveUp(BaseException):
-    """Ends the reading. Not an Exception, so that it passes through users' operations."""
+    """This ends the reading.
+
+    It is not an Exception, so that it passes through users' operations.
+    """
 
 
 class Errors:
+    """This collects distinct diagnostics, and gives up once there are too many."""
+
     def __init__(self, sources: Mapping[str, Source]) -> None:
         self.found: dict[Diagnostic, None] = {}
         self._sources = sources
@@ -32,7 +37,10 @@ class Errors:
     def add_exception(
         self, error: BaseException, span: Span, *, site: Span | None = None, in_python: bool = False
     ) -> None:
-        """`span` is the item that failed, and `site` the statement whose macro it is part of."""
+        """Add the diagnostics of an exception.
+
+        `span` is the item that failed, and `site` the statement whose macro it is part of.
+        """
         notes: tuple[Diagnostic, ...] = ()
         if lines := self._python_lines(error):
             if in_python and site is None:

@@ -1,4 +1,4 @@
-"""Reads files into namespaces, section by section: the program, its includes and its libraries."""
+"""The loader reads the program, its includes and its libraries into namespaces, section by section."""
 
 from __future__ import annotations
 
@@ -21,10 +21,12 @@ _MAX_OPEN_FILES = 32
 
 
 class Loader:
+    """A loader keeps track of the files that are open, and of the sections still to be assembled."""
+
     def __init__(
         self, expander: Expander, options: Options, namespace: Callable[[str, Span], Namespace]
     ) -> None:
-        """`namespace` finds or creates the namespace that a section's header names."""
+        """Take `namespace`, which finds or creates the namespace that a section's header names."""
         self._expander = expander
         self._options = options
         self._namespace = namespace
@@ -77,6 +79,7 @@ class Loader:
 
     @contextmanager
     def _needing(self) -> Iterator[None]:
+        """Mark the input as incomplete if the block fails to read a file."""
         try:
             yield
         except Error:
@@ -85,6 +88,7 @@ class Loader:
 
     @contextmanager
     def _opened(self, source: Source, use: Use) -> Iterator[None]:
+        """Keep a source open for the block, and refuse cycles and too deep a nesting."""
         identities = [each.path or each for each in self._open]
         if (source.path or source) in identities:
             cycle = [*self._open[identities.index(source.path or source) :], source]
@@ -99,6 +103,7 @@ class Loader:
             self._open.pop()
 
     def _import(self, source: Source, namespace: Namespace) -> None:
+        """Read a library into a namespace, unless that has imported it before."""
         namespace.revision += 1
         namespace.has_shipped |= source.is_shipped
         # A library is read once, be it from its source or from within an exported one.
@@ -114,6 +119,7 @@ class Loader:
                     self._into = outer
 
     def _read_sections(self, source: Source) -> None:
+        """Declare the labels of a source's sections, and then assemble each section."""
         expander, into = self._expander, self._into
         stored = None
         if source.library and into:
@@ -154,6 +160,7 @@ class Loader:
     def _fill(
         self, source: Source, section: Section | vlib.Stored, namespace: Namespace, graph: Graph
     ) -> None:
+        """Give a graph its nodes, from a library's record if that holds, or else from the text."""
         expander = self._expander
         self._unfinished.add(graph)
         before = self._recorder and self._recorder.state()

@@ -1,4 +1,4 @@
-"""The options of a run of the assembler."""
+"""These are the options of a run of the assembler."""
 
 from __future__ import annotations
 
@@ -18,4 +18,4 @@ class Options:
     defines: Mapping[str, int | str] = field(default_factory=dict)
     python: bool = True
     target: str = ""
-    """Changes whenever the shipped libraries encode something differently."""
+    """A text that changes whenever the shipped libraries encode something differently."""

@@ -1,4 +1,4 @@
-"""The `vsoc` command.
+"""This package is the `vsoc` command.
 
 The modules that declare subcommands import the rest of vsoc only when one runs, so that `--help` is
 quick. `acquiring`, `listing` and `scripts` do their longer jobs.

@@ -1,4 +1,4 @@
-"""The arguments of `vsoc acquire`."""
+"""This module reads the arguments of `vsoc acquire`."""
 
 from __future__ import annotations
 
@@ -130,7 +130,7 @@ def acquire(
 
 
 def _quantity(text: str, option: str) -> int | float:
-    """A number, or a time with a unit."""
+    """Parse a number, or a time with a unit into seconds."""
     parts = re.fullmatch(r"\s*(.*?)\s*(?:([mu\u00b5\u03bcn]?)s)?\s*", text, re.S)
     assert parts
     try:

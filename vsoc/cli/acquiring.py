@@ -1,4 +1,4 @@
-"""What `vsoc acquire` does, once its arguments have been read."""
+"""This module does the work of `vsoc acquire`, once its arguments have been read."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class Request:
 
 
 class _View(NamedTuple):
-    """What the chip looks at for one frame."""
+    """A view is what the chip looks at for one frame."""
 
     light: Array
     source: video.Frame | None = None
@@ -74,6 +74,7 @@ def acquire(request: Request) -> None:
 
 
 def _build(request: Request, view: _View, **keywords: Any) -> App:
+    """Create a chip that looks at the view, and program it with the requested application."""
     chip = VSoC(Scene(view.light, white=_WHITE), config=request.config, max_cycles=2**32)
     name = request.converter or ("sar" if request.app else "single-slope")
     converter = adc.sar if name == "sar" else adc.single_slope
@@ -94,7 +95,7 @@ def _build(request: Request, view: _View, **keywords: Any) -> App:
 
 
 def _grouped(option: str, values: tuple[Any, ...]) -> tuple[Any, ...]:
-    """A command line has only flat lists of numbers."""
+    """Group a command line's flat list of numbers into the values that an option takes."""
     if option == "roi" and len(values) == 4:
         return values[:2], values[2:]
     return (values,) if option == "kernel" else values
@@ -106,7 +107,10 @@ class _Run:
         self.count, self.lines = 0, list[str]()
 
     def results(self, views: Iterator[_View]) -> Iterator[tuple[Result, _View]]:
-        """Frames overlap only while the scene stays, so that none sees two pictures."""
+        """Yield the result for each view.
+
+        Frames overlap only while the scene stays, so that none sees two pictures.
+        """
         chip, stream = self.app.skeleton.chip, self.app.frames()
         is_still = not video.is_video(self.request.scene) and self.request.app not in _ANIMATIONS
         is_continuous = is_still and (self.request.frames or 1) > 1
@@ -120,6 +124,7 @@ class _Run:
             yield self.last, view
 
     def report(self) -> Iterator[str]:
+        """Yield the lines that describe the result and its cost."""
         request, chip = self.request, self.app.skeleton.chip
         if request.app and 1 < self.count <= _LISTED_FRAMES:
             yield from self.lines
@@ -155,7 +160,7 @@ def _with_progress(views: Iterable[_View], request: Request) -> Iterable[_View]:
 
 
 def _views(request: Request) -> Iterator[_View]:
-    """The chip takes one frame of each picture of a video."""
+    """Yield what the chip sees in each frame. A video gives one frame for each of its pictures."""
     size = request.config.rows, request.config.columns
     if video.is_video(request.scene):
         name = f"'{request.scene}'"
@@ -205,13 +210,17 @@ _ANIMATIONS: dict[str | None, tuple[Callable[[Array, int], _View], int]] = {
 
 
 def _gives_video(request: Request) -> bool:
-    """A TIFF file and a name like /dev/stdout take a video's frames, and else one image."""
+    """Return whether the output is written as a video.
+
+    A TIFF file and a name like /dev/stdout take a video's frames, and else one image.
+    """
     output = request.output
     takes_either = is_stack_name(output) or is_nameless_stream(output)
     return video.is_video_name(output) or (takes_either and video.is_video(request.scene))
 
 
 def _write(request: Request, app: App, results: Iterator[tuple[Result, _View]]) -> None:
+    """Write all frames as a video or as numbers, or the last one as an image."""
     output = request.output
     white = 2**request.bits - 1 if request.bits and request.bits > 8 else None
 

@@ -1,4 +1,4 @@
-"""`vsoc asm`, `export`, `timing` and `disasm`."""
+"""These are the commands `vsoc asm`, `export`, `timing` and `disasm`."""
 
 from __future__ import annotations
 
@@ -166,7 +166,7 @@ def disasm(
 def _assemble(
     file: Path, assembler: Assembler, config: ChipConfig
 ) -> tuple[dict[str, Image], Program]:
-    """All processors' images, and the part of them that is for our chip."""
+    """Return all processors' images, and the part of them that is for our chip."""
     from vsoc.isa.program import asips_of, executable_of, for_the_chip
     from vsoc.support.files import read_text
 

@@ -1,4 +1,4 @@
-"""Finds the chip program in a script, and prints it with the Python lines beside it."""
+"""This module finds the chip program in a script, and prints it with the Python lines beside it."""
 
 from __future__ import annotations
 
@@ -31,13 +31,14 @@ _COLUMN = 34
 
 
 class _Reached(BaseException):
-    """Ends a script where it translates. Not an Exception, so that the script lets it pass."""
+    """This ends a script where it translates. It is no Exception, so the script lets it pass."""
 
     def __init__(self, source: build.Source, config: ChipConfig, optimize: bool) -> None:
         self.source, self.config, self.optimize = source, config, optimize
 
 
 def listing(file: Path, arguments: Sequence[str], names: Sequence[str], *, optimize: bool) -> str:
+    """Run a script until it translates, and return its program, or the named functions, as text."""
     with as_script(file, arguments), main_module(str(file)) as scope, redirect_stdout(sys.stderr):
         if names:  # only its definitions are wanted
             scope["__name__"] = file.stem
@@ -60,7 +61,7 @@ def listing(file: Path, arguments: Sequence[str], names: Sequence[str], *, optim
 
 
 def beside(text: str) -> str:
-    """Still assembler: each `.loc` becomes a comment on the line after it."""
+    """Turn each `.loc` into a comment on the line after it. The result is still assembler."""
     lines, note = [], ""
     for line in text.split("\n"):
         if origin := _ORIGIN.fullmatch(line):
@@ -73,6 +74,8 @@ def beside(text: str) -> str:
 
 
 def _run(file: Path, scope: dict[str, Any]) -> _Reached | None:
+    """Run a script, and return what it was about to translate, or None if it ends first."""
+
     def stop(source: build.Source, config: ChipConfig, optimize: bool) -> NoReturn:
         raise _Reached(source, config, optimize)
 
@@ -119,7 +122,7 @@ def _named(name: str, scope: dict[str, Any], file: Path) -> Entry:
 
 
 def _uncalled(scope: dict[str, Any], file: Path) -> list[Entry]:
-    """The assigned functions that no other one names."""
+    """Return the assigned functions that no other one names."""
     entries = {n: a for n, a in _assigned(scope).items() if a.function.__globals__ is scope}
     if not entries:
         raise Error(
@@ -131,7 +134,10 @@ def _uncalled(scope: dict[str, Any], file: Path) -> list[Entry]:
 
 
 def _programs(entries: Sequence[Entry]) -> list[build.Source]:
-    """One for all, if they can run side by side. Code that needs rows goes in a slot PROC."""
+    """Group entries into programs: one for all, if they can run side by side.
+
+    Code that needs rows goes into the slot PROC of a skeleton.
+    """
     plain = [entry for entry in entries if not _needs_rows(entry)]
     functions: list[Callable[..., Any]] = [entry.callable for entry in plain]
     is_one = len({entry.asip for entry in plain}) == len(plain) > 0
@@ -145,6 +151,7 @@ def _programs(entries: Sequence[Entry]) -> list[build.Source]:
 
 
 def _needs_rows(entry: Entry) -> bool:
+    """Return whether an entry refers to rows without having a loop over them."""
     analysis = Analysis(MatrixInfo(ChipConfig().rows))
     functions = [analysis.built(each) for each in analysis.reached([entry])]
     has_loop = any(

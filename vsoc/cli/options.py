@@ -1,4 +1,4 @@
-"""Options that several of the `vsoc` commands take, in groups."""
+"""Several of the `vsoc` commands take these groups of options."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """For Typer, which has no groups: a parameter that is a dataclass becomes its fields."""
+    """Replace each parameter that is a dataclass by its fields, since Typer has no groups."""
 
     def parameters_of(function: Any) -> list[inspect.Parameter]:
         parameters = inspect.signature(function, eval_str=True).parameters.values()
@@ -100,7 +100,7 @@ class ChipOptions:
 
 
 def pairs_of(texts: list[str] | None, option: str) -> dict[str, int | str]:
-    """NAME=VALUE, where a value that is no integer is a string, and none is 1."""
+    """Parse NAME=VALUE pairs. A value that is no integer is a string, and a missing one is 1."""
     pairs: dict[str, int | str] = {}
     for text in texts or ():
         name, equals, value = text.partition("=")

@@ -1,4 +1,4 @@
-"""`vsoc run` and `vsoc trace`."""
+"""These are the commands `vsoc run` and `vsoc trace`."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ Arguments = Annotated[
 
 @dataclass(frozen=True)
 class _Bench:
-    """What a script would set up by itself."""
+    """These options give an assembler program what a script would set up by itself."""
 
     scene: Annotated[
         Path | None,
@@ -164,7 +164,10 @@ def _work(
     output: Path | None,
     traces: Sequence[Path] = (),
 ) -> Callable[[], None]:
-    """Checks the arguments. `output` is for the words from PARDOUT."""
+    """Check the arguments, and return a function that runs the file.
+
+    `output` takes PARDOUT's words.
+    """
     from vsoc.cli.scripts import run_script
 
     outputs = [output] if output else traces
@@ -198,6 +201,7 @@ def _work(
 
 
 def _show(words: Words, gpio: int, output: Path | None) -> None:
+    """Save the words from PARDOUT, or print the first few, and print the GPIO outputs."""
     import numpy as np
 
     from vsoc.support.files import replacing

@@ -1,4 +1,4 @@
-"""Runs a user's script, and watches the chips that it creates."""
+"""This module runs a user's script, and watches the chips that it creates."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _MAX_CHIPS = 8  # a sweep may create thousands
 
 
 class Chips(Generic[T]):
-    """The last few, each with what its watcher gave."""
+    """This keeps the last few chips that were created, each with what its watcher gave."""
 
     def __init__(self, watch: Callable[[VSoC], AbstractContextManager[T]]) -> None:
         self._watch = watch
@@ -64,6 +64,7 @@ class Chips(Generic[T]):
 
 @contextmanager
 def watching(watch: Callable[[VSoC], AbstractContextManager[T]]) -> Iterator[Chips[T]]:
+    """Enter `watch(chip)` for each chip that is created during the block."""
     chips = Chips(watch)
     on_creation.append(chips.add)
     try:
@@ -75,7 +76,7 @@ def watching(watch: Callable[[VSoC], AbstractContextManager[T]]) -> Iterator[Chi
 
 @contextmanager
 def as_script(file: Path, arguments: Sequence[str]) -> Iterator[None]:
-    """The arguments and the import path of `python FILE ARGS`."""
+    """Give the block the arguments and the import path of `python FILE ARGS`."""
     saved, folder = (sys.argv, sys.path[:]), Path.cwd()
     sys.argv = [str(file), *arguments]
     sys.path.insert(0, str(file.resolve().parent))
@@ -111,7 +112,7 @@ def keeping_used_files(outputs: Sequence[Path]) -> Iterator[None]:
 
 
 def run_script(file: Path, arguments: Sequence[str]) -> None:
-    """As `python FILE ARGS` would. Only a vsoc.Error or a failing exit comes out."""
+    """Run a script as `python FILE ARGS` would. Only a vsoc.Error or a failing exit comes out."""
     source = read_bytes(file)
     try:
         with as_script(file, arguments):

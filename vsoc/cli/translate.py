@@ -1,4 +1,4 @@
-"""`vsoc translate`."""
+"""This is the command `vsoc translate`."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Seeing inside the simulated chip. Only this package goes round the Transport."""
+"""These tools see inside the simulated chip. Only this package goes round the Transport."""

@@ -1,4 +1,4 @@
-"""The chip's present state, as positions and arrays. Each array is a copy."""
+"""A view gives the chip's present state, as positions and arrays. Each array is a copy."""
 
 from __future__ import annotations
 
@@ -32,9 +32,9 @@ class Position:
     state: str
     """"idle", "running", "faulted", or what it waits for, such as "barrier"."""
     address: int
-    """Of the instruction, in program memory."""
+    """The address of the instruction in program memory."""
     instruction: str
-    """As assembler."""
+    """The instruction as assembler text."""
     file: str
     """The source file that the instruction comes from."""
     line: int
@@ -64,6 +64,8 @@ def position_of(watch: Watch, asip: str) -> Position:
 
 
 class ChipView:
+    """These are the members of a `Debugger` that only read the chip."""
+
     def __init__(
         self, watch: Watch, layout: Callable[[], Layout], last_stopped: Callable[[], str]
     ) -> None:
@@ -83,24 +85,24 @@ class ChipView:
     # ---- ASIPs ----
 
     def position(self, asip: str | None = None) -> Position:
-        """Where an ASIP is; by default the one that was the last to stop."""
+        """Return where an ASIP is; by default the one that was the last to stop."""
         return position_of(self._watch, asip_named(asip or self._last_stopped()))
 
     def stack(self, asip: str | None = None) -> npt.NDArray[np.int16]:
-        """An ASIP's operand stack, with its top last."""
+        """Return an ASIP's operand stack, with its top last."""
         return np.asarray(
             self._look("stacks")[ASIPS.index(asip_named(asip or self._last_stopped()))]
         )
 
     def memory(self, asip: str | None = None) -> npt.NDArray[np.int16]:
-        """An ASIP's data memory."""
+        """Return an ASIP's data memory."""
         size = self._watch.simulator.config.data_words
         with self._watch.lock:
             words = self._watch.driver.read_data(asip_named(asip or self._last_stopped()), 0, size)
         return np.array(words).astype(np.int16)
 
     def read(self, place: Any) -> Any:
-        """A Parameter, or an ASIP's `var` or `array`, as it is in data memory now."""
+        """Return a Parameter, or an ASIP's `var` or `array`, as it is in data memory now."""
         for asip, layout in self._layout().items():
             for storage in (each for each in layout if each is place):
                 words = self.memory(asip)[layout[storage] :][: spec_of(storage).size].view(

@@ -1,4 +1,4 @@
-"""Breakpoints and stepping."""
+"""The debugger sets breakpoints and steps through a chip's code."""
 
 from __future__ import annotations
 

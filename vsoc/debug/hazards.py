@@ -1,4 +1,4 @@
-"""Warnings about read pulses that probably do not give what their programmer expects."""
+"""The user is warned of read pulses that probably do not give what their programmer expects."""
 
 from __future__ import annotations
 
@@ -17,6 +17,8 @@ class ChipWarning(RuntimeWarning):
 
 
 class Hazard(NamedTuple):
+    """A hazard is one such pulse, as the native chip reports it."""
+
     kind: str
     cycle: int
     matrix_pc: int

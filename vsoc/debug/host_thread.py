@@ -1,4 +1,4 @@
-"""Host code that can be held in the middle of a run.
+"""The host thread runs host code that can be held in the middle of a run.
 
 `acquire_img()` returns only with its frame, so a debugger runs it on a thread of its own. That
 thread and the user's take turns: it sleeps wherever it would clock the chip, and the debugger does
@@ -18,7 +18,7 @@ from vsoc.support.forks import StateLock
 
 
 class _Abandoned(BaseException):
-    """Not an Exception, so that the host code lets it pass."""
+    """This ends host code that is given up. It is no Exception, so that the code lets it pass."""
 
 
 class HostThread:
@@ -42,14 +42,14 @@ class HostThread:
         self.wait()
 
     def wait(self) -> None:
-        """Until the host code starts a run, or ends. Raises what it has raised."""
+        """Wait until the host code starts a run or ends, and raise what it has raised."""
         self._turn.wait_for(lambda: self.has_ended or self._simulator.is_held)
         error, self._error = self._error, None
         if error:
             raise error
 
     def go_on(self) -> None:
-        """The run is over."""
+        """Tell the host code that its run is over, and wait for its next."""
         self._simulator.is_held = False
         self._turn.notify_all()
         self.wait()
@@ -72,6 +72,7 @@ class HostThread:
             self._turn.notify_all()
 
     def _hold(self, max_cycles: int) -> Stop:
+        """Take the place of a run on the host thread: sleep until the debugger has done it."""
         if not self._is_abandoned:
             self.max_cycles, self._simulator.is_held = max_cycles, True
             self._turn.notify_all()

@@ -1,4 +1,4 @@
-"""Cycles by line of source, and stalls by ASIP and cause."""
+"""A profile counts cycles by line of source, and stalls by ASIP and cause."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class LineCost(NamedTuple):
     file: str
     """The source file, or a routine of the assembler's library, such as `<int_mul>`."""
     line: int
-    """From 1; 0 for such a routine."""
+    """The line, from 1; 0 for such a routine."""
     source: str
     """The text of the line."""
     cycles: int
@@ -64,6 +64,7 @@ class CycleCounts:
     def add(
         self, program: Executable, costs: Mapping[str, Sequence[tuple[int, int, int]]], cycles: int
     ) -> None:
+        """Add a program's costs, each an address with its cycles and the stalls among them."""
         self.cycles += cycles
         for asip, own in costs.items():
             for address, spent, stalls in own:
@@ -121,6 +122,7 @@ class Profile:
 
 
 def _table(asip: str, lines: list[LineCost], total: int) -> str:
+    """Format the costliest lines of an ASIP, with the others as one row."""
     lines = sorted(lines, key=lambda each: -each.cycles - each.stalls)
     if len(lines) > _SHOWN_LINES + 1:
         rest = lines[_SHOWN_LINES:]

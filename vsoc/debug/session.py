@@ -53,6 +53,7 @@ class DebugSession:
             self.host.abandon()
 
     def start(self, action: Callable[[], Any]) -> None:
+        """Start the host code, and wait until it is about to clock the chip."""
         self._watching.enter_context(self.watch.watching_pixels())
         try:
             self.host.start(action)
@@ -64,7 +65,7 @@ class DebugSession:
         )
 
     def after_restoring(self) -> None:
-        """What an ASIP is at, or about to begin, does not stop it again."""
+        """Keep each ASIP from stopping again at the instruction that it is at, or about to begin."""
         self._passed = dict.fromkeys(ASIPS, -1)
         with self._armed(None, ()):
             for index, asip in enumerate(ASIPS):
@@ -74,6 +75,10 @@ class DebugSession:
 
     @contextmanager
     def moving(self) -> Iterator[None]:
+        """Lock the chip for a block that moves it on.
+
+        Raises DebugError if the host code has ended.
+        """
         with self.watch.lock:
             self.watch.simulator.require_not_sampling()
             try:
@@ -85,11 +90,17 @@ class DebugSession:
                 self._note_end()
 
     def step(self, asip: str, stops: Iterable[int]) -> Position | None:
+        """Run until the ASIP is before one of these addresses, or any is at a breakpoint."""
         if position_of(self.watch, asip).state != "idle":
             self._pass(asip)
         return self.run(NEVER, asip, set(stops))
 
     def run(self, until: int, stepped: str | None = None, stops: Any = ()) -> Position | None:
+        """Clock the chip until a cycle, a breakpoint, or the end of the host code.
+
+        The ASIP `stepped` also stops at `stops`. Return the position of an ASIP that has stopped,
+        or None.
+        """
         limit = self._native.now() + self.host.max_cycles
         while not self.host.has_ended:
             with self._armed(stepped, stops):
@@ -121,6 +132,7 @@ class DebugSession:
 
     @contextmanager
     def _armed(self, stepped: str | None, stops: Iterable[int]) -> Iterator[None]:
+        """Set the native breakpoints for the length of the block."""
         for index, asip in enumerate(ASIPS):
             addresses = {*stops} if asip == stepped else set()
             addresses.update(

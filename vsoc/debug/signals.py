@@ -1,4 +1,4 @@
-"""The native tracer's list of changes, sorted into named signals."""
+"""The native tracer's list of changes is sorted into named signals."""
 
 from __future__ import annotations
 
@@ -46,10 +46,13 @@ class Signal(NamedTuple):
     bits: int
     cycles: Integers
     values: Integers
-    """Of an event between ASIPs: bit i is set if ASIP i + 1 takes part."""
+    """The new values. For an event between ASIPs, bit i is set if ASIP i + 1 takes part."""
 
     def between(self, start: int, end: int) -> Signal:
-        """A lasting signal begins with its value at `start`, and ends with that at `end`."""
+        """Return the part of the signal between two cycles.
+
+        A lasting signal begins with its value at `start`, and ends with that at `end`.
+        """
         first, last = np.searchsorted(self.cycles, [start, end], "right" if self.bits else "left")
         part = slice(max(first - bool(self.bits), 0), last)
         return Signal(self.bits, np.maximum(self.cycles[part], start), self.values[part])
@@ -63,6 +66,7 @@ class Recording(NamedTuple):
 
 
 def signals_of(parts: Sequence[tuple[Executable, bytes]], detail: bool) -> dict[str, Signal]:
+    """Return the signals by name, from the changes recorded while each program was loaded."""
     programs = [program for program, _ in parts]
     arrays = [np.frombuffer(changes, _CHANGE) for _, changes in parts]
     signals: dict[str, Signal] = {}
@@ -90,7 +94,7 @@ def _joined(arrays: list[Any]) -> Integers:
 
 
 def _lasting(bits: int, cycles: Integers, values: Integers) -> Signal:
-    """Of several changes in a cycle the last counts, and only if it is one."""
+    """Return a signal with the last value of each cycle, where that differs from the one before."""
     is_last = np.diff(cycles, append=-1) != 0
     cycles, values = cycles[is_last], values[is_last]
     is_new = np.diff(values, prepend=1 << 40) != 0
@@ -103,6 +107,7 @@ def _lines(program: Executable, asip: str, addresses: Any) -> Any:
 
 
 def _events(asip: str, cycles: Integers, words: Integers) -> Iterator[tuple[str, Signal]]:
+    """Yield an ASIP's event signals, from the words of the instructions that it has completed."""
     distinct, which = np.unique(words, return_inverse=True)
     meanings = [_meaning(asip, int(word)) for word in distinct]
     values = np.array([value for _, value in meanings], np.int64)[which]

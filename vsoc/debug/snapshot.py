@@ -1,4 +1,7 @@
-"""A chip's state at one moment, and its file: a ZIP archive of JSON, TOML and plain numbers."""
+"""A snapshot is a chip's state at one moment.
+
+Its file is a ZIP archive of JSON, TOML and numbers.
+"""
 
 from __future__ import annotations
 
@@ -29,14 +32,14 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, LookupError, RuntimeError, 
 
 
 class LastFrame(NamedTuple):
-    """What skeletons note of a chip's past. The chip keeps it, so that it goes back in time too."""
+    """Skeletons note this of a chip's past. The chip keeps it, so that it goes back in time too."""
 
     start: float | None = None
     """The master cycle at which the frame was due, before rounding."""
     counts: tuple[int, ...] | None = None
     """The chip's counters from before it."""
     handover: str = ""
-    """Names the frame that may use what this one has left in the pixels."""
+    """A key for the frame that may use what this one has left in the pixels."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,6 +109,7 @@ _IN_HEAD: dict[str, type] = {
 
 
 def _last_frame(stored: Any, now: int) -> LastFrame:
+    """Check a LastFrame that a file holds. Raises ValueError."""
     match stored:
         case [None, None, str(handover)]:
             return LastFrame(handover=handover)
@@ -118,6 +122,7 @@ def _last_frame(stored: Any, now: int) -> LastFrame:
 
 
 def take(watch: Watch, layout: Layout, contents: Contents, last_frame: LastFrame) -> Snapshot:
+    """Return a snapshot of the chip, with the host's values of its variables."""
     simulator = watch.simulator
     state = simulator.save()
     variables = {}
@@ -166,6 +171,7 @@ def restore(
 
 
 def _check_fits(snapshot: Snapshot, watch: Watch) -> None:
+    """Raise DebugError unless the configuration, the program and the debugger's state match."""
     config = watch.simulator.config
     names = (each.name for each in fields(config))
     if others := [a for a in names if getattr(config, a) != getattr(snapshot.config, a)]:

@@ -1,4 +1,5 @@
-"""Between the addresses of a program and the lines and labels that its author knows."""
+"""The source map leads between a program's addresses and the lines and labels that its author
+knows."""
 
 from __future__ import annotations
 
@@ -17,7 +18,7 @@ from vsoc.isa.table import ALIASES, ASIPS
 from vsoc.support.diagnostics import Span, did_you_mean
 
 Addresses = dict[str, set[int]]
-"""By ASIP."""
+"""Addresses in program memory, by ASIP."""
 
 _OPTIMISED = "the optimiser may have removed it: try convert_and_asm(..., optimize=False)"
 
@@ -25,7 +26,7 @@ _OPTIMISED = "the optimiser may have removed it: try convert_and_asm(..., optimi
 @dataclass(frozen=True)
 class Line:
     file: str
-    """For a routine of the assembler's library, which has no lines, its name in angle brackets."""
+    """The file or, for a routine of the assembler's library, its name in angle brackets."""
     number: int
     source: str
 
@@ -58,7 +59,7 @@ def line_at(program: Executable, asip: str, address: int) -> Line:
 
 
 def other_lines(program: Executable, asip: str, address: int) -> set[int]:
-    """The addresses of all lines but the one at this address."""
+    """Return the addresses of all lines but the one at this address."""
     own = _key(span_at(program, asip, address))
     spans = program.spans(asip)
     return {other for other, span in enumerate(spans) if span and _key(span) != own}
@@ -71,7 +72,7 @@ def breakpoint_target(place: object) -> object:
 
 
 def breakpoint_addresses(program: Executable, place: object, line: int | None) -> Addresses:
-    """Where control enters a function, a library element, a line or a label."""
+    """Return where control enters a function, a library element, a line or a label."""
     place = breakpoint_target(place)
     if callable(place) and not hasattr(place, "__code__") and not isinstance(place, type):
         place = place.__call__  # an object whose `__call__` is assigned
@@ -99,6 +100,7 @@ def _lines(program: Executable) -> set[tuple[str, int]]:
 
 
 def _function(program: Executable, code: CodeType) -> Addresses:
+    """Return the entries of the first line of a function that has code on the chip."""
     last = max(number or 0 for *_, number in code.co_lines())
     own = range(code.co_firstlineno, last + 1)
     found = [n for file, n in _lines(program) if file == code.co_filename and n in own]
@@ -112,6 +114,7 @@ def _function(program: Executable, code: CodeType) -> Addresses:
 
 
 def _line(program: Executable, name: str, number: int) -> Addresses:
+    """Return the entries of a line, in the file that a path or its last parts name."""
     lines, parts = _lines(program), PurePath(name).parts
     files = {file for file, _ in lines}
     named = {name} & files or {
@@ -135,7 +138,10 @@ def _line(program: Executable, name: str, number: int) -> Addresses:
 
 
 def _entries(image: Image, line: tuple[str, int]) -> Iterator[int]:
-    """A line may be in several pieces, and a jump may lead into the middle of one."""
+    """Yield the addresses at which control enters a line.
+
+    A line may be in several pieces, and a jump may lead into the middle of one.
+    """
     keys = [_key(span) for span in image.spans]
     others = (each for each in image.placed if keys[each.address] != line)
     targets = {target for each in others for target in each.flow.targets}
@@ -145,6 +151,7 @@ def _entries(image: Image, line: tuple[str, int]) -> Iterator[int]:
 
 
 def _label(program: Executable, text: str) -> Addresses:
+    """Return the addresses of a label, in the one ASIP of `label:asip`, or else in all."""
     name, colon, only = text.partition(":")
     found: Addresses = {}
     known = set()

@@ -1,4 +1,4 @@
-"""A trace as a picture: what each ASIP does when, and where they meet.
+"""A timeline shows what each ASIP does when, and where they meet.
 
 Where changes are too dense to draw, a lane's height is shared among the states of that stretch.
 """
@@ -42,6 +42,7 @@ _MAX_BINS, _MAX_MARKS, _CLOSE_ROWS = 500, 100, 3
 
 
 def draw(recording: Recording, *, with_close_up: bool) -> Figure:
+    """Draw the recording, and under it a close-up of a few rows if that is wanted and helps."""
     close_up = _close_up(recording) if with_close_up else None
     views = [recording, close_up] if close_up else [recording]
     figure = Figure(figsize=(11, 0.8 + 2.3 * len(views)), layout="constrained")
@@ -63,7 +64,7 @@ def draw(recording: Recording, *, with_close_up: bool) -> Figure:
 
 
 def _close_up(recording: Recording) -> Recording | None:
-    """A few rows in the thick of it, if there are too many to make out."""
+    """Return a few typical rows from the middle, or None if all can be made out."""
     starts = max((recording.signals[a].cycles for a in ("simd.clear", "simd.latch")), key=len)
     if len(starts) <= 4 * _CLOSE_ROWS:
         return None
@@ -78,7 +79,10 @@ def _close_up(recording: Recording) -> Recording | None:
 
 
 def _edges(state: Signal, view: Recording) -> Integers:
-    """Bins of equal width would beat against the rows, so they end where a state recurs."""
+    """Return the edges of the bins in which a lane is drawn.
+
+    Bins of equal width would beat against the rows, so they end where a state recurs.
+    """
     edges = np.unique(np.append(state.cycles, view.end))
     if len(edges) <= _MAX_BINS:
         return edges
@@ -91,7 +95,7 @@ def _edges(state: Signal, view: Recording) -> Integers:
 
 
 def _shares(state: Signal, states: list[str], edges: Integers) -> Any:
-    """The part of each bin that is spent in these states."""
+    """Return the part of each bin that is spent in these states."""
     numbers = [list(table().states).index(each) for each in states]
     cycles = np.append(state.cycles, edges[-1])
     spent = np.cumsum(np.diff(cycles) * np.isin(state.values, numbers))

@@ -1,4 +1,4 @@
-"""The chip's signals over time."""
+"""A trace holds the chip's signals over time."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ class Trace:
     def changes(
         self, signal: str, *, end: int | None = None
     ) -> tuple[npt.NDArray[np.int64], npt.NDArray[np.int64]]:
-        """The cycles in which a signal changed or an event came, and the values."""
+        """Return the cycles in which a signal changed or an event came, and the values."""
         signals = self._recording(end=end).signals
         if not isinstance(signal, str) or signal not in signals:
             raise DebugError(
@@ -93,7 +93,7 @@ class Trace:
         return cycles[:count].copy(), values[:count].copy()
 
     def plot(self, *, start: int | None = None, end: int | None = None) -> Figure:
-        """The timeline of the ASIPs: these cycles, or else the whole and a few rows of it."""
+        """Draw the timeline of the ASIPs: these cycles, or else the whole and a few rows of it."""
         check_output("timeline.png")
         from vsoc.debug.timeline import draw
 
@@ -111,6 +111,7 @@ class Trace:
                 write(file, self._recording(start, end))
 
     def _recording(self, start: Any = None, end: Any = None) -> Recording:
+        """Return the signals between two cycles. Raises DebugError if the trace lacks them."""
         buffer = self._buffer
         buffer.update()
         if buffer.is_full and (end is None or (is_integer(end) and end > buffer.end)):
@@ -134,7 +135,7 @@ class Trace:
 
 
 def check_output(path: PathLike) -> str:
-    """The suffix of a file that a trace can be saved to."""
+    """Check that a trace can be saved to a file of this name, and return its suffix."""
     suffix = format_of(path, ".vcd")
     if suffix != ".vcd" and suffix not in _PICTURES:
         raise DebugError(f"a trace is saved as .vcd, .png, .svg or .pdf, and '{path}' is none")

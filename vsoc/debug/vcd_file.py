@@ -1,4 +1,4 @@
-"""A trace as a value change dump (IEEE 1364), for GTKWave and its like."""
+"""A trace is written as a value change dump (IEEE 1364), for GTKWave and its like."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ def write(file: BinaryIO, recording: Recording) -> None:
 
 
 def _timescale(clock_hz: float) -> tuple[str, int]:
-    """The coarsest unit in which a cycle is whole; failing that, the finest."""
+    """Return the coarsest unit in which a cycle is whole, or else the finest, and that cycle."""
     periods = [10**power / Fraction(clock_hz) for power in (9, 12, 15)]
     whole = (each for each in zip(_UNITS, periods, strict=True) if each[1].denominator == 1)
     unit, period = next(whole, (_UNITS[-1], periods[-1]))

@@ -1,4 +1,4 @@
-"""Hands what the native chip has recorded to the profiles and the trace that are open.
+"""The watch hands what the native chip has recorded to the profiles and the trace that are open.
 
 It records by address, so all is collected before another program runs.
 """
@@ -37,7 +37,7 @@ class Watch:
             self._warned.clear()
 
     def warn(self) -> None:
-        """Once for each kind and pulse instruction of a program."""
+        """Warn of new hazards, once for each kind and pulse instruction of a program."""
         for hazard in map(Hazard._make, self._native.take_hazards()):
             if (hazard.kind, hazard.matrix_pc) not in self._warned:
                 self._warned.add((hazard.kind, hazard.matrix_pc))
@@ -45,7 +45,10 @@ class Watch:
 
     @contextmanager
     def watching_pixels(self) -> Iterator[None]:
-        """Highlights clip in many good frames, so only those who look closely are told."""
+        """Have the chip report clipped pixels during the block.
+
+        Highlights clip in many good frames, so only those who look closely are told.
+        """
         self._count_watchers(+1)
         try:
             yield
@@ -86,6 +89,7 @@ class Watch:
 
     @contextmanager
     def restoring(self) -> Iterator[None]:
+        """Collect what has been recorded, before a block that moves the chip to another time."""
         if self._trace:
             raise DebugError("a snapshot cannot be restored during a trace")
         self._collect()

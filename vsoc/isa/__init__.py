@@ -1,1 +1,1 @@
-"""Our chip, described to the assembler. machine.toml is the source of all of it."""
+"""This package describes our chip to the assembler. machine.toml is the source of all of it."""

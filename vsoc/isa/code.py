@@ -1,4 +1,4 @@
-"""Machine words as instructions again, for the tools that read a finished program."""
+"""The tools that read a finished program decode its words into instructions again."""
 
 from __future__ import annotations
 
@@ -20,14 +20,14 @@ class Decoded(NamedTuple):
         return self.codes[0] if kinds == ["target"] else None
 
     def stack_effect(self) -> tuple[int, int]:
-        """How many items it pops and pushes."""
+        """Return how many items it pops and pushes."""
         n = self.codes[0] if self.codes else 0
         return self.instruction.pops.given(n), self.instruction.pushes.given(n)
 
 
 @lru_cache(maxsize=4096)
 def decode(word: int, asip: str) -> Decoded | None:
-    """None for what that ASIP would trap on."""
+    """Return a word's instruction and operands, or None if that ASIP would trap on it."""
     instruction = table().by_opcode.get(word >> OPCODE_SHIFT)
     if instruction is None or not instruction.runs_on(asip):
         return None

@@ -1,4 +1,4 @@
-"""Turns the instruction table into the assembler's types and operations."""
+"""The instruction table becomes the assembler's types and operations."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def describe(
 
 
 def _types(kind: OperandKind) -> list[str]:
-    """The assembler's types in which an operand may be written."""
+    """Return the assembler's types in which an operand may be written."""
     types = [kind.name] if kind.symbols else []
     if kind.numbers:
         types.append("expr" if kind.name in _TAKE_LABELS else "int")
@@ -43,6 +43,7 @@ def _types(kind: OperandKind) -> list[str]:
 
 
 def _insert(cdfg: Cdfg, instruction: Instruction, types: tuple[str, ...], *values: Any) -> None:
+    """Insert the node for an instruction, with its encoding and its control flow."""
     node = cdfg.insert_node(instruction.mnemonic)
     node.sem.field(instruction.opcode, WORD_BITS - OPCODE_SHIFT).field(0, instruction.padding)
     for operand, type_name, value in zip(instruction.operands, types, values, strict=True):

@@ -1,4 +1,4 @@
-"""Machine code to assembler text that gives the same bits again."""
+"""The disassembler turns machine code into text that assembles to the same bits."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from vsoc.isa.code import decode
 
 
 def disassemble_word(word: int, asip: str, labelled: Container[int] = ()) -> str:
-    """The instruction, or `.word` for what that ASIP would trap on."""
+    """Return the instruction, or `.word` for what that ASIP would trap on."""
     decoded = decode(word, asip)
     if decoded is None:
         return f".word {word:#010x}"
@@ -21,7 +21,10 @@ def disassemble_word(word: int, asip: str, labelled: Container[int] = ()) -> str
 
 
 def disassemble(words: Iterable[int], asip: str) -> str:
-    """The addresses that instructions name get labels, so that the text can be edited."""
+    """Return a whole program as text.
+
+    The addresses that instructions name get labels, so that the text can be edited.
+    """
     words = list(words)
     targets = (decoded.target for word in words if (decoded := decode(word, asip)))
     labelled = {target for target in targets if target is not None and target <= len(words)}

@@ -1,4 +1,4 @@
-"""What this package asks of the classes above it, which it cannot import."""
+"""This package cannot import the classes above it, so it states here what it asks of them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from vsoc.support.diagnostics import Error
 
 @runtime_checkable
 class Machine(Protocol):
-    """A ChipConfig."""
+    """These are the fields of a ChipConfig that timing needs."""
 
     @property
     def rows(self) -> int: ...

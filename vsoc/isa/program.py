@@ -1,4 +1,4 @@
-"""Assembling for our chip."""
+"""This module sets the assembler up for our chip, and holds its result as a `Program`."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Program:
         return *warnings, *(each.render("note") for each in self._executable.motion_notes)
 
     def timing(self, on: object, /, settings: Mapping[str, int] | None = None) -> Timing:
-        """The cycles of the next run, worked out without running it.
+        """Return the cycles of the next run, worked out without running it.
 
         `on` is a skeleton, whose options count; a VSoC, with what `write` has set; or a ChipConfig.
         `settings` gives more words of data memory, each by its address or a constant for that, as
@@ -56,7 +56,7 @@ class Program:
         return analyse(self._job(on, settings))
 
     def optimized(self, on: object, /, settings: Mapping[str, int] | None = None) -> Program:
-        """The program with instructions moved across waits, where that shortens a run.
+        """Return the program with instructions moved across waits, where that shortens a run.
 
         It sends the same words with any settings. The arguments, which are those of `timing`,
         decide which moves pay.
@@ -89,7 +89,7 @@ def new_assembler(
     python: bool = True,
     any_namespace: bool = False,
 ) -> Assembler:
-    """One that knows our libraries, and the names of our ASIPs."""
+    """Return an assembler that knows our libraries, and the names of our ASIPs."""
     checked: dict[str, int | str] = {}
     for name, value in (defines or {}).items():
         if not isinstance(name, str) or not name.isidentifier():
@@ -131,12 +131,12 @@ def assemble(
 
 
 def asips_of(assembler: Assembler, names: Iterable[str]) -> list[str]:
-    """Which of these namespaces are our ASIPs, and not other processors by the same names."""
+    """Return those of the namespaces that are our ASIPs, not other processors of the same names."""
     return [name for name in names if name in ASIPS and assembler.namespaces[name].has_shipped]
 
 
 def for_the_chip(source: str, images: Mapping[str, Image]) -> Program:
-    """The images of ASIPs as a program: their words have the chip's size, and start at 0."""
+    """Return the images of ASIPs as a program: their words have the chip's size, and start at 0."""
     for asip, image in images.items():
         if image.placed and image.word_bits != WORD_BITS:
             raise AssemblyError(

@@ -1,4 +1,4 @@
-"""machine.toml as typed values.
+"""This module reads machine.toml into typed values.
 
 The build loads this module by path to generate the native decoder, so it imports nothing but the
 standard library and `vsoc.support.properties`, which the build loads in the same way.
@@ -38,7 +38,7 @@ class OperandKind:
         return max(self.symbols.values()) + 1 if self.symbols else 1 << self.bits
 
     def spell(self, code: int) -> str:
-        """The assembler text of a valid code."""
+        """Return the assembler text of a valid code."""
         for name, value in self.symbols.items():
             if value == code:
                 return name
@@ -126,6 +126,7 @@ class Table:
 
 @cache
 def table() -> Table:
+    """Return the description of the chip, which is read once."""
     data = tomllib.loads(Path(__file__).with_name("machine.toml").read_text(encoding="utf-8"))
     kinds = {name: _kind(name, entry) for name, entry in data["operands"].items()}
     instructions = tuple(
@@ -160,6 +161,7 @@ def _kind(name: str, entry: dict[str, Any]) -> OperandKind:
 def _instruction(
     name: str, group: str, entry: dict[str, Any], kinds: dict[str, OperandKind]
 ) -> Instruction:
+    """Parse an entry of the table. Its last operand takes the lowest bits."""
     mnemonic, *fields = entry["syntax"].replace(",", " ").split()
     operands: list[Operand] = []
     shift = 0

@@ -1,1 +1,1 @@
-"""Ready-made parts of a vision task: converters and skeletons."""
+"""The library has the ready-made parts of a vision task: converters, filters and skeletons."""

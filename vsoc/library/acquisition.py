@@ -1,4 +1,4 @@
-"""What a frame's words from PARDOUT mean. formats.py and translate/records.py have the formats."""
+"""The host decodes a frame's words here. formats.py and translate/records.py have the formats."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Acquisition:
         self, image: Array | None, points: Callable[[], _Points], sent: Array, stats: Stats
     ) -> None:
         self.image = image
-        """Indexed [y, x]; None where `pe.emit` or the slot ROW takes its place."""
+        """The image, indexed [y, x]; None where `pe.emit` or the slot ROW takes its place."""
         self.sent = sent
         """The integers from `readout.send`."""
         self.stats = stats
@@ -48,17 +48,17 @@ class Acquisition:
 
     @property
     def x(self) -> Array:
-        """The column, in the matrix; of a bin, its first."""
+        """Each value's column in the matrix; for a bin, its first."""
         return self._points.x
 
     @property
     def y(self) -> Array:
-        """The row, likewise; -1 for what FRAME_START and FRAME_END emit."""
+        """Each value's row in the matrix; -1 for what FRAME_START and FRAME_END emit."""
         return self._points.y
 
     @property
     def values(self) -> Array:
-        """From `pe.emit`; or else a dense image's pixels, or any other's that are not 0."""
+        """What `pe.emit` gave; or else a dense image's pixels, or any other's that are not 0."""
         return self._points.values
 
     @property
@@ -75,7 +75,7 @@ class Acquisition:
 def decode(
     words: Words, translation: Translation, geometry: Geometry, output: Dense | None, stats: Stats
 ) -> Acquisition:
-    """`output` is the format of the image, if the frame starts with one."""
+    """Decode a frame's words. `output` is the format of the image, if the frame starts with one."""
     reader = Reader(words)
     image = output.decode(reader, geometry) if output else None
     emitted = _Records(reader, geometry)
@@ -100,6 +100,8 @@ def _pixels(image: Array, geometry: Geometry, only_set: bool) -> _Points:
 
 
 class _Records:
+    """This reads the records of `pe.emit` and `readout.send` that follow any image."""
+
     def __init__(self, reader: Reader, geometry: Geometry) -> None:
         self.reader, self.geometry = reader, geometry
         self.columns = geometry.region.x + np.arange(geometry.region.width)

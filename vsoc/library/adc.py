@@ -1,4 +1,4 @@
-"""Analog-to-digital converters. The chip has no instruction for that: an ADC is a program.
+"""The chip has no instruction for analog-to-digital conversion, so each ADC is a program.
 
 Each one turns the columns' charge into `pe.pixel` with compensation pulses and the comparator. With
 n bits the code is the charge's fraction of full scale (256 grey levels) times 2^n, rounded down and
@@ -25,7 +25,7 @@ _MAX_BITS = 10
 
 @dataclass(frozen=True, repr=False)
 class Adc(Element):
-    """For a skeleton's slot "ADC". Call it to choose another precision: `adc.sar(bits=6)`."""
+    """An ADC fills a skeleton's slot "ADC". Call it for another precision: `adc.sar(bits=6)`."""
 
     name: str
     """Either "sar" or "single_slope"."""
@@ -50,6 +50,7 @@ class Adc(Element):
         return Traits(self.convert, self._program, slot="ADC", adapt=self._beside)
 
     def _beside(self, others: list[Element]) -> Adc:
+        """Return the ADC with the pulse unit of the analog kernel in the slots, unless it has one."""
         units = {unit for each in others if (unit := traits_of(each).pulse_unit)}
         if self.unit is None and len(units) > 1:
             raise Error(
@@ -73,7 +74,7 @@ class Adc(Element):
 
     @simd.assign()
     def convert(self) -> Any:
-        """On simd: the code of each column's charge, which it uses up."""
+        """On simd, return the code of each column's charge, which this uses up."""
         if not self.signed:
             return self._type(self._program(self))
         pe.drain(-_FULL_SCALE // 2, times=self._times)

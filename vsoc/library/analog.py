@@ -1,4 +1,4 @@
-"""Convolution along the columns, before the ADC: a pulse for each row, as wide as its weight."""
+"""An analog kernel convolves the columns before the ADC, with a pulse as wide as each row's weight."""
 
 from __future__ import annotations
 
@@ -85,7 +85,7 @@ class AnalogKernel(Element):
 
     @matrix.assign()
     def _read_row(self, y: Any) -> None:
-        """A macro's code has its caller's line. This is one for breakpoints and profiles."""
+        """Call the macro, so that breakpoints and profiles have a line of the library's for it."""
         self(y)
 
     @matrix.macro()

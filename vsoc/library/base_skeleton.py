@@ -1,4 +1,4 @@
-"""What all skeletons share: slots, options, and the link to a programmed chip."""
+"""All skeletons share slots, options, and the link to a programmed chip."""
 
 from __future__ import annotations
 
@@ -25,7 +25,8 @@ from vsoc.translate.storage import Parameter
 
 
 class _Created(threading.local):
-    """By thread and not by context, which a notebook may renew for each cell."""
+    """The last skeleton is kept by thread, not by context, which a notebook may renew for each
+    cell."""
 
     last: BaseSkeleton | None = None
 
@@ -128,7 +129,7 @@ class BaseSkeleton:
         return translate(mains_of(self), config, optimize=optimize, analysis=self.slots.analysis)
 
     def _identity(self) -> object:
-        """Equal for skeletons that can run each other's programs."""
+        """Return a value that is equal for skeletons that can run each other's programs."""
         return self._setup.token, dict(self._setup.fillers)
 
 

@@ -1,4 +1,4 @@
-"""From a skeleton or a list of entries to assembler text and machine code."""
+"""A skeleton or a list of entries is turned into assembler text and machine code."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ Source = BaseSkeleton | Iterable[Callable[..., Any]] | Callable[..., Any] | None
 observer: ContextVar[Callable[[Source, ChipConfig, bool], None] | None] = ContextVar(
     "observer", default=None
 )
-"""Told what is about to be translated, and how. `vsoc translate` stops a script there."""
+"""The observer is told what is about to be translated, and how.
+
+`vsoc translate` stops a script there.
+"""
 
 
 def convert(
@@ -49,6 +52,7 @@ def convert_and_asm(
 def _translate(
     source: Source, config: ChipConfig | None, optimize: bool
 ) -> tuple[Manifest, ChipConfig]:
+    """Translate a skeleton or entries, and return the manifest with the configuration used."""
     check_type(config)
     source = created.last if source is None else source
     if source is None:

@@ -1,4 +1,4 @@
-"""Interest points by the segment test FAST-9 (Rosten and Drummond), which needs no multiplication.
+"""The segment test FAST-9 (Rosten and Drummond) finds interest points without any multiplication.
 
 A pixel is a corner if 9 neighbouring pixels of the 16 on a circle of radius 3 around it are all
 brighter than it by more than the threshold, or all darker.
@@ -44,7 +44,7 @@ class Corners(Element):
 
     @simd.assign()
     def __call__(self, v: Any) -> Any:
-        """On simd: a pe.u8."""
+        """On simd, return each pixel's strength as a pe.u8."""
         brighter, darker, contrast = _around(v, self._threshold)
         is_corner = (_nine_in_a_row(brighter) | _nine_in_a_row(darker)) != 0
         strength = pe.u8(max(min(contrast >> 4, 255), 1)) & -is_corner
@@ -53,7 +53,7 @@ class Corners(Element):
 
 @simd.macro()
 def _around(v: Any, threshold: Any) -> tuple[Any, Any, Any]:
-    """A bit for each brighter pixel of the circle, one for each darker, and the distances' sum."""
+    """Return a bit for each brighter and each darker pixel of the circle, and the distances' sum."""
     held = emitter("corners").capture
     rows = {0: v}
     for y in 1, 2, 3:
@@ -74,7 +74,7 @@ def _around(v: Any, threshold: Any) -> tuple[Any, Any, Any]:
 
 @simd.assign()
 def _nine_in_a_row(bits: Any) -> Any:
-    """Not 0 if the ring of 16 bits has such a run."""
+    """Return a value that is not 0 if the ring of 16 bits has nine set in a row."""
     bits &= _turned(bits, 1)
     bits &= _turned(bits, 2)
     bits &= _turned(bits, 4)
@@ -88,6 +88,7 @@ def _turned(bits: Any, places: int) -> Any:
 
 @simd.assign()
 def _peaks(strength: Any) -> Any:
+    """Keep the strengths that are the largest among their 8 neighbours, and clear the others."""
     left = pe.left(strength)
     row = max(left, strength, pe.right(strength))
     is_peak = (strength > max(pe.above(row), left)) & (strength >= max(row, pe.below(row)))

@@ -1,4 +1,6 @@
-"""3x3 filters and morphology on the PE array. The edge of the region repeats.
+"""These 3x3 filters and morphological operators run on the PE array.
+
+The edge of the region repeats.
 
 Each takes a PE value and returns one, so they compose, in the slot "PROC" or in your own code.
 """
@@ -26,7 +28,7 @@ _MAX_SHIFT = 14
 
 
 def _held(value: Any) -> Any:
-    """In a macro: the value, worked out once however often it is used."""
+    """In a macro, work a value out once, however often it is used."""
     return emitter("a filter").capture(value)
 
 
@@ -50,7 +52,10 @@ def _three_by_three(values: Any, what: str) -> Reals:
 
 @simd.macro()
 def _extreme(name: str, v: Any, footprint: Any) -> Any:
-    """Rows of the footprint that are alike share their work. A maximum mirrors the footprint."""
+    """Return the "min" or the "max" under a footprint.
+
+    Rows of the footprint that are alike share their work. A maximum mirrors the footprint.
+    """
     members = _three_by_three(footprint, "a footprint") != 0
     if not members.any():
         raise Error("the footprint is empty")
@@ -68,31 +73,31 @@ def _extreme(name: str, v: Any, footprint: Any) -> Any:
 
 @simd.assign()
 def erode(v: Any, footprint: Any = _SQUARE) -> Any:
-    """The least value under a 3x3 footprint."""
+    """Return the least value under a 3x3 footprint."""
     return _extreme("min", v, footprint)
 
 
 @simd.assign()
 def dilate(v: Any, footprint: Any = _SQUARE) -> Any:
-    """The largest value under a mirrored 3x3 footprint."""
+    """Return the largest value under a mirrored 3x3 footprint."""
     return _extreme("max", v, footprint)
 
 
 @simd.assign()
 def opening(v: Any, footprint: Any = _SQUARE) -> Any:
-    """Removes bright details that the footprint does not fit into."""
+    """Remove bright details that the footprint does not fit into."""
     return dilate(erode(v, footprint), footprint)
 
 
 @simd.assign()
 def closing(v: Any, footprint: Any = _SQUARE) -> Any:
-    """Removes dark details that the footprint does not fit into."""
+    """Remove dark details that the footprint does not fit into."""
     return erode(dilate(v, footprint), footprint)
 
 
 @simd.assign()
 def gradient(v: Any, footprint: Any = _SQUARE) -> Any:
-    """The distance between the dilation and the erosion."""
+    """Return the distance between the dilation and the erosion."""
     return pe.absdiff(dilate(v, footprint), erode(v, footprint))
 
 
@@ -103,7 +108,7 @@ def _middle(a: Any, b: Any, c: Any) -> Any:
 
 @simd.assign()
 def median(v: Any) -> Any:
-    """The median of the 3x3 values around."""
+    """Return the median of the 3x3 values around."""
     # Each PE sorts its own column, for its neighbours too.
     up, down = pe.above(v), pe.below(v)
     low, middle, high = min(up, v, down), _middle(up, v, down), max(up, v, down)
@@ -129,26 +134,26 @@ def _smooth_across(v: Any) -> Any:
 
 @simd.assign()
 def blur(v: Any) -> Any:
-    """The binomial filter, 1 2 1 in both directions, rounded."""
+    """Apply the binomial filter, 1 2 1 in both directions, rounded."""
     return _smooth_across(_smooth_down(v)) + 8 >> 4
 
 
 @simd.assign()
 def sobel_x(v: Any) -> Any:
-    """The Sobel slope, as a pe.i16: positive where it gets brighter to the right."""
+    """Return the Sobel slope, as a pe.i16: positive where it gets brighter to the right."""
     smooth = _smooth_down(v)
     return pe.right(smooth) - pe.left(smooth)
 
 
 @simd.assign()
 def sobel_y(v: Any) -> Any:
-    """The Sobel slope, as a pe.i16: positive where it gets brighter downwards."""
+    """Return the Sobel slope, as a pe.i16: positive where it gets brighter downwards."""
     return _smooth_across(pe.i16(pe.below(v)) - pe.i16(pe.above(v)))
 
 
 @simd.assign()
 def sobel(v: Any) -> Any:
-    """|sobel_x| + |sobel_y|."""
+    """Return |sobel_x| + |sobel_y|."""
     return abs(sobel_x(v)) + abs(sobel_y(v))
 
 
@@ -188,7 +193,7 @@ class Linear(Element):
         return f"<Linear: weights {self.weights.tolist()} >> {self.shift}, error {self.error:.2g}>"
 
     def _fits(self, shift: int) -> bool:
-        """For values with a sign and without."""
+        """Return whether the sums fit 16 bits with this shift, for values with a sign and without."""
         weights, top = rounded(self.kernel * 2**shift), 1 << self.bits
         gains = weights[weights > 0].sum(), -weights[weights < 0].sum()
         return bool(max(max(gains) * (top - 1), sum(gains) * top // 2) + 2**shift // 2 <= I16.high)
@@ -203,6 +208,7 @@ class Linear(Element):
         return dict(zip(self._numbers, Linear(kernel, bits=self.bits)._as_numbers(), strict=True))
 
     def _beside(self, others: list[Element]) -> Element:
+        """Return the filter, or refuse it if the ADC gives more bits than it is for."""
         for other in others:
             if isinstance(other, Adc) and other.bits > self.bits:
                 raise Error(
@@ -217,12 +223,12 @@ class Linear(Element):
 
     @simd.assign()
     def _filtered(self, v: Any) -> Any:
-        """A macro's code has its caller's line. This is one for breakpoints and profiles."""
+        """Call the macro, so that breakpoints and profiles have a line of the library's for it."""
         return self(v)
 
     @simd.macro()
     def __call__(self, v: Any) -> Any:
-        """On simd: the filtered value."""
+        """On simd, return the filtered value."""
         *weights, total, shift = (a.value if self._is_adjustable else a for a in self._numbers)
         rows = [_held(at(v)) for at in _DOWN]
         if self._is_adjustable:
@@ -237,7 +243,7 @@ class Linear(Element):
 
 
 def _weighted(rows: list[Any], weights: Integers, weight: int) -> Any:
-    """Values with the same weight are added before they are multiplied."""
+    """Add the values that have this weight, and multiply their sum once."""
     values = [pe.i16(_ACROSS[x](rows[y])) for y, x in np.argwhere(weights == weight)]
     return functools.reduce(operator.add, values) * int(weight)
 
@@ -259,5 +265,5 @@ class Threshold(Element):
 
     @simd.assign()
     def __call__(self, v: Any) -> Any:
-        """On simd: a pe.u8."""
+        """On simd, return 255 or 0 as a pe.u8."""
         return pe.u8(-(v > self._level))

@@ -1,4 +1,4 @@
-"""What a library element can tell the skeleton whose slot it fills."""
+"""A library element tells the skeleton whose slot it fills about itself through its traits."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from vsoc.translate.storage import Parameter
 
 Settings = Mapping[Parameter, int]
 Setter = Callable[..., Settings | None]
-"""Checks an option's values, and gives the parameters' values for them."""
+"""A setter checks an option's values, and gives the parameters' values for them."""
 
 
 @dataclass(frozen=True)

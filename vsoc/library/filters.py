@@ -1,4 +1,4 @@
-"""Library elements that process an image on the chip."""
+"""These library elements process an image on the chip."""
 
 from vsoc.library.analog import AnalogKernel
 from vsoc.library.corners import Corners

@@ -1,4 +1,4 @@
-"""The output formats of an image: what readout sends for each latched row, and the host's decoder.
+"""An output format says what readout sends for each latched row, and how the host decodes it.
 
 All words have 16 bits, with the earlier pixel in the lower bits. A row starts on a new word.
 
@@ -41,7 +41,7 @@ def malformed() -> ChipError:
 
 
 class Reader:
-    """Takes a frame's words apart."""
+    """A reader takes a frame's words apart, from the front."""
 
     def __init__(self, words: Words) -> None:
         self.rest = words
@@ -60,7 +60,7 @@ class Reader:
         return np.ascontiguousarray(words.reshape(height, -1).view(dtype_of(kind))[:, :width])
 
     def hits(self, kind: Type, count: int) -> tuple[Array, Array]:
-        """Their columns and their values."""
+        """Read a number of hits, and return their columns and their values."""
         pairs = self.take(2 * count)
         return pairs[::2].astype(np.intp), pairs[1::2].astype(dtype_of(kind))
 
@@ -95,7 +95,10 @@ class Dense:
 
     @readout.assign()
     def send_means(self) -> None:
-        """A burst has no stride, so binned columns go over the bus one by one."""
+        """Send the mean of each bin.
+
+        A burst has no stride, so binned columns go over the bus one by one.
+        """
         side, count, earlier = 1 << COLUMN_SHIFT, WIDTH >> COLUMN_SHIFT, 0
         for n in range(count):
             total = side >> 1 if self.pixel.bytes == 1 else readout.i32(side >> 1)

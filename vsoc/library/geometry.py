@@ -1,4 +1,4 @@
-"""The region and the binning of a frame: as the host checks them, and as parameters on the chip."""
+"""The host checks a frame's region and binning, and passes them to the chip as parameters."""
 
 from __future__ import annotations
 
@@ -83,11 +83,11 @@ class Geometry:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """Of the image. Pixels that fill no whole bin are left out."""
+        """The shape of the image. Pixels that fill no whole bin are left out."""
         return self.region.height // self.bin_rows, self.region.width // self.bin_columns
 
     def in_matrix(self, columns: Any, rows: Any) -> tuple[Any, Any]:
-        """Where the bins with these numbers start."""
+        """Return the column and the row of the matrix at which the bins with these numbers start."""
         return self.region.x + columns * self.bin_columns, self.region.y + rows * self.bin_rows
 
     def settings(self) -> Settings:

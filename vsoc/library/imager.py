@@ -1,4 +1,4 @@
-"""The host's side of what the library's skeletons share: options, frames and their decoding."""
+"""This is the host's side of the library's skeletons: options, frames and their decoding."""
 
 from __future__ import annotations
 
@@ -34,7 +34,10 @@ _Frame = TypeVar("_Frame")
 
 
 def quantity(value: Any, low: float, high: float, what: str, unit: str) -> float:
-    """The ends follow from the master clock, so they are rounded, and it can move them."""
+    """Return a real option, or raise SkeletonError if it is out of range.
+
+    The ends follow from the master clock, so they are allowed a rounding error.
+    """
     if not isinstance(value, numbers.Real):
         raise SkeletonError(f"{what} must be a number, in {unit}, not {value!r}")
     if not low * (1 - 1e-9) <= value <= high * (1 + 1e-9):  # type: ignore[operator]
@@ -49,6 +52,7 @@ def quantity(value: Any, low: float, high: float, what: str, unit: str) -> float
 
 
 def limited(frames: Iterator[_Frame], count: int | None) -> Iterator[_Frame]:
+    """Return the first `count` frames, or all of them for None."""
     if count is None:
         return frames
     return itertools.islice(frames, checked(count, (0, 2**62), "a count of frames"))
@@ -114,6 +118,11 @@ class Imager(RowPipeline, BaseSkeleton):
             yield self._frame(continues=number > 0, goes_on=self._overlaps and is_free_running)
 
     def _frame(self, *, continues: bool, goes_on: bool) -> Acquisition:
+        """Take and decode one frame.
+
+        With `continues`, it may use an exposure that the last frame began; with `goes_on`, it
+        begins the next one's.
+        """
         runtime = runtime_of(self.chip)
         with runtime.lock:
             translation = loaded_translation(self)
@@ -139,10 +148,14 @@ class Imager(RowPipeline, BaseSkeleton):
         return acquisition.decode(words, translation, geometry, output, after - before)
 
     def _handover(self, now: Stats, settings: Settings) -> str:
-        """What a frame leaves in the pixels is good for one that starts at once, and is like it."""
+        """Return a key for what a frame leaves in the pixels.
+
+        That is good for a frame that starts at once, with the same settings.
+        """
         return " ".join(map(str, (type(self).__name__, now.cycles, *settings.values())))
 
     def _wait_until_due(self, now: int) -> float:
+        """Wait as long as the frame rate requires, and return the cycle at which the frame is due."""
         last = runtime_of(self.chip).last_frame.start
         start = float(now if last is None else max(now, last + (self._period or 0)))
         if pause := round(start - now):
@@ -150,6 +163,7 @@ class Imager(RowPipeline, BaseSkeleton):
         return start
 
     def _run_triggered(self, settings: Settings) -> Words:
+        """Run a frame, and report a deadlock that waits for the trigger as a missing trigger."""
         try:
             return setup_of(self).run(settings)
         except Deadlock as error:
@@ -161,6 +175,7 @@ class Imager(RowPipeline, BaseSkeleton):
             ) from None
 
     def _instead_of_image(self, translation: Translation) -> str | None:
+        """Return what the program sends in place of an image, or None if it sends one."""
         if translation.emitted:
             return "pe.emit()"
         return "the slot 'ROW'" if "ROW" in setup_of(self).fillers else None

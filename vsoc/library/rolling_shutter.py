@@ -1,4 +1,4 @@
-"""The rolling shutter: `matrix` goes through a frame in steps of one line time.
+"""With a rolling shutter, `matrix` goes through a frame in steps of one line time.
 
 In each step it begins the exposure of one row, and reads the row that it began `lead` steps before.
 Exposures end by themselves, so they are exact. In continuous acquisition the steps wrap around, and
@@ -44,12 +44,12 @@ _IDLE_WAIT: Any = Parameter(1)
 
 
 class _StepTimes(NamedTuple):
-    """In cycles of matrix."""
+    """These are the times of a step, in cycles of matrix."""
 
     reading: int
     """What a step that reads takes besides its wait."""
     idle: int
-    """The same for one that does not."""
+    """What a step that does not read takes besides its wait."""
     shortest: int
     """The line time that simd and readout can keep up with."""
 
@@ -109,7 +109,10 @@ class RollingShutter(Imager):
 
     @simd.assign()
     def _free_columns(self) -> None:
-        """At a barrier simd would wait for the end of matrix's step, with its own work undone."""
+        """Clear the columns, and tell matrix by mail.
+
+        At a barrier simd would wait for the end of matrix's step, with its own work undone.
+        """
         pe.clear()
         simd.post(matrix, 0)
 
@@ -130,6 +133,7 @@ class RollingShutter(Imager):
         self._line_seconds = quantity(seconds or 0, 0, longest, "the line time", "seconds")
 
     def _own_settings(self) -> Settings:
+        """Add the lead, the period and the waits that give the exposure and the line time."""
         config, times = self.chip.config, self._step_times()
         exposure = ceil_div(exposure_cycles(self), config.matrix_divider)
         wanted = round(self._line_seconds * config.clock_hz / config.matrix_divider)
@@ -156,6 +160,7 @@ class RollingShutter(Imager):
         return ceil_div(reach, geometry_of(self).bin_rows)
 
     def _step_times(self) -> _StepTimes:
+        """Return the times of a step, which are measured again if the program or its data changes."""
         parameters = {**setup_of(self).chosen(), **geometry_of(self).settings()}
         memory = loaded_translation(self).memory
         written = {
@@ -171,6 +176,7 @@ class RollingShutter(Imager):
         return self._tried[1]
 
     def _try_rows(self, parameters: Settings) -> _StepTimes:
+        """Measure the times of a step, by running frames of a few rows on a model of the chip."""
         config = replace(self.chip.config, noise=None)
         darkness = np.zeros((config.rows, config.columns), np.uint8)
         model = Model(

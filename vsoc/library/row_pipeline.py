@@ -1,4 +1,4 @@
-"""The chip's side of what the library's skeletons share: three ASIPs, each a row ahead of the next.
+"""This is the chip's side of the library's skeletons: three ASIPs, each a row ahead of the next.
 
 While `readout` sends one row from the latch, `simd` converts and processes the next, and `matrix`
 puts the one after that on the columns. A shutter adds only `_drive`: when the rows gather light.
@@ -31,6 +31,8 @@ GOES_ON: Any = Parameter(0, low=0, high=1)  # this one begins the next one's
 
 
 class RowPipeline:
+    """This base class has the entries of the three ASIPs."""
+
     slots: Slots
     """For code on the chip: `self.slots[name]()` runs a slot, which is false if it is empty."""
     _format: Dense
@@ -42,7 +44,7 @@ class RowPipeline:
 
     @matrix.assign()
     def matrix_main(self) -> None:
-        """On matrix: one frame's exposure and read pulses."""
+        """On matrix, give one frame's exposure and read pulses."""
         if self._trigger_pin is not None:
             matrix.sync(readout)
         self._drive()
@@ -54,7 +56,7 @@ class RowPipeline:
 
     @simd.assign()
     def simd_main(self) -> None:
-        """On simd: one frame's conversions, with the slots around them."""
+        """On simd, do one frame's conversions, with the slots around them."""
         pe.window(X, WIDTH)
         self.slots["FRAME_START"]()
         self._free_columns()
@@ -92,7 +94,7 @@ class RowPipeline:
 
     @readout.assign()
     def readout_main(self) -> None:
-        """On readout: one frame's output."""
+        """On readout, send one frame's output."""
         if self._trigger_pin is not None:
             readout.wait_rise(1 << self._trigger_pin)
             readout.sync(matrix)
@@ -116,6 +118,7 @@ class RowPipeline:
 
     @readout.assign()
     def _send_emitted(self) -> None:
+        """Send a record for each row that simd emits, until it posts the end of the frame."""
         while True:
             readout.sync(simd)  # the latch is free
             header = readout.fetch(simd)  # it holds a row
@@ -142,7 +145,7 @@ class RowPipeline:
 
 @matrix.assign()
 def exposed(skeleton: RowPipeline) -> tuple[int, int]:
-    """The first row that must gather light, and their count. READ may pulse any."""
+    """Return the first row that must gather light, and their count. READ may pulse any."""
     if skeleton.slots["READ"]:
         return 0, skeleton.slots.matrix.rows
     return Y, HEIGHT << ROW_SHIFT
@@ -150,7 +153,10 @@ def exposed(skeleton: RowPipeline) -> tuple[int, int]:
 
 @matrix.assign()
 def read_rows(skeleton: RowPipeline) -> None:
-    """After it, simd will be at one more barrier, when it has converted the last row."""
+    """Pulse each row in turn.
+
+    Afterwards simd comes to one more barrier, once it has converted all.
+    """
     for row in range(HEIGHT):
         y = Y + (row << ROW_SHIFT)  # while simd still converts
         if skeleton.slots["READ"]:
@@ -164,6 +170,7 @@ def read_rows(skeleton: RowPipeline) -> None:
 
 @matrix.assign()
 def pulse(skeleton: RowPipeline, y: int) -> None:
+    """Give the pulses for the bin that starts at row y."""
     if skeleton.slots["READ"]:
         for offset in range(BIN_ROWS):
             skeleton.slots["READ"](y + offset)

@@ -1,4 +1,4 @@
-"""Skeletons: whole acquisition schemes with slots for your own code.
+"""Skeletons are whole acquisition schemes, with slots for your own code.
 
 All of the library's take `(chip, *, output="dense", trigger=None)`.
 

@@ -1,4 +1,4 @@
-"""What fills a skeleton's slots, as its code on the chip sees it."""
+"""This module turns what fills a skeleton's slots into code that the skeleton can call on the chip."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ class SkeletonError(Error):
 
 @dataclass(frozen=True)
 class Slot:
+    """A slot is declared with a name and the ASIP that runs its functions."""
+
     name: str
     asip: str
     mandatory: bool
@@ -31,7 +33,10 @@ class Slot:
     """Whether its function may take the row's number."""
 
     def entry_for(self, filler: Filler) -> tuple[Entry, bool]:
-        """What it would run, and whether that takes an argument. Raises if it cannot run here."""
+        """Return the entry that a filler runs, and whether that takes an argument.
+
+        Raises SkeletonError if it cannot run in this slot.
+        """
         title = getattr(filler, "__name__", None) or repr(filler)
         if isinstance(filler, type):
             raise SkeletonError(f"{title} is a class", hint=f"pass an instance: {title}(...)")
@@ -64,20 +69,23 @@ class Slot:
 
 
 class SlotCode:
-    """A slot's functions. Code on the chip calls it to run them, and it is false if it has none."""
+    """Code on the chip calls this to run a slot's functions. It is false if there are none."""
 
     def __init__(self, function: Entry | None, takes_row: bool, rest: SlotCode | None) -> None:
         self._takes_row, self._rest = takes_row, rest
         self._function: Any = function and function.callable
         self._takes_pixel = self._gives_pixel = False
         self._limits: tuple[int, int] | None = None
-        """To which the result is cut, where pe.pixel might not hold it."""
+        """The range to which the result is cut, where pe.pixel might not hold it."""
 
     def __bool__(self) -> bool:
         return self._function is not None
 
     def _result(self) -> Any:
-        """Through this function a macro, too, has code that can be looked at."""
+        """Call the function.
+
+        Through this method a macro, too, has code whose type can be inferred.
+        """
         if self._takes_pixel:
             return self._function(pe.pixel)
         return self._function(0) if self._takes_row else self._function()
@@ -106,7 +114,7 @@ _SLOT_CODE_CLASSES: dict[str, type[SlotCode]] = {
 
 
 class Slots:
-    """Looks at the fillings before the skeleton is translated around them.
+    """This analyses the slots' functions before the skeleton is translated around them.
 
     The ADC's result, if it has one, decides pe.pixel's type.
     """
@@ -129,6 +137,8 @@ class Slots:
             self._codes[name] = code or _SLOT_CODE_CLASSES[slot.asip](None, False, None)
 
     def _slot_code(self, slot: Slot, filler: Filler, rest: SlotCode | None) -> SlotCode:
+        """Return the code that runs a filler and then the rest, and decide what becomes of its
+        result."""
         if isinstance(filler, Element) and (adapt := traits_of(filler).adapt):
             filler = adapt(self._elements)
         entry, takes_one = slot.entry_for(filler)
@@ -169,7 +179,7 @@ class Slots:
         return self.analysis.pixel
 
     def intrinsics(self, name: str) -> list[Any]:
-        """Where the slots do this."""
+        """Return the slots' uses of the named intrinsic."""
         entries = [require_assigned(each.__call__) for each in self._codes.values() if each]
         return self.analysis.intrinsics(entries, name)
 

@@ -1,4 +1,4 @@
-"""Real-valued kernels as integers."""
+"""Real-valued kernels are rounded to integers here."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ Integers = npt.NDArray[np.int64]
 
 
 def as_kernel(kernel: Any) -> Reals:
-    """A read-only copy."""
+    """Check a kernel, and return a read-only copy of it as real numbers."""
     try:
         given = np.asarray(kernel)
     except ValueError:
@@ -27,7 +27,7 @@ def as_kernel(kernel: Any) -> Reals:
 
 
 def rounded(values: Reals) -> Integers:
-    """Each within 1 of its value, and with the nearest sum, so that flat areas keep their level."""
+    """Round each value by less than 1 and keep the nearest sum, so flat areas keep their level."""
     exact = values.ravel().clip(-(2.0**40), 2.0**40)
     whole = np.rint(exact)
     missing = round(exact.sum() - whole.sum())
@@ -39,6 +39,6 @@ def rounded(values: Reals) -> Integers:
 
 
 def worst_error(kernel: Reals, realised: Reals) -> float:
-    """Of a result, as a fraction of the brightest pixel."""
+    """Return the largest error of a result, as a fraction of the brightest pixel."""
     errors = realised - kernel
     return float(max(errors[errors > 0].sum(), -errors[errors < 0].sum()))

@@ -1,4 +1,4 @@
-"""Loading and running programs, with nothing but a Transport."""
+"""The driver loads and runs programs, with nothing but a Transport."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Driver:
         self.program = program
 
     def _data_of(self, asip: str, symbols: Mapping[str, int]) -> list[int]:
-        """A program states its first words of data memory as constants."""
+        """Return the first words of data memory, which a program states as constants."""
         count = symbols.get("_data_words", 0)
         if count > self._config.data_words:
             raise ChipError(
@@ -90,7 +90,7 @@ class Driver:
         self._transport.idle(cycles)
 
     def pop_result(self, asip: str) -> int | None:
-        """What a function has left on the stack: nothing, a word, or a low word and a high one."""
+        """Return the integer of one or two words that a function has left on the stack, or None."""
         words = [self._egi.read(asip, "stack") for _ in range(self._egi.read(asip, "depth"))]
         if len(words) == 2:
             return signed(words[0]) << 16 | words[1] & 0xFFFF

@@ -1,4 +1,4 @@
-"""The chip's registers and memories by name, over SPI frames."""
+"""The chip's registers and memories are reached by name, over SPI frames."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ _ASIP_STRIDE = 0x100000
 
 
 class Egi:
-    """`asip` is None for a register of the whole chip."""
+    """This reads and writes registers.
+
+    In each method, `asip` is None for those of the whole chip.
+    """
 
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
@@ -46,5 +49,5 @@ def _address(asip: str | None, register: str) -> int:
 
 
 def signed(word: int) -> int:
-    """A 16-bit word as the ASIPs understand it."""
+    """Return a 16-bit word as the ASIPs understand it."""
     return ((word + 0x8000) & 0xFFFF) - 0x8000

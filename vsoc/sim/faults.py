@@ -1,4 +1,4 @@
-"""Why a chip stopped, read from its status registers and told in the lines of the program."""
+"""The reason why a chip stopped is read from its status registers, and told in the program's lines."""
 
 from __future__ import annotations
 
@@ -50,6 +50,7 @@ class _Status:
         return f"{self.asip} (ASIP {ASIPS.index(self.asip) + 1})"
 
     def fill(self, template: str) -> str:
+        """Fill a message of machine.toml with the meanings of the register `detail`."""
         others = [name for name in ASIPS if name != self.asip]
         return template.format(
             detail=self.detail,
@@ -66,6 +67,7 @@ class _Status:
 
 
 def explain(stop: Stop, egi: Egi, program: Executable, max_cycles: int) -> ChipError:
+    """Return the error for a chip that has stopped on a fault, a deadlock or its cycle limit."""
     statuses = [_read_status(egi, asip, program) for asip in ASIPS]
     if stop == "fault":
         return ChipFault(_fault(each, program) for each in statuses if each.state == "faulted")

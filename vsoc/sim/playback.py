@@ -1,4 +1,4 @@
-"""Scenes in time: each answers "which picture is there at this master cycle, and for how long?"."""
+"""A playback says which picture of a scene is there at a master cycle, and for how long."""
 
 from __future__ import annotations
 
@@ -121,7 +121,7 @@ class _Frame(NamedTuple):
 
 
 class _Video:
-    """Decodes forwards, and holds one frame. Going back starts again from the first."""
+    """A video is decoded forwards, one frame at a time. Going back starts again from the first."""
 
     def __init__(self, path: str | os.PathLike[str], scene: Scene, config: ChipConfig) -> None:
         self._name, self._path = str(path), video.anchored(path)
@@ -137,6 +137,7 @@ class _Video:
         return self
 
     def at(self, tick: int) -> Sample:
+        """Return the frame at a cycle, or what the scene's `end` asks for after the last."""
         start, ending = self._start, self._scene.end
         if tick < start:  # only after going back to a snapshot
             return Sample(self._light(self._seek(0)), 0, start)
@@ -161,7 +162,7 @@ class _Video:
         return light_of(picture, rows, columns, self._scene.white, f"'{self._name}'")
 
     def _seek(self, tick: int) -> _Frame:
-        """The frame at this cycle from the video's start, or else the last."""
+        """Return the frame at this cycle from the video's start, or else the last."""
         frame, self._frame = self._frame, None  # after an error, decoding starts afresh
         if frame is None or tick < frame.begin:
             self._frames = _timed_frames(self._path, self._scene.rate, self._config.clock_hz)
@@ -177,7 +178,10 @@ class _Video:
 
 
 def _timed_frames(path: Path, rate: float | None, clock_hz: float) -> Iterator[_Frame]:
-    """Each lasts until the next, and the last as long as it states, or else as the one before."""
+    """Yield a video's frames with their cycles.
+
+    Each lasts until the next, and the last as long as it states, or else as the one before.
+    """
     period = 1 / Fraction(rate or video.DEFAULT_RATE)
     shown, origin, seconds, begin = None, Fraction(0), Fraction(0), 0
 

@@ -1,4 +1,4 @@
-"""A picture as the light on each pixel, in 256ths of a grey level."""
+"""A picture becomes the light on each pixel, in 256ths of a grey level."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ from vsoc.support.images import Picture, read_image
 
 
 class BuiltIn(Enum):
-    """The scene of a chip that is given none. It is not None, which a failed `imread` returns."""
+    """This is the scene of a chip that is given none.
+
+    It is not None, which a failed `imread` returns.
+    """
 
     TEST_CHART = "test chart"
 
@@ -45,6 +48,7 @@ def light_of(
     white: float | None = None,
     name: str = "the scene",
 ) -> Light:
+    """Return a still scene as grey light that covers the matrix. Raises SceneError."""
     states_alpha = getattr(scene, "mode", None) == "LA"
     if isinstance(scene, BuiltIn):
         picture = Picture(builtin_chart(rows, columns))
@@ -75,7 +79,10 @@ def _as_array(scene: Any, name: str) -> npt.NDArray[Any]:
 
 
 def _checked(pixels: npt.NDArray[Any], white: float | None) -> npt.NDArray[Any]:
-    """As uint8, uint16 or float64, once it is certain that nothing is lost."""
+    """Return the pixels as uint8, uint16 or float64.
+
+    Raises ValueError if anything would be lost.
+    """
     if not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] <= 4)):
         raise ValueError(f"has the shape {pixels.shape}, not (rows, columns[, 1 to 4 channels])")
     if not pixels.size:
@@ -109,7 +116,10 @@ def _checked(pixels: npt.NDArray[Any], white: float | None) -> npt.NDArray[Any]:
 
 
 def _luminance(pixels: npt.NDArray[Any]) -> npt.NDArray[Any]:
-    """Alpha is ignored. Integers are rounded to their own precision, so grey stays what it is."""
+    """Return the pixels as grey, ignoring alpha.
+
+    Integers are rounded to their own precision, so grey stays what it is.
+    """
     if pixels.ndim == 2:
         return pixels
     if pixels.shape[2] < 3:
@@ -121,6 +131,7 @@ def _luminance(pixels: npt.NDArray[Any]) -> npt.NDArray[Any]:
 
 
 def _levels(grey: npt.NDArray[Any], white: float | None) -> Light:
+    """Scale grey values to light."""
     if grey.dtype.kind == "f" or white not in (None, 255, 65535):
         return _rounded(grey * (_WHITE / (white or 1)))
     levels: Light = np.multiply(grey, _LEVEL if grey.dtype.itemsize == 1 else 1, dtype=np.uint16)
@@ -148,7 +159,7 @@ def _rounded(levels: npt.NDArray[Any]) -> Light:
 
 
 def builtin_chart(rows: int, columns: int) -> npt.NDArray[np.uint8]:
-    """A grey ramp, a zone plate between chequerboards, and a step wedge."""
+    """Return a grey ramp, a zone plate between chequerboards, and a step wedge."""
     y, x = np.ogrid[:rows, :columns]
     size = min(rows, columns)
     radius = np.hypot(x - (columns - 1) / 2, y - (rows - 1) / 2)

@@ -1,4 +1,4 @@
-"""The simulated chip and the scene before it, behind a Transport."""
+"""The simulator puts the native chip and the scene before it behind a Transport."""
 
 from __future__ import annotations
 
@@ -48,7 +48,10 @@ class Simulator:
         self.native.begin_scene()
 
     def show_missing_light(self) -> None:
-        """As far as the scene has it. If it has failed or ended, the next run will say so."""
+        """Show the chip all light that its rows have gathered, as far as the scene has it.
+
+        If the scene has failed or ended, the next run will say so.
+        """
         with suppress(Error):
             while (tick := self.native.missing_light()) is not None:
                 self._show(tick)
@@ -58,11 +61,12 @@ class Simulator:
         return self.native.save()
 
     def restore(self, state: bytes, scene_start: int) -> None:
-        """Raises ValueError."""
+        """Go back to a saved state. Raises ValueError if the bytes are no state of this chip."""
         self.native.restore(state)
         self._playback, self.scene_start = self._starting(scene_start), scene_start
 
     def advance(self, max_cycles: int) -> Stop | Literal["breakpoint"]:
+        """Clock the chip until it stops, showing it each picture that it asks for."""
         native = self.native
         limit = native.now() + max_cycles
         while (stop := native.run(limit - native.now(), self.tracer)) == "light":

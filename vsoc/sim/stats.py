@@ -1,4 +1,4 @@
-"""What a chip's work has cost, from the counters that EGI reads."""
+"""The cost of a chip's work follows from the counters that EGI reads."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ COUNTERS = (
     *((None, name) for name in ("cycles", "words_out", "frames", "latency", *_OPERATIONS)),
     *((asip, name) for asip in ASIPS for name in ("instructions", "stalls")),
 )
-"""In the order in which snapshots store them."""
+"""The counters, in the order in which snapshots store them."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,7 @@ class Stats:
 
 
 def stats_of(counts: Sequence[int], config: ChipConfig) -> Stats:
+    """Return the statistics for these values of COUNTERS."""
     counter, cost = dict(zip(COUNTERS, counts, strict=True)), config.energy
     cycles, bytes_out = counter[None, "cycles"], 2 * counter[None, "words_out"]
     instructions = {asip: counter[asip, "instructions"] for asip in ASIPS}
@@ -124,6 +125,7 @@ def _ratio(amount: float, base: float) -> float:
 
 
 def _prefixed(value: float, unit: str) -> str:
+    """Format a quantity with three digits and an SI prefix."""
     for power, prefix in zip(range(9, -15, -3), [*"GMk", "", *"munp"], strict=True):
         if value >= 0.9995 * 10.0**power:
             return f"{value / 10.0**power:.3g} {prefix}{unit}"

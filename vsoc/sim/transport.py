@@ -1,4 +1,4 @@
-"""The wires between a host and a chip. Real hardware could implement the same interface."""
+"""A transport is the wires between a host and a chip. Real hardware could implement it as well."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ Words = npt.NDArray[np.uint16]
 
 class Transport(Protocol):
     def exchange(self, request: bytes) -> bytes:
-        """One SPI transaction on EGI. The reply is as long as the request."""
+        """Carry out one SPI transaction on EGI. The reply is as long as the request."""
 
     def run(self, max_cycles: int) -> Stop:
         """Clock the chip until it stops by itself, or for at most that many master cycles."""
@@ -22,7 +22,7 @@ class Transport(Protocol):
         """Let that many master cycles pass, while all ASIPs are idle."""
 
     def collect(self) -> Words:
-        """The words that have left PARDOUT since the last call."""
+        """Return the words that have left PARDOUT since the last call."""
 
     def set_gpio_inputs(self, levels: int) -> None: ...
 

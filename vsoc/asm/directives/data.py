@@ -1,4 +1,4 @@
-"""The directives that put bits into memory, and that say where."""
+"""These directives put bits into memory, and say at which address."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _MAX_VALUE_BITS = 4096
 
 
 def register_data_directives(expander: Expander, loader: Loader, namespace: Namespace) -> None:
+    """Give a namespace `.word`, `.data`, `.bits`, `.fill`, `.org` and their kin."""
     evaluator = expander.evaluators[namespace]
 
     def data_node(name: str) -> Node:
@@ -32,6 +33,7 @@ def register_data_directives(expander: Expander, loader: Loader, namespace: Name
         return parameter.value, parameter.operand
 
     def insert_values(name: str, bits: int, what: str, values: Iterable[Parameter]) -> None:
+        """Insert each value as `bits` bits. Runs of known numbers in a sequence become tables."""
         low, high = -(1 << bits - 1), (1 << bits) - 1
         for value, operand in map(value_of, values):
             if isinstance(value, int | Deferred):
@@ -96,6 +98,7 @@ def register_data_directives(expander: Expander, loader: Loader, namespace: Name
         data_node(".reserve").placement = Placement("reserve", _count(count, most=1 << 64))
 
     def insert_bits(*fields: Parameter) -> None:
+        """Insert one node whose code is made of literal bits and fields such as `n:u4`."""
         sem = Semantics()  # the node comes last, so that `here` is its own address
         for field in fields:
             _, operand = value_of(field)
@@ -143,7 +146,7 @@ def _number(value: Any, operand: Operand) -> Number:
 
 
 def _flattened(value: Any, operand: Operand) -> Iterator[Number]:
-    """Text is its UTF-8 bytes, and any other iterable is its items."""
+    """Yield the numbers in a value: the UTF-8 bytes of a text, or the items of an iterable."""
     if isinstance(value, str):
         try:
             yield from value.encode()

@@ -1,4 +1,4 @@
-"""The directives that work on blocks and graphs: macros, conditions, repeats and choices."""
+"""These directives work on blocks and graphs: macros, conditions, repeats and choices."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ _PARAMETER = re.compile(rf"{STRING}|([^\W\d]\w*)(?:\s*:\s*(\w+))?")
 
 
 def register_macro_directives(expander: Expander, loader: Loader, namespace: Namespace) -> None:
+    """Give a namespace `.macro`, `.repeat`, `.if`, `.choose`, `.embed` and their kin."""
 
     def repeat(count: int, block: Block, name: str | None = None) -> None:
         if not 0 <= count <= _MAX_REPEATS:
@@ -73,6 +74,7 @@ def register_macro_directives(expander: Expander, loader: Loader, namespace: Nam
         expander.embed(block, **{name: value})
 
     def define_macro(statement: Statement) -> None:
+        """Register an operation that assembles the statement's block with its parameters bound."""
         head = _MNEMONIC.fullmatch(statement.text.removeprefix(statement.mnemonic).strip())
         body = statement.operands[-1] if statement.operands else None
         if head is None or not isinstance(body, Block):
@@ -106,7 +108,7 @@ def register_macro_directives(expander: Expander, loader: Loader, namespace: Nam
 
 
 def _signature(head: re.Match[str], home: Scope) -> tuple[str, list[str], str]:
-    """The mnemonic, the parameters' names, and the pattern of their types."""
+    """Return a macro's mnemonic, its parameters' names, and the pattern of their types."""
     names: list[str] = []
 
     def typed(found: re.Match[str]) -> str:

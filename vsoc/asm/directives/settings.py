@@ -1,4 +1,4 @@
-"""The directives that read files, describe a processor and name things."""
+"""These directives read files, describe a processor and name things."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ _FLOWS = ("jump", "branch", "call", "stop")
 
 
 def register_directives(expander: Expander, loader: Loader, namespace: Namespace) -> None:
+    """Give a namespace `.import`, `.wordsize`, `.type`, `.const`, `.flow` and their kin."""
     evaluator = expander.evaluators[namespace]
 
     def change(**settings: object) -> None:
@@ -24,7 +25,7 @@ def register_directives(expander: Expander, loader: Loader, namespace: Namespace
         namespace.revision += 1
 
     def refuse_after(directive: str, is_affected: Callable[[Node], bool]) -> None:
-        """A namespace has one setting, and what has been encoded cannot follow a change."""
+        """Refuse to change a setting if a node has already been encoded with the old one."""
         for node in (node for graph in namespace.graphs for node in graph.nodes):
             if is_affected(node):
                 note = Diagnostic("it is too late for this", node.source)
@@ -69,6 +70,7 @@ def register_directives(expander: Expander, loader: Loader, namespace: Namespace
         change(radixes=namespace.radixes | {prefix: base})
 
     def define_type(name: str, *entries: str) -> None:
+        """Register a type. A symbol without a value follows the one before, as in a C enum."""
         symbols: dict[str, Any] = {}
         following = 0
         for entry in entries:

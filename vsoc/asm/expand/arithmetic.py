@@ -1,4 +1,4 @@
-"""Expressions without Python: integers, operators and a few functions, on numbers of sane size."""
+"""With Python turned off, this evaluates operands: bounded integers, operators and a few functions."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def check(tree: ast.expr, span: Span | None = None) -> None:
 
 
 def calculate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, Any]) -> Any:
-    """The value of an expression that `check` has passed."""
+    """Return the value of an expression that `check` has passed."""
 
     def value(node: ast.expr) -> Any:
         return calculate(node, names, functions)
@@ -91,6 +91,7 @@ def calculate(node: ast.expr, names: Mapping[str, Any], functions: Mapping[str, 
 
 
 def _bounded(op: ast.operator, a: int, b: int) -> Any:
+    """Apply an operator, unless its result would have too many bits."""
     bits = a.bit_length()
     estimates = {ast.Pow: (bits - 1) * b, ast.LShift: bits + b, ast.Mult: bits + b.bit_length()}
     if estimates.get(type(op), 0) > MAX_BITS:

@@ -1,4 +1,4 @@
-"""All of the assembler that Python segments can reach."""
+"""The object `cdfg` is all of the assembler that Python segments can reach."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from vsoc.asm.parse.syntax import AssemblyError, Block
 
 
 class Cdfg:
-    """The global `cdfg`, with which an operation builds the current control-flow graph."""
+    """An operation builds the current control-flow graph through the global `cdfg`."""
 
     def __init__(self, expander: Expander) -> None:
         self._expander = expander
@@ -44,11 +44,11 @@ class Cdfg:
         self._expander.choose(*forms)
 
     def here(self) -> Deferred:
-        """The address of the next node, in words."""
+        """Return the address of the next node, in words."""
         return self._expander.here()
 
     def new_label(self) -> Deferred:
-        """A label without a name, to be used as an operand and given to `place`."""
+        """Return a label without a name, to be used as an operand and given to `place`."""
         return Address(Position("", self._expander.cursor.span))
 
     def place(self, label: Deferred) -> None:
@@ -60,7 +60,7 @@ class Cdfg:
         position.graph, position.index = graph, len(graph.nodes)
 
     def evaluate(self, expression: str) -> Any:
-        """What an operand with this text would mean here."""
+        """Return what an operand with this text would mean here."""
         return self._expander.evaluate(expression)
 
     def error(self, message: str, hint: str | None = None) -> NoReturn:

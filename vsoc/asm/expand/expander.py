@@ -27,7 +27,7 @@ _MAX_NESTING = 64
 
 
 class Cursor:
-    """Where the next node goes, and what it inherits."""
+    """A cursor says where the next node goes, and what it inherits."""
 
     __slots__ = ("depth", "evaluator", "graph", "origin", "regions", "scope", "span", "text")
 
@@ -50,7 +50,7 @@ class Cursor:
 
 
 class Expander:
-    """It holds what operations share: the place where nodes go, the errors, and the limits."""
+    """The expander holds what operations share: the cursor, the errors, and the limits."""
 
     cursor: Cursor
 
@@ -75,7 +75,7 @@ class Expander:
         return node
 
     def here(self) -> Deferred:
-        """The address of the next node."""
+        """Return the address of the next node."""
         graph = self.cursor.graph
         return Address(Position("", self.cursor.span, graph, len(graph.nodes)))
 
@@ -120,7 +120,7 @@ class Expander:
             graph.choices.append(tuple(bounds))
 
     def evaluate(self, expression: str) -> Any:
-        """What an operand with this text would mean here."""
+        """Return what an operand with this text would mean here."""
         at = self.cursor
         return at.evaluator.evaluate(Operand(expression.strip(), at.span, 0), at.scope)
 
@@ -144,7 +144,10 @@ class Expander:
             evaluator.open_globals = open_globals
 
     def run(self, item: syntax.Item) -> None:
-        """Note what goes wrong with one item, so that the next can still be read."""
+        """Assemble one item.
+
+        An error in it is recorded, so that the next item can still be read.
+        """
         at = self.cursor
         site = at.span if at.scope.in_macro else None
         if site is None:
@@ -170,6 +173,7 @@ class Expander:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
+        """Reset the count of statements, and end the block quietly if reading is given up."""
         self._expansion, self.is_complete = 0, True
         with suppress(GiveUp):
             yield
@@ -177,10 +181,12 @@ class Expander:
     # ---- Limits ----
 
     def count_statements(self, count: int) -> None:
+        """Add statements to the count, and give up if that passes the limit."""
         self.expect_statements(count)
         self._expansion += count
 
     def expect_statements(self, count: int) -> None:
+        """Give up now if this many more statements would pass the limit."""
         if self._expansion + count > MAX_EXPANSION:
             self._give_up(f"blocks and macros expand to more than {MAX_EXPANSION:,} statements")
 
@@ -214,6 +220,7 @@ class Expander:
     # ---- Items ----
 
     def _run_items(self, block: Block, scope: Scope) -> None:
+        """Declare a block's labels, and then assemble its items in order."""
         at = self.cursor
         for item in block.items:  # first, so that a name means the same before and after its label
             if isinstance(item, Label):
@@ -237,6 +244,7 @@ class Expander:
                     scope.condition = None
 
     def _call(self, call: Call) -> None:
+        """Call an operation, and attach to its nodes the range checks that wait for addresses."""
         graph = self.cursor.graph
         first, choices = len(graph.nodes), len(graph.choices)
         call.operation.function(*call.arguments)
@@ -264,7 +272,10 @@ class Expander:
 
 
 def _compile_segment(code: str, file: str, line: int) -> CodeType:
-    """Its lines may be indented as a whole, or under a first line that opens a suite."""
+    """Compile a Python segment.
+
+    Its lines may be indented as a whole, or under a first line that opens a suite.
+    """
     first, newline, rest = code.partition("\n")
     first, failures = first.strip(), []
     for head, body in (first, textwrap.dedent(rest)), (first or "if True:", rest):

@@ -1,4 +1,4 @@
-"""Operands as Python expressions, and what the names in them mean."""
+"""Operands are evaluated as Python expressions, whose names the assembler looks up."""
 
 from __future__ import annotations
 
@@ -30,15 +30,18 @@ _NOT_COMPILED = SyntaxError, ValueError, MemoryError, RecursionError
 class _Compiled(NamedTuple):
     code: CodeType
     names: tuple[str, ...]
-    """Those that it reads without binding them itself."""
+    """The names that the expression reads without binding them itself."""
     kind: type[ast.expr]
     numbers: Container[str]
     """The names that stand where a function cannot."""
 
 
 class Evaluator:
-    """A name is a macro's parameter or a label if one is in scope, then a constant, a definition of
-    the host's, a global of the Python segments, or a built-in. Any other is still to come."""
+    """An evaluator gives the values of one namespace's operands.
+
+    A name is a macro's parameter or a label if one is in scope, then a constant, a definition of
+    the host's, a global of the Python segments, or a built-in. Any other is still to come.
+    """
 
     def __init__(
         self,
@@ -55,7 +58,8 @@ class Evaluator:
         self.own_names: set[str] = set()
         """What the libraries in it call their namespaces."""
         self.open_names: list[Late] = []
-        """Those of the current section that may yet prove to be labels in its other blocks."""
+        """The unknown names of the current section, which may yet prove to be labels in its other
+        blocks."""
         self.open_globals: set[str] = set()
         """The integers of the Python segments that the current section has read."""
         self.parameter_uses = 0
@@ -70,7 +74,7 @@ class Evaluator:
         self._built_ins = (vars(builtins) if python else allowed) | {"defined": self.defined}
 
     def setting(self, name: str) -> Any:
-        """A constant or a definition, or None."""
+        """Return the value of a constant or of a definition of the host's, or None."""
         return self.namespace.constants.get(name, self.defines.get(name))
 
     def defined(self, name: str) -> bool:
@@ -78,7 +82,7 @@ class Evaluator:
         return self.setting(name) is not None
 
     def pinned(self, parameter: Parameter) -> Parameter:
-        """A macro's operand whose `here` is the present address, wherever it is evaluated."""
+        """Return the parameter with `here` bound to the present address, wherever it is evaluated."""
         operand, scope = parameter.operand, parameter.scope
         if isinstance(operand, Operand) and "here" in operand.text and not scope.find("here"):
             here = self._meaning("here", operand, scope, is_number=True)
@@ -86,7 +90,7 @@ class Evaluator:
         return parameter
 
     def evaluate(self, operand: Operand, scope: Scope) -> Any:
-        """An operand's value; a Deferred if it names labels."""
+        """Return an operand's value, which is a Deferred if it names labels."""
         text = operand.text
         if number := _NUMBER.fullmatch(text):
             return int(text, 10 if number[1] else 16)
@@ -115,13 +119,14 @@ class Evaluator:
         return Formula(text, names, operand.span, self.run)
 
     def formula(self, text: str, names: dict[str, Any], span: Span) -> Formula:
-        """One that was stored. Raises ValueError unless the names are those of the text."""
+        """Rebuild a stored formula. Raises ValueError unless the names are those of the text."""
         with suppress(*_NOT_COMPILED):
             if set(_compile(text).names) == names.keys():
                 return Formula(text, names, span, self.run)
         raise ValueError(text)
 
     def run(self, text: str, names: dict[str, Any], span: Span | None) -> Any:
+        """Evaluate an expression whose names all have values."""
         try:
             if self._python:
                 return eval(_compile(text).code, names)
@@ -138,10 +143,14 @@ class Evaluator:
     def late(
         self, name: str, namespace: str | None, span: Span | None, scope: Scope | None = None
     ) -> Late:
+        """Return a name that is looked up only once all input has been read."""
         return Late(name, namespace, span, partial(self._find, scope))
 
     def check_unread(self, name: str, value: Number | None, span: Span | None = None) -> None:
-        """A library's loop variable must not silently stand in for a name that comes later."""
+        """Refuse to define a name that an operand has read as a Python global with another value.
+
+        A library's loop variable must not silently stand in for a name that comes later.
+        """
         old, use = self._globals_read.get(name, (None, None))
         if use and not (isinstance(value, int) and value == old):
             note = Diagnostic(f"here it was a global of the Python segments, {old}", use)
@@ -149,6 +158,7 @@ class Evaluator:
             raise AssemblyError(f"'{name}' has had another meaning", span, hint=hint, notes=[note])
 
     def close_section(self, labels: list[Position]) -> None:
+        """Tell each unknown name of a finished section which of its inner labels have that name."""
         by_name: dict[str, list[Position]] = {late.name: [] for late in self.open_names}
         for label in labels if by_name else ():
             by_name.get(label.name, []).append(label)
@@ -159,6 +169,7 @@ class Evaluator:
                 self.check_unread(label.name, None, label.span)
 
     def _meaning(self, name: str, operand: Operand, scope: Scope, *, is_number: bool) -> Any:
+        """Look a name up, in the order that the class's docstring gives."""
         found = scope.find(name)
         if isinstance(found, Position):
             return Address(found, operand.span)
@@ -192,6 +203,7 @@ class Evaluator:
         return late
 
     def _parameter(self, parameter: Parameter, use: Operand) -> Any:
+        """Return the value of a macro's parameter, evaluating the caller's operand if need be."""
         if parameter.value is not UNEVALUATED:
             return parameter.value
         if not isinstance(parameter.operand, Operand):
@@ -210,6 +222,7 @@ class Evaluator:
         return self._passed_on[key]
 
     def _find(self, scope: Scope | None, late: Late) -> Number:
+        """Resolve a late name to a label or a constant, or raise AssemblyError."""
         name, home = late.name, self.namespace
         if len(late.inner) == 1:
             return Address(late.inner[0])
@@ -233,6 +246,7 @@ class Evaluator:
 
 @lru_cache(maxsize=4096)
 def _compile(text: str) -> _Compiled:
+    """Compile an operand, and find the names that it reads."""
     if _OPERATORS_ONLY.fullmatch(text):  # most are, and Python then lists the names itself
         code = compile(text, "<operand>", "eval", optimize=0)
         return _Compiled(code, code.co_names, ast.BinOp, code.co_names)
@@ -258,6 +272,7 @@ def _compile(text: str) -> _Compiled:
 
 @lru_cache(maxsize=4096)
 def _parse(text: str) -> ast.Expression:
+    """Parse an operand, in which `label:namespace` becomes one Python name."""
     try:
         return ast.parse(text, mode="eval")
     except SyntaxError:
@@ -269,7 +284,7 @@ def _parse(text: str) -> ast.Expression:
 
 @lru_cache(maxsize=4096)
 def _without_prefixes(text: str, radixes: tuple[tuple[str, int], ...]) -> str:
-    """Numbers such as $ff in decimal. A prefix that follows a value is left as an operator."""
+    """Rewrite numbers such as $ff in decimal. A prefix that follows a value stays an operator."""
     bases = dict(radixes)
     prefixes = "|".join(map(re.escape, sorted(bases, key=len, reverse=True)))
 

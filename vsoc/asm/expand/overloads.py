@@ -1,4 +1,4 @@
-"""Finding the overloads whose patterns and types a statement's operands fit."""
+"""Overload resolution finds the operations whose patterns and types a statement's operands fit."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Call(NamedTuple):
 
 
 class _Mismatch(Exception):
-    """Its text is made only if no overload fits, as most statements fail on a few."""
+    """An operand does not fit a type. The message is made only if no other overload fits."""
 
     def __init__(self, operand: Operand | Block, problem: str, about: object = None) -> None:
         self.operand = operand
@@ -44,11 +44,11 @@ class _Mismatch(Exception):
 
 
 class _OutOfRange(_Mismatch):
-    """The operands have the right shape."""
+    """The operands have the right shape, but a number is out of range."""
 
 
 def resolve(statement: Statement, scope: Scope, evaluator: Evaluator) -> list[Call]:
-    """The most specific overload that fits; or, where that depends on addresses, all that may."""
+    """Return the most specific overload that fits, or all that may if addresses decide that."""
     namespace = evaluator.namespace
     mnemonic = namespace.folded(statement.mnemonic)
     overloads = namespace.operations.get(mnemonic)
@@ -83,6 +83,8 @@ def resolve(statement: Statement, scope: Scope, evaluator: Evaluator) -> list[Ca
 
 
 class _Matcher:
+    """A matcher converts one statement's operands to the arguments of each overload in turn."""
+
     __slots__ = ("depth", "evaluator", "guards", "misfit", "values")
 
     def __init__(self, evaluator: Evaluator) -> None:
@@ -99,6 +101,7 @@ class _Matcher:
         operands: tuple[Operand | Block, ...],
         scope: Scope,
     ) -> Call:
+        """Return the call of an overload with these operands, or raise _Mismatch."""
         self.guards, self.misfit = [], None
         arguments: list[Any] = []
         types, is_plain = self.evaluator.namespace.types, not (overload.is_macro or scope.in_macro)
@@ -119,6 +122,7 @@ class _Matcher:
     def parts(
         self, pattern: Pattern, operand: Operand | Block, scope: Scope, for_macro: bool
     ) -> list[Any]:
+        """Cut an operand at a pattern's marks, and convert each part to its type."""
         operand, scope = _substituted(operand, scope)
         failure = None
         guards, misfit = len(self.guards), self.misfit
@@ -132,6 +136,7 @@ class _Matcher:
         raise failure or _Mismatch(operand, "{} does not have the form " + pattern.text)
 
     def argument(self, name: str, operand: Operand | Block, scope: Scope, for_macro: bool) -> Any:
+        """Convert an operand to the named type. A macro gets the result as a Parameter."""
         registered = self.evaluator.namespace.types.get(name)
         is_textual = registered is not None or name in ("block", "name", "text")
         written, caller = operand, scope
@@ -154,6 +159,7 @@ class _Matcher:
         return Parameter(written, caller, value) if for_macro else value
 
     def registered(self, name: str, type_: Type, operand: Operand, scope: Scope) -> Any:
+        """Convert an operand to a registered type, as one of its symbols or one of its forms."""
         symbol = self.evaluator.namespace.folded(operand.text)
         if symbol in type_.symbols:
             return type_.symbols[symbol]
@@ -186,6 +192,7 @@ class _Matcher:
         return None
 
     def evaluated(self, name: str, operand: Operand | Block, scope: Scope) -> Any:
+        """Evaluate an operand, and check that the value is of the named built-in type."""
         if isinstance(operand, Block):
             raise _Mismatch(operand, "{} is not of type " + name)
         key = operand.text, operand.column, scope
@@ -217,7 +224,7 @@ class _Matcher:
 
 
 def _substituted(operand: Operand | Block, scope: Scope) -> tuple[Operand | Block, Scope]:
-    """What the caller wrote, if the operand is just a macro's parameter."""
+    """Return the caller's operand and scope, if this operand is just a macro's parameter."""
     if scope.in_macro and isinstance(operand, Operand):
         found = scope.find(operand.text)
         if isinstance(found, Parameter):
@@ -243,6 +250,7 @@ def _unknown_operation(statement: Statement, evaluator: Evaluator) -> AssemblyEr
 def _no_overload(
     statement: Statement, overloads: list[Operation], failures: dict[int, _Mismatch]
 ) -> AssemblyError:
+    """Return the error for a statement that fits no overload, with the reason for each."""
     misfits = [each for each in failures.values() if isinstance(each, _OutOfRange)]
     reasons = {index: failure.diagnostic() for index, failure in failures.items()}
 

@@ -1,4 +1,4 @@
-"""Control-flow graphs: what operations build, and what the linker turns into machine code."""
+"""Operations build control-flow graphs, which the linker turns into machine code."""
 
 from __future__ import annotations
 
@@ -18,11 +18,12 @@ class Misfit(AssemblyError):
 
 
 def shown(number: int) -> str:
+    """Return a number as text for a message, or its length if it is too long to show."""
     return str(number) if number.bit_length() <= 1024 else f"of {number.bit_length()} bits"
 
 
 class Field(NamedTuple):
-    """A number in a node's code, or with no bits, a condition on it."""
+    """A field is a number in a node's code, or with no bits, a condition on it."""
 
     value: Deferred
     end: int
@@ -50,20 +51,21 @@ class Field(NamedTuple):
 def range_problem(
     number: int, low: int | None, high: int | None, step: int, name: str
 ) -> str | None:
+    """Return what is wrong with a number, or None if it is in range and a multiple of `step`."""
     if low is not None and high is not None and not low <= number <= high:
         return f"{name} {shown(number)} is not between {low} and {high}"
     return f"{name} {shown(number)} is not a multiple of {step}" if number % step else None
 
 
 class Semantics:
-    """A node's machine code, built from the most significant bit down."""
+    """This is a node's machine code, which is built from the most significant bit down."""
 
     __slots__ = ("bits", "code", "cuts", "late")
 
     def __init__(self) -> None:
         self.bits = 0
         self.code = 0
-        """With zeros for the late fields."""
+        """The bits so far, with zeros for the late fields."""
         self.late: tuple[Field, ...] = ()
         self.cuts: tuple[int, ...] = ()
         """Where `then` divides the bits."""
@@ -128,7 +130,7 @@ class Semantics:
 
 
 class Region(NamedTuple):
-    """An attribute that the nodes of a block share."""
+    """A region is an attribute that the nodes of a block share."""
 
     name: str
     value: Any
@@ -144,6 +146,8 @@ class Placement(NamedTuple):
 
 
 class Node:
+    """A node is one instruction, a piece of data, or a change of address."""
+
     # What few nodes have is a default of the class, and takes no memory in the others.
     falls_through = True
     is_data = False
@@ -151,7 +155,7 @@ class Node:
     """Words as they are, in place of code."""
     placement: Placement | None = None
     load_attributes: Callable[[], dict[str, Any]] | None = None
-    """Linking does not need them, so a library's are decoded on demand."""
+    """A function that decodes a library's attributes on demand, as linking does not need them."""
 
     def __init__(
         self, name: str, span: Span, source: Span, text: str, regions: tuple[Region, ...] = ()
@@ -173,10 +177,12 @@ class Node:
         return self.load_attributes() if self.load_attributes else {}
 
     def references(self) -> list[Deferred]:
+        """Return the distinct deferred numbers in the node's code, jumps and calls."""
         numbers = [field.value for field in self.sem.late] + self.targets + self.calls
         return [*{each: None for each in numbers if isinstance(each, Deferred)}]
 
     def moved(self, moves: Moves) -> Node:
+        """Return a copy of the node whose labels are those of a copy of its graph."""
         node = copy.copy(self)
         node.sem = copy.copy(self.sem)
         node.sem.late = tuple(
@@ -188,7 +194,10 @@ class Node:
 
 
 class Graph:
-    """One section. Its nodes are in program order, which implies the fall-through edges."""
+    """A graph is one section.
+
+    Its nodes are in program order, which implies the fall-through edges.
+    """
 
     def __init__(self, name: str, *, from_library: bool = False) -> None:
         self.name = name
@@ -197,12 +206,13 @@ class Graph:
         self.head: Position | None = None
         """The section's own label."""
         self.labels: list[Position] = []
-        """The named ones inside it."""
+        """The named labels inside the section."""
         self.choices: list[tuple[int, ...]] = []
         """Runs of nodes of which one is kept, each choice as the indices between its runs. A
         choice within another comes before it."""
         self.load: Callable[[], list[Node]] = list
-        """A library's section is decoded only if it is used."""
+        """A function that gives the nodes, so that a library's section is decoded only if it is
+        used."""
 
     @cached_property
     def nodes(self) -> list[Node]:

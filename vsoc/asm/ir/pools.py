@@ -1,4 +1,5 @@
-"""A processor's namespace: its T-pool of types, F-pool of operations and C-pool of graphs."""
+"""Each processor has a namespace, with a T-pool of types, an F-pool of operations and a C-pool of
+graphs."""
 
 from __future__ import annotations
 
@@ -28,7 +29,7 @@ class Undefined(AssemblyError):
 
 @cache
 def range_of(type_name: str) -> tuple[int, int] | None:
-    """uN is unsigned, sN is signed, and iN is either."""
+    """Return the range of a type such as u8, or None. uN is unsigned, sN signed, and iN either."""
     if not (found := _RANGE.fullmatch(type_name)):
         return None
     kind, half = found[1], 1 << int(found[2]) - 1
@@ -42,6 +43,8 @@ class Type:
 
 
 class Operation(NamedTuple):
+    """An operation is one overload of a mnemonic."""
+
     mnemonic: str
     patterns: tuple[Pattern, ...]
     function: Callable[..., object]
@@ -61,6 +64,8 @@ class Operation(NamedTuple):
 
 @dataclass(eq=False)
 class Namespace:
+    """A namespace holds all that the sources have said about one processor."""
+
     name: str
     spelling: str
     """What the source first called it, which may be an alias."""
@@ -77,25 +82,26 @@ class Namespace:
     labels: dict[str, Position | Parameter] = field(default_factory=dict)
     constants: dict[str, Number] = field(default_factory=dict)
     own_constants: list[Deferred] = field(default_factory=list)
-    """Those of the user's that must have a value, even if nothing uses them."""
+    """The user's deferred constants, which must have a value even if nothing uses them."""
     python: dict[str, Any] = field(default_factory=dict)
     """The globals of its Python segments."""
     imported: set[object] = field(default_factory=set)
     has_shipped: bool = False
     """Whether it has imported one of our libraries."""
     revision: int = 0
-    """Counts what has changed other than its graphs."""
+    """A count of the changes to anything but the graphs."""
     author: str = ""
     """The digest of the source that is being read; empty for vsoc's own definitions."""
     _authors: dict[tuple[str, str], set[str]] = field(default_factory=dict)
     _coauthors: set[frozenset[str]] = field(default_factory=set)
 
     def is_amended(self, digests: set[str]) -> bool:
-        """Whether another source has a part in a type or an operation of these, or of ours."""
+        """Return whether another source has a part in a type or an operation of these, or of ours."""
         own = digests | {""}
         return any(group & own and group - own for group in self._coauthors)
 
     def _sign(self, pool: str, name: str) -> None:
+        """Record that the source being read has defined part of a type or an operation."""
         self.revision += 1
         authors = self._authors.setdefault((pool, name), {self.author})
         if self.author not in authors:
@@ -129,6 +135,7 @@ class Namespace:
     def register(
         self, mnemonic: str, types: str, function: Callable[..., object], *, is_macro: bool
     ) -> None:
+        """Add an overload in order of specificity. It replaces one of the same shape."""
         patterns = self._patterns(types.removesuffix("..."))
         if not callable(function):
             raise AssemblyError(f"the operation '{mnemonic}' needs a function, not {function!r}")
@@ -148,6 +155,7 @@ class Namespace:
         return self.types.setdefault(name, Type())
 
     def _patterns(self, text: str) -> tuple[Pattern, ...]:
+        """Parse the patterns of operands, and check that their types exist."""
         patterns = parse_patterns(text, self.ignores_case)
         for pattern in patterns:
             for name in pattern.types:
@@ -161,6 +169,8 @@ class Namespace:
         return patterns
 
     def _generality(self, patterns: tuple[Pattern, ...]) -> tuple[int, list[tuple[int, int]]]:
+        """Return a key by which more specific patterns sort first."""
+
         def rank(name: str) -> tuple[int, int]:
             if name in self.types:
                 return -1, 0
@@ -176,7 +186,7 @@ UNEVALUATED = object()
 
 
 class Parameter(NamedTuple):
-    """What a name in a macro stands for: an operand in the scope of the caller, and its value."""
+    """A macro's parameter stands for an operand in the scope of the caller, and its value."""
 
     operand: Operand | Block | None
     scope: Scope
@@ -184,7 +194,10 @@ class Parameter(NamedTuple):
 
 
 class Scope:
-    """The labels of one block, or a macro's parameters. The sections' labels are the outermost."""
+    """A scope holds a block's labels or a macro's parameters.
+
+    The outermost has the sections' labels.
+    """
 
     __slots__ = ("condition", "in_macro", "names", "outer")
 

@@ -1,4 +1,4 @@
-"""Numbers that depend on addresses, and so have no value until all input has been read.
+"""A deferred number depends on addresses, and so has no value until all input has been read.
 
 Each is a tree of data and never a closure, so that it can be copied and written to a library.
 """
@@ -30,7 +30,7 @@ OPERATORS: dict[str, Callable[[int, int], int]] = {
 
 
 class Position:
-    """Where a label stands: before node `index` of `graph`. Known by name before it is placed."""
+    """A label stands before node `index` of `graph`. Its name is known before it is placed."""
 
     __slots__ = ("graph", "index", "name", "span")
 
@@ -51,27 +51,31 @@ def _both_ways(symbol: str) -> tuple[Callable[[Any, Any], Deferred], ...]:
 
 
 class Deferred:
-    """Python's integer operators work on it, and give another."""
+    """This is a number that depends on labels. Python's integer operators on it give another."""
 
     __slots__ = ("span",)
     span: Span | None
     """The operand that it was written as."""
     terms = 1
-    """How many it has, with the formulas that it names written out as far as they are known."""
+    """The number of its terms, with the formulas that it names written out as far as they are
+    known."""
 
     def label(self) -> Position | None:
-        """The label that it is, if it is nothing more."""
+        """Return the label that it is, if it is nothing more."""
         return None
 
     def labels(self) -> tuple[Position, ...]:
-        """The labels that it depends on. Raises AssemblyError for one that does not exist."""
+        """Return the labels that it depends on.
+
+        Raises AssemblyError for one that does not exist.
+        """
         raise NotImplementedError
 
     def value(self, address_of: AddressOf) -> int:
         raise NotImplementedError
 
     def moved(self, moves: Moves) -> Deferred:
-        """The same in a copy of its graph."""
+        """Return the same number with its labels moved to a copy of their graph."""
         raise NotImplementedError
 
     __add__, __radd__ = _both_ways("+")
@@ -119,13 +123,15 @@ def labels_of(number: Number) -> tuple[Position, ...]:
 
 
 def moved(thing: Any, moves: Moves) -> Any:
-    """Any value in a copy of its graph."""
+    """Return any value with the labels in it moved to a copy of their graph."""
     if type(thing) in (list, tuple):
         return type(thing)(moved(each, moves) for each in thing)
     return thing.moved(moves) if isinstance(thing, Deferred) else thing
 
 
 class Address(Deferred):
+    """This is the address of a label."""
+
     __slots__ = ("position",)
 
     def __init__(self, position: Position, span: Span | None = None) -> None:
@@ -149,7 +155,7 @@ class Address(Deferred):
 
 
 class Late(Deferred):
-    """A name that meant nothing yet where it stood, or `name:namespace`."""
+    """This is a name that meant nothing yet where it stood, or one of the form `name:namespace`."""
 
     __slots__ = ("_busy", "_find", "_found", "inner", "name", "namespace", "terms")
 
@@ -167,6 +173,7 @@ class Late(Deferred):
         self.terms = 1
 
     def _meaning(self) -> Number:
+        """Look the name up once, and refuse one that is defined in terms of itself."""
         if self._found is None:
             if self._busy:
                 raise AssemblyError(f"'{self.name}' is defined in terms of itself", self.span)
@@ -196,6 +203,8 @@ class Late(Deferred):
 
 
 class Binary(Deferred):
+    """This is an operator on two numbers, of which at least one is deferred."""
+
     __slots__ = ("_labels", "left", "right", "symbol")
 
     def __init__(self, symbol: str, left: Number, right: Number) -> None:
@@ -226,7 +235,7 @@ class Binary(Deferred):
 
 
 class Formula(Deferred):
-    """An operand's Python expression, with what its names meant where it stood."""
+    """A formula is an operand's Python expression, with what its names meant where it stood."""
 
     __slots__ = ("_labels", "_run", "names", "terms", "text")
 
@@ -245,7 +254,10 @@ class Formula(Deferred):
         self._count_terms()
 
     def _count_terms(self) -> None:
-        """Formulas that each use two earlier ones take exponential time to work out."""
+        """Refuse a formula with too many terms.
+
+        Formulas that each use two earlier ones take exponential time to work out.
+        """
         parts = (each.terms for each in self.names.values() if isinstance(each, Deferred))
         self.terms = 1 + sum(parts)
         if self.terms > _MAX_TERMS:
@@ -275,7 +287,7 @@ class Formula(Deferred):
 
 
 def as_integer(value: Any) -> int | None:
-    """A single character stands for its code."""
+    """Return the value as an integer, or None. A single character stands for its code."""
     if isinstance(value, str):
         return ord(value) if len(value) == 1 else None
     try:

@@ -1,4 +1,4 @@
-"""A graph as JSON, for libraries. Whatever is not plain data is named, never serialised."""
+"""A library stores each graph as JSON. Whatever is not plain data is named, never serialised."""
 
 from __future__ import annotations
 
@@ -37,6 +37,8 @@ class Unstorable(Exception):
 
 
 class Encoder:
+    """An encoder turns one graph into lists that JSON can hold, or raises Unstorable."""
+
     def __init__(self, graph: Graph, namespace: Namespace, source: Source) -> None:
         self._graph = graph
         self._namespace = namespace
@@ -77,6 +79,7 @@ class Encoder:
         return [span.line, span.column, span.width]
 
     def _value(self, value: Any) -> Any:
+        """Return a value as it is, or as a list whose first item says how to rebuild it."""
         kind = type(value)
         if value is None or kind in (bool, str) or (kind is float and math.isfinite(value)):
             return value
@@ -120,8 +123,10 @@ class Encoder:
 
 
 class Decoder:
-    """Anyone can write a file with the right checksum, so all that the linker relies on is checked.
-    Raises one of MALFORMED."""
+    """A decoder rebuilds one graph, and raises one of MALFORMED if it cannot.
+
+    Anyone can write a file with the right checksum, so all that the linker relies on is checked.
+    """
 
     def __init__(self, graph: Graph, evaluator: Evaluator, source: Source) -> None:
         self._graph = graph
@@ -132,7 +137,7 @@ class Decoder:
         self._size = 0
 
     def nodes(self, record: list[Any]) -> list[Node]:
-        """Also gives the graph its labels and choices."""
+        """Return the nodes of a record, and give the graph its labels and choices."""
         nodes, details, labels, choices = record
         graph = self._graph
         self._size = len(nodes)
@@ -208,6 +213,7 @@ class Decoder:
             raise damaged(self._source.name, span) from None
 
     def _value(self, stored: Any, span: Span) -> Any:
+        """Rebuild a value that `Encoder` has stored."""
         if not isinstance(stored, list):
             return stored
         if collection := _COLLECTIONS.get(stored[0]):

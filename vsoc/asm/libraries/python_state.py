@@ -1,4 +1,4 @@
-"""What a namespace's Python remembers, to tell whether assembling a section has changed it.
+"""The state of a namespace's Python tells whether assembling a section has had side effects.
 
 An operation may count or collect in a global, a closure, an object or a module of the user's.
 """
@@ -21,7 +21,10 @@ _STATELESS_PACKAGES = {"vsoc", *sys.stdlib_module_names}
 
 
 def python_state(namespace: Namespace) -> list[object] | None:
-    """Equal for equal states. None if it is hidden, as an iterator's is, or too large."""
+    """Return a list that is equal for equal states.
+
+    Return None if the state is too large, or hidden as an iterator's is.
+    """
     operations = [each.function for own in namespace.operations.values() for each in own]
     forms = [function for kind in namespace.types.values() for _, function in kind.forms]
     waiting: list[object] = [namespace.python, *filter(_may_keep_state, (*operations, *forms))]
@@ -42,7 +45,10 @@ def python_state(namespace: Namespace) -> list[object] | None:
 
 
 def _may_keep_state(function: object) -> bool:
-    """Most operations are our own, and to look into each would slow every first import down."""
+    """Return whether a function is the user's.
+
+    Most operations are our own, and to look into each would slow every first import down.
+    """
     if isinstance(function, partial) and _package_of(function.func) == "vsoc":
         return False
     return _package_of(function) != "vsoc"
@@ -54,6 +60,7 @@ def _package_of(value: object) -> str:
 
 
 def _parts(value: object) -> list[object]:
+    """Return the objects through which a value can hold state."""
     if isinstance(value, dict):
         return [part for pair in value.items() if pair[0] != "__builtins__" for part in pair]
     if isinstance(value, Deferred):

@@ -1,4 +1,4 @@
-"""Exported libraries: a source and all that it needs in one file, with its code already assembled.
+"""A `.vlib` file holds a source and all that it needs, with its code already assembled.
 
 The file is a line with the format's version and a checksum, and then JSON. It holds the text of
 each source, and for each section either nothing more, or its graph. Sections of the first kind
@@ -49,6 +49,7 @@ def to_bytes(document: Document) -> bytes:
 
 
 def read(file: Source) -> Document:
+    """Check a library's header and checksum, and return its JSON document."""
     first, _, body = file.text.strip().partition("\n")
     header = _HEADER.match(first)
     if header is None:
@@ -66,7 +67,7 @@ def read(file: Source) -> Document:
 
 
 def unpack(document: Document, file: Source, find_shipped: Callable[[str], Source]) -> Source:
-    """The library's first source, from which links lead to the others."""
+    """Return the library's first source, from which links lead to the others."""
     try:
         require(all(isinstance(each, int | str) for each in document["defines"].values()))
         sources = []
@@ -94,7 +95,7 @@ def _checksum(body: str) -> str:
 
 
 def _encoding(namespace: Namespace) -> list[Any]:
-    """The settings that decide what a statement's bits are."""
+    """Return the settings that decide what a statement's bits are."""
     return [namespace.word_bits, namespace.endian, namespace.ignores_case, {**namespace.radixes}]
 
 
@@ -103,6 +104,8 @@ def _encoding(namespace: Namespace) -> list[Any]:
 
 @dataclass(frozen=True)
 class Contents:
+    """This is what an exported library knows about one of its sources."""
+
     file: str
     source: Source
     document: Document
@@ -110,10 +113,10 @@ class Contents:
     verdicts: dict[Evaluator, bool]
     """Whether the graphs hold in a namespace, as found before the library defined anything."""
     digests: set[str]
-    """Those of all the library's sources."""
+    """The digests of all the library's sources."""
 
     def sections(self, evaluator: Evaluator, options: Options) -> list[Stored] | None:
-        """None if the source must be read afresh."""
+        """Return the stored sections, or None if the source must be read afresh."""
         document = self.document
         try:
             if evaluator not in self.verdicts:
@@ -131,7 +134,7 @@ class Contents:
 
 
 class Stored(NamedTuple):
-    """A section that is not parsed yet."""
+    """This is a library's section that has not been parsed yet."""
 
     label: str
     namespace: str
@@ -184,7 +187,8 @@ class Stored(NamedTuple):
 
 
 class Recorder:
-    """Watches a library being read, and keeps the graphs of the sections that did nothing else."""
+    """A recorder watches a library being read, and keeps the graphs of sections without side
+    effects."""
 
     def __init__(self, evaluator: Evaluator, options: Options) -> None:
         self._evaluator = evaluator
@@ -194,6 +198,7 @@ class Recorder:
         """Once Python has state that cannot be compared, all further sections are kept as text."""
 
     def begin(self, source: Source, parts: Sequence[Section | Statement | Stored]) -> None:
+        """Start a record for each section of a source, unless `.include`s stand between them."""
         sections = [part for part in parts if not isinstance(part, Statement)]
         if len(sections) == len(parts):
             self._sections[source] = {
@@ -208,13 +213,14 @@ class Recorder:
             }
 
     def state(self) -> object:
-        """Operations may keep state in Python, so that counts as well as the pools."""
+        """Return a value that changes whenever the pools or the state of the Python segments do."""
         namespace = self._evaluator.namespace
         python = None if self._is_hidden else python_state(namespace)
         self._is_hidden = python is None
         return namespace.revision, python
 
     def record(self, source: Source, span: Span, graph: Graph, before: object) -> None:
+        """Store a section's graph, if assembling it has left the state as it was `before`."""
         if source not in self._sections or (source.is_shipped and source.library):
             return
         if self.state() == before and not self._is_hidden:
@@ -228,6 +234,7 @@ class Recorder:
             self._sections[source][span][-2:] = _encoding(namespace), text
 
     def document(self, root: Source) -> Document:
+        """Return the library's JSON document, with every source that the root leads to."""
         sources, uses_ours = [root], root.is_shipped
         for source in sources:
             for linked in source.links.values():
@@ -259,5 +266,5 @@ class Recorder:
 
 
 def _is_standard(source: Source) -> bool:
-    """One of our libraries, which an exported one refers to by name."""
+    """Return whether a source is one of our libraries, which an exported one refers to by name."""
     return source.is_shipped and source.library is not None

@@ -1,4 +1,4 @@
-"""What the linker makes: each processor's words, with where they came from. Plain data."""
+"""The linker makes an image for each processor: its words and their origins, as plain data."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from vsoc.support.properties import cached_property
 
 ENTRY = "main"
 MAX_WORDS = 1 << 24
-"""Of one table, or of a format that fills the gaps."""
+"""The most words in one table, or in a format that fills the gaps."""
 MAX_PROGRAM_WORDS = 2 * MAX_WORDS
 
 
 def split_words(number: int, bits: int, word_bits: int, endian: str | None) -> list[int]:
-    """In the order of their addresses."""
+    """Cut a number into words, in the order of their addresses."""
     shifts = range(0, bits, word_bits)
     mask = (1 << word_bits) - 1
     return [number >> shift & mask for shift in (shifts if endian == "little" else shifts[::-1])]
@@ -38,7 +38,7 @@ class Attribute(NamedTuple):
 
 
 class Placed(NamedTuple):
-    """A node at its address."""
+    """This is a node at its address."""
 
     address: int
     words: tuple[int, ...]
@@ -59,12 +59,12 @@ class Placed(NamedTuple):
 
 @dataclass(frozen=True)
 class Image:
-    """One processor's program."""
+    """An image is one processor's program."""
 
     spelling: str
     word_bits: int
     placed: tuple[Placed, ...]
-    """In the order of their addresses; none is empty."""
+    """The nodes in the order of their addresses; none is empty."""
     symbols: dict[str, int]
     """The addresses of its sections, and its constants."""
     labels: tuple[tuple[str, int], ...] = ()
@@ -85,7 +85,7 @@ class Image:
 
     @cached_property
     def words(self) -> tuple[int, ...]:
-        """With zeros in the gaps."""
+        """All words from the origin on, with zeros in the gaps."""
         words = [0] * self._size()
         for each in self.placed:
             words[each.address - self.origin : each.end - self.origin] = each.words
@@ -102,7 +102,7 @@ class Image:
         return tuple(spans)
 
     def segments(self) -> list[tuple[int, list[int]]]:
-        """The address and the words of each stretch without a gap."""
+        """Return the address and the words of each stretch without a gap."""
         segments: list[tuple[int, list[int]]] = []
         end = None
         for each in self.placed:
@@ -116,7 +116,7 @@ class Image:
         return self.bytes_of(self.words)
 
     def bytes_of(self, words: tuple[int, ...] | list[int]) -> bytes:
-        """Each word in whole bytes, the least significant first unless it is big-endian."""
+        """Return each word in whole bytes, least significant first unless the image is big-endian."""
         size, data = self.word_bytes, bytearray()
         if size == 1:
             return bytes(words)

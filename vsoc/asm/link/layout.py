@@ -1,4 +1,4 @@
-"""Settles the addresses, and with them the choices between a short form and a long one.
+"""Branch relaxation settles the addresses, and with them the choices between short and long forms.
 
 Every choice starts at its first form. One that does not fit moves on to the next and never back,
 so the process ends, whatever the forms are. Each pass is linear, and a few suffice for real
@@ -33,7 +33,7 @@ class _Choice:
 
 
 class _FenwickTree:
-    """Prefix sums that take updates: a Fenwick tree."""
+    """A Fenwick tree keeps prefix sums that take updates."""
 
     def __init__(self, size: int) -> None:
         self._tree = [0] * (size + 1)
@@ -54,7 +54,7 @@ class _FenwickTree:
 
 
 class Layout:
-    """All nodes in one row, with a slot after each namespace for the address of its end."""
+    """A layout puts all nodes in one list, with a slot after each namespace for its end's address."""
 
     def __init__(self, graphs: Mapping[Namespace, Sequence[Graph]]) -> None:
         self.first: dict[Graph | None, int] = {}
@@ -74,6 +74,7 @@ class Layout:
         self._choices_of = self._hide_later_forms()
 
     def settle(self) -> None:
+        """Assign addresses and lengthen the forms that do not fit, until nothing changes."""
         watched = sorted(self._choices_of)
         passes = 0
         while True:
@@ -107,7 +108,10 @@ class Layout:
             self._heads[graph.head] = index
 
     def _hide_later_forms(self) -> dict[int, list[_Choice]]:
-        """Returns, for each node that may fail in a choice, its choices from the innermost out."""
+        """Hide all but the first form of each choice.
+
+        Return, for each node that may fail in a choice, its choices from the innermost out.
+        """
         self.hidden = [0] * len(self._nodes)
         watched: dict[int, list[_Choice]] = {}
         for graph, first in self.first.items():
@@ -137,6 +141,7 @@ class Layout:
                 address += -address % node.placement.amount
 
     def _relax(self, watched: list[int]) -> bool:
+        """Take the next form of each choice that does not fit, and return whether any did not."""
         changed: set[_Choice] = set()
         for index in watched:
             choices = self._choices_of[index]
@@ -159,6 +164,7 @@ class Layout:
             return True  # if it still fails at the end, it is reported then
 
     def _take_next_form(self, choice: _Choice) -> None:
+        """Show a choice's next form in place of its present one, and record the growth."""
         growth = 0
         for index in choice.nodes():
             growth -= 0 if self.hidden[index] else self._sizes[index]

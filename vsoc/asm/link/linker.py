@@ -1,4 +1,4 @@
-"""Graphs to machine code: choose what to keep, settle the addresses, and fill in the fields."""
+"""The linker chooses the graphs to keep, settles their addresses, and fills in the late fields."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ _STRAIGHT_ON = Flow()
 
 
 def link(namespaces: Iterable[Namespace]) -> dict[str, Image]:
-    """Raises AssemblyError with all that does not fit."""
+    """Return an image for each namespace. Raises AssemblyError with all that does not fit."""
     linker = _Linker(list(namespaces))
     images = linker.images()
     if linker.errors:
@@ -38,7 +38,7 @@ def link(namespaces: Iterable[Namespace]) -> dict[str, Image]:
 
 
 def unknown_labels(namespaces: Iterable[Namespace]) -> list[Diagnostic]:
-    """What can be said of a program that has other errors, and so has no addresses."""
+    """Return the errors in the labels of a program that has other errors, and so no addresses."""
     try:
         return list(_Linker(list(namespaces)).errors)
     except AssemblyError as error:
@@ -46,8 +46,12 @@ def unknown_labels(namespaces: Iterable[Namespace]) -> list[Diagnostic]:
 
 
 def _in_order(graphs: list[Graph]) -> list[Graph]:
-    """The source's order, with `main` first unless an `.org` comes before it. Libraries' sections
-    follow the code that `main` is part of, and so stay clear of what a later `.org` places."""
+    """Return the graphs in the order of their addresses.
+
+    That is the source's order, with `main` first unless an `.org` comes before it. Libraries'
+    sections follow the code that `main` is part of, and so stay clear of what a later `.org`
+    places.
+    """
     own = [graph for graph in graphs if not graph.from_library or graph.name == ENTRY]
     entry = next((index for index, graph in enumerate(own) if graph.name == ENTRY), None)
     if entry is None:
@@ -70,7 +74,7 @@ def _has_code(graph: Graph) -> bool:
 
 
 def _plain_data(value: Any) -> Any:
-    """An attribute's value as data that any format can hold."""
+    """Return an attribute's value as data that any format can hold."""
     match value:
         case list() | tuple():
             return tuple(map(_plain_data, value))
@@ -121,7 +125,7 @@ class _Linker:
             self._fail(at_statement(problem, node.span))
 
     def _needed_graphs(self) -> set[Graph]:
-        """The user's sections, and those of libraries that they lead to."""
+        """Return the user's sections, and those of libraries that they lead to."""
         todo = [
             graph
             for graph in self._homes
@@ -144,6 +148,7 @@ class _Linker:
         return kept
 
     def _labels_of(self, node: Node) -> list[Position]:
+        """Return the labels that a node depends on, and report those that do not exist."""
         labels: list[Position] = []
         for reference in node.references():
             try:
@@ -170,6 +175,7 @@ class _Linker:
         self._fail_at(node, problems)
 
     def _image(self, namespace: Namespace, graphs: list[Graph]) -> Image:
+        """Encode a namespace's graphs at their settled addresses."""
         layout = self._layout
         placed: list[Placed] = []
         taken: list[tuple[int, int, Span]] = []
@@ -207,7 +213,7 @@ class _Linker:
         )
 
     def _constants(self, namespace: Namespace) -> dict[str, int]:
-        """One that needs a label which is not in the program has no value, and is left out."""
+        """Return the constants' values, leaving out those that need a label outside the program."""
         constants = {}
         for name, value in namespace.constants.items():
             with suppress(AssemblyError, KeyError, RecursionError):
@@ -224,6 +230,7 @@ class _Linker:
             raise AssemblyError(self.errors)
 
     def _words(self, node: Node, namespace: Namespace, size: int) -> tuple[int, ...]:
+        """Return the words of a node, in the order of their addresses."""
         if node.placement:
             return (node.placement.fill,) * size if node.placement.kind == "align" else ()
         sem, word_bits = node.sem, namespace.word_bits
@@ -245,6 +252,7 @@ class _Linker:
         return tuple(words)
 
     def _code(self, node: Node) -> int:
+        """Return a node's bits with its late fields filled in."""
         code, bits = node.sem.code, node.sem.bits
         value, number = None, 0
         try:

@@ -1,4 +1,4 @@
-"""The control-flow graphs of a program, for Graphviz."""
+"""Graphviz draws the control-flow graphs of a program."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def to_svg(images: Mapping[str, Image]) -> bytes:
 
 
 def _label(*lines: str) -> Any:
-    """Left-aligned lines, in which nothing of the user's is markup."""
+    """Return a label of left-aligned lines, in which nothing of the user's is markup."""
     import graphviz
 
     def plain(line: str) -> str:
@@ -47,7 +47,8 @@ def _label(*lines: str) -> Any:
 
 
 class _Drawing:
-    """A box for each basic block, within frames for its attributes, section and processor."""
+    """A drawing has a box for each basic block, within frames for its attributes, section and
+    processor."""
 
     def __init__(self, images: Mapping[str, Image]) -> None:
         import graphviz
@@ -80,6 +81,7 @@ class _Drawing:
         return parent.subgraph(name=f"cluster_{next(self._numbers)}", graph_attr=attributes)
 
     def _draw(self, frame: Any, name: str, blocks: _Blocks, depth: int) -> None:
+        """Draw blocks inside a frame for each of their attributes, from the one at `depth` inwards."""
         for attributes, inside in groupby(blocks, lambda block: block[0].attributes[depth:][:1]):
             if attributes:
                 title, value, _ = attributes[0]
@@ -107,6 +109,7 @@ class _Drawing:
         frame.node(self._boxes[key], _label(*lines), **looks)
 
     def _connect(self, name: str, block: list[Placed]) -> None:
+        """Draw the edges from a block: its jumps, calls, fall-through, and mentions of labels."""
         last = block[-1]
         edges: dict[tuple[str, int], dict[str, str]] = {}
         for each in block:

@@ -1,4 +1,4 @@
-"""The control flow of linked programs: their basic blocks, and the code that nothing reaches."""
+"""The control flow of a linked program gives its basic blocks, and the code that nothing reaches."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from vsoc.support.diagnostics import Diagnostic
 
 
 def basic_blocks(images: Mapping[str, Image], name: str) -> list[list[Placed]]:
-    """Runs that control enters only at the top, and that share a section and their attributes."""
+    """Return the runs that control enters only at the top, split at sections and attributes."""
     image = images[name]
     leaders = {address for _, address in image.labels}
     for each in image.placed:
@@ -31,8 +31,10 @@ def _alike(first: Placed, second: Placed) -> bool:
 
 
 def reachable(images: Mapping[str, Image]) -> set[tuple[str, int]]:
-    """The namespaces and addresses that a start leads to. An address that is used as a value may
-    be jumped to later, also by another processor."""
+    """Return the namespaces and addresses that a start leads to.
+
+    An address that is used as a value may be jumped to later, also by another processor.
+    """
     at = {(name, each.address): each for name, image in images.items() for each in image.placed}
     todo = [(name, start) for name, image in images.items() for start in image.starts]
     for key, each in at.items():
@@ -54,7 +56,7 @@ def reachable(images: Mapping[str, Image]) -> set[tuple[str, int]]:
 
 
 def unreachable_code(images: Mapping[str, Image]) -> list[Diagnostic]:
-    """A warning at the start of each stretch of the user's instructions that cannot run."""
+    """Return a warning at the start of each stretch of the user's instructions that cannot run."""
     reached = reachable(images)
     warnings: dict[Diagnostic, None] = {}
     hint = "if something unseen starts it, put it in .attribute entry { ... }"

@@ -1,4 +1,4 @@
-"""The files that a program can be written as."""
+"""A linked program can be written in each of these formats."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _VERSION = 1  # of the formats that are our own
 
 
 def files(images: Mapping[str, Image], formats: Iterable[str], stem: str) -> dict[str, bytes]:
-    """By name. Drawings show all processors, and are called `stem`; the others are one each."""
+    """Return the contents of the files by name.
+
+    A drawing shows all processors, and is called `stem`; the other formats have a file for each.
+    """
     written = {}
     for name in formats:
         if name in _DRAWINGS:
@@ -106,7 +109,7 @@ def _one_line(text: str) -> str:
 
 
 def _statements(image: Image) -> Iterator[tuple[int, list[int], Placed]]:
-    """The nodes that one statement made in a row, as its address, its words and the first."""
+    """Yield the address, the words and the first node of each run that one statement made."""
     leaders = {address for _, address in image.labels}
     for _, (first, *nodes) in groupby(image.placed, lambda each: (each.source, each.span)):
         words = list(first.words)

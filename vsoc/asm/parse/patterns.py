@@ -1,4 +1,4 @@
-"""The shapes of operands, such as `expr(reg)` or `(u8),'y'`: types between literal marks."""
+"""A pattern is the shape of an operand, such as `expr(reg)` or `(u8),'y'`: types between marks."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _BRACKETLESS = r"""(\s*[^\s()\[\]"'][^()\[\]"']*)"""
 
 
 class Pattern(NamedTuple):
-    """One operand. `marks` has the literal text before, between and after the `types`."""
+    """A pattern describes one operand. `marks` has the literal text around the `types`."""
 
     types: tuple[str, ...]
     marks: tuple[re.Pattern[str] | None, ...]
@@ -26,10 +26,10 @@ class Pattern(NamedTuple):
     sign: str
     """Punctuation that every operand of this shape has, to rule most others out at a glance."""
     simple: re.Pattern[str] | None
-    """Matches where the types' texts have no brackets, if there is then only one way to cut."""
+    """A quick expression for operands without brackets, if there is then only one way to cut."""
 
     def splits(self, operand: Operand) -> list[list[Operand]]:
-        """Each way to cut an operand at the marks, as the text that is left for each type."""
+        """Return each way to cut an operand at the marks, as the text that is left for each type."""
         first = self.marks[0]
         if self.sign not in operand.text or (first and not first.match(operand.text)):
             return []
@@ -40,7 +40,10 @@ class Pattern(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def parse_patterns(text: str, ignore_case: bool) -> tuple[Pattern, ...]:
-    """Operands are divided by commas, and also where two types have nothing between them."""
+    """Parse the patterns of an operation's operands.
+
+    Operands are divided by commas, and also where two types have nothing between them.
+    """
     operands: list[list[re.Match[str]]] = []
     for part in split_at_commas(text):
         operands.append([])
@@ -75,7 +78,10 @@ def _pattern(pieces: list[re.Match[str]], ignore_case: bool) -> Pattern:
 
 
 def _mark(literals: list[str], ignore_case: bool) -> re.Pattern[str]:
-    """Blanks may stand between the literals, and a word does not match a part of another."""
+    """Return the regular expression for a run of literals.
+
+    Blanks may stand between the literals, and a word does not match a part of another.
+    """
     escaped = []
     for literal in literals:
         word_start = r"\b" if literal[0].isalpha() else ""
@@ -89,6 +95,7 @@ _Cuts = tuple[tuple[int, int], ...]
 
 @lru_cache(maxsize=4096)
 def _cuts(marks: tuple[re.Pattern[str] | None, ...], text: str) -> tuple[_Cuts, ...]:
+    """Return the ways to cut a text at the marks, as the start and the end of each type's part."""
     dead_ends = set()  # or the search would take exponential time where there is no way
 
     def from_mark(index: int, at: int) -> Iterator[_Cuts]:
@@ -115,7 +122,7 @@ def _cuts(marks: tuple[re.Pattern[str] | None, ...], text: str) -> tuple[_Cuts, 
 
 
 def _ends(text: str, start: int, mark: re.Pattern[str]) -> Iterator[int]:
-    """Where a mark stands, other than in brackets or strings that open after `start`."""
+    """Yield the offsets of a mark, other than in brackets or strings that open after `start`."""
     for first, last in outside_brackets(text[start:]):
         at = start + first
         while (found := mark.search(text, at)) and found.start() < start + last:

@@ -1,4 +1,4 @@
-"""The files of a run: finding them, and which of them are ours."""
+"""The source files of a run are found, read once, and known to be the user's or ours."""
 
 from __future__ import annotations
 
@@ -21,12 +21,14 @@ Use = Literal["import", "include", "incbin"]
 
 @dataclass(eq=False)
 class Source:
+    """A source is one text or data file, or a text that is no file of its own."""
+
     name: str
-    """In messages, and in the spans of its lines."""
+    """The name that messages and spans give it."""
     text: str = ""
     data: bytes = b""
     path: Path | None = None
-    """None for a text that is no file of its own."""
+    """The resolved path, or None for a text that is no file of its own."""
     is_shipped: bool = False
     links: dict[str, Source] = field(default_factory=dict)
     """What its directives have found, by use and name."""
@@ -52,6 +54,8 @@ class Source:
 
 
 class Sources:
+    """This finds the sources of one run, and keeps those that it has read."""
+
     def __init__(
         self,
         search: Sequence[Path],
@@ -80,17 +84,19 @@ class Sources:
         return source
 
     def paths(self) -> list[Path]:
-        """Of all files that were read."""
+        """Return the paths of all files that were read."""
         main = (source.path for source in self.by_name.values() if source.path)
         return [*main, *(path for _, path, _ in self._opened)]
 
     def shipped(self, name: str) -> Source:
+        """Return the standard library with this file name."""
         for folder in self._shipped:
             if name in (path.name for path in folder.iterdir()):
                 return self._open("import", folder / name)
         raise AssemblyError(f"it needs the standard library '{name}', which this vsoc lacks")
 
     def _locate(self, use: Use, name: str, user: Source) -> Path:
+        """Return the path that a directive's name stands for, or raise AssemblyError."""
         names = [name]
         if use == "import" and not name.endswith(LIBRARY_SUFFIX):
             names = [f"{name.removesuffix('.asm')}.asm", f"{name}{LIBRARY_SUFFIX}"]
@@ -111,6 +117,7 @@ class Sources:
         raise AssemblyError(f"there is no library '{name}'", hint=hint)
 
     def _open(self, use: Use, found: Path) -> Source:
+        """Read a file once for each use, and unpack it if it is a library."""
         path = found.resolve()
         key = use, path, found.parent.resolve()  # what it includes is found beside each link to it
         if key not in self._opened:

@@ -1,4 +1,7 @@
-"""Assembler text to a tree. Operands stay text: only the pools can say what they mean."""
+"""The parser turns text into a tree.
+
+Operands stay text, as only the pools can say what they mean.
+"""
 
 from __future__ import annotations
 
@@ -66,7 +69,7 @@ class Operand(NamedTuple):
         return Span(self.line.file, self.line.line, self.column, len(self.text), self.line.text)
 
     def part(self, start: int, end: int) -> Operand:
-        """A slice of it, without the blanks around."""
+        """Return a slice of the operand, without the blanks around it."""
         text = self.text[start:end].lstrip()
         return Operand(text.rstrip(), self.line, self.column + end - len(text))
 
@@ -99,7 +102,7 @@ Item = Block | Statement | PythonSegment
 
 
 class Section(NamedTuple):
-    """`[label:namespace] item`, where the label may be empty."""
+    """A section is written `[label:namespace] item`, where the label may be empty."""
 
     label: str
     namespace: str
@@ -114,7 +117,7 @@ def is_name(text: object) -> bool:
 
 
 def is_valid_span(file: object, *numbers: object) -> bool:
-    """Whether a span can be made of these, and its line be looked up."""
+    """Return whether a span can be made of these, and its line be looked up."""
     try:
         is_name = isinstance(file, str) and b"\0" not in os.fsencode(file)
     except UnicodeError:
@@ -131,7 +134,7 @@ def has_sections(text: str) -> bool:
 
 
 def parse(text: str, file: str, first_line: int = 1) -> list[Section | Statement]:
-    """A file: its sections, and the `.include` statements between them."""
+    """Parse a file into its sections, and the `.include` statements between them."""
     reader = _Reader(normalised(text), file, first_line)
     with reader.reporting():
         nodes = iter(reader.parse(reader.text, "start").children)
@@ -142,14 +145,14 @@ def parse(text: str, file: str, first_line: int = 1) -> list[Section | Statement
 
 
 def parse_block(text: str, file: str) -> Block:
-    """What may stand between braces."""
+    """Parse a text as the content of a block."""
     reader = _Reader(normalised(text), file, margin=1)
     with reader.reporting():
         return reader.block(reader.parse(f"{{{reader.text}\n}}", "block"))
 
 
 def outside_brackets(text: str) -> Iterator[tuple[int, int]]:
-    """The stretches of a text outside its brackets and strings, with the outermost brackets."""
+    """Yield the stretches of a text outside its brackets and strings, with the outermost brackets."""
     start = depth = 0
     for piece in _PIECES.finditer(text):
         if piece[0] in "([":
@@ -169,7 +172,7 @@ def outside_brackets(text: str) -> Iterator[tuple[int, int]]:
 
 
 def split_at_commas(text: str) -> list[str]:
-    """Those in brackets and strings do not count."""
+    """Split a text at the commas that are outside brackets and strings."""
     if not _NESTS.search(text):
         return text.split(",")
     parts, start, depth = [], 0, 0
@@ -189,6 +192,8 @@ def _parser() -> lark.Lark:
 
 
 class _Reader:
+    """A reader turns Lark's tree of one text into our nodes, with their spans."""
+
     def __init__(self, text: str, file: str, first_line: int = 1, margin: int = 0) -> None:
         self.text = text
         self.file = file
@@ -225,6 +230,7 @@ class _Reader:
             raise AssemblyError(self.junk[:MAX_ERRORS])
 
     def syntax_error(self, text: str, error: Any) -> Diagnostic:
+        """Explain Lark's error, by an unclosed brace if there is one."""
         waiting = error.interactive_parser.parser_state.value_stack
         kinds = [getattr(token, "type", "") for token in waiting]
         open_braces = [token for token, kind in zip(waiting, kinds, strict=True) if kind == "OPEN"]
@@ -277,6 +283,7 @@ class _Reader:
         return Block(tuple(items), self.token_span(node.children[0]))
 
     def run(self, token: Any) -> Iterator[Label | Statement]:
+        """Yield the labels and statements in a RUN token."""
         line, column = token.line, token.column
         for blank, label, statement in _IN_A_RUN.findall(token):
             if "\n" in blank:

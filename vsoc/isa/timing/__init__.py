@@ -1,4 +1,4 @@
-"""Cycle counts without a run, and code motion across waits: the paper's future work.
+"""Static timing counts cycles without a run, and moves code across waits: the paper's future work.
 
 Each ASIP's machine code is run on ranges of values (`explorer`), which gives the events by which it
 meets the rest of the chip, and bounds on the cycles between them (`traces`). The chip's rules for

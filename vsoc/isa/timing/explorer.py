@@ -1,4 +1,4 @@
-"""Runs one ASIP's code on ranges of values, from one event to the next.
+"""The explorer runs one ASIP's code on ranges of values, from one event to the next.
 
 Where a branch can go both ways the path forks. The path that is furthest behind always runs next,
 so forks meet again and are joined. A hardware loop is summed up from one turn where that loses
@@ -37,7 +37,7 @@ class CannotFollow(Exception):
 
 
 class _Frontier:
-    """The paths that are still to run, with one for each place."""
+    """The frontier holds the paths that are still to run, and joins those that meet."""
 
     def __init__(self) -> None:
         self.paths: dict[tuple[int, ...], Path] = {}
@@ -56,6 +56,8 @@ class _Frontier:
 
 
 class Explorer:
+    """An explorer is an abstract interpreter for the code of one ASIP."""
+
     def __init__(
         self,
         code: Code,
@@ -64,8 +66,11 @@ class Explorer:
         budget: int,
         stops: Stops,
     ) -> None:
-        """After `budget` steps, loops are summed up even where that loses precision. An event that
-        it does not stop at is taken not to wait, unless it stops at all that it can."""
+        """Prepare to explore code.
+
+        After `budget` steps, loops are summarised even where that loses precision. An event that it
+        does not stop at is taken not to wait, unless it stops at all that it can.
+        """
         self.code = code
         self.called: set[int] = set()
         self._machine = machine
@@ -81,7 +86,7 @@ class Explorer:
         self._quiet = self._quiet_runs()
 
     def next_events(self, path: Path) -> list[Path]:
-        """The paths from this one, each up to its next event or its end."""
+        """Return the paths from this one, each up to its next event or its end."""
         return self._explore(path, 0)
 
     def take_event(self, path: Path, fetched: Range = ANY) -> Event:
@@ -113,7 +118,10 @@ class Explorer:
     # ---- Paths ----
 
     def _explore(self, start: Path, floor: int) -> list[Path]:
-        """With a `floor`, paths also end where they leave that frame, or finish its turn."""
+        """Follow a path and its forks to their next stops.
+
+        With a `floor`, paths also end where they leave that frame, or finish its iteration.
+        """
         frontier, ends = _Frontier(), _Frontier()
         visits: Counter[object] = Counter()
         covered: dict[object, Path] = {}
@@ -134,6 +142,7 @@ class Explorer:
     def _after_iteration(
         self, path: Path, visits: Counter[object], covered: dict[object, Path]
     ) -> Path | None:
+        """Widen a path that keeps coming back, and return None once it covers nothing new."""
         site = path.site()
         visits[site] += 1
         if visits[site] <= _VISITS_BEFORE_WIDENING:
@@ -195,7 +204,7 @@ class Explorer:
         return mnemonic in self._waits or (self._timed and mnemonic == "row.expose.for")
 
     def _quiet_runs(self) -> list[tuple[int, int] | None]:
-        """For each address, the length and the uses of a run that only takes its time."""
+        """Return, for each address, the length and the uses of a run that only takes its time."""
         runs: list[tuple[int, int] | None] = [None] * (len(self.code.decoded) + 1)
         for address, decoded in reversed(list(enumerate(self.code.decoded))):
             if decoded and decoded.instruction.group == "simd" and decoded.stack_effect() == (0, 0):
@@ -207,7 +216,10 @@ class Explorer:
     # ---- Instructions ----
 
     def _execute(self, decoded: Decoded, path: Path) -> list[Path] | None:
-        """Returns the paths that go on, or None if this one has gone to the next instruction."""
+        """Carry out one instruction.
+
+        Return the paths that go on, or None if this one has gone to the next instruction.
+        """
         instruction = decoded.instruction
         pops, pushes = decoded.stack_effect()
         items = path.pop(pops)
@@ -237,6 +249,7 @@ class Explorer:
         return None
 
     def _moved(self, mnemonic: str, operand: int, items: list[Range], path: Path) -> list[Range]:
+        """Return what an instruction that moves values on the stack or in memory pushes."""
         match mnemonic:
             case "push":
                 return [exactly(operand)]
@@ -268,6 +281,7 @@ class Explorer:
         )
 
     def _on_a_unit(self, mnemonic: str, path: Path, items: list[Range]) -> Range:
+        """Apply an instruction of the ASIP's own unit to a path, and return its range of cycles."""
         machine = self._machine
         if mnemonic in ("row.expose", "row.expose.for"):
             path.light = max(path.light, OPEN if mnemonic == "row.expose" else TIMED)
@@ -290,6 +304,8 @@ class Explorer:
         return results.get(mnemonic, ANY)
 
     def _sent(self, mnemonic: str, items: list[Range]) -> tuple[str, Range]:
+        """Return the kind of event that an output instruction is, and the range of its words or
+        hits."""
         if mnemonic == "out":
             return "send", (1, 1)
         low, high = (min(max(count, 0), self._machine.columns) for count in items[1])
@@ -299,6 +315,7 @@ class Explorer:
         return "send", (ceil_div(low, per_word), ceil_div(high, per_word))
 
     def _transfer(self, decoded: Decoded, path: Path, items: list[Range]) -> list[Path]:
+        """Return the paths that a jump, a call, a return or the start of a loop leads to."""
         instruction, target = decoded.instruction, decoded.target
         mnemonic, frames = instruction.mnemonic, path.frames
 
@@ -354,6 +371,7 @@ class Explorer:
     # ---- Hardware loops ----
 
     def _loop(self, path: Path, end: int, trip_count: Range) -> list[Path]:
+        """Enter a hardware loop, or return the paths out of it if it can be summarised."""
         if end == path.pc:
             return [path]
         if len(path.frames) == self._machine.return_depth:
@@ -365,6 +383,7 @@ class Explorer:
         return [path]
 
     def _end_iteration(self, path: Path) -> list[Path]:
+        """Return the paths from the end of a hardware loop's body: out of it, and round again."""
         *outer, loop = path.frames
         (first, last), (least, most) = loop.iteration, loop.trip_count
         onward = []
@@ -388,7 +407,10 @@ class Explorer:
     def _summarise(
         self, entry: Path, end: int, trip_count: Range, first: int = 0
     ) -> list[Path] | None:
-        """The paths out of a loop, from a turn that stands for all. None: follow it instead."""
+        """Return the paths out of a loop, from one iteration that stands for all.
+
+        Return None if the loop has to be followed instead.
+        """
         can_follow = trip_count[0] == trip_count[1] and self.steps < self._budget
         frames = (*entry.frames, Frame(entry.pc, end, (first, first + trip_count[1] - 1)))
         state = Path(entry.pc, entry.stack[:], frames, entry.memory, entry.light)
@@ -433,7 +455,10 @@ class Explorer:
 
 
 def _with_one_finish(ends: list[Path], code: Code, floor: int) -> list[Path]:
-    """It makes no difference to the others at which instruction an ASIP becomes idle."""
+    """Join the paths that end the run.
+
+    It makes no difference to the others at which instruction an ASIP becomes idle.
+    """
     if floor:
         return ends
     finish, others = None, []

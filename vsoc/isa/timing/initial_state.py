@@ -1,4 +1,4 @@
-"""What a run starts from: the chip's sizes and clocks, and the known words of data memory."""
+"""A run starts from the chip's sizes and clocks, and from the known words of data memory."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from vsoc.support.diagnostics import Error, did_you_mean
 
 
 def job_of(images: Mapping[str, Image], run: NextRun, settings: object) -> Job:
+    """Decode a program, and fill its data memories with the host's words and the settings."""
     machine = run.machine
     if not isinstance(settings, Mapping | None):
         raise Error(f"settings must map names to integers, not be a {type(settings).__name__}")
@@ -38,6 +39,7 @@ def job_of(images: Mapping[str, Image], run: NextRun, settings: object) -> Job:
 def _given_words(
     images: Mapping[str, Image], settings: Mapping[Any, Any]
 ) -> Iterator[tuple[str, int, int]]:
+    """Yield the ASIP, the address and the value of each word that the settings give."""
     for name, value in settings.items():
         if not isinstance(name, str | numbers.Integral):
             raise Error(
@@ -51,7 +53,7 @@ def _given_words(
 
 
 def _addresses_of(setting: str, images: Mapping[str, Image]) -> dict[str, int]:
-    """A constant or an address, in each ASIP that has it, or with `:asip` in that one."""
+    """Return a setting's address in each ASIP that has it, or with `:asip` in that one."""
     name, _, only = setting.partition(":")
     constants = {
         asip: dict(image.symbols.items() - set(image.labels))

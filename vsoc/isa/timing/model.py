@@ -1,4 +1,4 @@
-"""What timing knows of the chip: its sizes, and what each instruction touches and waits for."""
+"""The timing model says what each instruction touches, and what it waits for."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def dividers(machine: Machine) -> tuple[int, int, int]:
 class Uses(IntFlag):
     NOTHING = 0
     STACK = 1
-    """With the data memory, which is reached only through the stack."""
+    """The operand stack, and the data memory, which is reached only through it."""
     PES = 2
     CHARGE = 4
     LATCH = 8
@@ -55,6 +55,7 @@ _USES = {
 
 
 def uses(instruction: Instruction) -> Uses:
+    """Return the parts of the chip that an instruction touches; all of them for an unknown one."""
     mnemonic = instruction.mnemonic
     stack = Uses.STACK if instruction.stack.strip() != "--" else Uses.NOTHING
     if instruction.group == "base" or mnemonic in (*WAITS, "out"):
@@ -67,7 +68,7 @@ def is_event(instruction: Instruction) -> bool:
 
 
 class Event(NamedTuple):
-    """An instruction whose timing depends on the rest of the chip, or that affects it."""
+    """An event is an instruction whose timing depends on the rest of the chip, or that affects it."""
 
     kind: str
     """One of WAITS' kinds; or send, scan, expose or finish."""
@@ -84,7 +85,7 @@ class Event(NamedTuple):
 
 
 def own_cycles(kind: str, amount: Range, machine: Machine) -> Range:
-    """What an event takes if it need not wait."""
+    """Return the range of cycles that an event takes if it need not wait."""
     if kind == "scan":
         return amount[0] + 1, amount[1] + 1
     if kind == "send":
@@ -94,7 +95,7 @@ def own_cycles(kind: str, amount: Range, machine: Machine) -> Range:
 
 
 class Code:
-    """An ASIP's program, decoded."""
+    """This is an ASIP's program, decoded."""
 
     def __init__(self, asip: str, image: Image) -> None:
         self.asip = asip
@@ -108,7 +109,7 @@ class Code:
         self._placed = {at: each for each in image.placed for at in range(each.address, each.end)}
 
     def declared_trip_counts(self) -> dict[int, Range]:
-        """The first loop in each `.attribute turns, (least, most)`, with that range."""
+        """Return the range that each `.attribute turns` gives its first loop, by address."""
         trip_counts: dict[int, Range] = {}
         open_ones: set[object] = set()
         for address, decoded in enumerate(self.decoded):
@@ -124,7 +125,7 @@ class Code:
         return trip_counts
 
     def stands_alone(self, address: int) -> bool:
-        """Whether a word is a node of its own, and not part of a table."""
+        """Return whether a word is a node of its own, and not part of a table."""
         return address in self._placed and len(self._placed[address].words) == 1
 
     def span(self, address: int) -> Span | None:

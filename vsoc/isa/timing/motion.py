@@ -1,4 +1,4 @@
-"""Moves instructions across waits, so that an ASIP works while it would have stood still.
+"""Code motion moves instructions across waits, so that an ASIP works while it would have stalled.
 
 An instruction moves only within a run that control enters at the top, only if nothing outside its
 ASIP can see it, and only past instructions with which it shares nothing. So each ASIP does the same
@@ -29,14 +29,14 @@ _UP, _DOWN = 1, -1
 
 class Moved(NamedTuple):
     images: dict[str, Image]
-    """Those that have changed."""
+    """The images that have changed."""
     notes: tuple[Diagnostic, ...]
     """What was done, or why nothing was."""
 
 
 @dataclass
 class _Order:
-    """An ASIP's code while it is rearranged. Instructions go by their first addresses."""
+    """This is an ASIP's code while it is rearranged. Instructions go by their first addresses."""
 
     code: Code
     fixed: set[int]
@@ -49,7 +49,8 @@ class _Order:
         return decoded.instruction if decoded and self.code.stands_alone(position) else None
 
     def movable(self, wait: int, direction: int) -> list[int]:
-        """The positions, nearest first, of what can go up or down past the wait at a position."""
+        """Return the positions, nearest first, of what can go up or down past the wait at a
+        position."""
         crossed = self.instruction(wait)
         if crossed is None:
             return []
@@ -74,6 +75,7 @@ class _Order:
         return found
 
     def move(self, wait: int, direction: int, positions: list[int]) -> None:
+        """Move the instructions at these positions past the wait, keeping their order."""
         self.shifts[self.addresses[wait]] += direction * len(positions)
         run = range(wait, positions[-1] + direction, direction)
         rest = (position for position in run if position not in positions)
@@ -89,6 +91,7 @@ class _Order:
 
 
 def move_code(job: Job) -> Moved:
+    """Return the images with code moved, if that is safe and shortens the frame."""
     try:
         graphs = wait_graphs(job, trust=False)
     except CannotFollow as failure:
@@ -135,7 +138,7 @@ def _is_shorter(new: Bounds, old: Bounds) -> bool:
 
 
 class _Search:
-    """Takes each move that helps, until none does."""
+    """The search takes each move that helps, until none does."""
 
     def __init__(self, job: Job, traces: Traces, orders: dict[int, _Order]) -> None:
         self.job, self.traces, self.orders = job, traces, orders
@@ -143,6 +146,7 @@ class _Search:
         self.best = self.length()
 
     def length(self) -> Bounds:
+        """Return the bounds of the frame's length with the present moves."""
         job = self.job
         shifts = [self.orders[asip].shifts if asip in self.orders else {} for asip in range(3)]
         ends = [
@@ -171,7 +175,10 @@ class _Search:
             iteration += 1
 
     def improve(self, order: _Order, site: int, direction: int) -> bool:
-        """Moving all that can move may make a peer wait instead, so fewer are tried as well."""
+        """Make the best move across one wait, and return whether there was one.
+
+        Moving all that can move may make a peer wait instead, so fewer are tried as well.
+        """
         wait = order.addresses.index(site)
         positions = order.movable(wait, direction)
         best_count, count = 0, len(positions)

@@ -1,4 +1,4 @@
-"""The state of an ASIP along one path, or along several that have met."""
+"""A path is the state of an ASIP along one way through its code, or along several that have met."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ DARK, TIMED, OPEN = range(3)
 
 
 class Frame(NamedTuple):
-    """An entry of the return stack."""
+    """A frame is an entry of the return stack."""
 
     resume: int
     end: int = CALL
@@ -55,21 +55,21 @@ class Path:
                 del self.memory[first]
 
     def join_key(self) -> tuple[int, ...]:
-        """Paths at one place can be joined. Places sort in the order in which code runs."""
+        """Return a key that is equal for paths that can be joined, and sorts as the code runs."""
         outer = (
             part for frame in self.frames for part in (frame.resume - 1, frame.iteration[0], 0)
         )
         return *outer, self.pc, -1, len(self.stack)
 
     def site(self) -> tuple[object, ...]:
-        """Its place in any turn of its loops."""
+        """Return where the path is, in whichever iteration of its loops."""
         return *(frame.resume for frame in self.frames), self.pc, len(self.stack)
 
     def values(self) -> object:
         return self.stack, self.frames, self.memory, self.light
 
     def joined(self, other: Path, combine: Callable[[Range, Range], Range] = hull) -> Path:
-        """Covers both. They have the same frames, but for their turns."""
+        """Return a path that covers both. Their frames must differ only in the iterations."""
         return Path(
             self.pc,
             list(map(combine, self.stack, other.stack))
@@ -96,11 +96,11 @@ class Path:
         )
 
     def widened(self, other: Path) -> Path:
-        """Covers both, and can be widened only a few times."""
+        """Return a path that covers both, and that can be widened only a few more times."""
         return self.joined(other, widened)
 
     def pop(self, count: int) -> list[Range]:
-        """The deepest first. What lies under the known stack, the host has put there."""
+        """Pop items, and return them deepest first. Those under the known stack have any value."""
         stack = self.stack
         if count > len(stack):
             stack[:0] = [ANY] * (count - len(stack))

@@ -1,4 +1,4 @@
-"""The ASIPs' 16-bit arithmetic on ranges. A known value is a range of one."""
+"""This is the ASIPs' 16-bit arithmetic on ranges. A known value is a range of one."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def hull(a: Range, b: Range) -> Range:
 
 
 def widened(old: Range, new: Range) -> Range:
-    """A bound that moves goes to its limit, so that it cannot move for ever."""
+    """Return the old range with each bound that has moved at its limit, so that loops converge."""
     return old[0] if old[0] <= new[0] else ANY[0], old[1] if new[1] <= old[1] else ANY[1]
 
 
@@ -32,6 +32,7 @@ def unsigned(a: Range) -> Range:
 
 
 def _wrapped(low: int, high: int) -> Range:
+    """Return exact bounds as 16-bit ones, or ANY if they wrap to different sides."""
     return (signed(low), signed(high)) if signed(high) - signed(low) == high - low else ANY
 
 

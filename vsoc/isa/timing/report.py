@@ -1,4 +1,4 @@
-"""A frame's timing, as the user sees it."""
+"""The report gives a frame's timing as the user sees it."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from vsoc.support.diagnostics import Diagnostic, Error
 
 
 class Bounds(NamedTuple):
-    """In master cycles. `high` is None where there is no upper bound."""
+    """These are bounds in master cycles. `high` is None where there is no upper bound."""
 
     low: int
     """No run takes fewer."""
@@ -33,10 +33,10 @@ class Bounds(NamedTuple):
 
 @dataclass(frozen=True)
 class Stretch:
-    """An ASIP's work from one wait up to and with the next."""
+    """A stretch is an ASIP's work from one wait up to and including the next."""
 
     asip: str
-    """Its name."""
+    """The ASIP's name."""
     start: int | None
     """The address of the wait before it, or None where the ASIP starts."""
     end: int
@@ -61,7 +61,7 @@ class Timing:
     critical: dict[str, int]
     """The master cycles of that chain, by ASIP and "pardout", which counts for `readout`."""
     stalls: dict[str, int] | None
-    """As in `chip.stats`. None if the order of the waits is not known."""
+    """Each ASIP's stalls, as in `chip.stats`. None if the order of the waits is not known."""
     stretches: tuple[Stretch, ...]
     """Each ASIP's work from one wait to the next."""
     _lines: tuple[str, ...] = ()
@@ -74,6 +74,7 @@ class Timing:
 
 
 def analyse(job: Job) -> Timing:
+    """Work out the timing of a run, or estimate it if the order of its events is not known."""
     traces = trace(job)
     if traces.uncertainty:
         timing = _estimate(job, traces)
@@ -93,7 +94,7 @@ def analyse(job: Job) -> Timing:
 
 
 def schedules(job: Job, traces: Traces) -> tuple[Schedule, Schedule]:
-    """The earliest and the latest. Raises vsoc.Error for a deadlock."""
+    """Return the earliest schedule and the latest. Raises vsoc.Error for a deadlock."""
     earliest = schedule(traces.events, job.entries, job.machine, latest=False)
     if earliest.stuck:
         notes = [
@@ -118,6 +119,7 @@ def is_exact(traces: Traces) -> bool:
 
 
 def _bottleneck(shares: tuple[int, ...]) -> tuple[str | None, dict[str, int]]:
+    """Return the ASIP with the largest share of the critical path, and all the shares."""
     by_asip = [*shares[: PARDOUT - 1], shares[PARDOUT - 1] + shares[PARDOUT]]
     name = ASIPS[by_asip.index(max(by_asip))] if max(by_asip) > 0 else None
     return name, dict(zip((*ASIPS, "pardout"), shares, strict=True))
@@ -128,6 +130,7 @@ def _bounds(low: int, high: float, divider: int) -> Bounds:
 
 
 def _stretches(job: Job, traces: Traces, latest: Schedule) -> Iterator[Stretch]:
+    """Yield each ASIP's stretches, with all passes over the same one added together."""
     for asip, events in enumerate(traces.events):
         rows: dict[tuple[int, int], tuple[int, float, int, int]] = {}
         origin, low, high, waited = START, 0, 0.0, 0
@@ -149,7 +152,7 @@ def _stretches(job: Job, traces: Traces, latest: Schedule) -> Iterator[Stretch]:
 
 
 def _estimate(job: Job, traces: Traces) -> Timing:
-    """Without an order of events there is a lower bound, and the pace while the loops go on."""
+    """Return a lower bound, and the bottleneck while the loops go on, for uncertain events."""
 
     def up_to(counts: list[int], *, latest: bool) -> tuple[int, tuple[int, ...]]:
         events = [each[:count] for each, count in zip(traces.events, counts, strict=True)]
@@ -183,6 +186,8 @@ def _estimate(job: Job, traces: Traces) -> Timing:
 
 
 def _describe(timing: Timing, job: Job, uncertainty: Diagnostic | None) -> Iterator[str]:
+    """Yield the lines of the printed report."""
+
     def wait(asip: str, address: int | None) -> str:
         if address is None:
             return "start"

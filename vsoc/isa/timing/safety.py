@@ -1,4 +1,4 @@
-"""Proves that what a program sends does not depend on when its ASIPs reach their waits.
+"""This module proves that what a program sends does not depend on when its ASIPs reach their waits.
 
 Timing can reach the output in three ways: through the light that rows gather, through the order in
 which two ASIPs use the charge or the latch, and through the GPIO pins. The proof rules out each,
@@ -35,7 +35,7 @@ class _State(NamedTuple):
 
 
 def timing_dependence(job: Job, graphs: Mapping[int, WaitGraph]) -> Diagnostic | None:
-    """Why the output may depend on timing, or None if it cannot."""
+    """Return why the output may depend on timing, or None if it cannot."""
     for asip, graph in graphs.items():
         for edge in (edge for edges in graph.edges.values() for edge in edges):
             span = job.codes[asip].span(edge.event.site)
@@ -77,6 +77,7 @@ def _race(job: Job, graphs: Mapping[int, WaitGraph]) -> Diagnostic | None:
 
 
 def _steps(state: _State, ahead: Mapping[int, list[Edge]]) -> Iterator[_State]:
+    """Yield each state that one more wait, or one barrier, can lead to."""
     barriers: dict[int, dict[int, set[Node]]] = {}
     for asip, edges in ahead.items():
         for _, event, to, *_ in edges:

@@ -1,4 +1,4 @@
-"""Puts the events of the three ASIPs on the master clock, by the chip's rules for waiting.
+"""The scheduler puts the three ASIPs' events on the master clock, by the chip's rules for waiting.
 
 No event comes earlier because another comes later. So the earliest schedule, with every count at
 its lower bound, and the latest one enclose every run.
@@ -18,7 +18,7 @@ from vsoc.support.arithmetic import ceil_div
 _EXPOSURE_STEP = 16
 _WORDS_PER_EDGE = 2
 Shares = tuple[int, ...]
-"""Of the chain of events that leads to a moment: the cycles of each ASIP, and then of PARDOUT."""
+"""The cycles of each ASIP, and then of PARDOUT, in the chain of events that leads to a moment."""
 Moment = tuple[int, Shares]
 _TIME_ZERO: Moment = 0, (0, 0, 0, 0)
 PARDOUT = 3
@@ -29,12 +29,15 @@ def _edge_from(tick: int, divider: int) -> int:
 
 
 def _later(moment: Moment, tick: int, owner: int) -> Moment:
+    """Return a later moment, whose added cycles count for `owner`."""
     shares = list(moment[1])
     shares[owner] += tick - moment[0]
     return tick, tuple(shares)
 
 
 class _Fifo:
+    """This models how full PARDOUT's FIFO is, over time."""
+
     def __init__(self, machine: Machine) -> None:
         self.level = 0
         self._edges = 0  # of the port's clock, that have let words out
@@ -48,13 +51,17 @@ class _Fifo:
         self._edges = edges
 
     def drained_to(self, level: int) -> int:
+        """Return the first tick at which at most `level` words are left."""
         if self.level <= level:
             return 0
         edges = ceil_div(self.level - level, _WORDS_PER_EDGE)
         return (self._edges + edges - 1) * self._machine.pardout_divider + 1
 
     def send(self, tick: int, words: int, *, scan: bool) -> tuple[int, int]:
-        """The tick of the last beat, and the stall. Rows are alike, so the answers are kept."""
+        """Return the tick of a burst's last beat, and its stall.
+
+        Rows are alike, so answers are kept.
+        """
         self.advance(tick)
         key = self.level, tick % self._period, words, scan
         if key not in self._bursts:
@@ -88,12 +95,12 @@ class _Fifo:
 @dataclass
 class Schedule:
     end: Moment = _TIME_ZERO
-    """If some ASIP is stuck, the latest moment that any has reached."""
+    """The end of the run or, if some ASIP is stuck, the latest moment that any has reached."""
     is_bounded: bool = True
-    """If not, an unbounded time stands in it with its lower bound."""
+    """Whether all times have upper bounds. One that has none counts with its lower bound."""
     stuck: dict[int, Event] = field(default_factory=dict)
     waited: Counter[tuple[int, int]] = field(default_factory=Counter)
-    """By ASIP and the index of its event."""
+    """The cycles waited, by the ASIP and the index of its event."""
 
 
 def schedule(
@@ -104,7 +111,10 @@ def schedule(
     latest: bool,
     shifts: Sequence[Mapping[int, int]] = ({}, {}, {}),
 ) -> Schedule:
-    """`shifts` has, by ASIP and site, the cycles of work that are moved from after it to before."""
+    """Return the earliest or the latest schedule of the events.
+
+    `shifts` has, by ASIP and site, the cycles of work that are moved from after it to before.
+    """
     return _Scheduler(events, running, machine, latest, shifts).run()
 
 
@@ -204,6 +214,7 @@ class _Scheduler:
         return True
 
     def meet(self, members: int) -> bool:
+        """Complete a barrier if all its members have arrived, and return whether they have."""
         arrivals = {}
         for asip, arrival in enumerate(self.arrivals):
             if members >> asip & 1:
@@ -219,6 +230,7 @@ class _Scheduler:
         return True
 
     def hand_over(self, asip: int, event: Event, arrival: Moment) -> bool:
+        """Complete a post, a fetch or a start if its peer allows it, and return whether it does."""
         peer, mine = event.peer, self.passed[event.kind, asip, event.peer]
         if event.kind == "start":
             if self.arrivals[peer] or (self.done[peer] and not self.has_finished(peer)):

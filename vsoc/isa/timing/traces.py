@@ -1,4 +1,4 @@
-"""The events of a frame: in order, as far as that is certain, or as a graph of all orders."""
+"""A frame's events are found in order, as far as that is certain, or as a graph of all orders."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ START = -1
 
 @dataclass(frozen=True)
 class Job:
-    """A program on a chip. ASIPs go by their index."""
+    """A job is a program on a chip. ASIPs go by their index."""
 
     codes: Mapping[int, Code]
     entries: Mapping[int, int]
@@ -44,12 +44,16 @@ class Traces:
 
 
 def trace(job: Job) -> Traces:
+    """Return each ASIP's events in order."""
     return _Tracer(job).run()
 
 
 class _Tracer:
-    """Mailboxes are queues with one writer and one reader, so the values that pass do not depend on
-    timing, and the ASIPs can be followed in any order."""
+    """The tracer follows the ASIPs in turn, each until it needs a word from another.
+
+    Mailboxes are queues with one writer and one reader, so the values that pass do not depend on
+    timing, and the ASIPs can be followed in any order.
+    """
 
     def __init__(self, job: Job) -> None:
         self.job = job
@@ -130,6 +134,7 @@ class _Tracer:
         return True
 
     def next_event(self, asip: int) -> Path:
+        """Return the path to an ASIP's next event. If there are several, guess one."""
         code, span = self.job.codes[asip], self.job.codes[asip].span(self.paths[asip].pc)
         paths = self.explorers[asip].next_events(self.paths[asip])
         if not paths:
@@ -165,7 +170,7 @@ ROOT: Node = ()
 
 
 class Edge(NamedTuple):
-    """From one wait to the next."""
+    """An edge is a way from one wait to the next."""
 
     origin: int
     event: Event
@@ -176,14 +181,14 @@ class Edge(NamedTuple):
 
 @dataclass
 class WaitGraph:
-    """Every way from wait to wait of one ASIP, whatever the data."""
+    """A wait graph has every way from wait to wait of one ASIP, whatever the data."""
 
     edges: dict[Node, list[Edge]] = field(default_factory=lambda: defaultdict(list))
     called: set[int] = field(default_factory=set)
 
 
 def shortest_run(job: Job, asip: int) -> int:
-    """The fewest cycles before an ASIP's last instruction, if it never had to wait."""
+    """Return the fewest cycles before an ASIP's last instruction, if it never had to wait."""
     code = job.codes[asip]
     explorer = Explorer(code, job.machine, code.declared_trip_counts(), _SURVEY_STEPS, "at the end")
     try:
@@ -194,7 +199,10 @@ def shortest_run(job: Job, asip: int) -> int:
 
 
 def wait_graphs(job: Job, *, trust: bool) -> dict[int, WaitGraph]:
-    """Without `trust`, it holds for all settings and whatever `trip_count` promise. Raises Lost."""
+    """Return the wait graph of each ASIP, or raise CannotFollow.
+
+    Without `trust`, it holds for all settings and whatever the attribute `turns` says.
+    """
     graphs = {asip: WaitGraph() for asip in job.codes}
     explorers = {
         asip: Explorer(
