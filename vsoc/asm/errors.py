@@ -30,7 +30,7 @@ class Errors:
     def add(self, problem: Diagnostic) -> None:
         self.found[problem] = None
         self._count += 1
-        # One wrong line in a repeated block is one error, but is not worth a million turns.
+        # One wrong line in a repeated block is one error, but is not worth a million tries.
         if len(self.found) >= MAX_ERRORS or self._count >= 500 * MAX_ERRORS:
             raise GiveUp
 

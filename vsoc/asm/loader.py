@@ -1,4 +1,4 @@
-"""The loader reads the program, its includes and its libraries into namespaces, section by section."""
+"""The loader reads a program, its includes and libraries into namespaces, section by section."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _MAX_OPEN_FILES = 32
 
 
 class Loader:
-    """A loader keeps track of the files that are open, and of the sections still to be assembled."""
+    """A loader keeps track of the files that are open, and of the sections that wait."""
 
     def __init__(
         self, expander: Expander, options: Options, namespace: Callable[[str, Span], Namespace]

@@ -65,7 +65,7 @@ class DebugSession:
         )
 
     def after_restoring(self) -> None:
-        """Keep each ASIP from stopping again at the instruction that it is at, or about to begin."""
+        """Keep each ASIP from stopping again at the instruction that it is in or before."""
         self._passed = dict.fromkeys(ASIPS, -1)
         with self._armed(None, ()):
             for index, asip in enumerate(ASIPS):
@@ -75,10 +75,7 @@ class DebugSession:
 
     @contextmanager
     def moving(self) -> Iterator[None]:
-        """Lock the chip for a block that moves it on.
-
-        Raises DebugError if the host code has ended.
-        """
+        """Lock the chip to move it on. Raises DebugError if the host code has ended."""
         with self.watch.lock:
             self.watch.simulator.require_not_sampling()
             try:

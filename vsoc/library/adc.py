@@ -50,7 +50,7 @@ class Adc(Element):
         return Traits(self.convert, self._program, slot="ADC", adapt=self._beside)
 
     def _beside(self, others: list[Element]) -> Adc:
-        """Return the ADC with the pulse unit of the analog kernel in the slots, unless it has one."""
+        """Return the ADC with the pulse unit of the slots' analog kernel, unless it has one."""
         units = {unit for each in others if (unit := traits_of(each).pulse_unit)}
         if self.unit is None and len(units) > 1:
             raise Error(

@@ -1,4 +1,4 @@
-"""An analog kernel convolves the columns before the ADC, with a pulse as wide as each row's weight."""
+"""An analog kernel convolves columns before the ADC: each row's pulse is as wide as its weight."""
 
 from __future__ import annotations
 

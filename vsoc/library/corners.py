@@ -53,7 +53,7 @@ class Corners(Element):
 
 @simd.macro()
 def _around(v: Any, threshold: Any) -> tuple[Any, Any, Any]:
-    """Return a bit for each brighter and each darker pixel of the circle, and the distances' sum."""
+    """Return a bit for each brighter and each darker pixel around, and the distances' sum."""
     held = emitter("corners").capture
     rows = {0: v}
     for y in 1, 2, 3:

@@ -193,7 +193,7 @@ class Linear(Element):
         return f"<Linear: weights {self.weights.tolist()} >> {self.shift}, error {self.error:.2g}>"
 
     def _fits(self, shift: int) -> bool:
-        """Return whether the sums fit 16 bits with this shift, for values with a sign and without."""
+        """Return whether the sums fit 16 bits with this shift, for signed and unsigned values."""
         weights, top = rounded(self.kernel * 2**shift), 1 << self.bits
         gains = weights[weights > 0].sum(), -weights[weights < 0].sum()
         return bool(max(max(gains) * (top - 1), sum(gains) * top // 2) + 2**shift // 2 <= I16.high)

@@ -87,7 +87,7 @@ class Geometry:
         return self.region.height // self.bin_rows, self.region.width // self.bin_columns
 
     def in_matrix(self, columns: Any, rows: Any) -> tuple[Any, Any]:
-        """Return the column and the row of the matrix at which the bins with these numbers start."""
+        """Return the matrix's column and row at which the bins with these numbers start."""
         return self.region.x + columns * self.bin_columns, self.region.y + rows * self.bin_rows
 
     def settings(self) -> Settings:

@@ -155,7 +155,7 @@ class Imager(RowPipeline, BaseSkeleton):
         return " ".join(map(str, (type(self).__name__, now.cycles, *settings.values())))
 
     def _wait_until_due(self, now: int) -> float:
-        """Wait as long as the frame rate requires, and return the cycle at which the frame is due."""
+        """Wait as long as the frame rate requires, and return the cycle at which it is due."""
         last = runtime_of(self.chip).last_frame.start
         start = float(now if last is None else max(now, last + (self._period or 0)))
         if pause := round(start - now):

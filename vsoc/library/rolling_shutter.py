@@ -160,7 +160,7 @@ class RollingShutter(Imager):
         return ceil_div(reach, geometry_of(self).bin_rows)
 
     def _step_times(self) -> _StepTimes:
-        """Return the times of a step, which are measured again if the program or its data changes."""
+        """Return the times of a step, measured again if the program or its data changes."""
         parameters = {**setup_of(self).chosen(), **geometry_of(self).settings()}
         memory = loaded_translation(self).memory
         written = {

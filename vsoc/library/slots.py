@@ -1,4 +1,4 @@
-"""This module turns what fills a skeleton's slots into code that the skeleton can call on the chip."""
+"""What fills a skeleton's slots becomes code that the skeleton can call on the chip."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The reason why a chip stopped is read from its status registers, and told in the program's lines."""
+"""The reason why a chip stopped is read from its registers, and told in the program's lines."""
 
 from __future__ import annotations
 

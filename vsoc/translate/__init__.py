@@ -1,4 +1,5 @@
-"""Python functions to assembler, from their bytecode.
+"""The translator turns Python functions into assembler, from their bytecode.
 
-After the section "Python integration" of Reichel et al. (2016). docs/translator.md has the steps.
+It follows the section "Python integration" of Reichel et al. (2016). docs/translator.md has the
+steps.
 """

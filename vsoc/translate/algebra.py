@@ -1,4 +1,4 @@
-"""Typed expressions, simplified as they are built.
+"""Typed expressions are simplified as they are built.
 
 Each one knows bounds on its value. They decide comparisons and index checks, and tell the PE code
 which bytes it need not compute. No law here drops an operand that might trap.
@@ -25,7 +25,7 @@ _LAST_POSITION = 16383  # of a row or column
 
 
 def _count(number: int) -> int:
-    """A negative shift count acts as a very large one."""
+    """Return a shift count limited to _FAR. A negative count acts as a very large one."""
     return number if 0 <= number < _FAR else _FAR
 
 
@@ -42,6 +42,7 @@ _EXACT: dict[str, Callable[..., int]] = {
 def make(
     name: str | Type, kind: Type, *operands: Expr | int, span: Span, subject: Any = None
 ) -> Expr:
+    """Return a typed operation with its bounds, folded or simplified where a law applies."""
     exprs = tuple(Const(each, span=span) if isinstance(each, int) else each for each in operands)
     if len(exprs) == 2 and isinstance(exprs[0], Const) and not isinstance(exprs[1], Const):
         if name in _COMMUTES:
@@ -64,6 +65,7 @@ def convert(expr: Expr, kind: Type) -> Expr:
 
 
 def rebuilt(node: Apply, operands: tuple[Expr, ...]) -> Expr:
+    """Return an operation with other operands, simplified again."""
     if all(map(operator.is_, operands, node.operands)):
         return node
     return make(node.operator, node.type, *operands, span=node.span, subject=node.subject)
@@ -94,6 +96,7 @@ def constant_of(expr: Expr) -> int | None:
 def _bounds(
     name: str | Type, kind: Type, operands: tuple[Expr, ...], subject: Any
 ) -> Bounds | None:
+    """Return the bounds of an operation's exact result, or None if nothing is known."""
     each = [operand.bounds for operand in operands]
     if isinstance(name, Type) or name in ir.NEIGHBOURS:
         return each[0]
@@ -121,7 +124,7 @@ def _bounds(
 
 
 def _corners(name: str, *each: Bounds) -> Bounds:
-    """For an operation that is monotonic in each operand."""
+    """Return the bounds of an operation that is monotonic in each operand."""
     values = [int(_EXACT[name](*corner)) for corner in itertools.product(*each)]
     return min(values), max(values)
 
@@ -271,7 +274,7 @@ _LAWS_OF_TWO = (
 
 
 class IntBuilder:
-    """Shorthand for building arithmetic on ASIP integers."""
+    """Calling this builds an operation on ASIP integers, at one span."""
 
     def __init__(self, span: Span) -> None:
         self.span = span

@@ -1,4 +1,4 @@
-"""From Python functions to IR with types: all that decides what a program means.
+"""The analysis turns Python functions into typed IR, and so decides what a program means.
 
 A helper that takes or gives anything but ASIP integers, or that refers to neighbours or rows, is
 inlined before types are inferred. So it works for values of any type, as it would in Python.
@@ -35,7 +35,10 @@ _MAX_INLINING_ROUNDS = 200
 
 
 class Analysis:
-    """Of one program. Each function's bytecode is read, and its macros run, only once."""
+    """An analysis serves one program.
+
+    Each function's bytecode is read, and its macros run, once.
+    """
 
     def __init__(self, matrix: MatrixInfo) -> None:
         self.symbols = Symbols(self._build, matrix)
@@ -53,6 +56,7 @@ class Analysis:
     # ---- As the bytecode has it ----
 
     def _build(self, entry: Entry) -> ir.Function | None:
+        """Return a function's untyped IR, or None while that is being built."""
         if entry not in self._built and entry not in self._under_way:
             if len(self._under_way) == _MAX_CALL_DEPTH:
                 raise TranslationError(
@@ -72,7 +76,7 @@ class Analysis:
         return function
 
     def reached(self, entries: Iterable[Entry]) -> list[Entry]:
-        """Them, and all that they call."""
+        """Return the entries, and all functions that they call."""
         return flow.closure(entries, lambda caller: (a.callee for a in self.built(caller).calls()))
 
     def is_recursive(self, entry: Entry) -> bool:
@@ -86,7 +90,7 @@ class Analysis:
         ]
 
     def memory_of(self, entry: Entry) -> set[object]:
-        """The places, besides shared variables, that a call may use and that can change."""
+        """Return the mutable memory and registers that a call may use, besides variables."""
         resources: set[object] = set()
         for function in (self._with_shared(self.built(each)) for each in self.reached([entry])):
             resources.update(a.subject for a in function.operations("load") if a.reads_memory)
@@ -94,7 +98,7 @@ class Analysis:
         return resources
 
     def shared_by(self, entry: Entry) -> tuple[ir.Var, ...]:
-        """The shared PE variables that a call may use."""
+        """Return the shared PE variables that a call may use."""
         found: dict[str, ir.Var] = {}
         for function in map(self.built, self.reached([entry]) if entry.asip == "simd" else ()):
             found |= {n: each for n, each in edit.variables(function).items() if ir.is_shared(n)}
@@ -110,6 +114,7 @@ class Analysis:
         return not asm.registers.isdisjoint(range(self.pixel.bytes))
 
     def _with_shared(self, function: ir.Function) -> ir.Function:
+        """Mark each call and each inline text with the shared PE variables that it may use."""
         if function.source.asip != "simd":
             return function
         of_callee = {each: self.shared_by(each) for each in {a.callee for a in function.calls()}}
@@ -164,6 +169,8 @@ class Analysis:
             raise too_long("its helpers inlined", entry.span)
 
     def _helpers(self, inference: Inference) -> dict[tuple[int, int], ir.Function]:
+        """Return the bodies to inline, by the block's number and the call's position among its
+        calls."""
         bodies = {}
         for number, block in inference.function.blocks.items():
             calls = (each for each in block.statements if isinstance(each, ir.Call))
@@ -176,7 +183,7 @@ class Analysis:
         return bodies
 
     def _is_helper(self, entry: Entry) -> bool:
-        """Whatever its arguments are."""
+        """Return whether a function must be inlined, whatever its arguments are."""
         if entry in self._resolving:
             return False
         function, inference = self._resolve(entry)
@@ -189,7 +196,8 @@ class Analysis:
         return any(function.operations("y", "y?", *ir.NEIGHBOURS))
 
     def result_type(self, entry: Entry) -> Type | None:
-        """Of a function without parameters. None unless it returns one value."""
+        """Return the type that a function without parameters returns, or None unless that is one
+        value."""
         inference = self._resolve(entry)[1]
         exits = (block.exit for block in inference.function.blocks.values())
         results = [end.operands for end in exits if end.operands and not end.targets]
@@ -199,7 +207,7 @@ class Analysis:
     # ---- With types ----
 
     def typed(self, entry: Entry, outputs: tuple[ir.Var, ...]) -> ir.Function:
-        """Loops over rows are still as they were written."""
+        """Return a function with types, and with its loops over rows still as they were written."""
         function, inference = self._resolve(entry)
         for call in function.calls():
             if self._is_helper(call.callee) or len(call.results) > 1:

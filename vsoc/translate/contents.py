@@ -1,4 +1,4 @@
-"""One chip's values of the variables, arrays and parameters that storage.py describes."""
+"""Each chip has its own values for the variables, arrays and parameters of storage.py."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _Values = tuple[int, ...]
 
 
 class Contents:
-    """They are kept on the host between runs, so they outlast a change of program."""
+    """The values are kept on the host between runs, so they outlast a change of program."""
 
     def __init__(self) -> None:
         self._at_start: WeakKeyDictionary[Storage, _Values] = WeakKeyDictionary()
@@ -30,6 +30,7 @@ class Contents:
         return spec_of(storage).to_words(self._at_start.get(storage, spec_of(storage).initial))
 
     def note_end(self, storage: Storage, words: Iterable[int]) -> None:
+        """Keep the words that a run has left, and start the next run with them if `keep` is set."""
         self._at_end[storage] = spec_of(storage).from_words(list(words))
         if spec_of(storage).keep:
             self._at_start[storage] = self._at_end[storage]
@@ -41,6 +42,7 @@ class Contents:
         return np.array(values, f"i{spec_of(storage).type.bytes}") if is_array else values[0]
 
     def write(self, declaration: object, value: Any) -> None:
+        """Set the values for the next run. A single value fills a whole array."""
         storage = _checked(declaration, "write")
         count = len(spec_of(storage).initial)
         is_several = isinstance(storage, Array) and isinstance(value, Iterable)

@@ -1,4 +1,4 @@
-"""How Python names such as `pe.left` and `readout.send` reach the function being translated.
+"""Names such as `pe.left` and `readout.send` reach the function being translated through a context.
 
 They are ordinary host functions that add to it. So they work alike in assigned functions, where the
 translator calls them, and in macros.
@@ -18,7 +18,7 @@ _PRIMITIVE_MARK = "_vsoc_primitive"
 
 
 class MatrixInfo(NamedTuple):
-    """The matrix that a program is translated for."""
+    """This describes the matrix that a program is translated for."""
 
     rows: int
     negates_pulses: bool = False
@@ -26,26 +26,26 @@ class MatrixInfo(NamedTuple):
 
 
 class Emitter(Protocol):
-    """Takes host integers and handles of run-time values, and gives handles."""
+    """An emitter takes host integers and handles of run-time values, and gives handles."""
 
     asip: str
     matrix: MatrixInfo
 
     def apply(self, operator: Any, *operands: Any) -> Any:
-        """An expression."""
+        """Return the result of an operator, which has no effects."""
 
     def capture(self, value: Any) -> Any:
-        """The value as it is now, whatever is assigned later."""
+        """Return the value as it is now, whatever is assigned later."""
 
     def intrinsic(
         self, name: str, *operands: Any, subject: Any = None, result: bool = False
     ) -> Any:
-        """One of ir.Intrinsic's statements."""
+        """Add one of the statements of ir.Intrinsic."""
 
     def inline(self, text: str, operands: tuple[Any, ...], result: bool) -> Any: ...
 
     def read(self, declaration: Any, index: Any = 0) -> Any:
-        """`declaration` is a storage.Storage, a storage.ColumnVariable, or None for pe.pixel."""
+        """Read a storage.Storage, a storage.ColumnVariable, or for None pe.pixel."""
 
     def write(self, declaration: Any, value: Any, index: Any = 0) -> None: ...
 
@@ -54,7 +54,7 @@ current: ContextVar[Emitter] = ContextVar("emitter")
 
 
 def emitter(name: str, asip: str | None = None, *, hint: str | None = None) -> Emitter:
-    """For the use of `name`, which exists only on that ASIP if one is given."""
+    """Return the current emitter for a use of `name`, which may exist only on `asip`."""
     found = current.get(None)
     if found is None:
         raise TranslationError(

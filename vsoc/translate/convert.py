@@ -1,4 +1,4 @@
-"""The driver: translates the entries and all that they reach, into one assembler text."""
+"""The driver translates the entries and all that they reach into one assembler text."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def translate(
     analysis: Analysis | None = None,
     has_records: bool = False,
 ) -> Translation:
-    """Each entry becomes the section `main` of its ASIP.
+    """Translate the entries, each of which becomes the section `main` of its ASIP.
 
     A skeleton passes the analysis with which it has looked at its slots, and says whether its
     readout and its host know the records of records.py.
@@ -77,7 +77,7 @@ def require_assigned(function: object) -> Entry:
 
 
 def bind_arguments(function: object, arguments: Sequence[object]) -> tuple[Entry, list[int]]:
-    """What the host translates to call a function, and the values that it pushes."""
+    """Return the entry that the host translates to call a function, and the values to push."""
     entry = require_assigned(function)
     given = [Host(each, entry.span) for each in arguments]
     for argument in given:
@@ -95,7 +95,7 @@ def _identifier(name: str) -> str:
 
 
 class _Program:
-    """Also the ProgramSymbols of back/lower.py."""
+    """This is a whole program in translation, and the ProgramSymbols of back/lower.py."""
 
     def __init__(
         self, mains: Mapping[str, Entry], config: ChipConfig, analysis: Analysis, has_records: bool
@@ -122,7 +122,7 @@ class _Program:
         self.memory: dict[str, DataMemory] = {}
 
     def add_function(self, entry: Entry) -> Iterator[Entry]:
-        """Returns those that it calls."""
+        """Add a function's typed IR, and return the functions that it calls."""
         self.typed[entry] = self.typed_function(entry)
         return (call.callee for call in self.typed[entry].calls())
 
@@ -142,6 +142,10 @@ class _Program:
             )
 
     def typed_function(self, entry: Entry) -> ir.Function:
+        """Return a function's typed IR.
+
+        The entry of simd also gives each pe.var its first value.
+        """
         function = self.analysis.typed(entry, self.analysis.shared_by(entry))
         variables = self.analysis.symbols.column_variables
         is_main = entry == self.mains.get("simd")
@@ -161,7 +165,11 @@ class _Program:
     # ---- ProgramSymbols ----
 
     def label_of(self, entry: Entry) -> str:
-        """Names that start with an underscore, or as the library's do, are kept for those."""
+        """Return a function's unique label.
+
+        Names that start with an underscore are kept for our own labels, and those with `int_` for
+        the library's.
+        """
         if entry not in self.labels:
             stem = _identifier(entry.name)
             if not stem.isidentifier() or stem.startswith("int_"):
@@ -188,6 +196,7 @@ class _Program:
         )
 
     def text(self, asip: str, efforts: Sequence[Effort]) -> Iterator[str]:
+        """Yield one ASIP's text: its import, its data, and a section for each function."""
         sections = self.fitting(asip, efforts)
         self.memory[asip].check_fits(next(iter(sections)).span)
         self.memory[asip].check_is_free(self.analysis.symbols.inline_stores[asip])
@@ -200,6 +209,7 @@ class _Program:
         yield ""
 
     def fitting(self, asip: str, efforts: Sequence[Effort]) -> dict[Entry, list[Instruction]]:
+        """Compile one ASIP's functions with the first effort whose registers and words fit."""
         own = {entry: each for entry, each in self.typed.items() if entry.asip == asip}
         has_pipeline = any(any(function.operations(*ir.VERTICAL)) for function in own.values())
         for effort in efforts:
@@ -227,6 +237,7 @@ def _words(instruction: Instruction) -> int:
 
 
 def _initialised(function: ir.Function, variables: Mapping[Any, str]) -> ir.Function:
+    """Return the function with the first value of each pe.var assigned at its start."""
     span, entry = function.source.span, function.blocks[function.entry]
     first_values = [
         ir.assign(ir.Var(name, each.type, span=span), ir.Const(each.initial, span=span))

@@ -1,4 +1,4 @@
-"""The marks that assign functions and macros to an ASIP.
+"""A mark assigns a function or a macro to an ASIP.
 
 The mark is on the function itself and there is no registry, so a function that is defined again
 leaves nothing behind, and only what an entry reaches is ever looked at.
@@ -23,7 +23,7 @@ _MARK = "_vsoc_entry"
 
 @dataclass(frozen=True)
 class Entry:
-    """An assigned function or a macro."""
+    """An entry is an assigned function or a macro."""
 
     asip: str
     is_macro: bool
@@ -31,7 +31,7 @@ class Entry:
     callable: Callable[..., Any]
     """The function, or the method that binds it to an object."""
     token: bytes = field(compare=False)
-    """Tells the function from others of its name, also in another process."""
+    """Random bytes that tell the function from others of its name, also in another process."""
     host_arguments: tuple[tuple[str, Any], ...] = ()
     """Parameters that stand for host objects in this copy of the function, and those objects."""
 
@@ -44,7 +44,8 @@ class Entry:
         return Span(self.function.__code__.co_filename, self.function.__code__.co_firstlineno)
 
     def signature(self) -> inspect.Signature:
-        """That of its code, whatever a decorator has put in `__wrapped__` or `__signature__`."""
+        """Return its code's signature, whatever a decorator has put in `__wrapped__` or
+        `__signature__`."""
         bare: Callable[..., Any] = _without_attributes(self.function)
         if isinstance(self.callable, MethodType):
             bare = MethodType(bare, self.callable.__self__)
@@ -55,6 +56,7 @@ class Entry:
 
 
 def entry_of(candidate: object) -> Entry | None:
+    """Return the entry of a marked function or method, or None for anything else."""
     function = candidate.__func__ if isinstance(candidate, MethodType) else candidate
     if not isinstance(function, FunctionType):
         return None
@@ -67,6 +69,7 @@ def entry_of(candidate: object) -> Entry | None:
 
 
 def mark(candidate: F, asip: str, is_macro: bool) -> F:
+    """Assign a function to an ASIP. One that has another assignment is copied first."""
     if isinstance(candidate, MethodType):
         return cast(F, MethodType(mark(candidate.__func__, asip, is_macro), candidate.__self__))
     if not isinstance(candidate, FunctionType):

@@ -1,4 +1,4 @@
-"""What the translator raises and warns of."""
+"""The translator raises and warns with these classes."""
 
 from vsoc.support.diagnostics import Error, Span
 
@@ -6,11 +6,11 @@ MAX_STATEMENTS = 100_000  # of a function; no program memory holds so many
 
 
 class TranslationError(Error):
-    """Python that the chip cannot run."""
+    """The chip cannot run this Python."""
 
 
 class TranslationWarning(UserWarning):
-    """Python that the chip can run, but that is unlikely to be what was meant."""
+    """The chip can run this Python, but it is unlikely to be what was meant."""
 
 
 def too_long(cause: str, span: Span) -> TranslationError:

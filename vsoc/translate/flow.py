@@ -1,4 +1,4 @@
-"""Facts about control-flow graphs, given as each block's successors, in the order of the source."""
+"""These functions work on control-flow graphs, given as each block's successors in source order."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def reachable(graph: Graph, starts: Iterable[int], *, avoiding: int | None = Non
 
 
 def closure(starts: Iterable[T], following: Callable[[T], Iterable[T]]) -> list[T]:
-    """The starts and all that they lead to, the nearest first. Each is followed once."""
+    """Return the starts and all that they lead to, the nearest first. Each is followed once."""
     found = list(dict.fromkeys(starts))
     seen = set(found)
     for each in found:
@@ -60,7 +60,7 @@ def _reverse_postorder(graph: Graph, root: int) -> list[int]:
 
 
 class Dominators:
-    """By the iteration of Cooper, Harvey and Kennedy. The root is its own parent."""
+    """This is the dominator tree, by Cooper, Harvey and Kennedy. The root is its own parent."""
 
     def __init__(self, graph: Graph, root: int) -> None:
         order = _reverse_postorder(graph, root)
@@ -79,7 +79,7 @@ class Dominators:
         return self.common([block, other]) == block
 
     def common(self, blocks: Iterable[int]) -> int:
-        """The nearest block that dominates all of these."""
+        """Return the nearest block that dominates all of these."""
         found, *others = blocks
         for other in others:
             while found != other:
@@ -91,7 +91,10 @@ class Dominators:
 
 
 def loops(graph: Graph, entry: int) -> dict[int, set[int]]:
-    """The blocks of each loop, by its header. Python's control flow gives a loop only one."""
+    """Return the blocks of each loop, by its header.
+
+    Python's control flow gives a loop only one.
+    """
     rank = {block: rank for rank, block in enumerate(_reverse_postorder(graph, entry))}
     preceding = predecessors(subgraph(graph, rank))
     result = {}
@@ -102,7 +105,8 @@ def loops(graph: Graph, entry: int) -> dict[int, set[int]]:
 
 
 def linear_order(graph: Graph, entry: int) -> list[int]:
-    """The reachable blocks with each loop in one piece, and only a loop's repeat going backward.
+    """Return the reachable blocks with each loop in one piece, and only a loop's repeat going
+    backward.
 
     Among such orders, it is the nearest to that of the source.
     """

@@ -1,4 +1,4 @@
-"""Declarations that are the same object wherever a pickle takes them.
+"""A declaration is the same object wherever a pickle takes it.
 
 `chip.write(gain, 3)` has to reach the program that was made with `gain`, so a second copy would be
 of no use. Each declaration gets a random token, and comes out of a pickle as the first of these:
@@ -36,11 +36,11 @@ class _Origin(NamedTuple):
 
 
 class _Import(NamedTuple):
-    """One run of a module's code."""
+    """This is one run of a module's code."""
 
     code: CodeType
     call_paths: Counter[bytes] | None
-    """None in a child that was forked within it, whose siblings declare other things alike."""
+    """The count of each path, or None in a child forked meanwhile, whose siblings declare alike."""
 
 
 _by_token: WeakValueDictionary[bytes, Declaration] = WeakValueDictionary()
@@ -60,6 +60,7 @@ class Declaration:
 
 
 def declare(declaration: Declaration) -> None:
+    """Give a declaration its token and its origin, by which a pickle finds it again."""
     declared = type(declaration).__name__, vars(declaration)
     with _lock.own:
         origin = None if current.get(None) else _origin_of(declared, sys._getframe(1))
@@ -72,6 +73,7 @@ def declare(declaration: Declaration) -> None:
 
 
 def _found_or_copied(kind: type[Declaration], attributes: dict[str, Any]) -> Declaration:
+    """Unpickle a declaration, in the order that the module's docstring gives."""
     token, origin = attributes["_token"], attributes["_origin"]
     if origin and token not in _by_token:
         with suppress(ImportError):
@@ -86,7 +88,10 @@ def _found_or_copied(kind: type[Declaration], attributes: dict[str, Any]) -> Dec
 
 
 def _origin_of(declared: object, caller: FrameType) -> _Origin | None:
-    """None unless a module's file is running. A notebook's cell runs in one process only."""
+    """Return the origin of a declaration, or None unless a module's file is running.
+
+    A notebook's cell runs in one process only.
+    """
     call_path = [declared]
     for frame in _stack(caller):
         call_path += [frame.f_lineno, _strings_of_loops(frame)]
@@ -106,7 +111,10 @@ def _origin_of(declared: object, caller: FrameType) -> _Origin | None:
 
 
 def _strings_of_loops(frame: FrameType) -> list[str]:
-    """A set gives its strings in another order in each process, so to count turns is not enough."""
+    """Return the strings that a frame's open loops are at.
+
+    A set gives its strings in another order in each process, so to count iterations is not enough.
+    """
     values = (frame.f_locals.get(name) for name in loop_variables(frame.f_code, frame.f_lasti))
     return [each for each in values if type(each) is str]
 
@@ -122,7 +130,10 @@ def _runs_module(frame: FrameType) -> bool:
 
 
 def _module_of(frame: FrameType) -> tuple[str, str]:
-    """Its name and its file. A worker of multiprocessing runs the script under another name."""
+    """Return a module's name and file.
+
+    A worker of multiprocessing gives the script another name.
+    """
     name = str(frame.f_globals.get("__name__"))
     return "__main__" if name == "__mp_main__" else name, frame.f_code.co_filename
 

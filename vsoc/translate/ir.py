@@ -1,4 +1,4 @@
-"""A function as blocks of statements over named variables.
+"""In the IR, a function is blocks of statements over named variables.
 
 Expressions have no effects, apart from the traps of a division by zero and of a bad index. From the
 pass `elaborate` on, every variable and operation has a type, and an operation means: work out the
@@ -48,7 +48,7 @@ OPERATORS: dict[str, Callable[..., int]] = {
     "~": operator.invert,
     "abs": abs,
 }
-"""Python's own. An Apply may also have these:
+"""These operators are Python's own. An Apply may also have these:
 
     left right above below    the operand in a neighbour
     add_sat sub_sat absdiff   as in `pe`
@@ -72,7 +72,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Const(Node):
-    """Whether it fits is checked where its type is known."""
+    """This is an integer. Whether it fits is checked where its type is known."""
 
     value: int
 
@@ -92,7 +92,7 @@ class Const(Node):
 
 @dataclass(frozen=True)
 class Var(Node):
-    """The first character of its name may class it:
+    """This is a variable. The first character of its name may class it:
 
     $  the translator's own
     #  the translator's own, and never split: a loop's counter
@@ -132,7 +132,7 @@ def is_neighbour_copy(name: str) -> bool:
 
 
 def source_name(name: str) -> str | None:
-    """What the user calls a variable, if it is theirs."""
+    """Return the user's name for a variable, or None if it is the translator's own."""
     if name[0] in "$#!":
         return None
     return name.removeprefix("@").partition("'")[0]
@@ -140,6 +140,8 @@ def source_name(name: str) -> str | None:
 
 @dataclass(frozen=True)
 class Apply(Node):
+    """This is an operator applied to operands. OPERATORS lists them."""
+
     operator: str | Type
     operands: tuple[Expr, ...]
     subject: Any = None
@@ -156,7 +158,7 @@ class Apply(Node):
 
     @cached_property
     def traps(self) -> bool:
-        """Whether it might."""
+        """Whether it might trap."""
         if self.operator in ("//", "%"):
             low, high = self.operands[1].bounds
             if low <= 0 <= high:
@@ -179,7 +181,7 @@ Expr = Const | Var | Apply
 
 
 def apply(name: str | Type, *operands: Expr, span: Span, subject: Any = None) -> Expr:
-    """An operation that has no type yet, folded if it is Python's own and on constants."""
+    """Return an operation without a type, folded if it is Python's own and on constants."""
     numbers = [operand.value for operand in operands if isinstance(operand, Const)]
     if name in ("<<", ">>") and isinstance(operands[1], Const) and operands[1].value < 0:
         raise TranslationError("negative shift count", span)
@@ -204,7 +206,7 @@ def operations(expr: Expr, names: tuple[str, ...]) -> Iterator[Apply]:
 
 
 def substitute(expr: Expr, replacement: Callable[[Var], Expr]) -> Expr:
-    """For expressions without types; algebra.substitute is for the others."""
+    """Replace the variables of an untyped expression. algebra.substitute is for typed ones."""
     if isinstance(expr, Apply):
         operands = (substitute(operand, replacement) for operand in expr.operands)
         return apply(expr.operator, *operands, span=expr.span, subject=expr.subject)
@@ -255,7 +257,10 @@ class Call(_Statement):
 
 @dataclass(frozen=True)
 class Asm(_Statement):
-    """The operands are pushed before the text, and the result is popped after it."""
+    """This is inline assembler.
+
+    The operands are pushed before it, and the result is popped after it.
+    """
 
     text: str
     leaves: int
@@ -271,7 +276,7 @@ class Asm(_Statement):
 
 @dataclass(frozen=True)
 class Intrinsic(_Statement):
-    """An instruction that takes the operands from the stack, or else one of these:
+    """This is an instruction that takes its operands from the stack, or else one of these:
 
     store(value, i)    to item i of the subject, a Storage
     send(value)        readout.send; after the pass `split_longs`, of one word or two
@@ -290,12 +295,12 @@ class Intrinsic(_Statement):
 
 @dataclass(frozen=True)
 class Exit(Node):
-    """The end of a block.
+    """An exit is the end of a block.
 
     A plain one with no target returns its operands, with one it jumps, and with two it goes to the
     first if its operand is not zero. The others go to a loop's body or past it:
 
-    rows(first, count), next_row    before and after each turn of a loop over `pe.rows`
+    rows(first, count), next_row    before and after each iteration of a loop over `pe.rows`
     loop(count), repeat             the same for the hardware loop
     leave                           out of that; its first target, the `repeat`, is never taken
     """
@@ -337,7 +342,7 @@ def with_operands(step: Step, change: Callable[[Expr], Expr]) -> Step:
 
 
 def is_pure(step: Statement | Exit) -> bool:
-    """Whether all it does is to give its result a value."""
+    """Return whether all that a step does is to give its result a value."""
     return isinstance(step, Assign) and not step.operands[0].traps
 
 
@@ -369,7 +374,7 @@ class Block:
 
 @dataclass(frozen=True)
 class Region:
-    """Blocks in which columns take different paths, with one way in and one way out."""
+    """In a region columns take different paths. It has one way in and one way out."""
 
     entry: int
     blocks: frozenset[int]
@@ -387,10 +392,12 @@ class Function:
     source: Entry
     parameters: tuple[str, ...]
     blocks: Mapping[int, Block]
-    """In the order of the source. The first is the entry, which no loop leads back to; the last,
-    END, returns nothing."""
+    """The blocks, in the order of the source.
+
+    The first is the entry, which no loop leads back to; the last, END, returns nothing.
+    """
     numbers: Iterator[int] = field(compare=False)
-    """For new blocks and variables; no function of the translation has used them."""
+    """Numbers for new blocks and variables, which no function of the translation has used."""
     outputs: tuple[Var, ...] = ()
     """The shared variables whose values matter after it returns."""
 

@@ -1,4 +1,4 @@
-"""The operators on 32-bit integers that take a loop. They are translated like a user's code."""
+"""Some operators on 32-bit integers take a loop, and are translated like a user's code."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ def routine(asip: str, operator: str) -> Entry:
 
 @cache
 def _routines(asip: str) -> dict[str, Callable[..., Any]]:
+    """Return the routine for each operator, assigned to this ASIP."""
     own = Namespace(asip)
 
     @own.macro()

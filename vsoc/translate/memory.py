@@ -1,4 +1,4 @@
-"""The layout of one ASIP's data memory, and how the assembler text states it."""
+"""Each ASIP's data memory is laid out here, and stated in the assembler text."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ class DataMemory:
         self._symbols: dict[Storage, str] = {}
 
     def symbol(self, storage: Storage, stem: str) -> str:
+        """Return the constant that names a storage's address, and allocate it at its first use."""
         if storage not in self._symbols:
             name = f"_at_{stem}"
             taken = name in self._symbols.values()
@@ -38,6 +39,7 @@ class DataMemory:
             )
 
     def check_is_free(self, stores: Mapping[int, Span]) -> None:
+        """Refuse inline assembler that stores to an address where the translator keeps data."""
         for address, span in stores.items():
             for storage, first in self.addresses.items():
                 if first <= address < first + spec_of(storage).size:
@@ -58,7 +60,7 @@ class DataMemory:
             yield "}"
 
     def _first_values(self) -> Iterator[str]:
-        """A word that is not stated is 0."""
+        """Yield the lines that state the first values. A word that is not stated is 0."""
         words = [
             word for each in self._symbols for word in spec_of(each).to_words(spec_of(each).initial)
         ]

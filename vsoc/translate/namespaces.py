@@ -1,4 +1,4 @@
-"""The three ASIPs as Python code sees them: their decorators, memories and instructions."""
+"""Python code sees the three ASIPs as objects with decorators, memories and instructions."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ _PINS = (1, 0xFFFF)
 
 
 def _as_word(value: Any) -> Any:
-    """Where an instruction takes bits or an unsigned count, a literal may go up to 65535."""
+    """Turn a literal from 32768 to 65535 into the signed word with the same bits."""
     return int(value) - 0x10000 if is_integer(value) and 0x8000 <= value <= 0xFFFF else value
 
 
 @dataclass(frozen=True, repr=False)
 class Namespace:
-    """What every ASIP has. Its instructions can be used only by code that runs on it."""
+    """This is what every ASIP has. Its instructions can be used only by code that runs on it."""
 
     _name: str
     _default_bits = 16
@@ -57,13 +57,18 @@ class Namespace:
 
     @primitive
     def var(self, init: int = 0, *, bits: int = 16, keep: bool = False) -> Any:
-        """An integer in data memory. Each frame starts with `init`, unless `keep` is set."""
+        """Declare an integer in data memory.
+
+        Each frame starts with `init`, unless `keep` is set.
+        """
         kind = type_with(bits)
         return Variable(self._name, Spec(kind, (init,), kind.range, keep))
 
     @primitive
     def array(self, n: int | Iterable[int], *, bits: int | None = None, keep: bool = False) -> Any:
-        """n zeros in data memory, or the given values. Each frame starts so, unless `keep` is set.
+        """Declare n zeros in data memory, or the given values.
+
+        Unless `keep` is set, each frame starts so.
 
         Items have 32 bits on readout and 16 elsewhere, unless `bits` says otherwise.
         """
@@ -74,7 +79,7 @@ class Namespace:
 
     @primitive
     def i32(self, value: Any) -> Any:
-        """The value as a 32-bit integer, so that arithmetic with it has 32 bits too."""
+        """Return the value as a 32-bit integer, so that arithmetic with it has 32 bits too."""
         return emitter(f"{self}.i32", self._name).apply(LONG, value)
 
     # ---- Between ASIPs ----
@@ -174,17 +179,17 @@ class Readout(Namespace):
 
     @primitive
     def column(self, x: Any) -> Any:
-        """The latched value of a column of the matrix."""
+        """Return the latched value of a column of the matrix."""
         return self._do("column", "bus.read", x, result=True)
 
     @primitive
     def hits(self, first: Any, count: Any) -> Any:
-        """How many of these columns are flagged."""
+        """Return how many of these columns are flagged."""
         return self._do("hits", "bus.hits", first, count, result=True)
 
     @primitive
     def next_hit(self, first: Any, count: Any) -> Any:
-        """The first of these columns that is flagged, or -1."""
+        """Return the first of these columns that is flagged, or -1."""
         return self._do("next_hit", "bus.next", first, count, result=True)
 
     @primitive
@@ -214,7 +219,7 @@ class Readout(Namespace):
 
     @primitive
     def gpio_in(self) -> Any:
-        """The levels of the 16 inputs."""
+        """Return the levels of the 16 inputs."""
         return self._do("gpio_in", "gpio.in", result=True)
 
     @primitive

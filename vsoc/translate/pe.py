@@ -1,4 +1,4 @@
-"""The names under which code on the simd ASIP reaches the PE array."""
+"""Code on the simd ASIP reaches the PE array through the object `pe`."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Conversion:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """What `pe.rows` gives a `for` loop."""
+    """This is what `pe.rows` gives a `for` loop."""
 
     first: Any
     count: Any
@@ -80,7 +80,8 @@ class PeArray:
 
     @primitive
     def var(self, dtype: Any, init: int = 0) -> Any:
-        """A value in each column that starts every frame as `init`, and lasts from row to row."""
+        """Declare a value in each column that starts every frame as `init`, and lasts from row to
+        row."""
         name = getattr(dtype, "__name__", None) or str(dtype)
         kind = dtype.type if isinstance(dtype, Conversion) else _BY_NUMPY_NAME.get(name)
         if kind is None:
@@ -93,46 +94,55 @@ class PeArray:
 
     @primitive
     def left(self, value: Any) -> Any:
-        """The value at x - 1, also where that PE is switched off. Nest it to reach further."""
+        """Return the value at x - 1, also where that PE is switched off.
+
+        Nest it to reach further.
+        """
         return _on_simd("left").apply("left", value)
 
     @primitive
     def right(self, value: Any) -> Any:
-        """The value at x + 1, also where that PE is switched off. Nest it to reach further."""
+        """Return the value at x + 1, also where that PE is switched off.
+
+        Nest it to reach further.
+        """
         return _on_simd("right").apply("right", value)
 
     @primitive
     def above(self, value: Any) -> Any:
-        """The value at y - 1. Nest it to reach further."""
+        """Return the value at y - 1. Nest it to reach further."""
         return _on_simd("above").apply("above", value)
 
     @primitive
     def below(self, value: Any) -> Any:
-        """The value at y + 1. What follows it waits for that row. Nest it to reach further."""
+        """Return the value at y + 1.
+
+        What follows it waits for that row. Nest it to reach further.
+        """
         return _on_simd("below").apply("below", value)
 
     # ---- Arithmetic that does not wrap ----
 
     @primitive
     def add_sat(self, a: Any, b: Any) -> Any:
-        """a + b, limited to the range of their type."""
+        """Return a + b, limited to the range of their type."""
         return _on_simd("add_sat").apply("add_sat", a, b)
 
     @primitive
     def sub_sat(self, a: Any, b: Any) -> Any:
-        """a - b, limited to the range of their type."""
+        """Return a - b, limited to the range of their type."""
         return _on_simd("sub_sat").apply("sub_sat", a, b)
 
     @primitive
     def absdiff(self, a: Any, b: Any) -> Any:
-        """|a - b|, in the unsigned type of their width."""
+        """Return |a - b|, in the unsigned type of their width."""
         return _on_simd("absdiff").apply("absdiff", a, b)
 
     # ---- Out of the columns ----
 
     @primitive
     def any(self, condition: Any) -> Any:
-        """1 if the condition holds in any column that is on, else 0, as an ASIP integer."""
+        """Return 1 if the condition holds in any column that is on, else 0, as an ASIP integer."""
         return _on_simd("any").intrinsic("any", condition, result=True)
 
     @primitive
@@ -174,7 +184,7 @@ class PeArray:
 
     @primitive
     def compare(self) -> Any:
-        """1 in the columns whose charge is not negative, else 0."""
+        """Return 1 in the columns whose charge is not negative, else 0."""
         return _on_simd("compare").intrinsic("compare", result=True)
 
 

@@ -1,4 +1,4 @@
-"""What `pe.emit` and `readout.send` put on PARDOUT in a library skeleton, where they can mix.
+"""In a library skeleton, `pe.emit` and `readout.send` can mix, so they put records on PARDOUT.
 
 simd posts a header and a row number to readout for each latched row. readout sends the header and
 the row, and then the whole row as a burst, or the number of hits and a (column, word) for each.
@@ -19,6 +19,7 @@ _TYPES = {0: U8, WIDE: U16, SIGNED: I8, WIDE | SIGNED: I16}
 
 
 def emitted(kind: Type, tag: int) -> int:
+    """Return the header of a row of values of this type."""
     return tag << 8 | EMITTED | (WIDE if kind.bytes == 2 else 0) | (SIGNED if kind.signed else 0)
 
 

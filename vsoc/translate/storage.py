@@ -1,6 +1,6 @@
-"""What outlives a call: variables, arrays and parameters in data memory, and PE variables.
+"""Variables, arrays and parameters in data memory, and PE variables, outlive a call.
 
-These objects only describe a place. Its contents belong to a chip, so two chips can share one.
+These objects only declare memory. Its contents belong to a chip, so two chips can share one.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ def is_integer(value: object) -> bool:
 
 
 def checked(value: Any, bounds: Bounds, what: str) -> int:
+    """Return a value as an integer within the bounds, or raise TranslationError."""
     if not is_integer(value) or not bounds[0] <= int(value) <= bounds[1]:
         problem = f"{what} must be an integer from {bounds[0]} to {bounds[1]}, not {value!r}"
         raise TranslationError(problem)
@@ -40,7 +41,10 @@ def type_with(bits: Any) -> Type:
 
 @dataclass(frozen=True)
 class Spec:
-    """It describes some words of data memory. Of 32-bit items, all the low halves come first."""
+    """A spec describes some words of data memory.
+
+    Of 32-bit items, all the low halves come first.
+    """
 
     type: Type
     initial: tuple[int, ...]
@@ -87,7 +91,7 @@ def checked_values(storage: Storage, values: Iterable[Any], bounds: Bounds) -> t
 
 
 class Table(Storage):
-    """A host sequence that is indexed at run time."""
+    """A table is a host sequence that is indexed at run time."""
 
     def __init__(self, values: Sequence[int]) -> None:
         kind = INT if all(map(INT.holds, values)) else LONG
@@ -95,7 +99,7 @@ class Table(Storage):
 
 
 class Array(Storage):
-    """From `array()` of an ASIP."""
+    """An ASIP's `array()` declares this."""
 
     def __len__(self) -> int:
         return len(self._spec.initial)
@@ -111,7 +115,8 @@ class Array(Storage):
 
 
 class Scalar:
-    """One value, for which translated code can use the object's own name, or its `value`."""
+    """A scalar is one value, for which translated code can use the object's own name, or its
+    `value`."""
 
     _asip: str | None
 
@@ -137,7 +142,10 @@ class Scalar:
 
 
 def _refuse_in_translation() -> None:
-    """Python's own answer would be about the declaration, and end up in the program."""
+    """Refuse a test of a declaration during a translation.
+
+    Python's own answer would be about the declaration, and end up in the program.
+    """
     if current.get(None):
         raise TranslationError(
             "the host cannot test a variable or parameter, whose value exists only on the chip",
@@ -146,7 +154,7 @@ def _refuse_in_translation() -> None:
 
 
 class Variable(Storage, Scalar):
-    """From `var()` of an ASIP."""
+    """An ASIP's `var()` declares this."""
 
 
 class Parameter(Storage, Scalar):
@@ -162,7 +170,7 @@ class Parameter(Storage, Scalar):
 
 @dataclass(eq=False)
 class ColumnVariable(Declaration, Scalar):
-    """From `pe.var`."""
+    """`pe.var` declares this."""
 
     type: Type
     initial: int

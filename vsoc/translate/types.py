@@ -1,4 +1,4 @@
-"""The types of values on the chip, and how they combine."""
+"""These are the types of values on the chip, and the rules by which they combine."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Type:
     weak: bool = False
     """Like a Python int in NumPy, a weak value takes the type of the operand that it meets."""
     bounds: tuple[int, int] | None = field(default=None, compare=False)
-    """Of a weak value that comes from literals and comparisons alone."""
+    """The bounds of a weak value that comes from literals and comparisons alone."""
 
     def __str__(self) -> str:
         return self.name
@@ -46,6 +46,7 @@ class Type:
         return (number - self.low) % (1 << 8 * self.bytes) + self.low
 
     def check_literal(self, number: int, span: Span) -> None:
+        """Raise TranslationError unless the type holds the number."""
         if self.holds(number):
             return
         if self.weak:
@@ -71,13 +72,13 @@ I8 = Type("i8", 1, signed=True)
 U16 = Type("u16", 2, signed=False)
 I16 = Type("i16", 2, signed=True)
 EXACT = Type("i32 per column", 4, signed=True)
-"""Holds any sum or difference on its way to being saturated."""
+"""This holds any sum or difference on its way to being saturated."""
 
 Bounds = tuple[int, int]
 
 
 def size_of(bounds: Bounds) -> int:
-    """The fewest bytes that hold these numbers, with a sign only if one is negative."""
+    """Return the fewest bytes that hold these numbers, with a sign only if one is negative."""
     bits = max((~bound if bound < 0 else bound).bit_length() for bound in bounds) + (bounds[0] < 0)
     return max(1, ceil_div(bits, 8))
 
@@ -95,7 +96,7 @@ def long_in_columns(span: Span) -> TranslationError:
 
 
 def promote(a: Type, b: Type, span: Span) -> Type:
-    """The type of an operation on two values, by NumPy's rules."""
+    """Return the type of an operation on two values, by NumPy's rules."""
     if LONG in (a, b):
         if a.per_column or b.per_column:
             raise long_in_columns(span)
@@ -113,7 +114,8 @@ def promote(a: Type, b: Type, span: Span) -> Type:
 
 
 def join(a: Type, b: Type, span: Span) -> Type:
-    """The type of a variable that has a value of one type on one path, and the other on another."""
+    """Return the type of a variable that has a value of one type on one path, and the other on
+    another."""
     if a.weak and b.weak:
         ends = [*a.bounds, *b.bounds] if a.bounds and b.bounds else None
         return replace(promote(a, b, span), bounds=(min(ends), max(ends)) if ends else None)

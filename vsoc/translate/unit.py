@@ -1,4 +1,4 @@
-"""The functions of one ASIP, optimised together and compiled, with the PE registers they share."""
+"""The functions of one ASIP are optimised and compiled together, as they share the PE registers."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _SMALL, _SMALL_IN_A_LOOP = 12, 320  # sizes up to which a function is inlined at
 
 
 class Effort(Enum):
-    """Each is tried if the one before needs too many registers or too much program memory."""
+    """Each effort is tried if the one before needs too many registers or too many words."""
 
     UNROLLED_ROWS = auto()
     FAST = auto()
@@ -59,7 +59,10 @@ class Unit:
         self.fixed = self.shared_registers() if self.roots[0].asip == "simd" else {}
 
     def shared_registers(self) -> dict[Location, int]:
-        """pe.pixel starts at r0, and the others follow where inline assembler leaves room."""
+        """Return the fixed registers of the shared PE variables.
+
+        pe.pixel starts at r0, and the others follow where inline assembler leaves room.
+        """
         sizes = {ir.PIXEL: self.analysis.pixel.bytes}
         sizes |= {n: each.type.bytes for each, n in self.analysis.symbols.column_variables.items()}
         free = (number for number in range(1 << 16) if number not in self.named)
@@ -72,12 +75,16 @@ class Unit:
         return [call.callee for call in self.functions[entry].calls()]
 
     def callees_first(self) -> list[Entry]:
-        """A callee reaches fewer functions than its caller, unless they are recursive together."""
+        """Return the functions with callees before their callers.
+
+        A callee reaches fewer functions than its caller, unless they are recursive together.
+        """
         return sorted(self.reached(self.roots), key=lambda entry: len(self.reached([entry])))
 
     def sections(
         self, program_symbols: ProgramSymbols, pe_registers: int
     ) -> dict[Entry, list[Instruction]]:
+        """Compile each function, callees first, so that a caller knows which registers they use."""
         optimised = self.effort is not Effort.PLAIN
         if optimised:
             self.optimise()
@@ -107,6 +114,7 @@ class Unit:
             self.functions[entry] = optimise.finish(function, lambda a: a.callee in recursive)
 
     def inlined(self, caller: ir.Function, calls: Counter[Entry], never: set[Entry]) -> ir.Function:
+        """Inline a function's calls of small functions, and of those that are called only once."""
         divergent, in_loops = divergent_blocks(caller), set().union(*edit.loops(caller).values())
 
         def body_for(number: int, _: int, call: ir.Call) -> ir.Function | None:

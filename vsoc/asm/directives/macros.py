@@ -27,8 +27,8 @@ def register_macro_directives(expander: Expander, loader: Loader, namespace: Nam
             raise AssemblyError(f"the count {shown(count)} is not between 0 and {_MAX_REPEATS}")
         scope = expander.cursor.scope
         expander.expect_statements(count * (1 + len(block.items)))
-        for turn in range(count):
-            names: dict[str, Any] = {name: Parameter(None, scope, turn)} if name else {}
+        for iteration in range(count):
+            names: dict[str, Any] = {name: Parameter(None, scope, iteration)} if name else {}
             expander.embed(block._replace(scope=Scope(names, block.scope or scope)))
 
     def when(condition: int, block: Block) -> None:

@@ -1,4 +1,4 @@
-"""With Python turned off, this evaluates operands: bounded integers, operators and a few functions."""
+"""With Python off, this evaluates operands: bounded integers, operators and a few functions."""
 
 from __future__ import annotations
 

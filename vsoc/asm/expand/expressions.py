@@ -82,7 +82,7 @@ class Evaluator:
         return self.setting(name) is not None
 
     def pinned(self, parameter: Parameter) -> Parameter:
-        """Return the parameter with `here` bound to the present address, wherever it is evaluated."""
+        """Return the parameter with `here` bound to the present address, wherever it is used."""
         operand, scope = parameter.operand, parameter.scope
         if isinstance(operand, Operand) and "here" in operand.text and not scope.find("here"):
             here = self._meaning("here", operand, scope, is_number=True)

@@ -96,7 +96,7 @@ class Namespace:
     _coauthors: set[frozenset[str]] = field(default_factory=set)
 
     def is_amended(self, digests: set[str]) -> bool:
-        """Return whether another source has a part in a type or an operation of these, or of ours."""
+        """Return whether another source has added to a type or operation of these, or of ours."""
         own = digests | {""}
         return any(group & own and group - own for group in self._coauthors)
 

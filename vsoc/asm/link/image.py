@@ -116,7 +116,7 @@ class Image:
         return self.bytes_of(self.words)
 
     def bytes_of(self, words: tuple[int, ...] | list[int]) -> bytes:
-        """Return each word in whole bytes, least significant first unless the image is big-endian."""
+        """Return each word in whole bytes, little-endian unless the image is big-endian."""
         size, data = self.word_bytes, bytearray()
         if size == 1:
             return bytes(words)

@@ -54,7 +54,7 @@ class _FenwickTree:
 
 
 class Layout:
-    """A layout puts all nodes in one list, with a slot after each namespace for its end's address."""
+    """A layout puts all nodes in one list, with a slot for the end of each namespace."""
 
     def __init__(self, graphs: Mapping[Namespace, Sequence[Graph]]) -> None:
         self.first: dict[Graph | None, int] = {}

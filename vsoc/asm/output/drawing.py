@@ -47,8 +47,7 @@ def _label(*lines: str) -> Any:
 
 
 class _Drawing:
-    """A drawing has a box for each basic block, within frames for its attributes, section and
-    processor."""
+    """A drawing has a box for each basic block, framed by attribute, section and processor."""
 
     def __init__(self, images: Mapping[str, Image]) -> None:
         import graphviz
@@ -81,7 +80,7 @@ class _Drawing:
         return parent.subgraph(name=f"cluster_{next(self._numbers)}", graph_attr=attributes)
 
     def _draw(self, frame: Any, name: str, blocks: _Blocks, depth: int) -> None:
-        """Draw blocks inside a frame for each of their attributes, from the one at `depth` inwards."""
+        """Draw blocks in a frame for each of their attributes, from number `depth` inwards."""
         for attributes, inside in groupby(blocks, lambda block: block[0].attributes[depth:][:1]):
             if attributes:
                 title, value, _ = attributes[0]

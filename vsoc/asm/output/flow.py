@@ -1,4 +1,4 @@
-"""The control flow of a linked program gives its basic blocks, and the code that nothing reaches."""
+"""The control flow of a linked program gives its basic blocks and its unreachable code."""
 
 from __future__ import annotations
 

@@ -29,7 +29,7 @@ class Pattern(NamedTuple):
     """A quick expression for operands without brackets, if there is then only one way to cut."""
 
     def splits(self, operand: Operand) -> list[list[Operand]]:
-        """Return each way to cut an operand at the marks, as the text that is left for each type."""
+        """Return each way to cut an operand at the marks, as the text left for each type."""
         first = self.marks[0]
         if self.sign not in operand.text or (first and not first.match(operand.text)):
             return []

@@ -152,7 +152,7 @@ def parse_block(text: str, file: str) -> Block:
 
 
 def outside_brackets(text: str) -> Iterator[tuple[int, int]]:
-    """Yield the stretches of a text outside its brackets and strings, with the outermost brackets."""
+    """Yield the stretches of a text outside brackets and strings, with the outermost brackets."""
     start = depth = 0
     for piece in _PIECES.finditer(text):
         if piece[0] in "([":

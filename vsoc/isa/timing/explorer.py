@@ -1,9 +1,9 @@
 """The explorer runs one ASIP's code on ranges of values, from one event to the next.
 
 Where a branch can go both ways the path forks. The path that is furthest behind always runs next,
-so forks meet again and are joined. A hardware loop is summed up from one turn where that loses
-nothing. Any other loop is followed turn by turn; if it may never end, its values are widened until
-they cover every turn, and its time has no upper bound. Paths that trap are dropped.
+so forks meet again and are joined. A hardware loop is summarised from one iteration where that
+loses nothing. Any other loop is followed step by step; if it may never end, its values are widened
+until they cover every iteration, and its time has no upper bound. Paths that trap are dropped.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from vsoc.isa.timing.ranges import ANY, BINARY, UNARY, Range, exactly, unsigned
 from vsoc.support.arithmetic import ceil_div
 from vsoc.support.diagnostics import Diagnostic
 
-_VISITS_BEFORE_WIDENING = 64  # turns of a loop that may end at any of them, before it is widened
+_VISITS_BEFORE_WIDENING = 64  # for a loop that may end in any iteration
 _SHORT_LOOP = 256
 Stops = Literal["at events", "at waits", "at the end"]
 
@@ -80,7 +80,7 @@ class Explorer:
         self._waits = () if stops == "at the end" else WAITS
         self.steps = 0
         self._imprecise_results = (
-            0  # how often a result was vague only because a loop is being summed up
+            0  # how often a result was vague only because a loop is summarised
         )
         self._uses = [int(model.uses(each.instruction)) if each else 0 for each in code.decoded]
         self._quiet = self._quiet_runs()

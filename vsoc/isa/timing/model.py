@@ -55,7 +55,7 @@ _USES = {
 
 
 def uses(instruction: Instruction) -> Uses:
-    """Return the parts of the chip that an instruction touches; all of them for an unknown one."""
+    """Return the parts of the chip that an instruction may touch."""
     mnemonic = instruction.mnemonic
     stack = Uses.STACK if instruction.stack.strip() != "--" else Uses.NOTHING
     if instruction.group == "base" or mnemonic in (*WAITS, "out"):
@@ -68,7 +68,7 @@ def is_event(instruction: Instruction) -> bool:
 
 
 class Event(NamedTuple):
-    """An event is an instruction whose timing depends on the rest of the chip, or that affects it."""
+    """An event is an instruction whose timing depends on the rest of the chip, or affects it."""
 
     kind: str
     """One of WAITS' kinds; or send, scan, expose or finish."""

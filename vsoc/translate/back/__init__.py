@@ -1,1 +1,1 @@
-"""From the IR to assembler text."""
+"""The back end turns the IR into assembler text."""

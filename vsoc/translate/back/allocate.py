@@ -1,4 +1,4 @@
-"""Choosing PE registers and frame slots, by colouring the graph of what is live together.
+"""PE registers and frame slots are chosen by colouring the interference graph.
 
 PE registers are allocated on the function's own graph, because a column that is switched off does
 not see the paths that it does not take. Slots are allocated on the code as the ASIP runs it.
@@ -36,7 +36,7 @@ class OutOfRegisters(TranslationError):
 
 
 def _liveness(blocks: Blocks) -> dict[int, set[Location]]:
-    """What is live at the end of each block. The reads of dead instructions do not count."""
+    """Return what is live at the end of each block. The reads of dead instructions do not count."""
     at_start: dict[int, set[Location]] = {number: set() for number in blocks}
     at_end: dict[int, set[Location]] = {}
     changed = True
@@ -54,7 +54,7 @@ def _liveness(blocks: Blocks) -> dict[int, set[Location]]:
 
 
 def _needed_backward(block: CodeBlock, live: set[Location]) -> Iterator[Instruction]:
-    """The needed instructions, last first. With each, `live` holds what is live after it."""
+    """Yield the needed instructions, last first. With each, `live` holds what is live after it."""
     for instruction in reversed(block.instructions):
         if instruction.removable and live.isdisjoint(instruction.writes):
             continue
@@ -66,6 +66,7 @@ def _needed_backward(block: CodeBlock, live: set[Location]) -> Iterator[Instruct
 
 
 def _live_part(select: Instruction, live: set[Location]) -> Instruction:
+    """Return a SELECT without the bytes whose results are dead."""
     count, operands = select.outs, select.operands
     wanted = [index for index in range(count) if operands[index] in live]
     parts = (operands[part * count + index] for part in range(3) for index in wanted)
@@ -73,7 +74,7 @@ def _live_part(select: Instruction, live: set[Location]) -> Instruction:
 
 
 def live_after_each(blocks: Blocks) -> Iterator[tuple[list[Instruction], list[set[Any]]]]:
-    """For each block, its needed instructions and the slots that are live after each."""
+    """Yield for each block its needed instructions, and the slots that are live after each."""
     at_end = _liveness(blocks)
     for number, block in blocks.items():
         live = at_end[number]
@@ -85,6 +86,7 @@ def live_after_each(blocks: Blocks) -> Iterator[tuple[list[Instruction], list[se
 
 
 def remove_dead_code(blocks: Blocks) -> dict[int, CodeBlock]:
+    """Remove the instructions whose results are dead, and the scopes that this leaves empty."""
     at_end, result, emptied = _liveness(blocks), {}, False
     for number, block in blocks.items():
         needed: list[Instruction] = []
@@ -98,7 +100,7 @@ def remove_dead_code(blocks: Blocks) -> dict[int, CodeBlock]:
 
 
 class _Interference:
-    """Which locations of one kind cannot share a place."""
+    """This graph says which locations of one kind cannot share a register or a slot."""
 
     def __init__(self, blocks: Blocks, kind: type[Location]) -> None:
         self.neighbours: dict[Location, set[Location]] = defaultdict(set)
@@ -121,6 +123,7 @@ class _Interference:
         self.order = [a for a in dict.fromkeys(used) if isinstance(a, kind) and a != FLAGS]
 
     def _add(self, instruction: Instruction, together: set[Location], nesting: int) -> None:
+        """Record the interferences and the moves of one instruction."""
         if together & instruction.writes and len(together) > len(self.busiest[0]):
             self.busiest = together, instruction
         count, operands = instruction.outs, instruction.operands
@@ -143,6 +146,7 @@ class _Interference:
                 self.neighbours[other].add(out)
 
     def _add_call(self, instruction: Instruction, across: set[Location]) -> None:
+        """Bar the values that live across a call from the registers that the callee uses."""
         for location in across if instruction.clobbers != frozenset() else ():
             if instruction.clobbers is not None:
                 self.barred[location] |= instruction.clobbers
@@ -152,6 +156,7 @@ class _Interference:
     def colour(
         self, fixed: Mapping[Location, int], avoided: Collection[int], *, coalesce: bool = True
     ) -> dict[Location, int]:
+        """Colour the graph greedily, after coalescing the moves of the deepest loops first."""
         neighbours = defaultdict(set, {each: set(near) for each, near in self.neighbours.items()})
         barred = defaultdict(set, {each: set(taken) for each, taken in self.barred.items()})
         merged: dict[Location, Location] = {}
@@ -182,7 +187,10 @@ class _Interference:
 def allocate_registers(
     blocks: Blocks, shared: Mapping[Location, int], avoided: Collection[int], available: int
 ) -> dict[Location, int]:
-    """`shared` are the fixed registers that the function uses; it must leave `avoided` alone."""
+    """Return a PE register for each location, or raise OutOfRegisters.
+
+    `shared` are the fixed registers that the function uses; it must leave `avoided` alone.
+    """
     conflicts = _Interference(blocks, Register)
     if conflicts.across_recursion:
         raise TranslationError(
@@ -213,5 +221,6 @@ def allocate_registers(
 
 
 def allocate_slots(blocks: Blocks, parameters: Collection[str]) -> dict[Location, int]:
+    """Return a slot of the frame for each variable, with the parameters first."""
     fixed: dict[Location, int] = {Slot(name): index for index, name in enumerate(parameters)}
     return _Interference(blocks, Slot).colour(fixed, ())

@@ -1,4 +1,4 @@
-"""Instructions whose registers and stack slots are still to be chosen."""
+"""These instructions name virtual registers and stack slots, which are allocated later."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from vsoc.support.properties import cached_property
 
 @dataclass(frozen=True)
 class Register:
-    """One byte of a per-column value."""
+    """A register is one byte of a per-column value."""
 
     owner: str
     byte: int = 0
@@ -18,7 +18,7 @@ class Register:
 
 @dataclass(frozen=True)
 class Side:
-    """A neighbour's register."""
+    """This is a neighbour's register."""
 
     register: Register
     side: str
@@ -26,7 +26,7 @@ class Side:
 
 @dataclass(frozen=True)
 class Slot:
-    """A variable in the function's frame, which lies on the operand stack."""
+    """A slot is a variable in the function's frame, which lies on the operand stack."""
 
     owner: str
 
@@ -55,7 +55,7 @@ def location_of(operand: Operand) -> Location | None:
 
 @dataclass(frozen=True)
 class Instruction:
-    """It writes its first `outs` operands, and reads the others."""
+    """An instruction writes its first `outs` operands, and reads the others."""
 
     mnemonic: str
     operands: tuple[Operand, ...]
@@ -72,7 +72,7 @@ class Instruction:
     pops: int = 0
     pushes: int = 0
     words: int = 0
-    """Of a user's inline text."""
+    """The length of a user's inline text."""
     target: str | None = None
     """The label that it may go to."""
     clobbers: frozenset[int] | None = frozenset()
@@ -100,7 +100,7 @@ class CodeBlock:
     condition: str | None = None
     """For a branch by activity, the PE condition that leads to the first target."""
     kind: str = "plain"
-    """That of its ir.Exit."""
+    """The kind of its ir.Exit."""
     acts_on_asip: bool = False
     """Whether it does anything that switching all PEs off would not prevent."""
     nesting: int = 0
@@ -114,7 +114,7 @@ CARRY, NO_CARRY = "ltu", "geu"
 
 
 class Code:
-    """Collects instructions, and counts the items above the frame."""
+    """This collects instructions, and counts the items above the frame."""
 
     def __init__(self, span: Span) -> None:
         self.instructions: list[Instruction] = []
@@ -128,7 +128,7 @@ class Code:
         self.depth += instruction.pushes - instruction.pops
 
     def trap_unless(self, test: str, number: int, span: Span) -> None:
-        """`test` is the jump that takes the top of the stack, and skips the trap."""
+        """Add a trap, which the jump `test` skips after taking the top of the stack."""
         self.add(INLINE, f"{test} fine\ntrap {number}\n[fine]", pops=1, span=span)
 
 

@@ -1,4 +1,4 @@
-"""Code for expressions in PE registers. Only the bytes that bounds leave open are computed."""
+"""Expressions are compiled to PE registers. Only the bytes that bounds leave open are computed."""
 
 from __future__ import annotations
 
@@ -30,13 +30,13 @@ def _bits(bounds: Bounds) -> int:
 
 
 def _is_bit(expr: ir.Expr) -> bool:
-    """Whether it is 0 or 1, and worth having in the carry flag."""
+    """Return whether a value is 0 or 1, and worth having in the carry flag."""
     is_test = isinstance(expr, ir.Var) or getattr(expr, "operator", "") in ir.COMPARISONS
     return is_test and expr.type.per_column and algebra.is_boolean(expr)
 
 
 def _terms(expr: ir.Expr, size: int, shift: int = 0) -> list[tuple[int, ir.Expr]]:
-    """The expression as values that are shifted left and then added or joined with `|`."""
+    """Return the expression as values that are shifted left and then added or joined with `|`."""
     if isinstance(expr, ir.Apply) and expr.type.per_column and expr.type.bytes >= size:
         match expr:
             case ir.Apply("|" | "+", (a, b)):
@@ -49,6 +49,8 @@ def _terms(expr: ir.Expr, size: int, shift: int = 0) -> list[tuple[int, ir.Expr]
 
 
 class ColumnCodegen:
+    """This emits the code for expressions that differ from column to column."""
+
     def __init__(self, code: Code, integers: StackCodegen) -> None:
         self.pes = PeArithmetic(code)
         self.is_divergent = False
@@ -60,7 +62,7 @@ class ColumnCodegen:
         self._code.add("pe.load", *targets, outs=len(targets), pops=1)
 
     def bytes(self, expr: ir.Expr, size: int) -> Bytes:
-        """The low bytes of the value."""
+        """Return the low bytes of the value."""
         if isinstance(expr, ir.Const):
             return constant(expr.value, size)
         needed = min(size, size_of(expr.bounds))
@@ -76,13 +78,14 @@ class ColumnCodegen:
         return self.bytes(expr, size_of(expr.bounds))
 
     def _both(self, a: ir.Expr, b: ir.Expr, size: int) -> tuple[Bytes, Bytes]:
-        """The larger first, so that fewer registers wait."""
+        """Compute two values, the larger expression first, so that fewer registers wait."""
         if b.size > a.size:
             second = self.bytes(b, size)
             return self.bytes(a, size), second
         return self.bytes(a, size), self.bytes(b, size)
 
     def _compute(self, expr: ir.Expr, size: int) -> Bytes:
+        """Compute the low bytes of a per-column expression."""
         pes = self.pes
         match expr:
             case ir.Var():
@@ -151,6 +154,7 @@ class ColumnCodegen:
         return pes.resize(shifted, signed, size)
 
     def _divide(self, expr: ir.Expr, a: ir.Expr, b: ir.Expr, size: int) -> tuple[Bytes, Bytes]:
+        """Return the quotient and the remainder, rounded down as in Python."""
         pes = self.pes
         if isinstance(b, ir.Const) and b.value > 0:
             signed = a.bounds[0] < 0
@@ -178,6 +182,7 @@ class ColumnCodegen:
         return quotient, pes.negated_where(rest[:size], y_sign)
 
     def _index(self, expr: ir.Expr, index: ir.Expr, length: int) -> Bytes:
+        """Count a negative index from the end, and trap on one that is out of range."""
         pes = self.pes
         value = self.bytes(index, 2)
         if index.bounds[0] < 0:
@@ -187,7 +192,7 @@ class ColumnCodegen:
         return value
 
     def _bit_field(self, expr: ir.Expr, size: int) -> Bytes | None:
-        """Tests that each make one bit of the value enter it through the carry, the highest first.
+        """Build a value whose bits are tests by shifting each in through the carry, or return None.
 
         Those for which the carry is the opposite are put right together at the end.
         """
@@ -231,7 +236,7 @@ class ColumnCodegen:
         return self.pes.compare(operator, x, y, signed)
 
     def _carry(self, bit: ir.Expr) -> str:
-        """Like `condition`, but gives CARRY or NO_CARRY."""
+        """Set the flags as `condition` does, but return CARRY or NO_CARRY."""
         match bit:
             case ir.Apply(">=", (a, ir.Const(limit))) if limit > 0:
                 bit = ir.Apply("<", (ir.Const(limit - 1, span=a.span), a), type=I16, span=a.span)
@@ -243,6 +248,7 @@ class ColumnCodegen:
         return self.pes.test(self.pes.truth(condition))
 
     def _comparable(self, a: ir.Expr, b: ir.Expr) -> tuple[Bytes, Bytes, bool]:
-        """Both values in the fewest bytes that hold them exactly, and whether those are signed."""
+        """Return both values in the fewest bytes that hold them exactly, and whether those are
+        signed."""
         bounds = hull(a.bounds, b.bounds)
         return *self._both(a, b, size_of(bounds)), bounds[0] < 0

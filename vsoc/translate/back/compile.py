@@ -1,4 +1,4 @@
-"""The steps from a finished function to its instructions."""
+"""These are the steps from a finished function to its instructions."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def compile_function(
     *,
     optimise: bool,
 ) -> tuple[list[Instruction], frozenset[int]]:
-    """The code, and the PE registers that it uses."""
+    """Return a function's instructions, and the PE registers that it uses."""
     regions = find_regions(function)
     blocks = remove_dead_code(lower(function, regions, program_symbols, registers.clobbers))
     if optimise:  # after that removal, because a dead instruction would hide what the flags hold

@@ -1,4 +1,4 @@
-"""Code for expressions on the ASIP's stack."""
+"""Expressions on ASIP integers are compiled to the operand stack."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _ROUTINES = {"*": "int_mul", "//": "int_div", "%": "int_mod"}
 
 
 def signed_digits(factor: int, bits: int) -> Iterator[tuple[int, int]]:
-    """(position, 1 or -1), lowest first. A run of ones costs one addition and one subtraction."""
+    """Yield the positions of a factor's digits 1 and -1 with those digits, lowest first.
+
+    A run of ones costs one addition and one subtraction.
+    """
     for bit in range(bits):
         if factor & 1:
             digit = 2 - (factor & 3)
@@ -31,6 +34,7 @@ class StackCodegen:
         self._symbol_of = symbol_of
 
     def push(self, expr: ir.Expr) -> None:
+        """Emit code that leaves the value on the stack."""
         code = self._code
         assert not expr.type.per_column, f"{expr} is not an ASIP integer"
         match expr:
@@ -58,7 +62,7 @@ class StackCodegen:
                 raise AssertionError(f"there is no code for {expr}")
 
     def access(self, mnemonic: str, storage: Storage, index: ir.Expr) -> None:
-        """`load` or `store`. The constant part of the index goes into the instruction."""
+        """Emit a `load` or a `store`. The constant part of the index goes into the instruction."""
         rest: ir.Expr | None = None
         match index:
             case ir.Const(offset):
@@ -108,7 +112,7 @@ class StackCodegen:
             self._code.add("call", _ROUTINES[operator], pops=2, pushes=1, span=expr.span)
 
     def _multiply(self, factor: int) -> None:
-        """By Horner's rule, with the other factor under the sum."""
+        """Multiply the top of the stack by a constant, with shifts and sums by Horner's rule."""
         digits = list(signed_digits(factor, 16))[::-1]
         if not digits:
             self._operate("and", 0)

@@ -1,4 +1,4 @@
-"""Blocks in a line: jumps for the ASIP's own control flow, and activity scopes for the columns'.
+"""Blocks are laid out with jumps for the ASIP's control flow, and activity scopes for the columns'.
 
 In a region every block is run, in an order where only loops go backward. A column that would jump
 ahead is switched off instead, until the end of a scope that closes just before its target. A loop
@@ -29,6 +29,7 @@ _ALL = 1 << 16
 def lay_out(
     entry: int, blocks: Mapping[int, CodeBlock], regions: Sequence[ir.Region]
 ) -> list[Instruction]:
+    """Return the blocks as one list of instructions, with labels, jumps and scopes."""
     region_at = {region.entry: region for region in regions}
     inside = {number for region in regions for number in region.blocks} - region_at.keys()
     graph = {
@@ -75,7 +76,7 @@ def _fork(code: _Code, block: CodeBlock, following: int | None) -> tuple[int, ..
 
 
 def physical_blocks(instructions: list[Instruction]) -> dict[int, CodeBlock]:
-    """The laid-out code cut at its labels and jumps."""
+    """Return the laid-out code cut at its labels and jumps."""
     pieces: list[list[Instruction]] = [[]]
     for instruction in instructions:
         if instruction.mnemonic == LABEL or (pieces[-1] and ends_block(pieces[-1][-1])):
@@ -116,7 +117,7 @@ class _Code(Code):
 
 @dataclass(eq=False)
 class _Scope:
-    """From the exit of step `start` to just before step `end`. A loop's is only for nesting."""
+    """A scope lasts from the exit of step `start` until before step `end`. A loop's only nests."""
 
     start: int
     end: int
@@ -126,12 +127,14 @@ class _Scope:
 
 @dataclass(frozen=True)
 class _Repeat:
-    """The step at the end of a loop."""
+    """This is the step at the end of a loop."""
 
     header: int
 
 
 class _RegionLayout:
+    """This turns the control flow of one region into nested activity scopes."""
+
     def __init__(self, region: ir.Region, blocks: Mapping[int, CodeBlock], code: _Code) -> None:
         self.blocks, self.code = blocks, code
         graph = flow.subgraph({n: block.targets for n, block in blocks.items()}, region.blocks)
@@ -159,7 +162,10 @@ class _RegionLayout:
         self._pair_if_with_else()
 
     def _nested_scopes(self, loops: list[_Scope]) -> list[_Scope]:
-        """One scope for each destination, begun early enough to nest. Outer ones come first."""
+        """Return one scope for each destination, begun early enough to nest.
+
+        Outer ones come first.
+        """
         first_source: dict[int, int] = {}
         for index, exits in enumerate(self.exits):
             for _, where in exits:
@@ -212,7 +218,10 @@ class _RegionLayout:
         self._close(stack, len(self.steps))
 
     def _emit_block(self, number: int) -> None:
-        """What acts on the ASIP itself is skipped when no column has come this way."""
+        """Emit a block.
+
+        What acts on the ASIP itself is skipped when no column has come this way.
+        """
         block, code = self.blocks[number], self.code
         code.span = block.span
         if block.acts_on_asip:
@@ -225,6 +234,7 @@ class _RegionLayout:
     def _emit_exits(
         self, stack: list[_Scope], opening: list[_Scope], exits: list[tuple[str, int]]
     ) -> None:
+        """Open the scopes that start after a block, and switch off the columns that leave it."""
         for scope in opening:
             condition = "always"
             if scope is opening[-1] and exits and exits[0][1] == (scope.else_at or scope.end):

@@ -1,4 +1,4 @@
-"""Statements to instructions, block by block."""
+"""Lowering turns statements into instructions, block by block."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ Clobbers = Mapping[Entry, frozenset[int]]
 
 
 class ProgramSymbols(Protocol):
-    """What a function's code needs to know of the rest of the program."""
+    """This is what a function's code needs to know of the rest of the program."""
 
     sends_have_headers: bool
 
@@ -49,7 +49,10 @@ def lower(
     program_symbols: ProgramSymbols,
     clobbers: Clobbers,
 ) -> dict[int, CodeBlock]:
-    """A branch leaves its condition on the stack or in the PE flags."""
+    """Return the code of each block.
+
+    A branch leaves its condition on the stack or in the PE flags.
+    """
     lowering = _Lowering(function, regions, program_symbols, clobbers)
     return {number: lowering.block(number) for number in function.blocks}
 
@@ -99,7 +102,10 @@ class _Lowering:
         return result
 
     def acts_on_asip(self, step: ir.Statement | ir.Exit) -> bool:
-        """An integer with one definition is read only by columns that have passed it."""
+        """Return whether a step must be skipped when no column is on.
+
+        An integer with one definition need not be, as only columns that have passed it read it.
+        """
         if any(self.may_stop(operand) for operand in step.operands):
             return True
         if isinstance(step, ir.Assign):
@@ -107,7 +113,10 @@ class _Lowering:
         return not isinstance(step, ir.Exit) and getattr(step, "name", "") not in _COLUMNS_ONLY
 
     def may_stop(self, expr: ir.Expr) -> bool:
-        """An index or divisor that is valid on this path need not be if no column takes it."""
+        """Return whether an expression may trap.
+
+        An index or divisor that is valid on this path need not be if no column takes it.
+        """
         risky = (a for a in ir.operations(expr, ("load", "//", "%")) if not a.type.per_column)
         return expr.traps or any(not isinstance(a.operands[-1], ir.Const) for a in risky)
 
@@ -147,6 +156,7 @@ class _Lowering:
             self.integers.push(operand)
 
     def call(self, call: ir.Call | ir.Asm) -> None:
+        """Emit a call or an inline text, with its operands pushed before it."""
         code, shared = self.code, _all_registers(call.shared)
         self.push_all(call.operands)
         uses = {"also_reads": shared, "also_writes": (*shared, FLAGS)}
@@ -217,11 +227,13 @@ class _Lowering:
                 )
 
     def each_to(self, instruction: str, *values: ir.Expr) -> None:
+        """Push each value in turn, and emit the instruction that takes it."""
         for value in values:
             self.integers.push(value)
             self.code.add(instruction, pops=1)
 
     def exit(self, end: ir.Exit, block: CodeBlock, by_activity: bool) -> None:
+        """Push what an exit takes, or set the PE flags for a branch by activity."""
         match end.condition:
             case None:
                 self.push_all(end.operands)

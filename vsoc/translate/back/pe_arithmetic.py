@@ -1,4 +1,4 @@
-"""Integer operations of any width on the 8-bit PEs.
+"""Integer operations of any width are built from the instructions of the 8-bit PEs.
 
 A value is a list of bytes, the lowest first, each a source of a PE instruction. Bytes
 that nobody reads are removed later.
@@ -68,6 +68,7 @@ class PeArithmetic:
         )
 
     def _new(self, mnemonic: str, *sources: Operand) -> Register:
+        """Emit an instruction into a fresh register, and return that."""
         (out,) = self.fresh(1)
         conditional, self._conditional = self._conditional, False
         self._op(mnemonic, out, *sources)
@@ -76,6 +77,7 @@ class PeArithmetic:
 
     @contextmanager
     def where(self, condition: str) -> Iterator[None]:
+        """Run the block's instructions only in the columns where the condition holds."""
         self._code.add("pe.if", condition, also_reads=(FLAGS,) if condition != "always" else ())
         self._conditional = True
         yield
@@ -97,6 +99,8 @@ class PeArithmetic:
         return [self._new("pe.mov", byte) for byte in value]
 
     def beside(self, value: Bytes, side: str) -> Bytes:
+        """Return a value as the neighbour on that side holds it."""
+
         def of_neighbour(byte: Byte) -> Byte:
             if isinstance(byte, int):
                 return byte
@@ -105,7 +109,7 @@ class PeArithmetic:
         return list(map(of_neighbour, value))
 
     def sign(self, value: Bytes) -> Byte:
-        """255 where the value is negative, else 0."""
+        """Return a byte that is 255 where the value is negative, else 0."""
         top = value[-1]
         return 255 * (top >> 7) if isinstance(top, int) else self._new("pe.sar", top, 7)
 
@@ -117,6 +121,7 @@ class PeArithmetic:
     # ---- Adding and comparing ----
 
     def _chain(self, first: str, rest: str, outs: Sequence[Register], a: Bytes, b: Bytes) -> None:
+        """Emit one instruction for the lowest byte, and another with carry for each higher one."""
         for index, (x, y) in enumerate(zip(a, b, strict=True)):
             self._op(rest if index else first, outs[index] if outs else None, x, y)
 
@@ -165,7 +170,7 @@ class PeArithmetic:
         return CARRY
 
     def has_zero_flag(self, value: Bytes) -> bool:
-        """Whether the instruction that has just computed the value has also tested it."""
+        """Return whether the instruction that has just computed the value has also tested it."""
         last = self._code.instructions[-1:]
         return any(
             each.mnemonic in _LOGIC.values()
@@ -178,6 +183,7 @@ class PeArithmetic:
         return self._new("pe.set", condition)
 
     def choose(self, condition: str, yes: Bytes, no: Bytes) -> Bytes:
+        """Return `yes` in the columns where the condition holds, and `no` in the others."""
         differing = [index for index, byte in enumerate(yes) if byte != no[index]]
         outs, result = self.fresh(len(differing)), list(yes)
         sources = [value[index] for value in (yes, no) for index in differing]
@@ -197,7 +203,10 @@ class PeArithmetic:
         self._code.trap_unless("jz", number, span)
 
     def look_up(self, index: Bytes, first: int, values: Sequence[int], size: int) -> Bytes:
-        """Each column goes along the values from `first` on, and stops at its own."""
+        """Look a table up.
+
+        Each column goes along the values from `first` on, and stops at its own.
+        """
         held = constant(values[0], size)
         out = self.copy(held)
         with self.where("always"):
@@ -273,7 +282,10 @@ class PeArithmetic:
     def shift_by(
         self, value: Bytes, count: Bytes, shift: Callable[[Bytes, int], Bytes], counts: Bounds
     ) -> Bytes:
-        """One conditional step for each bit of the count. A negative one is very large."""
+        """Shift by a variable count, one conditional step for each bit.
+
+        A negative count is very large.
+        """
         bits = 8 * len(value)
         steps = [step for step in (1, 2, 4, 8, 16) if step < bits and step <= counts[1]]
         for step in steps:
@@ -289,6 +301,7 @@ class PeArithmetic:
     # ---- Multiplying and dividing ----
 
     def multiply(self, a: Bytes, b: Bytes) -> Bytes:
+        """Multiply by shifting and adding, without tests if a factor is constant."""
         for value, factor in ((a, _number(b)), (b, _number(a))):
             if factor is not None:
                 return self._multiply_by(value, factor)
@@ -312,7 +325,10 @@ class PeArithmetic:
         return product
 
     def divide_by(self, value: Bytes, divisor: int, signed: bool, bits: int) -> tuple[Bytes, Bytes]:
-        """Quotient and remainder for a positive divisor. The value has `bits` besides its sign."""
+        """Return the quotient and the remainder for a positive constant divisor.
+
+        The value has `bits` besides its sign.
+        """
         size = len(value)
         # For a < 0, a // d is ~(~a // d).
         signs = [self.sign(value) if signed else 0] * size
@@ -328,7 +344,10 @@ class PeArithmetic:
         return self.logic("^", list(digits), signs), remainder
 
     def divide_unsigned(self, value: Bytes, divisor: Bytes) -> tuple[Bytes, Bytes]:
-        """The divisor must leave its top bit free. The value goes out as the quotient comes in."""
+        """Return the quotient and the remainder, by restoring division.
+
+        The divisor must leave its top bit free. The value goes out as the quotient comes in.
+        """
         digits, rest = self.copy(value), self.copy(constant(0, len(divisor)))
         both = [*digits, *rest]
         for _ in range(8 * len(value)):

@@ -1,4 +1,4 @@
-"""Copy propagation on PE code: reads a constant, an original or a neighbour where it is.
+"""Copy propagation on PE code reads a constant, an original or a neighbour where it is.
 
 What it knows holds for each column on its own path, as a column that is off keeps its registers and
 flags. Only what involves a neighbour needs all columns, and is not carried out of a block.
@@ -54,6 +54,7 @@ def propagate_copies(
 
 
 def _with_originals(old: Instruction, copies: _Copies, everywhere: set[Register]) -> Instruction:
+    """Return an instruction that reads the originals in place of their copies."""
     outs = old.operands[: old.outs]
 
     def original(operand: Operand) -> Operand:
@@ -71,6 +72,7 @@ def _with_originals(old: Instruction, copies: _Copies, everywhere: set[Register]
 
 
 def _after(instruction: Instruction, copies: _Copies) -> _Copies:
+    """Return the copies that still hold after an instruction, and those that it makes."""
     written = instruction.writes
     if instruction.mnemonic == "call":  # its registers are free for the callee, not for a copy
         return {}

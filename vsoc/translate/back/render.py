@@ -1,4 +1,4 @@
-"""Allocated code as real instructions, and those as text with the Python line above each piece."""
+"""Allocated code becomes real instructions, and those become text with their Python lines."""
 
 from __future__ import annotations
 
@@ -33,7 +33,10 @@ def comment(text: str) -> str:
 
 
 def with_registers(code: list[Instruction], colours: Mapping[Location, int]) -> list[Instruction]:
-    """Afterwards no instruction refers to a Register, or can be taken for dead because of one."""
+    """Put in the allocated registers, and expand the PEs' pseudo-instructions.
+
+    Afterwards no instruction refers to a Register, or can be taken for dead because of one.
+    """
 
     def spelt(operand: Operand) -> Operand:
         if isinstance(operand, Side):
@@ -56,7 +59,7 @@ def with_registers(code: list[Instruction], colours: Mapping[Location, int]) -> 
 
 
 def with_slots(code: list[Instruction], colours: Mapping[Location, int]) -> list[Instruction]:
-    """Also drops the labels that nothing goes to."""
+    """Put in the slots' depths, add the frame's code, and drop the labels that nothing goes to."""
     frame = 1 + max(colours.values(), default=-1)
     wanted = {each.target for each in code if each.mnemonic not in (REPEAT, "leave")}
 
@@ -79,7 +82,7 @@ def with_slots(code: list[Instruction], colours: Mapping[Location, int]) -> list
 
 
 def _frame_code(mnemonic: str, count: int, frame: int) -> list[tuple[str] | tuple[str, int]]:
-    """`count` is that of the parameters, or of the results."""
+    """Return the code that opens a frame for `count` parameters, or closes it for results."""
     if mnemonic == ENTER:
         return [("reserve", frame - count)] if frame > count else []
     if not frame:
@@ -93,7 +96,10 @@ def _frame_code(mnemonic: str, count: int, frame: int) -> list[tuple[str] | tupl
 
 
 def _select(operands: list[str], count: int) -> Iterator[tuple[str, ...]]:
-    """A register that already holds one of its two sources needs only one move."""
+    """Yield the moves of a SELECT.
+
+    A register that already holds one of its two sources needs only one move.
+    """
     condition = operands[-1]
     moves: dict[str, list[tuple[str, ...]]] = {condition: [], OPPOSITE[condition]: []}
     for index in range(count):
@@ -112,6 +118,7 @@ def _select(operands: list[str], count: int) -> Iterator[tuple[str, ...]]:
 
 
 def render(code: list[Instruction]) -> Iterator[str]:
+    """Yield the lines of assembler, with a `.loc` wherever the Python line changes."""
     span: Span | None = None
     for instruction in code:
         if instruction.mnemonic == LABEL:
@@ -129,7 +136,10 @@ def render(code: list[Instruction]) -> Iterator[str]:
 
 
 def _inline(text: str) -> Iterator[str]:
-    """A block keeps the text's labels to itself. Python in it must keep its own indentation."""
+    """Yield the lines of an inline text.
+
+    A block keeps the text's labels to itself. Python in it must keep its own indentation.
+    """
     if "<?python" in text:
         yield f"  {{\n{text}\n  }}"
         return

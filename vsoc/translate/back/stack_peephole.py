@@ -1,4 +1,4 @@
-"""Fewer trips between the top of the operand stack and the frame under it."""
+"""These peephole passes save moves between the top of the operand stack and the frame under it."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from vsoc.translate.back.layout import ends_block, physical_blocks
 
 
 def keep_on_stack(code: list[Instruction]) -> list[Instruction]:
-    """A value that is put in its slot only to be picked once stays where it is."""
+    """Leave on the stack each value that is put in its slot only to be picked once."""
     result: list[Instruction] = []
     for instructions, live in live_after_each(physical_blocks(code)):
         kept: list[Instruction | None] = list(instructions)
@@ -25,6 +25,7 @@ def keep_on_stack(code: list[Instruction]) -> list[Instruction]:
 def _leave_on_stack(
     code: list[Instruction | None], start: int, put: Instruction, live: list[set[object]]
 ) -> None:
+    """Remove the `put` at `start` and its one `pick`, if nothing between needs the stack there."""
     slot, floor = put.operands[0], put.depth - 1
     if slot not in live[start]:
         code[start] = replace(put, mnemonic="drop", operands=(1,), outs=0)
@@ -47,7 +48,7 @@ def _leave_on_stack(
 
 
 def work_in_place(code: list[Instruction]) -> list[Instruction]:
-    """The frame's top slot is also the stack's top, and needs no copy to be worked on.
+    """Work on the frame's top slot without a copy, since it is also the stack's top.
 
     After allocation: `pick 0 ... put 0` and `reserve 1 ... put 0` become `...`.
     """
@@ -60,6 +61,7 @@ def work_in_place(code: list[Instruction]) -> list[Instruction]:
 
 
 def _shortened(code: list[Instruction], start: int) -> bool:
+    """Apply `work_in_place` to the sequence that begins at `start`, and return whether it fit."""
     first = code[start]
     is_copy = (first.mnemonic, first.operands, first.pops) == ("pick", (0,), 0)
     if not is_copy and first.mnemonic != "reserve":

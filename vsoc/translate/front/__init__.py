@@ -1,1 +1,1 @@
-"""From bytecode to the IR."""
+"""The front end turns bytecode into the IR."""

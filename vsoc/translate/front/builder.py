@@ -1,4 +1,4 @@
-"""The two stacks of the paper, and the blocks that are built while they change.
+"""The builder keeps the paper's two stacks, and the blocks that are built while they change.
 
 `istack` mirrors CPython's stack with symbols and unevaluated expressions. `tstack` is what inline
 assembler has left on the ASIP's operand stack. Both are snapshotted where a linear segment of the
@@ -30,7 +30,7 @@ class _Snapshot:
 class Builder:
     def __init__(self, span: Span, numbers: Iterator[int]) -> None:
         self.span = span
-        """Of the operation that is being translated."""
+        """The span of the operation that is being translated."""
         self.istack: list[Item] = []
         self.tstack = 0
         self._numbers = numbers
@@ -48,11 +48,12 @@ class Builder:
         self.istack.append(self.limit_size(item))
 
     def limit_size(self, item: Item) -> Item:
+        """Return the item, or a temporary with its value if its expression is too large."""
         too_large = isinstance(item, ir.Apply) and item.size > _MAX_TREE
         return self.materialise(item) if too_large else item
 
     def pop(self, count: int) -> list[Item]:
-        """The top items, the deepest first."""
+        """Pop the top items, and return them deepest first."""
         cut = len(self.istack) - count
         items, self.istack[cut:] = self.istack[cut:], []
         return items
@@ -66,13 +67,14 @@ class Builder:
         return replace(variable, span=value.span)
 
     def materialise(self, item: Item) -> Item:
-        """The item's present value, whatever is assigned later."""
+        """Return the item's present value, whatever is assigned later."""
         return self.temporary(item) if isinstance(item, ir.Var | ir.Apply) else item
 
     def materialise_expr(self, value: ir.Expr) -> ir.Expr:
         return to_expr(self.materialise(value))
 
     def _evaluate_readers(self, is_affected: Callable[[ir.Expr], bool]) -> None:
+        """Evaluate now the expressions on the istack that the next statement could change."""
         for index, item in enumerate(self.istack):
             if isinstance(item, ir.Expr) and is_affected(item):
                 self.istack[index] = self.temporary(item)
@@ -80,7 +82,7 @@ class Builder:
     # ---- Statements ----
 
     def count(self) -> None:
-        """One more statement, or operator of a macro's."""
+        """Count one more statement, or one operator of a macro's, towards the limit."""
         self._count += 1
         if self._count > MAX_STATEMENTS:
             raise too_long("its macros", self.span)
@@ -94,6 +96,7 @@ class Builder:
         self._add(ir.assign(target, value, self.span))
 
     def perform(self, statement: ir.Call | ir.Asm | ir.Intrinsic) -> None:
+        """Add a statement that has effects."""
         self._evaluate_readers(
             lambda expr: expr.traps or expr.reads_memory or any(map(ir.is_shared, expr.reads))
         )
@@ -129,7 +132,8 @@ class Builder:
             self.fork(ir.Exit((condition,), span=self.span), yes, no, dropped_by_no)
 
     def fork(self, end: ir.Exit, yes: int, no: int, dropped_by_no: int) -> None:
-        """The test gets a block of its own, so that a region starts only there."""
+        """End the segment with a two-way exit in a block of its own, so that a region starts only
+        there."""
         test = next(self._numbers)
         self._close(targets=(test,))
         first = self._edge(yes)
@@ -138,6 +142,7 @@ class Builder:
         self._blocks.append((self._segment, test, block))
 
     def leave(self, results: Sequence[ir.Expr]) -> None:
+        """End the segment with a return."""
         if self.tstack:
             raise TranslationError(
                 f"unbalanced inline stack: {self.tstack} item(s) are left at the return",
@@ -170,6 +175,7 @@ class Builder:
         return item
 
     def _edge(self, start: int) -> int:
+        """Return the block of the segment at `start`, and check that the stacks agree there."""
         known = self._snapshots.get(start)
         if known is None:
             known = _Snapshot(next(self._numbers), tuple(self.istack), self.tstack)

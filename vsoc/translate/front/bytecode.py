@@ -1,4 +1,4 @@
-"""CPython's bytecode as our own operations. No other module knows about Python versions."""
+"""CPython's bytecode becomes our own operations. No other module knows about Python versions."""
 
 from __future__ import annotations
 
@@ -67,7 +67,10 @@ _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENER
 
 
 def read(code: CodeType) -> list[Op]:
-    """Unsupported Python becomes an operation too, which is an error only where it is reached."""
+    """Return the operations of a code object.
+
+    Unsupported Python becomes an operation too, which is an error only where it is reached.
+    """
     if sys.implementation.name != "cpython" or sys.version_info[:2] not in VERSIONS:
         known = ", ".join(f"{major}.{minor}" for major, minor in VERSIONS)
         raise TranslationError(f"the translator reads the bytecode of CPython {known} only")
@@ -112,12 +115,13 @@ def read(code: CodeType) -> list[Op]:
 
 
 def loop_variables(code: CodeType, offset: int) -> list[str]:
-    """The targets of the `for` loops around the instruction at this offset."""
+    """Return the targets of the `for` loops around the instruction at this offset."""
     return [name for body, names in _loops(code) if offset in body for name in names]
 
 
 @functools.lru_cache(maxsize=256)
 def _loops(code: CodeType) -> list[tuple[range, list[str]]]:
+    """Return the offsets and the target names of each `for` loop."""
     loops: list[tuple[range, list[str]]] = []
     is_target = False
     for each in dis.get_instructions(code):
@@ -132,7 +136,7 @@ def _loops(code: CodeType) -> list[tuple[range, list[str]]]:
 
 
 def _translate(instruction: dis.Instruction, keywords: tuple[str, ...]) -> Iterator[Any]:
-    """(name, argument) or (name, argument, the offset that it jumps to)."""
+    """Yield an instruction's operations: each a name, an argument, and any jump's target."""
     opname, value = instruction.opname, instruction.argval
     flags = instruction.arg or 0
     if opname in _IGNORED:

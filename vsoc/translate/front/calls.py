@@ -1,4 +1,4 @@
-"""What a call in translated code means: a built-in, a macro, or a call on the chip."""
+"""A call in translated code is of a built-in, of a macro, or of a function on the chip."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ _PACKAGE = str(Path(__file__).parents[2])
 def bind(
     entry: Entry, positional: list[Item], named: dict[str, Item], span: Span
 ) -> tuple[Entry, list[ir.Expr]]:
-    """The copy of the function for the host objects among the arguments, and the other ones."""
+    """Specialise a function for its host arguments, and return it with its run-time arguments."""
     signature = entry.signature()
     try:
         given = signature.bind(*positional, **named).arguments
@@ -86,7 +86,7 @@ def result_count(function: ir.Function) -> int:
 
 
 def _returns_value(entry: Entry) -> bool:
-    """Known without translating the function."""
+    """Return whether a function returns a value, without translating it."""
     return any(
         op.name == "return" and (before.name != "constant" or before.argument is not None)
         for before, op in itertools.pairwise(bytecode.read(entry.function.__code__))
@@ -94,7 +94,7 @@ def _returns_value(entry: Entry) -> bool:
 
 
 def _exact(value: Any, also_items: bool) -> Any:
-    """NumPy's integers count as plain ones, which do not wrap."""
+    """Turn NumPy's integers into plain ones, which do not wrap."""
     if also_items and is_sequence(value) and all(map(is_integer, value)):
         return list(map(int, value))
     return int(value) if is_integer(value) and not isinstance(value, int) else value
@@ -111,7 +111,10 @@ class Calls:
         self._symbols = symbols
 
     def call(self, callee: Item, positional: list[Item], named: dict[str, Item]) -> Item:
-        """A variable that the call declares comes back as a Host."""
+        """Translate a call, and return its result.
+
+        A variable that the call declares comes back as a Host.
+        """
         span = self._builder.span
         if not isinstance(callee, Host) or not callable(callee.value):
             raise TranslationError("this cannot be called: it is not a function", span)
@@ -145,6 +148,7 @@ class Calls:
     # ---- Built-ins ----
 
     def _built_in(self, function: Any, positional: list[Item], named: dict[str, Item]) -> Item:
+        """Work a built-in out on the host if its arguments are known, or else on the chip."""
         span = self._builder.span
         reduces = any(function is each for each in (min, max, sum))
         if reduces and positional and (stored := stored_members(positional[0])):
@@ -191,6 +195,7 @@ class Calls:
         return _INSTEAD.get(name, f"if its arguments are the host's, {in_macro}")
 
     def _operate(self, name: str, arguments: list[Item]) -> Item:
+        """Return the expression for a built-in function of values on the chip."""
         builder, span = self._builder, self._builder.span
         first, *rest = map(to_expr, arguments)
         if name == "bool":
@@ -224,6 +229,7 @@ class Calls:
             raise
 
     def _expand(self, macro: Entry, positional: list[Item], named: dict[str, Item]) -> Item:
+        """Run a macro on the host, with handles for its run-time arguments."""
         materialise = self._builder.materialise
         self._emitter.in_macro = True
         try:
@@ -236,7 +242,10 @@ class Calls:
 
 
 def _check_arguments(primitive: Any, positional: list[Item], named: dict[str, Item]) -> None:
-    """Python's own message would name our classes, and count `self`."""
+    """Raise TranslationError if the arguments do not fit a primitive.
+
+    Python's own message would name our classes, and count `self`.
+    """
     signature = inspect.signature(primitive)
     try:
         signature.bind(*positional, **named)
@@ -251,6 +260,7 @@ def _check_arguments(primitive: Any, positional: list[Item], named: dict[str, It
 
 
 def _macro_error(macro: Entry, error: Exception, span: Span) -> TranslationError:
+    """Return what a macro raised as an error at its call, with a note at its own line."""
     if isinstance(error, Error):
         found = error.diagnostics[0]
     else:

@@ -1,4 +1,4 @@
-"""The Emitter of context.py: reads, writes and instructions, added to the function being built."""
+"""The emitter of context.py adds reads, writes and instructions to the function being built."""
 
 from __future__ import annotations
 
@@ -39,12 +39,12 @@ from vsoc.translate.types import LONG
 
 
 class Symbols:
-    """What the functions of one translation share."""
+    """This is what the functions of one translation share."""
 
     def __init__(self, build: Callable[[Entry], ir.Function | None], matrix: MatrixInfo) -> None:
         self.matrix = matrix
         self.build = build
-        """Gives a callee's IR, or None while that is being built."""
+        """A function that gives a callee's IR, or None while that is being built."""
         self.inspector = Inspector()
         self.numbers = itertools.count(ir.END + 1)
         self.column_variables: dict[ColumnVariable, str] = {}
@@ -74,7 +74,8 @@ class Emitter:
     def __init__(self, asip: str, builder: Builder, symbols: Symbols) -> None:
         self.asip, self.matrix = asip, symbols.matrix
         self.in_macro = False
-        """A macro may keep what it reads, and use it when the original has changed."""
+        """Whether a macro is running, which may keep what it reads until the original has changed.
+        """
         self._builder = builder
         self._symbols = symbols
 
@@ -102,6 +103,7 @@ class Emitter:
         return RunTimeValue(results[0]) if result else None
 
     def inline(self, text: str, operands: tuple[Any, ...], result: bool) -> Any:
+        """Add inline assembler, and check that the operand stack has the items that it needs."""
         builder = self._builder
         exprs = tuple(map(self._expr, operands))
         effect = self._symbols.inspector.effect(self.asip, text)
@@ -153,7 +155,7 @@ class Emitter:
         )
 
     def view(self, item: Item) -> View | None:
-        """The item as something that can be indexed at run time."""
+        """Return the item as something that can be indexed at run time, or None."""
         if isinstance(item, Host) and isinstance(item.value, Array):
             item.value[0]  # is refused on another ASIP
             return self._whole(item.value)
@@ -163,6 +165,10 @@ class Emitter:
         return item if isinstance(item, View) else None
 
     def item(self, view: View, index: Item, *, is_valid: bool = False) -> Item:
+        """Index a view, which gives a load or a view of a row.
+
+        With `is_valid` the index is not checked.
+        """
         span = self._builder.span
         if isinstance(index, Tuple):
             if len(index.items) > len(view.shape):
@@ -193,7 +199,7 @@ class Emitter:
 
 
 def _flattened(sequence: Any, item: Host) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """The shape and the values of a table."""
+    """Return the shape and the values of a table."""
     shape: list[int] = []
     level = [sequence]
     while level and all(map(is_sequence, level)):

@@ -1,4 +1,4 @@
-"""Runs a function's bytecode on symbols, one linear segment at a time, and so builds its IR.
+"""A function's IR is built by running its bytecode on symbols, one linear segment at a time.
 
 What the host knows (constants, modules, objects, functions) is worked out here and leaves no code.
 operations.Name gives the stack effect of each handler.
@@ -69,11 +69,13 @@ def build(entry: Entry, symbols: Symbols) -> ir.Function:
 
 
 def _operand(item: Item) -> Any:
-    """NumPy's integers count as plain ones."""
+    """Return an item's host value, with NumPy's integers as plain ones."""
     return int(to_host(item)) if is_number(item) else to_host(item)
 
 
 class _Interpreter:
+    """This is the symbolic interpreter, with a method `on_NAME` for each operation."""
+
     def __init__(self, entry: Entry, symbols: Symbols) -> None:
         self.entry = entry
         self.symbols = symbols
@@ -98,6 +100,7 @@ class _Interpreter:
         return ir.Function(self.entry, self.scope.parameters, blocks, self.symbols.numbers)
 
     def step(self) -> Op:
+        """Run the next operation, and give its span to any error that has none."""
         op = self.ops[self.following]
         self.following += 1
         self.builder.span = op.span
@@ -110,7 +113,7 @@ class _Interpreter:
         return op
 
     def on_host(self, compute: Callable[[], Any]) -> Any:
-        """What the user's objects compute. What they raise is reported at this line."""
+        """Run code of the user's objects, and report what it raises at this line."""
         try:
             return compute()
         except Error:
@@ -119,7 +122,10 @@ class _Interpreter:
             raise TranslationError(f"{type(error).__name__}: {error}") from error
 
     def push_object(self, value: object, name: str | None = None) -> None:
-        """A variable on the chip stands for its value, unless its attribute is wanted."""
+        """Push a host object.
+
+        A variable on the chip stands for its value, unless its attribute is wanted.
+        """
         if name and not is_integer(value):
             self.symbols.note_name(value, name)
         after = [op.name for op in self.ops[self.following : self.following + 2]]
@@ -158,6 +164,7 @@ class _Interpreter:
         self.store_in(target, value, f"the outer or global variable '{op.argument}'")
 
     def store_in(self, target: object, value: Item, title: str) -> None:
+        """Assign to a declared variable, and refuse any other target."""
         if not isinstance(target, Scalar):
             raise TranslationError(
                 f"assigning to {title} is not supported on the chip",
@@ -247,6 +254,8 @@ class _Interpreter:
             raise TranslationError(problem, hint=_HOST_ONLY[name][1])
 
     def membership(self, value: ir.Expr, container: Item) -> ir.Expr | None:
+        """Return the expression for `value in container`, or None if the container does not allow
+        it."""
         builder, span = self.builder, self.builder.span
         value, known = (
             builder.materialise_expr(value),

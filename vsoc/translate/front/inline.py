@@ -1,4 +1,4 @@
-"""iasm(), and what the translator must know about the text in it.
+"""`iasm()` inserts assembler, whose effects the translator must know.
 
 The text is assembled on its own, and its graph is walked with the stack effects of the instruction
 table. So the translator follows the operand stack through inline assembler, branches included.
@@ -49,7 +49,7 @@ class Effect:
 class _Word(NamedTuple):
     instruction: Instruction
     operands: list[tuple[str, Any]]
-    """Each with the type in which it is written."""
+    """The operands, each with the type in which it is written."""
 
     def operand(self, index: int) -> Any:
         return self.operands[index][1]
@@ -61,7 +61,7 @@ class _State(NamedTuple):
 
 
 class Inspector:
-    """Analyses the inline assembler of one translation, where each text sees the earlier ones."""
+    """This analyses the inline assembler of a translation. Each text sees the earlier ones."""
 
     def __init__(self) -> None:
         self._assembler: Assembler = new_assembler()
@@ -82,6 +82,7 @@ class Inspector:
 
 
 def _walk(graph: Graph, asip: str) -> Effect:
+    """Follow every path through a graph, and return its effect on the stack and the registers."""
     words_of = [_words(node, asip) for node in graph.nodes]
     end = len(graph.nodes)
     states = {0: _State(0, 0)}
@@ -115,7 +116,10 @@ def _walk(graph: Graph, asip: str) -> Effect:
 
 
 def _words(node: Node, asip: str) -> list[_Word]:
-    """Those of a `.word` or of an operation of the user's are decoded, as the chip will do."""
+    """Return a node's instructions.
+
+    Those of a `.word` or a user's operation are decoded from bits.
+    """
     if instruction := node.attributes.get("instruction"):
         return [_Word(instruction, node.attributes["operands"])]
     words = node.table or split_words(node.sem.code, node.sem.bits, WORD_BITS, None)
@@ -137,6 +141,7 @@ def _words(node: Node, asip: str) -> list[_Word]:
 
 
 def _stack_effect(node: Node, word: _Word, asip: str) -> tuple[int, int]:
+    """Return how many items an instruction, or the routine that it calls, pops and pushes."""
     instruction = word.instruction
     if instruction.flow == "call":
         callee = _target_graph(word)
@@ -169,6 +174,7 @@ def _scopes_after(node: Node, word: _Word, scopes: int) -> int:
 
 
 def _successors(graph: Graph, index: int) -> list[int]:
+    """Return the indices of the nodes that may follow one; the graph's length means its end."""
     node = graph.nodes[index]
     if node.name == "ret":
         if not graph.from_library:

@@ -1,4 +1,4 @@
-"""`for` loops. Each is a counter and a rule that makes the loop's value from it.
+"""Each `for` loop is a counter, and a rule that makes the loop's value from it.
 
 The first test is apart from the later ones, so that a constant range that is not empty is known to
 run its body.
@@ -91,6 +91,7 @@ class Iteration:
         return Range(start, stop, step, self._builder.span, may_wrap=False)
 
     def _loop_over(self, source: Item) -> Range:
+        """Return the loop over a range, an array or a table."""
         if isinstance(source, Tuple) and is_known(source):
             source = Host(to_host(source), source.span)
         if isinstance(source, Range):
@@ -110,7 +111,7 @@ class Iteration:
         )
 
     def _numbered(self, source: Item) -> Range:
-        """The same values from a counter that goes 0, 1, 2..."""
+        """Return a loop with the same values, whose counter goes 0, 1, 2..."""
         loop = self._loop_over(source)
         if (loop.start, loop.step) == (self._expr(0), self._expr(1)):
             return loop
@@ -134,6 +135,7 @@ class Iteration:
     # ---- The three operations. `body` and `done` are where they go on. ----
 
     def start(self, body: int, done: int) -> None:
+        """Replace the iterable on the stack by its iterator, and test for a first value."""
         builder = self._builder
         (source,) = builder.pop(1)
         if isinstance(source, Host) and isinstance(source.value, Rows):
@@ -149,6 +151,7 @@ class Iteration:
         builder.branch(self._has_more(loop), body, done, dropped_by_no=1)
 
     def advance(self, body: int, done: int) -> None:
+        """Step the counter, and test for another value."""
         builder = self._builder
         loop = builder.istack[-1]
         if isinstance(loop, RowLoop):
@@ -174,7 +177,7 @@ class Iteration:
         return self._apply("<", *(self._apply("^", end, flip) for end in (loop.start, loop.stop)))
 
     def _step_to_the_bound(self, loop: Range) -> ir.Expr:
-        """The step, or the way to `stop` if that is shorter. Distances are unsigned."""
+        """Return the step, or the way to `stop` if that is shorter. Distances are unsigned."""
         apply, flip = self._apply, self._apply(">>", loop.step, 15)
 
         def directed(value: ir.Expr) -> ir.Expr:

@@ -1,4 +1,4 @@
-"""The few operations that every CPython's bytecode becomes.
+"""Every CPython's bytecode becomes these few operations.
 
 They are those of a stack machine without CPython's bookkeeping: there is no NULL beside a callable,
 no inline cache, and no fused or borrowed form.
@@ -33,7 +33,7 @@ Name = Literal[
     "jump",
     "branch",  # condition --             jumps if its truth equals the argument
     "for_start",  # range -- iterator     jumps to the body, or to `exit` without the iterator
-    "for_next",  # iterator -- iterator   the same, for each later turn
+    "for_next",  # iterator -- iterator   the same, for each later iteration
     "for_value",  # iterator -- iterator value
     "return",  # value --
     "unsupported",  # the argument says what

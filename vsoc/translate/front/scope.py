@@ -1,4 +1,4 @@
-"""What the names in a function stand for.
+"""A scope says what the names in a function stand for.
 
 A local is an integer on the chip, a tuple or a table's row made of such, or else another name for
 one host object. It is the same one of these throughout its function.
@@ -63,6 +63,7 @@ class Scope:
         return self._builder.materialise(self._here(item))
 
     def store(self, name: str, item: Item) -> None:
+        """Assign to a local, or to the declared variable that it names."""
         builder, known = self._builder, self._locals.get(name)
         if isinstance(known, Host) and isinstance(known.value, Scalar):
             known.value.value = to_host(item)
@@ -97,7 +98,7 @@ class Scope:
         return variable
 
     def outer(self, name: str, *, may_be_missing: bool = False) -> object:
-        """A variable of the closure, a global or a built-in."""
+        """Return the value of a variable of the closure, a global or a built-in."""
         function, code = self._function, self._function.__code__
         if name in code.co_cellvars:
             raise TranslationError(

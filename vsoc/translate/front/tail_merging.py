@@ -1,4 +1,4 @@
-"""Undoes the copying of code by which CPython saves jumps.
+"""Tail merging undoes the copying of code by which CPython saves jumps.
 
 To one thread a copy is as good as its original. But columns that part by activity meet again only
 where their paths join, and a value gets its type there, so each copy becomes a jump once more.
@@ -20,7 +20,9 @@ _NEEDS_COLUMNS = (
 
 
 def merge_copied_tests(ops: list[Op]) -> list[Op]:
-    """CPython may repeat the test of a `while` at its end, though `continue` goes to the first.
+    """Replace each copy of a `while` test by a jump to the original.
+
+    CPython may repeat the test of a `while` at its end, though `continue` goes to the first.
 
     That makes two loops of one, and columns would leave them at other times. A test starts its
     line, and its copy is the code of that line in the loop from which just the same happens.
@@ -39,7 +41,7 @@ def merge_copied_tests(ops: list[Op]) -> list[Op]:
 
 
 def _behave_alike(ops: list[Op], first: int, second: int) -> bool:
-    """Whether the same operations follow from both, whichever way the branches go."""
+    """Return whether the same operations follow from both, whichever way the branches go."""
     waiting, seen = [(first, second)], set()
     while waiting:
         pair = a, b = tuple(_past_jumps(ops, each) for each in waiting.pop())
@@ -65,7 +67,7 @@ def _action(op: Op) -> tuple[str, str]:
 
 
 def _successors(ops: list[Op], index: int) -> list[int]:
-    """Those of a branch are for true and for false."""
+    """Return the operations that follow one; for a branch, those for true and for false."""
     op = ops[index]
     if op.name in ("return", "unsupported", "jump"):
         return []
@@ -75,7 +77,9 @@ def _successors(ops: list[Op], index: int) -> list[int]:
 
 
 def merge_copied_exits(ops: list[Op], positions: Mapping[int, object] | None) -> list[Op]:
-    """CPython may copy a function's short last block into each path that leads to it.
+    """Replace each copy of a function's last block by a jump to the last one.
+
+    CPython may copy a function's short last block into each path that leads to it.
 
     Copies have the same `positions`. Without those, equal code of one line may also be the ends of
     both arms of a conditional expression, and the depth of the stack tells which it is.
@@ -105,7 +109,7 @@ def merge_copied_exits(ops: list[Op], positions: Mapping[int, object] | None) ->
 
 
 def _maybe_of_an_arm(ops: list[Op], depths: list[int], start: int, end: int) -> list[Op] | None:
-    """Those operations from `start` on that work on nothing but the value of one arm.
+    """Return the operations from `start` on that work on nothing but the value of one arm.
 
     The next arm begins after the return at `end`. Gives None if the value is not complete yet.
     """
@@ -128,7 +132,7 @@ def _is_arithmetic(op: Op) -> bool:
 
 
 def _depths(ops: list[Op]) -> list[int]:
-    """The number of items on the stack before each operation."""
+    """Return the number of items on the stack before each operation."""
     depths: list[int] = []
     at_target: dict[int | None, int] = {}
     depth = 0

@@ -1,4 +1,4 @@
-"""What stands on the translator's stack (the paper's istack), besides run-time expressions."""
+"""These items stand on the translator's stack (the paper's istack), beside run-time expressions."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from vsoc.translate.storage import Array, Scalar, Storage, is_integer
 
 @dataclass(frozen=True, eq=False)
 class Host:
-    """A Python object that is known during translation."""
+    """This is a Python object that is known during translation."""
 
     value: Any
     span: Span
@@ -30,7 +30,7 @@ class Host:
 
 
 def _identity(value: Any) -> tuple[int, int]:
-    """Each look-up of a method makes a new object."""
+    """Return a key for an object that is the same for each look-up of a method."""
     is_method = isinstance(value, MethodType)
     return (id(value.__func__), id(value.__self__)) if is_method else (id(value), 0)
 
@@ -43,7 +43,7 @@ class Tuple:
 
 @dataclass(frozen=True)
 class View:
-    """A table or an array, or a row of one that was chosen at run time."""
+    """A view is a table or an array, or a row of one that was chosen at run time."""
 
     storage: Storage
     shape: tuple[int, ...]
@@ -53,7 +53,7 @@ class View:
 
 @dataclass(frozen=True)
 class Range:
-    """range(...), and then the iterator over it, whose `start` is the loop's counter."""
+    """This is a range(...), and then the iterator over it, whose `start` is the loop's counter."""
 
     start: ir.Expr
     stop: ir.Expr
@@ -74,7 +74,10 @@ Item = ir.Expr | Host | Tuple | View | Range | RowLoop
 
 
 class RunTimeValue:
-    """How a macro sees a value that exists only on the chip. Operators on it emit code."""
+    """A macro gets this handle for a value that exists only on the chip.
+
+    Operators on it emit code.
+    """
 
     __array_ufunc__ = None  # so that NumPy's integers leave the operation to this class
 
@@ -111,11 +114,12 @@ for _name, _function in ir.OPERATORS.items():
 
 
 def is_number(item: Item) -> bool:
-    """Whether the item can be a value on the chip."""
+    """Return whether the item can be a value on the chip."""
     return isinstance(item, ir.Node) or (isinstance(item, Host) and is_integer(item.value))
 
 
 def from_host(value: object, span: Span) -> Item:
+    """Return the item for a host object, a handle, or a declared variable, which is read."""
     if isinstance(value, Scalar):
         value = value.value
     if isinstance(value, RunTimeValue):
@@ -138,6 +142,7 @@ def _holds_handle(value: Any) -> bool:
 
 
 def to_host(item: Item) -> Any:
+    """Return an item's value if the host knows it, or else a handle."""
     if isinstance(item, Host | ir.Const):
         return item.value
     if isinstance(item, Tuple):
@@ -146,7 +151,7 @@ def to_host(item: Item) -> Any:
 
 
 def is_known(item: Item) -> bool:
-    """Whether the host has the item's value."""
+    """Return whether the host has the item's value."""
     if isinstance(item, Tuple):
         return all(map(is_known, item.items))
     return isinstance(item, Host | ir.Const)
@@ -163,7 +168,7 @@ def stored_members(item: Item) -> tuple[Item, ...] | None:
 
 
 def members(item: Item) -> tuple[Item, ...] | None:
-    """Of a tuple, or of a host's sequence."""
+    """Return the items of a tuple or of a host's sequence, or None for anything else."""
     if isinstance(item, Host) and is_sequence(item.value):
         return tuple(from_host(value, item.span) for value in item.value)
     return item.items if isinstance(item, Tuple) else None
@@ -175,6 +180,7 @@ def is_sequence(value: object) -> bool:
 
 
 def to_expr(item: Item) -> ir.Expr:
+    """Return an item as an expression, or raise TranslationError if it is no integer."""
     if isinstance(item, Host) and is_integer(item.value):
         return ir.Const(int(item.value), span=item.span)
     if isinstance(item, ir.Expr):

@@ -1,1 +1,1 @@
-"""From IR to IR. pipeline.py gives their order."""
+"""Each pass turns IR into IR. analysis.py, unit.py and passes/optimise.py give their order."""

@@ -1,8 +1,8 @@
-"""The type of each variable, which includes whether it differs from column to column.
+"""Type inference finds each variable's type, and whether it differs from column to column.
 
 That and the regions decide each other. An ASIP integer stays one under a condition on PE values for
 as long as all columns that can read it agree on it. It becomes per-column where paths that columns
-took apart meet with different definitions of it, or where they leave its loop in different turns.
+took apart meet with different definitions of it, or where they leave its loop at different times.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ _KEEP_BOUNDS = ("+", "-", "*", "neg", "min", "max")
 
 
 def result_type(node: ir.Apply, kinds: Sequence[Type]) -> Type:
-    """From the types of the operands."""
+    """Return the type of an operation, from the types of its operands."""
     name = node.operator
     weak = COLUMN_INT if any(each.per_column for each in kinds) else INT
     if isinstance(name, Type):
@@ -68,6 +68,7 @@ def result_type(node: ir.Apply, kinds: Sequence[Type]) -> Type:
 
 
 def _loaded_type(node: ir.Apply, weak: Type) -> Type:
+    """Return the type of a load. Only a constant table takes an index that differs by column."""
     storage = node.subject
     if weak.per_column and not isinstance(storage, Table):
         raise TranslationError(
@@ -92,7 +93,7 @@ def _literal_bounds(operator: str, operands: Sequence[Type]) -> Bounds | None:
 
 @dataclass(frozen=True)
 class _Merge:
-    """If columns part at one of the branches, they disagree on what the blocks have assigned."""
+    """Paths merge here. If columns diverge at a branch, they disagree on what the blocks assign."""
 
     branches: set[int]
     blocks: set[int]
@@ -100,13 +101,13 @@ class _Merge:
 
 
 class Inference:
-    """Assumes split_variables and thread_jumps.
+    """This infers a function's types and regions. It assumes split_variables and thread_jumps.
 
     It goes on after an error, which may be only that a helper has yet to be inlined.
     """
 
     def __init__(self, function: ir.Function, pixel: Type) -> None:
-        """Parameters and the results of calls are taken to be ASIP integers."""
+        """Infer to a fixed point. Parameters and the results of calls count as ASIP integers."""
         self.function = function
         self.types: dict[str, Type] = dict.fromkeys(function.parameters, INT)
         self.errors: list[TranslationError] = []
@@ -114,10 +115,12 @@ class Inference:
         self._finder = RegionFinder(function)
         self._branches: set[int] = set()
         counts, order = definition_counts(function), edit.order(function)
-        for turn in itertools.count():
+        for iteration in itertools.count():
             self.errors.clear()
             branches, varying = len(self._branches), self._varying()
-            changed = [self._visit(number, counts, varying, widen=turn > 0) for number in order]
+            changed = [
+                self._visit(number, counts, varying, widen=iteration > 0) for number in order
+            ]
             if not any(changed) and branches == len(self._branches):
                 break
 
@@ -144,6 +147,7 @@ class Inference:
     def _visit(
         self, number: int, counts: Mapping[str, int], varying: set[str], widen: bool
     ) -> bool:
+        """Update the types of what a block assigns, and return whether any has changed."""
         block, changed = self.function.blocks[number], False
         for statement in block.statements:
             for name in (each.name for each in statement.results):
@@ -173,6 +177,8 @@ class Inference:
         return INT
 
     def _varying(self) -> set[str]:
+        """Return the variables that differ by column because of the divergent branches found so
+        far."""
         if not self._branches:
             return set()
         divergent = divergent_in(self.regions)
@@ -188,6 +194,7 @@ class Inference:
         return list(self._find_merges())
 
     def _find_merges(self) -> Iterator[_Merge]:
+        """Yield a merge for each block where paths join, and for the exits of each loop."""
         function, finder = self.function, self._finder
         live, bodies = edit.liveness(function), edit.loops(function)
         rejoins = finder.post_dominators.parent

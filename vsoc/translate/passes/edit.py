@@ -1,4 +1,4 @@
-"""What several passes need to know about a function, or do to it."""
+"""Several passes share these queries and edits of a function."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def written(function: ir.Function, numbers: Iterable[int]) -> set[str]:
 
 
 def size(blocks: Iterable[ir.Block]) -> int:
-    """Roughly the number of instructions."""
+    """Return roughly the number of instructions that the blocks take."""
     steps = (step for block in blocks for step in block.steps)
     return sum(
         sum(operand.size for operand in step.operands) + getattr(step, "words", 0) for step in steps
@@ -45,7 +45,7 @@ def statement_count(function: ir.Function) -> int:
 
 
 def variables(function: ir.Function) -> dict[str, ir.Var]:
-    """With their types, and without what is known of them in one place."""
+    """Return a function's variables with their types, but without the bounds of any one use."""
     found: dict[str, ir.Var] = {}
     for step in function.steps():
         for expr in (*step.results, *step.shared, *step.operands):
@@ -64,7 +64,7 @@ def is_dead(statement: ir.Statement, live: set[str]) -> bool:
 
 
 def live_at_exit(function: ir.Function, number: int, at_start: Mapping[int, set[str]]) -> set[str]:
-    """Just before the block's exit reads its operands."""
+    """Return the variables that are live just before a block's exit reads its operands."""
     end = function.blocks[number].exit
     return live_after(function, number, at_start) | end.reads
 
@@ -77,7 +77,7 @@ def live_after(function: ir.Function, number: int, at_start: Mapping[int, set[st
 
 
 def liveness(function: ir.Function, *, count_dead: bool = True) -> dict[int, set[str]]:
-    """The variables that are live at the start of each block.
+    """Return the variables that are live at the start of each block.
 
     Without `count_dead`, what only dead statements read is not.
     """
@@ -125,14 +125,17 @@ def renamed(block: ir.Block, names: Mapping[str, str]) -> ir.Block:
 def renumbered(
     function: ir.Function, blocks: Blocks, outside: Mapping[int, int]
 ) -> tuple[dict[int, ir.Block], dict[int, int]]:
-    """A copy of the blocks, and the new number of each. `outside` redirects edges first."""
+    """Return a copy of the blocks, and the new number of each. `outside` redirects edges first."""
     numbers = {number: next(function.numbers) for number in blocks}
     targets = numbers | dict(outside)
     return {numbers[n]: block.redirected(targets) for n, block in blocks.items()}, numbers
 
 
 def inserted(blocks: Blocks, new: Blocks, *, before: int) -> dict[int, ir.Block]:
-    """The order of blocks matters: in a region it is the order in which they run."""
+    """Return the blocks with new ones put before a given one.
+
+    In a region, blocks run in that order.
+    """
     result: dict[int, ir.Block] = {}
     for number, block in blocks.items():
         if number == before:
@@ -142,7 +145,7 @@ def inserted(blocks: Blocks, new: Blocks, *, before: int) -> dict[int, ir.Block]
 
 
 def following(blocks: Blocks, numbers: Iterable[int]) -> int:
-    """The block after the last of these."""
+    """Return the block after the last of these."""
     listed = list(blocks)
     return listed[max(map(listed.index, numbers)) + 1]
 

@@ -1,4 +1,4 @@
-"""Writes the inferred types into the IR, and refuses what they rule out.
+"""Elaboration writes the inferred types into the IR, and refuses what they rule out.
 
 All rules of the language about types are applied here, before any optimisation, so that a program
 means the same with and without it.
@@ -149,6 +149,7 @@ class _Elaborator:
     # ---- Values in their roles ----
 
     def scalar(self, expr: ir.Expr, role: str) -> Type:
+        """Return the type of a value that must be the same in all columns, or refuse it."""
         kind = self.inference.type_of(expr)
         if kind.per_column:
             raise TranslationError(
@@ -169,7 +170,10 @@ class _Elaborator:
             raise TranslationError(problem, span, hint="int(v) gives its low 16 bits")
 
     def word(self, expr: ir.Expr) -> _Typed:
-        """For the latch. A choice between literals takes the smallest type that holds them."""
+        """Type a value for the latch.
+
+        A choice between literals takes the smallest type that holds them.
+        """
         value, kind = self.typed(expr)
         self.refuse_long(kind, "the latch", expr.span)
         if kind.weak:
@@ -184,6 +188,7 @@ class _Elaborator:
         return make("!=", I16 if kind.per_column else INT, value, 0, span=expr.span)
 
     def stored(self, expr: ir.Expr, target: Type) -> ir.Expr:
+        """Return a value converted to the type of what it is stored in."""
         value, kind = self.typed(expr)
         if kind == LONG and target.per_column:
             raise long_in_columns(expr.span)
@@ -193,7 +198,10 @@ class _Elaborator:
         return convert(value, _concrete(target))
 
     def check_fits(self, expr: ir.Expr, kind: Type, target: Type, *, exactly: bool = False) -> None:
-        """A literal must fit. Of a choice only the bits must: x + (1 if c else -1) is fine."""
+        """Refuse a literal that does not fit the target type.
+
+        Of a choice between literals only the bits must fit, so x + (1 if c else -1) is fine.
+        """
         bits = 8 * target.bytes
         for bound in kind.bounds or ():
             if exactly or isinstance(expr, ir.Const) or not -(1 << bits - 1) <= bound < 1 << bits:
@@ -207,6 +215,7 @@ class _Elaborator:
         return replace(variable, type=_concrete(kind), known=known)
 
     def typed(self, expr: ir.Expr) -> _Typed:
+        """Return an expression with concrete types, and its inferred type, which may be weak."""
         if not isinstance(expr, ir.Apply):
             leaf = self.variable(expr) if isinstance(expr, ir.Var) else expr
             return leaf, self.inference.type_of(expr)
@@ -226,6 +235,7 @@ class _Elaborator:
         return make(name, concrete, *values, span=expr.span, subject=expr.subject), kind
 
     def check(self, node: ir.Apply, kinds: list[Type], kind: Type) -> None:
+        """Refuse the operands that an operation cannot take, and warn of likely mistakes."""
         name, operands = node.operator, list(zip(node.operands, kinds, strict=True))
         if kind == LONG and name in (LONG, "+", "-"):
             for operand in node.operands:
@@ -256,7 +266,7 @@ class _Elaborator:
                 )
 
     def check_widened(self, expr: ir.Expr) -> None:
-        """`total += a * b` looks as if it had 32 bits throughout."""
+        """Warn of a 16-bit product in a 32-bit sum: `total += a * b` looks as if it had 32 bits."""
         if isinstance(expr, ir.Apply) and expr.operator == "*":
             factors = [self.typed(each) for each in expr.operands]
             if all(kind == INT and not isinstance(each, ir.Const) for each, kind in factors):
@@ -270,7 +280,7 @@ class _Elaborator:
                     )
 
     def check_inverted(self, condition: ir.Expr) -> None:
-        """NumPy's way to negate a mask gives -1 or -2 here."""
+        """Warn of `~` on a comparison, which negates a mask in NumPy but gives -1 or -2 here."""
         match condition:
             case ir.Apply("|", operands):
                 for operand in operands:
@@ -281,6 +291,7 @@ class _Elaborator:
                 _warn("`~` of a comparison is -1 or -2, so always true; use `not`", condition.span)
 
     def check_comparison(self, node: ir.Apply, *kinds: Type) -> None:
+        """Warn of a comparison that the range of a PE type makes always false."""
         ranges = [kind.bounds or kind.range for kind in kinds]
         probes = [ir.Var("$", EXACT, each, span=node.span) for each in ranges]
         typed = next((kind for kind in kinds if not kind.weak), None)
@@ -297,7 +308,10 @@ def _is_return(step: ir.Statement | ir.Exit) -> bool:
 
 
 def _saturated(name: str, kind: Type, values: list[ir.Expr], span: Span) -> ir.Expr:
-    """The PEs have a short way where both operands are unsigned and fit the result."""
+    """Return a saturating sum or difference, or a distance.
+
+    The PEs have a short way where both operands are unsigned and fit the result.
+    """
     if not kind.signed and kind.holds_all(hull(*(value.bounds for value in values))):
         return make(name, kind, *values, span=span)
     exact = make(_SATURATING[name], EXACT, *values, span=span)

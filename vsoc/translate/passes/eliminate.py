@@ -1,4 +1,4 @@
-"""Removing dead code, repeated work and variables."""
+"""These passes remove dead code, repeated work and variables."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def remove_dead_code(function: ir.Function) -> ir.Function:
 
 
 def reuse_values(function: ir.Function) -> ir.Function:
-    """Within a block, an expression that a variable still holds is read from there."""
+    """Within each block, read an expression from the variable that still holds it."""
     return replace(function, blocks={n: _reused(block) for n, block in function.blocks.items()})
 
 
@@ -75,7 +75,7 @@ def eliminate_variables(function: ir.Function) -> ir.Function:
 
 
 def _read_once(block: ir.Block, live_after: set[str]) -> set[int]:
-    """The indices of the assignments whose value is."""
+    """Return the indices of the assignments whose value is read exactly once."""
     reads = Counter(dict.fromkeys(live_after, 2))
     found = set()
     for index, step in reversed(list(enumerate(block.steps))):
@@ -93,6 +93,7 @@ def _read_once(block: ir.Block, live_after: set[str]) -> set[int]:
 
 
 def _forwarded(block: ir.Block, live_after: set[str]) -> ir.Block:
+    """Return a block with each value that is read once moved into its reader, where safe."""
     candidates = _read_once(block, live_after)
     statements: dict[int, ir.Statement] = {}
     waiting: dict[str, int] = {}

@@ -1,4 +1,5 @@
-"""Takes `above` and `below` out of an `if` or a loop of the ASIP, as every row must pass them once.
+"""This pass takes `above` and `below` out of an ASIP's `if` or loop, as each row must pass them
+once.
 
 neighbours.py has done so for conditions on PE values.
 """
@@ -17,7 +18,10 @@ _ProgramPoint = tuple[int, int]
 def hoist_vertical(
     blocks: Mapping[int, ir.Block], evaluate: Callable[[ir.Expr], ir.Var]
 ) -> dict[int, ir.Block]:
-    """`evaluate` computes an expression before the first block, into a variable."""
+    """Return the blocks without `above` and `below`.
+
+    `evaluate` computes an expression before the first block, into a variable.
+    """
     hoister = _Hoister(blocks, evaluate)
     return {number: hoister.block(number) for number in blocks}
 
@@ -47,7 +51,7 @@ class _Hoister:
         return algebra.rebuilt(expr, tuple(self._hoisted(each, here) for each in expr.operands))
 
     def _from_before(self, expr: ir.Expr, here: _ProgramPoint, read: ir.Apply) -> ir.Expr:
-        """The expression in terms of the values before the first block."""
+        """Return the expression in terms of the values before the first block."""
         refusal = TranslationError(
             f"pe.{read.operator}() needs this value once in every row, but it depends on a "
             "condition, or on a loop whose count is not constant",
@@ -72,7 +76,10 @@ class _Hoister:
         return algebra.substitute(expr, origin)
 
     def _definitions(self, name: str, here: _ProgramPoint) -> set[_ProgramPoint | None]:
-        """Those that reach the place. None is the value from before."""
+        """Return the definitions of a variable that reach a point.
+
+        None is the value from before.
+        """
         found: set[_ProgramPoint | None] = set()
         todo = [here]
         for number, end in todo:

@@ -1,4 +1,4 @@
-"""Replacing calls by the callee's blocks, with or without types."""
+"""Inlining replaces calls by the callee's blocks, with or without types."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ from vsoc.translate.passes import edit
 def inline_calls(
     function: ir.Function, body_for: Callable[[int, int, ir.Call], ir.Function | None]
 ) -> ir.Function:
-    """`body_for` gets a block's number, how many calls it has before this one, and the call."""
+    """Inline each call for which `body_for` returns a function.
+
+    `body_for` gets a block's number, how many calls it has before this one, and the call.
+    """
     blocks: dict[int, ir.Block] = {}
     for original, block in function.blocks.items():
         number, ordinal = original, 0
@@ -37,6 +40,7 @@ def inline_calls(
 
 
 def _body(callee: ir.Function, call: ir.Call, depth: int, rest: int) -> dict[int, ir.Block]:
+    """Return a copy of the callee's blocks, with its own variables, that goes on to `rest`."""
     suffix = f"'{next(callee.numbers)}"
     names = {*callee.parameters, *edit.variables(callee)}
     local = {name: name + suffix for name in names if not ir.is_shared(name)}

@@ -1,4 +1,4 @@
-"""Fewer blocks and jumps."""
+"""These passes simplify the control-flow graph to fewer blocks and jumps."""
 
 from __future__ import annotations
 

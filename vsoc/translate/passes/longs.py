@@ -1,4 +1,4 @@
-"""32-bit integers as pairs of the ASIP's words. Afterwards nothing has the type LONG."""
+"""This pass splits 32-bit integers into pairs of words. Afterwards nothing has the type LONG."""
 
 from __future__ import annotations
 
@@ -15,7 +15,10 @@ _Pair = tuple[ir.Expr, ir.Expr]
 
 
 def split_longs(function: ir.Function, routine_for: Callable[[str], Entry]) -> ir.Function:
-    """`routine_for` gives the function for an operator, from two pairs to one."""
+    """Return the function on 16-bit words.
+
+    `routine_for` gives the function for an operator, from two pairs to one.
+    """
     splitter = _Splitter(function, routine_for)
     return replace(function, blocks={n: splitter.block(b) for n, b in function.blocks.items()})
 
@@ -57,7 +60,7 @@ class _Splitter:
         self.statements += new
 
     def kept(self, value: ir.Expr) -> ir.Expr:
-        """Worked out once, and safe from later assignments."""
+        """Return a value that is worked out once, and is safe from later assignments."""
         if isinstance(value, ir.Const):
             return value
         variable = replace(self.function.new_variable(INT, value.span), known=value.bounds)
@@ -65,7 +68,7 @@ class _Splitter:
         return variable
 
     def word(self, expr: ir.Expr) -> ir.Expr:
-        """Of a 32-bit value, the low half."""
+        """Return an expression on words alone; for a 32-bit value, its low half."""
         if expr.type == LONG:
             return self.pair(expr)[0]
         if not isinstance(expr, ir.Apply):
@@ -81,6 +84,7 @@ class _Splitter:
         return self.kept(low), self.kept(high)
 
     def pair(self, expr: ir.Expr) -> _Pair:
+        """Return the low and the high word of a value."""
         op = IntBuilder(expr.span)
         if isinstance(expr, ir.Const):
             low, high = (ir.Const(INT.wrap(expr.value >> n), span=expr.span) for n in (0, 16))
@@ -119,6 +123,10 @@ class _Splitter:
         return self.binary(op, "-", flipped, (sign, sign))
 
     def binary(self, op: IntBuilder, name: str, a: _Pair, b: _Pair) -> _Pair:
+        """Return the words of an operator's result.
+
+        Multiplying, dividing and shifting call a routine.
+        """
         if name == "+":
             low = self.kept(op("+", a[0], b[0]))
             return low, op("+", op("+", a[1], b[1]), op("ltu", low, b[0]))

@@ -1,4 +1,4 @@
-"""Loops: testing at the end, unrolling, and the ASIP's hardware loop.
+"""These passes rotate loops, unroll them, and put them on the ASIP's hardware loop.
 
 A counted loop is recognised by its shape, so a `while` with a counter gains as a `for` does.
 """
@@ -21,7 +21,7 @@ _UNROLLED_SIZE = {"columns": 480, "asip": 48}
 
 
 def rotate_loops(function: ir.Function) -> ir.Function:
-    """Repeat a loop's first test at its end, which saves a jump in each turn."""
+    """Repeat a loop's first test at its end, which saves a jump in each iteration."""
     for header in edit.loops(function):
         body, blocks = edit.loops(function)[header], dict(function.blocks)
         test = blocks[header]
@@ -46,7 +46,7 @@ def rotate_loops(function: ir.Function) -> ir.Function:
 
 @dataclass(frozen=True)
 class _CountedLoop:
-    """A loop that adds `step` to its counter once a turn, and at its end compares with `bound`."""
+    """This loop adds `step` to its counter once an iteration, and then compares it with `bound`."""
 
     header: int
     body: set[int]
@@ -56,13 +56,13 @@ class _CountedLoop:
     counter: ir.Var
     step: int
     comparison: str
-    """Holds if there is another turn: `<`, `>` or `!=`."""
+    """The comparison that holds if there is another iteration: `<`, `>` or `!=`."""
     bound: ir.Expr
     first: Bounds
 
     @property
     def trip_count(self) -> int | None:
-        """If constant, and the counter does not wrap."""
+        """The number of iterations, if that is constant and the counter does not wrap."""
         (first, last), bound = self.first, algebra.constant_of(self.bound)
         if bound is None or first != last:
             return None
@@ -72,7 +72,7 @@ class _CountedLoop:
 
 
 def _counted_loops(function: ir.Function) -> Iterator[_CountedLoop]:
-    """Inner ones first."""
+    """Yield the counted loops, inner ones first."""
     bodies = edit.loops(function)
     if not bodies:
         return
@@ -119,7 +119,7 @@ def _counted_loops(function: ir.Function) -> Iterator[_CountedLoop]:
 
 
 def _test(end: ir.Exit, header: int) -> tuple[ir.Var, str, ir.Expr] | None:
-    """The comparison on which the exit goes to the header."""
+    """Return the counter, the comparison and the bound on which an exit goes to the header."""
     match end.condition:
         case ir.Var() as counter:
             name, bound = "!=", ir.Const(0, span=end.span)
@@ -138,6 +138,7 @@ def _test(end: ir.Exit, header: int) -> tuple[ir.Var, str, ir.Expr] | None:
 def _first_value(
     function: ir.Function, counter: ir.Var, number: int, before: dict[int, list[int]]
 ) -> Bounds:
+    """Return the bounds of the counter at the end of the block before its loop."""
     while True:
         for statement in reversed(function.blocks[number].statements):
             if counter.name in statement.writes:
@@ -164,7 +165,7 @@ def _early_exits(function: ir.Function, loop: _CountedLoop) -> list[tuple[int, i
 def unroll_loop(function: ir.Function, *, only_vertical: bool = False) -> ir.Function | None:
     """Unroll one loop with a constant count, if there is one that gains by it.
 
-    With `only_vertical`, one in which each turn needs delayed rows of its own.
+    With `only_vertical`, it is one in which each iteration needs delayed rows of its own.
     """
     in_regions = {number for region in find_regions(function) for number in region.blocks}
     for loop in _counted_loops(function):
@@ -204,7 +205,10 @@ def _part(function: ir.Function, loop: _CountedLoop) -> ir.Function:
 
 
 def _gains(part: ir.Function, loop: _CountedLoop, is_divergent: bool) -> bool:
-    """The hardware loop costs nothing a turn, but has only the ASIP's counter to offer."""
+    """Return whether unrolling pays.
+
+    The hardware loop costs nothing an iteration, but has only the ASIP's counter to offer.
+    """
     trip_count = loop.trip_count or 0
     values = (each for step in part.steps() for each in (*step.results, *step.operands))
     where = "columns" if any(value.type.per_column for value in values) else "asip"
@@ -214,6 +218,7 @@ def _gains(part: ir.Function, loop: _CountedLoop, is_divergent: bool) -> bool:
 
 
 def _unrolled(function: ir.Function, loop: _CountedLoop, trip_count: int) -> ir.Function:
+    """Return the function with a loop replaced by a copy of its body for each iteration."""
     iteration = {n: block for n, block in function.blocks.items() if n in loop.body}
     latch = iteration[loop.latch]
     iteration[loop.latch] = replace(latch, exit=ir.jump(loop.header, latch.exit.span))
@@ -239,7 +244,10 @@ def _unrolled(function: ir.Function, loop: _CountedLoop, trip_count: int) -> ir.
 def use_hardware_loops(
     function: ir.Function, is_recursive: Callable[[ir.Call], bool]
 ) -> ir.Function:
-    """A loop takes a place on the return stack, so none is spent around a recursive call."""
+    """Put counted loops on the hardware loop.
+
+    That takes an entry of the return stack, so it is not done around a recursive call.
+    """
     tried: set[int] = set()
     while loop := next((a for a in _counted_loops(function) if a.header not in tried), None):
         tried.add(loop.header)
@@ -260,7 +268,7 @@ def use_hardware_loops(
 
 
 def _is_guarded(function: ir.Function, loop: _CountedLoop) -> bool:
-    """Whether the block before makes the loop's own test, as the instruction `loop` can."""
+    """Return whether the block before makes the loop's own test, as the instruction `loop` can."""
     end, last = function.blocks[loop.before].exit, function.blocks[loop.latch].exit
     if end.condition is None or last.condition is None or end.targets != last.targets:
         return False
@@ -273,7 +281,7 @@ def _is_guarded(function: ir.Function, loop: _CountedLoop) -> bool:
 
 
 def _count(loop: _CountedLoop, is_guarded: bool) -> ir.Expr | None:
-    """The turns, or at most 0 for none. None unless that surely fits an ASIP integer."""
+    """Return the trip count, which is at most 0 for none, or None unless it surely fits a word."""
     op = IntBuilder(loop.counter.span)
     if loop.trip_count is not None and not is_guarded:
         return ir.Const(loop.trip_count, span=op.span) if INT.holds(loop.trip_count) else None
@@ -302,6 +310,7 @@ def _on_hardware(
     is_guarded: bool,
     early: list[tuple[int, int]],
 ) -> ir.Function:
+    """Rewrite a loop's entry, its latch and its early exits as `loop`, `repeat` and `leave`."""
     blocks = dict(function.blocks)
     span, depth = blocks[loop.latch].exit.span, blocks[loop.header].depth
     op = IntBuilder(span)

@@ -1,10 +1,10 @@
-"""Neighbours under a condition: `pe.left(v)` is v also where that PE is switched off.
+"""This pass makes `pe.left(v)` under a condition give v also where that PE is switched off.
 
 A PE that is off computes nothing. So what can be worked out from the values before the region moves
 there. What remains depends on a variable that the region changes. For that, `left(a + b)` becomes
 `left(a) + left(b)`, and the neighbour reads a copy that has a register to itself in all columns.
 
-Runs before variables are split, with the regions and types of a first inference.
+The pass runs before variables are split, with the regions and types of a first inference.
 """
 
 from __future__ import annotations
@@ -24,6 +24,7 @@ _WAY_OUT = "compute it before the `if` or loop, into a variable"
 
 
 def reach_neighbours(function: ir.Function, inference: Inference) -> ir.Function:
+    """Rewrite each region that reads neighbours while some columns may be off."""
     per_column = {name.partition("'.")[0] for name, t in inference.types.items() if t.per_column}
     ends = {region.entry: region.entry for region in inference.regions}
     for region in inference.regions:
@@ -37,7 +38,7 @@ def reach_neighbours(function: ir.Function, inference: Inference) -> ir.Function
 
 
 class _ProgramPoint(NamedTuple):
-    """Of a step, in the order in which the ASIP runs a region."""
+    """A point is a step. Points sort in the order in which the ASIP runs a region."""
 
     rank: int
     position: int
@@ -61,7 +62,7 @@ class _Rewriter:
         self.copies: dict[str, tuple[ir.Var, ir.Var]] = {}
 
     def run(self) -> tuple[ir.Function, int]:
-        """The function, and the block that now leads into the region."""
+        """Return the function, and the block that now leads into the region."""
         function, region = self.function, self.region
         blocks = dict(function.blocks)
         for number in self.ranks:
@@ -117,6 +118,7 @@ class _Rewriter:
         return self.of_neighbour(expr, operand)
 
     def of_neighbour(self, read: ir.Apply, value: ir.Expr) -> ir.Expr:
+        """Return a value as a neighbour has it: hoisted before the region, or read from copies."""
         if not self.changes(value):
             is_literal = isinstance(value, ir.Const)
             return value if is_literal else self.hoist(replace(read, operands=(value,)))
@@ -148,7 +150,7 @@ class _Rewriter:
     # ---- Values in terms of those before the region. A ~ marks a variable that has changed. ----
 
     def changes(self, value: ir.Expr) -> bool:
-        """Whether it cannot be worked out before the region."""
+        """Return whether a value cannot be worked out before the region."""
         return value.traps or value.reads_memory or any(name[0] == "~" for name in value.reads)
 
     def is_per_column(self, name: str) -> bool:
@@ -157,7 +159,7 @@ class _Rewriter:
     def between(
         self, name: str, start: _ProgramPoint | None, end: _ProgramPoint
     ) -> list[_ProgramPoint]:
-        """The definitions that may run after `start` and before `end`."""
+        """Return the definitions that may run after `start` and before `end`."""
         around = [
             body for body in self.loops if end.block in body and not (start and start.block in body)
         ]
@@ -169,6 +171,8 @@ class _Rewriter:
         ]
 
     def resolved(self, expr: ir.Expr, here: _ProgramPoint, read: ir.Apply) -> ir.Expr:
+        """Return an expression in terms of the values before the region, as far as that is
+        possible."""
         if isinstance(expr, ir.Apply):
             operands = tuple(self.resolved(operand, here, read) for operand in expr.operands)
             return replace(expr, operands=operands)
@@ -194,7 +198,7 @@ class _Rewriter:
         return value
 
     def computed(self, name: str, here: _ProgramPoint, read: ir.Apply) -> ir.Expr | None:
-        """The expression that the variable's one definition gives it, if that still holds."""
+        """Return the expression of the variable's one definition, if that still holds."""
         point = max((each for each in self.definitions[name] if each < here), default=None)
         if point is None or self.between(name, point, here):
             return None

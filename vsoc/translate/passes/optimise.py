@@ -1,4 +1,4 @@
-"""The optimiser's passes, in their order. Each takes a function with types and gives one."""
+"""The optimiser runs these passes in order. Each takes a function with types and gives one."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ _CLEAN_UP = (
 
 
 def clean_up(function: ir.Function) -> ir.Function:
+    """Repeat the clean-up passes until they change nothing, or for a few rounds."""
     for _ in range(_ROUNDS):
         before = function.blocks
         for run in _CLEAN_UP:
@@ -40,7 +41,7 @@ def clean_up(function: ir.Function) -> ir.Function:
 
 
 def improve(function: ir.Function, *, may_grow: bool) -> ir.Function:
-    """The result can still be inlined and improved again."""
+    """Clean up, rotate and unroll. The result can still be inlined and improved again."""
     function = clean_up(function)
     rotated = rotate_loops(function)
     if rotated is not function:
@@ -51,12 +52,16 @@ def improve(function: ir.Function, *, may_grow: bool) -> ir.Function:
 
 
 def finish(function: ir.Function, is_recursive: Callable[[ir.Call], bool]) -> ir.Function:
+    """Use hardware loops. This comes last, after all inlining."""
     looped = use_hardware_loops(function, is_recursive)
     return function if looped is function else clean_up(looped)
 
 
 def unroll_for_rows(function: ir.Function) -> ir.Function:
-    """Part of the language: a constant loop with `above` or `below` in it stands for its turns."""
+    """Unroll the constant loops that have `above` or `below` in them.
+
+    This is part of the language, and not an optimisation.
+    """
     while True:
         function = remove_dead_code(function)
         counted = merge_blocks(thread_jumps(function))

@@ -1,4 +1,4 @@
-"""Constant propagation, and with it that of copies and of bounds; folds the branches they decide.
+"""This pass propagates constants, copies and bounds, and folds the branches that they decide.
 
 It goes once through the blocks, and assumes nothing of what a loop assigns. A jump to a test whose
 outcome is known on that path goes straight on.
@@ -57,6 +57,7 @@ class _Propagation:
         return edit.without_unreachable(replace(self.function, blocks=blocks))
 
     def block(self, number: int, facts: _Facts) -> ir.Block:
+        """Rewrite a block with the facts at its start, and pass the facts on to its targets."""
         block = self.function.blocks[number]
         if number in self.loops:
             _forget(facts, edit.written(self.function, self.loops[number]))
@@ -82,6 +83,8 @@ class _Propagation:
         return ir.Block(tuple(statements), replace(end, targets=tuple(targets)), block.depth)
 
     def value(self, expr: ir.Expr, facts: _Facts, number: int) -> ir.Expr:
+        """Return an expression simplified by the facts."""
+
         def known(variable: ir.Var) -> ir.Expr:
             if variable.name not in facts:
                 return variable
@@ -117,6 +120,7 @@ class _Propagation:
         return isinstance(value, ir.Apply) and value.operator == "iteration"
 
     def tested(self, facts: _Facts, condition: ir.Expr | None, holds: bool) -> _Facts:
+        """Return the facts on the side of a branch where its condition holds, or on the other."""
         match condition:
             case ir.Var() as variable:
                 name, limit = "!=", (0, 0)
@@ -131,6 +135,7 @@ class _Propagation:
         return facts | {variable.name: _Fact(bounds, old.equal if old else None)}
 
     def threaded(self, target: int, facts: _Facts) -> int:
+        """Return where a jump leads, past the empty blocks whose tests the facts decide."""
         while target not in self.loops and target not in self.in_regions:
             block = self.function.blocks[target]
             if block.statements or not block.exit.condition:
@@ -143,6 +148,7 @@ class _Propagation:
         return target
 
     def arrive(self, target: int, facts: _Facts) -> None:
+        """Merge the facts of one more edge into those at the start of its target."""
         earlier = self.arriving.get(target)
         if earlier is None:
             self.arriving[target] = {n: facts[n] for n in self.live[target] & facts.keys()}

@@ -1,4 +1,4 @@
-"""Where columns take different paths.
+"""A region is a part of a function in which columns take different paths.
 
 A branch on a per-column value starts a region, which lasts until all its paths have met again.
 """
@@ -12,7 +12,7 @@ from vsoc.translate import flow, ir
 
 
 def find_regions(function: ir.Function) -> list[ir.Region]:
-    """Of a function that has its types."""
+    """Return the regions of a function that has its types."""
     finder = RegionFinder(function)
     for number, block in function.blocks.items():
         if block.exit.condition and block.exit.condition.type.per_column:
@@ -21,7 +21,7 @@ def find_regions(function: ir.Function) -> list[ir.Region]:
 
 
 def divergent_blocks(function: ir.Function) -> set[int]:
-    """Those that start with some columns off."""
+    """Return the blocks that start with some columns off."""
     return divergent_in(find_regions(function))
 
 
@@ -30,6 +30,8 @@ def divergent_in(regions: Iterable[ir.Region]) -> set[int]:
 
 
 class RegionFinder:
+    """This grows regions as per-column branches are added, and merges those that overlap."""
+
     def __init__(self, function: ir.Function) -> None:
         self.regions: list[ir.Region] = []
         self._function = function
@@ -57,6 +59,7 @@ class RegionFinder:
         self.regions.append(region)
 
     def _smallest_around(self, blocks: set[int]) -> ir.Region:
+        """Return the smallest region with one entry and one exit that has these blocks."""
         while True:
             entry = self.dominators.common(blocks)
             meeting = self.post_dominators.common(blocks)
@@ -72,7 +75,7 @@ class RegionFinder:
 
 
 def _to_end(function: ir.Function) -> flow.Graph:
-    """The graph with edges added until every block, even in an endless loop, leads to END."""
+    """Return the graph with edges added until all blocks, even endless loops, lead to END."""
     graph = {
         number: targets if targets or number == ir.END else (ir.END,)
         for number, targets in function.successors().items()

@@ -1,4 +1,4 @@
-"""Loops over `pe.rows`, and with them `pe.y`, `pe.above` and `pe.below`.
+"""This pass implements loops over `pe.rows`, and with them `pe.y`, `pe.above` and `pe.below`.
 
 Such a loop becomes a software pipeline. Its body is cut into stages, and in step t stage s works on
 row t - s, so `below(v)` is simply what an earlier stage has just computed. A value that a later
@@ -29,7 +29,10 @@ _UNROLLED_SIZE = 256  # of a body; beside a larger one, the moves of delayed val
 
 
 def pipeline_rows(function: ir.Function, memory_of: MemoryOf, *, copies: int) -> ir.Function:
-    """A pipeline gets at most this many copies without tests: 0, or a power of two."""
+    """Replace each loop over rows by a plain loop or a pipeline.
+
+    A pipeline gets at most this many copies without tests: 0, or a power of two.
+    """
     while starts := [n for n, block in function.blocks.items() if block.exit.kind == "rows"]:
         function = _RowLoop(function, starts[0]).replaced(memory_of, copies)
     for stray in function.operations("y", *ir.VERTICAL):
@@ -52,7 +55,7 @@ def _in_row(block: ir.Block, row: ir.Expr) -> ir.Block:
 
 
 class _Writer:
-    """Writes blocks one after the other."""
+    """A writer builds blocks one after the other."""
 
     def __init__(self, function: ir.Function, span: Span, depth: int) -> None:
         self.blocks: dict[int, ir.Block] = {}
@@ -83,6 +86,8 @@ class _Writer:
 
 
 class _RowLoop:
+    """This is one loop over rows, as it was written."""
+
     def __init__(self, function: ir.Function, start: int) -> None:
         self.function, self.start = function, start
         opening = function.blocks[start]
@@ -122,6 +127,7 @@ class _RowLoop:
         return edit.without_unreachable(replace(self.function, blocks=blocks))
 
     def write_plain_loop(self, out: _Writer) -> None:
+        """Write a counted loop, for a body without `above` or `below`."""
         op, again = self.op, out.label()
         row = op("+", self.first, self.step)
         blocks = {
@@ -138,6 +144,7 @@ class _RowLoop:
         out.branch(op("<", self.step, self.count), yes=numbers[self.header], no=self.done)
 
     def write_pipeline(self, out: _Writer, schedule: Schedule, copies: int) -> None:
+        """Write the loop of tested steps, with the steady state inside it if there are `copies`."""
         op, step, count = self.op, self.step, self.count
         out.branch(op(">", count, 0), no=self.done)
         for variable, home in schedule.carried:
@@ -156,13 +163,19 @@ class _RowLoop:
         out.start_block(out.label(), jump_to=self.done)
 
     def period(self, schedule: Schedule) -> int:
-        """The copies that leave no moves. With a power of two, counting turns needs no division."""
+        """Return the number of copies that leaves no moves.
+
+        It is a power of two, so that counting iterations needs no division.
+        """
         if edit.size(self.body.values()) > _UNROLLED_SIZE:
             return 1
         return 1 << max(schedule.delay_lines.values(), default=0).bit_length()
 
     def write_middle(self, out: _Writer, schedule: Schedule, copies: int, done: int) -> None:
-        """The steps that do not fill a turn are left to the copy with tests."""
+        """Write the steady state: a loop over copies of the body without tests.
+
+        The steps that do not fill an iteration are left to the copy with tests.
+        """
         op, warm_up = self.op, schedule.warm_up
         iteration, trip_count = self.variable(), self.variable()
         out.assign(trip_count, op("//", op("-", op("max", self.count, warm_up), warm_up), copies))
@@ -191,7 +204,10 @@ def _in_delay_line(value: ir.Var, steps: int) -> ir.Var:
 
 
 class _Step:
-    """One copy of the body, with variables of its own. It reads those of the copy `before` it."""
+    """A step is one copy of the body, with its own variables.
+
+    It reads those of the copy `before`.
+    """
 
     def __init__(
         self, loop: _RowLoop, out: _Writer, schedule: Schedule, before: _Step | None = None
@@ -201,6 +217,7 @@ class _Step:
         self.own_names = {name: name + suffix for name in schedule.locals}
 
     def delayed(self, value: ir.Var, steps: int) -> ir.Var:
+        """Return the variable that holds a value from so many steps ago."""
         if not steps:
             return replace(value, name=self.own_names[value.name])
         return (
@@ -208,6 +225,7 @@ class _Step:
         )
 
     def write_tested(self) -> None:
+        """Write each stage under a test of whether it has a row in this step."""
         loop, out, op, schedule = self.loop, self.out, self.loop.op, self.schedule
         for stage in range(schedule.last_stage + 1):
             row, over, done = op("-", loop.step, stage), out.label(), out.label()
@@ -226,6 +244,7 @@ class _Step:
         self.write_shifts()
 
     def write_filling(self, values: list[ir.Var], is_first: ir.Expr) -> None:
+        """Fill the delay lines with the first row's values."""
         if values:
             self.out.branch(is_first, no=(filled := self.out.label()))
             for value in values:
@@ -239,6 +258,7 @@ class _Step:
                 self.out.assign(_in_delay_line(value, steps), self.delayed(value, steps - 1))
 
     def write_task(self, task: Task, row: ir.Expr) -> None:
+        """Write a task for a row, reading the values of other tasks from their delay lines."""
         out, schedule = self.out, self.schedule
 
         def adapted(block: ir.Block, reads_values: bool) -> ir.Block:

@@ -1,4 +1,4 @@
-"""Cuts the body of a loop over rows into the stages of a pipeline; rows.py has the idea.
+"""The body of a loop over rows is cut into the stages of a pipeline. rows.py has the idea.
 
 The body becomes a list of tasks, each run once a row: a statement, or a whole `if` or inner loop.
 Tasks pass each other values that are assigned only once, so each can be delayed on its own.
@@ -21,16 +21,16 @@ _SHIFT = {"above": 1, "below": -1}
 
 @dataclass(eq=False)
 class Task:
-    """Only its opening reads the values of other tasks."""
+    """A task runs once a row. Only its opening reads the values of other tasks."""
 
     opening: tuple[ir.Statement, ...]
     blocks: Mapping[int, ir.Block] = field(default_factory=dict)
-    """They end by going to END."""
+    """Any control flow in the task, which ends by going to END."""
     closing: tuple[ir.Statement, ...] = ()
     shift: int = 0
     """How many rows above its own it reads."""
     resources: set[object] = field(default_factory=set)
-    """What it uses that one row leaves to the next. All users of a place share a stage."""
+    """What it uses that one row leaves to the next. All users of a resource share a stage."""
     stage: int = 0
 
     def steps(self) -> list[ir.Statement | ir.Exit]:
@@ -51,6 +51,8 @@ class Task:
 
 
 class Schedule:
+    """A schedule gives each task its stage, and each value the length of its delay line."""
+
     def __init__(
         self,
         function: ir.Function,
@@ -88,6 +90,7 @@ class Schedule:
         return [value for value in self.delay_lines if self._source[value.name] is task]
 
     def delay(self, task: Task, name: str) -> int:
+        """Return how many steps before a task reads a value it was computed."""
         source = self._source.get(name, task)
         return 0 if source is task else task.stage - source.stage + task.shift
 
@@ -96,7 +99,10 @@ class Schedule:
         return [source for source in found if source is not task]
 
     def _schedule_early(self) -> None:
-        """Effects keep their order, and wait for each `below` that is written before them."""
+        """Give each task the earliest possible stage.
+
+        Effects keep their order, and wait for each `below` that is written before them.
+        """
         belows = [task for task in self.tasks if task.shift < 0]
         resource_stage: dict[object, int] = defaultdict(int)
         changed = True
@@ -122,7 +128,8 @@ class Schedule:
                     reached = max(reached, stage)
 
     def _schedule_late(self) -> None:
-        """What needs only values that are delayed anyway is worked out where it is wanted."""
+        """Move each task that needs only values that are delayed anyway to the stage of its
+        readers."""
         delayed = {source for task in self.tasks if task.shift for source in self._sources(task)}
         movable: set[Task] = set()
         readers: dict[Task, list[Task]] = defaultdict(list)
@@ -139,7 +146,7 @@ class Schedule:
 
 
 def resources_written(step: ir.Statement | ir.Exit) -> Collection[object]:
-    """Besides variables."""
+    """Return the memory and the registers that a step may change, apart from variables."""
     if isinstance(step, ir.Asm):
         pixel = range(sum(each.type.bytes for each in step.shared))
         registers = step.registers.difference(pixel)
@@ -148,6 +155,7 @@ def resources_written(step: ir.Statement | ir.Exit) -> Collection[object]:
 
 
 def _add_memory(tasks: list[Task], memory_of: Callable[[Entry], Collection[object]]) -> None:
+    """Give each task as resources the memory that it uses and that some task changes."""
     changed: set[object] = set()
     used: dict[Task, set[object]] = defaultdict(set)
     for task in tasks:
@@ -164,6 +172,8 @@ def _add_memory(tasks: list[Task], memory_of: Callable[[Entry], Collection[objec
 
 
 class _TaskSplitter:
+    """This splits a body into tasks that pass each other values in single-assignment form."""
+
     def __init__(self, function: ir.Function, body: Mapping[int, ir.Block], header: int) -> None:
         self.function, self.body = function, body
         self.tasks: list[Task] = []
@@ -193,6 +203,7 @@ class _TaskSplitter:
             self.tasks.append(Task((last,), resources={home}))
 
     def checked_latch(self) -> int:
+        """Return the block that ends a row, and refuse a loop that a pipeline cannot run."""
         for block in self.body.values():
             stays = block.exit.targets and self.body.keys() >= set(block.exit.targets)
             if block.exit.kind != "next_row" and not stays:
@@ -217,6 +228,8 @@ class _TaskSplitter:
         return latches[0]
 
     def cut(self, header: int, latch: int) -> None:
+        """Walk the blocks that every row passes once, and make a task of each statement and
+        structure."""
         graph = flow.subgraph({**self.function.successors(), latch: ()}, self.body)
         dominators = flow.Dominators(graph, header)
         repeated = set().union(*flow.loops(graph, header).values())
@@ -252,7 +265,10 @@ class _TaskSplitter:
         return value
 
     def now(self, expr: ir.Expr) -> ir.Expr:
-        """In terms of values. Each `above` and `below` in it becomes a task."""
+        """Return an expression in terms of values.
+
+        Each `above` and `below` in it becomes a task.
+        """
 
         def extracted(node: ir.Expr) -> ir.Expr:
             if not isinstance(node, ir.Apply) or node.operator not in ir.VERTICAL:
@@ -273,6 +289,7 @@ class _TaskSplitter:
     # ---- Tasks ----
 
     def add_statement(self, statement: ir.Statement) -> None:
+        """Add a task for a statement, unless it only names a value that is cheap to read."""
         statement = ir.with_operands(statement, self.now)
         if isinstance(statement, ir.Assign):
             (variable,), (value,) = statement.results, statement.operands
@@ -302,6 +319,7 @@ class _TaskSplitter:
         return tuple(copies)
 
     def add_structure(self, blocks: dict[int, ir.Block], following: int) -> None:
+        """Add one task for a whole `if` or inner loop, which copies its variables in and out."""
         entry = next(iter(blocks))
         part = replace(self.function, blocks=blocks)
         live = edit.live_at_exit(self.function, entry, self.live)
@@ -322,7 +340,7 @@ class _TaskSplitter:
         self.add(Task(opening, blocks, keeps + closing))
 
     def held(self, value: ir.Expr) -> ir.Var:
-        """A new variable of the body, which has this value now."""
+        """Return a new variable of the body, which has this value now."""
         variable = self.function.new_variable(value.type, value.span)
         self.variables[variable.name], self.current[variable.name] = variable, value
         return replace(variable, known=value.bounds)

@@ -1,4 +1,4 @@
-"""Splitting variables by their definitions, before they get types, and uniting them afterwards."""
+"""Variables are split by their definitions before they get types, and united afterwards."""
 
 from __future__ import annotations
 
@@ -97,7 +97,7 @@ def _how_to_set(name: str | None, function: ir.Function) -> str:
 
 
 def definitely_assigned(function: ir.Function) -> dict[int, set[str]]:
-    """At the start of each block, those of the variables that have a value on every path."""
+    """Return for each block the variables that are set on every path to it."""
     return {
         number: {name for name, definitions in reaching.items() if _UNSET not in definitions}
         for number, reaching in _reaching_definitions(function, every_name=True).items()
@@ -105,7 +105,7 @@ def definitely_assigned(function: ir.Function) -> dict[int, set[str]]:
 
 
 def _reaching_definitions(function: ir.Function, every_name: bool = False) -> dict[int, _Reaching]:
-    """At the start of each block, for the variables that are read outside their own block."""
+    """Return the definitions that reach each block, of variables read across blocks."""
     tracked: set[str] = set()
     for block in function.blocks.values():
         own: set[str] = set()
@@ -218,6 +218,7 @@ def unite_variables(function: ir.Function) -> ir.Function:
 
 
 def _conflicts(function: ir.Function, names: set[str]) -> dict[str, set[str]]:
+    """Return which of the named variables interfere with one another."""
     conflicts: dict[str, set[str]] = defaultdict(set)
 
     def add(written: set[str], others: set[str]) -> None:
