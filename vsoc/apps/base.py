@@ -62,10 +62,7 @@ class App:
         return map(self._result, self.skeleton.frames(count))
 
     def draw(self, data: Array, *, backdrop: Array | None = None) -> Array:
-        """Return a result's data as a picture.
-
-        `backdrop` is a grey uint8 image of the whole matrix.
-        """
+        """Draw a result's data. `backdrop` is a grey uint8 image of the whole matrix."""
         return data
 
     def _result(self, frame: skeletons.Acquisition) -> Result:

@@ -57,18 +57,13 @@ class Namespace:
 
     @primitive
     def var(self, init: int = 0, *, bits: int = 16, keep: bool = False) -> Any:
-        """Declare an integer in data memory.
-
-        Each frame starts with `init`, unless `keep` is set.
-        """
+        """Declare an integer in data memory. Each frame starts with `init`, unless `keep`."""
         kind = type_with(bits)
         return Variable(self._name, Spec(kind, (init,), kind.range, keep))
 
     @primitive
     def array(self, n: int | Iterable[int], *, bits: int | None = None, keep: bool = False) -> Any:
-        """Declare n zeros in data memory, or the given values.
-
-        Unless `keep` is set, each frame starts so.
+        """Declare n zeros, or these values, in data memory. Each frame starts so, unless `keep`.
 
         Items have 32 bits on readout and 16 elsewhere, unless `bits` says otherwise.
         """

@@ -94,18 +94,12 @@ class PeArray:
 
     @primitive
     def left(self, value: Any) -> Any:
-        """Return the value at x - 1, also where that PE is switched off.
-
-        Nest it to reach further.
-        """
+        """Return the value at x - 1, even if that PE is off. Nest it to reach further."""
         return _on_simd("left").apply("left", value)
 
     @primitive
     def right(self, value: Any) -> Any:
-        """Return the value at x + 1, also where that PE is switched off.
-
-        Nest it to reach further.
-        """
+        """Return the value at x + 1, even if that PE is off. Nest it to reach further."""
         return _on_simd("right").apply("right", value)
 
     @primitive
@@ -115,10 +109,7 @@ class PeArray:
 
     @primitive
     def below(self, value: Any) -> Any:
-        """Return the value at y + 1.
-
-        What follows it waits for that row. Nest it to reach further.
-        """
+        """Return the value at y + 1; what follows waits for that row. Nest it to reach further."""
         return _on_simd("below").apply("below", value)
 
     # ---- Arithmetic that does not wrap ----

@@ -93,11 +93,14 @@ class Emitter:
     def capture(self, value: Any) -> Any:
         return to_host(self._builder.materialise_expr(self._expr(value)))
 
+    def _new_results(self, has_result: bool) -> tuple[ir.Var, ...]:
+        return (self._builder.new_variable(),) if has_result else ()
+
     def intrinsic(
         self, name: str, *operands: Any, subject: Any = None, result: bool = False
     ) -> Any:
         builder = self._builder
-        results = (builder.new_variable(),) if result else ()
+        results = self._new_results(result)
         exprs = tuple(map(self._expr, operands))
         builder.perform(ir.Intrinsic(results, exprs, name, subject, span=builder.span))
         return RunTimeValue(results[0]) if result else None
@@ -107,7 +110,8 @@ class Emitter:
         builder = self._builder
         exprs = tuple(map(self._expr, operands))
         effect = self._symbols.inspector.effect(self.asip, text)
-        needed = max(effect.needs, result - effect.change)
+        results = self._new_results(result)
+        needed = max(effect.needs, len(results) - effect.change)
         if needed > builder.tstack + len(exprs):
             raise TranslationError(
                 f"unbalanced inline stack: this needs {needed} item(s) on it, and there are "
@@ -115,8 +119,7 @@ class Emitter:
                 hint='iasm("...", a, b) pushes a and b first',
             )
         self._symbols.inline_stores[self.asip] |= dict.fromkeys(effect.stores, builder.span)
-        results = (builder.new_variable(),) if result else ()
-        leaves = len(exprs) + effect.change - result
+        leaves = len(exprs) + effect.change - len(results)
         uses = effect.registers, effect.uses_memory, effect.words
         builder.perform(ir.Asm(results, exprs, text, leaves, *uses, span=builder.span))
         return RunTimeValue(results[0]) if result else None
