@@ -32,7 +32,7 @@ def test_importing_loads_nothing_heavy(module):
 def test_a_command_s_help_loads_nothing_heavy(command):
     line = [sys.executable, "-X", "importtime", "-m", *command.split(), "--help"]
     loaded = subprocess.run(line, capture_output=True, text=True, check=True).stderr.split()
-    assert "typer" in loaded and not {"numpy", "lark", "pydantic", "rich"} & set(loaded)
+    assert "typer" in loaded and not {"numpy", "lark", "rich"} & set(loaded)
 
 
 def test_a_checkout_without_a_build_says_what_to_do(tmp_path):

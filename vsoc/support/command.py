@@ -1,4 +1,4 @@
-"""What all our commands share."""
+"""This module creates and runs the Typer application of each command."""
 
 from __future__ import annotations
 
@@ -46,22 +46,14 @@ def _common_options(
     """Typer reads the options from the signature."""
 
 
-def _dispatch(app: typer.Typer, name: str) -> None:
-    # On the way through the group Typer loads its validators, which doubles the time of a --help.
-    if sys.argv[2:] == ["--help"]:
-        commands = getattr(typer.main.get_command(app), "commands", {})
-        if command := commands.get(sys.argv[1]):
-            command.main(["--help"], prog_name=f"{name} {sys.argv[1]}")
-    app(prog_name=name)
-
-
 def run_app(app: typer.Typer, name: str) -> None:
+    """Run a command, and turn a user's error into a message and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # a path may not fit its encoding
     handle_ending_signals()
     try:
         try:
-            _dispatch(app, name)
+            app(prog_name=name)
         finally:
             release_ending_signals()
             _flush_output()
