@@ -1,1 +1,1 @@
-"""What all the tools share. It imports nothing else of vsoc."""
+"""This package holds what all the tools share. It imports nothing else of vsoc."""

@@ -1,4 +1,4 @@
-"""This is integer arithmetic that Python lacks."""
+"""This module adds integer arithmetic that Python lacks."""
 
 
 def ceil_div(dividend: int, divisor: int) -> int:

@@ -1,4 +1,4 @@
-"""What users pass as an image, as a plain array that means the same."""
+"""This module turns what users pass as an image into a plain array that means the same."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class ArrayError(Error, TypeError):
 
 
 def as_array(value: Any, name: str) -> Pixels:
-    """`np.asarray`, except where that would lose a mask or a palette. Raises ArrayError."""
+    """Do what `np.asarray` does, but never lose a mask or a palette. Raises ArrayError."""
     if type(value) is np.ndarray:
         return value
     if value is None:
@@ -40,6 +40,7 @@ def as_array(value: Any, name: str) -> Pixels:
 
 
 def _plain(value: Any, name: str) -> Any:
+    """Prepare a value, and what it nests, for `np.asarray`. Raises ArrayError for a mask."""
     if isinstance(value, list | tuple):
         return [each if type(each) in (int, float) else _plain(each, name) for each in value]
     if isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ())):
@@ -61,7 +62,7 @@ def is_masked(value: object) -> bool:
 
 
 def colours_of(image: Any) -> Pixels:
-    """A Pillow image's samples. Palettes and inks become RGB, or grey if all entries are grey."""
+    """Return a Pillow image's samples. Palettes and inks become RGB, or grey if all are grey."""
     if image.mode in ("P", "PA", "CMYK", "RGBX"):
         palette = image.getpalette()
         if image.has_transparency_data:
@@ -75,12 +76,12 @@ def colours_of(image: Any) -> Pixels:
 
 
 def is_grey(colours: Pixels) -> bool:
-    """Whether red, green and blue, which the last axis holds, are the same throughout."""
+    """Return whether red, green and blue, which the last axis holds, are equal throughout."""
     return bool((colours[..., 1:3] == colours[..., :1]).all())
 
 
 def without_redundant_channels(pixels: Pixels, white: int | None = None) -> Pixels:
-    """Without an alpha that is opaque, and with one channel for three that are the same."""
+    """Drop an alpha that is opaque, and keep one of three channels that are the same."""
     if pixels.ndim != 3:
         return pixels
     if pixels.shape[2] in (2, 4):
@@ -98,7 +99,7 @@ def oriented(pixels: Pixels, *, transpose: bool, flip_rows: bool, flip_columns: 
 
 
 def upright(pixels: Pixels, orientation: object) -> Pixels:
-    """Turned as the Orientation tag of TIFF and EXIF says."""
+    """Turn an image as the Orientation tag of TIFF and EXIF says."""
     return oriented(
         pixels,
         transpose=orientation in (5, 6, 7, 8),

@@ -1,4 +1,4 @@
-"""A bounded cache of files, safe between processes.
+"""This module keeps a bounded cache of files, which is safe between processes.
 
 An entry appears by an atomic rename, and carries a digest of its content, so a damaged one is seen
 and made again. Trailing bytes do not disturb a shared library, so entries can be loaded in place.
@@ -35,12 +35,12 @@ def key_of(*parts: object) -> str:
 
 
 def path_in(folder: Path, name: str) -> Path:
-    """A file there counts towards the limit, and is deleted when it is the oldest."""
+    """Return an entry's path. A file there counts towards the limit; the oldest is deleted."""
     return folder / f"{_PREFIX}{name}"
 
 
 def name_of(entry: Path) -> str:
-    """The name by which `find` gives this file."""
+    """Return the name by which `find` gives this file."""
     return entry.name.removeprefix(_PREFIX)
 
 
@@ -48,7 +48,7 @@ def name_of(entry: Path) -> str:
 
 
 def folders() -> list[Path]:
-    """Where the cache may lie, best first. Others may be able to write to these."""
+    """Return where the cache may lie, best first. Others may be able to write to these."""
     return list(_candidates())
 
 
@@ -61,7 +61,7 @@ def _candidates() -> Iterator[Path]:
 
 
 def lasting_folder() -> Path | None:
-    """The first that is private. In a shared one such as /tmp, each user has a folder."""
+    """Return the first folder that is private. In a shared one, each user has a subfolder."""
     for folder in _candidates():
         real = Path(os.path.realpath(folder))
         for each in (real, real / f"{_PREFIX}{os.geteuid()}"):
@@ -71,7 +71,7 @@ def lasting_folder() -> Path | None:
 
 
 def _temporary_folder() -> Path:
-    """It stands in for the lasting one until the process ends."""
+    """Return a folder that stands in for the lasting one until the process ends."""
     if not _temporary_folders or not _temporary_folders[-1].exists():  # a parent's ends with it
         stack = ExitStack()
         _temporary_folders.append(stack.enter_context(scratch_folder()))
@@ -83,7 +83,7 @@ def _temporary_folder() -> Path:
 
 
 def find(name: str) -> tuple[Path, bytes] | None:
-    """The entry's file and content, if it is there, whole and this user's own."""
+    """Return the entry's file and content, if it is there, whole and this user's own."""
     for folder in filter(None, (lasting_folder(), *_temporary_folders)):
         path = path_in(folder, name)
         with suppress(OSError):
@@ -99,6 +99,7 @@ def find(name: str) -> tuple[Path, bytes] | None:
 
 
 def store(name: str, content: bytes) -> Path:
+    """Add an entry and return its file, which is temporary if the cache cannot be written."""
     if folder := lasting_folder():
         with suppress(OSError):
             make_private_folder(folder)
@@ -120,6 +121,7 @@ def _store_in(folder: Path, name: str, content: bytes) -> Path:
 
 
 def _trim(folder: Path, limit: int) -> None:
+    """Delete abandoned drafts, and the oldest entries until the rest fit in `limit` bytes."""
     entries = []
     for path in folder.iterdir():
         if _OUR_FILES.fullmatch(path.name):

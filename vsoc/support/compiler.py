@@ -1,4 +1,4 @@
-"""The C and C++ compilers on the user's machine."""
+"""This module finds and runs the C and C++ compilers on the user's machine."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class CompilerError(Error):
 
 
 def find_compiler(language: Language = "C++") -> list[str]:
-    """The command that CC or CXX names, or else the system's."""
+    """Return the command that CC or CXX names, or else the system's."""
     variable, candidates = _COMPILERS[language]
     try:
         chosen = shlex.split(os.environ.get(variable, ""))
@@ -41,13 +41,14 @@ def find_compiler(language: Language = "C++") -> list[str]:
 
 
 def compiler_identity(language: Language = "C++") -> tuple[object, ...]:
-    """Changes when the compiler does, without running it."""
+    """Return a value that changes when the compiler does, without running it."""
     command = find_compiler(language)
     path = Path(command[0]).resolve()
     return *command, str(path), path.stat().st_size, path.stat().st_mtime_ns
 
 
 def run_compiler(arguments: Sequence[str | Path], language: Language = "C++") -> None:
+    """Run the compiler with these arguments. Raises CompilerError, with its first messages."""
     import subprocess
 
     command = [*find_compiler(language), *map(str, arguments)]

@@ -1,4 +1,4 @@
-"""Errors that say where, what, and what to try, with one renderer for every tool."""
+"""This module defines errors that say where, what, and what to try, and renders them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _MAX_SHOWN = 400  # characters of a line; generated sources have far longer ones
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """A place in a source text. Lines and columns count from 1; column 0 is the whole line."""
+    """A span is a part of a source line. Lines and columns count from 1; column 0 is all of it."""
 
     file: str
     line: int
@@ -29,14 +29,15 @@ class Span:
         return text.rstrip()
 
     def _excerpt(self) -> list[str]:
-        """The line, and under it a mark at the span."""
+        """Return the line, and under it a mark at the span."""
         line = self.source_line()
         indent = len(line) - len(line.lstrip())
         if not line:
             return []
         start = indent if len(line) <= _MAX_SHOWN else max(indent, self.column - _MAX_SHOWN // 2)
         end = min(len(line), start + _MAX_SHOWN)
-        before, after = "    " + "..." * (start > indent), "..." * (end < len(line))
+        before = "    ..." if start > indent else "    "
+        after = "..." if end < len(line) else ""
         lines = [before + line[start:end].replace("\t", " ") + after]
         if indent < self.column <= len(line) + 1:
             width = min(self.width, end - self.column + 1)
@@ -46,6 +47,8 @@ class Span:
 
 @dataclass(frozen=True)
 class Diagnostic:
+    """A diagnostic is one problem, with its source span, a hint and notes."""
+
     message: str
     span: Span | None = None
     hint: str | None = None
@@ -87,7 +90,7 @@ class Error(Exception):
         super().__init__(self.diagnostics)
 
     def render(self) -> str:
-        """The text that a command prints."""
+        """Return the text that a command prints."""
         return "\n".join(diagnostic.render() for diagnostic in self.diagnostics)
 
     def __str__(self) -> str:
@@ -96,7 +99,7 @@ class Error(Exception):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
-    """A hint with the known name nearest to a misspelt one, if any is near."""
+    """Return a hint with the known name nearest to a misspelt one, if any is near."""
     import difflib
 
     by_folded = {candidate.casefold(): candidate for candidate in known}
@@ -105,7 +108,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
 
 
 def traceback_spans(traceback: TracebackType | None) -> list[Span]:
-    """The lines that an exception passed through, outermost first."""
+    """Return the lines that an exception passed through, outermost first."""
     spans = []
     while traceback is not None:
         spans.append(Span(traceback.tb_frame.f_code.co_filename, traceback.tb_lineno))

@@ -1,4 +1,4 @@
-"""How an output reaches its place. It is written as a draft, and delivered only when it is whole.
+"""This module writes an output as a draft, and delivers it only when it is whole.
 
 A regular file is replaced by a rename. A stream cannot be: that is a pipe, a device, or a file that
 the shell has opened for us. It gets a copy of the draft. Everything here raises OSError.
@@ -23,6 +23,7 @@ _ACCESS_LIST = "system.posix_acl_access"
 
 
 def draft_of(path: Path, *, executable: bool, streaming: bool) -> AbstractContextManager[BinaryIO]:
+    """Open a draft that is delivered to `path` if its `with` block ends without an exception."""
     if not is_stream(path):
         return _replacement(Path(os.path.realpath(path)), executable)
     if streaming and (path.is_fifo() or path.is_char_device()):
@@ -34,7 +35,7 @@ def draft_of(path: Path, *, executable: bool, streaming: bool) -> AbstractContex
 
 
 def is_stream(path: Path) -> bool:
-    """Whether the path leads to something that is written to and never replaced."""
+    """Return whether the path leads to something that is written to and never replaced."""
     try:
         mode = path.stat().st_mode
     except OSError:
@@ -50,7 +51,7 @@ def is_open_as(path: Path, descriptor: int) -> bool:
 
 
 def _descriptor_of(path: Path) -> int | None:
-    """The descriptor behind a name like /dev/stdout. To open that anew would undo a `>>`."""
+    """Return the descriptor behind a name like /dev/stdout. Reopening it would undo a `>>`."""
     for descriptor in (1, 2):
         if is_open_as(path, descriptor):
             return descriptor
@@ -65,7 +66,7 @@ def _descriptor_of(path: Path) -> int | None:
 
 @contextmanager
 def _copied_to_stream(path: Path, executable: bool) -> Iterator[BinaryIO]:
-    """Through a file, because encoders seek, and a reader should get nothing of a failed run."""
+    """Spool through a file: encoders seek, and a reader should get nothing of a failed run."""
     import shutil
     import tempfile
 
@@ -91,6 +92,7 @@ def _copied_to_stream(path: Path, executable: bool) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _replacement(target: Path, executable: bool) -> Iterator[BinaryIO]:
+    """Open a draft that replaces a regular file, and inherits its permissions."""
     try:
         old = target.stat()
     except FileNotFoundError:
@@ -106,7 +108,7 @@ def _replacement(target: Path, executable: bool) -> Iterator[BinaryIO]:
 
 
 def _draft_beside(target: Path, mode: int) -> AbstractContextManager[BinaryIO]:
-    """Linux has files without a name on most file systems, and those vanish with the process."""
+    """Open a draft in the target's folder. On Linux it has no name, so it ends with the process."""
     if sys.platform == "linux" and Path("/proc/self/fd").is_dir():
         with suppress(OSError):
             return _unnamed_draft(target, os.open(target.parent, os.O_TMPFILE | os.O_RDWR, mode))
@@ -115,6 +117,7 @@ def _draft_beside(target: Path, mode: int) -> AbstractContextManager[BinaryIO]:
 
 @contextmanager
 def _unnamed_draft(target: Path, descriptor: int) -> Iterator[BinaryIO]:
+    """Write to a file without a name, and link it as the target at the end."""
     handle = f"/proc/self/fd/{descriptor}"
 
     def link_as(name: Path) -> None:

@@ -1,4 +1,4 @@
-"""Reading users' files with clear errors, and writing files whole or not at all."""
+"""This module reads users' files with clear errors, and writes files whole or not at all."""
 
 from __future__ import annotations
 
@@ -28,14 +28,14 @@ class ClosedPipeError(FileError):
 
 
 def reason(error: Exception) -> str:
-    """An operating system's or a decoder's complaint, without the path that it may repeat."""
+    """Return a system's or a decoder's complaint, without the path that it may repeat."""
     if isinstance(error, MemoryError):
         return "there is not enough memory"
     return str(getattr(error, "strerror", None) or error) or type(error).__name__
 
 
 def as_path(path: object) -> Path:
-    """Where a user's argument first becomes a path."""
+    """Turn a user's argument into a path. Raises FileError."""
     name = path.__fspath__() if isinstance(path, os.PathLike) else path
     if not isinstance(name, str):
         raise FileError(f"a file's path is a string or a Path, not {type(name).__name__}")
@@ -49,12 +49,12 @@ def suffix_of(path: PathLike) -> str:
 
 
 def is_nameless_stream(path: PathLike) -> bool:
-    """Whether this is a pipe or the like, with no extension to choose its format."""
+    """Return whether this is a pipe or the like, with no extension to choose its format."""
     return not suffix_of(path) and is_stream(as_path(path))
 
 
 def format_of(path: PathLike, usual: str) -> str:
-    """An output's extension, or the usual one if it is a name like /dev/stdout."""
+    """Return an output's extension, or the usual one if it is a name like /dev/stdout."""
     return usual if is_nameless_stream(path) else suffix_of(path)
 
 
@@ -80,7 +80,7 @@ def read_text(path: PathLike, limit: int = MAX_TEXT_BYTES) -> str:
 
 
 def decode_text(data: bytes, path: PathLike) -> str:
-    """A source file, with Unix line ends. It is UTF-8 unless a byte-order mark says UTF-16."""
+    """Decode a source, with Unix line ends. It is UTF-8 unless a byte-order mark says UTF-16."""
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = data.decode("utf-16" if wide else "utf-8-sig")
@@ -97,7 +97,7 @@ def decode_text(data: bytes, path: PathLike) -> str:
 def replacing(
     path: PathLike, *, executable: bool = False, streaming: bool = False
 ) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only if the block ends without an exception.
+    """Open a file that takes the place of `path` only if the block ends without an exception.
 
     The file can seek, and a library can open it again by its `name`. An older file's permissions
     are kept, and a link stays a link. A pipe or /dev/stdout gets the content at the end; with
@@ -114,7 +114,7 @@ def replacing(
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A temporary folder. Failing to write there, as on a full disk, is a FileError."""
+    """Make a temporary folder. Failing to write there, as on a full disk, is a FileError."""
     try:
         with temporary(temporary_root() / f"vsoc-{unique_name()}") as folder:
             folder.mkdir(0o700)

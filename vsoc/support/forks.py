@@ -1,4 +1,4 @@
-"""Locks that a child of `fork` cannot hang on.
+"""This module provides locks that a child of `fork` cannot hang on.
 
 A child has only the thread that forked, so nobody there releases what the other threads held.
 """
@@ -15,11 +15,11 @@ from types import FrameType
 from vsoc.support.diagnostics import Error
 
 _PACKAGES = ("vsoc", "hisui", "smil2freia")
-_LONGEST_IMPORT = 10  # seconds; an import may itself be waiting for the thread that forks
+_MAX_IMPORT_SECONDS = 10  # an import may itself be waiting for the thread that forks
 
 
 class ProcessLock:
-    """A lock that is free in a child, for what stays valid if a thread stops half-way.
+    """This lock is free in a child. It guards what stays valid if a thread stops half-way.
 
     Write `with lock.own:`.
     """
@@ -33,7 +33,7 @@ class ProcessLock:
 
 
 class StateLock(_thread.RLock):  # type: ignore[misc]
-    """A reentrant lock for what a thread may leave half changed. Then a child cannot take it."""
+    """This reentrant lock guards what a thread may leave half changed; a child then refuses it."""
 
     def __init__(self, owner: str) -> None:
         self._owner, self._is_lost = owner, False
@@ -68,6 +68,7 @@ def _after_fork() -> None:
 
 
 def _imports_for_us(frame: FrameType | None) -> bool:
+    """Return whether a thread's stack shows an import that one of our packages began."""
     is_importing = False
     while frame:
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
@@ -79,8 +80,8 @@ def _imports_for_us(frame: FrameType | None) -> bool:
 
 
 def _wait_for_imports() -> None:
-    """We import our compilers at their first use, and Python locks each module meanwhile."""
-    me, deadline = _thread.get_ident(), time.monotonic() + _LONGEST_IMPORT
+    """Let other threads finish importing our modules, which Python locks meanwhile."""
+    me, deadline = _thread.get_ident(), time.monotonic() + _MAX_IMPORT_SECONDS
     while time.monotonic() < deadline and any(
         _imports_for_us(frame) for thread, frame in sys._current_frames().items() if thread != me
     ):

@@ -1,4 +1,4 @@
-"""The image formats that we know by their content, and why a file is refused."""
+"""This module identifies image formats by their content, and says why a file is refused."""
 
 from __future__ import annotations
 
@@ -69,12 +69,12 @@ SUFFIXES = frozenset(suffix for each in READ + REFUSED for suffix in each.suffix
 
 
 def identify(head: bytes) -> Format | None:
-    """The format of a file that starts with these `HEAD_BYTES` bytes."""
+    """Return the format of a file that starts with these `HEAD_BYTES` bytes."""
     return next((each for each in READ + REFUSED if re.match(each.signature, head, re.S)), None)
 
 
 def check_size(*sides: int) -> None:
-    """Before decoding, since a small compressed file can ask for any amount of memory."""
+    """Refuse a size before decoding, since a small file can ask for any amount of memory."""
     if math.prod(sides) > MAX_PIXELS:
         raise ValueError(f"{' x '.join(map(str, sides))} pixels are more than the limit of 2^32")
 

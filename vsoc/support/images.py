@@ -1,4 +1,4 @@
-"""Image files as arrays, indexed [y, x] or [y, x, channel], never narrowed or rescaled."""
+"""This module reads and writes images as [y, x] or [y, x, channel], never narrowed or rescaled."""
 
 from __future__ import annotations
 
@@ -26,18 +26,18 @@ for _decoder in ("tifffile", "imagecodecs"):  # they log about metadata, while d
 
 
 def read_image(path: PathLike) -> Picture:
-    """A still image or a .npy file, whatever its name. Raises FileError."""
+    """Read a still image or a .npy file, whatever its name. Raises FileError."""
     with _opened(path) as file:
         return _only_picture(file, path)
 
 
 def decode_image(data: bytes, path: PathLike) -> Picture:
-    """`read_image`, given the file's content."""
+    """Do what `read_image` does, given the file's content."""
     return _only_picture(io.BytesIO(data), path)
 
 
 def read_pictures(path: PathLike) -> Iterator[Picture]:
-    """The images of a stack, each decoded when it is asked for. A still is a stack of one."""
+    """Yield the images of a stack, each decoded when it is asked for. A still is a stack of one."""
     with _opened(path) as file:
         with _decoding(path):
             readers = _readers(file, is_stack=True)
@@ -53,7 +53,7 @@ def count_pictures(path: PathLike) -> int:
 
 
 def holds_stills(path: PathLike) -> bool:
-    """Whether it is for `read_pictures`, to read or to refuse, and not a video or a pipe."""
+    """Return whether the file is for `read_pictures` to read or refuse: no video or pipe."""
     found = _format_of(path)
     if found is None or found.name in ("TIFF", "Netpbm", "NumPy"):
         return found is not None
@@ -90,6 +90,7 @@ def _opened(path: PathLike) -> Iterator[BinaryIO]:
 
 @contextmanager
 def _decoding(path: PathLike) -> Iterator[None]:
+    """Silence the decoders' logs, and turn whatever they raise into a FileError."""
     token = _is_decoding.set(True)
     try:
         yield
@@ -111,6 +112,7 @@ def _only_picture(file: BinaryIO, path: PathLike) -> Picture:
 
 
 def _readers(file: BinaryIO, is_stack: bool) -> Sequence[Callable[[], Picture]]:
+    """Return a function for each image of the file, which decodes it."""
     head = file.read(formats.HEAD_BYTES)
     file.seek(0)
     found = formats.identify(head)
@@ -169,7 +171,7 @@ def is_lossy_name(path: PathLike) -> bool:
 
 
 def exact_suffix(pixels: Pixels, preferred: str) -> str:
-    """`preferred` if its format keeps these pixels exactly, or else one that does."""
+    """Return `preferred` if its format keeps these pixels exactly, or else one that does."""
     choices = (each for each in (preferred, ".png", ".tif") if each.lower() not in _JPEG)
     return next((each for each in choices if _holds(each.lower(), pixels)), ".npy")
 
@@ -202,7 +204,7 @@ def write_image(path: PathLike, pixels: Pixels, white: int | None = None) -> Non
 
 
 def encode_image(pixels: Pixels, path: PathLike, file: BinaryIO, white: int | None = None) -> None:
-    """What `write_image` would put under that name, which has been checked."""
+    """Write to `file` what `write_image` would put under that name, which has been checked."""
     suffix = suffix_of(path)
     if suffix == ".npy":
         with _seekable(file) as target:
@@ -228,12 +230,13 @@ def encode_image(pixels: Pixels, path: PathLike, file: BinaryIO, white: int | No
 
 
 def write_stack(path: PathLike, frames: Iterable[Pixels]) -> None:
-    """A TIFF file with a page for each frame. Raises FileError."""
+    """Write a TIFF file with a page for each frame. Raises FileError."""
     with replacing(path) as file:
         _encode_stack((_checked(each, path) for each in frames), path, file)
 
 
 def _checked(pixels: Pixels, path: PathLike) -> Pixels:
+    """Return the pixels as the encoders take them. Raises FileError if the format cannot."""
     pixels, suffix = np.asarray(pixels), suffix_of(path)
     if not _holds(suffix, pixels):
         raise FileError(
@@ -246,6 +249,7 @@ def _checked(pixels: Pixels, path: PathLike) -> Pixels:
 
 
 def _encode_stack(frames: Iterable[Pixels], path: PathLike, file: BinaryIO) -> None:
+    """Write frames of one size and type as the pages of a TIFF file."""
     import tifffile
 
     frames, size = iter(frames), 0
@@ -272,7 +276,7 @@ def _encode_stack(frames: Iterable[Pixels], path: PathLike, file: BinaryIO) -> N
 
 @contextmanager
 def _seekable(file: BinaryIO) -> Iterator[BinaryIO]:
-    """For the writers that go back to their header, which a pipe does not allow."""
+    """Give a writer that goes back to its header a file that allows it, which a pipe does not."""
     if file.seekable() and file.tell() == 0 and isinstance(getattr(file, "name", ""), str):
         yield file
     else:

@@ -1,4 +1,4 @@
-"""JPEG. libjpeg fills in what a damaged file lacks, so its warnings are errors here."""
+"""This module decodes JPEG. libjpeg fills in what a damaged file lacks, so its warnings raise."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ _HARMLESS = re.compile(r"Invalid SOS parameters|\b1?\d extraneous bytes")
 
 
 class Jpeg:
+    """This is a JPEG file whose segments have been found, and whose pixels are yet to decode."""
+
     def __init__(self, data: bytes) -> None:
         self._data = data
         self._segments = list(_segments(data))
@@ -48,7 +50,7 @@ class Jpeg:
         return Picture(pixels[:, :, 0] if channels == 1 else pixels)
 
     def _check_scans(self, kind: int, components: bytes) -> None:
-        """libjpeg takes a file that ends between two scans for whole."""
+        """Refuse a file that ends between two scans, which libjpeg takes for whole."""
         missing = {(each, index) for each in components for index in range(64)}
         for scan in (content for marker, _, content in self._segments if marker == _SCAN):
             first, last, shifts = scan[-3:] if kind in _PROGRESSIVE else (0, 63, 0)
@@ -58,6 +60,7 @@ class Jpeg:
             raise ValueError("it is truncated: some of its scans are missing")
 
     def _decode(self, colours: str) -> Any:
+        """Decode strictly, but let pass the warnings that whole files also cause."""
         data = self._without_metadata()
         try:
             return simplejpeg.decode_jpeg(data, colours)
@@ -69,7 +72,7 @@ class Jpeg:
         return simplejpeg.decode_jpeg(data, colours, strict=False)
 
     def _without_metadata(self) -> bytes:
-        """libjpeg reports only its first warning, which must not be spent on the header."""
+        """Drop the metadata, on which libjpeg must not spend the one warning that it reports."""
         parts = [b"\xff\xd8", _JFIF if self._application(_APP0, b"JFIF\0") else b""]
         for marker, end, content in self._segments:
             start = end - len(content) - 4
@@ -82,7 +85,7 @@ class Jpeg:
 
 
 def _segments(data: bytes) -> Iterator[tuple[int, int, bytes]]:
-    """Each one's marker, end and content, up to the end of the first image."""
+    """Yield each segment's marker, end and content, up to the end of the first image."""
     end = 2
     while found := _MARKER.search(data, end):
         marker, start = found[1][0], found.end()

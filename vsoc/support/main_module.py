@@ -1,4 +1,4 @@
-"""Running a user's script as `__main__`. runpy opens its file twice, which empties a pipe."""
+"""This module runs a user's script as `__main__`. runpy reads it twice, which empties a pipe."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 @contextmanager
 def main_module(file: str) -> Iterator[dict[str, Any]]:
-    """The globals of a new `__main__`."""
+    """Install a new `__main__` for a `with` block, and yield its globals."""
     module = ModuleType("__main__")
     module.__file__ = file
     saved, sys.modules["__main__"] = sys.modules["__main__"], module

@@ -1,4 +1,7 @@
-"""PBM, PGM, PPM, PAM and PFM. Other readers rescale these unless the maximum is 255 or 65535."""
+"""This module reads and writes PBM, PGM, PPM, PAM and PFM.
+
+Other readers rescale these unless the maximum is 255 or 65535.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +41,7 @@ class _Header(NamedTuple):
 
 
 def pictures(data: bytes) -> list[Callable[[], Picture]]:
-    """A reader for each image, with the samples as they are stored. Raises ValueError."""
+    """Return a reader for each image, with the samples as they are stored. Raises ValueError."""
     found: list[Callable[[], Picture]] = []
     at = 0
     while magic := _MAGIC.match(data, at):
@@ -76,7 +79,7 @@ def _header(data: bytes, kind: str, at: int) -> _Header:
 
 
 def _text(data: bytes, header: _Header) -> tuple[Pixels, int]:
-    """The samples, and where the next image may start."""
+    """Parse samples that are text. Return them, and where the next image may start."""
     body = re.compile(rb"(?:[^#P]++|" + _COMMENT + rb"|P(?![1-7]))*+").match(data, header.end)
     assert body is not None
     text = re.sub(_COMMENT, b"", body[0])
@@ -92,6 +95,7 @@ def _text(data: bytes, header: _Header) -> tuple[Pixels, int]:
 
 
 def _binary(data: bytes, header: _Header, *, has_crlf: bool) -> tuple[Pixels, int]:
+    """Read binary samples. Return them, and where the next image may start."""
     start, size = header.end, header.dtype.itemsize
     count = header.height * math.ceil(header.width / 8) if header.kind == "4" else header.samples
     end = start + count * size
@@ -120,7 +124,7 @@ def _picture(samples: Pixels, header: _Header) -> Picture:
 
 
 def encode(pixels: Pixels, suffix: str, white: int | None) -> bytes:
-    """The maximum is `white` if the values fit it, and it calls for samples of their size."""
+    """Return a file's bytes. Its maximum is `white` if that suits the values and their type."""
     height, width = pixels.shape[:2]
     channels = math.prod(pixels.shape[2:])
     if suffix == ".pfm":

@@ -1,4 +1,4 @@
-"""What every command checks about its outputs, before it does any work."""
+"""This module checks a command's outputs before the command does any work."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from vsoc.support.files import FileError, PathLike, as_path
 
 
 class OutputGuard:
-    """The files that a command reads, and those that it has said it will write.
+    """A guard knows the files that a command reads, and those that it has said it will write.
 
     Files are compared, and not their names. An input that is a folder or a pattern stands for its
     images. None stands for an option that was not given.
@@ -45,6 +45,7 @@ class OutputGuard:
 
 
 def _shared(first: PathLike, first_origin: object, second: PathLike, origin: object) -> FileError:
+    """Return the error for two outputs that are one file."""
     if origin is None:
         what = "two outputs"
     elif origin is first_origin:
@@ -72,14 +73,14 @@ def check_outputs(
 
 
 def messages_apart_from(outputs: Iterable[PathLike | None]) -> AbstractContextManager[object]:
-    """While an output is the standard output, what is printed goes to the standard error."""
+    """Send what is printed to the standard error, if an output is the standard output."""
     paths = map(as_path, filter(None, outputs))
     is_taken = any(is_open_as(path, 1) and not path.is_char_device() for path in paths)
     return redirect_stdout(sys.stderr) if is_taken else nullcontext()
 
 
 def _identities(path: PathLike) -> list[Hashable]:
-    """Two names of one file share one of these, also before it is made. A device has none."""
+    """Return keys of which two names of one file share one, even a new file. A device has none."""
     real = os.path.realpath(path)  # "new/../a.png" will be a.png, once its folder is made
     # On macOS, names that differ only in case are usually one file.
     name = real.casefold() if sys.platform == "darwin" else real
@@ -102,6 +103,6 @@ def _files_of(inputs: Iterable[PathLike | None]) -> Iterator[PathLike]:
 
 
 def messages_apart_from_arguments(arguments: Iterable[str]) -> AbstractContextManager[object]:
-    """The same for a script, any of whose arguments may be an output, as in compiled ones."""
+    """Do `messages_apart_from` for a script, any of whose arguments may be an output."""
     names = ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
     return messages_apart_from(each for each in arguments if each in names)

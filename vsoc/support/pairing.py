@@ -1,4 +1,4 @@
-"""Which image of one folder belongs to which of another."""
+"""This module decides which image of one folder belongs to which of another."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _SHOWN_NAMES = 5
 
 
 class Folder(NamedTuple):
-    """A folder or a pattern as the user wrote it, and its files in order."""
+    """This is a folder or a pattern as the user wrote it, with its files in order."""
 
     title: str
     files: Sequence[Path]
@@ -27,7 +27,7 @@ class Folder(NamedTuple):
 
 
 def partners(first: Folder, second: Folder) -> list[int]:
-    """For each file of the first folder, the index of its partner in the second.
+    """Return, for each file of the first folder, the index of its partner in the second.
 
     Files go by their names, or by what tells them from the rest of their folder, as the 7 of
     left_7.png and right_7.png does. Only names that have nothing in common go by order. Raises
@@ -72,14 +72,14 @@ def _whole_names(names: Sequence[Path]) -> Sequence[Hashable]:
 
 
 def _stems(names: Sequence[Path]) -> Sequence[str]:
-    """Without their extensions; the end of `frame.001` is none."""
+    """Return the names without their extensions; the end of `frame.001` is none."""
     return [str(each if each.suffix[1:].isdigit() else each.with_suffix("")) for each in names]
 
 
 def _varying_words(
     names: Sequence[Path], ends: Sequence[int] = (0, -1), words: re.Pattern[str] = _WORD
 ) -> Sequence[tuple[int | str, ...]]:
-    """The words and numbers of each name, without those that all begin or end with."""
+    """Return the words and numbers of each name, without those that all begin or end with."""
     rows = [
         tuple(int(word[0]) if word[1] else word[0].casefold() for word in words.finditer(stem))
         for stem in _stems(names)
@@ -91,7 +91,7 @@ def _varying_words(
 
 
 def _counters(names: Sequence[Path]) -> Sequence[Hashable]:
-    """The first number that differs in every name, as the 7 of left_7_120001.png may."""
+    """Return the first number that differs in every name, as the 7 of left_7_120001.png may."""
     numbers = ([each for each in row if isinstance(each, int)] for row in _varying_words(names))
     columns = (each for each in zip(*numbers, strict=False) if len(set(each)) == len(names))
     return next(columns, None) or [object() for _ in names]
@@ -110,7 +110,7 @@ _KEYS: Sequence[Callable[[Sequence[Path]], Sequence[Hashable]]] = (
 
 
 def _numbered(keys: Sequence[Hashable]) -> dict[Hashable, int]:
-    """The index of each key. One that repeats is told apart by its count."""
+    """Return the index of each key. One that repeats is told apart by its count."""
     seen: Counter[Hashable] = Counter()
     indices: dict[Hashable, int] = {}
     for index, key in enumerate(keys):

@@ -1,4 +1,4 @@
-"""Folders that no other user can change, from which it is safe to load code."""
+"""This module finds and makes folders that no other user can change, which are safe for code."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from pathlib import Path
 
 
 def is_private(status: os.stat_result) -> bool:
-    """Whether only this user, or root, can write to the file or folder."""
+    """Return whether only this user, or root, can write to the file or folder."""
     return status.st_uid in (os.geteuid(), 0) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
 
 
 def is_private_folder(folder: Path) -> bool:
-    """Whether others can neither write in it nor replace it, once it exists. It has no links."""
+    """Return whether others can neither write in a folder nor replace it, once it exists.
+
+    The path must have no links.
+    """
     try:
         if not is_private(folder.lstat()) or folder.is_symlink():
             return False
@@ -25,7 +28,10 @@ def is_private_folder(folder: Path) -> bool:
 
 
 def can_hold_private_folder(folder: Path) -> bool:
-    """Whether others cannot rename what we put there, or any folder above. It has no links."""
+    """Return whether others cannot rename what we put in a folder, or any folder above.
+
+    The path must have no links.
+    """
     owners = os.geteuid(), 0, Path("/").stat().st_uid  # a user namespace gives root another number
     for each in (folder, *folder.parents):
         with suppress(OSError):
@@ -40,7 +46,7 @@ def can_hold_private_folder(folder: Path) -> bool:
 
 @cache
 def _is_personal(group_id: int, user_id: int) -> bool:
-    """Systems whose umask is 002 give each user a group of the same name, with nobody else."""
+    """Return whether a group has only the user of its name, as on systems whose umask is 002."""
     import grp
     import pwd
 
@@ -52,7 +58,7 @@ def _is_personal(group_id: int, user_id: int) -> bool:
 
 
 def temporary_root() -> Path:
-    """The usual folder for temporary files, or a safer one if others could replace ours there."""
+    """Return the usual temporary folder, or a safer one if others could replace ours there."""
     import tempfile
 
     places = [Path(os.path.realpath(each)) for each in (tempfile.gettempdir(), "/tmp", "/var/tmp")]
@@ -61,7 +67,7 @@ def temporary_root() -> Path:
 
 
 def make_private_folder(folder: Path) -> None:
-    """Make it and its missing parents, whatever the umask allows to others."""
+    """Make a folder and its missing parents private, whatever the umask allows to others."""
     if not folder.parent.exists():
         make_private_folder(folder.parent)
     folder.mkdir(mode=0o700, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Progress bars, which leave pipes and files alone."""
+"""This module shows progress bars, and leaves pipes and files alone."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def with_progress(items: Iterable[T], title: str, count: Callable[[], int | None]) -> Iterable[T]:
-    """The items, with a bar if standard error is a terminal. Only then is `count` asked."""
+    """Return the items, with a bar if standard error is a terminal. Only then is `count` run."""
     if not sys.stderr or not sys.stderr.isatty():
         return items
 

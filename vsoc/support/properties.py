@@ -1,4 +1,4 @@
-"""A cached property that takes no lock.
+"""This module provides a cached property that takes no lock.
 
 In CPython 3.11, `functools.cached_property` holds one lock for all instances while it computes.
 A process that is forked just then inherits the lock without its thread, and waits for ever.

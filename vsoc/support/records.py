@@ -1,4 +1,4 @@
-"""Immutable dataclasses that cost little to define.
+"""This module makes immutable dataclasses that cost little to define.
 
 `dataclass` compiles several methods for each class. For an IR with dozens of kinds of node, that is
 a noticeable part of a first call. A record has one generic set of methods instead.
@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 @dataclass_transform(eq_default=False, frozen_default=True)
 def record(cls: type[T]) -> type[T]:
-    """Makes a frozen dataclass whose objects are equal only to themselves.
+    """Make a frozen dataclass whose objects are equal only to themselves.
 
     Defaults must be plain values, and a base class with fields must be a record too. Only the type
     checker looks at the names and the number of the constructor's arguments.

@@ -1,4 +1,4 @@
-"""The images of a folder or a pattern, in the order of their numbers."""
+"""This module lists the images of a folder or a pattern, in the order of their numbers."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"([-+\N{MINUS SIGN}]?)(\d+(?:[.,]\d+)*)(e[-+]\d{1,3}(?!\d)
 
 
 def sequence_files(path: PathLike) -> list[Path] | None:
-    """The images of a folder or a pattern, in order; None for a plain file. Raises FileError."""
+    """List the images of a folder or a pattern, or return None for a file. Raises FileError."""
     if as_path(path).is_dir():
         files = images_in(Path(path))
     elif not os.path.lexists(path) and re.search(r"[*?\[]", os.fspath(path)):
@@ -37,7 +37,7 @@ def matching_files(pattern: PathLike) -> list[Path]:
 
 
 def images_in(folder: Path) -> list[Path]:
-    """In order. Those of a format that we refuse count too, so that none is lost in silence."""
+    """List a folder's images in order. Refused formats count, so that none is lost in silence."""
     try:
         files = [each for each in folder.iterdir() if not (each.is_dir() or _is_hidden(each))]
     except OSError as error:
@@ -50,7 +50,7 @@ def _is_hidden(file: Path) -> bool:
 
 
 def _is_image(file: Path) -> bool:
-    """By its extension, so that `a.png.bak` is none; `frame.001` has only its content to show."""
+    """Judge by the extension, so that `a.png.bak` is no image, or by content for `frame.001`."""
     return is_image_name(file) or (not _has_extension(file) and is_image_content(file))
 
 
@@ -59,8 +59,8 @@ def _has_extension(file: Path) -> bool:
 
 
 class _Number(NamedTuple):
-    place: str
-    """The name up to here, without its numbers. Names with the same place number one thing."""
+    prefix: str
+    """The name up to here, without its numbers. Names with the same prefix number one thing."""
     text: str
     """What stands between the number before and this one."""
     sign: str
@@ -70,23 +70,23 @@ class _Number(NamedTuple):
 
 
 def in_number_order(files: Iterable[Path]) -> list[Path]:
-    """Names are compared as text, and the numbers in them by their values.
+    """Sort files, comparing their names as text and the numbers in them by their values.
 
     One name cannot tell whether `z-1` is negative or `1.10` a fraction, but the others can: the
     first is if some `z` is followed by no dash, and the second is not beside a shorter `1.9`.
     """
     names = {file: _split(file) for file in files}
-    places: defaultdict[str, list[_Number]] = defaultdict(list)
+    by_prefix: defaultdict[str, list[_Number]] = defaultdict(list)
     for numbers, _ in names.values():
         for number in numbers:
-            places[number.place].append(number)
-    signed = {place for place, numbers in places.items() if _are_signed(numbers)}
-    counted = {place for place, numbers in places.items() if _are_counters(numbers)}
+            by_prefix[number.prefix].append(number)
+    signed = {prefix for prefix, numbers in by_prefix.items() if _are_signed(numbers)}
+    counted = {prefix for prefix, numbers in by_prefix.items() if _are_counters(numbers)}
 
     def key(file: Path) -> tuple[list[tuple[str, list[Decimal]]], str]:
         numbers, rest = names[file]
         values = [
-            (each.text, _value(each, each.place in signed, each.place in counted))
+            (each.text, _value(each, each.prefix in signed, each.prefix in counted))
             for each in numbers
         ]
         return [*values, (rest, [])], str(file)
@@ -95,21 +95,24 @@ def in_number_order(files: Iterable[Path]) -> list[Path]:
 
 
 def _split(file: Path) -> tuple[list[_Number], str]:
-    """The numbers of a name, and the text after the last, without the extension."""
+    """Return the numbers of a name, and the text after the last, without the extension."""
     name = str(file).removesuffix(file.suffix if _has_extension(file) else "")
     name = re.sub(r"(?<![^/])(-?)\.(?=\d[^/]*$)", r"\g<1>0.", name)  # `.5` is `0.5`
-    numbers, place, end = [], "", 0
+    numbers, prefix, end = [], "", 0
     for found in _NUMBER.finditer(name):
         text, end = name[end : found.start()], found.end()
-        place += f"{text}\0"
-        numbers.append(_Number(place, text, found[1], re.split("[.,]", found[2]), found[3] or ""))
+        prefix += f"{text}\0"
+        numbers.append(_Number(prefix, text, found[1], re.split("[.,]", found[2]), found[3] or ""))
     return numbers, name[end:]
 
 
 def _are_signed(numbers: list[_Number]) -> bool:
-    """A dash after a digit, as in a date, is no sign, nor is one that all have after a word."""
-    place, text = numbers[0][:2]
-    if not text and place != "\0":
+    """Return whether the dashes before these numbers are signs.
+
+    A dash after a digit, as in a date, is no sign, nor is one that all have after a word.
+    """
+    prefix, text = numbers[0][:2]
+    if not text and prefix != "\0":
         return False
     if any(each.sign != "-" for each in numbers):
         return True
@@ -118,7 +121,10 @@ def _are_signed(numbers: list[_Number]) -> bool:
 
 
 def _are_counters(numbers: list[_Number]) -> bool:
-    """Whoever writes fractions at several lengths does not end the longer ones with a zero."""
+    """Return whether the parts of these numbers count on their own, and are no fractions.
+
+    Whoever writes fractions at several lengths does not end the longer ones with a zero.
+    """
     if any(len(each.parts) > 2 for each in numbers):
         return True
     fractions = [each.parts[1] for each in numbers if len(each.parts) == 2]

@@ -1,4 +1,4 @@
-"""Tables as CSV files that are safe to open in a spreadsheet."""
+"""This module writes tables as CSV files that are safe to open in a spreadsheet."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def write_csv(path: PathLike, rows: Iterable[Iterable[object]]) -> None:
-    """Text that would be a formula gets the apostrophe that marks text. Raises FileError."""
+    """Write rows, marking text that would be a formula with an apostrophe. Raises FileError."""
     text = io.StringIO()
     with np.printoptions(threshold=sys.maxsize):  # an array inside a list is not cut short
         csv.writer(text).writerows(map(_cell, row) for row in rows)

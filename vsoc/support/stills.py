@@ -1,4 +1,4 @@
-"""The formats of one image. Each goes to a decoder that gives its samples as they are stored."""
+"""This module hands each format of one image to a decoder that gives its samples as stored."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _END_MARKS = {"JPEG 2000": b"\xff\xd9", "QOI": bytes(7) + b"\1"}
 
 
 def picture(data: bytes, name: str) -> Reader:
-    """What decodes a file of that format. Raises ValueError, or whatever a decoder does."""
+    """Return what decodes a file of that format. Raises ValueError, or whatever a decoder does."""
     if _END_MARKS.get(name, b"") not in data:
         raise ValueError("it is truncated")
     if name == "PNG":
@@ -38,6 +38,7 @@ def picture(data: bytes, name: str) -> Reader:
 
 
 def _png(data: bytes) -> Reader:
+    """Check a PNG's chunks, and return what decodes its pixels."""
     chunks, at = dict[bytes, memoryview](), 8
     while b"IEND" not in chunks:  # libpng decodes the pixels, but hands on no other chunk
         end = at + 12 + int.from_bytes(data[at : at + 4])
@@ -74,6 +75,7 @@ def _jpeg_2000(data: bytes) -> Picture:
 
 
 def _through_pillow(data: bytes, name: str) -> Reader:
+    """Open a file with Pillow, and return what decodes its pixels."""
     from PIL import Image
 
     Image.init()
@@ -118,7 +120,7 @@ class _Whole(io.BytesIO):
 
 
 def _turned(picture: Picture, exif: bytes) -> Picture:
-    """As the EXIF data says, if they can be read."""
+    """Turn a picture as its EXIF data say, if they can be read."""
     exif, orientation = exif.removeprefix(b"Exif\0\0"), 1
     with suppress(struct.error, KeyError):
         order = {b"II*\0": "<", b"MM\0*": ">"}[exif[:4]]

@@ -1,4 +1,4 @@
-"""Temporary files and folders that do not outlive the process, however it ends.
+"""This module makes temporary files and folders that do not outlive the process, however it ends.
 
 A library must leave its user's signal handlers alone, and a thread cannot set any. So a shell waits
 beside each temporary name, and removes it if our end of a pipe closes, as it does even on SIGKILL.
@@ -22,7 +22,7 @@ _in_use: set[Path] = set()
 
 
 def unique_name() -> str:
-    """Random, because containers that share a folder have the same process ids."""
+    """Return a random name, because containers that share a folder have the same process ids."""
     return os.urandom(6).hex()
 
 
@@ -59,7 +59,7 @@ def temporary(path: Path) -> Iterator[Path]:
 
 
 def momentary(path: Path) -> AbstractContextManager[Path]:
-    """As `temporary`, for a name of microseconds. A command saves the millisecond of a watcher."""
+    """Do as `temporary` does, for a name that lasts microseconds. A command needs no watcher."""
     is_command = signal.getsignal(signal.SIGTERM) is _remove_all_and_die
     return _removing(path) if is_command else temporary(path)
 
@@ -83,14 +83,14 @@ def _remove_all_and_die(number: int, _frame: object) -> None:
 
 
 def handle_ending_signals() -> None:
-    """For a command. A signal that is ignored, as under nohup, stays so."""
+    """Make a command clean up on SIGTERM and SIGHUP, unless they are ignored, as under nohup."""
     for number in _ENDING_SIGNALS:
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, _remove_all_and_die)
 
 
 def release_ending_signals() -> None:
-    """For the end of a command, and before native code that would never let a handler run."""
+    """Undo `handle_ending_signals`, at the end or before native code that would block handlers."""
     for number in _ENDING_SIGNALS:
         if signal.getsignal(number) is _remove_all_and_die:
             signal.signal(number, signal.SIG_DFL)

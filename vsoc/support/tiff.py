@@ -1,4 +1,4 @@
-"""TIFF, through tifffile: which pages are images, and what their samples mean.
+"""This module reads TIFF through tifffile, deciding which pages are images and what samples mean.
 
 The pages decide what a file holds. Its metadata may only group them as channels, or say that one
 page stands for many, because tools copy a description into files that it no longer describes.
@@ -24,7 +24,7 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 from vsoc.support.arrays import Picture, Pixels, is_grey, upright
 from vsoc.support.formats import check_size, refusal
 
-_MOST_CHANNELS = 4  # more, if they are stored apart, are the images of a stack
+_MAX_CHANNELS = 4  # more, if they are stored apart, are the images of a stack
 # In these flavours, a palette or an inversion is only how the samples were last displayed.
 _MICROSCOPES = ("imagej", "ome", "lsm", "stk", "fluoview", "sem", "fei", "sis", "nih", "metaseries")
 _DESCRIPTION = 270  # the tag
@@ -39,7 +39,7 @@ class _Plane(NamedTuple):
 
 
 def pictures(file: BinaryIO) -> list[Callable[[], Picture]]:
-    """A reader for each image, in stored order. Raises ValueError, or whatever tifffile does."""
+    """Return a reader for each image, in order. Raises ValueError, or whatever tifffile does."""
     # Without the name, which would lead tifffile to the other files of a data set.
     tiff: Any = tifffile.TiffFile(
         file, name="", _multifile=False, is_mmstack=False, is_ndtiff=False, is_scanimage=False
@@ -52,7 +52,7 @@ def pictures(file: BinaryIO) -> list[Callable[[], Picture]]:
         bands, depth = page.shaped[:2]
         check_size(depth, page.imagelength, page.imagewidth)
         for layer in range(depth):
-            for band in range(bands) if bands > _MOST_CHANNELS else [slice(None)]:
+            for band in range(bands) if bands > _MAX_CHANNELS else [slice(None)]:
                 found.append(partial(reader.picture, channels, band, layer))
     return found
 
@@ -61,7 +61,7 @@ def pictures(file: BinaryIO) -> list[Callable[[], Picture]]:
 
 
 def _pages(tiff: Any) -> list[Any]:
-    """All of them. tifffile ends the list at damage, and says so only in its log."""
+    """Return all the pages. tifffile ends the list at damage, and says so only in its log."""
     handle, count = tiff.filehandle, len(tiff.pages)
     handle.seek(tiff.pages.next_page_offset or 0)
     if not count or handle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
@@ -80,7 +80,10 @@ def _pages(tiff: Any) -> list[Any]:
 
 
 def _has_lost_description(page: Any) -> bool:
-    """OME puts it at the end of the file. tifffile passes over a tag that points beyond that."""
+    """Return whether a page's description is cut short.
+
+    OME puts it at the end of the file. tifffile passes over a tag that points beyond that.
+    """
     form, handle = page.parent.tiff, page.parent.filehandle
     handle.seek(page.offset)
     (count,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
@@ -94,7 +97,7 @@ def _has_lost_description(page: Any) -> bool:
 
 
 def _declared(tiff: Any) -> set[int]:
-    """The offsets of the pages that OME or tifffile lists as images, such as a binned channel."""
+    """Return the offsets of the pages that OME or tifffile lists as images."""
     with suppress(Exception):  # tifffile trips over unexpected metadata in all kinds of ways
         listed = (each for each in tiff.series if each.kind in ("ome", "shaped"))
         images = (each for each in listed if not _PREVIEW_NAME.search(each.name))
@@ -103,7 +106,7 @@ def _declared(tiff: Any) -> set[int]:
 
 
 def _without_previews(pages: list[Any], declared: set[int]) -> dict[int, Any]:
-    """By their offsets. A preview is marked as one, or is a full page at half its size or less."""
+    """Index pages by offset, but for previews: marked ones, and copies at half size or less."""
     pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages
     sizes = Counter(page.shaped[2:4] for page in pages)
     height, width = full = max(sizes, key=math.prod)
@@ -125,6 +128,7 @@ def _without_previews(pages: list[Any], declared: set[int]) -> dict[int, Any]:
 
 
 def _check_whole(page: Any) -> None:
+    """Raise ValueError unless all of a page's strips or tiles lie in the file."""
     if page.dtype is None:
         raise ValueError(f"its kind of {page.bitspersample}-bit samples is not read")
     starts, lengths = page.dataoffsets, page.databytecounts
@@ -137,7 +141,7 @@ def _check_whole(page: Any) -> None:
 
 
 def _grouped(tiff: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
-    """The planes of each image."""
+    """Return the planes of each image."""
     try:
         groups = [group for series in tiff.series for group in _series_groups(series, pages)]
     except Exception:  # tifffile trips over unexpected metadata in all kinds of ways
@@ -160,7 +164,7 @@ def _grouped(tiff: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
 
 
 def _planes_of(pages: dict[int, Any]) -> list[_Plane]:
-    """Page by page. Of several stacks with one page each, tifffile lists only the first."""
+    """List the planes page by page. Of several one-page stacks, tifffile lists only the first."""
     counts = {offset: _stated_planes(page) for offset, page in pages.items()}
     for offset, page in pages.items():
         start, size = page.dataoffsets[0], counts[offset] * page.nbytes
@@ -178,6 +182,7 @@ def _stated_planes(page: Any) -> int:
 
 
 def _series_groups(series: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
+    """Return the planes of each image of a series, or none if its metadata are of no use."""
     first = series.keyframe
     if first.offset not in pages or series.kind in ("generic", "uniform"):
         return []
@@ -189,7 +194,7 @@ def _series_groups(series: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
         planes = [_Plane(page.offset) for page in series]
     order = np.arange(len(planes))[:, None]
     axis = series.axes.find("C")
-    if first.ndim == 2 and 0 <= axis < series.ndim - 2 and series.shape[axis] <= _MOST_CHANNELS:
+    if first.ndim == 2 and 0 <= axis < series.ndim - 2 and series.shape[axis] <= _MAX_CHANNELS:
         order = np.moveaxis(order.reshape(series.shape[:-2]), axis, -1)
     return [[planes[index] for index in group] for group in order.reshape(-1, order.shape[-1])]
 
@@ -198,6 +203,8 @@ def _series_groups(series: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
 
 
 class _Reader:
+    """A reader decodes the images of one TIFF file."""
+
     def __init__(self, tiff: Any, pages: dict[int, Any]) -> None:
         self._tiff, self._pages = tiff, pages
         self._is_measured = any(getattr(tiff, f"is_{each}") for each in _MICROSCOPES)
@@ -232,6 +239,7 @@ class _Reader:
         return np.reshape(samples, page.shaped)
 
     def _meaning(self, pixels: Pixels, page: Any) -> Picture:
+        """Apply a page's palette, colour space, inversion and depth to its samples."""
         bits, photometric, channels = page.bitspersample, page.photometric, pixels.shape[2]
         if pixels.dtype.kind not in "ub" or not isinstance(bits, int):
             return Picture(pixels)
@@ -255,21 +263,21 @@ class _Reader:
         return Picture(pixels, top if bits < 8 * pixels.itemsize else None)
 
     def _is_inverted(self, page: Any) -> bool:
-        """Whether zero is white. tifffile says so of every array of booleans that it writes."""
+        """Return whether zero is white. tifffile says so of all the booleans that it writes."""
         is_mask = page.dtype == bool and (page.is_shaped or page.software.startswith("tifffile"))
         stated = page.tags.valueof("PhotometricInterpretation")
         return stated == PHOTOMETRIC.MINISWHITE and not (self._is_measured or is_mask)
 
 
 def _looked_up(pixels: Pixels, colormap: Pixels) -> Pixels:
-    """The colours, and any alpha. Some writers fill the table's 16 bits with 8."""
+    """Return the palette's colours, and any alpha. Some writers fill its 16 bits with 8."""
     table = (colormap.T >> (8 if colormap.max() > 255 else 0)).astype(np.uint8)
     colours = (table[:, :1] if is_grey(table) else table)[pixels[..., 0]]
     return np.dstack([colours, pixels[..., 1:]])
 
 
 def _needs_libtiff(page: Any) -> bool:
-    """tifffile turns YCbCr, which FFmpeg saves of a video, into RGB only as a part of JPEG."""
+    """Return whether a page has YCbCr, which tifffile converts only as a part of JPEG."""
     is_jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.APERIO_JP2000_YCBC)
     is_ycbcr = (page.photometric, page.samplesperpixel) == (PHOTOMETRIC.YCBCR, 3)
     return is_ycbcr and not is_jpeg

@@ -1,4 +1,4 @@
-"""Frames from and to files: a video, a stack of images, or a folder or pattern of them."""
+"""This module reads and writes frames: a video, a stack of images, or a folder or a pattern."""
 
 from __future__ import annotations
 
@@ -41,19 +41,19 @@ _PIPED_IN_TURN = ("Netpbm", "PNG", "JPEG", "GIF", "BMP")
 
 
 def anchored(path: PathLike) -> Path:
-    """The same file or pattern, wherever the working directory is by the time it is read."""
+    """Return a path or a pattern that means the same after the working directory has changed."""
     given = as_path(path)
     is_pattern = not os.path.lexists(given) and glob.has_magic(str(given))
     return Path(glob.escape(str(Path.cwd())), given) if is_pattern else given.absolute()
 
 
 def is_read_once(path: PathLike) -> bool:
-    """Whether it is a pipe or the like, whose frames are gone once they have been read."""
+    """Return whether this is a pipe or the like, whose frames are gone once they are read."""
     return as_path(path).exists() and not (Path(path).is_file() or Path(path).is_dir())
 
 
 def is_video(path: PathLike) -> bool:
-    """Whether it stands for frames in time, and not for one image. Raises FileError.
+    """Return whether a path stands for frames in time, and not one image. Raises FileError.
 
     The name decides only where the content cannot: for a pipe, and a missing or broken file.
     """
@@ -75,7 +75,7 @@ def is_video(path: PathLike) -> bool:
 
 
 def count_frames(path: PathLike) -> int | None:
-    """What the file says, which may be nothing."""
+    """Return the number of frames that the source states, if it states one."""
     if files := sequence_files(path):
         return len(files)
     if not Path(path).is_file():
@@ -92,7 +92,7 @@ def count_frames(path: PathLike) -> int | None:
 
 
 def read_frames(path: PathLike) -> Iterator[Frame]:
-    """Upright frames. Images and grey video keep their values, and colour video becomes RGB.
+    """Yield upright frames. Images and grey video keep their values, and colour video becomes RGB.
 
     Raises FileError, at the latest in the place of the first frame that is damaged or missing.
     """
@@ -115,7 +115,7 @@ def _stills(paths: Iterable[PathLike]) -> Iterator[Frame]:
 
 
 def _frames(content: Content) -> Iterator[Frame]:
-    """Those of a video, or of the images that come through a pipe."""
+    """Yield the frames of a video, or the images that come through a pipe."""
     from vsoc.support.videofile.decoding import decode, open_video
 
     still = formats.identify(content.at(0, formats.HEAD_BYTES))
@@ -138,7 +138,7 @@ def _frames(content: Content) -> Iterator[Frame]:
 
 @contextmanager
 def _opened(path: PathLike) -> Iterator[Content]:
-    """What goes wrong in the block becomes a FileError."""
+    """Open a video. What goes wrong in the block becomes a FileError."""
     import av
 
     try:

@@ -1,4 +1,4 @@
-"""Video files, through PyAV. `vsoc.support.video` is the way in.
+"""This package reads and writes video files through PyAV. `vsoc.support.video` is the way in.
 
 | Module | Job |
 |---|---|

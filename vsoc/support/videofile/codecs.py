@@ -1,4 +1,4 @@
-"""Damage that FFmpeg's decoders patch without a word."""
+"""This module finds damage that FFmpeg's decoders patch without a word."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from vsoc.support.videofile.wholeness import big_endian_crc
 
 
 class CodecCheck:
-    """Follows the packets of one video stream."""
+    """This check follows the packets of one video stream."""
 
     def __init__(self, decoder: Any) -> None:
         self._decoder = decoder
@@ -17,9 +17,10 @@ class CodecCheck:
         self._has_checksums: bool | None = None
 
     def finds_damage(self, packet: Any) -> bool:
-        """FFV1 may end each slice with a CRC, which makes that of the whole packet zero.
+        """Return whether a packet fails its checksum.
 
-        It does so in all frames or in none.
+        FFV1 may end each slice with a CRC, which makes that of the whole packet zero. It does so in
+        all frames or in none.
         """
         if not packet.size:
             return False
@@ -34,7 +35,7 @@ class CodecCheck:
         return is_checked != self._has_checksums
 
     def is_last_cut(self) -> bool:
-        """The decoders of JPEG and HEVC make up the rest of a frame."""
+        """Return whether the last frame was cut. JPEG's and HEVC's decoders make up the rest."""
         if self._last is None or self._decoder.name not in ("mjpeg", "hevc"):
             return False
         last = bytes(self._last).rstrip(b"\0")  # an unfinished download ends in zeros
@@ -50,7 +51,7 @@ class CodecCheck:
 
 
 def _decoded_hevc(parameters: bytes | None, packets: list[bytes]) -> list[bytes] | None:
-    """The pictures, also those whose references are missing; None if the decoder gives up."""
+    """Return the pictures, even those that lack references, or None if the decoder gives up."""
     import av
 
     from vsoc.support.videofile import samples

@@ -1,4 +1,4 @@
-"""The containers that are read, and how each is known to be whole."""
+"""This module lists the containers that are read, and how each is known to be whole."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from vsoc.support.videofile.content import Content
 
 
 class Container(NamedTuple):
+    """This describes a container format, and what shows that a file of it is whole."""
+
     name: str
     walk: wholeness.Walk | None = None
     ends_with_a_frame: bool = False
@@ -28,7 +30,7 @@ class Container(NamedTuple):
 
 
 def _bare(name: str, walk: wholeness.Walk | None = None) -> Container:
-    """A codec's stream without a container."""
+    """Describe a codec's stream without a container."""
     return Container(name, walk, delimits_frames=False, clock=None)
 
 
@@ -68,7 +70,7 @@ class UnknownFormat(ValueError):
 
 
 def container_of(demuxer: Any) -> Container:
-    """Raises UnknownFormat."""
+    """Return the container that a demuxer reads. Raises UnknownFormat."""
     key = demuxer.name.partition(",")[0]
     if key not in CONTAINERS:
         raise UnknownFormat(f"its format, {demuxer.long_name}, is not read as a video")
@@ -76,7 +78,7 @@ def container_of(demuxer: Any) -> Container:
 
 
 class Inspection:
-    """Follows the packets of a video stream, and raises ValueError once the file is not whole."""
+    """An inspection follows a stream's packets, and raises ValueError if the file is not whole."""
 
     def __init__(self, container: Container, content: Content, stream: Any) -> None:
         self._container, self._content, self._stream = container, content, stream
@@ -88,13 +90,15 @@ class Inspection:
     def see(self, packet: Any) -> None:
         if packet.is_corrupt or self._codec.finds_damage(packet):
             raise ValueError(f"it is damaged or truncated at frame {self._packets}")
-        self._packets += packet.size > 0
+        if packet.size:
+            self._packets += 1
         self._end = max(self._end, (packet.pos or 0) + packet.size)
         while self._walked < self._end:
             self._walked = next(self._walk, math.inf)
         self._content.release(self._end)
 
     def finish(self) -> None:
+        """Check the rest of the file, after the last packet."""
         container, content, stream = self._container, self._content, self._stream
         for offset in self._walk:
             content.release(offset)

@@ -1,4 +1,4 @@
-"""The bytes of a video file or a pipe, for two readers: FFmpeg and the check for wholeness."""
+"""This module shares the bytes of a file or a pipe between FFmpeg and the check for wholeness."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ class Truncated(ValueError):
 
 
 class Interrupted(Exception):
-    """Ctrl-C, on its way through PyAV."""
+    """This carries a Ctrl-C through PyAV."""
 
 
 class Content:
-    """An unbuffered file. Of a pipe, it keeps the bytes that one of the readers has yet to see."""
+    """This wraps an unbuffered file. Of a pipe, it keeps the bytes that a reader has yet to see."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._position = file, 0
@@ -34,7 +34,7 @@ class Content:
         return self._file.seekable()
 
     def for_ffmpeg(self) -> Any:
-        """A file without a name, so that only the content decides the format.
+        """Return a file without a name, so that only the content decides the format.
 
         PyAV drops a KeyboardInterrupt that is raised while it reads. So it gets a file's own
         methods, which run no Python, or for a pipe one that raises Interrupted in its place.
@@ -55,7 +55,7 @@ class Content:
         return data
 
     def at(self, offset: int, count: int) -> bytes:
-        """That many bytes, or as many as there are."""
+        """Return that many bytes, or as many as there are."""
         if self.seekable():
             count = min(count, (self.size or 0) - offset)
             return os.pread(self._file.fileno(), count, offset) if count > 0 else b""
@@ -73,20 +73,20 @@ class Content:
         return offset < self.size if self.size is not None else bool(self.at(offset, 1))
 
     def expect(self, end: int) -> None:
-        """The container states that it is at least this long. A pipe is held to that at its end."""
+        """Note that the container states at least this length. A pipe is checked at its end."""
         self._promised = max(self._promised, end)
         if self.size is not None and self._promised > self.size:
             raise Truncated
 
     def finish(self) -> int:
-        """The length, for which the rest of a pipe is read."""
+        """Return the length, for which the rest of a pipe is read."""
         if self.size is None:
             self._receive(sys.maxsize)
         self.expect(0)
         return self.size or 0
 
     def release(self, offset: int = sys.maxsize) -> None:
-        """The check needs nothing before this offset any more, or nothing at all."""
+        """Note that the check needs nothing before this offset any more, or nothing at all."""
         surplus = min(offset, self._position) - _PIPE_HISTORY - self._kept_from
         if surplus > 0 and self._kept:
             del self._kept[:surplus]

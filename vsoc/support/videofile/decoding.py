@@ -1,4 +1,4 @@
-"""A video file as frames."""
+"""This module decodes a video file into frames."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _ANY_TAGS: dict[str, Any] = (
 
 
 def open_video(content: Content, demuxer: str | None = None) -> Any:
-    """Raises UnknownFormat."""
+    """Open a video with PyAV. Raises UnknownFormat."""
     if not content.has_byte(0):
         raise UnknownFormat("the file is empty")
     try:
@@ -42,7 +42,7 @@ def open_video(content: Content, demuxer: str | None = None) -> Any:
 
 
 def video_stream(file: Any) -> Any:
-    """The first stream of moving pictures. Cover art and a preview do not count."""
+    """Return the first stream of moving pictures. Cover art and a preview do not count."""
     cover = av.stream.Disposition.attached_pic
     streams = [each for each in file.streams.video if not each.disposition & cover]
     if not streams:
@@ -51,7 +51,7 @@ def video_stream(file: Any) -> Any:
 
 
 def decode(file: Any, content: Content) -> Iterator[Frame]:
-    """The frames of an opened file. Raises ValueError, or FFmpeg's errors."""
+    """Yield the frames of an opened file. Raises ValueError, or FFmpeg's errors."""
     container = container_of(file.format)
     stream = video_stream(file)
     if stream.codec_context is None:
@@ -64,6 +64,7 @@ def decode(file: Any, content: Content) -> Iterator[Frame]:
 
 
 def _pictures(file: Any, stream: Any, inspection: Inspection) -> Iterator[Any]:
+    """Yield a stream's decoded pictures. Raises ValueError at the first damage."""
     decoder = stream.codec_context
     decoder.thread_type = "SLICE"
     if decoder.name == "h264":
@@ -110,6 +111,7 @@ def _fraction(ratio: Any) -> Fraction | None:
 
 
 def _rate(stream: Any, container: Container) -> Fraction | None:
+    """Return the nominal frames in a second, with FFmpeg's rounding of NTSC rates undone."""
     rate, average = _fraction(stream.guessed_rate), _fraction(stream.average_rate)
     # Matroska states its rate, which FFmpeg gives as the average, up to a limit.
     if average and (not rate or (container is CONTAINERS["matroska"] and average < 30_000)):
@@ -122,7 +124,7 @@ def _rate(stream: Any, container: Container) -> Fraction | None:
 
 
 class _Clock:
-    """Undoes the rounding of time stamps, for as long as they agree with the stated rate.
+    """A clock undoes the rounding of time stamps, for as long as they agree with the stated rate.
 
     Matroska and FLV count in milliseconds, which hold neither 30 nor 5,000 frames a second.
     """
@@ -140,7 +142,7 @@ class _Clock:
         self._last: int | None = None
 
     def read(self, picture: Any) -> tuple[Fraction | None, Fraction | None]:
-        """The picture's time and duration."""
+        """Return the picture's time and duration."""
         if not self._stamp:
             return None, None
         ticks, duration = getattr(picture, self._stamp), picture.duration * self._tick
@@ -152,6 +154,7 @@ class _Clock:
         )
 
     def _time(self, ticks: int) -> int:
+        """Return a time stamp in the clock's units, moved to the frame period's grid if it fits."""
         if self._zero is None:  # a decoder that reorders frames gives each some packets later
             self._zero = ticks - self._start
         time, period, last = (ticks - self._zero) * self._tick, self._period, self._last

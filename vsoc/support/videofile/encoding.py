@@ -1,4 +1,4 @@
-"""Frames as a video file: lossless FFV1 in Matroska, or H.264 in MP4 and MOV."""
+"""This module encodes frames as lossless FFV1 in Matroska, or as H.264 in MP4 and MOV."""
 
 from __future__ import annotations
 
@@ -30,11 +30,11 @@ _DEPTHS = {2**bits - 1: bits for bits in (9, 10, 12, 14)}  # those that FFV1 has
 _BT_601 = 6
 _LIMITED_RANGE = 1
 _MPEG_CLOCK = 90_000
-_LONGEST_TICK = 4  # seconds; FFmpeg holds the nanoseconds of a Matroska tick in 32 bits
+_MAX_TICK_SECONDS = 4  # FFmpeg holds the nanoseconds of a Matroska tick in 32 bits
 
 
 class _Header(NamedTuple):
-    """What a Matroska file states before its frames, and each of them must then keep to."""
+    """A header is what a Matroska file states before its frames, which must all keep to it."""
 
     white: int | None
     grid: Fraction | None
@@ -47,7 +47,7 @@ class _Header(NamedTuple):
 
 
 def write_matroska(file: BinaryIO, frames: Iterable[Frame]) -> None:
-    """The first frame's white is kept, unless a value of any frame is above it.
+    """Write FFV1. The first frame's white is kept, unless a value of any frame is above it.
 
     A file that can seek must have its path as its name.
     """
@@ -55,7 +55,9 @@ def write_matroska(file: BinaryIO, frames: Iterable[Frame]) -> None:
     white = None if first.white == np.iinfo(first.pixels.dtype).max else first.white
     # Outside these rates, FFmpeg takes the unit of the time stamps for the time between frames.
     needs_grid = file.seekable() and not 5 < 1 / first.period < 1000
-    grid = (first.period if first.period <= _LONGEST_TICK else Fraction(1)) if needs_grid else None
+    grid = (
+        (first.period if first.period <= _MAX_TICK_SECONDS else Fraction(1)) if needs_grid else None
+    )
     header = _Header(white, grid).allowing(first)
     with ExitStack() as stack:
         while misfit := _write_ffv1(file, first, timed, header):
@@ -70,7 +72,7 @@ def write_matroska(file: BinaryIO, frames: Iterable[Frame]) -> None:
 
 @contextmanager
 def _taken_back(file: BinaryIO) -> Iterator[Iterator[Frame]]:
-    """The frames that have been written. The file is emptied, to start again."""
+    """Empty the file to start again, and yield the frames that it held."""
     file.flush()
     with scratch_folder() as folder:
         copy = shutil.copyfile(file.name, folder / "start.mkv")
@@ -109,7 +111,7 @@ def _lossless_format(pixels: Pixels, white: int | None) -> str:
 
 
 def write_h264(file: BinaryIO, frames: Iterable[Frame], container: str) -> None:
-    """The file must have its path as its name."""
+    """Write H.264 to a file, which must have its path as its name."""
     first, timed = _prepared(frames)
     height, width = first.pixels.shape[:2]
     if first.pixels.itemsize > 1:
@@ -148,7 +150,7 @@ def write_h264(file: BinaryIO, frames: Iterable[Frame], container: str) -> None:
 
 
 def _clock_rate(rate: Fraction) -> int:
-    """Ticks in a second: a whole number for each frame, and enough for frames between those."""
+    """Return the ticks in a second: a whole number for each frame, and enough for any between."""
     common = math.lcm(rate.numerator, _MPEG_CLOCK)
     unit = common if common <= 10**6 else rate.numerator
     return unit * math.ceil(max(_MPEG_CLOCK, min(math.ceil(100 * rate), 10**9)) / unit)
@@ -173,7 +175,7 @@ def _interval(frame: Frame) -> tuple[Fraction, Fraction]:
 
 
 def _prepared(frames: Iterable[Frame]) -> tuple[Frame, Iterator[Frame]]:
-    """The first frame, and all of them: alike, from time 0 or later, each up to the next."""
+    """Return the first frame, and all: alike, from time 0 or later, each up to the next."""
     timed = _adjoining(in_sequence(spread(_alike(frames))))
     first = next(timed, None)
     if first is None:

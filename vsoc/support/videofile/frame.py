@@ -1,4 +1,4 @@
-"""A frame of a stream, with what its source states about it."""
+"""This module defines a frame of a stream, with what its source states about it."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Frame(NamedTuple):
     """A pixel's width over its height."""
 
     def with_pixels(self, pixels: Any) -> Frame:
-        """A result that was computed from this frame. Its white holds for the same type only."""
+        """Return a result that was computed from this frame. Only the same type keeps its white."""
         is_alike = getattr(pixels, "dtype", None) == getattr(self.pixels, "dtype", None)
         return self._replace(pixels=pixels, white=self.white if is_alike else None)
 
@@ -38,7 +38,7 @@ class Frame(NamedTuple):
 
 
 def spread(frames: Iterator[Frame]) -> Iterator[Frame]:
-    """Frames that have one time, such as those made from one frame, share its duration."""
+    """Make frames that have one time, such as those made from one frame, share its duration."""
     for time, group in itertools.groupby(frames, attrgetter("time")):
         if time is None:
             yield from group

@@ -1,4 +1,4 @@
-"""Matroska with one track of FFV1 key frames (RFC 9559).
+"""This module writes Matroska with one track of FFV1 key frames (RFC 9559).
 
 FFmpeg's muxer rounds all times to milliseconds, and PyAV cannot give it a pixel's shape.
 """
@@ -90,7 +90,7 @@ _WHITE_TAG = "VSOC_WHITE"
 
 
 def stated_white(tags: Mapping[str, str], stored_format: str) -> int | None:
-    """The white of a file of ours. A converter copies the tag, so it names the format it is for."""
+    """Return the white of a file of ours. Converters copy the tag, so it names its format."""
     white, _, of_format = tags.get(_WHITE_TAG, "").partition(" ")
     return int(white) or None if of_format == stored_format and white.isdecimal() else None
 
@@ -104,6 +104,7 @@ def _size(size: int, length: int) -> bytes:
 
 
 def _elements(**values: int | float | str | bytes) -> bytes:
+    """Encode each value as the EBML element that its keyword names."""
     parts: list[bytes] = []
     for name, value in values.items():
         if isinstance(value, int):
@@ -158,7 +159,7 @@ class Writer:
             self._file.write(self._head(self._size + len(cues), self._size))
 
     def _head(self, size: int, cues_at: int | None) -> bytes:
-        """The segment up to its first cluster, which has one length whatever it states."""
+        """Return the segment up to its first cluster, which has one length whatever it states."""
         seek = _elements(SeekID=_bytes(_IDS["Cues"]), SeekPosition=(cues_at or 0).to_bytes(8))
         seek_head = _elements(SeekHead=_elements(Seek=seek))
         duration = _elements(Duration=float(self._end - (self._start or 0)))

@@ -1,4 +1,4 @@
-"""A decoded picture as an upright array: grey with its stored values, or RGB."""
+"""This module turns a decoded picture into an upright array: grey as it is stored, or RGB."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ _MATRICES = {1: 1, 4: 4, 5: 5, 6: 6, 7: 7, 9: 9, 10: 9, 12: 9, 13: 9, 14: 9}
 
 
 class Converter:
-    """Converts the pictures of one video, with tables that it keeps between them."""
+    """This converts the pictures of one video, with tables that it keeps between them."""
 
     def __init__(self) -> None:
         self._reformatter = VideoReformatter()
 
     def samples(self, picture: Any, keeps_values: bool) -> tuple[Pixels, int | None]:
-        """The pixels, and their white unless it is their type's maximum.
+        """Return the pixels, and their white unless it is their type's maximum.
 
         Deep RGB is scaled to 16 bits, as all other colour is, unless `keeps_values`.
         """
@@ -72,7 +72,7 @@ class Converter:
 
 
 def _stretch(pixels: Pixels, bits: int) -> None:
-    """FFmpeg shifts the white of YUV into the high bits. Repeating those makes it 65535."""
+    """Stretch white to 65535 in place, since FFmpeg only shifts that of YUV into the high bits."""
     if bits < 16:
         white = np.full(pixels.shape[1:], 2**16 - 2 ** (16 - bits), np.uint16)
         np.minimum(pixels, white, out=pixels)  # NumPy is several times slower with a scalar
@@ -80,16 +80,17 @@ def _stretch(pixels: Pixels, bits: int) -> None:
 
 
 def plane(picture: Any, index: int, step: int = 1) -> Pixels:
-    """The stored samples of one plane, of which every `step`th is taken."""
+    """Return the stored samples of one plane, of which every `step`th is taken."""
     form, memory = picture.format, picture.planes[index]
-    stored = np.dtype(f"{'>' if form.is_big_endian else '<'}u{1 + (form.components[0].bits > 8)}")
+    byte_order = ">" if form.is_big_endian else "<"
+    stored = np.dtype(byte_order + ("u2" if form.components[0].bits > 8 else "u1"))
     rows = np.frombuffer(memory, np.uint8).reshape(picture.height, -1)
     rows = rows[:: -1 if memory.line_size < 0 else 1, : picture.width * step * stored.itemsize]
     return rows.view(stored)[:, ::step].astype(stored.name)
 
 
 def _looked_up(picture: Any) -> Pixels:
-    """A palette gives RGB, or grey if all its entries are grey, as ImageJ's AVI files have it."""
+    """Apply a palette. The result is grey if all its entries are, as in ImageJ's AVI files."""
     indices, palette = picture.to_ndarray()
     colours = palette.reshape(-1, 4)[:, 1:]
     is_grey = (colours == colours[:, :1]).all()
@@ -97,9 +98,9 @@ def _looked_up(picture: Any) -> Pixels:
 
 
 def orientation(picture: Any) -> dict[str, bool]:
-    """A phone stores frames as its sensor lies, with a matrix that turns them upright.
+    """Return the nearest right angle that turns a picture upright, as arguments for `oriented`.
 
-    The result is the nearest right angle, as arguments for `oriented`.
+    A phone stores frames as its sensor lies, with a matrix that turns them.
     """
     try:
         matrix = picture.side_data.get("DISPLAYMATRIX")

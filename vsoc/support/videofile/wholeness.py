@@ -1,4 +1,4 @@
-"""Whether a container is whole, judged by its own structure.
+"""This module judges by a container's own structure whether it is whole.
 
 FFmpeg ends a truncated file without complaint, and skips what it cannot parse. So each container
 has a walk: a generator that goes through its elements, holds them to their stated sizes and
@@ -38,13 +38,13 @@ def _crc32(content: Content, start: int, end: int) -> int:
 
 
 def big_endian_crc(data: bytes) -> int:
-    """The CRC of Ogg and FFV1: zlib's with the bits in the other order, and no inversions."""
+    """Return the CRC of Ogg and FFV1: zlib's with the bits reversed, and no inversions."""
     checksum = zlib.crc32(data.translate(_REVERSED_BITS), 0xFFFF_FFFF) ^ 0xFFFF_FFFF
     return int.from_bytes(checksum.to_bytes(4, "little").translate(_REVERSED_BITS))
 
 
 def _ebml_header(content: Content, offset: int) -> tuple[int, int, int | None]:
-    """An element's ID, where its data starts, and where it ends if it states that."""
+    """Return an element's ID, where its data starts, and where it ends if it states that."""
     fields = []
     for longest in (4, 8):
         length = 9 - content.exactly(offset, 1)[0].bit_length()
@@ -58,7 +58,7 @@ def _ebml_header(content: Content, offset: int) -> tuple[int, int, int | None]:
 
 
 def walk_matroska(content: Content) -> Iterator[int]:
-    """A live recording states no size for its segment or its clusters."""
+    """Walk Matroska's elements. A live recording states no size for its segment or clusters."""
     offset, segment_end, cluster_end = 0, None, None
     while content.has_byte(offset):
         if offset == segment_end:
@@ -90,7 +90,7 @@ _MP4_BOXES = (b"mdat", b"moov", b"moof", b"mfra", b"sidx", b"styp", b"free", b"s
 
 
 def walk_mp4(content: Content) -> Iterator[int]:
-    """Phones append data of their own after the last box."""
+    """Walk MP4's boxes. Phones append data of their own after the last box."""
     offset = 0
     while header := content.at(offset, 16):
         if len(header) < 8:  # the start of a box's size and name, or else padding
@@ -117,7 +117,7 @@ def walk_mp4(content: Content) -> Iterator[int]:
 
 
 def _indexed_size(box: bytes) -> int:
-    """How many bytes after a segment index belong to the fragments that it lists."""
+    """Return how many bytes after a segment index belong to the fragments that it lists."""
     width = 8 if any(box[8:9]) else 4
     gap = int.from_bytes(box[20 + width : 20 + 2 * width])
     references = range(24 + 2 * width, len(box) - 11, 12)
@@ -125,7 +125,10 @@ def _indexed_size(box: bytes) -> int:
 
 
 def walk_avi(content: Content) -> Iterator[int]:
-    """A dropped frame is an empty chunk. An AVI that went through a pipe states no list's size."""
+    """Walk AVI's chunks.
+
+    A dropped frame is an empty chunk. An AVI that went through a pipe states no list's size.
+    """
     offset = 0
     frames_end: int | None = 0
     while content.has_byte(offset):
@@ -140,7 +143,7 @@ def walk_avi(content: Content) -> Iterator[int]:
         if name in (b"RIFF", b"LIST"):
             is_stated = 4 <= size < 0xFFFF_FFFF
             if is_stated:  # some writers count the header in the file's size
-                content.expect(end - 8 * (name == b"RIFF"))
+                content.expect(end - 8 if name == b"RIFF" else end)
             if content.exactly(offset + 8, 4) == b"movi":
                 frames_end = end if is_stated else None
             offset += 12
@@ -153,7 +156,7 @@ def walk_avi(content: Content) -> Iterator[int]:
 
 
 def _last_indexed(index: bytes) -> int:
-    """Beyond 1 GiB an AVI has several parts, and an index of their indexes."""
+    """Return the offset of the last part's index. Beyond 1 GiB an AVI has several parts."""
     count = int.from_bytes(index[4:8], "little")
     if index[3:4] != b"\0" or not count:
         return 0
@@ -161,7 +164,7 @@ def _last_indexed(index: bytes) -> int:
 
 
 def walk_transport_stream(content: Content) -> Iterator[int]:
-    """Packets have one size and start with "G". Blu-ray's have 4 bytes before that."""
+    """Walk packets of one size that start with "G". Blu-ray's have 4 bytes before that."""
     head = content.at(0, 204 * 16)
     layouts = ((size, at) for at in range(204) for size in (188, 192, 204))
     size, offset = next(
@@ -179,7 +182,7 @@ def walk_transport_stream(content: Content) -> Iterator[int]:
 
 
 def walk_program_stream(content: Content) -> Iterator[int]:
-    """Packs and packets state their sizes. A Video CD has zeros between them."""
+    """Walk packs and packets, which state their sizes. A Video CD has zeros between them."""
     offset = content.at(0, _BLOCK // 16).find(b"\0\0\1")
     while header := content.at(offset, 14):
         if header[:3] != b"\0\0\1":
@@ -198,7 +201,7 @@ def walk_program_stream(content: Content) -> Iterator[int]:
 
 
 def walk_flv(content: Content) -> Iterator[int]:
-    """Each tag is followed by its size, and the first may state the file's."""
+    """Walk FLV's tags. Each is followed by its size, and the first may state the file's."""
     offset = first = int.from_bytes(content.exactly(5, 4)) + 4
     while content.has_byte(offset):
         header = content.exactly(offset, 11)
@@ -215,7 +218,7 @@ def walk_flv(content: Content) -> Iterator[int]:
 
 
 def walk_asf(content: Content) -> Iterator[int]:
-    """The header object, and then the data object, each with a 16-byte name and its size.
+    """Walk the header object, and then the data object, each with a 16-byte name and its size.
 
     The data is in packets of one size, each of which starts with its flags.
     """
@@ -231,7 +234,7 @@ def walk_asf(content: Content) -> Iterator[int]:
 
 
 def walk_ogg(content: Content) -> Iterator[int]:
-    """Pages have a checksum, and each stream's last page says that it is the last."""
+    """Walk Ogg's pages. Each has a checksum, and a stream's last says that it is the last."""
     offset, unfinished = 0, set()
     while content.at(offset, 4) == b"OggS":
         header = content.exactly(offset, 27)
@@ -249,7 +252,7 @@ def walk_ogg(content: Content) -> Iterator[int]:
 
 
 def walk_mxf(content: Content) -> Iterator[int]:
-    """Keys with their lengths, of which one starts the footer."""
+    """Walk keys with their lengths, of which one starts the footer."""
     offset, has_footer = 0, False
     while content.at(offset, 4) == b"\x06\x0e\x2b\x34":
         key = content.exactly(offset, 17)
@@ -264,7 +267,7 @@ def walk_mxf(content: Content) -> Iterator[int]:
 
 
 def walk_gif(content: Content) -> Iterator[int]:
-    """Images and extensions, each ending in a chain of blocks, up to a semicolon."""
+    """Walk images and extensions, each ending in a chain of blocks, up to a semicolon."""
 
     def palette_size(flags_offset: int) -> int:
         flags = content.exactly(flags_offset, 1)[0]
@@ -282,7 +285,7 @@ def walk_gif(content: Content) -> Iterator[int]:
 
 
 def walk_apng(content: Content) -> Iterator[int]:
-    """Chunks up to IEND. Those with pixels are held to their checksums."""
+    """Walk chunks up to IEND. Those with pixels are held to their checksums."""
     offset, kind = 8, b""
     while kind != b"IEND":
         size, kind = struct.unpack(">I4s", content.exactly(offset, 8))
@@ -303,7 +306,7 @@ def walk_ivf(content: Content) -> Iterator[int]:
 
 
 def walk_av1(content: Content) -> Iterator[int]:
-    """Each unit has a header of one or two bytes, and then its size, 7 bits to a byte."""
+    """Walk AV1's units: a header of one or two bytes, and then a size, 7 bits to a byte."""
     offset = 0
     while header := content.at(offset, 1):
         offset, size = offset + (2 if header[0] & 4 else 1), 0
@@ -318,7 +321,7 @@ def walk_av1(content: Content) -> Iterator[int]:
 
 
 def check_nut_index(content: Content) -> None:
-    """A NUT file closes with an index, whose last 12 bytes state its length."""
+    """Check that a NUT file closes with an index, whose last 12 bytes state its length."""
     size = content.finish()
     length = int.from_bytes(content.exactly(size - 12, 8))
     if length > size or content.at(size - length, 8) != b"NX\xdd\x67\x2f\x23\xe6\x4e":
