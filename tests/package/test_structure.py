@@ -13,7 +13,6 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 LAYERS = ["vsoc", "hisui", "smil2freia"]  # each may import those before it
-PACKAGES = ["vsoc", "hisui"]
 
 
 @cache
@@ -96,13 +95,13 @@ def foreign_private_uses(modules):
     ]
 
 
-@pytest.mark.parametrize("package", PACKAGES)
+@pytest.mark.parametrize("package", LAYERS)
 def test_imports_form_no_circle(package):
     circle = import_circle(modules_of(package))
     assert not circle, " -> ".join(circle)
 
 
-@pytest.mark.parametrize("package", PACKAGES)
+@pytest.mark.parametrize("package", LAYERS)
 def test_no_module_uses_another_s_private_names(package):
     visible = LAYERS[: LAYERS.index(package) + 1]
     modules = {name: tree for each in visible for name, tree in modules_of(each).items()}
