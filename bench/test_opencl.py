@@ -7,7 +7,7 @@ import pipelines
 import pytest
 from workloads import Workload, medians
 
-from hisui.opencl.device import DeviceError, the_device
+from hisui.targets.gpu.runtime.device import DeviceError, the_device
 
 HEAD = (
     "Pipeline",

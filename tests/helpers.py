@@ -69,7 +69,7 @@ def tool(*names):
 
 
 def opencl_device():
-    from hisui.opencl.device import DeviceError, the_device
+    from hisui.targets.gpu.runtime.device import DeviceError, the_device
 
     try:
         return the_device()

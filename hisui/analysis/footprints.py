@@ -2,14 +2,14 @@
 
 Fusion, line buffers, tiles, the border-free interior of a loop and the halo of a chunk all ask this
 module. An index is split into an affine part, which moves with the coordinate, and an offset
-(analysis/affine.py). `footprint` bounds the offset by numbers, and `offset_bounds` by expressions
-that generated code evaluates before its loop.
+(analysis/affine.py). `footprint` bounds the offset by numbers. `offset_bounds` and `sum_bounds`
+bound it by expressions, which generated code evaluates before its loops.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
@@ -17,7 +17,7 @@ from functools import lru_cache
 from hisui.analysis.affine import PERIOD, AffineIndex, AffineIndices
 from hisui.analysis.intervals import Interval, Known, intervals_of
 from hisui.analysis.linear import Linear, linear
-from hisui.ir.exprs import Expr, cast, make
+from hisui.ir.exprs import Expr, cast, const, make
 from hisui.ir.ops import Op
 from hisui.ir.types import I32, I64
 
@@ -111,4 +111,21 @@ def offset_bounds(offset: Expr, counters: Mapping[Expr, tuple[Expr, Expr]]) -> t
         start, stop = (cast(I64, bound) for bound in counters[term])
         ends = start * form.terms[term], (stop - 1) * form.terms[term]
         lowest, highest = lowest + make(Op.MIN, *ends), highest + make(Op.MAX, *ends)
+    return lowest, highest
+
+
+def sum_bounds(
+    offset: Linear, term_bounds: Callable[[Expr], tuple[Expr, Expr] | None]
+) -> tuple[Expr, Expr] | None:
+    """Return the lowest and the highest value of an offset, given those of its terms as longs.
+
+    The result is None if `term_bounds` knows none for some term.
+    """
+    lowest = highest = const(offset.constant, I64)
+    for term, factor in offset.terms.items():
+        bounds = term_bounds(term)
+        if bounds is None:
+            return None
+        low, high = bounds if factor > 0 else reversed(bounds)
+        lowest, highest = lowest + low * factor, highest + high * factor
     return lowest, highest

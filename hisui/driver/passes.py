@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hisui.ir import statements as s
 from hisui.ir.printer import show
@@ -37,6 +37,11 @@ from hisui.schedule.ranges import propagate_ranges
 from hisui.schedule.recompute import recompute_cheap_maps
 from hisui.schedule.schedule import Schedule
 from hisui.schedule.separable import inline_separable_stencils
+
+if TYPE_CHECKING:  # the GPU's modules are imported only when it is the target
+    from hisui.schedule.gpu.launches import GpuSchedule
+    from hisui.schedule.gpu.profile import Profile
+    from hisui.schedule.gpu.tables import Tables
 
 
 class Pass(NamedTuple):
@@ -117,9 +122,7 @@ def schedule_for_cpu(
     fusion = (*MERGE, *group) if fuse else ()
     stages = run_passes(function, (*ANALYSE, *fusion, *FINISH))
     launches = schedule_launches(stages.function, vector_bytes)
-    if (sections := _listing.get()) is not None:
-        lines = (f"{line}\n" for each in launches.values() for line in outline(each))
-        sections.append("".join(["==== after schedule_launches\n", *lines]))
+    _list_launches(line for each in launches.values() for line in outline(each))
     return CpuSchedule(stages.function, stages.decisions, vector_bytes, launches)
 
 
@@ -127,6 +130,37 @@ def lower_for_cpu(schedule: CpuSchedule) -> s.Function:
     """Carry out a schedule, and return the loop IR that is left to print."""
     function = lower_to_loops(schedule.function, schedule.launches)
     return run_passes(function, LOOP_PASSES, LOOP_IR, origin="lower_to_loops").function
+
+
+def schedule_for_gpu(
+    function: s.Function, profile: Profile, prefix: str = "kernel", tables: Tables | None = None
+) -> GpuSchedule:
+    """Make every choice about how a function runs on a GPU. This generates no code.
+
+    The kernels' names begin with `prefix`. `tables` are those that their program has already.
+    """
+    from hisui.schedule.gpu import fusion, launches, notes, variables
+
+    passes = (
+        *ANALYSE,
+        *(each for each in MERGE if each is not INLINE_SEPARABLE),
+        on_function(variables.remove_private_copies),  # they would keep a stage on the host
+        on_stages(fusion.form_tile_groups, "t", profile=profile),
+        *FINISH,
+    )
+    fused = run_passes(function, passes)
+    schedule = launches.schedule_launches(fused, profile, prefix, tables or {})
+    _list_launches(notes.outline(schedule))
+    return schedule
+
+
+def lower_for_gpu(schedule: GpuSchedule) -> s.Function:
+    """Carry out a schedule, and return the loop IR of the device's program."""
+    from hisui.loops.gpu.lower import lower_to_kernels
+    from hisui.loops.gpu.passes import expand_checks, legalise_without_doubles, limit_loops
+
+    passes = map(on_function, (expand_checks, limit_loops, legalise_without_doubles))
+    return run_passes(lower_to_kernels(schedule), passes, LOOP_IR, "lower_to_kernels").function
 
 
 # ---- The driver ----
@@ -168,6 +202,11 @@ def with_passes(generate: Callable[[], str]) -> str:
     finally:
         _listing.reset(token)
     return "\n".join([*sections, f"==== the result\n{result}"])
+
+
+def _list_launches(lines: Iterable[str]) -> None:
+    if (sections := _listing.get()) is not None:
+        sections.append("".join(f"{each}\n" for each in ("==== after schedule_launches", *lines)))
 
 
 def _inspect(name: str, before: Schedule | None, after: Schedule, dialect: Dialect) -> None:

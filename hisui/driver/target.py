@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 TARGETS = {
     "cpu": "hisui.targets.cpu.target:CpuTarget",
-    "opencl": "hisui.opencl.target:OpenClTarget",
+    "opencl": "hisui.targets.gpu.target:OpenClTarget",
 }
 """Each target's class, which is imported only when it is chosen."""
 DEFAULT_TARGET = "cpu"

@@ -50,6 +50,8 @@ class Access(NamedTuple):
     channel: int
     border: str
     content: tuple[tuple[Expr, ...], ...] | None = None
+    inside_axes: tuple[int, ...] = ()
+    """The axes along which the index is promised to need no border rule."""
 
 
 class Expr:
@@ -200,7 +202,7 @@ def _set_fields(node: Expr, data: Any) -> None:
         case Op.VAR:
             node.name = data
         case Op.READ:
-            node.buffer, node.channel, node.border, node.content = data
+            node.buffer, node.channel, node.border, node.content, _ = data
         case Op.INSIDE:
             node.buffer = data
         case Op.EXTENT:
@@ -291,6 +293,11 @@ def without_border(node: Expr) -> Expr:
     """Return a read with the promise that it lies inside its buffer."""
     access = node.access._replace(border="inside")
     return opaque(Op.READ, node.type, node.indices, access, node)
+
+
+def without_border_along(node: Expr, axes: tuple[int, ...]) -> Expr:
+    """Return a read with the promise that it lies inside its buffer along some of its axes."""
+    return opaque(Op.READ, node.type, node.args, node.access._replace(inside_axes=axes), node)
 
 
 def select(condition: Expr, yes: Expr, no: Expr) -> Expr:

@@ -64,6 +64,7 @@ def plain_text(node: Expr, args: list[str]) -> str:
         case Op.READ:
             indices, outside = args[: node.buffer.rank], args[node.buffer.rank :]
             rule = " ".join([node.border, *outside])
+            rule += "".join(f", inside its {extent_name(each)}" for each in node.access.inside_axes)
             return f"{node.buffer}[{', '.join(indices)}; {rule}].{node.channel}"
         case Op.INSIDE:
             return f"inside({node.buffer}, {', '.join(args)})"

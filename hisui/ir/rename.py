@@ -49,12 +49,14 @@ def rename(
     body: Iterable[s.Statement],
     names: Mapping[Any, Name],
     rule: Callable[[Expr], Expr] = lambda node: node,
+    replaced: Mapping[Expr, Expr] | None = None,
 ) -> s.Body:
     """Replace variables and buffers in a body, and then apply the rule to each node.
 
-    A variable that is only read may become any expression.
+    A variable that is only read may become any expression. The nodes in `replaced` become what it
+    has for them, and are not entered.
     """
-    done: dict[Expr, Expr] = {}
+    done = dict(replaced or {})
 
     def on_node(node: Expr) -> Expr:
         if node.op == Op.VAR:

@@ -24,6 +24,7 @@ class Fusion(Enum):
     MERGE = "merge"
     PANELS = "panels"
     PIPELINE = "pipeline"
+    """On a CPU the stages pass each other rows, and on a GPU tiles."""
 
 
 class Reason(Enum):
@@ -40,7 +41,9 @@ class Reason(Enum):
     USES_COORDINATES = "{block} computes with its own coordinates"
     IN_PANELS = "{block} runs in panels, on whole rows or columns"
     IN_OTHER_GROUP = "{block} runs as a group of its own"
-    NO_TILES = "{block} cannot share tiles in local memory"
+    ON_HOST = "{block} runs on the host"
+    ORDERED_REDUCTION = "{block} has a recurrence that needs the order of its units"
+    HAS_WHILE = "{block} has a 'while', in which a unit on the device may give up"
     # How it reads an image.
     READS_NEIGHBOURS = "{block} reads more of {name} than its own pixel"
     OTHER_LINES = "{block} reads {name} beyond the line that it scans"
@@ -54,6 +57,8 @@ class Reason(Enum):
     TOO_FAR = "{block} may read {name} too far from its own place"
     TOO_COARSE = "{block} shrinks {name} too much"
     TWO_SCALES = "{name} is needed at two scales"
+    MIRRORS_RESIZED = "{block} reads {name} with the border 'mirror', at another size or scale"
+    RESIZED_FOR_SEVERAL = "several blocks read {name}, and not all at the size of the results"
     # How the stages stand to each other and to the rest.
     OTHER_SIZE = "{block} goes over a rectangle that may be of another size"
     OTHER_AXIS = "{block} scans along the other axis"
@@ -72,6 +77,9 @@ class Reason(Enum):
     TOO_LONG = "the code would be too long"
     TOO_MANY_STAGES = "the pipeline would have too many stages"
     TOO_LARGE = "the buffers would not fit in the cache"
+    TILES_TOO_LARGE = "the tiles would not fit in local memory"
+    TILES_OVERLAP = "the tiles would overlap too much"
+    TOO_MANY_VARIABLES = "one kernel would use more variables than the device takes"
 
 
 class Cost(NamedTuple):

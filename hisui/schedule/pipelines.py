@@ -34,15 +34,12 @@ def form_pipelines(body: s.Body, scheduler: Scheduler, caches: Caches) -> s.Body
     """Replace each chain of stencils by a group with line buffers."""
     flow = Dataflow(body)
     for panels in [each for each in body if isinstance(each, s.Group)]:
-        for image, writer in _inputs(panels, flow):
-            in_panels = refuse(Reason.IN_PANELS, panels)
-            scheduler.decide(Fusion.PIPELINE, [image], writer, panels, in_panels)
+        refuse_inputs(panels, flow, scheduler, refuse(Reason.IN_PANELS, panels))
     for last in reversed(flow.stages):
         if last not in body:
             continue
         if refusal := parallel_refusal(last):
-            for image, writer in _inputs(last, flow):
-                scheduler.decide(Fusion.PIPELINE, [image], writer, last, refusal)
+            refuse_inputs(last, flow, scheduler, refusal)
             continue
         builder = _PipelineBuilder(body, flow, last, caches)
         builder.grow()
@@ -51,6 +48,14 @@ def form_pipelines(body: s.Body, scheduler: Scheduler, caches: Caches) -> s.Body
             body = builder.replaced_by(*found)
             flow = Dataflow(body)
     return body
+
+
+def refuse_inputs(
+    consumer: s.Statement, flow: Dataflow, scheduler: Scheduler, refusal: Refusal
+) -> None:
+    """Record why a stage or a group is in no pipeline with any of its producers."""
+    for image, writer in _inputs(consumer, flow):
+        scheduler.decide(Fusion.PIPELINE, [image], writer, consumer, refusal)
 
 
 def _inputs(consumer: s.Statement, flow: Dataflow) -> Iterator[tuple[Buffer, s.Stage | s.Group]]:

@@ -9,12 +9,14 @@ import numpy as np
 import pytest
 
 import hisui
-from hisui.driver.passes import lower_for_cpu, schedule_for_cpu
+from hisui.driver.passes import lower_for_cpu, lower_for_gpu, schedule_for_cpu, schedule_for_gpu
 from hisui.driver.specialise import lower_for_arguments
 from hisui.ir.printer import show
 from hisui.loops.printer import show_loops
 from hisui.program import definition_of
 from hisui.schedule.cpu.notes import outline
+from hisui.schedule.gpu import notes as gpu_notes
+from hisui.schedule.gpu.profile import Profile
 
 FOLDER = Path(__file__).with_name("golden")
 PROGRAMS = ["pipeline", "reduction", "scans"]
@@ -27,11 +29,17 @@ def texts(name):
     schedule = schedule_for_cpu(lowered.function, vector_bytes=32)
     launches = (line for each in schedule.launches.values() for line in outline(each))
     lines = [*dict.fromkeys(map(str, schedule.decisions)), "", *launches]
-    return {
+    files = {
         FOLDER / f"{name}.stages.txt": show(schedule.function),
         FOLDER / f"{name}.schedule.txt": "\n".join(lines) + "\n",
         FOLDER / f"{name}.loops.txt": show_loops(lower_for_cpu(schedule)),
     }
+    if name == "reduction":  # it has tiles, an interior, a tree and a histogram
+        gpu = schedule_for_gpu(lowered.function, Profile())
+        lines = [*dict.fromkeys(map(str, gpu.decisions)), "", *gpu_notes.outline(gpu)]
+        files[FOLDER / f"{name}.gpu-schedule.txt"] = "\n".join(lines) + "\n"
+        files[FOLDER / f"{name}.gpu-loops.txt"] = show_loops(lower_for_gpu(gpu))
+    return files
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

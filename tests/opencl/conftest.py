@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from helpers import opencl_device
 
-from hisui.opencl.profile import Profile
+from hisui.schedule.gpu.profile import Profile
 
 
 @pytest.fixture(scope="package")

@@ -8,9 +8,9 @@ from hisui_twin import assert_same_bits, interpreted
 
 import hisui
 import smil2freia
-from hisui.opencl import device as devices
-from hisui.opencl.fusing import fusing_of
-from hisui.opencl.profile import Fusing
+from hisui.schedule.gpu.profile import Contraction
+from hisui.targets.gpu.runtime import device as devices
+from hisui.targets.gpu.runtime.contraction import contraction_of
 from smil2freia import smil
 from vsoc import Error
 
@@ -145,7 +145,7 @@ def fuse(device, monkeypatch, *, ignores_volatile=False):
     original = device.build
     monkeypatch.setattr(device, "build", build)
     with device.turn():
-        return fusing_of(device)
+        return contraction_of(device)
 
 
 PRODUCTS = """(image)a > main > a, (image)d {
@@ -159,8 +159,8 @@ def test_a_driver_that_fuses_still_gives_the_right_bits(device, lacking, monkeyp
     fusing, wanted = fuse(device, monkeypatch), interpreted(on_device(PRODUCTS), REALS)
     if np.array_equal(on_device(PRODUCTS)(REALS)[0], wanted[0]):
         pytest.skip("the device has no fused multiply-add")
-    assert fusing is Fusing.UNLESS_GUARDED
-    lacking(fusing=fusing)
+    assert fusing is Contraction.UNLESS_STORED
+    lacking(contraction=fusing)
     main = on_device(PRODUCTS)
     assert_same_bits(main(REALS), wanted)
     assert "on the host" not in main.explain(REALS)
@@ -168,9 +168,9 @@ def test_a_driver_that_fuses_still_gives_the_right_bits(device, lacking, monkeyp
 
 @pytest.mark.slow
 def test_products_run_on_the_host_if_nothing_stops_the_fusing(device, lacking, monkeypatch):
-    if (fusing := fuse(device, monkeypatch, ignores_volatile=True)) is Fusing.NEVER:
+    if (fusing := fuse(device, monkeypatch, ignores_volatile=True)) is Contraction.NEVER:
         pytest.skip("the device has no fused multiply-add")
-    lacking(fusing=fusing)
+    lacking(contraction=fusing)
     main = on_device(PRODUCTS)
     with pytest.warns(RuntimeWarning, match="lacks unfused multiplication"):
         assert_same_bits(main(REALS), interpreted(main, REALS))

@@ -7,13 +7,15 @@ from collections.abc import Callable, Generator
 from ctypes import CFUNCTYPE, POINTER, c_int, c_longlong
 from typing import Any
 
-from hisui.opencl.device import the_device
-from hisui.opencl.memory import Memory
-from hisui.opencl.run import Runner
+from hisui.options import checked
+from hisui.targets.gpu.runtime.device import the_device
+from hisui.targets.gpu.runtime.memory import Memory
+from hisui.targets.gpu.runtime.runner import Runner
 from smil2freia.driver import native
 from smil2freia.driver.loading import CImage, load_function, load_library, print_error, run_main
+from smil2freia.fusion.lowering import lower
 from smil2freia.ir.statements import Program
-from smil2freia.targets.gpu.kernels import host_source, plan_of
+from smil2freia.targets.gpu.kernels import host_source, kernel_prefix
 
 _TO_READ, _TO_CHANGE, _TO_FORGET, _TO_COPY, _TO_LAUNCH = range(1, 6)
 _DONE, _LEFT_TO_HOST = 1, 2
@@ -44,8 +46,10 @@ class DeviceProgram:
 
     def runner(self, number: int, depth: int) -> Runner:
         if (number, depth) not in self._runners:
-            plan = plan_of(*self.kernels[number], depth, self.device.profile)
-            self._runners[number, depth] = Runner(plan, self.device)
+            kernel, name = self.kernels[number]
+            function, options = lower(kernel, depth, name), checked(None, None, None, "auto")
+            runner = Runner(function, self.device, options, kernel_prefix(name, depth))
+            self._runners[number, depth] = runner
         return self._runners[number, depth]
 
     def run(self, arguments: list[str]) -> int:
@@ -130,7 +134,8 @@ class _Session:
         )
         for image, place, result in zip(images, places, results, strict=False):
             assert isinstance(result, Memory)
-            self._keep(image, result if result.place is place else result.copy("an image", place))
+            is_direct = result.destination is place
+            self._keep(image, result if is_direct else result.copy("an image", place))
         for index, result in enumerate(results[count:]):
             request.measures[index][0] = result
 

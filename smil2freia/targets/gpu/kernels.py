@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from hisui.opencl.device import profile_to_show
-from hisui.opencl.plan import Plan, source_of
-from hisui.opencl.profile import Profile
-from hisui.opencl.report import describe
-from hisui.options import checked
+from hisui.driver.passes import schedule_for_gpu
+from hisui.schedule.gpu.notes import outline
+from hisui.targets.gpu.compiler import emit, schedule_program
+from hisui.targets.gpu.runtime.device import profile_to_show
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.graph import Node
 from smil2freia.ir.kernels import Kernel
@@ -71,15 +70,20 @@ def host_source(program: Program) -> str:
     return f"#define SMIL_ON_DEVICE\n{text}"
 
 
-def plan_of(kernel: Kernel, name: str, depth: int, profile: Profile) -> Plan:
-    options = checked(None, None, None, "auto")
-    return Plan(lower(kernel, depth, name), profile, options, f"{name}_{depth}bit")
+def kernel_prefix(name: str, depth: int) -> str:
+    """Return how the names of a fused kernel's OpenCL kernels begin, for one depth of pixels."""
+    return f"{name}_{depth}bit"
 
 
 def kernel_source(program: Program) -> str:
-    (profile, _), kernels = profile_to_show(), program.kernel_names().items()
-    plans = [plan_of(each, name, depth, profile) for each, name in kernels for depth in each.depths]
-    return source_of(plans, profile)
+    """Return one OpenCL program with all of the kernels, at each depth."""
+    profile, _ = profile_to_show()
+    functions = {
+        kernel_prefix(name, depth): lower(kernel, depth, name)
+        for kernel, name in program.kernel_names().items()
+        for depth in kernel.depths
+    }
+    return emit(schedule_program(functions, profile), profile)
 
 
 def device_lines() -> list[str]:
@@ -88,4 +92,6 @@ def device_lines() -> list[str]:
 
 
 def kernel_lines(kernel: Kernel, name: str) -> Iterator[str]:
-    return describe(plan_of(kernel, name, 8, profile_to_show()[0]))
+    """Yield the choices for a fused kernel on pixels of 8 bits."""
+    profile, _ = profile_to_show()
+    return outline(schedule_for_gpu(lower(kernel, 8, name), profile, kernel_prefix(name, 8)))

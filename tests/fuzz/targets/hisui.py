@@ -28,18 +28,19 @@ from hisui_twin import (
 )
 
 import hisui
-from hisui.driver.passes import schedule_for_cpu
+from hisui.driver.passes import schedule_for_cpu, schedule_for_gpu
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
 from hisui.ir.interpreter import Machine
 from hisui.ir.printer import show
-from hisui.opencl import report as opencl_report
-from hisui.opencl.plan import Plan, source_of
-from hisui.opencl.profile import Profile
 from hisui.program import definition_of
+from hisui.schedule.gpu.notes import outline
+from hisui.schedule.gpu.profile import Profile
+from hisui.schedule.notes import fusion_notes
 from hisui.signature import NUMBER_TYPES
 from hisui.targets.cpu.compiler import emit
 from hisui.targets.cpu.explain import describe
+from hisui.targets.gpu.compiler import emit as emit_opencl
 from vsoc import Error
 
 PACKAGES = ["hisui"]
@@ -217,8 +218,8 @@ def check(data: bytes, folder: Path) -> None:
             )
             fast = schedule.function
             assert show(fast) and emit(schedule).source
-            plan = Plan(lowered.function, Profile(items=(1, 256)[choice % 3 > 0]), options)
-            assert source_of([plan], plan.profile) and all(opencl_report.describe(plan))
+            gpu = schedule_for_gpu(lowered.function, Profile(items=256 if choice % 3 else 1))
+            assert emit_opencl([gpu], gpu.profile) and all([*outline(gpu), *fusion_notes(gpu)])
             if definition_of(function).has_streams:
                 continue
             if choice % 7 == 0:
@@ -226,7 +227,7 @@ def check(data: bytes, folder: Path) -> None:
             inputs = machine_values(function, arguments)
             try:
                 expected = outcome(lowered.function, inputs)
-                found = [outcome(each, inputs, _Unset) for each in (fast, plan.optimised)]
+                found = [outcome(each, inputs, _Unset) for each in (fast, gpu.function)]
             except TooLong:
                 continue
             for each in found:

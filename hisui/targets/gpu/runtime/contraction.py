@@ -11,15 +11,15 @@ from typing import Any, Protocol
 import numpy as np
 
 from hisui.ir.types import F32, F64, Type
-from hisui.opencl.profile import Fusing, Profile
-from hisui.opencl.spelling import c_type, prelude
+from hisui.schedule.gpu.profile import Contraction, Profile
+from hisui.targets.gpu.spelling import cl_type, prelude
 
 # Compilers fuse within an expression or across statements, and a difference as well as a sum.
 _PROBE = """
 kernel void {name}(global {kind}* v) {{
-  v[0] = {guard}(v[0] * v[1]) + v[2];
-  v[3] = -v[5] - {guard}(v[3] * v[4]);
-  const {kind} product = {guard}(v[6] * v[7]);
+  v[0] = {store}(v[0] * v[1]) + v[2];
+  v[3] = -v[5] - {store}(v[3] * v[4]);
+  const {kind} product = {store}(v[6] * v[7]);
   v[6] = product + v[8];
 }}
 """
@@ -41,19 +41,19 @@ class Probed(Protocol):
     def read(self, array: np.ndarray, buffer: Any) -> None: ...
 
 
-def fusing_of(device: Probed) -> Fusing:
-    """Call it within the device's turn."""
-    if not _fuses(device, is_guarded=False):
-        return Fusing.NEVER
-    return Fusing.ALWAYS if _fuses(device, is_guarded=True) else Fusing.UNLESS_GUARDED
+def contraction_of(device: Probed) -> Contraction:
+    """Return when a device's driver fuses. Call it within the device's turn."""
+    if not _fuses(device, is_stored=False):
+        return Contraction.NEVER
+    return Contraction.ALWAYS if _fuses(device, is_stored=True) else Contraction.UNLESS_STORED
 
 
-def _fuses(device: Probed, is_guarded: bool) -> bool:
+def _fuses(device: Probed, is_stored: bool) -> bool:
     kinds = [F32, F64] if device.profile.has_doubles else [F32]
     values = [_operands(each) for each in kinds]
-    names = list(map(c_type, kinds))
+    names = list(map(cl_type, kinds))
     probes = (
-        _PROBE.format(name=f"probe_{each}", kind=each, guard=f"rounded_{each}" * is_guarded)
+        _PROBE.format(name=f"probe_{each}", kind=each, store=f"rounded_{each}" if is_stored else "")
         for each in names
     )
     kernels = device.build(prelude() + "".join(probes), [f"probe_{each}" for each in names])
@@ -65,6 +65,6 @@ def _fuses(device: Probed, is_guarded: bool) -> bool:
 
 
 def _operands(kind: Type) -> np.ndarray:
-    """Rounding (1 + e)² drops e², so to subtract 1 + 2e then leaves 0."""
+    """Return operands whose result is 0 unless fused, since rounding (1 + e)² drops e²."""
     e = 2.0 ** (-13 if kind is F32 else -28)
     return np.array([1 + e, 1 + e, -1 - 2 * e] * 3, kind.name)

@@ -11,15 +11,15 @@ from hisui.arguments import Resident
 from hisui.errors import argument_too_large
 from hisui.ir.exprs import MAX_EXTENT
 from hisui.ir.lowered import Lowered
-from hisui.opencl.device import Device, the_device
-from hisui.opencl.memory import Array, Memory, is_dense
-from hisui.opencl.plan import Plan
-from hisui.opencl.run import Runner, Value
 from hisui.options import Options
 from hisui.signature import Port
+from hisui.targets.gpu.runtime.device import Device, the_device
+from hisui.targets.gpu.runtime.memory import Array, Memory, is_dense
+from hisui.targets.gpu.runtime.runner import Runner, Value
 
 
 def _as_grid(array: Array) -> Array:
+    """Return a view with the axes rows, columns and channels."""
     return np.atleast_3d(array if array.ndim > 1 else array[None])
 
 
@@ -28,8 +28,8 @@ def _shape_for(port: Port, memory: Memory) -> tuple[int, ...]:
     return memory.shape[:rank] if rank > 1 else (memory.shape[0] * memory.shape[1],)
 
 
-class Kept(Resident):
-    """Between the frames of a stream, an image stays where it is."""
+class DeviceImage(Resident):
+    """An image that stays on the device between the frames of a stream."""
 
     def __init__(self, device: Device, memory: Memory, port: Port) -> None:
         self.device, self.memory, self.port = device, memory, port
@@ -42,10 +42,10 @@ class Kept(Resident):
 
 
 def keep_on_device(port: Port, value: Any) -> Any:
-    """A frame that is sent to the device once, however many calls take it."""
+    """Return a frame that is sent to the device once, however many calls take it."""
     if isinstance(value, Resident):
         return value
-    return Kept(the_device(), _borrowed(the_device(), value), port)
+    return DeviceImage(the_device(), _borrowed(the_device(), value), port)
 
 
 def _borrowed(device: Device, array: Array) -> Memory:
@@ -55,66 +55,70 @@ def _borrowed(device: Device, array: Array) -> Memory:
 
 
 class DeviceKernel:
+    """Turns the arrays of a call into images on either side, and its results back."""
+
     def __init__(self, lowered: Lowered, inputs: Sequence[Port], options: Options) -> None:
         self.outputs, self.streams = list(lowered.outputs), list(lowered.streams)
-        self._inputs, self._given = inputs, list(filter(None, self.outputs))
+        self._inputs, self._result_ports = inputs, list(filter(None, self.outputs))
         self._device = the_device()
-        self._runner = Runner(Plan(lowered.function, self._device.profile, options), self._device)
+        self._runner = Runner(lowered.function, self._device, options)
 
     def _values(self, arguments: tuple[Any, ...]) -> list[Value]:
-        return [
-            value.memory
-            if isinstance(value, Kept)
-            else value
-            if port.kind == "number"
-            else _borrowed(self._device, np.asarray(value))
-            for port, value in zip(self._inputs, arguments, strict=True)
-        ]
+        return [self._value(*pair) for pair in zip(self._inputs, arguments, strict=True)]
 
-    def call(self, arguments: tuple[Any, ...], places: tuple[Any, ...] = ()) -> list[Any]:
-        """A result is the array in `places` only if that could be written directly."""
+    def _value(self, port: Port, argument: Any) -> Value:
+        if isinstance(argument, DeviceImage):
+            return argument.memory
+        return argument if port.kind == "number" else _borrowed(self._device, np.asarray(argument))
+
+    def call(self, arguments: tuple[Any, ...], destinations: tuple[Any, ...] = ()) -> list[Any]:
+        """Run it. A result is its destination array, if that could be written directly."""
         taken = [each for each in arguments if isinstance(each, np.ndarray)]
-        grids: list[Array | None] = [None] * len(self._given)
-        for index, place in enumerate(places):
-            is_direct = place is not None and is_dense(place)
-            if is_direct and not any(np.may_share_memory(place, each) for each in taken):
-                grids[index] = _as_grid(place)
-                taken.append(place)
+        grids: list[Array | None] = [None] * len(self._result_ports)
+        for index, destination in enumerate(destinations):
+            is_direct = destination is not None and is_dense(destination)
+            if is_direct and not any(np.may_share_memory(destination, each) for each in taken):
+                grids[index] = _as_grid(destination)
+                taken.append(destination)
         results: list[Any] = []
         with self._device.turn():
             values, _ = self._runner.run(self._values(arguments), grids)
-            for index, (port, value) in enumerate(zip(self._given, values, strict=True)):
+            for index, (port, value) in enumerate(zip(self._result_ports, values, strict=True)):
                 if not isinstance(value, Memory):
                     results.append(_number(port, value))
                     continue
                 array = self._fetched(value, grids[index])
-                is_placed = array is grids[index]
+                is_direct = array is grids[index]
                 results.append(
-                    places[index] if is_placed else array.reshape(_shape_for(port, value))
+                    destinations[index] if is_direct else array.reshape(_shape_for(port, value))
                 )
         return results
 
-    def _fetched(self, memory: Memory, place: Array | None) -> Array:
-        place = place if place is not None and place.shape == memory.shape else None
-        if memory.is_shared or (place is not None and memory.place is not place):
-            return memory.copy_into(place)
+    def _fetched(self, memory: Memory, destination: Array | None) -> Array:
+        """Return a result on the host, as an array that nothing else has."""
+        if destination is not None and destination.shape != memory.shape:
+            destination = None
+        if memory.is_shared or (destination is not None and memory.destination is not destination):
+            return memory.copy_into(destination)
         memory.is_shared = True  # so a second result with these pixels gets a copy
         return memory.on_host()
 
     def call_many(self, calls: list[tuple[Any, ...]]) -> list[list[Any]]:
-        """For streams: the images among the results stay on the device."""
+        """Run it on several frames. The images among the results stay on the device."""
         device, found = self._device, list[list[Any]]()
         with device.turn():
             for arguments in calls:
                 values, items = self._runner.run(self._values(arguments))
                 results: list[Any] = [
-                    Kept(device, value, port) if isinstance(value, Memory) else _number(port, value)
-                    for port, value in zip(self._given, values, strict=True)
+                    DeviceImage(device, value, port)
+                    if isinstance(value, Memory)
+                    else _number(port, value)
+                    for port, value in zip(self._result_ports, values, strict=True)
                 ]
                 for stream, item in items:
                     port = self.streams[stream][1]
                     is_image = port.kind == "image"
-                    kept = Kept(device, item, port)
+                    kept = DeviceImage(device, item, port)
                     results.append((stream, kept if is_image else np.array(kept)))
                 found.append(results)
         return found

@@ -14,8 +14,10 @@ from typing import Any
 import numpy.typing as npt
 
 from hisui.errors import RunError, out_of_memory
-from hisui.opencl.fusing import fusing_of
-from hisui.opencl.profile import Profile
+from hisui.schedule.gpu.notes import device_notes
+from hisui.schedule.gpu.profile import Profile
+from hisui.targets.gpu.runtime.contraction import contraction_of
+from hisui.targets.gpu.spelling import build_options
 from vsoc.support.compiler import CompilerError
 from vsoc.support.diagnostics import Error
 from vsoc.support.forks import ProcessLock
@@ -39,7 +41,7 @@ def _forked() -> DeviceError:
 
 
 class Device:
-    """All that it does happens within `turn`."""
+    """An OpenCL device with its context and its queue. Use it only within `turn`."""
 
     def __init__(self, found: Any) -> None:
         import pyopencl.tools
@@ -51,20 +53,20 @@ class Device:
         self._in_flight: deque[tuple[Any, list[Any]]] = deque()
         self._lock, self._process = threading.RLock(), os.getpid()
         self.profile = _profile_of(found, self._cl)
-        self.units: int = found.max_compute_units
+        self.compute_units: int = found.max_compute_units
         self.largest_buffer: int = found.max_mem_alloc_size
         self.memory: int = found.global_mem_size
         self.local_memory: int = found.local_mem_size
         self.shares_memory = bool(found.type & self._cl.device_type.CPU)
         """Whether kernels work on the host's arrays where they lie."""
         self.uploaded = self.downloaded = 0
-        """Bytes so far, also where nothing had to be copied."""
+        """The bytes that have changed sides so far, also where nothing had to be copied."""
         with self.turn():
-            self.profile = replace(self.profile, fusing=fusing_of(self))
+            self.profile = replace(self.profile, contraction=contraction_of(self))
 
     @contextmanager
     def turn(self) -> Iterator[None]:
-        """One thread's use of it. No kernel outlasts that."""
+        """Give the device to this thread, and translate its errors. No kernel outlasts a turn."""
         if self._process != os.getpid():
             raise _forked()
         with self._lock:
@@ -85,6 +87,7 @@ class Device:
                 raise RunError(f"OpenCL has failed on {self.profile.name}: {error}") from None
 
     def finish(self) -> None:
+        """Wait for all that is queued, and free spare memory if there is much of it."""
         self._queue.finish()
         self._in_flight.clear()
         if self._pool.managed_bytes - self._pool.active_bytes > self.memory // _SPARE_SHARE:
@@ -93,17 +96,18 @@ class Device:
     # ---- Kernels ----
 
     def build(self, source: str, names: Sequence[str]) -> dict[str, Any]:
+        """Compile a program, and return these of its kernels. Raises CompilerError."""
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", self._cl.CompilerWarning)  # some drivers chatter
             try:
-                program = self._cl.Program(self._context, source).build(self.profile.build_options)
+                program = self._cl.Program(self._context, source).build(build_options(self.profile))
             except self._cl.RuntimeError as error:
                 problem = f"the OpenCL compiler of {self.profile.name} has failed"
                 raise CompilerError(f"{problem}:\n{str(error)[:3000]}") from None
         return {name: self._cl.Kernel(program, name) for name in names}
 
     def limits_of(self, kernel: Any) -> tuple[int, int]:
-        """The most items in one of its work-groups, and the bytes of local memory that it uses."""
+        """Return the most items in a kernel's work-group, and its bytes of local memory."""
         info = self._cl.kernel_work_group_info
         return (
             kernel.get_work_group_info(info.WORK_GROUP_SIZE, self._found),
@@ -114,15 +118,20 @@ class Device:
         for index, each in enumerate(arguments):
             kernel.set_arg(index, each)
         done = self._cl.enqueue_nd_range_kernel(self._queue, kernel, (groups * items,), (items,))
-        # The queue keeps a buffer alive, but not the array that it lies in.
-        self._in_flight.append((done, [e for e in arguments if type(e) is self._cl.Buffer]))
+        self._keep_until(done, arguments)
         if len(self._in_flight) > _MOST_IN_FLIGHT:
             self._in_flight[0][0].wait()
             self._in_flight.popleft()
 
+    def _keep_until(self, done: Any, arguments: Sequence[Any]) -> None:
+        """Hold buffers until an event. The queue holds them too, but not the arrays they lie in."""
+        buffers = [each for each in arguments if type(each) is self._cl.Buffer]
+        self._in_flight.append((done, buffers))
+
     # ---- Memory ----
 
     def check_size(self, size: int, what: str) -> None:
+        """Raise RunError if one buffer cannot have so many bytes."""
         if size > self.largest_buffer:
             raise RunError(
                 f"{what} is too large for {self.profile.name}: it needs {size / 1e6:,.1f} MB, and "
@@ -131,17 +140,19 @@ class Device:
             )
 
     def allocate(self, size: int) -> Any:
+        """Return a buffer, from the pool unless its rounding up would exceed the largest one."""
         if self._pool.alloc_size(self._pool.bin_number(size)) > self.largest_buffer:
             return self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, size)
         return self._pool.allocate(size)
 
     def wrap(self, array: npt.NDArray[Any]) -> Any:
+        """Return a buffer that lies in an array of the host's."""
         flags = self._cl.mem_flags
         access = flags.READ_WRITE if array.flags.writeable else flags.READ_ONLY
         return self._cl.Buffer(self._context, access | flags.USE_HOST_PTR, hostbuf=array)
 
     def unwrap(self, buffer: Any) -> None:
-        """Makes what kernels wrote appear in the array."""
+        """Make what kernels wrote to a wrapped buffer appear in its array."""
         mapped, _ = self._cl.enqueue_map_buffer(
             self._queue, buffer, self._cl.map_flags.READ, 0, (buffer.size,), "uint8"
         )
@@ -151,12 +162,12 @@ class Device:
         for start in range(0, size, _LARGEST_FILL):
             length = min(size - start, _LARGEST_FILL)
             done = self._cl.enqueue_fill_buffer(self._queue, buffer, b"\0", start, length)
-            self._in_flight.append((done, [buffer] * (type(buffer) is self._cl.Buffer)))
+            self._keep_until(done, [buffer])
 
     def copy(self, to: Any, source: Any, size: int) -> None:
-        """Between two buffers."""
+        """Copy the first bytes of one buffer to another."""
         done = self._cl.enqueue_copy(self._queue, to, source, byte_count=size)
-        self._in_flight.append((done, [e for e in (to, source) if type(e) is self._cl.Buffer]))
+        self._keep_until(done, [to, source])
 
     def write(self, buffer: Any, array: npt.NDArray[Any]) -> None:
         self._cl.enqueue_copy(self._queue, buffer, array)
@@ -196,7 +207,7 @@ def _is_usable(device: Any) -> bool:
 
 
 def _can_cache() -> bool:
-    """pyopencl keeps files there, and fails if it cannot."""
+    """Return whether pyopencl's cache folder is writable. It fails if that is not so."""
     import platformdirs
 
     folder = platformdirs.user_cache_path("pytools")
@@ -206,7 +217,7 @@ def _can_cache() -> bool:
 
 
 def _find() -> Any:
-    """The one that PYOPENCL_CTX names, or else the first GPU, or else the first."""
+    """Return the device that PYOPENCL_CTX names, or else the first GPU, or else the first."""
     if not _can_cache():
         os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
     try:
@@ -246,7 +257,7 @@ _opener: int | None = None
 
 
 def the_device() -> Device:
-    """Raises DeviceError, or another vsoc.Error if its driver does not work."""
+    """Return the process's device. Raises DeviceError, or another vsoc.Error if it is faulty."""
     global _device, _opener
     with _opening.own:
         if _opener not in (None, os.getpid()):
@@ -260,9 +271,9 @@ def the_device() -> Device:
 
 
 def profile_to_show() -> tuple[Profile, list[str]]:
-    """For `explain` and `emit`, which work without a device; and what to say of it."""
+    """Return the profile for `explain` and `emit`, which need no device, and remarks on it."""
     try:
         profile = the_device().profile
     except Error as error:
         return Profile(), [f"{error.diagnostics[0].message}, so nothing of this can run here"]
-    return profile, profile.shortcomings()
+    return profile, list(device_notes(profile))

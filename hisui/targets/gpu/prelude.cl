@@ -15,7 +15,7 @@
 #else
 #define HINT(text)
 #endif
-#define SELDOM HINT(clang loop vectorize(disable) interleave(disable) unroll(disable))
+#define KEEP_ROLLED HINT(clang loop vectorize(disable) interleave(disable) unroll(disable))
 #define IN_LANES(count) HINT(clang loop vectorize_width(count) interleave_count(1))
 
 // ---- Arithmetic in which nothing is undefined ----

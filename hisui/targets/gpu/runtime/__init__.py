@@ -1,0 +1,1 @@
+"""Runs a GPU schedule on an OpenCL device. Only `device` knows pyopencl."""

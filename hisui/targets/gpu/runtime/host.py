@@ -1,0 +1,30 @@
+"""Compiles the parts of a GPU schedule that stay on the host, with the CPU's target."""
+
+from __future__ import annotations
+
+from hisui.driver.passes import schedule_for_cpu
+from hisui.ir import statements as s
+from hisui.ir.exprs import Buffer, Name
+from hisui.options import ISAS, Options
+from hisui.signature import Port
+from hisui.targets.cpu.compiler import compile_emitted, emit
+from hisui.targets.cpu.native import NativeKernel
+
+_UNUSED_STREAM = Port("number", "int32")
+
+
+def compile_for_host(function: s.Function, options: Options) -> NativeKernel:
+    """Return native code for a function that has been cut out of another."""
+    yields = (each for each in s.walk(function.body) if isinstance(each, s.Yield))
+    items = {each.stream: _port(each.item) for each in yields}
+    streams = [(k, items.get(k, _UNUSED_STREAM)) for k in range(max(items, default=-1) + 1)]
+    inputs, outputs = list(map(_port, function.inputs)), list(map(_port, function.outputs))
+    emitted = emit(schedule_for_cpu(function, ISAS[options.isa][0]))
+    library, facts = compile_emitted(emitted, options.isa, outputs, streams)
+    return NativeKernel(facts, library, inputs, options)
+
+
+def _port(name: Name) -> Port:
+    if isinstance(name, Buffer):
+        return Port("image", name.type.name, name.channels)
+    return Port("number", name.type.name)
