@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from smil2freia import _core
 from smil2freia.ops import freia
-from smil2freia.ops.arrays import Pixels
+from smil2freia.ops.arrays import Pixels, pixel_value
 from smil2freia.ops.evaluator import Evaluator
-from smil2freia.ops.forms import TYPE_MAX, Canvas, Count, Status, Value, operator
+from smil2freia.ops.forms import TYPE_MAX, Canvas, Count, Status, Table, Value, operator
 from smil2freia.ops.primitives import Library, Primitive
+from smil2freia.ops.shapes import MAX_SIZE
+from smil2freia.ops.status import ArgumentError, whole_number
 
 
 def _rectangle(name: str, *, filled: bool) -> Primitive:
@@ -60,3 +64,20 @@ def _draw_rectangle(
 
 
 operator("drawRectangle")(_draw_rectangle)
+
+
+@operator(hint="call drawRectangle for each box")
+def drawRectangles(do: Evaluator, out: Canvas, boxes: Table, fill: bool = False) -> None:
+    """Each box (xmin, ymin, xmax, ymax) of a dict in the value of its key, the lowest key first."""
+    checked = {pixel_value(key, out): _corners(do, box) for key, box in boxes.items()}
+    for value, (left, top, right, bottom) in sorted(checked.items()):
+        _draw_rectangle(do, out, left, top, right - left + 1, bottom - top + 1, value, fill)
+
+
+def _corners(do: Evaluator, box: object) -> list[int]:
+    if not isinstance(box, Iterable):
+        raise ArgumentError(f"a box must be a sequence of four ints, not {type(box).__name__}")
+    corners = [whole_number(each, 0, MAX_SIZE, "a box's coordinate") for each in box]
+    if len(corners) != 4:
+        do.refuse(f"a box has xmin, ymin, xmax and ymax, but one has {len(corners)} number(s)")
+    return corners

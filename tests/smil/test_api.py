@@ -357,3 +357,46 @@ def test_an_unchanged_script(tmp_path):
     assert failed.returncode == 1 and failed.stderr.splitlines()[1].startswith(
         f'  File "{script}", line 8'
     )
+
+
+@pytest.mark.parametrize("fill", [False, True])
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
+def test_rectangles_are_drawn_in_the_order_of_their_keys(dtype, fill):
+    most = np.iinfo(dtype).max
+    image = smil.Image(np.ones((5, 7), dtype))
+    # One is cut by the edge, one is outside the image, and one has its corners crossed.
+    boxes = {most: (2, 1, 40, 3), 3: [0, 0, 3, 4], 5: (9, 0, 12, 2), 6: (4, 4, 1, 1)}
+    assert smil.drawRectangles(image, boxes, fill) == smil.RES_OK
+    low, high, both = (3, most, most) if fill else (1, 1, 3)
+    assert np.asarray(image).tolist() == [
+        [3, 3, 3, 3, 1, 1, 1],
+        [3, low, most, most, most, most, most],
+        [3, low, most, both, high, high, most],
+        [3, low, most, most, most, most, most],
+        [3, 3, 3, 3, 1, 1, 1],
+    ]
+
+
+def test_filled_bounding_boxes_of_rectangular_blobs_are_their_labels():
+    labels = np.zeros((9, 12), np.uint8)
+    labels[1:4, 2:9], labels[5:, :3], labels[8, 11] = 7, 2, 200
+    image = smil.Image(12, 9)
+    smil.drawRectangles(image, {})
+    smil.drawRectangles(image, smil.blobsBoundBox(smil.Image(labels)), True)
+    assert np.array_equal(image, labels)
+
+
+@pytest.mark.parametrize(
+    ("boxes", "error", "message"),
+    [
+        ({2: (0, 0, 1)}, ValueError, "one has 3 number"),
+        ({2: 4}, TypeError, "a sequence of four ints, not int"),
+        ({2: (0, -1, 1, 1)}, TypeError, "coordinate must be between 0 and"),
+        ({256: (0, 0, 1, 1)}, TypeError, "between 0 and 255, but is 256"),
+    ],
+)
+def test_one_bad_box_leaves_all_undrawn(boxes, error, message):
+    image = smil.Image(4, 4)
+    with pytest.raises(error, match=message):
+        smil.drawRectangles(image, {1: (0, 0, 2, 2)} | boxes)
+    assert smil.vol(image) == 0
