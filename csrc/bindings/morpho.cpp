@@ -19,9 +19,12 @@ namespace {
 
 std::optional<Type> type_of(const py::dtype& dtype) {
   if (dtype.byteorder() == '>') return {};
-  if (dtype.num() == py::dtype::num_of<uint8_t>()) return kUint8;
-  if (dtype.num() == py::dtype::num_of<uint16_t>()) return kUint16;
-  if (dtype.num() == py::dtype::num_of<int16_t>()) return kInt16;
+  for (int index = 0; index < kTypeCount; ++index) {
+    const Type type = static_cast<Type>(index);
+    const int number =
+        with_type(type, [](auto zero) { return py::dtype::num_of<decltype(zero)>(); });
+    if (dtype.num() == number) return type;
+  }
   return {};
 }
 

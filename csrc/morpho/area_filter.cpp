@@ -61,7 +61,7 @@ void area_filter(Extreme which, const View& out, const View& in, const Element& 
   for (const Offset p : element.transposed().points) both_ways.points.push_back(p);
   const Grid grid(in, both_ways);
   const Memory memory(grid.size() * in.pixel_bytes());
-  const View values = grid.inside(memory, in, unsigned_like(in.type));
+  const View values = grid.inside(memory, in, traits_of(in.type).as_unsigned);
   const int flip = flip_for(which, in.type);
   const int64_t enough = std::clamp<int64_t>(area, 1, in.pixels() + 1);
   combine(kBitXor, values, as_unsigned(in), flip);
@@ -69,7 +69,7 @@ void area_filter(Extreme which, const View& out, const View& in, const Element& 
     if (grid.size() <= INT32_MAX) return open_by_area(grid, pixels, values, int32_t(enough));
     open_by_area(grid, pixels, values, enough);
   };
-  in.type == kUint8 ? run(memory.get<uint8_t>()) : run(memory.get<uint16_t>());
+  with_unsigned_type(in.type, [&](auto zero) { run(memory.get<decltype(zero)>()); });
   combine(kBitXor, as_unsigned(out), values, flip);
 }
 

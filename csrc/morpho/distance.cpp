@@ -100,15 +100,14 @@ void breadth_first(const View& out, const View& in, const Element& element) {
 
 void distance(const View& out, const View& in, const Element& element) {
   require_same_size(in, out);
-  if (out.type == kInt16) throw Invalid("distances are unsigned");
+  if (traits_of(out.type).is_signed()) throw Invalid("distances are unsigned");
   if (in.empty()) return;
   if (needs_only_two_scans(element) && element.size <= 1) {
     if (!element.hexagonal && element.has_centre()) return scanned_distance(out, in, element);
     if (element.size == 0 || value_range(in).low > 0) return fill(out, 0);
     return scanned_distance(out, in, element);
   }
-  out.type == kUint8 ? breadth_first<uint8_t>(out, in, element)
-                     : breadth_first<uint16_t>(out, in, element);
+  with_unsigned_type(out.type, [&](auto zero) { breadth_first<decltype(zero)>(out, in, element); });
 }
 
 }  // namespace vsoc::morpho

@@ -77,14 +77,14 @@ class Pacer {
   uint16_t count_ = 0;
 };
 
-// The unsigned type of the same depth, and the bits to flip so that the given extreme is its top.
-inline Type unsigned_like(Type type) { return type == kUint8 ? kUint8 : kUint16; }
+// Returns the bits to flip so that the given extreme becomes the top of the unsigned type.
 inline int flip_for(Extreme which, Type type) {
-  const int top = range_of(unsigned_like(type)).high;
-  return (which == kMinimum ? top : 0) ^ (type == kInt16 ? 0x8000 : 0);
+  const Traits& traits = traits_of(type);
+  const int top = range_of(traits.as_unsigned).high, sign_bit = -traits.range.low;
+  return (which == kMinimum ? top : 0) ^ sign_bit;
 }
 inline View as_unsigned(View view) {
-  view.type = unsigned_like(view.type);
+  view.type = traits_of(view.type).as_unsigned;
   return view;
 }
 

@@ -11,9 +11,7 @@ std::string size_text(const View& view) {
   return std::to_string(view.width) + "x" + std::to_string(view.height);
 }
 
-std::string type_text(Type type) {
-  return type == kUint8 ? "uint8" : type == kUint16 ? "uint16" : "int16";
-}
+std::string type_text(Type type) { return traits_of(type).name; }
 
 }  // namespace
 

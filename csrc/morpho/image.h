@@ -6,7 +6,7 @@
 #include <memory>
 #include <stdexcept>
 
-#include "morpho/types.h"
+#include "morpho/pixel_types.h"
 #include "parallel/parallel.h"
 
 #pragma GCC visibility push(default)
@@ -21,18 +21,6 @@ struct Mismatch : Invalid {  // of sizes or types
 };
 
 inline constexpr int kMaxExtent = 1 << 28;  // so that sums of a few coordinates fit in an int
-
-constexpr size_t bytes_of(Type type) { return type == kUint8 ? 1 : 2; }
-constexpr Range range_of(Type type) {
-  return type == kUint8 ? Range{0, 255} : type == kUint16 ? Range{0, 65535} : Range{-32768, 32767};
-}
-
-// Calls `function` with a zero of the C++ type.
-template <class Function>
-decltype(auto) with_type(Type type, Function function) {
-  if (type == kUint8) return function(uint8_t{});
-  return type == kUint16 ? function(uint16_t{}) : function(int16_t{});
-}
 
 struct View {
   void* data = nullptr;

@@ -33,7 +33,8 @@ void cascade_extreme(Extreme which, const View& out, const View& in, const Casca
 class Lines {
  public:
   Lines(Type type, int count, int before, int width, int after)
-      : bytes_(bytes_of(type)),
+      : type_(type),
+        bytes_(bytes_of(type)),
         before_(simd::padded(before * bytes_)),
         pitch_(before_ + simd::padded((static_cast<size_t>(width) + after) * bytes_)),
         total_(pitch_ * count),
@@ -43,15 +44,10 @@ class Lines {
     return memory_.get() + line * pitch_ + before_ + x * static_cast<ptrdiff_t>(bytes_);
   }
 
-  void fill(int value) const {
-    if (bytes_ == 1) {
-      std::memset(memory_.get(), value, total_);
-    } else {
-      std::fill_n(memory_.get<uint16_t>(), total_ / 2, value);
-    }
-  }
+  void fill(int value) const { fill_bytes(memory_.get(), total_, type_, value); }
 
  private:
+  Type type_;
   size_t bytes_, before_, pitch_, total_;
   Memory memory_;
 };

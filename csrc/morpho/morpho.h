@@ -26,42 +26,42 @@ struct Operand {
 
 void fill(const View& out, int value);
 void combine(Op op, const View& out, const Operand& a, const Operand& b);
-// `yes` where the condition, which may have another type, is not 0.
+// Gives `yes` where the condition, which may have another type, is not 0.
 void choose(const View& out, const View& condition, const Operand& yes, const Operand& no);
-// `yes` where low <= in <= high. `in` may have another type.
+// Gives `yes` where low <= in <= high. `in` may have another type.
 void threshold(const View& out, const View& in, Range range, const Operand& yes, int no);
-// Rounded down, and 0 for what is not positive.
+// Rounds down, and gives 0 for what is not positive.
 void log2(const View& out, const View& in);
-// The low bits of function(in), which is called once for each value. `in` may have another type.
+// Gives the low bits of function(in), calling it once for each value. `in` may have another type.
 void map_values(const View& out, const View& in, const std::function<int64_t(int)>& function);
 
-// Real functions of a pixel, truncated and clamped. `in` may have another type.
+// These real functions of a pixel truncate and clamp. `in` may have another type.
 void scale(const View& out, const View& in, double factor);
 void logarithm(const View& out, const View& in, int base);  // natural for base 0; 0 for 0
 void square_root(const View& out, const View& in);
 void power(const View& out, const View& in, double exponent);
 void exponential(const View& out, const View& in);
-// The straight line that takes one range to the other, rounded. `to.low` if `from` is one value.
+// Maps one range linearly to the other, and rounds. If `from` is one value, it gives `to.low`.
 void stretch(const View& out, const View& in, Range from, Range to);
 
 // ---- Measures ----
 
-// With no pixel to look at: the type's maximum, then its minimum.
+// With no pixel to look at, it returns the type's maximum and then its minimum.
 Range value_range(const View& in, bool skip_zeros = false);
 int64_t sum(const View& in);
 int64_t count_non_zero(const View& in);
 bool equal(const View& a, const View& b);
-// The first pixel with that value, row by row.
+// Returns the first pixel with that value, row by row.
 std::optional<Offset> find(const View& in, int value);
-// Indexed from the type's minimum. With a mask, only where that is not 0.
+// The counts start at the type's minimum. With a mask, it counts only where that is not 0.
 std::vector<int64_t> histogram(const View& in, const std::optional<View>& mask = {});
 
 struct Spread {
   double mean, deviation;  // of the population; both 0 without a pixel
 };
 Spread spread(const View& in, bool skip_zeros);
-// The highest value of each class but the last, for the greatest variance between classes. Zeros
-// come first if the image has too few values.
+// Returns the highest value of each class but the last, for the greatest variance between classes.
+// Zeros come first if the image has too few values.
 std::vector<int> otsu_thresholds(const View& in, int count);
 
 struct Region {
@@ -69,22 +69,22 @@ struct Region {
   double x_moment = 0, y_moment = 0;  // sums of coordinate times value
   Range columns{kMaxExtent, -1}, rows{kMaxExtent, -1};
 };
-// Indexed by label. `values` may have another type.
+// Returns a region for each label. `values` may have another type.
 std::vector<Region> regions(const View& labels, const View& values, bool skip_zeros);
 
 // ---- Neighbourhoods. An offset leads from a pixel to one that it reads. ----
 
-// `size` passes, in each of which the pixels outside the image have the value `border`.
+// Makes `size` passes, in each of which the pixels outside the image have the value `border`.
 void extreme(Extreme which, const View& out, const View& in, const Element& element, int border);
-// The same, leaving those pixels out.
+// Does the same, leaving those pixels out.
 void extreme(Extreme which, const View& out, const View& in, const Element& element);
-// `size` such passes, each followed by the opposite extreme with `limit`.
+// Makes `size` such passes, each followed by the opposite extreme with `limit`.
 void limited_extreme(Extreme which, const View& out, const View& in, const View& limit,
                      const Element& element);
-// Item n * fraction of the n neighbours inside the image, in rising order; the pixel if n is 0.
+// Sorts the n neighbours inside the image and takes item n * fraction, or the pixel if n is 0.
 void rank(const View& out, const View& in, const Element& element, double fraction);
-// sum(weight * pixel) / sum(|weight|) over the neighbours inside the image, truncated; 0 for 0 / 0.
-// There is a weight for each point, and the size is not used.
+// Gives sum(weight * pixel) / sum(|weight|) over the neighbours inside the image, truncated, and 0
+// for 0 / 0. There is a weight for each point, and the size is not used.
 void weighted_mean(const View& out, const View& in, const Element& element,
                    const std::vector<int32_t>& weights);
 void mean(const View& out, const View& in, const Element& element);
@@ -103,7 +103,7 @@ void reconstruct(Extreme which, const View& out, const View& marker, const View&
 // Repeats step(next, current) from `start` until nothing changes. Throws Invalid on a cycle.
 void until_stable(const View& out, const View& start,
                   const std::function<void(const View&, const View&)>& step);
-// SMIL's distance: 1 on the non-zero pixels that an erosion by the whole element removes, and 1
+// SMIL's distance is 1 on the non-zero pixels that an erosion by the whole element removes, and 1
 // more for each unit step from there, up to the maximum of `out`. What no step reaches is 0, but
 // the maximum for the unit square and cross. Both images are unsigned, of any depth.
 void distance(const View& out, const View& in, const Element& element);
@@ -112,11 +112,11 @@ struct Overflow : Invalid {
   using Invalid::Invalid;
 };
 enum Labelling { kByNumber, kByArea };
-// Zones of one non-zero value; returns their count. Throws Overflow, and writes nothing, if a
-// number or an area does not fit in `out`, which may have another type.
+// Labels the zones of one non-zero value, and returns their count. Throws Overflow, and writes
+// nothing, if a number or an area does not fit in `out`, which may have another type.
 int64_t label(const View& out, const View& in, const Element& element, Labelling labelling);
 int64_t count_zones(const View& in, const Element& element);
-// The maximum of `out` on the zones whose area is in the range.
+// Writes the maximum of `out` on the zones whose area is in the range.
 void keep_zones(const View& out, const View& in, const Element& element, int64_t least,
                 int64_t most);
 // An opening (kMaximum) removes peaks of fewer pixels, and a closing (kMinimum) pits.
@@ -126,7 +126,7 @@ void area_filter(Extreme which, const View& out, const View& in, const Element& 
 // lines, basins do not touch.
 void flood(const std::optional<View>& basins, const std::optional<View>& lines, const View& relief,
            const View& markers, const Element& element);
-// The lines between the basins of the zones of `seeds`, however many there are.
+// Draws the lines between the basins of the zones of `seeds`, however many there are.
 void flood_from_zones(const View& lines, const View& relief, const View& seeds,
                       const Element& element);
 

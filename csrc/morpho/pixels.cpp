@@ -25,8 +25,7 @@ class Source {
       require_alike(*image_, out);
     } else {
       require_pixel_value(out.type, operand.value);
-      const uint16_t pattern = out.type == kUint8 ? operand.value * 257 : operand.value;
-      std::fill(std::begin(constant_), std::end(constant_), pattern);
+      fill_bytes(constant_, sizeof constant_, out.type, operand.value);
     }
   }
 
@@ -35,7 +34,7 @@ class Source {
 
  private:
   std::optional<View> image_;
-  alignas(simd::kWidestVector) uint16_t constant_[simd::kWidestVector / 2];
+  alignas(simd::kWidestVector) std::byte constant_[simd::kWidestVector];
 };
 
 // Calls write(destination, y, count) on runs of pixels that start at the left of row y.
@@ -64,7 +63,7 @@ void convert(const View& out, const View& in) {
   write_runs(out, {&in}, 1, [&](void* to, int y, size_t count) {
     if (in.pixel_bytes() == out.pixel_bytes()) {
       std::memmove(to, in.row(y), count * in.pixel_bytes());
-    } else if (in.type == kUint8) {
+    } else if (in.pixel_bytes() < out.pixel_bytes()) {
       kernels.widen(static_cast<uint16_t*>(to), in.row<uint8_t>(y), count);
     } else {
       kernels.narrow(static_cast<uint8_t*>(to), in.row<uint16_t>(y), count);
@@ -77,7 +76,7 @@ void fill(const View& out, int value) { combine(kBitOr, out, value, value); }
 void combine(Op op, const View& out, const Operand& a, const Operand& b) {
   const Source first(a, out), second(b, out);
   const auto& kernels = kernels_for(out);
-  if (op == kDivide && a.image && !b.image && b.value > 1 && out.type != kInt16) {
+  if (op == kDivide && a.image && !b.image && b.value > 1 && !traits_of(out.type).is_signed()) {
     return write_runs(out, {first.image()}, 1, [&](void* to, int y, size_t count) {
       kernels.divide(to, a.image->row(y), b.value, count);
     });

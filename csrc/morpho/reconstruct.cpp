@@ -25,7 +25,7 @@ class Reconstruction {
  public:
   Reconstruction(const View& like, const Element& element)
       : grid_(like, element),
-        type_(unsigned_like(like.type)),
+        type_(traits_of(like.type).as_unsigned),
         value_memory_(grid_.size() * like.pixel_bytes()),
         limit_memory_(grid_.size() * like.pixel_bytes()),
         values_(grid_.inside(value_memory_, like, type_)),
@@ -66,7 +66,7 @@ class Reconstruction {
       for (int strip = 0; strip < strips; ++strip) mark_seam(seam(2 * strip + 1));
     }
     if (!settle(0, rows, kFinalBudget)) {
-      type_ == kUint8 ? finish_by_queue<uint8_t>() : finish_by_queue<uint16_t>();
+      with_unsigned_type(type_, [&](auto zero) { finish_by_queue<decltype(zero)>(); });
     }
     combine(kBitXor, out, values_, flip);
   }
@@ -86,8 +86,8 @@ class Reconstruction {
 
   void load(const View& marker, const View& limit, int flip, int first, int end) {
     const auto& combine = pixel_kernels(chosen_isa()).of[type_].combine;
-    std::array<uint16_t, simd::kWidestVector / 2> bits;
-    bits.fill(type_ == kUint8 ? flip * 257 : flip);
+    alignas(simd::kWidestVector) std::array<std::byte, simd::kWidestVector> bits;
+    fill_bytes(bits.data(), bits.size(), type_, flip);
     const auto row = [](const View& view, int y) { return Run{view.row(y), ~size_t{0}}; };
     for (int y = first; y < end; ++y) {
       combine[kBitXor](limits_.row(y), row(limit, y), {bits.data(), 0}, limit.width);
