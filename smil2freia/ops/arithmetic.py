@@ -207,28 +207,28 @@ def _comparison(name: str, doc: str, symbol: str) -> Operator:
     return operator(name, doc)(body)
 
 
-with_operand("add", "a + b, clamped.", ADDSAT)
-with_operand("addNoSat", "a + b, wrapping.", ADD)
-_subtraction("sub", "a - b, clamped at 0.", SUBSAT)
-_subtraction("subNoSat", "a - b, wrapping.", SUB)
-mul = with_operand("mul", "a * b, clamped; b may be a float.", MULSAT)
-with_operand("mulNoSat", "a * b, clamped despite the name.", MULSAT)
-with_operand("div", "a // b, and the maximum where b is 0.", DIV)
-of_two_images("absDiff", "|a - b|.", ABSDIFF)
-_extreme("inf", "The minimum.", INF)
-_extreme("sup", "The maximum.", SUP)
-of_two_images("bitAnd", "Bitwise and.", AND)
-of_two_images("bitOr", "Bitwise or.", OR)
-of_two_images("bitXOr", "Bitwise exclusive or.", XOR)
-of_two_images("logicAnd", "1 where neither is 0.", LOGIC_AND)
-of_two_images("logicOr", "1 where either is not 0.", LOGIC_OR)
-of_two_images("logicXOr", "1 where exactly one is 0.", LOGIC_XOR)
-equ = _comparison("equ", "Where a == b; without an output, whether all are.", "==")
-_comparison("diff", "Where a != b.", "!=")
-_comparison("low", "Where a < b.", "<")
-_comparison("lowOrEqu", "Where a <= b.", "<=")
-_comparison("grt", "Where a > b.", ">")
-_comparison("grtOrEqu", "Where a >= b.", ">=")
+with_operand("add", "Add b to a, and clamp.", ADDSAT)
+with_operand("addNoSat", "Add b to a, and wrap.", ADD)
+_subtraction("sub", "Subtract b from a, and clamp at 0.", SUBSAT)
+_subtraction("subNoSat", "Subtract b from a, and wrap.", SUB)
+mul = with_operand("mul", "Multiply a by b, and clamp. b may be a float.", MULSAT)
+with_operand("mulNoSat", "Multiply a by b, and clamp, despite the name.", MULSAT)
+with_operand("div", "Divide a by b, rounding down. Where b is 0, give the maximum.", DIV)
+of_two_images("absDiff", "Take the absolute difference of a and b.", ABSDIFF)
+_extreme("inf", "Take the lesser of a and b.", INF)
+_extreme("sup", "Take the greater of a and b.", SUP)
+of_two_images("bitAnd", "Keep the bits that both a and b have.", AND)
+of_two_images("bitOr", "Keep the bits that a or b has.", OR)
+of_two_images("bitXOr", "Keep the bits in which a and b differ.", XOR)
+of_two_images("logicAnd", "Give 1 where neither a nor b is 0.", LOGIC_AND)
+of_two_images("logicOr", "Give 1 where a or b is not 0.", LOGIC_OR)
+of_two_images("logicXOr", "Give 1 where exactly one of a and b is 0.", LOGIC_XOR)
+equ = _comparison("equ", "Mark where a == b. Without an output, tell whether all are equal.", "==")
+_comparison("diff", "Mark where a != b.", "!=")
+_comparison("low", "Mark where a < b.", "<")
+_comparison("lowOrEqu", "Mark where a <= b.", "<=")
+_comparison("grt", "Mark where a > b.", ">")
+_comparison("grtOrEqu", "Mark where a >= b.", ">=")
 
 
 @mul.form()
@@ -241,7 +241,7 @@ def _mul_by_real(do: Evaluator, a: In, factor: float, out: Out) -> Pixels:
 
 @operator()
 def inv(do: Evaluator, a: In, out: Out) -> Pixels:
-    """The type's maximum less a."""
+    """Subtract a from the type's maximum."""
     return do(NOT, a)
 
 

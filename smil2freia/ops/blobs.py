@@ -39,7 +39,7 @@ def _measured(a: Pixels, blobs: Blobs, measure: Measure) -> dict[int, Any]:
 
 @operator(compiles=False, hint=_HINT)
 def computeBlobs(do: Evaluator, labels: In, only_non_zero: bool = True) -> Blobs:
-    """The zones of a labelled image, for the `blobs` functions; with False also that of 0."""
+    """Find the zones of a labelled image for the `blobs` functions, with False also that of 0."""
     blobs = Blobs({label: each.area for label, each in _regions(labels, only_non_zero).items()})
     blobs.labels = copy_of(labels)
     return blobs
@@ -64,12 +64,16 @@ def _of_image(measure: Measure) -> Body:
     return body
 
 
-_of_labels_or_blobs("blobsArea", "The area of each blob, by label.", lambda each: float(each.area))
+_of_labels_or_blobs(
+    "blobsArea", "Return the area of each blob, by label.", lambda each: float(each.area)
+)
 blobsBoundBox = _of_labels_or_blobs(
-    "blobsBoundBox", "xmin, ymin, xmax and ymax of each blob, by label.", box_of
+    "blobsBoundBox", "Return xmin, ymin, xmax and ymax of each blob, by label.", box_of
 )
 blobsBarycenter = _of_labels_or_blobs(
-    "blobsBarycenter", "The mean x and y of each blob, weighted by the image's values.", centre_of
+    "blobsBarycenter",
+    "Return the mean x and y of each blob, weighted by the image's values.",
+    centre_of,
 )
 blobsBoundBox.form()(_of_image(box_of))
 blobsBarycenter.form()(_of_image(centre_of))
@@ -77,5 +81,5 @@ blobsBarycenter.form()(_of_image(centre_of))
 
 @operator(hint=_HINT)
 def blobsVolume(do: Evaluator, a: In, blobs: GivenBlobs) -> dict[int, float]:
-    """The sum of a over each blob."""
+    """Return the sum of a over each blob."""
     return _measured(a, blobs, lambda each: float(each.volume))

@@ -48,7 +48,7 @@ def _stretch_range(
 
 @operator()
 def log(do: Evaluator, a: In, out: Out2, base: int = 0) -> Status:
-    """Truncated, and 0 for 0. Without a base it is the natural logarithm."""
+    """Take the logarithm, by default the natural one, and truncate. That of 0 is 0."""
     if do.known(base) == 2:
         return do.write(out, do.converted(do(LOG2, a), out))
     return do.checked(
@@ -60,25 +60,25 @@ def log(do: Evaluator, a: In, out: Out2, base: int = 0) -> Status:
 
 @operator()
 def sqrt(do: Evaluator, a: In, out: Out2) -> Pixels:
-    """The square root, truncated."""
+    """Take the square root, and truncate."""
     return do(SQRT, a, like=out)
 
 
 @operator("pow")
 def _power(do: Evaluator, a: In, out: Out2, exponent: float = 2) -> Pixels:
-    """a to this power, truncated and clamped."""
+    """Raise a to this power, truncate and clamp."""
     return do(POW, a, exponent, like=out)
 
 
 @operator()
 def exp(do: Evaluator, a: In, out: Out2) -> Pixels:
-    """e to the power of a, truncated and clamped."""
+    """Raise e to the power of a, truncate and clamp."""
     return do(EXP, a, like=out)
 
 
 @operator()
 def applyLookup(do: Evaluator, a: In, table: Table, out: Out2, default: Value2 = 0) -> None:
-    """table[a], or the default for a value that is not a key."""
+    """Give table[a], or the default for a value that is not a key."""
     if not table:
         do.refuse("the table is empty")
     checked = {pixel_value(key, a): pixel_value(value, out) for key, value in table.items()}

@@ -35,7 +35,7 @@ SET_PIXEL = Primitive("smil_set_pixel", library=Library.RUNTIME, works_in_place=
 def drawLine(
     do: Evaluator, out: Canvas, x0: int, y0: int, x1: int, y1: int, value: Value = TYPE_MAX
 ) -> Pixels:
-    """A segment with both its ends, by default in the type's maximum."""
+    """Draw a segment with both its ends, by default in the type's maximum."""
     return do(LINE, out, x0, y0, x1, y1, value)
 
 
@@ -49,7 +49,7 @@ def _draw_rectangle(
     value: Value = TYPE_MAX,
     fill: bool = False,
 ) -> Status:
-    """A rectangle, first cut to the image, so that an outline is always closed."""
+    """Draw a rectangle, first cut to the image, so that an outline is always closed."""
     left, top = do.named(do.greatest(x, 0), "corner"), do.named(do.greatest(y, 0), "corner")
     right = do.named(do.least(x + width, do.width(out)) - 1, "corner")
     bottom = do.named(do.least(y + height, do.height(out)) - 1, "corner")
@@ -68,7 +68,7 @@ operator("drawRectangle")(_draw_rectangle)
 
 @operator(hint="call drawRectangle for each box")
 def drawRectangles(do: Evaluator, out: Canvas, boxes: Table, fill: bool = False) -> None:
-    """Each box (xmin, ymin, xmax, ymax) of a dict in the value of its key, the lowest key first."""
+    """Draw each box (xmin, ymin, xmax, ymax) of a dict in its key's value, lowest key first."""
     checked = {pixel_value(key, out): _corners(do, box) for key, box in boxes.items()}
     for value, (left, top, right, bottom) in sorted(checked.items()):
         _draw_rectangle(do, out, left, top, right - left + 1, bottom - top + 1, value, fill)

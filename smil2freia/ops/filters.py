@@ -47,19 +47,19 @@ def _is_one_kernel(do: Evaluator, se: Shape) -> bool:
 
 @operator()
 def mean(do: Evaluator, a: In, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """The mean of the neighbours inside the image, truncated."""
+    """Take the mean of the neighbours inside the image, and truncate."""
     return do(MEAN if _is_one_kernel(do, se) else MEAN_ANY, a, se)
 
 
 @operator()
 def median(do: Evaluator, a: In, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """The median of the neighbours inside the image; the higher one of two."""
+    """Take the median of the neighbours inside the image: the higher one of two."""
     return do(MEDIAN, a, se) if _is_one_kernel(do, se) else do(RANK, a, se, 0.5)
 
 
 @operator()
 def rank(do: Evaluator, a: In, out: Out, fraction: float, se: SE = DEFAULT_SE) -> Status:
-    """The neighbour of this rank, from 0 for the least to 1 for the greatest."""
+    """Take the neighbour of this rank, from 0 for the least to 1 for the greatest."""
     return do.checked(
         (fraction >= 0) & (fraction <= 1),
         "the rank is not between 0 and 1",
@@ -75,25 +75,25 @@ def _convolved(do: Evaluator, a: Pixels, kernel: Weights, *, is_vertical: bool) 
 
 @operator()
 def horizConvolve(do: Evaluator, a: In, kernel: Weights, out: Out) -> Pixels:
-    """Along the rows. The kernel is not reflected or normalised; sums are truncated and clamped."""
+    """Convolve the rows, truncate and clamp. The kernel is not reflected or normalised."""
     return _convolved(do, a, kernel, is_vertical=False)
 
 
 @operator()
 def vertConvolve(do: Evaluator, a: In, kernel: Weights, out: Out) -> Pixels:
-    """As horizConvolve, along the columns."""
+    """Convolve the columns, as horizConvolve does the rows."""
     return _convolved(do, a, kernel, is_vertical=True)
 
 
 @operator()
 def convolve(do: Evaluator, a: In, kernel: Weights, out: Out) -> Pixels:
-    """vertConvolve, then horizConvolve."""
+    """Apply vertConvolve, and then horizConvolve."""
     return _convolved(do, _convolved(do, a, kernel, is_vertical=True), kernel, is_vertical=False)
 
 
 @operator()
 def gaussianFilter(do: Evaluator, a: In, radius: int, out: Out) -> Status:
-    """A Gaussian blur, whose deviation is half the radius in pixels."""
+    """Blur by a Gaussian whose deviation is half the radius in pixels."""
     return do.checked(
         radius >= 0, "the radius is negative", lambda: do.write(out, do(GAUSSIAN, a, radius))
     )

@@ -96,14 +96,20 @@ def _is_square(calls: Calls, shape: Expr) -> bool:
     return known is not None and not known.odd
 
 
+def sized_on_square(name: str, parts: int) -> Recipe:
+    """Return the recipe for one of FREIA's operators that take a square kernel and a size."""
+    called = function(f"cipo_{name}_generic_8c", parts=parts, takes_sized_kernel=True)
+    return lambda calls, a, shape, size: calls(called, a, calls.kernel(shape), size)
+
+
 def sized(name: str, parts: int = 1) -> Recipe:
-    """Return the recipe for one of FREIA's operators that take a kernel and a size."""
-    square = function(f"cipo_{name}_generic_8c", parts=parts, takes_sized_kernel=True)
+    """Return the recipe for such an operator that also has a function for either grid."""
+    on_square = sized_on_square(name, parts)
     any_grid = function(f"ecipo_{name}", parts=parts, takes_sized_kernel=True)
 
     def recipe(calls: Calls, a: Node, shape: Expr, size: Expr) -> Node:
         if _is_square(calls, shape):
-            return calls(square, a, calls.kernel(shape), size)
+            return on_square(calls, a, shape, size)
         return calls(any_grid, a, calls.kernel(shape), calls.connexity(shape), size)
 
     return recipe

@@ -201,25 +201,25 @@ def hDualBuild(do: Evaluator, a: In, height: Value, out: Out, se: SE = DEFAULT_S
 
 @operator()
 def maxima(do: Evaluator, a: In, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """The regional maxima, as a binary image."""
+    """Mark the regional maxima."""
     return extrema(do, UP, a, se)
 
 
 @operator()
 def minima(do: Evaluator, a: In, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """The regional minima, as a binary image."""
+    """Mark the regional minima."""
     return extrema(do, DOWN, a, se)
 
 
 @operator()
 def hMaxima(do: Evaluator, a: In, height: Value, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """The maxima that are left after hBuild."""
+    """Mark the maxima that are left after hBuild."""
     return extrema(do, UP, flattened(do, UP, a, height, se), se)
 
 
 @operator()
 def hMinima(do: Evaluator, a: In, height: Value, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """The minima that are left after hDualBuild."""
+    """Mark the minima that are left after hDualBuild."""
     return extrema(do, DOWN, flattened(do, DOWN, a, height, se), se)
 
 
@@ -238,18 +238,18 @@ def _build_close(do: Evaluator, a: Pixels, se: Shape) -> Pixels:
 
 @operator()
 def buildOpen(do: Evaluator, a: In, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """An erosion, reconstructed under a."""
+    """Erode, and then reconstruct under a."""
     return _build_open(do, a, se)
 
 
 @operator()
 def buildClose(do: Evaluator, a: In, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """A dilation, reconstructed over a."""
+    """Dilate, and then reconstruct over a."""
     return _build_close(do, a, se)
 
 
-alternating("asBuildOpen", "buildOpen, then buildClose", _build_open, _build_close)
-alternating("asBuildClose", "buildClose, then buildOpen", _build_close, _build_open)
+alternating("asBuildOpen", "Apply buildOpen, then buildClose", _build_open, _build_close)
+alternating("asBuildClose", "Apply buildClose, then buildOpen", _build_close, _build_open)
 
 
 def _framed(do: Evaluator, a: Pixels, inside: int, edge: int) -> Pixels:

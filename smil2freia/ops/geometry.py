@@ -42,7 +42,7 @@ def write(do: Evaluator, image: Handle, name: FileName) -> Status:
 
 @operator()
 def copy(do: Evaluator, a: Handle, out: Handle) -> Status:
-    """All of a, or a window of it. Between types it keeps the low bits, and `out` its size."""
+    """Copy a, or a window of it. Between types it keeps the low bits, and `out` its size."""
     return do.copy(a, out)
 
 
@@ -77,7 +77,7 @@ def _copy_window(
 def crop(
     do: Evaluator, a: Handle, x: Count, y: Count, width: Count, height: Count, out: Handle
 ) -> Status:
-    """The window, cut at the image's edge. Without an output, a itself is cropped."""
+    """Keep the window, cut at the image's edge. Without an output, a itself is cropped."""
     return do.crop(a, x, y, width, height, out)
 
 

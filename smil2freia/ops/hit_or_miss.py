@@ -22,7 +22,7 @@ def _matches(do: Evaluator, a: Pixels, pair: tuple[Shape, Shape], border: int = 
 def hitOrMiss(
     do: Evaluator, a: In, foreground: SE, background: SE, out: Out, border: Value = 0
 ) -> Pixels:
-    """Where one element fits in a, and the other in its inverse; for several pairs, any."""
+    """Mark where one element fits in a and the other in its inverse, for any of the pairs."""
     return _matches(do, a, (foreground, background), border)
 
 

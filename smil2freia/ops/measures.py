@@ -46,13 +46,13 @@ def are_equal(do: Evaluator, a: In, b: In) -> bool:
 
 @operator(aliases=["volume"])
 def vol(do: Evaluator, a: In) -> float:
-    """The sum of the pixels."""
+    """Return the sum of the pixels."""
     return do.real(do.measure(VOLUME, a))
 
 
 @operator(engine=_core.count_non_zero)
 def area(do: Evaluator, a: In) -> int:
-    """How many pixels are not 0."""
+    """Count the pixels that are not 0."""
     count: int = do.measure(VOLUME, do(INF, a, 1), most=MOST_PIXELS)
     return count
 
@@ -66,26 +66,26 @@ def _least(do: Evaluator, a: Pixels, only_non_zero: bool) -> int:
 
 @operator(engine=lambda a, only_non_zero: _core.value_range(a, only_non_zero)[0])
 def minVal(do: Evaluator, a: In, only_non_zero: bool = False) -> int:
-    """The least pixel."""
+    """Return the least pixel."""
     return _least(do, a, only_non_zero)
 
 
 @operator()
 def maxVal(do: Evaluator, a: In, only_non_zero: bool = False) -> int:
-    """The greatest pixel."""
+    """Return the greatest pixel."""
     greatest: int = do.measure(GREATEST, a)
     return greatest
 
 
 @operator(engine=_core.value_range)
 def rangeVal(do: Evaluator, a: In, only_non_zero: bool = False) -> tuple[int, int]:
-    """The least and the greatest pixel."""
+    """Return the least and the greatest pixel."""
     return _least(do, a, only_non_zero), do.measure(GREATEST, a)
 
 
 @operator(engine=_core.spread)
 def meanVal(do: Evaluator, a: In, only_non_zero: bool = False) -> tuple[float, float]:
-    """The mean, and the standard deviation of the population."""
+    """Return the mean, and the standard deviation of the population."""
     return do.measure(MEAN_VALUE, a, only_non_zero), do.measure(DEVIATION, a, only_non_zero)
 
 
@@ -97,7 +97,7 @@ def _counts(a: Pixels, mask: Pixels | None, full_range: bool) -> dict[int, int]:
 
 @operator(compiles=False)
 def histogram(do: Evaluator, a: In, full_range: bool = False) -> dict[int, int]:
-    """The count of each value from a's least to its greatest, or of all that the type has."""
+    """Count each value from a's least to its greatest, or all that the type has."""
     return _counts(a, None, full_range)
 
 
@@ -112,14 +112,14 @@ def _values(a: Pixels) -> list[int]:
 
 @operator(compiles=False)
 def isBinary(do: Evaluator, a: In) -> bool:
-    """Whether there are exactly two values, one of them 0."""
+    """Tell whether there are exactly two values, one of them 0."""
     values = _values(a)
     return len(values) == 2 and values[0] == 0
 
 
 @operator(compiles=False)
 def valueList(do: Evaluator, a: In, only_non_zero: bool = True) -> tuple[int, ...]:
-    """The values that occur, rising; by default without 0."""
+    """Return the values that occur, rising; by default without 0."""
     return tuple(value for value in _values(a) if value or not only_non_zero)
 
 
@@ -145,11 +145,11 @@ def _foreground(a: Pixels) -> list[Region]:
 
 @operator(compiles=False)
 def measBoundBox(do: Evaluator, a: In) -> tuple[int, ...]:
-    """xmin, ymin, xmax and ymax of the pixels that are not 0; empty if there are none."""
+    """Return xmin, ymin, xmax and ymax of the pixels that are not 0, or () if there are none."""
     return next(map(box_of, _foreground(a)), ())
 
 
 @operator(compiles=False)
 def measBarycenter(do: Evaluator, a: In) -> tuple[float, ...]:
-    """x and y, weighted by value; empty if all pixels are 0."""
+    """Return the mean x and y, weighted by value, or () if all pixels are 0."""
     return next(map(centre_of, _foreground(a)), ())

@@ -76,19 +76,19 @@ CLOSE = Primitive(
 GRADIENT = Primitive(
     "gradient",
     composition=lambda do, a, se: _gradient(do, a, se, se),
-    recipe=freia.sized("gradient", parts=3),
+    recipe=freia.sized_on_square("gradient", parts=3),
     takes_element=lambda do, se: fits_composed(do, se) and do.always(se, is_symmetric),
 )
 OPEN_TOP_HAT = Primitive(
     "open_tophat",
     composition=lambda do, a, se: do(SUBSAT, a, do(OPEN, a, se)),
-    recipe=freia.sized("open_tophat", parts=3),
+    recipe=freia.sized_on_square("open_tophat", parts=3),
     takes_element=fits_composed,
 )
 CLOSE_TOP_HAT = Primitive(
     "close_tophat",
     composition=lambda do, a, se: do(SUBSAT, do(CLOSE, a, se), a),
-    recipe=freia.sized("close_tophat", parts=3),
+    recipe=freia.sized_on_square("close_tophat", parts=3),
     takes_element=fits_composed,
 )
 
@@ -105,13 +105,13 @@ def closing(do: Evaluator, a: Pixels, se: Shape) -> Pixels:
 def erode(
     do: Evaluator, a: In, out: Out, se: SEOrSize = DEFAULT_SE, border: Value = TYPE_MAX
 ) -> Pixels:
-    """The minimum over the element, as many times as its size."""
+    """Take the minimum over the element, as many times as its size."""
     return minimum_over(do, a, se, border)
 
 
 @operator()
 def dilate(do: Evaluator, a: In, out: Out, se: SEOrSize = DEFAULT_SE, border: Value = 0) -> Pixels:
-    """The maximum over the reflected element, as many times as its size."""
+    """Take the maximum over the reflected element, as many times as its size."""
     return maximum_over(do, a, se.transposed(), border)
 
 
@@ -129,7 +129,7 @@ def close(do: Evaluator, a: In, out: Out, se: SEOrSize = DEFAULT_SE) -> Pixels:
 
 @operator()
 def gradient(do: Evaluator, a: In, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """The dilation less the erosion."""
+    """Subtract the erosion from the dilation."""
     return do(GRADIENT, a, se)
 
 
@@ -140,13 +140,13 @@ def _gradient_of_two(do: Evaluator, a: In, out: Out, dilation: SE, erosion: SE) 
 
 @operator()
 def topHat(do: Evaluator, a: In, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """a less its opening."""
+    """Subtract its opening from a."""
     return do(OPEN_TOP_HAT, a, se)
 
 
 @operator()
 def dualTopHat(do: Evaluator, a: In, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """The closing less a."""
+    """Subtract a from its closing."""
     return do(CLOSE_TOP_HAT, a, se.transposed())
 
 

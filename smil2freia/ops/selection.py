@@ -37,12 +37,12 @@ OTSU = in_engine(
 
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 
-of_two_images("mask", "a where b is not 0, else 0.", MASK)
+of_two_images("mask", "Keep a where b is not 0, and give 0 elsewhere.", MASK)
 
 
 @operator("test")
 def _test(do: Evaluator, condition: In, yes: Operand2, no: Operand2, out: Out2) -> Pixels:
-    """`yes` where the condition is not 0, else `no`."""
+    """Give `yes` where the condition is not 0, and `no` elsewhere."""
     if do.converted(condition, out) is not condition:  # its low bits may all be 0
         condition = do.converted(do(INF, condition, 1), out)
     return do(SELECT, condition, yes, no)
@@ -52,7 +52,7 @@ def _test(do: Evaluator, condition: In, yes: Operand2, no: Operand2, out: Out2) 
 def compare(
     do: Evaluator, a: In, op: str, b: Operand, yes: Operand2, no: Operand2, out: Out2
 ) -> Status:
-    """`yes` where `a op b`, else `no`."""
+    """Give `yes` where `a op b` holds, and `no` elsewhere."""
 
     def by_one_of(symbol: str, *others: str) -> Status:
         def write() -> Status:
@@ -101,7 +101,7 @@ def _write_marks(do: Evaluator, out: Pixels, marks: Pixels) -> Status:
 def threshold(
     do: Evaluator, a: In, low: Value, high: Value, inside: Value2, outside: Value2, out: Out2
 ) -> Status:
-    """Where low <= a <= high. With low above high, the two values change places."""
+    """Mark where low <= a <= high. With low above high, the two values change places."""
 
     def write(marks: Pixels) -> Status:
         return do.write(out, do(SELECT, do.converted(marks, out), inside, outside))
@@ -148,5 +148,5 @@ def _otsu_classes(do: Evaluator, a: In, out: Out2, count: int) -> tuple[int, ...
 
 @operator(compiles=False)
 def otsuThresholdValues(do: Evaluator, a: In, count: int = 1) -> tuple[int, ...]:
-    """The `count` levels that Otsu's method chooses."""
+    """Return the `count` levels that Otsu's method chooses."""
     return tuple(_core.otsu_thresholds(a, count))

@@ -56,25 +56,25 @@ def labelWithArea(do: Evaluator, a: In, out: Out2, se: SE = DEFAULT_SE) -> int:
 
 @operator()
 def minimaLabeled(do: Evaluator, a: In, out: Out2, se: SE = DEFAULT_SE) -> Pixels:
-    """The regional minima, numbered from 1."""
+    """Number the regional minima from 1."""
     return do(LABEL, extrema(do, DOWN, a, se), se, like=out)
 
 
 @operator()
 def maximaLabeled(do: Evaluator, a: In, out: Out2, se: SE = DEFAULT_SE) -> Pixels:
-    """The regional maxima, numbered from 1."""
+    """Number the regional maxima from 1."""
     return do(LABEL, extrema(do, UP, a, se), se, like=out)
 
 
 @operator()
 def hMinimaLabeled(do: Evaluator, a: In, height: Value, out: Out2, se: SE = DEFAULT_SE) -> Pixels:
-    """The zones of hMinima, numbered from 1."""
+    """Number the zones of hMinima from 1."""
     return do(LABEL, extrema(do, DOWN, flattened(do, DOWN, a, height, se), se), se, like=out)
 
 
 @operator()
 def hMaximaLabeled(do: Evaluator, a: In, height: Value, out: Out2, se: SE = DEFAULT_SE) -> Pixels:
-    """The zones of hMaxima, numbered from 1."""
+    """Number the zones of hMaxima from 1."""
     return do(LABEL, extrema(do, UP, flattened(do, UP, a, height, se), se), se, like=out)
 
 
@@ -87,7 +87,7 @@ AREA_CLOSE = _global("area_close", partial(_core.area_filter, Extreme.MINIMUM), 
 
 @operator()
 def areaThreshold(do: Evaluator, a: In, area: Count, out: Out, keep_large: bool = True) -> Pixels:
-    """The components of at least this area, or with False of at most this area."""
+    """Mark the components of at least this area, or with False of at most this area."""
     least, most = do.choose(keep_large, area, 0), do.choose(keep_large, MOST_PIXELS, area)
     return do(KEEP_ZONES, a, do.default_element(), least, most)
 
@@ -114,7 +114,7 @@ _CONNEXITIES = {plain_shape(SQUARE): 8, plain_shape(HEXAGON): 6, plain_shape(CRO
 
 @operator()
 def distance(do: Evaluator, a: In, out: Out2, se: SE = DEFAULT_SE) -> Pixels:
-    """The steps to the nearest 0, up to the output's maximum. The first has the element's size."""
+    """Count steps to the nearest 0, the first of the element's size, up to the type's maximum."""
     if do.known(se.size) != 1:
         return do(SIZED_DISTANCE, a, se, like=out)
     shape = None if do.is_optimising else do.known(se)
@@ -149,7 +149,7 @@ def basins(do: Evaluator, a: In, markers: In2, out: Out2, se: SE = DEFAULT_SE) -
 
 @operator()
 def watershed(do: Evaluator, a: In, markers: In2, out: Out, se: SE = DEFAULT_SE) -> Pixels:
-    """The lines between the basins of the markers, or of a's minima."""
+    """Mark the lines between the basins of the markers, or of a's minima."""
     return do(LINES, a, markers, se, like=out)
 
 

@@ -70,7 +70,7 @@ class StrElt:
         return tuple(Point(*each) for each in self._shape.points)
 
     def getSize(self) -> int:
-        """The attribute `size`."""
+        """Return the attribute `size`."""
         return self.size
 
     def addPoint(self, *point: int) -> None:
@@ -85,32 +85,32 @@ class StrElt:
         self._shape = self._shape.with_point(dx, dy)
 
     def __call__(self, size: int = 1, /) -> StrElt:
-        """A copy with this size instead."""
+        """Return a copy with this size instead."""
         result = self.clone()
         result.size = size
         return result
 
     def clone(self) -> StrElt:
-        """A copy."""
+        """Return a copy."""
         return element_of(self._shape)
 
     def transpose(self) -> StrElt:
-        """A copy that is reflected through the centre."""
+        """Return a copy that is reflected through the centre."""
         return element_of(self._shape.transposed())
 
     def merge(self, other: StrElt, /) -> StrElt:
-        """A copy that also has the other's offsets."""
+        """Return a copy that also has the other's offsets."""
         shape = shape_of(other)
         if shape.odd != self.odd:
             raise ArgumentError("elements on the square and the hexagonal grid cannot be merged")
         return self._with((*self._shape.points, *shape.points))
 
     def noCenter(self) -> StrElt:
-        """A copy without the offset (0, 0)."""
+        """Return a copy without the offset (0, 0)."""
         return self._with(each for each in self._shape.points if each != (0, 0))
 
     def homothety(self, size: int, /) -> StrElt:
-        """An element of size 1 with the offsets that 1 to `size` steps reach."""
+        """Return an element of size 1 with the offsets that 1 to `size` steps reach."""
         return self._with(_core.reached(self(size)._shape))(1)
 
     def _with(self, points: Iterable[tuple[int, int]]) -> StrElt:
@@ -208,12 +208,12 @@ def _segment(length: float, angle: float) -> list[tuple[int, int]]:
 
 
 def LineSE(length: int, angle: float, /) -> StrElt:
-    """A segment from the centre, with both ends. The angle is in radians, against the clock."""
+    """Return a segment from the centre, with both ends. The angle is anticlockwise, in radians."""
     return StrElt()._with(_segment(whole_number(length, 0, _LONGEST_LINE, "a length"), angle))
 
 
 def CenteredLineSE(length: int, angle: float = 0, /) -> StrElt:
-    """A segment through the centre. The angle is in radians, against the clock."""
+    """Return a segment through the centre. The angle is anticlockwise, in radians."""
     half = _segment(whole_number(length, 0, _LONGEST_LINE, "a length") / 2, angle)
     # Each offset is followed by its reflection, as in SMIL: the order decides ties in flooding.
     return StrElt()._with(point for dx, dy in half for point in ((dx, dy), (-dx, -dy)))
@@ -223,7 +223,7 @@ _default = element_of(SQUARE)
 
 
 def getDefaultSE() -> StrElt:
-    """The default element itself: a later setDefaultSE changes what this has returned."""
+    """Return the default element itself: a later setDefaultSE changes what this has returned."""
     return _default
 
 
@@ -261,7 +261,7 @@ class CompStrEltList:
             raise ArgumentError("a list of pairs holds only CompStrElt")
 
     def add(self, *pair: Any) -> None:
-        """A CompStrElt, or its two elements."""
+        """Append a CompStrElt, or a pair of two elements."""
         self._pairs += CompStrEltList(CompStrElt(*pair) if len(pair) == 2 else pair)
 
     def __or__(self, other: CompStrElt | CompStrEltList) -> CompStrEltList:
@@ -295,7 +295,7 @@ def _letter(name: str, odd: bool, *patterns: str) -> Callable[..., CompStrEltLis
         )
 
     grid = "hexagonal" if odd else "square"
-    turns.__doc__ = f"The pairs of {name} on the {grid} grid, in `count` evenly spaced directions."
+    turns.__doc__ = f"Return {name} on the {grid} grid, in `count` evenly spaced directions."
     return turns
 
 

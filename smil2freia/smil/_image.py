@@ -125,27 +125,27 @@ class Image:
         self._take_white(loaded)
 
     def getWidth(self) -> int:
-        """In pixels."""
+        """Return the width in pixels."""
         return int(self._array.shape[1])
 
     def getHeight(self) -> int:
-        """In pixels."""
+        """Return the height in pixels."""
         return int(self._array.shape[0])
 
     def getDepth(self) -> int:
-        """The number of slices: 1."""
+        """Return the number of slices: 1."""
         return 1
 
     def getDimension(self) -> int:
-        """The number of axes: 2."""
+        """Return the number of axes: 2."""
         return 2
 
     def getPixelCount(self) -> int:
-        """The width times the height."""
+        """Return the width times the height."""
         return self._array.size
 
     def getSize(self) -> list[int]:
-        """[width, height, 1]."""
+        """Return [width, height, 1]."""
         return [self.getWidth(), self.getHeight(), 1]
 
     def setSize(self, *size: Any) -> int:
@@ -158,19 +158,19 @@ class Image:
         return RES_OK
 
     def getTypeAsString(self) -> str:
-        """`UINT8` or `UINT16`."""
+        """Return `UINT8` or `UINT16`."""
         return self._array.dtype.name.upper()
 
     def getDataTypeMin(self) -> int:
-        """The least value of the type: 0."""
+        """Return the least value of the type: 0."""
         return 0
 
     def getDataTypeMax(self) -> int:
-        """The greatest value of the type: 255 or 65535."""
+        """Return the greatest value of the type: 255 or 65535."""
         return top(self._array)
 
     def getName(self) -> str:
-        """What setName has set; at first empty."""
+        """Return what setName has set, or else an empty string."""
         return self._name
 
     def setName(self, name: str, /) -> None:
@@ -178,7 +178,7 @@ class Image:
         self._name = name
 
     def show(self, *options: object) -> None:
-        """Does nothing, as in a SMIL without a GUI. In a notebook, an image shows as a picture."""
+        """Do nothing, as in a SMIL without a GUI. In a notebook, an image shows as a picture."""
 
     showLabel = show
 
@@ -196,12 +196,12 @@ class Image:
         return (y, x) if x < width and y < height and not any(z) else None
 
     def getPixel(self, *coordinates: int) -> int:
-        """The pixel at x and y, or at the index y * width + x; 0 beyond the image."""
+        """Return the pixel at x and y, or at the index y * width + x; 0 beyond the image."""
         place = self._place(coordinates)
         return 0 if place is None else int(self._pixels[place])
 
     def setPixel(self, *coordinates_and_value: int) -> int:
-        """At x and y, or at an index; the value comes last. Returns a status."""
+        """Set the pixel at x and y, or at an index, to the last argument. Return a status."""
         place = self._place(coordinates_and_value[:-1])
         value = pixel_value(coordinates_and_value[-1], self._array)
         if place is None:
@@ -218,7 +218,7 @@ class Image:
     __iter__ = None  # indexing never ends
 
     def getNumpyArray(self, c_contiguous: bool = False, /) -> Pixels:
-        """A writable view, indexed [x, y], or with True [y, x]."""
+        """Return a writable view, indexed [x, y], or with True [y, x]."""
         return self._pixels.view() if c_contiguous else self._pixels.T
 
     def fromNumpyArray(self, array: Pixels, /) -> None:
@@ -232,7 +232,7 @@ class Image:
         return np.array(self._pixels.view(), dtype, copy=copy)
 
     def toIntVector(self) -> tuple[int, ...]:
-        """The pixels, row by row."""
+        """Return the pixels, row by row."""
         return tuple(self._pixels.ravel().tolist())
 
     def fromIntVector(self, values: Iterable[int], /) -> None:
@@ -243,7 +243,7 @@ class Image:
         self._take(np.array(numbers, self._array.dtype).reshape(self._array.shape))
 
     def clone(self, other: Image | None = None, /) -> Image:
-        """A copy; or, given another image, become a copy of it."""
+        """Return a copy; or, given another image, become a copy of it."""
         return self._derived(copy_of(self._pixels)) if other is None else self << other
 
     def load(self, path: PathLike, /) -> int:
@@ -315,7 +315,7 @@ class Image:
     __neg__ = __invert__
 
     def __bool__(self) -> bool:
-        """Whether every pixel has the type's maximum."""
+        """Tell whether every pixel has the type's maximum."""
         return _core.value_range(self._pixels, False)[0] == top(self._array)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -342,7 +342,7 @@ class Image_UINT16(Image):
 
 
 def Images(count: int, *arguments: Any, **options: Any) -> list[Image]:
-    """A list of `count` images, each made from the other arguments."""
+    """Return a list of `count` images, each made from the other arguments."""
     return [Image(*arguments, **options) for _ in range(count)]
 
 

@@ -49,7 +49,7 @@ class Value(NamedTuple):
         return self.levels is not None and len(self.levels) <= 2
 
     def holding(self, high: int) -> str:
-        """In the type for that, which is at least as wide as its own."""
+        """Return its text in the type for `high`, which is at least as wide as its own."""
         if type_for(high) == type_for(self.high):
             return self.text
         return f"{type_for(high)}({self.text})"
@@ -160,7 +160,7 @@ class Columns:
     # ---- Neighbourhoods ----
 
     def _shifted(self, image: Value, dx: int, dy: int) -> Value:
-        """Rows first, so that the taps of a row share one delay."""
+        """Shift the image, by rows first, so that the taps of a row share one delay."""
         for name in ["above" if dy < 0 else "below"] * abs(dy):
             image = self._let(name, f"pe.{name}({image.text})", image.high, image.levels)
         for name in ["left" if dx < 0 else "right"] * abs(dx):
@@ -209,7 +209,7 @@ class Columns:
         return self._let(extreme, text, high, levels, held=max(a.high, b.high))
 
     def _mean(self, image: Value, points: Sequence[Offset]) -> Value:
-        """Of the pixels that are inside the image."""
+        """Take the mean of the neighbours that are inside the image."""
         if image.high * len(points) > WORD:
             raise DoesNotFit("its sum needs more than 16 bits")
         total, zero = _literal(0), _literal(0)
@@ -223,7 +223,7 @@ class Columns:
 
 
 def _within(dx: int, dy: int) -> list[str]:
-    """The conditions under which that offset is inside the image, whose corner is the matrix's."""
+    """Return the conditions for an offset to be in the image, whose corner is the matrix's."""
     return [
         f"{name} >= {-step}" if step < 0 else f"{name} < {size} - {step}"
         for name, step, size in (("pe.y", dy, "height"), ("pe.x", dx, "width"))
