@@ -1,4 +1,4 @@
-"""Names of SMIL that we lack. They exist, so that a script with `import *` is told so by name."""
+"""Stand-ins for names of SMIL that have no record, so that a script with `import *` is told so."""
 
 from __future__ import annotations
 
