@@ -278,8 +278,7 @@ def test_extended_operators(bench, connexity):
     sparse = np.ones((3, 300), bench.dtype)
     bench.check("ecipoDistance", 3 * sparse, sparse, connexity)
     sparse[1, 2] = bench.low
-    positive = (sparse > 0).astype(np.uint8)
-    wanted = twin.distance(positive, points_of(KERNELS[connexity], odd), odd, 1, 10**6)
+    wanted = twin.distance(sparse, points_of(KERNELS[connexity], odd), odd, 10**6)
     bench.check("ecipoDistance", wanted, sparse, connexity)
 
 

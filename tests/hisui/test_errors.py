@@ -149,7 +149,7 @@ def test_wrong_arguments():
     frozen.flags.writeable = False
     for action, message in [
         (lambda: program.Add(GREY), r"takes 2 argument\(s\) \(a, n\), not 1"),
-        (lambda: program.Add(GREY.astype(np.uint32), 1), "1:8: error: 'a' must be .* not uint32"),
+        (lambda: program.Add(GREY * 1j, 1), "1:8: error: 'a' must be .* not complex128"),
         (lambda: program.Add(np.zeros((2, 2, 5)), 1), r"not of shape \(2, 2, 5\)"),
         (lambda: program.Add("photo.png", 1), "not str(.|\n)*read the file first"),
         (lambda: program.Add(GREY, m=1), "Add has no input 'm'"),

@@ -8,6 +8,7 @@ import pytest
 from vsoc import ChipConfig, Error, VSoC, assemble
 from vsoc.isa.table import ASIPS
 from vsoc.sim.driver import Driver
+from vsoc.sim.scene import TEST_CHART
 from vsoc.sim.simulator import Simulator
 
 SCENE = np.array([[10, 20, 30, 40], [1, 2, 3, 4], [5, 0, 0, 50]], np.uint8)
@@ -140,7 +141,7 @@ def test_the_host_needs_only_the_ports():
         def __init__(self, chip):
             self.exchange, self.run, self.collect = chip.exchange, chip.run, chip.collect
 
-    driver = Driver(Wires(Simulator(ChipConfig(), None)), ChipConfig())
+    driver = Driver(Wires(Simulator(ChipConfig(), TEST_CHART)), ChipConfig())
     driver.load(program(readout="push 5; out"))
     assert driver.run(100).tolist() == [5]
     assert driver.stats().instructions == dict(zip(ASIPS, (0, 0, 3), strict=True))
@@ -151,7 +152,7 @@ def test_the_host_needs_only_the_ports():
 )
 def test_egi_refuses_bad_frames(frame):
     with pytest.raises(ValueError, match="EGI"):
-        Simulator(ChipConfig(), None).exchange(bytes.fromhex(frame))
+        Simulator(ChipConfig(), TEST_CHART).exchange(bytes.fromhex(frame))
 
 
 def test_a_program_for_another_instruction_set_is_refused():
