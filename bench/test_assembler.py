@@ -7,9 +7,9 @@ import time
 
 import numpy as np
 import pytest
+from generators.random_assembler import EXAMPLES, rv32i
+from harness.timed import frame_of
 from helpers import run
-from random_assembler import EXAMPLES, rv32i
-from timed import frame_of
 
 from vsoc import VSoC, adc, assemble, convert_and_asm, matrix, skeletons
 from vsoc.asm.libraries.vlib import to_bytes

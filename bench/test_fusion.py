@@ -10,9 +10,9 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from applications import NAMES, camera, smil_function
 from helpers import ROOT, run
-from scripts import COSTS
+from oracles.applications import NAMES, camera, smil_function
+from oracles.scripts import COSTS
 from test_morphology import SIDES, SMIL_YARDSTICKS, once
 from test_table_one import from_smil
 from workloads import medians

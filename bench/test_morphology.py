@@ -5,8 +5,8 @@ import statistics
 import cv2
 import numpy as np
 import pytest
-from applications import NAMES, camera, expected, smil_function
-from numpy_morphology import spiral
+from oracles.applications import NAMES, camera, expected, smil_function
+from oracles.numpy_morphology import spiral
 from workloads import medians
 from yardstick import opencv, yardstick
 

@@ -4,7 +4,7 @@ import inspect
 
 import numpy as np
 import pytest
-from applications import camera
+from oracles.applications import camera
 
 from smil2freia import jit, smil
 from smil2freia.driver.target import compile_source

@@ -6,11 +6,11 @@ import timeit
 
 import numpy as np
 import pytest
-from applications import NAMES, camera, expected, smil_function
+from generators.random_scripts import Writer
 from helpers import ROOT, run
-from random_scripts import Writer
-from scripts import HEAD as IMPORTS
-from scripts import c_of
+from oracles.applications import NAMES, camera, expected, smil_function
+from oracles.scripts import HEAD as IMPORTS
+from oracles.scripts import c_of
 from workloads import medians
 
 from smil2freia import smil

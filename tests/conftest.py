@@ -1,8 +1,12 @@
+import os
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from helpers import opencl_device
 
+from hisui.schedule.gpu.profile import Profile
 from vsoc import ChipConfig, VSoC, _core
 
 
@@ -43,9 +47,10 @@ def private_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def verified_hisui_passes():
+def verified_passes():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HISUI_VERIFY", "1")
+        patch.setenv("SMIL2FREIA_VERIFY", "1")
         yield
 
 
@@ -59,8 +64,30 @@ def split_everything():
     _core.split_all_work(False)
 
 
-@pytest.fixture(scope="session", autouse=True)
-def verified_smil_passes():
+# ---- OpenCL ----
+
+
+@pytest.fixture(scope="session")
+def found_device(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SMIL2FREIA_VERIFY", "1")
-        yield
+        if "POCL_CACHE_DIR" not in os.environ:
+            patch.setenv("POCL_CACHE_DIR", str(tmp_path_factory.mktemp("pocl")))
+        yield opencl_device()
+
+
+@pytest.fixture
+def device(found_device, request, monkeypatch):
+    """As it is; or with the parameter "gpu", treated as one: many items, and memory of its own."""
+    if getattr(request, "param", None) == "gpu":
+        shape = {"items": Profile.items, "local_bytes": Profile.local_bytes}
+        monkeypatch.setattr(found_device, "profile", replace(found_device.profile, **shape))
+        monkeypatch.setattr(found_device, "shares_memory", False)
+    return found_device
+
+
+@pytest.fixture
+def lacking(device, monkeypatch):
+    def change(**features):
+        monkeypatch.setattr(device, "profile", replace(device.profile, **features))
+
+    return change

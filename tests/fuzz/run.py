@@ -37,8 +37,8 @@ def load(name):
 
 
 def build_native(name):
+    from harness.native_builds import CLANG, build
     from helpers import tool
-    from native_builds import CLANG, build
 
     flags = f"CMAKE_CXX_FLAGS_RELEASE=-O1 -g1 -D_GLIBCXX_ASSERTIONS {SANITIZERS}"
     folder = build("fuzzers", tool(*CLANG), flags, "VSOC_FUZZERS=ON", targets=[f"fuzz_{name}"])

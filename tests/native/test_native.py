@@ -5,11 +5,11 @@ import platform
 import subprocess
 import sys
 
-import native_builds
 import pybind11
 import pytest
+from harness import native_builds
+from harness.native_builds import CLANG
 from helpers import ROOT, run, tool
-from native_builds import CLANG
 
 pytestmark = pytest.mark.slow
 TESTS = ("kernels_test", "machine_code_test", "morpho_test", "freia_test", "parallel_test")
@@ -38,9 +38,8 @@ def test_the_pool_and_the_engine_under_the_thread_sanitizer():
 
 
 def test_hisui_kernels_with_clang():
-    tests = [
-        ROOT / "tests" / "hisui" / f"test_{name}.py" for name in ("language", "random_programs")
-    ]
+    names = ("front/test_language.py", "targets/cpu/test_random_programs.py")
+    tests = [ROOT / "tests" / "hisui" / name for name in names]
     run(sys.executable, "-m", "pytest", *tests, env=os.environ | {"CXX": tool(*CLANG)})
 
 

@@ -20,8 +20,8 @@ THIS_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 PACKAGES = ("vsoc", "hisui", "smil2freia")
 SMOKE = Path(__file__).with_name("smoke.py")
 FILE_AND_COMMAND_TESTS = """
-    support hisui/test_command.py hisui/test_batch.py hisui/test_streams.py package/test_cli.py
-    compiler/test_command.py library/test_acquire_command.py sim/test_playback.py sim/test_scene.py
+    vsoc/support vsoc/cli/test_acquire.py vsoc/sim/test_playback.py vsoc/sim/test_scene.py
+    hisui/cli hisui/run/test_streams.py smil2freia/test_command.py package/test_cli.py
 """
 # With its build folder in a fixed place among the sources, ccache sees the same paths each time.
 PIP_BUILD = ("--no-cache-dir", "--config-settings=build-dir=build/wheel")
@@ -152,7 +152,7 @@ def test_wheel(version, workshop, tmp_path):
     if version != THIS_VERSION:  # each has its own bytecode
         needed = [f"{workshop.wheel(version)}[headless]", "pytest"]
         workshop.run(python, "-m", "pip", "install", "--no-compile", *needed)
-        tests = [ROOT / "tests" / "translate", ROOT / "tests" / "library" / "test_slots.py"]
+        tests = [ROOT / "tests/vsoc" / each for each in ("translate", "library/test_slots.py")]
         workshop.run(python.with_name("pytest"), "-p", "no:cacheprovider", *tests)
 
     shutil.rmtree(tmp_path / "venv")

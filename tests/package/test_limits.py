@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from generators.png_bytes import png
 from helpers import run
-from png_bytes import png
 
 import hisui
 from vsoc import Error

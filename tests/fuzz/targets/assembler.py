@@ -2,9 +2,9 @@
 
 import re
 
-from assembled import EXAMPLES, assembler_in, check_images, check_refusal, confined
+from generators.random_assembler import mos6502, rv32i
 from helpers import ROOT
-from random_assembler import mos6502, rv32i
+from oracles.assembled import EXAMPLES, assembler_in, check_images, check_refusal, confined
 
 from vsoc import Error
 from vsoc.asm.libraries import vlib
@@ -24,7 +24,7 @@ _WAITS = """[:matrix] .import "asip_matrix"
 
 
 def seeds():
-    texts = [path.read_text("utf-8") for path in sorted(ROOT.glob("tests/asm/golden/*.asm"))]
+    texts = [path.read_text("utf-8") for path in sorted(ROOT.glob("tests/vsoc/asm/golden/*.asm"))]
     texts = [re.sub(r" *[;#] (encodes|warning|error): .*", "", text) for text in texts]
     for page in sorted(ROOT.glob("docs/assembler*.md")):
         blocks = re.findall(r"^```asm.*?\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)

@@ -17,15 +17,8 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from hisui_twin import (
-    DTYPES,
-    RandomPipeline,
-    RandomProgram,
-    assert_same_bits,
-    lowered_parts,
-    machine_values,
-    random_image,
-)
+from generators.random_hisui import DTYPES, RandomPipeline, RandomProgram, random_image
+from oracles.hisui_twin import assert_same_bits, lowered_parts, machine_values
 
 import hisui
 from hisui.driver.passes import schedule_for_cpu, schedule_for_gpu

@@ -13,7 +13,8 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from assembled import (
+from generators.random_frames import Frame
+from oracles.assembled import (
     assembler_in,
     check_images,
     check_refusal,
@@ -21,7 +22,6 @@ from assembled import (
     confined,
     reassembled,
 )
-from random_frames import Frame
 
 from vsoc import Error
 from vsoc.asm.libraries import vlib

@@ -1,13 +1,13 @@
 """Seeds for machine_code.cpp: hosts' scripts, in the format of tests/native/script_player.h.
 
-In CI, tests/sim runs the same generators' programs against stepping and the NumPy chip.
+In CI, tests/vsoc/sim runs the same generators' programs against stepping and the NumPy chip.
 """
 
 import random
 from dataclasses import replace
 
-from random_loops import random_chip
-from random_machine_code import random_config, random_program
+from generators.random_loops import random_chip
+from generators.random_machine_code import random_config, random_program
 
 from vsoc.isa.table import ASIPS
 from vsoc.sim.egi import Egi

@@ -7,8 +7,8 @@ from contextlib import suppress
 from unittest import mock
 
 import numpy as np
+from generators.png_bytes import exif, png
 from PIL import Image
-from png_bytes import exif, png
 
 from vsoc import Error
 from vsoc.support import formats, netpbm

@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-from png_bytes import exif, png
+from generators.png_bytes import exif, png
 
 from smil2freia import freia
 from vsoc import Error

@@ -4,7 +4,7 @@ import zlib
 from unittest import mock
 
 from helpers import ROOT
-from scripts import emitted
+from oracles.scripts import emitted
 
 from smil2freia.front import limits
 from smil2freia.front.source import Source
@@ -30,7 +30,7 @@ print(round(float(sys.argv[2]), 1), divmod(-7, len(sys.argv)), 2 ** a.getHeight(
 
 
 def seeds():
-    paths = [*ROOT.glob("examples/smil/*.py"), *ROOT.glob("tests/compiler/scripts/*.py")]
+    paths = [*ROOT.glob("examples/smil/*.py"), *ROOT.glob("tests/smil2freia/targets/scripts/*.py")]
     return [
         *(path.read_bytes() for path in sorted(paths)),
         *(HEAD + line for line in SHORT.splitlines(keepends=True)),

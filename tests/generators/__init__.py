@@ -1,0 +1,1 @@
+"""Seeded random programs, and files of the kinds that other tools write."""

@@ -1,0 +1,1 @@
+"""What several tests need around the product: clusters, channels and other builds."""

@@ -1,0 +1,1 @@
+"""Plain twins and recorded results, which say what the right answer is."""
