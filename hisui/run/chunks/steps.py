@@ -230,7 +230,7 @@ class _Rewriter:
             part = getattr(old, name)
             if name in ("body", "otherwise"):
                 changes[name] = self.body(part)
-            elif name in ("values", "numbers", "bounds"):
+            elif isinstance(part, tuple) and all(isinstance(each, Expr) for each in part):
                 changes[name] = tuple(map(self.value, part))
             elif isinstance(part, Expr):
                 changes[name] = self.value(part)

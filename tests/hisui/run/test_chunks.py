@@ -80,11 +80,16 @@ CASES = {
     "sum and image": (f"{STEP} t = 5; (pixel)p@a {{ if (p.V > 99) {{ p = 0; t += p.x; }} }}", "a, (long)t", "2x1"),
     "mean, then spread": ("s = 0; (pixel)p@a { s += p.V; } s /= a.width * a.height; (pixel)p@a { t = max(t, abs(p.V - s)); } (pixel)p@a { p = p * 200 / t; }", "a, (int)t", "0x0"),
     "histogram": ("h = zeros(16, long); h[3] = 7; (pixel)p@region(a, 2, 2, 20, 9) { h[p[1, 1].V / 16] += 1; }", "(array)h", "1x1"),
+    "column sums": ("h = zeros(a.width, int); (pixel)p@a { h[p.x] += p.V; }", "(array)h", "0x0"),
+    "cell maxima": ("h = zeros(6, 8, int); (pixel)p@a { h[p.y / 4 % 6][p.x / 4 % 8] = max(h[p.y / 4 % 6][p.x / 4 % 8], p.V); }", "(array)h", "0x0"),
+    "last of each row": ("h = zeros(a.height, int); (pixel)p@a { if (p.V > 99) h[p.y] = p.x; }", "(array)h", "0x0"),
+    "array of a unit": ("(pixel)p@a { w = zeros(5, int); w[p.x % 5] = 9; p = w[0] + w[p.y % 5]; }", "a", "0x0"),
     "real sum": ("t = 0.1; (pixel)p@region(a, 1, 2, 29, 19) { t += sqrt(p[0, 1].V) / 7; }", "(float)t", "0x1"),
     "arg-max": ("m = -1; (pixel)p@a { if (p.V / 9 > m) { m = p.V / 9; t = p.x + 100 * p.y; } }", "(int)t", "0x0"),
     "list": ("(pixel)p@a { if (p.V > 240) emit(l, p.x, p.y); }", "(array)l", "0x0"),
     "ordered": ("(pixel)p@a { t = t / 2 + p.V; }", "(long)t", "0x0"),
 }  # fmt: skip
+QUICK_CASES = ("borders", "sum and image")
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -100,10 +105,7 @@ def test_a_program_in_chunks(no_compiler, name):
 
 @pytest.mark.parametrize(
     "name",
-    [
-        pytest.param(e, marks=[pytest.mark.slow] * (e not in ("borders", "sum and image")))
-        for e in CASES
-    ],
+    [e if e in QUICK_CASES else pytest.param(e, marks=pytest.mark.slow) for e in CASES],
 )
 def test_a_compiled_program_in_chunks(name):
     function, image = main(*CASES[name][:2], ", (int)n"), np.tile(GREY, (5, 11))
