@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
+# Tests and benchmarks start many processes, which would each compile the packages anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 NATIVE_SOURCES := CMakeLists.txt vsoc/isa/machine.toml vsoc/isa/table.py \
                   $(shell find cmake csrc -type f ! -name '*.pyc')
