@@ -12,12 +12,12 @@ taken to be unknown whenever that loop is entered again.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from hisui.analysis.intervals import Interval, Known, intervals_of
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, extents
+from vsoc.support.records import record
 
 MAX_ITERATIONS = 4096
 """A loop that may run for longer counts as one of unknown length."""
@@ -25,7 +25,7 @@ MAX_UNROLLED_STEPS = 50_000
 """After this many statements, the iterations of a loop are no longer traced one by one."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Step:
     """One run of a statement."""
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 
 from hisui.front import syntax
 from hisui.front.lower import lower
 from hisui.ir.lowered import Lowered
 from hisui.signature import Parameter, Port
+from vsoc.support.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SyntaxFragment:
     """A step's `Fragment`, made of statements of the function `origin`."""
 

@@ -6,10 +6,12 @@ tells calls, headers and declarations apart afterwards.
 
 from __future__ import annotations
 
+import functools
+import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,7 @@ from hisui.front import syntax
 from hisui.front.imports import Imports
 from hisui.front.syntax import Expression, Function, Module, Statement
 from hisui.signature import NUMBER_TYPES, Parameter
+from vsoc.support import cache
 from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
 from vsoc.support.files import FileError, check_length
 
@@ -103,9 +106,16 @@ COMMENT.4: /\/\/[^\n]*|\/\*(?s:.*?)\*\//
 """
 
 
-@cache
+@functools.cache
 def _parser() -> lark.Lark:
-    return lark.Lark(_GRAMMAR, parser="lalr", lexer="basic")
+    """Return the parser. Its tables are cached, since making them is a fifth of a first call."""
+    name = cache.key_of(_GRAMMAR, lark.__version__, sys.version) + ".lark"
+    if entry := cache.find(name):
+        return lark.Lark.load(io.BytesIO(entry[1]))
+    parser, tables = lark.Lark(_GRAMMAR, parser="lalr", lexer="basic"), io.BytesIO()
+    parser.save(tables)
+    cache.store(name, tables.getvalue())
+    return parser
 
 
 def parse(text: str, file: str, imports: Imports, real_path: Path | None = None) -> Module:

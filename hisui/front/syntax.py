@@ -13,9 +13,10 @@ from dataclasses import dataclass, field
 from hisui.signature import Parameter
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
+from vsoc.support.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Node:
     span: Span
 
@@ -27,27 +28,27 @@ class Node:
 # ---- Expressions ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Expression(Node):
     pass
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Integer(Expression):
     value: int
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Real(Expression):
     value: float
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Name(Expression):
     name: str
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ListLiteral(Expression):
     """`{a, b}`: an array, a row of one, or the channels of a pixel."""
 
@@ -57,7 +58,7 @@ class ListLiteral(Expression):
         return self.items
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Parenthesised(Expression):
     inner: Expression
 
@@ -65,7 +66,7 @@ class Parenthesised(Expression):
         return (self.inner,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Cast(Expression):
     """`(type)operand`. As the target of an assignment, it declares a variable."""
 
@@ -76,7 +77,7 @@ class Cast(Expression):
         return (self.operand,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Unary(Expression):
     operator: str
     operand: Expression
@@ -85,7 +86,7 @@ class Unary(Expression):
         return (self.operand,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Binary(Expression):
     operator: str
     left: Expression
@@ -95,7 +96,7 @@ class Binary(Expression):
         return self.left, self.right
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Conditional(Expression):
     """`condition ? then : otherwise`."""
 
@@ -107,7 +108,7 @@ class Conditional(Expression):
         return self.condition, self.then, self.otherwise
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Member(Expression):
     """`owner.name`."""
 
@@ -118,7 +119,7 @@ class Member(Expression):
         return (self.owner,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Swizzle(Expression):
     """`owner.{R, G}`: some channels of a pixel, in that order."""
 
@@ -129,7 +130,7 @@ class Swizzle(Expression):
         return (self.owner,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Index(Expression):
     """`owner[indices]`."""
 
@@ -140,7 +141,7 @@ class Index(Expression):
         return self.owner, *self.indices
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Call(Expression):
     """`function(arguments)`, of a built-in or of a function with one output."""
 
@@ -154,12 +155,12 @@ class Call(Expression):
 # ---- Statements ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Statement(Node):
     pass
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Block(Statement):
     """Statements with a scope of their own."""
 
@@ -173,7 +174,7 @@ class Block(Statement):
         return uses(self.statements)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Assign(Statement):
     """`target = value;`, or with an operator such as "+", `target += value;`."""
 
@@ -185,7 +186,7 @@ class Assign(Statement):
         return self.target, self.value
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Chain(Statement):
     """`inputs > function > outputs;`.
 
@@ -200,7 +201,7 @@ class Chain(Statement):
         return *self.inputs, *self.outputs
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Emit(Statement):
     """`emit(sink, values);` appends to an array or a stream."""
 
@@ -211,7 +212,7 @@ class Emit(Statement):
         return (self.sink, *self.values) if self.sink else ()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Discard(Statement):
     """A call whose result is not used. The checker refuses it, and says what it would give."""
 
@@ -221,7 +222,7 @@ class Discard(Statement):
         return (self.call,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class If(Statement):
     condition: Expression
     then: Block
@@ -231,7 +232,7 @@ class If(Statement):
         return self.condition, self.then, self.otherwise
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class While(Statement):
     condition: Expression
     body: Block
@@ -240,12 +241,12 @@ class While(Statement):
         return self.condition, self.body
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Break(Statement):
     pass
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ForEach(Statement):
     """`(unit_type)unit@domain { body }`."""
 
@@ -261,7 +262,7 @@ class ForEach(Statement):
 # ---- The top level ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Function:
     name: str
     inputs: tuple[Parameter, ...]

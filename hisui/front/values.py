@@ -12,6 +12,7 @@ from hisui.ir.printer import SYMBOLS
 from hisui.ir.types import BOOL, BY_NAME, F32, F64, I32, I64, Type
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
 from vsoc.support.diagnostics import Span
+from vsoc.support.records import record
 
 SCALAR_TYPES = {name: BY_NAME[dtype] for name, dtype in NUMBER_TYPES.items()}
 TYPE_NAMES = SCALAR_TYPES | {name: BY_NAME[name] for name in IMAGE_TYPES}
@@ -22,7 +23,7 @@ _OPS = {operator: op for op, operator in SYMBOLS.items()}
 _PROMOTION_ORDER = (I32, I64, F32, F64)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Numbers:
     """A number, or a pixel value with one for each channel."""
 
@@ -44,7 +45,7 @@ class Numbers:
         return tuple(cast(kind, item) for item in self.items)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Grid:
     """An image or an array, with what is known about it at this point of the program."""
 
@@ -88,7 +89,7 @@ class Symbol:
     is_constant: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Box:
     """A rectangle of an image: a region, a tile or a window."""
 
@@ -124,7 +125,7 @@ class Unit:
     """The size of an image that it is sure to lie in."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class StreamValue:
     """A stream. Its frames come as inputs of their own; emit() sends to `slot`, if it has one."""
 
@@ -138,7 +139,7 @@ class Unset:
     type: str
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Range:
     """What a block over `range(...)` visits: from `start` to just before `stop`."""
 
@@ -146,7 +147,7 @@ class Range:
     stop: Expr
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Pixels:
     """What a pixel block visits: a box, in any order or in the direction of a scan."""
 
@@ -154,7 +155,7 @@ class Pixels:
     order: str = "any"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Tiles:
     """What a block over `tiles(...)` visits. The pairs are across and down."""
 

@@ -11,6 +11,7 @@ from hisui.ir.ops import Op
 from hisui.ir.types import Number
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
+from vsoc.support.records import record
 
 
 class Statement:
@@ -45,7 +46,7 @@ class Statement:
 Body = tuple[Statement, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Assign(Statement):
     target: Expr
     value: Expr
@@ -57,7 +58,7 @@ class Assign(Statement):
         return (self.target,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Check(Statement):
     """Stops the program unless the condition holds. {0} and {1} in the message are the numbers."""
 
@@ -70,7 +71,7 @@ class Check(Statement):
         return [self.condition, *self.numbers]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Break(Statement):
     """Leaves the innermost For or Loop."""
 
@@ -78,7 +79,7 @@ class Break(Statement):
 # ---- With bodies ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class If(Statement):
     condition: Expr
     body: Body
@@ -88,14 +89,14 @@ class If(Statement):
         return [self.condition]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Loop(Statement):
     """Repeats its body until a Break."""
 
     body: Body
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class For(Statement):
     """Counts from `start` to just before `stop`, which are both evaluated once."""
 
@@ -109,7 +110,7 @@ class For(Statement):
         return [self.start, self.stop]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Window(For):
     """A window reduction: the outermost of a nest of loops over the offsets around a unit.
 
@@ -141,7 +142,7 @@ class Window(For):
         return tuple(max(each.value, 0) for each in counts) if is_known else None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Stage(Statement):
     """Runs its body for each point of a box, with x varying fastest. Each run is a *unit*.
 
@@ -199,7 +200,7 @@ class Stage(Statement):
         return list(self.bounds)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Group(Statement):
     """Stages that run interleaved, with the same result as in order.
 
@@ -223,7 +224,7 @@ class Group(Statement):
 # ---- On buffers. They are values, which may share memory until one is written. ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Defines(Statement):
     """A statement that gives a buffer a new value, without reading its old one."""
 
@@ -233,7 +234,7 @@ class Defines(Statement):
         return (self.buffer,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Allocate(Defines):
     """Gives a buffer new memory."""
 
@@ -255,14 +256,14 @@ class Allocate(Defines):
         return list(self.sizes)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Table(Defines):
     """Makes a buffer an array of constants."""
 
     rows: tuple[tuple[Number, ...], ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Share(Defines):
     """Gives a buffer the value of another, and lets the two share their memory."""
 
@@ -272,7 +273,7 @@ class Share(Defines):
         return {self.source}
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Changes(Statement):
     """A statement that changes a buffer where it lies."""
 
@@ -285,12 +286,12 @@ class Changes(Statement):
         return (self.buffer,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Unshare(Changes):
     """Gives a buffer memory of its own, as it must have before a store."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Store(Changes):
     """Sets all channels of a pixel. A store outside the buffer is dropped."""
 
@@ -311,7 +312,7 @@ class Store(Changes):
         return [*self.indices, *self.values]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Scatter(Store):
     """Joins the values to those that the pixel has, as `counts[v] += 1` does.
 
@@ -321,7 +322,7 @@ class Scatter(Store):
     op: Op = field(kw_only=True)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Append(Changes):
     """Adds a last row to an array."""
 
@@ -331,14 +332,14 @@ class Append(Changes):
         return list(self.values)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Release(Statement):
     """Says that a buffer is not read again, so that its memory may be freed."""
 
     buffer: Buffer
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class TreeSum(Statement):
     """Sums a real buffer: each row, and then the rows' sums, in a tree of 16 lanes."""
 
@@ -352,7 +353,7 @@ class TreeSum(Statement):
         return (self.target,)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Yield(Statement):
     """Hands the buffer to the host, as the next item of one of the function's streams."""
 

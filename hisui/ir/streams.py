@@ -17,18 +17,19 @@ from hisui.ir.lowered import Lowered
 from hisui.signature import Parameter, Port
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
+from vsoc.support.records import record
 
 # ---- Edges ----
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Stream:
     name: str
     is_rereadable: bool = False
     """Whether each reader can open it anew, as a file or a list, so that no frame is kept."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Variable:
     """An image, array, pixel or number between two steps. It may turn out to have no value."""
 
@@ -106,7 +107,7 @@ class FrameLoop:
     """The frames as the block leaves them, if they are needed."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Step:
     """Runs a fragment once, or once for each frame. Variables carry state from frame to frame."""
 
@@ -129,14 +130,14 @@ class Step:
         return [each for each in dict.fromkeys(streams) if each is not source]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Concatenate:
     result: Stream
     first: Stream
     second: Stream
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Zero:
     """The value with which an output that is a number starts."""
 
@@ -147,7 +148,7 @@ class Zero:
 Node = Step | Concatenate | Zero
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class StreamFunction:
     name: str
     inputs: tuple[Edge, ...]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Set
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from hisui.analysis.effects import lasting_writes
@@ -14,6 +14,7 @@ from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I32
 from hisui.schedule.gpu.placement import HostRefusal
 from hisui.schedule.gpu.variables import names_used
+from vsoc.support.records import record
 
 
 class Refused(NamedTuple):
@@ -30,7 +31,7 @@ class HostLoop(NamedTuple):
     refused: tuple[Refused, ...]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class HostPart(s.Statement):
     """A call of native code."""
 

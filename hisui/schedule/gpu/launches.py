@@ -31,9 +31,10 @@ from hisui.schedule.gpu.tiles import Tiling, plan_tiling
 from hisui.schedule.schedule import Schedule
 from hisui.schedule.storage import StoredImage, stored_images
 from vsoc.support.properties import cached_property
+from vsoc.support.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Launch(s.Statement):
     """Runs a stage or a group on the device, in one pass or in two."""
 
