@@ -14,7 +14,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name, const, names_in, postorder
 from hisui.ir.ops import COMMUTATIVE, Op
 from hisui.ir.rename import plain_name
-from hisui.ir.types import Number, Type
+from hisui.ir.types import I32, I64, Number, Type
 
 
 class Form(StrEnum):
@@ -135,10 +135,17 @@ def _stores_in_loop(body: s.Body) -> bool:
 
 def _array_form(array: Buffer, body: s.Body) -> Update:
     ways = {_way_of_writing(each) for each in s.walk(body) if array in each.writes()}
-    is_read = any(array in names_in(each.exprs()) for each in s.walk(body))
-    if is_read or len(ways) > 1 or Form.OTHER in ways:
-        raise _Ordered(f"the array '{plain_name(array)}' is not only accumulated into")
-    return ways.pop()
+    if Form.OTHER in ways and array.type not in (I32, I64):
+        problem = f"holds {array.type}, and only int32 and int64 are updated in parallel"
+    elif Form.OTHER in ways:
+        problem = "is stored to, and not by one operation on the element, such as += or max"
+    elif len(ways) > 1:
+        problem = f"is updated in several ways ({', '.join(sorted(ways))})"
+    elif any(array in names_in(each.exprs()) for each in s.walk(body)):
+        problem = "is read while it is updated"
+    else:
+        return ways.pop()
+    raise _Ordered(f"the array '{plain_name(array)}' {problem}")
 
 
 def _way_of_writing(statement: s.Statement) -> Update:

@@ -208,7 +208,7 @@ class _Lowering:
     def _measure(self, node: Node) -> Expr:
         op = {LEAST: "min", GREATEST: "max"}.get(node.op, "add")
         kind = I64 if op == "add" else self._type(node)
-        total = var(self._name("total"), kind)
+        total = var(self._name("volume" if op == "add" else f"{op}imum"), kind)
         self._body.append(s.Assign(total, const(kind.high if op == "min" else 0, kind)))
         term = cast(kind, self._pixel(node.inputs[0]))
         self._over_all_pixels(s.Assign(total, make(Op(op), total, term)))

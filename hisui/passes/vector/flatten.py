@@ -29,11 +29,10 @@ from hisui.ir.exprs import (
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL
 from hisui.passes.legalise import legalise
-from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
+from hisui.passes.vector.obstacles import MAX_LOCAL_ARRAY, NotVectorisable, Obstacle
 
 _MAX_UNROLLED = 3000  # statements; a 15 x 15 window over three channels fits
 _NODES_OF_A_STATEMENT = 32  # a longer one counts as several
-_MAX_LOCAL_ARRAY = 81
 _LIVE, _FAILED = var("live", BOOL), var("failed", BOOL)
 
 
@@ -188,9 +187,7 @@ class _Flattener:
         arrays = self.local_arrays
         match statement:
             case s.Allocate(buffer, (width, height)) if (
-                width.is_const
-                and height.is_const
-                and width.value * height.value <= _MAX_LOCAL_ARRAY
+                width.is_const and height.is_const and width.value * height.value <= MAX_LOCAL_ARRAY
             ):
                 arrays[buffer] = list(itertools.product(range(width.value), range(height.value)))
                 return tuple(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from enum import Enum
 
+MAX_LOCAL_ARRAY = 81
+
 
 class Obstacle(Enum):
     """What keeps a stage from being vectorised. Each value ends the words "scalar, because"."""
@@ -19,7 +21,7 @@ class Obstacle(Enum):
     APPEND = "it appends to a list"
     READS_OWN_STORE = "it reads what it has stored"
     NESTED_STORE = "it stores under a condition, or in a loop"
-    LOCAL_ARRAY = "it has an array of its own that is not small and of constant size"
+    LOCAL_ARRAY = f"an array of its own may have more than {MAX_LOCAL_ARRAY} elements"
     STORE_IN_LONG_LOOP = "it stores in a loop that is not unrolled"
     VARIABLE_INDEX = "it indexes an array of its own by a value"
     DIVERGENT_LOOP = "an inner loop's length differs from unit to unit"

@@ -51,7 +51,8 @@ def _at_run_time(launch: Launch, size: tuple[int, ...], options: Options) -> Ite
     (width, height), workload = size, launch.workload
     assert workload is not None
     plan = _core.plan(width, height, workload._asdict(), options.native(), _core.topology())
-    why = f"for about {workload.cycles:g} cycles and {workload.bytes} bytes a unit"
+    cycles = f"{workload.cycles:g} cycles and " if workload.cycles else ""
+    why = f"for about {cycles}{workload.bytes} bytes a unit"
     why = "by the paper's rule" if options.policy == "paper" else why
     pinned = ", pinned" if plan["pin"] else ""
     yield (
@@ -71,4 +72,5 @@ def _at_run_time(launch: Launch, size: tuple[int, ...], options: Options) -> Ite
     elif launch.kind == "stencil":
         fitting = "the image" if options.policy == "paper" else "its window"
         yield f"not blocked, as {fitting} fits in the cache"
-    yield f"moves {_amount(width * height * workload.bytes)} to and from memory"
+    traffic = _amount(width * height * workload.bytes)
+    yield f"moves {traffic} to and from memory, counting a pixel of each image for a unit"

@@ -106,6 +106,20 @@ def test_a_recurrence_without_a_parallel_form_runs_on_one_thread(body, reason):
     assert reason in launch.pattern.reason
 
 
+@pytest.mark.parametrize(
+    ("dtype", "body", "reason"),
+    [
+        ("uint16", "h[p.R] += 1;", "holds uint16, and only int32 and int64"),
+        ("int32", "h[p.R] = p.G;", "is stored to"),
+        ("int32", "h[0] += 1; h[1] = max(h[1], p.G);", "is updated in several ways (add, max)"),
+        ("int32", "h[p.R] += h[0];", "is read while it is updated"),
+    ],
+)
+def test_why_the_updates_of_an_array_run_in_order(dtype, body, reason):
+    *_, launch = launches(f"h = zeros(256, {dtype}); (pixel)p@a {{ {body} }} r = h[n];")
+    assert f"the array 'h' {reason}" in launch.pattern.reason
+
+
 def test_what_becomes_of_the_end_of_a_row():
     assert block("b[p] = p + 1;").vector.tail is Tail.OVERLAP
     *_, scan = launches("b = a; (pixel)p@scan(b, down) { p += p[0, -1]; }")
