@@ -26,12 +26,24 @@ from vsoc.translate.passes.optimise import unroll_for_rows
 from vsoc.translate.passes.regions import divergent_in
 from vsoc.translate.passes.stages import resources_written
 from vsoc.translate.passes.variables import propagate_literals, split_variables
-from vsoc.translate.types import INT, LONG, U8, Type
+from vsoc.translate.types import COLUMN_INT, INT, LONG, U8, Type
 
 _MAX_CALL_DEPTH = 64
-# Types are inferred again after each round of inlining, in time quadratic in the function's length.
-_MAX_INLINED_CALLS = 2000
-_MAX_INLINING_ROUNDS = 200
+MAX_INLINED_CALLS = 5000  # helpers that multiply would take a minute to reach MAX_STATEMENTS
+
+
+def _returned_types(inference: Inference) -> tuple[Type, ...]:
+    """Return a type for each result of a function: INT only if every return gives one there."""
+    divergent = divergent_in(inference.regions)
+    kinds: dict[int, Type] = {}
+    for number, block in inference.function.blocks.items():
+        results = () if block.exit.targets else block.exit.operands
+        for index, kind in enumerate(map(inference.type_of, results)):
+            if number in divergent and not kind.per_column:
+                kind = COLUMN_INT
+            if kinds.get(index, INT) == INT:
+                kinds[index] = replace(kind, bounds=None)
+    return tuple(kinds.values())
 
 
 class Analysis:
@@ -47,11 +59,14 @@ class Analysis:
         self._resolved: dict[Entry, tuple[ir.Function, Inference]] = {}
         self._resolving: set[Entry] = set()
         self._inlined_calls: dict[Entry, int] = {}
+        self._recursive: dict[Entry, bool] = {}
+        self._results: dict[tuple[Entry, tuple[Type, ...]], tuple[Type, ...]] = {}
         self.set_pixel(U8)
 
     def set_pixel(self, kind: Type) -> None:
         self.pixel = kind
         self._resolved.clear()
+        self._results.clear()
 
     # ---- As the bytecode has it ----
 
@@ -80,7 +95,10 @@ class Analysis:
         return flow.closure(entries, lambda caller: (a.callee for a in self.built(caller).calls()))
 
     def is_recursive(self, entry: Entry) -> bool:
-        return entry in self.reached(call.callee for call in self.built(entry).calls())
+        if entry not in self._recursive:
+            callees = (call.callee for call in self.built(entry).calls())
+            self._recursive[entry] = entry in self.reached(callees)
+        return self._recursive[entry]
 
     def intrinsics(self, entries: Iterable[Entry], name: str) -> list[ir.Intrinsic]:
         return [
@@ -137,33 +155,45 @@ class Analysis:
     # ---- With helpers inlined ----
 
     def _infer(self, function: ir.Function) -> Inference:
-        return Inference(propagate_literals(split_variables(function)), self.pixel)
+        """Infer a function's types, with ASIP integers as its parameters."""
+        function = propagate_literals(split_variables(function))
+        integers = [INT] * len(function.parameters)
+        return Inference(function, self.pixel, integers, self._result_types)
+
+    def _result_types(self, entry: Entry, arguments: tuple[Type, ...]) -> tuple[Type, ...]:
+        """Return the types that a call gives, or none for a recursive function.
+
+        With these, a chain of calls that each take the last one's result is inlined in one round.
+        """
+        if self.is_recursive(entry):
+            return ()
+        if (entry, arguments) not in self._results:
+            inference = self._resolve(entry)[1]
+            if any(kind != INT for kind in arguments):
+                kinds = [replace(kind, bounds=None) for kind in arguments]
+                inference = Inference(inference.function, self.pixel, kinds, self._result_types)
+            self._results[entry, arguments] = _returned_types(inference)
+        return self._results[entry, arguments]
 
     def _resolve(self, entry: Entry) -> tuple[ir.Function, Inference]:
         """Return the function with its helpers inlined, and the types of its variables."""
         if entry not in self._resolved:
             self._resolving.add(entry)
             function = self._with_shared(self.built(entry))
-            self._inlined_calls[entry] = rounds = 0
+            self._inlined_calls[entry] = 0
             while bodies := self._helpers(inference := self._infer(function)):
-                rounds += 1
-                self._count_inlining(function, bodies.values(), rounds)
+                self._count_inlining(function, bodies.values())
                 function = thread_jumps(inline_calls(function, lambda n, i, _: bodies.get((n, i))))
             self._resolving.remove(entry)
             self._resolved[entry] = function, inference
         return self._resolved[entry]
 
-    def _count_inlining(
-        self, caller: ir.Function, bodies: Collection[ir.Function], rounds: int
-    ) -> None:
+    def _count_inlining(self, caller: ir.Function, bodies: Collection[ir.Function]) -> None:
         """Refuse to inline the bodies if that would take the caller past a limit."""
         entry = caller.source
         self._inlined_calls[entry] += sum(1 + self._inlined_calls[each.source] for each in bodies)
-        if self._inlined_calls[entry] > _MAX_INLINED_CALLS or rounds > _MAX_INLINING_ROUNDS:
-            problem = (
-                f"this function inlines more than {_MAX_INLINED_CALLS:,} calls of helpers, or more "
-                f"than {_MAX_INLINING_ROUNDS} that each take a PE value from the one before"
-            )
+        if self._inlined_calls[entry] > MAX_INLINED_CALLS:
+            problem = f"this function inlines more than {MAX_INLINED_CALLS:,} calls of helpers"
             raise TranslationError(problem, entry.span, hint="use a loop for repeated calls")
         if sum(map(edit.statement_count, (caller, *bodies))) > MAX_STATEMENTS:
             raise too_long("its helpers inlined", entry.span)
@@ -187,12 +217,8 @@ class Analysis:
         if entry in self._resolving:
             return False
         function, inference = self._resolve(entry)
-        divergent = divergent_in(inference.regions)
-        for number, block in inference.function.blocks.items():
-            results = () if block.exit.targets else block.exit.operands
-            kinds = [inference.type_of(result) for result in results]
-            if kinds and (kinds != [INT] or number in divergent):
-                return True
+        if _returned_types(inference) not in ((), (INT,)):
+            return True
         return any(function.operations("y", "y?", *ir.NEIGHBOURS))
 
     def result_type(self, entry: Entry) -> Type | None:

@@ -14,6 +14,7 @@ from functools import partial
 
 from vsoc.support.properties import cached_property
 from vsoc.translate import flow, ir
+from vsoc.translate.entries import Entry
 from vsoc.translate.errors import TranslationError
 from vsoc.translate.passes import edit
 from vsoc.translate.passes.regions import RegionFinder, divergent_in
@@ -106,10 +107,17 @@ class Inference:
     It goes on after an error, which may be only that a helper has yet to be inlined.
     """
 
-    def __init__(self, function: ir.Function, pixel: Type) -> None:
-        """Infer to a fixed point. Parameters and the results of calls count as ASIP integers."""
+    def __init__(
+        self,
+        function: ir.Function,
+        pixel: Type,
+        arguments: Sequence[Type],
+        result_types: Callable[[Entry, tuple[Type, ...]], Sequence[Type]],
+    ) -> None:
+        """Infer to a fixed point. `result_types` says what a callee gives for such arguments."""
         self.function = function
-        self.types: dict[str, Type] = dict.fromkeys(function.parameters, INT)
+        self.types: dict[str, Type] = dict(zip(function.parameters, arguments, strict=True))
+        self._result_types = result_types
         self.errors: list[TranslationError] = []
         self._pixel = pixel
         self._finder = RegionFinder(function)
@@ -150,10 +158,10 @@ class Inference:
         """Update the types of what a block assigns, and return whether any has changed."""
         block, changed = self.function.blocks[number], False
         for statement in block.statements:
-            for name in (each.name for each in statement.results):
+            for index, name in enumerate(each.name for each in statement.results):
                 if ir.is_shared(name):
                     continue
-                kind, old = self._defined_type(statement), self.types.get(name)
+                kind, old = self._defined_type(statement, index), self.types.get(name)
                 if name in varying and not kind.per_column:
                     column_int = replace(COLUMN_INT, bounds=kind.bounds)
                     kind = self._leniently(partial(join, kind, column_int, statement.span))
@@ -168,9 +176,13 @@ class Inference:
             self._finder.add_branch(number)
         return changed
 
-    def _defined_type(self, statement: ir.Statement) -> Type:
+    def _defined_type(self, statement: ir.Statement, index: int) -> Type:
         if isinstance(statement, ir.Assign):
             return self.type_of(statement.operands[0])
+        if isinstance(statement, ir.Call):
+            arguments = tuple(map(self.type_of, statement.operands))
+            kinds = self._result_types(statement.callee, arguments)
+            return kinds[index] if index < len(kinds) else INT
         name = statement.name if isinstance(statement, ir.Intrinsic) else ""
         if name in ("compare", "any"):
             return replace(COLUMN_INT if name == "compare" else INT, bounds=(0, 1))

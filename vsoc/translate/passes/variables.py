@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -30,7 +31,7 @@ def split_variables(function: ir.Function) -> ir.Function:
     So a value keeps its own type until paths join. Each definition is copied to the sets that it is
     in. A use that can be reached without any definition is an error.
     """
-    reaching = _reaching_definitions(function)
+    reaching = _reaching_definitions(function, edit.liveness(function))
     names: dict[str, dict[frozenset[_Definition], str]] = {}
     loops = edit.loops(function).values()
 
@@ -98,23 +99,24 @@ def _how_to_set(name: str | None, function: ir.Function) -> str:
 
 def definitely_assigned(function: ir.Function) -> dict[int, set[str]]:
     """Return for each block the variables that are set on every path to it."""
+    read = {name for step in function.steps() for name in step.reads}
+    by_block = _reaching_definitions(function, dict.fromkeys(function.blocks, read))
     return {
         number: {name for name, definitions in reaching.items() if _UNSET not in definitions}
-        for number, reaching in _reaching_definitions(function, every_name=True).items()
+        for number, reaching in by_block.items()
     }
 
 
-def _reaching_definitions(function: ir.Function, every_name: bool = False) -> dict[int, _Reaching]:
-    """Return the definitions that reach each block, of variables read across blocks."""
-    tracked: set[str] = set()
-    for block in function.blocks.values():
-        own: set[str] = set()
-        for step in block.steps:
-            tracked |= step.reads - own
-            if not every_name:
-                own |= step.writes
+def _reaching_definitions(
+    function: ir.Function, tracked: Mapping[int, set[str]]
+) -> dict[int, _Reaching]:
+    """Return the definitions that reach each block, of the variables that are tracked there.
+
+    A block must write or track each variable that a successor tracks.
+    """
     initial = {
-        name: frozenset([_ARGUMENT if name in function.parameters else _UNSET]) for name in tracked
+        name: frozenset([_ARGUMENT if name in function.parameters else _UNSET])
+        for name in tracked[function.entry]
     }
     reaching = {function.entry: initial}
     order = edit.order(function)
@@ -126,11 +128,14 @@ def _reaching_definitions(function: ir.Function, every_name: bool = False) -> di
             after = reaching[number] | {
                 name: frozenset([(number, index)])
                 for index, step in enumerate(block.statements)
-                for name in step.writes & tracked
+                for name in step.writes
             }
             for target in block.exit.targets:
                 known = reaching.get(target)
-                merged = {name: after[name] | known[name] for name in known} if known else after
+                merged = {
+                    name: after[name] | known[name] if known else after[name]
+                    for name in tracked[target]
+                }
                 changed |= merged != known
                 reaching[target] = merged
     return reaching
