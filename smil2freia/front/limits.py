@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 MAX_STATEMENTS = 400_000
-MAX_EXPRESSIONS = 1_000_000
+MAX_EXPRESSIONS = 3_000_000
 
 
 class TooLarge(Exception):

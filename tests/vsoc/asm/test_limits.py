@@ -51,11 +51,20 @@ def test_what_multiplies_is_refused(kind, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", ["macros", "recursion", "blocks", "repeats in macros"])
-def test_each_outermost_macro_has_its_own_count_of_uses(kind, monkeypatch):
+def test_each_outer_macro_has_its_own_count_of_uses(kind, monkeypatch):
     monkeypatch.setattr(expander, "MAX_MACRO_USES", 1000)
     assert len(built(f"[main:a] .repeat 100 {{ {multiplying(4)[kind]} }}").words) == 1600
     with pytest.raises(Error, match="more than 1,000 uses of macros and parameters"):
         built(f"[main:a] {{ {multiplying(25)[kind]} }}")
+
+
+def test_a_macro_may_fill_a_long_table_with_other_macros(monkeypatch):
+    monkeypatch.setattr(expander, "MAX_MACRO_USES", 100)
+    macros = (
+        ".macro put v { .word v }\n .macro entry v { put v & 255 }\n"
+        ".macro table n { .repeat n, i { entry i } }\n"
+    )
+    assert built(f"[main:a] {{ {macros} table 512 }}").words == 2 * tuple(range(256))
 
 
 @pytest.mark.slow

@@ -63,8 +63,8 @@ def tripling(decorator, first, levels):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
-        pytest.param(tripling("assign", "v + 1", 20), "than 200 that each", marks=pytest.mark.slow),
-        (tripling("assign", "pe.left(v)", 20), "inlines more than 2,000 calls"),
+        (tripling("assign", "v + 1", 20), "inlines more than 5,000 calls"),
+        (tripling("assign", "pe.left(v)", 20), "inlines more than 5,000 calls"),
         pytest.param(
             tripling("macro", "v + 1", 20),
             "its macros.* 100,000 statements",
@@ -90,6 +90,23 @@ def test_a_few_long_helpers_count_by_their_statements(chip, monkeypatch):
     source = tripling("assign", "v + 1", 4) + "@simd.assign\ndef proc(): pe.pixel = f4(pe.pixel)"
     with pytest.raises(Error, match="with its helpers inlined, this function exceeds"):
         programmed(chip, proc=define(source)["proc"])
+
+
+@pytest.mark.parametrize(
+    ("body", "line", "calls"),
+    [
+        ("v + 1", "v = step(v)", 2100),
+        ("v + 1 if v < 250 else v", "v = step(v)", 210),
+        ("v + 1, v", "v, _ = step(v)", 210),
+    ],
+    ids=["plain", "branching", "two results"],
+)
+def test_a_long_chain_of_helpers_is_inlined(body, line, calls, chip):
+    source = f"@simd.assign\ndef step(v): return {body}\n"
+    source += "@simd.assign\ndef proc():\n v = pe.pixel\n" + f" {line}\n" * calls + " pe.pixel = v"
+    before = programmed(chip).acquire_img()[0, :3]
+    after = programmed(chip, proc=define(source)["proc"]).acquire_img()[0, :3]
+    assert after.tolist() == [(int(each) + calls) % 256 for each in before]
 
 
 def test_calls_that_stay_calls_may_multiply(chip):

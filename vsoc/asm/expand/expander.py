@@ -23,6 +23,7 @@ from vsoc.support.diagnostics import Diagnostic, Span
 
 MAX_EXPANSION = 2_500_000
 MAX_MACRO_USES = 200_000  # macros that multiply would take minutes to reach MAX_EXPANSION
+_FREE_MACRO_DEPTH = 4  # so few levels make a large table, rather than run away
 _MAX_NESTING = 64
 
 
@@ -192,9 +193,9 @@ class Expander:
 
     @contextmanager
     def using_macro(self) -> Iterator[None]:
-        """Count one use of a macro, towards the limit of the outermost use that is open."""
+        """Count one use of a macro. A use in the outer few levels starts the count again."""
         evaluator = self.cursor.evaluator
-        if not self._open_macros:
+        if self._open_macros < _FREE_MACRO_DEPTH:
             self._macro_uses = evaluator.parameter_uses = 0
         self._macro_uses += 1
         if self._macro_uses + evaluator.parameter_uses > MAX_MACRO_USES:
