@@ -261,3 +261,10 @@ def test_a_compiled_program_stops_with_a_message(level, folder):
                 "cannot" in outcome.complaint
                 or f"script.py:{first_line + 2 * number}: " in outcome.complaint
             )
+
+
+@pytest.mark.slow
+def test_a_constant_loop_over_every_pair_of_bytes_builds():
+    term = "(i - 128) * (i - 128) + (j - 128) * (j - 128)"
+    text = f"t = tuple(range(256))\ns = 0\nfor i in t:\n for j in t: s = s + {term} + 1\nprint(s)"
+    assert str(2 * 256 * sum((i - 128) ** 2 for i in range(256)) + 256 * 256) in c_of(text, 1)

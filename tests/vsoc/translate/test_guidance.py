@@ -95,11 +95,12 @@ def test_a_few_long_helpers_count_by_their_statements(chip, monkeypatch):
 @pytest.mark.parametrize(
     ("body", "line", "calls"),
     [
-        ("v + 1", "v = step(v)", 2100),
+        ("v + 1", "v = step(v)", 256),
+        pytest.param("v + 1", "v = step(v)", 2100, marks=pytest.mark.slow),
         ("v + 1 if v < 250 else v", "v = step(v)", 210),
         ("v + 1, v", "v, _ = step(v)", 210),
     ],
-    ids=["plain", "branching", "two results"],
+    ids=["plain", "thousands", "branching", "two results"],
 )
 def test_a_long_chain_of_helpers_is_inlined(body, line, calls, chip):
     source = f"@simd.assign\ndef step(v): return {body}\n"
