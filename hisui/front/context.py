@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from hisui.front.values import Grid, Numbers, Symbol, Unit
 from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, MAX_EXTENT, TRUE, WIDTH, Buffer, Expr, const, extent, var
 from hisui.ir.ops import Op
+from hisui.ir.rename import stem_for, stem_of
 from hisui.ir.types import I32, Type
 from hisui.signature import Port
 from vsoc.support.diagnostics import Span
@@ -75,8 +75,7 @@ class Context:
 
     def fresh(self, name: str) -> str:
         """Return the user's name with a number, in letters that every target takes."""
-        stem = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")[:40]
-        stem = stem if stem[:1].isalpha() else f"v{stem}"
+        stem = stem_for(name)
         self._taken[stem] += 1
         return f"{stem}_{self._taken[stem]}"
 
@@ -102,7 +101,7 @@ class Context:
     def with_current_size(self, grid: Grid) -> Grid:
         """Return the grid with its size read anew, and nothing known about its content."""
         width, height = (
-            self.variable(f"{grid.buffer.name.rpartition('_')[0]}_{axis}", I32, (0, MAX_EXTENT))
+            self.variable(f"{stem_of(grid.buffer)}_{axis}", I32, (0, MAX_EXTENT))
             for axis in ("width", "height")
         )
         self.out.append(s.Assign(width, extent(grid.buffer, WIDTH)))

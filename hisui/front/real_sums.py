@@ -11,6 +11,7 @@ from hisui.front.values import Numbers, Value
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Expr, const, make, names_in, substitute
 from hisui.ir.ops import Op
+from hisui.ir.rename import plain_name
 
 
 def extract_real_sums(
@@ -32,7 +33,7 @@ def extract_real_sums(
     for total in variables:
         if not (total.type.is_real and _is_plain_sum(total, stage.body)):
             continue
-        own, tree = (context.variable(name, total.type) for name in ("term", "tree"))
+        own, tree = (context.variable(name, total.type) for name in (plain_name(total), "tree"))
         terms = context.buffer("terms", total.type)
         redirect = partial(_with_names, {total: own})
         store = s.Store(terms, (stage.x - x0, stage.y - y0), (own,), is_inside=True)

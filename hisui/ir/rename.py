@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any
@@ -13,18 +14,38 @@ from hisui.ir.exprs import (
     Buffer,
     Expr,
     Name,
-    name_text,
     rewrite,
     var,
     with_buffer,
 )
 from hisui.ir.ops import Op
 
+_MAX_STEM = 64  # letters
+_ENCODED = re.compile(r".*_utf8x((?:[0-9a-f]{2})+)")
+
+
+def stem_for(text: str) -> str:
+    """Return a user's name in letters that every target takes, for `plain_name` to undo.
+
+    A name that has to change, such as `_t`, keeps its own spelling in hexadecimal: `t_utf8x5f74`.
+    """
+    text = text[:_MAX_STEM]
+    stem = re.sub(r"[^A-Za-z0-9]+", "_", text).strip("_")
+    stem = stem if stem[:1].isalpha() else f"v{stem}"
+    is_plain = stem == text and not _ENCODED.fullmatch(stem)
+    return stem if is_plain else f"{stem}_utf8x{text.encode().hex()}"
+
+
+def stem_of(name: Name) -> str:
+    """Return a name without the ending that makes it unique."""
+    return name.name.rpartition("_")[0] or name.name
+
 
 def plain_name(name: Name) -> str:
-    """Return a name as the user wrote it, without the ending that makes it unique."""
-    text = name_text(name)
-    return text.rpartition("_")[0] or text
+    """Return a name as the user wrote it."""
+    stem = stem_of(name)
+    encoded = _ENCODED.fullmatch(stem)
+    return bytes.fromhex(encoded[1]).decode() if encoded else stem
 
 
 class Namer:
@@ -34,12 +55,12 @@ class Namer:
         self._endings = (f"_{letter}{number}" for number in itertools.count(1))
 
     def buffer(self, like: Buffer) -> Buffer:
-        return replace(like, name=plain_name(like) + next(self._endings))
+        return replace(like, name=stem_of(like) + next(self._endings))
 
     def variable(self, like: Name, bounds: tuple[int, int] | None = None) -> Expr:
         if bounds is None and isinstance(like, Expr):
             bounds = like.low, like.high
-        return var(plain_name(like) + next(self._endings), like.type, bounds)
+        return var(stem_of(like) + next(self._endings), like.type, bounds)
 
     def __call__(self, like: Name) -> Name:
         return self.buffer(like) if isinstance(like, Buffer) else self.variable(like)

@@ -29,7 +29,7 @@ from hisui.ir.exprs import (
     without_border,
 )
 from hisui.ir.ops import Op
-from hisui.ir.rename import Namer, plain_name, rename
+from hisui.ir.rename import Namer, rename, stem_of
 from hisui.ir.types import I32, U8
 from hisui.passes.coordinates import spell_out_coordinates
 
@@ -114,7 +114,7 @@ class _Naming:
     def size(self, buffer: Buffer) -> Size:
         if buffer not in self.sizes:
             self.sizes[buffer] = tuple(
-                self.define(var(f"{plain_name(buffer)}_{extent_name(each.axis)}_", I32), each)
+                self.define(var(f"{stem_of(buffer)}_{extent_name(each.axis)}_", I32), each)
                 for each in extents(buffer)
             )
         return self.sizes[buffer]

@@ -54,6 +54,7 @@ class Reason(Enum):
     BORDERS_DIFFER = "the two blocks read with different borders"
     BY_TILE = "{block} reads {name} by tile"
     GATHERS = "{block} reads {name} at places that do not follow its own"
+    UNBOUNDED = "{block} reads {name} at a distance that is known only at run time"
     TOO_FAR = "{block} may read {name} too far from its own place"
     TOO_COARSE = "{block} shrinks {name} too much"
     TWO_SCALES = "{name} is needed at two scales"

@@ -9,7 +9,7 @@ from hisui.analysis.effects import effects, statement_between
 from hisui.analysis.facts import facts, reads_in_place
 from hisui.analysis.footprints import footprints
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, name_text, names_in
+from hisui.ir.exprs import MAX_EXTENT, Buffer, name_text, names_in
 from hisui.schedule.decisions import Cost, Reason, Refusal, refuse, source_lines
 from hisui.schedule.geometry import MAX_OFFSET, MAX_SCALE
 
@@ -61,7 +61,10 @@ def stream_refusal(reader: s.Stage, image: Buffer) -> Refusal | None:
     found = footprints(reader.coordinates, reads)
     if found is None:
         return refuse(Reason.BY_TILE if reader.over_tiles else Reason.GATHERS, reader, image)
-    if (radius := max(each.radius for each in found)) > MAX_OFFSET:
+    radius = max(each.radius for each in found)
+    if radius >= MAX_EXTENT // 2:  # only the range of a type or of a size bounds it
+        return refuse(Reason.UNBOUNDED, reader, image)
+    if radius > MAX_OFFSET:
         cost = Cost(radius, MAX_OFFSET, "pixels")
         return Refusal(Reason.TOO_FAR, source_lines(reader), image, cost)
     if (scale := max(each.scale for each in found)) > MAX_SCALE:

@@ -56,6 +56,8 @@ def test_lines_that_exceed_the_cache_are_refused():
         ([MAKE, reader("t[p.y, p.x]")], Reason.GATHERS, (2,)),
         ([MAKE, reader("t[a[p].V, p.y]")], Reason.GATHERS, (2,)),
         ([MAKE, reader("t[p.x, p.y + 129]")], Reason.TOO_FAR, (2,)),
+        ([MAKE, reader("t[p.x, p.y + n]")], Reason.UNBOUNDED, (2,)),
+        ([MAKE, reader("t[p.x + a.width, p.y]")], Reason.UNBOUNDED, (2,)),
         ([MAKE, reader("t[p.x * 5, p.y]")], Reason.TOO_COARSE, (2,)),
         (
             [MAKE, "b = a; (box)c@tiles(a, 8, 8) { (pixel)p@c { b[p] = t[p.x + 1, p.y]; } }"],
@@ -149,3 +151,19 @@ def test_explain_uses_the_users_names_and_generates_no_code(monkeypatch):
     ).explain(np.zeros((9, 9, 3), np.uint8), 1)
     assert text.count("'total_2' by add") == 1
     assert "'edge_map' is a whole image, because line 2 also reduces to 'total_2'" in text
+
+
+@pytest.mark.parametrize("name", ["_t", "_", "t_", "a__b", "größe", "画像", "t_utf8x5f74"])
+def test_explain_keeps_a_name_that_no_target_can_spell(name):
+    text = main_of(
+        f"{name} = blank(a); (pixel)p@{name} {{ p = a[p.x - 1, p.y]; }} {name}.border = wrap;",
+        reader(f"{name}[p.x + 1, p.y]"),
+    ).explain(GREY, 1)
+    assert f"'{name}' is a whole image, because line 2 reads it with the border 'wrap'" in text
+
+
+def test_explain_calls_a_real_sum_by_its_name():
+    text = main_of(
+        "light = 0.0; (pixel)p@a { (pixel)q@around(p, 1) { light += q.V; } }", reader("light")
+    ).explain(GREY, 1)
+    assert "'light' by add over a window of 3x3" in text
