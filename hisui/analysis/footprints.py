@@ -2,24 +2,23 @@
 
 Fusion, line buffers, tiles, the border-free interior of a loop and the halo of a chunk all ask this
 module. An index is split into an affine part, which moves with the coordinate, and an offset
-(analysis/affine.py). `footprint` bounds the offset by numbers. `offset_bounds` and `sum_bounds`
-bound it by expressions, which generated code evaluates before its loops.
+(analysis/affine.py). `footprint` bounds the offset by numbers. `offset_bounds` bounds it by
+expressions, which generated code evaluates before its loops.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
 from hisui.analysis.affine import PERIOD, AffineIndex, AffineIndices
 from hisui.analysis.intervals import Interval, Known, intervals_of
-from hisui.analysis.linear import Linear, linear
-from hisui.ir.exprs import Expr, cast, const, make
-from hisui.ir.ops import Op
-from hisui.ir.types import I32, I64
+from hisui.analysis.linear import Linear
+from hisui.ir.exprs import Expr, const
+from hisui.ir.types import I64
 
 
 @dataclass(frozen=True)
@@ -99,22 +98,7 @@ def footprint(index: Expr, affine: AffineIndices, axis: int, intervals: Known) -
     return found
 
 
-def offset_bounds(offset: Expr, counters: Mapping[Expr, tuple[Expr, Expr]]) -> tuple[Expr, Expr]:
-    """Return the lowest and the highest value of an offset during some loops, as longs.
-
-    `counters` has the start and the stop of each loop's index. The other terms must not change.
-    """
-    form = linear(offset)
-    fixed = {term: factor for term, factor in form.terms.items() if term not in counters}
-    lowest = highest = cast(I64, Linear(fixed, form.constant).build(I32))
-    for term in (each for each in form.terms if each not in fixed):
-        start, stop = (cast(I64, bound) for bound in counters[term])
-        ends = start * form.terms[term], (stop - 1) * form.terms[term]
-        lowest, highest = lowest + make(Op.MIN, *ends), highest + make(Op.MAX, *ends)
-    return lowest, highest
-
-
-def sum_bounds(
+def offset_bounds(
     offset: Linear, term_bounds: Callable[[Expr], tuple[Expr, Expr] | None]
 ) -> tuple[Expr, Expr] | None:
     """Return the lowest and the highest value of an offset, given those of its terms as longs.

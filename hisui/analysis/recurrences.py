@@ -42,7 +42,6 @@ class Choice:
 
     variables: tuple[Expr, ...]
     test: Expr | None = None
-    candidate: Expr | None = None
 
 
 @dataclass(frozen=True)
@@ -181,9 +180,7 @@ def _choices(body: s.Body, variables: list[Expr]) -> tuple[Choice, ...]:
             and set(tests[0].args) == {key, candidate}
             and names_in([candidate]).isdisjoint([key, *s.written_in(steps[:place])])
         ):
-            found.append(
-                Choice((key, *(each for each in targets if each is not key)), tests[0], candidate)
-            )
+            found.append(Choice((key, *(each for each in targets if each is not key)), tests[0]))
     chosen = {each for choice in found for each in choice.variables}
     for variable in variables:
         others = (dependence(body, other)[0] for other in variables if other is not variable)

@@ -30,7 +30,10 @@ def bare(text: str) -> str:
         return text
     depth = 0
     for index, letter in enumerate(text):
-        depth += (letter == "(") - (letter == ")")
+        if letter == "(":
+            depth += 1
+        elif letter == ")":
+            depth -= 1
         if depth == 0:
             return text[1:-1] if index == len(text) - 1 else text
     return text

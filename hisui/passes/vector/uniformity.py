@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from hisui.analysis.affine import AffineIndex, AffineIndices
 from hisui.analysis.footprints import offset_bounds
-from hisui.ir.exprs import (
-    Expr,
-    postorder,
-)
+from hisui.analysis.linear import Linear, linear
+from hisui.ir.exprs import Expr, cast, make, postorder
 from hisui.ir.ops import Op
-from hisui.ir.types import I32
+from hisui.ir.types import I32, I64
 from hisui.passes.vector.flatten import Flat, column_of
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 
@@ -83,7 +81,20 @@ class Uniformity:
 
     def offset_range(self, offset: Expr) -> tuple[Expr, Expr]:
         """The lowest and the highest value of an offset during the loops, as longs."""
-        return offset_bounds(offset, self.counters)
+        form = linear(offset)
+        counted = {term: form.terms[term] for term in form.terms if term in self.counters}
+        fixed = {term: form.terms[term] for term in form.terms if term not in counted}
+        rest = Linear(fixed, form.constant).build(I32)  # it wraps as the index does
+        bounds = offset_bounds(Linear({rest: 1, **counted}, 0), self._term_range)
+        assert bounds is not None
+        return bounds
+
+    def _term_range(self, term: Expr) -> tuple[Expr, Expr]:
+        """The lowest and the highest value of a loop's index, or of a term that no loop changes."""
+        if term not in self.counters:
+            return cast(I64, term), cast(I64, term)
+        start, stop = (cast(I64, bound) for bound in self.counters[term])
+        return make(Op.MIN, start, stop - 1), make(Op.MAX, start, stop - 1)
 
     def is_contiguous(self, node: Expr) -> bool:
         """Whether a read's lanes lie evenly spaced in one row."""

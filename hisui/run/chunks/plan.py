@@ -18,7 +18,7 @@ from hisui.analysis.recurrences import Update, classify
 from hisui.analysis.traces import Repeat, Step, distinct_steps, trace
 from hisui.errors import ArgumentError
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, extents
+from hisui.ir.exprs import HEIGHT, WIDTH, Buffer, Expr, Name, extents
 from hisui.ir.ops import Op
 from hisui.ir.types import U8
 from hisui.passes.liveness import remove_dead_code
@@ -248,7 +248,8 @@ class _Planner:
             self.stages[stage] = covers and self.stages.get(stage, True)
             self.check_what_it_carries(stage, stored)
             if stage.order != "any":
-                self.keep_whole(stage.order in ("down", "up"), "it is a scan along them")
+                axis = HEIGHT if stage.order in ("down", "up") else WIDTH
+                self.keep_whole(axis, "it is a scan along them")
 
         self.stage, paths = stage, list[tuple[Buffer, halos.Distance]]()
         axes = AffineIndices(stage.x), AffineIndices(stage.y)

@@ -10,6 +10,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr
 from hisui.ir.types import Type
 from hisui.schedule.cpu.body import VectorBody
+from vsoc.support.arithmetic import ceil_div
 
 
 class Shape(NamedTuple):
@@ -47,7 +48,7 @@ class Layout(NamedTuple):
         return run + (0 if self.is_interleaved else channel * self.planes), element
 
 
-class Window(NamedTuple):
+class VectorSource(NamedTuple):
     """The source of one vector: every stride-th element of a run, from `start + phase`."""
 
     run: int
@@ -67,7 +68,7 @@ class ReadAccess(NamedTuple):
     """A further shift, in pixels, that only the running program knows."""
     samples: int
     """The elements of one pixel of that shift."""
-    windows: tuple[Window, ...]
+    sources: tuple[VectorSource, ...]
     """One for each of its parts."""
     spread: tuple[int, int]
     """The lowest and the highest pixel of an image that is loaded, around the scaled x."""
@@ -100,14 +101,14 @@ def read_accesses(
     for node, (pace, firsts) in located.items():
         buffer, offset = node.buffer, body.loads[node][1]
         stride, anchor = int(pace * len(firsts)), anchors.get((buffer, offset), 0)
-        windows = []
+        sources = []
         for run, element in firsts:
             phase = (element - anchor) % stride
-            windows.append(Window(run, element - phase, phase))
-        starts = [each.start for each in windows]
+            sources.append(VectorSource(run, element - phase, phase))
+        starts = [each.start for each in sources]
         spread = min(starts) // buffer.channels, ceil_div(max(starts), buffer.channels)
         samples = layouts.get(buffer, Layout()).samples(buffer)
-        accesses[node] = ReadAccess(pace, stride, offset, samples, tuple(windows), spread)
+        accesses[node] = ReadAccess(pace, stride, offset, samples, tuple(sources), spread)
     return accesses
 
 
@@ -140,7 +141,3 @@ def write_access(body: VectorBody, store: s.Store, layout: Layout) -> WriteAcces
         layout=layout,
         runs=layout.planes * store.buffer.channels // samples,
     )
-
-
-def ceil_div(number: int, divisor: int) -> int:
-    return -(-number // divisor)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from hisui.ir.exprs import Buffer, Expr, postorder
 from hisui.ir.ops import Op
-from hisui.schedule.cpu.accesses import Shape, ceil_div
+from hisui.schedule.cpu.accesses import Shape
 from hisui.schedule.cpu.body import VectorBody
+from vsoc.support.arithmetic import ceil_div
 
 _MOST_CARRIED = 16  # vectors
 

@@ -8,6 +8,7 @@ from hisui.ir.types import BOOL, I8, I16, I32, I64, INTEGERS, U8, U16, U32, Type
 from hisui.passes.vector.flatten import column_of
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 from hisui.passes.vector.uniformity import Uniformity
+from vsoc.support.arithmetic import ceil_div
 
 _MODULAR = (Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.NOT, Op.AND, Op.OR, Op.XOR, Op.SHL, Op.SELECT)
 
@@ -30,7 +31,7 @@ def reciprocal(node: Expr) -> tuple[int, int] | None:
     if node.op != Op.DIV or not b.is_const or b.value < 2 or not U16.holds(a.low, a.high):
         return None
     for shift in range(16):
-        factor = -(-(1 << 16 + shift) // b.value)
+        factor = ceil_div(1 << 16 + shift, b.value)
         if factor <= U16.high and (factor * b.value - (1 << 16 + shift)) * a.high < 1 << 16 + shift:
             return factor, shift
     return None

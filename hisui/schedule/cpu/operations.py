@@ -82,9 +82,9 @@ def _shuffles(count: int) -> int:
 
 def _loads(reads: Mapping[Expr, ReadAccess]) -> int:
     strides = {
-        (node.buffer, node.args[1], each.offset, window.run, window.start): each.stride
+        (node.buffer, node.args[1], each.offset, source.run, source.start): each.stride
         for node, each in reads.items()
-        for window in each.windows
+        for source in each.sources
     }
     return sum(stride * (1 + _shuffles(stride)) for stride in strides.values())
 

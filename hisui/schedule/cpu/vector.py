@@ -20,7 +20,6 @@ from hisui.schedule.cpu.accesses import (
     ReadAccess,
     Shape,
     WriteAccess,
-    ceil_div,
     read_accesses,
     write_access,
 )
@@ -28,6 +27,7 @@ from hisui.schedule.cpu.body import VectorBody
 from hisui.schedule.cpu.columns import InArrays, InRegisters, column_storage
 from hisui.schedule.cpu.lanes import fitting
 from hisui.schedule.cpu.operations import count_operations, count_window_fill
+from vsoc.support.arithmetic import ceil_div
 from vsoc.support.records import record
 
 _LONG_SEGMENT = 16384  # elements

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from hisui.analysis.affine import AffineIndex, AffineIndices
-from hisui.analysis.footprints import Footprint, sum_bounds, union
+from hisui.analysis.footprints import Footprint, offset_bounds, union
 from hisui.analysis.linear import Linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import WIDTH, Buffer, Expr, cast, const, extent, names_in, postorder
@@ -103,7 +103,7 @@ class _Offsets:
     def bounds(self, offset: Linear) -> tuple[Expr, Expr] | None:
         if any(abs(factor) > _MAX_FACTOR for factor in offset.terms.values()):
             return None
-        return sum_bounds(offset, self._term_bounds)
+        return offset_bounds(offset, self._term_bounds)
 
     def _term_bounds(self, term: Expr) -> tuple[Expr, Expr] | None:
         if max(-term.low, term.high) <= MAX_OFFSET:

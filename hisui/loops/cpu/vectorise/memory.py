@@ -27,8 +27,9 @@ from hisui.loops.vectors import (
     VectorOp,
     VectorStore,
 )
-from hisui.schedule.cpu.accesses import ReadAccess, WriteAccess, ceil_div
+from hisui.schedule.cpu.accesses import ReadAccess, WriteAccess
 from hisui.schedule.cpu.vector import VectorSchedule
+from vsoc.support.arithmetic import ceil_div
 
 _CACHE_LINE = 64
 _LANDING_BORDERS = ("clamp", "mirror", "wrap")
@@ -93,11 +94,11 @@ class Memory:
         """Loads a contiguous read."""
         access, known = self._schedule.reads[node], self._builder.available.loads
         index, parts = self._index(access), []
-        for window in access.windows:
-            address = Address(self.row_read(node, window.run), index, window.start)
+        for source in access.sources:
+            address = Address(self.row_read(node, source.run), index, source.start)
             if address not in known:
                 known[address] = self._load_strided(address, access.stride)
-            parts.append(known[address][window.phase])
+            parts.append(known[address][source.phase])
         return parts
 
     def _load_strided(self, address: Address, stride: int) -> Parts:
@@ -194,7 +195,7 @@ class Memory:
                 add(Prefetch(Address(row, X * size, offset), level=2))
         for node, distance in schedule.bytes_ahead.items():
             access, size = schedule.reads[node], node.type.bytes
-            run, start, _ = access.windows[0]
+            run, start, _ = access.sources[0]
             row, index = self.row_read(node, run), self._index(access)
             for offset in range(0, int(access.pace * schedule.step) * size, _CACHE_LINE):
                 add(Prefetch(Address(row, index, start + (distance + offset) // size), level=1))

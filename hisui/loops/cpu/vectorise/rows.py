@@ -87,8 +87,8 @@ class _Row:
                     builder.scalar(operand)
         for node, access in self._schedule.reads.items():
             if uniformity.is_row_invariant(node.args[1]):
-                for window in access.windows:
-                    memory.row_read(node, window.run)
+                for source in access.sources:
+                    memory.row_read(node, source.run)
         for node in body.nodes:
             if node.op == Op.READ and uniformity.is_look_up(node):
                 memory.row_read(node)

@@ -16,6 +16,7 @@ from hisui.schedule.gpu.state import later, length_of
 from hisui.targets.gpu.runtime.device import Device
 from hisui.targets.gpu.runtime.memory import Memory
 from hisui.targets.gpu.spelling import numpy_type
+from vsoc.support.arithmetic import ceil_div
 
 _GROUPS_PER_COMPUTE_UNIT = 8  # of a kernel whose work-groups have state
 _MAX_GROUPS = 1 << 20
@@ -25,10 +26,6 @@ _Values = MutableMapping[Name, Any]
 
 class GaveUp(Exception):
     """A check has failed in a kernel, or a `while` or a row is too long for one."""
-
-
-def _ceil_div(count: int, size: int) -> int:
-    return -(-count // size)
 
 
 class Launcher:
@@ -79,7 +76,7 @@ class Launcher:
         for columns, rows in ((width, height), (height, 1)):
             sums = device.allocate(rows * kernel.type.bytes)
             arguments = [source, np.int32(columns), np.int32(rows), sums]
-            groups = _ceil_div(rows, kernel.items)
+            groups = ceil_div(rows, kernel.items)
             device.launch(self._kernels[kernel.name], groups, kernel.items, arguments)
             source = sums
         device.read(total := np.empty(1, kernel.type.name), source)
@@ -88,8 +85,8 @@ class Launcher:
     def _work_and_groups(self, kernel: KernelSchedule, bounds: Sequence[int]) -> tuple[int, int]:
         (left, right, top, bottom), tile = bounds, kernel.work_group.tile
         columns, rows = tile or (1, 1)
-        work = _ceil_div(right - left, columns) * _ceil_div(bottom - top, rows)
-        groups = min(work if tile else _ceil_div(work, kernel.items), _MAX_GROUPS)
+        work = ceil_div(right - left, columns) * ceil_div(bottom - top, rows)
+        groups = min(work if tile else ceil_div(work, kernel.items), _MAX_GROUPS)
         if kernel.state or kernel.histograms or not tile:
             groups = min(groups, self._device.compute_units * _GROUPS_PER_COMPUTE_UNIT)
         return work, groups
