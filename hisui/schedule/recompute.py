@@ -87,6 +87,7 @@ def _cost(image: Buffer, values: tuple[Expr, ...], readers: list[s.Stage]) -> Co
     work = [node for node in postorder(values, reads) if node.args]
     operations = len(reads) - image.channels
     operations += sum(node.op != Op.CAST or node.type.is_real for node in work)
+    operations = max(operations, 0)  # a constant saves even the read
     again = keeping = 0.0
     for reader in readers:
         estimate = vector_cost(reader)

@@ -154,7 +154,7 @@ class StageLoops:
             return identity(forms[variable], variable.type)
         if variable in self.chosen:
             return _derived(variable, "before")
-        return const(variable in map(twin, forms), variable.type)
+        return const(1 if variable in map(twin, forms) else 0, variable.type)
 
     def _restored(self, variables: list[Expr]) -> list[RestoreState]:
         return [RestoreState(self._states, each) for each in variables]

@@ -167,3 +167,13 @@ def test_explain_calls_a_real_sum_by_its_name():
         "light = 0.0; (pixel)p@a { (pixel)q@around(p, 1) { light += q.V; } }", reader("light")
     ).explain(GREY, 1)
     assert "'light' by add over a window of 3x3" in text
+
+
+def test_a_constant_map_costs_nothing_to_recompute():
+    schedule = schedule_of("t = blank(a); (pixel)p@t { p = 3; }", READ)
+    assert [each.cost.estimate for each in schedule.taken(Fusion.RECOMPUTE)] == [0]
+
+
+def test_explain_gives_no_cycles_for_panels_that_count_none():
+    text = main_of(MAKE, SCAN, reader("t[p] + 1")).explain(GREY, 1)
+    assert "part(s), for about 2 bytes a unit" in text
