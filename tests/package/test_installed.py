@@ -163,14 +163,15 @@ def test_wheel(version, workshop, tmp_path):
 @pytest.mark.parametrize("versions", ["lowest", "newest"])
 def test_files_and_commands_with_the_versions_that_we_allow(versions, workshop, tmp_path):
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text())
-    needed = [*settings["dependency-groups"]["test"]]
+    needed, options = [*settings["dependency-groups"]["test"], "cython"], []
     if versions == "lowest":
         needed += [each.replace(">=", "==") for each in settings["project"]["dependencies"]]
+        options = ["-W", "ignore:'click.:DeprecationWarning"]  # old Typer, with today's Click
     version = VERSIONS[0 if versions == "lowest" else -1]  # new releases leave old Pythons behind
     wheel = f"{workshop.wheel(version)}[headless]"
     python = workshop.install(version, tmp_path / "venv", wheel, *needed)
     tests = [ROOT / "tests" / each for each in FILE_AND_COMMAND_TESTS.split()]
-    workshop.run(python.with_name("pytest"), "-p", "no:cacheprovider", *tests)
+    workshop.run(python.with_name("pytest"), "-p", "no:cacheprovider", *options, *tests)
     shutil.rmtree(tmp_path / "venv")
 
 
