@@ -144,13 +144,16 @@ def link(
     code: Code, flags: Sequence[str], linking: Sequence[str | Path], linker: Language = "C"
 ) -> bytes:
     """Compile the code with these flags for its C, and return the linked file."""
-    with scratch_folder() as folder:
+    from concurrent.futures import ThreadPoolExecutor
+
+    with scratch_folder() as folder, ThreadPoolExecutor(1) as beside_the_kernels:
         source, main, output = (Path(folder, f"program{end}") for end in (".c", ".o", ""))
         source.write_text(code.main, "utf-8")
-        run_compiler(
-            [*_C_FLAGS, *flags, f"-I{prefix() / 'include'}", "-c", source, "-o", main], "C"
-        )
-        run_compiler([main, *_kernel_objects(code, folder), *linking, "-o", output], linker)
+        options = [*_C_FLAGS, *flags, f"-I{prefix() / 'include'}", "-c"]
+        compiling = beside_the_kernels.submit(run_compiler, [*options, source, "-o", main], "C")
+        kernels = _kernel_objects(code, folder)
+        compiling.result()
+        run_compiler([main, *kernels, *linking, "-o", output], linker)
         return output.read_bytes()
 
 
