@@ -43,6 +43,11 @@ _SYNTAX_HINTS = {
 }
 """What other languages allow, by how the text up to the unexpected token ends."""
 
+_PRECEDENCE = (
+    "OR", "AND", "BAR", "CARET", "AMPERSAND", "EQUAL", "ORDER", "SHIFT", "SIGN", "TIMES"
+)  # fmt: skip
+"""The tokens of the binary operators, from the loosest to the tightest."""
+
 _GRAMMAR = rf"""
 start: (statement | function | include)*
 include: "import" STRING ";"
@@ -57,17 +62,9 @@ block: OPEN statement* "}}"
     | BREAK ";"                                          -> break_
 items: expr ("," expr)*
 ?value: expr | OPEN value ("," value)* ","? "}}"         -> list_literal
-?expr: or | or QUESTION expr ":" expr                    -> conditional
-?or: and | or OR and                                     -> binary
-?and: bitor | and AND bitor                              -> binary
-?bitor: xor | bitor BAR xor                              -> binary
-?xor: bitand | xor CARET bitand                          -> binary
-?bitand: equal | bitand AMPERSAND equal                  -> binary
-?equal: order | equal EQUAL order                        -> binary
-?order: shift | order ORDER shift                        -> binary
-?shift: sum | shift SHIFT sum                            -> binary
-?sum: product | sum SIGN product                         -> binary
-?product: prefix | product TIMES prefix                  -> binary
+?expr: binary | binary QUESTION expr ":" expr            -> conditional
+?binary: prefix (_operator prefix)*
+_operator: {" | ".join(_PRECEDENCE)}
 ?prefix: postfix | (SIGN | NOT) prefix -> unary | CAST prefix -> cast
 ?postfix: NAME -> name | NUMBER -> number
     | PARENTHESIS expr ")"                               -> parenthesised
@@ -248,8 +245,23 @@ class _FileReader:
     def cast(self, bracketed: Token, operand: Expression) -> Expression:
         return syntax.Cast(operand.span, bracketed[1:-1].strip(), operand)
 
-    def binary(self, left: Expression, operator: Token, right: Expression) -> Expression:
-        return syntax.Binary(self.span(operator), str(operator), left, right)
+    def binary(self, first: Expression, *rest: Any) -> Expression:
+        """Group operators and operands, which take turns, by precedence and from the left."""
+        operands, operators = [first], list[Token]()
+
+        def reduce(level: int) -> None:
+            while operators and _PRECEDENCE.index(operators[-1].type) >= level:
+                right, operator = operands.pop(), operators.pop()
+                operands[-1] = syntax.Binary(
+                    self.span(operator), str(operator), operands[-1], right
+                )
+
+        for operator, operand in zip(rest[::2], rest[1::2], strict=True):
+            reduce(_PRECEDENCE.index(operator.type))
+            operators.append(operator)
+            operands.append(operand)
+        reduce(0)
+        return operands[0]
 
     def conditional(
         self, condition: Expression, mark: Token, then: Expression, otherwise: Expression
