@@ -93,6 +93,7 @@ def read(code: CodeType) -> list[Op]:
         index_at[instruction.offset] = len(ops)
         before, span = span, _span(code, instruction) or span
         if instruction.offset in guarded:
+            positions[len(ops)] = instruction.positions
             ops.append(Op("unsupported", "`try`", before if previous == "NOP" else span))
         if instruction.opname == "KW_NAMES":
             keywords = code.co_consts[instruction.arg or 0]
