@@ -39,7 +39,7 @@ class Trial {
             equal(a, b),
             histogram(a, b)[0],
             otsu_thresholds(a, 2)[1],
-            regions(marks, a).back().volume};
+            regions(marks, a, false).back().volume};
     for (int turn = 0; turn < 6; ++turn) {
       const Extreme which = Extreme(pick(0, 1));
       extreme(which, out(), a, element(pick(0, 40)), pick(0, 255));
