@@ -17,6 +17,7 @@ from vsoc.support.formats import AnimationError, check_size
 Reader = Callable[[], Picture]
 
 _LIBPNG_SIDE = 1_000_000
+_DEFLATE_RATIO = 1032  # the best possible: two bits for a match of 258 bytes
 # The decoders of these never look for their end, so they take an unfinished download for whole.
 _END_MARKS = {"JPEG 2000": b"\xff\xd9", "QOI": bytes(7) + b"\1"}
 
@@ -52,6 +53,8 @@ def _png(data: bytes) -> Reader:
         raise AnimationError("several")
     width, height, depth, colour_type = struct.unpack_from(">IIBB", chunks[b"IHDR"])
     check_size(width, height)
+    if width * height * depth > 8 * len(data) * _DEFLATE_RATIO:  # before the memory is taken
+        raise ValueError("it is truncated")
     if max(width, height) > _LIBPNG_SIDE and (depth <= 8 or colour_type == 0):
         return _through_pillow(data, "PNG")  # which would narrow 16-bit colour
 
