@@ -81,6 +81,7 @@ def call(
         context.refuse(f"`{closure.name}` calls itself, which cannot be compiled", "use a loop")
     if len(context.calls) >= _MAX_CALL_DEPTH:
         context.refuse(f"calls are nested more than {_MAX_CALL_DEPTH} deep")
+    context.counters.count_call(len(context.calls))
     try:
         bound = closure.signature().bind(*arguments, **keywords)
     except TypeError as error:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 MAX_STATEMENTS = 400_000
 MAX_EXPRESSIONS = 3_000_000
+MAX_DEEP_CALLS = 20_000  # calls that multiply would take half a minute to reach MAX_STATEMENTS
+_SHALLOW = 4
 
 
 class TooLarge(Exception):
@@ -17,7 +19,7 @@ class Counters:
     """How much the front end has translated, including attempts that it has taken back."""
 
     def __init__(self) -> None:
-        self._statements = self._expressions = 0
+        self._statements = self._expressions = self._deep_calls = 0
 
     def count_statement(self) -> None:
         """Count a statement of the script or of the IR, or an iteration that is unrolled."""
@@ -29,3 +31,10 @@ class Counters:
         self._expressions += 1
         if self._expressions > MAX_EXPRESSIONS:
             raise TooLarge(MAX_EXPRESSIONS, "expressions")
+
+    def count_call(self, depth: int) -> None:
+        """Count a call of the script's own that lies inside `depth` others."""
+        if depth >= _SHALLOW:
+            self._deep_calls += 1
+        if self._deep_calls > MAX_DEEP_CALLS:
+            raise TooLarge(MAX_DEEP_CALLS, f"calls that lie inside {_SHALLOW} others")

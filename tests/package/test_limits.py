@@ -54,7 +54,7 @@ SLOW = {
         "import smilPython as smil\ndef f0(a): smil.dilate(a, a)\n"
         + tripling("def F(a): G(a); G(a); G(a)\n")
         + "f20(smil.Image(4, 4))",
-        "exceeds 400,000 statements",
+        "exceeds 20,000 calls",
     ),
     "chip macros": (
         CHIP,
