@@ -173,7 +173,7 @@ def test_long_expressions_are_counted(monkeypatch):
 @pytest.mark.slow
 @each_runaway
 def test_what_multiplies_is_refused_at_the_real_limits(text):
-    with pytest.raises(vsoc.Error, match="exceeds (400,000 statements|20,000 calls)"):
+    with pytest.raises(vsoc.Error, match=r"exceeds (400,000 statements|20,000 calls)"):
         c_of(text, 1)
 
 
