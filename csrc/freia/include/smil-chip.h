@@ -1,4 +1,4 @@
-/* How the `vsoc` target asks smil2freia/targets/chip/runtime.py for a frame. Only for generated code. */
+/* How generated code asks smil2freia/targets/chip/runtime.py for a frame. */
 #ifndef SMIL_CHIP_H
 #define SMIL_CHIP_H
 
