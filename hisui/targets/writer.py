@@ -6,6 +6,8 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+from hisui.ir.exprs import Expr
+from hisui.ir.ops import Op
 from hisui.ir.statements import Body, If
 from hisui.ir.types import BOOL, F32, F64, Type
 
@@ -37,6 +39,14 @@ def bare(text: str) -> str:
         if depth == 0:
             return text[1:-1] if index == len(text) - 1 else text
     return text
+
+
+def mask_shift_count(node: Expr, args: list[str]) -> list[str]:
+    """Return an operation's operands, with a shift's count kept within the range that C defines."""
+    count, bits = node.args[-1], node.type.bits
+    if node.op in (Op.SHL, Op.SHR) and not 0 <= count.low <= count.high < bits:
+        return [args[0], f"({args[1]} & {bits - 1})"]
+    return args
 
 
 class Writer:

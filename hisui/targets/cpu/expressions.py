@@ -10,7 +10,7 @@ from hisui.ir.printer import operation_text
 from hisui.ir.types import BOOL, F32, I32, I64, U64, Number, Type
 from hisui.loops.cpu.parallel import PART, PLAN
 from hisui.loops.vectors import INTERIOR, SEGMENT
-from hisui.targets.writer import LANDING, c_type
+from hisui.targets.writer import LANDING, c_type, mask_shift_count
 
 FUNCTIONS = {Op.MIN: "minimum", Op.MAX: "maximum", Op.ABS: "magnitude", Op.SQRT: "square_root"}
 """The operations that are functions, on numbers and on vectors alike."""
@@ -84,14 +84,12 @@ def node_text(node: Expr, args: list[str]) -> str:
             return f"!{args[0]}"
         case Op.DIV | Op.MOD if not node.type.is_real and node.args[1].low <= 0:
             return f"{'divide' if op == Op.DIV else 'modulo'}({args[0]}, {args[1]})"
-        case Op.SHL | Op.SHR if not 0 <= node.args[1].low <= node.args[1].high < node.type.bits:
-            return _operator_text(node, [args[0], f"({args[1]} & {node.type.bits - 1})"])
     if op in FUNCTIONS:
         return f"{FUNCTIONS[op]}({', '.join(args)})"
     last = node.args[-1]
     if last.is_const and last.type in (I64, U64) and I32.holds(last.value, last.value):
         args = [args[0], literal(last.value, I32)]  # the other operand widens it
-    return _operator_text(node, args)
+    return _operator_text(node, mask_shift_count(node, args))
 
 
 def _operator_text(node: Expr, args: list[str]) -> str:

@@ -15,7 +15,7 @@ from hisui.ir.types import BOOL, F32, I32
 from hisui.loops.gpu import nodes as g
 from hisui.schedule.gpu.profile import CONTRACTIBLE
 from hisui.targets.gpu.spelling import cl_name, cl_type, literal
-from hisui.targets.writer import LANDING, bare
+from hisui.targets.writer import LANDING, bare, mask_shift_count
 
 _PROVIDED = {
     g.LOCAL_ID: "get_local_id(0)",
@@ -142,8 +142,7 @@ def _integer(node: Expr, args: list[str]) -> str:
     name, unsigned = cl_type(kind), "ulong" if kind.bytes == 8 else "uint"
     is_promoted = kind.bytes < 4
     may_wrap = (node.low, node.high) == (kind.low, kind.high)
-    if op in (Op.SHL, Op.SHR) and not 0 <= last.low <= last.high < kind.bits:
-        args = [args[0], f"({args[1]} & {kind.bits - 1})"]
+    args = mask_shift_count(node, args)
     match op:
         case Op.NOT if kind is BOOL:
             return f"!{args[0]}"
