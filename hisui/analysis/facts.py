@@ -10,7 +10,7 @@ from hisui.analysis.effects import effects
 from hisui.analysis.recurrences import Pattern, classify
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, postorder
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 
 ASSUMED_TRIP_COUNT = 16
 
@@ -29,7 +29,8 @@ class Facts:
             elif node.op in (Op.INSIDE, Op.EXTENT):
                 self.measured.add(node.buffer)
         self.windows = [each for each in stage.descendants if isinstance(each, s.Window)]
-        self.is_parallel = stage.order == "any" and self.pattern.name not in ("ordered", "scan")
+        is_ordered = self.pattern.name in ("ordered", "scan")
+        self.is_parallel = stage.order == s.Order.ANY and not is_ordered
         self.is_pure = (
             self.is_parallel and self.pattern.name != "reduction" and not effects(stage).may_fail
         )
@@ -80,5 +81,5 @@ def reads_in_place(stage: s.Stage, buffer: Buffer) -> bool:
     """Return whether a unit needs no more of a buffer than its own pixel."""
     here, known = stage.coordinates, facts(stage)
     return buffer not in known.measured and all(
-        node.args == here and node.border == "inside" for node in known.reads.get(buffer, ())
+        node.args == here and node.border == Border.INSIDE for node in known.reads.get(buffer, ())
     )

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, const, names_in, postorder
+from hisui.ir.exprs import HEIGHT, Buffer, Expr, Name, const, names_in, postorder
 from hisui.ir.ops import COMMUTATIVE, Op
 from hisui.ir.rename import plain_name
 from hisui.ir.types import I32, I64, Number, Type
@@ -79,9 +79,9 @@ def classify(stage: s.Stage) -> Pattern:
         pattern = _recurrences(stage)
     except _Ordered as why:
         return Pattern("ordered", str(why))
-    if stage.order in ("down", "up") and not pattern.is_commutative:
+    if stage.order.axis == HEIGHT and not pattern.is_commutative:
         return Pattern("ordered", "its lines run side by side, but a recurrence needs their order")
-    if stage.order != "any" or pattern.uses_running_value:
+    if stage.order != s.Order.ANY or pattern.uses_running_value:
         return replace(pattern, name="scan")
     if pattern.forms or pattern.choices or pattern.arrays:
         return pattern
@@ -122,7 +122,9 @@ def _recurrences(stage: s.Stage) -> Pattern:
         forms[variable] = Op.ADD if found[variable] == Form.SAME else found[variable]
         is_used |= used
     stored = {name for name in written if isinstance(name, Buffer) and name not in arrays}
-    if is_used and (choices or stage.order != "any" or (stored and _stores_in_loop(stage.body))):
+    if is_used and (
+        choices or stage.order != s.Order.ANY or (stored and _stores_in_loop(stage.body))
+    ):
         raise _Ordered("it uses a running value together with stored pixels or chosen values")
     return Pattern("reduction", "", forms, choices, arrays, is_used)
 

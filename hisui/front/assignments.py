@@ -34,7 +34,7 @@ from hisui.front.values import (
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, Expr, const, convert, extent, select
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import F32, F64, I32
 from hisui.signature import Port
 from vsoc.support.diagnostics import Span
@@ -155,7 +155,7 @@ class Assignments:
                 )
                 value = Numbers(tuple(items), value.is_pixel)
         elif isinstance(value, Grid) and not value.rank and context.block and changes == 0:
-            if context.block.order != "any":
+            if context.block.order != s.Order.ANY:
                 raise SourceError("an image cannot be passed inside a scan", span)
             return context.declare(Symbol(name, value, context.depth, is_constant=True))
         elif isinstance(value, Grid) and not (is_fixed and value.buffer in context.literals):
@@ -193,11 +193,11 @@ class Assignments:
         self.context.refuse_in_block("a border cannot be set", target.span)
         symbol, grid = self.evaluator.named_image(target.owner)
         if value in BORDERS:
-            symbol.value = replace(grid, border=str(value), outside=None)
+            symbol.value = replace(grid, border=Border(str(value)), outside=None)
         elif isinstance(value, Numbers) and len(value.items) == 1:
             outside = saturated(value, grid.buffer, 1, target.span)[0]
             symbol.value = replace(
-                grid, border="constant", outside=self.context.temporary(outside, "border")
+                grid, border=Border.CONSTANT, outside=self.context.temporary(outside, "border")
             )
         else:
             raise SourceError("a border is clamp, mirror, wrap or a number", target.span)

@@ -152,7 +152,7 @@ class Blocks:
             x, y, width, height = (context.temporary(edge, "tile") for edge in edges)
             return Box(area.image, x, y, width, height, tile=unit, size=area.size)
 
-        self._stage(node, unit, (ZERO, counts[0], ZERO, counts[1]), "any", tile)
+        self._stage(node, unit, (ZERO, counts[0], ZERO, counts[1]), s.Order.ANY, tile)
 
     def _unit_body(self, node: ForEach, value: Callable[[], Value]) -> s.Body:
         """Lower the body of a pixel or tile block, whose unit has that value."""
@@ -192,7 +192,7 @@ class Blocks:
         node: ForEach,
         unit: Unit,
         bounds: tuple[Expr, Expr, Expr, Expr],
-        order: str,
+        order: s.Order,
         value: Callable[[], Value],
     ) -> None:
         """Add an outermost pixel or tile block, with the buffers that take its stores."""

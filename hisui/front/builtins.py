@@ -325,7 +325,7 @@ def _scan(evaluator: Evaluator, node: Call, block: ForEach) -> Pixels:
     order = evaluator.value(direction)
     if order not in DIRECTIONS:
         raise SourceError("a scan goes down, up, left or right", direction.span)
-    return Pixels(evaluator.area(area), str(order))
+    return Pixels(evaluator.area(area), s.Order(str(order)))
 
 
 @_domain("tiles", (3,), ("box",))

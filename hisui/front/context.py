@@ -24,8 +24,8 @@ class OpenBlock:
     """The outermost pixel or tile block."""
 
     unit: Unit
-    order: str
-    """The direction of a scan, or "any"."""
+    order: s.Order
+    """The direction of a scan, or ANY."""
     before: list[s.Statement] = field(default_factory=list)
     """What must run before it."""
     store_buffers: dict[Symbol, Buffer] = field(default_factory=dict)

@@ -34,6 +34,7 @@ from hisui.front.values import (
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Name, cast, const, read
 from hisui.ir.lowered import Lowered
+from hisui.ir.ops import Border
 from hisui.ir.types import BY_NAME, I32
 from hisui.signature import Port, has_streams
 from vsoc.support.diagnostics import Diagnostic, Span
@@ -116,16 +117,16 @@ class Lowering:
         buffer = context.buffer(name, kind, port.channels if port.kind == "image" else 1)
         inputs.append(buffer)
         if port.kind == "pixel":
-            items = (read(buffer, (const(x), ZERO), 0, "clamp") for x in range(port.channels))
+            items = (read(buffer, (const(x), ZERO), 0, Border.CLAMP) for x in range(port.channels))
             return Numbers(tuple(cast(promoted(kind), item) for item in items), is_pixel=True)
         grid = context.with_current_size(Grid(buffer, ZERO, ZERO, port.rank))
         if port.border == "constant":
             problem = f"the border of '{name}' is a variable, so it must be set in the frame block"
             raise SourceError(problem, span)
         if port.border in BORDERS:
-            return replace(grid, border=port.border)
+            return replace(grid, border=Border(port.border))
         outside = const(float(port.border) if kind.is_real else int(port.border), kind)
-        return replace(grid, border="constant", outside=outside)
+        return replace(grid, border=Border.CONSTANT, outside=outside)
 
     def _add_output(self, value: Value, outputs: list[Name]) -> Port | None:
         """Add an output to the IR function, and return its type."""

@@ -13,6 +13,7 @@ from hisui.front.context import Context
 from hisui.front.values import Grid, Numbers, Symbol, Unit, broadcast, convert_implicitly, promoted
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
+    HEIGHT,
     ZERO,
     Buffer,
     Expr,
@@ -25,7 +26,7 @@ from hisui.ir.exprs import (
     read_table,
     select,
 )
-from hisui.ir.ops import COMMUTATIVE, Op
+from hisui.ir.ops import COMMUTATIVE, Border, Op
 from hisui.ir.types import F64, I32, I64
 from vsoc.support.diagnostics import Span
 
@@ -68,16 +69,16 @@ class Memory:
         buffer = grid.buffer
         if grid.is_zero and (is_inside or grid.outside is None):
             return (const(0, buffer.type),) * buffer.channels
-        rule = ("inside", None) if is_inside else (grid.border, grid.outside)
+        rule = (Border.INSIDE, None) if is_inside else (grid.border, grid.outside)
         return tuple(read(buffer, (x, y), channel, *rule) for channel in range(buffer.channels))
 
     def read_image(self, symbol: Symbol | None, grid: Grid, x: Expr, y: Expr) -> Numbers:
         """Read a pixel at any position."""
         old, block = self.channels(grid, x, y), self.context.block
-        if symbol is None or block is None or block.order == "any":
+        if symbol is None or block is None or block.order == s.Order.ANY:
             return pixel_value(old)
         # In a scan, the earlier pixels of the unit's own line read as written.
-        ours, theirs = (block.unit.x, x) if block.order in ("down", "up") else (block.unit.y, y)
+        ours, theirs = (block.unit.x, x) if block.order.axis == HEIGHT else (block.unit.y, y)
         is_offset = theirs.op in (Op.ADD, Op.SUB) and theirs.args[0] is ours
         if is_offset and theirs.args[1].is_const:
             return pixel_value(old)
@@ -193,7 +194,7 @@ class Memory:
             return read_table(grid.buffer, x, y, grid.table)
         pairs = ((x, grid.width), (y, grid.height))
         is_inside = all(at.low >= 0 and at.high < size.low for at, size in pairs)
-        return read(grid.buffer, (x, y), 0, "inside" if is_inside else "clamp")
+        return read(grid.buffer, (x, y), 0, Border.INSIDE if is_inside else Border.CLAMP)
 
     def write_element(self, symbol: Symbol, x: Expr, y: Expr, value: Numbers, span: Span) -> None:
         """Store to an array. An integer update such as `a[i] += 1` becomes a scatter."""

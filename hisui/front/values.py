@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 
 from hisui.errors import SourceError
 from hisui.ir.exprs import Buffer, Expr, cast, const, make
+from hisui.ir.ops import LANDING_BORDERS, Border
 from hisui.ir.printer import SYMBOLS
+from hisui.ir.statements import Order
 from hisui.ir.types import BOOL, BY_NAME, F32, F64, I32, I64, Type
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
 from vsoc.support.diagnostics import Span
@@ -16,8 +18,8 @@ from vsoc.support.records import record
 
 SCALAR_TYPES = {name: BY_NAME[dtype] for name, dtype in NUMBER_TYPES.items()}
 TYPE_NAMES = SCALAR_TYPES | {name: BY_NAME[name] for name in IMAGE_TYPES}
-BORDERS = ("clamp", "mirror", "wrap")
-DIRECTIONS = ("down", "up", "left", "right")
+BORDERS = tuple(each.value for each in LANDING_BORDERS)
+DIRECTIONS = tuple(each.value for each in Order if each is not Order.ANY)
 _CHANNELS = {1: "V", 2: "VA", 3: "RGB", 4: "RGBA"}
 _OPS = {operator: op for op, operator in SYMBOLS.items()}
 _PROMOTION_ORDER = (I32, I64, F32, F64)
@@ -54,7 +56,7 @@ class Grid:
     height: Expr
     rank: int = 0
     """An array has 1 or 2 dimensions. For an image this is 0."""
-    border: str = "clamp"
+    border: Border = Border.CLAMP
     outside: Expr | None = None
     """The value of a constant border."""
     is_zero: bool = False
@@ -67,7 +69,7 @@ class Grid:
         if self.rank:
             return Port("array", dtype, rank=self.rank)
         border = repr(self.outside.value) if self.outside and self.outside.is_const else self.border
-        return Port("image", dtype, self.buffer.channels, border=border)
+        return Port("image", dtype, self.buffer.channels, border=str(border))
 
     def has_type_of(self, other: Grid) -> bool:
         """Tell whether the two have the same element type, channels and rank."""
@@ -152,7 +154,7 @@ class Pixels:
     """What a pixel block visits: a box, in any order or in the direction of a scan."""
 
     area: Box
-    order: str = "any"
+    order: Order = Order.ANY
 
 
 @record

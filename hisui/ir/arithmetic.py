@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import BOOL, Number, Type
 
 _PLAIN: dict[Op, Callable[..., Any]] = {
@@ -79,15 +79,15 @@ def _divide_reals(a: float, b: float) -> float:
     return math.nan if a == 0 or a != a else math.copysign(math.inf, a) * math.copysign(1, b)
 
 
-def apply_border(at: int, size: int, border: str) -> int | None:
+def apply_border(at: int, size: int, border: Border) -> int | None:
     """Return the index that a border rule gives for any index, or None for no pixel."""
     if 0 <= at < size:
         return at
-    if size == 0 or border in ("constant", "inside"):
+    if size == 0 or border in (Border.CONSTANT, Border.INSIDE):
         return None
-    if border == "wrap":
+    if border == Border.WRAP:
         return at % size
-    if border == "clamp" or size == 1:
+    if border == Border.CLAMP or size == 1:
         return min(max(at, 0), size - 1)
     folded = at % (2 * size - 2)
     return min(folded, 2 * size - 2 - folded)

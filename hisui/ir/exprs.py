@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from hisui.ir.arithmetic import evaluate
-from hisui.ir.ops import COMPARISONS, CONVERSIONS, IDEMPOTENT, Op
+from hisui.ir.ops import COMPARISONS, CONVERSIONS, IDEMPOTENT, Border, Op
 from hisui.ir.types import BOOL, I32, Number, Type
 from vsoc.support.forks import ProcessLock
 
@@ -48,7 +48,7 @@ class Access(NamedTuple):
 
     buffer: Buffer
     channel: int
-    border: str
+    border: Border
     content: tuple[tuple[Expr, ...], ...] | None = None
     inside_axes: tuple[int, ...] = ()
     """The axes along which the index is promised to need no border rule."""
@@ -80,8 +80,8 @@ class Expr:
     """The axis that an EXTENT measures."""
     channel: int
     """The channel that a READ takes."""
-    border: str
-    """A READ's rule: clamp, mirror, wrap, constant (see `outside`), or inside (a promise)."""
+    border: Border
+    """A READ's rule beyond its buffer."""
     content: tuple[tuple[Expr, ...], ...] | None
     """For a READ, the rows of a buffer that is known to hold constants."""
 
@@ -235,7 +235,11 @@ def extent_name(axis: int) -> str:
 
 
 def read(
-    buffer: Buffer, indices: Sequence[Expr], channel: int, border: str, outside: Expr | None = None
+    buffer: Buffer,
+    indices: Sequence[Expr],
+    channel: int,
+    border: Border,
+    outside: Expr | None = None,
 ) -> Expr:
     """Return one channel of a pixel. An empty buffer reads as `outside`, or else as zero."""
     args = tuple(indices) if outside is None else (*indices, outside)
@@ -250,7 +254,7 @@ def read_table(buffer: Buffer, x: Expr, y: Expr, content: tuple[tuple[Expr, ...]
         return content[int(y.value)][int(x.value)]
     items = [item for row in content for item in row]
     bounds = min(item.low for item in items), max(item.high for item in items)
-    access = Access(buffer, 0, "inside" if is_inside else "clamp", content)
+    access = Access(buffer, 0, Border.INSIDE if is_inside else Border.CLAMP, content)
     return _node(Op.READ, buffer.type, (x, y), access, bounds)
 
 
@@ -291,7 +295,7 @@ def with_channel(node: Expr, channel: int) -> Expr:
 
 def without_border(node: Expr) -> Expr:
     """Return a read with the promise that it lies inside its buffer."""
-    access = node.access._replace(border="inside")
+    access = node.access._replace(border=Border.INSIDE)
     return opaque(Op.READ, node.type, node.indices, access, node)
 
 

@@ -13,7 +13,7 @@ from hisui.errors import RunError
 from hisui.ir import statements as s
 from hisui.ir.arithmetic import apply_border, evaluate
 from hisui.ir.exprs import Expr, Name, postorder
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import Number, Type
 
 Pixels = npt.NDArray[Any]
@@ -85,8 +85,8 @@ class Machine:
                 indices = list(map(apply_border, args, _sizes(pixels), itertools.repeat(border)))
                 if None not in indices:
                     return pixels.item(*reversed(indices), node.channel)
-                assert border != "inside", "a read that was promised to be inside is not"
-                return args[-1] if border == "constant" else node.type.wrap(0)
+                assert border != Border.INSIDE, "a read that was promised to be inside is not"
+                return args[-1] if border == Border.CONSTANT else node.type.wrap(0)
         return evaluate(node.op, node.type, args)
 
     def run(self, body: s.Body) -> None:

@@ -58,6 +58,20 @@ class Op(StrEnum):
     LE = auto()
 
 
+class Border(StrEnum):
+    """What a read gives where an index lies outside its buffer."""
+
+    CLAMP = auto()
+    MIRROR = auto()
+    WRAP = auto()
+    CONSTANT = auto()
+    """The read's last operand."""
+    INSIDE = auto()
+    """No rule is needed, as the indices are promised to lie inside."""
+
+
+LANDING_BORDERS = (Border.CLAMP, Border.MIRROR, Border.WRAP)
+"""The rules that take any index to a pixel."""
 CONVERSIONS = (Op.CAST, Op.SAT, Op.BITS, Op.TRUNCATE)
 COMPARISONS = (Op.EQ, Op.NE, Op.LT, Op.LE)
 IDEMPOTENT = (Op.MIN, Op.MAX, Op.AND, Op.OR)

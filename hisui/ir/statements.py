@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
 from typing import Any, ClassVar
 
 from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, Expr, Name, names_in, postorder
@@ -142,20 +143,37 @@ class Window(For):
         return tuple(max(each.value, 0) for each in counts) if is_known else None
 
 
+class Order(StrEnum):
+    """The order that a stage's units need: none, or the direction of a scan."""
+
+    ANY = auto()
+    DOWN = auto()
+    UP = auto()
+    RIGHT = auto()
+    LEFT = auto()
+
+    @property
+    def axis(self) -> int | None:
+        """The axis along which a scan goes."""
+        if self is Order.ANY:
+            return None
+        return HEIGHT if self in (Order.DOWN, Order.UP) else WIDTH
+
+
 @record
 class Stage(Statement):
     """Runs its body for each point of a box, with x varying fastest. Each run is a *unit*.
 
-    `order` is a promise about the images that the body stores to. With "any", no unit touches a
-    pixel that another stores. With "down" and "up" that holds between columns, and with "right" and
-    "left" between rows; "up" and "left" go backward. Nothing is promised about `arrays`.
+    `order` is a promise about the images that the body stores to. With ANY, no unit touches a
+    pixel that another stores. With DOWN and UP that holds between columns, and with RIGHT and
+    LEFT between rows; UP and LEFT go backward. Nothing is promised about `arrays`.
     """
 
     coordinates: tuple[Expr, ...]
     bounds: tuple[Expr, ...]
     """The start and the stop along each axis in turn: x0, x1, y0, y1, and so on."""
     body: Body
-    order: str = "any"
+    order: Order = Order.ANY
     arrays: frozenset[Buffer] = frozenset()
     span: Span | None = None
     carried: frozenset[Name] = frozenset()
@@ -184,7 +202,7 @@ class Stage(Statement):
     @property
     def backward_axis(self) -> int | None:
         """The axis along which it goes from the stop to the start, if there is one."""
-        return {"left": WIDTH, "up": HEIGHT}.get(self.order)
+        return self.order.axis if self.order in (Order.LEFT, Order.UP) else None
 
     @property
     def spans(self) -> tuple[Span, ...]:
@@ -200,17 +218,28 @@ class Stage(Statement):
         return list(self.bounds)
 
 
+class GroupAxis(StrEnum):
+    """How the stages of a Group are interleaved."""
+
+    ROWS = auto()
+    """Each makes rows as the next ones ask for them."""
+    TILES = auto()
+    """All make one tile before any makes the next."""
+    X = auto()
+    Y = auto()
+    """All work along that axis only, and so can run on a few lines at a time."""
+
+
 @record
 class Group(Statement):
     """Stages that run interleaved, with the same result as in order.
 
     The buffers that the body itself allocates are read nowhere else, so they need never exist
-    whole. With the axis "rows", each stage makes rows as the next ones ask for them. With "x" or
-    "y", all stages work along that axis only, and so can run on a few lines at a time.
+    whole.
     """
 
     body: Body
-    axis: str
+    axis: GroupAxis
 
     @property
     def own(self) -> list[Buffer]:

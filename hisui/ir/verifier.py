@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name, name_text, postorder
-from hisui.ir.ops import COMMUTATIVE, COMPARISONS, CONVERSIONS, Op
+from hisui.ir.ops import COMMUTATIVE, COMPARISONS, CONVERSIONS, Border, Op
 from hisui.ir.types import BOOL, I32, Type
 
 
@@ -106,7 +106,7 @@ def check_node(node: Expr) -> None:
             _check_indices(buffer, node.indices)
             _require_type([node, *node.outside], buffer.type, f"a pixel of {buffer}")
             require(node.channel < buffer.channels, f"{buffer} lacks a channel that is read")
-            is_matched = bool(node.outside) == (node.border == "constant")
+            is_matched = bool(node.outside) == (node.border == Border.CONSTANT)
             require(is_matched, f"a read of {buffer} and its border disagree about the constant")
         case Op.INSIDE:
             _check_indices(node.buffer, args)

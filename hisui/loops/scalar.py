@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import make, read
+from hisui.ir.ops import Border
 from hisui.ir.rename import rename
 from hisui.loops.nodes import Poll
 from hisui.passes.legalise import legalise
@@ -20,7 +21,7 @@ def expand_scatters(function: s.Function) -> s.Function:
         if not isinstance(each, s.Scatter):
             return (each,)
         values = tuple(
-            make(each.op, read(each.buffer, each.indices, channel, "inside"), value)
+            make(each.op, read(each.buffer, each.indices, channel, Border.INSIDE), value)
             for channel, value in enumerate(each.values)
         )
         return (s.Store(each.buffer, each.indices, values, each.is_inside),)

@@ -12,6 +12,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from hisui.ir.exprs import Buffer, Expr, Name, var
+from hisui.ir.ops import Border
 from hisui.ir.statements import Body
 from hisui.ir.types import BOOL, I64, Type
 from hisui.loops.nodes import Node, Symbol
@@ -216,7 +217,7 @@ class ImageRow(VectorNode):
     target: Pointer
     buffer: Buffer
     y: Expr
-    border: str
+    border: Border
 
 
 @record
@@ -244,7 +245,7 @@ class Patch(NamedTuple):
 
     row: Pointer
     buffer: Buffer
-    border: str
+    border: Border
     left: Expr
     pixels: int
 

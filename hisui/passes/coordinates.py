@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, names_in, postorder, substitute, with_args
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.rename import rename
 
 _LARGEST_INDEX = 24  # nodes
@@ -32,7 +32,7 @@ def spell_out_coordinates(stage: s.Stage, sizes: Mapping[Buffer, tuple[Expr, ...
         if node.op != Op.READ or node.buffer in stage.arrays:
             return node
         indices = [substitute(each, values) for each in node.indices]
-        if node.border == "clamp":
+        if node.border == Border.CLAMP:
             sides = sizes.get(node.buffer, [None for _ in indices])
             indices = [_unclamped(*pair) for pair in zip(indices, sides, strict=True)]
         return with_args(node, (*indices, *node.outside))

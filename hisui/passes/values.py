@@ -28,7 +28,7 @@ from hisui.ir.exprs import (
     var,
     without_border,
 )
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.rename import Namer, rename, stem_of
 from hisui.ir.types import I32, U8
 from hisui.passes.coordinates import spell_out_coordinates
@@ -252,7 +252,7 @@ class _Naming:
             return () if isinstance(each, s.Check) and each.condition is TRUE else (each,)
 
         stage = replace(stage, body=s.transform(rename(stage.body, {}, known_inside), proven))
-        for store in stage.body if stage.order == "any" else ():
+        for store in stage.body if stage.order == s.Order.ANY else ():
             if isinstance(store, s.Store) and store.indices == here and fits(store.buffer):
                 stage = self.made_anew(stage, store.buffer, size)
         return stage
@@ -279,7 +279,7 @@ class _Naming:
                 return node
             if source is None:
                 return const(0, node.type)
-            return read(source, stage.coordinates, node.channel, "inside")
+            return read(source, stage.coordinates, node.channel, Border.INSIDE)
 
         (renamed,) = rename([stage], {buffer: made}, old_pixel)
         assert isinstance(renamed, s.Stage)

@@ -10,6 +10,7 @@ from hisui.analysis.facts import facts, reads_in_place
 from hisui.analysis.footprints import footprints
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, name_text, names_in
+from hisui.ir.ops import Border
 from hisui.schedule.decisions import Cost, Reason, Refusal, refuse, source_lines
 from hisui.schedule.geometry import MAX_OFFSET, MAX_SCALE
 
@@ -54,7 +55,7 @@ def stream_refusal(reader: s.Stage, image: Buffer) -> Refusal | None:
     if image in effects(reader).writes or image not in known.reads:
         return refuse(Reason.DEPENDS, reader, image)
     reads = known.reads[image]
-    if any(node.border == "wrap" for node in reads):
+    if any(node.border == Border.WRAP for node in reads):
         return refuse(Reason.WRAPS, reader, image)
     if s.changing_in(reader) & names_in(each for node in reads for each in node.outside):
         return refuse(Reason.VARYING_BORDER, reader, image)

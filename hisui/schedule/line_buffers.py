@@ -22,14 +22,14 @@ from hisui.ir.exprs import (
     read,
     with_bounds,
 )
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.rename import Namer, rename
 from hisui.ir.types import I16, INTEGERS, U16, Type
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.geometry import Geometry, near_footprints
 from hisui.schedule.legality import stream_refusal
 
-Rule = tuple[str, tuple[Expr, ...]]
+Rule = tuple[Border, tuple[Expr, ...]]
 """A border, and its constant if it has one."""
 _WORTH_A_COPY = 400  # scalar operations at the two ends of a row
 
@@ -69,10 +69,10 @@ def build_pipeline(
             reads[buffer] += facts(stage).reads[buffer]
     kept: dict[Buffer, dict[Rule, Buffer]] = {}
     for buffer, nodes in reads.items():
-        rules = [rule_of(node) for node in nodes if node.border != "inside"]
+        rules = [rule_of(node) for node in nodes if node.border != Border.INSIDE]
         like = replace(buffer, type=_storage(buffer, nodes, stages))
         kept[buffer] = {
-            rule: fresh.buffer(like) for rule in dict.fromkeys(rules or [("inside", ())])
+            rule: fresh.buffer(like) for rule in dict.fromkeys(rules or [(Border.INSIDE, ())])
         }
 
     def from_line(node: Expr) -> Expr:
@@ -104,7 +104,7 @@ def build_pipeline(
         stored = {each.buffer for each in new if isinstance(each, s.Store)}
         body.append(replace(stage, body=new, carried=stage.carried - kept.keys() | stored))
     unneeded = kept.keys() & flow.allocations.keys() - set(wanted_outside)
-    return s.Group(tuple(body), "rows"), {flow.allocations[each] for each in unneeded}
+    return s.Group(tuple(body), s.GroupAxis.ROWS), {flow.allocations[each] for each in unneeded}
 
 
 def _with_copied_inputs(
@@ -135,10 +135,10 @@ def _with_copied_inputs(
                 both[0].scale != 1
                 or not known.is_pure
                 or not vector_cost(stage).is_unrolled
-                or any(node.border == "constant" for node in reads)
+                or any(node.border == Border.CONSTANT for node in reads)
             )
             if not (
-                (leaves_rows and any(node.border == "constant" for node in reads))
+                (leaves_rows and any(node.border == Border.CONSTANT for node in reads))
                 or (is_apart and vector_cost(stage).taps(image) > 1)
                 or (scalar_ends and (both[0].high - both[0].low) * known.cost > _WORTH_A_COPY)
             ):
@@ -155,7 +155,7 @@ def _with_copied_inputs(
 
 def copy_stage(to: Buffer, source: Buffer, like: s.Stage) -> s.Stage:
     """Return a stage that copies an image over the rectangle of another stage."""
-    values = tuple(read(source, like.coordinates, k, "inside") for k in range(source.channels))
+    values = tuple(read(source, like.coordinates, k, Border.INSIDE) for k in range(source.channels))
     store = s.Store(to, like.coordinates, values, is_inside=True)
     return s.Stage(like.coordinates, like.bounds, (store,), carried=frozenset([to]))
 

@@ -22,7 +22,12 @@ from hisui.schedule.decisions import Fusion, Reason, Refusal, Scheduler, refuse
 from hisui.schedule.legality import adjacency_refusal, in_place_refusal, repeat_refusal
 from hisui.schedule.line_buffers import copy_stage
 
-_AXES = {"down": "y", "up": "y", "right": "x", "left": "x"}
+_AXES = {
+    s.Order.DOWN: s.GroupAxis.Y,
+    s.Order.UP: s.GroupAxis.Y,
+    s.Order.RIGHT: s.GroupAxis.X,
+    s.Order.LEFT: s.GroupAxis.X,
+}
 
 
 def transposed(scan: s.Stage, panels: Collection[Buffer]) -> s.Stage:
@@ -45,7 +50,7 @@ def transposed(scan: s.Stage, panels: Collection[Buffer]) -> s.Stage:
         coordinates=(scan.y, scan.x),
         bounds=(y0, y1, x0, x1),
         body=s.transform(rename(scan.body, {}, on_read), on_store),
-        order="down" if scan.order == "right" else "up",
+        order=s.Order.DOWN if scan.order == s.Order.RIGHT else s.Order.UP,
     )
 
 
@@ -120,7 +125,7 @@ class _Chain:
         return None
 
     def _on_own_line(self, scan: s.Stage, image: Buffer) -> bool:
-        across = HEIGHT if self.axis == "x" else WIDTH
+        across = HEIGHT if self.axis == s.GroupAxis.X else WIDTH
         line, known = scan.coordinates[across], facts(scan)
         places = [node.args[across] for node in known.reads.get(image, ())]
         return image not in known.measured and all(each is line for each in places)
@@ -130,7 +135,7 @@ class _Chain:
         return [
             image
             for image in facts(scan).reads
-            if self.axis == "x"
+            if self.axis == s.GroupAxis.X
             and image not in effects(scan).writes
             and self.flow.sizes.get(image) == self.size
             and self._on_own_line(scan, image)
@@ -147,7 +152,9 @@ class _Chain:
             return refuse(Reason.WRITES_PART, scan, image)
         if not self._on_own_line(scan, image):
             return refuse(Reason.OTHER_LINES, scan, image)
-        as_run = transposed(scan, [image, *self._guides(scan)]) if self.axis == "x" else scan
+        as_run = (
+            transposed(scan, [image, *self._guides(scan)]) if self.axis == s.GroupAxis.X else scan
+        )
         return None if vector_cost(as_run).is_vector else refuse(Reason.SCALAR, scan)
 
     def _filler(self, members: list[s.Statement]) -> s.Stage | None:
@@ -194,7 +201,7 @@ class _Chain:
             members.append(filler)
         if drain := self._drain(members):
             members.append(drain)
-        is_alone = self.axis == "y" and len(self.scans) == 1 and not (filler or drain)
+        is_alone = self.axis == s.GroupAxis.Y and len(self.scans) == 1 and not (filler or drain)
         refusal, fresh = Refusal(Reason.SHORT_ROWS) if is_alone else None, self.scheduler.fresh
         if not self.scheduler.decide(Fusion.PANELS, (), self.scans[0], self.scans[-1], refusal):
             return None

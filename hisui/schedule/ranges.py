@@ -6,7 +6,7 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, with_bounds
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Scheduler
@@ -22,7 +22,7 @@ def propagate_ranges(body: s.Body, _: Scheduler) -> s.Body:
         if value is None:
             return node
         others = [(each.low, each.high) for each in (value, *node.outside)]
-        if node.border not in ("inside", "constant"):
+        if node.border not in (Border.INSIDE, Border.CONSTANT):
             others.append((0, 0))  # an empty image reads as zero
         return with_bounds(node, min(each[0] for each in others), max(each[1] for each in others))
 

@@ -9,7 +9,7 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.facts import facts, reads_in_place
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, const, postorder, read, rewrite
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Cost, Fusion, Reason, Refusal, Scheduler, refuse, refuse_above
@@ -74,7 +74,7 @@ def _refusal(
         known = facts(reader)
         if image in known.measured:
             return refuse(Reason.ASKS_SIZE, reader, image)
-        if any(node.border == "constant" for node in known.reads[image]):
+        if any(node.border == Border.CONSTANT for node in known.reads[image]):
             return refuse(Reason.CONSTANT_BORDER, reader, image)
         if reader.bounds != producer.bounds and not keeps_zero:
             return refuse(Reason.OTHER_SIZE, reader)

@@ -15,7 +15,7 @@ from hisui.analysis.facts import facts
 from hisui.analysis.linear import linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, postorder, read, rewrite
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Cost, Fusion, Reason, Refusal, Scheduler, refuse, refuse_above
@@ -60,14 +60,14 @@ class _Pair:
 
     @property
     def borders(self) -> set[str]:
-        return {node.border for node in (*self.sources, *self.taps)} - {"inside"}
+        return {node.border for node in (*self.sources, *self.taps)} - {Border.INSIDE}
 
     def refusal(self, flow: Dataflow) -> Refusal | None:
         """Tell why the two cannot become one stencil."""
         producer, reader = self.producer, self.reader
         if len(self.borders) != 1:
             return Refusal(Reason.BORDERS_DIFFER)
-        if self.borders == {"constant"}:
+        if self.borders == {Border.CONSTANT}:
             return refuse(Reason.CONSTANT_BORDER, reader)
         if facts(reader).measured & self.values.keys():
             return refuse(Reason.ASKS_SIZE, reader)

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from hisui.ir.exprs import Expr
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.statements import Body, If
 from hisui.ir.types import BOOL, F32, F64, Type
 
-LANDING = {"clamp": "clamped", "mirror": "mirrored", "wrap": "wrapped"}
+LANDING = {Border.CLAMP: "clamped", Border.MIRROR: "mirrored", Border.WRAP: "wrapped"}
 """For each border rule that lands on a pixel, its function in csrc/hisui/borders.h."""
 
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from hisui.ir import exprs
 from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, WIDTH, Buffer, Expr, cast, const, extent, make, read, select, var
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32, I64, U8, U16, Type
 from smil2freia.fusion import pixels
 from smil2freia.fusion.elements import Box, Offset, Pass, as_box, box_passes
@@ -39,17 +39,17 @@ class _Image(NamedTuple):
     high: int
 
     def here(self) -> Expr:
-        return at_most(read(self.buffer, (X, Y), 0, "inside"), self.high)
+        return at_most(read(self.buffer, (X, Y), 0, Border.INSIDE), self.high)
 
     def at(self, offset: Offset, outside: Expr | None, is_hexagonal: bool = False) -> Expr:
         """Read a neighbour. With None for `outside`, the nearest pixel stands for a missing one."""
         dx, dy = offset
         if offset == (0, 0):
-            return read(self.buffer, (X, Y), 0, "inside")
+            return read(self.buffer, (X, Y), 0, Border.INSIDE)
         x = X + dx + (Y & 1) if is_hexagonal and dy & 1 else X + dx
         if outside is None:
-            return read(self.buffer, (x, Y + dy), 0, "clamp")
-        return read(self.buffer, (x, Y + dy), 0, "constant", cast(self.buffer.type, outside))
+            return read(self.buffer, (x, Y + dy), 0, Border.CLAMP)
+        return read(self.buffer, (x, Y + dy), 0, Border.CONSTANT, cast(self.buffer.type, outside))
 
 
 def lower(kernel: Kernel, depth: int, name: str = "kernel") -> s.Function:

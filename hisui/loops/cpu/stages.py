@@ -23,7 +23,7 @@ from hisui.ir.exprs import (
     select,
     var,
 )
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32, I64, Type
 from hisui.loops.cpu.parallel import (
     PART,
@@ -236,11 +236,13 @@ class StageLoops:
             PART.left,
             PART.right,
             body,
-            is_backward=stage.order == "left",
+            is_backward=stage.order == s.Order.LEFT,
             request=vector or unrolling,
         )
         poll = Poll(cast(I64, PART.right) - cast(I64, PART.left))
-        return Range(stage.y, PART.top, PART.bottom, (poll, units), is_backward=stage.order == "up")
+        return Range(
+            stage.y, PART.top, PART.bottom, (poll, units), is_backward=stage.order == s.Order.UP
+        )
 
 
 def _derived(name: Name, ending: str, kind: Type | None = None) -> Expr:
@@ -259,4 +261,4 @@ def _for_each_element(array: Buffer, value: Expr, op: Op | None) -> s.For:
 
 
 def _combine(array: Buffer, other: Buffer, op: Op) -> s.For:
-    return _for_each_element(array, read(other, (_I, _J), 0, "inside"), op)
+    return _for_each_element(array, read(other, (_I, _J), 0, Border.INSIDE), op)

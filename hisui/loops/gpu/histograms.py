@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from hisui.analysis.recurrences import identity
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, Expr, cast, extents, make, read, var
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import BOOL, I32, I64
 from hisui.loops.gpu import nodes as g
 from hisui.loops.nodes import Let, Range
@@ -64,7 +64,7 @@ def update_histogram(kernel: KernelSchedule, array: Buffer, at: Expr, value: Exp
 def flush_histograms(kernel: KernelSchedule) -> Iterator[s.Statement]:
     """Yield the loops that join the bins which the work-group has changed to the arrays."""
     for array, (op, _) in kernel.histograms.items():
-        value = read(_local(array), (_BIN,), 0, "inside")
+        value = read(_local(array), (_BIN,), 0, Border.INSIDE)
         has_changed = make(Op.NE, value, identity(op, array.type))
         flush = s.If(has_changed, (g.AtomicUpdate(array, _BIN, op, value),))
         yield _for_each_local_bin(kernel, array, flush)

@@ -125,7 +125,7 @@ class _StageLowering:
         self._kernel, self._loops, self._stage = kernel, loops, loops.stage
 
     def over(self, part: _Part) -> s.Statement:
-        if self._stage.order in ("left", "right"):
+        if self._stage.order.axis == WIDTH:
             return self._column_by_column(part)
         return Block(tuple(self._row_by_row(part)))
 
@@ -144,7 +144,7 @@ class _StageLowering:
             HEIGHT, stage.y, ys.begin, ys.end, lower_unit(self._kernel, self._loops)
         )
         body = (g.Hint(g.Advice.KEEP_ROLLED, (rows,)),)
-        return Range(stage.x, xs.begin, xs.end, body, is_backward=stage.order == "left")
+        return Range(stage.x, xs.begin, xs.end, body, is_backward=stage.order == s.Order.LEFT)
 
     def _row_by_row(self, part: _Part) -> Iterator[s.Statement]:
         """Go through the rows. An item keeps its columns from row to row, as a scan needs."""
@@ -158,7 +158,7 @@ class _StageLowering:
             if loops.period > 1:
                 yield g.Align(_INTERIOR[WIDTH], loops.period)
             row = tuple(self._interior_and_border(xs))
-        if stage.order == "up":
+        if stage.order == s.Order.UP:
             yield Range(stage.y, ys.begin, ys.end, row, is_backward=True)
         else:
             yield self._shared(HEIGHT, stage.y, ys.begin, ys.end, row)

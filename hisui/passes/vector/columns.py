@@ -21,7 +21,7 @@ from hisui.ir.exprs import (
     with_args,
     with_bounds,
 )
-from hisui.ir.ops import IDEMPOTENT, Op
+from hisui.ir.ops import IDEMPOTENT, Border, Op
 from hisui.passes.vector.channels import chained
 from hisui.passes.vector.flatten import Column, Flat
 from hisui.passes.vector.uniformity import Uniformity
@@ -68,13 +68,13 @@ class _Sharing:
         bounds = {
             key: (min(e.low for e in it), max(e.high for e in it)) for key, it in reads.items()
         }
-        bordered = {key: [e for e in it if e.border != "inside"] for key, it in reads.items()}
+        bordered = {key: [e for e in it if e.border != Border.INSIDE] for key, it in reads.items()}
 
         def rule(node: Expr) -> Expr:
             if (dx := self._offset(node, 0)) is None or (dy := self._offset(node, 1)) is None:
                 return node
             key, like = (node.buffer, node.channel), node
-            if node.border == "inside" and bordered.get(key):
+            if node.border == Border.INSIDE and bordered.get(key):
                 like = bordered[key][0]
             moved = with_args(like, (self.x + dx, self.y + dy, *like.args[2:]))
             return with_bounds(moved, *bounds.get(key, (node.low, node.high)))

@@ -16,6 +16,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import (
     FALSE,
     TRUE,
+    WIDTH,
     Buffer,
     Expr,
     const,
@@ -151,7 +152,7 @@ def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
 
 def _dependence(stage: s.Stage, pattern: Pattern) -> Obstacle | None:
     """Returns what ties a unit to its neighbours in a way that lanes cannot follow, if anything."""
-    if stage.order in ("left", "right"):
+    if stage.order.axis == WIDTH:
         return Obstacle.SCAN_ALONG_ROWS
     if pattern.name == "ordered":
         return Obstacle.IN_ORDER

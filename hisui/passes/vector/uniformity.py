@@ -6,7 +6,7 @@ from hisui.analysis.affine import AffineIndex, AffineIndices
 from hisui.analysis.footprints import offset_bounds
 from hisui.analysis.linear import Linear, linear
 from hisui.ir.exprs import Expr, cast, make, postorder
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32, I64
 from hisui.passes.vector.flatten import Flat, column_of
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
@@ -99,7 +99,9 @@ class Uniformity:
     def is_contiguous(self, node: Expr) -> bool:
         """Whether a read's lanes lie evenly spaced in one row."""
         y, split = node.args[1], self.affine(node.args[0])
-        row_is_safe = self.is_row_invariant(y) or (not self.varies(y) and node.border != "constant")
+        row_is_safe = self.is_row_invariant(y) or (
+            not self.varies(y) and node.border != Border.CONSTANT
+        )
         # Vectors are split by twos and by three, but not by nine.
         return bool(row_is_safe and split and split[0].advance * node.buffer.channels % 9)
 

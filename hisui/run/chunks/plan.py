@@ -18,8 +18,8 @@ from hisui.analysis.recurrences import Update, classify
 from hisui.analysis.traces import Repeat, Step, distinct_steps, trace
 from hisui.errors import ArgumentError
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, WIDTH, Buffer, Expr, Name, extents
-from hisui.ir.ops import Op
+from hisui.ir.exprs import Buffer, Expr, Name, extents
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import U8
 from hisui.passes.liveness import remove_dead_code
 from hisui.run.chunks import halos
@@ -247,8 +247,7 @@ class _Planner:
             covers = [each.exact for each in run.operands] == [0, self.size[0], 0, self.size[1]]
             self.stages[stage] = covers and self.stages.get(stage, True)
             self.check_what_it_carries(stage, stored)
-            if stage.order != "any":
-                axis = HEIGHT if stage.order in ("down", "up") else WIDTH
+            if (axis := stage.order.axis) is not None:
                 self.keep_whole(axis, "it is a scan along them")
 
         self.stage, paths = stage, list[tuple[Buffer, halos.Distance]]()
@@ -267,7 +266,7 @@ class _Planner:
         if found.scale != 1 or found.radius > max(self.size[axis], _FAR):
             self.keep_whole(axis, "it reads at no bounded distance from its own pixel")
             return 0
-        self.wraps |= read.border == "wrap" and found.radius > 0
+        self.wraps |= read.border == Border.WRAP and found.radius > 0
         return found.radius
 
     def check_what_it_carries(self, stage: s.Stage, stored: Collection[Name]) -> None:

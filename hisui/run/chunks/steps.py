@@ -14,7 +14,7 @@ from hisui.ir import exprs as e
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, ZERO, Buffer, Expr, Name, make
 from hisui.ir.lowered import Lowered
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import BOOL, I32
 from hisui.passes.liveness import remove_dead_code
 from hisui.run.chunks.crops import Crop
@@ -174,8 +174,8 @@ class _Rewriter:
         if node.op == Op.READ and self.unit and self.is_spread(node.buffer):
             x, y = (self._address(node.args[axis], axis, done) for axis in (0, 1))
             # Inside the image need not be inside the crop.
-            is_broken = node.border == "inside" and (x, y) != self.unit
-            border = "clamp" if is_broken else node.border
+            is_broken = node.border == Border.INSIDE and (x, y) != self.unit
+            border = Border.CLAMP if is_broken else node.border
             return e.read(node.buffer, (x, y), node.channel, border, *args[2:])
         return e.with_args(node, args)
 

@@ -39,6 +39,6 @@ def _outermost(body: s.Body) -> Iterator[s.Stage | s.Group]:
 def _schedule(statement: s.Stage | s.Group, vector_bytes: int) -> Launch:
     if isinstance(statement, s.Stage):
         return schedule_stage(statement, vector_bytes)
-    if statement.axis == "rows":
+    if statement.axis == s.GroupAxis.ROWS:
         return schedule_pipeline(statement, vector_bytes)
     return schedule_panels(statement, vector_bytes)

@@ -62,9 +62,9 @@ class PanelSchedule:
 
 def schedule_panels(group: s.Group, vector_bytes: int) -> PanelSchedule:
     """Schedules a group along x or y. Along x it is transposed, so that vectors can run across."""
-    panels, is_transposed = tuple(group.own), group.axis == "x"
+    panels, is_transposed = tuple(group.own), group.axis == s.GroupAxis.X
     stages = [
-        transposed(each, panels) if is_transposed and each.order != "any" else each
+        transposed(each, panels) if is_transposed and each.order != s.Order.ANY else each
         for each in group.stages
     ]
     bodies = [vector_body(each, facts(each).pattern, vector_bytes) for each in stages]
@@ -88,7 +88,7 @@ def _prefetched(stage: s.Stage, panels: Sequence[Buffer]) -> list[Buffer]:
     return [
         image
         for image, reads in facts(stage).reads.items()
-        if image not in panels and stage.order in ("any", "down")
+        if image not in panels and stage.order in (s.Order.ANY, s.Order.DOWN)
         if any(node.args == (stage.x, stage.y) for node in reads)
     ]
 

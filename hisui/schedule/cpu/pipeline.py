@@ -13,7 +13,7 @@ from hisui.analysis.facts import facts
 from hisui.analysis.footprints import Footprint
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Buffer, Expr, without_border
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.printer import titled
 from hisui.ir.rename import rename
 from hisui.schedule.cpu.accesses import Layout
@@ -38,7 +38,7 @@ class LineBuffer(NamedTuple):
     """Its width over that of the pipeline's results."""
     slack: int
     """The pixels on each side that vectors may run into."""
-    border: str
+    border: Border
     outside: Expr | None
     """The value of a constant border."""
 
@@ -183,7 +183,7 @@ def _line_buffer(
 ) -> LineBuffer:
     producer = geometry.producers[line]
     reads = (node for stage in members for node in facts(stage).reads.get(line, ()))
-    outer = next((node for node in reads if node.border != "inside"), None)
+    outer = next((node for node in reads if node.border != Border.INSIDE), None)
     slack = 0
     for stage, member in members.items():
         if (vector := member.vector) and line in effects(stage).reads:
@@ -196,8 +196,8 @@ def _line_buffer(
         rows=geometry.rows[line],
         scale=geometry.positions[producer][0].scale,
         slack=slack,
-        border=outer.border if outer else "clamp",
-        outside=outer.args[2] if outer and outer.border == "constant" else None,
+        border=outer.border if outer else Border.CLAMP,
+        outside=outer.args[2] if outer and outer.border == Border.CONSTANT else None,
     )
 
 

@@ -9,7 +9,7 @@ from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts
 from hisui.analysis.footprints import footprint
 from hisui.analysis.recurrences import Pattern
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, Buffer, Expr, postorder
+from hisui.ir.exprs import HEIGHT, WIDTH, Buffer, Expr, postorder
 from hisui.ir.ops import Op
 from hisui.ir.printer import titled
 from hisui.passes.vector.obstacles import Obstacle
@@ -18,7 +18,8 @@ from hisui.schedule.cpu.vector import Surroundings, VectorSchedule, schedule_vec
 from hisui.schedule.cpu.workload import Workload, WorkPattern
 from vsoc.support.records import record
 
-_SPLITS = {"any": "any", "down": "columns", "up": "columns", "right": "rows", "left": "rows"}
+_SPLITS = {None: "any", HEIGHT: "columns", WIDTH: "rows"}
+"""How threads share a stage, by the axis along which it scans."""
 _SHORT_BODY = 24  # operations
 
 
@@ -99,9 +100,9 @@ def schedule_member(
         plain = WorkPattern.STENCIL if pattern.name == "stencil" else WorkPattern.MAP
         workload = Workload(
             pattern=WorkPattern.REDUCTION if reduces else plain,
-            split=_SPLITS[stage.order],
+            split=_SPLITS[stage.order.axis],
             few_parts=bool(tallies.ops) or pattern.uses_running_value,
-            may_block=not reduces and stage.order == "any",
+            may_block=not reduces and stage.order == s.Order.ANY,
             window_rows=_window_rows(stage, moving),
             bytes=sum(each.pixel_bytes for each in images),
             cycles=round(min(_cycles(stage, vector), 1e9) + 0.01, 2),
@@ -111,7 +112,7 @@ def schedule_member(
 
 def _tallies(stage: s.Stage, pattern: Pattern) -> Tallies:
     ops = {array: op for array, op in pattern.arrays.items() if isinstance(op, Op)}
-    has_rows = stage.order == "any" and not stage.bounds[3].equals(1)
+    has_rows = stage.order == s.Order.ANY and not stage.bounds[3].equals(1)
     is_worthwhile = ops and has_rows and facts(stage).cost < _SHORT_BODY
     return Tallies(ops, unroll=2 * Tallies.copies if is_worthwhile else 1)
 

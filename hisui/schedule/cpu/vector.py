@@ -13,7 +13,7 @@ from typing import NamedTuple
 from hisui.analysis.linear import linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, ZERO, Buffer, Expr, postorder
-from hisui.ir.ops import IDEMPOTENT, Op
+from hisui.ir.ops import IDEMPOTENT, Border, Op
 from hisui.ir.types import I8, I32, I64, U8, U64, Type
 from hisui.schedule.cpu.accesses import (
     Layout,
@@ -265,7 +265,7 @@ def _patched(
     for node, spread in spreads:
         row, (index, offset) = (node.buffer, node.args[1]), body.loads[node]
         rows[row] = _union(rows.get(row, (0, 0)), spread)
-        if not index.is_unit or offset is not ZERO or node.border == "constant":
+        if not index.is_unit or offset is not ZERO or node.border == Border.CONSTANT:
             refused.add(node.buffer)
     return {
         row: (low, high)

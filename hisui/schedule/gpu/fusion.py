@@ -108,7 +108,7 @@ class _TileGroupBuilder(GroupBuilder):
         made = (
             s.Allocate(tiles.get(each, each), flow.sizes[each], zero=False) for each in streamed
         )
-        return s.Group((*made, *stages), "tiles")
+        return s.Group((*made, *stages), s.GroupAxis.TILES)
 
     def with_input_tiles(self, group: s.Group) -> s.Group:
         """Copy each input that is read in windows to local memory first, if there is room."""

@@ -13,7 +13,7 @@ from hisui.analysis.footprints import Footprint, offset_bounds, union
 from hisui.analysis.linear import Linear
 from hisui.ir import statements as s
 from hisui.ir.exprs import WIDTH, Buffer, Expr, cast, const, extent, names_in, postorder
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32, I64
 from hisui.schedule.geometry import MAX_OFFSET
 from hisui.schedule.gpu.tables import table_of
@@ -79,7 +79,7 @@ def find_interior(
 
 def _has_border(node: Expr) -> bool:
     if node.op == Op.READ:
-        return node.border != "inside" and not table_of(node)
+        return node.border != Border.INSIDE and not table_of(node)
     return node.op == Op.INSIDE
 
 

@@ -226,9 +226,9 @@ def _work_group(statement: s.Stage | s.Group, tiling: Tiling | None, items: int)
     if tiling:
         return WorkGroup(across, down, tiling.size)
     assert isinstance(statement, s.Stage)
-    if statement.order in ("down", "up"):
+    if statement.order.axis == HEIGHT:
         return WorkGroup(lines, 1, (lines if items > 1 else _COLUMNS_OF_ONE_ITEM, MAX_EXTENT))
-    if statement.order in ("left", "right"):
+    if statement.order.axis == WIDTH:
         return WorkGroup(1, lines, (MAX_EXTENT, lines if items > 1 else _ROWS_OF_ONE_ITEM))
     if not facts(statement).pattern.is_commutative or statement.stops[HEIGHT].equals(1):
         return WorkGroup(across, down, None)
@@ -247,9 +247,10 @@ def _histograms(states: Sequence[State], profile: Profile) -> dict[Buffer, Histo
 def _stage_loops(stage: s.Stage, work_group: WorkGroup) -> StageLoops:
     private = {array: size for array, size in private_arrays(stage).items() if size is not None}
     unrolled = frozenset(filter(_is_short_loop, s.walk(stage.body)))
-    if work_group.tile is None or stage.order in ("left", "right"):
+    if work_group.tile is None or stage.order.axis == WIDTH:
         return StageLoops(stage, private, unrolled)
-    interior = find_interior(stage, (WIDTH, HEIGHT) if stage.order == "any" else (WIDTH,), private)
+    axes = (WIDTH, HEIGHT) if stage.order == s.Order.ANY else (WIDTH,)
+    interior = find_interior(stage, axes, private)
     if work_group.items > 1:
         return StageLoops(stage, private, unrolled, interior)
     period = interior.period if interior else 1

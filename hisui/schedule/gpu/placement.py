@@ -72,7 +72,7 @@ def _refusal_on_any_device(stage: s.Stage) -> HostRefusal | None:
         return HostRefusal(HostReason.NEEDS_HOST)
     if refusal := _array_refusal(stage):
         return refusal
-    if not pattern.is_commutative and stage.order != "any":
+    if not pattern.is_commutative and stage.order != s.Order.ANY:
         return HostRefusal(HostReason.ORDERED_LINES)
     if _has_no_first_pass(stage):
         return HostRefusal(HostReason.STORES_AND_RUNS)

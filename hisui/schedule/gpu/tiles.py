@@ -16,6 +16,7 @@ from hisui.analysis.facts import facts
 from hisui.analysis.footprints import Footprint
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer
+from hisui.ir.ops import Border
 from hisui.schedule.decisions import Cost, Reason, Refusal, refuse, refuse_above
 from hisui.schedule.geometry import near_footprints
 from hisui.schedule.gpu.placement import variable_excess
@@ -165,7 +166,7 @@ def _footprints(
     both = near_footprints(reader, reads)
     if both is None:
         return refuse(Reason.GATHERS, reader, tiles[0])
-    mirrored = next((node.buffer for node in reads if node.border == "mirror"), None)
+    mirrored = next((node.buffer for node in reads if node.border == Border.MIRROR), None)
     if mirrored is None:
         return both
     # From inside the image, a mirrored read lands no farther away than it aimed.

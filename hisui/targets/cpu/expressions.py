@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from hisui.ir.exprs import Buffer, Expr, extent_name
-from hisui.ir.ops import COMPARISONS, Op
+from hisui.ir.ops import COMPARISONS, Border, Op
 from hisui.ir.printer import operation_text
 from hisui.ir.types import BOOL, F32, I32, I64, U64, Number, Type
 from hisui.loops.cpu.parallel import PART, PLAN
@@ -105,4 +105,6 @@ def _read_text(node: Expr, args: list[str]) -> str:
         x = f"{LANDING[border]}({x}, {buffer}.columns())"
         y = f"{LANDING[border]}({y}, {buffer}.height)"
     text = element(buffer, x, y, channel)
-    return f"(inside({buffer}, {x}, {y}) ? {text} : {args[2]})" if border == "constant" else text
+    return (
+        f"(inside({buffer}, {x}, {y}) ? {text} : {args[2]})" if border == Border.CONSTANT else text
+    )

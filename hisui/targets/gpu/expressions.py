@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from hisui.ir.exprs import Buffer, Expr, extent_name
-from hisui.ir.ops import COMPARISONS, Op
+from hisui.ir.ops import COMPARISONS, Border, Op
 from hisui.ir.printer import operation_text
 from hisui.ir.types import BOOL, F32, I32
 from hisui.loops.gpu import nodes as g
@@ -121,9 +121,9 @@ class Expressions:
     def _read(self, node: Expr, args: list[str]) -> str:
         buffer, border, known = node.buffer, node.border, node.access.inside_axes
         indices = args[: buffer.rank]
-        if border == "inside":
+        if border == Border.INSIDE:
             return self.element(buffer, indices, node.channel)
-        if border == "constant":
+        if border == Border.CONSTANT:
             sample = self.element(buffer, indices, node.channel)
             return f"({self.inside(buffer, indices, known)} ? {sample} : {args[-1]})"
         sides = [self.side(buffer, axis) for axis in range(buffer.rank)]

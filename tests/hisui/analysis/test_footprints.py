@@ -9,7 +9,7 @@ from oracles.hisui_twin import assert_same_bits, interpreted
 import hisui
 from hisui.analysis.footprints import Footprint, footprints
 from hisui.ir.exprs import MAX_EXTENT, ZERO, Buffer, const, make, read, substitute, var
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32, U8
 
 X, Y = (var(name, I32, (0, MAX_EXTENT)) for name in "xy")
@@ -32,7 +32,7 @@ IMAGE = Buffer("image", U8)
     ],
 )
 def test_the_footprint_of_an_index(indices, expected):
-    found = footprints((X, Y), [read(IMAGE, (index, Y), 0, "clamp") for index in indices])
+    found = footprints((X, Y), [read(IMAGE, (index, Y), 0, Border.CLAMP) for index in indices])
     assert found == (expected and (Footprint(*expected), Footprint()))
     for x, y in np.ndindex(40, 2) if found else ():
         for index in indices:

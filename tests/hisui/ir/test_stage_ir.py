@@ -11,7 +11,7 @@ from hisui.driver.passes import ANALYSE, FINISH, MERGE, run_passes
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, Buffer, extents, read, var
 from hisui.ir.interpreter import interpret
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.printer import show
 from hisui.ir.rename import plain_name
 from hisui.ir.types import I32
@@ -75,7 +75,7 @@ def test_any_number_of_axes(rank):
     """Each value becomes the sum of itself and its neighbours along the last axis, plus one."""
     source, middle, result = (Buffer(name, I32, rank=rank) for name in ("a_1", "t_1", "b_1"))
     unit = tuple(var(f"c{axis}_1", I32, (0, MAX_EXTENT)) for axis in range(rank))
-    taps = [read(source, (*unit[:-1], unit[-1] + step), 0, "clamp") for step in (-1, 0, 1)]
+    taps = [read(source, (*unit[:-1], unit[-1] + step), 0, Border.CLAMP) for step in (-1, 0, 1)]
 
     def make(image, value):
         store = s.Store(image, unit, (value,))
@@ -83,7 +83,7 @@ def test_any_number_of_axes(rank):
         return s.Allocate(image, sizes, zero=False), s.Stage(unit, s.whole(sizes), (store,))
 
     body = make(middle, taps[0] + taps[1] + taps[2]) + make(
-        result, read(middle, unit, 0, "wrap") + 1
+        result, read(middle, unit, 0, Border.WRAP) + 1
     )
     function = s.Function("f", (source,), (result,), body)
     assert footprints(unit, taps) == (*[Footprint()] * (rank - 1), Footprint(1, -1, 1))

@@ -7,13 +7,13 @@ import pytest
 from hisui.driver.passes import on_function, run_passes
 from hisui.ir import statements as s
 from hisui.ir.exprs import TRUE, ZERO, Buffer, const, read, var
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32, U8
 from hisui.ir.verifier import InvalidIR, verify
 
 X, Y, N = (var(name, I32) for name in "xyn")
 IMAGE, COLOUR, LINE = Buffer("image", U8), Buffer("colour", U8, 3), Buffer("line", U8)
-PIXEL = read(IMAGE, (X, Y), 0, "clamp")
+PIXEL = read(IMAGE, (X, Y), 0, Border.CLAMP)
 
 
 def stage(*body):
@@ -46,8 +46,11 @@ def function(*body):
         ([stage(), s.Assign(N, X)], "the counter x is read outside its loop"),
         ([stage(store(COLOUR, PIXEL))], "wrong number of channels"),
         ([stage(store(IMAGE, N))], "a pixel of image is int32"),
-        ([stage(store(IMAGE, read(IMAGE, (X, Y), 1, "clamp")))], "lacks a channel"),
-        ([stage(store(IMAGE, read(IMAGE, (X, Y), 0, "constant")))], "disagree about the constant"),
+        ([stage(store(IMAGE, read(IMAGE, (X, Y), 1, Border.CLAMP)))], "lacks a channel"),
+        (
+            [stage(store(IMAGE, read(IMAGE, (X, Y), 0, Border.CONSTANT)))],
+            "disagree about the constant",
+        ),
         ([stage(s.Store(IMAGE, (X,), (PIXEL,)))], "image has 2 axes, not 1"),
         ([stage(s.Scatter(IMAGE, (X, Y), (PIXEL,), op=Op.SUB))], "depends on the order"),
         ([window(2, s.Assign(N, N + 1))], "lacks one of its loops"),
@@ -55,9 +58,12 @@ def function(*body):
         ([window(1)], "does not reduce to n"),
         ([s.Share(IMAGE, COLOUR)], "differ in type"),
         ([s.Release(IMAGE), stage(store(IMAGE, PIXEL))], "read after its release"),
-        ([s.Group((s.Assign(N, N),), "rows")], "more than allocations and stages"),
+        ([s.Group((s.Assign(N, N),), s.GroupAxis.ROWS)], "more than allocations and stages"),
         (
-            [s.Group((s.Allocate(LINE, (N, N), zero=True),), "rows"), s.Share(IMAGE, LINE)],
+            [
+                s.Group((s.Allocate(LINE, (N, N), zero=True),), s.GroupAxis.ROWS),
+                s.Share(IMAGE, LINE),
+            ],
             "line is used outside its group",
         ),
     ],

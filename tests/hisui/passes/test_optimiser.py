@@ -11,7 +11,7 @@ from hisui.driver.passes import schedule_for_cpu
 from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, const, extent, make, read, var
 from hisui.ir.interpreter import interpret
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.printer import show
 from hisui.ir.types import I32, U8
 from hisui.options import ISAS, checked
@@ -130,9 +130,9 @@ def hexagonal_erosion(passes):
     places = [(x + dx, y) for dx in (-1, 1)] + [
         (x + dx + (y & 1), y + dy) for dx in (-1, 0) for dy in (-1, 1)
     ]
-    least = read(image, (x, y), 0, "inside")
+    least = read(image, (x, y), 0, Border.INSIDE)
     for place in places:
-        least = make(Op.MIN, least, read(image, place, 0, "constant", const(255, U8)))
+        least = make(Op.MIN, least, read(image, place, 0, Border.CONSTANT, const(255, U8)))
     darker = make(Op.SUB_SAT, make(Op.ADD_SAT, least, const(9, U8)), const(20, U8))
     step = (
         s.Allocate(eroded, size, zero=False),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, opaque, postorder, var
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import I64, Type
 from hisui.loops.nodes import Let
 from hisui.loops.vectors import Address, Operation, Pointer, Register, Vector, VectorLet
@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
     buffer: Buffer
     y: Expr
-    border: str
+    border: Border
     run: int
 
 

@@ -8,6 +8,7 @@ from functools import cache
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, ZERO, Buffer, Expr, cast, const, extent
+from hisui.ir.ops import LANDING_BORDERS, Border
 from hisui.ir.types import I64, U8, U32
 from hisui.loops.cpu.parallel import PLAN
 from hisui.loops.cpu.vectorise.builder import FIRST, Builder, Parts, Row, X
@@ -32,7 +33,6 @@ from hisui.schedule.cpu.vector import VectorSchedule
 from vsoc.support.arithmetic import ceil_div
 
 _CACHE_LINE = 64
-_LANDING_BORDERS = ("clamp", "mirror", "wrap")
 
 
 class Memory:
@@ -44,7 +44,7 @@ class Memory:
 
     # ---- Rows ----
 
-    def row(self, buffer: Buffer, y: Expr, border: str, run: int = 0) -> Pointer:
+    def row(self, buffer: Buffer, y: Expr, border: Border, run: int = 0) -> Pointer:
         """Returns a pointer to a row. Where no border rule gives one, it empties the interior."""
         builder, key = self._builder, Row(buffer, y, border, run)
         if key not in builder.available.rows:
@@ -52,19 +52,19 @@ class Memory:
             pointer = builder.available.rows[key] = Pointer(builder.name("row"), buffer.type)
             if buffer in self._schedule.layouts:
                 builder.add(LineRow(pointer, buffer, number, run))
-            elif border in _LANDING_BORDERS:
+            elif border in LANDING_BORDERS:
                 builder.add(ImageRow(pointer, buffer, number, border))
             else:
                 if self._schedule.body.uniformity.is_row_invariant(y):
                     builder.add(KeepIf(cast(U32, number) < cast(U32, extent(buffer, HEIGHT))))
-                builder.add(ImageRow(pointer, buffer, number, "clamp"))
+                builder.add(ImageRow(pointer, buffer, number, Border.CLAMP))
         return builder.available.rows[key]
 
     def row_read(self, node: Expr, run: int = 0) -> Pointer:
         return self.row(node.buffer, node.args[1], node.border, run)
 
     def row_written(self, store: s.Store, run: int = 0) -> Pointer:
-        return self.row(store.buffer, store.y, "constant", run)
+        return self.row(store.buffer, store.y, Border.CONSTANT, run)
 
     def patch_rows(self) -> None:
         """From here on, where the segment meets a border, the patched rows are padded copies."""
@@ -74,7 +74,7 @@ class Memory:
             if spread := self._schedule.patched.get((key.buffer, key.y)):
                 low, high = spread
                 pixels = ceil_div(self._schedule.step, channels) + 1 + high - low
-                border = key.border if key.border in _LANDING_BORDERS else "clamp"
+                border = key.border if key.border in LANDING_BORDERS else Border.CLAMP
                 patches.append(Patch(row, key.buffer, border, FIRST / channels + low, pixels))
                 rows[key] = Pointer(builder.name("row"), row.element)
                 targets.append(rows[key])
@@ -184,7 +184,7 @@ class Memory:
             y = self._flat.y + ahead.rows
             row = self._rows_ahead[buffer] = Pointer(f"{buffer}_ahead", U8)
             y = y + PLAN.batch_rows if ahead.after_batch else y
-            self._builder.add(ImageRow(row, buffer, y, "clamp"))
+            self._builder.add(ImageRow(row, buffer, y, Border.CLAMP))
 
     def prefetch(self) -> None:
         """Fetches as many cache lines as one step uses."""

@@ -19,7 +19,7 @@ from dataclasses import replace
 from hisui.analysis.affine import PERIOD
 from hisui.ir import statements as s
 from hisui.ir.exprs import FALSE, TRUE, ZERO, cast, const, inside, make, var
-from hisui.ir.ops import Op
+from hisui.ir.ops import Border, Op
 from hisui.ir.types import BOOL, I32, I64
 from hisui.loops.cpu.vectorise.builder import FIRST, LAST, Builder
 from hisui.loops.cpu.vectorise.step import Steps
@@ -94,7 +94,7 @@ class _Row:
                 memory.row_read(node)
                 builder.add(KeepIf(inside(node.buffer, (const(255), ZERO))))
         for test in self._flat.inside:
-            memory.row(test.buffer, test.args[1], "constant")
+            memory.row(test.buffer, test.args[1], Border.CONSTANT)
         for store, written in self._schedule.writes.items():
             for run in range(written.runs):
                 memory.row_written(store, run)
