@@ -221,13 +221,14 @@ def build(
             help="Of the library, its header and its C names; by default the program's.",
         ),
     ] = None,
+    target: TargetOption = _DEFAULT_TARGET,
 ) -> None:
     """Make a shared library and a C header for one function and its pixel types."""
     from hisui.driver.specialise import example_arguments
     from hisui.errors import ArgumentError
     from vsoc.support.files import write_together
 
-    definition = _choose(_load(source, policy), entry)
+    definition = _choose(_load(source, policy, target=target), entry)
     arguments = example_arguments(definition, types or [])
     if definition.has_streams:
         problem = f"{definition.name} works on streams, which a C library cannot"

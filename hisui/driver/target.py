@@ -56,7 +56,10 @@ class Target(Protocol[ScheduleT]):
     def build(
         self, lowered: Lowered, signature: Signature, ports: Sequence[Port], name: str
     ) -> dict[str, Callable[[], bytes]]:
-        """Name the files that run a function without Python, each with what makes its content."""
+        """Name the files that run a function without Python, each with what makes its content.
+
+        A target that cannot run without Python raises ArgumentError.
+        """
 
     def load(self, key: Hashable, lower: Callable[[], Lowered], ports: Sequence[Port]) -> Kernel:
         """Return a kernel. `key` identifies what `lower` gives, so a cache can spare that call."""

@@ -49,7 +49,10 @@ class OpenClTarget(Target[list[GpuSchedule]]):
     def build(
         self, lowered: Lowered, signature: Signature, ports: Sequence[Port], name: str
     ) -> dict[str, Callable[[], bytes]]:
-        raise ArgumentError("OpenCL kernels are launched from Python, so they make no C library")
+        raise ArgumentError(
+            "the opencl target cannot be built, since Python launches its kernels",
+            hint="leave out --target to build for the CPU, or use `hisui emit` to get the kernels",
+        )
 
     def load(self, key: Hashable, lower: Callable[[], Lowered], ports: Sequence[Port]) -> Kernel:
         return DeviceKernel(lower(), ports, self.options)
