@@ -30,6 +30,10 @@ class Parameter(NamedTuple):
     type: str
     """The declared type, such as image or int."""
     span: Span
+    is_const: bool = False
+    """Whether its value is fixed while compiling."""
+    default: Any = None
+    """A number, or tuples of numbers, for a call from outside the program that leaves it out."""
 
 
 def has_streams(parameters: Iterable[Parameter]) -> bool:
@@ -79,6 +83,8 @@ class Port(NamedTuple):
     """An array's dimensions."""
     border: str = "clamp"
     """An image's rule; a constant one has the number as text."""
+    value: str = ""
+    """The number or the nested lists of a const argument, as JSON."""
 
     def __str__(self) -> str:
         if self.kind == "number":

@@ -1,4 +1,4 @@
-"""The parser turns source text into a syntax tree. No other module knows Lark.
+"""The parser turns source text into a syntax tree. Nothing that comes after it knows Lark.
 
 `a > F > b` and `(int)n` look like expressions, so the grammar takes them as such, and the builder
 tells calls, headers and declarations apart afterwards.
@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import io
-import re
+import itertools
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -22,26 +22,16 @@ from hisui.errors import SourceError
 from hisui.front import syntax
 from hisui.front.imports import Imports
 from hisui.front.syntax import Expression, Function, Module, Statement
+from hisui.front.tokens import in_context, tokenise
 from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support import cache
-from vsoc.support.diagnostics import Diagnostic, Span, did_you_mean
+from vsoc.support.diagnostics import Diagnostic, Span
 from vsoc.support.files import FileError, check_length
 
-TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "stream", "array")
+TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "stream", "array", "list")
 _MAX_DEPTH = 120
 _MAX_IMPORT_DEPTH = 32
 _MAX_LENGTH = 1 << 20
-
-_SYNTAX_HINTS = {
-    r"\bfor\s*\([^{]*$": "a counted loop is (int)i@range(n) { ... }",
-    rf"\b({'|'.join(TYPES)}) +\w+$": "a type stands in brackets, as in (int)s = 0;",
-    r"(\+\+|--)\s*[;)]$": "write += 1 or -= 1",
-    r"\d\.?f$": "a number such as 0.5 is a float without a suffix",
-    r"\b(and|or)$": "write && or ||",
-    r"\(\s*(u?int|float)\d+\s*\)\s*\w+$": "a store converts by itself; cast to (int) or (float)",
-    r"\(\s*\w+\s*\[\s*\]$": "an array is declared as (array)name",
-}
-"""What other languages allow, by how the text up to the unexpected token ends."""
 
 _PRECEDENCE = (
     "OR", "AND", "BAR", "CARET", "AMPERSAND", "EQUAL", "ORDER", "SHIFT", "SIGN", "TIMES"
@@ -54,30 +44,36 @@ include: "import" STRING ";"
 function: items block
 block: OPEN statement* "}}"
 ?statement: block
-    | expr ASSIGN value ";"                              -> assign
-    | items ";"                                          -> chain
-    | expr AT value block                                -> for_each
+    | items ";"                                          -> simple_statement
+    | expr STEP ";"                                      -> step_after
+    | STEP expr ";"                                      -> step_before
+    | expr AT expr block                                 -> for_each
     | IF "(" expr ")" statement ("else" statement)?      -> if_
     | WHILE "(" expr ")" statement                       -> while_
     | BREAK ";"                                          -> break_
-items: expr ("," expr)*
-?value: expr | OPEN value ("," value)* ","? "}}"         -> list_literal
+    | CONTINUE ";"                                       -> continue_
+    | RETURN expr? ";"                                   -> return_
+items: item ("," item)*
+?item: expr | expr ASSIGN expr                           -> assign
 ?expr: binary | binary QUESTION expr ":" expr            -> conditional
 ?binary: prefix (_operator prefix)*
 _operator: {" | ".join(_PRECEDENCE)}
 ?prefix: postfix | (SIGN | NOT) prefix -> unary | CAST prefix -> cast
 ?postfix: NAME -> name | NUMBER -> number
+    | LITERAL expr ("," expr)* ","? "}}"                 -> list_literal
     | PARENTHESIS expr ")"                               -> parenthesised
     | NAME PARENTHESIS (expr ("," expr)*)? ")"           -> call
     | postfix "." NAME                                   -> member
     | postfix "." OPEN NAME ("," NAME)* "}}"             -> swizzle
     | postfix BRACKET expr ("," expr)* "]"               -> index
 
-CAST.2: /\(\s*({"|".join(TYPES)})\s*\)/
+%declare LITERAL CONTINUE RETURN
+CAST.2: /\(\s*(const\s+)?({"|".join(TYPES)})\s*\)/
 NAME: /[^\W\d]\w*/
 NUMBER.2: /0[xX][0-9a-fA-F]+|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
 STRING: /"[^"\n]*"/
 ASSIGN.3: /(<<|>>|[-+*\/%&|^])?=(?!=)/
+STEP.2: /\+\+|--/
 SHIFT.2: /<<|>>/
 OR.2: "||"
 AND.2: "&&"
@@ -125,6 +121,7 @@ def parse(text: str, file: str, imports: Imports, real_path: Path | None = None)
     return module
 
 
+_Item = Expression | syntax.Assign
 _Links = list[list[Expression]]
 """The comma-separated lists between the `>` of a chain or of a function's header."""
 
@@ -151,15 +148,11 @@ class _FileReader:
         return Span(self.file, token.line, token.column, len(token), self.lines[token.line - 1])
 
     def read(self) -> None:
-        try:
-            tree = _parser().parse(self.text)
-        except lark.UnexpectedInput as error:
-            raise self.syntax_error(error) from None
-        items = self.build(tree)
+        items = self.build(self.tree())
         statements = [item for item in items if isinstance(item, Statement)]
         functions = [item for item in items if isinstance(item, Function)]
-        _check_depth([*statements, *(each for f in functions for each in f.body.statements)])
-        constant_types = (*NUMBER_TYPES, "array") if functions else tuple(NUMBER_TYPES)
+        _check_depth([*statements, *(each for f in functions for each in f.nodes)])
+        constant_types = (*NUMBER_TYPES, "array", "pixel") if functions else tuple(NUMBER_TYPES)
         constants = _leading_constants(statements, constant_types)
         self.module.constants += constants
         statements = statements[len(constants) :]
@@ -170,6 +163,21 @@ class _FileReader:
                 notes = [Diagnostic("it is first defined here", earlier.span)]
                 raise SourceError(f"'{function.name}' is defined twice", function.span, notes=notes)
             self.module.functions[function.name] = function
+
+    def tree(self) -> lark.Tree[Token]:
+        """Feed the tokens to the parser, each as what it means in its place."""
+        tokens, parser = tokenise(_parser(), self.text), _parser().parse_interactive("")
+        for at in range(len(tokens)):
+            try:
+                for token in in_context(tokens, at, parser.choices()):
+                    tree: lark.Tree[Token] = parser.feed_token(token)
+            except lark.UnexpectedToken as error:
+                from hisui.front.syntax_errors import syntax_error
+
+                raise syntax_error(
+                    self.text, tokens, at, error.expected, self.span, TYPES
+                ) from None
+        return tree
 
     def build(self, tree: lark.Tree[Token]) -> Any:
         """Call the rules' methods bottom-up, in the order of the text. Trees may be very deep."""
@@ -182,31 +190,6 @@ class _FileReader:
             children = (built.get(id(child), child) for child in rule.children)
             built[id(rule)] = getattr(self, rule.data)(*children)
         return built[id(tree)]
-
-    def syntax_error(self, error: Any) -> SourceError:
-        """Put Lark's error into the user's terms, with a hint where the slip can be guessed."""
-        token = getattr(error, "token", None)
-        if token is None:
-            span = Span(self.file, error.line, error.column, 1, self.lines[error.line - 1])
-            return SourceError(f"unexpected character {error.char!r}", span)
-        waiting = error.interactive_parser.parser_state.value_stack
-        braces = [each for each in waiting if getattr(each, "type", "") == "OPEN"]
-        if token.type == "$END" and braces:
-            return SourceError("this '{' is never closed", self.span(braces[-1]))
-        hint = "is a ';' missing before it?" if "SEMICOLON" in error.expected else None
-        if token.type == "$END":
-            return SourceError("the file ends in the middle of a statement", self.span(token))
-        if self.text.startswith("/*", token.start_pos) or self.text.startswith(
-            "/*", token.start_pos - 1
-        ):
-            return SourceError("this comment is never closed", self.span(token))
-        before = self.lines[token.line - 1][: token.column - 1][-80:]
-        if guess := re.search(r"\(\s*(\w+)\s*\)\s*$", before):
-            hint = did_you_mean(guess[1], TYPES) or hint
-        hint = next(
-            (it for form, it in _SYNTAX_HINTS.items() if re.search(form, before + token)), hint
-        )
-        return SourceError(f"unexpected '{token}'", self.span(token), hint=hint)
 
     # ---- Expressions ----
 
@@ -243,7 +226,8 @@ class _FileReader:
         return syntax.Unary(self.span(operator), str(operator), operand)
 
     def cast(self, bracketed: Token, operand: Expression) -> Expression:
-        return syntax.Cast(operand.span, bracketed[1:-1].strip(), operand)
+        *const, name = bracketed[1:-1].split()
+        return syntax.Cast(operand.span, name, operand, is_const=bool(const))
 
     def binary(self, first: Expression, *rest: Any) -> Expression:
         """Group operators and operands, which take turns, by precedence and from the left."""
@@ -276,6 +260,12 @@ class _FileReader:
     def assign(self, target: Expression, sign: Token, value: Expression) -> Statement:
         return syntax.Assign(target.span, target, value, sign.removesuffix("=") or None)
 
+    def step_after(self, target: Expression, signs: Token) -> Statement:
+        return syntax.Assign(target.span, target, syntax.Integer(self.span(signs), 1), signs[0])
+
+    def step_before(self, signs: Token, target: Expression) -> Statement:
+        return self.step_after(target, signs)
+
     def for_each(
         self, unit: Expression, _: Token, domain: Expression, body: syntax.Block
     ) -> Statement:
@@ -302,26 +292,31 @@ class _FileReader:
     def break_(self, keyword: Token) -> Statement:
         return syntax.Break(self.span(keyword))
 
-    def items(self, *items: Expression) -> _Links:
-        """Split at each `>`, which the grammar has taken for a comparison."""
-        links: _Links = [[]]
-        for item in items:
-            rest = []
-            while isinstance(item, syntax.Binary) and item.operator == ">":
-                rest.append([item.right])
-                item = item.left
-            links[-1].append(item)
-            links += reversed(rest)
-        return links
+    def continue_(self, keyword: Token) -> Statement:
+        return syntax.Continue(self.span(keyword))
 
-    def chain(self, links: _Links) -> Statement:
-        match links:
+    def return_(self, keyword: Token, value: Expression | None = None) -> Statement:
+        return syntax.Return(self.span(keyword), value)
+
+    def items(self, *items: _Item) -> Sequence[_Item]:
+        return items
+
+    def simple_statement(self, items: Sequence[_Item]) -> Statement:
+        """Tell an assignment from a call."""
+        expressions = [each for each in items if isinstance(each, Expression)]
+        assignment = next((each for each in items if isinstance(each, syntax.Assign)), None)
+        if assignment and len(items) > 1:
+            hint = "write a = 1; b = 2; and for several outputs, inputs > Name > a, b;"
+            raise SourceError(
+                "an assignment has one target and one value", items[1].span, hint=hint
+            )
+        if assignment:
+            return assignment
+        match links := _links(expressions):
             case [[syntax.Call(span, "emit", arguments)]]:
                 return syntax.Emit(span, arguments[0] if arguments else None, arguments[1:])
             case [[syntax.Call(span) as call]]:
                 return syntax.Discard(span, call)
-            case [[syntax.Name(span, "continue" | "return" as word), *_]]:
-                raise SourceError(f"there is no {word}", span, hint="put what follows under an if")
         first_inputs, (*earlier, last), outputs = _split_chain(links)
         inputs: tuple[Expression | syntax.Chain, ...] = tuple(first_inputs)
         for function in earlier:
@@ -333,13 +328,23 @@ class _FileReader:
     def start(self, *items: Statement | Function | None) -> Sequence[Statement | Function | None]:
         return items
 
-    def function(self, header: _Links, body: syntax.Block) -> Function:
-        inputs, (name, *others), outputs = _split_chain(header)
+    def function(self, header: Sequence[_Item], body: syntax.Block) -> Function:
+        items, defaults = _without_defaults(header)
+        inputs, (name, *others), outputs = _split_chain(_links(items))
         if others:
             raise SourceError("a function has one name", others[0].span)
         declared = _parameters(inputs, {})
         results = _parameters(outputs, {each.name: each.type for each in declared})
-        return Function(name.name, declared, results, body, name.span)
+        for output, result in zip(outputs, results, strict=True):
+            if output in defaults or result.is_const:
+                problem = "only an input can be const or have a default"
+                raise SourceError(problem, output.span)
+        optional = list(itertools.dropwhile(lambda each: each not in defaults, inputs))
+        if required := [each for each in optional if each not in defaults]:
+            hint = "give it one too, or put it first"
+            raise SourceError("this input follows one with a default", required[0].span, hint=hint)
+        values = tuple(defaults[each] for each in optional)
+        return Function(name.name, declared, results, body, name.span, defaults=values)
 
     def include(self, quoted: Token) -> None:
         """Read an imported file into the module, unless it has been read already."""
@@ -364,6 +369,37 @@ def _as_block(statement: Statement) -> syntax.Block:
     if isinstance(statement, syntax.Block):
         return statement
     return syntax.Block(statement.span, (statement,))
+
+
+def _links(items: Sequence[Expression]) -> _Links:
+    """Split at each `>`, which the grammar has taken for a comparison."""
+    links: _Links = [[]]
+    for item in items:
+        rest = []
+        while isinstance(item, syntax.Binary) and item.operator == ">":
+            rest.append([item.right])
+            item = item.left
+        links[-1].append(item)
+        links += reversed(rest)
+    return links
+
+
+def _without_defaults(
+    header: Sequence[_Item],
+) -> tuple[list[Expression], dict[Expression, Expression]]:
+    """Take each `= value` out of a header. The grammar has put any `> Name` into the value."""
+    items, defaults = [], {}
+    for item in header:
+        if isinstance(item, syntax.Assign):
+            if item.operator:
+                raise SourceError("a default is written as in (int)r = 1", item.span)
+            (value,), *rest = _links([item.value])
+            defaults[_links([item.target])[-1][0]] = value
+            item = item.target
+            for (link,) in rest:
+                item = syntax.Binary(link.span, ">", item, link)
+        items.append(item)
+    return items, defaults
 
 
 def _split_chain(links: _Links) -> tuple[list[Expression], list[syntax.Name], list[Expression]]:
@@ -394,7 +430,11 @@ def _parameters(nodes: list[Expression], inputs: dict[str, str]) -> tuple[Parame
             raise SourceError(f"there are two parameters '{name}'", node.span)
         if declared != inputs.get(name, declared):
             raise SourceError(f"'{name}' came in as {inputs[name]}", node.span)
-        found[name] = Parameter(name, declared, node.span)
+        is_const = isinstance(node, syntax.Cast) and node.is_const
+        if is_const and declared not in (*NUMBER_TYPES, "array"):
+            hint = "a function never changes its caller's data, so leave const out"
+            raise SourceError("only a number or an array can be const", node.span, hint=hint)
+        found[name] = Parameter(name, declared, node.span, is_const)
     return tuple(found.values())
 
 

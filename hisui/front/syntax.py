@@ -50,7 +50,7 @@ class Name(Expression):
 
 @record
 class ListLiteral(Expression):
-    """`{a, b}`: an array, a row of one, or the channels of a pixel."""
+    """`{a, b}`: an array, a row of one, the channels of a pixel, or a list of images."""
 
     items: tuple[Expression, ...]
 
@@ -72,6 +72,7 @@ class Cast(Expression):
 
     type: str
     operand: Expression
+    is_const: bool = False
 
     def children(self) -> tuple[Node, ...]:
         return (self.operand,)
@@ -247,6 +248,21 @@ class Break(Statement):
 
 
 @record
+class Continue(Statement):
+    """Ends the present turn of a loop, or the present unit of a block."""
+
+
+@record
+class Return(Statement):
+    """Ends the function. A value goes to its only output."""
+
+    value: Expression | None = None
+
+    def children(self) -> tuple[Node, ...]:
+        return (self.value,) if self.value else ()
+
+
+@record
 class ForEach(Statement):
     """`(unit_type)unit@domain { body }`."""
 
@@ -273,6 +289,13 @@ class Function:
     """Whether it is a piece of a stream function, whose outputs may stay without a value."""
     read_only: frozenset[str] = frozenset()
     """The inputs that it may not change."""
+    defaults: tuple[Expression, ...] = ()
+    """The values of its last inputs, where a call leaves those out."""
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        """Its defaults and its statements."""
+        return *self.defaults, *self.body.statements
 
 
 @dataclass
