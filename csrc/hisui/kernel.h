@@ -63,6 +63,12 @@ HISUI_INLINE T modulo(T a, T b) {
 HISUI_INLINE float square_root(float a) { return __builtin_sqrtf(a); }
 HISUI_INLINE double square_root(double a) { return __builtin_sqrt(a); }
 
+// Without the instruction these call the C library, which also rounds once.
+HISUI_INLINE float fused_multiply_add(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+HISUI_INLINE double fused_multiply_add(double a, double b, double c) {
+  return __builtin_fma(a, b, c);
+}
+
 // ---- Pixels ----
 
 HISUI_INLINE bool inside(const Buffer& buffer, int32_t x, int32_t y) {
@@ -201,6 +207,35 @@ HISUI_INLINE V each_lane(Function function) {
   V lanes{};
   for (size_t lane = 0; lane < kBytes / sizeof(lanes[0]); ++lane) lanes[lane] = function(lane);
   return lanes;
+}
+
+#if defined(VSOC_SIMD_X86) && VSOC_SIMD_BYTES == 32
+// Some virtual machines have AVX2 without FMA. Only a kernel that uses this asks, as it is loaded.
+template <class>
+const bool kHasFma = [] {
+  uint32_t leaf = 1, features;
+  __asm__("cpuid" : "+a"(leaf), "=c"(features) : : "ebx", "edx");
+  return features >> 12 & 1;
+}();
+#endif
+
+template <class V>
+HISUI_INLINE V fused_multiply_add(V a, V b, V c) {
+#if defined(VSOC_SIMD_AVX512) || (defined(VSOC_SIMD_X86) && VSOC_SIMD_BYTES == 32)
+#ifndef VSOC_SIMD_AVX512
+  if (__builtin_expect(kHasFma<V>, 1))
+#endif
+  {
+    // These are volatile so that they stay behind the test.
+    if constexpr (sizeof(a[0]) == 4) {
+      __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+    } else {
+      __asm__ volatile("vfmadd231pd %2, %1, %0" : "+v"(c) : "v"(a), "v"(b));
+    }
+    return c;
+  }
+#endif
+  return each_lane<V>([=](int lane) { return fused_multiply_add(a[lane], b[lane], c[lane]); });
 }
 
 // All lanes joined by an operation, in halves.

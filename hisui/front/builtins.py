@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from hisui.errors import SourceError
+from hisui.front import sorting
 from hisui.front.evaluator import Evaluator
 from hisui.front.syntax import Call, Expression, ForEach
 from hisui.front.values import (
@@ -35,7 +36,7 @@ from hisui.front.values import (
 )
 from hisui.ir import mathlib
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, ZERO, Expr, assume, cast, const, make
+from hisui.ir.exprs import MAX_EXTENT, ZERO, Expr, assume, cast, const, convert, make, select
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, F64, I32, I64, Type
 
@@ -183,6 +184,44 @@ def _sqrt(x: Expr) -> Expr:
     return make(Op.SQRT, x)
 
 
+@_channelwise("fma", (3,), on_reals=True)
+def _fma(a: Expr, b: Expr, c: Expr) -> Expr:
+    return make(Op.FMA, a, b, c)
+
+
+@_channelwise("sign")
+def _sign(x: Expr) -> Expr:
+    if not x.type.is_real:
+        return _clamp(x, const(-1 if x.type.is_signed else 0, x.type), const(1, x.type))
+    return select(x > 0, const(1, x.type), select(x < 0, const(-1, x.type), x))
+
+
+@_channelwise("isnan")
+def _isnan(x: Expr) -> Expr:
+    return make(Op.NE, x, x)
+
+
+@_function("popcount", (1,))
+def _popcount(evaluator: Evaluator, node: Call) -> Numbers:
+    value = evaluator.numbers(node.arguments[0])
+    if value.type.is_real:
+        raise SourceError("popcount() needs an integer", node.span, hint="cast, as in (int)x")
+    return channelwise(_count_bits, node.span, converted(value, common_type(value)))
+
+
+def _count_bits(x: Expr) -> Expr:
+    """Add neighbouring fields of 1, 2, 4... bits, as far as the value's range needs."""
+    bits = x.type.bits if x.low < 0 else max(8, 1 << (x.high.bit_length() - 1).bit_length())
+    ones = (1 << bits) - 1
+    for width in (1, 2, 4):
+        mask = ones // ((1 << width) + 1)  # 0x55..., 0x33..., 0x0f...
+        x = (x & mask) + (x >> width & mask)
+    for width in (8, 16, 32):
+        if width < bits:
+            x += x >> width  # no byte carries into the next
+    return cast(I32, x & 127)
+
+
 for _name, _count in mathlib.ARITY.items():
     _channelwise(_name, (_count,), on_reals=True)(functools.partial(mathlib.call, _name))
 
@@ -195,13 +234,18 @@ def _sample(evaluator: Evaluator, node: Call) -> Numbers:
     symbol, grid = evaluator.image(node.arguments[0])
     position = [evaluator.scalar(part) for part in node.arguments[1:]]
     kind = common_type(*position, number(const(0, F64 if grid.buffer.type is F64 else F32)))
-    x, y = (evaluator.context.temporary(each.as_type(kind)[0], "at") for each in position)
+    # Beyond this all is border. NaN loses against the first bound, and so counts as -infinity.
+    far = const(MAX_EXTENT, kind)
+    x, y = (
+        evaluator.context.temporary(_min(far, _max(-far, each.as_type(kind)[0])), "at")
+        for each in position
+    )
     left, top = make(Op.FLOOR, x), make(Op.FLOOR, y)
+    column, row = (
+        assume(convert(Op.TRUNCATE, I32, each), -MAX_EXTENT, MAX_EXTENT) for each in (left, top)
+    )
     corners = [
-        converted(
-            evaluator.memory.read_image(symbol, grid, cast(I32, left) + dx, cast(I32, top) + dy),
-            kind,
-        )
+        converted(evaluator.memory.read_image(symbol, grid, column + dx, row + dy), kind)
         for dy in (0, 1)
         for dx in (0, 1)
     ]
@@ -273,6 +317,15 @@ def _zeros(evaluator: Evaluator, node: Call) -> Grid:
     width, height = sizes[-1], sizes[0] if len(sizes) == 2 else const(1)
     evaluator.context.out.append(s.Allocate(buffer, (width, height), zero=True))
     return Grid(buffer, width, height, rank=len(sizes))
+
+
+@_function("sort", (1,))
+def _sort(evaluator: Evaluator, node: Call) -> Grid:
+    array = evaluator.value(node.arguments[0])
+    if not isinstance(array, Grid) or array.rank != 1:
+        found = f"{array.rank}" if isinstance(array, Grid) and array.rank else describe(array)
+        raise SourceError(f"sort() needs an array with one axis, not {found}", node.span)
+    return sorting.sort(evaluator.memory, array)
 
 
 @_function("region", (5,))

@@ -190,10 +190,12 @@ class Memory:
 
     def element(self, grid: Grid, x: Expr, y: Expr) -> Expr:
         """Read an array's element, whose position has been checked."""
-        if grid.table:
+        if grid.table and all(item.is_const for row in grid.table for item in row):
             return read_table(grid.buffer, x, y, grid.table)
         pairs = ((x, grid.width), (y, grid.height))
         is_inside = all(at.low >= 0 and at.high < size.low for at, size in pairs)
+        if grid.table and is_inside and x.is_const and y.is_const:
+            return grid.table[y.value][x.value]
         return read(grid.buffer, (x, y), 0, Border.INSIDE if is_inside else Border.CLAMP)
 
     def write_element(self, symbol: Symbol, x: Expr, y: Expr, value: Numbers, span: Span) -> None:

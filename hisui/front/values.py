@@ -61,7 +61,7 @@ class Grid:
     """The value of a constant border."""
     is_zero: bool = False
     table: tuple[tuple[Expr, ...], ...] | None = None
-    """The content of an array that is constant."""
+    """An array's content, where it is known: constants, or values that nothing changes."""
 
     def port(self) -> Port:
         """Return its type as an argument or a result."""

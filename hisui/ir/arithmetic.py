@@ -6,6 +6,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from typing import Any
 
 from hisui.ir.ops import Border, Op
@@ -46,6 +47,8 @@ def evaluate(op: Op, result: Type, args: Sequence[Any]) -> Number:
         case Op.SHL | Op.SHR:
             count = args[1] & (result.bits - 1)
             return result.wrap(a << count if op == Op.SHL else a >> count)
+        case Op.FMA:
+            return _fused_multiply_add(a, args[1], args[2], result)
         case Op.DIV if result.is_real:
             return result.wrap(_divide_reals(a, args[1]))
         case Op.DIV | Op.MOD:
@@ -71,6 +74,22 @@ def evaluate(op: Op, result: Type, args: Sequence[Any]) -> Number:
 
 def _saturate(a: Number, result: Type) -> Number:
     return 0 if a != a else min(max(a, result.low), result.high)
+
+
+def _fused_multiply_add(a: float, b: float, c: float, result: Type) -> Number:
+    if not (math.isfinite(a) and math.isfinite(b) and a and b):
+        return a * b + c  # the product is exact
+    if not math.isfinite(c):
+        return c
+    exact = Fraction(a) * Fraction(b) + Fraction(c)
+    try:
+        nearest = float(exact)
+    except OverflowError:
+        return math.inf if exact > 0 else -math.inf
+    if result.bytes < 8 and nearest != exact and nearest / math.ulp(nearest) % 2 == 0:
+        # Rounding to an odd double first keeps the second rounding from meeting a false tie.
+        nearest = math.nextafter(nearest, math.inf if exact > nearest else -math.inf)
+    return result.wrap(nearest)
 
 
 def _divide_reals(a: float, b: float) -> float:

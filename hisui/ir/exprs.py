@@ -356,7 +356,7 @@ def make(op: Op, *args: Expr) -> Expr:
     a, b = args[0], args[-1]
     assert a.type is b.type, f"{op} of {a.type} and {b.type}"
     kind = BOOL if op in COMPARISONS else a.type
-    if a.is_const and b.is_const:
+    if a.is_const and all(each.is_const for each in args):
         return const(evaluate(op, kind, [each.value for each in args]), kind)
     if a.type.is_real:
         return _node(op, kind, args, None)

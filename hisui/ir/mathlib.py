@@ -1,4 +1,4 @@
-"""exp, log, pow, sin, cos and atan2 in IR operations, so that every target gives the same bits.
+"""The elementary functions in IR operations, so that every target gives the same bits.
 
 Each reduces its argument and sums a Taylor series in doubles. For a float the series is shorter,
 and the result is rounded once at the end.
@@ -16,6 +16,7 @@ from hisui.ir.types import F32, F64, I64
 
 _PI = Fraction("3.14159265358979323846264338327950288419716939937510582097494")
 _LN2 = Fraction("0.69314718055994530941723212145817656807550013436025525412068")
+_LN10 = Fraction("2.30258509299404568401799145468436420760110148862877297603333")
 _SHIFTER = 1.5 * 2**52  # adding it leaves the nearest integer in the low bits
 _EXACT_POWERS = 64
 
@@ -65,15 +66,26 @@ def _exp(x: Expr, short: bool) -> Expr:
     return select(_is_nan(x), x, result)
 
 
-def _log(x: Expr, short: bool) -> Expr:
+def _tanh(x: Expr, short: bool) -> Expr:
+    """Return g / (g + 2) for g = exp(2x) - 1, which is summed without its 1 to keep its digits."""
+    k, rest = _reduce(make(Op.MIN, _real(20), make(Op.ABS, x)) * 2, _LN2, 2)
+    tail = _series(rest, 8 if short else 13, lambda n: 1 / math.factorial(n + 2)) * rest * rest
+    scale = convert(Op.BITS, F64, k + 1023 << 52)
+    growth = scale * (rest + tail) + (scale - 1)
+    size = growth / (growth + 2)
+    return select(_is_nan(x), x, select(_is_negative(x), -size, size))
+
+
+def _log(x: Expr, short: bool, log_of_base: Fraction = Fraction(1)) -> Expr:
     is_tiny = x < 2.0**-1000
     bits = convert(Op.BITS, I64, select(is_tiny, x * 2.0**64, x))
     exponent = bits - convert(Op.BITS, I64, _real(math.sqrt(0.5))) >> 52
     mantissa = convert(Op.BITS, F64, bits - (exponent << 52))
     k = cast(F64, exponent) - select(is_tiny, _real(64), _real(0))
     ratio = (mantissa - 1) / (mantissa + 1)
-    tail = _series(ratio * ratio, 7 if short else 11, lambda n: 2 / (2 * n + 1)) * ratio
-    high, low = _pieces(_LN2, 2)
+    terms = 7 if short else 11
+    tail = _series(ratio * ratio, terms, lambda n: float(2 / log_of_base / (2 * n + 1))) * ratio
+    high, low = _pieces(_LN2 / log_of_base, 2)
     result = select(x.eq(math.inf), x, k * high + (tail + k * low))
     return select(x > 0, result, select(x.eq(0), _real(-math.inf), _real(math.nan)))
 
@@ -96,13 +108,26 @@ def _pow(x: Expr, y: Expr, short: bool) -> Expr:
     return select(is_complex, _real(math.nan), result)
 
 
-def _sin(x: Expr, short: bool, quarters: int = 0) -> Expr:
+def _quadrant(x: Expr, short: bool) -> tuple[Expr, Expr, Expr]:
+    """Return the nearest number of right angles, and the sine and the cosine of the rest."""
     k, rest = _reduce(x, _PI / 2, 4)
     square, terms = rest * rest, 6 if short else 9
     sine = _series(square, terms, lambda n: (-1) ** n / math.factorial(2 * n + 1)) * rest
     cosine = _series(square, terms + 1, lambda n: (-1) ** n / math.factorial(2 * n))
+    return k, sine, cosine
+
+
+def _sin(x: Expr, short: bool, quarters: int = 0) -> Expr:
+    k, sine, cosine = _quadrant(x, short)
     result = select((k + quarters & 1).eq(0), sine, cosine)
     result = select((k + quarters & 2).eq(0), result, -result)
+    return select(make(Op.ABS, x) < 2.0**50, result, _real(math.nan))
+
+
+def _tan(x: Expr, short: bool) -> Expr:
+    k, sine, cosine = _quadrant(x, short)
+    is_even = (k & 1).eq(0)
+    result = select(is_even, sine, -cosine) / select(is_even, cosine, sine)
     return select(make(Op.ABS, x) < 2.0**50, result, _real(math.nan))
 
 
@@ -120,15 +145,41 @@ def _atan2(y: Expr, x: Expr, short: bool) -> Expr:
     return select(_is_nan(x), x, select(_is_negative(y), -angle, angle))
 
 
+def _other_leg(x: Expr) -> Expr:
+    """Return sqrt(1 - x * x), without losing digits near 1."""
+    return make(Op.SQRT, (_real(1) - x) * (x + 1))
+
+
+def _hypot(x: Expr, y: Expr, short: bool) -> Expr:
+    across, up = make(Op.ABS, x), make(Op.ABS, y)
+    if short:  # a double holds the square of any float
+        length = make(Op.SQRT, x * x + y * y)
+    else:
+        larger = make(Op.MAX, across, up)
+        scale = select(larger < 2.0**-400, _real(2.0**700), _real(1))
+        scale = select(larger > 2.0**400, _real(2.0**-700), scale)
+        x, y = x * scale, y * scale
+        length = make(Op.SQRT, x * x + y * y) / scale
+    return select(across.eq(math.inf) | up.eq(math.inf), _real(math.inf), length)
+
+
 _FUNCTIONS: dict[str, Callable[..., Expr]] = {
     "exp": _exp,
     "log": _log,
     "pow": _pow,
     "sin": _sin,
     "cos": lambda x, short: _sin(x, short, quarters=1),
+    "tan": _tan,
+    "tanh": _tanh,
+    "asin": lambda x, short: _atan2(x, _other_leg(x), short),
+    "acos": lambda x, short: _atan2(_other_leg(x), x, short),
+    "atan": lambda x, short: _atan2(x, _real(1), short),
     "atan2": _atan2,
+    "log2": lambda x, short: _log(x, short, _LN2),
+    "log10": lambda x, short: _log(x, short, _LN10),
+    "hypot": _hypot,
 }
-ARITY = {name: 2 if name in ("pow", "atan2") else 1 for name in _FUNCTIONS}
+ARITY = {name: 2 if name in ("pow", "atan2", "hypot") else 1 for name in _FUNCTIONS}
 
 
 def call(name: str, *args: Expr) -> Expr:

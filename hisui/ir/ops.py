@@ -50,6 +50,8 @@ class Op(StrEnum):
     NOT = auto()
     ABS = auto()
     SQRT = auto()
+    FMA = auto()
+    """The product of two reals plus a third, rounded once."""
     FLOOR = auto()
     ROUND = auto()
     EQ = auto()

@@ -39,6 +39,7 @@ class VectorOp(StrEnum):
     NOT = auto()
     ABS = auto()
     SQRT = auto()
+    FMA = auto()
     EQ = auto()
     NE = auto()
     LT = auto()

@@ -12,7 +12,13 @@ from hisui.loops.cpu.parallel import PART, PLAN
 from hisui.loops.vectors import INTERIOR, SEGMENT
 from hisui.targets.writer import LANDING, c_type, mask_shift_count
 
-FUNCTIONS = {Op.MIN: "minimum", Op.MAX: "maximum", Op.ABS: "magnitude", Op.SQRT: "square_root"}
+FUNCTIONS = {
+    Op.MIN: "minimum",
+    Op.MAX: "maximum",
+    Op.ABS: "magnitude",
+    Op.SQRT: "square_root",
+    Op.FMA: "fused_multiply_add",
+}
 """The operations that are functions, on numbers and on vectors alike."""
 
 _MEMBERS = {

@@ -66,6 +66,8 @@ class Expressions:
         op, kind, kernel = node.op, cl_type(node.type), self._kernel
         if op in (Op.MIN, Op.MAX):
             return f"{op}_{kind}({bare(args[0])}, {bare(args[1])})"
+        if op == Op.FMA:
+            return f"fma({', '.join(map(bare, args))})"
         # A double has enough digits for rounding twice to do no harm.
         in_doubles = kernel.divides_in_doubles and node.type is F32 and op in (Op.DIV, Op.SQRT)
         if in_doubles:
