@@ -27,6 +27,7 @@ GUIDES = {
 }
 MORE_MODULES = {"smil2freia": ["smil"]}
 # The results of calls whose type is not static.
+OWN_PAGES = {"hisui.std"}
 MORE_RESULTS = {"hisui": ["hisui.run.streams.calls:StreamResult"]}
 
 
@@ -176,7 +177,7 @@ class Reference:
             if section and alike[1:]:
                 yield f"\nThese are the members of {', '.join(alike)}."
         for name, each in modules.items():
-            if is_ours(each):
+            if is_ours(each) and each.__name__ not in OWN_PAGES:
                 yield from self.module(each, f"{title}.{name}")
 
     def results(self) -> Iterator[str]:

@@ -12,15 +12,20 @@ import vsoc as _vsoc  # noqa: F401  (says what to do in a checkout without a bui
 # The runtime loads now, and NumPy and the compiler when they are needed.
 from hisui import _core  # noqa: F401
 
-__all__ = ["compile", "load"]
+__all__ = ["compile", "load", "std"]
 
 if _TYPE_CHECKING:
+    from hisui import std
     from hisui.program import compile, load
 else:
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'hisui' has no attribute {name!r}")
+        if name == "std":
+            import importlib
+
+            return importlib.import_module("hisui.std")
         from hisui import program
 
         return getattr(program, name)

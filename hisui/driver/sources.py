@@ -78,7 +78,7 @@ class Sources:
                 [(each.name, each.type, span_fields(each.span)) for each in side]
                 for side in (function.inputs, function.outputs)
             ]
-            for name, function in self.module.functions.items()
+            for name, function in self.module.own_functions.items()
         }
         return {"functions": functions, "imports": self._imports.digests()}
 

@@ -24,7 +24,7 @@ def check_call_graph(module: syntax.Module) -> None:
             if not isinstance(node, syntax.Call | syntax.Chain):
                 continue
             name = node.function
-            if name not in module.functions:
+            if name not in module.functions or module.functions[name].library:
                 continue
             if name in callers:
                 raise SourceError(f"'{name}' calls itself, and there is no recursion", node.span)
@@ -35,7 +35,7 @@ def check_call_graph(module: syntax.Module) -> None:
             depth = max(depth, 1 + depths[name])
         return depth
 
-    for name, function in module.functions.items():
+    for name, function in module.own_functions.items():
         depths[name] = depth_of([function.body], (name,))
     depth_of(module.constants, ("",))
 

@@ -86,6 +86,8 @@ class Expressions(Evaluator):
                 return self._cast(node)
             case syntax.Conditional():
                 return self._conditional(node)
+            case syntax.Text():
+                raise SourceError("text stands only as the message of an assert()", node.span)
             case syntax.Swizzle():
                 return self._swizzle(node)
             case syntax.ListLiteral():
@@ -167,6 +169,8 @@ class Expressions(Evaluator):
             other = self.value(node.right)
             if isinstance(value, Type) and isinstance(other, Type) and operator in ("==", "!="):
                 value = number(const((value is other) == (operator == "=="), BOOL))
+            elif operator in ("==", "!=") and _are_borders(value, other):
+                value = number(const((value == other) == (operator == "=="), BOOL))
             else:
                 operands = (self.to_numbers(each, node.span) for each in (value, other))
                 value = apply_operator(operator, *operands, span=node.span)
@@ -277,12 +281,13 @@ class Expressions(Evaluator):
         hint = did_you_mean(name, members) or (f"it has {', '.join(members)}" if members else None)
         raise SourceError(f"{describe(owner)} has no member '{name}'", node.span, hint=hint)
 
-    def _properties(self, owner: Value) -> dict[str, Expr | Type]:
+    def _properties(self, owner: Value) -> dict[str, Expr | Type | str]:
         """Return the members of a value, apart from its channels."""
         match owner:
             case Grid(buffer, width, height, 0):
                 sizes = {"width": width, "height": height, "channels": const(buffer.channels)}
-                return {**sizes, "type": buffer.type}
+                border = owner.border.value if owner.outside is None else owner.outside
+                return {**sizes, "type": buffer.type, "border": border}
             case Grid(buffer, width, height, rank):
                 return {"length": width if rank == 1 else height, "type": buffer.type}
             case Box(_, x, y, width, height, _, centre):
@@ -365,3 +370,9 @@ class Expressions(Evaluator):
             else None
         )
         raise SourceError(f"{describe(owner)} cannot be indexed like this", node.span, hint=hint)
+
+
+def _are_borders(*values: Value) -> bool:
+    """Tell whether a border's rule is compared with another, or with a number."""
+    rules = [each for each in values if each in BORDERS]
+    return bool(rules) and all(each in rules or isinstance(each, Numbers) for each in values)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from hisui.front import library
 from vsoc.support.cache import key_of
 from vsoc.support.files import FileError, read_text
 
@@ -13,7 +15,7 @@ from vsoc.support.files import FileError, read_text
 class Imported(NamedTuple):
     text: str
     path: str
-    """Absolute, and without links."""
+    """Absolute, and without links; or what stands for the standard library."""
 
 
 class Imports:
@@ -24,8 +26,13 @@ class Imports:
         """By the name under which an import looked for each, in the order of the imports."""
 
     def read(self, name: str) -> Imported:
+        """Return a file, or the standard library for its name where no file has that."""
         if name not in self.files:
-            self.files[name] = Imported(read_text(name), str(Path(name).resolve()))
+            path = Path(name)
+            if path.name == library.NAME and not os.path.isfile(path):  # noqa: PTH113 (never raises)
+                self.files[name] = Imported(library.read(), library.PATH)
+            else:
+                self.files[name] = Imported(read_text(name), str(path.resolve()))
         return self.files[name]
 
     def digests(self) -> dict[str, str]:

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hisui.errors import SourceError
-from hisui.front import syntax
+from hisui.front import linking, syntax
+from hisui.front.assertions import lower_assert
 from hisui.front.assignments import Assignments
 from hisui.front.blocks import Blocks
 from hisui.front.calls import Expansion, TooLarge, check_output_count
@@ -159,7 +160,10 @@ class Lowering:
         if has_streams(function.inputs + function.outputs):
             raise SourceError("a stream function is called only at the top of another", node.span)
         try:
-            with self._expansion.call(function, node.span):
+            with (
+                self._expansion.call(function, node.span),
+                linking.namespace_of(function, self.context, node.span),
+            ):
                 return self._inline(function, arguments, node.span)
         except TooLarge:
             raise
@@ -247,6 +251,8 @@ class Lowering:
                     self.assignments.store(target, result)
             case syntax.Emit():
                 self.assignments.emit(node)
+            case syntax.Assert():
+                lower_assert(self.expressions, node)
             case syntax.Discard():
                 found = describe(self.expressions.value(node.call))
                 raise SourceError(f"this gives {found}, which is not used", node.span)

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 
 from hisui.errors import SourceError
-from hisui.front import builtins, syntax
+from hisui.front import builtins, library, syntax
 from hisui.front.expressions import PREDEFINED
 from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support.diagnostics import Diagnostic, did_you_mean
@@ -19,7 +19,7 @@ def check_names(module: syntax.Module) -> None:
     constants = {syntax.root_name(node.target) for node in module.constants}
     everywhere = {name for name in (*constants, *PREDEFINED) if name}
     bodies: list[tuple[Sequence[syntax.Statement], Sequence[Parameter]]] = [(module.constants, ())]
-    bodies += [(f.body.statements, f.inputs + f.outputs) for f in module.functions.values()]
+    bodies += [(f.body.statements, f.inputs + f.outputs) for f in module.own_functions.values()]
     unknown = (each for body in bodies for each in _unknown(module, *body, everywhere))
     if found := list(itertools.islice(unknown, _MAX_ERRORS)):
         raise SourceError(found)
@@ -48,11 +48,19 @@ def _unknown(
                     hint = f"a cast is written ({name})x"
                     yield Diagnostic(f"unknown function '{name}'", span, hint)
                 elif name not in builtins.NAMES:
-                    hint = _nearest(name, module.functions, builtins.NAMES)
+                    hint = _function_hint(name, module, builtins.NAMES)
                     yield Diagnostic(f"unknown function '{name}'", span, hint)
             case syntax.Chain(span, name) if name not in module.functions:
-                hint = _nearest(name, module.functions)
+                hint = _function_hint(name, module)
                 yield Diagnostic(f"unknown function '{name}'", span, hint)
+
+
+def _function_hint(name: str, module: syntax.Module, others: Collection[str] = ()) -> str | None:
+    if module.library_text:
+        return _nearest(name, module.functions, others, library.public_names())
+    if name in library.public_names():
+        return f'the standard library has it: write import "{library.NAME}"; first'
+    return _nearest(name, module.functions, others)
 
 
 def _nearest(name: str, *known: Collection[str]) -> str | None:

@@ -19,14 +19,14 @@ import lark
 from lark import Token
 
 from hisui.errors import SourceError
-from hisui.front import syntax
+from hisui.front import library, linking, syntax
 from hisui.front.imports import Imports
 from hisui.front.syntax import Expression, Function, Module, Statement
 from hisui.front.tokens import in_context, tokenise
 from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support import cache
 from vsoc.support.diagnostics import Diagnostic, Span
-from vsoc.support.files import FileError, check_length
+from vsoc.support.files import FileError, check_length, read_text
 
 TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "stream", "array", "list")
 _MAX_DEPTH = 120
@@ -59,7 +59,7 @@ items: item ("," item)*
 ?binary: prefix (_operator prefix)*
 _operator: {" | ".join(_PRECEDENCE)}
 ?prefix: postfix | (SIGN | NOT) prefix -> unary | CAST prefix -> cast
-?postfix: NAME -> name | NUMBER -> number
+?postfix: NAME -> name | NUMBER -> number | STRING -> string
     | LITERAL expr ("," expr)* ","? "}}"                 -> list_literal
     | PARENTHESIS expr ")"                               -> parenthesised
     | NAME PARENTHESIS (expr ("," expr)*)? ")"           -> call
@@ -118,6 +118,13 @@ def parse(text: str, file: str, imports: Imports, real_path: Path | None = None)
     """
     module = Module()
     _FileReader(text, file, module, (real_path,) if real_path else (), imports, set()).read()
+    if module.library_text:
+        linking.link(
+            module,
+            module.library_text,
+            lambda entry: parse(entry.source, entry.file, Imports()),
+            with_private=library.holds(file),
+        )
     return module
 
 
@@ -203,6 +210,9 @@ class _FileReader:
         if len(text) > 40 or (value := int(text, 16 if "x" in text else 10)) >> 63:
             raise SourceError("this number does not fit in a long", span)
         return syntax.Integer(span, value)
+
+    def string(self, quoted: Token) -> Expression:
+        return syntax.Text(self.span(quoted), quoted[1:-1])
 
     def parenthesised(self, _: Token, inner: Expression) -> Expression:
         return syntax.Parenthesised(inner.span, inner)
@@ -315,6 +325,8 @@ class _FileReader:
         match links := _links(expressions):
             case [[syntax.Call(span, "emit", arguments)]]:
                 return syntax.Emit(span, arguments[0] if arguments else None, arguments[1:])
+            case [[syntax.Call(span, "assert", arguments)]]:
+                return syntax.Assert(span, arguments)
             case [[syntax.Call(span) as call]]:
                 return syntax.Discard(span, call)
         first_inputs, (*earlier, last), outputs = _split_chain(links)
@@ -351,9 +363,14 @@ class _FileReader:
         span, path = self.span(quoted), Path(self.file).parent / quoted[1:-1]
         try:
             text, resolved = self.imports.read(str(path))
+            if resolved == library.PATH and quoted[1:-1] != library.NAME:
+                read_text(path)  # it names a missing file, and not the library
         except FileError as error:
             found = error.diagnostics[0]
             raise SourceError(found.message, found.span or span, hint=found.hint) from None
+        if resolved == library.PATH:
+            self.module.library_text = text
+            return
         path = Path(resolved)
         if path in self.importers:
             raise SourceError(f"'{path.name}' imports itself, through this file", span)

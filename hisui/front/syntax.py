@@ -44,6 +44,13 @@ class Real(Expression):
 
 
 @record
+class Text(Expression):
+    """`"text"`, which only an assertion takes."""
+
+    text: str
+
+
+@record
 class Name(Expression):
     name: str
 
@@ -214,6 +221,16 @@ class Emit(Statement):
 
 
 @record
+class Assert(Statement):
+    """`assert(condition, "message", numbers);`."""
+
+    arguments: tuple[Expression, ...]
+
+    def children(self) -> tuple[Node, ...]:
+        return self.arguments
+
+
+@record
 class Discard(Statement):
     """A call whose result is not used. The checker refuses it, and says what it would give."""
 
@@ -289,6 +306,8 @@ class Function:
     """Whether it is a piece of a stream function, whose outputs may stay without a value."""
     read_only: frozenset[str] = frozenset()
     """The inputs that it may not change."""
+    library: Module | None = None
+    """For a function of the standard library, the module in which its own calls are found."""
     defaults: tuple[Expression, ...] = ()
     """The values of its last inputs, where a call leaves those out."""
 
@@ -304,6 +323,13 @@ class Module:
 
     functions: dict[str, Function] = field(default_factory=dict)
     constants: list[Assign] = field(default_factory=list)
+    library_text: str | None = None
+    """The standard library, if one of the files imports it."""
+
+    @property
+    def own_functions(self) -> dict[str, Function]:
+        """The functions without those that it has taken from the standard library."""
+        return {name: each for name, each in self.functions.items() if each.library is None}
 
 
 # ---- Queries ----
