@@ -15,8 +15,6 @@ from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
 from vsoc.support.arrays import ArrayError, as_array, is_masked
 
 _RANGES = {"bool": (0, 1), "int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
-# The types that images do not have, and those that hold their values.
-_WIDER = {"int8": "int16", "uint32": "int64", "uint64": "int64", "float16": "float32"}
 
 
 class Resident:
@@ -95,12 +93,12 @@ def _supported_array(parameter: Parameter, value: Any) -> np.ndarray:
         raise ArgumentError(problem.message, parameter.span, hint=problem.hint) from None
     if array.dtype == bool:
         array = array * np.uint8(255 if parameter.type == "image" else 1)
-    elif array.dtype.name in _WIDER:
-        if array.dtype.name == "uint64" and array.max(initial=0) >> 63:
+    elif array.dtype.name == "uint64":
+        if array.max(initial=0) >> 63:
             raise _refusal(
                 parameter, "an array whose values fit int64", f"one that holds {array.max()}"
             )
-        array = array.astype(_WIDER[array.dtype.name])
+        array = array.astype(np.int64)
     if array.dtype.name not in IMAGE_TYPES:
         found = array.dtype.name if isinstance(value, np.ndarray) else type(value).__name__
         is_path = isinstance(value, str | os.PathLike)

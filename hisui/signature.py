@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 from hisui.errors import ArgumentError
 from vsoc.support.diagnostics import Span, did_you_mean
 
-IMAGE_TYPES = ("uint8", "uint16", "int16", "int32", "int64", "float32", "float64")
+IMAGE_TYPES = (
+    *("uint8", "int8", "uint16", "int16", "uint32", "int32", "int64"),
+    *("float16", "float32", "float64"),
+)
 NUMBER_TYPES = {
     "int": "int32",
     "long": "int64",

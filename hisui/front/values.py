@@ -11,7 +11,7 @@ from hisui.ir.exprs import Buffer, Expr, cast, const, make
 from hisui.ir.ops import LANDING_BORDERS, Border
 from hisui.ir.printer import SYMBOLS
 from hisui.ir.statements import Order
-from hisui.ir.types import BOOL, BY_NAME, F32, F64, I32, I64, Type
+from hisui.ir.types import BOOL, BY_NAME, F16, F32, F64, I32, I64, U32, Type
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
 from vsoc.support.diagnostics import Span
 from vsoc.support.records import record
@@ -176,7 +176,7 @@ def number(expr: Expr) -> Numbers:
 
 def promoted(kind: Type) -> Type:
     """Return the type that a channel or an operand is read as."""
-    return kind if kind in _PROMOTION_ORDER else I32
+    return kind if kind in _PROMOTION_ORDER else {F16: F32, U32: I64}.get(kind, I32)
 
 
 def common_type(*values: Numbers) -> Type:

@@ -46,8 +46,9 @@ class Type:
         if isinstance(number, int) and (spare := abs(number).bit_length() - 40) > 0:
             # Keep what decides the rounding, as going through a double would round twice.
             number = (number >> spare | (number % (1 << spare) != 0)) << spare
+        layout = "<f" if self.bytes == 4 else "<e"
         try:
-            return float(struct.unpack("<f", struct.pack("<f", number))[0])
+            return float(struct.unpack(layout, struct.pack(layout, float(number)))[0])
         except OverflowError:
             return math.copysign(math.inf, number)
 
@@ -60,12 +61,14 @@ def _integer(bits: int, signed: bool) -> Type:
 BOOL = Type("bool", 1, 0, 1)
 U8, U16, U32, U64 = (_integer(bits, signed=False) for bits in (8, 16, 32, 64))
 I8, I16, I32, I64 = (_integer(bits, signed=True) for bits in (8, 16, 32, 64))
+F16 = Type("float16", 2, -math.inf, math.inf)
+"""It is only stored and converted, and passes/halves.py turns it into its bits."""
 F32 = Type("float32", 4, -math.inf, math.inf)
 F64 = Type("float64", 8, -math.inf, math.inf)
 
 INTEGERS = (U8, I8, U16, I16, I32, U32, I64, U64)
 """Narrowest first."""
-BY_NAME = {each.name: each for each in (BOOL, *INTEGERS, F32, F64)}
+BY_NAME = {each.name: each for each in (BOOL, *INTEGERS, F16, F32, F64)}
 
 
 def integer_type(size: int, signed: bool) -> Type:

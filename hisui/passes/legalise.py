@@ -73,7 +73,7 @@ def _round_to_short(node: Expr) -> Expr:
 
 def _truncate(real: Expr, node: Expr) -> Expr:
     kind = node.type
-    real = cast(F64, real) if kind.bytes == 8 else real
+    real = cast(F64, real) if kind.high > I32.high else real
     safe = select(
         real < kind.high + 1, make(Op.MAX, const(kind.low, real.type), real), const(0, real.type)
     )

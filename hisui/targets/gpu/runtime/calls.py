@@ -19,7 +19,8 @@ from hisui.targets.gpu.runtime.runner import Runner, Value
 
 
 def _as_grid(array: Array) -> Array:
-    """Return a view with the axes rows, columns and channels."""
+    """Return a view with the axes rows, columns and channels. Kernels take float16 as its bits."""
+    array = array.view(np.uint16) if array.dtype == np.float16 else array
     return np.atleast_3d(array if array.ndim > 1 else array[None])
 
 
@@ -38,7 +39,7 @@ class DeviceImage(Resident):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         with self.device.turn():
-            return self.memory.copy_into(None).reshape(self.shape)
+            return self.memory.copy_into(None).reshape(self.shape).view(self.port.dtype)
 
 
 def keep_on_device(port: Port, value: Any) -> Any:
@@ -89,9 +90,8 @@ class DeviceKernel:
                     continue
                 array = self._fetched(value, grids[index])
                 is_direct = array is grids[index]
-                results.append(
-                    destinations[index] if is_direct else array.reshape(_shape_for(port, value))
-                )
+                array = array.reshape(_shape_for(port, value)).view(port.dtype)
+                results.append(destinations[index] if is_direct else array)
         return results
 
     def _fetched(self, memory: Memory, destination: Array | None) -> Array:
