@@ -19,6 +19,8 @@ NUMBER_TYPES = {
     "double": "float64",
     "bool": "bool",
 }
+RASTERS = ("image", "volume")
+"""The types that are made of pixels."""
 _LONGEST_STORED_LINE = 1000
 
 
@@ -79,7 +81,7 @@ class Port(NamedTuple):
     """The type of an argument or a result. A kernel is compiled for a tuple of these."""
 
     kind: str
-    """image, array, pixel or number."""
+    """image, volume, array, pixel or number."""
     dtype: str
     channels: int = 1
     rank: int = 0
@@ -95,6 +97,11 @@ class Port(NamedTuple):
         shape = f"{self.rank}-D" if self.kind == "array" else f"{self.channels}-channel"
         border = "" if self.border == "clamp" else f" with the border {self.border}"
         return f"{shape} {self.dtype} {self.kind}{border}"
+
+    @property
+    def axes(self) -> int:
+        """The axes of the buffer that holds it, without the channels."""
+        return 3 if self.kind == "volume" else 2
 
     def native(self) -> tuple[str, int, int]:
         """Return what the extension takes: the dtype, NumPy's dimensions and the channels."""

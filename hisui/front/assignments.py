@@ -31,6 +31,7 @@ from hisui.front.values import (
     describe,
     promoted,
     require_kind,
+    with_article,
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, Expr, const, convert, extent, select
@@ -166,7 +167,7 @@ class Assignments:
         """Return the grid under a new buffer, which shares its memory until either changes."""
         if not grid.rank:
             self.context.refuse_in_block("an image cannot be assigned", span)
-        buffer = self.context.buffer(name, grid.buffer.type, grid.buffer.channels)
+        buffer = self.context.buffer_like(name, grid.buffer)
         return self.context.share(buffer, grid)
 
     def _rebind(self, symbol: Symbol, value: Value, span: Span) -> None:
@@ -175,13 +176,14 @@ class Assignments:
         if symbol.is_constant or not isinstance(old, Grid | Unset):
             hint = "declare a new one, as in (box)b = ...;" if isinstance(old, Box) else None
             raise SourceError(f"'{symbol.name}' cannot be assigned", span, hint=hint)
-        kind = old.type if isinstance(old, Unset) else "array" if old.rank else "image"
+        kind = old.type if isinstance(old, Unset) else old.kind
         if kind == "pixel":
             numbers = self.evaluator.to_numbers(value, span)
             symbol.value = self.context.new_variables(symbol.name, numbers)
             return
-        if not isinstance(value, Grid) or (kind == "array") != (value.rank > 0):
-            raise SourceError(f"'{symbol.name}' is an {kind}, but this is {describe(value)}", span)
+        if not isinstance(value, Grid) or value.kind != kind:
+            problem = f"'{symbol.name}' is {with_article(kind)}, but this is {describe(value)}"
+            raise SourceError(problem, span)
         if symbol.depth < self.context.depth:
             self.context.refuse_in_block(f"'{symbol.name}' cannot be replaced", span)
         if isinstance(old, Grid) and old.has_type_of(value):
@@ -274,10 +276,12 @@ class Assignments:
             image, write = owner.image, partial(memory.write_own, owner, owner.image, span=span)
         elif isinstance(owner, Grid) and symbol and index:
             image = symbol
-            if unit := evaluator.own_unit(index.indices):
+            if unit := evaluator.own_unit(index.indices, owner):
                 write = partial(memory.write_own, unit, symbol, span=span)
             else:
-                write = partial(memory.write_image, symbol, *evaluator.position(index), span=span)
+                write = partial(
+                    memory.write_image, symbol, evaluator.position(index, owner), span=span
+                )
         elif isinstance(owner, Unit):
             hint = "let each pixel gather from its neighbours instead"
             raise SourceError(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -28,7 +29,19 @@ from hisui.front.values import (
     promoted,
 )
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, TRUE, ZERO, Expr, assume, cast, const, inside, make, select
+from hisui.ir.exprs import (
+    AXES,
+    MAX_EXTENT,
+    TRUE,
+    ZERO,
+    Expr,
+    assume,
+    cast,
+    const,
+    inside,
+    make,
+    select,
+)
 from hisui.ir.ops import Op
 from hisui.ir.types import I32, I64
 
@@ -98,61 +111,52 @@ class Blocks:
 
     # ---- Pixels and tiles ----
 
-    def _coordinates(self, name: str) -> tuple[Expr, Expr]:
-        x, y = (self.context.variable(f"{name}_{axis}", I32, (0, MAX_EXTENT)) for axis in "xy")
-        return x, y
+    def _coordinates(self, name: str, box: Box) -> tuple[Expr, ...]:
+        axes = AXES[: len(box.sizes)]
+        return tuple(self.context.variable(f"{name}_{axis}", I32, (0, MAX_EXTENT)) for axis in axes)
 
     def _pixels(self, node: ForEach, pixels: Pixels) -> None:
-        """Add a stage, or two loops if this block is inside another."""
+        """Add a stage, or a loop for each axis if this block is inside another."""
         context, name, box = self.context, node.unit.name, pixels.area
-        x1, y1 = box.x + box.width, box.y + box.height
+        starts, stops = box.starts, box.bounds[1::2]
         if box.centre:
-            dx, dy = (
+            counters = tuple(
                 context.variable(f"{name}_d{axis}", I32, (start.low, max(start.low, end.high - 1)))
-                for axis, start, end in (("x", box.x, x1), ("y", box.y, y1))
+                for axis, start, end in zip(AXES, starts, stops, strict=False)
             )
-            unit = Unit(
-                box.image, box.centre.x + dx, box.centre.y + dy, False, box.centre, (dx, dy)
-            )
-            x, y = dx, dy
+            position = tuple(map(operator.add, box.centre.position, counters))
+            unit = Unit(box.image, position, False, box.centre, counters)
         else:
-            x, y = self._coordinates(name)
+            counters = self._coordinates(name, box)
             may_write = context.block is None or box.tile is context.block.unit
-            unit = Unit(box.image, x, y, may_write, size=box.size)
+            unit = Unit(box.image, counters, may_write, size=box.cut_to)
         if context.block is None:
-            self._stage(node, unit, (box.x, x1, box.y, y1), pixels.order, lambda: unit)
+            self._stage(node, unit, box.bounds, pixels.order, lambda: unit)
             return
         body = self._unit_body(node, lambda: unit)
         body = self._with_own_pixels(unit, body, in_place=set(unit.own))
         context.block.in_place |= set(unit.own)
-        rows = s.For(y, box.y, y1, (s.For(x, box.x, x1, body),))
-        context.out.append(rows)
+        for counter, start, stop in zip(counters, starts, stops, strict=True):
+            body = (s.For(counter, start, stop, body),)
+        context.out += body
         self.flow.after_loop(node.body)
 
     def _tiles(self, node: ForEach, tiles: Tiles) -> None:
         """Add a stage with one unit for each tile."""
-        context, area, steps, counts = self.context, tiles.area, tiles.size, tiles.counts
-        unit = Unit(area.image, *self._coordinates(node.unit.name), True, is_tile=True)
+        context, area = self.context, tiles.area
+        unit = Unit(area.image, self._coordinates(node.unit.name, area), True, is_tile=True)
 
         def tile() -> Box:
-            left, top = (
-                assume(at * step, 0, MAX_EXTENT)
-                for at, step in zip((unit.x, unit.y), steps, strict=True)
-            )
-            width, height = (
-                make(Op.MIN, steps[0], area.width - left),
-                make(Op.MIN, steps[1], area.height - top),
-            )
-            edges = (
-                area.x + left,
-                area.y + top,
-                assume(width, 0, steps[0].high),
-                assume(height, 0, steps[1].high),
-            )
-            x, y, width, height = (context.temporary(edge, "tile") for edge in edges)
-            return Box(area.image, x, y, width, height, tile=unit, size=area.size)
+            starts, sizes = [], []
+            axes = zip(unit.position, tiles.size, area.starts, area.sizes, strict=True)
+            for index, step, start, size in axes:
+                offset = assume(index * step, 0, MAX_EXTENT)
+                starts.append(start + offset)
+                sizes.append(assume(make(Op.MIN, step, size - offset), 0, step.high))
+            edges = (tuple(context.temporary(e, "tile") for e in each) for each in (starts, sizes))
+            return Box(area.image, next(edges), next(edges), tile=unit, cut_to=area.cut_to)
 
-        self._stage(node, unit, (ZERO, counts[0], ZERO, counts[1]), s.Order.ANY, tile)
+        self._stage(node, unit, s.whole(tiles.counts), s.Order.ANY, tile)
 
     def _unit_body(self, node: ForEach, value: Callable[[], Value]) -> s.Body:
         """Lower the body of a pixel or tile block, whose unit has that value."""
@@ -172,18 +176,18 @@ class Blocks:
         stores: list[s.Statement] = []
         for symbol, variables in unit.own.items():
             grid, covers = grid_of(symbol), self.memory.covers(unit, symbol)
-            values = self.memory.channels(grid, unit.x, unit.y, is_inside=covers)
+            values = self.memory.channels(grid, *unit.position, is_inside=covers)
             if symbol in in_place:
                 grid = replace(grid, buffer=self.memory.store_buffer(symbol), is_zero=False)
-                ours = self.memory.channels(grid, unit.x, unit.y, is_inside=covers)
+                ours = self.memory.channels(grid, *unit.position, is_inside=covers)
                 # Beyond the image a written pixel is an error. One that is only read follows the
                 # border, to a pixel that another unit may have stored.
-                here = TRUE if covers else inside(grid.buffer, (unit.x, unit.y))
+                here = TRUE if covers else inside(grid.buffer, unit.position)
                 values = tuple(select(here, *pair) for pair in zip(ours, values, strict=True))
             loads += map(s.Assign, variables, values)
             if symbol in unit.written:
                 stores.append(
-                    s.Store(self.memory.store_buffer(symbol), (unit.x, unit.y), variables, covers)
+                    s.Store(self.memory.store_buffer(symbol), unit.position, variables, covers)
                 )
         return (*loads, *body, *stores)
 
@@ -191,7 +195,7 @@ class Blocks:
         self,
         node: ForEach,
         unit: Unit,
-        bounds: tuple[Expr, Expr, Expr, Expr],
+        bounds: tuple[Expr, ...],
         order: s.Order,
         value: Callable[[], Value],
     ) -> None:
@@ -209,7 +213,7 @@ class Blocks:
             symbol
             for symbol in unit.written
             if self.memory.covers(unit, symbol)
-            and bounds == (ZERO, grid_of(symbol).width, ZERO, grid_of(symbol).height)
+            and bounds == s.whole(grid_of(symbol).sizes)
             and symbol not in block.in_place
         }
         body = self._with_own_pixels(unit, body, in_place=set(unit.written) - whole)
@@ -218,14 +222,14 @@ class Blocks:
         for symbol, buffer in block.store_buffers.items():
             grid = grid_of(symbol)
             if symbol in whole:
-                context.out.append(s.Allocate(buffer, (grid.width, grid.height), zero=False))
+                context.out.append(s.Allocate(buffer, grid.sizes, zero=False))
             else:
                 context.out.append(s.Share(buffer, grid.buffer))
                 if symbol in block.written:
                     context.out.append(s.Unshare(buffer))
         arrays = frozenset(block.arrays)
         stage = s.Stage(
-            (unit.x, unit.y), bounds, body, order, arrays, node.span, over_tiles=unit.is_tile
+            unit.position, bounds, body, order, arrays, node.span, over_tiles=unit.is_tile
         )
         context.out += extract_real_sums(stage, outer, context)
         for symbol in block.written:

@@ -7,6 +7,7 @@ that the decorators fill. A built-in that is made of IR operations runs on every
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -36,7 +37,20 @@ from hisui.front.values import (
 )
 from hisui.ir import mathlib
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, ZERO, Expr, assume, cast, const, convert, make, select
+from hisui.ir.exprs import (
+    DEPTH,
+    HEIGHT,
+    MAX_EXTENT,
+    WIDTH,
+    ZERO,
+    Expr,
+    assume,
+    cast,
+    const,
+    convert,
+    make,
+    select,
+)
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, F64, I32, I64, Type
 
@@ -229,30 +243,39 @@ for _name, _count in mathlib.ARITY.items():
 # ---- Images, arrays and boxes ----
 
 
-@_function("sample", (3,))
+def _check_axes(node: Call, count: int, sizes: Sequence[Expr], forms: tuple[str, str]) -> None:
+    """Refuse a call for `count` axes on something with those sizes. `forms` are its two usages."""
+    if count != len(sizes):
+        noun, form = ("an image", forms[0]) if len(sizes) == 2 else ("a volume", forms[1])
+        problem = f"{node.function}() has arguments for {count} axes, but {noun} has {len(sizes)}"
+        raise SourceError(problem, node.span, hint=f"write {form}")
+
+
+@_function("sample", (3, 4))
 def _sample(evaluator: Evaluator, node: Call) -> Numbers:
     symbol, grid = evaluator.image(node.arguments[0])
     position = [evaluator.scalar(part) for part in node.arguments[1:]]
+    _check_axes(node, len(position), grid.sizes, ("sample(img, x, y)", "sample(v, x, y, z)"))
     kind = common_type(*position, number(const(0, F64 if grid.buffer.type is F64 else F32)))
     # Beyond this all is border. NaN loses against the first bound, and so counts as -infinity.
     far = const(MAX_EXTENT, kind)
-    x, y = (
-        evaluator.context.temporary(_min(far, _max(-far, each.as_type(kind)[0])), "at")
-        for each in position
-    )
-    left, top = make(Op.FLOOR, x), make(Op.FLOOR, y)
-    column, row = (
-        assume(convert(Op.TRUNCATE, I32, each), -MAX_EXTENT, MAX_EXTENT) for each in (left, top)
-    )
+    fractions, neighbours = [], []
+    for each in position:
+        at = evaluator.context.temporary(_min(far, _max(-far, each.as_type(kind)[0])), "at")
+        below = assume(convert(Op.TRUNCATE, I32, _floor(at)), -MAX_EXTENT, MAX_EXTENT)
+        fractions.append(at - _floor(at))
+        neighbours.append((below, below + 1))
     corners = [
-        converted(evaluator.memory.read_image(symbol, grid, column + dx, row + dy), kind)
-        for dy in (0, 1)
-        for dx in (0, 1)
+        converted(evaluator.memory.read_image(symbol, grid, *reversed(corner)), kind)
+        for corner in itertools.product(*reversed(neighbours))
     ]
 
-    def blend(a: Expr, b: Expr, c: Expr, d: Expr) -> Expr:
-        upper, lower = a + (b - a) * (x - left), c + (d - c) * (x - left)
-        return upper + (lower - upper) * (y - top)
+    def blend(*values: Expr) -> Expr:
+        """Interpolate along x, then along y, and then along z."""
+        for fraction in fractions:
+            pairs = zip(values[::2], values[1::2], strict=True)
+            values = tuple(a + (b - a) * fraction for a, b in pairs)
+        return values[0]
 
     return channelwise(blend, node.span, *corners)
 
@@ -280,17 +303,22 @@ def _size(evaluator: Evaluator, node: Expression) -> Expr:
 
 @_function(
     "blank",
-    (1, 3, 4),
-    "write blank(like), blank(like, channels, type) or blank(w, h, channels, type)",
+    (1, 3, 4, 5),
+    "write blank(like), blank(like, channels, type) or blank(w, h, channels, type); "
+    "a volume has blank(w, h, d, channels, type)",
 )
 def _blank(evaluator: Evaluator, node: Call) -> Grid:
     evaluator.context.refuse_in_block("an image cannot be made", node.span)
-    if len(node.arguments) == 4:
-        width, height = _size(evaluator, node.arguments[0]), _size(evaluator, node.arguments[1])
+    if len(node.arguments) > 3:
+        sizes = tuple(_size(evaluator, each) for each in node.arguments[:-2])
+        if len(sizes) > DEPTH:
+            rows = cast(I64, sizes[HEIGHT]) * cast(I64, sizes[DEPTH])
+            message = f"a volume has at most {MAX_EXTENT} rows in all its planes, not {{0}}"
+            evaluator.context.check(rows <= MAX_EXTENT, message, node.span, rows)
     else:
         like = evaluator.value(node.arguments[0])
         like = like if isinstance(like, Box) else as_image(like, node.arguments[0].span)
-        width, height = like.width, like.height
+        sizes = like.sizes
     if len(node.arguments) == 1:
         model = like.image.value if isinstance(like, Box) else like
         assert isinstance(model, Grid)
@@ -305,9 +333,10 @@ def _blank(evaluator: Evaluator, node: Call) -> Grid:
                 "an image has a constant number of channels, 1 to 4", node.arguments[-2].span
             )
         channels = count.value
-    buffer = evaluator.context.buffer("blank", kind, channels)
-    evaluator.context.out.append(s.Allocate(buffer, (width, height), zero=True))
-    return Grid(buffer, width, height, is_zero=True)
+    buffer = evaluator.context.buffer("blank", kind, channels, len(sizes))
+    evaluator.context.out.append(s.Allocate(buffer, sizes, zero=True))
+    depth = sizes[DEPTH] if len(sizes) > DEPTH else None
+    return Grid(buffer, sizes[WIDTH], sizes[HEIGHT], is_zero=True, depth=depth)
 
 
 @_function("zeros", (2, 3), "write zeros(n, type) or zeros(n, m, type)")
@@ -328,24 +357,23 @@ def _sort(evaluator: Evaluator, node: Call) -> Grid:
     return sorting.sort(evaluator.memory, array)
 
 
-@_function("region", (5,))
+@_function("region", (5, 7))
 def _region(evaluator: Evaluator, node: Call) -> Box:
     symbol, grid = evaluator.named_image(node.arguments[0])
-    x, y, width, height = (
-        cast(I64, cast(I32, evaluator.coordinate(part))) for part in node.arguments[1:]
-    )
-    edges = []
-    for start, size, limit in ((x, width, grid.width), (y, height, grid.height)):
+    given = [cast(I64, cast(I32, evaluator.coordinate(part))) for part in node.arguments[1:]]
+    rank, starts, sizes = len(given) // 2, [], []
+    _check_axes(node, rank, grid.sizes, ("region(img, x, y, w, h)", "region(v, x, y, z, w, h, d)"))
+    for start, size, limit in zip(given[:rank], given[rank:], grid.sizes, strict=True):
         first, end = (
             cast(I32, make(Op.MIN, make(Op.MAX, at, cast(I64, ZERO)), cast(I64, limit)))
             for at in (start, start + size)
         )
-        first = evaluator.context.temporary(first, "box_start")
-        edges += [first, evaluator.context.temporary(make(Op.MAX, end - first, ZERO), "box_size")]
-    return Box(symbol, edges[0], edges[2], edges[1], edges[3], size=(grid.width, grid.height))
+        starts.append(evaluator.context.temporary(first, "box_start"))
+        sizes.append(evaluator.context.temporary(make(Op.MAX, end - starts[-1], ZERO), "box_size"))
+    return Box(symbol, tuple(starts), tuple(sizes), cut_to=grid.sizes)
 
 
-@_function("around", (2, 3))
+@_function("around", (2, 3, 4))
 def _around(evaluator: Evaluator, node: Call) -> Box:
     centre, context = evaluator.value(node.arguments[0]), evaluator.context
     if not isinstance(centre, Unit):
@@ -353,9 +381,11 @@ def _around(evaluator: Evaluator, node: Call) -> Box:
             f"around() needs a block's pixel, not {describe(centre)}", node.arguments[0].span
         )
     radii = [context.temporary(evaluator.coordinate(part), "radius") for part in node.arguments[1:]]
-    across, down = radii[0], radii[-1]
-    width, height = (make(Op.MAX, radius * 2 + 1, ZERO) for radius in (across, down))
-    return Box(centre.image, -across, -down, width, height, centre=centre)
+    if len(radii) == 1:
+        radii = [radii[0] for _ in centre.position]
+    _check_axes(node, len(radii), centre.position, ("around(p, rx, ry)", "around(p, rx, ry, rz)"))
+    sizes = tuple(make(Op.MAX, radius * 2 + 1, ZERO) for radius in radii)
+    return Box(centre.image, tuple(-radius for radius in radii), sizes, centre=centre)
 
 
 # ---- Domains ----
@@ -377,11 +407,16 @@ def _scan(evaluator: Evaluator, node: Call, block: ForEach) -> Pixels:
     area, direction = node.arguments
     order = evaluator.value(direction)
     if order not in DIRECTIONS:
-        raise SourceError("a scan goes down, up, left or right", direction.span)
-    return Pixels(evaluator.area(area), s.Order(str(order)))
+        hint = "in a volume it also goes forward or backward, along z"
+        raise SourceError("a scan goes down, up, left or right", direction.span, hint=hint)
+    pixels = Pixels(evaluator.area(area), s.Order(str(order)))
+    if pixels.order.axis == len(pixels.area.sizes):
+        problem = f"an image has no z, along which a scan could go {order}"
+        raise SourceError(problem, direction.span, hint="it goes down, up, left or right")
+    return pixels
 
 
-@_domain("tiles", (3,), ("box",))
+@_domain("tiles", (3, 4), ("box",))
 def _tiles(evaluator: Evaluator, node: Call, block: ForEach) -> Tiles:
     context = evaluator.context
     context.refuse_in_block("tiles() cannot stand", block.span)
@@ -392,9 +427,10 @@ def _tiles(evaluator: Evaluator, node: Call, block: ForEach) -> Tiles:
         return context.temporary(_clamp(size, const(1), const(MAX_EXTENT)), "tile_size")
 
     area = evaluator.area(node.arguments[0])
-    width, height = side(node.arguments[1]), side(node.arguments[2])
-    counts = (area.width - 1 + width) / width, (area.height - 1 + height) / height
-    return Tiles(area, (width, height), counts)
+    size = tuple(map(side, node.arguments[1:]))
+    _check_axes(node, len(size), area.sizes, ("tiles(img, w, h)", "tiles(v, w, h, d)"))
+    counts = ((whole - 1 + step) / step for whole, step in zip(area.sizes, size, strict=True))
+    return Tiles(area, size, tuple(counts))
 
 
 NAMES = frozenset({*FUNCTIONS, *DOMAINS, "emit"})

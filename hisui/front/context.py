@@ -11,7 +11,20 @@ from hisui.errors import SourceError
 from hisui.front.syntax import Module
 from hisui.front.values import Grid, Numbers, Symbol, Unit
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, MAX_EXTENT, TRUE, WIDTH, Buffer, Expr, const, extent, var
+from hisui.ir.exprs import (
+    DEPTH,
+    HEIGHT,
+    MAX_EXTENT,
+    TRUE,
+    WIDTH,
+    Buffer,
+    Expr,
+    const,
+    extent,
+    extent_name,
+    extents,
+    var,
+)
 from hisui.ir.ops import Op
 from hisui.ir.rename import stem_for, stem_of
 from hisui.ir.types import I32, Type
@@ -87,8 +100,11 @@ class Context:
         unique = self.fresh(name)
         return tuple(var(f"{unique}c{channel}", kind) for channel in range(count))
 
-    def buffer(self, name: str, kind: Type, channels: int = 1) -> Buffer:
-        return Buffer(self.fresh(name), kind, channels)
+    def buffer(self, name: str, kind: Type, channels: int = 1, rank: int = 2) -> Buffer:
+        return Buffer(self.fresh(name), kind, channels, rank)
+
+    def buffer_like(self, name: str, model: Buffer) -> Buffer:
+        return replace(model, name=self.fresh(name))
 
     def temporary(self, value: Expr, name: str = "t") -> Expr:
         """Copy the present value to a new variable, so that later assignments leave it alone."""
@@ -100,14 +116,16 @@ class Context:
 
     def with_current_size(self, grid: Grid) -> Grid:
         """Return the grid with its size read anew, and nothing known about its content."""
-        width, height = (
-            self.variable(f"{stem_of(grid.buffer)}_{axis}", I32, (0, MAX_EXTENT))
-            for axis in ("width", "height")
+        sizes = []
+        for size in extents(grid.buffer):
+            name = f"{stem_of(grid.buffer)}_{extent_name(size.axis)}"
+            sizes.append(self.variable(name, I32, (0, MAX_EXTENT)))
+            self.out.append(s.Assign(sizes[-1], size))
+        height = const(1) if grid.rank == 1 else sizes[HEIGHT]
+        depth = sizes[DEPTH] if len(sizes) > DEPTH else None
+        return replace(
+            grid, width=sizes[WIDTH], height=height, depth=depth, is_zero=False, table=None
         )
-        self.out.append(s.Assign(width, extent(grid.buffer, WIDTH)))
-        self.out.append(s.Assign(height, extent(grid.buffer, HEIGHT)))
-        height = const(1) if grid.rank == 1 else height
-        return replace(grid, width=width, height=height, is_zero=False, table=None)
 
     def share(self, buffer: Buffer, grid: Grid) -> Grid:
         """Give the buffer the grid's content, and return the grid under that buffer."""

@@ -99,7 +99,7 @@ class Evaluator(ABC):
         if not isinstance(value, Grid) or value.rank:
             raise SourceError(f"an image or a box is needed here, not {describe(value)}", node.span)
         symbol = self.symbol(node) or Symbol("image", value, self.context.depth)
-        return Box(symbol, ZERO, ZERO, value.width, value.height, size=(value.width, value.height))
+        return Box(symbol, tuple(ZERO for _ in value.sizes), value.sizes, cut_to=value.sizes)
 
     def area(self, node: Expression) -> Box:
         return self.to_area(self.value(node), node)

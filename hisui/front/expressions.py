@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
+from operator import add
 
 from hisui.errors import SourceError
 from hisui.front import builtins, syntax
@@ -37,9 +38,10 @@ from hisui.front.values import (
     require_kind,
 )
 from hisui.ir import statements as s
-from hisui.ir.exprs import FALSE, TRUE, Expr, cast, const, make, select
+from hisui.ir.exprs import AXES, FALSE, TRUE, Expr, cast, const, extent_name, make, select
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, I32, I64, Type
+from hisui.signature import RASTERS
 from vsoc.support.diagnostics import Span, did_you_mean
 
 PREDEFINED: dict[str, Value] = {
@@ -53,6 +55,10 @@ PREDEFINED: dict[str, Value] = {
 
 Inline = Callable[[syntax.Call, list[Value]], list[Value]]
 """Lowers a call of one of the program's own functions, and returns its outputs."""
+
+
+def _by_extent_name(sizes: Sequence[Expr]) -> dict[str, Expr]:
+    return {extent_name(axis): size for axis, size in enumerate(sizes)}
 
 
 class Expressions(Evaluator):
@@ -99,7 +105,7 @@ class Expressions(Evaluator):
     def _name(self, node: syntax.Name) -> Value:
         if symbol := self.context.find(node.name):
             if isinstance(symbol.value, Unset):
-                example = "blank(...)" if symbol.value.type == "image" else "zeros(...)"
+                example = "blank(...)" if symbol.value.type in RASTERS else "zeros(...)"
                 hint = f"give it one first, as in {symbol.name} = {example};"
                 raise SourceError(f"'{symbol.name}' has no value yet", node.span, hint=hint)
             return symbol.value
@@ -273,7 +279,9 @@ class Expressions(Evaluator):
             found = members[name]
             return number(found) if isinstance(found, Expr) else found
         if isinstance(owner, Unit) or (isinstance(owner, Numbers) and owner.is_pixel):
-            if name in ("x", "y", "dx", "dy"):
+            if isinstance(owner, Unit) and name in ("z", "dz") and "z" not in members:
+                raise SourceError(f"only a volume's pixel has .{name}", node.span)
+            if name in ("x", "y", "z", "dx", "dy", "dz"):
                 need = "a window's pixel" if name[0] == "d" else "a block's pixel"
                 raise SourceError(f"only {need} has .{name}", node.span)
             value = self.to_numbers(owner, node.span)
@@ -284,18 +292,19 @@ class Expressions(Evaluator):
     def _properties(self, owner: Value) -> dict[str, Expr | Type | str]:
         """Return the members of a value, apart from its channels."""
         match owner:
-            case Grid(buffer, width, height, 0):
-                sizes = {"width": width, "height": height, "channels": const(buffer.channels)}
+            case Grid(buffer, rank=0):
+                sizes = {**_by_extent_name(owner.sizes), "channels": const(buffer.channels)}
                 border = owner.border.value if owner.outside is None else owner.outside
                 return {**sizes, "type": buffer.type, "border": border}
             case Grid(buffer, width, height, rank):
                 return {"length": width if rank == 1 else height, "type": buffer.type}
-            case Box(_, x, y, width, height, _, centre):
-                x, y = (centre.x + x, centre.y + y) if centre else (x, y)
-                return {"x": x, "y": y, "width": width, "height": height}
-            case Unit(image, x, y, offsets=offsets):
-                steps = dict(zip(("dx", "dy"), offsets or (), strict=False))
-                return {"x": x, "y": y, "channels": const(grid_of(image).buffer.channels), **steps}
+            case Box(_, starts, _, _, centre):
+                corner = map(add, centre.position, starts) if centre else starts
+                return {**dict(zip(AXES, corner, strict=False)), **_by_extent_name(owner.sizes)}
+            case Unit(image, position, offsets=offsets):
+                steps = {f"d{axis}": step for axis, step in zip(AXES, offsets or (), strict=False)}
+                channels = const(grid_of(image).buffer.channels)
+                return {**dict(zip(AXES, position, strict=False)), "channels": channels, **steps}
             case Numbers(items, True):
                 return {"channels": const(len(items))}
         return {}
@@ -320,21 +329,34 @@ class Expressions(Evaluator):
                 return row.owner, (*row.indices, *node.indices)
         return node.owner, node.indices
 
-    def own_unit(self, indices: Sequence[Expression]) -> Unit | None:
-        """Return the unit in `img[p]` or `img[tile]`."""
+    def own_unit(self, indices: Sequence[Expression], grid: Grid) -> Unit | None:
+        """Return the unit in `img[p]` or `img[tile]`, which must have the axes of the grid."""
         symbol = self.symbol(indices[0]) if len(indices) == 1 else None
         unit = symbol and (symbol.value.tile if isinstance(symbol.value, Box) else symbol.value)
-        return unit if isinstance(unit, Unit) else None
+        if not (symbol and isinstance(unit, Unit)):
+            return None
+        if len(unit.position) != len(grid.sizes):
+            name, home = symbol.name, describe(unit.image.value)
+            z = ", z" if grid.depth else ""
+            raise SourceError(
+                f"'{name}' lies in {home}, so it is no position in {describe(grid)}",
+                indices[0].span,
+                hint=f"give the coordinates, as in [{name}.x, {name}.y{z}]",
+            )
+        return unit
 
-    def position(self, node: syntax.Index) -> tuple[Expr, Expr]:
-        """Lower the coordinates in `img[x, y]` or `p[dx, dy]`."""
+    def position(self, node: syntax.Index, grid: Grid) -> tuple[Expr, ...]:
+        """Lower the coordinates in `img[x, y]` or `p[dx, dy]`, one for each of the grid's axes."""
         indices = node.indices
-        if len(indices) != 2:
-            for index in indices:
-                self.value(index)
-            hint = "img[x, y] is absolute, img[p] is at p, and p[dx, dy] is relative"
-            raise SourceError("this needs two coordinates", node.span, hint=hint)
-        return self.coordinate(indices[0]), self.coordinate(indices[1])
+        if len(indices) == len(grid.sizes):
+            return tuple(map(self.coordinate, indices))
+        for index in indices:
+            self.value(index)
+        if grid.depth:
+            hint = "v[x, y, z] is absolute, v[p] is at p, and p[dx, dy, dz] is relative"
+            raise SourceError("a volume needs three coordinates", node.span, hint=hint)
+        hint = "img[x, y] is absolute, img[p] is at p, and p[dx, dy] is relative"
+        raise SourceError("this needs two coordinates", node.span, hint=hint)
 
     def _index(self, node: syntax.Index) -> Value:
         if symbol := self.symbol(node):
@@ -355,15 +377,15 @@ class Expressions(Evaluator):
             return number(cast(promoted(owner.buffer.type), self.memory.element(owner, *where)))
         if isinstance(owner, Grid):
             symbol = self.symbol(base)
-            if unit := self.own_unit(indices):
+            if unit := self.own_unit(indices, owner):
                 return self.memory.read_own(
                     unit, symbol or Symbol("image", owner, self.context.depth)
                 )
-            return self.memory.read_image(symbol, owner, *self.position(node))
+            return self.memory.read_image(symbol, owner, *self.position(node, owner))
         if isinstance(owner, Unit):
-            dx, dy = self.position(node)
             grid = grid_of(owner.image)
-            return self.memory.read_image(owner.image, grid, owner.x + dx, owner.y + dy)
+            at = map(add, owner.position, self.position(node, grid))
+            return self.memory.read_image(owner.image, grid, *at)
         hint = (
             "a frame block has f[-k], st[0] and other[f]"
             if isinstance(owner, StreamValue)

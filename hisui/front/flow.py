@@ -91,7 +91,7 @@ class ControlFlow:
             if second.buffer != first.buffer:
                 bodies[1].append(s.Share(first.buffer, second.buffer))
             result = replace(first, is_zero=first.is_zero and second.is_zero, table=None)
-            if (first.width, first.height) == (second.width, second.height):
+            if first.sizes == second.sizes:
                 return result
             with self.context.capture() as measuring:
                 result = self.context.with_current_size(result)

@@ -37,7 +37,7 @@ from hisui.ir.exprs import ZERO, Name, cast, const, read
 from hisui.ir.lowered import Lowered
 from hisui.ir.ops import Border
 from hisui.ir.types import BY_NAME, I32
-from hisui.signature import Port, has_streams
+from hisui.signature import RASTERS, Port, has_streams
 from vsoc.support.diagnostics import Diagnostic, Span
 
 
@@ -115,7 +115,7 @@ class Lowering:
         if port.kind == "number":
             inputs.append(variable := context.variable(name, kind))
             return number(variable)
-        buffer = context.buffer(name, kind, port.channels if port.kind == "image" else 1)
+        buffer = context.buffer(name, kind, 1 if port.kind == "pixel" else port.channels, port.axes)
         inputs.append(buffer)
         if port.kind == "pixel":
             items = (read(buffer, (const(x), ZERO), 0, Border.CLAMP) for x in range(port.channels))
@@ -133,11 +133,7 @@ class Lowering:
         """Add an output to the IR function, and return its type."""
         context = self.context
         if isinstance(value, Grid):
-            outputs.append(
-                context.share(
-                    context.buffer("result", value.buffer.type, value.buffer.channels), value
-                ).buffer
-            )
+            outputs.append(context.share(context.buffer_like("result", value.buffer), value).buffer)
             return value.port()
         if not isinstance(value, Numbers):
             return None
@@ -211,7 +207,7 @@ class Lowering:
     def _declare_outputs(self, function: syntax.Function, own: dict[str, Symbol]) -> None:
         """Add to a call's variables the outputs that are not also inputs."""
         context, mentioned = self.context, function.body.uses.mentioned
-        first_image = next((each.name for each in function.inputs if each.type == "image"), None)
+        firsts = {each.type: each.name for each in function.inputs[::-1] if each.type in RASTERS}
         slots = [each.name for each in function.outputs if each.type == "stream"]
         for output in function.outputs:
             if output.type == "stream":
@@ -223,8 +219,8 @@ class Lowering:
                     output.name, number(const(0, SCALAR_TYPES[output.type]))
                 )
                 own[output.name] = Symbol(output.name, zero, context.depth)
-            elif output.type == "image" and first_image and output.name not in mentioned:
-                own[output.name] = own[first_image]
+            elif output.type in firsts and output.name not in mentioned:
+                own[output.name] = own[firsts[output.type]]
             else:
                 own[output.name] = Symbol(output.name, Unset(output.type), context.depth)
 

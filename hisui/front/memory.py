@@ -13,7 +13,8 @@ from hisui.front.context import Context
 from hisui.front.values import Grid, Numbers, Symbol, Unit, broadcast, convert_implicitly, promoted
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
-    HEIGHT,
+    DEPTH,
+    TRUE,
     ZERO,
     Buffer,
     Expr,
@@ -62,51 +63,51 @@ class Memory:
 
     # ---- Images ----
 
-    def channels(
-        self, grid: Grid, x: Expr, y: Expr, *, is_inside: bool = False
-    ) -> tuple[Expr, ...]:
+    def channels(self, grid: Grid, *at: Expr, is_inside: bool = False) -> tuple[Expr, ...]:
         """Return the stored channels at a position, by the border rule unless it is inside."""
         buffer = grid.buffer
         if grid.is_zero and (is_inside or grid.outside is None):
             return (const(0, buffer.type),) * buffer.channels
         rule = (Border.INSIDE, None) if is_inside else (grid.border, grid.outside)
-        return tuple(read(buffer, (x, y), channel, *rule) for channel in range(buffer.channels))
+        return tuple(read(buffer, at, channel, *rule) for channel in range(buffer.channels))
 
-    def read_image(self, symbol: Symbol | None, grid: Grid, x: Expr, y: Expr) -> Numbers:
+    def read_image(self, symbol: Symbol | None, grid: Grid, *at: Expr) -> Numbers:
         """Read a pixel at any position."""
-        old, block = self.channels(grid, x, y), self.context.block
-        if symbol is None or block is None or block.order == s.Order.ANY:
+        old, block = self.channels(grid, *at), self.context.block
+        if symbol is None or block is None or len(at) != len(block.unit.position):
+            return pixel_value(old)
+        if block.order == s.Order.ANY:
             return pixel_value(old)
         # In a scan, the earlier pixels of the unit's own line read as written.
-        ours, theirs = (block.unit.x, x) if block.order.axis == HEIGHT else (block.unit.y, y)
-        is_offset = theirs.op in (Op.ADD, Op.SUB) and theirs.args[0] is ours
-        if is_offset and theirs.args[1].is_const:
-            return pixel_value(old)
+        is_own_line = TRUE
+        for axis, (ours, theirs) in enumerate(zip(block.unit.position, at, strict=True)):
+            if axis == block.order.axis:
+                continue
+            is_offset = theirs.op in (Op.ADD, Op.SUB) and theirs.args[0] is ours
+            if is_offset and theirs.args[1].is_const:
+                return pixel_value(old)
+            is_own_line &= ours.eq(theirs)
         block.in_place.add(symbol)
-        new = self.channels(replace(grid, buffer=self.store_buffer(symbol), is_zero=False), x, y)
-        return pixel_value(
-            tuple(select(ours.eq(theirs), *pair) for pair in zip(new, old, strict=True))
-        )
+        new = self.channels(replace(grid, buffer=self.store_buffer(symbol), is_zero=False), *at)
+        return pixel_value(tuple(select(is_own_line, *pair) for pair in zip(new, old, strict=True)))
 
     def store_buffer(self, symbol: Symbol) -> Buffer:
         """Return the buffer that takes the open block's stores to an image."""
         block, buffer = self.context.block, grid_of(symbol).buffer
         assert block is not None
         if symbol not in block.store_buffers:
-            block.store_buffers[symbol] = self.context.buffer(
-                symbol.name, buffer.type, buffer.channels
-            )
+            block.store_buffers[symbol] = self.context.buffer_like(symbol.name, buffer)
         return block.store_buffers[symbol]
 
     def covers(self, unit: Unit, symbol: Symbol) -> bool:
         """Tell whether the unit is sure to lie in that image."""
-        return unit.size == (grid_of(symbol).width, grid_of(symbol).height)
+        return unit.size == grid_of(symbol).sizes
 
     def own(self, unit: Unit, symbol: Symbol) -> tuple[Expr, ...]:
         """Return an image's channels at the unit's own position: variables, if it may write."""
         grid, block = grid_of(symbol), self.context.block
         if not unit.may_write:
-            return self.channels(grid, unit.x, unit.y, is_inside=self.covers(unit, symbol))
+            return self.channels(grid, *unit.position, is_inside=self.covers(unit, symbol))
         if symbol not in unit.own:
             assert block is not None
             block.users.setdefault(symbol, set()).add(unit.is_tile)
@@ -118,7 +119,7 @@ class Memory:
         """Read an image at the unit's own position, with what the unit has written there."""
         if unit.may_write or self.covers(unit, symbol):
             return pixel_value(self.own(unit, symbol))
-        return self.read_image(symbol, grid_of(symbol), unit.x, unit.y)
+        return self.read_image(symbol, grid_of(symbol), *unit.position)
 
     def write_own(self, unit: Unit, symbol: Symbol, channels: dict[int, Expr], span: Span) -> None:
         """Write some channels, given by index, at the unit's own position."""
@@ -133,18 +134,25 @@ class Memory:
             raise SourceError(f"'{symbol.name}' cannot be changed", span)
         variables = self.own(unit, symbol)
         if not self.covers(unit, symbol):
-            self.check_inside(symbol, self.store_buffer(symbol), unit.x, unit.y, span)
+            self.check_inside(symbol, self.store_buffer(symbol), unit.position, span)
         if symbol not in unit.written:
             unit.written.append(symbol)
         block.written.setdefault(symbol, span)
         context.assign((variables[index] for index in channels), channels.values())
 
-    def check_inside(self, symbol: Symbol, buffer: Buffer, x: Expr, y: Expr, span: Span) -> None:
-        message = f"the write at ({{0}}, {{1}}) is outside '{symbol.name}'"
-        self.context.check(inside(buffer, (x, y)), message, span, x, y)
+    def check_inside(
+        self, symbol: Symbol, buffer: Buffer, at: tuple[Expr, ...], span: Span
+    ) -> None:
+        """Stop the program if a write lies outside. A message has room for two numbers."""
+        (x, y, *outer), is_inside, where = at, inside(buffer, at), f"'{symbol.name}'"
+        for z, depth in zip(outer, grid_of(symbol).sizes[DEPTH:], strict=True):
+            message = f"the write at z = {{0}} is outside {where}, whose depth is {{1}}"
+            self.context.check(is_inside | (z >= 0) & (z < depth), message, span, z, depth)
+            where = f"the planes of {where}"
+        self.context.check(is_inside, f"the write at ({{0}}, {{1}}) is outside {where}", span, x, y)
 
     def write_image(
-        self, symbol: Symbol, x: Expr, y: Expr, channels: dict[int, Expr], span: Span
+        self, symbol: Symbol, at: tuple[Expr, ...], channels: dict[int, Expr], span: Span
     ) -> None:
         """Write some channels at any position, which is allowed only outside blocks."""
         if self.context.block:
@@ -154,11 +162,11 @@ class Memory:
                 hint=f"write {symbol.name}[p], and let each pixel gather what it needs",
             )
         grid = grid_of(symbol)
-        self.check_inside(symbol, grid.buffer, x, y, span)
-        old = self.channels(grid, x, y, is_inside=True)
+        self.check_inside(symbol, grid.buffer, at, span)
+        old = self.channels(grid, *at, is_inside=True)
         values = tuple(channels.get(index, value) for index, value in enumerate(old))
         self.prepare_change(symbol, span)
-        self.context.out.append(s.Store(grid.buffer, (x, y), values, is_inside=True))
+        self.context.out.append(s.Store(grid.buffer, at, values, is_inside=True))
 
     def prepare_change(self, symbol: Symbol, span: Span) -> None:
         """Give a variable memory of its own before a store, and forget its content."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -27,20 +28,20 @@ def extract_real_sums(
         if isinstance(each, Numbers) and each.is_variable
         for item in each.items
     ]
-    x0, x1, y0, y1 = stage.bounds
+    position = tuple(map(operator.sub, stage.coordinates, stage.starts))
+    sizes = tuple(make(Op.MAX, each, ZERO) for each in map(operator.sub, stage.stops, stage.starts))
     before: list[s.Statement] = []
     after: list[s.Statement] = []
     for total in variables:
         if not (total.type.is_real and _is_plain_sum(total, stage.body)):
             continue
         own, tree = (context.variable(name, total.type) for name in (plain_name(total), "tree"))
-        terms = context.buffer("terms", total.type)
+        terms = context.buffer("terms", total.type, rank=len(sizes))
         redirect = partial(_with_names, {total: own})
-        store = s.Store(terms, (stage.x - x0, stage.y - y0), (own,), is_inside=True)
+        store = s.Store(terms, position, (own,), is_inside=True)
         body = (s.Assign(own, const(0, total.type)), *s.transform(stage.body, redirect), store)
         stage = replace(stage, body=body)
-        width, height = (make(Op.MAX, size, ZERO) for size in (x1 - x0, y1 - y0))
-        before.append(s.Allocate(terms, (width, height), zero=False))
+        before.append(s.Allocate(terms, sizes, zero=False))
         after += [s.TreeSum(tree, terms), s.Assign(total, total + tree)]
     return [*before, stage, *after]
 

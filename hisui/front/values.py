@@ -12,7 +12,7 @@ from hisui.ir.ops import LANDING_BORDERS, Border
 from hisui.ir.printer import SYMBOLS
 from hisui.ir.statements import Order
 from hisui.ir.types import BOOL, BY_NAME, F16, F32, F64, I32, I64, U32, Type
-from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Port
+from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, RASTERS, Port
 from vsoc.support.diagnostics import Span
 from vsoc.support.records import record
 
@@ -49,7 +49,7 @@ class Numbers:
 
 @record
 class Grid:
-    """An image or an array, with what is known about it at this point of the program."""
+    """An image, a volume or an array, with what is known about it at this point of the program."""
 
     buffer: Buffer
     width: Expr
@@ -62,6 +62,18 @@ class Grid:
     is_zero: bool = False
     table: tuple[tuple[Expr, ...], ...] | None = None
     """An array's content, where it is known: constants, or values that nothing changes."""
+    depth: Expr | None = None
+    """Only a volume has one."""
+
+    @property
+    def sizes(self) -> tuple[Expr, ...]:
+        """Its extent along each axis, from x on."""
+        return (self.width, self.height, self.depth) if self.depth else (self.width, self.height)
+
+    @property
+    def kind(self) -> str:
+        """The type that declares it."""
+        return "array" if self.rank else "volume" if self.depth else "image"
 
     def port(self) -> Port:
         """Return its type as an argument or a result."""
@@ -69,7 +81,7 @@ class Grid:
         if self.rank:
             return Port("array", dtype, rank=self.rank)
         border = repr(self.outside.value) if self.outside and self.outside.is_const else self.border
-        return Port("image", dtype, self.buffer.channels, border=str(border))
+        return Port(self.kind, dtype, self.buffer.channels, border=str(border))
 
     def has_type_of(self, other: Grid) -> bool:
         """Tell whether the two have the same element type, channels and rank."""
@@ -93,19 +105,23 @@ class Symbol:
 
 @record
 class Box:
-    """A rectangle of an image: a region, a tile or a window."""
+    """A rectangle of an image, or a cuboid of a volume: a region, a tile or a window."""
 
     image: Symbol
-    x: Expr
-    y: Expr
-    width: Expr
-    height: Expr
+    starts: tuple[Expr, ...]
+    sizes: tuple[Expr, ...]
     tile: Unit | None = None
     """The unit of the tile block whose tile it is."""
     centre: Unit | None = None
     """The pixel that a window lies around. A window is not cut to the image."""
-    size: tuple[Expr, Expr] | None = None
+    cut_to: tuple[Expr, ...] | None = None
     """The size of the image when the box was cut to it."""
+
+    @property
+    def bounds(self) -> tuple[Expr, ...]:
+        """The start and the stop along each axis in turn."""
+        axes = zip(self.starts, self.sizes, strict=True)
+        return tuple(edge for start, size in axes for edge in (start, start + size))
 
 
 @dataclass(eq=False)
@@ -113,17 +129,16 @@ class Unit:
     """The pixel or tile of a block. It keeps the pixels at its own position in variables."""
 
     image: Symbol
-    x: Expr
-    y: Expr
+    position: tuple[Expr, ...]
     may_write: bool
     centre: Unit | None = None
-    offsets: tuple[Expr, Expr] | None = None
+    offsets: tuple[Expr, ...] | None = None
     """Where a window's pixel lies, from the window's centre."""
     own: dict[Symbol, tuple[Expr, ...]] = field(default_factory=dict)
     """For each image, the variables that hold its channels at this position."""
     written: list[Symbol] = field(default_factory=list)
     is_tile: bool = False
-    size: tuple[Expr, Expr] | None = None
+    size: tuple[Expr, ...] | None = None
     """The size of an image that it is sure to lie in."""
 
 
@@ -159,11 +174,11 @@ class Pixels:
 
 @record
 class Tiles:
-    """What a block over `tiles(...)` visits. The pairs are across and down."""
+    """What a block over `tiles(...)` visits. The tuples have an item for each axis."""
 
     area: Box
-    size: tuple[Expr, Expr]
-    counts: tuple[Expr, Expr]
+    size: tuple[Expr, ...]
+    counts: tuple[Expr, ...]
 
 
 Domain = Range | Pixels | Tiles
@@ -189,15 +204,19 @@ def type_name(kind: Type) -> str:
     return next((name for name, each in SCALAR_TYPES.items() if each is kind), kind.name)
 
 
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
 def describe(value: Value) -> str:
     """Name the kind of a value, for an error."""
     match value:
         case Numbers(items, is_pixel):
             return f"a pixel value of {len(items)} channel(s)" if is_pixel else "a number"
-        case Grid(rank=rank):
-            return "an array" if rank else "an image"
+        case Grid():
+            return with_article(value.kind)
         case Unset(kind):
-            return f"an {kind} that has no value yet"
+            return f"{with_article(kind)} that has no value yet"
     nouns = {
         Box: "a box",
         Unit: "a pixel",
@@ -263,8 +282,7 @@ def channel_index(name: str, count: int, span: Span) -> int:
 def require_kind(value: Value, declared: str, span: Span) -> None:
     """Refuse a value that is not of the declared kind."""
     fits = {
-        "image": isinstance(value, Grid) and not value.rank,
-        "array": isinstance(value, Grid) and value.rank > 0,
+        **dict.fromkeys((*RASTERS, "array"), isinstance(value, Grid) and value.kind == declared),
         "pixel": isinstance(value, Unit | Numbers),
         "box": isinstance(value, Box),
         "stream": isinstance(value, StreamValue),

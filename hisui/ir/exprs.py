@@ -18,8 +18,9 @@ from hisui.ir.types import BOOL, I32, Number, Type
 from vsoc.support.forks import ProcessLock
 
 MAX_EXTENT = 1 << 30
-WIDTH, HEIGHT = 0, 1
-"""The first two axes. Indices, coordinates and extents are all in this order: x, y, and so on."""
+WIDTH, HEIGHT, DEPTH = 0, 1, 2
+"""The axes. Indices, coordinates and extents are all in this order."""
+AXES = "xyz"
 
 
 @dataclass(frozen=True)

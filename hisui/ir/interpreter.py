@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -112,8 +113,9 @@ class Machine:
             case s.Stage():
                 self.stage(statement, operands, len(statement.coordinates) - 1)
             case s.TreeSum(target, terms):
-                rows = [_tree_sum(row, terms.type) for row in values[terms][:, :, 0].tolist()]
-                values[target] = _tree_sum(rows, terms.type)
+                *outer, width, _ = values[terms].shape
+                rows = values[terms].reshape(math.prod(outer), width).tolist()
+                values[target] = _tree_sum([_tree_sum(row, terms.type) for row in rows], terms.type)
             case s.Yield(stream, item):
                 self.yielded.append((stream, values[item].copy()))
             case s.Defines() | s.Changes():

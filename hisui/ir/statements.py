@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from typing import Any, ClassVar
 
-from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, Expr, Name, names_in, postorder
+from hisui.ir.exprs import DEPTH, HEIGHT, WIDTH, ZERO, Buffer, Expr, Name, names_in, postorder
 from hisui.ir.ops import Op
 from hisui.ir.types import Number
 from vsoc.support.diagnostics import Span
@@ -151,12 +151,16 @@ class Order(StrEnum):
     UP = auto()
     RIGHT = auto()
     LEFT = auto()
+    FORWARD = auto()
+    BACKWARD = auto()
 
     @property
     def axis(self) -> int | None:
         """The axis along which a scan goes."""
         if self is Order.ANY:
             return None
+        if self in (Order.FORWARD, Order.BACKWARD):
+            return DEPTH
         return HEIGHT if self in (Order.DOWN, Order.UP) else WIDTH
 
 
@@ -165,8 +169,8 @@ class Stage(Statement):
     """Runs its body for each point of a box, with x varying fastest. Each run is a *unit*.
 
     `order` is a promise about the images that the body stores to. With ANY, no unit touches a
-    pixel that another stores. With DOWN and UP that holds between columns, and with RIGHT and
-    LEFT between rows; UP and LEFT go backward. Nothing is promised about `arrays`.
+    pixel that another stores. In a scan that holds between the lines along its axis. LEFT, UP and
+    BACKWARD go from that axis's stop to its start. Nothing is promised about `arrays`.
     """
 
     coordinates: tuple[Expr, ...]
@@ -202,7 +206,7 @@ class Stage(Statement):
     @property
     def backward_axis(self) -> int | None:
         """The axis along which it goes from the stop to the start, if there is one."""
-        return self.order.axis if self.order in (Order.LEFT, Order.UP) else None
+        return self.order.axis if self.order in (Order.LEFT, Order.UP, Order.BACKWARD) else None
 
     @property
     def spans(self) -> tuple[Span, ...]:
@@ -370,7 +374,7 @@ class Release(Statement):
 
 @record
 class TreeSum(Statement):
-    """Sums a real buffer: each row, and then the rows' sums, in a tree of 16 lanes."""
+    """Sums a real buffer: each row, and then the sums of all its rows, in a tree of 16 lanes."""
 
     target: Expr
     terms: Buffer
