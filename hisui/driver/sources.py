@@ -67,11 +67,13 @@ class Sources:
     def _outline(self, real_path: Path | None) -> dict[str, Any]:
         """Parse and check the program, and return what is cached about it."""
         from hisui.front.calls import check_call_graph
+        from hisui.front.guards.operators import check_spelling
         from hisui.front.names import check_names
         from hisui.front.parser import parse
 
         self.module = parse(self.text, self.file, self._imports, real_path)
         check_names(self.module)
+        check_spelling(self.module)
         check_call_graph(self.module)
         functions = {
             name: [

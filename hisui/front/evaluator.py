@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from hisui.errors import SourceError
 from hisui.front import syntax
 from hisui.front.context import Context
+from hisui.front.guards.operators import check_condition
 from hisui.front.memory import Memory, coordinate
 from hisui.front.syntax import Expression
 from hisui.front.values import (
@@ -69,7 +70,8 @@ class Evaluator(ABC):
         return coordinate(self.integer(node))
 
     def condition(self, node: Expression) -> Expr:
-        return self.scalar(node).as_type(BOOL)[0]
+        check_condition(node, value := self.scalar(node))
+        return value.as_type(BOOL)[0]
 
     def symbol(self, node: Expression) -> Symbol | None:
         """Return the variable that the expression names, if it is no more than that."""

@@ -12,6 +12,7 @@ from hisui.front import builtins, syntax
 from hisui.front.calls import TooLarge
 from hisui.front.context import Context
 from hisui.front.evaluator import Evaluator, tap_name
+from hisui.front.guards.operators import check_condition, check_operands, is_truth
 from hisui.front.memory import grid_of
 from hisui.front.syntax import Expression
 from hisui.front.values import (
@@ -146,7 +147,7 @@ class Expressions(Evaluator):
 
     def _unary(self, node: syntax.Unary) -> Value:
         value = self.numbers(node.operand)
-        if node.operator == "!":
+        if node.operator == "!" or (node.operator == "~" and is_truth(value)):
             return channelwise(lambda a: ~a, node.span, converted(value, BOOL))
         if node.operator == "~" and value.type.is_real:
             raise SourceError("~ needs an integer", node.span)
@@ -178,8 +179,9 @@ class Expressions(Evaluator):
             elif operator in ("==", "!=") and _are_borders(value, other):
                 value = number(const((value == other) == (operator == "=="), BOOL))
             else:
-                operands = (self.to_numbers(each, node.span) for each in (value, other))
-                value = apply_operator(operator, *operands, span=node.span)
+                left, right = (self.to_numbers(each, node.span) for each in (value, other))
+                check_operands(node, left, right)
+                value = apply_operator(operator, left, right, span=node.span)
         return value
 
     def _logical(self, left: Numbers, node: syntax.Binary) -> Numbers:
@@ -189,7 +191,8 @@ class Expressions(Evaluator):
         return self._choose(left, lambda: left, right, node.span)
 
     def _truth(self, node: Expression) -> Numbers:
-        return converted(self.numbers(node), BOOL)
+        check_condition(node, value := self.numbers(node))
+        return converted(value, BOOL)
 
     def _conditional(self, node: syntax.Conditional) -> Value:
         then, otherwise = (functools.partial(self.numbers, e) for e in (node.then, node.otherwise))

@@ -18,6 +18,7 @@ from hisui.front.calls import Expansion, TooLarge, check_output_count
 from hisui.front.context import Activation, Context
 from hisui.front.expressions import Expressions
 from hisui.front.flow import ControlFlow
+from hisui.front.guards.functions import FunctionGuards
 from hisui.front.values import (
     BORDERS,
     SCALAR_TYPES,
@@ -65,6 +66,7 @@ class Lowering:
         self.flow = ControlFlow(self.expressions, self.statements)
         self.blocks = Blocks(self.assignments, self.flow)
         self._expansion = Expansion()
+        self._guards = FunctionGuards(module)
         self._given: dict[str, Value] = {}
         """The values with which a fragment starts."""
 
@@ -185,6 +187,7 @@ class Lowering:
         if function.is_fragment:
             self._given = {name: symbol.value for name, symbol in own.items()}
         self._declare_outputs(function, own)
+        self._guards.before_body(function)
         with context.capture() as body:
             self.statements(function.body)
         context.out += [*activation.start, *body]
@@ -201,6 +204,7 @@ class Lowering:
                 raise SourceError(
                     f"the output '{output.name}' is not given a value on every path", output.span
                 )
+        self._guards.after_body(function)
         context.calls.pop()
         return results
 
@@ -237,6 +241,7 @@ class Lowering:
             self.statement(node)
 
     def statement(self, node: syntax.Statement) -> None:
+        self._guards.before_statement(node, self.expressions)
         match node:
             case syntax.Assign():
                 self.assignments.run(node)

@@ -13,6 +13,7 @@ from hisui.front import syntax
 from hisui.front.calls import Expansion, check_output_count
 from hisui.front.evaluator import tap_name
 from hisui.front.fragments import SyntaxFragment
+from hisui.front.guards.functions import FunctionGuards
 from hisui.front.syntax import Expression, Statement
 from hisui.ir import streams as ir
 from hisui.ir.streams import Edge, Stream, Variable
@@ -41,6 +42,7 @@ class _Graph:
         self.nodes: list[ir.Node] = []
         self.step_count = 0
         self.expansion = Expansion()
+        self.guards = FunctionGuards(module)
 
 
 class _Activation:
@@ -94,7 +96,10 @@ class _Activation:
                 for target, result in zip(node.outputs, results, strict=True):
                     self._assign(target, result)
         self._ordinary(start, len(body))
-        return list(map(self._output, self.function.outputs))
+        edges = list(map(self._output, self.function.outputs))
+        self.graph.guards.before_body(self.function)
+        self.graph.guards.after_body(self.function)
+        return edges
 
     def _is_ordinary(self, node: Statement) -> bool:
         """Tell whether it is neither a frame block, `a = stream;` nor a stream function's call."""

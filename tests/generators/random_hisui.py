@@ -167,7 +167,7 @@ class RandomPipeline:
             [
                 ("long", "", f"R += {term};"),
                 ("long", "", "R += (int)p.C[0];"),
-                ("long", "", f"R = max(R, {term});"),
+                ("long", "R = 0;", f"R = max(R, {term});"),
                 ("long", "", f"if ({term} > 99) R = p.x + 1000 * p.y;"),
                 ("array", "R = zeros(16, int);", f"R[{term} & 15] += 1;"),
                 ("array", "", f"if (({term} & 63) == 1) emit(R, p.x, p.y);"),
@@ -228,7 +228,9 @@ class RandomProgram:
         """The text, and whether it is real."""
         rng = self.rng
         if depth == 0:
-            numbers = [(str(rng.choice([0, 1, 2, 3, 9, 127, 255, 256, 1000, 70000])), False)] * 4
+            numbers = [
+                (str(rng.choice([0, 1, "0x2", 3, 9, 127, 255, 256, 1000, 70000])), False)
+            ] * 4
             numbers += [("n", False), ("p.x", False), ("p.y", False), ("t", True), ("0.3", True)]
             return rng.choice(
                 [self.sample(), self.sample(), rng.choice(numbers + self.variables * 4)]

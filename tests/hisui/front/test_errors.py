@@ -9,7 +9,7 @@ from vsoc import Error
 
 GREY = np.arange(200, dtype=np.uint8).reshape(2, 100)
 RGB = np.dstack([GREY] * 3)
-HEAD = "(int)x > Two > (int)a, (int)b {}\n(image)grey, (image)rgb > main > grey {\n"
+HEAD = "(int)x > Two > (int)a, (int)b { a = x; b = x; }\n(image)grey, (image)rgb > main > grey {\n"
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ HEAD = "(int)x > Two > (int)a, (int)b {}\n(image)grey, (image)rgb > main > grey 
             "index 2 is out of range",
         ),
         (
-            "b = blank(70, 2, 1, uint8); (pixel)p@grey { b[p] = p; }",
+            "b = blank(70, 2, 1, uint8); (pixel)p@grey { b[p] = p; } grey = b;",
             "the write at (70, 0) is outside 'b'",
         ),
         ("grey[-1, 0] = 0;", "the write at (-1, 0) is outside 'grey'"),
@@ -162,7 +162,9 @@ def test_too_much_memory():
 
 
 def test_wrong_arguments():
-    program = hisui.compile("(image)a, (int)n > Add > a, (long)count { (pixel)p@a { p += n; } }")
+    program = hisui.compile(
+        "(image)a, (int)n > Add > a, (long)count { (pixel)p@a { p += n; count += 1; } }"
+    )
     frozen = np.zeros_like(GREY)
     frozen.flags.writeable = False
     for action, message in [

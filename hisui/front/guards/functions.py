@@ -1,0 +1,41 @@
+"""The guards that look at a function as a whole, as the lowering meets it."""
+
+from __future__ import annotations
+
+from hisui.front import syntax
+from hisui.front.evaluator import Evaluator
+from hisui.front.guards.results import check_results
+from hisui.front.guards.starts import Accumulator, Term, without_start
+from hisui.front.guards.variables import Variables
+
+
+class FunctionGuards:
+    """Checks each function that one lowering inlines, once. Its methods raise SourceError."""
+
+    def __init__(self, module: syntax.Module) -> None:
+        self._module = module
+        self._unchecked = dict(module.own_functions)
+        self._pending: dict[syntax.Function, tuple[Variables, list[Accumulator]]] = {}
+        self._terms: dict[syntax.Statement, list[Term]] = {}
+
+    def before_body(self, function: syntax.Function) -> None:
+        """A fragment stands for the whole of its stream function."""
+        if function.library is None and function.name in self._unchecked:
+            variables = Variables(self._unchecked.pop(function.name))
+            wrong, terms = without_start(variables)
+            self._pending[function] = variables, wrong
+            self._terms |= terms
+
+    def before_statement(self, node: syntax.Statement, evaluator: Evaluator) -> None:
+        for term in self._terms.get(node, ()):
+            with evaluator.context.capture():
+                value = evaluator.numbers(term.node)
+            term.check(value)
+
+    def after_body(self, function: syntax.Function) -> None:
+        """These come last, as an error in the types says more."""
+        if function in self._pending:
+            variables, wrong = self._pending.pop(function)
+            check_results(variables, self._module)
+            if wrong:
+                raise wrong[0].error()
