@@ -15,6 +15,9 @@ from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
 from vsoc.support.arrays import ArrayError, as_array, is_masked
 
 _RANGES = {"bool": (0, 1), "int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
+_LAYOUT_HINT = (
+    "the channels come last, and a batch is [n, y, x, channel]: for a grey one, add [..., None]"
+)
 
 
 class Resident:
@@ -44,6 +47,7 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
                 parameter,
                 "an image: (rows, columns) or (rows, columns, 1 to 4)",
                 f"of shape {shape}",
+                _LAYOUT_HINT if len(shape) > 2 else None,
             )
         return Port("image", dtype, shape[2] if len(shape) == 3 else 1), array
     if parameter.type == "array":
@@ -84,13 +88,18 @@ def _number(parameter: Parameter, value: Any) -> tuple[Port, int | float]:
     return Port("number", dtype), int(value)
 
 
-def _supported_array(parameter: Parameter, value: Any) -> np.ndarray:
-    """Convert a value to an array whose element type an image can have."""
+def plain_array(parameter: Parameter, value: Any) -> np.ndarray:
+    """Return a value as a NumPy array of any type. Raises ArgumentError."""
     try:
-        array = as_array(value, f"'{parameter.name}'")
+        return as_array(value, f"'{parameter.name}'")
     except ArrayError as error:
         (problem,) = error.diagnostics
         raise ArgumentError(problem.message, parameter.span, hint=problem.hint) from None
+
+
+def _supported_array(parameter: Parameter, value: Any) -> np.ndarray:
+    """Convert a value to an array whose element type an image can have."""
+    array = plain_array(parameter, value)
     if array.dtype == bool:
         array = array * np.uint8(255 if parameter.type == "image" else 1)
     elif array.dtype.name == "uint64":

@@ -19,6 +19,7 @@ def compile(
     pin: bool | None = None,
     policy: str = "auto",
     target: str = "cpu",
+    order: str = "rgb",
 ) -> Program:
     """Turn Hisui source text into a program whose functions are its attributes.
 
@@ -31,12 +32,13 @@ def compile(
     - `pin`: pin threads to cores, or do not, whatever the policy says.
     - `policy`: "auto" is our cost model, and "paper" the rules of the Hisui paper, without fusion.
     - `target`: "cpu" or "opencl".
+    - `order`: "rgb", or "bgr" if blue comes first in colour arguments and results, as in OpenCV.
     """
     if not isinstance(source, str):
         raise ArgumentError(
             f"compile() takes source text, not {type(source).__name__}", hint="load() takes a path"
         )
-    return Program(define(source, "<hisui>", Settings(threads, isa, pin, policy, target)))
+    return Program(define(source, "<hisui>", Settings(threads, isa, pin, policy, target, order)))
 
 
 def load(
@@ -47,12 +49,14 @@ def load(
     pin: bool | None = None,
     policy: str = "auto",
     target: str = "cpu",
+    order: str = "rgb",
 ) -> Program:
     """Turn a `.hsi` file into a program whose functions are its attributes.
 
     Its imports are found beside it. The options and the errors are those of `compile`.
     """
-    return Program(define(read_text(path), str(path), Settings(threads, isa, pin, policy, target)))
+    settings = Settings(threads, isa, pin, policy, target, order)
+    return Program(define(read_text(path), str(path), settings))
 
 
 class Program:
@@ -93,9 +97,10 @@ class Function:
     def __call__(self, /, *arguments: Any, out: Any = None, **named: Any) -> Any:
         """Run it on an argument for each input, in order or by name. Several outputs make a tuple.
 
-        An image is indexed `[y, x]` or `[y, x, channel]`. A stream is an iterable of images, or the
-        path of a video or a folder, and an output stream is returned as an iterator. With a Dask
-        array among the arguments, the results are Dask arrays. `out` is the array to write the
+        An image is indexed `[y, x]` or `[y, x, channel]`, and a batch `[n, y, x, channel]` gives
+        stacked results. A tensor with DLPack counts as an array. A stream is an iterable of images,
+        or the path of a video or a folder, and an output stream is returned as an iterator. With a
+        Dask array among the arguments, the results are Dask arrays. `out` is the array to write the
         first image or array into, or a tuple with an array or None for each output. Raises
         `vsoc.Error`.
         """

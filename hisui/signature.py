@@ -21,6 +21,8 @@ NUMBER_TYPES = {
 }
 RASTERS = ("image", "volume")
 """The types that are made of pixels."""
+BGR_CHANNELS = {3: (2, 1, 0), 4: (2, 1, 0, 3)}
+"""By the number of channels: where each lies in memory with order="bgr"."""
 _LONGEST_STORED_LINE = 1000
 
 

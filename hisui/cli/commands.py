@@ -24,6 +24,11 @@ class Policy(StrEnum):
     PAPER = "paper"
 
 
+class Order(StrEnum):
+    RGB = "rgb"
+    BGR = "bgr"
+
+
 Target = StrEnum("Target", list(TARGETS))  # type: ignore[misc]
 _DEFAULT_TARGET = Target(DEFAULT_TARGET)
 
@@ -56,6 +61,10 @@ PolicyOption = Annotated[
     ),
 ]
 TargetOption = Annotated[Target, typer.Option(help="Where it runs.")]
+OrderOption = Annotated[
+    Order,
+    typer.Option(help="Of the colours in .npy files, pixel values and a library's buffers."),
+]
 _NEGATIVE_NUMBERS = {"ignore_unknown_options": True}
 
 
@@ -64,11 +73,12 @@ def _load(
     policy: Policy = Policy.AUTO,
     threads: int | None = None,
     target: Target = _DEFAULT_TARGET,
+    order: Order = Order.RGB,
 ) -> dict[str, Definition]:
     from hisui.driver.definition import Settings, define
     from vsoc.support.files import read_text
 
-    settings = Settings(threads, policy=policy.value, target=target.value)
+    settings = Settings(threads, policy=policy.value, target=target.value, order=order.value)
     return define(read_text(source), str(source), settings)
 
 
@@ -114,12 +124,13 @@ def run(
         int | None, typer.Option(min=1, metavar="N", help="Use at most this many threads.")
     ] = None,
     target: TargetOption = _DEFAULT_TARGET,
+    order: OrderOption = Order.RGB,
 ) -> None:
     """Run a function on files. An image input that is a folder or pattern runs it on each."""
     from hisui.cli.batch.jobs import is_batch
     from hisui.cli.files import run_on_files
 
-    definition = _choose(_load(source, policy, threads, target), entry)
+    definition = _choose(_load(source, policy, threads, target, order), entry)
     texts, paths = inputs or [], output or []
     with messages_apart_from(paths):
         if is_batch(definition, texts, paths, is_asked=resume or scheduler is not None):
@@ -150,13 +161,14 @@ def explain(
     types: Types = None,
     policy: PolicyOption = Policy.AUTO,
     target: TargetOption = _DEFAULT_TARGET,
+    order: OrderOption = Order.RGB,
 ) -> None:
     """Tell how each block runs, and why."""
     from hisui.cli.files import read_inputs, value_of
     from hisui.driver.specialise import example_arguments
     from hisui.run import calls
 
-    definition = _choose(_load(source, policy, target=target), entry)
+    definition = _choose(_load(source, policy, target=target, order=order), entry)
     arguments = (
         read_inputs(definition, inputs) if inputs else example_arguments(definition, types or [])
     )
@@ -180,6 +192,7 @@ def emit(
         typer.Option("--passes", help="First the IR after each pass, with its choices."),
     ] = False,
     target: TargetOption = _DEFAULT_TARGET,
+    order: OrderOption = Order.RGB,
 ) -> None:
     """Show the generated code: C++, or OpenCL kernels."""
     from hisui.driver.passes import with_passes
@@ -187,7 +200,7 @@ def emit(
     from hisui.ir.streams import show_graph
     from vsoc.support.files import replacing
 
-    definition = _choose(_load(source, target=target), entry)
+    definition = _choose(_load(source, target=target, order=order), entry)
     check_outputs([output], definition.sources.paths)
     parts = lower_for_arguments(definition, example_arguments(definition, types or []))
 
@@ -222,13 +235,14 @@ def build(
         ),
     ] = None,
     target: TargetOption = _DEFAULT_TARGET,
+    order: OrderOption = Order.RGB,
 ) -> None:
     """Make a shared library and a C header for one function and its pixel types."""
     from hisui.driver.specialise import example_arguments
     from hisui.errors import ArgumentError
     from vsoc.support.files import write_together
 
-    definition = _choose(_load(source, policy, target=target), entry)
+    definition = _choose(_load(source, policy, target=target, order=order), entry)
     arguments = example_arguments(definition, types or [])
     if definition.has_streams:
         problem = f"{definition.name} works on streams, which a C library cannot"

@@ -18,11 +18,12 @@ from hisui.cli.results import output_at
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.run.calls import call
+from hisui.run.file_order import reordered, reordered_frames
 from hisui.run.streams.frames import PixelIterator, frames_of, prefetched
 from hisui.signature import Parameter
 from vsoc.support.drafts import is_stream
 from vsoc.support.files import replacing
-from vsoc.support.images import Picture, read_image
+from vsoc.support.images import Picture, decode_image, read_image
 from vsoc.support.outputs import check_outputs
 from vsoc.support.progress import with_progress
 from vsoc.support.video import count_frames, read_frames, write_video
@@ -39,7 +40,8 @@ def check_count(definition: Definition, count: int) -> None:
 
 def read_inputs(definition: Definition, texts: Sequence[str]) -> list[Any]:
     check_count(definition, len(texts))
-    return list(map(read_input, definition.inputs, texts))
+    order = definition.settings.order
+    return [read_input(*pair, order) for pair in zip(definition.inputs, texts, strict=True)]
 
 
 def value_of(argument: Any) -> Any:
@@ -47,12 +49,18 @@ def value_of(argument: Any) -> Any:
     return argument.pixels if isinstance(argument, Picture) else argument
 
 
-def read_input(parameter: Parameter, text: str) -> Any:
+def read_pixels(parameter: Parameter, path: str, order: str, data: bytes | None = None) -> Picture:
+    """Read an image, from the file's content if that is given."""
+    picture = read_image(path) if data is None else decode_image(data, path)
+    return picture._replace(pixels=reordered(picture.pixels, path, order))
+
+
+def read_input(parameter: Parameter, text: str, order: str) -> Any:
     """Read one argument of the command. An image comes as a Picture, which knows its white."""
     if parameter.type == "stream":
         return text
     if parameter.type == "image":
-        return read_image(text)
+        return read_pixels(parameter, text, order)
     if text.lower().endswith(".npy") or (parameter.type == "array" and os.path.exists(text)):  # noqa: PTH110
         return read_image(text).pixels
     try:
@@ -64,10 +72,12 @@ def read_input(parameter: Parameter, text: str) -> Any:
     return value
 
 
-def _with_progress(path: str) -> PixelIterator:
+def _with_progress(path: str, order: str) -> PixelIterator:
     """Return a stream that shows on the terminal how far it has been read."""
     frames = with_progress(
-        prefetched(read_frames(path)), Path(path).name, lambda: count_frames(path)
+        prefetched(reordered_frames(read_frames(path), path, order)),
+        Path(path).name,
+        lambda: count_frames(path),
     )
     return PixelIterator(iter(frames))
 
@@ -93,7 +103,7 @@ def result_line(output: Parameter, value: Any) -> str:
 
 def run_on_files(definition: Definition, texts: Sequence[str], paths: Sequence[str]) -> None:
     """Run a function once. Outputs that have no path are printed."""
-    path_of = output_paths(definition, paths)
+    path_of, order = output_paths(definition, paths), definition.settings.order
     streams = [each for each in definition.outputs if each.type == "stream"]
     if len(streams) > 1:
         raise ArgumentError("the command handles one output stream; for more, call from Python")
@@ -109,11 +119,15 @@ def run_on_files(definition: Definition, texts: Sequence[str], paths: Sequence[s
         (index for index, each in enumerate(definition.inputs) if each.type == "stream"), None
     )
     if watched is not None and sys.stderr.isatty():
-        arguments[watched] = _with_progress(arguments[watched])
+        arguments[watched] = _with_progress(arguments[watched], order)
 
     result = call(definition, list(map(value_of, arguments)))
     if streams and streams[0] in path_of:
-        write_video(path_of[streams[0]], prefetched(frames_of(result)))
+        frames = (
+            each._replace(pixels=reordered(each.pixels, path_of[streams[0]], order))
+            for each in frames_of(result)
+        )
+        write_video(path_of[streams[0]], prefetched(frames))
     elif streams:
         for item in result:
             if np.ndim(item) > 1:
@@ -125,7 +139,7 @@ def run_on_files(definition: Definition, texts: Sequence[str], paths: Sequence[s
     with ExitStack() as stack:  # none appears until all are written
         drafts = {each: stack.enter_context(replacing(path_of[each])) for each in reversed(files)}
         for output, draft in drafts.items():
-            files[output].encode(values[output], draft, sources)
+            files[output].encode(values[output], draft, sources, order)
             draft.flush()
     for output, value in values.items():
         if output not in files:

@@ -8,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from hisui.run.file_order import reordered
 from vsoc.support.files import is_nameless_stream
 from vsoc.support.images import Picture, Pixels, check_writable, encode_image, exact_suffix
 
@@ -26,12 +27,14 @@ class Output(NamedTuple):
         others = () if self.is_named else _EXACT_SUFFIXES
         return [self.path, *map(self.path.with_suffix, others)]
 
-    def encode(self, pixels: Pixels, file: BinaryIO, sources: Iterable[Picture]) -> Path:
+    def encode(
+        self, pixels: Pixels, file: BinaryIO, sources: Iterable[Picture], order: str
+    ) -> Path:
         """Write the pixels, made from `sources`, and return the name that suits the content."""
         path = self.path
         if not self.is_named:
             path = path.with_suffix(exact_suffix(pixels, path.suffix))
-        encode_image(pixels, path, file, _white_for(pixels, sources))
+        encode_image(reordered(pixels, path, order), path, file, _white_for(pixels, sources))
         return path
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,7 +22,7 @@ from vsoc.support.properties import cached_property
 
 if TYPE_CHECKING:
     from hisui.ir.lowered import Lowered
-    from hisui.ir.streams import StreamFunction
+    from hisui.ir.streams import Fragment, StreamFunction
 
 
 class Settings(NamedTuple):
@@ -33,11 +33,18 @@ class Settings(NamedTuple):
     pin: bool | None = None
     policy: str = "auto"
     target: str = DEFAULT_TARGET
+    order: str = "rgb"
 
     def options(self) -> Options:
         """Check them, and complete them for this machine. Raises ArgumentError."""
         check_choice("target", self.target, tuple(TARGETS))
+        check_choice("order", self.order, ("rgb", "bgr"))
         return checked(self.threads, self.isa, self.pin, self.policy)
+
+    @property
+    def meaning(self) -> tuple[str, ...]:
+        """What stored keys hold of the options that change results. The defaults add nothing."""
+        return () if self.order == "rgb" else (self.order,)
 
 
 def define(text: str, file: str, settings: Settings, files: Files = ()) -> dict[str, Definition]:
@@ -87,7 +94,18 @@ class Definition:
         from hisui.front.lower import lower
 
         module = self.sources.module
-        return lower(module, module.functions[self.name], ports)
+        return self._in_order(lower(module, module.functions[self.name], ports), ports)
+
+    def lower_fragment(self, fragment: Fragment, ports: Mapping[str, Port]) -> Lowered:
+        """Do the same for a step of a stream function, whose inputs go by name."""
+        return self._in_order(fragment.lower(ports), tuple(ports.values()))
+
+    def _in_order(self, lowered: Lowered, ports: Sequence[Port]) -> Lowered:
+        if self.settings.order == "rgb":
+            return lowered
+        from hisui.passes.channel_order import exchange_red_and_blue
+
+        return exchange_red_and_blue(lowered, ports)
 
     def graph(self, rereadable: frozenset[str]) -> StreamFunction:
         """Return a stream function's IR, given the input streams that can be read again."""
@@ -114,7 +132,7 @@ class Definition:
             # One thread compiles, and the others wait. A child of fork has locks of its own.
             with self._loading.setdefault((part, ports, os.getpid()), threading.Lock()):
                 if (part, ports) not in self._kernels:
-                    key = self.sources.key, part, ports
+                    key = self.sources.key, part, ports, *self.settings.meaning
                     self._kernels[part, ports] = self.target.load(key, lower, ports)
         return self._kernels[part, ports]
 

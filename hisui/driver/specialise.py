@@ -31,7 +31,7 @@ def lower_for_arguments(definition: Definition, arguments: Sequence[Any]) -> lis
     """
     if not definition.has_streams:
         return [definition.lower(definition.prepare(arguments)[0])]
-    graph, types = stream_graph(definition), _EdgeTypes()
+    graph, types = stream_graph(definition), _EdgeTypes(definition)
     for parameter, edge, value in zip(definition.inputs, graph.inputs, arguments, strict=True):
         if isinstance(edge, ir.Stream):
             as_frame = parameter._replace(type="image")
@@ -53,7 +53,8 @@ def stream_graph(definition: Definition) -> ir.StreamFunction:
 class _EdgeTypes:
     """Types, carried through a stream function's graph from its inputs to its outputs."""
 
-    def __init__(self) -> None:
+    def __init__(self, definition: Definition) -> None:
+        self.definition = definition
         self.items: dict[ir.Stream, list[Port]] = {}
         """The types that each stream's items may have, with that of its first in front."""
         self.variables: dict[ir.Variable, Port] = {}
@@ -76,7 +77,7 @@ class _EdgeTypes:
         forwarded = step.loop.forwarded if step.loop else None
         self.items |= {each: [] for each in (*step.sinks, forwarded) if each}
         for inputs in self._inputs(step):
-            yield (lowered := step.fragment.lower(inputs | state))
+            yield (lowered := self.definition.lower_fragment(step.fragment, inputs | state))
             outputs = list(lowered.outputs)
             if step.loop and forwarded:
                 self.items[forwarded].append(outputs.pop() or inputs[step.loop.unit])

@@ -20,7 +20,7 @@ def call_on_arrays(definition: Definition, arguments: Sequence[Any], out: Any = 
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def _destinations(definition: Definition, out: Any) -> list[Any]:
+def destinations_in(definition: Definition, out: Any) -> list[Any]:
     """Return for each output the array that `out=` has for it, or None."""
     outputs = definition.outputs
     destinations = list(out) if isinstance(out, tuple | list) else [out]
@@ -40,7 +40,7 @@ def _call_into(
     definition: Definition, kernel: Kernel, values: tuple[Any, ...], out: Any
 ) -> list[Any]:
     """Call a kernel with `out=`, and copy there the results that it could not write directly."""
-    destinations = _destinations(definition, out)
+    destinations = destinations_in(definition, out)
     for parameter, port, destination in zip(
         definition.outputs, kernel.outputs, destinations, strict=True
     ):

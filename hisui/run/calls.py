@@ -1,4 +1,4 @@
-"""A call goes one of three ways, by its arguments: on arrays, on streams or in chunks."""
+"""A call goes one of four ways, by its arguments: on arrays, batches or streams, or in chunks."""
 
 from __future__ import annotations
 
@@ -6,14 +6,18 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from hisui.arguments import is_dask_array, placeholder
+import numpy as np
+
+from hisui.arguments import is_dask_array, placeholder, plain_array
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.run.arrays import call_on_arrays
+from vsoc.support.arrays import from_tensor, is_tensor
 
 
 def call(definition: Definition, arguments: Sequence[Any], out: Any = None) -> Any:
     """Run a function, as `Function.__call__` describes."""
+    arguments, batches = _with_batches(definition, arguments)
     if definition.has_streams:
         from hisui.run.streams.calls import call_on_streams
 
@@ -28,14 +32,52 @@ def call(definition: Definition, arguments: Sequence[Any], out: Any = None) -> A
             raise ArgumentError("a call on Dask arrays takes no out=", hint="use dask.array.store")
         definition.signature.check_count(arguments)
         return call_in_chunks(definition, arguments)
+    if out is not None and type(out) is not np.ndarray:
+        out = _without_tensors(out)
+    if batches:
+        from hisui.run.batches import call_on_batch
+
+        results = call_on_batch(definition, arguments, batches, out)
+        return results[0] if len(results) == 1 else tuple(results)
     return call_on_arrays(definition, arguments, out)
+
+
+def _with_batches(definition: Definition, arguments: Sequence[Any]) -> tuple[list[Any], list[int]]:
+    """Return the arguments with arrays for tensors, and the positions of those that are batches."""
+    plain, batches = list(arguments), []
+    for position, (parameter, value) in enumerate(zip(definition.inputs, plain, strict=False)):
+        is_image = parameter.type == "image"
+        if type(value) not in (np.ndarray, int, float):
+            may_be_batch = isinstance(value, list | tuple) or getattr(value, "ndim", 0) == 4
+            if is_tensor(value) or (is_image and may_be_batch and not is_dask_array(value)):
+                value = plain[position] = plain_array(parameter, value)
+        if is_image and getattr(value, "ndim", 0) == 4:
+            if is_dask_array(value):
+                problem = f"'{parameter.name}' is a batch, which cannot be a Dask array"
+                hint = "call the function on each of its chunks, with map_blocks"
+                raise ArgumentError(problem, parameter.span, hint=hint)
+            batches.append(position)
+    return plain, batches
+
+
+def _without_tensors(out: Any) -> Any:
+    """Return `out=` with an array over the memory of each tensor."""
+    if isinstance(out, tuple | list):
+        return tuple(map(_without_tensors, out))
+    return from_tensor(out, "out=", may_copy=False) if is_tensor(out) else out
 
 
 def explain(definition: Definition, arguments: Sequence[Any]) -> str:
     """Tell how a call would run, as `Function.explain` describes."""
     definition.signature.check_count(arguments)
+    arguments, batches = _with_batches(definition, arguments)
     if definition.has_streams:
         return _explain_streams(definition, arguments)
+    if batches:
+        from hisui.run.batches import describe_batch, first_of_batch
+
+        first = first_of_batch(arguments, batches)
+        return f"{explain(definition, first)}\n{describe_batch(arguments, batches)}"
     plain = [placeholder(each) if is_dask_array(each) else each for each in arguments]
     target, lowered = definition.target, definition.lower(definition.prepare(plain)[0])
     text = target.explain(target.schedule([lowered]), definition.name, [plain])

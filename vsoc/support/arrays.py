@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy.typing as npt
 from vsoc.support.diagnostics import Error
 
 Pixels = npt.NDArray[Any]
+_HOST_MEMORY = (1, 3, 11, 13)  # DLPack's CPU, and what CUDA and ROCm pin or share with it
 
 
 class Picture(NamedTuple):
@@ -45,6 +47,8 @@ def _plain(value: Any, name: str) -> Any:
         return [each if type(each) in (int, float) else _plain(each, name) for each in value]
     if isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ())):
         return colours_of(value)
+    if is_tensor(value):
+        return from_tensor(value, name)
     if hasattr(value, "__dask_graph__"):
         value = value.compute()  # its `__array__` drops the chunks' masks
     if hasattr(value, "__array__"):
@@ -55,6 +59,33 @@ def _plain(value: Any, name: str) -> Any:
             hint="choose a value for them with .filled(...), or pass .data",
         )
     return value
+
+
+def is_tensor(value: object) -> bool:
+    """Tell whether a value has DLPack, and is not NumPy's own."""
+    return hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
+
+
+def from_tensor(value: Any, name: str, *, may_copy: bool = True) -> Pixels:
+    """Return an array over a tensor's memory, or else a copy of it. Raises ArrayError."""
+    if getattr(value, "requires_grad", False):
+        raise ArrayError(f"{name} needs a gradient, which would be lost", hint="pass .detach()")
+    if hasattr(value, "is_neg") and value.is_neg():  # PyTorch's DLPack would drop the sign
+        if not may_copy:
+            raise ArrayError(f"{name} is a negated view, which cannot be written")
+        value = value.resolve_neg()
+    try:
+        if not hasattr(value, "__dlpack_device__") or value.__dlpack_device__()[0] in _HOST_MEMORY:
+            return np.from_dlpack(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        if may_copy and hasattr(value, "__array__"):
+            with suppress(RuntimeError, TypeError):
+                return np.asarray(value)
+        raise ArrayError(
+            f"{name} cannot be taken through DLPack: {error}",
+            hint="make it a dense tensor on the CPU, of a type that NumPy has",
+        ) from None
+    raise ArrayError(f"{name} is not on the CPU", hint="move it there, as with .cpu()")
 
 
 def is_masked(value: object) -> bool:

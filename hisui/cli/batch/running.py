@@ -38,7 +38,8 @@ def run_batch(
     sources = definition.sources
     fixed_files, changes = state_of(fixed.values()), change_times(fixed.values())
     constants = {
-        position: read_input(definition.inputs[position], text) for position, text in fixed.items()
+        position: read_input(definition.inputs[position], text, definition.settings.order)
+        for position, text in fixed.items()
     }
     for position, value in constants.items():
         prepare(definition.inputs[position], value_of(value))
@@ -48,7 +49,9 @@ def run_batch(
     # The journal is named after these, so their values are part of its format.
     settings = sources.text, sources.import_digests, definition.name, fixed, fixed_files, outputs
     with (
-        closing(Journal(settings, changes, resume=resume)) as journal,
+        closing(
+            Journal((*settings, *definition.settings.meaning), changes, resume=resume)
+        ) as journal,
         workers_at(scheduler, definition.options.threads) as workers,
         _progress(definition.name, len(jobs)) as advance,
     ):

@@ -13,14 +13,14 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from hisui import _core
-from hisui.cli.files import result_line, value_of
+from hisui.cli.files import read_pixels, result_line, value_of
 from hisui.cli.results import Output
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.run.calls import call
 from vsoc.support.diagnostics import Error
 from vsoc.support.files import reason
-from vsoc.support.images import Picture, decode_image
+from vsoc.support.images import Picture
 
 
 class Done(NamedTuple):
@@ -44,8 +44,10 @@ class Task:
     def run(self) -> Done | Error:
         """Compute the job. An error is returned, so that no worker logs it as its own fault."""
         try:
+            order = self.definition.settings.order
             decoded = {
-                position: decode_image(data, name) for position, (name, data) in self.inputs.items()
+                position: read_pixels(self.definition.inputs[position], name, order, data)
+                for position, (name, data) in self.inputs.items()
             }
             arguments = [each for _, each in sorted((self.constants | decoded).items())]
             results = call(self.definition, list(map(value_of, arguments)))
@@ -55,7 +57,7 @@ class Task:
                 parameters, [results] if len(parameters) == 1 else results, strict=True
             ):
                 if output := self.outputs.get(parameter.name):
-                    path = output.encode(value, file := io.BytesIO(), sources)
+                    path = output.encode(value, file := io.BytesIO(), sources, order)
                     done.files.append((path, file.getvalue()))
                 else:
                     done.printed.append(result_line(parameter, value))

@@ -15,6 +15,7 @@ import numpy as np
 
 from hisui.arguments import prepare
 from hisui.errors import ArgumentError, RunError
+from hisui.run.file_order import reordered_frames
 from hisui.signature import Parameter
 from vsoc.support.arrays import as_array
 from vsoc.support.video import Frame, anchored, is_read_once, read_frames
@@ -88,13 +89,16 @@ class Source:
         yield from source
 
 
-def to_source(parameter: Parameter, value: Any) -> Source:
+def to_source(parameter: Parameter, value: Any, order: str = "rgb") -> Source:
     """Take a path or an iterable of images as the argument of a stream parameter."""
     name = parameter.name
     if isinstance(value, str | os.PathLike):
         path = anchored(value)
         return Source(
-            name, lambda: prefetched(read_frames(path)), reopens=not is_read_once(path), path=path
+            name,
+            lambda: prefetched(reordered_frames(read_frames(path), path, order)),
+            reopens=not is_read_once(path),
+            path=path,
         )
     if isinstance(value, PixelIterator):  # another function's result, whose times are kept
         return Source(name, lambda: frames_of(value))

@@ -133,7 +133,8 @@ class StepRun:
     def _kernel(self, iteration: _Iteration) -> Kernel:
         fragment = self.step.fragment
         ports = {name: each.port for name, each in (iteration.inputs | self._state).items()}
-        part, lower = (fragment.key, tuple(ports)), partial(fragment.lower, ports)
+        part = fragment.key, tuple(ports)
+        lower = partial(self.definition.lower_fragment, fragment, ports)
         return self.definition.part_kernel(part, lower, tuple(ports.values()))
 
     def _run_together(self, batch: list[_Iteration]) -> None:
