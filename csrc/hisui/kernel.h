@@ -80,6 +80,26 @@ HISUI_INLINE T& at(const Buffer& buffer, int32_t x, int32_t y, int channel = 0) 
   return buffer.row<T>(y)[int64_t{x} * kChannels + channel];
 }
 
+// Updates of a sample that threads share. The end of a launch makes them visible.
+template <class T>
+HISUI_INLINE void atomic_add(T& sample, decltype(T()) term) {
+  __atomic_fetch_add(&sample, term, __ATOMIC_RELAXED);
+}
+
+#define HISUI_ATOMIC(name, joined)                                                                \
+  template <class T>                                                                              \
+  HISUI_INLINE void atomic_##name(T& sample, decltype(T()) term) {                                \
+    T old = __atomic_load_n(&sample, __ATOMIC_RELAXED);                                           \
+    while ((joined) != old && !__atomic_compare_exchange_n(&sample, &old, joined, true,           \
+                                                           __ATOMIC_RELAXED, __ATOMIC_RELAXED)) { \
+    }                                                                                             \
+  }
+HISUI_ATOMIC(min, minimum(old, term))
+HISUI_ATOMIC(max, maximum(old, term))
+HISUI_ATOMIC(and, old& term)
+HISUI_ATOMIC(or, old | term)
+HISUI_ATOMIC(xor, old ^ term)
+
 // A line buffer, with the layout that abi.h describes.
 template <int kPlanes, bool kIsInterleaved>
 struct Lines : Rows {

@@ -49,7 +49,7 @@ class Pattern:
     """How a stage's units depend on each other."""
 
     name: str
-    """map, stencil, reduction, scan or ordered."""
+    """map, stencil, reduction, scan, scatter or ordered."""
     reason: str = ""
     forms: dict[Expr, Update] = field(default_factory=dict)
     """For each variable: one of COMMUTATIVE, or Form.LINEAR."""
@@ -57,6 +57,8 @@ class Pattern:
     arrays: dict[Buffer, Update] = field(default_factory=dict)
     """For each array: one of COMMUTATIVE, or Form.APPEND."""
     uses_running_value: bool = False
+    banded: tuple[Buffer, ...] = ()
+    """The images to which each of the stage's lines scatters in a band of its own."""
 
     @property
     def operations(self) -> dict[Expr, Op]:
@@ -81,6 +83,9 @@ def classify(stage: s.Stage) -> Pattern:
         return Pattern("ordered", str(why))
     if stage.order.axis == HEIGHT and not pattern.is_commutative:
         return Pattern("ordered", "its lines run side by side, but a recurrence needs their order")
+    scattered = (each.buffer for each in stage.descendants if isinstance(each, s.Scatter))
+    if banded := [each for each in scattered if each in stage.carried - stage.arrays]:
+        return replace(pattern, name="scatter", banded=tuple(dict.fromkeys(banded)))
     if stage.order != s.Order.ANY or pattern.uses_running_value:
         return replace(pattern, name="scan")
     if pattern.forms or pattern.choices or pattern.arrays:
@@ -136,6 +141,11 @@ def _stores_in_loop(body: s.Body) -> bool:
 
 def _array_form(array: Buffer, body: s.Body) -> Update:
     ways = {_way_of_writing(each) for each in s.walk(body) if array in each.writes()}
+    if array.type.is_real and ways == {Op.ADD}:
+        raise _Ordered(
+            f"the real terms of '{plain_name(array)}' are added in order, and the row alone does "
+            "not tell where they go (integer terms run in parallel)"
+        )
     if Form.OTHER in ways and array.type not in (I32, I64):
         problem = f"holds {array.type}, and only int32 and int64 are updated in parallel"
     elif Form.OTHER in ways:

@@ -78,6 +78,16 @@ def on_stages(change: Callable[..., s.Body], letter: str, **settings: Any) -> Pa
     return Pass(change.__name__, run)
 
 
+def split_real_scatters(function: s.Function) -> s.Function:
+    """Run the pass of this name, which is imported only for a function that needs it."""
+    scatters = (each for each in s.walk(function.body) if isinstance(each, s.Scatter))
+    if not any(each.buffer.type.is_real for each in scatters):
+        return function
+    from hisui.passes import real_scatters
+
+    return real_scatters.split_real_scatters(function)
+
+
 # ---- The list ----
 
 ANALYSE = (
@@ -100,6 +110,7 @@ MERGE = (
     on_stages(propagate_ranges, "b"),  # after merging, which leaves fewer stages to look into
 )
 FINISH = (
+    on_function(split_real_scatters),  # after fusion, which would take its bands for a scan
     on_function(release_buffers),
     on_function(place_outputs),  # last: it follows the copies that are left
 )

@@ -349,10 +349,13 @@ class Store(Changes):
 class Scatter(Store):
     """Joins the values to those that the pixel has, as `counts[v] += 1` does.
 
-    The operation is commutative and the values are integers, so units may scatter in any order.
+    The operation is commutative, so units may scatter integers in any order. Reals are only added,
+    and in the order of the units.
     """
 
     op: Op = field(kw_only=True)
+    may_be_large: bool = field(default=False, kw_only=True)
+    """Whether the buffer may have more pixels than threads should each keep a copy of."""
 
 
 @record

@@ -145,8 +145,9 @@ def check_statement(statement: s.Statement) -> None:
         case s.Store(buffer):
             _check_indices(buffer, statement.indices)
             if isinstance(statement, s.Scatter):
-                is_exact = statement.op in COMMUTATIVE and not buffer.type.is_real
-                require(is_exact, f"a scatter into {buffer} depends on the order of the units")
+                allowed = (Op.ADD,) if buffer.type.is_real else COMMUTATIVE
+                problem = f"a scatter into {buffer} depends on the order of the units"
+                require(statement.op in allowed, problem)
             _require_type(statement.values, buffer.type, f"a pixel of {buffer}")
             is_whole = len(statement.values) == buffer.channels
             require(is_whole, f"a store to {buffer} has the wrong number of channels")

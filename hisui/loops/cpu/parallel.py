@@ -12,6 +12,7 @@ from typing import NamedTuple, overload
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr, Name, var
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, I32
 from hisui.loops.nodes import Node, Symbol
 from hisui.schedule.cpu.pipeline import LineBuffer, Link
@@ -155,6 +156,16 @@ class Layer(ParallelNode):
     target: Buffer
     buffer: Buffer
     index: Expr
+
+
+@record
+class AtomicUpdate(ParallelNode):
+    """Joins a value to an element that other parts may be updating too."""
+
+    buffer: Buffer
+    indices: tuple[Expr, ...]
+    op: Op
+    value: Expr
 
 
 @record

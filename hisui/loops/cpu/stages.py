@@ -17,6 +17,7 @@ from hisui.ir.exprs import (
     cast,
     const,
     extent,
+    extents,
     make,
     name_text,
     read,
@@ -24,11 +25,12 @@ from hisui.ir.exprs import (
     var,
 )
 from hisui.ir.ops import Border, Op
-from hisui.ir.types import I32, I64, Type
+from hisui.ir.types import BOOL, I32, I64, Type
 from hisui.loops.cpu.parallel import (
     PART,
     PLAN,
     AppendRows,
+    AtomicUpdate,
     DeclareStates,
     ForEachPart,
     Layer,
@@ -140,8 +142,20 @@ class StageLoops:
         for array in self.pattern.arrays:
             yield Let(_derived(array, "width", I32), extent(array, WIDTH))
             yield Let(_derived(array, "height", I32), extent(array, HEIGHT))
+        for array in self.schedule.tallies.shared:
+            yield Layer(_shared(array), array, ZERO)
+            yield Let(_is_shared(array), self._is_worth_sharing(array))
         for variable in self.chosen:
             yield Let(_derived(variable, "before"), variable)
+
+    def _is_worth_sharing(self, array: Buffer) -> Expr:
+        x0, x1, y0, y1, width, height = (
+            cast(I64, each) for each in (*self.stage.bounds, *extents(array))
+        )
+        limit = make(
+            Op.MAX, (x1 - x0) * (y1 - y0), const(self.schedule.tallies.largest_private, I64)
+        )
+        return width * height > limit / cast(I64, PLAN.parts)
 
     def join_parts(self) -> Statements:
         """Gives the variables and the arrays the effect of each part in turn."""
@@ -165,7 +179,10 @@ class StageLoops:
     def _join_arrays(self) -> Statements:
         for array, op in self.pattern.arrays.items():
             own = saved(array)
-            yield _combine(array, own, op) if isinstance(op, Op) else AppendRows(array, own)
+            join = _combine(array, own, op) if isinstance(op, Op) else AppendRows(array, own)
+            yield (
+                s.If(~_is_shared(array), (join,)) if array in self.schedule.tallies.shared else join
+            )
             yield s.Release(own)
 
     # ---- A part's own arrays ----
@@ -179,6 +196,8 @@ class StageLoops:
             if op == Form.APPEND:
                 yield s.Allocate(array, (width, ZERO), zero=True)
                 continue
+            if array in tallies.shared:
+                height = select(_is_shared(array), ZERO, height)
             copies = _derived(array, "copies", I32)
             is_small = cast(I64, width) * cast(I64, height) <= tallies.largest_copied
             yield Let(copies, select(is_small, const(tallies.copies), const(1)))
@@ -228,6 +247,8 @@ class StageLoops:
         """The two loops over the PART. The inner one asks for what the schedule has chosen."""
         stage, vector = self.stage, self.schedule.vector
         copies = {array: self._copies(array) for array in tallies}
+        if shared := [each for each in self.schedule.tallies.shared if each in copies]:
+            body = s.transform(body, lambda each: (_to_copy_or_shared(each, shared),))
         unrolling = Unrolling(self.schedule.tallies.unroll, copies) if copies else None
         if stage.bounds[3].equals(1) and not vector:  # a loop over a list may be of any length
             body = (Poll(), *body)
@@ -248,6 +269,26 @@ class StageLoops:
 def _derived(name: Name, ending: str, kind: Type | None = None) -> Expr:
     """A variable that belongs to a name of the program, and by default has its type."""
     return var(f"{name_text(name)}_{ending}", kind or name.type)
+
+
+def _shared(array: Buffer) -> Buffer:
+    """The array itself, which a part's own hides."""
+    return replace(array, name=f"{array}_shared")
+
+
+def _is_shared(array: Buffer) -> Expr:
+    return _derived(array, "is_shared", BOOL)
+
+
+def _to_copy_or_shared(scatter: s.Statement, arrays: list[Buffer]) -> s.Statement:
+    """Lets a scatter to one of these arrays go where the launch has chosen."""
+    if not (isinstance(scatter, s.Scatter) and scatter.buffer in arrays):
+        return scatter
+    alone = replace(scatter, buffer=_shared(scatter.buffer))
+    atomic = AtomicUpdate(alone.buffer, scatter.indices, scatter.op, *scatter.values)
+    return s.If(
+        _is_shared(scatter.buffer), (s.If(PLAN.parts > 1, (atomic,), (alone,)),), (scatter,)
+    )
 
 
 _I, _J = var("i", I32), var("j", I32)

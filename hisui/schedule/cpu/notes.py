@@ -47,7 +47,13 @@ def _stage_notes(schedule: StageSchedule) -> Iterator[str]:
     for variable, form in pattern.forms.items():
         yield f"'{plain_name(variable)}' by {form}"
     for array, form in pattern.arrays.items():
-        yield f"'{plain_name(array)}' by {form}, in a copy for each part"
+        if_large = ", or atomically if it is large" if array in schedule.tallies.shared else ""
+        yield f"'{plain_name(array)}' by {form}, in a copy for each part{if_large}"
+    if pattern.banded:
+        yield from (
+            f"'{plain_name(each)}' by add, in bands side by side" for each in pattern.banded
+        )
+        return
     for choice in pattern.choices:
         which = "best" if choice.test else "last"
         yield f"'{plain_name(choice.variables[0])}' keeps the {which} value"

@@ -34,6 +34,10 @@ class Tallies:
     ops: Mapping[Buffer, Op]
     unroll: int
     """The units in one iteration of the loop along a row. With 1, only the first copy is used."""
+    shared: tuple[Buffer, ...] = ()
+    """Those that the parts share, and update atomically, if their copies would have more elements
+    than the stage has units and than `largest_private`."""
+    largest_private: int = 1 << 16
     copies: int = 4
     largest_copied: int = 1024
     """The most elements of an array that is copied."""
@@ -114,7 +118,10 @@ def _tallies(stage: s.Stage, pattern: Pattern) -> Tallies:
     ops = {array: op for array, op in pattern.arrays.items() if isinstance(op, Op)}
     has_rows = stage.order == s.Order.ANY and not stage.bounds[3].equals(1)
     is_worthwhile = ops and has_rows and facts(stage).cost < _SHORT_BODY
-    return Tallies(ops, unroll=2 * Tallies.copies if is_worthwhile else 1)
+    scatters = (each for each in stage.descendants if isinstance(each, s.Scatter))
+    large = {each.buffer for each in scatters if each.may_be_large}
+    shared = tuple(each for each in ops if each in large)
+    return Tallies(ops, 2 * Tallies.copies if is_worthwhile else 1, shared)
 
 
 def _images(stage: s.Stage, moving: list[Expr]) -> frozenset[Buffer]:

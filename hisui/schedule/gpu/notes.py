@@ -119,3 +119,5 @@ def _recurrence_notes(stage: s.Stage, kernel: KernelSchedule) -> Iterator[str]:
             yield f"'{plain_name(array)}' by {histogram.op}, atomically, and {where}"
         else:
             yield f"'{plain_name(array)}' grows in order"
+    for name in dict.fromkeys(map(plain_name, pattern.banded)):
+        yield f"'{name}' by add, in bands side by side"

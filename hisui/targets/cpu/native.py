@@ -44,8 +44,20 @@ def build_library(source: str, isa: str) -> Path:
         code, library = Path(folder, "kernel.cpp"), Path(folder, "kernel.so")
         code.write_text(source, "utf-8")
         link = ["-nodefaultlibs"] if os.uname().sysname == "Linux" else []  # much quicker
+        # On ARM, atomic updates are calls into the compiler's own library.
+        libraries = ["-lgcc"] if os.uname().machine == "aarch64" else []
         run_compiler(
-            [*flags, "-pipe", f"-I{native_folder()}", "-shared", *link, code, "-o", library]
+            [
+                *flags,
+                "-pipe",
+                f"-I{native_folder()}",
+                "-shared",
+                *link,
+                code,
+                *libraries,
+                "-o",
+                library,
+            ]
         )
         return cache.store(name, library.read_bytes())
 

@@ -13,7 +13,7 @@ from hisui.ir.types import BOOL
 from hisui.loops.cpu import parallel as p
 from hisui.schedule.cpu.pipeline import LineBuffer
 from hisui.schedule.cpu.workload import Workload
-from hisui.targets.cpu.expressions import literal
+from hisui.targets.cpu.expressions import element, literal
 from hisui.targets.statements import StatementPrinter
 from hisui.targets.writer import bare
 
@@ -57,6 +57,9 @@ class ParallelPrinter:
                 line(f"{buffer}.height = {scalar.expr(height)};")
             case p.Layer(target, buffer, index):
                 line(f"const Buffer {target} = stacked({buffer}, {scalar.expr(index)});")
+            case p.AtomicUpdate(buffer, indices, op, value):
+                x, y, term = map(bare, scalar.exprs([*indices, value]))
+                line(f"atomic_{op}({element(buffer, x, y, 0)}, {term});")
             case p.AppendRows(buffer, source):
                 line(f"HISUI_TRY(append_rows(call, {buffer}, {source}));")
             case p.DescribePipeline():
