@@ -50,6 +50,10 @@ class Memory:
     def __getitem__(self, index: Any) -> Any:
         return self.on_host()[index]
 
+    def item(self, *index: int) -> Any:
+        """Return one sample, for the interpreter's reads outside blocks."""
+        return self.on_host().item(*index)
+
     def on_host(self, *, to_change: bool = False) -> Array:
         """Return the host's array. With `to_change`, the device's copy is dropped."""
         if self._array is None and self._wrapped is not None:
