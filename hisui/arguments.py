@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import numbers
 import os
@@ -14,6 +15,7 @@ from hisui.errors import ArgumentError
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
 from vsoc.support.arrays import ArrayError, as_array, is_masked
 
+_LARGEST_CONSTANT = 1 << 16
 _RANGES = {"bool": (0, 1), "int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
 _LAYOUT_HINT = (
     "the channels come last, and a batch is [n, y, x, channel]: for a grey one, add [..., None]"
@@ -33,6 +35,8 @@ class Resident:
 
 def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     """Return the type of an argument, and its value as a kernel takes it. Raises ArgumentError."""
+    if parameter.is_const:
+        return _constant(parameter, value)
     if isinstance(value, Resident) and value.port.kind == parameter.type:
         return value.port._replace(border="clamp"), value
     if parameter.type in NUMBER_TYPES:
@@ -57,6 +61,20 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     if len(shape) > 1 or not 1 <= array.size <= 4:
         raise _refusal(parameter, "a pixel of 1 to 4 channels", f"of shape {shape}")
     return Port("pixel", dtype, array.size), array.reshape(-1)
+
+
+def _constant(parameter: Parameter, value: Any) -> tuple[Port, Any]:
+    """Prepare a const argument, whose value is part of its type. The kernel does not read it."""
+    if is_dask_array(value):
+        hint = "call its compute() first"
+        raise _refusal(parameter, "known while compiling", "a Dask array", hint)
+    port, ready = prepare(parameter._replace(is_const=False), value)
+    if port.kind == "number":
+        return port._replace(value=json.dumps(ready)), ready
+    if not 1 <= ready.size <= _LARGEST_CONSTANT or ready.ndim > 2:
+        wanted = f"of 1 to {_LARGEST_CONSTANT} elements in one or two dimensions"
+        raise _refusal(parameter, wanted, f"of shape {ready.shape}", "declare it without const")
+    return port._replace(value=json.dumps(ready.tolist())), ready
 
 
 def _refusal(

@@ -91,7 +91,7 @@ class Function:
 
     def __repr__(self) -> str:
         name, *sides = self._definition.signature
-        inputs, outputs = (", ".join(f"({it.type}){it.name}" for it in side) for side in sides)
+        inputs, outputs = (", ".join(map(str, side)) for side in sides)
         return f"<{inputs} > {name} > {outputs}>"
 
     def __call__(self, /, *arguments: Any, out: Any = None, **named: Any) -> Any:

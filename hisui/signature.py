@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from hisui.errors import ArgumentError
 from vsoc.support.diagnostics import Span, did_you_mean
@@ -42,6 +45,20 @@ class Parameter(NamedTuple):
     default: Any = None
     """A number, or tuples of numbers, for a call from outside the program that leaves it out."""
 
+    def __str__(self) -> str:
+        text = f"({'const ' if self.is_const else ''}{self.type}){self.name}"
+        default = json.dumps(self.default).replace("[", "{").replace("]", "}")
+        return text if self.default is None else f"{text} = {default}"
+
+    def default_argument(self) -> Any:
+        """Return the default. An array or a pixel has the type that it has as a literal."""
+        if not isinstance(self.default, tuple):
+            return self.default
+        wide = np.array(self.default)
+        with np.errstate(over="ignore"):
+            narrow = wide.astype(np.float32 if wide.dtype.kind == "f" else np.int32)
+        return narrow if np.array_equal(narrow, wide, equal_nan=True) else wide
+
 
 def has_streams(parameters: Iterable[Parameter]) -> bool:
     return any(each.type == "stream" for each in parameters)
@@ -54,15 +71,19 @@ class Signature(NamedTuple):
     inputs: tuple[Parameter, ...]
     outputs: tuple[Parameter, ...]
 
-    def check_count(self, arguments: Sequence[Any]) -> None:
-        """Refuse a call with too few or too many arguments."""
-        if len(arguments) != len(self.inputs):
+    def with_defaults(self, arguments: Sequence[Any]) -> Sequence[Any]:
+        """Return an argument for each input. Refuses a call with too few or too many."""
+        if len(arguments) == len(self.inputs):
+            return arguments
+        rest = self.inputs[len(arguments) :]
+        if not rest or rest[0].default is None:
             names = ", ".join(each.name for each in self.inputs)
-            problem = (
-                f"{self.name} takes {len(self.inputs)} argument(s) ({names}), not {len(arguments)}"
-            )
+            least, most = sum(each.default is None for each in self.inputs), len(self.inputs)
+            counts = f"{least} to {most}" if least < most else most
+            problem = f"{self.name} takes {counts} argument(s) ({names}), not {len(arguments)}"
             span = next((each.span for each in self.inputs + self.outputs), None)
             raise ArgumentError(problem, span)
+        return (*arguments, *(each.default_argument() for each in rest))
 
     def in_order(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
         """Put the arguments that are given by name after the others. Raises ArgumentError."""
@@ -74,9 +95,9 @@ class Signature(NamedTuple):
                 raise ArgumentError(f"{self.name} has no input '{name}'", hint=hint)
             if name in names[: len(arguments)]:
                 raise ArgumentError(f"'{name}' is given twice, in order and by name")
-        if missing := [each for each in rest if each.name not in named]:
+        if missing := [each for each in rest if each.name not in named and each.default is None]:
             raise ArgumentError(f"'{missing[0].name}' is not given", missing[0].span)
-        return (*arguments, *(named[each.name] for each in rest))
+        return (*arguments, *(named.get(each.name, each.default_argument()) for each in rest))
 
 
 class Port(NamedTuple):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -54,6 +54,12 @@ Types = Annotated[
         "By default uint8x3 if that suits, else uint8.",
     ),
 ]
+Values = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Give an input by its name, such as a const one."
+    ),
+]
 PolicyOption = Annotated[
     Policy,
     typer.Option(
@@ -98,6 +104,14 @@ def _choose(program: dict[str, Definition], entry: str | None) -> Definition:
     return program[name]
 
 
+def _values(definition: Definition, settings: list[str] | None) -> dict[str, Any]:
+    if not settings:
+        return {}
+    from hisui.cli.files import read_settings
+
+    return read_settings(definition, settings)
+
+
 @app.command(context_settings=_NEGATIVE_NUMBERS)
 def run(
     source: Source,
@@ -113,6 +127,7 @@ def run(
         ),
     ] = None,
     entry: Entry = None,
+    values: Values = None,
     policy: PolicyOption = Policy.AUTO,
     resume: Annotated[
         bool, typer.Option("--resume", help="Skip the images that an earlier run has done.")
@@ -129,9 +144,11 @@ def run(
     """Run a function on files. An image input that is a folder or pattern runs it on each."""
     from hisui.cli.batch.jobs import is_batch
     from hisui.cli.files import run_on_files
+    from hisui.cli.settings import all_inputs, named_inputs
 
     definition = _choose(_load(source, policy, threads, target, order), entry)
-    texts, paths = inputs or [], output or []
+    named, paths = named_inputs(definition.signature, values or []), output or []
+    texts = all_inputs(definition.signature, inputs or [], named)
     with messages_apart_from(paths):
         if is_batch(definition, texts, paths, is_asked=resume or scheduler is not None):
             from hisui.cli.batch.running import run_batch
@@ -142,14 +159,14 @@ def run(
 
 
 @app.command()
-def check(source: Source, entry: Entry = None, types: Types = None) -> None:
+def check(source: Source, entry: Entry = None, values: Values = None, types: Types = None) -> None:
     """Look for mistakes in every function, or in one."""
-    from hisui.driver.specialise import example_arguments
+    from hisui.driver.specialise import check_function
 
     program = _load(source)
-    for definition in [_choose(program, entry)] if entry or types else program.values():
+    for definition in [_choose(program, entry)] if entry or types or values else program.values():
         if all(each.type != "box" for each in definition.inputs):  # those are checked where called
-            example_arguments(definition, types or [])
+            check_function(definition, types or [], _values(definition, values))
     print(f"{source}: ok")
 
 
@@ -158,6 +175,7 @@ def explain(
     source: Source,
     inputs: Inputs = None,
     entry: Entry = None,
+    values: Values = None,
     types: Types = None,
     policy: PolicyOption = Policy.AUTO,
     target: TargetOption = _DEFAULT_TARGET,
@@ -165,13 +183,16 @@ def explain(
 ) -> None:
     """Tell how each block runs, and why."""
     from hisui.cli.files import read_inputs, value_of
+    from hisui.cli.settings import all_inputs, named_inputs
     from hisui.driver.specialise import example_arguments
     from hisui.run import calls
 
     definition = _choose(_load(source, policy, target=target, order=order), entry)
-    arguments = (
-        read_inputs(definition, inputs) if inputs else example_arguments(definition, types or [])
-    )
+    if inputs:
+        named = named_inputs(definition.signature, values or [])
+        arguments = read_inputs(definition, all_inputs(definition.signature, inputs, named))
+    else:
+        arguments = example_arguments(definition, types or [], _values(definition, values))
     print(calls.explain(definition, list(map(value_of, arguments))))
 
 
@@ -185,6 +206,7 @@ def emit(
         ),
     ] = None,
     entry: Entry = None,
+    values: Values = None,
     types: Types = None,
     ir: Annotated[bool, typer.Option("--ir", help="The optimised IR, not C++.")] = False,
     passes: Annotated[
@@ -202,7 +224,9 @@ def emit(
 
     definition = _choose(_load(source, target=target, order=order), entry)
     check_outputs([output], definition.sources.paths)
-    parts = lower_for_arguments(definition, example_arguments(definition, types or []))
+    parts = lower_for_arguments(
+        definition, example_arguments(definition, types or [], _values(definition, values))
+    )
 
     def generated() -> str:
         return definition.target.emit(definition.target.schedule(parts), as_ir=ir)
@@ -224,6 +248,7 @@ def build(
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write to.")
     ] = Path(),
     entry: Entry = None,
+    values: Values = None,
     types: Types = None,
     policy: PolicyOption = Policy.AUTO,
     name: Annotated[
@@ -240,13 +265,21 @@ def build(
     """Make a shared library and a C header for one function and its pixel types."""
     from hisui.driver.specialise import example_arguments
     from hisui.errors import ArgumentError
+    from hisui.signature import NUMBER_TYPES
     from vsoc.support.files import write_together
 
     definition = _choose(_load(source, policy, target=target, order=order), entry)
-    arguments = example_arguments(definition, types or [])
+    given = _values(definition, values)
+    arguments = example_arguments(definition, types or [], given)
     if definition.has_streams:
         problem = f"{definition.name} works on streams, which a C library cannot"
         raise ArgumentError(problem, hint="build the function that handles one frame")
+    for each in definition.inputs:
+        if each.type in NUMBER_TYPES and not each.is_const and each.name in given:
+            hint = f"declare it (const {each.type}) to fix its value"
+            raise ArgumentError(
+                f"'{each.name}' is an argument of the C function", each.span, hint=hint
+            )
     ports, _ = definition.prepare(arguments)
     lowered = definition.lower(ports)
     makers = definition.target.build(lowered, definition.signature, ports, name or source.stem)
@@ -255,7 +288,9 @@ def build(
     write_together(output, {path: make() for path, make in paths.items()})
     print(*paths, sep="\n")
     for parameter, port in zip(definition.inputs, ports, strict=True):
-        if not types and port.kind != "number":  # a call cannot check a hisui_buffer's type
+        if (
+            not types and port.kind != "number" and not port.value
+        ):  # a call cannot check a hisui_buffer's type
             print(f"note: '{parameter.name}' is taken to be a {port}; -t chooses", file=sys.stderr)
 
 

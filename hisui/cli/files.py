@@ -15,6 +15,7 @@ import numpy as np
 import typer
 
 from hisui.cli.results import output_at
+from hisui.cli.settings import named_inputs
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.run.calls import call
@@ -29,19 +30,25 @@ from vsoc.support.progress import with_progress
 from vsoc.support.video import count_frames, read_frames, write_video
 
 
-def check_count(definition: Definition, count: int) -> None:
-    if count != len(definition.inputs):
-        names = " ".join(each.name for each in definition.inputs)
-        raise typer.BadParameter(
-            f"{definition.name} takes {len(definition.inputs)} input(s): {names}",
-            param_hint="INPUT",
-        )
-
-
 def read_inputs(definition: Definition, texts: Sequence[str]) -> list[Any]:
-    check_count(definition, len(texts))
+    if len(texts) > len(definition.inputs):
+        raise typer.BadParameter(
+            "only `hisui run` takes several images for one input", param_hint="INPUT"
+        )
     order = definition.settings.order
     return [read_input(*pair, order) for pair in zip(definition.inputs, texts, strict=True)]
+
+
+def read_settings(definition: Definition, settings: Sequence[str]) -> dict[str, Any]:
+    """Return the values of `--set`, by the names of their inputs."""
+    texts = named_inputs(definition.signature, settings)
+    given = [each for each in definition.inputs if each.name in texts]
+    if any(each.type == "stream" for each in given):
+        raise typer.BadParameter("a stream's type is given by -t", param_hint="--set")
+    return {
+        each.name: value_of(read_input(each, texts[each.name], definition.settings.order))
+        for each in given
+    }
 
 
 def value_of(argument: Any) -> Any:
@@ -61,10 +68,13 @@ def read_input(parameter: Parameter, text: str, order: str) -> Any:
         return text
     if parameter.type == "image":
         return read_pixels(parameter, text, order)
+    if parameter.default is not None and text == repr(parameter.default):
+        return parameter.default_argument()
     if text.lower().endswith(".npy") or (parameter.type == "array" and os.path.exists(text)):  # noqa: PTH110
         return read_image(text).pixels
     try:
-        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+        listed = text.replace("{", "[").replace("}", "]")
+        value = ast.literal_eval({"true": "True", "false": "False"}.get(text, listed))
     except (ValueError, SyntaxError):
         raise ArgumentError(
             f"'{text}' is no value for ({parameter.type}){parameter.name}"

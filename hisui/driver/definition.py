@@ -17,7 +17,7 @@ from hisui.arguments import prepare
 from hisui.driver.sources import Files, Sources
 from hisui.driver.target import DEFAULT_TARGET, TARGETS, Kernel, Target, make_target
 from hisui.options import Options, check_choice, checked
-from hisui.signature import Port, Signature, has_streams
+from hisui.signature import BGR_CHANNELS, Port, Signature, has_streams
 from vsoc.support.properties import cached_property
 
 if TYPE_CHECKING:
@@ -51,7 +51,23 @@ def define(text: str, file: str, settings: Settings, files: Files = ()) -> dict[
     """Return the functions of a program, by name. Raises SourceError or ArgumentError."""
     options = settings.options()
     sources = Sources(text, file, files)
-    return {each.name: Definition(sources, each, settings, options) for each in sources.signatures}
+    signatures = (
+        map(_blue_first, sources.signatures) if settings.order == "bgr" else sources.signatures
+    )
+    return {each.name: Definition(sources, each, settings, options) for each in signatures}
+
+
+def _blue_first(signature: Signature) -> Signature:
+    """Put the colours among the defaults in the order in which the caller would pass them."""
+    inputs = tuple(
+        each._replace(default=tuple(each.default[n] for n in BGR_CHANNELS[len(each.default)]))
+        if each.type == "pixel"
+        and isinstance(each.default, tuple)
+        and len(each.default) in BGR_CHANNELS
+        else each
+        for each in signature.inputs
+    )
+    return signature._replace(inputs=inputs)
 
 
 _define_once = lru_cache(32)(define)
@@ -138,7 +154,7 @@ class Definition:
 
     def prepare(self, arguments: Sequence[Any]) -> tuple[tuple[Port, ...], tuple[Any, ...]]:
         """Return the types of Python values, and the values as a kernel takes them."""
-        self.signature.check_count(arguments)
+        arguments = self.signature.with_defaults(arguments)
         ports, values = [], []
         for parameter, known, value in zip(self.inputs, self._known_ports, arguments, strict=True):
             is_plain = type(value) is np.ndarray and parameter.type in ("image", "array")
@@ -146,7 +162,7 @@ class Definition:
             port = known.get(kind)
             if port is None:
                 port, ready = prepare(parameter, value)
-                if is_plain and ready is value:
+                if is_plain and ready is value and not parameter.is_const:
                     known[kind] = port
                 value = ready
             ports.append(port)

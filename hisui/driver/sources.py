@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -68,6 +69,7 @@ class Sources:
         """Parse and check the program, and return what is cached about it."""
         from hisui.front.calls import check_call_graph
         from hisui.front.guards.operators import check_spelling
+        from hisui.front.lower import defaults_of
         from hisui.front.names import check_names
         from hisui.front.parser import parse
 
@@ -77,13 +79,29 @@ class Sources:
         check_call_graph(self.module)
         functions = {
             name: [
-                [(each.name, each.type, span_fields(each.span)) for each in side]
-                for side in (function.inputs, function.outputs)
+                _fields(function.inputs, defaults_of(self.module, function)),
+                _fields(function.outputs),
             ]
             for name, function in self.module.own_functions.items()
         }
         return {"functions": functions, "imports": self._imports.digests()}
 
 
+def _fields(parameters: Sequence[Parameter], last_defaults: Sequence[Any] = ()) -> list[Any]:
+    """Return parameters as they are cached."""
+    defaults = [*(None for _ in parameters[len(last_defaults) :]), *last_defaults]
+    return [
+        (each.name, each.type, span_fields(each.span), each.is_const, default)
+        for each, default in zip(parameters, defaults, strict=True)
+    ]
+
+
 def _parameters(cached: list[Any]) -> tuple[Parameter, ...]:
-    return tuple(Parameter(name, declared, Span(*span)) for name, declared, span in cached)
+    return tuple(
+        Parameter(name, declared, Span(*span), is_const, _as_tuples(default))
+        for name, declared, span, is_const, default in cached
+    )
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from hisui.ir.lowered import Lowered
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
 
 _USUAL_SIZE = (1080, 1920)
+_CONSTANT_GUESSES = ((1, (3,)), (1, (3, 3)), (2, (5,)), (3, (5, 5)))
+"""A value for const numbers, and a shape for const arrays."""
 _GUESSES = {
     "image": ("uint8x3", "uint8x1"),
     "array": ("int32[]", "int32[][]"),
@@ -32,6 +34,7 @@ def lower_for_arguments(definition: Definition, arguments: Sequence[Any]) -> lis
     if not definition.has_streams:
         return [definition.lower(definition.prepare(arguments)[0])]
     graph, types = stream_graph(definition), _EdgeTypes(definition)
+    arguments = definition.signature.with_defaults(arguments)
     for parameter, edge, value in zip(definition.inputs, graph.inputs, arguments, strict=True):
         if isinstance(edge, ir.Stream):
             as_frame = parameter._replace(type="image")
@@ -119,9 +122,23 @@ def _example(port: Port) -> Any:
     return zero.item() if port.kind == "number" else np.broadcast_to(zero, shapes[port.kind])
 
 
-def example_arguments(definition: Definition, types: Sequence[str]) -> list[Any]:
-    """Make up arguments of types such as uint8x3 and int32[], or of the first guess that suits."""
-    typed = [each for each in definition.inputs if each.type not in NUMBER_TYPES]
+def example_arguments(
+    definition: Definition, types: Sequence[str], values: Mapping[str, Any]
+) -> list[Any]:
+    """Make up arguments of types such as uint8x3 and int32[], or of the first guess that suits.
+
+    Some inputs have `values`, by name. Each const input needs one, unless it has a default.
+    """
+    for each in definition.inputs:
+        if each.is_const and each.name not in values:
+            if each.default is None:
+                problem = f"'{each.name}' is const, so the code depends on its value"
+                raise ArgumentError(
+                    problem, each.span, hint=f"give it with --set {each.name}=VALUE"
+                )
+            values = {**values, each.name: each.default_argument()}
+    made_up = [each for each in definition.inputs if each.name not in values]
+    typed = [each for each in made_up if each.type not in NUMBER_TYPES]
     if types and len(types) != len(typed):
         names = ", ".join(each.name for each in typed)
         raise ArgumentError(
@@ -132,7 +149,11 @@ def example_arguments(definition: Definition, types: Sequence[str]) -> list[Any]
     for choice in [types] if types else itertools.islice(guesses, 16):
         texts = iter(choice)
         arguments = [
-            0 if each.type in NUMBER_TYPES else _example_of(each, next(texts))
+            values[each.name]
+            if each.name in values
+            else (each.default or 0)
+            if each.type in NUMBER_TYPES
+            else _example_of(each, next(texts))
             for each in definition.inputs
         ]
         try:
@@ -143,6 +164,29 @@ def example_arguments(definition: Definition, types: Sequence[str]) -> list[Any]
             return arguments
     # A guess with the wrong channels fails early, which would hide the real mistake.
     raise min(errors, key=lambda error: "channel" in error.diagnostics[0].message)
+
+
+def check_function(definition: Definition, types: Sequence[str], values: Mapping[str, Any]) -> None:
+    """Check a function on made-up arguments. For a const input, a few small values are tried."""
+    unknown = [
+        each
+        for each in definition.inputs
+        if each.is_const and each.default is None and each.name not in values
+    ]
+    errors = []
+    for guess, shape in _CONSTANT_GUESSES if unknown else _CONSTANT_GUESSES[:1]:
+        array = np.full(shape, guess, np.int32)
+        guessed = {
+            each.name: {"array": array, "bool": guess == 1}.get(each.type, guess)
+            for each in unknown
+        }
+        try:
+            example_arguments(definition, types, {**guessed, **values})
+        except SourceError as error:
+            errors.append(error)
+        else:
+            return
+    raise min(errors, key=lambda error: "dimension" in error.diagnostics[0].message)
 
 
 def _example_of(parameter: Parameter, text: str) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -9,6 +10,8 @@ from typing import NamedTuple
 
 from hisui.errors import SourceError
 from hisui.front import syntax
+from hisui.front.constants import require_known
+from hisui.front.context import Activation
 from hisui.front.expressions import Expressions
 from hisui.front.memory import grid_of, saturated
 from hisui.front.syntax import Expression
@@ -37,7 +40,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, Expr, const, convert, extent, select
 from hisui.ir.ops import Border, Op
 from hisui.ir.types import F32, F64, I32
-from hisui.signature import Port
+from hisui.signature import Parameter, Port
 from vsoc.support.diagnostics import Span
 
 
@@ -71,6 +74,16 @@ class Assignments:
             value = apply_operator(node.operator, *operands, span=node.span)
         self.store(target, value)
 
+    def default(self, parameter: Parameter, node: Expression) -> Value:
+        """Lower a parameter's default, which sees only the constants of the file."""
+        context = self.context
+        context.calls.append(Activation(Counter(), [context.globals, {}]))
+        target = syntax.Cast(node.span, parameter.type, syntax.Name(node.span, parameter.name))
+        self.run(syntax.Assign(node.span, target, node))
+        value = context.calls.pop().scopes[-1][parameter.name].value
+        require_known(context, value, "a default is a constant", node.span)
+        return value
+
     def _pixel_literal(self, node: syntax.ListLiteral, *, is_stored_by_channel: bool) -> Numbers:
         """Lower `{a, b, c}` as the channels of a pixel."""
         values = [self.evaluator.scalar(item) for item in node.items]
@@ -96,6 +109,9 @@ class Assignments:
     def store(self, target: Expression, value: Value) -> None:
         """Give the value to a variable, new or old, or to a part of one."""
         match target:
+            case syntax.Cast(span, declared, syntax.Name(name=name), is_const=True):
+                require_known(self.context, value, f"a (const {declared}) is needed", span)
+                self.bind_constant(name, value, declared, span)
             case syntax.Cast(span, declared, syntax.Name(name=name)):
                 self._declare(name, declared, value, span)
             case syntax.Name(span, name):
@@ -162,6 +178,12 @@ class Assignments:
         elif isinstance(value, Grid) and not (is_fixed and value.buffer in context.literals):
             value = self._shared(name, value, span)
         return context.declare(Symbol(name, value, context.depth))
+
+    def bind_constant(self, name: str, value: Value, declared: str | None, span: Span) -> Symbol:
+        """Make a name for a value that is known while compiling. Nothing can change it."""
+        symbol = self.bind(name, value, declared, span, self.context.calls[-1].changes[name] + 1)
+        symbol.is_constant = True
+        return symbol
 
     def _shared(self, name: str, grid: Grid, span: Span) -> Grid:
         """Return the grid under a new buffer, which shares its memory until either changes."""
@@ -288,8 +310,11 @@ class Assignments:
                 "a pixel block writes only at its own unit's position", span, hint=hint
             )
         else:
+            hint = (
+                "it is a constant; copy it to a new name" if symbol and symbol.is_constant else None
+            )
             raise SourceError(
-                f"{f'{symbol.name!r}' if symbol else 'this'} cannot be assigned", span
+                f"{f'{symbol.name!r}' if symbol else 'this'} cannot be assigned", span, hint=hint
             )
         buffer = grid_of(image).buffer
         return _Destination(

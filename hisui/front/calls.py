@@ -1,4 +1,4 @@
-"""The limits on calls. Every call is inlined, so there is no recursion, and their number counts."""
+"""The limits on calls. Every call is inlined, so their number counts, and recursion must end."""
 
 from __future__ import annotations
 
@@ -7,15 +7,18 @@ from contextlib import contextmanager
 
 from hisui.errors import SourceError
 from hisui.front import syntax
-from vsoc.support.diagnostics import Span
+from hisui.signature import Parameter, has_streams
+from vsoc.support.diagnostics import Diagnostic, Span
 
 MAX_CALLS = 20_000
 MAX_DEPTH = 24
+MAX_RECURSION = 32
 MAX_NODES = 1 << 20  # about as many as the longest file can have
+_ENDING = "count down a (const int)n, and make the call only under if (n > 0)"
 
 
 def check_call_graph(module: syntax.Module) -> None:
-    """Refuse recursion, and calls that nest too deeply."""
+    """Refuse recursion that no constant can end, and calls that nest too deeply."""
     depths: dict[str, int] = {}
 
     def depth_of(body: Iterable[syntax.Node], callers: tuple[str, ...]) -> int:
@@ -27,7 +30,8 @@ def check_call_graph(module: syntax.Module) -> None:
             if name not in module.functions or module.functions[name].library:
                 continue
             if name in callers:
-                raise SourceError(f"'{name}' calls itself, and there is no recursion", node.span)
+                _check_cycle([module.functions[it] for it in callers[callers.index(name) :]], node)
+                continue
             if name not in depths and len(callers) <= MAX_DEPTH:
                 depths[name] = depth_of([module.functions[name].body], (*callers, name))
             if depths.get(name, MAX_DEPTH) >= MAX_DEPTH:
@@ -40,6 +44,35 @@ def check_call_graph(module: syntax.Module) -> None:
     depth_of(module.constants, ("",))
 
 
+def _check_cycle(cycle: list[syntax.Function], call: syntax.Call | syntax.Chain) -> None:
+    """Refuse functions that call each other, unless one has a const or a list to count down."""
+    problem = f"'{call.function}' calls itself, and recursion must end while compiling"
+    if any(has_streams(each.inputs + each.outputs) for each in cycle):
+        hint = "recurse in a function of images, and call that for each frame"
+        raise SourceError(
+            f"'{call.function}' calls itself, which a stream function cannot", call.span, hint=hint
+        )
+    if not any(it.is_const or it.type == "list" for each in cycle for it in each.inputs):
+        raise SourceError(problem, call.span, hint=_ENDING)
+
+
+def check_input_count(function: syntax.Function, count: int, site: Span) -> None:
+    most = len(function.inputs)
+    if not (least := most - len(function.defaults)) <= count <= most:
+        counts = f"{least} to {most}" if least < most else most
+        notes = [Diagnostic("it is defined here", function.span)]
+        raise SourceError(
+            f"'{function.name}' takes {counts} input(s), not {count}", site, notes=notes
+        )
+
+
+def left_out(function: syntax.Function, count: int) -> list[tuple[Parameter, syntax.Expression]]:
+    """Return the inputs after the first `count`, each with its default."""
+    first_optional = len(function.inputs) - len(function.defaults)
+    defaults = function.defaults[count - first_optional :]
+    return list(zip(function.inputs[count:], defaults, strict=True))
+
+
 def check_output_count(node: syntax.Chain, count: int) -> None:
     """Refuse a chain that does not name one target for each of its last function's outputs."""
     if count != len(node.outputs):
@@ -48,7 +81,7 @@ def check_output_count(node: syntax.Chain, count: int) -> None:
 
 
 class TooLarge(SourceError):
-    """Inlining has passed a limit. This is reported at the outermost call."""
+    """Inlining has passed a limit. It is reported at the outermost call, or a recursive one."""
 
 
 class Expansion:
@@ -57,6 +90,11 @@ class Expansion:
     def __init__(self) -> None:
         self._calls = self._nodes = 0
         self._open: list[Span] = []
+        self._functions: list[syntax.Function] = []
+
+    def is_open(self, function: syntax.Function) -> bool:
+        """Tell whether a call of the function would be a recursive one."""
+        return function in self._functions
 
     @contextmanager
     def call(self, function: syntax.Function, site: Span) -> Iterator[None]:
@@ -70,8 +108,22 @@ class Expansion:
         if self._nodes > MAX_NODES:
             problem = f"inlining this makes more than {MAX_NODES} names, numbers and operations"
             raise TooLarge(problem, outermost)
+        depth = self._functions.count(function)
+        if depth >= MAX_RECURSION:
+            raise _endless(function, depth, site)
         self._open.append(site)
+        self._functions.append(function)
         try:
             yield
+        except RecursionError:
+            if not depth:
+                raise
+            raise _endless(function, depth, site) from None
         finally:
+            self._functions.pop()
             self._open.pop()
+
+
+def _endless(function: syntax.Function, depth: int, site: Span) -> TooLarge:
+    problem = f"the recursion of '{function.name}' has not ended after {depth} calls"
+    return TooLarge(problem, site, hint=f"{_ENDING}; for more steps, use a loop")

@@ -82,6 +82,8 @@ class Context:
         """For each emit() to a stream: which one, and what it sends."""
         self.literals: set[Buffer] = set()
         """Tables that no variable stores to."""
+        self.wants_only_type = False
+        """Whether an arm is being lowered that a constant rules out, to learn its type."""
         self._taken: Counter[str] = Counter()
 
     # ---- Names in the IR ----

@@ -240,7 +240,7 @@ class Expressions(Evaluator):
         """Lower an arm only for its type, or return None if it does not suit these arguments."""
         context = self.context
         out, calls, scopes = context.out, len(context.calls), len(context.calls[-1].scopes)
-        context.out = []
+        wanted_only_type, context.wants_only_type, context.out = context.wants_only_type, True, []
         try:
             return arm()
         except TooLarge:
@@ -248,7 +248,7 @@ class Expressions(Evaluator):
         except SourceError:
             return None
         finally:
-            context.out = out
+            context.out, context.wants_only_type = out, wanted_only_type
             del context.calls[calls:], context.calls[-1].scopes[scopes:]
 
     def _call(self, node: syntax.Call) -> Value:

@@ -26,18 +26,27 @@ class SyntaxFragment:
     sinks: tuple[str, ...]
     taps: frozenset[str]
     """The inputs that are read from streams, such as `f[-1]`."""
+    constants: frozenset[str]
+    """The outputs that later steps take as constants, if they are known while compiling."""
 
     @property
     def key(self) -> Hashable:
-        return self.origin.name, self.label, self.outputs
+        return self.origin.name, self.label, self.outputs, tuple(sorted(self.constants))
 
     def lower(self, inputs: Mapping[str, Port]) -> Lowered:
         origin, span = self.origin, self.origin.span
         # An output of the origin that has no value yet keeps its declared type.
         declared = {each.name: each.type for each in origin.outputs if each.name not in inputs}
-        taken = [Parameter(name, "any", span) for name in inputs]
+        fixed = {each.name for each in origin.inputs if each.is_const}
+        taken = [
+            Parameter(name, "any", span, is_const=bool(inputs[name].value) and name in fixed)
+            for name in inputs
+        ]
         taken += [Parameter(name, "stream", span) for name in self.streams]
-        given = [Parameter(name, declared.get(name, "any"), span) for name in self.outputs]
+        given = [
+            Parameter(name, declared.get(name, "any"), span, name in self.constants)
+            for name in self.outputs
+        ]
         given += [Parameter(name, "stream", span) for name in self.sinks]
         function = syntax.Function(
             origin.name,

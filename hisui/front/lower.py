@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from hisui.errors import SourceError
-from hisui.front import linking, syntax
+from hisui.front import constants, linking, syntax
 from hisui.front.assertions import lower_assert
 from hisui.front.assignments import Assignments
 from hisui.front.blocks import Blocks
-from hisui.front.calls import Expansion, TooLarge, check_output_count
+from hisui.front.calls import Expansion, TooLarge, check_input_count, check_output_count, left_out
 from hisui.front.context import Activation, Context
 from hisui.front.expressions import Expressions
 from hisui.front.flow import ControlFlow
@@ -32,13 +33,14 @@ from hisui.front.values import (
     describe,
     number,
     promoted,
+    require_kind,
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Name, cast, const, read
 from hisui.ir.lowered import Lowered
 from hisui.ir.ops import Border
 from hisui.ir.types import BY_NAME, I32
-from hisui.signature import RASTERS, Port, has_streams
+from hisui.signature import RASTERS, Parameter, Port, has_streams
 from vsoc.support.diagnostics import Diagnostic, Span
 
 
@@ -54,6 +56,16 @@ def lower(module: syntax.Module, function: syntax.Function, ports: Sequence[Port
         raise SourceError(
             "this function and those it calls nest too deeply", function.span
         ) from None
+
+
+def defaults_of(module: syntax.Module, function: syntax.Function) -> list[Any]:
+    """Return the defaults of a function's last inputs, as numbers or tuples. Raises SourceError."""
+    if not function.defaults:
+        return []
+    lowering = Lowering(module)
+    lowering.file_constants()
+    optional = left_out(function, len(function.inputs) - len(function.defaults))
+    return [constants.to_python(lowering.assignments.default(*each)) for each in optional]
 
 
 class Lowering:
@@ -72,13 +84,16 @@ class Lowering:
 
     # ---- Functions ----
 
+    def file_constants(self) -> None:
+        for node in self.context.module.constants:
+            self.statement(node)
+        for symbol in self.context.globals.values():
+            symbol.is_constant = True
+
     def entry(self, function: syntax.Function, ports: Sequence[Port]) -> Lowered:
         """Lower the module's constants and then the function, and give the IR its interface."""
         context = self.context
-        for node in context.module.constants:
-            self.statement(node)
-        for symbol in context.globals.values():
-            symbol.is_constant = True
+        self.file_constants()
         inputs: list[Name] = []
         remaining = iter(ports)
         arguments = [
@@ -93,7 +108,7 @@ class Lowering:
         found = tuple(
             None
             if function.is_fragment and self._is_unchanged(output.name, result, writes)
-            else self._add_output(result, outputs)
+            else self._add_output(result, outputs, keeps_value=output.is_const)
             for output, result in zip(function.outputs, results, strict=True)
             if output.type != "stream"
         )
@@ -114,6 +129,10 @@ class Lowering:
     def _add_input(self, name: str, port: Port, inputs: list[Name], span: Span) -> Value:
         """Add an input to the IR function, and return its value."""
         context, kind = self.context, BY_NAME[port.dtype]
+        if port.value:
+            is_number = port.kind == "number"
+            inputs.append((context.variable if is_number else context.buffer)(name, kind))
+            return constants.from_port(context, port)
         if port.kind == "number":
             inputs.append(variable := context.variable(name, kind))
             return number(variable)
@@ -131,8 +150,12 @@ class Lowering:
         outside = const(float(port.border) if kind.is_real else int(port.border), kind)
         return replace(grid, border=Border.CONSTANT, outside=outside)
 
-    def _add_output(self, value: Value, outputs: list[Name]) -> Port | None:
-        """Add an output to the IR function, and return its type."""
+    def _add_output(self, value: Value, outputs: list[Name], *, keeps_value: bool) -> Port | None:
+        """Add an output to the IR function, and return its type, which may hold its value."""
+        port = self._add_result(value, outputs)
+        return constants.with_value(port, value) if port and keeps_value else port
+
+    def _add_result(self, value: Value, outputs: list[Name]) -> Port | None:
         context = self.context
         if isinstance(value, Grid):
             outputs.append(context.share(context.buffer_like("result", value.buffer), value).buffer)
@@ -148,15 +171,11 @@ class Lowering:
     def call(self, node: syntax.Call | syntax.Chain, arguments: list[Value]) -> list[Value]:
         """Inline a call of one of the program's functions, and return its outputs."""
         function = self.context.module.functions[node.function]
-        if len(arguments) != len(function.inputs):
-            problem = (
-                f"'{function.name}' takes {len(function.inputs)} input(s), not {len(arguments)}"
-            )
-            raise SourceError(
-                problem, node.span, notes=[Diagnostic("it is defined here", function.span)]
-            )
+        check_input_count(function, len(arguments), node.span)
         if has_streams(function.inputs + function.outputs):
             raise SourceError("a stream function is called only at the top of another", node.span)
+        if self.context.wants_only_type and self._expansion.is_open(function):
+            raise SourceError("a constant has ended this recursion", node.span)
         try:
             with (
                 self._expansion.call(function, node.span),
@@ -167,7 +186,7 @@ class Lowering:
             raise
         except SourceError as error:
             (found,) = error.diagnostics
-            if found.span == node.span:
+            if node.span in (found.span, *(note.span for note in found.notes)):
                 raise
             notes = (*found.notes, Diagnostic(f"in this call of '{function.name}'", node.span))
             raise SourceError([replace(found, notes=notes)]) from None
@@ -175,15 +194,13 @@ class Lowering:
     def _inline(self, function: syntax.Function, arguments: list[Value], site: Span) -> list[Value]:
         """Lower a function's body for those arguments, and return the values of its outputs."""
         context, own = self.context, dict[str, Symbol]()
-        uses = function.body.uses
+        uses, first = function.body.uses, len(context.out)
+        defaults = (self.assignments.default(*each) for each in left_out(function, len(arguments)))
+        arguments = [*arguments, *defaults]
         activation = Activation(uses.changed, [context.globals, own])
         context.calls.append(activation)
         for parameter, value in zip(function.inputs, arguments, strict=True):
-            declared = None if parameter.type == "any" else parameter.type
-            value = self._box_for_callee(value, site) if isinstance(value, Box) else value
-            symbol = self.assignments.bind(parameter.name, value, declared, site, changes=0)
-            if parameter.name in function.read_only:
-                symbol.is_constant = True
+            self._bind_input(function, parameter, value, site)
         if function.is_fragment:
             self._given = {name: symbol.value for name, symbol in own.items()}
         self._declare_outputs(function, own)
@@ -206,7 +223,24 @@ class Lowering:
                 )
         self._guards.after_body(function)
         context.calls.pop()
+        if any(each.is_const for each in function.inputs) and not function.is_fragment:
+            return constants.folded(results, context.out[first:])
         return results
+
+    def _bind_input(
+        self, function: syntax.Function, parameter: Parameter, value: Value, site: Span
+    ) -> None:
+        name, declared = parameter.name, None if parameter.type == "any" else parameter.type
+        if parameter.is_const:
+            if declared:
+                require_kind(value, declared, site)
+            what = f"'{name}' of '{function.name}' is const"
+            constants.require_known(self.context, value, what, site)
+            self.assignments.bind_constant(name, value, declared, site)
+            return
+        value = self._box_for_callee(value, site) if isinstance(value, Box) else value
+        symbol = self.assignments.bind(name, value, declared, site, changes=0)
+        symbol.is_constant |= name in function.read_only
 
     def _declare_outputs(self, function: syntax.Function, own: dict[str, Symbol]) -> None:
         """Add to a call's variables the outputs that are not also inputs."""

@@ -18,8 +18,8 @@ def check_names(module: syntax.Module) -> None:
     """Refuse a module with unknown names or functions, and list them in one error."""
     constants = {syntax.root_name(node.target) for node in module.constants}
     everywhere = {name for name in (*constants, *PREDEFINED) if name}
-    bodies: list[tuple[Sequence[syntax.Statement], Sequence[Parameter]]] = [(module.constants, ())]
-    bodies += [(f.body.statements, f.inputs + f.outputs) for f in module.own_functions.values()]
+    bodies: list[tuple[Sequence[syntax.Node], Sequence[Parameter]]] = [(module.constants, ())]
+    bodies += [(f.nodes, f.inputs + f.outputs) for f in module.own_functions.values()]
     unknown = (each for body in bodies for each in _unknown(module, *body, everywhere))
     if found := list(itertools.islice(unknown, _MAX_ERRORS)):
         raise SourceError(found)
@@ -27,7 +27,7 @@ def check_names(module: syntax.Module) -> None:
 
 def _unknown(
     module: syntax.Module,
-    body: Sequence[syntax.Statement],
+    body: Sequence[syntax.Node],
     parameters: Sequence[Parameter],
     everywhere: set[str],
 ) -> Iterator[Diagnostic]:

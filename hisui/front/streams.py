@@ -10,7 +10,7 @@ from collections.abc import Collection, Hashable, Iterable, Sequence
 
 from hisui.errors import SourceError
 from hisui.front import syntax
-from hisui.front.calls import Expansion, check_output_count
+from hisui.front.calls import Expansion, check_input_count, check_output_count, left_out
 from hisui.front.evaluator import tap_name
 from hisui.front.fragments import SyntaxFragment
 from hisui.front.guards.functions import FunctionGuards
@@ -42,6 +42,15 @@ class _Graph:
         self.nodes: list[ir.Node] = []
         self.step_count = 0
         self.expansion = Expansion()
+        functions = module.functions.values()
+        declarations = (
+            *(it for each in functions for it in each.inputs),
+            *syntax.walk(each.body for each in functions),
+        )
+        self.has_const = any(
+            isinstance(it, Parameter | syntax.Cast) and it.is_const for it in declarations
+        )
+        """Whether anything is const. If not, no step needs code of its own for another's result."""
         self.guards = FunctionGuards(module)
 
 
@@ -57,6 +66,8 @@ class _Activation:
         """The names that are needed after the statement at hand."""
         self.read_later: set[str] = set()
         """Those of which more than `st[0]` is needed."""
+        self.changing = {name for name, count in function.body.uses.changed.items() if count > 1}
+        """The names whose values cannot be constants in later steps."""
         for parameter, argument in zip(function.inputs, arguments, strict=True):
             if isinstance(argument, Stream) != (parameter.type == "stream"):
                 problem = f"'{parameter.name}' is passed something that is no {parameter.type}"
@@ -157,15 +168,21 @@ class _Activation:
         given: list[Edge | None] = []
         for each in node.inputs:
             given += self._call(each) if isinstance(each, syntax.Chain) else [self._argument(each)]
-        if len(given) != len(callee.inputs):
-            problem = f"'{node.function}' takes {len(callee.inputs)} input(s), not {len(given)}"
-            raise SourceError(problem, node.span)
+        check_input_count(callee, len(given), node.span)
+        given += [self._default(*each) for each in left_out(callee, len(given))]
         arguments = [
             self._passed(edge, parameter, node.span)
             for edge, parameter in zip(given, callee.inputs, strict=True)
         ]
         with self.graph.expansion.call(callee, node.span):
             return _Activation(self.graph, callee, arguments).outputs()
+
+    def _default(self, parameter: Parameter, node: Expression) -> Variable:
+        """Add a step that computes a default, which sees none of the caller's variables."""
+        ours, self.variables = self.variables, {}
+        result = self._evaluate(node, parameter.type)
+        self.variables = ours
+        return result
 
     def _argument(self, node: Expression) -> Edge:
         name = self._stream_name(node)
@@ -175,7 +192,7 @@ class _Activation:
         """Convert an argument to its parameter's type. The callee refuses a misplaced stream."""
         if isinstance(edge, Stream) or parameter.type == "stream":
             return edge or Variable(parameter.name)
-        return self._evaluate(self._temporary(edge, span), parameter.type)
+        return self._evaluate(self._temporary(edge, span), parameter.type, parameter)
 
     def _assign(self, target: Expression, edge: Edge | None) -> None:
         name = syntax.root_name(target)
@@ -194,11 +211,20 @@ class _Activation:
             self._define(name, variable)
         return syntax.Name(span, name)
 
-    def _evaluate(self, node: Expression, declared: str | None = None) -> Variable:
-        """Add a step that computes the expression, as a variable of that type would hold it."""
+    def _evaluate(
+        self, node: Expression, declared: str | None = None, parameter: Parameter | None = None
+    ) -> Variable:
+        """Add a step that computes the expression, as a variable of that type would hold it.
+
+        If it is for a parameter, it stays a constant only if that is const.
+        """
         name = syntax.Name(node.span, f"value {self.graph.step_count}")
         self.live.add(name.name)
-        self._assignment_step(syntax.Cast(node.span, declared, name) if declared else name, node)
+        is_const = parameter is not None and parameter.is_const
+        if parameter and not is_const:
+            self.changing.add(name.name)
+        target = syntax.Cast(node.span, declared, name, is_const) if declared else name
+        self._assignment_step(target, node)
         return self.variables[name.name]
 
     def _assignment_step(self, target: Expression, value: Expression) -> None:
@@ -235,6 +261,7 @@ class _Activation:
             streams=tuple(sorted(self.streams.keys() - set(sinks))),
             sinks=tuple(sinks),
             taps=frozenset(tap.name for tap in taps),
+            constants=frozenset(results.keys() - self.changing if self.graph.has_const else ()),
         )
         step = ir.Step(fragment, span, loop, taps, initial, results, tuple(map(Stream, sinks)))
         self.graph.nodes.append(step)

@@ -23,15 +23,13 @@ def call(definition: Definition, arguments: Sequence[Any], out: Any = None) -> A
 
         if out is not None:
             raise ArgumentError("a stream function takes no out=")
-        definition.signature.check_count(arguments)
-        return call_on_streams(definition, arguments)
+        return call_on_streams(definition, definition.signature.with_defaults(arguments))
     if "dask.array" in sys.modules and any(map(is_dask_array, arguments)):
         from hisui.run.chunks.graph import call_in_chunks
 
         if out is not None:
             raise ArgumentError("a call on Dask arrays takes no out=", hint="use dask.array.store")
-        definition.signature.check_count(arguments)
-        return call_in_chunks(definition, arguments)
+        return call_in_chunks(definition, definition.signature.with_defaults(arguments))
     if out is not None and type(out) is not np.ndarray:
         out = _without_tensors(out)
     if batches:
@@ -69,7 +67,7 @@ def _without_tensors(out: Any) -> Any:
 
 def explain(definition: Definition, arguments: Sequence[Any]) -> str:
     """Tell how a call would run, as `Function.explain` describes."""
-    definition.signature.check_count(arguments)
+    arguments = definition.signature.with_defaults(arguments)
     arguments, batches = _with_batches(definition, arguments)
     if definition.has_streams:
         return _explain_streams(definition, arguments)
@@ -78,7 +76,10 @@ def explain(definition: Definition, arguments: Sequence[Any]) -> str:
 
         first = first_of_batch(arguments, batches)
         return f"{explain(definition, first)}\n{describe_batch(arguments, batches)}"
-    plain = [placeholder(each) if is_dask_array(each) else each for each in arguments]
+    plain = [
+        placeholder(each) if is_dask_array(each) and not parameter.is_const else each
+        for parameter, each in zip(definition.inputs, arguments, strict=True)
+    ]
     target, lowered = definition.target, definition.lower(definition.prepare(plain)[0])
     text = target.explain(target.schedule([lowered]), definition.name, [plain])
     if not any(map(is_dask_array, arguments)):

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import typer
 
-from hisui.cli.files import check_count
 from hisui.cli.results import Output
 from hisui.driver.definition import Definition
 from hisui.signature import Parameter
@@ -98,9 +97,6 @@ def split_inputs(
     if surplus > 0 and len(images) == 1:  # the shell has expanded a pattern
         own = slice(images[0], images[0] + surplus + 1)
         groups[own] = [list(texts[own])]
-    if unknown := [each for each in texts if each.startswith("--")]:
-        raise typer.BadParameter(f"there is no option {unknown[0]}")
-    check_count(definition, len(groups))
     varying = [
         position
         for position in images

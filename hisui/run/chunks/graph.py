@@ -47,7 +47,7 @@ def explain_chunks(definition: Definition, arguments: Sequence[Any]) -> list[str
 
 def _prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     """Prepare an argument. A Dask array is checked by its type and shape, and stays lazy."""
-    if not isinstance(value, da.Array):
+    if not isinstance(value, da.Array) or parameter.is_const:
         return prepare(parameter, value)
     if parameter.type == "image" and math.isnan(value.size):
         problem = f"'{parameter.name}' has chunks of unknown sizes"

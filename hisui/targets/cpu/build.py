@@ -6,8 +6,9 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from textwrap import shorten
 
 from hisui import _core
 from hisui.driver.cache import native_folder
@@ -105,14 +106,20 @@ class Library:
     def __init__(
         self, lowered: Lowered, signature: Signature, ports: Sequence[Port], name: str, policy: str
     ) -> None:
-        self.lowered, self.policy = lowered, policy
+        pairs = zip(lowered.function.inputs, ports, strict=True)
+        passed = tuple(each for each, port in pairs if not port.value)
+        self.lowered = replace(lowered, function=replace(lowered.function, inputs=passed))
+        self.policy = policy
         self.prefix = _identifier(name)
         self.symbol = f"{self.prefix}_{_identifier(signature.name)}"
         suffix = "dylib" if os.uname().sysname == "Darwin" else "so"
         self.file_name = f"lib{self.prefix}.{suffix}"
-        inputs = zip(signature.inputs, ports, strict=True)
+        inputs = list(zip(signature.inputs, ports, strict=True))
+        self.constants = {each.name: port.value for each, port in inputs if port.value}
         outputs = zip(signature.outputs, lowered.outputs, strict=True)
-        self.arguments = [_Argument(each.name, port, False) for each, port in inputs]
+        self.arguments = [
+            _Argument(each.name, port, False) for each, port in inputs if not port.value
+        ]
         self.arguments += [_Argument(each.name, port, True) for each, port in outputs if port]
         self.head = f"int {self.symbol}({', '.join(it.declaration() for it in self.arguments)})"
 
@@ -121,6 +128,8 @@ class Library:
 
     def _header(self) -> bytes:
         kinds = "".join(f"\n   {each.c_name}: {each.port}" for each in self.arguments)
+        for name, value in self.constants.items():
+            kinds += f"\n   built for {_identifier(name)} = {shorten(value, 200)}"
         guard = f"{self.prefix.upper()}_HISUI_H"
         return _HEADER.format(prefix=self.prefix, guard=guard, kinds=kinds, head=self.head).encode()
 

@@ -37,7 +37,7 @@ HEAD = "(int)x > Two > (int)a, (int)b { a = x; b = x; }\n(image)grey, (image)rgb
         ("x = sqr(2);", "did you mean 'sqrt'?"),
         ("x = grey.widht;", "did you mean 'width'?"),
         ("if (grey.width) { x = 1; } y = x;", "unknown name 'x'"),
-        ("grey, rgb > main > grey;", "there is no recursion"),
+        ("grey, rgb > main > grey;", "recursion must end while compiling"),
         ("1 > Two > x;", "has 2 output(s), not 1"),
         ("1.5 > Two > x, y;", "a float needs a cast to become int"),
         ("x = 1; x = 0.5;", "a float needs a cast"),

@@ -1,0 +1,84 @@
+"""Values that are known while compiling: const parameters, and what is computed from them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from hisui.errors import SourceError
+from hisui.front.context import Context
+from hisui.front.values import Grid, Numbers, Value, number
+from hisui.ir import statements as s
+from hisui.ir.exprs import Expr, const, substitute
+from hisui.ir.types import BOOL, BY_NAME
+from hisui.signature import Port
+from vsoc.support.diagnostics import Span
+
+
+def is_known(value: Value) -> bool:
+    if isinstance(value, Numbers):
+        return all(item.is_const for item in value.items)
+    table = value.table if isinstance(value, Grid) else None
+    return table is not None and all(item.is_const for row in table for item in row)
+
+
+def require_known(context: Context, value: Value, what: str, span: Span) -> None:
+    """Refuse a value that is not known while compiling. `what` starts the message."""
+    if not is_known(value):
+        hint = (
+            "compute it from literals and const parameters, such as (const int)r, "
+            "and from variables that are assigned only once"
+        )
+        raise SourceError(f"{what}, but this is known only at run time", span, hint=hint)
+
+
+def to_python(value: Value) -> Any:
+    """Return a known value as a number, or as tuples of numbers."""
+
+    def plain(item: Expr) -> Any:
+        return bool(item.value) if item.type is BOOL else item.value
+
+    if isinstance(value, Numbers):
+        return tuple(map(plain, value.items)) if value.is_pixel else plain(value.items[0])
+    assert isinstance(value, Grid) and value.table is not None
+    rows = tuple(tuple(map(plain, row)) for row in value.table)
+    return rows[0] if value.rank == 1 else rows
+
+
+def with_value(port: Port, value: Value) -> Port:
+    """Return the port of a result, which holds the result itself if that is known."""
+    is_kept = is_known(value) and port.kind != "pixel"
+    return port._replace(value=json.dumps(to_python(value))) if is_kept else port
+
+
+def from_port(context: Context, port: Port) -> Value:
+    """Return the value of a const argument."""
+    kind, content = BY_NAME[port.dtype], json.loads(port.value)
+    if port.kind == "number":
+        return number(const(content, kind))
+    rows = [content] if port.rank == 1 else content
+    table = tuple(tuple(const(item, kind) for item in row) for row in rows)
+    buffer = context.buffer("table", kind)
+    context.out.append(s.Table(buffer, tuple(tuple(item.value for item in row) for row in table)))
+    context.literals.add(buffer)
+    return Grid(buffer, const(len(table[0])), const(len(table)), port.rank, table=table)
+
+
+def folded(results: list[Value], statements: Iterable[s.Statement]) -> list[Value]:
+    """Replace each result to which the statements give a constant, on every path, with that."""
+    known: dict[Expr, Expr] = {}
+    for statement in statements:
+        if not isinstance(statement, s.Assign):
+            changed = set(s.written_in([statement]))
+            known = {name: value for name, value in known.items() if name not in changed}
+        elif (value := substitute(statement.value, known)).is_const:
+            known[statement.target] = value
+        else:
+            known.pop(statement.target, None)
+    return [
+        Numbers(tuple(known[item] for item in each.items), each.is_pixel)
+        if isinstance(each, Numbers) and all(item in known for item in each.items)
+        else each
+        for each in results
+    ]
