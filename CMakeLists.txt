@@ -117,10 +117,11 @@ target_link_libraries(smil2freia_core PRIVATE freia ${CMAKE_DL_LIBS})
 
 # ---- FREIA for Python, and for C programs ----
 file(GLOB freia_headers CONFIGURE_DEPENDS csrc/freia/include/*.h)
+list(APPEND freia_headers ${entries_header})
 add_custom_command(
   OUTPUT ${generated}/freia_wrapper.cpp
   COMMAND Python::Interpreter -B csrc/bindings/generate_freia_methods.py csrc/bindings/freia.pyx
-          csrc/freia/include ${generated}/freia.pyx
+          ${generated}/freia.pyx ${freia_headers}
   COMMAND Python::Interpreter -m cython --cplus --module-name smil2freia.freia
           ${generated}/freia.pyx -o ${generated}/freia_wrapper.cpp
   DEPENDS csrc/bindings/freia.pyx csrc/bindings/generate_freia_methods.py ${freia_headers}

@@ -1,13 +1,13 @@
 """Completes the Cython wrapper with a method for each operator, from FREIA's headers.
 
-Usage: generate_freia_methods.py WRAPPER.pyx HEADER_FOLDER OUTPUT.pyx
+Usage: generate_freia_methods.py WRAPPER.pyx OUTPUT.pyx HEADER...
 """
 
 from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -95,8 +95,8 @@ class Operator(NamedTuple):
         return next((each for each in images if each.name != "out"), images[0])
 
 
-def operators(folder: Path) -> Iterator[Operator]:
-    text = " ".join(path.read_text("utf-8") for path in sorted(folder.glob("*.h")))
+def operators(headers: Iterable[Path]) -> Iterator[Operator]:
+    text = " ".join(path.read_text("utf-8") for path in headers)
     text = re.sub(r"\s*\*\s*", "* ", " ".join(text.split()))
     for result, name, parameters in _PROTOTYPE.findall(text):
         if name in _EXACT_SUMS:
@@ -107,7 +107,7 @@ def operators(folder: Path) -> Iterator[Operator]:
             yield Operator(not result.endswith("void"), name, typed)
 
 
-def main(wrapper: Path, headers: Path, output: Path) -> None:
+def main(wrapper: Path, output: Path, *headers: Path) -> None:
     found = list(operators(headers))
     declarations = [
         'cdef extern from "smil-recipes.h":',

@@ -1,6 +1,4 @@
 // The extension of the smil2freia package: the engine's operators on NumPy arrays.
-#include "morpho/morpho.h"
-
 #include <pybind11/functional.h>
 #include <pybind11/native_enum.h>
 #include <pybind11/numpy.h>
@@ -11,9 +9,12 @@
 
 #include "bindings/bindings.h"
 #include "bindings/signals.h"
+#include "morpho/entries.h"
 
 namespace py = pybind11;
 using namespace vsoc::morpho;
+using entries::Offsets;
+using entries::Volume;
 
 namespace {
 
@@ -67,8 +68,6 @@ namespace pybind11::detail {
 
 template <>
 struct type_caster<Op> : EnumCaster<Op, kOpCount> {};
-template <>
-struct type_caster<Extreme> : EnumCaster<Extreme, 2> {};
 
 template <>
 struct type_caster<Offset> : PairCaster<Offset, int> {};
@@ -79,7 +78,7 @@ struct type_caster<Point> : PairCaster<Point, int64_t> {};
 template <>
 struct type_caster<Spread> : PairCaster<Spread, double> {};
 
-// A writable array whose rows are dense and in order.
+// A writable image [y, x] or volume [z, y, x], whose rows are dense and in order.
 template <>
 struct type_caster<View> {
   PYBIND11_TYPE_CASTER(View, const_name("numpy.ndarray"));
@@ -88,12 +87,23 @@ struct type_caster<View> {
     if (!isinstance<array>(source)) return false;
     auto pixels = reinterpret_borrow<array>(source);
     const auto type = type_of(pixels.dtype());
-    if (!type || pixels.ndim() != 2 || !pixels.writeable()) return false;
-    const ssize_t height = pixels.shape(0), width = pixels.shape(1), bytes = bytes_of(*type);
-    const ssize_t stride = height > 1 && width > 0 ? pixels.strides(0) : width * bytes;
-    if (std::max(width, height) > kMaxExtent || stride < width * bytes) return false;
-    if (width > 1 && height > 0 && pixels.strides(1) != bytes) return false;
+    const bool is_volume = pixels.ndim() == 3;
+    if (!type || !(is_volume || pixels.ndim() == 2) || !pixels.writeable()) return false;
+    const int y = is_volume ? 1 : 0, x = y + 1;
+    const ssize_t width = pixels.shape(x), height = pixels.shape(y), bytes = bytes_of(*type);
+    const ssize_t depth = is_volume ? pixels.shape(0) : 1;
+    if (std::max({width, height, depth}) > kMaxExtent || height * depth > kMaxExtent) return false;
+
+    // NumPy gives any stride to an axis along which there is no step.
+    const bool is_empty = pixels.size() == 0;
+    const ssize_t stride = height > 1 && !is_empty ? pixels.strides(y) : width * bytes;
+    const ssize_t slice_stride = depth > 1 && !is_empty ? pixels.strides(0) : height * stride;
+    if (width > 1 && !is_empty && pixels.strides(x) != bytes) return false;
+    if (stride < width * bytes || slice_stride < (height - 1) * stride + width * bytes)
+      return false;
     value = {pixels.mutable_data(), size_t(stride), int(width), int(height), *type};
+    value.depth = depth;
+    value.slice_stride = slice_stride;
     return true;
   }
 
@@ -155,18 +165,6 @@ py::array new_pixels(py::ssize_t height, py::ssize_t width, const py::dtype& dty
 }
 
 void bind_words(py::module_& module) {
-  py::native_enum<Extreme>(module, "Extreme", "enum.IntEnum")
-      .value("MINIMUM", kMinimum)
-      .value("MAXIMUM", kMaximum)
-      .finalize();
-  py::native_enum<Axis>(module, "Axis", "enum.IntEnum")
-      .value("ALONG_ROWS", kAlongRows)
-      .value("ALONG_COLUMNS", kAlongColumns)
-      .finalize();
-  py::native_enum<Labelling>(module, "Labelling", "enum.IntEnum")
-      .value("BY_NUMBER", kByNumber)
-      .value("BY_AREA", kByArea)
-      .finalize();
   py::native_enum<Op>(module, "Op", "enum.IntEnum")
       .value("ADD", kAdd)
       .value("SUBTRACT", kSubtract)
@@ -207,12 +205,20 @@ void bind_words(py::module_& module) {
   });
 }
 
+void bind_entries(py::module_ module) {
+  const auto bind = [&](const char* name, auto function) {
+    module.def(name, function, py::call_guard<vsoc::bindings::EngineCall>());
+  };
+#include "bindings/entries.inc"
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
   vsoc::bindings::bind_simd(module);
   vsoc::bindings::bind_compiled(module);
   bind_words(module);
+  bind_entries(module.def_submodule("entries"));
   module.attr("MAX_EXTENT") = kMaxExtent;
   module.def("new_pixels", new_pixels);
   module.def("split_all_work", split_all_work);
@@ -230,12 +236,6 @@ PYBIND11_MODULE(_core, module) {
          map_values(out, in,
                     [&](int value) { return table.count(value) ? table.at(value) : otherwise; });
        });
-  bind("scale", scale);
-  bind("logarithm", logarithm);
-  bind("square_root", square_root);
-  bind("power", power);
-  bind("exponential", exponential);
-  bind("stretch", stretch);
 
   bind("value_range", value_range);
   bind("sum", sum);
@@ -248,23 +248,5 @@ PYBIND11_MODULE(_core, module) {
 
   bind("reached",
        [](const Element& element) { return element.reached(kMaxExtent, kMaxExtent).points; });
-  bind("extreme",
-       py::overload_cast<Extreme, const View&, const View&, const Element&, int>(extreme));
-  bind("limited_extreme", limited_extreme);
-  bind("rank", rank);
-  bind("mean", mean);
-  bind("convolve", convolve);
-  bind("gaussian", gaussian);
-
-  bind("reconstruct", reconstruct);
   bind("until_stable", until_stable);
-  bind("distance", distance);
-  bind("label", label);
-  bind("keep_zones", keep_zones);
-  bind("area_filter", area_filter);
-  bind("flood", flood);
-  bind("flood_from_zones", flood_from_zones);
-
-  bind("draw_line", draw_line);
-  bind("draw_rectangle", draw_rectangle);
 }

@@ -151,6 +151,7 @@ void limited_extreme(Extreme which, const View& out, const View& in, const View&
 // Brent's method: a cycle comes back to the image that was kept at the last power of two.
 void until_stable(const View& out, const View& start,
                   const std::function<void(const View&, const View&)>& step) {
+  require_flat(start);
   require_alike(start, out);
   constexpr uint64_t kFirstKept = 64;
   Image current(start), next(start);

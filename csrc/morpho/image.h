@@ -27,19 +27,30 @@ struct View {
   size_t stride = 0;  // in bytes
   int width = 0, height = 0;
   Type type = kUint8;
+  int depth = 1;
+  size_t slice_stride = 0;  // in bytes; it matters only with several slices
 
   size_t pixel_bytes() const { return bytes_of(type); }
   size_t row_bytes() const { return width * pixel_bytes(); }
-  size_t pixels() const { return static_cast<size_t>(width) * height; }
-  size_t bytes() const { return row_bytes() * height; }
-  bool empty() const { return width == 0 || height == 0; }
-  bool is_packed() const { return stride == row_bytes(); }
+  size_t pixels() const { return static_cast<size_t>(width) * lines(); }
+  size_t bytes() const { return row_bytes() * lines(); }
+  bool empty() const { return width == 0 || lines() == 0; }
+  bool is_packed() const {
+    return stride == row_bytes() && (depth == 1 || slice_stride == height * stride);
+  }
   bool contains(int64_t x, int64_t y) const { return 0 <= x && x < width && 0 <= y && y < height; }
 
   template <class T = std::byte>
   T* row(int y) const {
     return reinterpret_cast<T*>(static_cast<std::byte*>(data) + y * stride);
   }
+  // The lines are the rows of all slices, in order. There are at most kMaxExtent.
+  int lines() const { return height * depth; }
+  template <class T = std::byte>
+  T* line(int number) const {
+    return depth == 1 ? row<T>(number) : slice(number / height).row<T>(number % height);
+  }
+  View slice(int z) const { return {row(0) + z * slice_stride, stride, width, height, type}; }
   View window(int x, int y, int columns, int rows) const {
     return {row(y) + x * pixel_bytes(), stride, columns, rows, type};
   }
@@ -67,13 +78,14 @@ class Memory {
 
 class Image : public View {
  public:
-  Image(int columns, int rows, Type pixel_type);
-  explicit Image(const View& like) : Image(like.width, like.height, like.type) {}
+  Image(int columns, int rows, Type pixel_type, int slices = 1);
+  explicit Image(const View& like) : Image(like.width, like.height, like.type, like.depth) {}
 
  private:
   Memory memory_;
 };
 
+void require_flat(const View& view);  // one slice
 void require_same_size(const View& a, const View& b);
 void require_alike(const View& a, const View& b);  // in size and type
 void require_pixel_value(Type type, int value);

@@ -14,7 +14,7 @@ constexpr double kCountingCost = 20 * kPassCost;
 
 int64_t total(const View& in, int64_t (*kernel)(const void*, size_t)) {
   std::atomic<int64_t> result{0};
-  for_runs(in, true, 0.5, [&](int y, size_t count) { result += kernel(in.row(y), count); });
+  for_runs(in, true, 0.5, [&](int y, size_t count) { result += kernel(in.line(y), count); });
   return result;
 }
 
@@ -27,8 +27,8 @@ void count_values(std::vector<int64_t>& counts, const View& in, const std::optio
   std::vector<int64_t> tables(kTables * values);
   int64_t* const zero = tables.data() - range_of(in.type).low;
   for (int y = first; y < end; ++y) {
-    const T* const row = in.row<T>(y);
-    const T* const kept = mask ? mask->row<T>(y) : nullptr;
+    const T* const row = in.line<T>(y);
+    const T* const kept = mask ? mask->line<T>(y) : nullptr;
     for (size_t x = 0, width = in.width; x < width; ++x) {
       zero[x % kTables * values + row[x]] += !kept || kept[x] != 0;
     }
@@ -43,7 +43,7 @@ Range value_range(const View& in, bool skip_zeros) {
   Range result{range_of(in.type).high, range_of(in.type).low};
   std::mutex mutex;
   for_runs(in, true, 0.5, [&](int y, size_t count) {
-    const Range part = kernel(in.row(y), skip_zeros, count);
+    const Range part = kernel(in.line(y), skip_zeros, count);
     const std::lock_guard lock(mutex);
     result = {std::min(result.low, part.low), std::max(result.high, part.high)};
   });
@@ -60,7 +60,7 @@ bool equal(const View& a, const View& b) {
   require_alike(a, b);
   std::atomic<bool> differ{false};
   for_runs(a, b.is_packed(), 0.5, [&](int y, size_t count) {
-    if (!differ && std::memcmp(a.row(y), b.row(y), count * a.pixel_bytes()) != 0) differ = true;
+    if (!differ && std::memcmp(a.line(y), b.line(y), count * a.pixel_bytes()) != 0) differ = true;
   });
   return !differ;
 }
@@ -82,7 +82,7 @@ std::vector<int64_t> histogram(const View& in, const std::optional<View>& mask) 
   if (in.empty()) return counts;
   std::mutex mutex;
   const int setup_rows = counts.size() / in.width;
-  for_strips(in.height, in.pixels() * kCountingCost, setup_rows, [&](int first, int end) {
+  for_strips(in.lines(), in.pixels() * kCountingCost, setup_rows, [&](int first, int end) {
     std::vector<int64_t> part(counts.size());
     with_type(in.type,
               [&](auto zero) { count_values<decltype(zero)>(part, in, mask, first, end); });
@@ -93,6 +93,7 @@ std::vector<int64_t> histogram(const View& in, const std::optional<View>& mask) 
 }
 
 std::vector<Region> regions(const View& labels, const View& values, bool skip_zeros) {
+  require_flat(labels);
   require_same_size(labels, values);
   const Range range = value_range(labels);
   if (range.low < 0) throw Invalid("a label is negative");

@@ -1,5 +1,6 @@
 // The operators. The destination comes first. It may be a source, or overlap one in any way: the
 // result is as if the sources had been read first. Images have one size and type, unless stated.
+// Those that go pixel by pixel take volumes, and so do the measures that give no position.
 #pragma once
 
 #include <cstdint>

@@ -30,27 +30,31 @@ class Source {
   }
 
   const View* image() const { return image_ ? &*image_ : nullptr; }
-  Run from(int y) const { return image_ ? Run{image_->row(y), ~size_t{0}} : Run{constant_, 0}; }
+  Run from(int y) const { return image_ ? Run{image_->line(y), ~size_t{0}} : Run{constant_, 0}; }
 
  private:
   std::optional<View> image_;
   alignas(simd::kWidestVector) std::byte constant_[simd::kWidestVector];
 };
 
-// Calls write(destination, y, count) on runs of pixels that start at the left of row y.
+// Whether each pixel of one view lies just where that of the other does.
+bool coincide(const View& a, const View& b) {
+  return a.data == b.data && a.stride == b.stride && a.pixel_bytes() == b.pixel_bytes() &&
+         (a.depth == 1 || a.slice_stride == b.slice_stride);
+}
+
+// Calls write(destination, y, count) on runs of pixels that start at the left of line y.
 template <class Write>
 void write_runs(const View& out, std::initializer_list<const View*> sources, double cost,
                 Write write) {
   bool is_shifted = false, are_packed = true;
   for (const View* in : sources) {
     if (!in) continue;
-    const bool coincides =
-        in->data == out.data && in->stride == out.stride && in->pixel_bytes() == out.pixel_bytes();
-    is_shifted |= !coincides && overlap(*in, out);
+    is_shifted |= !coincide(*in, out) && overlap(*in, out);
     are_packed &= in->is_packed();
   }
   write_apart(out, is_shifted, [&](const View& to) {
-    for_runs(to, are_packed, cost, [&](int y, size_t count) { write(to.row(y), y, count); });
+    for_runs(to, are_packed, cost, [&](int y, size_t count) { write(to.line(y), y, count); });
   });
 }
 
@@ -58,15 +62,15 @@ void write_runs(const View& out, std::initializer_list<const View*> sources, dou
 
 void convert(const View& out, const View& in) {
   require_same_size(in, out);
-  if (in.data == out.data && in.stride == out.stride && in.type == out.type) return;
+  if (coincide(in, out)) return;
   const PixelKernels& kernels = pixel_kernels(chosen_isa());
   write_runs(out, {&in}, 1, [&](void* to, int y, size_t count) {
     if (in.pixel_bytes() == out.pixel_bytes()) {
-      std::memmove(to, in.row(y), count * in.pixel_bytes());
+      std::memmove(to, in.line(y), count * in.pixel_bytes());
     } else if (in.pixel_bytes() < out.pixel_bytes()) {
-      kernels.widen(static_cast<uint16_t*>(to), in.row<uint8_t>(y), count);
+      kernels.widen(static_cast<uint16_t*>(to), in.line<uint8_t>(y), count);
     } else {
-      kernels.narrow(static_cast<uint8_t*>(to), in.row<uint16_t>(y), count);
+      kernels.narrow(static_cast<uint8_t*>(to), in.line<uint16_t>(y), count);
     }
   });
 }
@@ -78,7 +82,7 @@ void combine(Op op, const View& out, const Operand& a, const Operand& b) {
   const auto& kernels = kernels_for(out);
   if (op == kDivide && a.image && !b.image && b.value > 1 && !traits_of(out.type).is_signed()) {
     return write_runs(out, {first.image()}, 1, [&](void* to, int y, size_t count) {
-      kernels.divide(to, a.image->row(y), b.value, count);
+      kernels.divide(to, a.image->line(y), b.value, count);
     });
   }
   write_runs(out, {first.image(), second.image()}, op == kDivide ? kDivisionCost : 1,
@@ -99,7 +103,7 @@ void choose(const View& out, const View& condition, const Operand& yes, const Op
   const auto kernel = kernels_for(out).choose;
   write_runs(out, {&condition, first.image(), second.image()}, 1,
              [&](void* to, int y, size_t count) {
-               kernel(to, condition.row(y), first.from(y), second.from(y), count);
+               kernel(to, condition.line(y), first.from(y), second.from(y), count);
              });
 }
 
@@ -117,14 +121,14 @@ void threshold(const View& out, const View& in, Range range, const Operand& yes,
   if (range.low > range.high) return fill(out, no);
   const auto kernel = kernels_for(out).threshold;
   write_runs(out, {&in, kept.image()}, 1, [&](void* to, int y, size_t count) {
-    kernel(to, in.row(y), range, kept.from(y), no, count);
+    kernel(to, in.line(y), range, kept.from(y), no, count);
   });
 }
 
 void log2(const View& out, const View& in) {
   require_alike(in, out);
   const auto kernel = kernels_for(out).log2;
-  write_runs(out, {&in}, 2, [&](void* to, int y, size_t count) { kernel(to, in.row(y), count); });
+  write_runs(out, {&in}, 2, [&](void* to, int y, size_t count) { kernel(to, in.line(y), count); });
 }
 
 void map_values(const View& out, const View& in, const std::function<int64_t(int)>& function) {
@@ -135,7 +139,7 @@ void map_values(const View& out, const View& in, const std::function<int64_t(int
   write_runs(out, {&in}, kLookUpCost, [&](void* to, int y, size_t count) {
     with_type(in.type, [&](auto from_zero) {
       with_type(out.type, [&](auto to_zero) {
-        const auto* const source = in.row<decltype(from_zero)>(y);
+        const auto* const source = in.line<decltype(from_zero)>(y);
         auto* const target = static_cast<decltype(to_zero)*>(to);
         const uint16_t* const values = table.data();
         const int low = range.low;

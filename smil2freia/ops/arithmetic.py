@@ -133,7 +133,7 @@ EQUAL = binary(
 UNEQUAL = binary("unequal", Op.UNEQUAL, composition=lambda do, a, b: do(NOT, do(EQUAL, a, b)))
 AT_MOST = binary("at_most", Op.LESS_OR_EQUAL, composition=lambda do, a, b: do(NOT, do(LESS, b, a)))
 
-SCALE = in_engine("scale", _core.scale)
+SCALE = in_engine("scale")
 
 
 def _logical(name: str, op: Op, bitwise: Primitive) -> Primitive:

@@ -12,19 +12,21 @@ from smil2freia.ops.primitives import Primitive, in_engine
 
 LOG2 = Primitive(
     "log2",
-    engine=lambda out, a: _core.logarithm(out, a, 2),
+    engine=lambda out, a: _core.entries.log(out, a, 2),
     pixel=terms.log2,
     cost=8,
     recipe=freia.call_of(freia.pointwise("log2")),
 )
-LOG = in_engine("log", _core.logarithm)
-SQRT = in_engine("sqrt", _core.square_root)
-POW = in_engine("pow", _core.power)
-EXP = in_engine("exp", _core.exponential)
-STRETCH = in_engine("stretch", lambda out, a, *ends: _core.stretch(out, a, ends[:2], ends[2:]))
+LOG = in_engine("log")
+SQRT = in_engine("sqrt")
+POW = in_engine("pow")
+EXP = in_engine("exp")
+STRETCH = in_engine("stretch")
 
 
-@operator(engine=lambda a, out, *ends: _core.stretch(out, a, _core.value_range(a, False), ends))
+@operator(
+    engine=lambda a, out, *ends: _core.entries.stretch(out, a, *_core.value_range(a, False), *ends)
+)
 def stretchHistogram(
     do: Evaluator, a: In, out: Out2, out_low: Value2 = 0, out_high: Value2 = TYPE_MAX
 ) -> Pixels:

@@ -16,7 +16,7 @@ from smil2freia.ops.status import ArgumentError, whole_number
 
 def _rectangle(name: str, *, filled: bool) -> Primitive:
     def draw(out: Pixels, x0: int, y0: int, x1: int, y1: int, value: int) -> None:
-        _core.draw_rectangle(out, (x0, y0), (x1, y1), value, filled)
+        _core.entries.draw_rectangle(out, (x0, y0), (x1, y1), value, filled)
 
     return freia.function(name, engine=draw, works_in_place=True)
 
@@ -25,7 +25,9 @@ OUTLINE = _rectangle("common_draw_rect", filled=False)
 FILLED_RECTANGLE = _rectangle("common_draw_filled_rect", filled=True)
 LINE = freia.function(
     "common_draw_line",
-    engine=lambda out, x0, y0, x1, y1, value: _core.draw_line(out, (x0, y0), (x1, y1), value),
+    engine=lambda out, x0, y0, x1, y1, value: _core.entries.draw_line(
+        out, (x0, y0), (x1, y1), value
+    ),
     works_in_place=True,
 )
 SET_PIXEL = Primitive("smil_set_pixel", library=Library.RUNTIME, works_in_place=True)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from smil2freia import _core
-from smil2freia._core import Axis
 from smil2freia.ops import freia
 from smil2freia.ops.arrays import Pixels
 from smil2freia.ops.evaluator import Evaluator
@@ -28,15 +26,10 @@ MEDIAN = Primitive(
     laws=Laws(keeps_constants=True),
     recipe=lambda calls, a, shape: calls(_MEDIAN, a, calls.kernel(shape)),
 )
-MEAN_ANY = in_engine("mean", _core.mean)
-RANK = in_engine("rank", _core.rank)
-GAUSSIAN = in_engine("gaussian", _core.gaussian)
-CONVOLVE = in_engine(
-    "convolve",
-    lambda out, a, is_vertical, weights: _core.convolve(
-        out, a, Axis.ALONG_COLUMNS if is_vertical else Axis.ALONG_ROWS, weights
-    ),
-)
+MEAN_ANY = in_engine("mean")
+RANK = in_engine("rank")
+GAUSSIAN = in_engine("gaussian")
+CONVOLVE = in_engine("convolve")
 
 
 def _is_one_kernel(do: Evaluator, se: Shape) -> bool:

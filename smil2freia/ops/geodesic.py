@@ -6,11 +6,8 @@ Most come in dual pairs, which are written once over a `Side`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
-from smil2freia import _core
-from smil2freia._core import Extreme
 from smil2freia.ops import freia
 from smil2freia.ops.arithmetic import ADDSAT, INF, SUBSAT, SUP, infix
 from smil2freia.ops.arrays import Pixels
@@ -35,22 +32,17 @@ def _in_kernel(name: str, recipe: freia.Recipe) -> Primitive:
     return Primitive(name, inputs=2, laws=laws, is_global=True, ignores_size=True, recipe=recipe)
 
 
-def _by_any_element(name: str, which: Extreme) -> Primitive:
+def _by_any_element(name: str) -> Primitive:
     """Define a reconstruction of any marker, in which values travel along the offsets."""
-    engine = partial(_core.reconstruct, which)
-    return in_engine(name, engine, inputs=2, is_global=True, ignores_size=True)
+    return in_engine(name, inputs=2, is_global=True, ignores_size=True)
 
 
 GROW = _in_kernel("grow", freia.reconstruction("dilate", by_erosion=False))
 SHRINK = _in_kernel("shrink", freia.reconstruction("erode", by_erosion=True))
-BUILD = _by_any_element("build", Extreme.MAXIMUM)
-DUAL_BUILD = _by_any_element("dual_build", Extreme.MINIMUM)
-GEO_DILATE = in_engine(
-    "geo_dilate", partial(_core.limited_extreme, Extreme.MAXIMUM), inputs=2, extreme="max"
-)
-GEO_ERODE = in_engine(
-    "geo_erode", partial(_core.limited_extreme, Extreme.MINIMUM), inputs=2, extreme="min"
-)
+BUILD = _by_any_element("build")
+DUAL_BUILD = _by_any_element("dual_build")
+GEO_DILATE = in_engine("geo_dilate", inputs=2, extreme="max")
+GEO_ERODE = in_engine("geo_erode", inputs=2, extreme="min")
 LOWER_PEAKS = Primitive(
     "lower_peaks",
     composition=lambda do, a, height, se: _reconstructed(

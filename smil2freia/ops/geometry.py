@@ -18,14 +18,10 @@ def paste(
     _core.convert(out[:height, :width], a[:height, :width])
 
 
-def _flip(out: Pixels, a: Pixels, is_vertical: bool) -> None:
-    out[...] = a[::-1] if is_vertical else a[:, ::-1]
-
-
 PASTE = Primitive(
     "smil_paste", inputs=2, engine=paste, library=Library.RUNTIME, works_in_place=True
 )
-FLIP = in_engine("flip", _flip)
+FLIP = in_engine("flip")
 
 
 @operator()

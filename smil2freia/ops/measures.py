@@ -26,16 +26,8 @@ VOLUME = Primitive(
     library=Library.RUNTIME,
 )
 GET_PIXEL = Primitive("smil_get_pixel", result=Result("pixel"), library=Library.RUNTIME)
-MEAN_VALUE = in_engine(
-    "mean_value",
-    lambda a, only_non_zero: _core.spread(a, only_non_zero)[0],
-    result=Result("mean_value", (0.0, 65535.0)),
-)
-DEVIATION = in_engine(
-    "deviation",
-    lambda a, only_non_zero: _core.spread(a, only_non_zero)[1],
-    result=Result("deviation", (0.0, 65535.0)),
-)
+MEAN_VALUE = in_engine("mean_value", result=Result("mean_value", (0.0, 65535.0)))
+DEVIATION = in_engine("deviation", result=Result("deviation", (0.0, 65535.0)))
 
 
 @equ.form(engine=_core.equal)

@@ -7,11 +7,8 @@ No primitive reflects its element: an offset leads from a pixel to one that it r
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import TypeAlias
 
-from smil2freia import _core
-from smil2freia._core import Extreme
 from smil2freia.ops import freia
 from smil2freia.ops.arithmetic import SUBSAT
 from smil2freia.ops.arrays import Pixels
@@ -39,8 +36,8 @@ _STEPS = Laws(keeps_constants=True, adds_sizes=True)
 ERODE = Primitive("erode", extreme="min", laws=_STEPS, recipe=freia.sized("erode"))
 DILATE = Primitive("dilate", extreme="max", laws=_STEPS, recipe=freia.sized("dilate"))
 # These take any element, and then the value of the pixels outside the image.
-ERODE_ANY = in_engine("erode", partial(_core.extreme, Extreme.MINIMUM), extreme="min")
-DILATE_ANY = in_engine("dilate", partial(_core.extreme, Extreme.MAXIMUM), extreme="max")
+ERODE_ANY = in_engine("erode", extreme="min")
+DILATE_ANY = in_engine("dilate", extreme="max")
 
 
 def minimum_over(do: Evaluator, a: Pixels, se: Shape, border: int | None = None) -> Pixels:

@@ -12,6 +12,7 @@ from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from typing import Any, NamedTuple
 
+from smil2freia import _core
 from smil2freia.ops import terms
 from smil2freia.ops.terms import Term
 from vsoc.support.properties import cached_property
@@ -131,8 +132,9 @@ class Primitive:
         return self.pixel(*map(terms.operand, range(self.pixel.__code__.co_argcount)))
 
 
-def in_engine(name: str, engine: Callable[..., Any] | None, **properties: Any) -> Primitive:
-    """Define a primitive that compiled programs call as smil_engine_NAME, of smil-engine.h."""
+def in_engine(name: str, **properties: Any) -> Primitive:
+    """Define the primitive whose kernel is the SMIL_ENTRY of this name, in csrc/morpho/."""
+    engine = getattr(_core.entries, name)
     return Primitive(f"smil_engine_{name}", engine=engine, library=Library.ENGINE, **properties)
 
 

@@ -28,12 +28,7 @@ THRESHOLD = Primitive(
     pixel=lambda a, low, high: indicator(between(a, low, high)),
     recipe=freia.between,
 )
-OTSU = in_engine(
-    "otsu",
-    lambda a: _core.otsu_thresholds(a, 1)[0],
-    result=Result("level", (0, 65535)),
-    is_global=True,
-)
+OTSU = in_engine("otsu", result=Result("level", (0, 65535)), is_global=True)
 
 _COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 

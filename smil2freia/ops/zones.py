@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from smil2freia import _core
-from smil2freia._core import Extreme, Labelling
 from smil2freia.ops.arrays import MOST_PIXELS, Pixels
 from smil2freia.ops.evaluator import Evaluator
 from smil2freia.ops.forms import DEFAULT_SE, SE, Count, In, In2, Out, Out2, Status, Value, operator
@@ -18,18 +15,18 @@ from smil2freia.ops.shapes import CROSS, HEXAGON, SQUARE, plain_shape
 from smil2freia.ops.status import RES_OK
 
 
-def _global(name: str, engine: Callable[..., Any] | None, **properties: Any) -> Primitive:
-    return in_engine(name, engine, is_global=True, **properties)
+def _global(name: str, **properties: Any) -> Primitive:
+    return in_engine(name, is_global=True, **properties)
 
 
 # ---- Labels ----
 
-LABEL = _global("label", lambda out, a, se: _core.label(out, a, se, Labelling.BY_NUMBER))
-LABEL_WITH_AREA = _global("label_with_area", None)
-COUNT_ZONES = _global("count_zones", None, result=Result("count", (0, MOST_PIXELS)))
+LABEL = _global("label")
+LABEL_WITH_AREA = _global("label_with_area")
+COUNT_ZONES = _global("count_zones", result=Result("count", (0, MOST_PIXELS)))
 
 
-@operator(engine=lambda a, out, se: _core.label(out, a, se, Labelling.BY_NUMBER))
+@operator(engine=lambda a, out, se: _core.entries.label(out, a, se))
 def label(do: Evaluator, a: In, out: Out2, se: SE = DEFAULT_SE) -> int:
     """Number the connected zones of equal non-zero value from 1, and return their count."""
     count = RES_OK
@@ -46,7 +43,7 @@ def label(do: Evaluator, a: In, out: Out2, se: SE = DEFAULT_SE) -> int:
     return count
 
 
-@operator(engine=lambda a, out, se: _core.label(out, a, se, Labelling.BY_AREA))
+@operator(engine=lambda a, out, se: _core.entries.label_with_area(out, a, se))
 def labelWithArea(do: Evaluator, a: In, out: Out2, se: SE = DEFAULT_SE) -> int:
     """Give each zone its area, and return their count."""
     count: int = do.measure(COUNT_ZONES, a, se) if do.is_result_used else RES_OK
@@ -80,9 +77,9 @@ def hMaximaLabeled(do: Evaluator, a: In, height: Value, out: Out2, se: SE = DEFA
 
 # ---- Areas ----
 
-KEEP_ZONES = _global("area_threshold", _core.keep_zones)
-AREA_OPEN = _global("area_open", partial(_core.area_filter, Extreme.MAXIMUM), ignores_size=True)
-AREA_CLOSE = _global("area_close", partial(_core.area_filter, Extreme.MINIMUM), ignores_size=True)
+KEEP_ZONES = _global("area_threshold")
+AREA_OPEN = _global("area_open", ignores_size=True)
+AREA_CLOSE = _global("area_close", ignores_size=True)
 
 
 @operator()
@@ -106,8 +103,8 @@ def areaClose(do: Evaluator, a: In, area: Count, out: Out, se: SE = DEFAULT_SE) 
 
 # ---- Distances ----
 
-DISTANCE = _global("distance", _core.distance, ignores_size=True)
-SIZED_DISTANCE = _global("sized_distance", _core.distance)
+DISTANCE = _global("distance", ignores_size=True)
+SIZED_DISTANCE = _global("sized_distance")
 DISTANCE_BY_EROSIONS = Primitive("smil_distance", library=Library.RUNTIME, is_global=True)
 _CONNEXITIES = {plain_shape(SQUARE): 8, plain_shape(HEXAGON): 6, plain_shape(CROSS): 4}
 
@@ -126,14 +123,14 @@ def distance(do: Evaluator, a: In, out: Out2, se: SE = DEFAULT_SE) -> Pixels:
 # ---- Flooding ----
 
 
-def _flooding(name: str, engine: Callable[..., None] | None) -> Primitive:
-    return _global(name, engine, inputs=2, ignores_size=True)
+def _flooding(name: str) -> Primitive:
+    return _global(name, inputs=2, ignores_size=True)
 
 
-BASINS = _flooding("basins", lambda out, *operands: _core.flood(out, None, *operands))
-LINES = _flooding("watershed", partial(_core.flood, None))
-BASINS_BETWEEN_LINES = _flooding("watershed_basins", None)
-LINES_OF_ZONES = _global("watershed_of_zones", _core.flood_from_zones, inputs=2)
+BASINS = _flooding("basins")
+LINES = _flooding("watershed")
+BASINS_BETWEEN_LINES = _flooding("watershed_basins")
+LINES_OF_ZONES = _global("watershed_of_zones", inputs=2)
 
 
 @operator()
@@ -153,7 +150,11 @@ def watershed(do: Evaluator, a: In, markers: In2, out: Out, se: SE = DEFAULT_SE)
     return do(LINES, a, markers, se, like=out)
 
 
-@watershed.form(engine=lambda a, markers, out, basins, se: _core.flood(basins, out, a, markers, se))
+@watershed.form(
+    engine=lambda a, markers, out, basins, se: _core.entries.watershed_and_basins(
+        out, basins, a, markers, se
+    )
+)
 def _with_basins(
     do: Evaluator, a: In, markers: In2, out: Out, basins: Out2, se: SE = DEFAULT_SE
 ) -> Pixels:

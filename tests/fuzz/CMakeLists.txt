@@ -12,7 +12,9 @@ set(freia_parsers freia/exif freia/fdescio freia/formats freia/input freia/netpb
                   freia/posix freia/sequence morpho/image morpho/strips)
 list(TRANSFORM freia_parsers REPLACE ".+" "${PROJECT_SOURCE_DIR}/csrc/\\0.cpp")
 add_library(freia_parsers STATIC ${freia_parsers})
-target_include_directories(freia_parsers PUBLIC ${PROJECT_SOURCE_DIR}/csrc/freia/include)
+target_include_directories(freia_parsers PUBLIC ${PROJECT_SOURCE_DIR}/csrc/freia/include
+                                                ${generated}/freia/include)
+add_dependencies(freia_parsers morpho_entries)
 target_link_libraries(freia_parsers PUBLIC vsoc_options vsoc_rt)
 vsoc_add_fuzzer(fdescio freia_parsers)
 vsoc_add_fuzzer(pgm freia_parsers)

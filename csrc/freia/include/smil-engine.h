@@ -31,69 +31,7 @@ extern "C" {
 /* ---- What FREIA has no means for. These need vsoc's runtime. Each does what the SMIL function of
    that name does, except that no shape is reflected. ---- */
 
-FREIA_API freia_status smil_engine_erode(freia_data2d* out, const freia_data2d* a,
-                                         const smil_shape* shape, long long size, long long border);
-FREIA_API freia_status smil_engine_dilate(freia_data2d* out, const freia_data2d* a,
-                                          const smil_shape* shape, long long size,
-                                          long long border);
-FREIA_API freia_status smil_engine_geo_erode(freia_data2d* out, const freia_data2d* a,
-                                             const freia_data2d* mask, const smil_shape* shape,
-                                             long long size);
-FREIA_API freia_status smil_engine_geo_dilate(freia_data2d* out, const freia_data2d* a,
-                                              const freia_data2d* mask, const smil_shape* shape,
-                                              long long size);
-FREIA_API freia_status smil_engine_build(freia_data2d* out, const freia_data2d* a,
-                                         const freia_data2d* mask, const smil_shape* shape);
-FREIA_API freia_status smil_engine_dual_build(freia_data2d* out, const freia_data2d* a,
-                                              const freia_data2d* mask, const smil_shape* shape);
-FREIA_API freia_status smil_engine_mean(freia_data2d* out, const freia_data2d* a,
-                                        const smil_shape* shape, long long size);
-FREIA_API freia_status smil_engine_rank(freia_data2d* out, const freia_data2d* a,
-                                        const smil_shape* shape, long long size, double fraction);
-FREIA_API freia_status smil_engine_distance(freia_data2d* out, const freia_data2d* a,
-                                            const smil_shape* shape);
-FREIA_API freia_status smil_engine_sized_distance(freia_data2d* out, const freia_data2d* a,
-                                                  const smil_shape* shape, long long size);
-FREIA_API freia_status smil_engine_label(freia_data2d* out, const freia_data2d* a,
-                                         const smil_shape* shape, long long size);
-FREIA_API freia_status smil_engine_label_with_area(freia_data2d* out, const freia_data2d* a,
-                                                   const smil_shape* shape, long long size);
-FREIA_API freia_status smil_engine_count_zones(const freia_data2d* a, const smil_shape* shape,
-                                               long long size, long long* result);
-FREIA_API freia_status smil_engine_area_threshold(freia_data2d* out, const freia_data2d* a,
-                                                  const smil_shape* shape, long long size,
-                                                  long long least, long long most);
-FREIA_API freia_status smil_engine_area_open(freia_data2d* out, const freia_data2d* a,
-                                             const smil_shape* shape, long long area);
-FREIA_API freia_status smil_engine_area_close(freia_data2d* out, const freia_data2d* a,
-                                              const smil_shape* shape, long long area);
-FREIA_API freia_status smil_engine_basins(freia_data2d* out, const freia_data2d* a,
-                                          const freia_data2d* markers, const smil_shape* shape);
-FREIA_API freia_status smil_engine_watershed(freia_data2d* out, const freia_data2d* a,
-                                             const freia_data2d* markers, const smil_shape* shape);
-FREIA_API freia_status smil_engine_watershed_basins(freia_data2d* out, const freia_data2d* a,
-                                                    const freia_data2d* markers,
-                                                    const smil_shape* shape);
-FREIA_API freia_status smil_engine_watershed_of_zones(freia_data2d* out, const freia_data2d* a,
-                                                      const freia_data2d* seeds,
-                                                      const smil_shape* shape, long long size);
-FREIA_API freia_status smil_engine_scale(freia_data2d* out, const freia_data2d* a, double factor);
-FREIA_API freia_status smil_engine_log(freia_data2d* out, const freia_data2d* a, long long base);
-FREIA_API freia_status smil_engine_sqrt(freia_data2d* out, const freia_data2d* a);
-FREIA_API freia_status smil_engine_pow(freia_data2d* out, const freia_data2d* a, double exponent);
-FREIA_API freia_status smil_engine_exp(freia_data2d* out, const freia_data2d* a);
-FREIA_API freia_status smil_engine_stretch(freia_data2d* out, const freia_data2d* a, long long low,
-                                           long long high, long long out_low, long long out_high);
-FREIA_API freia_status smil_engine_gaussian(freia_data2d* out, const freia_data2d* a,
-                                            long long radius);
-FREIA_API freia_status smil_engine_convolve(freia_data2d* out, const freia_data2d* a,
-                                            bool is_vertical, const double* reals, long long count);
-FREIA_API freia_status smil_engine_flip(freia_data2d* out, const freia_data2d* a, bool is_vertical);
-FREIA_API freia_status smil_engine_otsu(const freia_data2d* a, long long* result);
-FREIA_API freia_status smil_engine_mean_value(const freia_data2d* a, bool only_non_zero,
-                                              double* result);
-FREIA_API freia_status smil_engine_deviation(const freia_data2d* a, bool only_non_zero,
-                                             double* result);
+#include "smil-entries.h"
 
 /* The buffer that says why this thread's latest failed call has failed. */
 #define SMIL_ERROR_LENGTH 500

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, run
 
+from smil2freia.driver.native import prefix
 from smil2freia.ops import terms
 from smil2freia.ops.primitives import PRIMITIVES
 
@@ -58,7 +59,7 @@ def test_the_laws_hold_for_the_pixel_expression(primitive):
 
 
 def test_each_c_function_is_in_a_header():
-    headers = "".join(each.read_text() for each in (ROOT / "csrc/freia/include").glob("*.h"))
+    headers = "".join(each.read_text() for each in prefix().glob("include/*.h"))
     functions = [each.name for each in PRIMITIVES.values() if each.library]
     assert len(functions) > 80
     assert [name for name in functions if f" {name}(" not in headers] == []

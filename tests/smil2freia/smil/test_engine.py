@@ -8,7 +8,7 @@ import pytest
 from oracles import numpy_morphology as twin
 
 from smil2freia import _core
-from smil2freia._core import Extreme, Labelling, Op
+from smil2freia._core import Op, entries
 
 pytestmark = pytest.mark.usefixtures("isa", "split_everything")
 TYPES = (np.uint8, np.uint16, np.int16)
@@ -142,7 +142,7 @@ def test_selections_and_measures(trials):
         counts = np.bincount(a[b != 0] - np.int64(trial.limits.min), minlength=256**a.itemsize)
         assert _core.histogram(a, b) == counts.tolist()
         assert _core.equal(a, a.copy()) and _core.equal(a, b) == np.array_equal(a, b)
-        trial.check(np.frexp(a.clip(1))[1] - 1, lambda out: _core.logarithm(out, a, 2))
+        trial.check(np.frexp(a.clip(1))[1] - 1, lambda out: entries.log(out, a, 2))
         trial.check(np.where(a, b, no), lambda out: _core.choose(out, a, b, no))
         inside = np.where((low <= a) & (a <= high), b, no)
         trial.check(inside, lambda out: _core.threshold(out, a, (low, high), b, no), a, b)
@@ -153,13 +153,47 @@ def test_a_destination_that_overlaps_its_source_at_an_offset():
     for run in (
         lambda out, a: _core.combine(Op.ADD, out, a, 1),
         lambda out, a: _core.convert(out, a),
-        lambda out, a: _core.extreme(Extreme.MAXIMUM, out, a, (twin.SQUARE, False, 1), 0),
+        lambda out, a: entries.dilate(out, a, (twin.SQUARE, False, 1), 0),
     ):
         whole = np.random.default_rng(0).integers(0, 200, (20, 150), np.uint8)
         wanted = np.empty((19, 149), np.uint8)
         run(wanted, whole[:-1, :-1].copy())
         run(whole[1:, 1:], whole[:-1, :-1])
         assert np.array_equal(whole[1:, 1:], wanted)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize(
+    "part", [np.s_[:], np.s_[::2], np.s_[1:, 1:], np.s_[:, :, 3:-3], np.s_[:0]]
+)
+def test_volumes_go_through_pointwise_operators_and_measures(dtype, part):
+    whole, other = np.random.default_rng(1).integers(0, 120, (2, 5, 6, 70)).astype(dtype)
+    a, b = whole[part], other[part].copy()
+    assert (_core.sum(a), _core.count_non_zero(a)) == (a.sum(), np.count_nonzero(a))
+    assert _core.equal(a, a.copy()) and _core.equal(a, b) == (a.size == 0)
+    counts = np.bincount(a[b != 0] - np.int64(np.iinfo(dtype).min), minlength=256**a.itemsize)
+    assert _core.histogram(a, b) == counts.tolist()
+
+    wanted = whole.copy()
+    wanted[part] = np.sqrt((a + b).astype(float))
+    _core.combine(Op.ADD, a, a, b)
+    entries.sqrt(a, a)
+    assert np.array_equal(whole, wanted)
+
+
+def test_slices_that_overlap_at_another_step():
+    whole = np.random.default_rng(2).integers(0, 200, (6, 4, 40), np.uint8)
+    wanted = whole[:3].copy()
+    _core.convert(whole[::2], whole[:3])
+    assert np.array_equal(whole[::2], wanted)
+
+
+def test_a_volume_is_refused_where_it_would_be_read_as_one_slice():
+    volume = np.ones((2, 3, 4), np.uint8)
+    with pytest.raises(_core.Invalid, match="takes no volume, and got 4x3x2"):
+        entries.erode(volume, volume, (twin.SQUARE, False, 1), 0)
+    with pytest.raises(_core.Invalid, match="differ in size: 4x3x2 and 4x3"):
+        _core.convert(volume[0], volume)
 
 
 def test_extremes(trials):
@@ -169,7 +203,9 @@ def test_extremes(trials):
         border = trial.choice([trial.value(), trial.limits.min if highest else trial.limits.max])
         trial.check(
             twin.extreme(highest, a, points, odd, size, border),
-            lambda out: _core.extreme(Extreme(highest), out, a, (points, odd, size), border),
+            lambda out: (entries.dilate if highest else entries.erode)(
+                out, a, (points, odd, size), border
+            ),
             a,
         )
 
@@ -184,7 +220,7 @@ def test_large_elements_on_a_few_dots(points, odd):
     out, wanted, done = np.empty_like(a), a, 0
     for size in (16, 17, 65, 128, 129, 170):
         wanted, done = twin.extreme(True, wanted, points, odd, size - done), size
-        _core.extreme(Extreme.MAXIMUM, out, a, (points, odd, size), 0)
+        entries.dilate(out, a, (points, odd, size), 0)
         assert np.array_equal(out, wanted), size
 
 
@@ -192,7 +228,7 @@ def test_the_largest_size_ends_once_the_image_repeats():
     a = np.arange(35, dtype=np.uint8).reshape(5, 7)
     out = np.empty_like(a)
     for points in (twin.SQUARE, twin.CROSS, twin.SQUARE[:3], twin.CROSS[1:], [(0, 0), (1, -1)]):
-        _core.extreme(Extreme.MAXIMUM, out, a, (points, False, 2**32 - 1), 0)
+        entries.dilate(out, a, (points, False, 2**32 - 1), 0)
         assert np.array_equal(out, twin.extreme(True, a, points, size=31))
 
 
@@ -206,7 +242,9 @@ def test_geodesic_steps(trials):
         element = (points, odd, size)
         trial.check(
             wanted,
-            lambda out: _core.limited_extreme(Extreme(highest), out, a, limit, element),
+            lambda out: (entries.geo_dilate if highest else entries.geo_erode)(
+                out, a, limit, element
+            ),
             a,
             limit,
         )
@@ -221,7 +259,9 @@ def test_reconstruction(trials):
         )
         trial.check(
             twin.reconstruct(highest, marker, limit, points, odd),
-            lambda out: _core.reconstruct(Extreme(highest), out, marker, limit, (points, odd, 1)),
+            lambda out: (entries.build if highest else entries.dual_build)(
+                out, marker, limit, (points, odd, 1)
+            ),
             marker,
             limit,
         )
@@ -244,7 +284,7 @@ def test_reconstruction_of_mazes_that_outlast_the_scans(maze, dtype):
     for seeds in (random.random(maze.shape) < 0.001, np.s_[0, 0], np.s_[-1, -1]):
         marker, out = np.zeros_like(limit), np.empty_like(limit)
         marker[seeds] = limit[seeds]
-        _core.reconstruct(Extreme.MAXIMUM, out, marker, limit, (twin.SQUARE, False, 1))
+        entries.build(out, marker, limit, (twin.SQUARE, False, 1))
         assert np.array_equal(out, reconstruction(marker, limit))
 
 
@@ -257,16 +297,16 @@ def test_ranks_and_means(trials):
             continue
         element, ones = (points, odd, size), [1] * len(whole)
         trial.check(
-            twin.weighted_mean(a, whole, odd, ones), lambda out: _core.mean(out, a, element)
+            twin.weighted_mean(a, whole, odd, ones), lambda out: entries.mean(out, a, element)
         )
         wanted = twin.rank(a, whole, odd, fraction)
-        trial.check(wanted, lambda out: _core.rank(out, a, element, fraction), a)
+        trial.check(wanted, lambda out: entries.rank(out, a, element, fraction), a)
 
 
 def test_a_slanted_hexagonal_ray_reaches_the_border():
     """Its steps are one and two columns long in turn."""
     a = np.full((8, 10), 250, np.uint8)
-    _core.extreme(Extreme.MINIMUM, out := np.zeros_like(a), a, ([(0, 0), (-2, 1)], True, 16), 200)
+    entries.erode(out := np.zeros_like(a), a, ([(0, 0), (-2, 1)], True, 16), 200)
     assert (out == 200).all()
 
 
@@ -277,7 +317,7 @@ def test_distances(trials):
         a[-1, 0], size = 0, trial.choice([1, 1, 1, 2, 3])
         wanted = twin.distance(a, points, odd, np.iinfo(dtype).max, size).astype(dtype)
         element = (points, odd, size)
-        trial.check(wanted, lambda out: _core.distance(out, a, element), a)
+        trial.check(wanted, lambda out: entries.sized_distance(out, a, element), a)
 
 
 def test_zones(trials):
@@ -287,17 +327,15 @@ def test_zones(trials):
         element = (points, odd, size)
         trial.check(
             labels.astype(np.uint16),
-            lambda out: counts.append(_core.label(out, a, element, Labelling.BY_NUMBER)),
+            lambda out: counts.append(entries.label(out, a, element)),
         )
         assert counts == [labels.max()]
 
         area = trial.choice([0, 2, 5, 40, 10**6])
         opened = twin.area_open(a, points, odd, area)
-        trial.check(opened, lambda out: _core.area_filter(Extreme.MAXIMUM, out, a, element, area))
+        trial.check(opened, lambda out: entries.area_open(out, a, element, area))
         b = trial.framed(~a)
-        trial.check(
-            ~opened, lambda out: _core.area_filter(Extreme.MINIMUM, out, b, element, area), b
-        )
+        trial.check(~opened, lambda out: entries.area_close(out, b, element, area), b)
 
 
 def test_flooding(trials):
@@ -305,9 +343,9 @@ def test_flooding(trials):
         a, (points, odd) = trial.image(), trial.element(2)
         markers = (trial.numpy.integers(0, 100, trial.shape) - 95).clip(0).astype(np.uint8)
         basins, lines = np.empty_like(markers), np.empty_like(a)
-        _core.flood(basins, None, a, markers, (points, odd, 1))
+        entries.basins(basins, a, markers, (points, odd, 1))
         assert np.array_equal(basins, twin.flood(a, markers, points, odd, False)[0])
-        _core.flood(basins, lines, a, markers, (points, odd, 1))
+        entries.watershed_and_basins(lines, basins, a, markers, (points, odd, 1))
         wanted_basins, wanted_lines = twin.flood(a, markers, points, odd, True)
         assert np.array_equal(basins, wanted_basins)
         assert np.array_equal(lines, wanted_lines * trial.limits.max)
