@@ -113,6 +113,8 @@ class Port(NamedTuple):
     """An image's rule; a constant one has the number as text."""
     value: str = ""
     """The number or the nested lists of a const argument, as JSON."""
+    is_border_set: bool = False
+    """Whether an earlier step of a stream function has chosen the border."""
 
     def __str__(self) -> str:
         if self.kind == "number":

@@ -216,6 +216,7 @@ class Assignments:
     def _set_border(self, target: syntax.Member, value: Value) -> None:
         self.context.refuse_in_block("a border cannot be set", target.span)
         symbol, grid = self.evaluator.named_image(target.owner)
+        grid = replace(grid, is_border_set=True)
         if value in BORDERS:
             symbol.value = replace(grid, border=Border(str(value)), outside=None)
         elif isinstance(value, Numbers) and len(value.items) == 1:

@@ -11,6 +11,7 @@ from hisui.front import builtins, syntax
 from hisui.front.assignments import Assignments
 from hisui.front.context import OpenBlock
 from hisui.front.flow import ControlFlow
+from hisui.front.guards.sizes import size_checks
 from hisui.front.memory import grid_of
 from hisui.front.real_sums import extract_real_sums
 from hisui.front.syntax import ForEach
@@ -129,7 +130,7 @@ class Blocks:
         else:
             counters = self._coordinates(name, box)
             may_write = context.block is None or box.tile is context.block.unit
-            unit = Unit(box.image, counters, may_write, size=box.cut_to)
+            unit = Unit(box.image, counters, may_write, size=box.cut_to, area=box)
         if context.block is None:
             self._stage(node, unit, box.bounds, pixels.order, lambda: unit)
             return
@@ -144,7 +145,9 @@ class Blocks:
     def _tiles(self, node: ForEach, tiles: Tiles) -> None:
         """Add a stage with one unit for each tile."""
         context, area = self.context, tiles.area
-        unit = Unit(area.image, self._coordinates(node.unit.name, area), True, is_tile=True)
+        unit = Unit(
+            area.image, self._coordinates(node.unit.name, area), True, is_tile=True, area=area
+        )
 
         def tile() -> Box:
             starts, sizes = [], []
@@ -216,6 +219,7 @@ class Blocks:
             and bounds == s.whole(grid_of(symbol).sizes)
             and symbol not in block.in_place
         }
+        context.out += size_checks(block, body)
         body = self._with_own_pixels(unit, body, in_place=set(unit.written) - whole)
         context.block = None
         context.out += block.before

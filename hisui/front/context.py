@@ -30,6 +30,18 @@ from hisui.ir.rename import stem_for, stem_of
 from hisui.ir.types import I32, Type
 from hisui.signature import Port
 from vsoc.support.diagnostics import Span
+from vsoc.support.records import record
+
+
+@record
+class AlignedRead:
+    """A read `other[p]` of an image whose border has not been set."""
+
+    symbol: Symbol
+    grid: Grid
+    unit: Unit
+    value: Numbers
+    span: Span
 
 
 @dataclass
@@ -51,6 +63,7 @@ class OpenBlock:
     """The images whose store buffers it also reads, so that they must start as copies."""
     arrays: set[Buffer] = field(default_factory=set)
     """The arrays from outside it that it changes."""
+    aligned_reads: list[AlignedRead] = field(default_factory=list)
 
 
 @dataclass

@@ -10,7 +10,7 @@ from operator import add
 from hisui.errors import SourceError
 from hisui.front import builtins, syntax
 from hisui.front.calls import TooLarge
-from hisui.front.context import Context
+from hisui.front.context import AlignedRead, Context
 from hisui.front.evaluator import Evaluator, tap_name
 from hisui.front.guards.operators import check_condition, check_operands, is_truth
 from hisui.front.memory import grid_of
@@ -381,9 +381,11 @@ class Expressions(Evaluator):
         if isinstance(owner, Grid):
             symbol = self.symbol(base)
             if unit := self.own_unit(indices, owner):
-                return self.memory.read_own(
-                    unit, symbol or Symbol("image", owner, self.context.depth)
-                )
+                symbol = symbol or Symbol("image", owner, self.context.depth)
+                pixel = self.memory.read_own(unit, symbol)
+                if (block := self.context.block) and not owner.is_border_set:
+                    block.aligned_reads.append(AlignedRead(symbol, owner, unit, pixel, node.span))
+                return pixel
             return self.memory.read_image(symbol, owner, *self.position(node, owner))
         if isinstance(owner, Unit):
             grid = grid_of(owner.image)

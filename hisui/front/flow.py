@@ -91,6 +91,7 @@ class ControlFlow:
             if second.buffer != first.buffer:
                 bodies[1].append(s.Share(first.buffer, second.buffer))
             result = replace(first, is_zero=first.is_zero and second.is_zero, table=None)
+            result = replace(result, is_border_set=first.is_border_set or second.is_border_set)
             if first.sizes == second.sizes:
                 return result
             with self.context.capture() as measuring:

@@ -123,6 +123,7 @@ class Lowering:
                 result.buffer == given.buffer
                 and writes[given.buffer] == 1
                 and result.is_like(given)
+                and result.is_border_set == given.is_border_set
             )
         return result is given and isinstance(result, Numbers) and not result.is_variable
 
@@ -142,6 +143,7 @@ class Lowering:
             items = (read(buffer, (const(x), ZERO), 0, Border.CLAMP) for x in range(port.channels))
             return Numbers(tuple(cast(promoted(kind), item) for item in items), is_pixel=True)
         grid = context.with_current_size(Grid(buffer, ZERO, ZERO, port.rank))
+        grid = replace(grid, is_border_set=port.is_border_set)
         if port.border == "constant":
             problem = f"the border of '{name}' is a variable, so it must be set in the frame block"
             raise SourceError(problem, span)
@@ -159,7 +161,7 @@ class Lowering:
         context = self.context
         if isinstance(value, Grid):
             outputs.append(context.share(context.buffer_like("result", value.buffer), value).buffer)
-            return value.port()
+            return value.port()._replace(is_border_set=value.is_border_set)
         if not isinstance(value, Numbers):
             return None
         if not value.is_pixel:

@@ -64,6 +64,8 @@ class Grid:
     """An array's content, where it is known: constants, or values that nothing changes."""
     depth: Expr | None = None
     """Only a volume has one."""
+    is_border_set: bool = False
+    """Whether the program has chosen the border, if only the usual one."""
 
     @property
     def sizes(self) -> tuple[Expr, ...]:
@@ -140,6 +142,8 @@ class Unit:
     is_tile: bool = False
     size: tuple[Expr, ...] | None = None
     """The size of an image that it is sure to lie in."""
+    area: Box | None = None
+    """What its block goes over, unless that is a window."""
 
 
 @record
