@@ -20,6 +20,8 @@ class Op(StrEnum):
     """Its operand, with a promise about the range."""
     COLUMN = auto()
     """A value that neighbouring lanes share. Only vector code has it: passes/vector/columns.py."""
+    SHIFT = auto()
+    """Its operand as a neighbour in the row has it. Vector passes turn it into a COLUMN."""
 
     # These convert their operand to the node's type.
     CAST = auto()

@@ -12,10 +12,10 @@ from hisui.ir.exprs import Buffer, Expr, postorder
 from hisui.ir.ops import Op
 from hisui.ir.types import INTEGERS
 from hisui.passes.vector.channels import merge_channels
-from hisui.passes.vector.columns import share_columns
 from hisui.passes.vector.flatten import Flat, flatten
 from hisui.passes.vector.obstacles import NotVectorisable
 from hisui.passes.vector.uniformity import vector_nodes
+from hisui.schedule.windows import flatten_windows
 from vsoc.support.properties import cached_property
 
 # Against arithmetic. Rows come from the second-level cache, and go there.
@@ -69,10 +69,8 @@ class VectorCost:
     @cached_property
     def work(self) -> float:
         """The operations of one unit in vector code, each weighed by the bytes of its lanes."""
-        if self.flat is None:
-            return math.inf
-        flat = share_columns(merge_channels(self.flat, self._pattern.operations))
         try:
+            flat, _ = flatten_windows(self._stage, self._pattern)
             nodes = vector_nodes(flat)
         except NotVectorisable:
             return math.inf

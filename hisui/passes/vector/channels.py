@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from hisui.analysis.linear import Linear, linear
+from hisui.analysis.stencils import chained
 from hisui.ir.exprs import (
     FALSE,
     Expr,
@@ -69,13 +70,3 @@ def merge_channels(flat: Flat, ops: dict[Expr, Op]) -> Flat:
         terms[variable] = Linear(shares[0], 0).build(term.type)
     stores = tuple(replace(store, values=store.values[:1]) for store in flat.stores)
     return replace(flat, stores=stores, terms=terms, channels=channels)
-
-
-def chained(root: Expr, op: Op) -> list[Expr]:
-    """The values that a chain of one operation joins. With xor, a repeated one would count."""
-    todo, seen = [root], {root}
-    for node in todo:
-        if node.op == op != Op.XOR:
-            todo += [arg for arg in node.args if arg not in seen]
-            seen.update(node.args)
-    return [node for node in todo if node.op != op or op == Op.XOR]

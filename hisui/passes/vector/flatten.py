@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hisui.analysis.recurrences import Form, Pattern, identity
+from hisui.analysis.stencils import Taps
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     FALSE,
@@ -97,6 +98,13 @@ class Flat:
     """Tests of "inside" that vector code takes as true, so that it may run only where they are."""
     channels: int = 1
     """Above 1, all channels do the same, and each lane is one channel of a pixel."""
+
+    @property
+    def coordinates(self) -> tuple[Expr, ...]:
+        return self.x, self.y
+
+    def taps(self) -> Taps:
+        return Taps(self.coordinates, self.stored())
 
     def all_loops(self) -> list[FlatLoop]:
         """The inner loops at every depth, the outermost first."""
@@ -299,6 +307,11 @@ class _Flattener:
             )
         )
         values.update(own)
+
+
+def can_unroll(loop: s.For) -> bool:
+    """Returns whether a nest of constant loops is short enough to unroll, if it stands alone."""
+    return _size((loop,)) - _weight(loop) <= _MAX_UNROLLED
 
 
 def _element(array: Buffer, x: Expr, y: Expr) -> Expr:

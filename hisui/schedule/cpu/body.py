@@ -11,13 +11,12 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, cast
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, U8
-from hisui.passes.vector.channels import merge_channels
-from hisui.passes.vector.columns import share_columns
-from hisui.passes.vector.flatten import Flat, column_of, flatten
+from hisui.passes.vector.flatten import Flat, column_of
 from hisui.passes.vector.narrow import narrow
 from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 from hisui.passes.vector.uniformity import Uniformity, vector_nodes
 from hisui.schedule.cpu.lanes import LaneChooser
+from hisui.schedule.windows import WindowSchedule, flatten_windows
 from vsoc.support.records import record
 
 _NARROWEST_VECTOR = 16  # bytes
@@ -38,6 +37,7 @@ class VectorBody:
     """The reads that are contiguous, each with its index and the offset that all lanes share."""
     shifts: Mapping[Expr, Set[int]]
     """For each shared column, the distances at which it is used, in elements."""
+    windows: tuple[WindowSchedule, ...]
     lane_bits: tuple[int, ...]
     """The widths of its lanes, in ascending order."""
     narrowest: int
@@ -51,15 +51,13 @@ def vector_body(
     if vector_bytes < _NARROWEST_VECTOR:
         return Obstacle.NO_VECTORS
     try:
-        flat = flatten(stage, pattern)
-        if may_interleave:
-            flat = merge_channels(flat, pattern.operations)
-        return _with_lanes(narrow(share_columns(flat)), pattern)
+        flat, windows = flatten_windows(stage, pattern, may_interleave=may_interleave)
+        return _with_lanes(narrow(flat), pattern, windows)
     except NotVectorisable as refusal:
         return refusal.obstacle
 
 
-def _with_lanes(flat: Flat, pattern: Pattern) -> VectorBody:
+def _with_lanes(flat: Flat, pattern: Pattern, windows: tuple[WindowSchedule, ...]) -> VectorBody:
     terms = {name: cast(U8, e) if e.type is BOOL else e for name, e in flat.terms.items()}
     flat = replace(flat, terms=terms)
     uniformity = Uniformity(flat)
@@ -84,6 +82,7 @@ def _with_lanes(flat: Flat, pattern: Pattern) -> VectorBody:
         tuple(nodes),
         loads,
         shifts,
+        windows,
         lane_bits=tuple(sorted({each.bits for each in types})) or (32,),
         narrowest=min([4, *(each.bytes for each in (*types, *sources))]),
     )

@@ -75,5 +75,9 @@ def _vector_notes(vector: VectorSchedule) -> Iterator[str]:
     yield f"{vector.step} {unit} a step, in lanes of {', '.join(map(str, body.lane_bits))} bits"
     if body.flat.channels > 1:
         yield "the channels do the same, so they stay interleaved"
+    for each in body.windows:
+        if each.accumulator and each.refusal:
+            name = plain_name(each.accumulator)
+            yield f"the window of '{name}' goes tap by tap, because {each.refusal.value}"
     if body.shifts:
         yield f"{len(body.shifts)} column(s) shared by neighbours"
