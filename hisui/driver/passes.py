@@ -21,6 +21,7 @@ from hisui.loops.printer import show_loops
 from hisui.loops.scalar import add_polls, expand_scatters, expand_windows, legalise_operations
 from hisui.loops.unroll import unroll_loops
 from hisui.loops.verifier import verify_loops
+from hisui.passes.channel_loops import unroll_channel_loops
 from hisui.passes.halves import halves_to_bits
 from hisui.passes.liveness import place_outputs, release_buffers, remove_dead_code
 from hisui.passes.reductions import loops_to_stages, name_extremes
@@ -92,6 +93,7 @@ def split_real_scatters(function: s.Function) -> s.Function:
 
 ANALYSE = (
     on_function(halves_to_bits),  # first: no other pass knows float16
+    on_function(unroll_channel_loops),  # early, so that the others see plain variables
     on_function(name_extremes),
     on_function(loops_to_stages),
     on_function(remove_dead_code),  # after stages exist: it finds what each carries between units

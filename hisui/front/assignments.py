@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from hisui.errors import SourceError
 from hisui.front import syntax
+from hisui.front.channels import for_channel
 from hisui.front.constants import require_known
 from hisui.front.context import Activation
 from hisui.front.expressions import Expressions
@@ -37,7 +38,7 @@ from hisui.front.values import (
     with_article,
 )
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, Expr, const, convert, extent, select
+from hisui.ir.exprs import FEW_CHANNELS, HEIGHT, Expr, const, convert, extent, select
 from hisui.ir.ops import Border, Op
 from hisui.ir.types import F32, F64, I32
 from hisui.signature import Parameter, Port
@@ -263,9 +264,14 @@ class Assignments:
     def _store_chosen_channel(
         self, target: syntax.Index, owner: Expression, value: Numbers
     ) -> None:
-        """Store to `owner.C[i]`, by writing each channel with its old or its new value."""
+        """Store to `owner.C[i]`: find the channel, or write each with its old or its new value."""
         count, fit, write = self._destination(owner, target.span)
         index, (new,) = self.evaluator.channel_subscript(target, count), fit(value, 1)
+        is_memory = isinstance(owner, syntax.Index) and not self.context.block
+        if count > FEW_CHANNELS and not is_memory:
+            new = self.context.temporary(new)
+            for_channel(self.context, index, count, lambda at: write({at: new}))
+            return
         old = self.evaluator.numbers(owner).items
         old = old if old[0].type is new.type else fit(Numbers(old, is_pixel=True), count)
         write({n: select(index.eq(n), new, old[n]) for n in range(count)})

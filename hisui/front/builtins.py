@@ -40,6 +40,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import (
     DEPTH,
     HEIGHT,
+    MAX_CHANNELS,
     MAX_EXTENT,
     WIDTH,
     ZERO,
@@ -328,9 +329,10 @@ def _blank(evaluator: Evaluator, node: Call) -> Grid:
             _element_type(evaluator, node.arguments[-1]),
             evaluator.integer(node.arguments[-2]),
         )
-        if not count.is_const or not 1 <= count.value <= 4:
+        if not count.is_const or not 1 <= count.value <= MAX_CHANNELS:
             raise SourceError(
-                "an image has a constant number of channels, 1 to 4", node.arguments[-2].span
+                f"an image has a constant number of channels, 1 to {MAX_CHANNELS}",
+                node.arguments[-2].span,
             )
         channels = count.value
     buffer = evaluator.context.buffer("blank", kind, channels, len(sizes))

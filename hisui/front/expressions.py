@@ -10,6 +10,7 @@ from operator import add
 from hisui.errors import SourceError
 from hisui.front import builtins, syntax
 from hisui.front.calls import TooLarge
+from hisui.front.channels import chosen_channel
 from hisui.front.context import AlignedRead, Context
 from hisui.front.evaluator import Evaluator, tap_name
 from hisui.front.guards.operators import check_condition, check_operands, is_truth
@@ -367,10 +368,8 @@ class Expressions(Evaluator):
         base, indices = self.array_indices(node)
         if isinstance(base, syntax.Member) and base.name == "C":
             items = self.numbers(base.owner).items
-            index, chosen = self.channel_subscript(node, len(items)), items[0]
-            for channel in range(1, len(items)):
-                chosen = select(index.eq(channel), items[channel], chosen)
-            return number(chosen)
+            index = self.channel_subscript(node, len(items))
+            return number(chosen_channel(self.context, index, items))
         owner = self.value(base)
         if isinstance(owner, Grid) and owner.rank:
             name = syntax.root_name(base) or "the array"

@@ -275,6 +275,9 @@ def convert_implicitly(value: Numbers, kind: Type, span: Span) -> tuple[Expr, ..
 
 def channel_index(name: str, count: int, span: Span) -> int:
     """Return the position of a channel such as "G" in a pixel of `count` channels."""
+    if count not in _CHANNELS:
+        problem = f"there is no channel .{name}: this has {count} channels, without names"
+        raise SourceError(problem, span, hint="write .C[i]")
     if len(name) == 1 and name in _CHANNELS[count]:
         return _CHANNELS[count].index(name)
     have = " ".join(f".{letter}" for letter in _CHANNELS[count])

@@ -18,6 +18,9 @@ from hisui.ir.types import BOOL, I32, Number, Type
 from vsoc.support.forks import ProcessLock
 
 MAX_EXTENT = 1 << 30
+MAX_CHANNELS = 256
+FEW_CHANNELS = 4
+"""Up to this many have names, and vector code can take them apart."""
 WIDTH, HEIGHT, DEPTH = 0, 1, 2
 """The axes. Indices, coordinates and extents are all in this order."""
 AXES = "xyz"

@@ -91,6 +91,11 @@ class If(Statement):
 
 
 @record
+class ChannelSearch(If):
+    """A step in the search for the channel that an index names. It runs as any If does."""
+
+
+@record
 class Loop(Statement):
     """Repeats its body until a Break."""
 

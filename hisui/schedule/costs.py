@@ -13,7 +13,7 @@ from hisui.ir.ops import Op
 from hisui.ir.types import INTEGERS
 from hisui.passes.vector.channels import merge_channels
 from hisui.passes.vector.flatten import Flat, flatten
-from hisui.passes.vector.obstacles import NotVectorisable
+from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 from hisui.passes.vector.uniformity import vector_nodes
 from hisui.schedule.windows import flatten_windows
 from vsoc.support.properties import cached_property
@@ -55,8 +55,8 @@ class VectorCost:
     def is_vector(self) -> bool:
         try:
             return self.flat is not None and vector_nodes(self.flat) is not None
-        except NotVectorisable:
-            return False
+        except NotVectorisable as refusal:
+            return refusal.obstacle is Obstacle.MANY_CHANNELS and self.work < math.inf
 
     @cached_property
     def keeps_channels(self) -> bool:

@@ -162,6 +162,8 @@ def _dependence(stage: s.Stage, pattern: Pattern) -> Obstacle | None:
     """Returns what ties a unit to its neighbours in a way that lanes cannot follow, if anything."""
     if stage.order.axis == WIDTH:
         return Obstacle.SCAN_ALONG_ROWS
+    if any(isinstance(each, s.ChannelSearch) for each in stage.descendants):
+        return Obstacle.CHANNEL_SEARCH
     if pattern.name == "ordered":
         return Obstacle.IN_ORDER
     if pattern.uses_running_value:

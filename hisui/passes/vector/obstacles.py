@@ -26,6 +26,8 @@ class Obstacle(Enum):
     VARIABLE_INDEX = "it indexes an array of its own by a value"
     DIVERGENT_LOOP = "an inner loop's length differs from unit to unit"
     SCATTER = "its stores are scattered"
+    CHANNEL_SEARCH = "it searches many channels for the one that an index names"
+    MANY_CHANNELS = "it treats more than four channels differently"
     GATHERS = "it mostly looks values up"
     LONG_TO_FLOAT = "it converts a long to a float"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hisui.analysis.affine import AffineIndex, AffineIndices
 from hisui.analysis.footprints import offset_bounds
 from hisui.analysis.linear import Linear, linear
-from hisui.ir.exprs import Expr, cast, make, postorder
+from hisui.ir.exprs import FEW_CHANNELS, Expr, cast, make, postorder
 from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32, I64
 from hisui.passes.vector.flatten import Flat, column_of
@@ -144,6 +144,9 @@ def vector_nodes(flat: Flat, lanes: Uniformity | None = None) -> list[Expr]:
             if each not in found:
                 found.add(each)
                 nodes.append(each)
+    used = [*flat.stored(), *(node.buffer for node in nodes if node.op == Op.READ)]
+    if flat.channels == 1 and any(each.channels > FEW_CHANNELS for each in used):
+        raise NotVectorisable(Obstacle.MANY_CHANNELS)
     gathers = sum(node.op == Op.READ and lanes.is_gather(node) for node in nodes)
     work = sum(node.op not in (Op.READ, Op.CAST, Op.VAR) for node in nodes)
     if gathers * _OPERATIONS_WORTH_A_GATHER > work + len(flat.loops) * _OPERATIONS_OF_A_LOOP:
