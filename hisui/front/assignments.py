@@ -15,6 +15,7 @@ from hisui.front.constants import require_known
 from hisui.front.context import Activation
 from hisui.front.expressions import Expressions
 from hisui.front.memory import grid_of, saturated
+from hisui.front.scatters import Scatters
 from hisui.front.syntax import Expression
 from hisui.front.values import (
     BORDERS,
@@ -59,8 +60,11 @@ class Assignments:
 
     def __init__(self, evaluator: Expressions) -> None:
         self.evaluator, self.context, self.memory = evaluator, evaluator.context, evaluator.memory
+        self.scatters = Scatters(evaluator)
 
     def run(self, node: syntax.Assign) -> None:
+        if self.scatters.run(node):
+            return
         target, source = node.target, node.value
         if isinstance(source, syntax.ListLiteral) and self._is_pixel(target):
             is_plain = not isinstance(target, syntax.Cast) and not node.operator

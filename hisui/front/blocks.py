@@ -231,6 +231,7 @@ class Blocks:
                 context.out.append(s.Share(buffer, grid.buffer))
                 if symbol in block.written:
                     context.out.append(s.Unshare(buffer))
+        self.assignments.scatters.start(block)
         arrays = frozenset(block.arrays)
         stage = s.Stage(
             unit.position, bounds, body, order, arrays, node.span, over_tiles=unit.is_tile
@@ -239,6 +240,7 @@ class Blocks:
         for symbol in block.written:
             context.out.append(s.Share(grid_of(symbol).buffer, block.store_buffers[symbol]))
             symbol.value = replace(grid_of(symbol), is_zero=False)
+        self.assignments.scatters.finish(block)
 
 
 def _mismatch(node: ForEach, domain: str) -> SourceError:

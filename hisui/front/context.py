@@ -44,6 +44,17 @@ class AlignedRead:
     span: Span
 
 
+@record
+class Tally:
+    """The buffer in which a block's scatters to one channel of an image are joined."""
+
+    buffer: Buffer
+    channel: int
+    op: Op
+    span: Span
+    """The first of those scatters."""
+
+
 @dataclass
 class OpenBlock:
     """The outermost pixel or tile block."""
@@ -64,6 +75,10 @@ class OpenBlock:
     arrays: set[Buffer] = field(default_factory=set)
     """The arrays from outside it that it changes."""
     aligned_reads: list[AlignedRead] = field(default_factory=list)
+    tallies: dict[Symbol, list[Tally]] = field(default_factory=dict)
+    """Those of each image that it scatters into."""
+    reads: dict[Buffer, Span | None] = field(default_factory=dict)
+    """The images that it reads, each with the first statement that does."""
 
 
 @dataclass
@@ -89,6 +104,8 @@ class Context:
         self.calls = [Activation(Counter(), [self.globals])]
         self.out: list[s.Statement] = []
         self.block: OpenBlock | None = None
+        self.span: Span | None = None
+        """The innermost statement that is being lowered."""
         self.depth = 0
         """How many pixel or tile blocks are open."""
         self.streams: list[tuple[int, Port]] = []

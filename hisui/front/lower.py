@@ -273,8 +273,11 @@ class Lowering:
     # ---- Statements ----
 
     def statements(self, block: syntax.Block) -> None:
+        outer = self.context.span
         for node in block.statements:
+            self.context.span = node.span
             self.statement(node)
+        self.context.span = outer
 
     def statement(self, node: syntax.Statement) -> None:
         self._guards.before_statement(node, self.expressions)

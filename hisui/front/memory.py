@@ -13,6 +13,7 @@ from hisui.front.context import Context
 from hisui.front.values import Grid, Numbers, Symbol, Unit, broadcast, convert_implicitly, promoted
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
+    AXES,
     DEPTH,
     TRUE,
     ZERO,
@@ -66,6 +67,8 @@ class Memory:
     def channels(self, grid: Grid, *at: Expr, is_inside: bool = False) -> tuple[Expr, ...]:
         """Return the stored channels at a position, by the border rule unless it is inside."""
         buffer = grid.buffer
+        if block := self.context.block:
+            block.reads.setdefault(buffer, self.context.span)
         if grid.is_zero and (is_inside or grid.outside is None):
             return (const(0, buffer.type),) * buffer.channels
         rule = (Border.INSIDE, None) if is_inside else (grid.border, grid.outside)
@@ -110,6 +113,7 @@ class Memory:
             return self.channels(grid, *unit.position, is_inside=self.covers(unit, symbol))
         if symbol not in unit.own:
             assert block is not None
+            block.reads.setdefault(grid.buffer, self.context.span)
             block.users.setdefault(symbol, set()).add(unit.is_tile)
             kind, count = grid.buffer.type, grid.buffer.channels
             unit.own[symbol] = self.context.channel_variables(symbol.name, kind, count)
@@ -156,10 +160,12 @@ class Memory:
     ) -> None:
         """Write some channels at any position, which is allowed only outside blocks."""
         if self.context.block:
+            element = f"{symbol.name}[{', '.join(AXES[: len(at)])}]"
             raise SourceError(
                 "a pixel block writes only at its own unit's position",
                 span,
-                hint=f"write {symbol.name}[p], and let each pixel gather what it needs",
+                hint=f"write {symbol.name}[p] and let each pixel gather what it needs, or scatter: "
+                f"with +=, -= or as in {element} = max({element}, e);",
             )
         grid = grid_of(symbol)
         self.check_inside(symbol, grid.buffer, at, span)

@@ -7,17 +7,17 @@ element depends on are dead code. Any other array is sorted in place, by Shell's
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from hisui.front.context import Context
 from hisui.front.memory import Memory
+from hisui.front.order_keys import from_key, to_key
 from hisui.front.values import Grid
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Expr, const, convert, make, read, select
+from hisui.ir.exprs import ZERO, Expr, const, make, read
 from hisui.ir.ops import Border, Op
-from hisui.ir.types import I32, Type, integer_type
+from hisui.ir.types import I32
 
 MAX_NETWORK = 81
 """The longest array that goes through a network. It is the longest that vector code can hold."""
@@ -29,13 +29,13 @@ def sort(memory: Memory, array: Grid) -> Grid:
     if not (length.is_const and 0 < length.value <= MAX_NETWORK):
         return _shell_sort(context, array)
     elements = (memory.element(array, const(x), ZERO) for x in range(length.value))
-    keys = [context.temporary(_to_key(each), "sorted") for each in elements]
+    keys = [context.temporary(to_key(each), "sorted") for each in elements]
     for low, high in merge_exchange(length.value):
         pair = keys[low], keys[high]
         keys[low], keys[high] = (
             context.temporary(make(op, *pair), "sorted") for op in (Op.MIN, Op.MAX)
         )
-    table = (tuple(_from_key(each, kind) for each in keys),)
+    table = (tuple(from_key(each, kind) for each in keys),)
     return replace(array, buffer=context.new_array("sorted", table), table=table)
 
 
@@ -46,24 +46,6 @@ def merge_exchange(count: int) -> Iterator[tuple[int, int]]:
         rounds = [(run, 0), *((each - run, run) for each in powers if each > run)]
         for distance, side in rounds:
             yield from ((at, at + distance) for at in range(count - distance) if at & run == side)
-
-
-def _to_key(value: Expr) -> Expr:
-    """Return an integer that orders as the value does, with -0.0 before 0.0 and NaN last."""
-    if not value.type.is_real:
-        return value
-    kind = integer_type(value.type.bytes, signed=True)
-    nan = convert(Op.BITS, kind, const(math.nan, value.type))
-    return select(value.eq(value), _reverse_negatives(convert(Op.BITS, kind, value)), nan)
-
-
-def _from_key(key: Expr, kind: Type) -> Expr:
-    return convert(Op.BITS, kind, _reverse_negatives(key)) if kind.is_real else key
-
-
-def _reverse_negatives(bits: Expr) -> Expr:
-    """Turn a sign and a magnitude into two's complement, or back."""
-    return make(Op.XOR, bits, bits >> bits.type.bits - 1 & bits.type.high)
 
 
 def _shell_sort(context: Context, array: Grid) -> Grid:
@@ -78,7 +60,7 @@ def _shell_sort(context: Context, array: Grid) -> Grid:
     def store(x: Expr, value: Expr) -> s.Store:
         return s.Store(result.buffer, (x, ZERO), (value,), is_inside=True)
 
-    is_in_place = (at < gap) | (_to_key(element(at - gap)) <= _to_key(item))
+    is_in_place = (at < gap) | (to_key(element(at - gap)) <= to_key(item))
     move_up = (
         s.If(is_in_place, (s.Break(),)),
         store(at, element(at - gap)),

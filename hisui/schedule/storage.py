@@ -26,10 +26,11 @@ def stored_images(function: s.Function, decisions: Iterable[Decision]) -> Iterat
             for image in each.images:
                 refusals.setdefault(image, each.refusal)
     uses = _Uses(function.body)
+    tallies = {each.buffer for each in s.walk(function.body) if isinstance(each, s.Scatter)}
     for image, in_loop in dict.fromkeys(_allocations(function.body, in_loop=False)):
         names, writers = uses.aliases(image), uses.writers[image]
         is_result = not in_loop and any(name in function.outputs for name in names)
-        if is_result or not writers or image in writers[0].arrays:
+        if is_result or not writers or image in writers[0].arrays or tallies.intersection(names):
             continue
         readers = [
             stage

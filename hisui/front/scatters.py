@@ -1,0 +1,271 @@
+"""Scatters, such as `img[x, y] += e` in a pixel or tile block, are lowered here.
+
+The units never touch the image. Each channel's terms go to a tally of the image's size, in which
+nothing saturates and integers may come in any order: sums are longs or doubles, and extremes are
+integer keys. A map after the block joins the tallies to the pixels.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import fields, replace
+from typing import NamedTuple
+
+from hisui.analysis.recurrences import identity
+from hisui.errors import SourceError
+from hisui.front import syntax
+from hisui.front.context import OpenBlock, Tally
+from hisui.front.expressions import Expressions
+from hisui.front.memory import grid_of
+from hisui.front.order_keys import from_key, key_type, to_key
+from hisui.front.syntax import Expression
+from hisui.front.values import Grid, Numbers, Symbol, Unit, channel_index, number, promoted
+from hisui.ir import statements as s
+from hisui.ir.exprs import AXES, MAX_EXTENT, TRUE, Expr, cast, convert, make, read, select
+from hisui.ir.ops import Border, Op
+from hisui.ir.types import F64, I32, I64, Type
+from vsoc.support.diagnostics import Diagnostic, Span
+
+_EXTREMES = {"min": Op.MIN, "max": Op.MAX}
+
+
+class _Term(NamedTuple):
+    node: Expression
+    is_subtracted: bool = False
+
+
+class Scatters:
+    """Lowers the scatters of a block, and what must run before and after it."""
+
+    def __init__(self, evaluator: Expressions) -> None:
+        self.evaluator, self.context, self.memory = evaluator, evaluator.context, evaluator.memory
+
+    # ---- In the block ----
+
+    def run(self, node: syntax.Assign) -> bool:
+        """Lower an assignment if it is a scatter, and tell whether it is."""
+        pixel, _ = _split_channels(node.target)
+        if not self.context.block or not isinstance(pixel, syntax.Index):
+            return False
+        update = self._update(node)
+        if not (update and (destination := self._destination(pixel))):
+            return False
+        (op, terms), (symbol, position) = update, destination
+        if symbol.is_constant:
+            raise SourceError(f"'{symbol.name}' cannot be changed", node.span)
+        at = tuple(self.context.temporary(each, "at") for each in position)
+        channels = self._channels(node.target, grid_of(symbol).buffer.channels)
+        count = 1 if any(test is not TRUE for _, test in channels) else len(channels)
+        values = [self._values(each.node, count) for each in terms]
+        self.memory.check_inside(symbol, grid_of(symbol).buffer, at, node.target.span)
+        for term, items in zip(terms, values, strict=True):
+            for place, (channel, test) in enumerate(channels):
+                value = _prepared(op, items[place % count], grid_of(symbol).buffer.type)
+                tally = self._tally(symbol, channel, op, value, node.span)
+                value = -value if term.is_subtracted else value
+                scatter = s.Scatter(tally.buffer, at, (value,), True, op=op, may_be_large=True)
+                self.context.out.append(scatter if test is TRUE else s.If(test, (scatter,)))
+        return True
+
+    def _update(self, node: syntax.Assign) -> tuple[Op, list[_Term]] | None:
+        """Return the operation and the terms, if the assignment only joins those to its target."""
+        value = _bare(node.value)
+        if node.operator:
+            is_sum = node.operator in ("+", "-")
+            return (Op.ADD, [_Term(value, node.operator == "-")]) if is_sum else None
+        if isinstance(value, syntax.Call) and value.function in _EXTREMES:
+            if value.function in self.context.module.functions:
+                return None
+            op, terms = _EXTREMES[value.function], list(map(_Term, value.arguments))
+        else:
+            op, terms = Op.ADD, []
+            while isinstance(value, syntax.Binary) and value.operator in ("+", "-"):
+                terms.insert(0, _Term(value.right, value.operator == "-"))
+                value = value.left
+            terms.insert(0, _Term(value))
+        target = self._spelling(node.target)
+        others = [e for e in terms if e.is_subtracted or self._spelling(_bare(e.node)) != target]
+        return (op, others) if others and len(others) == len(terms) - 1 else None
+
+    def _spelling(self, node: Expression) -> list[object]:
+        """Return an expression without its spans. `a[x, y].V` of a grey image is `a[x, y]`."""
+        symbol = self.context.find(syntax.root_name(node) or "")
+        is_grey = symbol and isinstance(symbol.value, Grid) and symbol.value.buffer.channels == 1
+        if is_grey and isinstance(node, syntax.Member) and node.name == "V":
+            node = node.owner
+        return list(_without_spans(node))
+
+    def _destination(self, pixel: syntax.Index) -> tuple[Symbol, Sequence[Expr]] | None:
+        """Return the image and the position, unless that is the unit's own or no pixel's."""
+        evaluator, owner = self.evaluator, pixel.owner
+        around = owner if isinstance(owner, syntax.Index) else None  # as in other[p][dx, dy]
+        symbol = evaluator.symbol(around.owner if around else owner)
+        if symbol and isinstance(symbol.value, Unit) and not around:
+            unit, symbol = symbol.value, symbol.value.image
+        elif symbol and isinstance(symbol.value, Grid) and not symbol.value.rank:
+            found = evaluator.own_unit((around or pixel).indices, symbol.value)
+            if found is None:
+                return None if around else (symbol, evaluator.position(pixel, symbol.value))
+            if not around:
+                return None if found.may_write else (symbol, found.position)
+            unit = found
+        else:
+            return None
+        offsets = evaluator.position(pixel, grid_of(symbol))
+        return symbol, tuple(map(operator.add, unit.position, offsets))
+
+    def _channels(self, target: Expression, count: int) -> list[tuple[int, Expr]]:
+        """Return each channel that a target may name, with the condition under which it does."""
+        _, names = _split_channels(target)
+        if isinstance(names, syntax.Index):
+            index = self.evaluator.channel_subscript(names, count)
+            tests = ((each, index.eq(each)) for each in range(count))
+            return [(each, test) for each, test in tests if not test.equals(0)]
+        indices = [channel_index(each, count, target.span) for each in names] or range(count)
+        return [(each, TRUE) for each in indices]
+
+    def _values(self, node: Expression, count: int) -> list[Numbers]:
+        """Lower a term for each of that many channels. Those of `{a, b}` keep their own types."""
+        if isinstance(node, syntax.ListLiteral):
+            values = [self.evaluator.scalar(item) for item in node.items]
+        else:
+            value = self.evaluator.numbers(node)
+            values = list(map(number, value.items)) if value.is_pixel else [value] * count
+        if len(values) != count:
+            raise SourceError(f"unequal channel counts: {len(values)} and {count}", node.span)
+        return values
+
+    def _tally(self, symbol: Symbol, channel: int, op: Op, term: Expr, span: Span) -> Tally:
+        """Return the tally that takes such a term, which the first of them makes."""
+        block, grid = self.context.block, grid_of(symbol)
+        assert block is not None
+        tallies = block.tallies.setdefault(symbol, [])
+        for each in (each for each in tallies if each.channel == channel):
+            if each.op != op:
+                raise SourceError(
+                    f"this scatters into '{symbol.name}' by {op}, and its block also by {each.op}",
+                    span,
+                    notes=[Diagnostic(f"this is the scatter by {each.op}", each.span)],
+                    hint="use another channel, or a block for each",
+                )
+            if each.buffer.type is term.type:
+                return each
+        buffer = self.context.buffer(symbol.name, term.type, 1, grid.buffer.rank)
+        block.arrays.add(buffer)
+        tallies.append(Tally(buffer, channel, op, span))
+        return tallies[-1]
+
+    # ---- Around the block ----
+
+    def start(self, block: OpenBlock) -> None:
+        """Check a block whose body has been lowered, and add the making of its tallies."""
+        for symbol, tallies in block.tallies.items():
+            _refuse_other_uses(block, symbol)
+            for each in tallies:
+                self._allocate(each, grid_of(symbol).sizes)
+
+    def finish(self, block: OpenBlock) -> None:
+        """Add the maps that join a block's tallies to their images."""
+        for symbol, tallies in block.tallies.items():
+            self._join(symbol, tallies)
+
+    def _allocate(self, tally: Tally, sizes: tuple[Expr, ...]) -> None:
+        buffer, start = tally.buffer, identity(tally.op, tally.buffer.type)
+        self.context.out.append(s.Allocate(buffer, sizes, zero=start.equals(0)))
+        if not start.equals(0):
+            self._map(sizes, tally.span, lambda at: s.Store(buffer, at, (start,), is_inside=True))
+
+    def _join(self, symbol: Symbol, tallies: list[Tally]) -> None:
+        grid, out = grid_of(symbol), self.context.out
+        result = self.context.buffer_like(symbol.name, grid.buffer)
+
+        def store(at: tuple[Expr, ...]) -> s.Store:
+            pixel = (
+                _joined(old, [each for each in tallies if each.channel == channel], at)
+                for channel, old in enumerate(self.memory.channels(grid, *at, is_inside=True))
+            )
+            return s.Store(result, at, tuple(pixel), is_inside=True)
+
+        out.append(s.Allocate(result, grid.sizes, zero=False))
+        self._map(grid.sizes, tallies[0].span, store)
+        out.append(s.Share(grid.buffer, result))
+        symbol.value = replace(grid, is_zero=False)
+
+    def _map(
+        self, sizes: Sequence[Expr], span: Span, store: Callable[[tuple[Expr, ...]], s.Store]
+    ) -> None:
+        at = tuple(self.context.variable(axis, I32, (0, MAX_EXTENT)) for axis in AXES[: len(sizes)])
+        self.context.out.append(s.Stage(at, s.whole(sizes), (store(at),), span=span))
+
+
+def _refuse_other_uses(block: OpenBlock, symbol: Symbol) -> None:
+    """Refuse a block that reads an image or stores to it, beside scattering into it."""
+    notes = [Diagnostic("this is the scatter", block.tallies[symbol][0].span)]
+    if span := block.written.get(symbol):
+        problem = f"this stores to '{symbol.name}', which its block also scatters into"
+        raise SourceError(problem, span, notes=notes, hint="store in a block before or after it")
+    if span := block.reads.get(grid_of(symbol).buffer):
+        raise SourceError(
+            f"this reads '{symbol.name}' while its block scatters into it",
+            span,
+            notes=notes,
+            hint=f"read the result in a later block, or the old pixels from a copy: "
+            f"before = {symbol.name};",
+        )
+
+
+# ---- Arithmetic ----
+
+
+def _prepared(op: Op, term: Numbers, kind: Type) -> Expr:
+    """Return a term as its tally takes it, for pixels of that type. NaN never is an extreme."""
+    if op == Op.ADD:
+        return term.as_type(F64 if term.type.is_real else I64)[0]
+    (value,), wide = term.as_type(F64) if kind is F64 else term.items, promoted(kind)
+    key = cast(key_type(wide), to_key(cast(wide, convert(Op.SAT, kind, value))))
+    return select(value.eq(value), key, identity(op, key.type))
+
+
+def _joined(old: Expr, tallies: Sequence[Tally], at: tuple[Expr, ...]) -> Expr:
+    """Return a channel's new value, given its tallies."""
+    if not tallies:
+        return old
+    kind, op = old.type, tallies[0].op
+    totals = [read(each.buffer, at, 0, Border.INSIDE) for each in tallies]
+    if op != Op.ADD:
+        wide = promoted(kind)
+        return convert(Op.SAT, kind, make(op, cast(wide, old), from_key(totals[0], wide)))
+    if not any(each.type.is_real for each in (old, *totals)):
+        return convert(Op.SAT, kind, cast(I64, old) + totals[0])
+    total = sum((cast(F64, each) for each in totals[1:]), cast(F64, totals[0]))
+    new = convert(Op.SAT, kind, cast(F64, old) + total)
+    return select(total.eq(0), old, new) if kind is I64 else new  # a double rounds a large long
+
+
+# ---- Syntax ----
+
+
+def _split_channels(target: Expression) -> tuple[Expression, Sequence[str] | syntax.Index]:
+    """Split a target into its pixel, and the names of channels or the `.C[i]` after it."""
+    match target:
+        case syntax.Index(owner=syntax.Member(owner=pixel, name="C")):
+            return pixel, target
+        case syntax.Member(owner=pixel, name=name):
+            return pixel, (name,)
+        case syntax.Swizzle(owner=pixel, channels=names):
+            return pixel, names
+    return target, ()
+
+
+def _bare(node: Expression) -> Expression:
+    return _bare(node.inner) if isinstance(node, syntax.Parenthesised) else node
+
+
+def _without_spans(root: Expression) -> Iterator[object]:
+    for node in syntax.walk([root]):
+        parts = (getattr(node, each.name) for each in fields(node) if each.name != "span")
+        yield type(node), len(node.children())
+        for part in parts:
+            items = part if isinstance(part, tuple) else (part,)
+            yield from (each for each in items if not isinstance(each, syntax.Node))
