@@ -49,7 +49,7 @@ def test_accuracy_and_special_values(name, dtype):
     arguments = arguments_for(name, dtype, 80)
     exact = TWINS[name](*(each.astype(np.longdouble) for each in arguments))
     error = abs(evaluate(formula, *arguments) - exact) / np.spacing(abs(exact).astype(dtype))
-    assert error.max() <= (1 if dtype is np.float32 else 5)
+    assert error.max() <= (1 if dtype is np.float32 else 2 if name == "hypot" else 4)
     special = dtype(list(itertools.product(SPECIAL, repeat=len(arguments)))).T
     with np.errstate(all="ignore"):
         expected = TWINS[name](*special)
