@@ -22,6 +22,8 @@ NUMBER_TYPES = {
     "double": "float64",
     "bool": "bool",
 }
+SIZES_STREAM = -1
+"""The last of a folded kernel's streams, which has the sizes of the volumes that it yields."""
 RASTERS = ("image", "volume")
 """The types that are made of pixels."""
 BGR_CHANNELS = {3: (2, 1, 0), 4: (2, 1, 0, 3)}

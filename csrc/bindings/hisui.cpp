@@ -218,7 +218,8 @@ class LoadedKernel {
       }
     }
     for (auto& [stream, item] : session.yielded) {
-      results.append(py::make_tuple(stream, to_array(session, item, streams_.at(stream))));
+      const Port& port = streams_.at(stream < 0 ? streams_.size() + stream : stream);  // as Python
+      results.append(py::make_tuple(stream, to_array(session, item, port)));
     }
     return results;
   }
@@ -261,7 +262,8 @@ py::dict plan(int32_t width, int32_t height, const py::dict& traits,
                     real("line_bytes"),
                     real("batch_bytes"),
                     real("halo_columns"),
-                    real("halo_rows")};
+                    real("halo_rows"),
+                    traits.contains("run_rows") ? trait("run_rows") : 0};
   const vsoc_topology machine{on["threads"].cast<int>(),     on["physical_cores"].cast<int>(),
                               on["may_pin"].cast<int>(),     on["l1_bytes"].cast<size_t>(),
                               on["l2_bytes"].cast<size_t>(), on["last_level_bytes"].cast<size_t>()};

@@ -7,7 +7,7 @@
 
 namespace hisui {
 
-inline constexpr int kAbiVersion = 3;
+inline constexpr int kAbiVersion = 4;
 inline constexpr int kMaxParts = 256;
 inline constexpr int32_t kMaxExtent = 1 << 30;
 
@@ -63,6 +63,10 @@ struct Stage {
   // column, and what each further row of a batch adds to them.
   float line_bytes = 0, batch_bytes = 0;
   float halo_columns = 0, halo_rows = 0;  // the work that a cut repeats
+
+  // For a volume, whose rows come in runs of this many that parts take whole. The runs of a scan
+  // are independent. Those of a pipeline are planes, and its figures above count planes as rows.
+  int32_t run_rows = 0;
 };
 
 struct Plan {
@@ -83,6 +87,7 @@ struct Part {
 
 struct Rectangle {
   int32_t x0, x1, y0, y1;
+  int32_t plane_rows = 0;  // for a volume, whose planes lie one below another
 };
 
 enum class Border : int32_t { kClamp, kMirror, kConstant };
@@ -105,7 +110,7 @@ struct Footprint {
 
 struct Link {
   int32_t reader, line;
-  Footprint across, down;
+  Footprint across, down;  // in a volume, `down` counts planes
 };
 
 // Producers come before their readers, lines are in the order of their producers, and links in that
@@ -123,6 +128,10 @@ struct Rows {
   unsigned char* const* rows;
   int64_t first;  // the number of rows[0]
   int64_t plane;  // bytes from run to run
+
+  // For a volume, which has no rows for its borders. Any row but the first `count` is `outside`.
+  int64_t count = 0;
+  unsigned char* outside = nullptr;
 };
 
 struct RowKernel {

@@ -101,16 +101,17 @@ HISUI_ATOMIC(or, old | term)
 HISUI_ATOMIC(xor, old ^ term)
 
 // A line buffer, with the layout that abi.h describes.
-template <int kPlanes, bool kIsInterleaved>
+template <int kPlanes, bool kIsInterleaved, bool kIsVolume = false>
 struct Lines : Rows {
   template <class T>
   HISUI_INLINE T* row(int64_t y, int run) const {
-    return reinterpret_cast<T*>(rows[y - first] + run * plane);
+    const bool is_outside = kIsVolume && uint64_t(y - first) >= uint64_t(count);
+    return reinterpret_cast<T*>((is_outside ? outside : rows[y - first]) + run * plane);
   }
 };
 
-template <class T, int kChannels = 1, int kPlanes, bool kIsInterleaved>
-HISUI_INLINE T& at(const Lines<kPlanes, kIsInterleaved>& lines, int32_t x, int32_t y,
+template <class T, int kChannels = 1, int kPlanes, bool kIsInterleaved, bool kIsVolume>
+HISUI_INLINE T& at(const Lines<kPlanes, kIsInterleaved, kIsVolume>& lines, int32_t x, int32_t y,
                    int channel = 0) {
   const int64_t sample = kIsInterleaved ? int64_t{x} * kChannels + channel : x;
   const int run = (sample & (kPlanes - 1)) + (kIsInterleaved ? 0 : channel * kPlanes);

@@ -33,7 +33,7 @@ class ColumnPanel {
  public:
   ColumnPanel(Call* call, Part part) : part_(part), memory_(call) {}
 
-  int allocate() { return memory_.allocate(part_.x1 - part_.x0, part_.y1, kPixelBytes); }
+  int allocate() { return memory_.allocate(part_.x1 - part_.x0, part_.y1 - part_.y0, kPixelBytes); }
   HISUI_INLINE Part part() const { return part_; }
   HISUI_INLINE Buffer view() const { return memory_.holding(part_, kPixelBytes); }
 

@@ -51,8 +51,8 @@ Plan automatic_plan(const Stage& stage, double units, double cycles, const vsoc_
 // measures dearer than a few lines that come from the next cache.
 void cut_pipeline(const Stage& stage, const vsoc_topology& machine, Plan& plan) {
   const double width = 1.0 * stage.x1 - stage.x0;
-  const double fitting =
-      std::max<double>(1.25 * machine.l2_bytes / stage.line_bytes, kNarrowestBlock);
+  const double column_bytes = 1.0 * stage.line_bytes * row_step(stage);
+  const double fitting = std::max<double>(1.25 * machine.l2_bytes / column_bytes, kNarrowestBlock);
   const double strips = stage.may_block ? std::ceil(width / fitting) : 1;
   const double strip = std::ceil(width / strips / 64) * 64;
   plan.block_width = 0;
@@ -75,17 +75,19 @@ Plan make_plan(const Stage& stage, const Options& options, const vsoc_topology& 
   if (stage.line_bytes > 0) cut_pipeline(stage, machine, plan);
 
   if (stage.panel_bytes > 0 && stage.split == Split::kColumns) {
-    const double fitting = 0.5 * machine.l2_bytes / height / stage.panel_bytes;
+    const double fitting =
+        0.5 * machine.l2_bytes / (stage.run_rows ? stage.run_rows : height) / stage.panel_bytes;
     plan.block_width = static_cast<int32_t>(std::clamp(fitting / 64, 1.0, 64.0)) * 64;
   }
 
-  const int64_t rows = std::max(stage.panel_rows, 1);
+  const int64_t rows = row_step(stage);
   const int64_t most = std::min<int64_t>(
       splits_columns(stage) ? (width + 63) / 64 : (height + rows - 1) / rows, kMaxParts);
-  const bool even_out = plan.threads > 1 && !stage.few_parts &&
-                        (stage.split != Split::kColumns || stage.panel_bytes > 0);
+  const bool even_out =
+      plan.threads > 1 && !stage.few_parts &&
+      (stage.split != Split::kColumns || stage.panel_bytes > 0 || !splits_columns(stage));
   // Each part also starts its line buffers anew, which costs about two rows.
-  const double repeated = stage.line_bytes > 0 ? stage.halo_rows + 2 : 0;
+  const double repeated = stage.line_bytes > 0 ? (stage.halo_rows + 2) * rows : 0;
   const double wished = std::min(cycles / kCyclesPerPart, kLargestHaloShare * height / repeated);
   const double each = even_out ? std::clamp(wished / plan.threads, 1.0, 16.0) : 1;
   plan.parts = static_cast<int>(std::min<int64_t>(plan.threads * static_cast<int>(each), most));

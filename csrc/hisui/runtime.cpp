@@ -256,7 +256,8 @@ Plan Session::plan(const Stage& stage) {
 }
 
 int Session::run(const Stage& stage, const Plan& plan, const std::function<int(Part)>& body) {
-  const int32_t rows = std::max(stage.panel_rows, 1);
+  const int32_t rows = row_step(stage);
+  const int32_t block_rows = stage.panel_bytes > 0 ? stage.panel_rows + stage.run_rows : 0;
   const auto cut = [&](int64_t first, int64_t end, int index, int64_t step) {
     const int64_t steps = (end - first + step - 1) / step;
     return static_cast<int32_t>(std::min(end, first + steps * index / plan.parts * step));
@@ -271,7 +272,7 @@ int Session::run(const Stage& stage, const Plan& plan, const std::function<int(P
       part.y0 = cut(stage.y0, stage.y1, index, rows);
       part.y1 = cut(stage.y0, stage.y1, index + 1, rows);
     }
-    statuses[index] = in_blocks(part, plan.block_width, stage.panel_rows, [&](Part block) {
+    statuses[index] = in_blocks(part, plan.block_width, block_rows, [&](Part block) {
       return stage.panel_bytes > 0 && cancelled() ? kCancelled : body(block);
     });
   };

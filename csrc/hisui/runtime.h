@@ -1,6 +1,7 @@
 // The runtime's side of one call of a generated kernel.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -23,7 +24,17 @@ struct Options {
 
 // Whether the parts are runs of columns. If not, they are runs of rows.
 inline bool splits_columns(const Stage& stage) {
+  if (stage.run_rows > 0) {  // whichever gives more parts; a pipeline's strips must be wide
+    const int64_t runs = (stage.y1 - stage.y0) / stage.run_rows, width = stage.x1 - stage.x0;
+    return stage.split == Split::kColumns ? runs * 64 < width
+                                          : stage.may_block && runs * 256 < width;
+  }
   return stage.split == Split::kColumns || (stage.split == Split::kAny && stage.y1 - stage.y0 == 1);
+}
+
+// Parts that are runs of rows have a multiple of this many.
+inline int32_t row_step(const Stage& stage) {
+  return std::max({stage.panel_rows, stage.run_rows, 1});
 }
 
 // How a stage is run on this machine. A pure function, so that `explain` can ask too.

@@ -1,6 +1,8 @@
 // A stage that needs rows asks their producer for the ones that it has not made yet. Rows that
 // no reader can want again are used anew, so the working set is as small as the stencils allow.
 // All ranges are worked out here, from the real sizes, and so hold for images of any shape.
+//
+// A stage over a volume asks for whole planes, and lands on their rows by its own border code.
 #include "hisui/sweep.h"
 
 #include <algorithm>
@@ -35,6 +37,13 @@ Range accessed(Range units, Footprint footprint) {
   if (units.empty()) return {};
   return {(units.begin * footprint.quarters >> 2) + footprint.low,
           ((units.end - 1) * footprint.quarters >> 2) + footprint.high + 1};
+}
+
+// What a reader's footprints are measured in: its rows, or the planes that those lie in.
+Range as_units(Range rows, const Rectangle& reader) {
+  const int64_t height = reader.plane_rows;
+  if (height == 0 || rows.empty()) return rows;
+  return {rows.begin / height, (rows.end - 1) / height + 1};
 }
 
 // Holds every coordinate that one of `wanted` lands on.
@@ -124,6 +133,7 @@ class LineBuffer {
       : line_(line),
         width_(size.x1),
         height_(size.y1),
+        plane_rows_(size.plane_rows),
         border_(width_ && height_ ? line.border : Border::kConstant),
         memory_(memory),
         rows_(memory),
@@ -136,7 +146,12 @@ class LineBuffer {
   Range columns_to_make() const {
     return height_ ? landed(wanted_columns, width_, border_) : Range{};
   }
-  Range rows_for(Range wanted) const { return width_ ? landed(wanted, height_, border_) : Range{}; }
+  Range rows_for(Range wanted) const {
+    if (width_ == 0) return {};
+    if (plane_rows_ == 0) return landed(wanted, height_, border_);
+    const Range planes = landed(wanted, height_ / plane_rows_, border_);
+    return {planes.begin * plane_rows_, planes.end * plane_rows_};
+  }
 
   void lay_out(Range made, int64_t first_row) {
     Range held = wanted_columns;
@@ -163,7 +178,7 @@ class LineBuffer {
       rows_.push_back(spare_.empty() ? new_row() : spare_.back());
       if (!spare_.empty()) spare_.pop_back();
     }
-    return {rows_.data(), base_, plane_};
+    return {rows_.data(), base_, plane_, static_cast<int64_t>(rows_.size())};
   }
 
   void fill_padding(Range rows) {
@@ -173,6 +188,10 @@ class LineBuffer {
       case 4: return fill_padding_as<uint32_t>(rows);
       case 8: return fill_padding_as<uint64_t>(rows);
     }
+  }
+
+  Rows view_of_planes() {
+    return {rows_.data(), base_, plane_, static_cast<int64_t>(rows_.size()), constant_row()};
   }
 
   Rows view(Range wanted) {
@@ -259,7 +278,7 @@ class LineBuffer {
   }
 
   const Line& line_;
-  const int64_t width_, height_;
+  const int64_t width_, height_, plane_rows_;
   const Border border_;
   Memory* const memory_;
   int64_t plane_ = 0, origin_ = 0;
@@ -343,16 +362,20 @@ class Strip {
       const Link& link = pipeline_.links[index];
       LineBuffer& buffer = buffers_[link.line];
       buffer.wanted_columns.include(accessed(stage.columns, link.across));
-      buffer.wanted_rows.include(accessed(stage.rows, link.down));
+      buffer.wanted_rows.include(wanted(stage.rows, link));
       if (std::max(buffer.wanted_columns.end, buffer.wanted_rows.end) > INT32_MAX) return false;
     }
     return true;
   }
 
+  Range wanted(Range rows, const Link& link) const {
+    return accessed(as_units(rows, pipeline_.stages[link.reader]), link.down);
+  }
+
   int64_t oldest_needed(int64_t line) const {
     int64_t oldest = INT64_MAX;
     for (const Link* link : readers_[line]) {
-      const Range rows = buffers_[line].rows_for(accessed(stages_[link->reader].rows, link->down));
+      const Range rows = buffers_[line].rows_for(wanted(stages_[link->reader].rows, *link));
       if (!rows.empty()) oldest = std::min(oldest, rows.begin);
     }
     return oldest;
@@ -363,16 +386,21 @@ class Strip {
     Progress& stage = stages_[index];
     const Link* const first = pipeline_.links + stage.links.begin;
     const Link* const last = pipeline_.links + stage.links.end;
+    const int64_t plane_rows = pipeline_.stages[index].plane_rows;
     while (stage.rows.begin < end) {
-      const Range rows{stage.rows.begin, std::min(end, stage.rows.begin + batch_)};
+      Range rows{stage.rows.begin, std::min(end, stage.rows.begin + batch_)};
+      // A batch in two planes would keep one more of each input alive.
+      if (plane_rows) rows.end = std::min(rows.end, round_up(rows.begin + 1, plane_rows));
       for (const Link* link = first; link < last; ++link) {
-        const Range needed = buffers_[link->line].rows_for(accessed(rows, link->down));
+        const Range needed = buffers_[link->line].rows_for(wanted(rows, *link));
         const int producer = pipeline_.lines[link->line].producer;
         if (needed.empty() || needed.end <= stages_[producer].rows.begin) continue;
         if (const int status = advance(producer, needed.end)) return status;
       }
       for (const Link* link = first; link < last; ++link) {
-        views_[link->line] = buffers_[link->line].view(accessed(rows, link->down));
+        LineBuffer& buffer = buffers_[link->line];
+        views_[link->line] =
+            plane_rows ? buffer.view_of_planes() : buffer.view(wanted(rows, *link));
       }
       for (int64_t line = stage.lines.begin; line < stage.lines.end; ++line) {
         views_[line] = buffers_[line].extend(rows.end - rows.begin, oldest_needed(line));

@@ -61,6 +61,8 @@ def footprints(coordinates: Sequence[Expr], reads: Sequence[Expr]) -> tuple[Foot
 
     The result is None if along some axis they do not all follow the coordinate at one pace.
     """
+    if any(node.buffer.rank != len(coordinates) for node in reads):
+        return None
     found = []
     for axis, coordinate in enumerate(coordinates):
         along = _static_footprint(coordinate, frozenset(node.args[axis] for node in reads))

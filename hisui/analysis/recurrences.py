@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, Buffer, Expr, Name, const, names_in, postorder
+from hisui.ir.exprs import DEPTH, HEIGHT, Buffer, Expr, Name, const, names_in, postorder
 from hisui.ir.ops import COMMUTATIVE, Op
 from hisui.ir.rename import plain_name
 from hisui.ir.types import I32, I64, Number, Type
@@ -81,7 +81,7 @@ def classify(stage: s.Stage) -> Pattern:
         pattern = _recurrences(stage)
     except _Ordered as why:
         return Pattern("ordered", str(why))
-    if stage.order.axis == HEIGHT and not pattern.is_commutative:
+    if stage.order.axis in (HEIGHT, DEPTH) and not pattern.is_commutative:
         return Pattern("ordered", "its lines run side by side, but a recurrence needs their order")
     scattered = (each.buffer for each in stage.descendants if isinstance(each, s.Scatter))
     if banded := [each for each in scattered if each in stage.carried - stage.arrays]:

@@ -22,8 +22,8 @@ def known_inputs(function: s.Function, arguments: Sequence[Any]) -> Known:
     known: Known = {}
     for name, value in zip(function.inputs, arguments, strict=False):
         if isinstance(name, Buffer):
-            height, width = (1, 1, *np.shape(value)[:2])[-2:]
-            pairs = zip(extents(name), (width, height), strict=True)
+            shape = (1, 1, *np.shape(value)[: name.rank])
+            pairs = zip(extents(name), reversed(shape), strict=False)
             known |= {side: Interval(n, n) for side, n in pairs if not math.isnan(n)}
         elif isinstance(value, int | float | np.number):
             number = name.type.wrap(value.item() if isinstance(value, np.number) else value)

@@ -12,6 +12,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hisui.ir import statements as s
+from hisui.ir.exprs import is_volume
+from hisui.ir.folded import Folded
 from hisui.ir.printer import show
 from hisui.ir.rename import Namer
 from hisui.ir.verifier import InvalidIR, verify
@@ -29,7 +31,7 @@ from hisui.passes.values import name_values, unroll_stage_loops
 from hisui.passes.windows import find_windows
 from hisui.schedule.checks import hoist_checks
 from hisui.schedule.costs import Caches
-from hisui.schedule.cpu.launches import CpuSchedule, schedule_launches
+from hisui.schedule.cpu.launches import CpuSchedule, outermost, schedule_launches
 from hisui.schedule.cpu.notes import outline
 from hisui.schedule.decisions import Scheduler
 from hisui.schedule.merge import merge_stages
@@ -89,6 +91,17 @@ def split_real_scatters(function: s.Function) -> s.Function:
     return real_scatters.split_real_scatters(function)
 
 
+def fold_volumes(function: s.Function, *, scans_as_loops: bool = False) -> Folded:
+    """Run the pass of this name, if the function needs it. It comes last, after FINISH."""
+    if not any(map(is_volume, (*function.inputs, *s.written_in(function.body)))):
+        return Folded(function, {})
+    from hisui.passes import fold
+
+    folded = fold.fold_volumes(function, scans_as_loops=scans_as_loops)
+    _inspect("fold_volumes", None, Schedule(folded.function, ()), STAGE_IR)
+    return folded
+
+
 # ---- The list ----
 
 ANALYSE = (
@@ -136,14 +149,16 @@ def schedule_for_cpu(
     )
     fusion = (*MERGE, *group) if fuse else ()
     stages = run_passes(function, (*ANALYSE, *fusion, *FINISH))
-    launches = schedule_launches(stages.function, vector_bytes)
+    folded = fold_volumes(stages.function)
+    launches = schedule_launches(stages.function, folded, vector_bytes)
     _list_launches(line for each in launches.values() for line in outline(each))
-    return CpuSchedule(stages.function, stages.decisions, vector_bytes, launches)
+    return CpuSchedule(stages.function, stages.decisions, vector_bytes, launches, folded.function)
 
 
 def lower_for_cpu(schedule: CpuSchedule) -> s.Function:
     """Carry out a schedule, and return the loop IR that is left to print."""
-    function = lower_to_loops(schedule.function, schedule.launches)
+    launches = zip(outermost(schedule.folded.body), schedule.launches.values(), strict=True)
+    function = lower_to_loops(schedule.folded, dict(launches))
     return run_passes(function, LOOP_PASSES, LOOP_IR, origin="lower_to_loops").function
 
 
@@ -164,7 +179,9 @@ def schedule_for_gpu(
         *FINISH,
     )
     fused = run_passes(function, passes)
-    schedule = launches.schedule_launches(fused, profile, prefix, tables or {})
+    # A GPU needs more lines than one row of a volume has. A CPU's driver wants the rows whole.
+    folded = fold_volumes(fused.function, scans_as_loops=profile.items > 1)
+    schedule = launches.schedule_launches(fused, folded.function, profile, prefix, tables or {})
     _list_launches(notes.outline(schedule))
     return schedule
 

@@ -10,7 +10,7 @@ import itertools
 import weakref
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 from hisui.ir.arithmetic import evaluate
 from hisui.ir.ops import COMPARISONS, CONVERSIONS, IDEMPOTENT, Border, Op
@@ -522,6 +522,10 @@ def substitute(root: Expr, values: dict[Expr, Expr]) -> Expr:
 
 Name = Expr | Buffer
 """A variable of either kind."""
+
+
+def is_volume(name: Name) -> TypeGuard[Buffer]:
+    return isinstance(name, Buffer) and name.rank > DEPTH
 
 
 def name_text(name: Name) -> str:

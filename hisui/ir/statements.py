@@ -236,6 +236,7 @@ class GroupAxis(StrEnum):
     """All make one tile before any makes the next."""
     X = auto()
     Y = auto()
+    Z = auto()
     """All work along that axis only, and so can run on a few lines at a time."""
 
 

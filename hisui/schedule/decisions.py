@@ -43,6 +43,7 @@ class Reason(Enum):
     IN_OTHER_GROUP = "{block} runs as a group of its own"
     ON_HOST = "{block} runs on the host"
     ORDERED_REDUCTION = "{block} has a recurrence that needs the order of its units"
+    OVER_VOLUME = "{block} goes over a volume, and the device's tiles have two axes"
     HAS_WHILE = "{block} has a 'while', in which a unit on the device may give up"
     # How it reads an image.
     READS_NEIGHBOURS = "{block} reads more of {name} than its own pixel"
@@ -52,6 +53,7 @@ class Reason(Enum):
     CONSTANT_BORDER = "{block} reads {name} with a constant border"
     VARYING_BORDER = "{block} changes the constant border of {name} as it runs"
     BORDERS_DIFFER = "the two blocks read with different borders"
+    OTHER_RANK = "{block} reads {name}, which has another number of axes"
     BY_TILE = "{block} reads {name} by tile"
     GATHERS = "{block} reads {name} at places that do not follow its own"
     UNBOUNDED = "{block} reads {name} at a distance that is known only at run time"
@@ -62,7 +64,7 @@ class Reason(Enum):
     RESIZED_FOR_SEVERAL = "several blocks read {name}, and not all at the size of the results"
     # How the stages stand to each other and to the rest.
     OTHER_SIZE = "{block} goes over a rectangle that may be of another size"
-    OTHER_AXIS = "{block} scans along the other axis"
+    OTHER_AXIS = "{block} scans along another axis"
     OTHER_READER = "{block} needs {name} too"
     SHARED_AT_OTHER_SIZE = "{block} needs {name} too, and the pipeline is of another size"
     OTHER_OUTPUT = "{block} makes {name} too"

@@ -1,9 +1,12 @@
-"""The shape of a pipeline: which rows and columns each stage needs of the ones before it."""
+"""The shape of a pipeline: which rows and columns each stage needs of the ones before it.
+
+A pipeline advances along its last axis. For volumes, what is called a row here is a whole plane.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -19,14 +22,11 @@ MAX_SCALE = 4
 """The most rows that a reader may advance by for one of its own."""
 
 
-def near_footprints(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, Footprint] | None:
-    """Return the footprints across and down, if they are small enough for a line buffer."""
-    match footprints(stage.coordinates, reads):
-        case across, down if all(
-            each.radius <= MAX_OFFSET and each.scale <= MAX_SCALE for each in (across, down)
-        ):
-            return across, down
-    return None
+def near_footprints(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, ...] | None:
+    """Return the footprint along each axis, if they are small enough for a line buffer."""
+    found = footprints(stage.coordinates, reads)
+    is_near = all(each.radius <= MAX_OFFSET and each.scale <= MAX_SCALE for each in found or ())
+    return found if is_near else None
 
 
 @dataclass(frozen=True)
@@ -51,30 +51,39 @@ class Mismatch(Exception):
 class Geometry:
     """The footprints and positions of a pipeline's stages. Making one may raise Mismatch."""
 
-    def __init__(self, stages: Sequence[s.Stage], streamed: Collection[Buffer]) -> None:
-        self.footprints: dict[s.Stage, dict[Buffer, tuple[Footprint, Footprint]]] = {}
-        self.positions: dict[s.Stage, tuple[Position, Position]] = {}
+    def __init__(
+        self,
+        stages: Sequence[s.Stage],
+        streamed: Collection[Buffer],
+        unfolded: Mapping[s.Stage, s.Stage] | None = None,
+    ) -> None:
+        """`unfolded` has the stages over volumes from which these were folded, if they were."""
+        by_name = {each.name: each for each in streamed}
+        self.footprints: dict[s.Stage, dict[Buffer, tuple[Footprint, ...]]] = {}
+        self.positions: dict[s.Stage, tuple[Position, ...]] = {}
         self.producers: dict[Buffer, s.Stage] = {}
         self.rows: dict[Buffer, int] = {}
         """How many of a line buffer's rows are alive at once."""
         for stage in reversed(stages):
             self.footprints[stage] = {}
-            for buffer, reads in facts(stage).reads.items():
-                if buffer in streamed:
-                    found = near_footprints(stage, reads)
+            source = unfolded[stage] if unfolded else stage
+            for image, reads in facts(source).reads.items():
+                if image.name in by_name:
+                    found = near_footprints(source, reads)
                     assert found is not None
-                    self.footprints[stage][buffer] = found
+                    self.footprints[stage][by_name[image.name]] = found
             made = [each for each in streamed if each in effects(stage).writes]
             self.producers |= dict.fromkeys(made, stage)
-            self.positions[stage] = self._position(made, 0), self._position(made, 1)
+            axes = range(len(source.coordinates))
+            self.positions[stage] = tuple(self._position(made, axis) for axis in axes)
             for buffer in made:
                 needs = (
-                    self.positions[reader][1].newest * inputs[buffer][1].scale
-                    + inputs[buffer][1].low
+                    self.positions[reader][-1].newest * inputs[buffer][-1].scale
+                    + inputs[buffer][-1].low
                     for reader, inputs in self.footprints.items()
                     if buffer in inputs
                 )
-                newest = self.positions[stage][1].newest
+                newest = self.positions[stage][-1].newest
                 self.rows[buffer] = math.ceil(newest - min(needs, default=newest)) + 1
 
     def _position(self, made: list[Buffer], axis: int) -> Position:
@@ -98,7 +107,7 @@ class Geometry:
 
     def area(self, stage: s.Stage) -> float:
         """Return a stage's units for each unit of the results."""
-        return float(self.positions[stage][0].scale * self.positions[stage][1].scale)
+        return float(math.prod(each.scale for each in self.positions[stage]))
 
     def halo(self, axis: int) -> float:
         """Return the extra work of a cut across an axis, in columns or rows of the pipeline."""
@@ -113,6 +122,7 @@ class Geometry:
         """Return the line buffers' bytes for each column, if a step makes `batch` rows."""
         total = 0.0
         for buffer, rows in self.rows.items():
-            across, down = self.positions[self.producers[buffer]]
-            total += float(buffer.pixel_bytes * across.scale * (rows + (batch - 1) * down.scale))
+            *across, down = self.positions[self.producers[buffer]]
+            samples = buffer.pixel_bytes * math.prod(each.scale for each in across)
+            total += float(samples * (rows + (batch - 1) * down.scale))
         return total

@@ -54,6 +54,8 @@ def stream_refusal(reader: s.Stage, image: Buffer) -> Refusal | None:
         return refuse(Reason.ASKS_SIZE, reader, image)
     if image in effects(reader).writes or image not in known.reads:
         return refuse(Reason.DEPENDS, reader, image)
+    if image.rank != len(reader.coordinates):
+        return refuse(Reason.OTHER_RANK, reader, image)
     reads = known.reads[image]
     if any(node.border == Border.WRAP for node in reads):
         return refuse(Reason.WRAPS, reader, image)

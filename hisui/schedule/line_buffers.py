@@ -14,6 +14,7 @@ from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
+    HEIGHT,
     Buffer,
     Expr,
     cast,
@@ -130,7 +131,7 @@ def _with_copied_inputs(
             is_apart = image.channels > 1 and not (
                 is_interleaved and vector_cost(stage).keeps_channels
             )
-            leaves_rows = both[1].low < 0 or both[1].high > 0
+            leaves_rows = any(each.low < 0 or each.high > 0 for each in both[HEIGHT:])
             scalar_ends = (  # otherwise vector code patches the two ends of each row
                 both[0].scale != 1
                 or not known.is_pure

@@ -14,7 +14,7 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import around, effects
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, Expr, with_args
+from hisui.ir.exprs import DEPTH, Buffer, Expr, with_args
 from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
@@ -27,6 +27,8 @@ _AXES = {
     s.Order.UP: s.GroupAxis.Y,
     s.Order.RIGHT: s.GroupAxis.X,
     s.Order.LEFT: s.GroupAxis.X,
+    s.Order.FORWARD: s.GroupAxis.Z,
+    s.Order.BACKWARD: s.GroupAxis.Z,
 }
 
 
@@ -36,19 +38,19 @@ def transposed(scan: s.Stage, panels: Collection[Buffer]) -> s.Stage:
     def on_read(node: Expr) -> Expr:
         if node.op != Op.READ or node.buffer not in panels:
             return node
-        x, y, *outside = node.args
-        return with_args(node, (y, x, *outside))
+        x, y, *rest = node.args
+        return with_args(node, (y, x, *rest))
 
     def on_store(each: s.Statement) -> s.Body:
         if isinstance(each, s.Store) and each.buffer in panels:
-            return (replace(each, indices=(each.y, each.x)),)
+            return (replace(each, indices=(each.y, each.x, *each.indices[DEPTH:])),)
         return (each,)
 
-    x0, x1, y0, y1 = scan.bounds
+    x0, x1, y0, y1, *planes = scan.bounds
     return replace(
         scan,
-        coordinates=(scan.y, scan.x),
-        bounds=(y0, y1, x0, x1),
+        coordinates=(scan.y, scan.x, *scan.coordinates[DEPTH:]),
+        bounds=(y0, y1, x0, x1, *planes),
         body=s.transform(rename(scan.body, {}, on_read), on_store),
         order=s.Order.DOWN if scan.order == s.Order.RIGHT else s.Order.UP,
     )
@@ -109,7 +111,7 @@ class _Chain:
                 is_whole = user is scan and not any(image in effects(e).writes for e in later)
             case _:
                 is_whole = False
-        if not is_whole or self.bounds[::2] != (ZERO, ZERO):
+        if not is_whole or self.bounds != s.whole(self.size):
             return refuse(Reason.WRITES_PART, scan, image)
         if not self.images and self.flow.sizes.get(source) != self.size:
             return refuse(Reason.WRITES_PART, scan, image)
@@ -125,10 +127,13 @@ class _Chain:
         return None
 
     def _on_own_line(self, scan: s.Stage, image: Buffer) -> bool:
-        across = HEIGHT if self.axis == s.GroupAxis.X else WIDTH
-        line, known = scan.coordinates[across], facts(scan)
-        places = [node.args[across] for node in known.reads.get(image, ())]
-        return image not in known.measured and all(each is line for each in places)
+        across, known = (
+            [e for e in enumerate(scan.coordinates) if e[0] != scan.order.axis],
+            facts(scan),
+        )
+        reads = known.reads.get(image, ())
+        is_own = all(node.args[axis] is at for node in reads for axis, at in across)
+        return image not in known.measured and is_own
 
     def _guides(self, scan: s.Stage) -> list[Buffer]:
         """Return the other images that a scan along rows needs transposed."""
@@ -201,7 +206,7 @@ class _Chain:
             members.append(filler)
         if drain := self._drain(members):
             members.append(drain)
-        is_alone = self.axis == s.GroupAxis.Y and len(self.scans) == 1 and not (filler or drain)
+        is_alone = self.axis != s.GroupAxis.X and len(self.scans) == 1 and not (filler or drain)
         refusal, fresh = Refusal(Reason.SHORT_ROWS) if is_alone else None, self.scheduler.fresh
         if not self.scheduler.decide(Fusion.PANELS, (), self.scans[0], self.scans[-1], refusal):
             return None

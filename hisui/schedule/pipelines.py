@@ -14,7 +14,7 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import around, effects
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, name_text
+from hisui.ir.exprs import DEPTH, Buffer, name_text
 from hisui.schedule.costs import Caches
 from hisui.schedule.decisions import Cost, Fusion, Reason, Refusal, Scheduler, refuse, refuse_above
 from hisui.schedule.geometry import Geometry, Mismatch
@@ -28,6 +28,7 @@ from hisui.schedule.line_buffers import build_pipeline
 
 _MAX_STAGES = 64
 _NARROWEST_STRIP, _STRIP_IN_HALOS = 256, 4
+_ROWS_OF_A_PLANE = 32  # as they count here: it has more, but they may lie in the last cache
 
 
 def form_pipelines(body: s.Body, scheduler: Scheduler, caches: Caches) -> s.Body:
@@ -227,4 +228,6 @@ class _PipelineBuilder(GroupBuilder):
 
     def _cost(self, shape: Geometry) -> Cost:
         strip = max(_NARROWEST_STRIP, _STRIP_IN_HALOS * shape.halo(0))
+        if len(self.members[-1].coordinates) > DEPTH:
+            strip *= _ROWS_OF_A_PLANE
         return Cost(shape.column_bytes() * strip, self._caches.second, "bytes of lines")

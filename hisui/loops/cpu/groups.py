@@ -37,7 +37,7 @@ def lower_pipeline(schedule: PipelineSchedule) -> Block:
     if any(each.vector for each in schedule.members):
         part.append(FINISH_STREAMING)
     shape = DescribePipeline(
-        tuple(each.bounds for each in schedule.members),
+        schedule.extents,
         schedule.buffers,
         tuple(each.outside for each in schedule.buffers),
         schedule.links,

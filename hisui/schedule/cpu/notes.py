@@ -35,8 +35,9 @@ def notes(launch: Launch) -> list[str]:
 def _line_note(line: LineBuffer) -> str:
     buffer = line.buffer
     kind = f"{buffer.type}x{buffer.channels}" if buffer.channels > 1 else f"{buffer.type}"
+    unit = "plane" if line.is_volume else "line"
     width = "" if line.scale == 1 else f", {line.scale} as wide"
-    return f"'{plain_name(buffer)}' is {line.rows} line(s) of {kind}{width}"
+    return f"'{plain_name(buffer)}' is {line.rows} {unit}(s) of {kind}{width}"
 
 
 def _stage_notes(schedule: StageSchedule) -> Iterator[str]:

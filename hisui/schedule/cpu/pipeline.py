@@ -12,7 +12,8 @@ from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
 from hisui.analysis.footprints import Footprint
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Buffer, Expr, without_border
+from hisui.ir.exprs import DEPTH, ZERO, Buffer, Expr, without_border
+from hisui.ir.folded import Origins
 from hisui.ir.ops import Border, Op
 from hisui.ir.printer import titled
 from hisui.ir.rename import rename
@@ -41,6 +42,8 @@ class LineBuffer(NamedTuple):
     border: Border
     outside: Expr | None
     """The value of a constant border."""
+    is_volume: bool = False
+    """Whether it holds whole planes, which `rows` then counts."""
 
     def __str__(self) -> str:
         planes, is_interleaved = self.layout
@@ -55,6 +58,7 @@ class Link(NamedTuple):
     line: int
     across: Footprint
     down: Footprint
+    """In a pipeline of volumes, this is along z."""
 
 
 @record
@@ -70,6 +74,8 @@ class PipelineSchedule:
     bounds: tuple[Expr, ...]
     """The rectangle of its results."""
     workload: Workload
+    extents: tuple[tuple[Expr, ...], ...]
+    """Each member's rectangle, and in a pipeline of volumes also the rows of its planes."""
 
     @property
     def kind(self) -> str:
@@ -85,10 +91,11 @@ class PipelineSchedule:
         return titled(self.lines, self.kind)
 
 
-def schedule_pipeline(group: s.Group, vector_bytes: int) -> PipelineSchedule:
+def schedule_pipeline(group: s.Group, vector_bytes: int, origins: Origins) -> PipelineSchedule:
     """Schedules the stages of a group by rows, so that they agree on how lines are laid out."""
     stages = group.stages
-    geometry = Geometry(stages, group.own)
+    unfolded = {each: origins[each].stage for each in stages if each in origins}
+    geometry = Geometry(stages, group.own, unfolded)
     lines = sorted(group.own, key=lambda each: stages.index(geometry.producers[each]))
     is_interleaved = stays_interleaved(stages, lines)
     padded = {stage: _without_borders(stage, lines) for stage in stages}
@@ -107,7 +114,7 @@ def schedule_pipeline(group: s.Group, vector_bytes: int) -> PipelineSchedule:
         has_planes = geometry.producers[line] in bodies and not _is_shifted(line, bodies)
         planes = line.type.bytes // narrowest if has_planes else 1
         layouts[line] = Layout(planes, is_interleaved or line.channels == 1)
-    ahead = _share_prefetches(list(bodies), lines, geometry)
+    ahead = {} if unfolded else _share_prefetches(list(bodies), lines, geometry)
     members = {
         stage: schedule_member(
             padded[stage],
@@ -121,16 +128,19 @@ def schedule_pipeline(group: s.Group, vector_bytes: int) -> PipelineSchedule:
     links = (
         Link(index, lines.index(line), across, down)
         for index, stage in enumerate(stages)
-        for line, (across, down) in geometry.footprints[stage].items()
+        for line, (across, *_, down) in geometry.footprints[stage].items()
     )
     alignments = [each.vector.alignment for each in members.values() if each.vector]
+    last = next(each for each in stages if each not in geometry.producers.values())
+    runs = {each: origins[each].run_rows for each in unfolded}
     return PipelineSchedule(
         members=tuple(members.values()),
         buffers=tuple(_line_buffer(line, layouts[line], members, geometry) for line in lines),
         links=tuple(links),
         alignment=max(alignments + [each.planes for each in layouts.values()]),
-        bounds=next(each for each in stages if each not in geometry.producers.values()).bounds,
-        workload=_workload(members, lines, geometry),
+        bounds=last.bounds,
+        workload=_workload(members, lines, geometry, unfolded)._replace(run_rows=runs.get(last)),
+        extents=tuple((*each.bounds, runs[each]) if runs else each.bounds for each in stages),
     )
 
 
@@ -198,18 +208,24 @@ def _line_buffer(
         slack=slack,
         border=outer.border if outer else Border.CLAMP,
         outside=outer.args[2] if outer and outer.border == Border.CONSTANT else None,
+        is_volume=len(geometry.positions[producer]) > DEPTH,
     )
 
 
 def _workload(
-    members: Mapping[s.Stage, StageSchedule], lines: Sequence[Buffer], geometry: Geometry
+    members: Mapping[s.Stage, StageSchedule],
+    lines: Sequence[Buffer],
+    geometry: Geometry,
+    unfolded: Mapping[s.Stage, s.Stage],
 ) -> Workload:
     own = {stage: each.workload for stage, each in members.items() if each.workload}
     areas: dict[Buffer, float] = {}
     for stage, member in members.items():
+        source = unfolded.get(stage, stage)
+        reads = {image.name: nodes for image, nodes in facts(source).reads.items()}
         for image in member.images.difference(lines):
-            both = image in facts(stage).reads and near_footprints(stage, facts(stage).reads[image])
-            area = geometry.area(stage) * (float(both[0].scale * both[1].scale) if both else 1)
+            near = near_footprints(source, reads[image.name]) if image.name in reads else None
+            area = geometry.area(stage) * float(math.prod(each.scale for each in near or ()))
             areas[image] = max(area, areas.get(image, 0))
     is_in_order = any(
         not each.pattern.is_commutative or effects(stage).may_fail
@@ -227,5 +243,5 @@ def _workload(
         line_bytes=round(line_bytes, 2),
         batch_bytes=round(geometry.column_bytes(2) - line_bytes, 2),
         halo_columns=round(geometry.halo(0), 2),
-        halo_rows=round(geometry.halo(1), 2),
+        halo_rows=round(geometry.halo(-1), 2),
     )

@@ -5,6 +5,8 @@ from __future__ import annotations
 from enum import IntEnum
 from typing import NamedTuple
 
+from hisui.ir.exprs import Expr
+
 
 class WorkPattern(IntEnum):
     """The three kinds of work that the paper's policy tells apart."""
@@ -30,6 +32,7 @@ class Workload(NamedTuple):
     batch_bytes: float = 0
     halo_columns: float = 0
     halo_rows: float = 0
+    run_rows: Expr | None = None
 
     def __str__(self) -> str:
         name = self.pattern.name.lower()

@@ -60,6 +60,8 @@ class GpuSchedule(Schedule):
     """A function's fused stages, with every choice about where and how they run."""
 
     profile: Profile
+    folded: s.Function
+    """The function as it runs, with its volumes as images."""
     program: s.Body
     """The function's body, with a Launch or a HostPart in place of all that is heavy.
 
@@ -73,9 +75,9 @@ class GpuSchedule(Schedule):
     @cached_property
     def stored(self) -> list[StoredImage]:
         """The intermediate images that exist whole, but for those that the CPU may yet fuse."""
-        internal = {name for part in self.host_parts for name in part.internal}
+        internal = {name.name for part in self.host_parts for name in part.internal}
         found = stored_images(self.function, self.decisions)
-        return [each for each in found if each.image not in internal]
+        return [each for each in found if each.image.name not in internal]
 
     @property
     def launches(self) -> list[Launch]:
@@ -91,16 +93,17 @@ class GpuSchedule(Schedule):
 
 
 def schedule_launches(
-    fused: Schedule, profile: Profile, prefix: str, tables: Tables
+    fused: Schedule, folded: s.Function, profile: Profile, prefix: str, tables: Tables
 ) -> GpuSchedule:
     """Place each stage, and schedule the kernels, whose names begin with `prefix`.
 
-    `tables` are those of the functions that come before this one in the same program.
+    `folded` is the function without volumes. `tables` are those of the functions that come before
+    this one in the same program.
     """
-    placer = _Placer(fused.function, profile, prefix, tables)
-    program = placer.place(fused.function.body, in_loop=False)
+    placer = _Placer(folded, profile, prefix, tables)
+    program = placer.place(folded.body, in_loop=False)
     choices = program, placer.kernels, placer.sums, placer.tables
-    return GpuSchedule(fused.function, fused.decisions, profile, *choices)
+    return GpuSchedule(fused.function, fused.decisions, profile, folded, *choices)
 
 
 class _Placer:

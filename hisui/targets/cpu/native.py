@@ -62,6 +62,12 @@ def build_library(source: str, isa: str) -> Path:
         return cache.store(name, library.read_bytes())
 
 
+def interface_in(facts: dict[str, Any]) -> tuple[list[Port | None], list[tuple[int, Port]]]:
+    """Return the types of a kernel's outputs and streams, from what the compiler stored."""
+    outputs = [Port(*each) if each else None for each in facts["outputs"]]
+    return outputs, [(slot, Port(*port)) for slot, port in facts["streams"]]
+
+
 class NativeKernel:
     """A function for one set of argument types. `facts` is what the compiler stored about it."""
 
@@ -69,8 +75,7 @@ class NativeKernel:
         self, facts: dict[str, Any], library: Path, inputs: Sequence[Port], options: Options
     ) -> None:
         self.facts = facts
-        self.outputs = [Port(*each) if each else None for each in facts["outputs"]]
-        self.streams = [(slot, Port(*port)) for slot, port in facts["streams"]]
+        self.outputs, self.streams = interface_in(facts)
         ports = (inputs, filter(None, self.outputs), (port for _, port in self.streams))
         taken, given, sent = ([each.native() for each in group] for group in ports)
         try:

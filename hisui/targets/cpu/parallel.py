@@ -32,7 +32,8 @@ class ParallelPrinter:
             case p.WholePart(bounds):
                 line(f"const Part part{{0, {self._list(bounds)}}};")
             case p.MakePlan(bounds, workload):
-                line(f"const Stage stage{{{self._list(bounds)}, {_workload(workload)}}};")
+                run = workload.run_rows and scalar.expr(workload.run_rows)
+                line(f"const Stage stage{{{self._list(bounds)}, {_workload(workload, run)}}};")
                 line("const Plan plan = rt->plan(call, &stage);")
             case p.RunParts(states, body):
                 captures = _captures(each.name for each in states)
@@ -121,6 +122,7 @@ class ParallelPrinter:
         with self._lambda(head, "};", node.body):
             for index, line in node.views:
                 layout = f"{line.layout.planes}, {literal(line.layout.is_interleaved, BOOL)}"
+                layout += ", true" if line.is_volume else ""
                 out.line(f"const Lines<{layout}> {line.buffer}{{lines[{index}]}};")
             out.line("Pulse pulse{call};")
 
@@ -156,12 +158,18 @@ def _captures(shared: Iterable[str]) -> str:
     return f"[{', '.join(['=', *(f'&{name}' for name in shared)])}]"
 
 
-def _workload(workload: Workload) -> str:
-    pattern, split, *numbers = workload
+def _workload(workload: Workload, run_rows: str | None) -> str:
+    pattern, split, *numbers = *workload[:-1], run_rows
     while not numbers[-1]:  # C++ has the same defaults
         numbers.pop()
-    texts = (f"{each}f" if isinstance(each, float) else str(each).lower() for each in numbers)
+    texts = map(_member, numbers)
     return f"Pattern::k{pattern.name.title()}, Split::k{split.title()}, {', '.join(texts)}"
+
+
+def _member(value: object) -> str:
+    if isinstance(value, bool):
+        return literal(value, BOOL)
+    return f"{value}f" if isinstance(value, float) else str(value)
 
 
 def _footprint(footprint: Footprint) -> str:

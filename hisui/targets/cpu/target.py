@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hisui import _core
 from hisui.driver.target import Kernel, Target
 from hisui.options import Options
 from hisui.signature import Port, Signature
-from hisui.targets.cpu.native import NativeKernel, flags_for_this_cpu
+from hisui.targets.cpu.native import NativeKernel, flags_for_this_cpu, interface_in
+from hisui.targets.folded import Streams, load_with_volumes
 from vsoc.support import cache
 from vsoc.support.compiler import compiler_identity
 
@@ -64,12 +66,19 @@ class CpuTarget(Target["list[CpuSchedule]"]):
         name = cache.key_of(key, choices, compiler_identity()) + ".json"
         entry = cache.find(name)
         if entry and (library := cache.find((facts := json.loads(entry[1]))["library"])):
-            return NativeKernel(facts, library[0], ports, options)
+            return self._kernel(facts, library[0], ports)
         from hisui.targets.cpu.compiler import compile_function
 
         path, facts = compile_function(lower(), options)
         cache.store(name, json.dumps(facts).encode())
-        return NativeKernel(facts, path, ports, options)
+        return self._kernel(facts, path, ports)
+
+    def _kernel(self, facts: dict[str, Any], library: Path, ports: Sequence[Port]) -> Kernel:
+        def load(inputs: list[Port], outputs: list[Port | None], streams: Streams) -> Kernel:
+            interface = {"outputs": outputs, "streams": streams}
+            return NativeKernel(facts | interface, library, inputs, self.options)
+
+        return load_with_volumes(load, ports, *interface_in(facts))
 
     def upload(self, port: Port, frame: Any) -> Any:
         return frame

@@ -15,6 +15,7 @@ from hisui.schedule.gpu.launches import GpuSchedule
 from hisui.schedule.gpu.notes import outline
 from hisui.schedule.notes import fusion_notes
 from hisui.signature import Port, Signature
+from hisui.targets.folded import Streams, load_with_volumes
 from hisui.targets.gpu.compiler import emit, schedule_program
 from hisui.targets.gpu.runtime.calls import DeviceKernel, keep_on_device
 from hisui.targets.gpu.runtime.device import profile_to_show
@@ -55,7 +56,13 @@ class OpenClTarget(Target[list[GpuSchedule]]):
         )
 
     def load(self, key: Hashable, lower: Callable[[], Lowered], ports: Sequence[Port]) -> Kernel:
-        return DeviceKernel(lower(), ports, self.options)
+        lowered = lower()
+
+        def load(inputs: list[Port], outputs: list[Port | None], streams: Streams) -> Kernel:
+            interface = Lowered(lowered.function, tuple(outputs), tuple(streams))
+            return DeviceKernel(interface, inputs, self.options)
+
+        return load_with_volumes(load, ports, lowered.outputs, lowered.streams)
 
     def upload(self, port: Port, frame: Any) -> Any:
-        return keep_on_device(port, frame)
+        return frame if port.kind == "volume" else keep_on_device(port, frame)

@@ -50,7 +50,8 @@ class Runner:
         self.orders: dict[s.Statement, Any] = {}
         """What the interpreter has worked out about each statement, for all calls."""
         self._function, self._options, self._prefix = function, options, prefix
-        self._all_on_host = HostPart(function, function.inputs, function.outputs)
+        folded = self.schedule.folded
+        self._all_on_host = HostPart(function, folded.inputs, folded.outputs)
         self._native: dict[HostPart, NativeKernel] = {}
 
     def run(
@@ -153,7 +154,7 @@ class _Call(Machine):
     def call(
         self, body: s.Body, arguments: Sequence[Value]
     ) -> tuple[list[Value], list[tuple[int, Memory]]]:
-        function = self._runner.schedule.function
+        function = self._runner.schedule.folded
         for name, value in zip(function.inputs, arguments, strict=True):
             self.values[name] = value if isinstance(value, Memory) else name.type.wrap(value)
         self.run(body)
