@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from hisui.errors import ArgumentError
-from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
+from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, RASTERS, Parameter, Port
 from vsoc.support.arrays import ArrayError, as_array, is_masked
 
+_MAX_ROWS = 1 << 30
 _LARGEST_CONSTANT = 1 << 16
 _RANGES = {"bool": (0, 1), "int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
 _LAYOUT_HINT = (
@@ -41,7 +42,7 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
         return value.port._replace(border="clamp"), value
     if parameter.type in NUMBER_TYPES:
         return _number(parameter, value)
-    if parameter.type not in ("image", "array", "pixel"):
+    if parameter.type not in (*RASTERS, "array", "pixel"):
         raise ArgumentError(f"a {parameter.type} cannot be passed from Python", parameter.span)
     array = _supported_array(parameter, value)
     shape, dtype = array.shape, array.dtype.name
@@ -54,6 +55,8 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
                 _LAYOUT_HINT if len(shape) > 2 else None,
             )
         return Port("image", dtype, shape[2] if len(shape) == 3 else 1), array
+    if parameter.type == "volume":
+        return _volume(parameter, array), array
     if parameter.type == "array":
         if len(shape) not in (1, 2):
             raise _refusal(parameter, "an array of one or two dimensions", f"of shape {shape}")
@@ -61,6 +64,19 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     if len(shape) > 1 or not 1 <= array.size <= 4:
         raise _refusal(parameter, "a pixel of 1 to 4 channels", f"of shape {shape}")
     return Port("pixel", dtype, array.size), array.reshape(-1)
+
+
+def _volume(parameter: Parameter, array: np.ndarray) -> Port:
+    shape = array.shape
+    channels = shape[3] if len(shape) == 4 else 1
+    if len(shape) not in (3, 4) or not 1 <= channels <= 4:
+        wanted = "a volume: (planes, rows, columns) or (planes, rows, columns, 1 to 4)"
+        hint = "for a volume of one plane, write image[None]" if len(shape) == 2 else None
+        raise _refusal(parameter, wanted, f"of shape {shape}", hint)
+    if max(*shape[:3], shape[0] * shape[1]) > _MAX_ROWS:
+        wanted = f"a volume of at most {_MAX_ROWS} columns, and as many rows in all its planes"
+        raise _refusal(parameter, wanted, f"of shape {shape}")
+    return Port("volume", array.dtype.name, channels)
 
 
 def _constant(parameter: Parameter, value: Any) -> tuple[Port, Any]:
@@ -119,7 +135,7 @@ def _supported_array(parameter: Parameter, value: Any) -> np.ndarray:
     """Convert a value to an array whose element type an image can have."""
     array = plain_array(parameter, value)
     if array.dtype == bool:
-        array = array * np.uint8(255 if parameter.type == "image" else 1)
+        array = array * np.uint8(255 if parameter.type in RASTERS else 1)
     elif array.dtype.name == "uint64":
         if array.max(initial=0) >> 63:
             raise _refusal(
@@ -158,11 +174,11 @@ def check_destination(parameter: Parameter, port: Port | None, destination: Any)
     if is_masked(destination):
         raise ArgumentError(f"out= for '{parameter.name}' has masked values", parameter.span)
     dtype, rank, channels = port.native()
-    ranks = (2, 3) if port.kind == "image" else (rank,)
+    ranks = (port.axes, port.axes + 1) if port.kind in RASTERS else (rank,)
     if (
         destination.dtype != dtype
         or destination.ndim not in ranks
-        or (destination.shape[2:] or (1,)) != (channels,)
+        or (destination.shape[port.axes :] or (1,)) != (channels,)
     ):
         found = f"{destination.dtype} of shape {destination.shape}"
         raise ArgumentError(f"'{parameter.name}' is a {port}, but out= is {found}", parameter.span)

@@ -132,6 +132,6 @@ class Port(NamedTuple):
 
     def native(self) -> tuple[str, int, int]:
         """Return what the extension takes: the dtype, NumPy's dimensions and the channels."""
-        if self.kind == "image":
-            return self.dtype, 2 if self.channels == 1 else 3, self.channels
+        if self.kind in RASTERS:
+            return self.dtype, self.axes if self.channels == 1 else self.axes + 1, self.channels
         return self.dtype, 1 if self.kind == "pixel" else self.rank, 1

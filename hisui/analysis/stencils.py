@@ -8,18 +8,20 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from hisui.analysis.linear import linear
 from hisui.analysis.recurrences import identity
 from hisui.ir import statements as s
-from hisui.ir.exprs import WIDTH, Expr, const, is_exact, substitute, with_args
+from hisui.ir.exprs import WIDTH, Expr, const, is_exact, postorder, substitute, with_args
 from hisui.ir.ops import IDEMPOTENT, Op
 from hisui.ir.types import Type
 
 Offset = tuple[int, ...]
-"""The distance of a tap from the unit, along each axis."""
+"""The distance of a tap from the unit, along each axis. A row at no constant distance, as a folded
+volume has them, gets a number of its own instead."""
+_FIRST_ROW_NUMBER = 1 << 32
 Stencil = Mapping[Offset, Expr]
 """The terms that read one channel of one image by one border rule, each at its offset."""
 
@@ -40,6 +42,7 @@ class Taps:
 
     def __init__(self, coordinates: Sequence[Expr], stored: Container[object]) -> None:
         self._coordinates, self._stored = coordinates, stored
+        self._row_numbers: dict[Expr, int | None] = {}
 
     def distance(self, node: Expr, axis: int) -> int | None:
         """Return how far a read lies from the unit along an axis, if that is a constant."""
@@ -54,10 +57,32 @@ class Taps:
             return None
         distances = []
         for axis in range(node.buffer.rank):
-            if (distance := self.distance(node, axis)) is None:
+            distance = self.distance(node, axis)
+            if distance is None and axis != WIDTH:
+                distance = self._row_number(node.args[axis])
+            if distance is None:
                 return None
             distances.append(distance)
         return tuple(distances)
+
+    def _row_number(self, row: Expr) -> int | None:
+        """Number the indices that are the same for all of a row's units."""
+        if row not in self._row_numbers:
+            is_uniform = not any(
+                node.op in (Op.READ, Op.COLUMN)
+                or node is self._coordinates[WIDTH]
+                or node in self._stored
+                for node in postorder([row])
+            )
+            number = _FIRST_ROW_NUMBER + len(self._row_numbers)
+            self._row_numbers[row] = number if is_uniform else None
+        return self._row_numbers[row]
+
+    def plain_indices(self, tap: Expr) -> Iterator[Expr]:
+        """Yield a tap's indices, each as a coordinate plus a constant where it is one."""
+        for axis, index in enumerate(tap.indices):
+            distance = self.distance(tap, axis)
+            yield index if distance is None else self._coordinates[axis] + distance
 
     def is_tap(self, term: Expr) -> bool:
         return self.offset(read_under(term)) is not None

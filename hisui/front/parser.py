@@ -28,7 +28,7 @@ from vsoc.support import cache
 from vsoc.support.diagnostics import Diagnostic, Span
 from vsoc.support.files import FileError, check_length, read_text
 
-TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "stream", "array", "list")
+TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "volume", "stream", "array", "list")
 _MAX_DEPTH = 120
 _MAX_IMPORT_DEPTH = 32
 _MAX_LENGTH = 1 << 20

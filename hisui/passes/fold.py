@@ -2,7 +2,7 @@
 
 A volume of w x h x d becomes an image of h * d rows, with its planes one below another, and two
 variables that hold h and d. A read applies the border rule to y and to z, and takes the row
-z * h + y. A stage goes over rows, and works out y and z once for each.
+z * h + y. A stage goes over rows, and y and z follow from the row's number.
 
 The function's interface changes with it, as `FoldedKernel` and `hisui build` expect:
 
@@ -169,10 +169,7 @@ class _Folder:
         return replace(group, body=tuple(body))
 
     def _stage(self, old: s.Stage, known: _Known, axes: _Axes = _BY_PLANE) -> s.Stage:
-        # These become variables, and another stage may still have them as its counters.
-        names = {e: var(f"{e.name}at", I32, (e.low, e.high)) for e in old.coordinates[HEIGHT:]}
-        (stage,) = rename([old], names) if len(old.coordinates) > DEPTH else (old,)
-        body, stage = s.inner(stage), self._with_operands(_without_bodies(stage), known, None)
+        body, stage = old.body, self._with_operands(_without_bodies(old), known, None)
         assert isinstance(stage, s.Stage)
         stage = replace(
             stage,
@@ -195,13 +192,12 @@ class _Folder:
         rows = _Rows(counter, stops, (at[outer], run, at[inner]) if is_plain else None)
         body, divisor = self.body(body, known, rows), make(Op.MAX, run, const(1))
         steps = {inner: make(Op.MOD, counter, divisor), outer: counter / divisor}
-        needed = s.read_in(body)
-        start = (_coordinate(stage, axis, steps[axis]) for axis in axes if at[axis] in needed)
+        places = {at[axis]: _coordinate(stage, axis, steps[axis]) for axis in axes}
         stage = replace(
             stage,
             coordinates=(stage.x, counter),
             bounds=(*stage.bounds[:2], ZERO, _row_count(run, runs)),
-            body=(*start, *body),
+            body=rename(body, places),
             order=s.Order.DOWN if is_across_rows else stage.order,
         )
         self.origins[stage] = Origin(old, run)
@@ -300,22 +296,22 @@ def _length(stage: s.Stage, axis: int) -> Expr:
     return make(Op.MAX, stage.stops[axis] - stage.starts[axis], ZERO)
 
 
-def _coordinate(stage: s.Stage, axis: int, steps: Expr) -> s.Assign:
-    """Give a coordinate the value that it has after so many steps along its axis."""
+def _coordinate(stage: s.Stage, axis: int, steps: Expr) -> Expr:
+    """Return the value that a coordinate has after so many steps along its axis."""
     is_backward = axis == stage.backward_axis
     at = stage.stops[axis] - 1 - steps if is_backward else steps + stage.starts[axis]
-    return s.Assign(stage.coordinates[axis], assume(at, 0, MAX_EXTENT))
+    return assume(at, 0, MAX_EXTENT)
 
 
 def _with_loop(scan: s.Stage, axes: _Axes) -> s.Stage:
     """Return a stage with a unit for each line of a scan, which goes along it in a loop."""
     (inner, outer), at = axes, scan.coordinates
     steps, line = (var(f"{at[axis].name}step", I32, (0, MAX_EXTENT)) for axis in axes)
-    loop = s.For(steps, ZERO, _length(scan, inner), (_coordinate(scan, inner, steps), *scan.body))
+    places = {at[inner]: _coordinate(scan, inner, steps), at[outer]: _coordinate(scan, outer, line)}
     return replace(
         scan,
         coordinates=(scan.x, line),
         bounds=(*scan.bounds[:2], ZERO, _length(scan, outer)),
-        body=(_coordinate(scan, outer, line), loop),
+        body=(s.For(steps, ZERO, _length(scan, inner), rename(scan.body, places)),),
         order=s.Order.ANY,
     )

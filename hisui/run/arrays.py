@@ -53,8 +53,9 @@ def _call_into(
         if destination is not None and results[index] is not destination
     ]
     for index, destination in to_copy:
-        if destination.shape[:2] != results[index].shape[:2]:
-            output = definition.outputs[index]
+        output = definition.outputs[index]
+        axes = 3 if output.type == "volume" else 2
+        if destination.shape[:axes] != results[index].shape[:axes]:
             shape = results[index].shape
             problem = f"'{output.name}' has the shape {shape}, but out= has {destination.shape}"
             raise ArgumentError(problem, output.span)

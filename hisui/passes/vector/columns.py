@@ -34,13 +34,12 @@ def respell_taps(flat: Flat) -> Flat:
     bordered = {key: [e for e in it if e.border != Border.INSIDE] for key, it in reads.items()}
 
     def rule(node: Expr) -> Expr:
-        if (offset := taps.offset(node)) is None:
+        if taps.offset(node) is None:
             return node
         key, like = (node.buffer, node.channel), node
         if node.border == Border.INSIDE and bordered.get(key):
             like = bordered[key][0]
-        indices = (at + distance for at, distance in zip(flat.coordinates, offset, strict=False))
-        moved = with_args(like, (*indices, *like.outside))
+        moved = with_args(like, (*taps.plain_indices(node), *like.outside))
         return with_bounds(moved, *bounds.get(key, (node.low, node.high)))
 
     done: dict[Expr, Expr] = {}

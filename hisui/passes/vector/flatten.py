@@ -86,8 +86,8 @@ class FlatLoop(NamedTuple):
 class Flat:
     """One unit of a stage: its inner loops, and then its effects as values."""
 
-    x: Expr
-    y: Expr
+    coordinates: tuple[Expr, ...]
+    """A stage over a volume is flattened only for its cost. It runs folded, with two axes."""
     loops: tuple[FlatLoop, ...]
     stores: tuple[s.Store, ...]
     terms: Mapping[Expr, Expr]
@@ -100,8 +100,12 @@ class Flat:
     """Above 1, all channels do the same, and each lane is one channel of a pixel."""
 
     @property
-    def coordinates(self) -> tuple[Expr, ...]:
-        return self.x, self.y
+    def x(self) -> Expr:
+        return self.coordinates[0]
+
+    @property
+    def y(self) -> Expr:
+        return self.coordinates[1]
 
     def taps(self) -> Taps:
         return Taps(self.coordinates, self.stored())
@@ -137,8 +141,6 @@ class Flat:
 
 def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
     """Returns the stage's unit without branches, or raises NotVectorisable."""
-    if len(stage.coordinates) != 2:
-        raise NotVectorisable(Obstacle.NOT_PLANAR)
     if obstacle := _dependence(stage, pattern):
         raise NotVectorisable(obstacle)
     stores: list[s.Store] = []
@@ -148,14 +150,17 @@ def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
     flattener = _Flattener()
     for statement in stage.body:
         if isinstance(statement, s.Store) and statement.buffer not in flattener.local_arrays:
-            x, y, *pixel = (flattener.value(each, values) for each in statement.exprs())
-            stores.append(s.Store(statement.buffer, (x, y), tuple(pixel)))
+            indices, pixel = (
+                tuple(flattener.value(each, values) for each in operands)
+                for operands in (statement.indices, statement.values)
+            )
+            stores.append(s.Store(statement.buffer, indices, pixel))
         elif any(store.buffer in statement.reads() for store in stores):
             raise NotVectorisable(Obstacle.READS_OWN_STORE)
         else:
             flattener.run((statement,), values, TRUE, loops)
     terms = {variable: values[variable] for variable in pattern.forms}
-    return Flat(stage.x, stage.y, tuple(loops), tuple(stores), terms, values[_FAILED])
+    return Flat(stage.coordinates, tuple(loops), tuple(stores), terms, values[_FAILED])
 
 
 def _dependence(stage: s.Stage, pattern: Pattern) -> Obstacle | None:

@@ -11,7 +11,6 @@ class Obstacle(Enum):
     """What keeps a stage from being vectorised. Each value ends the words "scalar, because"."""
 
     NO_VECTORS = "the instruction set has no vectors"
-    NOT_PLANAR = "it does not have two axes"
     SCAN_ALONG_ROWS = "each pixel needs the one beside it"
     IN_ORDER = "it runs in order"
     RUNNING_VALUE = "each unit uses a running value"

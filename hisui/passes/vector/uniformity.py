@@ -98,9 +98,10 @@ class Uniformity:
 
     def is_contiguous(self, node: Expr) -> bool:
         """Whether a read's lanes lie evenly spaced in one row."""
-        y, split = node.args[1], self.affine(node.args[0])
-        row_is_safe = self.is_row_invariant(y) or (
-            not self.varies(y) and node.border != Border.CONSTANT
+        split = self.affine(node.args[0])
+        row_is_safe = all(
+            self.is_row_invariant(at) or (not self.varies(at) and node.border != Border.CONSTANT)
+            for at in node.indices[1:]
         )
         # Vectors are split by twos and by three, but not by nine.
         return bool(row_is_safe and split and split[0].advance * node.buffer.channels % 9)
