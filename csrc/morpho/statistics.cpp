@@ -1,8 +1,9 @@
 // What follows from an image's histogram.
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
-#include "morpho/morpho.h"
+#include "morpho/entry.h"
 #include "morpho/strips.h"
 
 namespace vsoc::morpho {
@@ -87,4 +88,19 @@ std::vector<int> otsu_thresholds(const View& in, int count) {
   return Classes(in).thresholds(count);
 }
 
+namespace entries {
+
+// Leaves out that many of the zeros, which stand for the pixels that a mask hides.
+SMIL_ENTRY double entropy(const Volume& a, int64_t hidden) {
+  std::vector<int64_t> counts = histogram(a);
+  counts[-range_of(a.type).low] -= hidden;
+  const double total = std::accumulate(counts.begin(), counts.end(), int64_t{0});
+  double bits = 0;
+  for (const int64_t count : counts) {
+    if (count) bits += count / total * std::log2(total / count);
+  }
+  return bits;
+}
+
+}  // namespace entries
 }  // namespace vsoc::morpho

@@ -7,11 +7,12 @@ import math
 from smil2freia import _core
 from smil2freia._core import Op, Region
 from smil2freia.ops import freia
-from smil2freia.ops.arithmetic import ABSDIFF, INF, SUB, equ
+from smil2freia.ops.arithmetic import ABSDIFF, INF, SUB, SUBSAT, equ
 from smil2freia.ops.arrays import MOST_PIXELS, Pixels, like
 from smil2freia.ops.evaluator import Evaluator
 from smil2freia.ops.forms import In, operator
 from smil2freia.ops.primitives import Library, Primitive, Result, in_engine
+from smil2freia.ops.selection import MASK
 
 LEAST = freia.function(
     "aipo_global_min", engine=lambda a: _core.value_range(a, False)[0], result=Result("least")
@@ -28,6 +29,7 @@ VOLUME = Primitive(
 GET_PIXEL = Primitive("smil_get_pixel", result=Result("pixel"), library=Library.RUNTIME)
 MEAN_VALUE = in_engine("mean_value", result=Result("mean_value", (0.0, 65535.0)))
 DEVIATION = in_engine("deviation", result=Result("deviation", (0.0, 65535.0)))
+ENTROPY = in_engine("entropy", result=Result("entropy", (0.0, 16.0)))
 
 
 @equ.form(engine=_core.equal)
@@ -79,6 +81,20 @@ def rangeVal(do: Evaluator, a: In, only_non_zero: bool = False) -> tuple[int, in
 def meanVal(do: Evaluator, a: In, only_non_zero: bool = False) -> tuple[float, float]:
     """Return the mean, and the standard deviation of the population."""
     return do.measure(MEAN_VALUE, a, only_non_zero), do.measure(DEVIATION, a, only_non_zero)
+
+
+@operator()
+def measEntropy(do: Evaluator, a: In) -> float:
+    """Return the entropy of the histogram in bits: of all pixels, or where a mask is not 0."""
+    bits: float = do.measure(ENTROPY, a, 0)
+    return bits
+
+
+@measEntropy.form()
+def _masked_entropy(do: Evaluator, a: In, mask: In) -> float:
+    hidden = do.measure(VOLUME, do(SUBSAT, do.constant(1, mask), mask), most=MOST_PIXELS)
+    bits: float = do.measure(ENTROPY, do(MASK, a, mask), hidden)
+    return bits
 
 
 def _counts(a: Pixels, mask: Pixels | None, full_range: bool) -> dict[int, int]:
