@@ -113,7 +113,11 @@ def _number(parameter: Parameter, value: Any) -> tuple[Port, int | float]:
     ):
         return Port("number", dtype), float(value)
     low, high = _RANGES.get(dtype, _RANGES["int64"])
-    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+    is_real = isinstance(value, numbers.Real | np.floating)
+    if is_real and low <= value <= high and value != int(value):
+        hint = f"round it, or declare (float){parameter.name}"
+        raise _refusal(parameter, "a whole number", str(value), hint)
+    if not (is_real and low <= value <= high):
         raise _refusal(
             parameter,
             f"a number that fits ({parameter.type})",

@@ -19,7 +19,7 @@ class LibraryFunction(Function):
         source = f'import "{library.NAME}";{entry.source}'
         super().__init__(define(source, entry.file, Settings())[name])
         self._name = name
-        self.__doc__ = f"{entry.header}\n\n{entry.comment}"
+        self.__doc__ = f"{entry.comment}\n\n{entry.header}"
 
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
         try:

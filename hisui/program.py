@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import inspect
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from hisui.driver.definition import Definition, Settings, define
 from hisui.errors import ArgumentError, unknown_function
 from hisui.run import calls
+from hisui.signature import NUMBER_TYPES
 from vsoc.support.files import PathLike, read_text
+
+_ANNOTATIONS = {"float": float, "double": float, "bool": bool, "stream": Iterable}
 
 
 def compile(
@@ -88,11 +94,23 @@ class Function:
 
     def __init__(self, definition: Definition) -> None:
         self._definition = definition
+        signature = definition.signature
+        self.__name__ = self.__qualname__ = signature.name
+        self.__doc__ = f"{signature.comment}\n\n{signature}".strip()
 
     def __repr__(self) -> str:
-        name, *sides = self._definition.signature
-        inputs, outputs = (", ".join(map(str, side)) for side in sides)
-        return f"<{inputs} > {name} > {outputs}>"
+        return f"<{self._definition.signature}>"
+
+    def __get__(self, instance: object, owner: type | None = None) -> Self:
+        """This makes `help` and notebooks take it for a function, and show its signature."""
+        return self
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name != "__signature__":  # a property would hide the class's own signature
+                raise AttributeError(f"a Hisui function has no attribute {name!r}")
+            return _python_signature(self._definition)
 
     def __call__(self, /, *arguments: Any, out: Any = None, **named: Any) -> Any:
         """Run it on an argument for each input, in order or by name. Several outputs make a tuple.
@@ -102,7 +120,7 @@ class Function:
         or the path of a video or a folder, and an output stream is returned as an iterator. With a
         Dask array among the arguments, the results are Dask arrays. `out` is the array to write the
         first image or array into, or a tuple with an array or None for each output. Raises
-        `vsoc.Error`.
+        `vsoc.Error`. The tuple's fields have the outputs' names.
         """
         if named:
             arguments = self._definition.signature.in_order(arguments, named)
@@ -117,6 +135,24 @@ class Function:
         if named:
             arguments = self._definition.signature.in_order(arguments, named)
         return calls.explain(self._definition, arguments)
+
+
+def _python_signature(definition: Definition) -> inspect.Signature:
+    signature, make = definition.signature, inspect.Parameter
+    parameters = [
+        make(
+            name,
+            make.POSITIONAL_OR_KEYWORD,
+            default=make.empty if each.default is None else each.default,
+            annotation=_ANNOTATIONS.get(
+                each.type, int if each.type in NUMBER_TYPES else np.ndarray
+            ),
+        )
+        for name, each in zip(signature.keywords, signature.inputs, strict=True)
+    ]
+    if not definition.has_streams:
+        parameters.append(make("out", make.KEYWORD_ONLY, default=None))
+    return inspect.Signature(parameters)
 
 
 def definition_of(function: Function) -> Definition:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+import keyword
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,12 +67,32 @@ def has_streams(parameters: Iterable[Parameter]) -> bool:
     return any(each.type == "stream" for each in parameters)
 
 
+def python_name(name: str, others: Collection[str], reserved: Collection[str] = ()) -> str:
+    """Return a parameter's name as Python can spell it, such as `in_` for `in`."""
+    spelling = name
+    while keyword.iskeyword(spelling) or spelling in (reserved if spelling == name else others):
+        spelling += "_"
+    return spelling
+
+
 class Signature(NamedTuple):
     """A function's header."""
 
     name: str
     inputs: tuple[Parameter, ...]
     outputs: tuple[Parameter, ...]
+    comment: str = ""
+    """What stands above it in the source."""
+
+    def __str__(self) -> str:
+        inputs, outputs = (", ".join(map(str, side)) for side in (self.inputs, self.outputs))
+        return f"{inputs} > {self.name} > {outputs}"
+
+    @property
+    def keywords(self) -> list[str]:
+        """The inputs' names in a call from Python, where `out=` has a meaning of its own."""
+        names = [each.name for each in self.inputs]
+        return [python_name(each, names, reserved=("out",)) for each in names]
 
     def with_defaults(self, arguments: Sequence[Any]) -> Sequence[Any]:
         """Return an argument for each input. Refuses a call with too few or too many."""
@@ -90,7 +111,11 @@ class Signature(NamedTuple):
     def in_order(self, arguments: Sequence[Any], named: Mapping[str, Any]) -> tuple[Any, ...]:
         """Put the arguments that are given by name after the others. Raises ArgumentError."""
         names = [each.name for each in self.inputs]
-        rest = self.inputs[len(arguments) :]
+        rest, spellings = (
+            self.inputs[len(arguments) :],
+            dict(zip(self.keywords, names, strict=True)),
+        )
+        named = {spellings.get(name, name): value for name, value in named.items()}
         for name in named:
             if name not in names:
                 hint = did_you_mean(name, names) or f"it has {', '.join(names) or 'none'}"

@@ -51,7 +51,7 @@ Types = Annotated[
         "-t",
         metavar="TYPE",
         help="For each image or array input, as in uint8x3, float32 or int32[]. "
-        "By default uint8x3 if that suits, else uint8.",
+        "By default the first that suits, from uint8x3 on.",
     ),
 ]
 Values = Annotated[

@@ -27,7 +27,7 @@ from vsoc.support.files import replacing
 from vsoc.support.images import Picture, decode_image, read_image
 from vsoc.support.outputs import check_outputs
 from vsoc.support.progress import with_progress
-from vsoc.support.video import count_frames, read_frames, write_video
+from vsoc.support.video import count_frames, is_read_once, read_frames, write_video
 
 
 def read_inputs(definition: Definition, texts: Sequence[str]) -> list[Any]:
@@ -89,7 +89,7 @@ def _with_progress(path: str, order: str) -> PixelIterator:
         Path(path).name,
         lambda: count_frames(path),
     )
-    return PixelIterator(iter(frames))
+    return PixelIterator(iter(frames), is_read_once(path))
 
 
 def output_paths(definition: Definition, paths: Sequence[str]) -> dict[Parameter, str]:

@@ -40,8 +40,8 @@ class Sources:
         self.key = cache.key_of(name, outline["imports"])
         """Changes with any of the texts, and with Hisui itself."""
         self.signatures = [
-            Signature(function, _parameters(inputs), _parameters(outputs))
-            for function, (inputs, outputs) in outline["functions"].items()
+            Signature(function, _parameters(inputs), _parameters(outputs), comment)
+            for function, (inputs, outputs, comment) in outline["functions"].items()
         ]
 
     @property
@@ -68,6 +68,7 @@ class Sources:
     def _outline(self, real_path: Path | None) -> dict[str, Any]:
         """Parse and check the program, and return what is cached about it."""
         from hisui.front.calls import check_call_graph
+        from hisui.front.comments import comments_of
         from hisui.front.guards.operators import check_spelling
         from hisui.front.lower import defaults_of
         from hisui.front.names import check_names
@@ -77,10 +78,13 @@ class Sources:
         check_names(self.module)
         check_spelling(self.module)
         check_call_graph(self.module)
+        texts = {each.path: each.text for each in self._imports.files.values()}
+        comments = comments_of(self.module.own_functions.values(), texts | {self.file: self.text})
         functions = {
             name: [
                 _fields(function.inputs, defaults_of(self.module, function)),
                 _fields(function.outputs),
+                comments[name],
             ]
             for name, function in self.module.own_functions.items()
         }

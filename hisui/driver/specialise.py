@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from hisui.arguments import prepare
 from hisui.driver.definition import Definition
+from hisui.driver.guesses import first_valid
 from hisui.errors import ArgumentError, SourceError, output_without_value
 from hisui.ir import streams as ir
 from hisui.ir.lowered import Lowered
@@ -18,11 +18,6 @@ from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
 _USUAL_SIZE = (1080, 1920)
 _CONSTANT_GUESSES = ((1, (3,)), (1, (3, 3)), (2, (5,)), (3, (5, 5)))
 """A value for const numbers, and a shape for const arrays."""
-_GUESSES = {
-    "image": ("uint8x3", "uint8x1"),
-    "array": ("int32[]", "int32[][]"),
-    "pixel": ("uint8x3", "uint8x1"),
-}
 
 
 def lower_for_arguments(definition: Definition, arguments: Sequence[Any]) -> list[Lowered]:
@@ -144,9 +139,8 @@ def example_arguments(
         raise ArgumentError(
             f"{definition.name} needs {len(typed)} type(s) ({names}), not {len(types)}"
         )
-    guesses = itertools.product(*(_GUESSES.get(each.type, _GUESSES["image"]) for each in typed))
-    errors = []
-    for choice in [types] if types else itertools.islice(guesses, 16):
+
+    def checked(choice: Sequence[str]) -> list[Any]:
         texts = iter(choice)
         arguments = [
             values[each.name]
@@ -156,14 +150,10 @@ def example_arguments(
             else _example_of(each, next(texts))
             for each in definition.inputs
         ]
-        try:
-            lower_for_arguments(definition, arguments)
-        except SourceError as error:
-            errors.append(error)
-        else:
-            return arguments
-    # A guess with the wrong channels fails early, which would hide the real mistake.
-    raise min(errors, key=lambda error: "channel" in error.diagnostics[0].message)
+        lower_for_arguments(definition, arguments)
+        return arguments
+
+    return checked(types) if types else first_valid([each.type for each in typed], checked)
 
 
 def check_function(definition: Definition, types: Sequence[str], values: Mapping[str, Any]) -> None:
@@ -202,6 +192,6 @@ def _example_of(parameter: Parameter, text: str) -> Any:
         raise ArgumentError(
             f"'{text}' is no type for ({parameter.type}){parameter.name}", hint=hint
         )
-    kind = parameter.type if parameter.type in _GUESSES else "image"
+    kind = parameter.type if parameter.type in ("array", "pixel") else "image"
     value = _example(Port(kind, dtype, int(channels or 1), rank))
     return [value] if parameter.type == "stream" else value

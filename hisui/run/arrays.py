@@ -9,6 +9,7 @@ from hisui.arguments import check_destination
 from hisui.driver.definition import Definition
 from hisui.driver.target import Kernel
 from hisui.errors import ArgumentError
+from hisui.results import as_result
 from hisui.signature import NUMBER_TYPES
 
 
@@ -17,7 +18,7 @@ def call_on_arrays(definition: Definition, arguments: Sequence[Any], out: Any = 
     ports, values = definition.prepare(arguments)
     kernel = definition.kernel(ports)
     results = kernel.call(values) if out is None else _call_into(definition, kernel, values, out)
-    return results[0] if len(results) == 1 else tuple(results)
+    return as_result(definition.outputs, results)
 
 
 def destinations_in(definition: Definition, out: Any) -> list[Any]:

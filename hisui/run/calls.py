@@ -11,6 +11,7 @@ import numpy as np
 from hisui.arguments import is_dask_array, placeholder, plain_array
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
+from hisui.results import as_result
 from hisui.run.arrays import call_on_arrays
 from vsoc.support.arrays import from_tensor, is_tensor
 
@@ -36,7 +37,7 @@ def call(definition: Definition, arguments: Sequence[Any], out: Any = None) -> A
         from hisui.run.batches import call_on_batch
 
         results = call_on_batch(definition, arguments, batches, out)
-        return results[0] if len(results) == 1 else tuple(results)
+        return as_result(definition.outputs, results)
     return call_on_arrays(definition, arguments, out)
 
 

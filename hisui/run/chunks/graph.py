@@ -20,6 +20,7 @@ from hisui.analysis.sizes import known_inputs
 from hisui.arguments import placeholder, prepare
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
+from hisui.results import as_result
 from hisui.run.arrays import call_on_arrays
 from hisui.run.chunks import totals
 from hisui.run.chunks.crops import Crop, crop_for
@@ -37,7 +38,7 @@ def call_in_chunks(definition: Definition, arguments: Sequence[Any]) -> Any:
     if not any(each.type == "image" for each in definition.inputs):
         return call_on_arrays(definition, compute(*arguments, traverse=False))
     results = ChunkedCall(definition, arguments).results()
-    return results[0] if len(results) == 1 else tuple(results)
+    return as_result(definition.outputs, results)
 
 
 def explain_chunks(definition: Definition, arguments: Sequence[Any]) -> list[str]:

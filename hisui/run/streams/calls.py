@@ -17,6 +17,7 @@ from hisui.arguments import Resident, prepare
 from hisui.driver.definition import Definition
 from hisui.errors import RunError, output_without_value
 from hisui.ir import streams as ir
+from hisui.results import as_result
 from hisui.run.streams.frames import PixelIterator, Source, to_source
 from hisui.run.streams.steps import Edges, Lazy, StepRun, Typed
 from hisui.signature import Parameter
@@ -26,18 +27,20 @@ from vsoc.support.video import Frame
 class StreamResult(PixelIterator):
     """An iterator over the frames of a function's output stream, each a fresh array.
 
-    With several output streams, it gives tuples of their frames in step.
+    With several output streams, it gives named tuples of their frames in step.
     """
 
-    def __init__(self, readers: list[Iterator[Frame]], finish: Callable[[], Any]) -> None:
+    def __init__(
+        self, readers: dict[Parameter, Iterator[Frame]], finish: Callable[[], Any], is_live: bool
+    ) -> None:
         self._readers, self._finish = readers, finish
         self._result: list[Any] = []
-        super().__init__(self._run())
+        super().__init__(self._run(), is_live)
 
     def _run(self) -> Iterator[Frame]:
-        for frames in itertools.zip_longest(*self._readers, fillvalue=Frame(None)):
-            items = tuple(frame.pixels for frame in frames)
-            yield frames[0].with_pixels(items) if len(items) > 1 else frames[0]
+        for frames in itertools.zip_longest(*self._readers.values(), fillvalue=Frame(None)):
+            items = as_result(list(self._readers), [frame.pixels for frame in frames])
+            yield frames[0].with_pixels(items) if len(frames) > 1 else frames[0]
         self._result.append(self._finish())
 
     @property
@@ -65,20 +68,23 @@ def call_on_streams(definition: Definition, arguments: Sequence[Any]) -> Any:
         else:
             edges.variables[edge] = variables[edge.name]
     runs = _connect(definition, graph, edges)
+    outputs = dict(zip(definition.outputs, graph.outputs, strict=True))
 
     def finish() -> Any:
         # The last block goes first, as it draws the frames through those before it.
         for run in [*(each for each in reversed(runs) if each.step.loop), *runs]:
             run.finish()
-        values = [
-            _final(output, edges.variables[edge]() if edge else None)
-            for output, edge in zip(definition.outputs, graph.outputs, strict=True)
+        values = {
+            output: _final(output, edges.variables[edge]() if edge else None)
+            for output, edge in outputs.items()
             if not isinstance(edge, ir.Stream)
-        ]
-        return values[0] if len(values) == 1 else tuple(values) or None
+        }
+        return as_result(list(values), list(values.values())) if values else None
 
-    readers = [_fresh(edges.reader(each)) for each in graph.outputs if isinstance(each, ir.Stream)]
-    return StreamResult(readers, finish) if readers else finish()
+    streams = {output: edge for output, edge in outputs.items() if isinstance(edge, ir.Stream)}
+    readers = {output: _fresh(edges.reader(edge)) for output, edge in streams.items()}
+    is_live = any(edges.sources[edge].is_live for edge in streams.values())
+    return StreamResult(readers, finish, is_live) if readers else finish()
 
 
 def _connect(definition: Definition, graph: ir.StreamFunction, edges: Edges) -> list[StepRun]:
@@ -90,7 +96,8 @@ def _connect(definition: Definition, graph: ir.StreamFunction, edges: Edges) -> 
                 runs.append(StepRun(definition, node, edges))
             case ir.Concatenate(result, first, second):
                 frames = partial(itertools.chain, edges.reader(first), edges.reader(second))
-                edges.sources[result] = Source(result.name, frames)
+                is_live = edges.sources[first].is_live or edges.sources[second].is_live
+                edges.sources[result] = Source(result.name, frames, is_live=is_live)
             case ir.Zero(variable, output):
                 edges.variables[variable] = _constant(output, 0)
     return runs

@@ -27,8 +27,8 @@ _SECONDS_TO_STOP = 2
 class PixelIterator:
     """An iterator over the pixels of frames. `frames_of` gives them with their time stamps."""
 
-    def __init__(self, frames: Iterator[Frame]) -> None:
-        self._frames = frames
+    def __init__(self, frames: Iterator[Frame], is_live: bool) -> None:
+        self._frames, self._is_live = frames, is_live
 
     def __iter__(self) -> Self:
         return self
@@ -40,6 +40,10 @@ class PixelIterator:
 def frames_of(pixels: PixelIterator) -> Iterator[Frame]:
     """Return the remaining frames with their time stamps."""
     return pixels._frames
+
+
+def _is_live(pixels: PixelIterator) -> bool:
+    return pixels._is_live
 
 
 class Source:
@@ -54,7 +58,10 @@ class Source:
         open_frames: Callable[[], Iterator[Frame]],
         reopens: bool = False,
         path: Path | None = None,
+        is_live: bool = False,
     ) -> None:
+        self.is_live = is_live
+        """Whether its next frame may not exist yet, so that no result may wait for that."""
         self.path = path
         """Where its frames come from, one for one."""
         self._name, self._open, self.reopens = name, open_frames, reopens
@@ -99,9 +106,10 @@ def to_source(parameter: Parameter, value: Any, order: str = "rgb") -> Source:
             lambda: prefetched(reordered_frames(read_frames(path), path, order)),
             reopens=not is_read_once(path),
             path=path,
+            is_live=is_read_once(path),
         )
     if isinstance(value, PixelIterator):  # another function's result, whose times are kept
-        return Source(name, lambda: frames_of(value))
+        return Source(name, lambda: frames_of(value), is_live=_is_live(value))
     if not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0:
         problem = (
             f"'{name}' must be an iterable of images or a video's path, not {type(value).__name__}"
@@ -112,7 +120,7 @@ def to_source(parameter: Parameter, value: Any, order: str = "rgb") -> Source:
         return Source(name, lambda: _as_frames(name, items), reopens=True)
     # A camera may hand out one buffer again and again.
     images = (prepare(parameter._replace(type="image"), each)[1] for each in value)
-    return Source(name, lambda: (Frame(np.array(each)) for each in images))
+    return Source(name, lambda: (Frame(np.array(each)) for each in images), is_live=True)
 
 
 def _as_frames(name: str, images: Iterable[Any]) -> Iterator[Frame]:

@@ -65,6 +65,8 @@ class StepRun:
         self._frames = edges.reader(loop.source) if loop else iter([Frame(None)])
         self._paired = {each: edges.reader(each) for each in step.paired_streams}
         path = edges.sources[loop.source].path if loop else None
+        read = (loop.source, *self._paired) if loop else ()
+        self._is_live = any(edges.sources[each].is_live for each in read)
         for stream in self._paired:
             if path and (other := edges.sources[stream].path):
                 check_in_step(path, other)
@@ -88,7 +90,8 @@ class StepRun:
             if not edges.readers_left[stream]:
                 self._unread.add(stream)
             origin = path if stream is self._forwarded else None
-            edges.sources[stream] = Source(stream.name, partial(self._items, stream), path=origin)
+            items = partial(self._items, stream)
+            edges.sources[stream] = Source(stream.name, items, path=origin, is_live=self._is_live)
         for name, variable in step.results.items():
             edges.variables[variable] = partial(self._result, name)
 
@@ -117,10 +120,10 @@ class StepRun:
     # ---- Running ----
 
     def _run(self, initial: Mapping[str, Lazy]) -> Iterator[bool]:
-        """Yield after each batch of frames. Small frames that carry no state run side by side."""
+        """Yield after each batch of frames. Small, stateless, recorded frames run side by side."""
         self._state = {name: value for name, lazy in initial.items() if (value := lazy())}
         iterations = self._iterations()
-        threads = _core.topology()["threads"] if self.step.loop else 1
+        threads = _core.topology()["threads"] if self.step.loop and not self._is_live else 1
         for first in iterations:
             batch, kernel = [first], self._kernel(first)
             is_stateless = not any(kernel.outputs[: len(self.step.results)])
