@@ -177,7 +177,7 @@ def test_the_top_level_of_a_stream_function(function, expected, source):
 )
 def test_mistakes_in_frame_blocks(body, message):
     with pytest.raises(Error, match=message):
-        hisui.compile(f"{LIBRARY} (stream)s > main > (int)n {{ {body} }}").main(LEVELS)
+        hisui.compile(f"{LIBRARY} (stream)s > main > (int)n {{ {body} n = 1; }}").main(LEVELS)
 
 
 @pytest.mark.parametrize(
