@@ -4,6 +4,8 @@ A volume of w x h x d becomes an image of h * d rows, with its planes one below 
 variables that hold h and d. A read applies the border rule to y and to z, and takes the row
 z * h + y. A stage goes over rows, and y and z follow from the row's number.
 
+An array of three or more axes counts as a volume, with one more variable for each further axis.
+
 The function's interface changes with it, as `FoldedKernel` and `hisui build` expect:
 
 - The height and the depth of each volume follow all other inputs, or all other outputs.
@@ -16,6 +18,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 from hisui.analysis.facts import facts
@@ -33,6 +36,7 @@ from hisui.ir.exprs import (
     assume,
     const,
     extent,
+    extent_name,
     inside,
     is_volume,
     make,
@@ -74,8 +78,9 @@ def _as_image(buffer: Buffer) -> Buffer:
 
 
 def _size_variables(volume: Buffer) -> tuple[Expr, ...]:
-    """Return the variables that hold a volume's height and depth."""
-    return tuple(var(f"{volume}_{end}", I32, (0, MAX_EXTENT)) for end in ("plane_rows", "planes"))
+    """Return the variables that hold a volume's height, its depth, and any further extents."""
+    ends = ["plane_rows", "planes", *map(extent_name, range(DEPTH + 1, volume.rank))]
+    return tuple(var(f"{volume}_{end}", I32, (0, MAX_EXTENT)) for end in ends)
 
 
 def _folded_interface(names: Sequence[Name]) -> tuple[Name, ...]:
@@ -146,7 +151,7 @@ class _Folder:
             case s.Assign(target, value) if value.op is Op.EXTENT and is_volume(value.buffer):
                 known.setdefault(value, target)
             case s.Defines(volume) if sizes:
-                pairs = zip((HEIGHT, DEPTH), sizes, strict=True)
+                pairs = enumerate(sizes, HEIGHT)
                 known |= {extent(volume, axis): it for axis, it in pairs if not it.args}
                 return (_with_images(new), *map(s.Assign, _size_variables(volume), sizes))
             case s.Yield(_, volume) if is_volume(volume):
@@ -230,7 +235,7 @@ class _Folder:
         self, volume: Buffer, at: Sequence[Expr], border: Border, known: _Known, rows: _Rows | None
     ) -> tuple[Expr, Expr]:
         """Return the column and the row of a position. Beyond a constant border, the row is -1."""
-        axes = _BY_SLAB if volume in self._by_slab else _BY_PLANE
+        axes = _BY_SLAB if volume in self._by_slab else range(HEIGHT, volume.rank)
         sizes, indices, tests = [_size(volume, axis, known) for axis in axes], [], []
         for index, size in zip((at[axis] for axis in axes), sizes, strict=True):
             is_inside = border is Border.INSIDE or (rows and rows.stops.get(index) is size)
@@ -239,8 +244,9 @@ class _Folder:
             elif not is_inside:
                 index = _landed(index, size, border)
             indices.append(index)
-        (inner, outer), run = indices, sizes[0]
-        row = rows.counter if rows and rows.own == (outer, run, inner) else outer * run + inner
+        row = indices[-1]
+        for inner, run in zip(indices[-2::-1], sizes[-2::-1], strict=True):
+            row = rows.counter if rows and rows.own == (row, run, inner) else row * run + inner
         for test in tests:
             row = select(test, row, const(-1))
         return at[WIDTH], row
@@ -257,7 +263,7 @@ def _without_bodies(statement: s.Statement) -> s.Statement:
 def _new_sizes(old: s.Statement, new: s.Statement, known: _Known) -> Sequence[Expr]:
     """Return the height and the depth that a statement gives to a volume, if it makes one."""
     if isinstance(old, s.Share) and is_volume(old.source):
-        return [_size(old.source, axis, known) for axis in (HEIGHT, DEPTH)]
+        return [_size(old.source, axis, known) for axis in range(HEIGHT, old.source.rank)]
     return new.sizes[HEIGHT:] if isinstance(new, s.Allocate) and is_volume(new.buffer) else ()
 
 
@@ -278,15 +284,15 @@ def _size_variables_of(names: Iterable[Name]) -> Iterator[Expr]:
 def _with_images(statement: s.Statement) -> s.Statement:
     """Name the image in place of each volume that a statement makes, changes or hands on."""
     if isinstance(statement, s.Allocate) and is_volume(statement.buffer):
-        width, height, depth = statement.sizes
-        statement = replace(statement, sizes=(width, _row_count(height, depth)))
+        width, *others = statement.sizes
+        statement = replace(statement, sizes=(width, reduce(_row_count, others)))
     named = [*statement.writes(), *statement.reads(), getattr(statement, "buffer", ZERO)]
     volumes = {each: _as_image(each) for each in filter(is_volume, named)}
     return rename([statement], volumes)[0] if volumes else statement
 
 
 def _yield_sizes(volume: Buffer) -> Iterator[s.Statement]:
-    yield s.Allocate(_SIZES, (const(2), const(1)), zero=False)
+    yield s.Allocate(_SIZES, (const(volume.rank - 1), const(1)), zero=False)
     for index, size in enumerate(_size_variables(volume)):
         yield s.Store(_SIZES, (const(index), ZERO), (size,), is_inside=True)
     yield s.Yield(SIZES_STREAM, _SIZES)

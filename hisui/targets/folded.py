@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -32,34 +33,38 @@ def load_with_volumes(
 
 
 def _is_volume(port: Port | None) -> bool:
-    return port is not None and port.kind == "volume"
+    """Tell whether it is folded, as an array of three or more axes is too."""
+    return port is not None and port.axes > 2
 
 
 def _image(port: Port) -> Port:
-    return port._replace(kind="image") if _is_volume(port) else port
+    if not _is_volume(port):
+        return port
+    return port._replace(rank=2) if port.kind == "array" else port._replace(kind="image")
 
 
 def _size_ports(ports: Iterable[Port | None]) -> list[Port]:
-    return [_SIZE for _ in filter(_is_volume, ports) for _ in ("height", "depth")]
+    return [_SIZE for each in ports if each and _is_volume(each) for _ in range(1, each.axes)]
 
 
-def _rows_shape(volume: np.ndarray) -> tuple[int, ...]:
-    depth, height, *rest = volume.shape
-    return depth * height, *rest
+def _rows(port: Port, volume: np.ndarray) -> np.ndarray:
+    return volume.reshape(math.prod(volume.shape[: port.axes - 1]), *volume.shape[port.axes - 1 :])
 
 
-def _rows_in_place(volume: np.ndarray | None) -> np.ndarray | None:
+def _rows_in_place(port: Port, volume: np.ndarray | None) -> np.ndarray | None:
     """Return a view of all of a volume's rows, or None unless they are evenly spaced."""
     if volume is None:
         return None
-    (depth, height), (plane, row) = volume.shape[:2], volume.strides[:2]
-    is_even = depth <= 1 or height <= 1 or plane == height * row
-    return volume.reshape(_rows_shape(volume)) if is_even else None
+    axes = zip(volume.shape[: port.axes - 1], volume.strides, strict=False)
+    pairs = itertools.pairwise((size, stride) for size, stride in axes if size > 1)
+    is_even = all(outer == size * inner for (_, outer), (size, inner) in pairs)
+    return _rows(port, volume) if is_even else None
 
 
-def _unfolded(rows: Any, height: int, depth: int) -> np.ndarray:
+def _unfolded(rows: Any, *sizes: int) -> np.ndarray:
+    """Return the volume, given its extents from the height on."""
     image = np.asarray(rows)
-    return image.reshape(depth, height, *image.shape[1:])
+    return image.reshape(*reversed(sizes), *image.shape[1:])
 
 
 class FoldedKernel:
@@ -82,13 +87,17 @@ class FoldedKernel:
 
     def call(self, arguments: tuple[Any, ...], destinations: tuple[Any, ...] = ()) -> list[Any]:
         places = tuple(
-            _rows_in_place(each) if _is_volume(port) else each
+            _rows_in_place(port, each) if _is_volume(port) else each
             for port, each in zip(self._results, destinations, strict=False)
         )
         found = self._kernel.call(self._folded(arguments), places)
         results = list(self._with_volumes(found))
         for index, destination in enumerate(destinations):
-            if found[index] is places[index] and results[index].shape[:3] == destination.shape[:3]:
+            own = slice(self._results[index].axes)
+            if (
+                found[index] is places[index]
+                and results[index].shape[own] == destination.shape[own]
+            ):
                 results[index] = destination
         return results
 
@@ -100,15 +109,16 @@ class FoldedKernel:
         values, sizes = [], []
         for port, value in zip(self._inputs, arguments, strict=True):
             if _is_volume(port):
-                sizes += [value.shape[1], value.shape[0]]
-            values.append(value.reshape(_rows_shape(value)) if _is_volume(port) else value)
+                sizes += reversed(value.shape[: port.axes - 1])
+            values.append(_rows(port, value) if _is_volume(port) else value)
         return (*values, *sizes)
 
     def _with_volumes(self, found: list[Any]) -> Iterator[Any]:
         """Yield a call's outputs and then its streams' items, with each volume in its shape."""
         rest = iter(found[len(self._results) :])
         for port, value in zip(self._results, found, strict=False):
-            yield _unfolded(value, *itertools.islice(rest, 2)) if _is_volume(port) else value
+            sizes = itertools.islice(rest, port.axes - 1)
+            yield _unfolded(value, *sizes) if _is_volume(port) else value
         for stream, item in rest:
             if stream == SIZES_STREAM:
                 stream, rows = next(rest)
