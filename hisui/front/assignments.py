@@ -41,7 +41,7 @@ from hisui.front.values import (
 from hisui.ir import statements as s
 from hisui.ir.exprs import FEW_CHANNELS, HEIGHT, Expr, const, convert, extent, select
 from hisui.ir.ops import Border, Op
-from hisui.ir.types import F32, F64, I32
+from hisui.ir.types import I32
 from hisui.signature import Parameter, Port
 from vsoc.support.diagnostics import Span
 
@@ -68,7 +68,7 @@ class Assignments:
         target, source = node.target, node.value
         if isinstance(source, syntax.ListLiteral) and self._is_pixel(target):
             is_plain = not isinstance(target, syntax.Cast) and not node.operator
-            value: Value = self._pixel_literal(source, is_stored_by_channel=is_plain)
+            value: Value = self.evaluator.pixel_literal(source, is_stored_by_channel=is_plain)
         else:
             value = self.evaluator.value(source)
         if node.operator:
@@ -88,18 +88,6 @@ class Assignments:
         value = context.calls.pop().scopes[-1][parameter.name].value
         require_known(context, value, "a default is a constant", node.span)
         return value
-
-    def _pixel_literal(self, node: syntax.ListLiteral, *, is_stored_by_channel: bool) -> Numbers:
-        """Lower `{a, b, c}` as the channels of a pixel."""
-        values = [self.evaluator.scalar(item) for item in node.items]
-        kind = common_type(*values)
-        items = [each.items[0] for each in values]
-        float_could_round = all(item.is_const for item in items) or any(
-            not item.type.is_real and max(-item.low, item.high) > 1 << 24 for item in items
-        )
-        if kind is F32 and float_could_round and is_stored_by_channel:
-            kind = F64  # each goes to its own channel, so none may narrow another
-        return Numbers(tuple(each.as_type(kind)[0] for each in values), is_pixel=True)
 
     def _is_pixel(self, target: Expression) -> bool:
         """Tell whether `{a, b}` means a pixel for this target, and not an array."""
@@ -189,6 +177,13 @@ class Assignments:
         symbol = self.bind(name, value, declared, span, self.context.calls[-1].changes[name] + 1)
         symbol.is_constant = True
         return symbol
+
+    def bind_result(self, output: Parameter, value: Value, span: Span) -> Symbol:
+        """Make a variable for what `return` gives to an output."""
+        if isinstance(value, Grid):
+            require_kind(value, output.type, span)
+            return Symbol(output.name, self._shared(output.name, value, span), self.context.depth)
+        return self.bind_constant(output.name, value, output.type, span)
 
     def _shared(self, name: str, grid: Grid, span: Span) -> Grid:
         """Return the grid under a new buffer, which shares its memory until either changes."""
@@ -315,7 +310,7 @@ class Assignments:
                 write = partial(
                     memory.write_image, symbol, evaluator.position(index, owner), span=span
                 )
-        elif isinstance(owner, Unit):
+        elif isinstance(owner, Unit) or (index and evaluator.unit_in_other(index.owner)):
             hint = "let each pixel gather from its neighbours instead"
             raise SourceError(
                 "a pixel block writes only at its own unit's position", span, hint=hint

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import replace
+from functools import partial
 
 from hisui.errors import SourceError
-from hisui.front import builtins, syntax
+from hisui.front import builtins, ranges, syntax
 from hisui.front.assignments import Assignments
+from hisui.front.calls import Expansion
 from hisui.front.context import OpenBlock
 from hisui.front.flow import ControlFlow
 from hisui.front.guards.sizes import size_checks
@@ -42,6 +44,7 @@ from hisui.ir.exprs import (
     inside,
     make,
     select,
+    substitute,
 )
 from hisui.ir.ops import Op
 from hisui.ir.types import I32, I64
@@ -50,7 +53,15 @@ from hisui.ir.types import I32, I64
 class Blocks:
     """Lowers each kind of block, which its domain and the type of its unit decide."""
 
-    def __init__(self, assignments: Assignments, flow: ControlFlow) -> None:
+    def __init__(
+        self,
+        assignments: Assignments,
+        flow: ControlFlow,
+        expansion: Expansion,
+        unrolled: Set[ForEach],
+    ) -> None:
+        """`unrolled` are the loops whose units must be constants."""
+        self._expansion, self._unrolled = expansion, unrolled
         self.assignments, self.flow, self.evaluator = assignments, flow, assignments.evaluator
         self.context, self.memory = self.evaluator.context, self.evaluator.memory
 
@@ -82,18 +93,32 @@ class Blocks:
     def _loop(self, node: ForEach, index: Expr, bounds: Range, unit: Expr) -> None:
         """Add a counted loop, in which the block's unit has the value of that expression."""
 
-        def bind_unit() -> None:
+        def bind_unit(value: Expr) -> None:
             name = node.unit.name
-            self.assignments.bind(name, number(unit), node.unit_type, node.span, changes=0)
+            self.assignments.bind(name, number(value), node.unit_type, node.span, changes=0)
 
-        body = self.flow.loop_body(node.body, bind_unit, may_break=True)
+        context, start, stop = self.context, bounds.start, bounds.stop
+        if start.is_const and stop.is_const:
+            if node in self._unrolled:
+                turns = range(start.value, stop.value)
+                self._expansion.unroll(node, stop.value - start.value)
+                units = (substitute(unit, {index: const(turn, index.type)}) for turn in turns)
+                self.flow.unrolled(node.body, (partial(bind_unit, each) for each in units))
+                return
+            context.counted[index] = node
+        context.origins[index] = start, stop
+        body = self.flow.loop_body(node.body, partial(bind_unit, unit), may_break=True)
+        context.counted.pop(index, None)
         self.context.out.append(s.For(index, bounds.start, bounds.stop, body, node.span))
         self.flow.after_loop(node.body)
 
     def _numbers(self, node: ForEach, bounds: Range) -> None:
         start, stop = bounds.start, bounds.stop
+        if bounds.step is not None:
+            start, stop = const(0, start.type), ranges.turn_count(self.context, bounds, node.span)
         index = self.context.variable("i", start.type, (start.low, max(start.low, stop.high - 1)))
-        self._loop(node, index, bounds, index)
+        unit = index if bounds.step is None else ranges.number_at(bounds, index)
+        self._loop(node, index, Range(start, stop), unit)
 
     def _elements(self, node: ForEach, array: Grid) -> None:
         """Add a loop over an array's elements, as they are when it starts."""

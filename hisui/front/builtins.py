@@ -15,6 +15,7 @@ from typing import TypeVar
 from hisui.errors import SourceError
 from hisui.front import sorting
 from hisui.front.evaluator import Evaluator
+from hisui.front.ranges import with_step
 from hisui.front.syntax import Call, Expression, ForEach
 from hisui.front.values import (
     DIRECTIONS,
@@ -377,7 +378,8 @@ def _region(evaluator: Evaluator, node: Call) -> Box:
 
 @_function("around", (2, 3, 4))
 def _around(evaluator: Evaluator, node: Call) -> Box:
-    centre, context = evaluator.value(node.arguments[0]), evaluator.context
+    first, context = node.arguments[0], evaluator.context
+    centre = evaluator.unit_in_other(first) or evaluator.value(first)
     if not isinstance(centre, Unit):
         raise SourceError(
             f"around() needs a block's pixel, not {describe(centre)}", node.arguments[0].span
@@ -393,13 +395,16 @@ def _around(evaluator: Evaluator, node: Call) -> Box:
 # ---- Domains ----
 
 
-@_domain("range", (1, 2), ("int", "long"))
+@_domain("range", (1, 2, 3), ("int", "long"))
 def _range(evaluator: Evaluator, node: Call, block: ForEach) -> Range:
     kind, bounds = SCALAR_TYPES[block.unit_type], []
     for argument in node.arguments:
         bounds.append(cast(kind, bound := evaluator.integer(argument)))
         fits = cast(bound.type, bounds[-1]).eq(bound)
         evaluator.context.check(fits, "the bound {0} needs a (long) unit", argument.span, bound)
+    if len(bounds) == 3:
+        start, stop, step = bounds
+        return with_step(evaluator.context, start, stop, step, node.arguments[2].span)
     return Range(*bounds) if len(bounds) == 2 else Range(const(0, kind), bounds[0])
 
 

@@ -13,6 +13,7 @@ from vsoc.support.diagnostics import Diagnostic, Span
 MAX_CALLS = 20_000
 MAX_DEPTH = 24
 MAX_RECURSION = 32
+MAX_UNROLLED = 256
 MAX_NODES = 1 << 20  # about as many as the longest file can have
 _ENDING = "count down a (const int)n, and make the call only under if (n > 0)"
 
@@ -73,6 +74,15 @@ def left_out(function: syntax.Function, count: int) -> list[tuple[Parameter, syn
     return list(zip(function.inputs[count:], defaults, strict=True))
 
 
+def only_output(function: syntax.Function, node: syntax.Return) -> Parameter:
+    """Return the output that a `return` with a value gives it to."""
+    if len(function.outputs) != 1:
+        names = " ".join(f"{each.name} = ...;" for each in function.outputs)
+        problem = f"'{function.name}' has several outputs, so return takes no value"
+        raise SourceError(problem, node.span, hint=f"write {names} return;")
+    return function.outputs[0]
+
+
 def check_output_count(node: syntax.Chain, count: int) -> None:
     """Refuse a chain that does not name one target for each of its last function's outputs."""
     if count != len(node.outputs):
@@ -95,6 +105,16 @@ class Expansion:
     def is_open(self, function: syntax.Function) -> bool:
         """Tell whether a call of the function would be a recursive one."""
         return function in self._functions
+
+    def unroll(self, loop: syntax.ForEach, turns: int) -> None:
+        """Count the copies of a loop's body. Raises TooLarge."""
+        self._nodes += max(turns, 0) * loop.body.uses.size
+        if turns > MAX_UNROLLED or self._nodes > MAX_NODES:
+            limit = f"{MAX_UNROLLED} turns" if turns > MAX_UNROLLED else f"{MAX_NODES} operations"
+            problem = (
+                f"'{loop.unit.name}' is needed as a constant, but unrolling gives more than {limit}"
+            )
+            raise TooLarge(problem, loop.span)
 
     @contextmanager
     def call(self, function: syntax.Function, site: Span) -> Iterator[None]:

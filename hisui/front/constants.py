@@ -8,12 +8,20 @@ from typing import Any
 
 from hisui.errors import SourceError
 from hisui.front.context import Context
+from hisui.front.syntax import ForEach
 from hisui.front.values import Grid, Numbers, Value, number
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, const, substitute
 from hisui.ir.types import BOOL, BY_NAME
 from hisui.signature import Port
 from vsoc.support.diagnostics import Span
+
+
+class MustUnroll(Exception):
+    """A constant is needed that depends on these loops' units, so lowering starts anew."""
+
+    def __init__(self, loops: set[ForEach]) -> None:
+        self.loops = loops
 
 
 def is_known(value: Value) -> bool:
@@ -26,11 +34,23 @@ def is_known(value: Value) -> bool:
 def require_known(context: Context, value: Value, what: str, span: Span) -> None:
     """Refuse a value that is not known while compiling. `what` starts the message."""
     if not is_known(value):
+        if isinstance(value, Numbers) and (loops := _loops_behind(context, value.items)):
+            raise MustUnroll(loops)
         hint = (
-            "compute it from literals and const parameters, such as (const int)r, "
-            "and from variables that are assigned only once"
+            "compute it from literals, const parameters such as (const int)r, the unit of a range "
+            "with constant bounds, and variables that are assigned only once"
         )
         raise SourceError(f"{what}, but this is known only at run time", span, hint=hint)
+
+
+def _loops_behind(context: Context, values: Iterable[Expr]) -> set[ForEach]:
+    """Return the loops with constant bounds whose units the values are computed from."""
+    todo, seen = list(values), set[Expr]()
+    while todo:
+        if (each := todo.pop()) not in seen:
+            seen.add(each)
+            todo += (*each.args, *context.origins.get(each, ()))
+    return {loop for index, loop in context.counted.items() if index in seen}
 
 
 def to_python(value: Value) -> Any:

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from hisui.errors import SourceError
-from hisui.front.syntax import Module
-from hisui.front.values import Grid, Numbers, Symbol, Unit
+from hisui.front.jumps import Label
+from hisui.front.syntax import ForEach, Function, Module
+from hisui.front.values import Grid, Numbers, Symbol, Unit, Unset
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     DEPTH,
@@ -82,13 +83,30 @@ class OpenBlock:
 
 
 @dataclass
+class OpenLoop:
+    """A loop or a block, as `break` and `continue` see it."""
+
+    grids: dict[Symbol, Grid | Unset]
+    """As each turn starts with them. An unrolled loop has none."""
+    may_break: bool
+    turn_end: Label = field(default_factory=Label)
+    end: Label | None = None
+    """Only an unrolled loop has one."""
+    variables: Sequence[Symbol] = ()
+    """Those from outside an unrolled loop."""
+
+
+@dataclass
 class Activation:
     """One inlined call."""
 
     changes: Counter[str]
     """How many statements of its body may change each variable."""
     scopes: list[dict[str, Symbol]]
-    may_break: bool = False
+    function: Function | None = None
+    loops: list[OpenLoop] = field(default_factory=list)
+    end: Label = field(default_factory=Label)
+    """Where `return` goes."""
     start: list[s.Statement] = field(default_factory=list)
     """What must run before its body: the making of its lists."""
     lists: set[Symbol] = field(default_factory=set)
@@ -114,6 +132,10 @@ class Context:
         """Tables that no variable stores to."""
         self.wants_only_type = False
         """Whether an arm is being lowered that a constant rules out, to learn its type."""
+        self.origins: dict[Expr, tuple[Expr, ...]] = {}
+        """What each variable that never changes is computed from. A loop's index has its bounds."""
+        self.counted: dict[Expr, ForEach] = {}
+        """The open loops with constant bounds, by their indices."""
         self._taken: Counter[str] = Counter()
 
     # ---- Names in the IR ----
@@ -144,6 +166,7 @@ class Context:
             return value
         bounds = None if value.type.is_real else (value.low, value.high)
         self.out.append(s.Assign(target := self.variable(name, value.type, bounds), value))
+        self.origins[target] = (value,)
         return target
 
     def with_current_size(self, grid: Grid) -> Grid:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from hisui.errors import SourceError
 from hisui.front import syntax
@@ -18,12 +19,14 @@ from hisui.front.values import (
     Unit,
     Value,
     as_image,
+    common_type,
     describe,
     promoted,
     type_name,
 )
 from hisui.ir.exprs import ZERO, Expr
-from hisui.ir.types import BOOL
+from hisui.ir.types import BOOL, F32, F64
+from hisui.signature import Parameter
 from vsoc.support.diagnostics import Span
 
 
@@ -42,12 +45,40 @@ class Evaluator(ABC):
         if isinstance(value, Unit):
             return self.memory.read_own(value, value.image)
         if not isinstance(value, Numbers):
-            raise SourceError(f"a number or a pixel is needed here, not {describe(value)}", span)
+            is_short = isinstance(value, Grid) and value.rank == 1 and value.width.high <= 4
+            hint = "a colour is declared as in (pixel)red = {255, 0, 0};" if is_short else None
+            problem = f"a number or a pixel is needed here, not {describe(value)}"
+            raise SourceError(problem, span, hint=hint)
         return value
 
     def numbers(self, node: Expression) -> Numbers:
         """Lower a number or a pixel value."""
-        return self.to_numbers(self.value(node), node.span)
+        return self.to_numbers(self.operand(node), node.span)
+
+    def operand(self, node: Expression) -> Value:
+        """Lower an expression in a place where `{a, b, c}` is a pixel value, and no array."""
+        while isinstance(node, syntax.Parenthesised):
+            node = node.inner
+        if not isinstance(node, syntax.ListLiteral):
+            return self.value(node)
+        return self.pixel_literal(node, is_stored_by_channel=False)
+
+    def argument(self, node: Expression, parameters: Sequence[Parameter]) -> Value:
+        """Lower a value for the first of these parameters, if there is one."""
+        is_pixel = bool(parameters) and parameters[0].type == "pixel"
+        return self.operand(node) if is_pixel else self.value(node)
+
+    def pixel_literal(self, node: syntax.ListLiteral, *, is_stored_by_channel: bool) -> Numbers:
+        """Lower `{a, b, c}` as the channels of a pixel."""
+        values = [self.scalar(item) for item in node.items]
+        kind = common_type(*values)
+        items = [each.items[0] for each in values]
+        float_could_round = all(item.is_const for item in items) or any(
+            not item.type.is_real and max(-item.low, item.high) > 1 << 24 for item in items
+        )
+        if kind is F32 and float_could_round and is_stored_by_channel:
+            kind = F64  # each goes to its own channel, so none may narrow another
+        return Numbers(tuple(each.as_type(kind)[0] for each in values), is_pixel=True)
 
     def scalar(self, node: Expression) -> Numbers:
         """Lower a number, or a pixel of one channel."""
@@ -60,11 +91,17 @@ class Evaluator(ABC):
         return Numbers(value.items, literal=value.literal)
 
     def integer(self, node: Expression) -> Expr:
-        value = self.scalar(node)
+        return self._as_integers(self.scalar(node), node).items[0]
+
+    def integers(self, node: Expression) -> Numbers:
+        """Lower an integer, or a pixel value of several."""
+        return self._as_integers(self.numbers(node), node)
+
+    def _as_integers(self, value: Numbers, node: Expression) -> Numbers:
         if value.type.is_real:
             problem = f"an integer is needed here, not a {type_name(value.type)}"
             raise SourceError(problem, node.span, hint="cast it, as in (int)x")
-        return value.as_type(promoted(value.type))[0]
+        return Numbers(value.as_type(promoted(value.type)), is_pixel=len(value.items) > 1)
 
     def coordinate(self, node: Expression) -> Expr:
         return coordinate(self.integer(node))
@@ -84,6 +121,20 @@ class Evaluator(ABC):
         if isinstance(node, syntax.Index) and (tap := tap_name(node)):
             return self.context.find(tap)
         return None
+
+    def unit_in_other(self, node: Expression) -> Unit | None:
+        """Return `other[p]` as a pixel of that image, which has neighbours and is read-only."""
+        if isinstance(node, syntax.Index):
+            image = self.symbol(node.owner)
+            grid = image.value if image else None
+            if image and isinstance(grid, Grid) and not grid.rank:
+                unit = self.own_unit(node.indices, grid)
+                return Unit(image, unit.position, may_write=False) if unit else None
+        return None
+
+    @abstractmethod
+    def own_unit(self, indices: Sequence[Expression], grid: Grid) -> Unit | None:
+        """Return the unit in `img[p]` or `img[tile]`."""
 
     def image(self, node: Expression) -> tuple[Symbol | None, Grid]:
         grid = as_image(self.value(node), node.span)

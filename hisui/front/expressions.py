@@ -142,7 +142,7 @@ class Expressions(Evaluator):
     def _cast(self, node: syntax.Cast) -> Value:
         if node.type in SCALAR_TYPES:
             return converted(self.numbers(node.operand), SCALAR_TYPES[node.type])
-        value = self.value(node.operand)
+        value = (self.operand if node.type == "pixel" else self.value)(node.operand)
         require_kind(value, node.type, node.span)
         return value
 
@@ -167,14 +167,14 @@ class Expressions(Evaluator):
         operations = [last]  # a long sum is walked, not recursed
         while isinstance(first := operations[-1].left, syntax.Binary):
             operations.append(first)
-        value = self.value(first)
+        value = self.operand(first)
         for node in reversed(operations):
             operator = node.operator
             if operator in ("&&", "||"):
                 test = converted(self.to_numbers(value, node.span), BOOL)
                 value = self._logical(test, node)
                 continue
-            other = self.value(node.right)
+            other = self.operand(node.right)
             if isinstance(value, Type) and isinstance(other, Type) and operator in ("==", "!="):
                 value = number(const((value is other) == (operator == "=="), BOOL))
             elif operator in ("==", "!=") and _are_borders(value, other):
@@ -260,7 +260,9 @@ class Expressions(Evaluator):
         if len(function.outputs) != 1:
             advice = f"write inputs > {name} > outputs;"
             raise SourceError(f"'{name}' has several outputs", node.span, hint=advice)
-        return self._inline(node, [self.value(each) for each in node.arguments])[0]
+        inputs = function.inputs
+        arguments = [self.argument(each, inputs[at:]) for at, each in enumerate(node.arguments)]
+        return self._inline(node, arguments)[0]
 
     # ---- Members and indices ----
 
@@ -362,6 +364,17 @@ class Expressions(Evaluator):
         hint = "img[x, y] is absolute, img[p] is at p, and p[dx, dy] is relative"
         raise SourceError("this needs two coordinates", node.span, hint=hint)
 
+    def _look_up(
+        self, name: str, array: Grid, indices: Sequence[Expression], span: Span
+    ) -> Numbers:
+        """Read an array. An index of several channels gives an element for each."""
+
+        def element(*at: Expr) -> Expr:
+            where = self.memory.checked_position(name, array, list(at), span)
+            return cast(promoted(array.buffer.type), self.memory.element(array, *where))
+
+        return channelwise(element, span, *map(self.integers, indices))
+
     def _index(self, node: syntax.Index) -> Value:
         if symbol := self.symbol(node):
             return symbol.value
@@ -370,13 +383,10 @@ class Expressions(Evaluator):
             items = self.numbers(base.owner).items
             index = self.channel_subscript(node, len(items))
             return number(chosen_channel(self.context, index, items))
-        owner = self.value(base)
+        owner = self.unit_in_other(base) or self.value(base)
         if isinstance(owner, Grid) and owner.rank:
             name = syntax.root_name(base) or "the array"
-            where = self.memory.checked_position(
-                name, owner, list(map(self.integer, indices)), node.span
-            )
-            return number(cast(promoted(owner.buffer.type), self.memory.element(owner, *where)))
+            return self._look_up(name, owner, indices, node.span)
         if isinstance(owner, Grid):
             symbol = self.symbol(base)
             if unit := self.own_unit(indices, owner):

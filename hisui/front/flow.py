@@ -2,33 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from hisui.errors import SourceError
 from hisui.front import syntax
+from hisui.front.context import OpenLoop
 from hisui.front.evaluator import Evaluator
+from hisui.front.jumps import (
+    MAX_JUMPS,
+    Jump,
+    Label,
+    Path,
+    always_jumps,
+    may_jump,
+    never_ends,
+    without_jumps,
+)
 from hisui.front.values import Grid, Numbers, Symbol, Unset, Value, common_type, describe
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, extent
+from hisui.ir.exprs import HEIGHT, const, extent
+from hisui.ir.types import BOOL
 from vsoc.support.diagnostics import Span
 
 _Grids = dict[Symbol, Grid | Unset]
 
 
 class ControlFlow:
-    """Lowers if, while and break, and the bodies of all loops."""
+    """Lowers if, while and the jumps, and the bodies of all loops."""
 
     def __init__(self, evaluator: Evaluator, statements: Callable[[syntax.Block], None]) -> None:
         """`statements` lowers those of a block, in the present scope."""
         self.evaluator, self.context, self._statements = evaluator, evaluator.context, statements
-        self._loops: list[_Grids] = []
-        """For each open loop, the grids as its iterations start with them."""
 
     # ---- Branches ----
 
     def branch(self, node: syntax.If) -> None:
-        """Lower an if. A variable that both arms declare outlives it."""
+        """Lower an if. A variable outlives it if each arm that goes on declares it."""
         context, condition = self.context, self.evaluator.condition(node.condition)
         if condition.is_const:
             if condition.equals(0):
@@ -48,15 +59,26 @@ class ControlFlow:
             scopes.append(scope)
             states.append({symbol: symbol.value for symbol in before})
         joined: dict[Symbol, Value] = {}
+        endings: list[list[s.Statement]] = [[], []]
+        going_on = [arm for arm, body in enumerate(bodies) if not always_jumps(body)]
+        if len(going_on) < 2:
+            (arm,) = going_on or [1]
+            joined = {it: _after_jump(states[arm][it], states[1 - arm][it]) for it in before}
+            scope = {n: it for n, it in scopes[arm].items() if isinstance(it.value, Numbers | Grid)}
+            states, scopes = [states[arm], states[arm]], [scope, scope]
         for symbol in before:
             first, second = states[0][symbol], states[1][symbol]
             if first is not second and not (
                 isinstance(first, Unset) and symbol in context.calls[-1].lists
             ):
-                joined[symbol] = self._join(symbol.name, [first, second], bodies, node.span)
+                joined[symbol] = self._join(symbol.name, [first, second], endings, node.span)
         for name in [name for name in scopes[0] if name in scopes[1] and not context.find(name)]:
-            value = self._join(name, [scope[name].value for scope in scopes], bodies, node.span)
+            value = self._join(name, [scope[name].value for scope in scopes], endings, node.span)
             joined[context.declare(Symbol(name, value, context.depth))] = value
+        if any(map(may_jump, bodies)):
+            self._start_variables(endings[0])
+        for arm in going_on:
+            bodies[arm] += endings[arm]
         context.out.append(s.If(condition, *map(tuple, bodies)))
         for symbol, value in joined.items():
             symbol.value = value
@@ -67,41 +89,47 @@ class ControlFlow:
         with context.scope() as scope:
             self._statements(taken)
         for name, symbol in scope.items():
-            if name in skipped.uses.changed and not context.find(name):
+            if (name in skipped.uses.changed or _ends_in_jump(skipped)) and not context.find(name):
                 context.declare(symbol)
 
     def _join(
         self, name: str, values: list[Value], bodies: list[list[s.Statement]], span: Span
     ) -> Value:
-        """Return a variable's value after a branch, and add to the arms what gives it that."""
-        first, second = values
-        if isinstance(first, Unset) or isinstance(second, Unset):
-            return first if isinstance(first, Unset) else second
-        if isinstance(first, Numbers) and isinstance(second, Numbers):
-            pair, count = (first, second), max(len(first.items), len(second.items))
-            if all(len(each.items) == count or not each.is_pixel for each in pair):
-                kind = first.type if first.type is second.type else common_type(first, second)
-                targets = tuple(self.context.variable(name, kind) for _ in range(count))
-                for value, body in zip(pair, bodies, strict=True):
-                    body += map(
-                        s.Assign, targets, value.as_type(kind) * (count // len(value.items))
-                    )
-                return Numbers(targets, first.is_pixel or second.is_pixel, is_variable=True)
-        if isinstance(first, Grid) and isinstance(second, Grid) and first.is_like(second):
-            if second.buffer != first.buffer:
-                bodies[1].append(s.Share(first.buffer, second.buffer))
-            result = replace(first, is_zero=first.is_zero and second.is_zero, table=None)
-            result = replace(result, is_border_set=first.is_border_set or second.is_border_set)
-            if first.sizes == second.sizes:
-                return result
-            with self.context.capture() as measuring:
-                result = self.context.with_current_size(result)
-            for body in bodies:
-                body += measuring
+        """Return a variable's value where paths meet, and add to each path what gives it that."""
+        first = values[0]
+        if unset := [each for each in values if isinstance(each, Unset)]:
+            return unset[0]
+        if odd := [each for each in values if not all(_may_join(it, each) for it in values)]:
+            pair = odd[0], next(each for each in values if not _may_join(odd[0], each))
+            kinds = (each.port() if isinstance(each, Grid) else describe(each) for each in pair)
+            problem = "'{}' differs in kind or border between the arms: {} and {}"
+            raise SourceError(problem.format(name, *kinds), span)
+        if isinstance(first, Grid):
+            return self._join_grids(name, [it for it in values if isinstance(it, Grid)], bodies)
+        numbers = [each for each in values if isinstance(each, Numbers)]
+        types, count = {each.type for each in numbers}, max(len(each.items) for each in numbers)
+        kind = numbers[0].type if len(types) == 1 else common_type(*numbers)
+        targets = tuple(self.context.variable(name, kind) for _ in range(count))
+        for value, body in zip(numbers, bodies, strict=True):
+            body += map(s.Assign, targets, value.as_type(kind) * (count // len(value.items)))
+        return Numbers(targets, any(each.is_pixel for each in numbers), is_variable=True)
+
+    def _join_grids(self, name: str, grids: list[Grid], bodies: list[list[s.Statement]]) -> Grid:
+        context, buffer = self.context, grids[0].buffer
+        if buffer in context.literals:
+            buffer = context.buffer_like(name, buffer)
+        for grid, body in zip(grids, bodies, strict=True):
+            if grid.buffer != buffer:
+                body.append(s.Share(buffer, grid.buffer))
+        is_zero = all(each.is_zero for each in grids)
+        result = replace(grids[0], buffer=buffer, is_zero=is_zero, table=None)
+        if all(each.sizes == result.sizes for each in grids):
             return result
-        kinds = (each.port() if isinstance(each, Grid) else describe(each) for each in values)
-        problem = "'{}' differs in kind or border between the arms: {} and {}".format(name, *kinds)
-        raise SourceError(problem, span)
+        with context.capture() as measuring:
+            result = context.with_current_size(result)
+        for body in bodies:
+            body += measuring
+        return result
 
     # ---- Loops ----
 
@@ -113,13 +141,8 @@ class ControlFlow:
         body = self.loop_body(node.body, leave_unless_it_holds, may_break=True)
         self.context.out.append(s.Loop(body))
         self.after_loop(node.body)
-
-    def leave_loop(self, node: syntax.Break) -> None:
-        """Lower a break."""
-        if not self.context.calls[-1].may_break:
-            raise SourceError("break leaves only a while, range or array block", node.span)
-        self._restore_buffers(self._loops[-1], node.span)
-        self.context.out.append(s.Break())
+        if may_jump(body) and never_ends(body):  # only a return leaves it
+            self.context.out.append(Jump(self.context.calls[-1].end, []))
 
     def loop_body(
         self, block: syntax.Block, start: Callable[[], object], *, may_break: bool
@@ -129,17 +152,45 @@ class ControlFlow:
         with context.capture() as body, context.scope():
             grids = self._invalidate(block)
             activation = context.calls[-1]
-            outer, activation.may_break = activation.may_break, may_break
-            self._loops.append(grids)
+            activation.loops.append(loop := OpenLoop(grids, may_break))
             start()
             self._statements(block)
-            for symbol, grid in self._restore_buffers(self._loops.pop(), block.span).items():
-                symbol.value = grid
-            activation.may_break = outer
+            activation.loops.pop()
+            if not always_jumps(body):
+                for symbol, grid in self._restore_buffers(grids, block.span).items():
+                    symbol.value = grid
+            else:
+                for symbol, value in grids.items():
+                    if isinstance(value, Grid):
+                        symbol.value = _after_jump(value, symbol.value)
         for symbol, value in grids.items():
             if isinstance(value, Unset) and symbol not in activation.lists:
                 symbol.value = value  # the loop may not run at all
-        return tuple(body)
+        return self._without_jumps(body, loop.turn_end)
+
+    def unrolled(self, block: syntax.Block, starts: Iterable[Callable[[], object]]) -> None:
+        """Lower a loop's body once for each of `starts`, which add what the turns begin with."""
+        context, end = self.context, Label()
+        loops, variables = context.calls[-1].loops, context.visible()
+        with self._up_to(end, variables, block.span):
+            for start in starts:
+                loops.append(loop := OpenLoop({}, True, end=end, variables=variables))
+                first = len(context.out)
+                with self._up_to(loop.turn_end, variables, block.span), context.scope():
+                    start()
+                    self._statements(block)
+                loops.pop()
+                if always_jumps(context.out[first:]):
+                    break
+
+    def frame_body(self, block: syntax.Block) -> None:
+        """Lower what a frame block does for one frame."""
+        context = self.context
+        loops, variables = context.calls[-1].loops, context.visible()
+        loops.append(loop := OpenLoop({}, False, variables=variables))
+        with self._up_to(loop.turn_end, variables, block.span), context.scope():
+            self._statements(block)
+        loops.pop()
 
     def after_loop(self, block: syntax.Block) -> None:
         """Call this once the loop has been added, as its body may have changed any grid."""
@@ -184,3 +235,102 @@ class ControlFlow:
                     self.context.out.append(s.Share(old.buffer, new.buffer))
                     moved[symbol] = replace(new, buffer=old.buffer)
         return moved
+
+    # ---- Jumps ----
+
+    def leave_loop(self, node: syntax.Break) -> None:
+        """Lower a break."""
+        loops = self.context.calls[-1].loops
+        if not (loops and loops[-1].may_break):
+            hint = "pixels, tiles and frames all have their turn; continue; ends the present one"
+            raise SourceError(
+                "break leaves only a while, range or array block", node.span, hint=hint
+            )
+        if end := loops[-1].end:
+            self.jump(end, [each.value for each in loops[-1].variables], node.span)
+        else:
+            self._restore_buffers(loops[-1].grids, node.span)
+            self.context.out.append(s.Break())
+
+    def leave_turn(self, node: syntax.Continue) -> None:
+        """Lower a continue."""
+        if not (loops := self.context.calls[-1].loops):
+            hint = "return; ends a function"
+            raise SourceError("continue stands only in a loop or a block", node.span, hint=hint)
+        self._restore_buffers(loops[-1].grids, node.span)
+        self.jump(loops[-1].turn_end, [each.value for each in loops[-1].variables], node.span)
+
+    def jump(self, label: Label, values: Sequence[Value], span: Span) -> None:
+        """Go on at a label, with these values of the variables that are needed there."""
+        if len(label.paths) >= MAX_JUMPS:
+            hint = "look the result up in an array, or split the function"
+            raise SourceError(f"more than {MAX_JUMPS} jumps go to one place", span, hint=hint)
+        label.paths.append(path := Path(values, []))
+        self.context.out.append(Jump(label, path.ending))
+
+    def arrive(
+        self,
+        label: Label,
+        body: list[s.Statement],
+        variables: Sequence[Symbol],
+        span: Span,
+    ) -> list[Value]:
+        """Add the statements that end at a label, and return the variables' values there."""
+        values = [each.value for each in variables]
+        if label.paths:
+            paths = label.paths if always_jumps(body) else [*label.paths, Path(values, body)]
+            values = [
+                self._join_paths(each, index, paths, span) for index, each in enumerate(variables)
+            ]
+            self._start_variables(label.paths[0].ending)
+        self.context.out += self._without_jumps(body, label)
+        return values
+
+    @contextmanager
+    def _up_to(self, label: Label, variables: Sequence[Symbol], span: Span) -> Iterator[None]:
+        """Enclose the statements that end at a label, after which the variables go on."""
+        with self.context.capture() as body:
+            yield
+        for symbol, value in zip(variables, self.arrive(label, body, variables, span), strict=True):
+            symbol.value = value
+
+    def _join_paths(self, variable: Symbol, index: int, paths: list[Path], span: Span) -> Value:
+        """Return a variable's value where the paths meet, and add to each what gives it that."""
+        context = self.context
+        if variable in context.calls[-1].lists:  # before its first emit() it is there, and empty
+            paths = [each for each in paths if not isinstance(each.values[index], Unset)]
+        if not paths:
+            return variable.value
+        values = [each.values[index] for each in paths]
+        if all(each is values[0] for each in values):
+            return values[0]
+        return self._join(variable.name, values, [each.ending for each in paths], span)
+
+    def _start_variables(self, ending: list[s.Statement]) -> None:
+        """Set the variables that a join makes. Behind a flag, they would seem to be carried."""
+        for each in ending:
+            if isinstance(each, s.Assign):
+                self.context.out.append(s.Assign(each.target, const(0, each.target.type)))
+
+    def _without_jumps(self, body: list[s.Statement], label: Label) -> s.Body:
+        if not label.paths:
+            return tuple(body)
+        return without_jumps(body, label, self.context.variable("done", BOOL))
+
+
+def _may_join(first: Value, second: Value) -> bool:
+    if isinstance(first, Numbers) and isinstance(second, Numbers):
+        return not (first.is_pixel and second.is_pixel) or len(first.items) == len(second.items)
+    return isinstance(first, Grid) and isinstance(second, Grid) and first.is_like(second)
+
+
+def _ends_in_jump(block: syntax.Block) -> bool:
+    return any(isinstance(each, syntax.Return | syntax.Continue) for each in block.statements)
+
+
+def _after_jump(value: Value, at_jump: Value) -> Value:
+    """Return a value without the content that a path which jumped away may have changed."""
+    if isinstance(value, Grid) and isinstance(at_jump, Grid) and value is not at_jump:
+        table = value.table if value.table is at_jump.table else None
+        return replace(value, is_zero=value.is_zero and at_jump.is_zero, table=table)
+    return value

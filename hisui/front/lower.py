@@ -6,7 +6,7 @@ Calls are inlined, so each is checked for its own arguments.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import Any
 
@@ -15,11 +15,19 @@ from hisui.front import constants, linking, syntax
 from hisui.front.assertions import lower_assert
 from hisui.front.assignments import Assignments
 from hisui.front.blocks import Blocks
-from hisui.front.calls import Expansion, TooLarge, check_input_count, check_output_count, left_out
+from hisui.front.calls import (
+    Expansion,
+    TooLarge,
+    check_input_count,
+    check_output_count,
+    left_out,
+    only_output,
+)
 from hisui.front.context import Activation, Context
 from hisui.front.expressions import Expressions
 from hisui.front.flow import ControlFlow
 from hisui.front.guards.functions import FunctionGuards
+from hisui.front.jumps import always_jumps
 from hisui.front.values import (
     BORDERS,
     SCALAR_TYPES,
@@ -49,13 +57,15 @@ def lower(module: syntax.Module, function: syntax.Function, ports: Sequence[Port
 
     A parameter of type "stream" has no port. An output of type "any" is whatever has its name.
     """
-    lowering = Lowering(module)
-    try:
-        return lowering.entry(function, ports)
-    except RecursionError:
-        raise SourceError(
-            "this function and those it calls nest too deeply", function.span
-        ) from None
+    unrolled: set[syntax.ForEach] = set()
+    while True:
+        try:
+            return Lowering(module, unrolled).entry(function, ports)
+        except constants.MustUnroll as found:
+            unrolled |= found.loops
+        except RecursionError:
+            problem = "this function and those it calls nest too deeply"
+            raise SourceError(problem, function.span) from None
 
 
 def defaults_of(module: syntax.Module, function: syntax.Function) -> list[Any]:
@@ -71,13 +81,13 @@ def defaults_of(module: syntax.Module, function: syntax.Function) -> list[Any]:
 class Lowering:
     """Lowers one function, with the calls in it. It hands each statement to its kind's class."""
 
-    def __init__(self, module: syntax.Module) -> None:
+    def __init__(self, module: syntax.Module, unrolled: Set[syntax.ForEach] = frozenset()) -> None:
         self.context = Context(module)
         self.expressions = Expressions(self.context, self.call)
         self.assignments = Assignments(self.expressions)
         self.flow = ControlFlow(self.expressions, self.statements)
-        self.blocks = Blocks(self.assignments, self.flow)
         self._expansion = Expansion()
+        self.blocks = Blocks(self.assignments, self.flow, self._expansion, unrolled)
         self._guards = FunctionGuards(module)
         self._given: dict[str, Value] = {}
         """The values with which a fragment starts."""
@@ -199,25 +209,14 @@ class Lowering:
         uses, first = function.body.uses, len(context.out)
         defaults = (self.assignments.default(*each) for each in left_out(function, len(arguments)))
         arguments = [*arguments, *defaults]
-        activation = Activation(uses.changed, [context.globals, own])
-        context.calls.append(activation)
+        context.calls.append(Activation(uses.changed, [context.globals, own], function))
         for parameter, value in zip(function.inputs, arguments, strict=True):
             self._bind_input(function, parameter, value, site)
         if function.is_fragment:
             self._given = {name: symbol.value for name, symbol in own.items()}
         self._declare_outputs(function, own)
         self._guards.before_body(function)
-        with context.capture() as body:
-            self.statements(function.body)
-        context.out += [*activation.start, *body]
-        for name in sorted(uses.appended) if not function.is_fragment else ():
-            if name in own and own[name].value == Unset("array"):  # a constant rules its emit() out
-                buffer = context.buffer(name, I32)
-                context.out.append(s.Allocate(buffer, (ZERO, ZERO), zero=True))
-                own[name].value = Grid(buffer, ZERO, ZERO, rank=2)
-        results = [
-            own[each.name].value if each.name in own else Unset("any") for each in function.outputs
-        ]
+        results = self._body(function)
         for output, result in zip(function.outputs, results, strict=True):
             if isinstance(result, Unset) and output.type != "any" and not function.is_fragment:
                 raise SourceError(
@@ -228,6 +227,48 @@ class Lowering:
         if any(each.is_const for each in function.inputs) and not function.is_fragment:
             return constants.folded(results, context.out[first:])
         return results
+
+    def _body(self, function: syntax.Function) -> list[Value]:
+        """Lower the statements of the present call, and return the values of its outputs."""
+        context, activation = self.context, self.context.calls[-1]
+        with context.capture() as body:
+            self.statements(function.body)
+        context.out += activation.start
+        outputs = self._outputs()
+        results = self.flow.arrive(activation.end, body, outputs, function.body.span)
+        appended = () if function.is_fragment else function.body.uses.appended
+        for index, (output, result) in enumerate(zip(outputs, results, strict=True)):
+            if output.name in appended and output.value == result == Unset("array"):
+                buffer = context.buffer(output.name, I32)  # a constant rules its emit() out
+                context.out.append(s.Allocate(buffer, (ZERO, ZERO), zero=True))
+                results[index] = Grid(buffer, ZERO, ZERO, rank=2)
+        return results
+
+    def _outputs(self) -> list[Symbol]:
+        """Return the variables of the present call's outputs."""
+        activation = self.context.calls[-1]
+        assert activation.function is not None
+        own, missing = activation.scopes[1], Symbol("", Unset("any"), 0)
+        return [own.get(each.name, missing) for each in activation.function.outputs]
+
+    def _return(self, node: syntax.Return) -> None:
+        context, activation = self.context, self.context.calls[-1]
+        function = activation.function
+        assert function is not None
+        if not all(each.may_break for each in activation.loops):
+            hint = (
+                "continue; ends the present unit; to stop once something is found, "
+                "set a flag, as in found = found || p.V > 9; and return after the block"
+            )
+            problem = "return cannot leave a pixel or tile block, whose units all have their turn"
+            raise SourceError(problem, node.span, hint=hint)
+        values = [each.value for each in self._outputs()]
+        if node.value:
+            output = only_output(function, node)
+            value = self.expressions.argument(node.value, [output])
+            with context.scope():
+                values = [self.assignments.bind_result(output, value, node.value.span).value]
+        self.flow.jump(activation.end, values, node.span)
 
     def _bind_input(
         self, function: syntax.Function, parameter: Parameter, value: Value, site: Span
@@ -273,10 +314,13 @@ class Lowering:
     # ---- Statements ----
 
     def statements(self, block: syntax.Block) -> None:
+        """Lower a block's statements, up to one after which no path goes on."""
         outer = self.context.span
         for node in block.statements:
-            self.context.span = node.span
+            self.context.span, first = node.span, len(self.context.out)
             self.statement(node)
+            if always_jumps(self.context.out[first:]):
+                break
         self.context.span = outer
 
     def statement(self, node: syntax.Statement) -> None:
@@ -305,6 +349,12 @@ class Lowering:
                 self.flow.while_loop(node)
             case syntax.Break():
                 self.flow.leave_loop(node)
+            case syntax.Continue():
+                self.flow.leave_turn(node)
+            case syntax.Return():
+                self._return(node)
+            case syntax.FrameBody():
+                self.flow.frame_body(node.body)
             case syntax.ForEach():
                 self.blocks.run(node)
             case _:
@@ -316,5 +366,6 @@ class Lowering:
             if isinstance(each, syntax.Chain):
                 arguments += self._chain(each)
             else:
-                arguments.append(self.expressions.value(each))
+                inputs = self.context.module.functions[node.function].inputs
+                arguments.append(self.expressions.argument(each, inputs[len(arguments) :]))
         return self.call(node, arguments)

@@ -91,6 +91,10 @@ class _Activation:
     def outputs(self) -> list[Edge | None]:
         """Lower the body, and return the edge of each output."""
         body, start = self.function.body.statements, 0
+        for each in syntax.walk(body):
+            if isinstance(each, syntax.Return):
+                hint = "assign to the outputs; in a frame block, continue; goes to the next frame"
+                raise SourceError("a stream function has no return", each.span, hint=hint)
         for position, node in enumerate(body):
             if self._is_ordinary(node):
                 continue
@@ -98,7 +102,7 @@ class _Activation:
             start = position + 1
             self._look_ahead(start)
             if isinstance(node, syntax.ForEach):
-                self._step(position, [node.body], node)
+                self._step(position, [syntax.FrameBody(node.body.span, node.body)], node)
             elif isinstance(node, syntax.Assign):
                 self._assign(node.target, self._argument(node.value))
             elif isinstance(node, syntax.Chain):
@@ -167,7 +171,11 @@ class _Activation:
         callee = self.graph.module.functions[node.function]
         given: list[Edge | None] = []
         for each in node.inputs:
-            given += self._call(each) if isinstance(each, syntax.Chain) else [self._argument(each)]
+            takes_pixel = any(it.type == "pixel" for it in callee.inputs[len(given) :][:1])
+            if isinstance(each, syntax.Chain):
+                given += self._call(each)
+            else:
+                given.append(self._argument(each, "pixel" if takes_pixel else None))
         check_input_count(callee, len(given), node.span)
         given += [self._default(*each) for each in left_out(callee, len(given))]
         arguments = [
@@ -184,9 +192,9 @@ class _Activation:
         self.variables = ours
         return result
 
-    def _argument(self, node: Expression) -> Edge:
+    def _argument(self, node: Expression, declared: str | None = None) -> Edge:
         name = self._stream_name(node)
-        return self.streams[name] if name else self._evaluate(node)
+        return self.streams[name] if name else self._evaluate(node, declared)
 
     def _passed(self, edge: Edge | None, parameter: Parameter, span: Span) -> Edge:
         """Convert an argument to its parameter's type. The callee refuses a misplaced stream."""

@@ -292,6 +292,16 @@ class ForEach(Statement):
         return self.unit, self.domain, self.body
 
 
+@record
+class FrameBody(Statement):
+    """The body of a frame block, as a fragment runs it for one frame."""
+
+    body: Block
+
+    def children(self) -> tuple[Node, ...]:
+        return (self.body,)
+
+
 # ---- The top level ----
 
 

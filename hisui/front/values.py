@@ -166,6 +166,8 @@ class Range:
 
     start: Expr
     stop: Expr
+    step: Expr | None = None
+    """None stands for 1."""
 
 
 @record
