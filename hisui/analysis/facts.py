@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from hisui.analysis.effects import effects
 from hisui.analysis.recurrences import Pattern, classify
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, postorder
+from hisui.ir.exprs import Address, Buffer, Expr, Gather, postorder
 from hisui.ir.ops import Border, Op
 
 ASSUMED_TRIP_COUNT = 16
@@ -21,11 +21,15 @@ class Facts:
     def __init__(self, stage: s.Stage) -> None:
         self.pattern: Pattern = classify(stage)
         self.reads: dict[Buffer, list[Expr]] = {}
+        self.gathers: dict[Address, list[Gather]] = {}
+        """The reads that are gathers, with the channels of each pixel together."""
         self.measured: set[Buffer] = set()
         """Buffers whose size it asks for."""
         for node in s.nodes_in(stage.body):
             if node.op == Op.READ:
                 self.reads.setdefault(node.buffer, []).append(node)
+                if isinstance(node, Gather):
+                    self.gathers.setdefault(node.address, []).append(node)
             elif node.op in (Op.INSIDE, Op.EXTENT):
                 self.measured.add(node.buffer)
         self.windows = [each for each in stage.descendants if isinstance(each, s.Window)]

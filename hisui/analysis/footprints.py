@@ -17,7 +17,7 @@ from functools import lru_cache
 from hisui.analysis.affine import PERIOD, AffineIndex, AffineIndices
 from hisui.analysis.intervals import Interval, Known, intervals_of
 from hisui.analysis.linear import Linear
-from hisui.ir.exprs import Expr, const
+from hisui.ir.exprs import MAX_EXTENT, Expr, Gather, const
 from hisui.ir.types import I64
 
 
@@ -37,6 +37,11 @@ class Footprint:
     @property
     def radius(self) -> int:
         return max(-self.low, self.high)
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether more than the range of a type or of a size limits it."""
+        return self.radius < MAX_EXTENT // 2
 
     def length(self, units: int = 1) -> int:
         """Return the most pixels that a run of this many units reads."""
@@ -59,8 +64,11 @@ def union(parts: Iterable[Footprint]) -> Footprint | None:
 def footprints(coordinates: Sequence[Expr], reads: Sequence[Expr]) -> tuple[Footprint, ...] | None:
     """Return the footprint of some reads along each axis, as far as the program's text tells it.
 
-    The result is None if along some axis they do not all follow the coordinate at one pace.
+    The result is None if one is a gather, or if along some axis they do not all follow the
+    coordinate at one pace.
     """
+    if any(isinstance(node, Gather) for node in reads):
+        return None
     if any(node.buffer.rank != len(coordinates) for node in reads):
         return None
     found = []
@@ -70,6 +78,12 @@ def footprints(coordinates: Sequence[Expr], reads: Sequence[Expr]) -> tuple[Foot
             return None
         found.append(along)
     return tuple(found)
+
+
+def is_bounded(coordinate: Expr, index: Expr) -> bool:
+    """Return whether an index follows a coordinate, at a distance that the text limits."""
+    found = _static_footprint(coordinate, frozenset([index]))
+    return found is not None and found.is_bounded
 
 
 @lru_cache(maxsize=1024)

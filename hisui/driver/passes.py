@@ -24,6 +24,7 @@ from hisui.loops.scalar import add_polls, expand_scatters, expand_windows, legal
 from hisui.loops.unroll import unroll_loops
 from hisui.loops.verifier import verify_loops
 from hisui.passes.channel_loops import unroll_channel_loops
+from hisui.passes.gathers import find_gathers
 from hisui.passes.halves import halves_to_bits
 from hisui.passes.liveness import place_outputs, release_buffers, remove_dead_code
 from hisui.passes.reductions import loops_to_stages, name_extremes
@@ -113,10 +114,13 @@ ANALYSE = (
 )
 INLINE_SEPARABLE = on_stages(inline_separable_stencils, "i")
 """It pays only where neighbouring lanes share their work, as on the CPU."""
+FIND_GATHERS = on_function(find_gathers)
+"""From here on the driver repeats it after each pass, which keeps the marks true."""
 MERGE = (
     on_function(unroll_stage_loops),
     on_function(name_values),
     on_function(remove_dead_code),
+    FIND_GATHERS,  # after name_values, which spells out the indices
     on_function(find_windows),  # before the choices that count taps
     on_stages(hoist_checks, "c"),  # first: a stage that may fail must run whole, and in its turn
     on_stages(recompute_cheap_maps, "r"),  # before merging ties a map to one of its readers
@@ -147,7 +151,7 @@ def schedule_for_cpu(
         on_stages(form_panels, "p"),  # first: a pipeline would take the blocks next to a scan
         on_stages(form_pipelines, "l", caches=caches or Caches()),
     )
-    fusion = (*MERGE, *group) if fuse else ()
+    fusion = (*MERGE, *group) if fuse else (FIND_GATHERS,)
     stages = run_passes(function, (*ANALYSE, *fusion, *FINISH))
     folded = fold_volumes(stages.function)
     launches = schedule_launches(stages.function, folded, vector_bytes)
@@ -219,8 +223,12 @@ def run_passes(
     """Run passes over a function in that dialect, which `origin` has made."""
     schedule = Schedule(function, ())
     _inspect(origin, None, schedule, dialect)
+    has_gathers = False
     for each in passes:
         before, schedule = schedule, each.run(schedule)
+        if has_gathers:
+            schedule = FIND_GATHERS.run(schedule)
+        has_gathers |= each is FIND_GATHERS
         _inspect(each.name, before, schedule, dialect)
     return schedule
 

@@ -56,6 +56,8 @@ class Access(NamedTuple):
     content: tuple[tuple[Expr, ...], ...] | None = None
     inside_axes: tuple[int, ...] = ()
     """The axes along which the index is promised to need no border rule."""
+    gathered: tuple[tuple[int, ...], ...] = ()
+    """For each index of a Gather, the unit's axes along which it jumps. It is empty otherwise."""
 
 
 class Expr:
@@ -172,6 +174,37 @@ class Expr:
         return make(Op.NOT, self)
 
 
+class Address(NamedTuple):
+    """The pixel that a read lands on. All of its channels share the indices and their clamps."""
+
+    buffer: Buffer
+    indices: tuple[Expr, ...]
+    border: Border
+
+
+class Gather(Expr):
+    """A READ with an index that differs from unit to unit, and that no footprint bounds.
+
+    It gives what any READ does. analysis/gathers.py makes it. A rewrite of its operands keeps it a
+    Gather, which promises nothing, until that analysis is asked again.
+    """
+
+    __slots__ = ()
+
+    @property
+    def address(self) -> Address:
+        return Address(self.buffer, self.indices, self.border)
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """The buffer's axes whose indices are gathered."""
+        return tuple(axis for axis, along in enumerate(self.access.gathered) if along)
+
+    def jumps_along(self, axis: int) -> bool:
+        """Whether the units along this axis of the stage may read at unrelated places."""
+        return any(axis in along for along in self.access.gathered)
+
+
 _nodes: weakref.WeakValueDictionary[object, Expr] = weakref.WeakValueDictionary()
 _nodes_lock = ProcessLock()
 
@@ -190,7 +223,7 @@ def _node(
     with _nodes_lock.own:
         node = _nodes.get(key)
         if node is None:
-            node = Expr()
+            node = Gather() if isinstance(data, Access) and data.gathered else Expr()
             node.op, node.type, node.args, node.data = op, kind, args, data
             node.low, node.high = bounds
             _set_fields(node, data)
@@ -206,7 +239,7 @@ def _set_fields(node: Expr, data: Any) -> None:
         case Op.VAR:
             node.name = data
         case Op.READ:
-            node.buffer, node.channel, node.border, node.content, _ = data
+            node.buffer, node.channel, node.border, node.content, *_ = data
         case Op.INSIDE:
             node.buffer = data
         case Op.EXTENT:
@@ -295,6 +328,13 @@ def with_channel(node: Expr, channel: int) -> Expr:
     """Return the read of another channel of the same pixel, with the same range."""
     access = node.access._replace(channel=channel)
     return opaque(Op.READ, node.type, node.args, access, node)
+
+
+def with_gathered(node: Expr, gathered: tuple[tuple[int, ...], ...]) -> Expr:
+    """Return a read as a Gather whose indices jump along these axes, or else as a plain read."""
+    if gathered == node.access.gathered:
+        return node
+    return opaque(Op.READ, node.type, node.args, node.access._replace(gathered=gathered), node)
 
 
 def without_border(node: Expr) -> Expr:
@@ -496,7 +536,8 @@ def with_args(node: Expr, args: tuple[Expr, ...]) -> Expr:
     if node.op in CONVERSIONS:
         return convert(node.op, node.type, *args)
     if node.op == Op.READ and node.content:
-        return read_table(node.buffer, args[0], args[1], node.content)
+        found = read_table(node.buffer, args[0], args[1], node.content)
+        return found if found.is_const else with_gathered(found, node.access.gathered)
     if node.data is not None:
         return _node(node.op, node.type, args, node.data, (node.low, node.high))
     return make(node.op, *args)

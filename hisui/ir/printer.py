@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, extent_name, postorder
+from hisui.ir.exprs import AXES, Buffer, Expr, Gather, Name, extent_name, postorder
 from hisui.ir.ops import Op
 from hisui.ir.types import I32
 
@@ -65,7 +65,8 @@ def plain_text(node: Expr, args: list[str]) -> str:
             indices, outside = args[: node.buffer.rank], args[node.buffer.rank :]
             rule = " ".join([node.border, *outside])
             rule += "".join(f", inside its {extent_name(each)}" for each in node.access.inside_axes)
-            return f"{node.buffer}[{', '.join(indices)}; {rule}].{node.channel}"
+            text = f"{node.buffer}[{', '.join(indices)}; {rule}].{node.channel}"
+            return _gather_text(node, text) if isinstance(node, Gather) else text
         case Op.INSIDE:
             return f"inside({node.buffer}, {', '.join(args)})"
         case Op.CAST | Op.SAT | Op.BITS:
@@ -73,6 +74,15 @@ def plain_text(node: Expr, args: list[str]) -> str:
     if node.op in SYMBOLS:
         return operation_text(node.op, args)
     return f"{node.op}({', '.join(args)})"
+
+
+def _gather_text(node: Gather, read: str) -> str:
+    """Show each gathered index with the unit's axes that it depends on, as in `width by x, y`."""
+    along = (", ".join(AXES[each] for each in node.access.gathered[axis]) for axis in node.axes)
+    indices = (
+        f"{extent_name(axis)} by {text}" for axis, text in zip(node.axes, along, strict=True)
+    )
+    return f"gather<{'; '.join(indices)}>({read})"
 
 
 def declared(name: Name) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Set
 from dataclasses import replace
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, name_text, postorder
+from hisui.ir.exprs import Buffer, Expr, Gather, Name, name_text, names_in, postorder
 from hisui.ir.ops import COMMUTATIVE, COMPARISONS, CONVERSIONS, Border, Op
 from hisui.ir.types import BOOL, I32, Type
 
@@ -63,6 +63,9 @@ class _Verifier:
                 check_node(node)
                 self._checked.add(node)
             check_statement(statement)
+            if not in_stage:
+                has_gather = any(isinstance(e, Gather) for e in postorder(statement.exprs()))
+                require(not has_gather, "a gather stands outside any stage")
             match statement:
                 case s.Release(buffer):
                     released.add(buffer)
@@ -74,6 +77,7 @@ class _Verifier:
                     self._body(statement.body, counters, True, in_stage)
                 case s.Stage():
                     require(not in_stage, "a stage stands inside another")
+                    _check_gathers(statement)
                     self._body(statement.body, {*counters, *statement.coordinates}, False, True)
                 case s.If():
                     self._body(statement.body, counters, may_break, in_stage)
@@ -153,6 +157,17 @@ def check_statement(statement: s.Statement) -> None:
             require(is_whole, f"a store to {buffer} has the wrong number of channels")
         case s.Append(buffer, values):
             _require_type(values, buffer.type, f"an element of {buffer}")
+
+
+def _check_gathers(stage: s.Stage) -> None:
+    changing, axes = s.changing_in(stage), set(range(len(stage.coordinates)))
+    for node in (each for each in s.nodes_in(stage.body) if isinstance(each, Gather)):
+        gathered, name = node.access.gathered, f"a gather from {node.buffer}"
+        is_whole = len(gathered) == node.buffer.rank and axes.issuperset(sum(gathered, ()))
+        require(is_whole and node.axes, f"{name} names the wrong axes")
+        for axis in node.axes:
+            varies = not changing.isdisjoint(names_in([node.indices[axis]]))
+            require(varies, f"{name} has an index that is the same for all units")
 
 
 def _check_window(window: s.Window) -> None:

@@ -56,6 +56,7 @@ class Reason(Enum):
     OTHER_RANK = "{block} reads {name}, which has another number of axes"
     BY_TILE = "{block} reads {name} by tile"
     GATHERS = "{block} reads {name} at places that do not follow its own"
+    OTHER_PACE = "{block} reads {name} at a fixed place, or at several scales"
     UNBOUNDED = "{block} reads {name} at a distance that is known only at run time"
     TOO_FAR = "{block} may read {name} too far from its own place"
     TOO_COARSE = "{block} shrinks {name} too much"

@@ -9,7 +9,7 @@ from hisui.analysis.effects import effects, statement_between
 from hisui.analysis.facts import facts, reads_in_place
 from hisui.analysis.footprints import footprints
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, Buffer, name_text, names_in
+from hisui.ir.exprs import Buffer, name_text, names_in
 from hisui.ir.ops import Border
 from hisui.schedule.decisions import Cost, Reason, Refusal, refuse, source_lines
 from hisui.schedule.geometry import MAX_OFFSET, MAX_SCALE
@@ -63,10 +63,12 @@ def stream_refusal(reader: s.Stage, image: Buffer) -> Refusal | None:
         return refuse(Reason.VARYING_BORDER, reader, image)
     found = footprints(reader.coordinates, reads)
     if found is None:
-        return refuse(Reason.BY_TILE if reader.over_tiles else Reason.GATHERS, reader, image)
-    radius = max(each.radius for each in found)
-    if radius >= MAX_EXTENT // 2:  # only the range of a type or of a size bounds it
+        is_gathered = any(each.buffer == image for each in known.gathers)
+        reason = Reason.GATHERS if is_gathered else Reason.OTHER_PACE
+        return refuse(Reason.BY_TILE if reader.over_tiles else reason, reader, image)
+    if not all(each.is_bounded for each in found):
         return refuse(Reason.UNBOUNDED, reader, image)
+    radius = max(each.radius for each in found)
     if radius > MAX_OFFSET:
         cost = Cost(radius, MAX_OFFSET, "pixels")
         return Refusal(Reason.TOO_FAR, source_lines(reader), image, cost)

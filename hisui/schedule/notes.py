@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
+from hisui.analysis.facts import facts
+from hisui.ir import statements as s
+from hisui.ir.rename import plain_name
 from hisui.schedule.decisions import Fusion, Reason, block_text, quoted
 from hisui.schedule.schedule import Schedule
 
@@ -11,6 +15,12 @@ from hisui.schedule.schedule import Schedule
 def fusion_notes(schedule: Schedule) -> list[str]:
     """Return what became of the intermediate images that are in no group's buffers, and why."""
     return list(dict.fromkeys(_notes(schedule)))  # an unrolled loop repeats its decisions
+
+
+def gather_notes(stage: s.Stage) -> Iterator[str]:
+    """Yield a line for each image or array from which a stage gathers."""
+    for buffer, count in Counter(each.buffer for each in facts(stage).gathers).items():
+        yield f"'{plain_name(buffer)}' is gathered, at {count} address(es)"
 
 
 def _notes(schedule: Schedule) -> Iterator[str]:

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from hisui.analysis.gathers import Gathers
 from hisui.analysis.recurrences import Form, Pattern, identity
 from hisui.analysis.stencils import Taps
 from hisui.ir import statements as s
@@ -147,7 +148,7 @@ def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
     loops: list[FlatLoop] = []
     values = {_LIVE: TRUE, _FAILED: FALSE}
     values |= {variable: identity(op, variable.type) for variable, op in pattern.forms.items()}
-    flattener = _Flattener()
+    flattener = _Flattener(Gathers(stage.coordinates))
     for statement in stage.body:
         if isinstance(statement, s.Store) and statement.buffer not in flattener.local_arrays:
             indices, pixel = (
@@ -183,7 +184,8 @@ def _dependence(stage: s.Stage, pattern: Pattern) -> Obstacle | None:
 class _Flattener:
     """Runs statements on symbolic values, which map each variable to an expression."""
 
-    def __init__(self) -> None:
+    def __init__(self, gathers: Gathers) -> None:
+        self.gathers = gathers
         self.budget = _MAX_UNROLLED
         self.loops_made = 0
         self.legalised: dict[Expr, Expr] = {}
@@ -196,6 +198,8 @@ class _Flattener:
             if node.op == Op.READ and node.buffer in self.local_arrays:
                 element = _element(node.buffer, *known[node].args)
                 known[node] = values.get(element, const(0, node.type))  # else a check has failed
+            elif node.op == Op.READ:  # the values of its variables may bound its indices
+                known[node] = self.gathers.marked(known[node])
         return known[plain[0]]
 
     def as_variables(self, statement: s.Statement, values: dict[Expr, Expr]) -> s.Body:
@@ -298,6 +302,7 @@ class _Flattener:
             changed.append(_LIVE)
         first = values | {_LIVE: values[_LIVE] & reached if leaves else values[_LIVE]}
         own = {name: var(f"{name.name}_loop{self.loops_made}", name.type) for name in changed}
+        self.gathers.add_varying(own.values())
         within, counter = first | own, None
         if isinstance(loop, s.For):
             index = loop.index

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from hisui.analysis.gathers import Gathers
 from hisui.ir.exprs import (
     TRUE,
     Expr,
+    Gather,
     const,
     make,
     opaque,
@@ -22,8 +24,12 @@ def narrow(flat: Flat) -> Flat:
     """Simplifies what varies, and takes out the border tests that the interior makes true."""
     lanes = Uniformity(flat)
     assumed = list(flat.inside)
+    carried = (each.variable for loop in flat.all_loops() for each in loop.carried)
+    gathers = Gathers(flat.coordinates, carried)
 
     def rule(node: Expr) -> Expr:
+        if isinstance(node, Gather):  # its index may have lost a border test
+            return gathers.marked(node)
         if (
             not node.args
             or node.args[0].type.is_real

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hisui.analysis.affine import AffineIndex, AffineIndices
 from hisui.analysis.footprints import offset_bounds
 from hisui.analysis.linear import Linear, linear
-from hisui.ir.exprs import FEW_CHANNELS, Expr, cast, make, postorder
+from hisui.ir.exprs import FEW_CHANNELS, WIDTH, Expr, Gather, cast, make, postorder
 from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32, I64
 from hisui.passes.vector.flatten import Flat, column_of
@@ -98,6 +98,8 @@ class Uniformity:
 
     def is_contiguous(self, node: Expr) -> bool:
         """Whether a read's lanes lie evenly spaced in one row."""
+        if isinstance(node, Gather) and node.jumps_along(WIDTH):
+            return False
         split = self.affine(node.args[0])
         row_is_safe = all(
             self.is_row_invariant(at) or (not self.varies(at) and node.border != Border.CONSTANT)
@@ -117,8 +119,8 @@ class Uniformity:
             and not self.is_contiguous(node)
         )
 
-    def is_gather(self, node: Expr) -> bool:
-        """Whether a read must be done one lane at a time."""
+    def is_lane_by_lane(self, node: Expr) -> bool:
+        """Whether a read takes a load for each lane, as most gathers and odd strides do."""
         return not (self.is_contiguous(node) or self.is_look_up(node))
 
     def operands(self, node: Expr) -> list[Expr]:
@@ -148,7 +150,7 @@ def vector_nodes(flat: Flat, lanes: Uniformity | None = None) -> list[Expr]:
     used = [*flat.stored(), *(node.buffer for node in nodes if node.op == Op.READ)]
     if flat.channels == 1 and any(each.channels > FEW_CHANNELS for each in used):
         raise NotVectorisable(Obstacle.MANY_CHANNELS)
-    gathers = sum(node.op == Op.READ and lanes.is_gather(node) for node in nodes)
+    gathers = sum(node.op == Op.READ and lanes.is_lane_by_lane(node) for node in nodes)
     work = sum(node.op not in (Op.READ, Op.CAST, Op.VAR) for node in nodes)
     if gathers * _OPERATIONS_WORTH_A_GATHER > work + len(flat.loops) * _OPERATIONS_OF_A_LOOP:
         raise NotVectorisable(Obstacle.GATHERS)

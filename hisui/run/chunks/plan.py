@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 from hisui.analysis.affine import AffineIndices
 from hisui.analysis.footprints import footprint
+from hisui.analysis.gathers import Gathers
 from hisui.analysis.intervals import Interval, Known
 from hisui.analysis.recurrences import Update, classify
 from hisui.analysis.traces import Repeat, Step, distinct_steps, trace
 from hisui.errors import ArgumentError
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, extents
+from hisui.ir.exprs import Buffer, Expr, Gather, Name, extents
 from hisui.ir.ops import Border, Op
 from hisui.ir.types import U8
 from hisui.passes.liveness import remove_dead_code
@@ -261,10 +262,16 @@ class _Planner:
         return {each: halos.longest([(each, halos.HERE), *paths]) for each in (*stored, _HALO)}
 
     def distance(self, read: Expr, axis: int, affine: AffineIndices, intervals: Known) -> int:
-        """Return how far a read lies from the unit along an axis, or 0 if that axis stays whole."""
+        """Return how far a read lies from the unit along an axis, or 0 if that axis stays whole.
+
+        The arguments of this call may bound even a gather, such as `p.x / n * n`.
+        """
         found = footprint(read.args[axis], affine, axis, intervals)
         if found.scale != 1 or found.radius > max(self.size[axis], _FAR):
-            self.keep_whole(axis, "it reads at no bounded distance from its own pixel")
+            assert self.stage is not None
+            marked = Gathers.in_stage(self.stage).marked(read)
+            verb = "gathers" if isinstance(marked, Gather) and axis in marked.axes else "reads"
+            self.keep_whole(axis, f"it {verb} at no bounded distance from its own pixel")
             return 0
         self.wraps |= read.border == Border.WRAP and found.radius > 0
         return found.radius

@@ -88,7 +88,7 @@ class LaneChooser:
     def is_scalarised(self, node: Expr) -> bool:
         """Whether no vector instruction does the node's work, so that it goes lane by lane."""
         if node.op == Op.READ:
-            return self.uniformity.is_gather(node)
+            return self.uniformity.is_lane_by_lane(node)
         if node.op in (Op.DIV, Op.MOD) and not node.type.is_real:
             return not node.args[1].is_const or node.args[1].value in (0, -1)
         return node.op == Op.INSIDE
@@ -106,7 +106,7 @@ class LaneChooser:
         if op == Op.COLUMN:
             return self.of(column_of(node).value)
         if op == Op.READ:
-            is_whole = not self.uniformity.is_gather(node) or kind.bytes >= 4
+            is_whole = not self.uniformity.is_lane_by_lane(node) or kind.bytes >= 4
             return kind if is_whole else I32
         if op in (Op.VAR, Op.INSIDE):
             return I32 if kind is BOOL else kind

@@ -11,6 +11,7 @@ from hisui.schedule.cpu.panels import PanelSchedule
 from hisui.schedule.cpu.pipeline import LineBuffer, PipelineSchedule
 from hisui.schedule.cpu.stage import StageSchedule
 from hisui.schedule.cpu.vector import VectorSchedule
+from hisui.schedule.notes import gather_notes
 
 
 def outline(launch: Launch) -> Iterator[str]:
@@ -62,6 +63,7 @@ def _stage_notes(schedule: StageSchedule) -> Iterator[str]:
         size = "x".join(map(str, window.shape)) if window.shape else "a size given at run time"
         for variable, op in window.updates:
             yield f"'{plain_name(variable)}' by {op} over a window of {size}"
+    yield from gather_notes(schedule.stage)
     if pattern.uses_running_value:
         yield "two passes, as the running value is used"
     if schedule.obstacle:

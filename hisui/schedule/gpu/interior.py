@@ -12,7 +12,7 @@ from hisui.analysis.affine import AffineIndex, AffineIndices
 from hisui.analysis.footprints import Footprint, offset_bounds, union
 from hisui.analysis.linear import Linear
 from hisui.ir import statements as s
-from hisui.ir.exprs import WIDTH, Buffer, Expr, cast, const, extent, names_in, postorder
+from hisui.ir.exprs import WIDTH, Buffer, Expr, Gather, cast, const, extent, names_in, postorder
 from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32, I64
 from hisui.schedule.geometry import MAX_OFFSET
@@ -60,6 +60,8 @@ def find_interior(
     for axis in axes:
         footprints: dict[Limit, list[Footprint]] = {}
         for node in nodes:
+            if isinstance(node, Gather) and axis in node.axes:
+                continue
             moving, offset = affine[axis].split(node.args[axis])
             if 0 < moving.advance < _MAX_FACTOR and (ends := offsets.bounds(offset)):
                 limit = Limit(moving.scale, *ends, extent(node.buffer, axis))

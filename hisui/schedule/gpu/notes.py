@@ -15,6 +15,7 @@ from hisui.schedule.gpu.kernels import Control, KernelSchedule, WorkGroup
 from hisui.schedule.gpu.launches import GpuSchedule, Launch
 from hisui.schedule.gpu.profile import Contraction, Profile
 from hisui.schedule.gpu.tiles import Tiling
+from hisui.schedule.notes import gather_notes
 
 
 def outline(schedule: GpuSchedule) -> Iterator[str]:
@@ -82,6 +83,7 @@ def _launch_notes(launch: Launch) -> Iterator[str]:
         yield "the interior runs without border code"
     for stage in launch.stages:
         yield from _recurrence_notes(stage, kernel)
+        yield from gather_notes(stage)
     if Control.TABLES in kernel.controls:
         yield "some tables are in global memory, as constant memory is full"
     if launch.second:

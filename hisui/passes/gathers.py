@@ -1,0 +1,32 @@
+"""Marks the gathers of each stage, and takes the mark from a read that is one no longer.
+
+It assumes remove_dead_code. It finds fewest after name_values, which puts the unit's coordinates
+into each read.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from hisui.analysis.gathers import Gathers
+from hisui.ir import statements as s
+from hisui.ir.rename import rename
+
+
+def find_gathers(function: s.Function) -> s.Function:
+    """Return the function with a Gather for exactly those reads that analysis/gathers.py names."""
+    return replace(function, body=_marked(function.body))
+
+
+def _marked(body: s.Body) -> s.Body:
+    return tuple(
+        _marked_stage(each) if isinstance(each, s.Stage) else s.with_bodies(each, _marked)
+        for each in body
+    )
+
+
+def _marked_stage(stage: s.Stage) -> s.Stage:
+    gathers = Gathers.in_stage(stage)
+    if all(gathers.marked(node) is node for node in s.nodes_in(stage.body)):
+        return stage  # which keeps what other analyses have cached for it
+    return replace(stage, body=rename(stage.body, {}, gathers.marked))
