@@ -125,7 +125,9 @@ def _frames(content: Content) -> Iterator[Frame]:
             yield from _stills([folder / "piped"])
         return
     # FFmpeg does not recognise a Netpbm header that is all on one line.
-    with open_video(content, "ppm_pipe" if still and still.name == "Netpbm" else None) as file:
+    demuxer = "ppm_pipe" if still and still.name == "Netpbm" else None
+    is_piped_images = still and still.name != "GIF" and not content.seekable()
+    with open_video(content, demuxer, probes=not is_piped_images) as file:
         if content.seekable() or not file.format.name.endswith("_pipe"):
             yield from decode(file, content)
             return

@@ -1,5 +1,8 @@
 """A result comes as soon as its frame does, and only recorded frames are taken several at a time."""
 
+import os
+import threading
+
 import numpy as np
 import pytest
 from oracles.hisui_twin import InterpretedKernel, InterpreterTarget
@@ -48,6 +51,33 @@ def test_a_camera_is_not_read_ahead(program, call):
     for _ in call(program, camera()):
         events.append("result")
     assert events == ["frame", "result"] * len(FRAMES)
+
+
+@pytest.mark.parametrize(
+    ("head", "mark", "lag"),
+    [
+        (b"YUV4MPEG2 W100 H50 F30:1 Ip A1:1 Cmono\n", b"FRAME\n", 0),
+        (b"", b"P5\n100 50\n255\n", 1),  # FFmpeg takes these in blocks, which reach into the next
+    ],
+    ids=["y4m", "pgm"],
+)
+def test_a_pipe_gives_each_result_without_more_frames(program, tmp_path, head, mark, lag):
+    os.mkfifo(pipe := tmp_path / "camera")
+    results, is_answered = threading.Semaphore(lag), []
+
+    def camera():
+        with pipe.open("wb", buffering=0) as file:
+            file.write(head)
+            for _ in range(4):
+                file.write(mark + bytes(5000))
+                is_answered.append(all(is_answered) and results.acquire(timeout=60))
+
+    writer = threading.Thread(target=camera, daemon=True)
+    writer.start()
+    for _ in program.Add(pipe):
+        results.release()
+    writer.join()
+    assert is_answered == [True] * 4
 
 
 def test_recorded_frames_run_side_by_side(program, tmp_path, monkeypatch):

@@ -29,13 +29,16 @@ _ANY_TAGS: dict[str, Any] = (
 )
 
 
-def open_video(content: Content, demuxer: str | None = None) -> Any:
-    """Open a video with PyAV. Raises UnknownFormat."""
+def open_video(content: Content, demuxer: str | None = None, *, probes: bool = True) -> Any:
+    """Open a video with PyAV. Raises UnknownFormat.
+
+    If it `probes`, FFmpeg first reads up to five seconds of it, to learn its rate.
+    """
     if not content.has_byte(0):
         raise UnknownFormat("the file is empty")
     try:
         # With no protocol, a playlist cannot make FFmpeg open the files or addresses that it names.
-        options = {"protocol_whitelist": "none"}
+        options = {"protocol_whitelist": "none"} | ({} if probes else {"probesize": "32"})
         return av.open(content.for_ffmpeg(), "r", demuxer, container_options=options, **_ANY_TAGS)
     except av.FFmpegError as error:
         raise UnknownFormat(f"it is damaged, truncated or no video ({reason(error)})") from None
