@@ -11,6 +11,12 @@ typedef struct hisui_buffer {
   int32_t width, height;
 } hisui_buffer;
 
+typedef struct hisui_volume {
+  void* data;
+  int64_t stride;
+  int32_t width, height, depth;
+} hisui_volume;
+
 namespace hisui {
 
 struct StandalonePort {
@@ -19,6 +25,7 @@ struct StandalonePort {
   int32_t alignment;
   hisui_buffer* buffer;
   Value* number;
+  hisui_volume* volume = nullptr;  // in place of `buffer`
 };
 
 struct StandaloneFunction {
@@ -27,10 +34,12 @@ struct StandaloneFunction {
   bool paper_policy;
 };
 
+// The kernels are folded ones: the height and the depth of each volume follow the other values.
 // Returns 0, or 1 after setting the text of standalone_error().
 int call_standalone(const StandaloneFunction& function, const StandalonePort* inputs,
                     int input_count, const StandalonePort* outputs, int output_count);
 const char* standalone_error();
 void standalone_free(hisui_buffer* buffer);
+void standalone_free(hisui_volume* volume);
 
 }  // namespace hisui

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from hisui.driver.guesses import first_valid
 from hisui.errors import ArgumentError, SourceError, output_without_value
 from hisui.ir import streams as ir
 from hisui.ir.lowered import Lowered
-from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, Parameter, Port
+from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, RASTERS, Parameter, Port
 
-_USUAL_SIZE = (1080, 1920)
+_USUAL_SIZE, _USUAL_VOLUME = (1080, 1920), (128, 256, 256)
 _CONSTANT_GUESSES = ((1, (3,)), (1, (3, 3)), (2, (5,)), (3, (5, 5)))
 """A value for const numbers, and a shape for const arrays."""
 
@@ -28,12 +28,12 @@ def lower_for_arguments(definition: Definition, arguments: Sequence[Any]) -> lis
     """
     if not definition.has_streams:
         return [definition.lower(definition.prepare(arguments)[0])]
-    graph, types = stream_graph(definition), _EdgeTypes(definition)
+    graph = stream_graph(definition)
+    types = _EdgeTypes(definition, graph)
     arguments = definition.signature.with_defaults(arguments)
     for parameter, edge, value in zip(definition.inputs, graph.inputs, arguments, strict=True):
         if isinstance(edge, ir.Stream):
-            as_frame = parameter._replace(type="image")
-            types.items[edge] = [prepare(as_frame, frame)[0] for frame in value]
+            types.items[edge] = [_Item(None, frame) for frame in value]
         else:
             types.variables[edge] = prepare(parameter, value)[0]
     parts = [part for node in graph.nodes for part in types.infer(node)]
@@ -48,13 +48,25 @@ def stream_graph(definition: Definition) -> ir.StreamFunction:
     return definition.graph(frozenset(it.name for it in definition.inputs if it.type == "stream"))
 
 
+class _Item(NamedTuple):
+    """An example of a stream's items."""
+
+    made: str | None
+    """Image or volume, if the program made it as one."""
+    value: Any
+
+
+def _made(port: Port) -> _Item:
+    return _Item(port.kind if port.kind in RASTERS else None, _example(port))
+
+
 class _EdgeTypes:
     """Types, carried through a stream function's graph from its inputs to its outputs."""
 
-    def __init__(self, definition: Definition) -> None:
-        self.definition = definition
-        self.items: dict[ir.Stream, list[Port]] = {}
-        """The types that each stream's items may have, with that of its first in front."""
+    def __init__(self, definition: Definition, graph: ir.StreamFunction) -> None:
+        self.definition, self.graph = definition, graph
+        self.items: dict[ir.Stream, list[_Item]] = {}
+        """An example of each type that a stream's items may have, with its first in front."""
         self.variables: dict[ir.Variable, Port] = {}
         """A variable without a value is missing."""
 
@@ -78,27 +90,31 @@ class _EdgeTypes:
             yield (lowered := self.definition.lower_fragment(step.fragment, inputs | state))
             outputs = list(lowered.outputs)
             if step.loop and forwarded:
-                self.items[forwarded].append(outputs.pop() or inputs[step.loop.unit])
+                self.items[forwarded].append(_made(outputs.pop() or inputs[step.loop.unit]))
             state |= {name: port for name, port in zip(step.results, outputs, strict=True) if port}
             for slot, port in lowered.streams:
-                self.items[step.sinks[slot]].append(port)
+                self.items[step.sinks[slot]].append(_made(port))
         known |= {each: state[name] for name, each in step.results.items() if name in state}
 
     def _inputs(self, step: ir.Step) -> Iterator[dict[str, Port]]:
         """Yield the types of the step's unit and taps, for each type of frame."""
 
-        def as_image(name: str, item: Port) -> Port:
-            return prepare(Parameter(name, "image", step.span), _example(item))[0]
+        def frame_port(name: str, stream: ir.Stream, item: _Item) -> Port:
+            made, value = item
+            parameter = self.graph.frame_parameter(name, stream, step, made, np.ndim(value))
+            return prepare(parameter, value)[0]
 
         tapped = [tap for tap in step.taps if isinstance(tap, ir.FirstFrame | ir.PairedFrame)]
         if not all(self.items[tap.stream] for tap in tapped):
             return  # constants rule out every emit() to that stream
-        others = {tap.name: as_image(tap.name, self.items[tap.stream][0]) for tap in tapped}
+        others = {
+            tap.name: frame_port(tap.name, tap.stream, self.items[tap.stream][0]) for tap in tapped
+        }
         if step.loop is None:
             yield others
             return
-        unit = step.loop.unit
-        for frame in dict.fromkeys(as_image(unit, each) for each in self.items[step.loop.source]):
+        unit, source = step.loop.unit, step.loop.source
+        for frame in dict.fromkeys(frame_port(unit, source, each) for each in self.items[source]):
             inputs = {unit: frame}
             for tap in step.taps:
                 is_index = isinstance(tap, ir.FrameIndex)
@@ -110,6 +126,7 @@ def _example(port: Port) -> Any:
     """Return a value of that type which takes no memory."""
     shapes = {
         "image": (*_USUAL_SIZE, port.channels),
+        "volume": (*_USUAL_VOLUME, port.channels),
         "array": (1,) * port.rank,
         "pixel": (port.channels,),
     }
@@ -147,7 +164,7 @@ def example_arguments(
             if each.name in values
             else (each.default or 0)
             if each.type in NUMBER_TYPES
-            else _example_of(each, next(texts))
+            else _example_of(each, next(texts), _kind_of(definition, each))
             for each in definition.inputs
         ]
         lower_for_arguments(definition, arguments)
@@ -179,7 +196,17 @@ def check_function(definition: Definition, types: Sequence[str], values: Mapping
     raise min(errors, key=lambda error: "dimension" in error.diagnostics[0].message)
 
 
-def _example_of(parameter: Parameter, text: str) -> Any:
+def _kind_of(definition: Definition, parameter: Parameter) -> str:
+    """Return an input's type, or for a stream that of its frames."""
+    if parameter.type != "stream":
+        return parameter.type if parameter.type in ("array", "pixel", "volume") else "image"
+    graph = stream_graph(definition)
+    edge = graph.inputs[definition.inputs.index(parameter)]
+    assert isinstance(edge, ir.Stream)
+    return graph.declared_kinds.get(edge, "image")
+
+
+def _example_of(parameter: Parameter, text: str, kind: str) -> Any:
     """Make up an argument of the type that a text such as uint8x3 names."""
     dtype, _, channels = text.replace("[]", "").partition("x")
     rank = text.count("[]")
@@ -192,6 +219,5 @@ def _example_of(parameter: Parameter, text: str) -> Any:
         raise ArgumentError(
             f"'{text}' is no type for ({parameter.type}){parameter.name}", hint=hint
         )
-    kind = parameter.type if parameter.type in ("array", "pixel") else "image"
     value = _example(Port(kind, dtype, int(channels or 1), rank))
     return [value] if parameter.type == "stream" else value

@@ -17,7 +17,7 @@ from hisui.front.guards.functions import FunctionGuards
 from hisui.front.syntax import Expression, Statement
 from hisui.ir import streams as ir
 from hisui.ir.streams import Edge, Stream, Variable
-from hisui.signature import NUMBER_TYPES, Parameter, has_streams
+from hisui.signature import NUMBER_TYPES, RASTERS, Parameter, has_streams
 from vsoc.support.diagnostics import Span
 
 
@@ -120,8 +120,10 @@ class _Activation:
         """Tell whether it is neither a frame block, `a = stream;` nor a stream function's call."""
         match node:
             case syntax.ForEach() if self._stream_name(syntax.without_cast(node.domain)):
-                if node.unit_type != "image":
-                    raise SourceError("the units of a stream are of type (image)", node.span)
+                if node.unit_type not in RASTERS:
+                    raise SourceError(
+                        "the units of a stream are of type (image) or (volume)", node.span
+                    )
                 return False
             case syntax.Assign(operator=None):
                 return not self._stream_name(node.value)
@@ -152,7 +154,7 @@ class _Activation:
         """An image or stream output that the body never mentions is the first such input."""
         inputs = self.function.inputs
         named = self.function.body.uses.mentioned | {each.name for each in inputs}
-        if output.name in named or output.type not in ("image", "stream"):
+        if output.name in named or output.type not in (*RASTERS, "stream"):
             return output.name
         return next((each.name for each in inputs if each.type == output.type), output.name)
 
@@ -257,7 +259,7 @@ class _Activation:
         read = (body.uses.mentioned & self.variables.keys()) - {unit}
         initial = {name: self.variables[name] for name in sorted(read)}
         results = {name: Variable(name) for name in sorted(kept)}
-        loop = self._loop(source, unit, unit in changed) if source and unit else None
+        loop = self._loop(source, block, unit in changed) if source and block else None
         forwarded = loop.forwarded if loop else None
         taps = self._taps(body, unit)
         fragment = SyntaxFragment(
@@ -279,14 +281,15 @@ class _Activation:
         for edge in filter(None, (forwarded, *results.values())):
             self._define(edge.name, edge)
 
-    def _loop(self, name: str, unit: str, changes_frames: bool) -> ir.FrameLoop:
+    def _loop(self, name: str, block: syntax.ForEach, changes_frames: bool) -> ir.FrameLoop:
         """Describe a frame block over the stream of that name."""
         source = self.streams[name]
         if changes_frames:
             forwards = name in self.live
         else:  # frames that cannot be read again pass through, so that none has to be kept
             forwards = not source.is_rereadable and name in self.read_later
-        return ir.FrameLoop(source, unit, Stream(name) if forwards else None)
+        forwarded = Stream(name) if forwards else None
+        return ir.FrameLoop(source, block.unit.name, forwarded, block.unit_type)
 
     def _append(self, emitted: Stream) -> None:
         """Put what a step emits after what the stream of that name has so far."""

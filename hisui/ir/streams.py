@@ -13,6 +13,7 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+from hisui.errors import SourceError
 from hisui.ir.lowered import Lowered
 from hisui.signature import Parameter, Port
 from vsoc.support.diagnostics import Span
@@ -105,6 +106,8 @@ class FrameLoop:
     unit: str
     forwarded: Stream | None
     """The frames as the block leaves them, if they are needed."""
+    kind: str = "image"
+    """What the block declares its frames to be: image or volume."""
 
 
 @record
@@ -166,6 +169,29 @@ class StreamFunction:
             elif isinstance(node, Step) and node.loop:
                 counts.update((node.loop.source, *node.paired_streams))
         return counts
+
+    @cached_property
+    def declared_kinds(self) -> dict[Stream, str]:
+        """What the frame blocks declare the frames to be that they take or forward."""
+        loops = [each.loop for each in self.nodes if isinstance(each, Step) and each.loop]
+        return {e: loop.kind for loop in loops for e in (loop.source, loop.forwarded) if e}
+
+    def frame_parameter(
+        self, name: str, stream: Stream, step: Step, made: str | None, dimensions: int
+    ) -> Parameter:
+        """Return the parameter, an image or a volume, as which a step takes a frame of a stream.
+
+        `made` is its kind, if the program made it. If no block declares one either, its dimensions
+        tell. Three may mean both, so then the step's own frames decide. Raises SourceError.
+        """
+        loop = step.loop
+        if loop and stream is loop.source:
+            if made not in (None, loop.kind):
+                problem = f"'{loop.unit}' is declared as ({loop.kind}), but its stream has {made}s"
+                raise SourceError(problem, step.span, hint=f"write ({made}){loop.unit}")
+            return Parameter(name, loop.kind, step.span)
+        guess = {2: "image", 4: "volume"}.get(dimensions, loop.kind if loop else "image")
+        return Parameter(name, made or self.declared_kinds.get(stream, guess), step.span)
 
 
 def show_graph(function: StreamFunction) -> str:

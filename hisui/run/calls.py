@@ -13,6 +13,7 @@ from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.results import as_result
 from hisui.run.arrays import call_on_arrays
+from hisui.signature import RASTERS
 from vsoc.support.arrays import from_tensor, is_tensor
 
 
@@ -100,7 +101,7 @@ def _explain_streams(definition: Definition, arguments: Sequence[Any]) -> str:
         if parameter.type == "stream":
             images.append(to_source(parameter, value).first().pixels)
             value = images[-1:]
-        elif parameter.type == "image":
+        elif parameter.type in RASTERS:
             images.append(value)
         examples.append(value)
     target, parts = definition.target, lower_for_arguments(definition, examples)

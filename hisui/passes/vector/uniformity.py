@@ -20,7 +20,7 @@ class Uniformity:
     """Answers questions about the expressions of one flattened stage, and remembers the answers."""
 
     def __init__(self, flat: Flat) -> None:
-        self.x, self.y = flat.x, flat.y
+        self.x = flat.x
         self.counters: dict[Expr, tuple[Expr, Expr]] = {}
         """The start and the stop of each inner loop's index."""
         self._indices = AffineIndices(flat.x)
@@ -137,7 +137,8 @@ def vector_nodes(flat: Flat, lanes: Uniformity | None = None) -> list[Expr]:
     if any(lanes.varies(bound) for bounds in lanes.counters.values() for bound in bounds):
         raise NotVectorisable(Obstacle.DIVERGENT_LOOP)
     if not all(
-        lanes.is_unit_stride(each.x) and lanes.is_row_invariant(each.y) for each in flat.stores
+        lanes.is_unit_stride(each.x) and all(map(lanes.is_row_invariant, each.indices[1:]))
+        for each in flat.stores
     ):
         raise NotVectorisable(Obstacle.SCATTER)
     nodes = list(dict.fromkeys(root for root in flat.roots() if lanes.varies(root)))

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hisui.arguments import prepare
+from hisui.arguments import plain_array
 from hisui.errors import ArgumentError, RunError
 from hisui.run.file_order import reordered_frames
 from hisui.signature import Parameter
@@ -119,7 +119,7 @@ def to_source(parameter: Parameter, value: Any, order: str = "rgb") -> Source:
         items = tuple(value) if isinstance(value, list | deque) else value  # as they are now
         return Source(name, lambda: _as_frames(name, items), reopens=True)
     # A camera may hand out one buffer again and again.
-    images = (prepare(parameter._replace(type="image"), each)[1] for each in value)
+    images = (plain_array(parameter, each) for each in value)
     return Source(name, lambda: (Frame(np.array(each)) for each in images), is_live=True)
 
 

@@ -17,7 +17,7 @@ from hisui.driver.target import Kernel
 from hisui.errors import RunError
 from hisui.ir import streams as ir
 from hisui.run.streams.frames import Source
-from hisui.signature import Parameter, Port
+from hisui.signature import RASTERS, Port
 from vsoc.support.pairing import check_in_step
 from vsoc.support.video import Frame
 
@@ -42,6 +42,9 @@ class Edges:
     def __init__(self, graph: ir.StreamFunction) -> None:
         self.sources: dict[ir.Stream, Source] = {}
         self.variables: dict[ir.Variable, Lazy] = {}
+        self.graph = graph
+        self.made_kinds: dict[ir.Stream, str] = {}
+        """Image or volume, for the streams to which a step has sent one."""
         self.readers_left = graph.reader_counts.copy()
 
     def reader(self, stream: ir.Stream) -> Iterator[Frame]:
@@ -59,7 +62,7 @@ class StepRun:
     """Runs a step when its edges are read, or when it is finished. Making one defines them."""
 
     def __init__(self, definition: Definition, step: ir.Step, edges: Edges) -> None:
-        self.definition, self.step = definition, step
+        self.definition, self.step, self._edges = definition, step, edges
         loop = step.loop
         self._forwarded = loop.forwarded if loop else None
         self._frames = edges.reader(loop.source) if loop else iter([Frame(None)])
@@ -147,7 +150,8 @@ class StepRun:
         for (_, frame), found in zip(batch, kernel.call_many(calls), strict=True):
             rest = iter(found)
             outputs = [Typed(port, next(rest)) if port else None for port in kernel.outputs]
-            if self._forwarded:
+            if self._forwarded and self.step.loop:
+                self._edges.made_kinds[self._forwarded] = self.step.loop.kind
                 changed = outputs.pop()
                 self._send(self._forwarded, frame.with_pixels(changed.value) if changed else frame)
             for name, output in zip(self.step.results, outputs, strict=True):
@@ -155,6 +159,8 @@ class StepRun:
                     self._state[name] = output
             for number, item in rest:
                 slot, port = kernel.streams[number]
+                if port.kind in RASTERS:
+                    self._edges.made_kinds[self.step.sinks[slot]] = port.kind
                 pixels = item.item() if port.kind == "number" else item
                 self._send(self.step.sinks[slot], frame.with_pixels(pixels))
 
@@ -171,7 +177,9 @@ class StepRun:
         for index, frame in enumerate(self._frames):
             inputs: dict[str, Typed] = {}
             if step.loop:
-                inputs[step.loop.unit] = image = self._image(step.loop.unit, frame)
+                inputs[step.loop.unit] = image = self._image(
+                    step.loop.unit, step.loop.source, frame
+                )
                 history.append(image)
                 frame = frame._replace(pixels=_as_a_kernel_gives_it(image))
             paired = {stream: next(reader, None) for stream, reader in self._paired.items()}
@@ -181,19 +189,21 @@ class StepRun:
                         inputs[name] = Typed(ir.INDEX_PORT, index)
                     case ir.EarlierFrame(name):
                         inputs[name] = history[max(0, len(history) - 1 - distances[name])]
-                    case ir.FirstFrame(name):
+                    case ir.FirstFrame(name, stream):
                         if name not in firsts:
-                            firsts[name] = self._image(name, self._firsts[name].first())
+                            firsts[name] = self._image(name, stream, self._firsts[name].first())
                         inputs[name] = firsts[name]
                     case ir.PairedFrame(name, stream, label):
                         if (other := paired.get(stream, frame)) is None:
                             problem = f"the stream '{label}' ends after {index} frame(s)"
                             raise RunError(f"{problem}, before this one", step.span)
-                        inputs[name] = self._image(name, other)
+                        inputs[name] = self._image(name, stream, other)
             yield _Iteration(inputs, frame)
 
-    def _image(self, name: str, frame: Frame) -> Typed:
-        port, pixels = prepare(Parameter(name, "image", self.step.span), frame.pixels)
+    def _image(self, name: str, stream: ir.Stream, frame: Frame) -> Typed:
+        made, dimensions = self._edges.made_kinds.get(stream), len(np.shape(frame.pixels))
+        parameter = self._edges.graph.frame_parameter(name, stream, self.step, made, dimensions)
+        port, pixels = prepare(parameter, frame.pixels)
         return Typed(port, self.definition.target.upload(port, pixels))
 
 

@@ -42,7 +42,7 @@ typedef struct hisui_buffer {{
   int32_t width, height;
 }} hisui_buffer;
 #endif
-
+{volume_type}
 #ifdef __cplusplus
 extern "C" {{
 #endif
@@ -53,11 +53,22 @@ extern "C" {{
 /* The last error of the calling thread. */
 const char* {prefix}_last_error(void);
 void {prefix}_free_buffer(hisui_buffer* buffer);
-
+{free_volume}
 #ifdef __cplusplus
 }}
 #endif
 
+#endif
+"""
+_VOLUME_TYPE = """
+#ifndef HISUI_VOLUME_DEFINED
+#define HISUI_VOLUME_DEFINED
+/* The same for a volume. Each plane starts `height` rows after the one before. */
+typedef struct hisui_volume {
+  void* data;
+  int64_t stride;
+  int32_t width, height, depth;
+} hisui_volume;
 #endif
 """
 
@@ -81,9 +92,13 @@ class _Argument:
     def c_name(self) -> str:
         return f"{'out' if self.is_output else 'in'}_{_identifier(self.name)}"
 
+    @property
+    def struct(self) -> str:
+        return "hisui_volume" if self.port.kind == "volume" else "hisui_buffer"
+
     def declaration(self) -> str:
         if self.port.kind != "number":
-            return f"{'' if self.is_output else 'const '}hisui_buffer* {self.c_name}"
+            return f"{'' if self.is_output else 'const '}{self.struct}* {self.c_name}"
         return f"{c_type(BY_NAME[self.port.dtype])}{'*' if self.is_output else ''} {self.c_name}"
 
     def member(self) -> str:
@@ -94,10 +109,11 @@ class _Argument:
         if self.port.kind == "number":
             return f"{{{c_string(self.name)}, 0, 0, nullptr, &{self.c_name}_value}}"
         pixel = size * self.port.native()[2]
-        return (
-            f"{{{c_string(self.name)}, {pixel}, {size}, "
-            f"const_cast<hisui_buffer*>({self.c_name}), nullptr}}"
+        pointer = f"const_cast<{self.struct}*>({self.c_name})"
+        places = (
+            f"nullptr, nullptr, {pointer}" if self.port.kind == "volume" else f"{pointer}, nullptr"
         )
+        return f"{{{c_string(self.name)}, {pixel}, {size}, {places}}}"
 
 
 class Library:
@@ -122,6 +138,7 @@ class Library:
         ]
         self.arguments += [_Argument(each.name, port, True) for each, port in outputs if port]
         self.head = f"int {self.symbol}({', '.join(it.declaration() for it in self.arguments)})"
+        self.free_volume = f"void {self.prefix}_free_volume(hisui_volume* volume)"
 
     def files(self) -> dict[str, Callable[[], bytes]]:
         return {self.file_name: self._binary, f"{self.prefix}.h": self._header}
@@ -131,7 +148,15 @@ class Library:
         for name, value in self.constants.items():
             kinds += f"\n   built for {_identifier(name)} = {shorten(value, 200)}"
         guard = f"{self.prefix.upper()}_HISUI_H"
-        return _HEADER.format(prefix=self.prefix, guard=guard, kinds=kinds, head=self.head).encode()
+        has_volumes = any(each.port.kind == "volume" for each in self.arguments)
+        return _HEADER.format(
+            prefix=self.prefix,
+            guard=guard,
+            kinds=kinds,
+            head=self.head,
+            volume_type=_VOLUME_TYPE if has_volumes else "",
+            free_volume=f"{self.free_volume};\n" if has_volumes else "",
+        ).encode()
 
     def _binary(self) -> bytes:
         prefix, symbol, here = self.prefix, self.symbol, _core.available_isas()
@@ -147,6 +172,7 @@ class Library:
             *_glue(self.head, symbol, self.arguments, isas, checks, self.policy == "paper"),
             f"{_EXPORT} const char* {prefix}_last_error() {{ return standalone_error(); }}",
             f"{_EXPORT} {free} {{ standalone_free(buffer); }}",
+            f"{_EXPORT} {self.free_volume} {{ standalone_free(volume); }}",
         ]
         sources = [(each.source, ISAS[isa][1]) for isa, each in emitted.items()]
         return _link([*sources, ("\n".join(glue), ())], self.file_name)
