@@ -20,6 +20,10 @@ if _TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "load_ipython_extension":  # for %load_ext hisui
+            from hisui.editors.notebook import register
+
+            return register
         if name not in __all__:
             raise AttributeError(f"module 'hisui' has no attribute {name!r}")
         if name == "std":

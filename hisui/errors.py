@@ -1,19 +1,32 @@
 """Hisui's errors, and those that several modules raise."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from vsoc.support.diagnostics import Error, Span, did_you_mean
 
+CELL = "<cell>"
+"""Stands for the file of a program in a notebook."""
 
-class SourceError(Error):
+
+class _HisuiError(Error):
+    @property
+    def _render_traceback_(self) -> Callable[[], list[str]]:
+        """Give IPython the text to show for a mistake in a cell, in place of a traceback."""
+        spans = (it.span for each in self.diagnostics for it in (each, *each.notes))
+        if not any(span and span.file == CELL for span in spans):
+            raise AttributeError("_render_traceback_")
+        return self.render().splitlines
+
+
+class SourceError(_HisuiError):
     """The program is wrong, or wrong for these arguments."""
 
 
-class ArgumentError(Error):
+class ArgumentError(_HisuiError):
     """An argument or an option is wrong."""
 
 
-class RunError(Error):
+class RunError(_HisuiError):
     """The program went wrong while it ran."""
 
 

@@ -1,0 +1,1 @@
+"""Hisui in other tools: a notebook magic, and a lexer for Pygments."""
