@@ -82,8 +82,8 @@ class Sources:
         comments = comments_of(self.module.own_functions.values(), texts | {self.file: self.text})
         functions = {
             name: [
-                _fields(function.inputs, defaults_of(self.module, function)),
-                _fields(function.outputs),
+                _for_cache(function.inputs, defaults_of(self.module, function)),
+                _for_cache(function.outputs),
                 comments[name],
             ]
             for name, function in self.module.own_functions.items()
@@ -91,7 +91,7 @@ class Sources:
         return {"functions": functions, "imports": self._imports.digests()}
 
 
-def _fields(parameters: Sequence[Parameter], last_defaults: Sequence[Any] = ()) -> list[Any]:
+def _for_cache(parameters: Sequence[Parameter], last_defaults: Sequence[Any] = ()) -> list[Any]:
     """Return parameters as they are cached."""
     defaults = [*(None for _ in parameters[len(last_defaults) :]), *last_defaults]
     return [
