@@ -172,6 +172,8 @@ class LoadedKernel {
         in[index].buffer = buffer_of(array, port);
       } else if (port.dtype.kind() == 'f') {
         in[index].real = arguments[index].cast<double>();
+      } else if (port.dtype.kind() == 'u') {
+        in[index].integer = static_cast<int64_t>(arguments[index].cast<uint64_t>());
       } else {
         in[index].integer = arguments[index].cast<int64_t>();
       }
@@ -212,6 +214,8 @@ class LoadedKernel {
                                 : to_array(session, value.buffer, port));
       } else if (port.dtype.kind() == 'f') {
         results.append(value.real);
+      } else if (port.dtype.kind() == 'u') {
+        results.append(static_cast<uint64_t>(value.integer));
       } else {
         results.append(port.dtype.kind() == 'b' ? py::object(py::bool_(value.integer))
                                                 : py::int_(value.integer));
