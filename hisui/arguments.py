@@ -58,8 +58,11 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     if parameter.type == "volume":
         return _volume(parameter, array), array
     if parameter.type == "array":
-        if len(shape) not in (1, 2):
-            raise _refusal(parameter, "an array of one or two dimensions", f"of shape {shape}")
+        if not shape:
+            raise _refusal(parameter, "an array of one or more dimensions", "a single number")
+        if len(shape) > 2 and max(*shape, math.prod(shape[:-1])) > _MAX_ROWS:
+            wanted = f"an array of at most {_MAX_ROWS} rows, with at most as many elements each"
+            raise _refusal(parameter, wanted, f"of shape {shape}")
         return Port("array", dtype, rank=len(shape)), array
     if len(shape) > 1 or not 1 <= array.size <= 4:
         raise _refusal(parameter, "a pixel of 1 to 4 channels", f"of shape {shape}")
@@ -87,8 +90,8 @@ def _constant(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     port, ready = prepare(parameter._replace(is_const=False), value)
     if port.kind == "number":
         return port._replace(value=json.dumps(ready)), ready
-    if not 1 <= ready.size <= _LARGEST_CONSTANT or ready.ndim > 2:
-        wanted = f"of 1 to {_LARGEST_CONSTANT} elements in one or two dimensions"
+    if not 1 <= ready.size <= _LARGEST_CONSTANT:
+        wanted = f"of 1 to {_LARGEST_CONSTANT} elements"
         raise _refusal(parameter, wanted, f"of shape {ready.shape}", "declare it without const")
     return port._replace(value=json.dumps(ready.tolist())), ready
 

@@ -25,6 +25,8 @@ NUMBER_TYPES = {
 }
 SIZES_STREAM = -1
 """The last of a folded kernel's streams, which has the sizes of the volumes that it yields."""
+MAX_RANK = 32
+"""The most axes of an array, which every version of NumPy has too."""
 RASTERS = ("image", "volume")
 """The types that are made of pixels."""
 BGR_CHANNELS = {3: (2, 1, 0), 4: (2, 1, 0, 3)}
@@ -153,7 +155,7 @@ class Port(NamedTuple):
     @property
     def axes(self) -> int:
         """The axes of the buffer that holds it, without the channels."""
-        return 3 if self.kind == "volume" else 2
+        return 3 if self.kind == "volume" else max(self.rank, 2)
 
     def native(self) -> tuple[str, int, int]:
         """Return what the extension takes: the dtype, NumPy's dimensions and the channels."""

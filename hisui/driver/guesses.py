@@ -12,7 +12,7 @@ from hisui.signature import IMAGE_TYPES
 T = TypeVar("T")
 _MAX_TRIES = 300
 _CHANNELS = ("x3", "x1", "x4", "x2")
-_RANKS = ("[]", "[][]")
+_RANKS = tuple("[]" * rank for rank in range(1, 6))
 _Guess = tuple[tuple[str, str], ...]
 """For each input: an element type, and its channels or dimensions as `-t` spells them."""
 

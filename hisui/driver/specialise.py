@@ -13,7 +13,7 @@ from hisui.driver.guesses import first_valid
 from hisui.errors import ArgumentError, SourceError, output_without_value
 from hisui.ir import streams as ir
 from hisui.ir.lowered import Lowered
-from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, RASTERS, Parameter, Port
+from hisui.signature import IMAGE_TYPES, MAX_RANK, NUMBER_TYPES, RASTERS, Parameter, Port
 
 _USUAL_SIZE, _USUAL_VOLUME = (1080, 1920), (128, 256, 256)
 _CONSTANT_GUESSES = ((1, (3,)), (1, (3, 3)), (2, (5,)), (3, (5, 5)))
@@ -213,9 +213,9 @@ def _example_of(parameter: Parameter, text: str, kind: str) -> Any:
     if (
         dtype not in IMAGE_TYPES
         or channels not in ("", "1", "2", "3", "4")
-        or (parameter.type == "array") != (rank in (1, 2))
+        or (parameter.type == "array") != (1 <= rank <= MAX_RANK)
     ):
-        hint = "images are as uint8x3 or float32, and arrays as int32[] or int32[][]"
+        hint = "images are as uint8x3 or float32, and arrays as int32[], int32[][] and so on"
         raise ArgumentError(
             f"'{text}' is no type for ({parameter.type}){parameter.name}", hint=hint
         )

@@ -240,7 +240,7 @@ class Assignments:
                 where = self.memory.checked_position(
                     symbol.name, symbol.value, list(map(evaluator.integer, indices)), span
                 )
-                self.memory.write_element(symbol, *where, value, span)
+                self.memory.write_element(symbol, where, value, span)
                 return
         match target:
             case syntax.Index(owner=syntax.Member(owner=owner, name="C")):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from hisui.errors import SourceError
-from hisui.front import builtins, ranges, syntax
+from hisui.front import arrays, builtins, ranges, syntax
 from hisui.front.assignments import Assignments
 from hisui.front.calls import Expansion
 from hisui.front.context import OpenBlock
@@ -36,7 +36,6 @@ from hisui.ir.exprs import (
     AXES,
     MAX_EXTENT,
     TRUE,
-    ZERO,
     Expr,
     assume,
     cast,
@@ -47,7 +46,7 @@ from hisui.ir.exprs import (
     substitute,
 )
 from hisui.ir.ops import Op
-from hisui.ir.types import I32, I64
+from hisui.ir.types import I32
 
 
 class Blocks:
@@ -124,15 +123,11 @@ class Blocks:
         """Add a loop over an array's elements, as they are when it starts."""
         context = self.context
         if array.buffer not in context.literals:
-            array = context.share(context.buffer("items", array.buffer.type), array)
-        count = cast(I64, array.width) * cast(I64, array.height)
-        count = cast(I32, count) if count.high <= I32.high else count
+            array = context.share(context.buffer_like("items", array.buffer), array)
+        count = arrays.element_count(array)
         index = context.variable("i", count.type, (0, max(count.high - 1, 0)))
-        x, y = cast(I32, index), ZERO
-        if array.rank == 2:
-            width = cast(count.type, array.width)
-            x, y = cast(I32, make(Op.MOD, index, width)), cast(I32, index / width)
-        element = cast(promoted(array.buffer.type), self.memory.element(array, x, y))
+        stored = self.memory.element(array, *arrays.position_of(index, array))
+        element = cast(promoted(array.buffer.type), stored)
         self._loop(node, index, Range(const(0, count.type), count), element)
 
     # ---- Pixels and tiles ----

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from hisui.errors import SourceError
-from hisui.front import sorting
+from hisui.front import arrays, sorting
 from hisui.front.evaluator import Evaluator
 from hisui.front.ranges import with_step
 from hisui.front.syntax import Call, Expression, ForEach
@@ -342,13 +342,11 @@ def _blank(evaluator: Evaluator, node: Call) -> Grid:
     return Grid(buffer, sizes[WIDTH], sizes[HEIGHT], is_zero=True, depth=depth)
 
 
-@_function("zeros", (2, 3), "write zeros(n, type) or zeros(n, m, type)")
+@_function("zeros", _TWO_OR_MORE, "write zeros(n, type), zeros(n, m, type) and so on")
 def _zeros(evaluator: Evaluator, node: Call) -> Grid:
-    sizes = [_size(evaluator, part) for part in node.arguments[:-1]]
-    buffer = evaluator.context.buffer("zeros", _element_type(evaluator, node.arguments[-1]))
-    width, height = sizes[-1], sizes[0] if len(sizes) == 2 else const(1)
-    evaluator.context.out.append(s.Allocate(buffer, (width, height), zero=True))
-    return Grid(buffer, width, height, rank=len(sizes))
+    shape = [_size(evaluator, part) for part in node.arguments[:-1]]
+    kind = _element_type(evaluator, node.arguments[-1])
+    return arrays.zeros(evaluator.context, kind, shape, node.span)
 
 
 @_function("sort", (1,))

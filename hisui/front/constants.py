@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from hisui.errors import SourceError
+from hisui.front import arrays
 from hisui.front.context import Context
 from hisui.front.syntax import ForEach
 from hisui.front.values import Grid, Numbers, Value, number
@@ -62,8 +63,10 @@ def to_python(value: Value) -> Any:
     if isinstance(value, Numbers):
         return tuple(map(plain, value.items)) if value.is_pixel else plain(value.items[0])
     assert isinstance(value, Grid) and value.table is not None
-    rows = tuple(tuple(map(plain, row)) for row in value.table)
-    return rows[0] if value.rank == 1 else rows
+    items: list[Any] = [plain(item) for row in value.table for item in row]
+    for length in (each.value for each in reversed(value.shape)):
+        items = [tuple(items[at : at + length]) for at in range(0, len(items), length)]
+    return items[0]
 
 
 def with_value(port: Port, value: Value) -> Port:
@@ -77,12 +80,8 @@ def from_port(context: Context, port: Port) -> Value:
     kind, content = BY_NAME[port.dtype], json.loads(port.value)
     if port.kind == "number":
         return number(const(content, kind))
-    rows = [content] if port.rank == 1 else content
-    table = tuple(tuple(const(item, kind) for item in row) for row in rows)
-    buffer = context.buffer("table", kind)
-    context.out.append(s.Table(buffer, tuple(tuple(item.value for item in row) for row in table)))
-    context.literals.add(buffer)
-    return Grid(buffer, const(len(table[0])), const(len(table)), port.rank, table=table)
+    shape, items = arrays.flattened(content, lambda each: each if isinstance(each, list) else None)
+    return arrays.literal(context, shape, [const(item, kind) for item in items])
 
 
 def folded(results: list[Value], statements: Iterable[s.Statement]) -> list[Value]:

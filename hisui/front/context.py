@@ -177,10 +177,10 @@ class Context:
             sizes.append(self.variable(name, I32, (0, MAX_EXTENT)))
             self.out.append(s.Assign(sizes[-1], size))
         height = const(1) if grid.rank == 1 else sizes[HEIGHT]
-        depth = sizes[DEPTH] if len(sizes) > DEPTH else None
-        return replace(
-            grid, width=sizes[WIDTH], height=height, depth=depth, is_zero=False, table=None
-        )
+        grid = replace(grid, width=sizes[WIDTH], height=height, is_zero=False, table=None)
+        if grid.rank:
+            return replace(grid, outer=tuple(sizes[DEPTH:]))
+        return replace(grid, depth=sizes[DEPTH] if len(sizes) > DEPTH else None)
 
     def share(self, buffer: Buffer, grid: Grid) -> Grid:
         """Give the buffer the grid's content, and return the grid under that buffer."""

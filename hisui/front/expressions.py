@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from operator import add
 
 from hisui.errors import SourceError
-from hisui.front import builtins, syntax
+from hisui.front import arrays, builtins, syntax
 from hisui.front.calls import TooLarge
 from hisui.front.channels import chosen_channel
 from hisui.front.context import AlignedRead, Context
@@ -120,22 +120,14 @@ class Expressions(Evaluator):
 
     def _array(self, node: syntax.ListLiteral) -> Grid:
         """Lower `{...}` as an array. One of constants becomes a table."""
-        nested = [item.items for item in node.items if isinstance(item, syntax.ListLiteral)]
-        rank, rows = (2, nested) if len(nested) == len(node.items) else (1, [node.items])
-        if len({len(row) for row in rows}) > 1:
-            raise SourceError("the rows of an array must be equally long", node.span)
-        values = [[self.scalar(item) for item in row] for row in rows]
-        kind = common_type(*(value for row in values for value in row))
-        table = tuple(tuple(value.as_type(kind)[0] for value in row) for row in values)
-        width, height = len(table[0]), len(table)
-        if all(item.is_const for row in table for item in row):
-            numbers = tuple(tuple(item.value for item in row) for row in table)
-            block, buffer = self.context.block, self.context.buffer("table", kind)
-            (block.before if block else self.context.out).append(s.Table(buffer, numbers))
-            self.context.literals.add(buffer)
-            return Grid(buffer, const(width), const(height), rank, table=table)
-        buffer = self.context.new_array("table", table)
-        return Grid(buffer, const(width), const(height), rank)
+        shape, leaves = arrays.flattened(
+            node,
+            lambda each: each.items if isinstance(each, syntax.ListLiteral) else None,
+            node.span,
+        )
+        values = list(map(self.scalar, leaves))
+        kind = common_type(*values)
+        return arrays.literal(self.context, shape, [each.as_type(kind)[0] for each in values])
 
     # ---- Operators ----
 
@@ -272,11 +264,12 @@ class Expressions(Evaluator):
         return Numbers(tuple(value.items[index] for index in indices), is_pixel=True)
 
     def _member(self, node: syntax.Member) -> Value:
-        row, name = node.owner, node.name
-        if name == "length" and isinstance(row, syntax.Index) and len(row.indices) == 1:
-            array = self.symbol(row.owner)
-            if array and isinstance(array.value, Grid) and array.value.rank == 2:
-                return number(array.value.width)
+        name = node.name
+        if name == "length" and isinstance(node.owner, syntax.Index):
+            base, indices = self.array_indices(node.owner)
+            array = self.symbol(base)
+            if array and isinstance(array.value, Grid) and len(indices) < array.value.rank:
+                return number(array.value.shape[len(indices)])
         owner = self.value(node.owner)
         if (tap := tap_name(node)) and (symbol := self.context.find(tap)):
             return symbol.value
@@ -302,8 +295,8 @@ class Expressions(Evaluator):
                 sizes = {**_by_extent_name(owner.sizes), "channels": const(buffer.channels)}
                 border = owner.border.value if owner.outside is None else owner.outside
                 return {**sizes, "type": buffer.type, "border": border}
-            case Grid(buffer, width, height, rank):
-                return {"length": width if rank == 1 else height, "type": buffer.type}
+            case Grid(buffer):
+                return {"length": owner.shape[0], "type": buffer.type}
             case Box(_, starts, _, _, centre):
                 corner = map(add, centre.position, starts) if centre else starts
                 return {**dict(zip(AXES, corner, strict=False)), **_by_extent_name(owner.sizes)}
@@ -328,11 +321,12 @@ class Expressions(Evaluator):
 
     def array_indices(self, node: syntax.Index) -> tuple[Expression, Sequence[Expression]]:
         """Split `a[i][j]` or `a[i, j]` into the array and its indices."""
-        row = node.owner
-        if isinstance(row, syntax.Index):
-            symbol = self.symbol(row.owner)
+        base, indices = node.owner, node.indices
+        while isinstance(base, syntax.Index):
+            base, indices = base.owner, (*base.indices, *indices)
+            symbol = self.symbol(base)
             if symbol and isinstance(symbol.value, Grid) and symbol.value.rank:
-                return row.owner, (*row.indices, *node.indices)
+                return base, indices
         return node.owner, node.indices
 
     def own_unit(self, indices: Sequence[Expression], grid: Grid) -> Unit | None:

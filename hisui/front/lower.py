@@ -142,7 +142,11 @@ class Lowering:
         context, kind = self.context, BY_NAME[port.dtype]
         if port.value:
             is_number = port.kind == "number"
-            inputs.append((context.variable if is_number else context.buffer)(name, kind))
+            inputs.append(
+                context.variable(name, kind)
+                if is_number
+                else context.buffer(name, kind, 1, port.axes)
+            )
             return constants.from_port(context, port)
         if port.kind == "number":
             inputs.append(variable := context.variable(name, kind))

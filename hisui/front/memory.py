@@ -191,33 +191,40 @@ class Memory:
 
     def checked_position(
         self, name: str, grid: Grid, indices: list[Expr], span: Span
-    ) -> tuple[Expr, Expr]:
-        """Check an array's indices, and return them as (x, y)."""
+    ) -> tuple[Expr, ...]:
+        """Check an array's indices, and return them as a position: x, y and so on."""
         if len(indices) != grid.rank:
             problem = f"'{name}' has {grid.rank} dimension(s), but {len(indices)} index(es) here"
             raise SourceError(problem, span)
-        for index, size in zip(indices[::-1], (grid.width, grid.height), strict=False):
-            message = f"index {{0}} is out of range for '{name}', whose length is {{1}}"
+        for axis, (index, size) in reversed(list(enumerate(zip(indices, grid.shape, strict=True)))):
+            along = f" along axis {axis}" if grid.outer else ""
+            message = f"index {{0}} is out of range for '{name}', whose length{along} is {{1}}"
             fits = (index >= 0) & (index < cast(index.type, size))
             self.context.check(fits, message, span, index, size)
-        return coordinate(indices[-1]), coordinate(indices[0]) if grid.rank == 2 else ZERO
+        position = tuple(map(coordinate, reversed(indices)))
+        return position if grid.rank > 1 else (*position, ZERO)
 
-    def element(self, grid: Grid, x: Expr, y: Expr) -> Expr:
+    def element(self, grid: Grid, *at: Expr) -> Expr:
         """Read an array's element, whose position has been checked."""
-        if grid.table and all(item.is_const for row in grid.table for item in row):
-            return read_table(grid.buffer, x, y, grid.table)
-        pairs = ((x, grid.width), (y, grid.height))
-        is_inside = all(at.low >= 0 and at.high < size.low for at, size in pairs)
-        if grid.table and is_inside and x.is_const and y.is_const:
-            return grid.table[y.value][x.value]
-        return read(grid.buffer, (x, y), 0, Border.INSIDE if is_inside else Border.CLAMP)
+        x, row = at[0], at[-1]
+        for index, size in zip(at[-2:0:-1], grid.sizes[-2:0:-1], strict=True):
+            row = row * size + index
+        if grid.table and all(item.is_const for each in grid.table for item in each):
+            return read_table(grid.flat_table or grid.buffer, x, row, grid.table)
+        pairs = zip(at, grid.sizes, strict=True)
+        is_inside = all(index.low >= 0 and index.high < size.low for index, size in pairs)
+        if grid.table and is_inside and x.is_const and row.is_const:
+            return grid.table[row.value][x.value]
+        return read(grid.buffer, at, 0, Border.INSIDE if is_inside else Border.CLAMP)
 
-    def write_element(self, symbol: Symbol, x: Expr, y: Expr, value: Numbers, span: Span) -> None:
+    def write_element(
+        self, symbol: Symbol, at: tuple[Expr, ...], value: Numbers, span: Span
+    ) -> None:
         """Store to an array. An integer update such as `a[i] += 1` becomes a scatter."""
         buffer = grid_of(symbol).buffer
         wide = convert_implicitly(value, promoted(buffer.type), span)[0]
         stored, combine = convert(Op.SAT, buffer.type, wide), None
-        old = self.element(replace(grid_of(symbol), table=None), x, y)
+        old = self.element(replace(grid_of(symbol), table=None), *at)
         if buffer.type in (I32, I64) and old in stored.args:
             if stored.op in COMMUTATIVE:
                 left, right = stored.args
@@ -225,5 +232,8 @@ class Memory:
             elif stored.op == Op.SUB and stored.args[0] is old:
                 combine, stored = Op.ADD, make(Op.NEG, stored.args[1])
         self.prepare_change(symbol, span)
-        operands = buffer, (x, y), (stored,), True
-        self.context.out.append(s.Scatter(*operands, op=combine) if combine else s.Store(*operands))
+        operands = buffer, at, (stored,), True
+        if combine:
+            self.context.out.append(s.Scatter(*operands, op=combine, may_be_large=len(at) > DEPTH))
+        else:
+            self.context.out.append(s.Store(*operands))

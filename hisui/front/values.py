@@ -55,7 +55,7 @@ class Grid:
     width: Expr
     height: Expr
     rank: int = 0
-    """An array has 1 or 2 dimensions. For an image this is 0."""
+    """The number of an array's axes. For an image this is 0."""
     border: Border = Border.CLAMP
     outside: Expr | None = None
     """The value of a constant border."""
@@ -66,11 +66,20 @@ class Grid:
     """Only a volume has one."""
     is_border_set: bool = False
     """Whether the program has chosen the border, if only the usual one."""
+    outer: tuple[Expr, ...] = ()
+    """An array's extents after the width and the height, which are its last two lengths."""
+    flat_table: Buffer | None = None
+    """If such an array has a `table`, the buffer of two axes that holds those rows."""
 
     @property
     def sizes(self) -> tuple[Expr, ...]:
         """Its extent along each axis, from x on."""
-        return (self.width, self.height, self.depth) if self.depth else (self.width, self.height)
+        return self.width, self.height, *((self.depth,) if self.depth else self.outer)
+
+    @property
+    def shape(self) -> tuple[Expr, ...]:
+        """An array's lengths, in the order of its indices."""
+        return self.sizes[: self.rank][::-1]
 
     @property
     def kind(self) -> str:

@@ -55,7 +55,7 @@ def _call_into(
     ]
     for index, destination in to_copy:
         output = definition.outputs[index]
-        axes = 3 if output.type == "volume" else 2
+        axes = {"image": 2, "volume": 3}.get(output.type)  # without the channels
         if destination.shape[:axes] != results[index].shape[:axes]:
             shape = results[index].shape
             problem = f"'{output.name}' has the shape {shape}, but out= has {destination.shape}"
