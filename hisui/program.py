@@ -11,10 +11,16 @@ import numpy as np
 from hisui.driver.definition import Definition, Settings, define
 from hisui.errors import ArgumentError, unknown_function
 from hisui.run import calls
-from hisui.signature import NUMBER_TYPES
+from hisui.signature import LISTS, NUMBER_TYPES
 from vsoc.support.files import PathLike, read_text
 
-_ANNOTATIONS = {"float": float, "double": float, "bool": bool, "stream": Iterable}
+_ANNOTATIONS = {
+    "float": float,
+    "double": float,
+    "bool": bool,
+    "stream": Iterable,
+    **dict.fromkeys(LISTS, list),
+}
 
 
 def compile(

@@ -29,6 +29,9 @@ MAX_RANK = 32
 """The most axes of an array, which every version of NumPy has too."""
 RASTERS = ("image", "volume")
 """The types that are made of pixels."""
+LISTS = {"list": "image", "volume list": "volume"}
+"""The types of list, each with what a caller outside the program passes as its items."""
+MAX_LIST = 256
 BGR_CHANNELS = {3: (2, 1, 0), 4: (2, 1, 0, 3)}
 """By the number of channels: where each lies in memory with order="bgr"."""
 _LONGEST_STORED_LINE = 1000

@@ -17,7 +17,7 @@ from hisui.arguments import prepare
 from hisui.driver.sources import Files, Sources
 from hisui.driver.target import DEFAULT_TARGET, TARGETS, Kernel, Target, make_target
 from hisui.options import Options, check_choice, checked
-from hisui.signature import BGR_CHANNELS, Port, Signature, has_streams
+from hisui.signature import BGR_CHANNELS, LISTS, Port, Signature, has_streams
 from vsoc.support.properties import cached_property
 
 if TYPE_CHECKING:
@@ -88,6 +88,11 @@ class Definition:
         self.settings, self.options = settings, options
         self.name, self.inputs, self.outputs = signature.name, signature.inputs, signature.outputs
         self.has_streams = has_streams(self.inputs + self.outputs)
+        self.has_lists = not self.has_streams and any(
+            each.type in LISTS for each in self.inputs + self.outputs
+        )
+        self.list_lengths: tuple[int, ...] = ()
+        """Those of the lists whose items are inputs of their own, in an `Itemised` function."""
         self._kernels: dict[tuple[Hashable, tuple[Port, ...]], Kernel] = {}
         self._loading: dict[Hashable, threading.Lock] = {}
         self._graphs: dict[frozenset[str], StreamFunction] = {}
@@ -110,7 +115,8 @@ class Definition:
         from hisui.front.lower import lower
 
         module = self.sources.module
-        return self._in_order(lower(module, module.functions[self.name], ports), ports)
+        lowered = lower(module, module.functions[self.name], ports, self.list_lengths)
+        return self._in_order(lowered, ports)
 
     def lower_fragment(self, fragment: Fragment, ports: Mapping[str, Port]) -> Lowered:
         """Do the same for a step of a stream function, whose inputs go by name."""
@@ -148,7 +154,7 @@ class Definition:
             # One thread compiles, and the others wait. A child of fork has locks of its own.
             with self._loading.setdefault((part, ports, os.getpid()), threading.Lock()):
                 if (part, ports) not in self._kernels:
-                    key = self.sources.key, part, ports, *self.settings.meaning
+                    key = self.sources.key, part, ports, *self.settings.meaning, *self.list_lengths
                     self._kernels[part, ports] = self.target.load(key, lower, ports)
         return self._kernels[part, ports]
 

@@ -10,12 +10,14 @@ import numpy as np
 from hisui.arguments import prepare
 from hisui.driver.definition import Definition
 from hisui.driver.guesses import first_valid
+from hisui.driver.lists import without_lists
 from hisui.errors import ArgumentError, SourceError, output_without_value
 from hisui.ir import streams as ir
 from hisui.ir.lowered import Lowered
-from hisui.signature import IMAGE_TYPES, MAX_RANK, NUMBER_TYPES, RASTERS, Parameter, Port
+from hisui.signature import IMAGE_TYPES, LISTS, MAX_RANK, NUMBER_TYPES, RASTERS, Parameter, Port
 
 _USUAL_SIZE, _USUAL_VOLUME = (1080, 1920), (128, 256, 256)
+_USUAL_LENGTH = 3
 _CONSTANT_GUESSES = ((1, (3,)), (1, (3, 3)), (2, (5,)), (3, (5, 5)))
 """A value for const numbers, and a shape for const arrays."""
 
@@ -26,6 +28,7 @@ def lower_for_arguments(definition: Definition, arguments: Sequence[Any]) -> lis
     A stream is given as a list of frames, and a step is lowered for each type of frame that can
     reach it.
     """
+    definition, arguments = without_lists(definition, arguments)
     if not definition.has_streams:
         return [definition.lower(definition.prepare(arguments)[0])]
     graph = stream_graph(definition)
@@ -207,7 +210,14 @@ def _kind_of(definition: Definition, parameter: Parameter) -> str:
 
 
 def _example_of(parameter: Parameter, text: str, kind: str) -> Any:
-    """Make up an argument of the type that a text such as uint8x3 names."""
+    """Make up an argument of the type that a text such as uint8x3 names.
+
+    A list has a type for each item, between commas. One type alone stands for three items.
+    """
+    if parameter.type in LISTS:
+        texts = text.split(",") if "," in text else [text] * _USUAL_LENGTH
+        item = parameter._replace(type=LISTS[parameter.type])
+        return [_example_of(item, each) for each in texts if each]
     dtype, _, channels = text.replace("[]", "").partition("x")
     rank = text.count("[]")
     if (

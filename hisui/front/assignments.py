@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from hisui.errors import SourceError
-from hisui.front import syntax
+from hisui.front import lists, syntax
 from hisui.front.channels import for_channel
 from hisui.front.constants import require_known
 from hisui.front.context import Activation
@@ -22,6 +22,7 @@ from hisui.front.values import (
     SCALAR_TYPES,
     Box,
     Grid,
+    ImageList,
     Numbers,
     StreamValue,
     Symbol,
@@ -42,7 +43,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import FEW_CHANNELS, HEIGHT, Expr, const, convert, extent, select
 from hisui.ir.ops import Border, Op
 from hisui.ir.types import I32
-from hisui.signature import Parameter, Port
+from hisui.signature import LISTS, Parameter, Port
 from vsoc.support.diagnostics import Span
 
 
@@ -115,8 +116,15 @@ class Assignments:
                     self._store_numbers(target, self.evaluator.to_numbers(value, span))
                 else:
                     self._rebind(symbol, value, span)
+            case syntax.Index(span) if isinstance(
+                item := self.evaluator.symbol(target), lists.Item
+            ):
+                self._set_item(item, lists.as_item(value, span), span)
             case syntax.Member(name="border"):
                 self._set_border(target, value)
+            case syntax.Index(owner=syntax.Name() as owner) if isinstance(value, Grid):
+                self.evaluator.value(owner)  # a list that has no value yet is the likelier mistake
+                self.evaluator.to_numbers(value, target.span)
             case _:
                 self._store_numbers(target, self.evaluator.to_numbers(value, target.span))
 
@@ -128,7 +136,11 @@ class Assignments:
         old = earlier.value if earlier else None
         if isinstance(old, Numbers) and SCALAR_TYPES.get(declared, old.type) is not old.type:
             raise SourceError(f"'{name}' is already declared, with another type", span)
-        if earlier and isinstance(value, Grid) and isinstance(old, Grid | Unset):
+        if (
+            earlier
+            and isinstance(value, Grid | ImageList)
+            and isinstance(old, Grid | ImageList | Unset)
+        ):
             require_kind(value, declared, span)
             self._rebind(earlier, value, span)
         else:
@@ -144,6 +156,7 @@ class Assignments:
         """
         context = self.context
         is_fixed = context.calls[-1].changes[name] <= changes
+        is_lent = context.block is not None and changes == 0
         if declared:
             require_kind(value, declared, span)
         if isinstance(value, Unit | Numbers):
@@ -164,10 +177,15 @@ class Assignments:
                     for item in value.items
                 )
                 value = Numbers(tuple(items), value.is_pixel)
-        elif isinstance(value, Grid) and not value.rank and context.block and changes == 0:
+        elif is_lent and (
+            isinstance(value, ImageList) or (isinstance(value, Grid) and not value.rank)
+        ):
+            assert context.block is not None
             if context.block.order != s.Order.ANY:
                 raise SourceError("an image cannot be passed inside a scan", span)
             return context.declare(Symbol(name, value, context.depth, is_constant=True))
+        elif isinstance(value, ImageList):
+            value = lists.copied(context, name, value, span)
         elif isinstance(value, Grid) and not (is_fixed and value.buffer in context.literals):
             value = self._shared(name, value, span)
         return context.declare(Symbol(name, value, context.depth))
@@ -195,9 +213,12 @@ class Assignments:
     def _rebind(self, symbol: Symbol, value: Value, span: Span) -> None:
         """Replace an image or an array, or give an output its first value."""
         old = symbol.value
-        if symbol.is_constant or not isinstance(old, Grid | Unset):
+        if symbol.is_constant or not isinstance(old, Grid | ImageList | Unset):
             hint = "declare a new one, as in (box)b = ...;" if isinstance(old, Box) else None
             raise SourceError(f"'{symbol.name}' cannot be assigned", span, hint=hint)
+        if isinstance(old, ImageList) or (isinstance(old, Unset) and old.type in LISTS):
+            self._rebind_list(symbol, value, span)
+            return
         kind = old.type if isinstance(old, Unset) else old.kind
         if kind == "pixel":
             numbers = self.evaluator.to_numbers(value, span)
@@ -212,6 +233,19 @@ class Assignments:
             symbol.value = self.context.share(old.buffer, value)
         else:
             symbol.value = self._shared(symbol.name, value, span)
+
+    def _rebind_list(self, symbol: Symbol, value: Value, span: Span) -> None:
+        if not isinstance(value, ImageList):
+            raise SourceError(f"'{symbol.name}' is a list, but this is {describe(value)}", span)
+        lists.check_replaceable(self.context, symbol, span)
+        symbol.value = lists.copied(self.context, symbol.name, value, span)
+
+    def _set_item(self, item: Symbol, grid: Grid, span: Span) -> None:
+        """Replace an item of a list, or give it its first value, which may be of either kind."""
+        if isinstance(item.value, Unset) and not item.is_constant:
+            item.value = self._shared(item.name, grid, span)
+        else:
+            self._rebind(item, grid, span)
 
     def _set_border(self, target: syntax.Member, value: Value) -> None:
         self.context.refuse_in_block("a border cannot be set", target.span)
@@ -349,7 +383,7 @@ class Assignments:
             buffer = context.buffer(symbol.name, common_type(*values))
             symbol.value = Grid(buffer, const(width), extent(buffer, HEIGHT), rank=2)
             context.calls[-1].start.append(s.Allocate(buffer, (const(width), const(0)), zero=True))
-            context.calls[-1].lists.add(symbol)
+            context.calls[-1].emitted.add(symbol)
         grid = grid_of(symbol)
         if grid.rank != 2 or (grid.width.is_const and grid.width.value != width):
             raise SourceError(f"'{symbol.name}' does not have rows of {width} value(s)", node.span)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from hisui.errors import SourceError
-from hisui.front import arrays, builtins, ranges, syntax
+from hisui.front import arrays, builtins, lists, ranges, syntax
 from hisui.front.assignments import Assignments
 from hisui.front.calls import Expansion
 from hisui.front.context import OpenBlock
@@ -21,6 +21,7 @@ from hisui.front.values import (
     SCALAR_TYPES,
     Box,
     Grid,
+    ImageList,
     Pixels,
     Range,
     Symbol,
@@ -30,6 +31,7 @@ from hisui.front.values import (
     describe,
     number,
     promoted,
+    require_kind,
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
@@ -47,6 +49,7 @@ from hisui.ir.exprs import (
 )
 from hisui.ir.ops import Op
 from hisui.ir.types import I32
+from hisui.signature import RASTERS
 
 
 class Blocks:
@@ -82,6 +85,8 @@ class Blocks:
             if node.unit_type not in SCALAR_TYPES:
                 raise _mismatch(node, describe(subject))
             self._elements(node, subject)
+        elif isinstance(subject, ImageList) and node.unit_type in RASTERS:
+            self._items(node, subject)
         elif isinstance(subject, Grid | Box) and node.unit_type == "pixel":
             self._pixels(node, Pixels(self.evaluator.to_area(subject, where)))
         else:
@@ -129,6 +134,21 @@ class Blocks:
         stored = self.memory.element(array, *arrays.position_of(index, array))
         element = cast(promoted(array.buffer.type), stored)
         self._loop(node, index, Range(const(0, count.type), count), element)
+
+    def _items(self, node: ForEach, items: ImageList) -> None:
+        """Unroll a loop over a list. Its unit is another name for each item in turn."""
+        context, owner = self.context, self.evaluator.symbol(node.domain)
+
+        def name_item(owner: Symbol, index: int) -> None:
+            item = lists.item_of(context, owner, index)
+            require_kind(lists.given(item.value, item.name, node.span), node.unit_type, node.span)
+            context.calls[-1].scopes[-1][node.unit.name] = item
+
+        self._expansion.unroll(node, len(items.items))
+        with context.scope():
+            owner = owner or self.assignments.bind("the list", items, None, node.span)
+            turns = (partial(name_item, owner, index) for index in range(len(items.items)))
+            self.flow.unrolled(node.body, turns)
 
     # ---- Pixels and tiles ----
 
@@ -266,7 +286,7 @@ class Blocks:
 def _mismatch(node: ForEach, domain: str) -> SourceError:
     hint = (
         "there are (pixel)p@image, (box)b@tiles(...), (int)i@range(...), (int)v@array, "
-        "and at the top of a function (image)f@stream"
+        "(image)a@list, and at the top of a function (image)f@stream"
     )
     problem = f"a ({node.unit_type}) block cannot go over {domain} here"
     return SourceError(problem, node.span, hint=hint)

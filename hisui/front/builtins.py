@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from hisui.errors import SourceError
-from hisui.front import arrays, sorting
+from hisui.front import arrays, lists, sorting
 from hisui.front.evaluator import Evaluator
 from hisui.front.ranges import with_step
 from hisui.front.syntax import Call, Expression, ForEach
@@ -23,6 +23,7 @@ from hisui.front.values import (
     Box,
     Domain,
     Grid,
+    ImageList,
     Numbers,
     Pixels,
     Range,
@@ -356,6 +357,13 @@ def _sort(evaluator: Evaluator, node: Call) -> Grid:
         found = f"{array.rank}" if isinstance(array, Grid) and array.rank else describe(array)
         raise SourceError(f"sort() needs an array with one axis, not {found}", node.span)
     return sorting.sort(evaluator.memory, array)
+
+
+@_function("list", (1,), "write list(n), or {a, b, c} for images that you have")
+def _list(evaluator: Evaluator, node: Call) -> ImageList:
+    (argument,) = node.arguments
+    length = lists.checked_length(evaluator.context, evaluator.integer(argument), argument.span)
+    return ImageList((lists.NO_ITEM,) * length)
 
 
 @_function("region", (5, 7))

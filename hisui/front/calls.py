@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from hisui.errors import SourceError
 from hisui.front import syntax
-from hisui.signature import Parameter, has_streams
+from hisui.signature import LISTS, Parameter, has_streams
 from vsoc.support.diagnostics import Diagnostic, Span
 
 MAX_CALLS = 20_000
@@ -53,7 +53,7 @@ def _check_cycle(cycle: list[syntax.Function], call: syntax.Call | syntax.Chain)
         raise SourceError(
             f"'{call.function}' calls itself, which a stream function cannot", call.span, hint=hint
         )
-    if not any(it.is_const or it.type == "list" for each in cycle for it in each.inputs):
+    if not any(it.is_const or it.type in LISTS for each in cycle for it in each.inputs):
         raise SourceError(problem, call.span, hint=_ENDING)
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from hisui.errors import SourceError
 from hisui.front.jumps import Label
 from hisui.front.syntax import ForEach, Function, Module
-from hisui.front.values import Grid, Numbers, Symbol, Unit, Unset
+from hisui.front.values import Grid, ImageList, Numbers, Symbol, Unit, Unset
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     DEPTH,
@@ -86,7 +86,7 @@ class OpenBlock:
 class OpenLoop:
     """A loop or a block, as `break` and `continue` see it."""
 
-    grids: dict[Symbol, Grid | Unset]
+    grids: dict[Symbol, Grid | ImageList | Unset]
     """As each turn starts with them. An unrolled loop has none."""
     may_break: bool
     turn_end: Label = field(default_factory=Label)
@@ -108,8 +108,8 @@ class Activation:
     end: Label = field(default_factory=Label)
     """Where `return` goes."""
     start: list[s.Statement] = field(default_factory=list)
-    """What must run before its body: the making of its lists."""
-    lists: set[Symbol] = field(default_factory=set)
+    """What must run before its body: the making of the arrays that it emits to."""
+    emitted: set[Symbol] = field(default_factory=set)
     """The output arrays that emit() has made."""
 
 
@@ -136,6 +136,8 @@ class Context:
         """What each variable that never changes is computed from. A loop's index has its bounds."""
         self.counted: dict[Expr, ForEach] = {}
         """The open loops with constant bounds, by their indices."""
+        self.items: dict[tuple[Symbol, int], Symbol] = {}
+        """The variable of each item of a list, by the list and the index."""
         self._taken: Counter[str] = Counter()
 
     # ---- Names in the IR ----

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from hisui.errors import SourceError
-from hisui.front import syntax
+from hisui.front import lists, syntax
 from hisui.front.context import Context
 from hisui.front.guards.operators import check_condition
 from hisui.front.memory import Memory, coordinate
@@ -14,6 +14,7 @@ from hisui.front.syntax import Expression
 from hisui.front.values import (
     Box,
     Grid,
+    ImageList,
     Numbers,
     Symbol,
     Unit,
@@ -118,9 +119,19 @@ class Evaluator(ABC):
             return self.symbol(node.inner)
         if isinstance(node, syntax.Cast):
             return self.symbol(node.operand)
-        if isinstance(node, syntax.Index) and (tap := tap_name(node)):
-            return self.context.find(tap)
-        return None
+        if not isinstance(node, syntax.Index):
+            return None
+        owner = self.context.find(node.owner.name) if isinstance(node.owner, syntax.Name) else None
+        if owner and isinstance(owner.value, ImageList):
+            return lists.item_of(self.context, owner, self.item_index(node, owner.value))
+        return self.context.find(tap) if (tap := tap_name(node)) else None
+
+    def item_index(self, node: syntax.Index, owner: ImageList) -> int:
+        """Lower the index in `l[i]`, which is a constant."""
+        if len(node.indices) != 1:
+            raise SourceError("a list takes one index", node.span, hint="a pixel is l[i][x, y]")
+        (index,) = node.indices
+        return lists.checked_index(self.context, self.integer(index), owner, index.span)
 
     def unit_in_other(self, node: Expression) -> Unit | None:
         """Return `other[p]` as a pixel of that image, which has neighbours and is read-only."""

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from operator import add
 
 from hisui.errors import SourceError
-from hisui.front import arrays, builtins, syntax
+from hisui.front import arrays, builtins, lists, syntax
 from hisui.front.calls import TooLarge
 from hisui.front.channels import chosen_channel
 from hisui.front.context import AlignedRead, Context
@@ -23,6 +23,7 @@ from hisui.front.values import (
     TYPE_NAMES,
     Box,
     Grid,
+    ImageList,
     Numbers,
     StreamValue,
     Symbol,
@@ -43,7 +44,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import AXES, FALSE, TRUE, Expr, cast, const, extent_name, make, select
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, I32, I64, Type
-from hisui.signature import RASTERS
+from hisui.signature import LISTS, RASTERS
 from vsoc.support.diagnostics import Span, did_you_mean
 
 PREDEFINED: dict[str, Value] = {
@@ -98,6 +99,8 @@ class Expressions(Evaluator):
                 raise SourceError("text stands only as the message of an assert()", node.span)
             case syntax.Swizzle():
                 return self._swizzle(node)
+            case syntax.ListLiteral() if self._holds_images(node):
+                return self._list(node)
             case syntax.ListLiteral():
                 return self._array(node)
         raise AssertionError(f"{type(node).__name__} is no expression")
@@ -108,6 +111,7 @@ class Expressions(Evaluator):
         if symbol := self.context.find(node.name):
             if isinstance(symbol.value, Unset):
                 example = "blank(...)" if symbol.value.type in RASTERS else "zeros(...)"
+                example = "list(n)" if symbol.value.type in LISTS else example
                 hint = f"give it one first, as in {symbol.name} = {example};"
                 raise SourceError(f"'{symbol.name}' has no value yet", node.span, hint=hint)
             return symbol.value
@@ -128,6 +132,19 @@ class Expressions(Evaluator):
         values = list(map(self.scalar, leaves))
         kind = common_type(*values)
         return arrays.literal(self.context, shape, [each.as_type(kind)[0] for each in values])
+
+    def _holds_images(self, node: syntax.ListLiteral) -> bool:
+        taps = (
+            self.context.find(tap_name(it) or "")
+            for it in node.items
+            if isinstance(it, syntax.Index)
+        )
+        return any(taps) or lists.is_list_literal(self.context, node)
+
+    def _list(self, node: syntax.ListLiteral) -> ImageList:
+        self.context.refuse_in_block("a list cannot be made", node.span)
+        lists.checked_length(self.context, const(len(node.items)), node.span)
+        return ImageList(tuple(lists.as_item(self.value(each), each.span) for each in node.items))
 
     # ---- Operators ----
 
@@ -189,9 +206,15 @@ class Expressions(Evaluator):
 
     def _conditional(self, node: syntax.Conditional) -> Value:
         then, otherwise = (functools.partial(self.numbers, e) for e in (node.then, node.otherwise))
-        return self._choose(
-            self._truth(node.condition), then, otherwise, node.span, type_from_both=True
-        )
+        test = self._truth(node.condition)
+        if test.items[0].is_const and not test.is_pixel:
+            is_first = bool(test.items[0].value)
+            arm = node.then if is_first else node.otherwise
+            if isinstance(value := self.operand(arm), Grid | ImageList):
+                return value
+            taken = functools.partial(self.to_numbers, value, arm.span)
+            then, otherwise = (taken, otherwise) if is_first else (then, taken)
+        return self._choose(test, then, otherwise, node.span, type_from_both=True)
 
     def _choose(
         self,
@@ -304,6 +327,8 @@ class Expressions(Evaluator):
                 steps = {f"d{axis}": step for axis, step in zip(AXES, offsets or (), strict=False)}
                 channels = const(grid_of(image).buffer.channels)
                 return {**dict(zip(AXES, position, strict=False)), "channels": channels, **steps}
+            case ImageList(items):
+                return {"length": const(len(items))}
             case Numbers(items, True):
                 return {"channels": const(len(items))}
         return {}
@@ -371,13 +396,16 @@ class Expressions(Evaluator):
 
     def _index(self, node: syntax.Index) -> Value:
         if symbol := self.symbol(node):
-            return symbol.value
+            return lists.given(symbol.value, symbol.name, node.span)
         base, indices = self.array_indices(node)
         if isinstance(base, syntax.Member) and base.name == "C":
             items = self.numbers(base.owner).items
             index = self.channel_subscript(node, len(items))
             return number(chosen_channel(self.context, index, items))
         owner = self.unit_in_other(base) or self.value(base)
+        if isinstance(owner, ImageList):
+            index = self.item_index(node, owner)
+            return lists.given(owner.items[index], f"item {index}", node.span)
         if isinstance(owner, Grid) and owner.rank:
             name = syntax.root_name(base) or "the array"
             return self._look_up(name, owner, indices, node.span)

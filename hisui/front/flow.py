@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from hisui.errors import SourceError
-from hisui.front import syntax
+from hisui.front import lists, syntax
 from hisui.front.context import OpenLoop
 from hisui.front.evaluator import Evaluator
 from hisui.front.jumps import (
@@ -20,13 +20,13 @@ from hisui.front.jumps import (
     never_ends,
     without_jumps,
 )
-from hisui.front.values import Grid, Numbers, Symbol, Unset, Value, common_type, describe
+from hisui.front.values import Grid, ImageList, Numbers, Symbol, Unset, Value, common_type, describe
 from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, const, extent
 from hisui.ir.types import BOOL
 from vsoc.support.diagnostics import Span
 
-_Grids = dict[Symbol, Grid | Unset]
+_Grids = dict[Symbol, Grid | ImageList | Unset]
 
 
 class ControlFlow:
@@ -51,7 +51,7 @@ class ControlFlow:
         bodies, scopes, states = [], [], []
         for arm in (node.then, node.otherwise):
             for symbol, value in before.items():
-                if not (isinstance(value, Unset) and symbol in context.calls[-1].lists):
+                if not (isinstance(value, Unset) and symbol in context.calls[-1].emitted):
                     symbol.value = value
             with context.capture() as body, context.scope() as scope:
                 self._statements(arm)
@@ -64,12 +64,16 @@ class ControlFlow:
         if len(going_on) < 2:
             (arm,) = going_on or [1]
             joined = {it: _after_jump(states[arm][it], states[1 - arm][it]) for it in before}
-            scope = {n: it for n, it in scopes[arm].items() if isinstance(it.value, Numbers | Grid)}
+            scope = {
+                n: it
+                for n, it in scopes[arm].items()
+                if isinstance(it.value, Numbers | Grid | ImageList)
+            }
             states, scopes = [states[arm], states[arm]], [scope, scope]
         for symbol in before:
             first, second = states[0][symbol], states[1][symbol]
             if first is not second and not (
-                isinstance(first, Unset) and symbol in context.calls[-1].lists
+                isinstance(first, Unset) and symbol in context.calls[-1].emitted
             ):
                 joined[symbol] = self._join(symbol.name, [first, second], endings, node.span)
         for name in [name for name in scopes[0] if name in scopes[1] and not context.find(name)]:
@@ -104,6 +108,10 @@ class ControlFlow:
             kinds = (each.port() if isinstance(each, Grid) else describe(each) for each in pair)
             problem = "'{}' differs in kind or border between the arms: {} and {}"
             raise SourceError(problem.format(name, *kinds), span)
+        if isinstance(first, ImageList):
+            return self._join_lists(
+                name, [it for it in values if isinstance(it, ImageList)], bodies, span
+            )
         if isinstance(first, Grid):
             return self._join_grids(name, [it for it in values if isinstance(it, Grid)], bodies)
         numbers = [each for each in values if isinstance(each, Numbers)]
@@ -113,6 +121,16 @@ class ControlFlow:
         for value, body in zip(numbers, bodies, strict=True):
             body += map(s.Assign, targets, value.as_type(kind) * (count // len(value.items)))
         return Numbers(targets, any(each.is_pixel for each in numbers), is_variable=True)
+
+    def _join_lists(
+        self, name: str, values: list[ImageList], bodies: list[list[s.Statement]], span: Span
+    ) -> ImageList:
+        items: list[Grid | Unset] = []
+        for index, column in enumerate(zip(*(each.items for each in values), strict=True)):
+            item = self._join(f"{name}[{index}]", list(column), bodies, span)
+            assert isinstance(item, Grid | Unset)
+            items.append(item)
+        return ImageList(tuple(items))
 
     def _join_grids(self, name: str, grids: list[Grid], bodies: list[list[s.Statement]]) -> Grid:
         context, buffer = self.context, grids[0].buffer
@@ -161,10 +179,10 @@ class ControlFlow:
                     symbol.value = grid
             else:
                 for symbol, value in grids.items():
-                    if isinstance(value, Grid):
+                    if not isinstance(value, Unset):
                         symbol.value = _after_jump(value, symbol.value)
         for symbol, value in grids.items():
-            if isinstance(value, Unset) and symbol not in activation.lists:
+            if isinstance(value, Unset) and symbol not in activation.emitted:
                 symbol.value = value  # the loop may not run at all
         return self._without_jumps(body, loop.turn_end)
 
@@ -200,10 +218,11 @@ class ControlFlow:
         """Drop what is known about the grids that the block may change, and return all grids."""
         context, uses = self.context, block.uses
         grids: _Grids = {}
-        for symbol in context.visible():
-            value = symbol.value
+        items = lists.replaced_items(context, block)
+        for symbol in lists.with_items(context, context.visible()):
+            value, is_replaced = symbol.value, symbol.name in uses.replaced or symbol in items
             if isinstance(value, Grid) and not symbol.is_constant:
-                if symbol.name in uses.replaced and symbol.depth == context.depth:
+                if is_replaced and symbol.depth == context.depth:
                     value = context.with_current_size(value)
                 elif symbol.name in uses.changed and value.rank:
                     height = (
@@ -215,7 +234,7 @@ class ControlFlow:
                 elif context.block is None:
                     value = replace(value, is_zero=False)
                 symbol.value = value
-            if isinstance(value, Grid | Unset):
+            if isinstance(value, Grid | ImageList | Unset):
                 grids[symbol] = value
         return grids
 
@@ -224,6 +243,13 @@ class ControlFlow:
         moved = {}
         for symbol, old in grids.items():
             new = symbol.value
+            if isinstance(old, ImageList) and not _may_join(old, new):
+                problem = f"'{symbol.name}' changes its length in this loop"
+                raise SourceError(
+                    problem, span, hint="make it before the loop, and assign its items"
+                )
+            if isinstance(old, Grid) and isinstance(new, Unset):
+                raise SourceError(f"'{symbol.name}' loses its value in this loop", span)
             if isinstance(old, Grid) and isinstance(new, Grid):
                 if not old.is_like(new):
                     problem = (
@@ -297,7 +323,7 @@ class ControlFlow:
     def _join_paths(self, variable: Symbol, index: int, paths: list[Path], span: Span) -> Value:
         """Return a variable's value where the paths meet, and add to each what gives it that."""
         context = self.context
-        if variable in context.calls[-1].lists:  # before its first emit() it is there, and empty
+        if variable in context.calls[-1].emitted:  # before its first emit() it is there, and empty
             paths = [each for each in paths if not isinstance(each.values[index], Unset)]
         if not paths:
             return variable.value
@@ -321,6 +347,8 @@ class ControlFlow:
 def _may_join(first: Value, second: Value) -> bool:
     if isinstance(first, Numbers) and isinstance(second, Numbers):
         return not (first.is_pixel and second.is_pixel) or len(first.items) == len(second.items)
+    if isinstance(first, ImageList) and isinstance(second, ImageList):
+        return len(first.items) == len(second.items)
     return isinstance(first, Grid) and isinstance(second, Grid) and first.is_like(second)
 
 

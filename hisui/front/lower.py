@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from hisui.errors import SourceError
-from hisui.front import constants, linking, syntax
+from hisui.front import constants, linking, lists, syntax
 from hisui.front.assertions import lower_assert
 from hisui.front.assignments import Assignments
 from hisui.front.blocks import Blocks
@@ -33,6 +33,7 @@ from hisui.front.values import (
     SCALAR_TYPES,
     Box,
     Grid,
+    ImageList,
     Numbers,
     StreamValue,
     Symbol,
@@ -48,19 +49,25 @@ from hisui.ir.exprs import ZERO, Name, cast, const, read
 from hisui.ir.lowered import Lowered
 from hisui.ir.ops import Border
 from hisui.ir.types import BY_NAME, I32
-from hisui.signature import RASTERS, Parameter, Port, has_streams
+from hisui.signature import LISTS, RASTERS, Parameter, Port, has_streams
 from vsoc.support.diagnostics import Diagnostic, Span
 
 
-def lower(module: syntax.Module, function: syntax.Function, ports: Sequence[Port]) -> Lowered:
+def lower(
+    module: syntax.Module,
+    function: syntax.Function,
+    ports: Sequence[Port],
+    lengths: Sequence[int] = (),
+) -> Lowered:
     """Check and lower a function for inputs of those types. Raises SourceError.
 
     A parameter of type "stream" has no port. An output of type "any" is whatever has its name.
+    The lists among the inputs have `lengths`, and a port for each item.
     """
     unrolled: set[syntax.ForEach] = set()
     while True:
         try:
-            return Lowering(module, unrolled).entry(function, ports)
+            return Lowering(module, unrolled).entry(function, ports, lengths)
         except constants.MustUnroll as found:
             unrolled |= found.loops
         except RecursionError:
@@ -76,6 +83,26 @@ def defaults_of(module: syntax.Module, function: syntax.Function) -> list[Any]:
     lowering.file_constants()
     optional = left_out(function, len(function.inputs) - len(function.defaults))
     return [constants.to_python(lowering.assignments.default(*each)) for each in optional]
+
+
+def _parts_of(result: Value, output: Parameter, function: syntax.Function) -> Sequence[Value]:
+    """Return what a result leaves the program as: itself, or the items of a list."""
+    if not isinstance(result, ImageList):
+        return [result]
+    if function.is_fragment:
+        problem = f"the list '{output.name}' cannot cross into or out of a frame block"
+        hint = "make it in the block, or keep its items in variables of their own"
+        raise SourceError(problem, _last_mention(output.name, function), hint=hint)
+    for index, item in enumerate(result.items):
+        if isinstance(item, Unset):
+            problem = f"the output '{output.name}[{index}]' is not given a value on every path"
+            raise SourceError(problem, output.span)
+    return result.items
+
+
+def _last_mention(name: str, function: syntax.Function) -> Span:
+    names = (each for each in syntax.walk([function.body]) if isinstance(each, syntax.Name))
+    return [function.span, *(each.span for each in names if each.name == name)][-1]
 
 
 class Lowering:
@@ -100,18 +127,28 @@ class Lowering:
         for symbol in self.context.globals.values():
             symbol.is_constant = True
 
-    def entry(self, function: syntax.Function, ports: Sequence[Port]) -> Lowered:
+    def entry(
+        self, function: syntax.Function, ports: Sequence[Port], lengths: Sequence[int]
+    ) -> Lowered:
         """Lower the module's constants and then the function, and give the IR its interface."""
         context = self.context
         self.file_constants()
         inputs: list[Name] = []
-        remaining = iter(ports)
-        arguments = [
-            StreamValue(None)
-            if each.type == "stream"
-            else self._add_input(each.name, next(remaining), inputs, each.span)
-            for each in function.inputs
-        ]
+        remaining, counts = iter(ports), iter(lengths)
+
+        def argument(parameter: Parameter) -> Value:
+            name, span = parameter.name, parameter.span
+            if parameter.type in LISTS:
+                items = (
+                    self._add_input(name, next(remaining), inputs, span)
+                    for _ in range(next(counts))
+                )
+                return ImageList(tuple(lists.as_item(each, span) for each in items))
+            if parameter.type == "stream":
+                return StreamValue(None)
+            return self._add_input(name, next(remaining), inputs, span)
+
+        arguments = list(map(argument, function.inputs))
         outputs: list[Name] = []
         results = self._inline(function, arguments, function.span)
         writes = Counter(name for each in s.walk(context.out) for name in each.writes())
@@ -119,11 +156,17 @@ class Lowering:
             None
             if function.is_fragment and self._is_unchanged(output.name, result, writes)
             else self._add_output(result, outputs, keeps_value=output.is_const)
-            for output, result in zip(function.outputs, results, strict=True)
+            for output, whole in zip(function.outputs, results, strict=True)
             if output.type != "stream"
+            for result in _parts_of(whole, output, function)
         )
         body = s.Function(function.name, tuple(inputs), tuple(outputs), tuple(context.out))
-        return Lowered(body, found, tuple(context.streams))
+        kinds = tuple(
+            tuple(item.kind for item in each.items if isinstance(item, Grid))
+            for each in results
+            if isinstance(each, ImageList)
+        )
+        return Lowered(body, found, tuple(context.streams), kinds)
 
     def _is_unchanged(self, name: str, result: Value, writes: Counter[Name]) -> bool:
         """Tell whether a fragment's output is still the input of that name."""
@@ -292,7 +335,11 @@ class Lowering:
     def _declare_outputs(self, function: syntax.Function, own: dict[str, Symbol]) -> None:
         """Add to a call's variables the outputs that are not also inputs."""
         context, mentioned = self.context, function.body.uses.mentioned
-        firsts = {each.type: each.name for each in function.inputs[::-1] if each.type in RASTERS}
+        firsts = {
+            each.type: each.name
+            for each in function.inputs[::-1]
+            if each.type in (*RASTERS, *LISTS)
+        }
         slots = [each.name for each in function.outputs if each.type == "stream"]
         for output in function.outputs:
             if output.type == "stream":

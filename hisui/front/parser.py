@@ -23,12 +23,12 @@ from hisui.front import library, linking, syntax
 from hisui.front.imports import Imports
 from hisui.front.syntax import Expression, Function, Module, Statement
 from hisui.front.tokens import in_context, tokenise
-from hisui.signature import NUMBER_TYPES, Parameter
+from hisui.signature import LISTS, NUMBER_TYPES, Parameter
 from vsoc.support import cache
 from vsoc.support.diagnostics import Diagnostic, Span
 from vsoc.support.files import FileError, check_length, read_text
 
-TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "volume", "stream", "array", "list")
+TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "volume", "stream", "array", *LISTS)
 _MAX_DEPTH = 120
 _MAX_IMPORT_DEPTH = 32
 _MAX_LENGTH = 1 << 20
@@ -236,8 +236,9 @@ class _FileReader:
         return syntax.Unary(self.span(operator), str(operator), operand)
 
     def cast(self, bracketed: Token, operand: Expression) -> Expression:
-        *const, name = bracketed[1:-1].split()
-        return syntax.Cast(operand.span, name, operand, is_const=bool(const))
+        first, *rest = words = bracketed[1:-1].split()
+        is_const = first == "const"
+        return syntax.Cast(operand.span, " ".join(rest if is_const else words), operand, is_const)
 
     def binary(self, first: Expression, *rest: Any) -> Expression:
         """Group operators and operands, which take turns, by precedence and from the left."""

@@ -17,7 +17,7 @@ from hisui.front.guards.functions import FunctionGuards
 from hisui.front.syntax import Expression, Statement
 from hisui.ir import streams as ir
 from hisui.ir.streams import Edge, Stream, Variable
-from hisui.signature import NUMBER_TYPES, RASTERS, Parameter, has_streams
+from hisui.signature import LISTS, NUMBER_TYPES, RASTERS, Parameter, has_streams
 from vsoc.support.diagnostics import Span
 
 
@@ -58,6 +58,10 @@ class _Activation:
     """One call of a stream function: which edge each of its names stands for at present."""
 
     def __init__(self, graph: _Graph, function: syntax.Function, arguments: Sequence[Edge]) -> None:
+        if listed := [it for it in function.inputs + function.outputs if it.type in LISTS]:
+            hint = "pass the images one by one, or as a stream"
+            problem = "a list cannot be a parameter of a function that is called among streams"
+            raise SourceError(problem, listed[0].span, hint=hint)
         self.graph, self.function = graph, function
         self.output_types = {each.name: each.type for each in function.outputs}
         self.streams: dict[str, Stream] = {}

@@ -170,6 +170,13 @@ class Unset:
 
 
 @record
+class ImageList:
+    """A list of images or volumes, some of which may have no value yet."""
+
+    items: tuple[Grid | Unset, ...]
+
+
+@record
 class Range:
     """What a block over `range(...)` visits: from `start` to just before `stop`."""
 
@@ -197,7 +204,7 @@ class Tiles:
 
 
 Domain = Range | Pixels | Tiles
-Value = Numbers | Grid | Box | Unit | StreamValue | Unset | Type | str
+Value = Numbers | Grid | ImageList | Box | Unit | StreamValue | Unset | Type | str
 
 
 def number(expr: Expr) -> Numbers:
@@ -230,6 +237,8 @@ def describe(value: Value) -> str:
             return f"a pixel value of {len(items)} channel(s)" if is_pixel else "a number"
         case Grid():
             return with_article(value.kind)
+        case ImageList(items):
+            return f"a list of {len(items)}"
         case Unset(kind):
             return f"{with_article(kind)} that has no value yet"
     nouns = {
@@ -303,6 +312,9 @@ def require_kind(value: Value, declared: str, span: Span) -> None:
         **dict.fromkeys((*RASTERS, "array"), isinstance(value, Grid) and value.kind == declared),
         "pixel": isinstance(value, Unit | Numbers),
         "box": isinstance(value, Box),
+        "list": isinstance(value, ImageList),
+        "volume list": isinstance(value, ImageList)
+        and all(isinstance(each, Unset) or each.kind == "volume" for each in value.items),
         "stream": isinstance(value, StreamValue),
     }
     if not fits.get(declared, isinstance(value, Unit | Numbers)):

@@ -15,3 +15,5 @@ class Lowered:
     """None where a fragment leaves one as it was, and then the IR function lacks it."""
     streams: tuple[tuple[int, Port], ...]
     """For each `Yield`: which of the output streams it adds to, and the type of the item."""
+    lists: tuple[tuple[str, ...], ...] = ()
+    """For each output that is a list, the kinds of its items. Each of those is among `outputs`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,9 +16,17 @@ from hisui.run.arrays import call_on_arrays
 from hisui.signature import RASTERS
 from vsoc.support.arrays import from_tensor, is_tensor
 
+if TYPE_CHECKING:
+    from hisui.driver.lists import Itemised
+
 
 def call(definition: Definition, arguments: Sequence[Any], out: Any = None) -> Any:
     """Run a function, as `Function.__call__` describes."""
+    if definition.has_lists:
+        from hisui.run.lists import item_destinations, with_lists
+
+        itemised, arguments = _itemised(definition, arguments)
+        return with_lists(itemised, call(itemised, arguments, item_destinations(itemised, out)))
     arguments, batches = _with_batches(definition, arguments)
     if definition.has_streams:
         from hisui.run.streams.calls import call_on_streams
@@ -40,6 +48,28 @@ def call(definition: Definition, arguments: Sequence[Any], out: Any = None) -> A
         results = call_on_batch(definition, arguments, batches, out)
         return as_result(definition.outputs, results)
     return call_on_arrays(definition, arguments, out)
+
+
+def _itemised(definition: Definition, arguments: Sequence[Any]) -> tuple[Itemised, list[Any]]:
+    """Return the function with a parameter for each item of its lists, and its arguments."""
+    from hisui.driver.lists import itemise
+
+    itemised, flat = itemise(definition, arguments)
+    flat, batches = _with_batches(itemised, flat)
+    examples = _without_chunks(itemised, flat)
+    if batches:
+        from hisui.run.batches import first_of_batch
+
+        examples = first_of_batch(examples, batches)
+    return itemised.with_results(itemised.prepare(examples)[0]), flat
+
+
+def _without_chunks(definition: Definition, arguments: Sequence[Any]) -> list[Any]:
+    """Return the arguments with zeros of the same type and shape for each Dask array."""
+    return [
+        placeholder(each) if is_dask_array(each) and not parameter.is_const else each
+        for parameter, each in zip(definition.inputs, arguments, strict=True)
+    ]
 
 
 def _with_batches(definition: Definition, arguments: Sequence[Any]) -> tuple[list[Any], list[int]]:
@@ -69,6 +99,8 @@ def _without_tensors(out: Any) -> Any:
 
 def explain(definition: Definition, arguments: Sequence[Any]) -> str:
     """Tell how a call would run, as `Function.explain` describes."""
+    if definition.has_lists:
+        return explain(*_itemised(definition, arguments))
     arguments = definition.signature.with_defaults(arguments)
     arguments, batches = _with_batches(definition, arguments)
     if definition.has_streams:
@@ -78,10 +110,7 @@ def explain(definition: Definition, arguments: Sequence[Any]) -> str:
 
         first = first_of_batch(arguments, batches)
         return f"{explain(definition, first)}\n{describe_batch(arguments, batches)}"
-    plain = [
-        placeholder(each) if is_dask_array(each) and not parameter.is_const else each
-        for parameter, each in zip(definition.inputs, arguments, strict=True)
-    ]
+    plain = _without_chunks(definition, arguments)
     target, lowered = definition.target, definition.lower(definition.prepare(plain)[0])
     text = target.explain(target.schedule([lowered]), definition.name, [plain])
     if not any(map(is_dask_array, arguments)):
