@@ -23,26 +23,26 @@ from hisui.errors import ArgumentError
 from hisui.results import as_result
 from hisui.run.arrays import call_on_arrays
 from hisui.run.chunks import totals
-from hisui.run.chunks.crops import Crop, crop_for
+from hisui.run.chunks.crops import Crop, Piece, crop_for
 from hisui.run.chunks.plan import make_plan
 from hisui.run.chunks.recompute import recomputed_after
 from hisui.run.chunks.steps import IMAGES, OTHERS, make_step, reductions_of
 from hisui.run.chunks.tasks import Runner, assembled, lower_for_chunks
-from hisui.signature import Parameter, Port
+from hisui.signature import RASTERS, Parameter, Port
 from vsoc.support.arrays import as_array
 
 _FAN_IN = 16
 
 
 def call_in_chunks(definition: Definition, arguments: Sequence[Any]) -> Any:
-    if not any(each.type == "image" for each in definition.inputs):
+    if not any(each.type in RASTERS for each in definition.inputs):
         return call_on_arrays(definition, compute(*arguments, traverse=False))
     results = ChunkedCall(definition, arguments).results()
     return as_result(definition.outputs, results)
 
 
 def explain_chunks(definition: Definition, arguments: Sequence[Any]) -> list[str]:
-    has_images = any(each.type == "image" for each in definition.inputs)
+    has_images = any(each.type in RASTERS for each in definition.inputs)
     return ChunkedCall(definition, arguments).describe() if has_images else []
 
 
@@ -50,7 +50,7 @@ def _prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     """Prepare an argument. A Dask array is checked by its type and shape, and stays lazy."""
     if not isinstance(value, da.Array) or parameter.is_const:
         return prepare(parameter, value)
-    if parameter.type == "image" and math.isnan(value.size):
+    if parameter.type in RASTERS and math.isnan(value.size):
         problem = f"'{parameter.name}' has chunks of unknown sizes"
         raise ArgumentError(problem, parameter.span, hint="call its compute_chunk_sizes() first")
     return prepare(parameter, placeholder(value, longest_side=5))[0], value
@@ -122,20 +122,21 @@ class ChunkedCall:
     def __init__(self, definition: Definition, arguments: Sequence[Any]) -> None:
         self.definition = definition
         self.ports, self.values = zip(*map(_prepare, definition.inputs, arguments), strict=True)
-        images = [index for index, port in enumerate(self.ports) if port.kind == "image"]
-        self.largest = max(
-            (self.values[index] for index in images),
-            key=lambda each: (math.prod(each.shape[:2]), isinstance(each, da.Array)),
+        shapes = {
+            index: self.values[index].shape[: port.axes]
+            for index, port in enumerate(self.ports)
+            if port.kind in RASTERS
+        }
+        largest = max(
+            shapes, key=lambda at: (math.prod(shapes[at]), isinstance(self.values[at], da.Array))
         )
-        self.spread = [
-            index for index in images if self.values[index].shape[:2] == self.largest.shape[:2]
-        ]
-        self.size = self.largest.shape[1], self.largest.shape[0]
+        self.largest, self.size = self.values[largest], shapes[largest][::-1]
+        self.spread = [index for index, shape in shapes.items() if shape == shapes[largest]]
         self.lowered = lower_for_chunks(definition, self.ports)
         inputs, outputs = self.lowered.function.inputs, self.lowered.function.outputs
         whole = [name for index, name in enumerate(inputs) if index not in self.spread]
         whole += (
-            n for n, it in zip(outputs, definition.outputs, strict=True) if it.type != "image"
+            n for n, it in zip(outputs, definition.outputs, strict=True) if it.type not in RASTERS
         )
         spread = [inputs[index] for index in self.spread]
         known = known_inputs(self.lowered.function, self.values)
@@ -146,27 +147,27 @@ class ChunkedCall:
         self.totals: list[Delayed] = []
 
     def _chunks(self) -> list[tuple[int, ...]]:
-        """Return the chunk sizes along x and y: the caller's, or strips of about their area."""
-        rows, columns = (
-            tuple(filter(None, each)) or (0,) for each in da.asarray(self.largest).chunks[:2]
-        )
-        chunks = [columns, rows]
-        for whole, cut in ((0, 1), (1, 0)):
-            if not self.plan.may_cut[whole] and len(chunks[whole]) > 1:
-                thickness = max(columns) * max(rows) // self.size[whole]
-                count, rest = divmod(self.size[cut], step := max(thickness, self.plan.halo[cut], 1))
-                chunks[whole] = (self.size[whole],)
-                chunks[cut] = (step,) * count
-                if rest or not count:
-                    chunks[cut] += (rest,)
+        """Return the chunk sizes from x on: the caller's, or strips of about as many pixels."""
+        size, may_cut = self.size, self.plan.may_cut
+        given = da.asarray(self.largest).chunks[len(size) - 1 :: -1]
+        wanted = [tuple(filter(None, each)) or (0,) for each in given]
+        chunks = [each if may_cut[axis] else (size[axis],) for axis, each in enumerate(wanted)]
+        if chunks != wanted:
+            thin = max(axis for axis in range(len(size)) if may_cut[axis])
+            area = math.prod(max(each) for axis, each in enumerate(chunks) if axis != thin)
+            step = max(math.prod(map(max, wanted)) // max(area, 1), self.plan.halo[thin], 1)
+            count, rest = divmod(size[thin], step)
+            chunks[thin] = (step,) * count
+            if rest or not count:
+                chunks[thin] += (rest,)
         return chunks
 
     def describe(self) -> list[str]:
         """Return the lines that `explain` adds for Dask."""
-        across, down = map(len, self.chunks)
+        counts = "x".join(str(len(each)) for each in self.chunks)
         pairs = zip(self.plan.halo, self.chunks, strict=True)
-        halo = [size if len(chunks) > 1 else 0 for size, chunks in pairs]
-        lines = ["on Dask: {}x{} chunks, with a halo of {}x{}".format(across, down, *halo)]
+        halo = "x".join(str(size if len(chunks) > 1 else 0) for size, chunks in pairs)
+        lines = [f"on Dask: {counts} chunks, with a halo of {halo}"]
         for each in self.reductions:
             how = "one chunk after another" if each.operations is None else "in all chunks at once"
             lines.append(f"  line {each.line} is a pass of its own, {how}")
@@ -235,38 +236,40 @@ class ChunkedCall:
                 )
         return arguments
 
-    def _positions(self) -> Iterator[tuple[int, int]]:
-        return itertools.product(range(len(self.chunks[1])), range(len(self.chunks[0])))
+    def _positions(self) -> Iterator[tuple[int, ...]]:
+        """Yield each chunk's indices, in NumPy's order of the axes."""
+        return itertools.product(*(range(len(each)) for each in reversed(self.chunks)))
 
     def _cropped(
-        self, layer: _Layer, arguments: list[Any], position: tuple[int, int] | None
-    ) -> tuple[tuple[Crop, Crop], list[Any]]:
-        """Return the crops and the arguments' keys for the chunk at (row, column), or for none."""
+        self, layer: _Layer, arguments: list[Any], position: tuple[int, ...] | None
+    ) -> tuple[tuple[Crop, ...], list[Any]]:
+        """Return the crops and the arguments' keys for the chunk at a position, or for none."""
+        rank = len(self.size)
         if position is None:
-            crops = Crop(self.size[0]), Crop(self.size[1])
+            crops = tuple(map(Crop, self.size))
         else:
-            (across, columns), (down, rows) = (
-                crop_for(edges, number, halo, self.plan.division.wraps)
-                for edges, number, halo in zip(
-                    self.edges, position[::-1], self.plan.halo, strict=True
-                )
-            )
-            crops = across, down
+            axes = zip(self.edges, position[::-1], self.plan.halo, strict=True)
+            found = [crop_for(*axis, self.plan.division.wraps) for axis in axes]
+            crops, pieces = tuple(crop for crop, _ in found), [each for _, each in found[::-1]]
 
         def key_of(parameter: Parameter, value: Any) -> Any:
             if isinstance(value, Delayed):
                 return layer.key_of(value)
             if position is None:
-                return layer.add(partial(np.zeros, (0, 0, *value.shape[2:]), value.dtype))
+                return layer.add(partial(np.zeros, (0,) * rank + value.shape[rank:], value.dtype))
             layer.sources[value.name] = value
 
-            def piece(y: int, ys: slice, x: int, xs: slice) -> Any:
-                shape = self.chunks[1][y], self.chunks[0][x], *value.shape[2:]
-                work = partial(_checked_slice, parameter.name, shape, value.dtype, (ys, xs))
-                return layer.add(work, (value.name, y, x, 0)[: value.ndim + 1])
+            along = [*pieces, [(0, slice(None))]][: value.ndim]  # the channels are in one chunk
 
-            pieces = [[piece(*row, *column) for column in columns] for row in rows]
-            return layer.add(assembled, *pieces)
+            def nested(*chosen: Piece) -> Any:
+                if len(chosen) < value.ndim:
+                    return [nested(*chosen, each) for each in along[len(chosen)]]
+                numbers, where = zip(*chosen, strict=True)
+                shape = tuple(map(operator.getitem, value.chunks, numbers))
+                work = partial(_checked_slice, parameter.name, shape, value.dtype, where)
+                return layer.add(work, (value.name, *numbers))
+
+            return layer.add(assembled, nested())
 
         return crops, list(map(key_of, self.definition.inputs, arguments))
 
@@ -283,7 +286,7 @@ class ChunkedCall:
             start = head.delayed(partial(totals.neutral, reduction.operations), head.key_of(first))
         arguments, earlier = self._arguments_after([start], layer), list(map(layer.key_of, needed))
 
-        def chunk(position: tuple[int, int], before: Any) -> Any:
+        def chunk(position: tuple[int, ...], before: Any) -> Any:
             crops, keys = self._cropped(layer, arguments, position)
             return layer.add(partial(runner.reduce, crops), before, keys, earlier)
 
@@ -330,8 +333,7 @@ class ChunkedCall:
         ):
             assert port is not None
             rank, name = port.native()[1], self._layer(f"result{index}").name
-            width, height = size
-            shape = (width,) if rank == 1 else (height, width, port.channels)[:rank]
+            shape = size[:1] if rank == 1 else (*reversed(size), port.channels)[:rank]
             chunks = tuple((math.nan if side is None else side,) for side in shape)
             tasks = {(name, *[0] * rank): (operator.getitem, computed, index)}
             yield _array(name, tasks, layer, chunks, port)

@@ -6,26 +6,26 @@ is a matrix in the (max, +) algebra, and that of n iterations of a loop is its n
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable, Mapping
 
 from hisui.ir.exprs import Buffer
 
-Distance = tuple[int, int]
-"""Along x and y."""
+Distance = tuple[int, ...]
+"""Along x, y and z. An image has 0 for z."""
 Source = Buffer | None
 """An image as it was when the piece began. None stands for a new one, which depends on nothing."""
 Distances = Mapping[Source, Distance]
 Growth = dict[Buffer, Distances]
 """For each image that the piece changes, how far its pixels look into each of its sources."""
 
-HERE = (0, 0)
+HERE: Distance = (0, 0, 0)
 
 
 def longest(paths: Iterable[tuple[Source, Distance]]) -> Distances:
     found: dict[Source, Distance] = {}
-    for source, (x, y) in paths:
-        old_x, old_y = found.get(source, HERE)
-        found[source] = max(x, old_x), max(y, old_y)
+    for source, distance in paths:
+        found[source] = tuple(map(max, distance, found.get(source, HERE)))
     return found
 
 
@@ -37,9 +37,9 @@ def changes_after(first: Growth, second: Growth) -> Growth:
     """Return the images that `second` changes, with their sources from before `first`."""
     return {
         image: longest(
-            (source, (x + more_x, y + more_y))
-            for middle, (x, y) in sources.items()
-            for source, (more_x, more_y) in _sources(first, middle).items()
+            (source, tuple(map(operator.add, distance, more)))
+            for middle, distance in sources.items()
+            for source, more in _sources(first, middle).items()
         )
         for image, sources in second.items()
     }
@@ -88,7 +88,7 @@ def endless(iteration: Growth) -> tuple[Growth, list[int]]:
         axis
         for image, sources in further.items()
         for source, distance in sources.items()
-        for axis in (0, 1)
+        for axis in range(len(HERE))
         if distance[axis] > total[image].get(source, HERE)[axis]
     }
     return total, sorted(growing)

@@ -1,7 +1,7 @@
 """Whether and how a function can run in chunks, found from its trace for the given arguments.
 
-An image of the input's size is *spread*: each chunk holds its own part. Everything else, such as
-numbers, arrays and small images, is whole in every chunk.
+An image or a volume of the input's size is *spread*: each chunk holds its own part. Everything else,
+such as numbers, arrays and small images, is whole in every chunk.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ from vsoc.support.diagnostics import Diagnostic, Span
 _FAR = 1024  # an offset beyond this and beyond the image is no neighbour's
 _HALO = Buffer("halo", U8)
 """Stands for an image that every stage adds to, so that its distances are the longest of all."""
-_LINES = ("rows", "columns")
+_LINES = ("rows", "columns", "lines along z")
 
 
 class Reduction(NamedTuple):
@@ -59,11 +59,11 @@ class Division(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     division: Division
-    halo: tuple[int, int]
-    """Along x and y, as are the other pairs."""
-    may_cut: tuple[bool, bool]
-    sizes: tuple[tuple[int | None, int | None], ...]
-    """The width and the height of each output, if it is a buffer and they are known."""
+    halo: tuple[int, ...]
+    """Along x, y and in a volume z, as are the others."""
+    may_cut: tuple[bool, ...]
+    sizes: tuple[tuple[int | None, ...], ...]
+    """The sides of each output, where they are known. A number has none."""
 
 
 def reduction_at(function: s.Function, position: int) -> Reduction | None:
@@ -86,7 +86,7 @@ def make_plan(
     spread: Collection[Name],
     whole: Collection[Name],
     known: Known,
-    size: tuple[int, int],
+    size: tuple[int, ...],
 ) -> Plan:
     """Plan a call in chunks, or raise ArgumentError. It assumes remove_dead_code.
 
@@ -104,15 +104,14 @@ def make_plan(
         planner.wraps,
     )
 
-    def size_of(name: Name) -> tuple[int | None, int | None]:
-        if not isinstance(name, Buffer):
-            return None, None
-        width, height = (run.known.get(side, Interval.of(side)).exact for side in extents(name))
-        return width, height
+    def size_of(name: Name) -> tuple[int | None, ...]:
+        sides = extents(name) if isinstance(name, Buffer) else ()
+        return tuple(run.known.get(side, Interval.of(side)).exact for side in sides)
 
-    may_cut = 0 not in planner.uncut, 1 not in planner.uncut
-    x, y = (max(each[axis] for each in distances) if may_cut[axis] else 0 for axis in (0, 1))
-    return Plan(division, (x, y), may_cut, tuple(map(size_of, function.outputs)))
+    axes = range(len(size))
+    may_cut = tuple(axis not in planner.uncut for axis in axes)
+    halo = tuple(max(each[axis] for each in distances) if may_cut[axis] else 0 for axis in axes)
+    return Plan(division, halo, may_cut, tuple(map(size_of, function.outputs)))
 
 
 class _Paths(NamedTuple):
@@ -130,9 +129,10 @@ class _Planner:
         function: s.Function,
         spread: Collection[Name],
         whole: Collection[Name],
-        size: tuple[int, int],
+        size: tuple[int, ...],
     ) -> None:
         self.function, self.size = function, size
+        self.noun = "volume" if len(size) == 3 else "image"
         self.spread = {each for each in spread if isinstance(each, Buffer)}
         self.whole = _with_their_copies(function.body, {*whole, *_arrays_in(function.body)})
         self.whole -= _with_their_copies(function.body, set(spread)) - set(whole)
@@ -155,10 +155,10 @@ class _Planner:
     def keep_whole(self, axis: int, reason: str) -> None:
         note = Diagnostic(f"this needs whole {_LINES[axis]}, as {reason}", self.span)
         self.uncut.setdefault(axis, note)
-        if len(self.uncut) == 2:
+        if len(self.uncut) == len(self.size):
             if self.stage and self.stage.over_tiles:
                 raise self.refusal("this block goes over tiles, which may lie across chunks")
-            raise self.refusal("it needs the whole image at once", list(self.uncut.values()))
+            raise self.refusal(f"it needs the whole {self.noun} at once", list(self.uncut.values()))
 
     # ---- Control flow ----
 
@@ -245,18 +245,21 @@ class _Planner:
         steps = list(distinct_steps(run.bodies[0].steps))
         read = (node.buffer for node in s.nodes_in(stage.body) if node.op == Op.READ)
         if stored or not self.spread.isdisjoint(read):
-            covers = [each.exact for each in run.operands] == [0, self.size[0], 0, self.size[1]]
+            if len(stage.coordinates) != len(self.size):
+                raise self.refusal(f"this block reads the {self.noun}, but has other axes")
+            bounds = [edge for side in self.size for edge in (0, side)]
+            covers = [each.exact for each in run.operands] == bounds
             self.stages[stage] = covers and self.stages.get(stage, True)
             self.check_what_it_carries(stage, stored)
             if (axis := stage.order.axis) is not None:
                 self.keep_whole(axis, "it is a scan along them")
 
         self.stage, paths = stage, list[tuple[Buffer, halos.Distance]]()
-        axes = AffineIndices(stage.x), AffineIndices(stage.y)
+        axes = list(enumerate(map(AffineIndices, stage.coordinates)))
         for step in steps:
             for node in self.spread_reads(step):
-                x, y = (self.distance(node, axis, axes[axis], step.intervals) for axis in (0, 1))
-                paths.append((node.buffer, (x, y)))
+                found = tuple(self.distance(node, *axis, step.intervals) for axis in axes)
+                paths.append((node.buffer, found + halos.HERE[len(found) :]))
             self.change_buffer(step)
         self.stage = None
         return {each: halos.longest([(each, halos.HERE), *paths]) for each in (*stored, _HALO)}
@@ -293,7 +296,8 @@ class _Planner:
             raise self.refusal("this block uses a running value from all the pixels before")
         reduction = reduction_at(self.function, self.function.body.index(stage))
         if reduction and (reduction.operations is None or reduction.sums):
-            self.keep_whole(0, "its result depends on the order of the pixels")
+            for axis in range(len(self.size) - 1):
+                self.keep_whole(axis, "its result depends on the order of the pixels")
 
 
 def _in_order(pieces: Iterable[_Paths]) -> _Paths:

@@ -6,8 +6,10 @@ every other use of a coordinate or a size is rewritten to give the whole image's
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import reduce
 from typing import Any
 
 from hisui.ir import exprs as e
@@ -29,7 +31,7 @@ IMAGES, OTHERS = -1, -2
 class Step:
     """The function for one pass over the chunks.
 
-    It takes the whole function's arguments, a Crop for x and one for y, and the totals that it
+    It takes the whole function's arguments, a Crop for each axis from x on, and the totals that it
     needs. A reduction also takes whether to start afresh, and its state. It returns its new state,
     and the terms of its real sums.
     """
@@ -101,8 +103,9 @@ def _with_suffix(name: Name, suffix: str) -> Name:
 
 
 def _port(name: Name) -> Port:
-    is_array = isinstance(name, Buffer)
-    return Port("array", name.type.name, rank=2) if is_array else Port("number", name.type.name)
+    if not isinstance(name, Buffer):
+        return Port("number", name.type.name)
+    return Port("volume" if e.is_volume(name) else "image", name.type.name, name.channels)
 
 
 def _clamp(value: Expr, high: Expr) -> Expr:
@@ -138,7 +141,11 @@ class _Rewriter:
         statements = list(s.walk(function.body))
         self.function, self.buffers = function, set(division.buffers)
         self.covers = {statements[position]: covers for position, covers in division.stages}
-        self.axes = [_Axis(name, division.wraps) for name in ("width", "height")]
+        first = next(it for it in function.inputs if self.is_spread(it))
+        assert isinstance(first, Buffer)
+        self.lengths = e.extents(first)
+        """The crop's sides, which all spread inputs have."""
+        self.axes = [_Axis(e.extent_name(each.axis), division.wraps) for each in self.lengths]
         self.terms: set[Buffer] = set()
         self.unit: tuple[Expr, ...] = ()
         """The coordinates of the open stage, if it is spread."""
@@ -149,10 +156,8 @@ class _Rewriter:
         return isinstance(name, Buffer) and name.name in self.buffers
 
     def prologue(self) -> Iterator[s.Statement]:
-        """Yield the statements that read the crop's size, which all spread inputs have."""
-        first = next(filter(self.is_spread, self.function.inputs))
-        assert isinstance(first, Buffer)
-        return map(s.Assign, (axis.length for axis in self.axes), e.extents(first))
+        """Yield the statements that read the crop's size."""
+        return map(s.Assign, (axis.length for axis in self.axes), self.lengths)
 
     # ---- Expressions ----
 
@@ -169,14 +174,14 @@ class _Rewriter:
         if node.op == Op.EXTENT and self.is_spread(node.buffer):
             return self.axes[node.axis].size
         if node.op == Op.INSIDE and self.is_spread(node.buffer):
-            x, y = ((at >= 0) & (at < axis.size) for at, axis in zip(args, self.axes, strict=True))
-            return x & y
+            pairs = zip(args, self.axes, strict=True)
+            return reduce(operator.and_, ((at >= 0) & (at < axis.size) for at, axis in pairs))
         if node.op == Op.READ and self.unit and self.is_spread(node.buffer):
-            x, y = (self._address(node.args[axis], axis, done) for axis in (0, 1))
+            place = tuple(self._address(at, axis, done) for axis, at in enumerate(node.indices))
             # Inside the image need not be inside the crop.
-            is_broken = node.border == Border.INSIDE and (x, y) != self.unit
+            is_broken = node.border == Border.INSIDE and place != self.unit
             border = Border.CLAMP if is_broken else node.border
-            return e.read(node.buffer, (x, y), node.channel, border, *args[2:])
+            return e.read(node.buffer, place, node.channel, border, *args[len(place) :])
         return e.with_args(node, args)
 
     def _address(self, node: Expr, axis: int, done: dict[Expr, Expr]) -> Expr:
@@ -238,22 +243,22 @@ class _Rewriter:
 
     def _bounds(self, stage: s.Stage) -> tuple[list[s.Statement], list[Expr]]:
         """Return the checks that a stage needs, and its bounds within the crop."""
-        across, down = self.axes
         if self.covers[stage]:
-            return [], [ZERO, across.length, ZERO, down.length]
+            return [], list(s.whole(axis.length for axis in self.axes))
         assert stage.span is not None
-        x0, x1, y0, y1 = map(self.value, stage.bounds)
-        fits = (x1 <= across.size) & (y1 <= down.size) | (x1 <= x0) | (y1 <= y0)
+        starts, stops = (map(self.value, each) for each in (stage.starts, stage.stops))
+        spans = list(zip(self.axes, starts, stops, strict=True))
+        fits = reduce(operator.and_, (stop <= axis.size for axis, _, stop in spans))
+        fits = reduce(operator.or_, (stop <= start for _, start, stop in spans), fits)
         problem = "this block cannot run in chunks, as it goes beyond the chunked image"
-        bounds = [across.bound(x0), across.bound(x1), down.bound(y0), down.bound(y1)]
+        bounds = [axis.bound(edge) for axis, *edges in spans for edge in edges]
         return [s.Check(fits, problem, stage.span)], bounds
 
     def _stage(self, stage: s.Stage, bounds: Sequence[Expr]) -> s.Stage:
-        self.unit = stage.x, stage.y
+        self.unit = stage.coordinates
         body = self.body(stage.body)
         self.unit = ()
-        x0, x1, y0, y1 = bounds
-        return replace(stage, bounds=(x0, x1, y0, y1), body=body)
+        return replace(stage, bounds=tuple(bounds), body=body)
 
     def reduction(self, reduction: Reduction, inputs: Sequence[Any]) -> Iterator[s.Statement]:
         """Yield a reduction over the chunk's own pixels, from the state that it is given."""
@@ -264,13 +269,15 @@ class _Rewriter:
         yield from unshared
         checks, wide = self._bounds(stage)
         yield from checks
-        x0, x1, y0, y1 = bounds = [
-            e.var(f"chunk_{name}", I32, (0, MAX_EXTENT)) for name in ("left", "right", "top", "end")
-        ]
-        for axis, low, high, at in ((self.axes[0], x0, x1, 0), (self.axes[1], y0, y1, 2)):
-            yield s.Assign(low, make(Op.MAX, wide[at], axis.start))
-            yield s.Assign(high, make(Op.MAX, make(Op.MIN, wide[at + 1], axis.stop), low))
-        for each in reduction.sums:
-            yield s.Allocate(each.terms, (x1 - x0, y1 - y0), zero=False)
-        self.corner = x0, y0
+        bounds: list[Expr] = []
+        for axis, start, stop in zip(self.axes, wide[::2], wide[1::2], strict=True):
+            low, high = (
+                e.var(f"chunk_{axis.name}_{end}", I32, (0, MAX_EXTENT)) for end in ("low", "high")
+            )
+            yield s.Assign(low, make(Op.MAX, start, axis.start))
+            yield s.Assign(high, make(Op.MAX, make(Op.MIN, stop, axis.stop), low))
+            bounds += low, high
+        self.corner = tuple(bounds[::2])
+        sizes = tuple(map(operator.sub, bounds[1::2], self.corner))
+        yield from (s.Allocate(each.terms, sizes, zero=False) for each in reduction.sums)
         yield self._stage(stage, bounds)

@@ -26,12 +26,17 @@ def lower_for_chunks(definition: Definition, ports: Sequence[Port]) -> Lowered:
     return replace(lowered, function=remove_dead_code(name_extremes(lowered.function)))
 
 
-def assembled(*rows: Sequence[Array]) -> Array:
-    """Join the pieces of a crop, which are given row by row."""
-    if len(rows) == len(rows[0]) == 1:
-        return rows[0][0]
-    pieces = [[[each] if each.ndim == 3 else each for each in row] for row in rows]
-    return np.block(pieces)
+def assembled(pieces: list[Any]) -> Array:
+    """Join the pieces of a crop, which are in nested lists with a level for each axis."""
+    only: Any = pieces
+    while isinstance(only, list) and len(only) == 1:
+        (only,) = only
+    return np.block(pieces) if isinstance(only, list) else only
+
+
+def _empty(port: Port) -> Array:
+    _, rank, channels = port.native()
+    return np.zeros((*[0] * port.axes, channels)[:rank], port.dtype)
 
 
 class Runner(NamedTuple):
@@ -50,7 +55,7 @@ class Runner(NamedTuple):
 
     def run(
         self,
-        crops: tuple[Crop, Crop],
+        crops: tuple[Crop, ...],
         arguments: Sequence[Any],
         totals: Sequence[Sequence[Array]],
         *,
@@ -62,8 +67,7 @@ class Runner(NamedTuple):
         kernel = definition.part_kernel(name, self._lowered, self.ports + self.extra_ports)
         values = [prepare(*pair)[1] for pair in zip(definition.inputs, arguments, strict=True)]
         extra: list[Any] = [
-            *crops[0],
-            *crops[1],
+            *(number for crop in crops for number in crop),
             *(each for total in totals for each in total),
             *state,
         ]
@@ -71,19 +75,18 @@ class Runner(NamedTuple):
         results = zip(kernel.call(tuple(values)), kernel.outputs, strict=True)
         return [np.asarray(value, port and port.dtype) for value, port in results]
 
-    def images(self, crops: tuple[Crop, Crop], *inputs: Any) -> list[Array]:
+    def images(self, crops: tuple[Crop, ...], *inputs: Any) -> list[Array]:
         """Return the images for one chunk, without their halos."""
         own = tuple(slice(each.start, each.stop) for each in reversed(crops))
         return [image[own] for image in self.run(crops, *inputs)]
 
-    def first(self, crops: tuple[Crop, Crop], count: int, *inputs: Any) -> Partial:
+    def first(self, crops: tuple[Crop, ...], count: int, *inputs: Any) -> Partial:
         """Return the `count` values of the state with which the function reaches a reduction."""
         ports = self.extra_ports[len(self.extra_ports) - count :]
-        unused = [np.zeros((0,) * each.rank, each.dtype) for each in ports]
-        results = self.run(crops, *inputs, state=(True, *unused))
+        results = self.run(crops, *inputs, state=(True, *map(_empty, ports)))
         return Partial(results[:count], [tree_sums(terms) for terms in results[count:]])
 
-    def reduce(self, crops: tuple[Crop, Crop], before: Partial, *inputs: Any) -> Partial:
+    def reduce(self, crops: tuple[Crop, ...], before: Partial, *inputs: Any) -> Partial:
         """Carry a reduction on over one chunk."""
         results, count = self.run(crops, *inputs, state=(False, *before.state)), len(before.state)
         sums = zip(before.rows, results[count:], strict=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -34,6 +35,7 @@ class Partial(NamedTuple):
 
 def tree_sums(terms: Array) -> Array:
     """Return the sum of each row, added in the language's fixed tree."""
+    terms = terms.reshape(math.prod(terms.shape[:-1]), terms.shape[-1])
     lanes = np.zeros((len(terms), _TREE_LANES), terms.dtype)
     with np.errstate(all="ignore"):
         for start in range(0, terms.shape[1], _TREE_LANES):
