@@ -37,7 +37,7 @@ Inputs = Annotated[
     list[str] | None,
     typer.Argument(
         metavar="INPUT...",
-        help="For each input: an image, a video, a folder or pattern of images, "
+        help="For each input: an image, a TIFF stack, a video, a folder or pattern of images, "
         "a .npy array, or a number.",
     ),
 ]
@@ -50,7 +50,7 @@ Types = Annotated[
         "--type",
         "-t",
         metavar="TYPE",
-        help="For each image or array input, as in uint8x3, float32 or int32[]. "
+        help="For each image, volume or array input, as in uint8x3, float32 or int32[]. "
         "By default the first that suits, from uint8x3 on.",
     ),
 ]
@@ -122,8 +122,8 @@ def run(
             "--output",
             "-o",
             metavar="PATH",
-            help="A file for each image, array or stream output, in order. The rest are printed. "
-            "For many inputs: a folder, or a name with {} for the input's.",
+            help="A file for each image, volume, array or stream output, in order. The rest are "
+            "printed. For many inputs: a folder, or a name with {} for the input's.",
         ),
     ] = None,
     entry: Entry = None,

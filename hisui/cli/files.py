@@ -21,10 +21,10 @@ from hisui.errors import ArgumentError
 from hisui.run.calls import call
 from hisui.run.file_order import reordered, reordered_frames
 from hisui.run.streams.frames import PixelIterator, frames_of, prefetched
-from hisui.signature import Parameter
+from hisui.signature import RASTERS, Parameter
 from vsoc.support.drafts import is_stream
 from vsoc.support.files import replacing
-from vsoc.support.images import Picture, decode_image, read_image
+from vsoc.support.images import Picture, decode_image, decode_volume, read_image, read_volume
 from vsoc.support.outputs import check_outputs
 from vsoc.support.progress import with_progress
 from vsoc.support.video import count_frames, is_read_once, read_frames, write_video
@@ -57,16 +57,19 @@ def value_of(argument: Any) -> Any:
 
 
 def read_pixels(parameter: Parameter, path: str, order: str, data: bytes | None = None) -> Picture:
-    """Read an image, from the file's content if that is given."""
-    picture = read_image(path) if data is None else decode_image(data, path)
-    return picture._replace(pixels=reordered(picture.pixels, path, order))
+    """Read an image or a volume, from the file's content if that is given."""
+    if parameter.type == "volume":
+        picture, axes = read_volume(path) if data is None else decode_volume(data, path), 3
+    else:
+        picture, axes = read_image(path) if data is None else decode_image(data, path), 2
+    return picture._replace(pixels=reordered(picture.pixels, path, order, axes))
 
 
 def read_input(parameter: Parameter, text: str, order: str) -> Any:
     """Read one argument of the command. An image comes as a Picture, which knows its white."""
     if parameter.type == "stream":
         return text
-    if parameter.type == "image":
+    if parameter.type in RASTERS:
         return read_pixels(parameter, text, order)
     if parameter.default is not None and text == repr(parameter.default):
         return parameter.default_argument()
@@ -93,15 +96,15 @@ def _with_progress(path: str, order: str) -> PixelIterator:
 
 
 def output_paths(definition: Definition, paths: Sequence[str]) -> dict[Parameter, str]:
-    """Pair the paths of `-o` with the outputs. Each image must get one."""
-    writable = [each for each in definition.outputs if each.type in ("image", "array", "stream")]
+    """Pair the paths of `-o` with the outputs. Each image and volume must get one."""
+    writable = [each for each in definition.outputs if each.type in (*RASTERS, "array", "stream")]
     path_of = dict(zip(writable, paths, strict=False))
     if len(paths) > len(writable) or any(
-        each.type == "image" and each not in path_of for each in writable
+        each.type in RASTERS and each not in path_of for each in writable
     ):
         names = " ".join(each.name for each in writable) or "none"
         raise typer.BadParameter(
-            f"give one for each of {definition.name}'s images; it can write: {names}",
+            f"give one for each of {definition.name}'s images and volumes; it can write: {names}",
             param_hint="-o",
         )
     return path_of
@@ -118,7 +121,7 @@ def run_on_files(definition: Definition, texts: Sequence[str], paths: Sequence[s
     if len(streams) > 1:
         raise ArgumentError("the command handles one output stream; for more, call from Python")
     files = {
-        output: output_at(path, is_image=output.type == "image")
+        output: output_at(path, output.type)
         for output, path in path_of.items()
         if output.type != "stream"
     }

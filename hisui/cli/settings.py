@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import typer
 
-from hisui.signature import Parameter, Signature
+from hisui.signature import RASTERS, Parameter, Signature
 from vsoc.support.diagnostics import did_you_mean
 from vsoc.support.images import is_image_name
 
@@ -36,7 +36,8 @@ def all_inputs(signature: Signature, texts: Sequence[str], named: Mapping[str, s
         raise typer.BadParameter(f"there is no option {unknown[0]}")
     rest = [each for each in signature.inputs if each.name not in named]
     required = sum(each.default is None for each in rest)
-    takes_many = [each.type for each in rest if each.type in ("image", "stream")] == ["image"]
+    pictured = [each.type for each in rest if each.type in (*RASTERS, "stream")]
+    takes_many = len(pictured) == 1 and pictured[0] in RASTERS
     count = min(len(texts), len(rest))
     while takes_many and count > required:
         if not _is_another_image(rest[required], texts[len(texts) - count + required]):
@@ -54,7 +55,7 @@ def all_inputs(signature: Signature, texts: Sequence[str], named: Mapping[str, s
         elif each not in rest[:count]:
             found.append(repr(each.default))
         else:
-            own = 1 + len(texts) - count if each.type == "image" else 1
+            own = 1 + len(texts) - count if each.type in RASTERS else 1
             found, given = found + given[:own], given[own:]
     return found
 

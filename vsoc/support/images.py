@@ -1,4 +1,7 @@
-"""This module reads and writes images as [y, x] or [y, x, channel], never narrowed or rescaled."""
+"""This module reads and writes images as [y, x] or [y, x, channel], never narrowed or rescaled.
+
+A volume is [z, y, x] or [z, y, x, channel], in a TIFF stack or a .npy file.
+"""
 
 from __future__ import annotations
 
@@ -34,6 +37,17 @@ def read_image(path: PathLike) -> Picture:
 def decode_image(data: bytes, path: PathLike) -> Picture:
     """Do what `read_image` does, given the file's content."""
     return _only_picture(io.BytesIO(data), path)
+
+
+def read_volume(path: PathLike) -> Picture:
+    """Read a TIFF stack as one array, or a .npy file, whatever its name. Raises FileError."""
+    with _opened(path) as file:
+        return _volume(file, path)
+
+
+def decode_volume(data: bytes, path: PathLike) -> Picture:
+    """Do what `read_volume` does, given the file's content."""
+    return _volume(io.BytesIO(data), path)
 
 
 def read_pictures(path: PathLike) -> Iterator[Picture]:
@@ -89,16 +103,16 @@ def _opened(path: PathLike) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def _decoding(path: PathLike) -> Iterator[None]:
+def _decoding(path: PathLike, noun: str = "image") -> Iterator[None]:
     """Silence the decoders' logs, and turn whatever they raise into a FileError."""
     token = _is_decoding.set(True)
     try:
         yield
     except (ValueError, OSError, MemoryError) as error:
-        raise FileError(f"cannot read the image '{path}': {reason(error)}") from None
+        raise FileError(f"cannot read the {noun} '{path}': {reason(error)}") from None
     except Exception as error:  # decoders trip over a damaged file in all kinds of ways
         problem = f"it is damaged or of a rare kind ({type(error).__name__}: {error})"
-        raise FileError(f"cannot read the image '{path}': {problem}") from None
+        raise FileError(f"cannot read the {noun} '{path}': {problem}") from None
     finally:
         _is_decoding.reset(token)
 
@@ -109,6 +123,29 @@ def _only_picture(file: BinaryIO, path: PathLike) -> Picture:
         if len(readers) > 1:
             raise ValueError(f"it holds {len(readers)} images, not one; use it as a stream")
         return readers[0]()
+
+
+def _volume(file: BinaryIO, path: PathLike) -> Picture:
+    with _decoding(path, "volume"):
+        found = formats.identify(file.read(formats.HEAD_BYTES))
+        file.seek(0)
+        if found is None or found.name not in ("TIFF", "NumPy"):
+            raise ValueError("it is neither a TIFF stack nor a .npy file")
+        readers = _readers(file, is_stack=False)
+        first = readers[0]()
+        if found.name == "NumPy":
+            return first
+        shape, dtype = first.pixels.shape, first.pixels.dtype
+        volume = np.empty((len(readers), *shape), dtype)
+        for index, read in enumerate(readers):
+            plane = read().pixels if index else first.pixels
+            if (plane.shape, plane.dtype) != (shape, dtype):
+                raise ValueError(
+                    f"its pages differ: page {index} is {plane.dtype} of shape {plane.shape}, "
+                    f"but page 0 is {dtype} of shape {shape}"
+                )
+            volume[index] = plane
+        return Picture(volume, first.white)
 
 
 def _readers(file: BinaryIO, is_stack: bool) -> Sequence[Callable[[], Picture]]:
@@ -156,6 +193,7 @@ _WRITABLE: dict[str, tuple[Sequence[str], Sequence[int]]] = {
     **dict.fromkeys((".bmp", *_JPEG), (("uint8",), (1, 3))),
 }
 _CLASSIC_TIFF_BYTES = (1 << 32) - (1 << 25)  # leaves room for the tags
+_PAGE_BYTES = 256  # what the tags of one page take
 
 
 def is_writable_name(path: PathLike) -> bool:
@@ -229,6 +267,26 @@ def encode_image(pixels: Pixels, path: PathLike, file: BinaryIO, white: int | No
         file.write(netpbm.encode(pixels, suffix, white))
 
 
+def check_holds_volume(path: PathLike) -> None:
+    """Raise FileError unless the name's extension is that of a format for volumes."""
+    if suffix_of(path) not in (*_TIFF, ".npy"):
+        raise FileError(
+            f"cannot write '{path}': its format does not hold a volume",
+            hint=f"end the name with one of {' '.join(_TIFF)} .npy",
+        )
+
+
+def encode_volume(volume: Pixels, path: PathLike, file: BinaryIO) -> None:
+    """Write to `file` a .npy array, or a TIFF page for each plane. The name has been checked."""
+    if suffix_of(path) == ".npy":
+        encode_image(volume, path, file)
+    elif not volume.size:
+        raise FileError(f"cannot write '{path}': the volume is empty", hint="a .npy file holds it")
+    else:
+        planes = (_checked(each, path) for each in volume)
+        _encode_stack(planes, path, file, volume.nbytes + _PAGE_BYTES * len(volume))
+
+
 def write_stack(path: PathLike, frames: Iterable[Pixels]) -> None:
     """Write a TIFF file with a page for each frame. Raises FileError."""
     with replacing(path) as file:
@@ -248,7 +306,9 @@ def _checked(pixels: Pixels, path: PathLike) -> Pixels:
     return np.ascontiguousarray(pixels, pixels.dtype.name)
 
 
-def _encode_stack(frames: Iterable[Pixels], path: PathLike, file: BinaryIO) -> None:
+def _encode_stack(
+    frames: Iterable[Pixels], path: PathLike, file: BinaryIO, known_bytes: int = 0
+) -> None:
     """Write frames of one size and type as the pages of a TIFF file."""
     import tifffile
 
@@ -256,17 +316,17 @@ def _encode_stack(frames: Iterable[Pixels], path: PathLike, file: BinaryIO) -> N
     first = next(frames, None)
     if first is None:
         raise FileError(f"cannot write '{path}': there are no frames")
-    is_big = suffix_of(path) == ".btf" or first.nbytes > _CLASSIC_TIFF_BYTES
+    is_big = suffix_of(path) == ".btf" or max(first.nbytes, known_bytes) > _CLASSIC_TIFF_BYTES
     photometric = "rgb" if first.shape[2:] in ((3,), (4,)) else "minisblack"
     bands = "contig" if first.ndim == 3 else None
     with _seekable(file) as target, tifffile.TiffWriter(target, bigtiff=is_big) as tiff:
         for index, pixels in enumerate(itertools.chain([first], frames)):
-            size += pixels.nbytes + 256
+            size += pixels.nbytes + _PAGE_BYTES
             if (pixels.shape, pixels.dtype) != (first.shape, first.dtype):
                 raise FileError(
                     f"cannot write '{path}': frame {index} differs in size or type from the first"
                 )
-            if size > _CLASSIC_TIFF_BYTES + 256 and not is_big:
+            if size > _CLASSIC_TIFF_BYTES + _PAGE_BYTES and not is_big:
                 raise FileError(
                     f"cannot write '{path}': a TIFF file holds 4 GiB",
                     hint="end the name with .btf, for BigTIFF",

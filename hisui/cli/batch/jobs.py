@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import typer
 
-from hisui.cli.results import Output
+from hisui.cli.results import Output, named_output, unnamed_output
 from hisui.driver.definition import Definition
-from hisui.signature import Parameter
+from hisui.signature import RASTERS, Parameter
 from vsoc.support.files import FileError
-from vsoc.support.images import check_writable, is_image_name, is_lossy_name, is_writable_name
+from vsoc.support.images import is_image_name, is_lossy_name, is_writable_name
 from vsoc.support.outputs import OutputGuard
 from vsoc.support.pairing import Folder, partners
 from vsoc.support.sequences import images_in, in_number_order, matching_files
@@ -44,7 +44,7 @@ def _is_folder_or_template(output: str) -> bool:
 
 
 def _image_positions(definition: Definition) -> list[int]:
-    return [position for position, each in enumerate(definition.inputs) if each.type == "image"]
+    return [position for position, each in enumerate(definition.inputs) if each.type in RASTERS]
 
 
 def is_batch(
@@ -119,18 +119,15 @@ def split_inputs(
 def _output(parameter: Parameter, text: str, name: Path, is_alone: bool) -> Output:
     """Return where a job writes one output, given the text of `-o` and its input's name."""
     if "{}" in text:
-        check_writable(path := Path(text.replace("{}", str(_without_extension(name)))))
-        return Output(path)
+        return named_output(text.replace("{}", str(_without_extension(name))), parameter.type)
     if not text or (is_video_name(text) and not _is_folder_or_template(text)):
         problem = f"each image gives a file of its own, so give a folder and not '{text}'"
         raise typer.BadParameter(problem, param_hint="-o")
     if _is_folder_or_template(text) or not is_image_name(text):
         suffix = name.suffix if is_writable_name(name) and not is_lossy_name(name) else ".png"
-        suffix = suffix if parameter.type == "image" else ".npy"
-        return Output(Path(text, f"{_without_extension(name)}{suffix}"), is_named=False)
+        return unnamed_output(Path(text, f"{_without_extension(name)}{suffix}"), parameter.type)
     if is_alone:
-        check_writable(text)
-        return Output(Path(text))
+        return named_output(text, parameter.type)
     problem = f"'{text}' is one file; give a folder, or a name with {{}} for the input's"
     raise typer.BadParameter(problem, param_hint="-o")
 

@@ -1,7 +1,7 @@
 """Whether and how a function can run in chunks, found from its trace for the given arguments.
 
-An image or a volume of the input's size is *spread*: each chunk holds its own part. Everything else,
-such as numbers, arrays and small images, is whole in every chunk.
+An image or a volume of the input's size is *spread*: each chunk holds its own part. Everything
+else, such as numbers, arrays and small images, is whole in every chunk.
 """
 
 from __future__ import annotations

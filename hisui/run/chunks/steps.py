@@ -105,6 +105,8 @@ def _with_suffix(name: Name, suffix: str) -> Name:
 def _port(name: Name) -> Port:
     if not isinstance(name, Buffer):
         return Port("number", name.type.name)
+    if name.channels == 1:
+        return Port("array", name.type.name, rank=name.rank)
     return Port("volume" if e.is_volume(name) else "image", name.type.name, name.channels)
 
 

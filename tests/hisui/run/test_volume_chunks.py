@@ -24,6 +24,7 @@ CASES = {
     "flip": ("(pixel)p@v { p = v[p.x + 1, p.y, v.depth - 1 - p.z]; }", "v", "1x0x0"),
     "total, then spread": ("(pixel)p@v { t = max(t, p.V + p.z); } (pixel)p@v { p = p * 99 / t; }", "v, (int)t", "in all chunks at once"),
     "histogram": ("h = zeros(v.depth, 4, long); (pixel)p@v { h[p.z][p[0, 0, 1].V / 64] += 1; }", "(array)h", "3x2x3 chunks"),
+    "four axes": ("h = zeros(2, 3, 2, 4, int); (pixel)p@v { h[p.z & 1][p.y % 3][p.x & 1][p.V / 64] += 1; }", "(array)h", "3x2x3 chunks"),
     "projection": ("m = blank(v.width, v.height, 1, int32); (pixel)p@v { m[p.x, p.y] = max(m[p.x, p.y], p.V); }", "(image)m", "3x2x3 chunks"),
     "small volume": ("c = blank(2, 2, 2, 3, int32); (pixel)p@v { c[p.x & 1, p.y & 1, p.z & 1] += p.V; }", "(volume)c", "3x2x3 chunks"),
     "real sum": ("t = 0.1; (pixel)p@region(v, 1, 1, 1, 7, 4, 5) { t += sqrt(p[0, 0, 1].V) / 7; }", "(float)t", "1x1x7 chunks"),
