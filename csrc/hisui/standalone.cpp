@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <iterator>
 #include <stdexcept>
 #include <string>
 
@@ -12,37 +13,68 @@ namespace {
 
 thread_local std::string last_error;
 
-Buffer checked(const StandalonePort& port) {
-  const auto refuse = [&](const char* why) {
-    throw std::invalid_argument(std::string(port.name) + why);
-  };
-  const hisui_buffer* given = port.buffer;
-  hisui_buffer rows{};
-  if (const hisui_volume* volume = port.volume) {
-    const int64_t count = int64_t{volume->height} * volume->depth;
-    if (std::min(volume->height, volume->depth) < 0 ||
-        std::max<int64_t>({volume->height, volume->depth, count}) > kMaxExtent) {
-      refuse(" has an impossible size");
-    }
-    rows = {volume->data, volume->stride, volume->width, static_cast<int32_t>(count)};
-    given = &rows;
-  }
-  if (given == nullptr) refuse(" is a null pointer");
-  if (std::min(given->width, given->height) < 0 ||
-      std::max(given->width, given->height) > kMaxExtent) {
-    refuse(" has an impossible size");
-  }
-  const int64_t row = int64_t{given->width} * port.pixel_bytes;
-  const int64_t stride = given->stride ? given->stride : row;
-  if (row > 0 && given->height > 0 && given->data == nullptr) refuse(" has no data");
-  if (std::abs(stride) < row) refuse(" has a stride that is less than a row");
-  if ((reinterpret_cast<uintptr_t>(given->data) | stride) % port.alignment)
-    refuse(" is misaligned");
-  return borrow(given->data, stride, given->width, given->height, port.pixel_bytes);
+using Sizes = std::vector<int64_t>;  // the width, the height, and so on
+
+// What the caller's struct says, whichever of the three it is.
+struct Given {
+  void* data;
+  int64_t stride;
+  Sizes sizes;
+};
+
+[[noreturn]] void refuse(const StandalonePort& port, const std::string& why) {
+  throw std::invalid_argument(port.name + why);
 }
 
-bool asks_for_memory(const StandalonePort& port) {
-  return port.volume ? port.volume->data == nullptr : port.buffer && port.buffer->data == nullptr;
+Given given_in(const StandalonePort& port) {
+  if (const hisui_buffer* it = port.buffer) return {it->data, it->stride, {it->width, it->height}};
+  if (const hisui_volume* it = port.volume)
+    return {it->data, it->stride, {it->width, it->height, it->depth}};
+  if (port.array == nullptr) refuse(port, " is a null pointer");
+  const auto last = std::make_reverse_iterator(port.array->shape + port.rank);
+  return {port.array->data, port.array->stride, Sizes(last, last + port.rank)};
+}
+
+void hand_over(const StandalonePort& port, const Buffer& result, const Sizes& sizes) {
+  if (port.buffer) {
+    *port.buffer = {result.data, result.stride, result.width, result.height};
+  } else if (port.volume) {
+    *port.volume = {result.data, result.stride, result.width, static_cast<int32_t>(sizes[1]),
+                    static_cast<int32_t>(sizes[2])};
+  } else {
+    *port.array = {result.data, result.stride, {}};
+    std::reverse_copy(sizes.begin(), sizes.end(), port.array->shape);
+  }
+}
+
+// The sizes that a folded kernel takes or gives as numbers.
+Sizes folded_sizes(const StandalonePort& port) {
+  if (!port.volume && !port.array) return {};
+  const Sizes sizes = given_in(port).sizes;
+  return {sizes.begin() + 1, sizes.end()};
+}
+
+std::string size_text(const StandalonePort& port, Sizes sizes) {
+  if (port.array) std::reverse(sizes.begin(), sizes.end());
+  std::string text;
+  for (const int64_t size : sizes) text += (text.empty() ? "" : "x") + std::to_string(size);
+  return text;
+}
+
+Buffer checked(const StandalonePort& port) {
+  const auto [data, given_stride, sizes] = given_in(port);
+  int64_t rows = 1;
+  for (size_t axis = sizes.size(); axis-- > 0;) {
+    if (axis > 0) rows *= sizes[axis];
+    if (sizes[axis] < 0 || std::max(sizes[axis], rows) > kMaxExtent)
+      refuse(port, " has an impossible size");
+  }
+  const int64_t row = sizes[0] * port.pixel_bytes;
+  const int64_t stride = given_stride ? given_stride : row;
+  if (row > 0 && rows > 0 && data == nullptr) refuse(port, " has no data");
+  if (std::abs(stride) < row) refuse(port, " has a stride that is less than a row");
+  if ((reinterpret_cast<uintptr_t>(data) | stride) % port.alignment) refuse(port, " is misaligned");
+  return borrow(data, stride, sizes[0], rows, port.pixel_bytes);
 }
 
 void free_pixels(void* data) {
@@ -66,18 +98,15 @@ void call(const StandaloneFunction& function, const StandalonePort* inputs, int 
   if (isa == VSOC_ISA_COUNT) throw std::invalid_argument("this CPU lacks what VSOC_ISA names");
   std::vector<Value> in(input_count), out(output_count);
   std::vector<Buffer> wishes(output_count);
-  std::vector<size_t> sizes_at(output_count);  // where in `out` a volume has its height and depth
   for (int index = 0; index < input_count; ++index) {
     const StandalonePort& port = inputs[index];
     in[index] = port.pixel_bytes ? Value{checked(port), 0, 0} : *port.number;
-    if (port.volume)
-      in.insert(in.end(), {{{}, port.volume->height, 0}, {{}, port.volume->depth, 0}});
+    for (const int64_t size : folded_sizes(port)) in.push_back({{}, size, 0});
   }
   for (int index = 0; index < output_count; ++index) {
     const StandalonePort& port = outputs[index];
-    sizes_at[index] = out.size();
-    if (port.volume) out.resize(out.size() + 2);
-    if (port.pixel_bytes == 0 || asks_for_memory(port)) continue;
+    out.resize(out.size() + folded_sizes(port).size());
+    if (port.pixel_bytes == 0 || given_in(port).data == nullptr) continue;
     const Buffer wish = wishes[index] = checked(port);
     const auto collides = [&](const Value& value) { return overlap(value.buffer, wish); };
     if (std::none_of(in.begin(), in.end(), collides) &&
@@ -90,20 +119,19 @@ void call(const StandaloneFunction& function, const StandalonePort* inputs, int 
   if (const int status = function.kernels[isa](&session, in.data(), out.data())) {
     throw std::runtime_error(message(function, session, status));
   }
+  std::vector<Sizes> sizes(output_count);
+  auto next_size = out.begin() + output_count;
   for (int index = 0; index < output_count; ++index) {
+    const StandalonePort& port = outputs[index];
     Buffer& result = out[index].buffer;
     const Buffer& wish = wishes[index];
-    if (outputs[index].pixel_bytes == 0) continue;
-    const hisui_volume* const volume = outputs[index].volume;
-    const int64_t height = volume ? out[sizes_at[index]].integer : result.height;
-    const int64_t depth = volume ? out[sizes_at[index] + 1].integer : 1;
-    const bool fits = wish.width == result.width && wish.height == result.height &&
-                      (!volume || (volume->height == height && volume->depth == depth));
-    if (wish.data && !fits) {
-      throw std::invalid_argument(std::string(outputs[index].name) + " must have the size " +
-                                  std::to_string(result.width) + "x" + std::to_string(height) +
-                                  (volume ? "x" + std::to_string(depth) : ""));
-    }
+    if (port.pixel_bytes == 0) continue;
+    sizes[index] = {result.width};
+    if (port.buffer) sizes[index].push_back(result.height);
+    for (size_t left = folded_sizes(port).size(); left > 0; --left)
+      sizes[index].push_back(next_size++->integer);
+    if (wish.data && given_in(port).sizes != sizes[index])
+      refuse(port, " must have the size " + size_text(port, sizes[index]));
     // It may still be an input's memory, which another output is about to overwrite.
     if (result.data != wish.data && session.runtime->make_unique(&session, &result)) {
       throw std::bad_alloc();
@@ -116,14 +144,7 @@ void call(const StandaloneFunction& function, const StandalonePort* inputs, int 
       *port.number = out[index];
     } else if (wishes[index].data == nullptr) {
       if (!session.take(result)) throw std::bad_alloc();
-      if (port.volume) {
-        const auto size = [&](int k) {
-          return static_cast<int32_t>(out[sizes_at[index] + k].integer);
-        };
-        *port.volume = {result.data, result.stride, result.width, size(0), size(1)};
-      } else {
-        *port.buffer = {result.data, result.stride, result.width, result.height};
-      }
+      hand_over(port, result, sizes[index]);
     } else if (result.data != wishes[index].data) {
       session.copy(wishes[index], result);
     }
@@ -155,6 +176,12 @@ void standalone_free(hisui_volume* volume) {
   if (volume == nullptr) return;
   free_pixels(volume->data);
   *volume = {};
+}
+
+void standalone_free(hisui_array* array) {
+  if (array == nullptr) return;
+  free_pixels(array->data);
+  *array = {};
 }
 
 }  // namespace hisui

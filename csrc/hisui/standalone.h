@@ -17,6 +17,12 @@ typedef struct hisui_volume {
   int32_t width, height, depth;
 } hisui_volume;
 
+typedef struct hisui_array {
+  void* data;
+  int64_t stride;
+  int32_t shape[32];
+} hisui_array;
+
 namespace hisui {
 
 struct StandalonePort {
@@ -26,6 +32,8 @@ struct StandalonePort {
   hisui_buffer* buffer;
   Value* number;
   hisui_volume* volume = nullptr;  // in place of `buffer`
+  hisui_array* array = nullptr;    // likewise, with `rank` axes
+  int rank = 0;
 };
 
 struct StandaloneFunction {
@@ -34,12 +42,13 @@ struct StandaloneFunction {
   bool paper_policy;
 };
 
-// The kernels are folded ones: the height and the depth of each volume follow the other values.
-// Returns 0, or 1 after setting the text of standalone_error().
+// The kernels are folded ones: the sizes of volumes and arrays, from the height on, follow the
+// other values. Returns 0, or 1 after setting the text of standalone_error().
 int call_standalone(const StandaloneFunction& function, const StandalonePort* inputs,
                     int input_count, const StandalonePort* outputs, int output_count);
 const char* standalone_error();
 void standalone_free(hisui_buffer* buffer);
 void standalone_free(hisui_volume* volume);
+void standalone_free(hisui_array* array);
 
 }  // namespace hisui

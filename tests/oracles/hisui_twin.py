@@ -21,13 +21,13 @@ def machine_values(function, arguments):
 def _to_machine(port, value):
     if port.kind == "number":
         return np.dtype(port.dtype).type(value).item()
-    if port.kind == "volume":
-        return value.reshape(*value.shape[:3], port.channels)
+    if port.axes > 2:
+        return value.reshape(*value.shape[: port.axes], port.channels)
     return np.atleast_3d(value if value.ndim > 1 else value[None])
 
 
 def _from_machine(port, value):
-    if port.kind == "volume":
+    if port.axes > 2:
         return value[..., 0] if port.channels == 1 else value
     rank = port.native()[1]
     return value if rank in (0, 3) else value[:, :, 0] if rank == 2 else value.ravel()

@@ -15,7 +15,7 @@ from hisui.driver.cache import native_folder
 from hisui.ir.lowered import Lowered
 from hisui.ir.types import BY_NAME
 from hisui.options import ISAS
-from hisui.signature import Port, Signature
+from hisui.signature import MAX_RANK, Port, Signature
 from hisui.targets.cpu.compiler import generate
 from hisui.targets.cpu.native import FLAGS
 from hisui.targets.writer import c_string, c_type
@@ -42,7 +42,7 @@ typedef struct hisui_buffer {{
   int32_t width, height;
 }} hisui_buffer;
 #endif
-{volume_type}
+{further_types}
 #ifdef __cplusplus
 extern "C" {{
 #endif
@@ -53,7 +53,7 @@ extern "C" {{
 /* The last error of the calling thread. */
 const char* {prefix}_last_error(void);
 void {prefix}_free_buffer(hisui_buffer* buffer);
-{free_volume}
+{further_frees}
 #ifdef __cplusplus
 }}
 #endif
@@ -71,6 +71,20 @@ typedef struct hisui_volume {
 } hisui_volume;
 #endif
 """
+_ARRAY_TYPE = f"""
+#ifndef HISUI_ARRAY_DEFINED
+#define HISUI_ARRAY_DEFINED
+/* The same for an array of three or more axes. `shape` starts with its lengths, in the order of its
+   indices. A row lies along the last axis, and all rows are `stride` apart. */
+typedef struct hisui_array {{
+  void* data;
+  int64_t stride;
+  int32_t shape[{MAX_RANK}];
+}} hisui_array;
+#endif
+"""
+_FURTHER_TYPES = {"volume": _VOLUME_TYPE, "array": _ARRAY_TYPE}
+"""The structs that a header has only if its function needs them."""
 
 
 def _identifier(text: str) -> str:
@@ -94,7 +108,7 @@ class _Argument:
 
     @property
     def struct(self) -> str:
-        return "hisui_volume" if self.port.kind == "volume" else "hisui_buffer"
+        return f"hisui_{self.port.kind}" if self.port.axes > 2 else "hisui_buffer"
 
     def declaration(self) -> str:
         if self.port.kind != "number":
@@ -110,9 +124,11 @@ class _Argument:
             return f"{{{c_string(self.name)}, 0, 0, nullptr, &{self.c_name}_value}}"
         pixel = size * self.port.native()[2]
         pointer = f"const_cast<{self.struct}*>({self.c_name})"
-        places = (
-            f"nullptr, nullptr, {pointer}" if self.port.kind == "volume" else f"{pointer}, nullptr"
-        )
+        places = {
+            "hisui_buffer": f"{pointer}, nullptr",
+            "hisui_volume": f"nullptr, nullptr, {pointer}",
+            "hisui_array": f"nullptr, nullptr, nullptr, {pointer}, {self.port.rank}",
+        }[self.struct]
         return f"{{{c_string(self.name)}, {pixel}, {size}, {places}}}"
 
 
@@ -138,7 +154,10 @@ class Library:
         ]
         self.arguments += [_Argument(each.name, port, True) for each, port in outputs if port]
         self.head = f"int {self.symbol}({', '.join(it.declaration() for it in self.arguments)})"
-        self.free_volume = f"void {self.prefix}_free_volume(hisui_volume* volume)"
+
+    def _free(self, kind: str) -> str:
+        """Return the head of the function that frees a buffer, a volume or an array."""
+        return f"void {self.prefix}_free_{kind}(hisui_{kind}* {kind})"
 
     def files(self) -> dict[str, Callable[[], bytes]]:
         return {self.file_name: self._binary, f"{self.prefix}.h": self._header}
@@ -148,14 +167,14 @@ class Library:
         for name, value in self.constants.items():
             kinds += f"\n   built for {_identifier(name)} = {shorten(value, 200)}"
         guard = f"{self.prefix.upper()}_HISUI_H"
-        has_volumes = any(each.port.kind == "volume" for each in self.arguments)
+        further = sorted({each.port.kind for each in self.arguments if each.port.axes > 2})
         return _HEADER.format(
             prefix=self.prefix,
             guard=guard,
             kinds=kinds,
             head=self.head,
-            volume_type=_VOLUME_TYPE if has_volumes else "",
-            free_volume=f"{self.free_volume};\n" if has_volumes else "",
+            further_types="".join(_FURTHER_TYPES[each] for each in further),
+            further_frees="".join(f"{self._free(each)};\n" for each in further),
         ).encode()
 
     def _binary(self) -> bytes:
@@ -165,14 +184,15 @@ class Library:
             isa: generate(self.lowered, isa, f"{symbol}_for_{isa}", self.policy) for isa in isas
         }
         checks = [f"{span}: {message}" for message, span in emitted["scalar"].checks]
-        free = f"void {prefix}_free_buffer(hisui_buffer* buffer)"
         glue = [
             '#include "hisui/standalone.h"',
             "using namespace hisui;",
             *_glue(self.head, symbol, self.arguments, isas, checks, self.policy == "paper"),
             f"{_EXPORT} const char* {prefix}_last_error() {{ return standalone_error(); }}",
-            f"{_EXPORT} {free} {{ standalone_free(buffer); }}",
-            f"{_EXPORT} {self.free_volume} {{ standalone_free(volume); }}",
+            *(
+                f"{_EXPORT} {self._free(each)} {{ standalone_free({each}); }}"
+                for each in ("buffer", *_FURTHER_TYPES)
+            ),
         ]
         sources = [(each.source, ISAS[isa][1]) for isa, each in emitted.items()]
         return _link([*sources, ("\n".join(glue), ())], self.file_name)
