@@ -18,6 +18,22 @@ from hisui.ir.ops import Op
 
 Axes = frozenset[int]
 _NO_AXES: Axes = frozenset()
+_SMALL = 1 << 16
+
+
+def has_footprint(node: Expr, coordinates: Sequence[Expr]) -> bool:
+    """Return whether a read is no gather, whatever its variables hold."""
+    indices = node.indices
+    return len(indices) <= len(coordinates) and all(map(_follows, indices, coordinates))
+
+
+def _follows(index: Expr, coordinate: Expr) -> bool:
+    """Return whether an index is constant or has a footprint. The usual forms are tried first."""
+    if index is coordinate or index.is_const:
+        return True
+    start, offset = index.args if index.op is Op.ADD else (None, index)
+    is_near = start is coordinate and max(-offset.low, offset.high) < _SMALL
+    return is_near or is_bounded(coordinate, index)
 
 
 class Gathers:
@@ -64,10 +80,7 @@ class Gathers:
         if axis >= len(self._coordinates):
             return [index]
         own = self._coordinates[axis]
-        is_tap = index is own or (
-            index.op is Op.ADD and index.args[0] is own and index.args[1].is_const
-        )
-        if is_tap or not self._dependence([index]) or is_bounded(own, index):
+        if _follows(index, own):
             return ()
         moving, offset = AffineIndices(own).split(index)
         return offset.terms if moving.advance > 0 else [index]

@@ -19,6 +19,7 @@ from hisui.ir.rename import Namer
 from hisui.ir.verifier import InvalidIR, verify
 from hisui.loops.cpu.lower import lower_to_loops
 from hisui.loops.cpu.vectorise.rows import vectorise_loops
+from hisui.loops.guards import guard_operations
 from hisui.loops.printer import show_loops
 from hisui.loops.scalar import add_polls, expand_scatters, expand_windows, legalise_operations
 from hisui.loops.unroll import unroll_loops
@@ -54,9 +55,13 @@ class Pass(NamedTuple):
     run: Callable[[Schedule], Schedule]
 
 
-def on_function(rewrite: Callable[[s.Function], s.Function]) -> Pass:
-    """Make a pass of a rewrite that decides nothing."""
-    return Pass(rewrite.__name__, lambda old: replace(old, function=rewrite(old.function)))
+def on_function(rewrite: Callable[..., s.Function], **settings: Any) -> Pass:
+    """Make a pass of a rewrite that records no decisions. It gets the function and the settings."""
+
+    def run(old: Schedule) -> Schedule:
+        return replace(old, function=rewrite(old.function, **settings))
+
+    return Pass(rewrite.__name__, run)
 
 
 def on_stages(change: Callable[..., s.Body], letter: str, **settings: Any) -> Pass:
@@ -139,7 +144,8 @@ LOOP_PASSES = (
     on_function(expand_scatters),  # after unrolling, which chooses the copy of an array for each
     on_function(legalise_operations),
     on_function(add_polls),
-    on_function(vectorise_loops),  # last: what it adds is legal and polls already
+    on_function(vectorise_loops),  # after those: what it adds is legal and polls already
+    on_function(guard_operations),  # last: a guarded operation does not fold
 )
 
 
@@ -192,10 +198,14 @@ def schedule_for_gpu(
 
 def lower_for_gpu(schedule: GpuSchedule) -> s.Function:
     """Carry out a schedule, and return the loop IR of the device's program."""
+    from hisui.loops.gpu.guards import guard_for_device
     from hisui.loops.gpu.lower import lower_to_kernels
     from hisui.loops.gpu.passes import expand_checks, legalise_without_doubles, limit_loops
 
-    passes = map(on_function, (expand_checks, limit_loops, legalise_without_doubles))
+    passes = (
+        *map(on_function, (expand_checks, limit_loops, legalise_without_doubles)),
+        on_function(guard_for_device, profile=schedule.profile),
+    )
     return run_passes(lower_to_kernels(schedule), passes, LOOP_IR, "lower_to_kernels").function
 
 

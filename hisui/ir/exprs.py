@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeGuard
 
 from hisui.ir.arithmetic import evaluate
-from hisui.ir.ops import COMPARISONS, CONVERSIONS, IDEMPOTENT, Border, Op
+from hisui.ir.ops import COMPARISONS, CONVERSIONS, IDEMPOTENT, Border, Guard, Op
 from hisui.ir.types import BOOL, I32, Number, Type
 from vsoc.support.forks import ProcessLock
 
@@ -117,6 +117,10 @@ class Expr:
         """A SELECT's value if the condition holds, and its value otherwise."""
         assert self.op is Op.SELECT
         return self.args[1:]
+
+    @property
+    def guards(self) -> Guard:
+        return self.data if isinstance(self.data, Guard) else Guard.NONE
 
     @property
     def is_const(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import StrEnum, auto
+from enum import Flag, StrEnum, auto
 
 
 class Op(StrEnum):
@@ -60,6 +60,20 @@ class Op(StrEnum):
     NE = auto()
     LT = auto()
     LE = auto()
+
+
+class Guard(Flag):
+    """What a printer must add to an operator. Only the loop IR has these: loops/guards.py."""
+
+    NONE = 0
+    DIVISOR = auto()
+    """The divisor may be 0 or -1."""
+    SHIFT_COUNT = auto()
+    """The count may be negative, or reach the number of bits."""
+    OVERFLOW = auto()
+    """The result may wrap, which OpenCL C defines only without a sign."""
+    ROUNDING = auto()
+    """The result goes through memory, so that no sum is fused with it."""
 
 
 class Border(StrEnum):

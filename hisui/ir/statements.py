@@ -32,6 +32,11 @@ class Statement:
         return frozenset(names_in(self.exprs()))
 
     @cached_property
+    def loads(self) -> tuple[Expr, ...]:
+        """The READ nodes in what it evaluates itself."""
+        return tuple(node for node in postorder(self.exprs()) if node.op is Op.READ)
+
+    @cached_property
     def node_count(self) -> int:
         return sum(1 for _ in postorder(self.exprs()))
 

@@ -45,6 +45,12 @@ def _declared(name: Name | Symbol) -> str:
     return name.name if isinstance(name, Symbol) else declared(name)
 
 
+def _node_text(node: Expr, args: list[str]) -> str:
+    text = plain_text(node, args)
+    guards = ", ".join(str(each.name).lower() for each in node.guards)
+    return f"guard<{guards}>({text})" if guards else text
+
+
 class _Speller:
     """Spells one statement. `shared` gets a line for each value that it uses several times."""
 
@@ -100,7 +106,7 @@ class _Speller:
             self.shared.append(f"%{len(self.shared)} = {text}")
             return f"%{len(self.shared) - 1}"
 
-        return spell(roots, plain_text, bind)
+        return spell(roots, _node_text, bind)
 
     def _value(self, value: object) -> str:
         match value:

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from hisui.analysis.gathers import Gathers
+from hisui.analysis.gathers import Gathers, has_footprint
 from hisui.ir import statements as s
+from hisui.ir.exprs import Gather
 from hisui.ir.rename import rename
 
 
@@ -26,7 +27,9 @@ def _marked(body: s.Body) -> s.Body:
 
 
 def _marked_stage(stage: s.Stage) -> s.Stage:
-    gathers = Gathers.in_stage(stage)
-    if all(gathers.marked(node) is node for node in s.nodes_in(stage.body)):
+    loads = {node for each in stage.descendants for node in each.loads}
+    unclear = [e for e in loads if isinstance(e, Gather) or not has_footprint(e, stage.coordinates)]
+    gathers = Gathers.in_stage(stage) if unclear else None
+    if gathers is None or all(gathers.marked(node) is node for node in unclear):
         return stage  # which keeps what other analyses have cached for it
     return replace(stage, body=rename(stage.body, {}, gathers.marked))

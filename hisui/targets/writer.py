@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from hisui.ir.exprs import Expr
-from hisui.ir.ops import Border, Op
+from hisui.ir.ops import Border, Guard
 from hisui.ir.statements import Body, If
 from hisui.ir.types import BOOL, F32, F64, Type
 
@@ -42,10 +42,9 @@ def bare(text: str) -> str:
 
 
 def mask_shift_count(node: Expr, args: list[str]) -> list[str]:
-    """Return an operation's operands, with a shift's count kept within the range that C defines."""
-    count, bits = node.args[-1], node.type.bits
-    if node.op in (Op.SHL, Op.SHR) and not 0 <= count.low <= count.high < bits:
-        return [args[0], f"({args[1]} & {bits - 1})"]
+    """Return an operation's operands, with a shift's count masked if its guard asks for that."""
+    if Guard.SHIFT_COUNT in node.guards:
+        return [args[0], f"({args[1]} & {node.type.bits - 1})"]
     return args
 
 

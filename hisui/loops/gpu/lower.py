@@ -10,11 +10,11 @@ from hisui.ir.rename import rename
 from hisui.loops.gpu import nodes as g
 from hisui.loops.gpu.histograms import clear_histograms, declare_histograms, flush_histograms
 from hisui.loops.gpu.states import TREE, join_states, start_state
+from hisui.loops.gpu.sums import lower_sum
 from hisui.loops.gpu.work import COLUMNS, ROWS, barrier, lower_work, slot_array
 from hisui.loops.nodes import Let, Symbol
 from hisui.schedule.gpu.kernels import Control, KernelSchedule, Phase, SumSchedule
 from hisui.schedule.gpu.launches import GpuSchedule
-from hisui.schedule.gpu.profile import Contraction, Profile
 from hisui.schedule.gpu.tables import Table, table_of
 
 _CONTROLS: dict[Control, Expr | Symbol] = {
@@ -33,10 +33,7 @@ def lower_to_kernels(schedule: GpuSchedule) -> s.Function:
     for number, (table, offset) in enumerate(schedule.tables.items(), 1):
         body.append(g.DefineTable(Buffer(f"table{number}", table.type), table.rows, offset))
     for kernel in schedule.kernels.values():
-        if isinstance(kernel, SumSchedule):
-            body.append(g.SumKernel(kernel.name, kernel.type))
-        else:
-            body.append(_kernel(kernel, schedule.profile))
+        body.append(lower_sum(kernel) if isinstance(kernel, SumSchedule) else _kernel(kernel))
     return s.Function(schedule.function.name, (), (), _with_shared_tables(tuple(body)))
 
 
@@ -52,7 +49,7 @@ def _with_shared_tables(body: s.Body) -> s.Body:
     return rename(body, {}, rule) if buffers else body
 
 
-def _kernel(kernel: KernelSchedule, profile: Profile) -> g.Kernel:
+def _kernel(kernel: KernelSchedule) -> g.Kernel:
     synchronise = barrier(kernel) if kernel.histograms else ()
     left, right, top, bottom = kernel.stages[-1].stage.bounds
     body = (
@@ -77,8 +74,6 @@ def _kernel(kernel: KernelSchedule, profile: Profile) -> g.Kernel:
         tuple(each for each in kernel.parameters if each in kernel.written),
         kernel.state,
         body,
-        divides_in_doubles=not profile.divides_exactly,
-        stores_products=profile.contraction is Contraction.UNLESS_STORED,
     )
 
 

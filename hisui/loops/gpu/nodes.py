@@ -8,9 +8,10 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, var, with_bounds
-from hisui.ir.ops import Op
-from hisui.ir.types import BOOL, I32, I64, Type
+from hisui.ir.exprs import Buffer, Expr, Name, make, var, with_bounds
+from hisui.ir.ops import Guard, Op
+from hisui.ir.types import BOOL, I32, I64
+from hisui.loops.guards import guarded
 from hisui.loops.nodes import Node, Symbol
 from vsoc.support.records import record
 
@@ -40,7 +41,7 @@ ITEM = var("item", I32, (LOCAL_ID.low, LOCAL_ID.high))
 def exact(result: Expr) -> Expr:
     """Return an operation on the variables of a kernel's loops, with the promise that it fits.
 
-    A printer would otherwise have to make it wrap, which hides from a compiler how it moves.
+    It would otherwise get a guard that makes it wrap, which hides from a compiler how it moves.
     """
     kind = result.type
     may_wrap = result.args and (result.low, result.high) == (kind.low, kind.high)
@@ -75,22 +76,10 @@ class Kernel(Node):
     state: tuple[Expr, ...]
     """The variables that StoreState and LoadState move as one record."""
     body: s.Body
-    divides_in_doubles: bool = False
-    """Whether it takes quotients and square roots of floats in doubles, to round them correctly."""
-    stores_products: bool = False
-    """Whether each product of reals goes through memory, so that no sum is fused with it."""
 
     def provides(self) -> Sequence[Name]:
         ids = (LOCAL_ID, GROUP_ID, GLOBAL_ID, GLOBAL_SIZE)
         return (*ids, HAS_FAILED) if FAILED in self.parameters else ids
-
-
-@record
-class SumKernel(Node):
-    """A kernel in which each item adds up one row of reals, in the tree that defines a TreeSum."""
-
-    name: str
-    type: Type
 
 
 # ---- Spans of coordinates ----
@@ -282,6 +271,14 @@ class Update(Node):
     offset: Expr
     op: Op
     value: Expr
+
+    @property
+    def operation(self) -> Expr:
+        """The operation on any old sample and any value."""
+        kind = self.buffer.type
+        may_wrap = self.op == Op.ADD and not kind.is_real
+        node = make(self.op, var("old", kind), var("new", kind))
+        return guarded(node, Guard.OVERFLOW if may_wrap else None)
 
 
 @record

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from hisui.ir.exprs import Buffer, Expr, extent_name
-from hisui.ir.ops import COMPARISONS, Border, Op
+from hisui.ir.ops import COMPARISONS, Border, Guard, Op
 from hisui.ir.printer import operation_text
 from hisui.ir.types import BOOL, F32, I32, I64, U64, Number, Type
 from hisui.loops.cpu.parallel import PART, PLAN
@@ -88,7 +88,7 @@ def node_text(node: Expr, args: list[str]) -> str:
             return args[0]
         case Op.NOT if node.type is BOOL:
             return f"!{args[0]}"
-        case Op.DIV | Op.MOD if not node.type.is_real and node.args[1].low <= 0:
+        case Op.DIV | Op.MOD if Guard.DIVISOR in node.guards:
             return f"{'divide' if op == Op.DIV else 'modulo'}({args[0]}, {args[1]})"
     if op in FUNCTIONS:
         return f"{FUNCTIONS[op]}({', '.join(args)})"

@@ -1,19 +1,14 @@
-"""Spells a kernel's expressions in OpenCL C, with the functions of prelude.cl and borders.h.
-
-OpenCL C leaves signed overflow undefined, so an operation whose range does not rule that out is
-spelled without a sign.
-"""
+"""Spells a kernel's expressions in OpenCL C, with the functions of prelude.cl and borders.h."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
 from hisui.ir.exprs import Buffer, Expr, extent_name
-from hisui.ir.ops import COMPARISONS, Border, Op
+from hisui.ir.ops import COMPARISONS, Border, Guard, Op
 from hisui.ir.printer import operation_text
-from hisui.ir.types import BOOL, F32, I32
+from hisui.ir.types import BOOL, I32
 from hisui.loops.gpu import nodes as g
-from hisui.schedule.gpu.profile import CONTRACTIBLE
 from hisui.targets.gpu.spelling import cl_name, cl_type, literal
 from hisui.targets.writer import LANDING, bare, mask_shift_count
 
@@ -29,8 +24,8 @@ _PROVIDED = {
 class Expressions:
     """Spells the expressions of one kernel. Its printer fills in what the nodes have defined."""
 
-    def __init__(self, kernel: g.Kernel, tables: Mapping[Buffer, g.DefineTable]) -> None:
-        self._kernel, self._tables = kernel, tables
+    def __init__(self, tables: Mapping[Buffer, g.DefineTable]) -> None:
+        self._tables = tables
         self.members = dict(_PROVIDED)
         """The text of each variable that is no plain name."""
         self.tiles: dict[Buffer, g.BindTile] = {}
@@ -38,6 +33,12 @@ class Expressions:
 
     def node_text(self, node: Expr, args: list[str]) -> str:
         """Spell one legal operation, given the text of its operands."""
+        text = self._operation(node, args)
+        if Guard.ROUNDING in node.guards:
+            return f"rounded_{cl_type(node.type)}({bare(text)})"
+        return text
+
+    def _operation(self, node: Expr, args: list[str]) -> str:
         kind = cl_type(node.type)
         match node.op:
             case Op.CONST:
@@ -60,24 +61,7 @@ class Expressions:
                 return args[0]
             case op if op in COMPARISONS:
                 return operation_text(op, args)
-        return self._real(node, args) if node.type.is_real else _integer(node, args)
-
-    def _real(self, node: Expr, args: list[str]) -> str:
-        op, kind, kernel = node.op, cl_type(node.type), self._kernel
-        if op in (Op.MIN, Op.MAX):
-            return f"{op}_{kind}({bare(args[0])}, {bare(args[1])})"
-        if op == Op.FMA:
-            return f"fma({', '.join(map(bare, args))})"
-        # A double has enough digits for rounding twice to do no harm.
-        in_doubles = kernel.divides_in_doubles and node.type is F32 and op in (Op.DIV, Op.SQRT)
-        if in_doubles:
-            args = [f"(double){each}" for each in args]
-        text = f"sqrt({bare(args[0])})" if op == Op.SQRT else operation_text(op, args)
-        if in_doubles:
-            text = f"(float){text}"
-        if kernel.stores_products and op in CONTRACTIBLE:
-            text = f"rounded_{kind}({bare(text)})"
-        return text
+        return _real(node, args) if node.type.is_real else _integer(node, args)
 
     # ---- Memory ----
 
@@ -139,11 +123,20 @@ class Expressions:
         return sample
 
 
+def _real(node: Expr, args: list[str]) -> str:
+    op = node.op
+    if op in (Op.MIN, Op.MAX):
+        return f"{op}_{cl_type(node.type)}({', '.join(map(bare, args))})"
+    if op in (Op.SQRT, Op.FMA):
+        return f"{op}({', '.join(map(bare, args))})"
+    return operation_text(op, args)
+
+
 def _integer(node: Expr, args: list[str]) -> str:
-    op, kind, last = node.op, node.type, node.args[-1]
+    op, kind = node.op, node.type
     name, unsigned = cl_type(kind), "ulong" if kind.bytes == 8 else "uint"
     is_promoted = kind.bytes < 4
-    may_wrap = (node.low, node.high) == (kind.low, kind.high)
+    may_wrap = Guard.OVERFLOW in node.guards
     args = mask_shift_count(node, args)
     match op:
         case Op.NOT if kind is BOOL:
@@ -152,13 +145,13 @@ def _integer(node: Expr, args: list[str]) -> str:
             return f"({name})({args[0]} < 0 ? -({unsigned}){args[0]} : {args[0]})"
         case Op.ABS:
             return f"({name})abs({bare(args[0])})"
-        case Op.ADD | Op.SUB | Op.MUL | Op.NEG | Op.SHL if may_wrap:
+        case _ if may_wrap:
             text = operation_text(op, [f"({unsigned}){args[0]}", *args[1:]])
             return f"(int)({text} & 1)" if kind is BOOL else f"({name}){text}"
         case Op.MIN | Op.MAX:
             first, second = (f"(int){each}" if is_promoted else bare(each) for each in args)
             text = f"{op}({first}, {second})"
-        case Op.DIV | Op.MOD if last.low <= 0:
+        case Op.DIV | Op.MOD if Guard.DIVISOR in node.guards:
             function = "divide" if op == Op.DIV else "modulo"
             text = f"{function}_{cl_type(I32 if is_promoted else kind)}({args[0]}, {args[1]})"
         case _:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from hisui.analysis.affine import PERIOD
 from hisui.driver.cache import native_folder
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer, Expr, Name, make, var
+from hisui.ir.exprs import Buffer, Expr, Name
 from hisui.loops.gpu import nodes as g
 from hisui.loops.nodes import Symbol
 from hisui.schedule.gpu.profile import Profile
@@ -29,23 +29,6 @@ _HINTS = {
     g.Advice.KEEP_ROLLED: "KEEP_ROLLED",
     g.Advice.VECTORISE: "IN_LANES({lanes})",
 }
-_SUM_KERNEL = """\
-// A sum of reals
-kernel void {name}(global const {kind}* terms, int width, int height, global {kind}* sums) {{
-  const long y = get_global_id(0);
-  if (y >= height) return;
-  global const {kind}* const row = terms + y * width;
-  {kind}16 lanes = 0;
-  for (int k = 0; k < width / 16; ++k) lanes += vload16(k, row);
-  {kind} rest[16] = {{0}};
-  for (int x = width & -16; x < width; ++x) rest[x & 15] = row[x];
-  lanes += vload16(0, rest);  // a lane is never -0, so adding 0 leaves it alone
-  const {kind}8 eight = lanes.lo + lanes.hi;
-  const {kind}4 four = eight.lo + eight.hi;
-  const {kind}2 two = four.lo + four.hi;
-  sums[y] = two.x + two.y;
-}}
-"""
 
 
 def print_program(functions: Sequence[s.Function], profile: Profile) -> str:
@@ -58,11 +41,7 @@ def print_program(functions: Sequence[s.Function], profile: Profile) -> str:
     )
     borders = (native_folder() / "hisui" / "borders.h").read_text("utf-8")
     parts = [head + prelude(), borders, *map(_table_text, tables.values())]
-    for each in statements:
-        if isinstance(each, g.Kernel):
-            parts.append(_KernelPrinter(each, tables).text())
-        elif isinstance(each, g.SumKernel):
-            parts.append(_SUM_KERNEL.format(name=each.name, kind=cl_type(each.type)))
+    parts += (_KernelPrinter(e, tables).text() for e in statements if isinstance(e, g.Kernel))
     return "\n".join(parts)
 
 
@@ -89,7 +68,7 @@ class _KernelPrinter(StatementPrinter):
 
     def __init__(self, kernel: g.Kernel, tables: Mapping[Buffer, g.DefineTable]) -> None:
         super().__init__(Writer())
-        self._kernel, self._spelling = kernel, Expressions(kernel, tables)
+        self._kernel, self._spelling = kernel, Expressions(tables)
         self._record = f"{kernel.name}state"
         self._exit = ""
         """The label at the end of the unit that is being printed."""
@@ -229,5 +208,5 @@ class _KernelPrinter(StatementPrinter):
             family = "atomic" if kind.bytes == 4 else "atom"
             self.out.line(f"{family}_{update.op}(&{sample}, {bare(value)});")
         else:
-            operation = make(update.op, var("old", kind), var("new", kind))
-            self.out.line(f"{sample} = {bare(self.node_text(operation, [sample, value]))};")
+            operation = self.node_text(update.operation, [sample, value])
+            self.out.line(f"{sample} = {bare(operation)};")

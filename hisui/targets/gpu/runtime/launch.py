@@ -75,7 +75,7 @@ class Launcher:
         source = terms.on_device("a sum's terms")
         for columns, rows in ((width, height), (height, 1)):
             sums = device.allocate(rows * kernel.type.bytes)
-            arguments = [source, np.int32(columns), np.int32(rows), sums]
+            arguments = [source, np.int32(columns), np.int32(rows), sums, np.int32(rows)]
             groups = ceil_div(rows, kernel.items)
             device.launch(self._kernels[kernel.name], groups, kernel.items, arguments)
             source = sums
