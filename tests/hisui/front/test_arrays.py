@@ -84,6 +84,13 @@ def test_a_constant_kernel_and_a_units_own_array_leave_a_block_vectorised():
     assert_same_bits(main(volume), interpreted(main, volume))
 
 
+def test_chunks_join_a_histogram():
+    da = pytest.importorskip("dask.array")
+    counts = hisui.compile(HISTOGRAM).main(da.from_array(COLOUR, chunks=(120, 200, 3)), 4)
+    assert counts.shape == (4, 5, 6)
+    assert_same_bits(counts.compute(), colour_counts(COLOUR, 4))
+
+
 def test_a_loop_or_a_branch_may_change_the_shape():
     source = """(int)n > main > (array)a { a = zeros(1, 1, 1, 1, int);
       (int)i@range(n) { if (i != 1) { a = zeros(a[0].length + 1, a.length, 2, i, int); } } }"""

@@ -46,6 +46,10 @@ LABELS = """(image)a > main > (image)stats {
 }"""
 
 
+def slow(value):
+    return pytest.param(value, marks=pytest.mark.slow)
+
+
 def hough(edges):
     reach, (y, x), t = sum(edges.shape), np.nonzero(edges > 200), np.arange(12)[:, None]
     votes = np.zeros((2 * reach + 1, 12), np.uint16)
@@ -102,7 +106,7 @@ def test_on_the_cpu(source, twin):
 
 
 @CASES
-@pytest.mark.parametrize("device", ["cpu", "gpu"], indirect=True)
+@pytest.mark.parametrize("device", [slow("own"), "gpu"], indirect=True)
 def test_on_opencl(source, twin, device):
     main, image = hisui.compile(source, target="opencl").main, picture(source, (61, 83))
     assert_same_bits(main(image), twin(image))
@@ -192,6 +196,52 @@ def test_tiles_scatter_and_a_later_block_sees_all_of_it():
     found, rows = main(image)
     assert (rows == sums).all() and (found == sums + sums[[*range(1, 200), 199]]).all()
     assert "in bands" in main.explain(image)
+
+
+SPLAT = """(image)a > main > (volume)grid {
+  grid = blank(a.width / 4 + 1, a.height / 4 + 1, 8, 2, float32);
+  (pixel)p@a { grid[p.x / 4, p.y / 4, (int)(p.V * 8)] += {p.V, 1}; } }"""
+PROJECT = """(volume)v > main > (volume)thin, (image)top, (image)sums {
+  thin = blank(v.width, v.height, (v.depth + 1) / 2, 1, uint8);
+  top = blank(v.width, v.height, 1, float32);
+  sums = blank(top);
+  (pixel)p@v {
+    thin[p.x, p.y, p.z / 2] += p.V > 0.5;
+    top[p.x, p.y] = max(top[p.x, p.y], p);
+    sums[p.x, p.y] += p;
+  } }"""
+
+
+def splat(a):
+    (y, x), sums = np.indices(a.shape), np.zeros((8, len(a) // 4 + 1, a.shape[1] // 4 + 1, 2))
+    np.add.at(sums, ((a * 8).astype(int), y // 4, x // 4), np.stack([a, np.ones_like(a)], -1))
+    return [sums.astype(np.float32)]
+
+
+def project(v):
+    thin = np.add.reduceat(v > 0.5, range(0, len(v), 2), dtype=np.uint8)
+    return [thin, v.max(0), v.astype(float).sum(0).astype(np.float32)]
+
+
+@pytest.mark.parametrize("way", ["cpu", "interpreter", *(slow(each) for each in ("gpu", "chunks"))])
+@pytest.mark.parametrize(
+    ("source", "twin", "shape"),
+    [(SPLAT, splat, (13, 21)), (PROJECT, project, (3, 6, 11))],
+    ids=["splat", "project"],
+)
+def test_into_and_from_volumes(source, twin, shape, way, request):
+    if way == "gpu":
+        request.getfixturevalue("device")
+    main = hisui.compile(source, target="opencl" if way == "gpu" else "cpu").main
+    pixels = RNG.random(shape, np.float32)
+    assert "in bands" in main.explain(pixels)
+    if way == "chunks":
+        da = pytest.importorskip("dask.array")
+        found = main(da.from_array(pixels, chunks=(2, 4, 5)[: len(shape)]))
+        found = da.compute(*(found if isinstance(found, tuple) else [found]))
+    else:
+        found = tuple(interpreted(main, pixels)) if way == "interpreter" else main(pixels)
+    assert_same_bits(found, twin(pixels))
 
 
 def test_a_scatter_outside_its_image_is_an_error():
