@@ -14,6 +14,7 @@ from hisui.analysis.affine import AffineIndices
 from hisui.analysis.footprints import is_bounded
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name, postorder, with_gathered
+from hisui.ir.folded import is_folded_coordinate
 from hisui.ir.ops import Op
 
 Axes = frozenset[int]
@@ -92,5 +93,6 @@ class Gathers:
             own = self._all_axes if node.op is Op.COLUMN else self._names.get(node, _NO_AXES)
             if node.op is Op.READ:
                 own = self._names.get(node.buffer, _NO_AXES)
-            known[node] = own.union(*(known[arg] for arg in node.args))
+            operands = () if is_folded_coordinate(node) else node.args
+            known[node] = own.union(*(known[arg] for arg in operands))
         return _NO_AXES.union(*(known[root] for root in roots))

@@ -46,10 +46,11 @@ from hisui.ir.exprs import (
     var,
     with_gathered,
 )
-from hisui.ir.folded import Folded, Origin
+from hisui.ir.folded import Folded, Origin, folded_coordinate
 from hisui.ir.ops import Border, Op
 from hisui.ir.rename import rename
 from hisui.ir.types import I32
+from hisui.passes.gathers import with_gathers
 from hisui.signature import SIZES_STREAM
 
 _Axes = tuple[int, int]
@@ -184,12 +185,12 @@ class _Folder:
             carried=frozenset(map(_image, stage.carried)),
         )
         if len(stage.coordinates) <= DEPTH:
-            return replace(stage, body=self.body(body, known))
+            return with_gathers(replace(stage, body=self.body(body, known)))
         is_across_rows = stage.order.axis in (HEIGHT, DEPTH)
         if is_across_rows and facts(old).pattern.name != "ordered":
             axes = _BY_SLAB if stage.order.axis == DEPTH else _BY_PLANE
             if self._scans_as_loops:
-                return _with_loop(replace(stage, body=self.body(body, known)), axes)
+                return with_gathers(_with_loop(replace(stage, body=self.body(body, known)), axes))
 
         (inner, outer), at = axes, stage.coordinates
         run, runs = (_length(stage, axis) for axis in axes)
@@ -207,6 +208,7 @@ class _Folder:
             body=rename(body, places),
             order=s.Order.DOWN if is_across_rows else stage.order,
         )
+        stage = with_gathers(stage)
         self.origins[stage] = Origin(old, run)
         return stage
 
@@ -315,7 +317,7 @@ def _coordinate(stage: s.Stage, axis: int, steps: Expr) -> Expr:
     """Return the value that a coordinate has after so many steps along its axis."""
     is_backward = axis == stage.backward_axis
     at = stage.stops[axis] - 1 - steps if is_backward else steps + stage.starts[axis]
-    return assume(at, 0, MAX_EXTENT)
+    return folded_coordinate(at)
 
 
 def _with_loop(scan: s.Stage, axes: _Axes) -> s.Stage:

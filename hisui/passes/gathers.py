@@ -21,12 +21,13 @@ def find_gathers(function: s.Function) -> s.Function:
 
 def _marked(body: s.Body) -> s.Body:
     return tuple(
-        _marked_stage(each) if isinstance(each, s.Stage) else s.with_bodies(each, _marked)
+        with_gathers(each) if isinstance(each, s.Stage) else s.with_bodies(each, _marked)
         for each in body
     )
 
 
-def _marked_stage(stage: s.Stage) -> s.Stage:
+def with_gathers(stage: s.Stage) -> s.Stage:
+    """Do the same for one stage."""
     loads = {node for each in stage.descendants for node in each.loads}
     unclear = [e for e in loads if isinstance(e, Gather) or not has_footprint(e, stage.coordinates)]
     gathers = Gathers.in_stage(stage) if unclear else None
