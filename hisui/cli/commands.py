@@ -154,6 +154,10 @@ def run(
             from hisui.cli.batch.running import run_batch
 
             run_batch(definition, texts, paths, resume=resume, scheduler=scheduler)
+        elif definition.has_lists:
+            from hisui.cli.lists import run_with_lists
+
+            run_with_lists(definition, texts, paths)
         else:
             run_on_files(definition, texts, paths)
 
@@ -183,6 +187,7 @@ def explain(
 ) -> None:
     """Tell how each block runs, and why."""
     from hisui.cli.files import read_inputs, value_of
+    from hisui.cli.lists import with_item_files
     from hisui.cli.settings import all_inputs, named_inputs
     from hisui.driver.specialise import example_arguments
     from hisui.run import calls
@@ -190,7 +195,10 @@ def explain(
     definition = _choose(_load(source, policy, target=target, order=order), entry)
     if inputs:
         named = named_inputs(definition.signature, values or [])
-        arguments = read_inputs(definition, all_inputs(definition.signature, inputs, named))
+        texts = all_inputs(definition.signature, inputs, named)
+        if definition.has_lists:
+            definition, texts = with_item_files(definition, texts)
+        arguments = read_inputs(definition, texts)
     else:
         arguments = example_arguments(definition, types or [], _values(definition, values))
     print(calls.explain(definition, list(map(value_of, arguments))))
@@ -263,6 +271,7 @@ def build(
     order: OrderOption = Order.RGB,
 ) -> None:
     """Make a shared library and a C header for one function and its pixel types."""
+    from hisui.driver.lists import without_lists
     from hisui.driver.specialise import example_arguments
     from hisui.errors import ArgumentError
     from hisui.signature import NUMBER_TYPES
@@ -280,7 +289,8 @@ def build(
             raise ArgumentError(
                 f"'{each.name}' is an argument of the C function", each.span, hint=hint
             )
-    ports, _ = definition.prepare(arguments)
+    definition, items = without_lists(definition, arguments)
+    ports, _ = definition.prepare(items)
     lowered = definition.lower(ports)
     makers = definition.target.build(lowered, definition.signature, ports, name or source.stem)
     paths = {output / file_name: make for file_name, make in makers.items()}
@@ -288,9 +298,8 @@ def build(
     write_together(output, {path: make() for path, make in paths.items()})
     print(*paths, sep="\n")
     for parameter, port in zip(definition.inputs, ports, strict=True):
-        if (
-            not types and port.kind != "number" and not port.value
-        ):  # a call cannot check a hisui_buffer's type
+        # A call cannot check a hisui_buffer's type.
+        if not types and port.kind != "number" and not port.value:
             print(f"note: '{parameter.name}' is taken to be a {port}; -t chooses", file=sys.stderr)
 
 

@@ -21,7 +21,7 @@ from hisui.errors import ArgumentError
 from hisui.run.calls import call
 from hisui.run.file_order import reordered, reordered_frames
 from hisui.run.streams.frames import PixelIterator, frames_of, prefetched
-from hisui.signature import RASTERS, Parameter
+from hisui.signature import LISTS, RASTERS, Parameter
 from vsoc.support.drafts import is_stream
 from vsoc.support.files import replacing
 from vsoc.support.images import Picture, decode_image, decode_volume, read_image, read_volume
@@ -43,8 +43,10 @@ def read_settings(definition: Definition, settings: Sequence[str]) -> dict[str, 
     """Return the values of `--set`, by the names of their inputs."""
     texts = named_inputs(definition.signature, settings)
     given = [each for each in definition.inputs if each.name in texts]
-    if any(each.type == "stream" for each in given):
-        raise typer.BadParameter("a stream's type is given by -t", param_hint="--set")
+    if any(each.type in ("stream", *LISTS) for each in given):
+        raise typer.BadParameter(
+            "the type of a stream or a list is given by -t", param_hint="--set"
+        )
     return {
         each.name: value_of(read_input(each, texts[each.name], definition.settings.order))
         for each in given
@@ -114,8 +116,13 @@ def result_line(output: Parameter, value: Any) -> str:
     return f"{output.name} = {np.asarray(value).tolist()}"
 
 
-def run_on_files(definition: Definition, texts: Sequence[str], paths: Sequence[str]) -> None:
-    """Run a function once. Outputs that have no path are printed."""
+def run_on_files(
+    definition: Definition,
+    texts: Sequence[str],
+    paths: Sequence[str],
+    arguments: list[Any] | None = None,
+) -> None:
+    """Run a function once, and print the outputs without a path. The inputs may have been read."""
     path_of, order = output_paths(definition, paths), definition.settings.order
     streams = [each for each in definition.outputs if each.type == "stream"]
     if len(streams) > 1:
@@ -126,7 +133,7 @@ def run_on_files(definition: Definition, texts: Sequence[str], paths: Sequence[s
         if output.type != "stream"
     }
     check_outputs(paths, [*definition.sources.paths, *texts])
-    arguments = read_inputs(definition, texts)
+    arguments = arguments or read_inputs(definition, texts)
     sources = list(_sources(definition, arguments)) if files else []
     watched = next(
         (index for index, each in enumerate(definition.inputs) if each.type == "stream"), None

@@ -63,7 +63,9 @@ class Itemised(Definition):
         ]
 
 
-_itemised = lru_cache(256)(Itemised)
+@lru_cache(256)
+def _itemised(whole: Definition, taken: _Kinds, results: _Kinds | None) -> Itemised:
+    return Itemised(whole, taken, results)
 
 
 def _items(parameters: Sequence[Parameter], kinds: _Kinds) -> tuple[Parameter, ...]:
@@ -80,6 +82,8 @@ def _items(parameters: Sequence[Parameter], kinds: _Kinds) -> tuple[Parameter, .
 
 def itemise(definition: Definition, arguments: Sequence[Any]) -> tuple[Itemised, list[Any]]:
     """Return the function for these arguments' lists, and the arguments with the items in place."""
+    if isinstance(definition, Itemised):
+        return definition, list(arguments)
     flat, kinds = [], []
     pairs = zip(definition.inputs, definition.signature.with_defaults(arguments), strict=True)
     for parameter, value in pairs:

@@ -17,9 +17,8 @@ from hisui.ir.lowered import Lowered
 from hisui.signature import IMAGE_TYPES, LISTS, MAX_RANK, NUMBER_TYPES, RASTERS, Parameter, Port
 
 _USUAL_SIZE, _USUAL_VOLUME = (1080, 1920), (128, 256, 256)
-_USUAL_LENGTH = 3
-_CONSTANT_GUESSES = ((1, (3,)), (1, (3, 3)), (2, (5,)), (3, (5, 5)))
-"""A value for const numbers, and a shape for const arrays."""
+_SMALL_GUESSES = ((1, (3,), 3), (1, (3, 3), 2), (2, (5,), 4), (3, (5, 5), 8))
+"""A value for const numbers, a shape for const arrays, and a length for lists."""
 
 
 def lower_for_arguments(definition: Definition, arguments: Sequence[Any]) -> list[Lowered]:
@@ -138,11 +137,12 @@ def _example(port: Port) -> Any:
 
 
 def example_arguments(
-    definition: Definition, types: Sequence[str], values: Mapping[str, Any]
+    definition: Definition, types: Sequence[str], values: Mapping[str, Any], length: int = 3
 ) -> list[Any]:
     """Make up arguments of types such as uint8x3 and int32[], or of the first guess that suits.
 
-    Some inputs have `values`, by name. Each const input needs one, unless it has a default.
+    Some inputs have `values`, by name. Each const input needs one, unless it has a default. A
+    list has that `length`, unless its type gives another.
     """
     for each in definition.inputs:
         if each.is_const and each.name not in values:
@@ -160,16 +160,18 @@ def example_arguments(
             f"{definition.name} needs {len(typed)} type(s) ({names}), not {len(types)}"
         )
 
+    def argument(parameter: Parameter, texts: Iterator[str]) -> Any:
+        if parameter.name in values:
+            return values[parameter.name]
+        if parameter.type in NUMBER_TYPES:
+            return parameter.default or 0
+        if parameter.type in LISTS:
+            return _example_list(parameter, next(texts), length)
+        return _example_of(parameter, next(texts), _kind_of(definition, parameter))
+
     def checked(choice: Sequence[str]) -> list[Any]:
         texts = iter(choice)
-        arguments = [
-            values[each.name]
-            if each.name in values
-            else (each.default or 0)
-            if each.type in NUMBER_TYPES
-            else _example_of(each, next(texts), _kind_of(definition, each))
-            for each in definition.inputs
-        ]
+        arguments = [argument(each, texts) for each in definition.inputs]
         lower_for_arguments(definition, arguments)
         return arguments
 
@@ -177,21 +179,21 @@ def example_arguments(
 
 
 def check_function(definition: Definition, types: Sequence[str], values: Mapping[str, Any]) -> None:
-    """Check a function on made-up arguments. For a const input, a few small values are tried."""
+    """Check a function on made-up arguments. A few const values and lengths of lists are tried."""
     unknown = [
         each
         for each in definition.inputs
         if each.is_const and each.default is None and each.name not in values
     ]
     errors = []
-    for guess, shape in _CONSTANT_GUESSES if unknown else _CONSTANT_GUESSES[:1]:
+    for guess, shape, length in _SMALL_GUESSES[: None if unknown or definition.has_lists else 1]:
         array = np.full(shape, guess, np.int32)
         guessed = {
             each.name: {"array": array, "bool": guess == 1}.get(each.type, guess)
             for each in unknown
         }
         try:
-            example_arguments(definition, types, {**guessed, **values})
+            example_arguments(definition, types, {**guessed, **values}, length)
         except SourceError as error:
             errors.append(error)
         else:
@@ -209,15 +211,14 @@ def _kind_of(definition: Definition, parameter: Parameter) -> str:
     return graph.declared_kinds.get(edge, "image")
 
 
-def _example_of(parameter: Parameter, text: str, kind: str) -> Any:
-    """Make up an argument of the type that a text such as uint8x3 names.
+def _example_list(parameter: Parameter, text: str, length: int) -> list[Any]:
+    """Make up a list. The text has a type for each item, between commas, or one for all."""
+    texts, kind = text.split(",") if "," in text else [text] * length, LISTS[parameter.type]
+    return [_example_of(parameter, each, kind) for each in texts if each]
 
-    A list has a type for each item, between commas. One type alone stands for three items.
-    """
-    if parameter.type in LISTS:
-        texts = text.split(",") if "," in text else [text] * _USUAL_LENGTH
-        item = parameter._replace(type=LISTS[parameter.type])
-        return [_example_of(item, each) for each in texts if each]
+
+def _example_of(parameter: Parameter, text: str, kind: str) -> Any:
+    """Make up an argument of the type that a text such as uint8x3 names."""
     dtype, _, channels = text.replace("[]", "").partition("x")
     rank = text.count("[]")
     if (

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from operator import add
 
 from hisui.errors import SourceError
-from hisui.front import arrays, builtins, lists, syntax
+from hisui.front import arrays, builtins, foreign, lists, syntax
 from hisui.front.calls import TooLarge
 from hisui.front.channels import chosen_channel
 from hisui.front.context import AlignedRead, Context
@@ -309,6 +309,7 @@ class Expressions(Evaluator):
             value = self.to_numbers(owner, node.span)
             return number(value.items[channel_index(name, len(value.items), node.span)])
         hint = did_you_mean(name, members) or (f"it has {', '.join(members)}" if members else None)
+        hint = foreign.member_hint(name) or hint
         raise SourceError(f"{describe(owner)} has no member '{name}'", node.span, hint=hint)
 
     def _properties(self, owner: Value) -> dict[str, Expr | Type | str]:

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Collection, Iterator, Sequence
 
 from hisui.errors import SourceError
-from hisui.front import builtins, library, syntax
+from hisui.front import builtins, foreign, library, syntax
 from hisui.front.expressions import PREDEFINED
 from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support.diagnostics import Diagnostic, did_you_mean
@@ -37,7 +37,7 @@ def _unknown(
     for node in syntax.walk(body):
         match node:
             case syntax.Name(span, name) if not any(name in each for each in variables):
-                hint = _nearest(name, *variables)
+                hint = foreign.name_hint(name) or _nearest(name, *variables)
                 if node in borders:
                     hint = hint or "a border is clamp, mirror, wrap or a number"
                 yield Diagnostic(f"unknown name '{name}'", span, hint)
@@ -48,7 +48,7 @@ def _unknown(
                     hint = f"a cast is written ({name})x"
                     yield Diagnostic(f"unknown function '{name}'", span, hint)
                 elif name not in builtins.NAMES:
-                    hint = _function_hint(name, module, builtins.NAMES)
+                    hint = foreign.name_hint(name) or _function_hint(name, module, builtins.NAMES)
                     yield Diagnostic(f"unknown function '{name}'", span, hint)
             case syntax.Chain(span, name) if name not in module.functions:
                 hint = _function_hint(name, module)

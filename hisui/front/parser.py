@@ -32,6 +32,8 @@ TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "volume", "stream", "array", *L
 _MAX_DEPTH = 120
 _MAX_IMPORT_DEPTH = 32
 _MAX_LENGTH = 1 << 20
+_CALL_HINT = "a call is `inputs > Name > outputs;`, with expressions in brackets"
+_HEADER_HINT = "a function is `inputs > Name > outputs { ... }`, and has at least one output"
 
 _PRECEDENCE = (
     "OR", "AND", "BAR", "CARET", "AMPERSAND", "EQUAL", "ORDER", "SHIFT", "SIGN", "TIMES"
@@ -330,7 +332,17 @@ class _FileReader:
                 return syntax.Assert(span, arguments)
             case [[syntax.Call(span) as call]]:
                 return syntax.Discard(span, call)
-        first_inputs, (*earlier, last), outputs = _split_chain(links)
+            case [[syntax.Cast(span, declared, syntax.Name(name=name)), *_]]:
+                value = "0" if declared in NUMBER_TYPES else "..."
+                hint = f"write ({declared}){name} = {value};"
+                raise SourceError("a declaration needs a value", span, hint=hint)
+        problem, hint = "this is neither an assignment nor a call", _CALL_HINT
+        match links:
+            case [[syntax.Name(name="pass")]]:
+                hint = "write {} to do nothing"
+            case [[syntax.Binary(operator="==")]]:
+                hint = "write = to assign"
+        first_inputs, (*earlier, last), outputs = _split_chain(links, problem, hint)
         inputs: tuple[Expression | syntax.Chain, ...] = tuple(first_inputs)
         for function in earlier:
             inputs = (syntax.Chain(function.span, function.name, inputs, ()),)
@@ -343,7 +355,9 @@ class _FileReader:
 
     def function(self, header: Sequence[_Item], body: syntax.Block) -> Function:
         items, defaults = _without_defaults(header)
-        inputs, (name, *others), outputs = _split_chain(_links(items))
+        inputs, (name, *others), outputs = _split_chain(
+            _links(items), "this is no header of a function", _HEADER_HINT
+        )
         if others:
             raise SourceError("a function has one name", others[0].span)
         declared = _parameters(inputs, {})
@@ -420,16 +434,14 @@ def _without_defaults(
     return items, defaults
 
 
-def _split_chain(links: _Links) -> tuple[list[Expression], list[syntax.Name], list[Expression]]:
-    """Return the inputs, the names of the functions, and the outputs."""
+def _split_chain(
+    links: _Links, problem: str, hint: str
+) -> tuple[list[Expression], list[syntax.Name], list[Expression]]:
+    """Return the inputs, the names of the functions, and the outputs, or raise that error."""
     inputs, *middle, outputs = links if len(links) > 2 else [[], *links]
     functions = [first for first, *rest in middle if isinstance(first, syntax.Name) and not rest]
     if not middle or len(functions) < len(middle):
-        raise SourceError(
-            "this is neither an assignment nor a call",
-            links[0][0].span,
-            hint="a call is `inputs > Name > outputs;`, with expressions in brackets",
-        )
+        raise SourceError(problem, links[0][0].span, hint=hint)
     return inputs, functions, outputs
 
 

@@ -66,7 +66,8 @@ def _is_two_signs(tokens: Sequence[Token], at: int) -> bool:
     """Tell whether `--` or `++` can be no step: it stands between operands, or has no variable."""
     before, after = tokens[at - 1].type, tokens[at + 1].type
     if before in _OPERAND_ENDS:
-        return after in _OPERAND_STARTS or before == "NUMBER"
+        ends_line = tokens[at + 1].line != tokens[at].line
+        return (after in _OPERAND_STARTS and not ends_line) or before == "NUMBER"
     return after != "NAME"
 
 

@@ -52,11 +52,10 @@ def is_batch(
 ) -> bool:
     """Tell whether the command makes many calls. A stream function takes a folder as frames."""
     images = _image_positions(definition)
-    if not images or definition.has_streams:
+    if not images or definition.has_streams or definition.has_lists:
         if is_asked:
-            problem = (
-                f"they are for functions of images, without streams; {definition.name} is none"
-            )
+            problem = "they are for functions of images, without streams or lists; "
+                f"{definition.name} is none"
             raise typer.BadParameter(problem, param_hint="--resume and --scheduler")
         return False
     return (

@@ -182,6 +182,7 @@ class ChunkedCall:
             definition.sources.key,
             tuple(definition.settings),
             definition.name,
+            definition.list_lengths,
             self.values,
             self.chunks,
         )

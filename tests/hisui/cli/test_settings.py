@@ -95,3 +95,25 @@ def test_a_built_function_does_not_take_its_const_inputs(command, tmp_path):
     result = ctypes.c_int32()
     library = ctypes.CDLL(str(next(tmp_path.glob("libdot.*"))))
     assert (library.dot_Dot(1, ctypes.byref(result)), result.value) == (0, 21)
+
+
+def test_lists_are_numbered_files(command, tmp_path):
+    (tmp_path / "swap.hsi").write_text(
+        "(list)l > Swap > l, (int)n { n = l.length; l = {l[1], l[0]}; }"
+    )
+    write_image("in2.png", GREY)
+    write_image("in10.png", GREY[:1])
+    assert command("run swap.hsi in*.png -o out{}.png") == (0, "n = 2\n")
+    assert [read_image(f"out{n}.png").pixels.shape for n in (0, 1)] == [(1, 20), (3, 20)]
+    assert "a name with {}" in command("run swap.hsi in*.png -o out.png")[1]
+    assert "is an input" in command("run swap.hsi out*.png -o out{}.png")[1]
+    for line in ("check swap.hsi", "explain swap.hsi in*.png", "emit swap.hsi -t uint8,float32x3"):
+        assert command(line)[0] == 0
+
+
+@pytest.mark.slow
+def test_a_built_function_has_a_buffer_for_each_item(command, tmp_path):
+    (tmp_path / "last.hsi").write_text("(list)l > Last > (list)m { m = {l[l.length - 1]}; }")
+    assert command("build last.hsi -t uint8,int16")[0] == 0
+    head = "(const hisui_buffer* in_l_0_, const hisui_buffer* in_l_1_, hisui_buffer* out_m_0_)"
+    assert head in (tmp_path / "last.h").read_text()
