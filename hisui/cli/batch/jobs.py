@@ -54,8 +54,10 @@ def is_batch(
     images = _image_positions(definition)
     if not images or definition.has_streams or definition.has_lists:
         if is_asked:
-            problem = "they are for functions of images, without streams or lists; "
+            problem = (
+                "they are for functions of images, without streams or lists; "
                 f"{definition.name} is none"
+            )
             raise typer.BadParameter(problem, param_hint="--resume and --scheduler")
         return False
     return (
