@@ -225,7 +225,8 @@ def dependence(body: s.Body, source: Expr) -> tuple[dict[Name, Update], bool]:
     def visit(statements: s.Body, decided: bool) -> None:
         nonlocal is_used
         for each in statements:
-            values = _forms_of(each.exprs(), forms)
+            is_unrelated = forms.keys().isdisjoint(each.reads())
+            values = [None] if is_unrelated else _forms_of(each.exprs(), forms)
             if isinstance(each, s.Assign):
                 if decided or values[0] or each.target in forms:
                     form = Form.OTHER if decided else values[0] or Form.LINEAR

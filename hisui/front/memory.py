@@ -29,7 +29,7 @@ from hisui.ir.exprs import (
     select,
 )
 from hisui.ir.ops import COMMUTATIVE, Border, Op
-from hisui.ir.types import F64, I32, I64
+from hisui.ir.types import F16, F64, I32, I64
 from vsoc.support.diagnostics import Span
 
 
@@ -222,7 +222,8 @@ class Memory:
     ) -> None:
         """Store to an array. An integer update such as `a[i] += 1` becomes a scatter."""
         buffer = grid_of(symbol).buffer
-        wide = convert_implicitly(value, promoted(buffer.type), span)[0]
+        rounds_once = buffer.type is F16 and value.type is F64
+        wide = convert_implicitly(value, F64 if rounds_once else promoted(buffer.type), span)[0]
         stored, combine = convert(Op.SAT, buffer.type, wide), None
         old = self.element(replace(grid_of(symbol), table=None), *at)
         if buffer.type in (I32, I64) and old in stored.args:

@@ -21,7 +21,8 @@ def random_image(rng, dtype, shape):
         edges = [info.min, info.max, 0, 1]
     pixels = pixels.astype(dtype)
     chosen = rng.random(large) < 0.03
-    pixels[chosen] = rng.choice(np.array(edges, dtype), chosen.sum())
+    with np.errstate(over="ignore"):  # float16 makes infinities of the large ones
+        pixels[chosen] = rng.choice(np.array(edges, dtype), chosen.sum())
     views = [pixels[: shape[0], 1 : shape[1] + 1], pixels[::-2, : shape[1]], pixels[::2, 1::2]]
     return [*views, views[0].copy()][rng.integers(4)]
 
@@ -29,9 +30,9 @@ def random_image(rng, dtype, shape):
 class RandomPipeline:
     """A graph of stages over the images a and b: stencils, resampling, scans and measures."""
 
-    def __init__(self, rng, stages=7):
+    def __init__(self, rng, stages=7, channels=None):
         self.rng, self.lines, self.outputs = rng, [], []
-        self.channels = rng.choice([1, 1, 3, 3, 2, 4])
+        self.channels = channels or rng.choice([1, 1, 3, 3, 2, 4])
         self.dtypes = [rng.choice(["uint8"] * 5 + DTYPES) for _ in "ab"]
         self.levels = {"a": 0, "b": 0}
         self.border("a"), self.border("b")
@@ -187,9 +188,9 @@ class RandomPipeline:
 class RandomProgram:
     """One function of several blocks over the images a and b and the numbers n and t."""
 
-    def __init__(self, rng, blocks=5):
+    def __init__(self, rng, blocks=5, channels=None):
         self.rng = rng
-        self.channels = rng.choice([1, 1, 3, 3, 4, 2])
+        self.channels = channels or rng.choice([1, 1, 3, 3, 4, 2])
         self.dtypes = [rng.choice(["uint8"] * 7 + DTYPES) for _ in "ab"]
         self.outputs, lines = [], []
         for image in "ab":

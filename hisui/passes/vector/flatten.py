@@ -17,6 +17,7 @@ from hisui.analysis.stencils import Taps
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     FALSE,
+    FEW_CHANNELS,
     TRUE,
     WIDTH,
     Buffer,
@@ -35,6 +36,7 @@ from hisui.passes.legalise import legalise
 from hisui.passes.vector.obstacles import MAX_LOCAL_ARRAY, NotVectorisable, Obstacle
 
 _MAX_UNROLLED = 3000  # statements; a 15 x 15 window over three channels fits
+_MAX_UNROLLED_TO_MERGE = 16_000  # 5 x 5 over 256 channels fits
 _NODES_OF_A_STATEMENT = 32  # a longer one counts as several
 _LIVE, _FAILED = var("live", BOOL), var("failed", BOOL)
 
@@ -148,7 +150,7 @@ def flatten(stage: s.Stage, pattern: Pattern) -> Flat:
     loops: list[FlatLoop] = []
     values = {_LIVE: TRUE, _FAILED: FALSE}
     values |= {variable: identity(op, variable.type) for variable, op in pattern.forms.items()}
-    flattener = _Flattener(Gathers(stage.coordinates))
+    flattener = _Flattener(Gathers(stage.coordinates), _budget(stage))
     for statement in stage.body:
         if isinstance(statement, s.Store) and statement.buffer not in flattener.local_arrays:
             indices, pixel = (
@@ -184,9 +186,9 @@ def _dependence(stage: s.Stage, pattern: Pattern) -> Obstacle | None:
 class _Flattener:
     """Runs statements on symbolic values, which map each variable to an expression."""
 
-    def __init__(self, gathers: Gathers) -> None:
+    def __init__(self, gathers: Gathers, budget: int) -> None:
         self.gathers = gathers
-        self.budget = _MAX_UNROLLED
+        self.budget = budget
         self.loops_made = 0
         self.legalised: dict[Expr, Expr] = {}
         self.local_arrays: dict[Buffer, list[tuple[int, int]]] = {}
@@ -323,7 +325,14 @@ class _Flattener:
 
 def can_unroll(loop: s.For) -> bool:
     """Returns whether a nest of constant loops is short enough to unroll, if it stands alone."""
-    return _size((loop,)) - _weight(loop) <= _MAX_UNROLLED
+    return _size((loop,)) - _weight(loop) <= _budget(loop)
+
+
+def _budget(statement: s.Statement) -> int:
+    """Returns how many statements may be unrolled in it. Many channels may yet merge into one."""
+    buffers = (name for name in s.read_in([statement]) if isinstance(name, Buffer))
+    channels = max([FEW_CHANNELS, *(each.channels for each in buffers)])
+    return min(_MAX_UNROLLED * channels // FEW_CHANNELS, _MAX_UNROLLED_TO_MERGE)
 
 
 def _element(array: Buffer, x: Expr, y: Expr) -> Expr:

@@ -116,6 +116,12 @@ def test_arrays_and_borders_of_float16(target, request):
     assert_same_bits(hisui.compile(SOURCE, target=target).Mixed(values, 0.3), wanted)
 
 
+def test_a_double_is_rounded_once_on_its_way_into_an_array():
+    source = "(double)x > F > (array)a { a = zeros(1, float16);  a[0] = x; }"
+    (found,) = interpreted(hisui.compile(source).F, above_a_tie := 1 + 2**-11 + 2**-40)
+    assert found[0] == np.float16(above_a_tie) > 1
+
+
 def test_the_new_types_run_in_vectors():
     twice = hisui.compile(SOURCE, isa="_generic32").Twice
     for dtype in ("int8", "uint32", "float16"):
