@@ -362,7 +362,9 @@ struct Segments {
     is_patched = first < plain_begin || room < step;
     const bool is_seeking = !is_aligned && aligned_at < end;
     count = is_patched || is_seeking ? step : room / step * step;
-    streams = may_stream && is_aligned;
+    // Only whole cache lines stream. One that also gets an ordinary store costs ten times as much.
+    streams = may_stream && is_aligned && count >= period;
+    if (streams && step < period) count &= -period;
     at = first + count;
     if (is_seeking && at < end && at > aligned_at) {  // back to the last aligned place in this step
       const int64_t aligned = at - ((at - aligned_at) & (period - 1));
