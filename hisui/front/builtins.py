@@ -418,7 +418,10 @@ def _range(evaluator: Evaluator, node: Call, block: ForEach) -> Range:
 def _scan(evaluator: Evaluator, node: Call, block: ForEach) -> Pixels:
     evaluator.context.refuse_in_block("a scan cannot stand", block.span)
     area, direction = node.arguments
-    order = evaluator.value(direction)
+    # A variable may have a direction's name, as the result of a forward pass does.
+    symbol = evaluator.symbol(direction)
+    is_hidden = symbol and symbol.name in DIRECTIONS and not isinstance(symbol.value, str)
+    order = symbol.name if symbol and is_hidden else evaluator.value(direction)
     if order not in DIRECTIONS:
         hint = "in a volume it also goes forward or backward, along z"
         raise SourceError("a scan goes down, up, left or right", direction.span, hint=hint)

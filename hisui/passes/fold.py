@@ -32,7 +32,6 @@ from hisui.ir.exprs import (
     ZERO,
     Buffer,
     Expr,
-    Gather,
     Name,
     assume,
     const,
@@ -44,7 +43,6 @@ from hisui.ir.exprs import (
     opaque,
     select,
     var,
-    with_gathered,
 )
 from hisui.ir.folded import Folded, Origin, folded_coordinate
 from hisui.ir.ops import Border, Op
@@ -219,14 +217,14 @@ class _Folder:
 
         def rule(node: Expr) -> Expr:
             if node.op not in ABOUT_A_BUFFER or not is_volume(volume := node.buffer):
-                return with_gathered(node, _gathered(node)) if isinstance(node, Gather) else node
+                return node
             image = _as_image(volume)
             if node.op is Op.EXTENT:
                 return _size(volume, node.axis, known) if node.axis else extent(image, WIDTH)
             if node.op is Op.INSIDE:
                 return inside(image, self._place(volume, node.args, Border.CONSTANT, known, rows))
             place = self._place(volume, node.indices, node.border, known, rows)
-            access = node.access._replace(buffer=image, gathered=_gathered(node))
+            access = node.access._replace(buffer=image, gathered=())
             return opaque(Op.READ, node.type, (*place, *node.outside), access, node)
 
         (new,) = rename([old], {}, rule)
@@ -254,13 +252,6 @@ class _Folder:
         for test in tests:
             row = select(test, row, const(-1))
         return at[WIDTH], row
-
-
-def _gathered(read: Expr) -> tuple[tuple[int, ...], ...]:
-    """Return the axes along which a gather's column and row jump, now that y stands for z too."""
-    gathered = read.access.gathered
-    indices = (gathered[WIDTH], sum(gathered[HEIGHT:], ())) if gathered else ()
-    return tuple(tuple(sorted({min(axis, HEIGHT) for axis in axes})) for axes in indices)
 
 
 def _size(volume: Buffer, axis: int, known: _Known) -> Expr:
