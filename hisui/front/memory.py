@@ -211,10 +211,13 @@ class Memory:
             row = row * size + index
         if grid.table and all(item.is_const for each in grid.table for item in each):
             return read_table(grid.flat_table or grid.buffer, x, row, grid.table)
+        if grid.table:  # a sorted row, whose elements a choice keeps in variables
+            (items,), chosen = grid.table, grid.table[0][0]
+            for place, item in enumerate(items):
+                chosen = select(x.eq(place), item, chosen)
+            return chosen
         pairs = zip(at, grid.sizes, strict=True)
         is_inside = all(index.low >= 0 and index.high < size.low for index, size in pairs)
-        if grid.table and is_inside and x.is_const and row.is_const:
-            return grid.table[row.value][x.value]
         return read(grid.buffer, at, 0, Border.INSIDE if is_inside else Border.CLAMP)
 
     def write_element(

@@ -2,7 +2,8 @@
 
 The units never touch the image. Each channel's terms go to a tally of the image's size, in which
 nothing saturates and integers may come in any order: sums are longs or doubles, and extremes are
-integer keys. A map after the block joins the tallies to the pixels.
+integer keys. A map after the block joins the tallies to the pixels. The tallies of an image of many
+channels are stacked in one buffer, whose last axis is the channel.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields, replace
+from functools import reduce
 from typing import NamedTuple
 
 from hisui.analysis.recurrences import identity
@@ -22,7 +24,19 @@ from hisui.front.order_keys import from_key, key_type, to_key
 from hisui.front.syntax import Expression
 from hisui.front.values import Grid, Numbers, Symbol, Unit, channel_index, number, promoted
 from hisui.ir import statements as s
-from hisui.ir.exprs import AXES, MAX_EXTENT, TRUE, Expr, cast, convert, make, read, select
+from hisui.ir.exprs import (
+    AXES,
+    FEW_CHANNELS,
+    MAX_EXTENT,
+    ZERO,
+    Expr,
+    cast,
+    const,
+    convert,
+    make,
+    read,
+    select,
+)
 from hisui.ir.ops import Border, Op
 from hisui.ir.types import F64, I32, I64, Type
 from vsoc.support.diagnostics import Diagnostic, Span
@@ -56,17 +70,30 @@ class Scatters:
             raise SourceError(f"'{symbol.name}' cannot be changed", node.span)
         at = tuple(self.context.temporary(each, "at") for each in position)
         channels = self._channels(node.target, grid_of(symbol).buffer.channels)
-        count = 1 if any(test is not TRUE for _, test in channels) else len(channels)
-        values = [self._values(each.node, count) for each in terms]
+        values = [self._values(each.node, len(channels)) for each in terms]
         self.memory.check_inside(symbol, grid_of(symbol).buffer, at, node.target.span)
         for term, items in zip(terms, values, strict=True):
-            for place, (channel, test) in enumerate(channels):
-                value = _prepared(op, items[place % count], grid_of(symbol).buffer.type)
-                tally = self._tally(symbol, channel, op, value, node.span)
-                value = -value if term.is_subtracted else value
-                scatter = s.Scatter(tally.buffer, at, (value,), True, op=op, may_be_large=True)
-                self.context.out.append(scatter if test is TRUE else s.If(test, (scatter,)))
+            for channel, item in zip(channels, items, strict=True):
+                value = _prepared(op, item, grid_of(symbol).buffer.type)
+                self._add(
+                    symbol, at, channel, op, -value if term.is_subtracted else value, node.span
+                )
         return True
+
+    def _add(
+        self, symbol: Symbol, at: tuple[Expr, ...], channel: Expr, op: Op, term: Expr, span: Span
+    ) -> None:
+        """Add the scatter of one term to the tally of a channel, whose index has been checked."""
+        count, out = grid_of(symbol).buffer.channels, self.context.out
+        possible = range(max(channel.low, 0), min(channel.high + 1, count))
+        for index in possible:
+            buffer = self._tally(symbol, index, op, term, span).buffer
+            place = (*at, cast(I32, channel))[: buffer.rank]
+            scatter = s.Scatter(buffer, place, (term,), is_inside=True, op=op, may_be_large=True)
+            if buffer.rank == len(at):
+                out.append(scatter if channel.is_const else s.If(channel.eq(index), (scatter,)))
+            elif index == possible[-1]:
+                out.append(scatter)
 
     def _update(self, node: syntax.Assign) -> tuple[Op, list[_Term]] | None:
         """Return the operation and the terms, if the assignment only joins those to its target."""
@@ -90,40 +117,33 @@ class Scatters:
 
     def _spelling(self, node: Expression) -> list[object]:
         """Return an expression without its spans. `a[x, y].V` of a grey image is `a[x, y]`."""
-        symbol = self.context.find(syntax.root_name(node) or "")
-        is_grey = symbol and isinstance(symbol.value, Grid) and symbol.value.buffer.channels == 1
-        if is_grey and isinstance(node, syntax.Member) and node.name == "V":
-            node = node.owner
+        match node:
+            case syntax.Member(name="V", owner=syntax.Index(owner=image) as pixel):
+                symbol = self.evaluator.symbol(image)
+                if symbol and isinstance(symbol.value, Grid) and symbol.value.buffer.channels == 1:
+                    node = pixel
         return list(_without_spans(node))
 
     def _destination(self, pixel: syntax.Index) -> tuple[Symbol, Sequence[Expr]] | None:
         """Return the image and the position, unless that is the unit's own or no pixel's."""
-        evaluator, owner = self.evaluator, pixel.owner
-        around = owner if isinstance(owner, syntax.Index) else None  # as in other[p][dx, dy]
-        symbol = evaluator.symbol(around.owner if around else owner)
-        if symbol and isinstance(symbol.value, Unit) and not around:
-            unit, symbol = symbol.value, symbol.value.image
-        elif symbol and isinstance(symbol.value, Grid) and not symbol.value.rank:
-            found = evaluator.own_unit((around or pixel).indices, symbol.value)
-            if found is None:
-                return None if around else (symbol, evaluator.position(pixel, symbol.value))
-            if not around:
-                return None if found.may_write else (symbol, found.position)
-            unit = found
-        else:
+        evaluator, symbol = self.evaluator, self.evaluator.symbol(pixel.owner)
+        owner = symbol.value if symbol else evaluator.unit_in_other(pixel.owner)
+        if isinstance(owner, Unit):
+            offsets = evaluator.position(pixel, grid_of(owner.image))
+            return owner.image, tuple(map(operator.add, owner.position, offsets))
+        if not (symbol and isinstance(owner, Grid)) or owner.rank:
             return None
-        offsets = evaluator.position(pixel, grid_of(symbol))
-        return symbol, tuple(map(operator.add, unit.position, offsets))
+        if unit := evaluator.own_unit(pixel.indices, owner):
+            return None if unit.may_write else (symbol, unit.position)
+        return symbol, evaluator.position(pixel, owner)
 
-    def _channels(self, target: Expression, count: int) -> list[tuple[int, Expr]]:
-        """Return each channel that a target may name, with the condition under which it does."""
+    def _channels(self, target: Expression, count: int) -> list[Expr]:
+        """Return the index of each channel that a target names."""
         _, names = _split_channels(target)
         if isinstance(names, syntax.Index):
-            index = self.evaluator.channel_subscript(names, count)
-            tests = ((each, index.eq(each)) for each in range(count))
-            return [(each, test) for each, test in tests if not test.equals(0)]
+            return [self.evaluator.channel_subscript(names, count)]
         indices = [channel_index(each, count, target.span) for each in names] or range(count)
-        return [(each, TRUE) for each in indices]
+        return list(map(const, indices))
 
     def _values(self, node: Expression, count: int) -> list[Numbers]:
         """Lower a term for each of that many channels. Those of `{a, b}` keep their own types."""
@@ -151,7 +171,12 @@ class Scatters:
                 )
             if each.buffer.type is term.type:
                 return each
-        buffer = self.context.buffer(symbol.name, term.type, 1, grid.buffer.rank)
+        is_stacked = grid.buffer.channels > FEW_CHANNELS
+        alike = [
+            e.buffer for e in tallies if is_stacked and (e.op, e.buffer.type) == (op, term.type)
+        ]
+        rank = grid.buffer.rank + is_stacked
+        buffer = alike[0] if alike else self.context.buffer(symbol.name, term.type, 1, rank)
         block.arrays.add(buffer)
         tallies.append(Tally(buffer, channel, op, span))
         return tallies[-1]
@@ -162,19 +187,32 @@ class Scatters:
         """Check a block whose body has been lowered, and add the making of its tallies."""
         for symbol, tallies in block.tallies.items():
             _refuse_other_uses(block, symbol)
-            for each in tallies:
-                self._allocate(each, grid_of(symbol).sizes)
+            for each in {each.buffer: each for each in tallies}.values():
+                self._allocate(each, grid_of(symbol))
 
     def finish(self, block: OpenBlock) -> None:
         """Add the maps that join a block's tallies to their images."""
         for symbol, tallies in block.tallies.items():
             self._join(symbol, tallies)
 
-    def _allocate(self, tally: Tally, sizes: tuple[Expr, ...]) -> None:
-        buffer, start = tally.buffer, identity(tally.op, tally.buffer.type)
-        self.context.out.append(s.Allocate(buffer, sizes, zero=start.equals(0)))
+    def _allocate(self, tally: Tally, grid: Grid) -> None:
+        context, buffer, start = self.context, tally.buffer, identity(tally.op, tally.buffer.type)
+        layers = (const(grid.buffer.channels),) if buffer.rank > grid.buffer.rank else ()
+        if layers:
+            rows = reduce(operator.mul, (cast(I64, each) for each in (*grid.sizes[1:], *layers)))
+            message = f"a scatter's image has at most {MAX_EXTENT} rows in all channels, not {{0}}"
+            context.check(rows <= MAX_EXTENT, message, tally.span, rows)
+        context.out.append(s.Allocate(buffer, (*grid.sizes, *layers), zero=start.equals(0)))
+
+        def fill(at: tuple[Expr, ...]) -> s.Statement:
+            if not layers:
+                return s.Store(buffer, at, (start,), is_inside=True)
+            layer = context.variable("channel", I32, (0, grid.buffer.channels - 1))
+            store = s.Store(buffer, (*at, layer), (start,), is_inside=True)
+            return s.For(layer, ZERO, layers[0], (store,))
+
         if not start.equals(0):
-            self._map(sizes, tally.span, lambda at: s.Store(buffer, at, (start,), is_inside=True))
+            self._map(grid.sizes, tally.span, fill)
 
     def _join(self, symbol: Symbol, tallies: list[Tally]) -> None:
         grid, out = grid_of(symbol), self.context.out
@@ -193,7 +231,7 @@ class Scatters:
         symbol.value = replace(grid, is_zero=False)
 
     def _map(
-        self, sizes: Sequence[Expr], span: Span, store: Callable[[tuple[Expr, ...]], s.Store]
+        self, sizes: Sequence[Expr], span: Span, store: Callable[[tuple[Expr, ...]], s.Statement]
     ) -> None:
         at = tuple(self.context.variable(axis, I32, (0, MAX_EXTENT)) for axis in AXES[: len(sizes)])
         self.context.out.append(s.Stage(at, s.whole(sizes), (store(at),), span=span))
@@ -232,7 +270,10 @@ def _joined(old: Expr, tallies: Sequence[Tally], at: tuple[Expr, ...]) -> Expr:
     if not tallies:
         return old
     kind, op = old.type, tallies[0].op
-    totals = [read(each.buffer, at, 0, Border.INSIDE) for each in tallies]
+    totals = [
+        read(each.buffer, (*at, const(each.channel))[: each.buffer.rank], 0, Border.INSIDE)
+        for each in tallies
+    ]
     if op != Op.ADD:
         wide = promoted(kind)
         return convert(Op.SAT, kind, make(op, cast(wide, old), from_key(totals[0], wide)))

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 import hisui
 from hisui import _core
-from hisui.errors import SourceError
+from hisui.errors import RunError, SourceError
 from hisui.front.sorting import merge_exchange
 
 REALS = [np.float32, np.float64]
@@ -150,6 +150,16 @@ def test_a_median_is_vectorised(side, dtype):
     image = np.random.default_rng(3).normal(99, 20, (7, 131)).astype(dtype)
     assert "scalar" not in function.explain(image)
     assert (function(image) == ndimage.median_filter(image, side, mode="nearest")).all()
+
+
+def test_a_rank_given_at_run_time_is_vectorised():
+    source = MEDIAN.format(3).replace("a > main", "a, (int)k > main").replace("w.length / 2", "k")
+    function = hisui.compile(source).main
+    image = np.random.default_rng(3).integers(0, 256, (4, 70), np.uint8)
+    assert "scalar" not in function.explain(image, 2)
+    assert (function(image, 2) == ndimage.rank_filter(image, 2, 3, mode="nearest")).all()
+    with pytest.raises(RunError, match="index 9 is out of range"):
+        function(image, 9)
 
 
 def test_a_sorted_array_can_be_changed_and_indexed_by_a_value():

@@ -186,6 +186,21 @@ def test_channels_and_positions(statement, expected):
     assert scattered(statement, [1, 2], np.zeros((1, 2, 3), np.uint8)).tolist() == [expected]
 
 
+def test_many_channels_and_a_lists_image():
+    source = """(image)a > main > (image)counts, (image)last {
+      both = {blank(3, 2, 40, int16), blank(3, 2, 40, uint8)};
+      (pixel)p@a {
+        both[0][p.x / 30, p.y / 9].C[p.V] += 1;
+        both[1][p.x / 30, p.y / 9].C[p.V] = max(both[1][p.x / 30, p.y / 9].C[p.V], p.x);
+      }
+      counts = both[0]; last = both[1]; }"""
+    image, (y, x) = RNG.integers(0, 40, (18, 90), np.uint8), np.indices((18, 90))
+    counts, last = np.zeros((2, 3, 40), np.int16), np.zeros((2, 3, 40), np.uint8)
+    np.add.at(counts, (y // 9, x // 30, image), 1)
+    np.maximum.at(last, (y // 9, x // 30, image), x)
+    assert_same_bits(hisui.compile(source).main(image), [counts, last])
+
+
 def test_tiles_scatter_and_a_later_block_sees_all_of_it():
     source = """(image)a > main > a, (image)rows {
       rows = blank(1, a.height, 1, float64);
