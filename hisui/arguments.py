@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 import numbers
@@ -170,6 +171,14 @@ def placeholder(value: Any, longest_side: int = 1 << 30) -> Any:
     return np.broadcast_to(np.zeros((), value.dtype), shape)
 
 
+@functools.lru_cache(256)
+def _suits(port: Port, dtype: np.dtype[Any], ndim: int, later_sides: tuple[int, ...]) -> bool:
+    """Tell whether an array can take a result, given its sides after the first two."""
+    ranks = (port.axes, port.axes + 1) if port.kind in RASTERS else (port.native()[1],)
+    channels = later_sides[port.axes - 2 :] or (1,)
+    return dtype == port.dtype and ndim in ranks and channels == (port.native()[2],)
+
+
 def check_destination(parameter: Parameter, port: Port | None, destination: Any) -> None:
     """Refuse an array in `out=` whose type does not suit this output."""
     if port is None or port.kind == "number":
@@ -180,12 +189,6 @@ def check_destination(parameter: Parameter, port: Port | None, destination: Any)
         raise ArgumentError(f"out= for '{parameter.name}' must be a writable array", parameter.span)
     if is_masked(destination):
         raise ArgumentError(f"out= for '{parameter.name}' has masked values", parameter.span)
-    dtype, rank, channels = port.native()
-    ranks = (port.axes, port.axes + 1) if port.kind in RASTERS else (rank,)
-    if (
-        destination.dtype != dtype
-        or destination.ndim not in ranks
-        or (destination.shape[port.axes :] or (1,)) != (channels,)
-    ):
+    if not _suits(port, destination.dtype, destination.ndim, destination.shape[2:]):
         found = f"{destination.dtype} of shape {destination.shape}"
         raise ArgumentError(f"'{parameter.name}' is a {port}, but out= is {found}", parameter.span)

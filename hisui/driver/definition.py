@@ -162,7 +162,8 @@ class Definition:
         """Return the types of Python values, and the values as a kernel takes them."""
         arguments = self.signature.with_defaults(arguments)
         ports, values = [], []
-        for parameter, known, value in zip(self.inputs, self._known_ports, arguments, strict=True):
+        for index, value in enumerate(arguments):
+            parameter, known = self.inputs[index], self._known_ports[index]
             is_plain = type(value) is np.ndarray and parameter.type in ("image", "array")
             kind = (value.dtype, value.ndim, value.shape[2:]) if is_plain else None
             port = known.get(kind)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,12 +43,12 @@ def _call_into(
 ) -> list[Any]:
     """Call a kernel with `out=`, and copy there the results that it could not write directly."""
     destinations = destinations_in(definition, out)
-    for parameter, port, destination in zip(
-        definition.outputs, kernel.outputs, destinations, strict=True
-    ):
+    for index, destination in enumerate(destinations):
         if destination is not None:
-            check_destination(parameter, port, destination)
+            check_destination(definition.outputs[index], kernel.outputs[index], destination)
     results = kernel.call(values, tuple(destinations))
+    if all(map(operator.is_, results, destinations)):
+        return results
     to_copy = [
         (index, destination)
         for index, destination in enumerate(destinations)

@@ -27,6 +27,8 @@ def call(definition: Definition, arguments: Sequence[Any], out: Any = None) -> A
 
         itemised, arguments = _itemised(definition, arguments)
         return with_lists(itemised, call(itemised, arguments, item_destinations(itemised, out)))
+    if not definition.has_streams and _are_plain(arguments, out):
+        return call_on_arrays(definition, arguments, out)
     arguments, batches = _with_batches(definition, arguments)
     if definition.has_streams:
         from hisui.run.streams.calls import call_on_streams
@@ -48,6 +50,15 @@ def call(definition: Definition, arguments: Sequence[Any], out: Any = None) -> A
         results = call_on_batch(definition, arguments, batches, out)
         return as_result(definition.outputs, results)
     return call_on_arrays(definition, arguments, out)
+
+
+def _are_plain(arguments: Sequence[Any], out: Any) -> bool:
+    """Tell quickly that a call has only numbers and NumPy's arrays, none of them a batch."""
+    for each in arguments:
+        kind = type(each)
+        if each.ndim == 4 if kind is np.ndarray else kind is not int and kind is not float:
+            return False
+    return out is None or type(out) is np.ndarray
 
 
 def _itemised(definition: Definition, arguments: Sequence[Any]) -> tuple[Itemised, list[Any]]:

@@ -89,7 +89,8 @@ def from_tensor(value: Any, name: str, *, may_copy: bool = True) -> Pixels:
 
 
 def is_masked(value: object) -> bool:
-    return isinstance(value, np.ndarray) and bool(np.any(getattr(value, "mask", False)))
+    mask = getattr(value, "mask", None) if isinstance(value, np.ndarray) else None
+    return mask is not None and bool(np.any(mask))  # np.any takes as long as a small call
 
 
 def colours_of(image: Any) -> Pixels:

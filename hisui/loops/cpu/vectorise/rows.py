@@ -127,8 +127,9 @@ class _Row:
             if notes_vectors:
                 builder.add(s.Assign(_HAS_VECTORS, TRUE))
             builder.add(s.Assign(x, cast(I32, INTERIOR.end)), s.If(x.eq(units.stop), (s.Break(),)))
-        is_at_interior = cast(I64, x).eq(INTERIOR.begin) & (INTERIOR.begin < INTERIOR.end)
-        body = s.If(is_at_interior, tuple(vectors)), *units.body
+        # Two tests, since with one `&` of them the compiler gives the vector loop other registers.
+        if_any = s.If(INTERIOR.begin < INTERIOR.end, tuple(vectors))
+        body = s.If(cast(I64, x).eq(INTERIOR.begin), (if_any,)), *units.body
         builder.add(replace(units, body=body, request=None))
 
     def _over_interior(self) -> None:
