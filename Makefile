@@ -23,7 +23,7 @@ demo: build
 test: build
 	"$(BIN)/pytest" -n auto --dist worksteal
 
-test-full: build $(VENV)/.packaging
+test-full: build $(VENV)/.packaging $(VENV)/.torch
 	tests/install-system-packages.sh
 	"$(BIN)/pytest" -n auto --dist worksteal -m "slow or not slow" -rs
 
@@ -82,6 +82,10 @@ $(VENV)/.linters: $(VENV)/.dependencies
 $(VENV)/.packaging: $(VENV)/.dependencies
 	"$(BIN)/python" -m pip install --quiet --group packaging
 	touch $@
+
+# One slow test imports it, and is skipped where it has no wheel.
+$(VENV)/.torch: $(VENV)/.dependencies
+	-"$(BIN)/python" -m pip install --quiet torch==2.13.0 && touch $@
 
 $(VENV)/.peers: $(VENV)/.dependencies
 	"$(BIN)/python" -m pip install --quiet --group peers
