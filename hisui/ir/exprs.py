@@ -163,10 +163,11 @@ class Expr:
         return self._binary(Op.LE, other)
 
     def __gt__(self, other: Expr | Number) -> Expr:
-        return (other if isinstance(other, Expr) else const(other, self.type)) < self
+        # Not by `<`, which Python would hand back to this method of a subclass.
+        return make(Op.LT, other if isinstance(other, Expr) else const(other, self.type), self)
 
     def __ge__(self, other: Expr | Number) -> Expr:
-        return (other if isinstance(other, Expr) else const(other, self.type)) <= self
+        return make(Op.LE, other if isinstance(other, Expr) else const(other, self.type), self)
 
     def eq(self, other: Expr | Number) -> Expr:
         return self._binary(Op.EQ, other)
