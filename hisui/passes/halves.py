@@ -45,7 +45,7 @@ def halves_to_bits(function: s.Function) -> s.Function:
     names = {name: _as_bits(name) for name in used if name.type is F16}
     if not names:
         return function
-    body = s.transform(function.body, _without_scatter)
+    body = s.transform(s.transform(function.body, _without_scatter), _table_of_bits)
     done: dict[Expr, Expr] = {}
     for node in s.nodes_in(body):
         done[node] = _lowered(node, done)
@@ -75,6 +75,16 @@ def _without_scatter(statement: s.Statement) -> s.Body:
     return (s.Store(buffer, indices, tuple(values), statement.is_inside),)
 
 
+def _table_of_bits(statement: s.Statement) -> s.Body:
+    if not (isinstance(statement, s.Table) and statement.buffer.type is F16):
+        return (statement,)
+    return (replace(statement, rows=tuple(tuple(map(_bits_of, row)) for row in statement.rows)),)
+
+
+def _bits_of(value: float) -> int:
+    return int(struct.unpack("<H", struct.pack("<e", value))[0]) if value == value else _NAN
+
+
 def _lowered(node: Expr, done: dict[Expr, Expr]) -> Expr:
     """Return a node with bits for each float16. `done` has its operands in that form."""
     args, is_half = tuple(done[arg] for arg in node.args), node.type is F16
@@ -85,8 +95,7 @@ def _lowered(node: Expr, done: dict[Expr, Expr]) -> Expr:
     if node.op is Op.VAR and is_half:
         return var(node.name, U16)
     if node.is_const and is_half:
-        (bits,) = struct.unpack("<H", struct.pack("<e", node.value))
-        return const(bits if node.value == node.value else _NAN, U16)
+        return const(_bits_of(node.value), U16)
     if node.op is Op.CAST and is_half:
         source = node.args[0]
         is_copy = source.op is Op.CAST and source.type.is_real and source.args[0].type is F16

@@ -65,6 +65,13 @@ def test_a_const_array_is_read_anew_at_each_call():
     assert np.array_equal(interpreted(PROGRAM.Across, GREY)[0], wanted)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "int8"])
+def test_a_const_table_of_a_narrow_type(dtype):
+    source = "(image)a, (const array)k > F > (image)b { b = blank(a, 1, float); (pixel)p@a { b[p] = k[p.V & 3] + k[1]; } }"
+    table = np.array([-3, 1.5, 100, 0.25]).astype(dtype)
+    assert np.array_equal(hisui.compile(source).F(GREY, table), table[GREY & 3] + table[1])
+
+
 def test_a_function_of_constants_gives_a_constant():
     assert np.array_equal(interpreted(PROGRAM.Derived, GREY, 0.8)[0], summed(GREY, 2))
 
