@@ -26,5 +26,6 @@ def reordered_frames(frames: Iterator[Frame], path: PathLike, order: str) -> Ite
     """Do the same for the frames of a video, a folder or a pattern."""
     if order == "rgb":
         return frames
-    first, *_ = sequence_files(path) or [path]
+    files = sequence_files(path)
+    first = files[0] if files else path
     return (each._replace(pixels=reordered(each.pixels, first, order)) for each in frames)

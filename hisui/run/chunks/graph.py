@@ -266,7 +266,7 @@ class ChunkedCall:
                 if len(chosen) < value.ndim:
                     return [nested(*chosen, each) for each in along[len(chosen)]]
                 numbers, where = zip(*chosen, strict=True)
-                shape = tuple(map(operator.getitem, value.chunks, numbers))
+                shape = tuple(sides[at] for sides, at in zip(value.chunks, numbers, strict=True))
                 work = partial(_checked_slice, parameter.name, shape, value.dtype, where)
                 return layer.add(work, (value.name, *numbers))
 

@@ -1,7 +1,11 @@
 """int8, uint32 and float16 pixels go in and come out as they are."""
 
+import ctypes
+import sys
+
 import numpy as np
 import pytest
+from helpers import run
 from oracles.hisui_twin import assert_same_bits, interpreted
 
 import hisui
@@ -126,3 +130,26 @@ def test_the_new_types_run_in_vectors():
     twice = hisui.compile(SOURCE, isa="_generic32").Twice
     for dtype in ("int8", "uint32", "float16"):
         assert "scalar" not in twice.explain(np.zeros((99, 99, 3), dtype))
+
+
+class Buffer(ctypes.Structure):
+    _fields_ = (
+        *(("data", ctypes.c_void_p), ("stride", ctypes.c_int64)),
+        *(("width", ctypes.c_int32), ("height", ctypes.c_int32)),
+    )
+
+
+@pytest.mark.slow
+def test_a_built_library_takes_the_types_and_the_order(tmp_path):
+    (tmp_path / "mix.hsi").write_text(
+        "(image)a, (image)b, (image)c > Mix > a { (pixel)p@a { p.R += b[p].V * c[p].V; } }"
+    )
+    options = ["-t", "float16x3", "-t", "int8", "-t", "uint32", "--order", "bgr", "-o", tmp_path]
+    run(sys.executable, "-m", "hisui", "build", tmp_path / "mix.hsi", *options)
+    assert "in_a: 3-channel float16 image" in (tmp_path / "mix.h").read_text()
+    a, out = np.full((2, 99, 3), 0.5, np.float16), np.zeros((2, 99, 3), np.float16)
+    images = a, np.full((2, 99), -3, np.int8), np.full((2, 99), 7, np.uint32), out
+    (library,) = tmp_path.glob("libmix.*")
+    buffers = (ctypes.byref(Buffer(each.ctypes.data, 0, 99, 2)) for each in images)
+    assert ctypes.CDLL(library).mix_Mix(*buffers) == 0
+    assert (out == [0.5, 0.5, -20.5]).all()
