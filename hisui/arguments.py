@@ -18,7 +18,10 @@ from vsoc.support.arrays import ArrayError, as_array, is_masked
 
 _MAX_ROWS = 1 << 30
 _LARGEST_CONSTANT = 1 << 16
-_RANGES = {"bool": (0, 1), "int32": (-(2**31), 2**31 - 1), "int64": (-(2**63), 2**63 - 1)}
+_RANGES = {
+    "bool": (0, 1),
+    **{e: (np.iinfo(e).min, np.iinfo(e).max) for e in NUMBER_TYPES.values() if "int" in e},
+}
 _LAYOUT_HINT = (
     "the channels come last, and a batch is [n, y, x, channel]: for a grey one, add [..., None]"
 )

@@ -6,6 +6,8 @@ from vsoc.support.diagnostics import Error, Span, did_you_mean
 
 CELL = "<cell>"
 """Stands for the file of a program in a notebook."""
+GUARD_FAILED = "a size or a number is larger than this version of the code assumes"
+"""The message of a RunError that no user sees, since the function's next attempt takes over."""
 
 
 class _HisuiError(Error):

@@ -22,6 +22,7 @@ NUMBER_TYPES = {
     "float": "float32",
     "double": "float64",
     "bool": "bool",
+    **{f"{sign}int{bits}": f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", "")},
 }
 SIZES_STREAM = -1
 """The last of a folded kernel's streams, which has the sizes of the volumes that it yields."""
@@ -147,6 +148,8 @@ class Port(NamedTuple):
     """The number or the nested lists of a const argument, as JSON."""
     is_border_set: bool = False
     """Whether an earlier step of a stream function has chosen the border."""
+    is_untyped: bool = False
+    """Whether such a step hands on a variable with no declared type. Then int64 is an `int`."""
 
     def __str__(self) -> str:
         if self.kind == "number":

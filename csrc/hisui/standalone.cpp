@@ -117,6 +117,8 @@ void call(const StandaloneFunction& function, const StandalonePort* inputs, int 
 
   Session session({0, -1, function.paper_policy});
   if (const int status = function.kernels[isa](&session, in.data(), out.data())) {
+    if (status > 0 && function.wider && !*function.checks[status - 1])
+      return call(*function.wider, inputs, input_count, outputs, output_count);
     throw std::runtime_error(message(function, session, status));
   }
   std::vector<Sizes> sizes(output_count);

@@ -40,6 +40,7 @@ struct StandaloneFunction {
   Kernel kernels[VSOC_ISA_COUNT];
   const char* const* checks;  // messages, with {0} and {1} for the numbers
   bool paper_policy;
+  const StandaloneFunction* wider = nullptr;  // takes over if a check without a message fails
 };
 
 // The kernels are folded ones: the sizes of volumes and arrays, from the height on, follow the

@@ -8,12 +8,13 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hisui.arguments import prepare
+from hisui.driver.attempts import Attempts
 from hisui.driver.sources import Files, Sources
 from hisui.driver.target import DEFAULT_TARGET, TARGETS, Kernel, Target, make_target
 from hisui.options import Options, check_choice, checked
@@ -76,6 +77,10 @@ _define_once = lru_cache(32)(define)
 def _received(name: str, text: str, file: str, settings: Settings, files: Files) -> Definition:
     """Unpickle a definition. A worker gets it with each task, but loads its kernels only once."""
     return _define_once(text, file, settings, files)[name]
+
+
+def _next(lower: Callable[[], Lowered]) -> Lowered:
+    return lower().next_attempt()
 
 
 class Definition:
@@ -155,7 +160,10 @@ class Definition:
             with self._loading.setdefault((part, ports, os.getpid()), threading.Lock()):
                 if (part, ports) not in self._kernels:
                     key = self.sources.key, part, ports, *self.settings.meaning, *self.list_lengths
-                    self._kernels[part, ports] = self.target.load(key, lower, ports)
+                    wider = partial(self.part_kernel, (part, "next"), partial(_next, lower), ports)
+                    self._kernels[part, ports] = Attempts(
+                        self.target.load(key, lower, ports), wider
+                    )
         return self._kernels[part, ports]
 
     def prepare(self, arguments: Sequence[Any]) -> tuple[tuple[Port, ...], tuple[Any, ...]]:

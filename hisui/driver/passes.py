@@ -43,6 +43,7 @@ from hisui.schedule.ranges import propagate_ranges
 from hisui.schedule.recompute import recompute_cheap_maps
 from hisui.schedule.schedule import Schedule
 from hisui.schedule.separable import inline_separable_stencils
+from hisui.schedule.widths import choose_widths
 
 if TYPE_CHECKING:  # the GPU's modules are imported only when it is the target
     from hisui.schedule.gpu.launches import GpuSchedule
@@ -116,6 +117,7 @@ ANALYSE = (
     on_function(name_extremes),
     on_function(loops_to_stages),
     on_function(remove_dead_code),  # after stages exist: it finds what each carries between units
+    on_function(choose_widths),  # before any pass that looks at the form of an index
 )
 INLINE_SEPARABLE = on_stages(inline_separable_stencils, "i")
 """It pays only where neighbouring lanes share their work, as on the CPU."""

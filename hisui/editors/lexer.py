@@ -14,7 +14,7 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation
 KEYWORDS = "break const continue else if import return while"
 TYPES = """
     array bool box double float float16 float32 float64 image int int16 int32 int64 int8 list
-    long pixel stream uint16 uint32 uint8 volume
+    long pixel stream uint16 uint32 uint64 uint8 volume
 """
 CONSTANTS = "backward clamp down false forward left mirror pi right true up wrap"
 BUILTINS = """

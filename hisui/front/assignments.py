@@ -9,12 +9,14 @@ from functools import partial
 from typing import NamedTuple
 
 from hisui.errors import SourceError
-from hisui.front import lists, syntax
+from hisui.front import lists, syntax, variables
 from hisui.front.channels import for_channel
 from hisui.front.constants import require_known
 from hisui.front.context import Activation
 from hisui.front.expressions import Expressions
 from hisui.front.memory import grid_of, saturated
+from hisui.front.operators import apply_operator
+from hisui.front.overflow import as_element
 from hisui.front.scatters import Scatters
 from hisui.front.syntax import Expression
 from hisui.front.values import (
@@ -29,20 +31,17 @@ from hisui.front.values import (
     Unit,
     Unset,
     Value,
-    apply_operator,
-    broadcast,
+    array_type,
     channel_index,
-    common_type,
-    convert_implicitly,
+    converted,
     describe,
-    promoted,
     require_kind,
     with_article,
 )
 from hisui.ir import statements as s
-from hisui.ir.exprs import FEW_CHANNELS, HEIGHT, Expr, const, convert, extent, select
-from hisui.ir.ops import Border, Op
-from hisui.ir.types import I32
+from hisui.ir.exprs import FEW_CHANNELS, HEIGHT, Expr, const, extent, select
+from hisui.ir.ops import Border
+from hisui.ir.types import I64, INT
 from hisui.signature import LISTS, Parameter, Port
 from vsoc.support.diagnostics import Span
 
@@ -134,7 +133,9 @@ class Assignments:
         """Lower `(declared)name = value;`, which may repeat an earlier declaration."""
         earlier = self.context.calls[-1].scopes[-1].get(name)
         old = earlier.value if earlier else None
-        if isinstance(old, Numbers) and SCALAR_TYPES.get(declared, old.type) is not old.type:
+        if isinstance(old, Numbers) and not variables.may_redeclare(
+            old, SCALAR_TYPES.get(declared)
+        ):
             raise SourceError(f"'{name}' is already declared, with another type", span)
         if (
             earlier
@@ -161,22 +162,11 @@ class Assignments:
             require_kind(value, declared, span)
         if isinstance(value, Unit | Numbers):
             value = self.evaluator.to_numbers(value, span)
-            if declared in SCALAR_TYPES:
-                if len(value.items) > 1:
-                    raise SourceError(
-                        f"'{name}' is one number, but this is {describe(value)}", span
-                    )
-                value = Numbers(convert_implicitly(value, SCALAR_TYPES[declared], span))
-            if not is_fixed:
-                value = context.new_variables(name, value)
-            else:  # only a variable that never changes has bounds, and sizes are known by theirs
-                items = (
-                    item
-                    if item.op == Op.VAR and item.type is I32 and item.low >= 0
-                    else context.temporary(item, name)
-                    for item in value.items
-                )
-                value = Numbers(tuple(items), value.is_pixel)
+            slot = variables.slot_for(context, name, SCALAR_TYPES.get(declared or ""), span)
+            if slot.declared:
+                variables.require_one_number(name, value, span)
+            make = variables.name_value if is_fixed else variables.define
+            value = make(context, slot, value, span)
         elif is_lent and (
             isinstance(value, ImageList) or (isinstance(value, Grid) and not value.rank)
         ):
@@ -222,7 +212,8 @@ class Assignments:
         kind = old.type if isinstance(old, Unset) else old.kind
         if kind == "pixel":
             numbers = self.evaluator.to_numbers(value, span)
-            symbol.value = self.context.new_variables(symbol.name, numbers)
+            slot = variables.slot_for(self.context, symbol.name, None, span)
+            symbol.value = variables.define(self.context, slot, numbers, span)
             return
         if not isinstance(value, Grid) or value.kind != kind:
             problem = f"'{symbol.name}' is {with_article(kind)}, but this is {describe(value)}"
@@ -317,22 +308,10 @@ class Assignments:
         owner = evaluator.value(index.owner if index and symbol else node)
         is_name = isinstance(node, syntax.Name)
         if isinstance(owner, Numbers) and owner.is_variable and symbol and is_name:
-            items = owner.items
-
-            def fit(value: Numbers, count: int) -> tuple[Expr, ...]:
-                if len(value.items) > 1 and not owner.is_pixel:
-                    hint = f"start it as a pixel value, as in {symbol.name} = 0 * p;"
-                    raise SourceError(
-                        f"'{symbol.name}' is one number, but this is {describe(value)}",
-                        span,
-                        hint=hint,
-                    )
-                return broadcast(convert_implicitly(value, owner.type, span), count, span)
-
             return _Destination(
-                len(items),
-                fit,
-                lambda new: self.context.assign((items[n] for n in new), new.values()),
+                len(owner.items),
+                partial(variables.for_store, self.context, owner, span=span),
+                partial(variables.store, self.context, owner, span=span),
             )
         if isinstance(owner, Unit) and not index:
             image, write = owner.image, partial(memory.write_own, owner, owner.image, span=span)
@@ -380,7 +359,7 @@ class Assignments:
         context, values = self.context, [self.evaluator.numbers(part) for part in node.values]
         width = sum(len(each.items) for each in values)
         if isinstance(symbol.value, Unset):  # the first row decides the type; the list starts empty
-            buffer = context.buffer(symbol.name, common_type(*values))
+            buffer = context.buffer(symbol.name, array_type(*values))
             symbol.value = Grid(buffer, const(width), extent(buffer, HEIGHT), rank=2)
             context.calls[-1].start.append(s.Allocate(buffer, (const(width), const(0)), zero=True))
             context.calls[-1].emitted.add(symbol)
@@ -390,14 +369,12 @@ class Assignments:
         message = f"the rows of '{symbol.name}' have {{0}} value(s), not {width}"
         context.check(grid.width.eq(width), message, node.span, grid.width)
         kind = grid.buffer.type
-        row = (
-            item for each in values for item in convert_implicitly(each, promoted(kind), node.span)
-        )
+        row = [
+            e for each in values for e in as_element(context, each, kind, symbol.name, node.span)
+        ]
         if context.block and symbol.depth == 0:
             context.block.arrays.add(grid.buffer)
-        context.out.append(
-            s.Append(grid.buffer, tuple(convert(Op.SAT, kind, item) for item in row))
-        )
+        context.out.append(s.Append(grid.buffer, tuple(row)))
         symbol.value = replace(grid, height=extent(grid.buffer, HEIGHT), table=None)
 
     def _emit_to_stream(self, stream: StreamValue, node: syntax.Emit) -> None:
@@ -410,6 +387,7 @@ class Assignments:
             port, item = value.port(), value.buffer
         else:
             numbers = self.evaluator.to_numbers(value, node.span)
+            numbers = converted(numbers, I64) if numbers.type is INT else numbers
             count, item = len(numbers.items), context.new_array("item", [numbers.items])
             port = Port("pixel" if count > 1 else "number", numbers.type.name, count, rank=1)
         context.out.append(s.Yield(len(context.streams), item))

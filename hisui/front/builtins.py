@@ -9,12 +9,14 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from hisui.errors import SourceError
 from hisui.front import arrays, lists, sorting
 from hisui.front.evaluator import Evaluator
+from hisui.front.operators import apply_op
+from hisui.front.overflow import fits
 from hisui.front.ranges import with_step
 from hisui.front.syntax import Call, Expression, ForEach
 from hisui.front.values import (
@@ -36,6 +38,8 @@ from hisui.front.values import (
     converted,
     describe,
     number,
+    operand_type,
+    shortened,
 )
 from hisui.ir import mathlib
 from hisui.ir import statements as s
@@ -55,7 +59,7 @@ from hisui.ir.exprs import (
     select,
 )
 from hisui.ir.ops import Op
-from hisui.ir.types import BOOL, F32, F64, I32, I64, Type
+from hisui.ir.types import BOOL, F32, F64, I32, I64, INT, U32, U64, Type
 
 _TWO_OR_MORE = range(2, 1 << 30)
 _LowerFunction = Callable[[Evaluator, Call], Value]
@@ -136,9 +140,12 @@ def _channelwise(
         def lower_call(evaluator: Evaluator, node: Call) -> Numbers:
             operands = [evaluator.numbers(each) for each in node.arguments]
             kind = common_type(*operands)
-            if on_reals and not kind.is_real:
-                kind = F32 if kind is I32 else F64
-            return channelwise(formula, node.span, *(converted(each, kind) for each in operands))
+            if not on_reals:
+                operands = [each.as_position() for each in operands]
+            elif not kind.is_real:
+                kind = F32 if kind in (I32, INT) else F64
+            operands = [converted(each, kind) for each in operands]
+            return shortened(channelwise(formula, node.span, *operands))
 
         return formula
 
@@ -175,9 +182,11 @@ def _clamp(x: Expr, low: Expr, high: Expr) -> Expr:
     return _min(_max(x, low), high)
 
 
-@_channelwise("abs")
-def _abs(x: Expr) -> Expr:
-    return make(Op.ABS, x)
+@_function("abs", (1,))
+def _abs(evaluator: Evaluator, node: Call) -> Numbers:
+    value = evaluator.numbers(node.arguments[0])
+    result = apply_op(Op.ABS, operand_type(value.type), node.span, value)
+    return replace(result, quotient=value.quotient)
 
 
 @_channelwise("floor")
@@ -228,6 +237,8 @@ def _popcount(evaluator: Evaluator, node: Call) -> Numbers:
 
 def _count_bits(x: Expr) -> Expr:
     """Add neighbouring fields of 1, 2, 4... bits, as far as the value's range needs."""
+    if x.type is INT:  # a negative int has 32 bits, if they hold it
+        x = select((x < 0) & (x >= I32.low), x & U32.high, x)
     bits = x.type.bits if x.low < 0 else max(8, 1 << (x.high.bit_length() - 1).bit_length())
     ones = (1 << bits) - 1
     for width in (1, 2, 4):
@@ -257,7 +268,7 @@ def _check_axes(node: Call, count: int, sizes: Sequence[Expr], forms: tuple[str,
 @_function("sample", (3, 4))
 def _sample(evaluator: Evaluator, node: Call) -> Numbers:
     symbol, grid = evaluator.image(node.arguments[0])
-    position = [evaluator.scalar(part) for part in node.arguments[1:]]
+    position = [evaluator.scalar(part).as_position() for part in node.arguments[1:]]
     _check_axes(node, len(position), grid.sizes, ("sample(img, x, y)", "sample(v, x, y, z)"))
     kind = common_type(*position, number(const(0, F64 if grid.buffer.type is F64 else F32)))
     # Beyond this all is border. NaN loses against the first bound, and so counts as -infinity.
@@ -285,8 +296,8 @@ def _sample(evaluator: Evaluator, node: Call) -> Numbers:
 
 def _element_type(evaluator: Evaluator, node: Expression) -> Type:
     kind = evaluator.value(node)
-    if not isinstance(kind, Type) or kind is BOOL:
-        found = "bool" if kind is BOOL else describe(kind)
+    if not isinstance(kind, Type) or kind in (BOOL, U64):
+        found = kind.name if isinstance(kind, Type) else describe(kind)
         raise SourceError(
             f"this must be a type such as uint8, int or float, not {found}", node.span
         )
@@ -401,13 +412,13 @@ def _around(evaluator: Evaluator, node: Call) -> Box:
 # ---- Domains ----
 
 
-@_domain("range", (1, 2, 3), ("int", "long"))
+@_domain("range", (1, 2, 3), ("int", "long", "int32", "int64"))
 def _range(evaluator: Evaluator, node: Call, block: ForEach) -> Range:
     kind, bounds = SCALAR_TYPES[block.unit_type], []
     for argument in node.arguments:
         bounds.append(cast(kind, bound := evaluator.integer(argument)))
-        fits = cast(bound.type, bounds[-1]).eq(bound)
-        evaluator.context.check(fits, "the bound {0} needs a (long) unit", argument.span, bound)
+        message = "the bound {0} needs a (long) unit"
+        evaluator.context.check(fits(bound, kind), message, argument.span, bound)
     if len(bounds) == 3:
         start, stop, step = bounds
         return with_step(evaluator.context, start, stop, step, node.arguments[2].span)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from hisui.errors import SourceError
 from hisui.front.jumps import Label
 from hisui.front.syntax import ForEach, Function, Module
-from hisui.front.values import Grid, ImageList, Numbers, Symbol, Unit, Unset
+from hisui.front.values import Grid, ImageList, Numbers, Slot, Symbol, Unit, Unset
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     DEPTH,
@@ -111,13 +111,30 @@ class Activation:
     """What must run before its body: the making of the arrays that it emits to."""
     emitted: set[Symbol] = field(default_factory=set)
     """The output arrays that emit() has made."""
+    site: Span | None = None
+
+
+@dataclass
+class Findings:
+    """What earlier lowerings of a function have learnt about its variables, by their sites."""
+
+    types: dict[Hashable, tuple[Type, int]] = field(default_factory=dict)
+    """The type and the channels that its values need; 0 channels for a number."""
+    integers: set[Hashable] = field(default_factory=set)
+    """Those that started as integers, and so take the longest type of any value."""
+    hashes: set[Hashable] = field(default_factory=set)
+    are_new: bool = False
+    """Whether the present lowering has added any, so that it must be done again."""
 
 
 class Context:
     """What all parts of the checker share while they lower one function."""
 
-    def __init__(self, module: Module) -> None:
+    def __init__(self, module: Module, findings: Findings | None = None) -> None:
         self.module = module
+        self.findings = findings or Findings()
+        self.slots: dict[Expr, Slot] = {}
+        """The program's variable that each of these IR variables belongs to."""
         self.globals: dict[str, Symbol] = {}
         self.calls = [Activation(Counter(), [self.globals])]
         self.out: list[s.Statement] = []
@@ -197,15 +214,6 @@ class Context:
         pairs = [(a, b) for a, b in zip(targets, values, strict=True) if a is not b]
         pairs = [(a, self.temporary(b)) for a, b in pairs] if len(pairs) > 1 else pairs
         self.out += [s.Assign(*pair) for pair in pairs]
-
-    def new_variables(self, name: str, value: Numbers) -> Numbers:
-        """Make a variable for each channel, starting at that value."""
-        if value.is_pixel:
-            targets = self.channel_variables(name, value.type, len(value.items))
-        else:
-            targets = (self.variable(name, value.type),)
-        self.out += [s.Assign(*pair) for pair in zip(targets, value.items, strict=True)]
-        return Numbers(targets, value.is_pixel, is_variable=True)
 
     def new_array(self, name: str, rows: Sequence[Sequence[Expr]]) -> Buffer:
         """Make an array of these values, which are of one type."""

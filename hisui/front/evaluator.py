@@ -25,7 +25,8 @@ from hisui.front.values import (
     promoted,
     type_name,
 )
-from hisui.ir.exprs import ZERO, Expr
+from hisui.ir.exprs import ZERO, Expr, convert
+from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, F64
 from hisui.signature import Parameter
 from vsoc.support.diagnostics import Span
@@ -79,7 +80,9 @@ class Evaluator(ABC):
         )
         if kind is F32 and float_could_round and is_stored_by_channel:
             kind = F64  # each goes to its own channel, so none may narrow another
-        return Numbers(tuple(each.as_type(kind)[0] for each in values), is_pixel=True)
+        quotient = next((each.quotient for each in values if each.quotient), None)
+        channels = tuple(each.as_type(kind)[0] for each in values)
+        return Numbers(channels, is_pixel=True, quotient=quotient)
 
     def scalar(self, node: Expression) -> Numbers:
         """Lower a number, or a pixel of one channel."""
@@ -89,7 +92,9 @@ class Evaluator(ABC):
             raise SourceError(
                 f"one number is needed here, not {describe(value)}", node.span, hint=hint
             )
-        return Numbers(value.items, literal=value.literal)
+        return Numbers(
+            value.items, literal=value.literal, is_hash=value.is_hash, quotient=value.quotient
+        )
 
     def integer(self, node: Expression) -> Expr:
         return self._as_integers(self.scalar(node), node).items[0]
@@ -102,7 +107,8 @@ class Evaluator(ABC):
         if value.type.is_real:
             problem = f"an integer is needed here, not a {type_name(value.type)}"
             raise SourceError(problem, node.span, hint="cast it, as in (int)x")
-        return Numbers(value.as_type(promoted(value.type)), is_pixel=len(value.items) > 1)
+        items = tuple(convert(Op.SAT, promoted(value.type), each) for each in value.items)
+        return Numbers(items, is_pixel=len(items) > 1)
 
     def coordinate(self, node: Expression) -> Expr:
         return coordinate(self.integer(node))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from operator import add
 
 from hisui.errors import SourceError
@@ -14,7 +15,9 @@ from hisui.front.channels import chosen_channel
 from hisui.front.context import AlignedRead, Context
 from hisui.front.evaluator import Evaluator, tap_name
 from hisui.front.guards.operators import check_condition, check_operands, is_truth
-from hisui.front.memory import grid_of
+from hisui.front.memory import coordinate, grid_of
+from hisui.front.operators import apply_op, apply_operator
+from hisui.front.overflow import checked
 from hisui.front.syntax import Expression
 from hisui.front.values import (
     BORDERS,
@@ -30,20 +33,21 @@ from hisui.front.values import (
     Unit,
     Unset,
     Value,
-    apply_operator,
+    array_type,
     channel_index,
     channelwise,
     common_type,
     converted,
     describe,
     number,
+    operand_type,
     promoted,
     require_kind,
 )
 from hisui.ir import statements as s
-from hisui.ir.exprs import AXES, FALSE, TRUE, Expr, cast, const, extent_name, make, select
+from hisui.ir.exprs import AXES, FALSE, TRUE, Expr, cast, const, extent_name, select
 from hisui.ir.ops import Op
-from hisui.ir.types import BOOL, F32, I32, I64, Type
+from hisui.ir.types import BOOL, F32, I32, I64, U64, Type
 from hisui.signature import LISTS, RASTERS
 from vsoc.support.diagnostics import Span, did_you_mean
 
@@ -76,7 +80,7 @@ class Expressions(Evaluator):
             case syntax.Name():
                 return self._name(node)
             case syntax.Integer(value=integer):
-                return number(const(integer, I32 if integer <= I32.high else I64))
+                return number(const(integer, next(e for e in (I32, I64, U64) if integer <= e.high)))
             case syntax.Binary():
                 return self._binary(node)
             case syntax.Index():
@@ -130,8 +134,9 @@ class Expressions(Evaluator):
             node.span,
         )
         values = list(map(self.scalar, leaves))
-        kind = common_type(*values)
-        return arrays.literal(self.context, shape, [each.as_type(kind)[0] for each in values])
+        kind = array_type(*values)
+        items = [checked(self.context, each, kind, "an element", node.span)[0] for each in values]
+        return arrays.literal(self.context, shape, items)
 
     def _holds_images(self, node: syntax.ListLiteral) -> bool:
         taps = (
@@ -163,14 +168,11 @@ class Expressions(Evaluator):
             raise SourceError("~ needs an integer", node.span)
         if node.operator == "+":
             return value
-        result = channelwise(
-            functools.partial(make, Op.NEG if node.operator == "-" else Op.NOT),
-            node.span,
-            converted(value, promoted(value.type)),
-        )
-        return Numbers(
-            result.items, result.is_pixel, None if value.literal is None else -value.literal
-        )
+        if node.operator == "~":
+            return apply_op(Op.NOT, operand_type(value.type), node.span, value)
+        result = apply_op(Op.NEG, operand_type(value.type), node.span, value)
+        literal = None if value.literal is None else -value.literal
+        return replace(result, literal=literal, quotient=value.quotient)
 
     def _binary(self, last: syntax.Binary) -> Value:
         operations = [last]  # a long sum is walked, not recursed
@@ -241,8 +243,9 @@ class Expressions(Evaluator):
                 arms.append(evaluate())
             bodies.append(body)
         kind = BOOL if all(arm.type is BOOL for arm in arms) else common_type(*arms)
+        quotient = None if kind.is_real else arms[0].quotient or arms[1].quotient
         arms = [converted(arm, kind) for arm in arms]
-        result = channelwise(select, span, test, *arms)
+        result = replace(channelwise(select, span, test, *arms), quotient=quotient)
         if not any(bodies) or len(test.items) > 1:
             context.out += [*bodies[0], *bodies[1]]
             return result
@@ -250,7 +253,7 @@ class Expressions(Evaluator):
         for arm, body in zip(arms, bodies, strict=True):
             body += map(s.Assign, targets, arm.items * (len(targets) // len(arm.items)))
         context.out.append(s.If(test.items[0], *map(tuple, bodies)))
-        return Numbers(targets, result.is_pixel)
+        return replace(result, items=targets)
 
     def _lower_for_type(self, arm: Callable[[], Numbers]) -> Numbers | None:
         """Lower an arm only for its type, or return None if it does not suit these arguments."""
@@ -373,9 +376,12 @@ class Expressions(Evaluator):
 
     def position(self, node: syntax.Index, grid: Grid) -> tuple[Expr, ...]:
         """Lower the coordinates in `img[x, y]` or `p[dx, dy]`, one for each of the grid's axes."""
+        return tuple(map(coordinate, self._coordinates(node, grid)))
+
+    def _coordinates(self, node: syntax.Index, grid: Grid) -> tuple[Expr, ...]:
         indices = node.indices
         if len(indices) == len(grid.sizes):
-            return tuple(map(self.coordinate, indices))
+            return tuple(map(self.integer, indices))
         for index in indices:
             self.value(index)
         if grid.depth:
@@ -421,7 +427,12 @@ class Expressions(Evaluator):
             return self.memory.read_image(symbol, owner, *self.position(node, owner))
         if isinstance(owner, Unit):
             grid = grid_of(owner.image)
-            at = map(add, owner.position, self.position(node, grid))
+            steps = self._coordinates(node, grid)
+            moved = (
+                apply_operator("+", number(start), number(step), span=node.span)
+                for start, step in zip(owner.position, steps, strict=True)
+            )
+            at = (coordinate(each.items[0]) for each in moved)
             return self.memory.read_image(owner.image, grid, *at)
         hint = (
             "a frame block has f[-k], st[0] and other[f]"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from hisui.errors import SourceError
-from hisui.front import lists, syntax
+from hisui.front import lists, syntax, variables
 from hisui.front.context import OpenLoop
 from hisui.front.evaluator import Evaluator
 from hisui.front.jumps import (
@@ -20,7 +20,17 @@ from hisui.front.jumps import (
     never_ends,
     without_jumps,
 )
-from hisui.front.values import Grid, ImageList, Numbers, Symbol, Unset, Value, common_type, describe
+from hisui.front.values import (
+    Grid,
+    ImageList,
+    Numbers,
+    Symbol,
+    Unset,
+    Value,
+    broadcast,
+    common_type,
+    describe,
+)
 from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, const, extent
 from hisui.ir.types import BOOL
@@ -115,12 +125,7 @@ class ControlFlow:
         if isinstance(first, Grid):
             return self._join_grids(name, [it for it in values if isinstance(it, Grid)], bodies)
         numbers = [each for each in values if isinstance(each, Numbers)]
-        types, count = {each.type for each in numbers}, max(len(each.items) for each in numbers)
-        kind = numbers[0].type if len(types) == 1 else common_type(*numbers)
-        targets = tuple(self.context.variable(name, kind) for _ in range(count))
-        for value, body in zip(numbers, bodies, strict=True):
-            body += map(s.Assign, targets, value.as_type(kind) * (count // len(value.items)))
-        return Numbers(targets, any(each.is_pixel for each in numbers), is_variable=True)
+        return self._join_numbers(name, numbers, bodies, span)
 
     def _join_lists(
         self, name: str, values: list[ImageList], bodies: list[list[s.Statement]], span: Span
@@ -148,6 +153,22 @@ class ControlFlow:
         for body in bodies:
             body += measuring
         return result
+
+    def _join_numbers(
+        self, name: str, numbers: list[Numbers], bodies: list[list[s.Statement]], span: Span
+    ) -> Numbers:
+        """Return a variable that takes the value of each path, and the type that all declare."""
+        types, count = {each.type for each in numbers}, max(len(each.items) for each in numbers)
+        kind = numbers[0].type if len(types) == 1 else common_type(*numbers)
+        like = Numbers((const(0, kind),) * count, any(each.is_pixel for each in numbers))
+        declarations = {each.slot.declared if each.slot else None for each in numbers}
+        declared = declarations.pop() if len(declarations) == 1 else None
+        slot = variables.slot_for(self.context, name, declared, span)
+        joined = variables.declare(self.context, slot, like)
+        for value, body in zip(numbers, bodies, strict=True):
+            items = broadcast(value.as_type(joined.type), len(joined.items), span)
+            body += map(s.Assign, joined.items, items)
+        return joined
 
     # ---- Loops ----
 

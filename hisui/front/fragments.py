@@ -26,6 +26,8 @@ class SyntaxFragment:
     sinks: tuple[str, ...]
     taps: frozenset[str]
     """The inputs that are read from streams, such as `f[-1]`."""
+    is_repeated: bool = False
+    """Whether it is the body of a frame block."""
     constants: frozenset[str]
     """The outputs that later steps take as constants, if they are known while compiling."""
 
@@ -55,6 +57,7 @@ class SyntaxFragment:
             self.body,
             span,
             is_fragment=True,
+            is_repeated=self.is_repeated,
             read_only=self.taps,
         )
         return lower(self.module, function, tuple(inputs.values()))

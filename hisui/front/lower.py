@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from hisui.errors import SourceError
-from hisui.front import constants, linking, lists, syntax
+from hisui.front import constants, linking, lists, syntax, variables
 from hisui.front.assertions import lower_assert
 from hisui.front.assignments import Assignments
 from hisui.front.blocks import Blocks
@@ -23,11 +23,13 @@ from hisui.front.calls import (
     left_out,
     only_output,
 )
-from hisui.front.context import Activation, Context
+from hisui.front.context import Activation, Context, Findings
 from hisui.front.expressions import Expressions
 from hisui.front.flow import ControlFlow
 from hisui.front.guards.functions import FunctionGuards
+from hisui.front.hashes import find_hashes
 from hisui.front.jumps import always_jumps
+from hisui.front.overflow import defer_checks
 from hisui.front.values import (
     BORDERS,
     SCALAR_TYPES,
@@ -39,16 +41,20 @@ from hisui.front.values import (
     Symbol,
     Unset,
     Value,
+    converted,
     describe,
     number,
+    operand_type,
     promoted,
     require_kind,
+    shortened,
+    type_name,
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import ZERO, Name, cast, const, read
 from hisui.ir.lowered import Lowered
 from hisui.ir.ops import Border
-from hisui.ir.types import BY_NAME, I32
+from hisui.ir.types import BOOL, BY_NAME, I32, I64, INT
 from hisui.signature import LISTS, RASTERS, Parameter, Port, has_streams
 from vsoc.support.diagnostics import Diagnostic, Span
 
@@ -65,11 +71,18 @@ def lower(
     The lists among the inputs have `lengths`, and a port for each item.
     """
     unrolled: set[syntax.ForEach] = set()
-    while True:
+    findings = Findings()
+    while True:  # each turn learns more about the loops or the variables, of which there are few
+        findings.are_new = False
         try:
-            return Lowering(module, unrolled).entry(function, ports, lengths)
+            lowered = Lowering(module, unrolled, findings).entry(function, ports, lengths)
+            if not findings.are_new:
+                return lowered
         except constants.MustUnroll as found:
             unrolled |= found.loops
+        except SourceError:
+            if not findings.are_new:
+                raise
         except RecursionError:
             problem = "this function and those it calls nest too deeply"
             raise SourceError(problem, function.span) from None
@@ -108,8 +121,13 @@ def _last_mention(name: str, function: syntax.Function) -> Span:
 class Lowering:
     """Lowers one function, with the calls in it. It hands each statement to its kind's class."""
 
-    def __init__(self, module: syntax.Module, unrolled: Set[syntax.ForEach] = frozenset()) -> None:
-        self.context = Context(module)
+    def __init__(
+        self,
+        module: syntax.Module,
+        unrolled: Set[syntax.ForEach] = frozenset(),
+        findings: Findings | None = None,
+    ) -> None:
+        self.context = Context(module, findings)
         self.expressions = Expressions(self.context, self.call)
         self.assignments = Assignments(self.expressions)
         self.flow = ControlFlow(self.expressions, self.statements)
@@ -155,18 +173,31 @@ class Lowering:
         found = tuple(
             None
             if function.is_fragment and self._is_unchanged(output.name, result, writes)
-            else self._add_output(result, outputs, keeps_value=output.is_const)
+            else self._add_output(result, outputs, function, keeps_value=output.is_const)
             for output, whole in zip(function.outputs, results, strict=True)
             if output.type != "stream"
             for result in _parts_of(whole, output, function)
         )
-        body = s.Function(function.name, tuple(inputs), tuple(outputs), tuple(context.out))
+        self._note_hashes(function)
+        body = defer_checks(tuple(context.out), context)
+        made = s.Function(function.name, tuple(inputs), tuple(outputs), body)
         kinds = tuple(
             tuple(item.kind for item in each.items if isinstance(item, Grid))
             for each in results
             if isinstance(each, ImageList)
         )
-        return Lowered(body, found, tuple(context.streams), kinds)
+        return Lowered(made, found, tuple(context.streams), kinds)
+
+    def _note_hashes(self, function: syntax.Function) -> None:
+        context = self.context
+        assigned = Counter(name for each in s.walk(context.out) for name in each.writes())
+        changing = {each for each in context.slots if each.type is INT and assigned[each] > 1}
+        given = (each for each in self._given.values() if isinstance(each, Numbers))
+        carried = [item for each in given for item in each.items] if function.is_repeated else []
+        hashes = find_hashes(tuple(context.out), changing, carried)
+        sites = {context.slots[each].site for each in hashes if each in context.slots}
+        context.findings.are_new |= not sites <= context.findings.hashes
+        context.findings.hashes |= sites
 
     def _is_unchanged(self, name: str, result: Value, writes: Counter[Name]) -> bool:
         """Tell whether a fragment's output is still the input of that name."""
@@ -183,6 +214,7 @@ class Lowering:
     def _add_input(self, name: str, port: Port, inputs: list[Name], span: Span) -> Value:
         """Add an input to the IR function, and return its value."""
         context, kind = self.context, BY_NAME[port.dtype]
+        exact = INT if port.is_untyped and kind is I64 else None
         if port.value:
             is_number = port.kind == "number"
             inputs.append(
@@ -190,15 +222,20 @@ class Lowering:
                 if is_number
                 else context.buffer(name, kind, 1, port.axes)
             )
-            return constants.from_port(context, port)
+            known = constants.from_port(context, port)
+            if exact and isinstance(known, Numbers):
+                return shortened(converted(known, INT))
+            return known
         if port.kind == "number":
             inputs.append(variable := context.variable(name, kind))
-            return number(variable)
+            slot = variables.slot_for(context, name, None if port.is_untyped else kind, span)
+            return Numbers((cast(exact or kind, variable),), slot=slot)
         buffer = context.buffer(name, kind, 1 if port.kind == "pixel" else port.channels, port.axes)
         inputs.append(buffer)
         if port.kind == "pixel":
             items = (read(buffer, (const(x), ZERO), 0, Border.CLAMP) for x in range(port.channels))
-            return Numbers(tuple(cast(promoted(kind), item) for item in items), is_pixel=True)
+            kind = exact or (kind if port.is_untyped else promoted(kind))
+            return Numbers(tuple(cast(kind, item) for item in items), is_pixel=True)
         grid = context.with_current_size(Grid(buffer, ZERO, ZERO, port.rank))
         grid = replace(grid, is_border_set=port.is_border_set)
         if port.border == "constant":
@@ -209,9 +246,19 @@ class Lowering:
         outside = const(float(port.border) if kind.is_real else int(port.border), kind)
         return replace(grid, border=Border.CONSTANT, outside=outside)
 
-    def _add_output(self, value: Value, outputs: list[Name], *, keeps_value: bool) -> Port | None:
+    def _add_output(
+        self, value: Value, outputs: list[Name], function: syntax.Function, *, keeps_value: bool
+    ) -> Port | None:
         """Add an output to the IR function, and return its type, which may hold its value."""
+        is_untyped = False
+        if isinstance(value, Numbers):
+            is_untyped = function.is_fragment and not (value.slot and value.slot.declared)
+            is_untyped &= value.type is not I64
+            if is_untyped and operand_type(value.type) in (I32, INT) and value.type is not BOOL:
+                value = converted(value, I64)
+            value = variables.as_result(self.context, value)
         port = self._add_result(value, outputs)
+        port = port._replace(is_untyped=True) if port and is_untyped else port
         return constants.with_value(port, value) if port and keeps_value else port
 
     def _add_result(self, value: Value, outputs: list[Name]) -> Port | None:
@@ -222,7 +269,8 @@ class Lowering:
         if not isinstance(value, Numbers):
             return None
         if not value.is_pixel:
-            outputs.append(context.new_variables("result", value).items[0])
+            outputs.append(result := context.variable("result", value.type))
+            context.out.append(s.Assign(result, value.items[0]))
             return Port("number", value.type.name)
         outputs.append(context.new_array("result", [value.items]))
         return Port("pixel", value.type.name, len(value.items))
@@ -256,7 +304,7 @@ class Lowering:
         uses, first = function.body.uses, len(context.out)
         defaults = (self.assignments.default(*each) for each in left_out(function, len(arguments)))
         arguments = [*arguments, *defaults]
-        context.calls.append(Activation(uses.changed, [context.globals, own], function))
+        context.calls.append(Activation(uses.changed, [context.globals, own], function, site=site))
         for parameter, value in zip(function.inputs, arguments, strict=True):
             self._bind_input(function, parameter, value, site)
         if function.is_fragment:
@@ -321,6 +369,8 @@ class Lowering:
         self, function: syntax.Function, parameter: Parameter, value: Value, site: Span
     ) -> None:
         name, declared = parameter.name, None if parameter.type == "any" else parameter.type
+        if not declared and isinstance(value, Numbers) and value.slot and value.slot.declared:
+            declared = type_name(value.slot.declared)  # by an earlier step of a stream function
         if parameter.is_const:
             if declared:
                 require_kind(value, declared, site)
@@ -347,9 +397,10 @@ class Lowering:
             elif output.name in own or output.type == "any":
                 continue
             elif output.type in SCALAR_TYPES:
-                zero = context.new_variables(
-                    output.name, number(const(0, SCALAR_TYPES[output.type]))
+                slot = variables.slot_for(
+                    context, output.name, SCALAR_TYPES[output.type], output.span
                 )
+                zero = variables.define(context, slot, number(ZERO), output.span)
                 own[output.name] = Symbol(output.name, zero, context.depth)
             elif output.type in firsts and output.name not in mentioned:
                 own[output.name] = own[firsts[output.type]]

@@ -10,7 +10,8 @@ from dataclasses import replace
 
 from hisui.errors import SourceError
 from hisui.front.context import Context
-from hisui.front.values import Grid, Numbers, Symbol, Unit, broadcast, convert_implicitly, promoted
+from hisui.front.overflow import updated_element
+from hisui.front.values import Grid, Numbers, Symbol, Unit, broadcast, promoted
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     AXES,
@@ -29,7 +30,7 @@ from hisui.ir.exprs import (
     select,
 )
 from hisui.ir.ops import COMMUTATIVE, Border, Op
-from hisui.ir.types import F16, F64, I32, I64
+from hisui.ir.types import F64, I32, I64
 from vsoc.support.diagnostics import Span
 
 
@@ -47,7 +48,9 @@ def saturated(value: Numbers, buffer: Buffer, count: int, span: Span) -> tuple[E
     """Convert a value as a store to `count` channels of the buffer does."""
     if value.is_pixel and len(value.items) != count:
         raise SourceError(f"unequal channel counts: {len(value.items)} and {count}", span)
-    items = value.as_type(F64) if buffer.type is F64 else value.items
+    items = value.items
+    if buffer.type is F64 or (buffer.type.is_real and not value.type.is_real):
+        items = value.as_type(promoted(buffer.type))
     return broadcast(tuple(convert(Op.SAT, buffer.type, each) for each in items), count, span)
 
 
@@ -225,10 +228,8 @@ class Memory:
     ) -> None:
         """Store to an array. An integer update such as `a[i] += 1` becomes a scatter."""
         buffer = grid_of(symbol).buffer
-        rounds_once = buffer.type is F16 and value.type is F64
-        wide = convert_implicitly(value, F64 if rounds_once else promoted(buffer.type), span)[0]
-        stored, combine = convert(Op.SAT, buffer.type, wide), None
         old = self.element(replace(grid_of(symbol), table=None), *at)
+        stored, combine = updated_element(self.context, old, value, symbol.name, span), None
         if buffer.type in (I32, I64) and old in stored.args:
             if stored.op in COMMUTATIVE:
                 left, right = stored.args

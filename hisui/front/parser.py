@@ -209,8 +209,8 @@ class _FileReader:
         text, span = digits.lower(), self.span(digits)
         if not text.startswith("0x") and not text.isdigit():
             return syntax.Real(span, float(text))
-        if len(text) > 40 or (value := int(text, 16 if "x" in text else 10)) >> 63:
-            raise SourceError("this number does not fit in a long", span)
+        if len(text) > 40 or (value := int(text, 16 if "x" in text else 10)) >> 64:
+            raise SourceError("this number does not fit in 64 bits", span)
         return syntax.Integer(span, value)
 
     def string(self, quoted: Token) -> Expression:

@@ -22,7 +22,7 @@ from hisui.front.expressions import Expressions
 from hisui.front.memory import grid_of
 from hisui.front.order_keys import from_key, key_type, to_key
 from hisui.front.syntax import Expression
-from hisui.front.values import Grid, Numbers, Symbol, Unit, channel_index, number, promoted
+from hisui.front.values import Grid, Numbers, Symbol, Unit, channel_index, promoted
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     AXES,
@@ -151,7 +151,8 @@ class Scatters:
             values = [self.evaluator.scalar(item) for item in node.items]
         else:
             value = self.evaluator.numbers(node)
-            values = list(map(number, value.items)) if value.is_pixel else [value] * count
+            channels = (replace(value, items=(each,), is_pixel=False) for each in value.items)
+            values = list(channels) if value.is_pixel else [value] * count
         if len(values) != count:
             raise SourceError(f"unequal channel counts: {len(values)} and {count}", node.span)
         return values
@@ -258,9 +259,16 @@ def _refuse_other_uses(block: OpenBlock, symbol: Symbol) -> None:
 
 def _prepared(op: Op, term: Numbers, kind: Type) -> Expr:
     """Return a term as its tally takes it, for pixels of that type. NaN never is an extreme."""
+    if term.quotient and kind.is_real:
+        raise term.quotient.error()
     if op == Op.ADD:
         return term.as_type(F64 if term.type.is_real else I64)[0]
-    (value,), wide = term.as_type(F64) if kind is F64 else term.items, promoted(kind)
+    wide = promoted(kind)
+    (value,) = (
+        term.as_type(wide)
+        if kind is F64 or (kind.is_real and not term.type.is_real)
+        else term.items
+    )
     key = cast(key_type(wide), to_key(cast(wide, convert(Op.SAT, kind, value))))
     return select(value.eq(value), key, identity(op, key.type))
 

@@ -275,6 +275,7 @@ class _Activation:
             streams=tuple(sorted(self.streams.keys() - set(sinks))),
             sinks=tuple(sinks),
             taps=frozenset(tap.name for tap in taps),
+            is_repeated=block is not None,
             constants=frozenset(results.keys() - self.changing if self.graph.has_const else ()),
         )
         step = ir.Step(fragment, span, loop, taps, initial, results, tuple(map(Stream, sinks)))

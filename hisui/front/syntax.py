@@ -314,6 +314,8 @@ class Function:
     span: Span
     is_fragment: bool = False
     """Whether it is a piece of a stream function, whose outputs may stay without a value."""
+    is_repeated: bool = False
+    """Whether it is the body of a frame block, whose outputs are the next frame's inputs."""
     read_only: frozenset[str] = frozenset()
     """The inputs that it may not change."""
     library: Module | None = None

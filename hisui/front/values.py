@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 
 from hisui.errors import SourceError
-from hisui.ir.exprs import Buffer, Expr, cast, const, make
+from hisui.front.conversions import cast_number
+from hisui.ir.exprs import Buffer, Expr, const
 from hisui.ir.ops import LANDING_BORDERS, Border
-from hisui.ir.printer import SYMBOLS
 from hisui.ir.statements import Order
-from hisui.ir.types import BOOL, BY_NAME, F16, F32, F64, I32, I64, U32, Type
+from hisui.ir.types import BOOL, BY_NAME, F16, F32, F64, I32, I64, INT, U32, U64, Type
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, RASTERS, Port
 from vsoc.support.diagnostics import Span
 from vsoc.support.records import record
@@ -21,8 +20,31 @@ TYPE_NAMES = SCALAR_TYPES | {name: BY_NAME[name] for name in IMAGE_TYPES}
 BORDERS = tuple(each.value for each in LANDING_BORDERS)
 DIRECTIONS = tuple(each.value for each in Order if each is not Order.ANY)
 _CHANNELS = {1: "V", 2: "VA", 3: "RGB", 4: "RGBA"}
-_OPS = {operator: op for op, operator in SYMBOLS.items()}
-_PROMOTION_ORDER = (I32, I64, F32, F64)
+_PROMOTION_ORDER = (I32, INT, U32, I64, U64, F32, F64)
+
+
+@record
+class Slot:
+    """What is known about a variable that holds numbers."""
+
+    name: str
+    declared: Type | None
+    site: Hashable
+    """Where it is made, and in which calls. It is the same in each lowering of a function."""
+
+
+@record
+class Quotient:
+    """Marks the result of a division of integers, whose fraction is lost."""
+
+    span: Span
+    is_position: bool
+    """Whether it looks like a centre or a cell, so that it may be measured against a real."""
+
+    def error(self) -> SourceError:
+        hint = "write (float)a / b to keep the fraction, or (int)(a / b) to drop it"
+        problem = "this divides integers and drops the fraction, but the result becomes a real"
+        return SourceError(problem, self.span, hint=hint)
 
 
 @record
@@ -35,6 +57,11 @@ class Numbers:
     """The exact value of a real literal, which is a double where it meets one."""
     is_variable: bool = False
     """Whether its items are IR variables that assignments may change."""
+    slot: Slot | None = None
+    """The variable whose value it is."""
+    is_hash: bool = False
+    """Whether it is an `int` that wraps: see hashes.py."""
+    quotient: Quotient | None = None
 
     @property
     def type(self) -> Type:
@@ -44,7 +71,14 @@ class Numbers:
         """Return the channels, cast to that type."""
         if self.literal is not None and kind is F64:
             return (const(self.literal, F64),)
-        return tuple(cast(kind, item) for item in self.items)
+        if self.quotient and kind.is_real:
+            raise self.quotient.error()
+        return tuple(cast_number(kind, item) for item in self.items)
+
+    def as_position(self) -> Numbers:
+        """Return it for a sum or a comparison with a real, in which `width / 2` is as meant."""
+        is_meant = self.quotient and self.quotient.is_position
+        return replace(self, quotient=None) if is_meant else self
 
 
 @record
@@ -212,17 +246,38 @@ def number(expr: Expr) -> Numbers:
 
 
 def promoted(kind: Type) -> Type:
-    """Return the type that a channel or an operand is read as."""
-    return kind if kind in _PROMOTION_ORDER else {F16: F32, U32: I64}.get(kind, I32)
+    """Return the type that a channel or an element is read as."""
+    return I64 if kind in (U32, U64) else operand_type(kind)
+
+
+def operand_type(kind: Type) -> Type:
+    """Return the type in which a number of that type is computed with."""
+    return kind if kind in _PROMOTION_ORDER else F32 if kind is F16 else I32
 
 
 def common_type(*values: Numbers) -> Type:
-    """Return the type in which C would compute with these operands."""
-    return max((promoted(each.type) for each in values), key=_PROMOTION_ORDER.index)
+    """Return the type in which to compute with these operands."""
+    kind = max((operand_type(each.type) for each in values), key=_PROMOTION_ORDER.index)
+    items = (item for each in values for item in each.items)
+    return I64 if kind is U32 and not all(U32.holds(e.low, e.high) for e in items) else kind
+
+
+def array_type(*values: Numbers) -> Type:
+    """Return the type of an array that is made of these values."""
+    kind = promoted(common_type(*values))
+    items = (item for each in values for item in each.items if item.is_const)
+    return kind if kind is not INT else I32 if all(I32.holds(e.low, e.high) for e in items) else I64
+
+
+def shortened(value: Numbers) -> Numbers:
+    """Return an `int` in 32 bits if its bounds show that they hold it."""
+    is_short = value.type is INT and all(I32.holds(each.low, each.high) for each in value.items)
+    return converted(value, I32) if is_short else value
 
 
 def type_name(kind: Type) -> str:
     """Return the name that a program has for the type."""
+    kind = I32 if kind is INT else kind
     return next((name for name, each in SCALAR_TYPES.items() if each is kind), kind.name)
 
 
@@ -288,7 +343,7 @@ def convert_implicitly(value: Numbers, kind: Type, span: Span) -> tuple[Expr, ..
         raise SourceError(
             f"a {type_name(value.type)} needs a cast to become {type_name(kind)}",
             span,
-            hint=f"({type_name(promoted(kind))})x truncates; round(x) before it rounds to nearest",
+            hint=f"({type_name(kind)})x truncates; round(x) before it rounds to nearest",
         )
     return value.as_type(kind)
 
@@ -319,14 +374,3 @@ def require_kind(value: Value, declared: str, span: Span) -> None:
     }
     if not fits.get(declared, isinstance(value, Unit | Numbers)):
         raise SourceError(f"({declared}) is declared here, but this is {describe(value)}", span)
-
-
-def apply_operator(operator: str, a: Numbers, b: Numbers, *, span: Span) -> Numbers:
-    """Apply a binary operator, with C's conversions."""
-    kind = promoted(a.type) if operator in ("<<", ">>") else common_type(a, b)
-    if operator in ("%", "&", "|", "^", "<<", ">>") and (a.type.is_real or b.type.is_real):
-        raise SourceError(f"{operator} needs integers", span, hint="cast, as in (int)x")
-    if operator in (">", ">="):
-        operator, a, b = operator.replace(">", "<"), b, a
-    compute = functools.partial(make, _OPS[operator])
-    return channelwise(compute, span, converted(a, kind), converted(b, kind))

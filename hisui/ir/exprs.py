@@ -10,7 +10,7 @@ import itertools
 import weakref
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple, Protocol, TypeGuard
 
 from hisui.ir.arithmetic import evaluate
 from hisui.ir.ops import COMPARISONS, CONVERSIONS, IDEMPOTENT, Border, Guard, Op
@@ -417,7 +417,7 @@ def make(op: Op, *args: Expr) -> Expr:
             return select(each.condition, *arms)
     if (simpler := _simplified(op, a, b)) is not None:
         return simpler
-    node = _node(op, kind, args, None, _bounds(op, a, b))
+    node = _node(op, kind, args, None, operation_bounds(op, a, b))
     return const(node.low, kind) if node.low == node.high else node
 
 
@@ -470,7 +470,18 @@ def _is_widened_truth(node: Expr) -> bool:
     return node.op == Op.CAST and node.args[0].type is BOOL
 
 
-def _bounds(op: Op, a: Expr, b: Expr) -> tuple[Any, Any] | None:
+class Bounded(Protocol):
+    """A number of some type, with an interval that holds it."""
+
+    @property
+    def type(self) -> Type: ...
+    @property
+    def low(self) -> Any: ...
+    @property
+    def high(self) -> Any: ...
+
+
+def operation_bounds(op: Op, a: Bounded, b: Bounded) -> tuple[Any, Any] | None:
     """Return the bounds of the exact result, which may exceed its type."""
 
     def corners(function: Callable[[int, int], int], others: Iterable[int]) -> tuple[int, int]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hisui.ir.statements import Function
 from hisui.signature import Port
@@ -17,3 +17,7 @@ class Lowered:
     """For each `Yield`: which of the output streams it adds to, and the type of the item."""
     lists: tuple[tuple[str, ...], ...] = ()
     """For each output that is a list, the kinds of its items. Each of those is among `outputs`."""
+
+    def next_attempt(self) -> Lowered:
+        """Return the version that is compiled if one of this one's guards fails."""
+        return replace(self, function=replace(self.function, attempt=self.function.attempt + 1))

@@ -78,6 +78,14 @@ class Check(Statement):
 
 
 @record
+class Guard(Check):
+    """Tests what the code after it assumes. If it fails, the function's next attempt is run."""
+
+    claim: str = field(kw_only=True)
+    """The assumption in words."""
+
+
+@record
 class Break(Statement):
     """Leaves the innermost For or Loop."""
 
@@ -417,6 +425,8 @@ class Function:
     inputs: tuple[Name, ...]
     outputs: tuple[Name, ...]
     body: Body
+    attempt: int = 0
+    """How many versions that assumed more about run-time values come before this one."""
 
 
 def whole(sizes: Iterable[Expr]) -> tuple[Expr, ...]:

@@ -61,6 +61,8 @@ def _integer(bits: int, signed: bool) -> Type:
 BOOL = Type("bool", 1, 0, 1)
 U8, U16, U32, U64 = (_integer(bits, signed=False) for bits in (8, 16, 32, 64))
 I8, I16, I32, I64 = (_integer(bits, signed=True) for bits in (8, 16, 32, 64))
+INT = Type("int64", 8, I64.low, I64.high)
+"""An exact integer whose width is still open. schedule/widths.py makes it I32 or I64."""
 F16 = Type("float16", 2, -math.inf, math.inf)
 """It is only stored and converted, and passes/halves.py turns it into its bits."""
 F32 = Type("float32", 4, -math.inf, math.inf)

@@ -23,6 +23,14 @@ def gather_notes(stage: s.Stage) -> Iterator[str]:
         yield f"'{plain_name(buffer)}' is gathered, at {count} address(es)"
 
 
+def width_notes(function: s.Function) -> list[str]:
+    """Return what each block assumes in order to compute in 32 bits."""
+    guards = (each for each in s.walk(function.body) if isinstance(each, s.Guard))
+    notes = [f"line {each.span.line} computes in 32 bits if {each.claim}" for each in guards]
+    ending = ["a call that fails such a test runs wider code, which is compiled only then"]
+    return list(dict.fromkeys(notes + ending)) if notes else []
+
+
 def _notes(schedule: Schedule) -> Iterator[str]:
     for each in schedule.decisions:
         if each.fusion in (Fusion.RECOMPUTE, Fusion.INLINE):

@@ -72,7 +72,13 @@ class RandomPipeline:
     def define(self, name, level, size, terms, before=""):
         rng, value = self.rng, terms[0]
         for term in terms[1:]:
-            forms = ["({} + {})", "({} - 2 * {})", "min({}, {})", "max({}, {})", "(({} + {}) / 2)"]
+            forms = [
+                "({} + {})",
+                "({} - 2 * {})",
+                "min({}, {})",
+                "max({}, {})",
+                "(({} + {}) / 2 + 0)",
+            ]
             value = rng.choice(forms).format(value, term)
         value = rng.choice(["{}"] * 5 + ["{} * t", "{} / 3 + n", "{} * (1 + p.x % 2)"]).format(
             value
@@ -94,7 +100,7 @@ class RandomPipeline:
                 f"s = 0 * {source}[0, 0]; (int)j@range(-{r}, {r + 1}) {{ (int)i@range(-{r}, {r + 1}) "
                 f"{{ s += {source}[p.x + i, p.y + j]; }} }}"
             )
-            terms.append("s / 8")
+            terms.append("(s / 8 + 0)")
         self.define(name, self.levels[source], source, terms, before)
 
     def separable(self, name):
@@ -120,7 +126,7 @@ class RandomPipeline:
         )
         extreme = f"{rng.choice(['min', 'max'])}({', '.join(taps.values())}, {source}[p])"
         self.define(
-            name, self.levels[source], source, [rng.choice([f"({weighted}) / 16", extreme])]
+            name, self.levels[source], source, [rng.choice([f"(({weighted}) / 16 + 0)", extreme])]
         )
 
     def look_up(self, name):
@@ -158,7 +164,7 @@ class RandomPipeline:
             first, second = near[0].format(back), near[1].format(back * rng.choice([2, 1, -1, 3]))
             other = rng.choice(["", "", f" + {self.recent()}[p]"])
             self.lines.append(
-                f"(pixel)p@scan({name}, {order}) {{ p = (2 * {first} + p + {second}{other}) / 4; }}"
+                f"(pixel)p@scan({name}, {order}) {{ p = (2 * {first} + p + {second}{other}) / 4 + 0; }}"
             )
 
     def measure(self, name):
@@ -238,13 +244,15 @@ class RandomProgram:
             )
         (x, x_real), (y, y_real) = self.expression(depth - 1), self.expression(rng.randrange(depth))
         is_real = x_real or y_real
-        forms = [(f"({x} {op} {y})", is_real) for op in "++--*/"]
+        whole = "{}" if is_real else "floor{}"  # a whole quotient may not become a real unasked
+        forms = [(f"({x} {op} {y})", is_real) for op in "++--*"]
+        forms += [(whole.format(f"({x} / {y})"), is_real)]
         forms += [(f"({x} {rng.choice(['<', '>=', '==', '!=', '&&', '||'])} {y})", False)]
         forms += [(f"{name}({x}, {y})", is_real) for name in ("min", "max")]
         forms += [
             (f"abs({x} - {y})", is_real),
             (f"(-{x})", x_real),
-            (f"({x} / {rng.choice([2, 3, 9, 25, -7])})", x_real),
+            (f"{'' if x_real else 'floor'}({x} / {rng.choice([2, 3, 9, 25, -7])})", x_real),
         ]
         forms += [(f"({x} > {self.expression(0)[0]} ? {y} : {x})", is_real)]
         forms += [
@@ -301,7 +309,7 @@ class RandomProgram:
                 f"(pixel)q@around(p, {radius}) {{ v = {rng.choice(['max', 'min'])}(v, {q}); }}",
                 f"(int)i@range({rng.choice(['3', 'n & 3'])}) {{ if ({self.number(1)} > 90 * i) break; v += i + {self.like(is_real, 1)}; }}",
                 f"{{ (int)k = {self.number(1, True)} & 3; while (k > 0) {{ k -= 1; v += {self.like(is_real, 0)}; }} }}",
-                f"{{ u = zeros(2, int); (int)i@range(2) {{ if ({self.number(1)} > 9) u[i] += {self.number(1, True)}; }} v += u[0] - u[1]; }}",
+                f"{{ u = zeros(2, int); (int)i@range(2) {{ if ({self.number(1)} > 9) u[i] += (int16){self.number(1, True)}; }} v += u[0] - u[1]; }}",
                 f"{{ w = {{1, -2, 4}}; v += w[({self.number(1, True)} & 255) % 3]; }}",
             ]
             lines.append(rng.choice(forms))
@@ -327,7 +335,7 @@ class RandomProgram:
         kind, start, update = rng.choice(
             [
                 *[("long", "5", f"R += {each};") for each in (term, every)],
-                ("int", "n", f"if ({test}) R -= {term};"),
+                ("int", "n", f"if ({test}) R -= (int8){term};"),
                 ("long", "n", f"R = {rng.choice(['min', 'max'])}(R, {term});"),
                 ("long", "n", f"R {rng.choice('&|^')}= {term};"),
                 ("bool", "false", f"R = R || {test};"),
@@ -346,7 +354,7 @@ class RandomProgram:
                 (
                     "array",
                     None,
-                    f"emit(R, p.x, {term});"
+                    f"emit(R, p.x, (int32){term});"
                     if rng.random() < 0.3
                     else f"if ({test}) emit(R, p.x, p.y);",
                 ),
@@ -363,7 +371,7 @@ class RandomProgram:
             [("down", "0, -1"), ("up", "0, 1"), ("left", "1, 0"), ("right", "-1, 0")]
         )
         self.outputs.append(f"(image){name}")
-        return f"{name} = a; (pixel)p@scan({name}, {order}) {{ p = (3 * p[{back}] + p + p[1, 1] + b[p]) / 4; }}"
+        return f"{name} = a; (pixel)p@scan({name}, {order}) {{ p = (3 * p[{back}] + p + p[1, 1] + b[p]) / 4 + 0; }}"
 
     def tiles(self, name):
         made = self.image(name)

@@ -1,7 +1,11 @@
 """Hisui's interpreter as the twin of its native code."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from hisui.driver.attempts import Attempts
+from hisui.driver.passes import ANALYSE, run_passes
 from hisui.driver.specialise import lower_for_arguments
 from hisui.ir.interpreter import interpret
 from hisui.ir.printer import show
@@ -80,6 +84,17 @@ def interpreted(function, *arguments):
     definition = definition_of(function)
     ports, values = definition.prepare(arguments)
     return InterpretedKernel(definition.lower(ports), ports).call(values)
+
+
+def narrowed(function, *arguments):
+    """The same from the IR with its widths chosen, which falls back on wider as a kernel does."""
+    ports, values = definition_of(function).prepare(arguments)
+
+    def kernel(lowered):
+        short = replace(lowered, function=run_passes(lowered.function, ANALYSE).function)
+        return Attempts(InterpretedKernel(short, ports), lambda: kernel(lowered.next_attempt()))
+
+    return kernel(definition_of(function).lower(ports)).call(values)
 
 
 def assert_same_bits(found, expected, note=None):

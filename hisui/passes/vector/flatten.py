@@ -303,7 +303,10 @@ class _Flattener:
         if leaves:
             changed.append(_LIVE)
         first = values | {_LIVE: values[_LIVE] & reached if leaves else values[_LIVE]}
-        own = {name: var(f"{name.name}_loop{self.loops_made}", name.type) for name in changed}
+        own = {
+            name: var(f"{name.name}_loop{self.loops_made}", name.type, (name.low, name.high))
+            for name in changed
+        }
         self.gathers.add_varying(own.values())
         within, counter = first | own, None
         if isinstance(loop, s.For):

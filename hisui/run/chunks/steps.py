@@ -17,7 +17,7 @@ from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, ZERO, Buffer, Expr, Name, make
 from hisui.ir.lowered import Lowered
 from hisui.ir.ops import Border, Op
-from hisui.ir.types import BOOL, I32
+from hisui.ir.types import BOOL, I32, INT
 from hisui.passes.liveness import remove_dead_code
 from hisui.run.chunks.crops import Crop
 from hisui.run.chunks.plan import Division, Reduction, reduction_at
@@ -195,7 +195,10 @@ class _Rewriter:
             return make(node.op, self._address(node.args[0], axis, done), done[node.args[1]])
         if node.op == Op.ADD and own in e.names_in(node.args[1:]):
             return self._address(node.args[1], axis, done) + done[node.args[0]]
-        return done[node] - self.axes[axis].shift(own)
+        is_widened = node.op == Op.CAST and node.type is INT and node.args[0] is own
+        if is_widened or (node.op == Op.SAT and node.args[0].type is INT):
+            return e.convert(node.op, node.type, self._address(node.args[0], axis, done))
+        return done[node] - e.cast(node.type, self.axes[axis].shift(own))
 
     # ---- Statements ----
 

@@ -108,6 +108,9 @@ class LaneChooser:
         if op == Op.READ:
             is_whole = not self.uniformity.is_lane_by_lane(node) or kind.bytes >= 4
             return kind if is_whole else I32
+        if op == Op.VAR and node is not self.uniformity.x and not (kind is BOOL or kind.is_real):
+            lane = fitting([node], 1)  # a loop carries it, and its range is known
+            return lane if lane.bytes < kind.bytes else kind
         if op in (Op.VAR, Op.INSIDE):
             return I32 if kind is BOOL else kind
         source = node.args[0]

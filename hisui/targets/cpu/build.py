@@ -12,12 +12,15 @@ from textwrap import shorten
 
 from hisui import _core
 from hisui.driver.cache import native_folder
+from hisui.errors import GUARD_FAILED
 from hisui.ir.lowered import Lowered
 from hisui.ir.types import BY_NAME
 from hisui.options import ISAS
+from hisui.schedule.widths import ATTEMPTS
 from hisui.signature import MAX_RANK, Port, Signature
 from hisui.targets.cpu.compiler import generate
 from hisui.targets.cpu.native import FLAGS
+from hisui.targets.cpu.printer import Emitted
 from hisui.targets.writer import c_string, c_type
 from vsoc.support.compiler import run_compiler
 from vsoc.support.files import scratch_folder
@@ -177,46 +180,56 @@ class Library:
             further_frees="".join(f"{self._free(each)};\n" for each in further),
         ).encode()
 
+    def _generate(self, lowered: Lowered, symbol: str, isas: Sequence[str]) -> dict[str, Emitted]:
+        return {isa: generate(lowered, isa, f"{symbol}_for_{isa}", self.policy) for isa in isas}
+
     def _binary(self) -> bytes:
         prefix, symbol, here = self.prefix, self.symbol, _core.available_isas()
         isas = list(_ALL_ISAS[:4]) if "sse2" in here else here
-        emitted = {
-            isa: generate(self.lowered, isa, f"{symbol}_for_{isa}", self.policy) for isa in isas
-        }
-        checks = [f"{span}: {message}" for message, span in emitted["scalar"].checks]
+        versions = {symbol: self._generate(self.lowered, symbol, isas)}
+        if any(message == GUARD_FAILED for message, _ in versions[symbol]["scalar"].checks):
+            last = replace(self.lowered.function, attempt=ATTEMPTS - 1)
+            wide = replace(self.lowered, function=last)
+            versions[f"{symbol}_wide"] = self._generate(wide, f"{symbol}_wide", isas)
         glue = [
             '#include "hisui/standalone.h"',
             "using namespace hisui;",
-            *_glue(self.head, symbol, self.arguments, isas, checks, self.policy == "paper"),
+            *_functions(versions, self.policy == "paper"),
+            *_glue(self.head, symbol, self.arguments),
             f"{_EXPORT} const char* {prefix}_last_error() {{ return standalone_error(); }}",
             *(
                 f"{_EXPORT} {self._free(each)} {{ standalone_free({each}); }}"
                 for each in ("buffer", *_FURTHER_TYPES)
             ),
         ]
-        sources = [(each.source, ISAS[isa][1]) for isa, each in emitted.items()]
+        kernels = (pair for emitted in versions.values() for pair in emitted.items())
+        sources = [(each.source, ISAS[isa][1]) for isa, each in kernels]
         return _link([*sources, ("\n".join(glue), ())], self.file_name)
 
 
 _EXPORT = 'extern "C" __attribute__((visibility("default")))'
 
 
-def _glue(
-    head: str,
-    symbol: str,
-    arguments: list[_Argument],
-    isas: list[str],
-    checks: list[str],
-    paper: bool,
-) -> Iterator[str]:
+def _functions(versions: dict[str, dict[str, Emitted]], paper: bool) -> Iterator[str]:
+    """Yield a table of kernels for each version. A failed guard leads to the next one."""
+    wider = "nullptr"
+    for symbol, emitted in reversed(versions.items()):
+        names = {isa: f"{symbol}_for_{isa}" for isa in emitted}
+        yield from (f'extern "C" int {e}(Call*, const Value*, Value*);' for e in names.values())
+        checks = [
+            c_string("" if message == GUARD_FAILED else f"{span}: {message}")
+            for message, span in emitted["scalar"].checks
+        ]
+        yield f"static const char* const {symbol}_checks[] = {{{', '.join([*checks, 'nullptr'])}}};"
+        kernels = ", ".join(names.get(isa, "nullptr") for isa in _ALL_ISAS)
+        members = f"{{{kernels}}}, {symbol}_checks, {str(paper).lower()}, {wider}"
+        yield f"static const StandaloneFunction {symbol}_function{{{members}}};"
+        wider = f"&{symbol}_function"
+
+
+def _glue(head: str, symbol: str, arguments: list[_Argument]) -> Iterator[str]:
     """Yield the exported function, which calls the kernel for the CPU that it runs on."""
-    yield from (f'extern "C" int {symbol}_for_{isa}(Call*, const Value*, Value*);' for isa in isas)
     yield f"{_EXPORT} {head} {{"
-    kernels = ", ".join(f"{symbol}_for_{isa}" if isa in isas else "nullptr" for isa in _ALL_ISAS)
-    yield (
-        f"  static const char* const checks[] = "
-        f"{{{', '.join([*map(c_string, checks), 'nullptr'])}}};"
-    )
     numbers = [each for each in arguments if each.port.kind == "number"]
     yield from (f"  Value {each.c_name}_value{{}};" for each in numbers)
     yield from (f"  {each.member()} = {each.c_name};" for each in numbers if not each.is_output)
@@ -225,10 +238,7 @@ def _glue(
         ports = [each.standalone_port() for each in arguments if each.is_output == is_output]
         counts.append(f"{side}, {len(ports)}")
         yield f"  const StandalonePort {side}[] = {{{', '.join([*ports, '{}'])}}};"
-    yield (
-        f"  if (call_standalone({{{{{kernels}}}, checks, {str(paper).lower()}}}, "
-        f"{', '.join(counts)})) return 1;"
-    )
+    yield f"  if (call_standalone({symbol}_function, {', '.join(counts)})) return 1;"
     yield from (
         f"  if ({each.c_name}) *{each.c_name} = {each.member()};"
         for each in numbers

@@ -17,7 +17,7 @@ from hisui.ir.exprs import DEPTH, HEIGHT, WIDTH
 from hisui.options import Options
 from hisui.schedule.cpu.launches import CpuSchedule, Launch
 from hisui.schedule.cpu.notes import outline
-from hisui.schedule.notes import fusion_notes
+from hisui.schedule.notes import fusion_notes, width_notes
 
 
 def describe(schedule: CpuSchedule, arguments: Sequence[Any], options: Options) -> Iterator[str]:
@@ -38,6 +38,7 @@ def describe(schedule: CpuSchedule, arguments: Sequence[Any], options: Options) 
             continue
         yield from (f"  {line}" for line in _at_run_time(launch, size, stages, options))
         total += math.prod(size) * launch.workload.bytes
+    yield from width_notes(schedule.function)
     if options.policy != "paper":
         yield from fusion_notes(schedule)
     if total:

@@ -13,7 +13,7 @@ from hisui.ir.printer import show
 from hisui.options import Options
 from hisui.schedule.gpu.launches import GpuSchedule
 from hisui.schedule.gpu.notes import outline
-from hisui.schedule.notes import fusion_notes
+from hisui.schedule.notes import fusion_notes, width_notes
 from hisui.signature import Port, Signature
 from hisui.targets.folded import Streams, load_with_volumes
 from hisui.targets.gpu.compiler import emit, schedule_program
@@ -43,7 +43,11 @@ class OpenClTarget(Target[list[GpuSchedule]]):
         self, schedule: list[GpuSchedule], name: str, arguments: Sequence[Sequence[Any]]
     ) -> str:
         profile, remarks = profile_to_show()
-        lines = [line for each in schedule for line in (*outline(each), *fusion_notes(each))]
+        lines = [
+            line
+            for each in schedule
+            for line in (*outline(each), *width_notes(each.function), *fusion_notes(each))
+        ]
         head = f"{name}, for OpenCL on {profile.name}"
         return "\n".join([head, *remarks, *(lines or ["no block has any effect"])])
 

@@ -33,7 +33,7 @@ HEAD = "(int)x > Two > (int)a, (int)b { a = x; b = x; }\n(image)grey, (image)rgb
         ("grey, rgb > main > grey;", "recursion must end while compiling"),
         ("1 > Two > x;", "has 2 output(s), not 1"),
         ("1.5 > Two > x, y;", "a float needs a cast to become int"),
-        ("x = 1; x = 0.5;", "a float needs a cast"),
+        ("(int)x = 1; x = 0.5;", "a float needs a cast"),
         ("x = grey[0.5, 1];", "an integer is needed here"),
         ("x = 1.5 % 2;", "% needs integers"),
         ("x = grey + 1;", "not an image"),
@@ -57,7 +57,7 @@ HEAD = "(int)x > Two > (int)a, (int)b { a = x; b = x; }\n(image)grey, (image)rgb
             "index 150 is out of range for 'a', whose length is 150",
         ),
         (
-            "a = {1, 2}; (pixel)p@grey { p = p * p / 3 + sqrt(p.V) + a[p.x / 20]; }",
+            "a = {1, 2}; (pixel)p@grey { p = p * p / 3.0 + sqrt(p.V) + a[p.x / 20]; }",
             "index 2 is out of range",
         ),
         (

@@ -174,5 +174,5 @@ def test_hand_built_ir_for_two_passes_of_a_hexagonal_erosion(isa):
 
 @pytest.mark.skipif("sse2" not in _core.available_isas(), reason="needs a compiler for x86")
 def test_code_for_avx512_compiles():
-    body = "x += sqrt(p.R); r += p.G; b[p].{R, G} = {p.B / 3, p.R * 0.5};"
+    body = "x += sqrt(p.R); r += p.G; b[p].{R, G} = {floor(p.B / 3), p.R * 0.5};"
     assert build_library(generate(lowered(body), "avx512").source, "avx512").exists()
