@@ -19,7 +19,9 @@ def with_item_files(definition: Definition, texts: Sequence[str]) -> tuple[Itemi
         problem = "a function with lists runs once; give a list as a folder, or a pattern in quotes"
         raise typer.BadParameter(problem, param_hint="INPUT")
     grouped = [
-        list(map(str, sequence_files(text) or [text])) if parameter.type in LISTS else text
+        [str(each) for each in sequence_files(text) or ()] or [text]
+        if parameter.type in LISTS
+        else text
         for parameter, text in zip(definition.inputs, texts, strict=True)
     ]
     return itemise(definition, grouped)

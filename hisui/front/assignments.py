@@ -329,12 +329,11 @@ class Assignments:
                 "a pixel block writes only at its own unit's position", span, hint=hint
             )
         else:
-            hint = (
+            advice = (
                 "it is a constant; copy it to a new name" if symbol and symbol.is_constant else None
             )
-            raise SourceError(
-                f"{f'{symbol.name!r}' if symbol else 'this'} cannot be assigned", span, hint=hint
-            )
+            name = repr(symbol.name) if symbol else "this"
+            raise SourceError(f"{name} cannot be assigned", span, hint=advice)
         buffer = grid_of(image).buffer
         return _Destination(
             buffer.channels, lambda value, count: saturated(value, buffer, count, span), write

@@ -411,8 +411,8 @@ class Expressions(Evaluator):
             return number(chosen_channel(self.context, index, items))
         owner = self.unit_in_other(base) or self.value(base)
         if isinstance(owner, ImageList):
-            index = self.item_index(node, owner)
-            return lists.given(owner.items[index], f"item {index}", node.span)
+            item = self.item_index(node, owner)
+            return lists.given(owner.items[item], f"item {item}", node.span)
         if isinstance(owner, Grid) and owner.rank:
             name = syntax.root_name(base) or "the array"
             return self._look_up(name, owner, indices, node.span)

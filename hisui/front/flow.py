@@ -59,12 +59,12 @@ class ControlFlow:
             return
         before = {symbol: symbol.value for symbol in context.visible()}
         bodies, scopes, states = [], [], []
-        for arm in (node.then, node.otherwise):
+        for block in (node.then, node.otherwise):
             for symbol, value in before.items():
                 if not (isinstance(value, Unset) and symbol in context.calls[-1].emitted):
                     symbol.value = value
             with context.capture() as body, context.scope() as scope:
-                self._statements(arm)
+                self._statements(block)
             bodies.append(body)
             scopes.append(scope)
             states.append({symbol: symbol.value for symbol in before})

@@ -178,7 +178,7 @@ class _FileReader:
         tokens, parser = tokenise(_parser(), self.text), _parser().parse_interactive("")
         for at in range(len(tokens)):
             try:
-                for token in in_context(tokens, at, parser.choices()):
+                for token in in_context(tokens, at, parser.choices()):  # type: ignore[no-untyped-call]
                     tree: lark.Tree[Token] = parser.feed_token(token)
             except lark.UnexpectedToken as error:
                 from hisui.front.syntax_errors import syntax_error

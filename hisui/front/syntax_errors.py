@@ -155,8 +155,8 @@ class _Place:
             return self._error("the file ends in the middle of a statement", token)
         if "NAME" in expected and "NUMBER" in expected and self.first < self.at:
             return self._error(f"a value is missing after '{self.previous}'", self.previous)
-        hint = "is a ';' missing before it, or an operator?" if may_end else None
-        return self._error(f"unexpected '{token}'", token, hint)
+        guess = "is a ';' missing before it, or an operator?" if may_end else None
+        return self._error(f"unexpected '{token}'", token, guess)
 
 
 def _filled(template: str, found: re.Match[str]) -> str:
