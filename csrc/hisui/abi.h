@@ -87,7 +87,7 @@ struct Part {
 
 struct Rectangle {
   int32_t x0, x1, y0, y1;
-  int32_t plane_rows = 0;  // for a volume, whose planes lie one below another
+  int32_t plane_rows = 0, first_plane = 0;  // for a volume, whose planes lie one below another
 };
 
 enum class Border : int32_t { kClamp, kMirror, kConstant };

@@ -43,7 +43,8 @@ Range accessed(Range units, Footprint footprint) {
 Range as_units(Range rows, const Rectangle& reader) {
   const int64_t height = reader.plane_rows;
   if (height == 0 || rows.empty()) return rows;
-  return {rows.begin / height, (rows.end - 1) / height + 1};
+  return {reader.first_plane + rows.begin / height,
+          reader.first_plane + (rows.end - 1) / height + 1};
 }
 
 // Holds every coordinate that one of `wanted` lands on.

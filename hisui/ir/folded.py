@@ -27,6 +27,7 @@ class Origin(NamedTuple):
     stage: Stage
     run_rows: Expr
     """Its rows come in runs of this many: a plane, or in a scan along z those of one y."""
+    first_plane: Expr
 
 
 Origins = Mapping[Stage, Origin]

@@ -11,6 +11,8 @@ The function's interface changes with it, as `FoldedKernel` and `hisui build` ex
 - The height and the depth of each volume follow all other inputs, or all other outputs.
 - A volume that is yielded comes after an array of its height and depth, on SIZES_STREAM.
 
+A GPU's tiles are small boxes, and they and their stages keep their three axes.
+
 This comes after fusion, whose footprints need the three axes. It assumes remove_dead_code.
 """
 
@@ -126,6 +128,7 @@ class _Folder:
         self._scans_as_loops = scans_as_loops
         self._by_slab: set[Buffer] = set()
         """The panels of scans along z, whose rows lie in the order in which those take them."""
+        self._tiles: set[Buffer] = set()
 
     # ---- Statements ----
 
@@ -154,16 +157,20 @@ class _Folder:
             case s.Defines(volume) if sizes:
                 pairs = enumerate(sizes, HEIGHT)
                 known |= {extent(volume, axis): it for axis, it in pairs if not it.args}
-                return (_with_images(new), *map(s.Assign, _size_variables(volume), sizes))
+                return (self._with_images(new), *map(s.Assign, _size_variables(volume), sizes))
             case s.Yield(_, volume) if is_volume(volume):
-                return (*_yield_sizes(volume), _with_images(new))
-        return (_with_images(new),)
+                return (*_yield_sizes(volume), self._with_images(new))
+        return (self._with_images(new),)
 
     def _group(self, group: s.Group, known: _Known) -> s.Group:
         known, body = dict(known), list[s.Statement]()
-        axes = _BY_SLAB if group.axis is s.GroupAxis.Z else _BY_PLANE
-        if axes is _BY_SLAB:
+        axes: _Axes | None = _BY_PLANE
+        if group.axis is s.GroupAxis.Z:
+            axes = _BY_SLAB
             self._by_slab.update(group.own)
+        elif group.axis is s.GroupAxis.TILES:
+            axes = None
+            self._tiles.update(group.own)
         for each in group.body:
             if isinstance(each, s.Stage):
                 body.append(self._stage(each, known, axes))
@@ -171,18 +178,19 @@ class _Folder:
             new = self._with_operands(each, known, None)
             assert isinstance(new, s.Allocate)
             known |= {extent(new.buffer, axis): size for axis, size in enumerate(new.sizes)}
-            body.append(_with_images(new))
+            body.append(self._with_images(new))
         return replace(group, body=tuple(body))
 
-    def _stage(self, old: s.Stage, known: _Known, axes: _Axes = _BY_PLANE) -> s.Stage:
+    def _stage(self, old: s.Stage, known: _Known, axes: _Axes | None = _BY_PLANE) -> s.Stage:
+        """Fold the reads and stores of a stage, and unless `axes` is None also its own rows."""
         body, stage = old.body, self._with_operands(_without_bodies(old), known, None)
         assert isinstance(stage, s.Stage)
         stage = replace(
             stage,
             arrays=frozenset(map(_as_image, stage.arrays)),
-            carried=frozenset(map(_image, stage.carried)),
+            carried=frozenset(e if e in self._tiles else _image(e) for e in stage.carried),
         )
-        if len(stage.coordinates) <= DEPTH:
+        if axes is None or len(stage.coordinates) <= DEPTH:
             return with_gathers(replace(stage, body=self.body(body, known)))
         is_across_rows = stage.order.axis in (HEIGHT, DEPTH)
         if is_across_rows and facts(old).pattern.name != "ordered":
@@ -199,6 +207,7 @@ class _Folder:
         body, divisor = self.body(body, known, rows), make(Op.MAX, run, const(1))
         steps = {inner: make(Op.MOD, counter, divisor), outer: counter / divisor}
         places = {at[axis]: _coordinate(stage, axis, steps[axis]) for axis in axes}
+        origin = Origin(old, run, stage.starts[DEPTH])
         stage = replace(
             stage,
             coordinates=(stage.x, counter),
@@ -207,8 +216,20 @@ class _Folder:
             order=s.Order.DOWN if is_across_rows else stage.order,
         )
         stage = with_gathers(stage)
-        self.origins[stage] = Origin(old, run)
+        self.origins[stage] = origin
         return stage
+
+    def _with_images(self, statement: s.Statement) -> s.Statement:
+        """Name the image in place of each volume that a statement makes, changes or hands on."""
+        if isinstance(statement, s.Allocate) and self._folds(statement.buffer):
+            width, *others = statement.sizes
+            statement = replace(statement, sizes=(width, reduce(_row_count, others)))
+        named = [*statement.writes(), *statement.reads(), getattr(statement, "buffer", ZERO)]
+        volumes = {each: _image(each) for each in named if self._folds(each)}
+        return rename([statement], volumes)[0] if volumes else statement
+
+    def _folds(self, name: Name) -> bool:
+        return is_volume(name) and name not in self._tiles
 
     # ---- Expressions ----
 
@@ -216,7 +237,7 @@ class _Folder:
         """Fold the expressions of a statement that holds no others, and the place of a store."""
 
         def rule(node: Expr) -> Expr:
-            if node.op not in ABOUT_A_BUFFER or not is_volume(volume := node.buffer):
+            if node.op not in ABOUT_A_BUFFER or not self._folds(volume := node.buffer):
                 return node
             image = _as_image(volume)
             if node.op is Op.EXTENT:
@@ -228,7 +249,7 @@ class _Folder:
             return opaque(Op.READ, node.type, (*place, *node.outside), access, node)
 
         (new,) = rename([old], {}, rule)
-        if isinstance(new, s.Store) and is_volume(new.buffer):
+        if isinstance(new, s.Store) and self._folds(new.buffer):
             border = Border.INSIDE if new.is_inside else Border.CONSTANT
             return replace(new, indices=self._place(new.buffer, new.indices, border, known, rows))
         return new
@@ -281,16 +302,6 @@ def _forget(known: _Known, statement: s.Statement) -> None:
 
 def _size_variables_of(names: Iterable[Name]) -> Iterator[Expr]:
     return (size for each in filter(is_volume, names) for size in _size_variables(each))
-
-
-def _with_images(statement: s.Statement) -> s.Statement:
-    """Name the image in place of each volume that a statement makes, changes or hands on."""
-    if isinstance(statement, s.Allocate) and is_volume(statement.buffer):
-        width, *others = statement.sizes
-        statement = replace(statement, sizes=(width, reduce(_row_count, others)))
-    named = [*statement.writes(), *statement.reads(), getattr(statement, "buffer", ZERO)]
-    volumes = {each: _as_image(each) for each in filter(is_volume, named)}
-    return rename([statement], volumes)[0] if volumes else statement
 
 
 def _yield_sizes(volume: Buffer) -> Iterator[s.Statement]:

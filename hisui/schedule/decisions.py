@@ -43,7 +43,6 @@ class Reason(Enum):
     IN_OTHER_GROUP = "{block} runs as a group of its own"
     ON_HOST = "{block} runs on the host"
     ORDERED_REDUCTION = "{block} has a recurrence that needs the order of its units"
-    OVER_VOLUME = "{block} goes over a volume, and the device's tiles have two axes"
     HAS_WHILE = "{block} has a 'while', in which a unit on the device may give up"
     # How it reads an image.
     READS_NEIGHBOURS = "{block} reads more of {name} than its own pixel"

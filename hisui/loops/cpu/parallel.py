@@ -185,7 +185,7 @@ class DescribePipeline(ParallelNode):
 
     describing = ("lines",)
     rectangles: tuple[tuple[Expr, ...], ...]
-    """The bounds of each stage, and over a volume also the rows of its planes."""
+    """The members of each stage's Rectangle."""
     lines: tuple[LineBuffer, ...]
     outsides: tuple[Expr | None, ...]
     """For each line buffer, the value of its border if that is constant."""

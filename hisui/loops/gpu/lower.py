@@ -11,7 +11,7 @@ from hisui.loops.gpu import nodes as g
 from hisui.loops.gpu.histograms import clear_histograms, declare_histograms, flush_histograms
 from hisui.loops.gpu.states import TREE, join_states, start_state
 from hisui.loops.gpu.sums import lower_sum
-from hisui.loops.gpu.work import COLUMNS, ROWS, barrier, lower_work, slot_array
+from hisui.loops.gpu.work import RESULTS, barrier, lower_work, slot_array
 from hisui.loops.nodes import Let, Symbol
 from hisui.schedule.gpu.kernels import Control, KernelSchedule, Phase, SumSchedule
 from hisui.schedule.gpu.launches import GpuSchedule
@@ -51,13 +51,12 @@ def _with_shared_tables(body: s.Body) -> s.Body:
 
 def _kernel(kernel: KernelSchedule) -> g.Kernel:
     synchronise = barrier(kernel) if kernel.histograms else ()
-    left, right, top, bottom = kernel.stages[-1].stage.bounds
+    last = kernel.stages[-1].stage
     body = (
         *_local_memory(kernel),
         Let(g.ITEM, g.LOCAL_ID if kernel.items > 1 else ZERO),
         *(g.DefineSize(each.buffer, each.sizes) for each in kernel.tile_sizes),
-        g.DefineSpan(COLUMNS, left, right),
-        g.DefineSpan(ROWS, top, bottom),
+        *map(g.DefineSpan, RESULTS, last.starts, last.stops),
         *start_state(kernel),
         *clear_histograms(kernel),
         *synchronise,

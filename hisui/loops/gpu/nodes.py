@@ -251,14 +251,13 @@ class DefineSize(Node):
 
 @record
 class BindTile(Node):
-    """From here on, a local array holds these columns and rows of an image, channel by channel."""
+    """From here on, a local array holds this part of an image or a volume, channel by channel."""
 
     buffer: Buffer
     memory: Buffer
-    layout: tuple[int, int]
-    """The row stride, and the rows of each channel."""
-    columns: Span
-    rows: Span
+    layout: tuple[int, ...]
+    """The row stride, and the other extents of each channel."""
+    spans: tuple[Span, ...]
     may_be_empty: bool = False
     """Whether the image may have no pixels while it is read. A border's rule then gives zero."""
 

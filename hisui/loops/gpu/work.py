@@ -5,7 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, WIDTH, ZERO, Buffer, Expr, assume, cast, const, make, select, var
+from hisui.ir.exprs import (
+    DEPTH,
+    HEIGHT,
+    WIDTH,
+    ZERO,
+    Buffer,
+    Expr,
+    assume,
+    cast,
+    const,
+    make,
+    select,
+    var,
+)
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, I32, I64
 from hisui.loops.gpu import nodes as g
@@ -16,12 +29,12 @@ from hisui.schedule.gpu.kernels import KernelSchedule, StageLoops
 from hisui.schedule.gpu.tiles import Tiling
 from hisui.schedule.gpu.variables import Size
 
-COLUMNS, ROWS = Span.called("columns"), Span.called("rows")
-"""The bounds of the results."""
+RESULTS = COLUMNS, ROWS, PLANES = tuple(map(Span.called, ("columns", "rows", "planes")))
+"""The bounds of the results. Only a tiled group of volumes has the third."""
 
 _Part = tuple[Span, ...]
 """A span along each axis."""
-_TILE: _Part = Span.called("xs"), Span.called("ys")
+_TILE: _Part = Span.called("xs"), Span.called("ys"), Span.called("zs")
 _INTERIOR: _Part = Span.called("inner_xs"), Span.called("inner_ys")
 _POSITION = tuple(var(name, I32, (0, g.ITEM.high)) for name in ("across", "down"))
 """Where the item is in its work-group's rectangle."""
@@ -76,46 +89,48 @@ def _over_tiles(kernel: KernelSchedule, size: Size) -> Iterator[s.Statement]:
         across = const(kernel.work_group.across)
         yield Let(_POSITION[WIDTH], make(Op.MOD, g.ITEM, across))
         yield Let(_POSITION[HEIGHT], g.ITEM / across)
-    count = var("tiles_across", I32, (1, int(I32.high)))
-    last_column = exact(exact(COLUMNS.end - COLUMNS.begin) - 1)
-    yield Let(count, last_column / size[WIDTH] + 1)
-
     tile = var("tile", I64, (g.WORK.low, g.WORK.high))
-    body: list[s.Statement] = [
-        g.NthTile(_TILE[WIDTH], COLUMNS, make(Op.MOD, tile, cast(I64, count)), size[WIDTH]),
-        g.NthTile(_TILE[HEIGHT], ROWS, tile / cast(I64, count), size[HEIGHT]),
-    ]
+    body: list[s.Statement] = []
+    whole, rest = _TILE[: len(size)], tile
+    for axis, name in enumerate(("tiles_across", "tiles_down")[: len(size) - 1]):
+        count = var(name, I32, (1, int(I32.high)))
+        last = exact(exact(RESULTS[axis].end - RESULTS[axis].begin) - 1)
+        yield Let(count, last / size[axis] + 1)
+        index, rest = make(Op.MOD, rest, cast(I64, count)), rest / cast(I64, count)
+        body.append(g.NthTile(whole[axis], RESULTS[axis], index, size[axis]))
+    body.append(g.NthTile(whole[-1], RESULTS[len(size) - 1], rest, size[-1]))
     if tiling := kernel.tiling:
-        parts = _parts(tiling)
-        body += _bind_tiles(tiling, parts)
+        parts = _parts(tiling, whole)
+        body += _bind_tiles(tiling, parts, whole)
         for stage, loops in zip(tiling.stages, kernel.stages, strict=True):
             body += (_StageLowering(kernel, loops).over(parts[stage]), *barrier(kernel))
     else:
-        body += (_StageLowering(kernel, loops).over(_TILE) for loops in kernel.stages)
+        body += (_StageLowering(kernel, loops).over(whole) for loops in kernel.stages)
     yield g.ForEachTile(tile, g.WORK, tuple(body))
 
 
-def _parts(tiling: Tiling) -> dict[s.Stage, _Part]:
+def _parts(tiling: Tiling, whole: _Part) -> dict[s.Stage, _Part]:
     """Name the part of each stage. A stage that makes no tile goes over that of the results."""
-    parts = dict.fromkeys(tiling.stages, _TILE)
+    parts = dict.fromkeys(tiling.stages, whole)
     for number, stage in enumerate(tiling.stages, 1):
         if stage in tiling.demands:
-            parts[stage] = tuple(Span.called(f"{each}{number}") for each in _TILE)
+            parts[stage] = tuple(Span.called(f"{each}{number}") for each in whole)
     return parts
 
 
-def _bind_tiles(tiling: Tiling, parts: Mapping[s.Stage, _Part]) -> Iterator[s.Statement]:
+def _bind_tiles(
+    tiling: Tiling, parts: Mapping[s.Stage, _Part], whole: _Part
+) -> Iterator[s.Statement]:
     for stage, (reader, footprints) in tiling.demands.items():
         axes = zip(
-            parts[stage], parts[reader] if reader else _TILE, footprints, stage.stops, strict=True
+            parts[stage], parts[reader] if reader else whole, footprints, stage.stops, strict=True
         )
         for span, source, footprint, size in axes:
             yield g.Needed(span, source, footprint.scale, footprint.low, footprint.high, size)
     for tile, producer in tiling.producers.items():
-        columns, rows = parts[producer]
         has_other_size = tiling.demands[producer].reader is not None
         memory, layout = slot_array(tiling, tile), tiling.layout(tile)
-        yield g.BindTile(tile, memory, layout, columns, rows, may_be_empty=has_other_size)
+        yield g.BindTile(tile, memory, layout, parts[producer], may_be_empty=has_other_size)
 
 
 class _StageLowering:
@@ -127,7 +142,10 @@ class _StageLowering:
     def over(self, part: _Part) -> s.Statement:
         if self._stage.order.axis == WIDTH:
             return self._column_by_column(part)
-        return Block(tuple(self._row_by_row(part)))
+        rows = tuple(self._row_by_row(part[:DEPTH]))
+        if len(part) > DEPTH:
+            return Range(self._stage.coordinates[DEPTH], *part[DEPTH], rows)
+        return Block(rows)
 
     def _shared(self, axis: int, index: Expr, start: Expr, stop: Expr, body: s.Body) -> Range:
         """Return a loop whose iterations the items along an axis take in turn."""
@@ -152,7 +170,7 @@ class _StageLowering:
         if loops.interior is None:
             row: s.Body = (self._columns(xs.begin, xs.end),)
         else:
-            for inner, span, limits in zip(_INTERIOR, part, loops.interior.limits, strict=True):
+            for inner, span, limits in zip(_INTERIOR, part, loops.interior.limits, strict=False):
                 yield g.CopySpan(inner, span)
                 yield from (g.Narrow(inner, *limit) for limit in limits)
             if loops.period > 1:
@@ -165,7 +183,7 @@ class _StageLowering:
 
     def _interior_and_border(self, xs: Span) -> Iterator[s.Statement]:
         """Do a row's interior, and then in one loop the columns on both sides of it."""
-        (inner_xs, inner_ys), (x, y) = _INTERIOR, self._stage.coordinates
+        (inner_xs, inner_ys), x, y = _INTERIOR, self._stage.x, self._stage.y
         is_inner, inner, edge = var("is_inner", BOOL), var("inner", I32), var("edge", I32)
         yield Let(is_inner, (inner_ys.begin <= y) & (y < inner_ys.end))
         yield Let(inner, select(is_inner, exact(inner_xs.end - inner_xs.begin), ZERO))

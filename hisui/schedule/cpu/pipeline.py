@@ -75,7 +75,7 @@ class PipelineSchedule:
     """The rectangle of its results."""
     workload: Workload
     extents: tuple[tuple[Expr, ...], ...]
-    """Each member's rectangle, and in a pipeline of volumes also the rows of its planes."""
+    """Each member's rectangle, and over a volume also the rows of a plane and the first plane."""
 
     @property
     def kind(self) -> str:
@@ -132,15 +132,16 @@ def schedule_pipeline(group: s.Group, vector_bytes: int, origins: Origins) -> Pi
     )
     alignments = [each.vector.alignment for each in members.values() if each.vector]
     last = next(each for each in stages if each not in geometry.producers.values())
-    runs = {each: origins[each].run_rows for each in unfolded}
+    planes = {each: (origins[each].run_rows, origins[each].first_plane) for each in unfolded}
+    run_rows = origins[last].run_rows if unfolded else None
     return PipelineSchedule(
         members=tuple(members.values()),
         buffers=tuple(_line_buffer(line, layouts[line], members, geometry) for line in lines),
         links=tuple(links),
         alignment=max(alignments + [each.planes for each in layouts.values()]),
         bounds=last.bounds,
-        workload=_workload(members, lines, geometry, unfolded)._replace(run_rows=runs.get(last)),
-        extents=tuple((*each.bounds, runs[each]) if runs else each.bounds for each in stages),
+        workload=_workload(members, lines, geometry, unfolded)._replace(run_rows=run_rows),
+        extents=tuple((*each.bounds, *planes.get(each, ())) for each in stages),
     )
 
 

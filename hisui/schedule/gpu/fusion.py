@@ -14,7 +14,7 @@ from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import effects
 from hisui.analysis.facts import facts
 from hisui.ir import statements as s
-from hisui.ir.exprs import DEPTH, Buffer, extents
+from hisui.ir.exprs import Buffer, extents
 from hisui.ir.rename import Namer, rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Cost, Reason, Refusal, Scheduler, refuse
@@ -54,8 +54,6 @@ def _member_refusal(stage: s.Stage, profile: Profile) -> Refusal | None:
     """Tell why a stage cannot be in any group."""
     if refusal := parallel_refusal(stage):
         return refusal
-    if len(stage.coordinates) > DEPTH:
-        return refuse(Reason.OVER_VOLUME, stage)
     if not facts(stage).pattern.is_commutative:
         return refuse(Reason.ORDERED_REDUCTION, stage)
     return refuse(Reason.ON_HOST, stage) if device_refusal(stage, profile) else None

@@ -27,7 +27,7 @@ from hisui.schedule.gpu.placement import HostReason, HostRefusal, device_refusal
 from hisui.schedule.gpu.profile import Profile
 from hisui.schedule.gpu.state import state_of
 from hisui.schedule.gpu.tables import Tables, place_tables
-from hisui.schedule.gpu.tiles import Tiling, plan_tiling
+from hisui.schedule.gpu.tiles import Tiling, largest_tiling
 from hisui.schedule.schedule import Schedule
 from hisui.schedule.storage import StoredImage, stored_images
 from vsoc.support.properties import cached_property
@@ -195,7 +195,7 @@ class _Placer:
     def _launch(self, statement: s.Stage | s.Group) -> Launch:
         profile = self._profile
         if isinstance(statement, s.Group):
-            planned = plan_tiling(statement, profile)
+            planned = largest_tiling(statement, profile)
             assert isinstance(planned, Tiling), "form_tile_groups makes only groups that fit"
             stages, what, tiling = statement.stages, "tiled pipeline", planned
         else:

@@ -98,7 +98,7 @@ def _work_group_note(work_group: WorkGroup) -> str:
         return f"each item takes a run of units in order, in {group}"
     if MAX_EXTENT in tile:
         return f"{group} takes {min(tile)} lines side by side"
-    return f"{group} takes tiles of {tile[0]}x{tile[1]}"
+    return f"{group} takes tiles of {'x'.join(map(str, tile))}"
 
 
 def _tiling_notes(tiling: Tiling) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hisui.analysis.facts import facts
 from hisui.analysis.recurrences import dependence
 from hisui.ir import statements as s
-from hisui.ir.exprs import Buffer
+from hisui.ir.exprs import Buffer, is_volume
 from hisui.ir.ops import Op
 from hisui.ir.types import F32, F64
 from hisui.schedule.decisions import Cost, quoted
@@ -146,6 +146,7 @@ def variable_excess(
     given = sum(
         _BYTES_PER_BUFFER if isinstance(each, Buffer) else BYTES_PER_VARIABLE for each in names
     )
+    given += 2 * BYTES_PER_VARIABLE * sum(map(is_volume, names))  # the sizes that folding adds
     variables = sum(len(state_of(each).variables) for each in stages if not facts(each).is_pure)
     state = variables * BYTES_PER_VARIABLE
     costs = (

@@ -24,8 +24,15 @@ from hisui.schedule.gpu.profile import Profile
 from hisui.schedule.gpu.variables import Size
 
 # A CPU wants long rows. A GPU wants a few units for each item, and room for several work-groups.
-_SIZES_FOR_ONE_ITEM = ((512, 64), (512, 32), (256, 32), (128, 32), (64, 32))
-_SIZES_FOR_MANY = ((64, 32), (32, 32), (32, 16), (32, 8))
+# These are by the number of axes.
+_SIZES_FOR_ONE_ITEM: dict[int, Sequence[Size]] = {
+    2: ((512, 64), (512, 32), (256, 32), (128, 32), (64, 32)),
+    3: ((256, 32, 16), (256, 16, 16), (128, 16, 16), (64, 16, 16), (64, 16, 8)),
+}
+_SIZES_FOR_MANY: dict[int, Sequence[Size]] = {
+    2: ((64, 32), (32, 32), (32, 16), (32, 8)),
+    3: ((32, 16, 16), (32, 16, 8), (32, 8, 8), (32, 8, 4)),
+}
 _MAX_WORK = 1.6  # with the overlap, against without
 _ROW_ALIGNMENT = 16
 
@@ -33,9 +40,9 @@ _ROW_ALIGNMENT = 16
 class Demand(NamedTuple):
     """Which part of a stage is needed: these footprints around a reader's part."""
 
-    reader: s.Stage | None = None
+    reader: s.Stage | None
     """None stands for the tile of the results."""
-    footprints: tuple[Footprint, ...] = (Footprint(), Footprint())
+    footprints: tuple[Footprint, ...]
 
 
 @dataclass(frozen=True)
@@ -52,19 +59,18 @@ class Tiling:
     """Each tile's array in local memory. Tiles that are never alive together share one."""
 
     def extent(self, stage: s.Stage | None) -> Size:
-        """Return the most columns and rows that a stage makes for one tile of the results."""
+        """Return the most units along each axis that a stage makes for one tile of the results."""
         if stage is None or stage not in self.demands:
             return self.size
-        reader, (across, down) = self.demands[stage]
-        width, height = self.extent(reader)
-        return across.length(width), down.length(height)
+        reader, footprints = self.demands[stage]
+        return tuple(map(Footprint.length, footprints, self.extent(reader)))
 
     def layout(self, tile: Buffer) -> Size:
-        """Return the row stride and the rows of each channel of a tile. Long rows are aligned."""
-        width, height = self.extent(self.producers[tile])
+        """Return a tile's row stride, and then the other extents of a channel. Long rows align."""
+        width, *others = self.extent(self.producers[tile])
         if width > 4 * _ROW_ALIGNMENT + self.size[1]:
             width += -width % _ROW_ALIGNMENT
-        return width, height
+        return width, *others
 
     def slot_lengths(self) -> dict[int, tuple[Buffer, int]]:
         """Return the largest tile of each slot, with the number of its samples."""
@@ -91,12 +97,24 @@ class Tiling:
         """Return a stage's units for each unit of the results."""
         if stage is None or stage not in self.demands:
             return Fraction(1)
-        reader, (across, down) = self.demands[stage]
-        return across.scale * down.scale * self._area(reader)
+        reader, footprints = self.demands[stage]
+        return math.prod((each.scale for each in footprints), start=self._area(reader))
 
 
 def plan_tiling(group: s.Group, profile: Profile) -> Tiling | Refusal:
     """Return the largest tiling that fits the device, or tell why there is none."""
+    tiling = largest_tiling(group, profile)
+    if isinstance(tiling, Refusal):
+        return tiling
+    if refusal := refuse_above(Reason.TILES_OVERLAP, tiling.cost):
+        return refusal
+    if excess := variable_excess(group.stages, profile, group.own):
+        return Refusal(Reason.TOO_MANY_VARIABLES, cost=excess)
+    return tiling
+
+
+def largest_tiling(group: s.Group, profile: Profile) -> Tiling | Refusal:
+    """Return the largest tiling that fits in local memory, whatever else it costs."""
     stages, tiles = group.stages, group.own
     producers = {tile: stage for stage in stages for tile in tiles if tile in stage.carried}
     demands: dict[s.Stage, Demand] = {}
@@ -107,18 +125,13 @@ def plan_tiling(group: s.Group, profile: Profile) -> Tiling | Refusal:
                 return demand
             demands[stage] = demand
     slots = _assign_slots(stages, producers)
-    for size in _SIZES_FOR_MANY if profile.items > 1 else _SIZES_FOR_ONE_ITEM:
+    sizes = _SIZES_FOR_MANY if profile.items > 1 else _SIZES_FOR_ONE_ITEM
+    for size in sizes[len(stages[-1].coordinates)]:
         tiling = Tiling(stages, size, producers, demands, slots)
         memory = Cost(tiling.local_bytes, profile.tile_bytes, "bytes")
         if memory.is_acceptable:
-            break
-    else:
-        return Refusal(Reason.TILES_TOO_LARGE, cost=memory)
-    if refusal := refuse_above(Reason.TILES_OVERLAP, tiling.cost):
-        return refusal
-    if excess := variable_excess(stages, profile, tiles):
-        return Refusal(Reason.TOO_MANY_VARIABLES, cost=excess)
-    return tiling
+            return tiling
+    return Refusal(Reason.TILES_TOO_LARGE, cost=memory)
 
 
 def _demand(
@@ -135,7 +148,8 @@ def _demand(
             if isinstance(found, Refusal):
                 return found
             readers[reader] = found
-    parts = [demands.get(each, Demand()) for each in readers]
+    whole_tile = Demand(None, tuple(Footprint() for _ in producer.coordinates))
+    parts = [demands.get(each, whole_tile) for each in readers]
     if (
         producer.bounds == stages[-1].bounds
         and all(part.reader is None for part in parts)
@@ -149,7 +163,7 @@ def _demand(
                     part.footprints[axis].high + max(own[axis].high, 0) for part, own in pairs
                 ),
             )
-            for axis in (0, 1)
+            for axis in range(len(producer.coordinates))
         )
         return Demand(None, tuple(around_results))
     # Readers of other sizes stop at their own edges, so their parts could lie far apart.

@@ -12,8 +12,8 @@ from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.schedule.gpu.tables import table_of
 
-Size = tuple[int, int]
-"""A width and a height."""
+Size = tuple[int, ...]
+"""A width and a height, and for a volume's tile a depth."""
 
 
 def names_used(body: s.Body) -> list[Name]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 from hisui.ir.exprs import Buffer, Expr, extent_name
@@ -29,7 +30,7 @@ class Expressions:
         self.members = dict(_PROVIDED)
         """The text of each variable that is no plain name."""
         self.tiles: dict[Buffer, g.BindTile] = {}
-        self.private: dict[Buffer, tuple[int, int]] = {}
+        self.private: dict[Buffer, tuple[int, ...]] = {}
 
     def node_text(self, node: Expr, args: list[str]) -> str:
         """Spell one legal operation, given the text of its operands."""
@@ -87,22 +88,29 @@ class Expressions:
         name = cl_name(buffer)
         if buffer.rank == 1:
             return f"{name}[{bare(indices[0])}]"
+        if tile := self.tiles.get(buffer):
+            return self._tile_element(tile, indices, channel)
         (x, y), width = indices, self.side(buffer, 0)
         if table := self._tables.get(buffer):
             if table.offset is None:
                 return f"{name}[{y}][{x}]"
             start = f"(global const {cl_type(buffer.type)}*)({g.TABLES} + {table.offset})"
             return f"({start})[{y} * {width} + {x}]"
-        if tile := self.tiles.get(buffer):
-            (stride, height), row = tile.layout, f"{y} - {self.members[tile.rows.begin]}"
-            if channel:
-                row += f" + {channel * height}"
-            return f"{tile.memory}[({row}) * {stride} + ({x} - {self.members[tile.columns.begin]})]"
         widen = "" if buffer in self.private else "(long)"
         offset = f"{widen}{x}" if y == "0" else f"{widen}{y} * {width} + {x}"
         if buffer.channels > 1:
             offset = f"({offset}) * {buffer.channels} + {channel}"
         return f"{name}[{offset}]"
+
+    def _tile_element(self, tile: g.BindTile, indices: Sequence[str], channel: int) -> str:
+        pairs = zip(indices, tile.spans, strict=True)
+        column, row, *planes = (f"{at} - {self.members[span.begin]}" for at, span in pairs)
+        stride, *others = tile.layout
+        for plane in planes:
+            row += f" + ({plane}) * {others[0]}"
+        if channel:
+            row += f" + {channel * math.prod(others)}"
+        return f"{tile.memory}[({row}) * {stride} + ({column})]"
 
     def _read(self, node: Expr, args: list[str]) -> str:
         buffer, border, known = node.buffer, node.border, node.access.inside_axes

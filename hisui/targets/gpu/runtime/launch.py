@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import operator
 from collections.abc import Mapping, MutableMapping, Sequence
 from typing import Any
 
@@ -83,9 +85,9 @@ class Launcher:
         return float(total[0])
 
     def _work_and_groups(self, kernel: KernelSchedule, bounds: Sequence[int]) -> tuple[int, int]:
-        (left, right, top, bottom), tile = bounds, kernel.work_group.tile
-        columns, rows = tile or (1, 1)
-        work = ceil_div(right - left, columns) * ceil_div(bottom - top, rows)
+        tile = kernel.work_group.tile
+        sizes = list(map(operator.sub, bounds[1::2], bounds[::2]))
+        work = math.prod(map(ceil_div, sizes, tile) if tile else sizes)
         groups = min(work if tile else ceil_div(work, kernel.items), _MAX_GROUPS)
         if kernel.state or kernel.histograms or not tile:
             groups = min(groups, self._device.compute_units * _GROUPS_PER_COMPUTE_UNIT)

@@ -178,8 +178,8 @@ class _Call(Machine):
                 super().step(statement, operands)
 
     def _launch(self, launch: Launch) -> None:
-        left, right, top, bottom = bounds = self.evaluate(launch.stages[-1].bounds)
-        if left >= right or top >= bottom:
+        bounds = self.evaluate(launch.stages[-1].bounds)
+        if any(start >= stop for start, stop in zip(bounds[::2], bounds[1::2], strict=True)):
             return
         if any(stop > MAX_SIDE for stop in self.evaluate(launch.narrowed_stops)):
             raise GaveUp
