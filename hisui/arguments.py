@@ -120,15 +120,13 @@ def _number(parameter: Parameter, value: Any) -> tuple[Port, int | float]:
     ):
         return Port("number", dtype), float(value)
     low, high = _RANGES.get(dtype, _RANGES["int64"])
-    is_real = isinstance(value, numbers.Real | np.floating)
-    if is_real and low <= value <= high and value != int(value):
-        hint = f"round it, or declare (float){parameter.name}"
-        raise _refusal(parameter, "a whole number", str(value), hint)
-    if not (is_real and low <= value <= high):
+    is_in_range = isinstance(value, numbers.Real) and low <= value <= high
+    if not is_in_range or value != int(value):
         raise _refusal(
             parameter,
             f"a number that fits ({parameter.type})",
             repr(value)[:40] if np.isscalar(value) else type(value).__name__,
+            f"round it, or declare (float){parameter.name}" if is_in_range else None,
         )
     return Port("number", dtype), int(value)
 

@@ -104,7 +104,7 @@ def test_a_whole_float_is_an_int(program, limit):
 @pytest.mark.parametrize(
     ("limit", "text"),
     [
-        (203.5, "'limit' must be a whole number, not 203.5"),
+        (203.5, r"'limit' must be a number that fits \(int\), not 203.5"),
         (np.float32(203.5), r"round it, or declare \(float\)limit"),
         (2.0**31, r"fits \(int\)"),
         (np.nan, r"fits \(int\), not nan"),
@@ -119,5 +119,5 @@ def test_another_float_is_not(program, limit, text):
 def test_a_float_that_dask_computes(program):
     limits = da.from_array(np.array([203.0, 203.5]))
     assert program.Above(da.from_array(GREY), limits[0]).count.compute(scheduler="sync") == 2
-    with pytest.raises(Error, match="whole number"):
+    with pytest.raises(Error, match="not 203.5"):
         program.Above(da.from_array(GREY), limits[1]).count.compute(scheduler="sync")

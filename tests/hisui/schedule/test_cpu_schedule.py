@@ -20,7 +20,7 @@ BINOMIAL = """w = {1, 2, 1}; s = 0 * p;
 
 
 def launches(body, image=RGB, policy="paper", vector_bytes=32):
-    source = f"(image)a, (int)n > main > (image)b, (long)r {{ b = blank(a); {body} }}"
+    source = f"(image)a, (int)n > main > (image)b, (long)r {{ b = blank(a); r = 0; {body} }}"
     (lowered,) = lowered_parts(hisui.compile(source).main, (image, 1))
     schedule = schedule_for_cpu(lowered.function, vector_bytes, fuse=policy != "paper")
     return list(schedule.launches.values())

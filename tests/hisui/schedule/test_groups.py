@@ -142,7 +142,8 @@ MISLEADING = {
 @pytest.mark.parametrize("name", MISLEADING)
 def test_programs_that_mislead_the_optimiser(name):
     outputs = "(image)b, (int)r" + ", (array)list" * ("emit" in MISLEADING[name])
-    main = hisui.compile(f"(image)a, (int)n > main > {outputs} {{ {MISLEADING[name]} }}").main
+    body = f"b = a; r = 0; {MISLEADING[name]}"
+    main = hisui.compile(f"(image)a, (int)n > main > {outputs} {{ {body} }}").main
     assert_same_bits(main(GREY[:4, :201], 3), interpreted(main, GREY[:4, :201], 3))
 
 
