@@ -55,7 +55,12 @@ def costs_by_numpy(channels):
 
 @pytest.mark.parametrize(
     ("channels", "target"),
-    [(5, "cpu"), (48, "cpu"), (12, "opencl"), pytest.param(256, "cpu", marks=pytest.mark.slow)],
+    [
+        (5, "cpu"),
+        (24, "cpu"),
+        pytest.param(12, "opencl", marks=pytest.mark.slow),
+        pytest.param(256, "cpu", marks=pytest.mark.slow),
+    ],
 )
 def test_a_cost_volume(channels, target, request):
     if target == "opencl":

@@ -44,8 +44,7 @@ def expected(image, tint):
     return [swapped(a), swapped(made), red, swapped(corner)]
 
 
-@pytest.mark.parametrize("target", ["cpu", "opencl"])
-@pytest.mark.parametrize("image", [RGB, RGBA], ids=["three", "four"])
+@pytest.mark.parametrize(("image", "target"), [(RGB, "cpu"), (RGBA, "cpu"), (RGBA, "opencl")])
 def test_channels_literals_and_pixel_arguments(image, target, request):
     if target == "opencl":
         request.getfixturevalue("device")

@@ -4,6 +4,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
+from helpers import slow_but
 from oracles.hisui_twin import InterpreterTarget, assert_same_bits, interpreted
 from scipy import ndimage
 
@@ -31,7 +32,6 @@ CASES = {
     "arg-max": ("m = -1; (pixel)p@v { if (p.V / 9 > m) { m = p.V / 9; t = p.x + 10 * p.y + 100 * p.z; } }", "(int)t", "one chunk after another"),
     "list": ("(pixel)p@v { if (p.V > 240) emit(l, p.x, p.y, p.z); }", "(array)l", "one chunk after another"),
 }  # fmt: skip
-COMPILED_IN_QUICK_TESTS = ("total, then spread", "real sum")
 
 
 @pytest.fixture(autouse=True)
@@ -75,17 +75,14 @@ def test_a_program_in_chunks(no_compiler, name):
         assert_same_bits(computed(function(chunked(volume), 2)), interpreted(function, volume, 2))
 
 
-@pytest.mark.parametrize(
-    "name",
-    [e if e in COMPILED_IN_QUICK_TESTS else pytest.param(e, marks=pytest.mark.slow) for e in CASES],
-)
+@pytest.mark.parametrize("name", slow_but(["real sum"], CASES))
 def test_a_compiled_program_in_chunks(name):
     function, volume = main(*CASES[name][:2]), np.tile(VOLUME, (3, 3, 17))
     found = computed(function(chunked(volume, (8, 7, 70)), 2))
     assert_same_bits(found, as_list(function(volume, 2)))
 
 
-@pytest.mark.parametrize("target", ["cpu", "opencl"])
+@pytest.mark.parametrize("target", slow_but(["cpu"], ["cpu", "opencl"]))
 def test_a_colour_volume_with_an_image_beside_it(target, request):
     if target == "opencl":
         request.getfixturevalue("device")

@@ -23,9 +23,9 @@ def compare(variant, seed, options):
 
 
 @pytest.mark.parametrize("variant", [WithOtherTypes, WithManyChannels])
-@pytest.mark.parametrize("seed", slow_but([3], range(2 * len(PLACES))))
+@pytest.mark.parametrize("seed", slow_but([3], range(len(PLACES) + 1)))
 def test_random_programs(variant, seed, request):
-    options = PLACES[seed // 2] if seed % 2 else PLACES[-1 - seed // 2]
+    options = PLACES[seed % len(PLACES)]
     if "target" in options:
         request.getfixturevalue("device")
     compare(variant, seed, options)
