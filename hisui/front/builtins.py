@@ -237,7 +237,9 @@ def _popcount(evaluator: Evaluator, node: Call) -> Numbers:
 
 def _count_bits(x: Expr) -> Expr:
     """Add neighbouring fields of 1, 2, 4... bits, as far as the value's range needs."""
-    if x.type is INT:  # a negative int has 32 bits, if they hold it
+    if x.type is INT and I32.holds(x.low, x.high):
+        x = cast(I32, x)
+    elif x.type is INT:  # a negative int has 32 bits, if they hold it
         x = select((x < 0) & (x >= I32.low), x & U32.high, x)
     bits = x.type.bits if x.low < 0 else max(8, 1 << (x.high.bit_length() - 1).bit_length())
     ones = (1 << bits) - 1
