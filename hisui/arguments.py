@@ -23,7 +23,8 @@ _RANGES = {
     **{e: (np.iinfo(e).min, np.iinfo(e).max) for e in NUMBER_TYPES.values() if "int" in e},
 }
 _LAYOUT_HINT = (
-    "the channels come last, and a batch is [n, y, x, channel]: for a grey one, add [..., None]"
+    "the channels come last, and a batch is [n, y, x, channel]: for a grey one, add [..., None]; "
+    "for [z, y, x], declare a (volume)"
 )
 
 
