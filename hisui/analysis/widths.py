@@ -7,16 +7,17 @@ bitwise operation follow from the low bits of the operands.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from hisui.analysis.value_ranges import Range, ValueRanges
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name
 from hisui.ir.ops import Op
-from hisui.ir.types import I32, INT
+from hisui.ir.types import I32, I64, INT
 
 _MODULAR = (Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.NOT, Op.AND, Op.OR, Op.XOR, Op.SELECT)
 _SHORT, _LONG = I32.bits, INT.bits
+_SMALL_TERM, _BLOCKWISE_TERM = 1 << 17, 1 << 23
 
 
 class Widths:
@@ -74,6 +75,20 @@ class Widths:
                     bits = _LONG
             for operand, count in zip(node.args, _operand_bits(node, bits, known), strict=True):
                 needed[operand] = max(needed.get(operand, 0), count)
+
+
+def large_terms(known: Mapping[Expr, Range], sums: Container[Name]) -> Iterator[Expr]:
+    """Yield what a statement adds to these long variables, if it may exceed a pixel's range."""
+    for node in known:
+        if node.op in (Op.ADD, Op.SUB) and node.type in (INT, I64) and node.args[0] in sums:
+            term = node.args[1]
+            if not term.is_const and max(-term.low, term.high) > _SMALL_TERM:
+                yield term
+
+
+def is_blockwise(term: Range) -> bool:
+    """Tell whether lanes of 32 bits can add up enough such terms before they are widened."""
+    return bool(max(-term.low, term.high) < _BLOCKWISE_TERM)
 
 
 def is_short_count(count: Range) -> bool:

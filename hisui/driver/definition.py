@@ -161,9 +161,8 @@ class Definition:
                 if (part, ports) not in self._kernels:
                     key = self.sources.key, part, ports, *self.settings.meaning, *self.list_lengths
                     wider = partial(self.part_kernel, (part, "next"), partial(_next, lower), ports)
-                    self._kernels[part, ports] = Attempts(
-                        self.target.load(key, lower, ports), wider
-                    )
+                    first = self.target.load(key, lower, ports)
+                    self._kernels[part, ports] = Attempts(first, wider)
         return self._kernels[part, ports]
 
     def prepare(self, arguments: Sequence[Any]) -> tuple[tuple[Port, ...], tuple[Any, ...]]:

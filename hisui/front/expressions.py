@@ -303,6 +303,8 @@ class Expressions(Evaluator):
         if name in members:
             found = members[name]
             return number(found) if isinstance(found, Expr) else found
+        if isinstance(owner, Numbers) and owner.is_variable and name == "V":
+            owner = replace(owner, is_pixel=True)  # as `s = 0; s += q` leaves it for a grey q
         if isinstance(owner, Unit) or (isinstance(owner, Numbers) and owner.is_pixel):
             if isinstance(owner, Unit) and name in ("z", "dz") and "z" not in members:
                 raise SourceError(f"only a volume's pixel has .{name}", node.span)

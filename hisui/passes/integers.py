@@ -10,7 +10,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 from hisui.analysis.value_ranges import Range, ValueRanges
-from hisui.analysis.widths import Widths, is_short_count
+from hisui.analysis.widths import Widths, is_blockwise, is_short_count, large_terms
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     ABOUT_A_BUFFER,
@@ -31,7 +31,7 @@ from hisui.ir.exprs import (
 )
 from hisui.ir.ops import COMPARISONS, CONVERSIONS, Op
 from hisui.ir.rename import Namer, rename
-from hisui.ir.types import F32, F64, I32, I64, INT, Type
+from hisui.ir.types import F32, F64, I32, I64, INT, U32, Type
 
 
 def has_open_widths(function: s.Function) -> bool:
@@ -135,6 +135,7 @@ class _Narrower:
     def _build(self, statement: s.Statement) -> dict[Expr, Expr]:
         """Return each node anew. One that is computed in 32 bits has the low bits of its value."""
         known, long_nodes = self._ranges.nodes[statement], self._widths.long_nodes[statement]
+        terms = {each for each in large_terms(known, self._reduced) if is_blockwise(known[each])}
         built: dict[Expr, Expr] = {}
         for node in known:
             args = [built[each] for each in node.args]
@@ -148,6 +149,8 @@ class _Narrower:
                 built[node] = _consumer(node, built, known)
             else:
                 built[node] = _without_detour(with_args(node, tuple(args)))
+            if node in terms:  # so that vector code can sum it in blocks
+                built[node] = cast(I64, assume(cast(I32, built[node]), *known[node][:2]))
         return built
 
 
@@ -171,6 +174,8 @@ def _operation(kind: Type, node: Expr, args: list[Expr], known: Mapping[Expr, Ra
         case Op.SHR if kind is I32 and not is_short_count(known[node.args[1]]):
             count = make(Op.MIN, cast(I32, args[1]) & INT.bits - 1, const(I32.bits - 1))
             return cast(I32, args[0]) >> count
+        case Op.DIV | Op.MOD if kind is I64 and all(known[e].fits(U32) for e in node.args):
+            return cast(I64, make(node.op, *(cast(U32, each) for each in args)))
         case op if op in CONVERSIONS:
             return convert(op, kind, args[0])
     return make(node.op, *(cast(kind, each) for each in args))

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hisui.analysis.value_ranges import Assumed, Range, ValueRanges
-from hisui.analysis.widths import Widths
+from hisui.analysis.widths import Widths, is_blockwise, large_terms
 from hisui.errors import GUARD_FAILED
 from hisui.ir import statements as s
 from hisui.ir.exprs import MAX_EXTENT, TRUE, Expr, Name, const, names_in, postorder, var, with_args
@@ -117,7 +117,7 @@ def _assumptions(stage: s.Stage, ranges: ValueRanges, attempt: int) -> _Choice:
 
 
 def _cost(stage: s.Stage, ranges: ValueRanges) -> int:
-    """Count a unit's checks and 64-bit operations, apart from the updates of its reductions."""
+    """Count a unit's checks, its 64-bit operations, and the sums that need 64-bit lanes."""
     reduced = {name for name in stage.carried if isinstance(name, Expr)}
     tallies = [name for name in stage.carried if name.type is INT and name not in reduced]
     widths = Widths(stage.body, ranges, reduced)
@@ -127,6 +127,7 @@ def _cost(stage: s.Stage, ranges: ValueRanges) -> int:
         known = ranges.nodes[statement]
         exact = [node for node in known if node.type is INT]
         total += isinstance(statement, s.Check) and bool(exact)
+        total += sum(not is_blockwise(known[term]) for term in large_terms(known, reduced))
         large = {node for node in exact if not known[node].fits(I32)}
         uses = (e for e in known if e.type is not INT and not large.isdisjoint(e.args))
         costly = long_nodes.union(e for e in uses if e.op is not Op.CAST or e.type.bytes > 4)

@@ -31,6 +31,7 @@ from vsoc.support.arithmetic import ceil_div
 from vsoc.support.records import record
 
 _LONG_SEGMENT = 16384  # elements
+_SHORT_SEGMENT = 1024  # below this, folding a sum's lanes costs more than wide ones
 _WIDEST_PATCH = 64  # pixels beyond a step
 _SHORT_LOOP = 24  # vector operations
 _PREFETCH_BYTES = 4096  # the processor's own prefetcher stops at each page
@@ -61,6 +62,8 @@ class Accumulator(NamedTuple):
     """The lanes of the term, which differ only where bytes are summed eight at a time."""
     spans_rows: bool
     """Whether it lasts through all rows. If not, it would overflow after one segment."""
+    block: int = _LONG_SEGMENT
+    """The most elements of a segment."""
 
 
 class RowsAhead(NamedTuple):
@@ -146,7 +149,8 @@ def schedule_vectors(
     touched = {node.buffer for node in reads} | flat.stored()
     alignment = period * max((layouts[e].planes for e in touched if e in layouts), default=1)
     columns = column_storage(body, shape, alignment, layouts)
-    accumulators = tuple(_accumulator(body, shape, variable) for variable in flat.terms)
+    may_cut = not isinstance(columns, InArrays)
+    accumulators = tuple(_accumulator(body, shape, e, may_cut=may_cut) for e in flat.terms)
     tail = _tail(body, only_lines=touched <= layouts.keys())
     spreads = list(_spreads(body, reads, columns))
     patched = _patched(body, spreads, layouts) if tail is Tail.OVERLAP else {}
@@ -212,10 +216,13 @@ def _segment_length(
     if isinstance(columns, InArrays):
         return columns.length
     has_whole_steps = tail is not Tail.OVERLAP and body.flat.failed is FALSE
-    return None if has_whole_steps and all(e.spans_rows for e in accumulators) else _LONG_SEGMENT
+    if has_whole_steps and all(each.spans_rows for each in accumulators):
+        return None
+    return min((each.block for each in accumulators), default=_LONG_SEGMENT)
 
 
-def _accumulator(body: VectorBody, shape: Shape, variable: Expr) -> Accumulator:
+def _accumulator(body: VectorBody, shape: Shape, variable: Expr, *, may_cut: bool) -> Accumulator:
+    """Sum in 32 bits as long as they last. With `may_cut`, segments may be shortened for that."""
     op, term = body.reductions[variable], body.flat.terms[variable]
     varies = body.uniformity.varies(term)
     lane = body.lanes.of(term) if varies else fitting([term], shape.narrowest)
@@ -225,8 +232,10 @@ def _accumulator(body: VectorBody, shape: Shape, variable: Expr) -> Accumulator:
         return Accumulator(variable, op, term, U64, U8, spans_rows=True)
     if variable.type.bytes <= 4:
         return Accumulator(variable, op, term, I32, I32, spans_rows=True)
-    if max(-term.low, term.high) * _LONG_SEGMENT <= I32.high:
-        return Accumulator(variable, op, term, I32, I32, spans_rows=False)
+    terms_of_a_lane = I32.high // max(-term.low, term.high, 1)
+    block = min(terms_of_a_lane * shape.vector_bytes // I32.bytes, _LONG_SEGMENT)
+    if terms_of_a_lane >= _LONG_SEGMENT or (may_cut and block >= max(_SHORT_SEGMENT, shape.step)):
+        return Accumulator(variable, op, term, I32, I32, spans_rows=False, block=block)
     return Accumulator(variable, op, term, I64, I64, spans_rows=True)
 
 

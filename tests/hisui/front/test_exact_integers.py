@@ -7,7 +7,8 @@ import dask.array as da
 import numpy as np
 import pytest
 from generators.random_integers import wrap
-from oracles.hisui_twin import InterpreterTarget, interpreted, narrowed
+from helpers import opencl_device
+from oracles.hisui_twin import InterpreterTarget, assert_same_bits, interpreted, narrowed
 
 import hisui
 import vsoc
@@ -127,10 +128,8 @@ def test_a_pixel_output_is_long_only_if_it_may_have_to_be():
 
 
 @pytest.mark.parametrize("options", [{"threads": 1}, {"threads": 2}, {"target": "opencl"}], ids=str)
-def test_a_sum_that_does_not_fit_is_an_error_at_its_line(options, request):
+def test_a_sum_that_does_not_fit_is_an_error_at_its_line(options):
     if "target" in options:
-        from helpers import opencl_device
-
         opencl_device()
     main = hisui.compile(SUM, **options).main
     assert main(np.full((1000, 4000), 200, np.uint8)) == 8 * 10**8
@@ -213,6 +212,17 @@ def test_unsigned_types_wrap_as_in_c():
         main(256, 0, 0)
 
 
+def test_vectors_convert_unsigned_types_as_the_interpreter_does():
+    source = """(image)a > main > (image)b {
+      b = blank(a, 3, float64);
+      (pixel)p@a { b[p] = {(double)(uint64)p.V, (float)(uint32)p.V, (uint32)(p.V * 0.5) / 7 * 7 + 0}; }
+    }"""
+    reals = np.float64([[-1, 0.9, 3e9, 5e9, 1e19, 2e19, np.nan, 2**63] * 9])
+    main = hisui.compile(source).main
+    assert_same_bits(main(reals), interpreted(main, reals))
+    assert main(reals)[0, :8, 0].tolist() == [0, 0, 3e9, 5e9, 1e19, 2.0**64, 0, 2**63]
+
+
 def test_figure_8_of_the_paper():
     c = 0
     for i in range(100):
@@ -221,6 +231,7 @@ def test_figure_8_of_the_paper():
 
 
 HASHES = {  # with what version 0.1.0 gave for BYTES
+    "x = 1; (int)i@range(9) { x *= 69069; r += x >> 16; }": 57811,
     "h = 7; (pixel)p@a { h = 31 * h + p.V; } r = h;": 1807486795,
     "(int)h = 5381; (pixel)p@a { h = (h << 5) + h + p.V; } r = h;": 1442980933,
     "h = 1; (pixel)p@a { h ^= p.V; h *= 16777619; } r = h % 1000;": 423,
@@ -272,6 +283,11 @@ def test_a_type_passes_from_variable_to_variable_and_differs_between_calls():
     source = """(image)a > Total > (pixel)t { s = 0; u = 0; (pixel)p@a { s += p.V; } u += s; t = u / 2; }
       (image)a, (image)b > main > (double)x, (double)y { x = Total(b); y = (long)Total(a); }"""
     assert run(source, np.uint8([[3]]), np.float64([[0.1, 0.2]])) == [(0.1 + 0.2) / 2, 1]
+
+
+def test_a_sum_of_grey_pixels_has_their_channel():
+    source = "(image)a > main > (long)r { s = 0; (pixel)p@a { s += p; } r = s.V; }"
+    assert run(source, BYTES) == BYTES.sum()
 
 
 def test_a_declared_type_stays():

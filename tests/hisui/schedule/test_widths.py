@@ -6,17 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import slow_but
 from oracles.hisui_twin import lowered_parts
 
 import hisui
+from hisui import _core
 from hisui.driver.passes import schedule_for_cpu
 from hisui.ir import statements as s
-from hisui.ir.types import I64
+from hisui.ir.types import I32, I64
 from hisui.program import definition_of
 from hisui.targets.cpu import compiler
 
 BYTES, WORDS = np.full((3, 70), 200, np.uint8), np.full((3, 70), 60000, np.uint16)
 PIPELINES = Path(__file__).parents[3] / "bench/pipelines"
+WIDEST = _core.available_isas()[-1]
 GAIN = "(image)a, (int)n > main > a { (pixel)p@a { p = p[n, 0] * n >> 20; } }"
 
 
@@ -86,6 +89,15 @@ def test_the_result_of_an_earlier_block_is_tested():
     assert "line 4 computes in 32 bits if 'mean' lies" in hisui.compile(source).main.explain(BYTES)
     lanes = [each.vector.body.lane_bits for each in schedule_of(source, BYTES).launches.values()]
     assert lanes == [(8,), (8, 32)]
+
+
+@pytest.mark.parametrize("isa", slow_but([WIDEST], _core.available_isas()[1:]))
+def test_a_weighted_sum_widens_by_blocks(isa):
+    source = "(image)a, (int)n > main > (long)r { s = 0; (pixel)p@a { s += p.V * n; } r = s; }"
+    (launch,) = schedule_of(source, BYTES, 1).launches.values()
+    assert launch.vector.accumulators[0].lane is I32 and launch.vector.segment_length < 16384
+    main, white = hisui.compile(source, isa=isa).main, np.full((2, 40001), 255, np.uint8)
+    assert [main(white, n) for n in (32768, -32768)] == [255 * 80002 << 15, -255 * 80002 << 15]
 
 
 def test_what_cannot_fit_is_long_and_not_tested():
