@@ -19,8 +19,8 @@ TYPES = """
 CONSTANTS = "backward clamp down false forward left mirror pi right true up wrap"
 BUILTINS = """
     abs acos around asin assert atan atan2 blank ceil clamp cos emit exp floor fma hypot isnan
-    log log10 log2 max min popcount pow range region round sample scan sign sin sort sqrt tan
-    tanh tiles zeros
+    list log log10 log2 max min popcount pow range region round sample scan sign sin sort sqrt
+    tan tanh tiles zeros
 """
 _NAME = r"[^\W\d]\w*"
 

@@ -1,4 +1,4 @@
-"""The parser turns source text into a syntax tree. Nothing that comes after it knows Lark.
+"""The parser turns source text into a syntax tree.
 
 `a > F > b` and `(int)n` look like expressions, so the grammar takes them as such, and the builder
 tells calls, headers and declarations apart afterwards.
@@ -6,111 +6,28 @@ tells calls, headers and declarations apart afterwards.
 
 from __future__ import annotations
 
-import functools
-import io
 import itertools
-import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import lark
-from lark import Token
-
 from hisui.errors import SourceError
 from hisui.front import library, linking, syntax
+from hisui.front.grammar import PRECEDENCE, TYPES
 from hisui.front.imports import Imports
+from hisui.front.lalr import Parser, Token, Tree, UnexpectedToken
 from hisui.front.syntax import Expression, Function, Module, Statement
 from hisui.front.tokens import in_context, tokenise
-from hisui.signature import LISTS, NUMBER_TYPES, Parameter
-from vsoc.support import cache
+from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support.diagnostics import Diagnostic, Span
 from vsoc.support.files import FileError, check_length, read_text
 
-TYPES = (*NUMBER_TYPES, "pixel", "box", "image", "volume", "stream", "array", *LISTS)
 _MAX_DEPTH = 120
 _MAX_IMPORT_DEPTH = 32
 _MAX_LENGTH = 1 << 20
 _CALL_HINT = "a call is `inputs > Name > outputs;`, with expressions in brackets"
 _HEADER_HINT = "a function is `inputs > Name > outputs { ... }`, and has at least one output"
-
-_PRECEDENCE = (
-    "OR", "AND", "BAR", "CARET", "AMPERSAND", "EQUAL", "ORDER", "SHIFT", "SIGN", "TIMES"
-)  # fmt: skip
-"""The tokens of the binary operators, from the loosest to the tightest."""
-
-_GRAMMAR = rf"""
-start: (statement | function | include)*
-include: "import" STRING ";"
-function: items block
-block: OPEN statement* "}}"
-?statement: block
-    | items ";"                                          -> simple_statement
-    | expr STEP ";"                                      -> step_after
-    | STEP expr ";"                                      -> step_before
-    | expr AT expr block                                 -> for_each
-    | IF "(" expr ")" statement ("else" statement)?      -> if_
-    | WHILE "(" expr ")" statement                       -> while_
-    | BREAK ";"                                          -> break_
-    | CONTINUE ";"                                       -> continue_
-    | RETURN expr? ";"                                   -> return_
-items: item ("," item)*
-?item: expr | expr ASSIGN expr                           -> assign
-?expr: binary | binary QUESTION expr ":" expr            -> conditional
-?binary: prefix (_operator prefix)*
-_operator: {" | ".join(_PRECEDENCE)}
-?prefix: postfix | (SIGN | NOT) prefix -> unary | CAST prefix -> cast
-?postfix: NAME -> name | NUMBER -> number | STRING -> string
-    | LITERAL expr ("," expr)* ","? "}}"                 -> list_literal
-    | PARENTHESIS expr ")"                               -> parenthesised
-    | NAME PARENTHESIS (expr ("," expr)*)? ")"           -> call
-    | postfix "." NAME                                   -> member
-    | postfix "." OPEN NAME ("," NAME)* "}}"             -> swizzle
-    | postfix BRACKET expr ("," expr)* "]"               -> index
-
-%declare LITERAL CONTINUE RETURN
-CAST.2: /\(\s*(const\s+)?({"|".join(TYPES)})\s*\)/
-NAME: /[^\W\d]\w*/
-NUMBER.2: /0[xX][0-9a-fA-F]+|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?/
-STRING: /"[^"\n]*"/
-ASSIGN.3: /(<<|>>|[-+*\/%&|^])?=(?!=)/
-STEP.2: /\+\+|--/
-SHIFT.2: /<<|>>/
-OR.2: "||"
-AND.2: "&&"
-EQUAL.2: /[=!]=/
-ORDER: /[<>]=?/
-SIGN: /[-+]/
-TIMES: /[*\/%]/
-NOT: /[!~]/
-BAR: "|"
-CARET: "^"
-AMPERSAND: "&"
-QUESTION: "?"
-AT: "@"
-OPEN: "{{"
-BRACKET: "["
-PARENTHESIS: "("
-IF: "if"
-WHILE: "while"
-BREAK: "break"
-COMMENT.4: /\/\/[^\n]*|\/\*(?s:.*?)\*\//
-%ignore COMMENT
-%ignore /\s+/
-"""
-
-
-@functools.cache
-def _parser() -> lark.Lark:
-    """Return the parser. Its tables are cached, since making them is a fifth of a first call."""
-    name = cache.key_of(_GRAMMAR, lark.__version__, sys.version) + ".lark"
-    if entry := cache.find(name):
-        return lark.Lark.load(io.BytesIO(entry[1]))
-    parser, tables = lark.Lark(_GRAMMAR, parser="lalr", lexer="basic"), io.BytesIO()
-    parser.save(tables)
-    cache.store(name, tables.getvalue())
-    return parser
 
 
 def parse(text: str, file: str, imports: Imports, real_path: Path | None = None) -> Module:
@@ -173,31 +90,31 @@ class _FileReader:
                 raise SourceError(f"'{function.name}' is defined twice", function.span, notes=notes)
             self.module.functions[function.name] = function
 
-    def tree(self) -> lark.Tree[Token]:
+    def tree(self) -> Tree:
         """Feed the tokens to the parser, each as what it means in its place."""
-        tokens, parser = tokenise(_parser(), self.text), _parser().parse_interactive("")
+        tokens, parser = tokenise(self.text), Parser()
         for at in range(len(tokens)):
             try:
-                for token in in_context(tokens, at, parser.choices()):  # type: ignore[no-untyped-call]
-                    tree: lark.Tree[Token] = parser.feed_token(token)
-            except lark.UnexpectedToken as error:
+                for token in in_context(tokens, at, parser.expected):
+                    parser.feed(token)
+            except UnexpectedToken:
                 from hisui.front.syntax_errors import syntax_error
 
                 raise syntax_error(
-                    self.text, tokens, at, error.expected, self.span, TYPES
+                    self.text, tokens, at, parser.expected, self.span, TYPES
                 ) from None
-        return tree
+        return parser.tree
 
-    def build(self, tree: lark.Tree[Token]) -> Any:
+    def build(self, tree: Tree) -> Any:
         """Call the rules' methods bottom-up, in the order of the text. Trees may be very deep."""
         rules, todo = [], [tree]
         while todo:
             rules.append(rule := todo.pop())
-            todo += (child for child in rule.children if isinstance(child, lark.Tree))
+            todo += (child for child in rule.children if isinstance(child, Tree))
         built: dict[int, Any] = {}
         for rule in reversed(rules):
             children = (built.get(id(child), child) for child in rule.children)
-            built[id(rule)] = getattr(self, rule.data)(*children)
+            built[id(rule)] = getattr(self, rule.name)(*children)
         return built[id(tree)]
 
     # ---- Expressions ----
@@ -247,14 +164,14 @@ class _FileReader:
         operands, operators = [first], list[Token]()
 
         def reduce(level: int) -> None:
-            while operators and _PRECEDENCE.index(operators[-1].type) >= level:
+            while operators and PRECEDENCE.index(operators[-1].type) >= level:
                 right, operator = operands.pop(), operators.pop()
                 operands[-1] = syntax.Binary(
                     self.span(operator), str(operator), operands[-1], right
                 )
 
         for operator, operand in zip(rest[::2], rest[1::2], strict=True):
-            reduce(_PRECEDENCE.index(operator.type))
+            reduce(PRECEDENCE.index(operator.type))
             operators.append(operator)
             operands.append(operand)
         reduce(0)

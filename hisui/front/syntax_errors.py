@@ -6,10 +6,9 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
-from lark import Token
-
 from hisui.errors import SourceError
 from hisui.front.constructs import CONSTRUCTS, HEADER, NAME
+from hisui.front.lalr import Token
 from vsoc.support.diagnostics import Span, did_you_mean
 
 _BEFORE, _AFTER = 200, 12
@@ -141,7 +140,7 @@ class _Place:
     def plain_error(self, expected: Collection[str], types: Sequence[str]) -> SourceError:
         token = self.token
         if token.type == "UNKNOWN":
-            return self._error(f"unexpected character {token.value!r}", token)
+            return self._error(f"unexpected character {str(token)!r}", token)
         before = [*self.tokens[self.first : self.at]][-3:]
         if token.type == "NAME" and before[::2] == ["(", ")"] and not self._starts_line():
             hint = did_you_mean(before[1], types) or f"the types are {', '.join(types)}"

@@ -9,8 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Iterator, Sequence
 
-import lark
-from lark import Token
+from hisui.front.lalr import Token, lex
 
 _OPERAND_STARTS = ("NAME", "NUMBER", "PARENTHESIS", "CAST", "NOT")
 _OPERAND_ENDS = ("NAME", "NUMBER", "RPAR", "RSQB")
@@ -20,15 +19,11 @@ _ONLY_DECLARED = ("list", "volume")
 """Types that are common names too. In brackets, they are types only before a name."""
 
 
-def tokenise(parser: lark.Lark, text: str) -> list[Token]:
+def tokenise(text: str) -> list[Token]:
     """Return the tokens up to $END. A character that starts none is the last, of type UNKNOWN."""
-    tokens: list[Token] = []
-    try:
-        tokens.extend(parser.lex(text))
-    except lark.UnexpectedCharacters as error:
-        tokens.append(Token("UNKNOWN", error.char, error.pos_in_stream, error.line, error.column))
+    tokens = list(lex(text))
     last = tokens[-1] if tokens else Token("$END", "", 0, 1, 1)
-    return [*tokens, Token.new_borrow_pos("$END", str(last), last)]
+    return [*tokens, last.retyped("$END")]
 
 
 def in_context(tokens: Sequence[Token], at: int, expected: Container[str]) -> Iterator[Token]:
@@ -37,10 +32,10 @@ def in_context(tokens: Sequence[Token], at: int, expected: Container[str]) -> It
     starts_statement = "RETURN" in expected
     if token.type == "NAME" and token in ("return", "continue"):
         is_keyword = starts_statement and tokens[at + 1].type not in _AFTER_A_VARIABLE
-        yield token.update(type=token.upper()) if is_keyword else token
+        yield token.retyped(token.upper()) if is_keyword else token
     elif token.type == "OPEN" and "LITERAL" in expected:
         is_literal = "OPEN" not in expected or _starts_chain(tokens, at)
-        yield token.update(type="LITERAL") if is_literal else token
+        yield token.retyped("LITERAL") if is_literal else token
     elif token.type == "STEP" and not starts_statement and _is_two_signs(tokens, at):
         yield from _pieces(token, "SIGN", "SIGN")
     elif token.type == "CAST" and _is_bracketed_name(tokens, at, expected):
@@ -84,5 +79,5 @@ def _pieces(token: Token, *types: str) -> Iterator[Token]:
     """Cut a token into its words and signs, and give them those types."""
     for kind, piece in zip(types, re.finditer(r"\w+|\S", token), strict=True):
         shift = 0 if "\n" in token else piece.start()
-        start, column = (token.start_pos or 0) + shift, (token.column or 0) + shift
+        start, column = token.start_pos + shift, token.column + shift
         yield Token(kind, piece[0], start, token.line, column)

@@ -9,7 +9,7 @@ from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Comment, Error, Keyword, Name, Number, String
 
 from hisui.editors import lexer
-from hisui.front import builtins, parser
+from hisui.front import builtins, grammar
 from hisui.front.expressions import PREDEFINED
 from hisui.front.values import TYPE_NAMES
 
@@ -69,11 +69,11 @@ def test_the_lexer_knows_every_character_of_our_programs():
 
 def keywords():
     """Those that the grammar spells, and those that are keywords only in their place."""
-    spelled = re.findall(r'"([a-z]+)"', parser._GRAMMAR)
+    spelled = re.findall(r'"([a-z]+)"', grammar.GRAMMAR)
     return {*spelled, "const", "continue", "return"}
 
 
-TYPES = {*parser.TYPES, *TYPE_NAMES}
+TYPES = {*" ".join(grammar.TYPES).split(), *TYPE_NAMES}
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_the_words_are_the_languages_own(listed, scope, words):
 
 def test_the_folder_is_an_extension():
     offered = json.loads((FOLDER / "package.json").read_text())["contributes"]
-    (language,), (grammar,) = offered["languages"], offered["grammars"]
-    assert json.loads((FOLDER / grammar["path"]).read_text())["scopeName"] == grammar["scopeName"]
-    assert grammar["language"] == language["id"] and language["extensions"] == [".hsi"]
+    (language,), (rules,) = offered["languages"], offered["grammars"]
+    assert json.loads((FOLDER / rules["path"]).read_text())["scopeName"] == rules["scopeName"]
+    assert rules["language"] == language["id"] and language["extensions"] == [".hsi"]
     assert json.loads((FOLDER / language["configuration"]).read_text())["comments"]

@@ -149,7 +149,7 @@ def test_ctrl_c_stops_a_call_that_has_released_the_gil(body):
     assert np.array_equal(main(IMAGE, -999)[0], IMAGE[:, :, [0, 0, 0]] if "p.R" in body else IMAGE)
 
 
-CALL = "print(main(large[:2]).all(), *(name in sys.modules for name in ('lark', 'subprocess', 'vsoc._core')))"
+CALL = "print(main(large[:2]).all(), *(name in sys.modules for name in ('hisui.front.parser', 'subprocess', 'vsoc._core')))"
 
 
 def test_a_cached_call_needs_no_front_end_and_damage_is_mended(tmp_path):
