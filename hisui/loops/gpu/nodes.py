@@ -228,7 +228,7 @@ class PrivateArray(Node):
 
     defining = ("buffer",)
     buffer: Buffer
-    size: tuple[int, int]
+    size: tuple[int, ...]
 
 
 @record

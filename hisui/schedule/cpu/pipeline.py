@@ -132,7 +132,7 @@ def schedule_pipeline(group: s.Group, vector_bytes: int, origins: Origins) -> Pi
     )
     alignments = [each.vector.alignment for each in members.values() if each.vector]
     last = next(each for each in stages if each not in geometry.producers.values())
-    planes = {each: (origins[each].run_rows, origins[each].first_plane) for each in unfolded}
+    stacking = {each: (origins[each].run_rows, origins[each].first_plane) for each in unfolded}
     run_rows = origins[last].run_rows if unfolded else None
     return PipelineSchedule(
         members=tuple(members.values()),
@@ -141,7 +141,7 @@ def schedule_pipeline(group: s.Group, vector_bytes: int, origins: Origins) -> Pi
         alignment=max(alignments + [each.planes for each in layouts.values()]),
         bounds=last.bounds,
         workload=_workload(members, lines, geometry, unfolded)._replace(run_rows=run_rows),
-        extents=tuple((*each.bounds, *planes.get(each, ())) for each in stages),
+        extents=tuple((*each.bounds, *stacking.get(each, ())) for each in stages),
     )
 
 

@@ -32,7 +32,7 @@ class ParallelPrinter:
             case p.WholePart(bounds):
                 line(f"const Part part{{0, {self._list(bounds)}}};")
             case p.MakePlan(bounds, workload):
-                run = workload.run_rows and scalar.expr(workload.run_rows)
+                run = scalar.expr(workload.run_rows) if workload.run_rows else None
                 line(f"const Stage stage{{{self._list(bounds)}, {_workload(workload, run)}}};")
                 line("const Plan plan = rt->plan(call, &stage);")
             case p.RunParts(states, body):
