@@ -119,5 +119,5 @@ def test_another_float_is_not(program, limit, text):
 def test_a_float_that_dask_computes(program):
     limits = da.from_array(np.array([203.0, 203.5]))
     assert program.Above(da.from_array(GREY), limits[0]).count.compute(scheduler="sync") == 2
-    with pytest.raises(Error, match="not 203.5"):
+    with pytest.raises(Error, match=r"not 203\.5"):
         program.Above(da.from_array(GREY), limits[1]).count.compute(scheduler="sync")
