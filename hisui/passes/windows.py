@@ -12,6 +12,7 @@ from hisui.analysis.recurrences import dependence
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name, names_in
 from hisui.ir.ops import Op
+from hisui.ir.rename import rename
 
 
 def find_windows(function: s.Function) -> s.Function:
@@ -36,6 +37,10 @@ def _as_window(outer: s.Statement, stage: s.Stage) -> s.Window | None:
     """Return a loop as a Window, or None if it would break one of that node's promises."""
     if not isinstance(outer, s.For):
         return None
+    inside = set(s.walk([outer]))
+    others = (each.reads() for each in stage.descendants if each not in inside)
+    used_outside = set(stage.carried).union(*others)
+    outer = _without_index_copies(outer, used_outside)
     nest = [outer]
     while len(nest[-1].body) == 1 and isinstance(nest[-1].body[0], s.For):
         nest.append(nest[-1].body[0])
@@ -46,9 +51,7 @@ def _as_window(outer: s.Statement, stage: s.Stage) -> s.Window | None:
     is_rigid = all(varying.isdisjoint(loop.reads()) for loop in nest)
     if not (is_rigid and _reads_around_the_unit(nest, stage)):
         return None
-    inside = set(s.walk([outer]))
-    others = (each.reads() for each in stage.descendants if each not in inside)
-    lasting = _read_before_written(body, set()).union(stage.carried, *others)
+    lasting = _read_before_written(body, set()) | used_outside
     accumulators = [name for name in s.written_in(body) if name in lasting]
     updates = []
     for name in accumulators:
@@ -60,6 +63,20 @@ def _as_window(outer: s.Statement, stage: s.Stage) -> s.Window | None:
         updates.append((name, form))
     loop = outer.index, outer.start, outer.stop, outer.body, outer.span
     return s.Window(*loop, rank=len(nest), updates=tuple(updates)) if updates else None
+
+
+def _without_index_copies(loop: s.For, used_outside: set[Name]) -> s.For:
+    """Drop the copy of its index that stands between a loop and the next, as `range` leaves one."""
+    match loop.body:
+        case [s.Assign(copy, value), s.For() as inner] if value is loop.index and not (
+            copy in used_outside or copy in s.written_in([inner])
+        ):
+            return _without_index_copies(
+                replace(loop, body=rename([inner], {copy: value})), used_outside
+            )
+        case [s.For() as inner]:
+            return replace(loop, body=(_without_index_copies(inner, used_outside),))
+    return loop
 
 
 def _varying(stage: s.Stage) -> set[Name]:

@@ -59,7 +59,7 @@ class _Pair:
     """The reader's reads of those images."""
 
     @property
-    def borders(self) -> set[str]:
+    def borders(self) -> set[Border]:
         return {node.border for node in (*self.sources, *self.taps)} - {Border.INSIDE}
 
     def refusal(self, flow: Dataflow) -> Refusal | None:

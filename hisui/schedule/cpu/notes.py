@@ -81,6 +81,6 @@ def _vector_notes(vector: VectorSchedule) -> Iterator[str]:
     for each in body.windows:
         if each.accumulator and each.refusal:
             name = plain_name(each.accumulator)
-            yield f"the window of '{name}' goes tap by tap, because {each.refusal.value}"
+            yield f"the window of '{name}' is not split into columns, because {each.refusal.value}"
     if body.shifts:
         yield f"{len(body.shifts)} column(s) shared by neighbours"

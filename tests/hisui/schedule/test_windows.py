@@ -1,7 +1,10 @@
 """What the schedule chooses for a window, and that shared columns give the same pixels."""
 
+import random
+
 import numpy as np
 import pytest
+from generators.random_windows import RandomWindow
 from oracles.hisui_twin import assert_same_bits, interpreted, lowered_parts
 from scipy import ndimage
 
@@ -60,6 +63,15 @@ def test_a_stencil_written_by_hand_gets_the_same_choice():
     assert factors(by_hand) == factors(looped) == [([1, 2, 3], {-1: 1, 0: 2, 1: 1})]
 
 
+def test_loops_over_ranges_are_one_window_unless_an_index_outlasts_them():
+    loops = "t = 0; k = 0; (int)j@range(3) { %s (int)i@range(4) { t += (j + 1) * p[i, j].V; } }"
+    (choice,) = choices(loops % "")
+    assert (choice.window.shape, factors(choice)[0][0]) == ((4, 3), [1, 2, 3])
+    lasting = loops % "k = j;" + "t += k;"
+    assert choices(lasting)[0].window.shape == (4,)
+    assert_same_bits(program(lasting)(GREY, 1), interpreted(program(lasting), GREY, 1), lasting)
+
+
 def test_the_columns_of_a_disc_that_are_alike_are_shared():
     (choice,) = choices(over("3", DISC, "p.V"))
     assert factors(choice) == [([1] * 5, {-2: 1, -1: 1, 1: 1, 2: 1})]
@@ -91,7 +103,7 @@ def test_a_refusal_has_its_reason(body, refusal):
     launch = launch_of(body)
     (choice,) = launch.vector.body.windows
     assert (choice.refusal, choice.columns) == (refusal, ())
-    assert f"the window of 't' goes tap by tap, because {refusal.value}" in notes(launch)
+    assert f"the window of 't' is not split into columns, because {refusal.value}" in notes(launch)
 
 
 @pytest.mark.parametrize(
@@ -114,3 +126,13 @@ def test_a_weighted_window_against_scipy():
     weights = np.outer([1, 2, 3, 2, 1], [1, 2, 1])
     wanted = ndimage.correlate(GREY.astype(np.int32), weights, mode="nearest")
     assert np.array_equal(program(over("1, 2", f"t += {TENT} * q.V;"))(GREY, 1), wanted)
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(4), *(pytest.param(each, marks=pytest.mark.slow) for each in range(4, 24))]
+)
+def test_random_windows(seed):
+    made = RandomWindow(random.Random(seed))
+    main = hisui.compile(made.source).main
+    for image in (made.image(1, 1), made.image(4, 70)):
+        assert_same_bits(main(image), interpreted(main, image), made.source)
