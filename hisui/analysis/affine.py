@@ -6,19 +6,19 @@ fusion which rows and columns a stage needs, and the vector code which elements 
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from fractions import Fraction
 
 from hisui.analysis.linear import Linear, linear
 from hisui.ir.arithmetic import evaluate
 from hisui.ir.exprs import Expr, postorder
 from hisui.ir.ops import Op
+from vsoc.support.records import value_record
 
 PERIOD = 4
 _LARGEST = 1 << 20
 
 
-@dataclass(frozen=True)
+@value_record
 class AffineIndex:
     """An index as a function of one coordinate, which repeats its steps every PERIOD."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import TRUE, Name
+from vsoc.support.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Effects:
     """What a statement reads and writes as seen from outside, and whether it may leave early."""
 

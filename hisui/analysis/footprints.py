@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 
@@ -19,9 +18,10 @@ from hisui.analysis.intervals import Interval, Known, intervals_of
 from hisui.analysis.linear import Linear
 from hisui.ir.exprs import MAX_EXTENT, Expr, Gather, const
 from hisui.ir.types import I64
+from vsoc.support.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Footprint:
     """Along one axis, the unit at c reads within floor(c * scale) + low .. high."""
 

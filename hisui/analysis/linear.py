@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from hisui.ir.exprs import Expr, cast, const
 from hisui.ir.ops import Op
 from hisui.ir.types import Type
+from vsoc.support.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Linear:
     """A constant, plus each term times its factor."""
 

@@ -15,6 +15,7 @@ from hisui.ir.exprs import DEPTH, HEIGHT, Buffer, Expr, Name, const, names_in, p
 from hisui.ir.ops import COMMUTATIVE, Op
 from hisui.ir.rename import plain_name
 from hisui.ir.types import I32, I64, Number, Type
+from vsoc.support.records import value_record
 
 
 class Form(StrEnum):
@@ -36,7 +37,7 @@ def identity(op: Update, kind: Type) -> Expr:
     return const(starts.get(op, 0), kind)
 
 
-@dataclass(frozen=True)
+@value_record
 class Choice:
     """Variables that are set together: by a test on the first, or else by the last unit."""
 

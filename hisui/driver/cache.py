@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -18,10 +20,16 @@ def native_folder() -> Path:
 def build_identity() -> str:
     """Return a key that changes with any of our own files that a kernel depends on."""
     files = [
-        Path(_core.__file__),
-        *native_folder().rglob("*.h"),
-        *Path(__file__).parents[1].rglob("*.py"),
+        _core.__file__,
+        *_files_below(native_folder(), ".h"),
+        *_files_below(Path(__file__).parents[1], ".py"),
     ]
-    return key_of(
-        [(each.name, (status := each.stat()).st_size, status.st_mtime_ns) for each in sorted(files)]
-    )
+    statuses = map(os.stat, sorted(files))
+    return key_of([(each.st_size, each.st_mtime_ns) for each in statuses])
+
+
+def _files_below(root: Path, suffix: str) -> Iterator[str]:
+    """Yield their paths. `Path.rglob` would cost every process several milliseconds more."""
+    for folder, below, names in os.walk(root):
+        below[:] = [each for each in below if each != "__pycache__"]
+        yield from (f"{folder}/{each}" for each in names if each.endswith(suffix))

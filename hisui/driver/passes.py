@@ -9,21 +9,18 @@ import os
 from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from dataclasses import replace
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hisui.ir import statements as s
 from hisui.ir.exprs import is_volume
 from hisui.ir.folded import Folded
-from hisui.ir.printer import show
 from hisui.ir.rename import Namer
-from hisui.ir.verifier import InvalidIR, verify
 from hisui.loops.cpu.lower import lower_to_loops
 from hisui.loops.cpu.vectorise.rows import vectorise_loops
 from hisui.loops.guards import guard_operations
-from hisui.loops.printer import show_loops
 from hisui.loops.scalar import add_polls, expand_scatters, expand_windows, legalise_operations
 from hisui.loops.unroll import unroll_loops
-from hisui.loops.verifier import verify_loops
 from hisui.passes.channel_loops import unroll_channel_loops
 from hisui.passes.gathers import find_gathers
 from hisui.passes.halves import halves_to_bits
@@ -34,7 +31,6 @@ from hisui.passes.windows import find_windows
 from hisui.schedule.checks import hoist_checks
 from hisui.schedule.costs import Caches
 from hisui.schedule.cpu.launches import CpuSchedule, outermost, schedule_launches
-from hisui.schedule.cpu.notes import outline
 from hisui.schedule.decisions import Scheduler
 from hisui.schedule.merge import merge_stages
 from hisui.schedule.panels import form_panels
@@ -163,7 +159,10 @@ def schedule_for_cpu(
     stages = run_passes(function, (*ANALYSE, *fusion, *FINISH))
     folded = fold_volumes(stages.function)
     launches = schedule_launches(stages.function, folded, vector_bytes)
-    _list_launches(line for each in launches.values() for line in outline(each))
+    if _listing.get() is not None:
+        from hisui.schedule.cpu.notes import outline
+
+        _list_launches(line for each in launches.values() for line in outline(each))
     return CpuSchedule(stages.function, stages.decisions, vector_bytes, launches, folded.function)
 
 
@@ -214,15 +213,12 @@ def lower_for_gpu(schedule: GpuSchedule) -> s.Function:
 # ---- The driver ----
 
 
-class Dialect(NamedTuple):
-    """How one of the IRs is printed and verified."""
-
-    show: Callable[[s.Function], str]
-    verify: Callable[[s.Function], None]
+class Dialect(Enum):
+    STAGES = auto()
+    LOOPS = auto()
 
 
-STAGE_IR = Dialect(show, verify)
-LOOP_IR = Dialect(show_loops, verify_loops)
+STAGE_IR, LOOP_IR = Dialect
 _listing: ContextVar[list[str] | None] = ContextVar("listing", default=None)
 
 
@@ -262,16 +258,24 @@ def _list_launches(lines: Iterable[str]) -> None:
 
 
 def _inspect(name: str, before: Schedule | None, after: Schedule, dialect: Dialect) -> None:
+    """Verify and list the IR, if that is asked for. An ordinary call imports nothing for it."""
     if os.environ.get("HISUI_VERIFY") == "1":
+        from hisui.ir.verifier import InvalidIR, verify
+        from hisui.loops.verifier import verify_loops
+
         try:
-            dialect.verify(after.function)
+            (verify if dialect is STAGE_IR else verify_loops)(after.function)
         except InvalidIR as error:
             raise InvalidIR(f"after {name}: {error}") from None
     if (sections := _listing.get()) is not None:
+        from hisui.ir.printer import show
+        from hisui.loops.printer import show_loops
+
+        spell = show if dialect is STAGE_IR else show_loops
         decisions = after.decisions[len(before.decisions) :] if before else ()
         notes = "".join(f"# {each}\n" for each in dict.fromkeys(decisions))
-        text = dialect.show(after.function)
-        if before and text == dialect.show(before.function):
+        text = spell(after.function)
+        if before and text == spell(before.function):
             sections.append(f"==== after {name}: unchanged\n{notes}")
         else:
             sections.append(f"==== after {name}\n{notes}{text}")

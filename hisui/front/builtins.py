@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 from hisui.errors import SourceError
@@ -60,6 +60,7 @@ from hisui.ir.exprs import (
 )
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, F64, I32, I64, INT, U32, U64, Type
+from vsoc.support.records import value_record
 
 _TWO_OR_MORE = range(2, 1 << 30)
 _LowerFunction = Callable[[Evaluator, Call], Value]
@@ -67,7 +68,7 @@ _LowerDomain = Callable[[Evaluator, Call, ForEach], Domain]
 _Formula = TypeVar("_Formula", bound=Callable[..., Expr])
 
 
-@dataclass(frozen=True)
+@value_record
 class BuiltinFunction:
     """A built-in that gives a value."""
 
@@ -78,7 +79,7 @@ class BuiltinFunction:
     """The hint for a wrong number of arguments."""
 
 
-@dataclass(frozen=True)
+@value_record
 class BuiltinDomain:
     """A built-in that stands after the @ of a block."""
 

@@ -13,7 +13,7 @@ from hisui.ir.statements import Order
 from hisui.ir.types import BOOL, BY_NAME, F16, F32, F64, I32, I64, INT, U32, U64, Type
 from hisui.signature import IMAGE_TYPES, NUMBER_TYPES, RASTERS, Port
 from vsoc.support.diagnostics import Span
-from vsoc.support.records import record
+from vsoc.support.records import record, value_record
 
 SCALAR_TYPES = {name: BY_NAME[dtype] for name, dtype in NUMBER_TYPES.items()}
 TYPE_NAMES = SCALAR_TYPES | {name: BY_NAME[name] for name in IMAGE_TYPES}
@@ -196,7 +196,7 @@ class StreamValue:
     slot: int | None
 
 
-@dataclass(frozen=True)
+@value_record
 class Unset:
     """An output that has no value yet."""
 

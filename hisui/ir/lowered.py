@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hisui.ir.statements import Function
 from hisui.signature import Port
+from vsoc.support.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Lowered:
     function: Function
     outputs: tuple[Port | None, ...]

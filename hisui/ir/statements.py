@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import StrEnum, auto
 from typing import Any, ClassVar
 
@@ -12,7 +12,7 @@ from hisui.ir.ops import Op
 from hisui.ir.types import Number
 from vsoc.support.diagnostics import Span
 from vsoc.support.properties import cached_property
-from vsoc.support.records import record
+from vsoc.support.records import record, value_record
 
 
 class Statement:
@@ -419,7 +419,7 @@ class Yield(Statement):
         return {self.item}
 
 
-@dataclass(frozen=True)
+@value_record
 class Function:
     name: str
     inputs: tuple[Name, ...]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import weakref
-from dataclasses import dataclass
 
 from hisui.analysis.facts import ASSUMED_TRIP_COUNT, facts, window_taps
 from hisui.ir import statements as s
@@ -17,13 +16,14 @@ from hisui.passes.vector.obstacles import NotVectorisable, Obstacle
 from hisui.passes.vector.uniformity import vector_nodes
 from hisui.schedule.windows import flatten_windows
 from vsoc.support.properties import cached_property
+from vsoc.support.records import value_record
 
 # Against arithmetic. Rows come from the second-level cache, and go there.
 _WEIGHTS = {Op.READ: 4, Op.COLUMN: 2, Op.CAST: 0, Op.ASSUME: 0}
 _STORE_WEIGHT = 8
 
 
-@dataclass(frozen=True)
+@value_record
 class Caches:
     """The sizes of one core's caches, in bytes."""
 

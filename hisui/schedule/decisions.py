@@ -14,6 +14,7 @@ from typing import NamedTuple
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Name
 from hisui.ir.rename import Namer, plain_name
+from vsoc.support.records import value_record
 
 
 class Fusion(Enum):
@@ -101,7 +102,7 @@ class Cost(NamedTuple):
         return f"{estimate} against {bound} {self.unit}"
 
 
-@dataclass(frozen=True)
+@value_record
 class Refusal:
     reason: Reason
     lines: tuple[int, ...] = ()
@@ -126,7 +127,7 @@ def refuse_above(reason: Reason, cost: Cost) -> Refusal | None:
     return None if cost.is_acceptable else Refusal(reason, cost=cost)
 
 
-@dataclass(frozen=True)
+@value_record
 class Decision:
     """One choice between a producer and a consumer, each given by its source lines."""
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 from hisui.analysis.effects import effects
@@ -15,6 +14,7 @@ from hisui.analysis.facts import facts
 from hisui.analysis.footprints import Footprint, footprints
 from hisui.ir import statements as s
 from hisui.ir.exprs import Buffer, Expr
+from vsoc.support.records import value_record
 
 MAX_OFFSET = 128
 """The longest offset that a line buffer serves."""
@@ -29,7 +29,7 @@ def near_footprints(stage: s.Stage, reads: Sequence[Expr]) -> tuple[Footprint, .
     return found if is_near else None
 
 
-@dataclass(frozen=True)
+@value_record
 class Position:
     """Where a stage is along one axis, in its own coordinates, while the results are at 0."""
 

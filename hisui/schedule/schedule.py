@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from hisui.ir import statements as s
 from hisui.schedule.decisions import Decision, Fusion
 from hisui.schedule.storage import StoredImage, stored_images
 from vsoc.support.properties import cached_property
+from vsoc.support.records import value_record
 
 
-@dataclass(frozen=True)
+@value_record
 class Schedule:
     """A function's IR as the passes so far have left it, and the decisions that led there."""
 

@@ -7,7 +7,7 @@ through the cache. It assumes name_values and remove_dead_code, and leaves dead 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from hisui.analysis.dataflow import Dataflow
 from hisui.analysis.effects import effects
@@ -20,6 +20,7 @@ from hisui.ir.rename import rename
 from hisui.schedule.costs import vector_cost
 from hisui.schedule.decisions import Cost, Fusion, Reason, Refusal, Scheduler, refuse, refuse_above
 from hisui.schedule.legality import repeat_refusal
+from vsoc.support.records import value_record
 
 _MAX_INLINED_READS = 81  # for a channel; the scalar code has them all
 
@@ -44,7 +45,7 @@ def inline_separable_stencils(body: s.Body, scheduler: Scheduler) -> s.Body:
     return body
 
 
-@dataclass(frozen=True)
+@value_record
 class _Pair:
     """Two stencils over one rectangle, of which the first goes along `axis`."""
 

@@ -6,7 +6,8 @@ a noticeable part of a first call. A record has one generic set of methods inste
 
 from __future__ import annotations
 
-from dataclasses import FrozenInstanceError, dataclass, field
+from dataclasses import FrozenInstanceError, dataclass, field, fields
+from operator import attrgetter
 from typing import Any, NoReturn, TypeVar, dataclass_transform
 
 T = TypeVar("T")
@@ -19,9 +20,20 @@ def record(cls: type[T]) -> type[T]:
     Defaults must be plain values, and a base class with fields must be a record too. Only the type
     checker looks at the names and the number of the constructor's arguments.
     """
+    cls.__doc__ = cls.__doc__ or cls.__name__  # `dataclass` is slow to make one up
     dataclass(cls, init=False, repr=False, eq=False)
     for name, method in _METHODS.items():
         setattr(cls, name, method)
+    return cls
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def value_record(cls: type[T]) -> type[T]:
+    """Make a record whose objects are equal if their classes and their fields are."""
+    made: Any = record(cls)
+    values = attrgetter("__class__", *(each.name for each in fields(made)))
+    made.__eq__ = lambda a, b: values(a) == values(b) if type(a) is type(b) else NotImplemented
+    made.__hash__ = lambda self: hash(values(self)[1:])
     return cls
 
 

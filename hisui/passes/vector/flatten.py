@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from hisui.analysis.gathers import Gathers
@@ -34,6 +34,7 @@ from hisui.ir.ops import Op
 from hisui.ir.types import BOOL
 from hisui.passes.legalise import legalise
 from hisui.passes.vector.obstacles import MAX_LOCAL_ARRAY, NotVectorisable, Obstacle
+from vsoc.support.records import value_record
 
 _MAX_UNROLLED = 3000  # statements; a 15 x 15 window over three channels fits
 _MAX_UNROLLED_TO_MERGE = 16_000  # 5 x 5 over 256 channels fits
@@ -41,7 +42,7 @@ _NODES_OF_A_STATEMENT = 32  # a longer one counts as several
 _LIVE, _FAILED = var("live", BOOL), var("failed", BOOL)
 
 
-@dataclass(frozen=True)
+@value_record
 class Column:
     """The data of a COLUMN node: `value` as it is `dx` pixels to the right."""
 
@@ -85,7 +86,7 @@ class FlatLoop(NamedTuple):
         return FlatLoop(self.counter, tuple(carried), tuple(loops), new[self.goes_on])
 
 
-@dataclass(frozen=True)
+@value_record
 class Flat:
     """One unit of a stage: its inner loops, and then its effects as values."""
 

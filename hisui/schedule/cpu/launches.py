@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
 from hisui.ir import statements as s
@@ -12,13 +12,14 @@ from hisui.schedule.cpu.panels import PanelSchedule, schedule_panels
 from hisui.schedule.cpu.pipeline import PipelineSchedule, schedule_pipeline
 from hisui.schedule.cpu.stage import StageSchedule, schedule_stage
 from hisui.schedule.schedule import Schedule
+from vsoc.support.records import value_record
 
 Launch = StageSchedule | PipelineSchedule | PanelSchedule
 """Each has a `kind`, `lines`, a `title`, `bounds`, `members` and a `workload`."""
 _Scans = TypeVar("_Scans", StageSchedule, PanelSchedule)
 
 
-@dataclass(frozen=True)
+@value_record
 class CpuSchedule(Schedule):
     """A function's fused stages, with every choice about their loops."""
 

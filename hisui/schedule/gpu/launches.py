@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from hisui.analysis.effects import leaves_loop
 from hisui.analysis.facts import facts
@@ -31,7 +30,7 @@ from hisui.schedule.gpu.tiles import Tiling, largest_tiling
 from hisui.schedule.schedule import Schedule
 from hisui.schedule.storage import StoredImage, stored_images
 from vsoc.support.properties import cached_property
-from vsoc.support.records import record
+from vsoc.support.records import record, value_record
 
 
 @record
@@ -55,7 +54,7 @@ class Launch(s.Statement):
         return list({stop for coordinate, stop in axes if is_narrowed(coordinate)})
 
 
-@dataclass(frozen=True)
+@value_record
 class GpuSchedule(Schedule):
     """A function's fused stages, with every choice about where and how they run."""
 

@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 
-from vsoc.support.records import record
+from vsoc.support.records import record, value_record
 
 
 @record
@@ -36,3 +36,19 @@ def test_a_record_cannot_change_but_can_be_replaced():
 def test_a_record_is_equal_only_to_itself():
     loop = Loop("x", 8)
     assert len({loop, loop, Loop("x", 8)}) == 2
+
+
+@value_record
+class Size:
+    width: int
+    height: int = 1
+
+
+@value_record
+class Tile(Size):
+    pass
+
+
+def test_value_records_are_equal_by_class_and_fields():
+    assert Size(2) == Size(2, height=1) and len({Size(2), Size(2, 1), Size(2, 2)}) == 2
+    assert Size(2) != Tile(2) and Size(2) != (2, 1)
