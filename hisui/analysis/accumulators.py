@@ -31,7 +31,7 @@ class Accumulators:
     def terms(self, statement: s.Statement) -> list[Term] | None:
         """Return what a statement adds to the name that it writes, or None if it is no sum."""
         if statement not in self._terms:
-            found = None
+            found: list[Term] | None = None
             if isinstance(statement, s.Scatter):
                 if statement.op is Op.ADD and not statement.buffer.type.is_real:
                     found = [(statement, value, 1) for value in statement.values]

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from hisui.ir.exprs import Expr, const, postorder, var, with_args
+from hisui.ir.exprs import Expr, const, is_exact, postorder, var, with_args
 from hisui.ir.ops import Op
 
 
@@ -76,6 +76,8 @@ def _snapped(node: Expr, found: Known, size: Sequence[int]) -> Interval | None:
     if (number := found[right].exact) is None:
         return None
     if inverse := {Op.MUL: Op.DIV, Op.SHL: Op.SHR}.get(node.op):
+        if left.op is Op.CAST and is_exact(left):  # the product may need a longer type
+            (left,) = left.args
         if left.op != inverse or found[left.args[1]].exact != number or number <= 0:
             return None
         left = left.args[0]

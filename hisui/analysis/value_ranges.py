@@ -281,7 +281,8 @@ def _range_of(node: Expr, args: list[Range], state: State) -> Range:
         return Range(1 - args[0].high, 1 - args[0].low, kind)
     if args[0].type.is_real or op is Op.INSIDE:
         return Range.of(node)
-    return _wrapped(*operation_bounds(op, args[0], args[-1]) or (kind.low, kind.high), kind)
+    low, high = operation_bounds(op, args[0], args[-1]) or (kind.low, kind.high)
+    return _wrapped(low, high, kind)
 
 
 def _wrapped(low: Any, high: Any, kind: Type) -> Range:

@@ -15,7 +15,7 @@ from typing import TypeVar
 from hisui.errors import SourceError
 from hisui.front import arrays, lists, sorting
 from hisui.front.evaluator import Evaluator
-from hisui.front.operators import apply_op
+from hisui.front.operators import apply_op, with_fraction
 from hisui.front.overflow import fits
 from hisui.front.ranges import with_step
 from hisui.front.syntax import Call, Expression, ForEach
@@ -145,8 +145,9 @@ def _channelwise(
                 operands = [each.as_position() for each in operands]
             elif not kind.is_real:
                 kind = F32 if kind in (I32, INT) else F64
-            operands = [converted(each, kind) for each in operands]
-            return shortened(channelwise(formula, node.span, *operands))
+            result = channelwise(formula, node.span, *(converted(each, kind) for each in operands))
+            is_bound = name in ("min", "max", "clamp")
+            return with_fraction(shortened(result), *operands) if is_bound else shortened(result)
 
         return formula
 

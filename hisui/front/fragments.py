@@ -26,7 +26,7 @@ class SyntaxFragment:
     sinks: tuple[str, ...]
     taps: frozenset[str]
     """The inputs that are read from streams, such as `f[-1]`."""
-    is_repeated: bool = False
+    is_repeated: bool
     """Whether it is the body of a frame block."""
     constants: frozenset[str]
     """The outputs that later steps take as constants, if they are known while compiling."""

@@ -43,8 +43,18 @@ def apply_operator(operator: str, a: Numbers, b: Numbers, *, span: Span) -> Numb
         return channelwise(functools.partial(_compare_with_uint64, op), span, a, b)
     result = apply_op(op, _working_type(op, a, b), span, a, b)
     if op is Op.DIV and not result.type.is_real and not _divides(b, a):
-        return replace(result, quotient=Quotient(span, _is_position(a, b)))
-    return result
+        is_position = _is_position(a, b)
+        is_fraction = not is_position and all(max(-e.low, e.high) <= 1 for e in result.items)
+        return replace(result, quotient=Quotient(span, is_position, is_fraction))
+    if op is Op.MUL and a.quotient and _is_percentage(a, b):
+        return replace(result, quotient=a.quotient)
+    return with_fraction(result, a, b) if op in (Op.ADD, Op.SUB, Op.MUL) else result
+
+
+def with_fraction(result: Numbers, *operands: Numbers) -> Numbers:
+    """Mark an integer that is computed from a quotient such as `p / 255`."""
+    marks = (each.quotient for each in operands if each.quotient and each.quotient.is_fraction)
+    return replace(result, quotient=mark) if (mark := next(marks, None)) else result
 
 
 def apply_op(op: Op, kind: Type, span: Span, *operands: Numbers) -> Numbers:
@@ -96,6 +106,12 @@ def _divides(divisor: Numbers, dividend: Numbers) -> bool:
     if len(divisor.items) > 1 or not by.is_const or by.value == 0:
         return False
     return abs(by.value) == 1 or all(e.is_const and e.value % by.value == 0 for e in dividend.items)
+
+
+def _is_percentage(quotient: Numbers, factor: Numbers) -> bool:
+    """Tell whether a product is like `count / total * 100`, and not like `x / 100 * 100`."""
+    divisions = (e for e in postorder(quotient.items[:1]) if e.op is Op.DIV)
+    return factor.items[0].equals(100) and any(not each.args[1].is_const for each in divisions)
 
 
 def _is_position(dividend: Numbers, divisor: Numbers) -> bool:

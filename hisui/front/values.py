@@ -40,6 +40,8 @@ class Quotient:
     span: Span
     is_position: bool
     """Whether it looks like a centre or a cell, so that it may be measured against a real."""
+    is_fraction: bool
+    """Whether little else is left, as of `p / 255`. It then marks what is computed from it too."""
 
     def error(self) -> SourceError:
         hint = "write (float)a / b to keep the fraction, or (int)(a / b) to drop it"

@@ -129,7 +129,8 @@ class _Narrower:
             for each in fields(old)
         }
         if isinstance(old, s.Store) and old.buffer.type is INT:
-            own["values"] = tuple(cast(own["buffer"].type, built[each]) for each in old.values)
+            kind = self.name(old.buffer).type
+            own["values"] = tuple(cast(kind, built[each]) for each in old.values)
         return replace(old, **own)
 
     def _build(self, statement: s.Statement) -> dict[Expr, Expr]:

@@ -232,7 +232,7 @@ def _accumulator(body: VectorBody, shape: Shape, variable: Expr, *, may_cut: boo
         return Accumulator(variable, op, term, U64, U8, spans_rows=True)
     if variable.type.bytes <= 4:
         return Accumulator(variable, op, term, I32, I32, spans_rows=True)
-    terms_of_a_lane = I32.high // max(-term.low, term.high, 1)
+    terms_of_a_lane = int(I32.high) // max(-term.low, term.high, 1)
     block = min(terms_of_a_lane * shape.vector_bytes // I32.bytes, _LONG_SEGMENT)
     if terms_of_a_lane >= _LONG_SEGMENT or (may_cut and block >= max(_SHORT_SEGMENT, shape.step)):
         return Accumulator(variable, op, term, I32, I32, spans_rows=False, block=block)

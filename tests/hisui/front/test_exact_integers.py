@@ -303,6 +303,8 @@ def test_a_declared_type_stays():
     "statement",
     [
         "b[p] = p / 255;",
+        "b[p] = min(p / 255 * 2 - 1, 1);",
+        "b[p] = p.V / n * 100;",
         "b[p] = {p.V / 255};",
         "(float)m = p.V / n; b[p] = m;",
         "b[p] = sqrt(p.V / n);",
@@ -330,6 +332,7 @@ def test_a_whole_quotient_does_not_become_a_real(statement):
         ("(int)(p.V / 2) * 1.5", 4.5),
         ("floor(p.V / 2)", 3),
         ("6 / 3 * 1.5", 3),
+        ("p.V / 4 * 4", 4),
         ("sample(a, p.x / 2, 0)", 5),
         ("0.5 - a.width / 2", -0.5),
         ("p.x / 2 + 0.5", 0.5),
