@@ -35,6 +35,17 @@ def only_for(body: s.Body, wanted: Iterable[Name]) -> s.Body:
     return _Pruner().body(quiet, frozenset(wanted), frozenset(), releases=False)[0]
 
 
+def _reachable(body: s.Body) -> s.Body:
+    """Drop what follows a break on every path, since its reads keep nothing alive."""
+    return next((body[: at + 1] for at, each in enumerate(body) if _always_breaks(each)), body)
+
+
+def _always_breaks(statement: s.Statement) -> bool:
+    if isinstance(statement, s.If):
+        return all(any(map(_always_breaks, arm)) for arm in (statement.otherwise, statement.body))
+    return isinstance(statement, s.Break)
+
+
 class _Pruner:
     """Goes backward through statements with the set of live names."""
 
@@ -45,7 +56,7 @@ class _Pruner:
     def body(self, body: s.Body, live: Live, at_break: Live, releases: bool) -> tuple[s.Body, Live]:
         """Return the statements that are needed, and the names that are live before them."""
         kept: list[s.Statement] = []
-        for original in reversed(body):
+        for original in reversed(_reachable(body)):
             after = live
             statement, live = self._one(original, live, at_break, releases)
             if statement is None:

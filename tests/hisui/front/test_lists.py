@@ -106,6 +106,12 @@ def test_lists_are_values(interpret, body, wanted):
         assert_same_lists(function(GREY, n), wanted(n))
 
 
+def test_a_list_that_is_replaced_before_a_break():
+    body = "l = {a, Half(a)}; (int)k@range(n) { l = {l[1], l[0]}; break; }"
+    function = hisui.compile(f"{SOURCE}(image)a, (int)n > F > (list)l {{ {body} }}").F
+    assert_same_lists(function(GREY, 5), LEVELS[1::-1])
+
+
 def test_volumes():
     program = hisui.compile("""
       (volume)v > Both > (list)l { l = {v, v}; (pixel)p@l[1] { p = p[0, 0, 1]; } }
