@@ -1,9 +1,12 @@
 """A function over a Dask volume gives the bits that it gives over the whole volume."""
 
+import random
+
 import dask
 import dask.array as da
 import numpy as np
 import pytest
+from generators.random_volumes import RandomVolumes, random_volume
 from helpers import slow_but
 from oracles.hisui_twin import InterpreterTarget, assert_same_bits, interpreted
 from scipy import ndimage
@@ -93,6 +96,41 @@ def test_a_colour_volume_with_an_image_beside_it(target, request):
     wanted = ndimage.maximum_filter(volume, (3, 3, 3, 1)) - dark[..., None]
     function = main(body, inputs="(image)dark", target=target)
     assert np.array_equal(function(chunked(volume), da.from_array(dark, 4)).compute(), wanted)
+
+
+class ChunkableVolumes(RandomVolumes):
+    """Has no stage that needs another size, or all of the volume."""
+
+    resample = tiles = sample = RandomVolumes.stencil
+    project = repeat = RandomVolumes.measure
+
+
+def compare_random_programs(seeds, size, whole):
+    compared = 0
+    for seed in seeds:
+        program = ChunkableVolumes(rng := random.Random(seed), stages=4)
+        function = hisui.compile(program.source).main
+        a, b = (random_volume(rng, each, (*size, program.channels)) for each in program.dtypes)
+        arguments = b, rng.choice([0, 1, 2, -1]), 0.5
+        chunks = [rng.randint(side // 3, side - 1) for side in size]
+        try:
+            lazy = function(chunked(a, chunks), *arguments)
+        except vsoc.Error as error:
+            assert "scan" in str(error), (error, program.source)
+            continue
+        wanted = whole(function, a, *arguments)
+        assert_same_bits(computed(lazy), wanted, (seed, program.source))
+        compared += 1
+    assert compared > len(seeds) / 2
+
+
+def test_random_programs(no_compiler):
+    compare_random_programs(range(3), (4, 4, 5), interpreted)
+
+
+@pytest.mark.slow
+def test_random_compiled_programs():
+    compare_random_programs(range(100, 105), (14, 12, 90), lambda f, *given: as_list(f(*given)))
 
 
 @pytest.mark.parametrize(

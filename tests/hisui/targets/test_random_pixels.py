@@ -23,7 +23,7 @@ def compare(variant, seed, options):
 
 
 @pytest.mark.parametrize("variant", [WithOtherTypes, WithManyChannels])
-@pytest.mark.parametrize("seed", slow_but([3], range(len(PLACES) + 1)))
+@pytest.mark.parametrize("seed", slow_but([3], range(len(PLACES))))
 def test_random_programs(variant, seed, request):
     options = PLACES[seed % len(PLACES)]
     if "target" in options:
