@@ -175,3 +175,14 @@ def test_wrong_arguments():
 def test_a_default_colour_means_the_same_in_either_order():
     source = "(pixel)colour = {9, 5, 1} > F > (int)red { red = colour.R; }"
     assert [interpreted(hisui.compile(source, order=it).F) for it in ("rgb", "bgr")] == [[9], [9]]
+
+
+def test_in_a_batch():
+    found = PROGRAM.Sum(np.stack([GREY, GREY // 2])[..., None], 2)
+    assert np.array_equal(found, [summed(GREY, 2) - 3, summed(GREY // 2, 2) - 3])
+
+
+def test_on_opencl(device):
+    across = hisui.compile(SOURCE, target="opencl").Across
+    wanted = ndimage.correlate1d(GREY * 1.0, [3, 0, -1], mode="nearest")
+    assert np.array_equal(across(GREY, [3, 0, -1]), wanted)
