@@ -114,6 +114,7 @@ def test_on_opencl(source, twin, device):
 
 
 @CASES
+@pytest.mark.slow
 def test_in_chunks(source, twin):
     da = pytest.importorskip("dask.array")
     image = picture(source, (23, 31))

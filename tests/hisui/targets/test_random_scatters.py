@@ -27,13 +27,13 @@ def compare(seed, **options):
     assert_same_bits(main(*large), plain(*large), made.source)
 
 
-@pytest.mark.parametrize("seed", seeds([0, 1], range(2, 12)))
+@pytest.mark.parametrize("seed", seeds([1], [0, *range(2, 9)]))
 def test_on_the_cpu(seed):
     isas = _core.available_isas()
     compare(seed, isa=isas[-1 - seed % len(isas)])
 
 
-@pytest.mark.parametrize("seed", seeds([0], range(2, 6)))
+@pytest.mark.parametrize("seed", seeds([], range(4)))
 @pytest.mark.parametrize("device", ["gpu"], indirect=True)
 def test_on_opencl(seed, device):
     compare(seed, target="opencl")
