@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from hisui.analysis.facts import cost, facts
 from hisui.ir import statements as s
-from hisui.ir.exprs import HEIGHT, MAX_EXTENT, WIDTH, Buffer, Expr, Name, var
+from hisui.ir.exprs import FEW_CHANNELS, HEIGHT, MAX_EXTENT, WIDTH, Buffer, Expr, Name, var
 from hisui.ir.ops import Op
 from hisui.ir.rename import rename
 from hisui.ir.types import Type
@@ -270,7 +270,7 @@ def _is_short_loop(statement: s.Statement) -> bool:
 
 def _lanes(stage: s.Stage, period: int) -> int | None:
     """Return a vector length. A driver would choose by the widest type, and so take few pixels."""
-    if not vector_cost(stage).is_vector:
-        return None
     images = [name for name in names_used(stage.body) if isinstance(name, Buffer)]
+    if any(each.channels > FEW_CHANNELS for each in images) or not vector_cost(stage).is_vector:
+        return None
     return 32 if period == 1 and all(each.type.bytes <= 2 for each in images) else 16
