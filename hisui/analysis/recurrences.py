@@ -101,7 +101,7 @@ def _recurrences(stage: s.Stage) -> Pattern:
     """Find the form of all that a stage carries between units, or raise _Ordered."""
     written = [name for name in s.written_in(stage.body) if name in stage.carried]
     arrays = {
-        name: _array_form(name, stage.body)
+        name: _array_form(name, stage)
         for name in written
         if isinstance(name, Buffer) and name in stage.arrays
     }
@@ -140,13 +140,17 @@ def _stores_in_loop(body: s.Body) -> bool:
     return any(isinstance(each, s.Store) for each in s.walk(loops))
 
 
-def _array_form(array: Buffer, body: s.Body) -> Update:
+def _array_form(array: Buffer, stage: s.Stage) -> Update:
+    body = stage.body
     ways = {_way_of_writing(each) for each in s.walk(body) if array in each.writes()}
     if array.type.is_real and ways == {Op.ADD}:
-        raise _Ordered(
-            f"the real terms of '{plain_name(array)}' are added in order, and the row alone does "
-            "not tell where they go (integer terms run in parallel)"
-        )
+        if stage.order != s.Order.ANY:
+            why = "this is a scan"
+        elif any(each not in stage.arrays or not each.type.is_real for each in stage.carried):
+            why = "they depend on what the block changes"  # or they would have their own stage
+        else:
+            why = "the row alone does not tell where they go (integer terms run in parallel)"
+        raise _Ordered(f"the real terms of '{plain_name(array)}' are added in order, and {why}")
     if Form.OTHER in ways and array.type not in (I32, I64):
         problem = f"holds {array.type}, and only int32 and int64 are updated in parallel"
     elif Form.OTHER in ways:

@@ -128,11 +128,12 @@ class Expressions(Evaluator):
 
     def _array(self, node: syntax.ListLiteral) -> Grid:
         """Lower `{...}` as an array. One of constants becomes a table."""
-        shape, leaves = arrays.flattened(
-            node,
-            lambda each: each.items if isinstance(each, syntax.ListLiteral) else None,
-            node.span,
-        )
+
+        def items_of(each: Expression) -> Sequence[Expression] | None:
+            return each.items if isinstance(each, syntax.ListLiteral) else None
+
+        root: Expression = node
+        shape, leaves = arrays.flattened(root, items_of, node.span)
         values = list(map(self.scalar, leaves))
         kind = array_type(*values)
         items = [checked(self.context, each, kind, "an element", node.span)[0] for each in values]
@@ -354,7 +355,7 @@ class Expressions(Evaluator):
         """Split `a[i][j]` or `a[i, j]` into the array and its indices."""
         base, indices = node.owner, node.indices
         while isinstance(base, syntax.Index):
-            base, indices = base.owner, (*base.indices, *indices)
+            indices, base = (*base.indices, *indices), base.owner
             symbol = self.symbol(base)
             if symbol and isinstance(symbol.value, Grid) and symbol.value.rank:
                 return base, indices

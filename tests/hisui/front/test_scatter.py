@@ -142,6 +142,18 @@ def test_explain_says_what_runs_in_parallel(source, notes):
     assert ("in order" in text) == (source is LABELS)
 
 
+@pytest.mark.parametrize(
+    ("block", "reason"),
+    [
+        ("a { n += 1; t[0, p.y] += 0.5 * n; }", "they depend on what the block changes"),
+        ("scan(a, up) { t[0, p.y] += 0.5; }", "this is a scan"),
+    ],
+)
+def test_explain_says_why_reals_stay_in_order(block, reason):
+    source = f"(image)a > main > (image)t {{ t = blank(a); n = 0; (pixel)p@{block} }}"
+    assert f"in order, and {reason}" in hisui.compile(source).main.explain(np.ones((2, 2)))
+
+
 def scattered(statements, terms, target):
     """Run the statements for each term `v`, and return the image `t`."""
     source = f"(image)a, (image)t > main > t {{ (pixel)p@a {{ v = p.V; {statements} }} }}"
