@@ -15,7 +15,7 @@ from enum import IntFlag
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name, postorder
 from hisui.ir.ops import Op
-from hisui.ir.types import I32, INT
+from hisui.ir.types import I32, I64, INT
 
 
 class _Way(IntFlag):
@@ -70,7 +70,7 @@ def _origins_of(root: Expr, leaves: dict[Expr, _Origins]) -> _Origins:
     known: dict[Expr, _Origins] = {}
     for node in postorder([root]):
         found = leaves.get(node, _NOTHING)
-        if node.op in _WAYS and node.type in (I32, INT):
+        if node.op in _WAYS and node.type in (I32, INT, I64):
             operands = node.args[:1] if node.op is Op.SHL else node.args
             step = _WAYS[node.op] | (_Way.ADDED if _is_multiplier(node) else _Way.PLAIN)
             found = frozenset((v, at, way | step) for e in operands for v, at, way in known[e])

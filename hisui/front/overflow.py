@@ -86,12 +86,14 @@ def as_element(
 
 def updated_element(context: Context, old: Expr, value: Numbers, name: str, span: Span) -> Expr:
     """Convert an element's new value. An update by one operation keeps that form."""
-    (new,), exact_old = value.items, cast(INT, old) if old.type is I32 else None
-    if new.type is not INT or exact_old is None or old.op is not Op.READ:
-        return as_element(context, value, old.type, name, span)[0]
-    if is_hash_update(old, new):
+    (new,) = value.items
+    is_of_ints = old.type is I32 and old.op is Op.READ
+    if is_of_ints and new.type in (INT, I64) and is_hash_update(old, new):
         return cast(I32, new)
-    is_update = exact_old in new.args if new.op in COMMUTATIVE else False
+    if not is_of_ints or new.type is not INT:
+        return as_element(context, value, old.type, name, span)[0]
+    exact_old = cast(INT, old)
+    is_update = new.op in COMMUTATIVE and exact_old in new.args
     if not (is_update or (new.op is Op.SUB and new.args[0] is exact_old)):
         return as_element(context, value, I32, name, span)[0]
     term = new.args[new.args[0] is exact_old]
