@@ -57,7 +57,7 @@ def cost(body: s.Body) -> int:
         iterations = ASSUMED_TRIP_COUNT if isinstance(each, s.For | s.Loop) else 1
         if isinstance(each, s.For) and each.stop.high - each.start.low < 1 << 20:
             iterations = max(0, each.stop.high - each.start.low)
-        own = sum(bool(node.args) for node in postorder(each.exprs()))
+        own = len([node for node in each.nodes if node.args])
         total += own + iterations * cost(s.inner(each))
     return total + 1
 

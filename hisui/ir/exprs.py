@@ -225,6 +225,8 @@ def _node(
     if kind.is_real or bounds is None or not kind.holds(*bounds):
         bounds = kind.low, kind.high
     key = (op, kind, args, repr(data) if op == Op.CONST else data, bounds)
+    if (node := _nodes.get(key)) is not None:
+        return node
     with _nodes_lock.own:
         node = _nodes.get(key)
         if node is None:
@@ -565,7 +567,8 @@ def rewrite(
     """Apply a rule to each node, from the leaves up."""
     roots, done = list(roots), {} if done is None else done
     for node in postorder(roots, done):
-        done[node] = rule(with_args(node, tuple(map(done.__getitem__, node.args))))
+        args = node.args and tuple(map(done.__getitem__, node.args))
+        done[node] = rule(node if args == node.args else with_args(node, args))
     return [done[root] for root in roots]
 
 
@@ -595,8 +598,13 @@ ABOUT_A_BUFFER = frozenset([Op.READ, Op.INSIDE, Op.EXTENT])
 
 def names_in(roots: Iterable[Expr]) -> set[Name]:
     """Return the variables and the buffers that some expressions mention."""
+    return names_among(postorder(roots))
+
+
+def names_among(nodes: Iterable[Expr]) -> set[Name]:
+    """Return those that these nodes mention themselves, without their operands."""
     found: set[Name] = set()
-    for node in postorder(roots):
+    for node in nodes:
         if node.op is Op.VAR:
             found.add(node)
         elif node.op in ABOUT_A_BUFFER:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from hisui.ir import statements as s
@@ -90,12 +90,12 @@ def rename(
 
     def on_field(value: Any) -> Any:
         if isinstance(value, Expr):
-            return rewrite([value], on_node, done)[0]
+            return done[value] if value in done else rewrite([value], on_node, done)[0]
         if isinstance(value, Buffer):
             return names.get(value, value)
         if isinstance(value, s.Statement):
-            own = {each.name: on_field(getattr(value, each.name)) for each in fields(value)}
-            return replace(value, **own)
+            own = {name: on_field(getattr(value, name)) for name in value.__dataclass_fields__}
+            return type(value)(**own)
         return type(value)(map(on_field, value)) if type(value) in (tuple, frozenset) else value
 
     return tuple(map(on_field, body))

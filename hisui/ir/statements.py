@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import field, replace
 from enum import StrEnum, auto
+from itertools import chain
 from typing import Any, ClassVar
 
-from hisui.ir.exprs import DEPTH, HEIGHT, WIDTH, ZERO, Buffer, Expr, Name, names_in, postorder
+from hisui.ir.exprs import DEPTH, HEIGHT, WIDTH, ZERO, Buffer, Expr, Name, names_among, postorder
 from hisui.ir.ops import Op
 from hisui.ir.types import Number
 from vsoc.support.diagnostics import Span
@@ -28,17 +29,22 @@ class Statement:
         return self._names
 
     @cached_property
+    def nodes(self) -> tuple[Expr, ...]:
+        """All of what it evaluates itself, each node after its operands."""
+        return tuple(postorder(self.exprs()))
+
+    @cached_property
     def _names(self) -> frozenset[Name]:
-        return frozenset(names_in(self.exprs()))
+        return frozenset(names_among(self.nodes))
 
     @cached_property
     def loads(self) -> tuple[Expr, ...]:
         """The READ nodes in what it evaluates itself."""
-        return tuple(node for node in postorder(self.exprs()) if node.op is Op.READ)
+        return tuple(node for node in self.nodes if node.op is Op.READ)
 
-    @cached_property
+    @property
     def node_count(self) -> int:
-        return sum(1 for _ in postorder(self.exprs()))
+        return len(self.nodes)
 
     @cached_property
     def descendants(self) -> Body:
@@ -47,6 +53,11 @@ class Statement:
 
     def writes(self) -> tuple[Name, ...]:
         return ()
+
+    @cached_property
+    def all_writes(self) -> tuple[Name, ...]:
+        """What it and the statements inside it write."""
+        return (*self.writes(), *written_in(parts)) if (parts := inner(self)) else self.writes()
 
 
 Body = tuple[Statement, ...]
@@ -454,7 +465,7 @@ def walk(body: Iterable[Statement]) -> Iterator[Statement]:
 
 
 def nodes_in(body: Iterable[Statement]) -> Iterator[Expr]:
-    return postorder(root for each in walk(body) for root in each.exprs())
+    return iter(dict.fromkeys(chain.from_iterable([each.nodes for each in walk(body)])))
 
 
 def counters_of(statement: Statement) -> tuple[Expr, ...]:
@@ -475,7 +486,7 @@ def changing_in(stage: Stage) -> set[Name]:
 
 
 def written_in(body: Iterable[Statement]) -> list[Name]:
-    return list(dict.fromkeys(name for each in walk(body) for name in each.writes()))
+    return list(dict.fromkeys(chain.from_iterable([each.all_writes for each in body])))
 
 
 def read_in(body: Iterable[Statement]) -> set[Name]:
