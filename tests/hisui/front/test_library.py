@@ -80,7 +80,14 @@ def test_a_file_named_std_comes_first_also_if_it_appears_later():
 
 def test_only_what_is_called_is_parsed():
     module = definition_of(hisui.compile(GROW.replace("Dilate", "Open")).main).sources.module
-    assert set(module.functions["Open"].library.functions) == {"Open", "Erode", "Dilate"}
+    assert set(module.functions["Open"].library.functions) == {
+        "Open",
+        "Erode",
+        "Dilate",
+        "_Least",
+        "_Greatest",
+        "_Radius",
+    }
 
 
 def test_its_text_is_in_the_keys_of_kernels_and_journals(monkeypatch):
@@ -95,7 +102,9 @@ def test_its_text_is_in_the_keys_of_kernels_and_journals(monkeypatch):
 @pytest.mark.parametrize("radius", ["r", "-2"])
 def test_an_error_within_is_at_the_user_s_call(radius):
     source = GROW.replace("Dilate(a, r)", f"Open(a, {radius})")
-    with pytest.raises(vsoc.Error, match="the radius must be 0 or more, but is -2") as caught:
+    with pytest.raises(
+        vsoc.Error, match="the radius must lie between 0 and 1000000, but is -2"
+    ) as caught:
         result(source, DOT, -2)
     (found,) = caught.value.diagnostics
     assert (str(found.span), found.notes) == ("<hisui>:3:7", ())
@@ -114,7 +123,9 @@ def test_from_python():
     assert "The maximum of each channel" in pydoc.render_doc(hisui.std.Dilate)
     with pytest.raises(AttributeError, match="did you mean 'Dilate'"):
         hisui.std.dilate  # noqa: B018
-    with pytest.raises(vsoc.Error, match="the radius must be 0 or more, but is -1") as caught:
+    with pytest.raises(
+        vsoc.Error, match="the radius must lie between 0 and 1000000, but is -1"
+    ) as caught:
         hisui.std.Dilate(DOT, -1)
     assert caught.value.diagnostics[0].span.file == __file__
 
