@@ -56,6 +56,8 @@ format: $(VENV)/.linters
 docs: build
 	"$(BIN)/python" docs/instruction_set.py > build/instruction-set.md
 	mv build/instruction-set.md docs/
+	"$(BIN)/python" docs/hisui_std.py > build/hisui-std.md
+	mv build/hisui-std.md docs/
 	for tool in vsoc hisui smil2freia; do \
 	  "$(BIN)/python" docs/reference.py $$tool > build/reference-$$tool.md && \
 	  mv build/reference-$$tool.md docs/ || exit; \

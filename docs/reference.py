@@ -21,7 +21,7 @@ GUIDES = {
     "vsoc": "[The chip from the host](host.md) and [Python on the chip](python.md) explain them.\n"
     "The [assembler's language](assembler.md) has its own page.",
     "hisui": "[Using Hisui](hisui-use.md) explains them.\n"
-    "[The language](hisui.md) has its own page.",
+    "[The language](hisui.md) and [`hisui.std`](hisui-std.md) have their own pages.",
     "smil2freia": "[Compiling scripts](smil2freia.md) and [SMIL's API](smil.md) explain them.\n"
     "`smil2freia.freia` and the C headers are in [FREIA's C API](freia.md).",
 }

@@ -91,6 +91,7 @@ def check_the_chip():
 def check_hisui():
     run("hisui", "run", "difference.hsi", "grey.png", "-o", "out.png")
     expect("out.png", difference())
+    np.testing.assert_array_equal(hisui.std.Threshold(GREY, 128), (GREY > 128) * 255)
     run("hisui", "build", "difference.hsi", "-t", "uint8", "-o", ".")
     Path("caller.c").write_text(CALLER)
     run(*CC, "caller.c", "-L.", "-ldifference", f"-Wl,-rpath,{Path.cwd()}", "-o", "caller")
