@@ -16,7 +16,7 @@ from hisui.ir.exprs import FEW_CHANNELS, Expr, select
 def chosen_channel(context: Context, index: Expr, items: tuple[Expr, ...]) -> Expr:
     """Return the item at an index that has been checked."""
     if index.is_const:
-        return items[index.value]
+        return items[int(index.value)]
     if len(items) <= FEW_CHANNELS:
         chosen = items[0]
         for channel in range(1, len(items)):

@@ -89,5 +89,7 @@ def test_mistakes(command):
     assert not Path("out.tif").exists()
 
 
-def test_explain_takes_a_stack(command):
+def test_types_come_from_a_stack_or_from_the_option(command):
     assert "stencil" in command("explain v.tif")
+    assert "stencil" in command("explain -t float16x3")
+    assert "int8[2]" in command("emit --ir -t int8x2")
