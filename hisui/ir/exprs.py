@@ -64,12 +64,13 @@ class Expr:
     """A node of an expression. A field that its operation does not have raises AttributeError."""
 
     __slots__ = (
-        *("__weakref__", "op", "type", "args", "low", "high", "data"),
+        *("__weakref__", "op", "type", "args", "low", "high", "data", "is_const"),
         *("value", "name", "buffer", "axis", "channel", "border", "content"),
     )
     op: Op
     type: Type
     args: tuple[Expr, ...]
+    is_const: bool
     low: Any
     high: Any
     """The interval that holds its value."""
@@ -121,10 +122,6 @@ class Expr:
     @property
     def guards(self) -> Guard:
         return self.data if isinstance(self.data, Guard) else Guard.NONE
-
-    @property
-    def is_const(self) -> bool:
-        return self.op is Op.CONST
 
     def equals(self, number: Number) -> bool:
         return self.op is Op.CONST and self.value == number
@@ -233,6 +230,7 @@ def _node(
             node = Gather() if isinstance(data, Access) and data.gathered else Expr()
             node.op, node.type, node.args, node.data = op, kind, args, data
             node.low, node.high = bounds
+            node.is_const = op is Op.CONST
             _set_fields(node, data)
             _nodes[key] = node  # only now, as a fork may come at any time
     return node

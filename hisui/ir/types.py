@@ -6,6 +6,8 @@ import math
 import struct
 from dataclasses import dataclass
 
+from vsoc.support.properties import cached_property
+
 Number = int | float
 
 
@@ -22,7 +24,7 @@ class Type:
     def __repr__(self) -> str:
         return self.name
 
-    @property
+    @cached_property
     def is_real(self) -> bool:
         return self.high == math.inf
 

@@ -38,7 +38,11 @@ def value_record(cls: type[T]) -> type[T]:
 
 
 def _initialise(self: Any, *values: object, **named: object) -> None:
-    vars(self).update(zip(self.__match_args__, values, strict=False), **named)
+    own = self.__dict__
+    if values:
+        own.update(zip(self.__match_args__, values))  # noqa: B905 (a keyword doubles its cost)
+    if named:
+        own.update(named)
 
 
 def _describe(self: Any) -> str:
