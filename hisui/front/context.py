@@ -36,7 +36,7 @@ from vsoc.support.records import record
 
 @record
 class AlignedRead:
-    """A read `other[p]` of an image whose border has not been set."""
+    """A read `other[p]` or `other[p][dx, dy]`, which takes the two images to be aligned."""
 
     symbol: Symbol
     grid: Grid

@@ -404,6 +404,12 @@ class Expressions(Evaluator):
 
         return channelwise(element, span, *map(self.integers, indices))
 
+    def _aligned(self, read: AlignedRead) -> Numbers:
+        """Return the pixel, and have the image's size checked before the block."""
+        if self.context.block and not read.grid.is_border_set:
+            self.context.block.aligned_reads.append(read)
+        return read.value
+
     def _index(self, node: syntax.Index) -> Value:
         if symbol := self.symbol(node):
             return lists.given(symbol.value, symbol.name, node.span)
@@ -424,9 +430,7 @@ class Expressions(Evaluator):
             if unit := self.own_unit(indices, owner):
                 symbol = symbol or Symbol("image", owner, self.context.depth)
                 pixel = self.memory.read_own(unit, symbol)
-                if (block := self.context.block) and not owner.is_border_set:
-                    block.aligned_reads.append(AlignedRead(symbol, owner, unit, pixel, node.span))
-                return pixel
+                return self._aligned(AlignedRead(symbol, owner, unit, pixel, node.span))
             return self.memory.read_image(symbol, owner, *self.position(node, owner))
         if isinstance(owner, Unit):
             grid = grid_of(owner.image)
@@ -436,7 +440,10 @@ class Expressions(Evaluator):
                 for start, step in zip(owner.position, steps, strict=True)
             )
             at = (coordinate(each.items[0]) for each in moved)
-            return self.memory.read_image(owner.image, grid, *at)
+            pixel = self.memory.read_image(owner.image, grid, *at)
+            if isinstance(base, syntax.Index) and (unit := self.own_unit(base.indices, grid)):
+                return self._aligned(AlignedRead(owner.image, grid, unit, pixel, node.span))
+            return pixel
         hint = (
             "a frame block has f[-k], st[0] and other[f]"
             if isinstance(owner, StreamValue)

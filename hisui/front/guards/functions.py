@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from hisui.front import syntax
 from hisui.front.evaluator import Evaluator
+from hisui.front.guards.operators import check_stored_complement, complemented
 from hisui.front.guards.results import check_results
 from hisui.front.guards.starts import Accumulator, Term, without_start
 from hisui.front.guards.variables import Variables
+from hisui.front.values import Grid, Unit
 
 
 class FunctionGuards:
@@ -31,6 +33,14 @@ class FunctionGuards:
             with evaluator.context.capture():
                 value = evaluator.numbers(term.node)
             term.check(value)
+        if isinstance(node, syntax.Assign) and not node.operator and complemented(node.value):
+            symbol = evaluator.context.find(syntax.root_name(node.target) or "")
+            target = symbol and symbol.value
+            image = target.image.value if isinstance(target, Unit) else target
+            if isinstance(image, Grid) and not image.rank:
+                with evaluator.context.capture():
+                    value = evaluator.numbers(node.value)
+                check_stored_complement(node, value, image.buffer.type)
 
     def after_body(self, function: syntax.Function) -> None:
         """These come last, as an error in the types says more."""

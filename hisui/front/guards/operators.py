@@ -12,7 +12,7 @@ from hisui.front.syntax import Binary, Expression
 from hisui.front.values import Numbers
 from hisui.ir.exprs import Expr
 from hisui.ir.ops import Op
-from hisui.ir.types import BOOL
+from hisui.ir.types import BOOL, Type
 
 ORDERINGS = ("<", "<=", ">", ">=")
 EQUALITIES = ("==", "!=")
@@ -47,6 +47,12 @@ def _check_binary(node: Binary) -> None:
         raise _power(node)
     if node.operator in ("+", "-") and _is_square(left) and _is_square(right):
         raise _power(unbracketed(left))
+    if node.operator == "*" and has_operator(left, "/") and _is_lost_fraction(left, right):
+        fraction, factor = spelled(left), spelled(right)
+        hint = f"write {spelled(left.left)} * {factor} / {spelled(left.right)}, or divide reals"
+        raise SourceError(
+            f"{fraction} divides integers, and drops its fraction", left.span, hint=hint
+        )
     if node.operator == "||" and has_operator(left, "==") and isinstance(right, syntax.Integer):
         hint = f"write {spelled(left)} || {spelled(left.left)} == {spelled(right)}"
         problem = f"{spelled(right)} is a condition of its own here, and is compared with nothing"
@@ -77,6 +83,16 @@ def _check_call(node: syntax.Call) -> None:
         if is_value_last or (low is not None and high is not None and low > high):
             problem = "clamp takes the value, then the lower limit, then the upper"
             raise SourceError(problem, node.span, hint="write it as in clamp(x, 0, 255)")
+
+
+def _is_lost_fraction(quotient: Binary, factor: Expression) -> bool:
+    """Tell whether it is like `1 / 2 * x` or `9 / 5 * x`."""
+    top, bottom = quotient.left, quotient.right
+    if not (isinstance(top, syntax.Integer) and isinstance(bottom, syntax.Integer)):
+        return False
+    return (
+        0 < top.value < 2 * bottom.value and top.value != bottom.value and _literal(factor) is None
+    )
 
 
 def _literal(node: Expression) -> float | None:
@@ -155,12 +171,29 @@ def check_operands(node: Binary, left: Numbers, right: Numbers) -> None:
 
 
 def check_condition(node: Expression, value: Numbers) -> None:
-    """Refuse `~x` as a condition if x is 0 or 1, since it then always holds."""
-    node = unbracketed(node)
-    is_complement = isinstance(node, syntax.Unary) and node.operator == "~"
-    if is_complement and all(each.low >= -2 and each.high < 0 for each in value.items):
-        hint = f"write !{spelled(node)[1:]}"
+    """Refuse `~x` as a condition if x is never negative, since it then always holds."""
+    if (operand := complemented(node)) and _is_negative(value):
+        hint = f"write !{spelled(operand)}"
         raise SourceError("~ flips all the bits, so this is never 0", node.span, hint=hint)
+
+
+def check_stored_complement(node: syntax.Assign, value: Numbers, stored: Type) -> None:
+    """Refuse `p = ~p;` for unsigned pixels, where the negative result saturates to 0."""
+    if (operand := complemented(node.value)) and _is_negative(value) and not stored.is_signed:
+        problem = f"~ gives a negative number here, which a {stored.name} pixel stores as 0"
+        raise SourceError(
+            problem, node.value.span, hint=f"write {stored.high} - {spelled(operand)}"
+        )
+
+
+def complemented(node: Expression) -> Expression | None:
+    """Return the x of `~x`."""
+    node = unbracketed(node)
+    return node.operand if isinstance(node, syntax.Unary) and node.operator == "~" else None
+
+
+def _is_negative(value: Numbers) -> bool:
+    return all(each.high < 0 for each in value.items)
 
 
 def _is_bit(value: Numbers) -> bool:

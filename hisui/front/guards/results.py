@@ -19,10 +19,12 @@ def check_results(variables: Variables, module: syntax.Module) -> None:
     """Raise SourceError for the first result of a function that goes nowhere."""
     for variable in variables.all:
         _check_unit_copy(variable, variables)
+        _check_pixel_copy(variable, variables)
         _check_count_in_bool(variable)
     _check_misspelt(variables)
     for output in variables.function.outputs:
         _check_written(output, variables)
+    _check_hidden(variables)
     _check_dropped(variables, module)
 
 
@@ -76,10 +78,10 @@ def _check_dropped(variables: Variables, module: syntax.Module) -> None:
 
 
 def _is_untouched(output: Variable, variables: Variables) -> bool:
-    """Tell whether an image output is no more than an input, a copy of one, or blank."""
+    """Tell whether an image or array output is no more than an input, a copy of one, or blank."""
     function, origin = variables.function, output.origin
     assert isinstance(origin, Parameter)
-    if origin.type not in ("image", "volume", "stream"):
+    if origin.type not in ("image", "volume", "stream", "array"):
         return False
     if all(map(_sets_border, output.writes)):
         writes = (it for each in function.outputs for it in variables.parameters[each.name].writes)
@@ -87,7 +89,9 @@ def _is_untouched(output: Variable, variables: Variables) -> bool:
     inputs = {each.name for each in function.inputs}
     for write in output.writes:
         match write.statement:
-            case syntax.Assign(_, syntax.Name(name=output.name), syntax.Call(function="blank")):
+            case syntax.Assign(
+                _, syntax.Name(name=output.name), syntax.Call(function="blank" | "zeros")
+            ):
                 pass
             case syntax.Assign(_, syntax.Name(name=output.name), syntax.Name(name=name)):
                 if name not in inputs or _precedes(
@@ -132,11 +136,11 @@ def _dropped(
         origin = variable.origin
         if variable not in last_use and (made := _call_of_image_function(origin, module)):
             yield variable, made
-        elif variable.writes and _is_store(write := variable.writes[-1], variables):
-            writers = [it for it in lasting if any(w.path[0] is write.path[0] for w in it.writes)]
-            if last_use.get(variable) is write.path[0] and all(
-                it.owner or it is variable for it in writers
-            ):
+        elif variable.writes and _computes(write := variable.writes[-1], variables, module):
+            statement = write.path[0]
+            writers = (it for it in lasting if any(w.path[0] is statement for w in it.writes))
+            is_alone = all(each.owner or each is variable for each in writers)
+            if is_alone and last_use.get(variable) is statement:
                 yield variable, write
 
 
@@ -152,18 +156,14 @@ def _call_of_image_function(origin: object, module: syntax.Module) -> Write | No
     return None
 
 
-def _is_store(write: Write, variables: Variables) -> bool:
-    """Tell whether it writes through a block's pixel, as `p = v;` and `img[p] = v;` do."""
+def _computes(write: Write, variables: Variables, module: syntax.Module) -> bool:
+    """Tell whether it is a call, or writes by a block's pixel as `p = v;` and `h[p.V]++;` do."""
+    if _call_of_image_function(write.statement, module):
+        return True
     origins = (
         variables.named[it].origin for it in syntax.walk([write.target]) if it in variables.named
     )
-    if not any(isinstance(it, syntax.ForEach) and it.unit_type == "pixel" for it in origins):
-        return False
-    target = write.target
-    if isinstance(target, syntax.Member | syntax.Swizzle):
-        target = target.owner
-    indices = target.indices if isinstance(target, syntax.Index) else (target,)
-    return len(indices) == 1 and isinstance(indices[0], syntax.Name)
+    return any(isinstance(it, syntax.ForEach) and it.unit_type == "pixel" for it in origins)
 
 
 # ---- Variables ----
@@ -217,12 +217,7 @@ def _check_unit_copy(unit: Variable, variables: Variables) -> None:
     if not (isinstance(block, syntax.ForEach) and block.unit_type in NUMBER_TYPES and unit.writes):
         return
     write = unit.writes[-1]
-    below = write.path[write.path.index(block) + 1 :]
-    if any(isinstance(each, syntax.ForEach | syntax.While) for each in below):
-        return
-    nodes = list(syntax.walk([block.body]))
-    own = list(syntax.walk([write.statement]))
-    if any(variables.named.get(each) is unit for each in nodes[nodes.index(own[-1]) + 1 :]):
+    if _is_read_again(unit, block, variables):
         return
     if isinstance(block.domain, syntax.Call) and block.domain.function == "range":
         hint = "give range a step, or write a while loop"
@@ -231,6 +226,43 @@ def _check_unit_copy(unit: Variable, variables: Variables) -> None:
         hint = f"write (int)i@range({array}.length) {{ {array}[i] = ...; }}"
     problem = f"this changes only the present turn's copy of '{unit.name}', which is not read again"
     raise SourceError(problem, write.target.span, hint=hint)
+
+
+def _is_read_again(variable: Variable, block: syntax.ForEach, variables: Variables) -> bool:
+    """Tell whether one turn of the block may read a variable of its own after the last write."""
+    write = variable.writes[-1]
+    below = write.path[write.path.index(block) + 1 :]
+    if any(isinstance(each, syntax.ForEach | syntax.While) for each in below):
+        return True
+    nodes, (*_, last) = list(syntax.walk([block.body])), syntax.walk([write.statement])
+    return any(variables.named.get(each) is variable for each in nodes[nodes.index(last) + 1 :])
+
+
+def _check_pixel_copy(copy: Variable, variables: Variables) -> None:
+    """Refuse `v = p.V; v = 255 - v;` in a block that does nothing else."""
+    if not (copy.writes and isinstance(copy.origin, syntax.Assign)):
+        return
+    value = copy.origin.value
+    unit = variables.named.get(value.owner if isinstance(value, syntax.Member) else value)
+    block = unit and unit.origin
+    if not (isinstance(block, syntax.ForEach) and block.unit_type == "pixel"):
+        return
+    if block.body.uses.changed.keys() == {copy.name} and not _is_read_again(copy, block, variables):
+        problem = f"'{copy.name}' is a copy of {spelled(value)}, so this leaves the image as it is"
+        hint = f"end with {spelled(value)} = {copy.name};"
+        raise SourceError(problem, copy.writes[-1].target.span, hint=hint)
+
+
+def _check_hidden(variables: Variables) -> None:
+    """Refuse `(int)s = s + 1;` in inner braces, if the new s is never used."""
+    used = set(variables.named.values())
+    for variable in variables.all:
+        match variable.origin:
+            case syntax.Assign(span, syntax.Cast(operand=name), value) if variable not in used:
+                older = variables.named.get(name)
+                if older and any(variables.named.get(it) is older for it in syntax.walk([value])):
+                    problem = f"this declares another '{older.name}', which is never used"
+                    raise SourceError(problem, span, hint="leave out the type to change the first")
 
 
 def _check_count_in_bool(variable: Variable) -> None:

@@ -34,8 +34,10 @@ class Accumulator(NamedTuple):
         name, origin, span = self.variable.name, self.variable.origin, self.write.target.span
         kind = _KINDS[self.operation]
         if not isinstance(origin, Parameter):
-            problem = f"this {kind} starts from 0, with which '{name}' was filled"
-            return SourceError(problem, span, hint=f"first fill '{name}' with the {kind}'s start")
+            problem = f"this {kind} starts from 0, and so stays 0"
+            fill = "first fill" if _fills_with_zeros(origin) else "start"
+            start = {"min": "a term, or a value above all", "*": "1"}.get(self.operation, "-1")
+            return SourceError(problem, span, hint=f"{fill} '{name}' with {start}")
         largest = _LIMITS.get(origin.type, "1e38")
         starts = {"min": largest, "max": f"-{largest}", "*": "1", "&": "-1"}
         start = "true" if origin.type == "bool" else starts[self.operation]
@@ -98,13 +100,28 @@ def _accumulator(variable: Variable, variables: Variables) -> Accumulator | None
             if not (writes and _fills_with_zeros(writes[0].statement)):
                 return None
             variable, writes = Variable(variable.name, writes[0].statement, None), writes[1:]
+    elif _is_zero(origin):
+        found = _joined(variable, [each for each in writes if any(map(_repeats, each.path))])
+        is_only_start = found and found.write is writes[0]
+        return found if found and is_only_start and found.operation == "min" else None
     elif not _fills_with_zeros(origin):
         return None
+    return _joined(variable, writes) or _only_cleared(variable)
+
+
+def _joined(variable: Variable, writes: list[Write]) -> Accumulator | None:
+    """Describe the writes in the first top-level statement that has any, if they all join alike."""
     joins = [_join(each) for each in writes if each.path[0] is writes[0].path[0]]
     operations = {each and each[0] for each in joins}
     if len(operations) != 1 or joins[0] is None:
-        return _only_cleared(variable)
+        return None
     return Accumulator(variable, joins[0][0], writes[0], joins[0][1])
+
+
+def _is_zero(node: Statement) -> bool:
+    """Tell whether it is like `low = 0;` or `low = 0 * p;`."""
+    factors = terms(node.value, "*") if isinstance(node, syntax.Assign) else []
+    return any(isinstance(each, syntax.Integer) and each.value == 0 for each in factors)
 
 
 def _fills_with_zeros(node: Statement) -> bool:

@@ -1,9 +1,14 @@
 """An image that is read at `other[p]` must reach as far as the block, or have a border."""
 
+import random
+import re
+
 import dask.array as da
 import numpy as np
 import pytest
-from oracles.hisui_twin import interpreted, lowered_parts
+from generators.random_hisui import RandomProgram, random_image
+from helpers import slow_but
+from oracles.hisui_twin import assert_same_bits, interpreted, lowered_parts
 
 import hisui
 from hisui.driver.passes import schedule_for_cpu
@@ -29,6 +34,7 @@ def run(body, b, use=1):
         "(pixel)p@a { if (use && p.V > 60) p = b[p]; }",
         "(pixel)p@a { p = (p.x + p.y) % 2 ? p : b[p]; }",
         "(pixel)p@a { (pixel)q@around(p, 1) { p += b[q]; } }",
+        "(pixel)p@a { p = b[p][-1, 0]; }",
         "(pixel)p@scan(a, down) { p = p[0, -1] + b[p]; }",
         "(box)t@tiles(a, 2, 2) { (pixel)p@t { p = b[p]; } }",
         "c = b; (pixel)p@c { p += 1; } (pixel)p@a { p = c[p]; }",
@@ -53,6 +59,7 @@ def test_width_and_height_swapped():
         "(pixel)p@a { if (p.x < b.width) p = b[p]; }",
         "(pixel)p@a { p = p.x >= b.width ? p : b[p]; }",
         "(pixel)p@a { is_in = p.x < 2 && p.y < 9; if (is_in && b[p].V > 0) p = b[p]; }",
+        "(pixel)p@a { if (p.x >= b.width) continue; p = b[p]; }",
         "(pixel)p@region(a, 0, 0, b.width, b.height) { p = b[p]; }",
         "(box)t@tiles(region(a, 0, 0, 2, 4), 2, 2) { (pixel)p@t { p = b[p]; } }",
         "b.border = 0; (pixel)p@a { if (b[p].V) p = b[p]; }",
@@ -114,3 +121,26 @@ def test_in_a_stream():
         list(hisui.compile(source.replace("START", "")).main([A], LOW))
     (frame,) = hisui.compile(source.replace("START", "b.border = clamp;")).main([A], LOW)
     assert frame.tolist() == LOW[[0, 1, 2, 2]].tolist()
+
+
+@pytest.mark.parametrize("target", ["cpu", "opencl"])
+@pytest.mark.parametrize("seed", slow_but([0, 1], range(12)))
+def test_random_programs_stop_where_the_interpreter_does(seed, target, request):
+    if target == "opencl":
+        request.getfixturevalue("device")
+    rng = random.Random(seed)
+    while "b[p]" not in (made := RandomProgram(rng, blocks=2)).source:
+        pass
+    source = re.sub(r"b\.border = \w+;", "", made.source)
+    function = hisui.compile(source, target=target).main
+    a, _, n, t = made.arguments(5, 40)
+    for size in (5, 40), (7, 41), (4, 40), (5, 3):
+        b = random_image(rng, made.dtypes[1], (*size, made.channels))
+        try:
+            expected = interpreted(function, a, b, n, t)
+        except Error as error:
+            assert size in ((4, 40), (5, 3))
+            with pytest.raises(Error, match=re.escape(str(error))):
+                function(a, b, n, t)
+        else:
+            assert_same_bits(function(a, b, n, t), expected, source)
