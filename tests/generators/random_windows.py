@@ -15,9 +15,12 @@ class RandomWindow:
         border = rng.choice(["clamp", "mirror", "wrap", "7"])
         start = rng.choice(["p", "0 * p", "3 * p[1, 0]", "p[-1, 2] + 5"])
         gather = rng.choice(["", "", " + a[p.y, p.x]", " - a[p.x, a.height - 1 - p.y]"])
+        window = self._window()
+        if start == "0 * p" and "min(" in window:  # that would always be 0, and is refused
+            start += " + 99"
         self.source = f"""(image)a > main > (image)b {{
           a.border = {border}; b = blank(a, {self.channels}, int32);
-          (pixel)p@a {{ t = {start}; {self._window()} b[p] = t{gather}; }}
+          (pixel)p@a {{ t = {start}; {window} b[p] = t{gather}; }}
         }}"""
 
     def _window(self):
