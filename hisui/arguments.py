@@ -44,7 +44,7 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     if parameter.is_const:
         return _constant(parameter, value)
     if isinstance(value, Resident) and value.port.kind == parameter.type:
-        return value.port._replace(border="clamp"), value
+        return value.port._replace(border="clamp", is_border_set=False), value
     if parameter.type in NUMBER_TYPES:
         return _number(parameter, value)
     if parameter.type not in (*RASTERS, "array", "pixel"):
@@ -121,7 +121,7 @@ def _number(parameter: Parameter, value: Any) -> tuple[Port, int | float]:
     ):
         return Port("number", dtype), float(value)
     low, high = _RANGES.get(dtype, _RANGES["int64"])
-    is_in_range = isinstance(value, numbers.Real) and low <= value <= high
+    is_in_range = isinstance(value, numbers.Real) and not value < low and value <= high
     if not is_in_range or value != int(value):
         raise _refusal(
             parameter,

@@ -25,6 +25,9 @@ def _named(names: tuple[str, ...], values: Sequence[Any]) -> tuple[Any, ...]:
 def _tuple_type(names: tuple[str, ...]) -> type[tuple[Any, ...]]:
     """Make a type whose objects can be pickled, though no module holds it."""
     fields = [python_name(each, names) for each in names]
-    made: Any = namedtuple("Outputs", fields, rename=True, module="hisui")  # type: ignore[misc]
-    made.__reduce__ = lambda self: (_named, (names, tuple(self)))
-    return made  # type: ignore[no-any-return]
+
+    def reduce(self: tuple[Any, ...]) -> tuple[Any, ...]:
+        return _named, (names, tuple(self))
+
+    plain = namedtuple("Outputs", fields, rename=True)  # type: ignore[misc]
+    return type("Outputs", (plain,), {"__slots__": (), "__reduce__": reduce})

@@ -17,7 +17,7 @@ def comments_of(functions: Iterable[Function], texts: Mapping[str, str]) -> dict
     found, taken = {}, set()
     for function in functions:
         file = function.span.file
-        line = min(each.span.line for each in (function, *function.inputs))
+        line = min([function.span.line, *(each.span.line for each in function.inputs)])
         found[function.name] = "" if (file, line) in taken else _above(lines[file], line - 1)
         taken.add((file, line))
     return found
