@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 from hisui.driver.definition import Settings, define
 from hisui.front import library
 from hisui.program import Function
-from vsoc.support.diagnostics import Diagnostic, Error, Span
+from vsoc.support.diagnostics import Error, Span
 
 
 class LibraryFunction(Function):
@@ -27,7 +28,7 @@ class LibraryFunction(Function):
         except Error as error:
             caller = sys._getframe(1)
             site = Span(caller.f_code.co_filename, caller.f_lineno)
-            moved = [Diagnostic(each.message, site, each.hint) for each in error.diagnostics]
+            moved = [replace(each, span=site) for each in error.diagnostics]
             raise type(error)(moved) from None
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,6 +6,7 @@ where plain intervals would give the whole row.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -24,6 +25,8 @@ class Interval(NamedTuple):
     @classmethod
     def of(cls, node: Expr) -> Interval:
         """Return the interval that the node has in any run."""
+        if node.is_const and math.isfinite(node.value):  # a real has no bounds, even if constant
+            return cls(node.value, node.value)
         return cls(node.low, node.high)
 
     @property

@@ -98,6 +98,13 @@ def test_bad_arguments(name, arguments, message):
         std(name, *arguments)
 
 
+def test_a_sigma_given_at_run_time_bounds_the_halo_of_chunks():
+    import dask.array
+
+    chunked = dask.array.zeros((64, 64), dtype=np.uint8, chunks=32)
+    assert "with a halo of 6x6" in hisui.std.Gaussian.explain(chunked, 1.5)
+
+
 def test_the_manual_s_table_is_current():
     page = (ROOT / "docs" / "hisui-std.md").read_text("utf-8")
     assert run(sys.executable, ROOT / "docs" / "hisui_std.py") == page, "run `make docs`"

@@ -115,7 +115,7 @@ def test_guided(image, guide_channels):
 
 @formats()
 def test_sobel(image):
-    dtype = {"uint8": "int16", "uint16": "int64", "float32": "float32"}[image.dtype.name]
+    dtype = {"uint8": "int16", "uint16": "int32", "float32": "float32"}[image.dtype.name]
     for found, orders in zip(std("Sobel", image), [(1, 0), (0, 1)], strict=True):
         assert_near(found, cv2.Sobel(image, cv2.CV_64F, *orders, **REPLICATE).astype(dtype))
 
