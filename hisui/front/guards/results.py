@@ -13,6 +13,8 @@ from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support.diagnostics import Diagnostic
 
 _SHORTEST_MISSPELT = 4
+_MAX_SUSPECTS = 20
+"""Each is compared with all names. Only a generated program has more variables that are unread."""
 
 
 def check_results(variables: Variables, module: syntax.Module) -> None:
@@ -128,6 +130,10 @@ def _dropped(
         if isinstance(each.origin, Parameter)
         or (each.origin in top_level and not isinstance(each.origin, syntax.ForEach))
     ]
+    writers: dict[syntax.Statement, set[Variable]] = {}
+    for variable in (each for each in lasting if not each.owner):
+        for write in variable.writes:
+            writers.setdefault(write.path[0], set()).add(variable)
     for variable in lasting:
         if variable in outputs or variable.owner:
             continue
@@ -138,9 +144,7 @@ def _dropped(
             yield variable, made
         elif variable.writes and _computes(write := variable.writes[-1], variables, module):
             statement = write.path[0]
-            writers = (it for it in lasting if any(w.path[0] is statement for w in it.writes))
-            is_alone = all(each.owner or each is variable for each in writers)
-            if is_alone and last_use.get(variable) is statement:
+            if writers[statement] == {variable} and last_use.get(variable) is statement:
                 yield variable, write
 
 
@@ -180,11 +184,12 @@ def _check_misspelt(variables: Variables) -> None:
         for node in syntax.walk([variables.function.body])
         if isinstance(node, syntax.Name) and node not in targets
     }
-    older: dict[str, None] = {}
+    older, suspects = dict[str, None](), 0
     for variable in variables.all:
         name, origin = variable.name, variable.origin
         is_undeclared = isinstance(origin, syntax.Assign) and isinstance(origin.target, syntax.Name)
-        if is_undeclared and name not in read and name not in older:
+        if is_undeclared and name not in read and name not in older and suspects < _MAX_SUSPECTS:
+            suspects += 1
             for meant in (each for each in older if _is_slip(name, each)):
                 problem = f"this makes a new variable '{name}', which is never read"
                 raise SourceError(problem, origin.span, hint=f"did you mean '{meant}'?")
@@ -196,7 +201,11 @@ def _is_slip(typed: str, meant: str) -> bool:
     if abs(len(typed) - len(meant)) > 1:
         return False
     if max(len(typed), len(meant)) < _SHORTEST_MISSPELT:
-        return len(typed) > 2 and sorted(typed.casefold()) == sorted(meant.casefold())
+        return (
+            len(typed) > 2
+            and typed.isalpha()
+            and sorted(typed.casefold()) == sorted(meant.casefold())
+        )
     if typed.casefold() == meant.casefold():
         return True
     while typed and meant and typed[0] == meant[0]:
