@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -292,10 +293,27 @@ def _sample(evaluator: Evaluator, node: Call) -> Numbers:
         """Interpolate along x, then along y, and then along z."""
         for fraction in fractions:
             pairs = zip(values[::2], values[1::2], strict=True)
-            values = tuple(a + (b - a) * fraction for a, b in pairs)
+            values = tuple(between(a, b, fraction) for a, b in pairs)
         return values[0]
 
+    outside = grid.outside
+    is_finite = (
+        outside is None
+        or not outside.type.is_real
+        or (outside.is_const and math.isfinite(outside.value))
+    )
+    between = _between if is_finite else _between_any
     return channelwise(blend, node.span, *corners)
+
+
+def _between(a: Expr, b: Expr, fraction: Expr) -> Expr:
+    return a + (b - a) * fraction
+
+
+def _between_any(a: Expr, b: Expr, fraction: Expr) -> Expr:
+    """Interpolate where an end may be infinite or NaN. One without weight has no say."""
+    plain = _between(a, b, fraction)
+    return select(plain.eq(plain), plain, select(fraction.eq(0), a, a + b))
 
 
 def _element_type(evaluator: Evaluator, node: Expression) -> Type:

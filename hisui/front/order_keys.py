@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from hisui.ir.exprs import Expr, const, convert, make, select
+from hisui.ir.exprs import Expr, cast, const, convert, make, select
 from hisui.ir.ops import Op
-from hisui.ir.types import Type, integer_type
+from hisui.ir.types import F16, F32, Type, integer_type
 
 
 def key_type(kind: Type) -> Type:
@@ -17,6 +17,8 @@ def to_key(value: Expr) -> Expr:
     """Return an integer that orders as the value does, with -0.0 before 0.0 and NaN last."""
     if not value.type.is_real:
         return value
+    if value.type is F16:  # it is only loaded and stored
+        return to_key(cast(F32, value))
     nan, bits = (
         convert(Op.BITS, key_type(value.type), each)
         for each in (const(math.nan, value.type), value)
@@ -26,6 +28,8 @@ def to_key(value: Expr) -> Expr:
 
 def from_key(key: Expr, kind: Type) -> Expr:
     """Return the value that has this key. The lowest and the highest key give a real NaN."""
+    if kind is F16:
+        return cast(F16, from_key(key, F32))
     return convert(Op.BITS, kind, _reverse_negatives(key)) if kind.is_real else key
 
 

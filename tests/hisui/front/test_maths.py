@@ -194,3 +194,20 @@ def test_sampling_far_away_gives_the_border(border, expected):
     function = hisui.compile(source).main
     arguments = np.uint8([[10, 20]]), np.float32([[np.nan, np.inf, -np.inf, 3e9] * 20])
     assert function(*arguments).tolist() == [expected * 20]
+
+
+@pytest.mark.parametrize("border", [np.inf, -np.inf, np.nan])
+def test_sampling_beside_a_border_that_is_not_finite(border):
+    source = """(image)a, (image)m, (float)outside > main > m {
+      a.border = outside; (pixel)p@m { p = sample(a, p.V, 0); } }"""
+    image, places = np.float32([[10, 20]]), np.float32([[-3, -0.5, 0, 0.5, 1, 1.5]])
+    found = interpreted(hisui.compile(source).main, image, places, border)
+    assert_same_bits(found[0], [np.float32([[border, border, 10, 15, 20, border]])])
+
+
+@pytest.mark.parametrize("length", ["12", "a.length"])
+def test_float16_is_sorted(length):
+    source = f"""(array)a > main > (array)b {{ b = zeros({length}, a.type);
+      (int)i@range(b.length) {{ b[i] = a[i]; }} b = sort(b); }}"""
+    data = np.float16([3, np.nan, -7.5, np.inf, 6e-8, -np.inf, 0, 65504, -1, 2.5, -6e-8, 1])
+    assert_same_bits(hisui.compile(source).main(data), [np.sort(data)])
