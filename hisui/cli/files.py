@@ -19,8 +19,8 @@ from hisui.cli.settings import named_inputs
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.run.calls import call
-from hisui.run.file_order import reordered, reordered_frames
-from hisui.run.streams.frames import PixelIterator, frames_of, prefetched
+from hisui.run.file_order import reordered, reordered_frame
+from hisui.run.streams.frames import PixelIterator, file_frames, frames_of, prefetched
 from hisui.signature import LISTS, RASTERS, Parameter
 from vsoc.support.drafts import is_stream
 from vsoc.support.files import replacing
@@ -87,12 +87,12 @@ def read_input(parameter: Parameter, text: str, order: str) -> Any:
     return value
 
 
-def _with_progress(path: str, order: str) -> PixelIterator:
+def _with_progress(definition: Definition, parameter: Parameter, path: str) -> PixelIterator:
     """Return a stream that shows on the terminal how far it has been read."""
     frames = with_progress(
-        prefetched(reordered_frames(read_frames(path), path, order)),
+        prefetched(file_frames(definition, parameter, path)),
         Path(path).name,
-        lambda: count_frames(path),
+        lambda: None if definition.takes_volumes(parameter) else count_frames(path),
     )
     return PixelIterator(iter(frames), is_read_once(path))
 
@@ -139,14 +139,13 @@ def run_on_files(
         (index for index, each in enumerate(definition.inputs) if each.type == "stream"), None
     )
     if watched is not None and sys.stderr.isatty():
-        arguments[watched] = _with_progress(arguments[watched], order)
+        arguments[watched] = _with_progress(
+            definition, definition.inputs[watched], arguments[watched]
+        )
 
     result = call(definition, list(map(value_of, arguments)))
     if streams and streams[0] in path_of:
-        frames = (
-            each._replace(pixels=reordered(each.pixels, path_of[streams[0]], order))
-            for each in frames_of(result)
-        )
+        frames = (reordered_frame(each, path_of[streams[0]], order) for each in frames_of(result))
         write_video(path_of[streams[0]], prefetched(frames))
     elif streams:
         for item in result:

@@ -18,7 +18,7 @@ from hisui.driver.attempts import Attempts
 from hisui.driver.sources import Files, Sources
 from hisui.driver.target import DEFAULT_TARGET, TARGETS, Kernel, Target, make_target
 from hisui.options import Options, check_choice, checked
-from hisui.signature import BGR_CHANNELS, LISTS, Port, Signature, has_streams
+from hisui.signature import BGR_CHANNELS, LISTS, Parameter, Port, Signature, has_streams
 from vsoc.support.properties import cached_property
 
 if TYPE_CHECKING:
@@ -143,6 +143,11 @@ class Definition:
             function = module.functions[self.name]
             self._graphs[rereadable] = lower_stream_function(module, function, rereadable)
         return self._graphs[rereadable]
+
+    def takes_volumes(self, stream: Parameter) -> bool:
+        """Tell whether a block over volumes reads the frames of this input."""
+        graph = self.graph(frozenset(it.name for it in self.inputs if it.type == "stream"))
+        return graph.inputs[self.inputs.index(stream)] in graph.streams_of_volumes
 
     # ---- Its kernels ----
 

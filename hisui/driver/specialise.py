@@ -205,10 +205,7 @@ def _kind_of(definition: Definition, parameter: Parameter) -> str:
     """Return an input's type, or for a stream that of its frames."""
     if parameter.type != "stream":
         return parameter.type if parameter.type in ("array", "pixel", "volume") else "image"
-    graph = stream_graph(definition)
-    edge = graph.inputs[definition.inputs.index(parameter)]
-    assert isinstance(edge, ir.Stream)
-    return graph.declared_kinds.get(edge, "image")
+    return "volume" if definition.takes_volumes(parameter) else "image"
 
 
 def _example_list(parameter: Parameter, text: str, length: int) -> list[Any]:

@@ -176,6 +176,18 @@ class StreamFunction:
         loops = [each.loop for each in self.nodes if isinstance(each, Step) and each.loop]
         return {e: loop.kind for loop in loops for e in (loop.source, loop.forwarded) if e}
 
+    @cached_property
+    def streams_of_volumes(self) -> set[Stream]:
+        """Those that a block over volumes goes over, or reads unless they are declared images."""
+        found = {stream for stream, kind in self.declared_kinds.items() if kind == "volume"}
+        for node in reversed(self.nodes):
+            if isinstance(node, Concatenate) and node.result in found:
+                found |= {node.first, node.second}
+            elif isinstance(node, Step) and node.loop and node.loop.kind == "volume":
+                taps = (each for each in node.taps if isinstance(each, FirstFrame | PairedFrame))
+                found |= {each.stream for each in taps} - self.declared_kinds.keys()
+        return found
+
     def frame_parameter(
         self, name: str, stream: Stream, step: Step, made: str | None, dimensions: int
     ) -> Parameter:

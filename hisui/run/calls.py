@@ -97,6 +97,11 @@ def _with_batches(definition: Definition, arguments: Sequence[Any]) -> tuple[lis
                 problem = f"'{parameter.name}' is a batch, which cannot be a Dask array"
                 hint = "call the function on each of its chunks, with map_blocks"
                 raise ArgumentError(problem, parameter.span, hint=hint)
+            if definition.has_streams or any(map(is_dask_array, arguments)):
+                other = "a stream" if definition.has_streams else "a Dask array"
+                problem = f"'{parameter.name}' is a batch, which cannot go with {other}"
+                hint = "call the function for each of its images"
+                raise ArgumentError(problem, parameter.span, hint=hint)
             batches.append(position)
     return plain, batches
 
@@ -139,7 +144,7 @@ def _explain_streams(definition: Definition, arguments: Sequence[Any]) -> str:
     examples, images = [], []
     for parameter, value in zip(definition.inputs, arguments, strict=True):
         if parameter.type == "stream":
-            images.append(to_source(parameter, value).first().pixels)
+            images.append(to_source(definition, parameter, value).first().pixels)
             value = images[-1:]
         elif parameter.type in RASTERS:
             images.append(value)

@@ -28,4 +28,9 @@ def reordered_frames(frames: Iterator[Frame], path: PathLike, order: str) -> Ite
         return frames
     files = sequence_files(path)
     first = files[0] if files else path
-    return (each._replace(pixels=reordered(each.pixels, first, order)) for each in frames)
+    return (reordered_frame(each, first, order) for each in frames)
+
+
+def reordered_frame(frame: Frame, path: PathLike, order: str) -> Frame:
+    """Do the same for one frame of that file."""
+    return frame._replace(pixels=reordered(frame.pixels, path, order, 3 if frame.is_volume else 2))

@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import io
 import itertools
+import json
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -52,11 +53,22 @@ def decode_volume(data: bytes, path: PathLike) -> Picture:
 
 def read_pictures(path: PathLike) -> Iterator[Picture]:
     """Yield the images of a stack, each decoded when it is asked for. A still is a stack of one."""
+    return _in_turn(path, "image", partial(_readers, is_stack=True))
+
+
+def read_volumes(path: PathLike) -> Iterator[Picture]:
+    """Do the same for volumes. A hyperstack or an array may have one for each point in time."""
+    return _in_turn(path, "volume", partial(_volume_readers, is_stream=True))
+
+
+def _in_turn(
+    path: PathLike, noun: str, readers_of: Callable[[BinaryIO], Sequence[Callable[[], Picture]]]
+) -> Iterator[Picture]:
     with _opened(path) as file:
-        with _decoding(path):
-            readers = _readers(file, is_stack=True)
+        with _decoding(path, noun):
+            readers = readers_of(file)
         for read in readers:
-            with _decoding(path):
+            with _decoding(path, noun):
                 picture = read()
             yield picture
 
@@ -127,25 +139,40 @@ def _only_picture(file: BinaryIO, path: PathLike) -> Picture:
 
 def _volume(file: BinaryIO, path: PathLike) -> Picture:
     with _decoding(path, "volume"):
-        found = formats.identify(file.read(formats.HEAD_BYTES))
-        file.seek(0)
-        if found is None or found.name not in ("TIFF", "NumPy"):
-            raise ValueError("it is neither a TIFF stack nor a .npy file")
-        readers = _readers(file, is_stack=False)
-        first = readers[0]()
-        if found.name == "NumPy":
-            return first
-        shape, dtype = first.pixels.shape, first.pixels.dtype
-        volume = np.empty((len(readers), *shape), dtype)
-        for index, read in enumerate(readers):
-            plane = read().pixels if index else first.pixels
-            if (plane.shape, plane.dtype) != (shape, dtype):
-                raise ValueError(
-                    f"its pages differ: page {index} is {plane.dtype} of shape {plane.shape}, "
-                    f"but page 0 is {dtype} of shape {shape}"
-                )
-            volume[index] = plane
-        return Picture(volume, first.white)
+        readers = _volume_readers(file, is_stream=False)
+        if len(readers) != 1:
+            raise ValueError(f"it holds {len(readers)} volumes; use it as a stream")
+        return readers[0]()
+
+
+def _volume_readers(file: BinaryIO, is_stream: bool) -> Sequence[Callable[[], Picture]]:
+    """Return a function for each volume of the file, which decodes it."""
+    found = formats.identify(file.read(formats.HEAD_BYTES))
+    file.seek(0)
+    if found and found.name == "NumPy":
+        array = np.load(file, allow_pickle=False)
+        is_many = is_stream and (array.ndim == 5 or (array.ndim == 4 and array.shape[3] > 4))
+        return [partial(Picture, each) for each in (array if is_many else [array])]
+    if found and found.name == "TIFF":
+        from vsoc.support import tiff
+
+        return [partial(_stacked, each) for each in tiff.volumes(file)]
+    raise ValueError("it is neither a TIFF stack nor a .npy file")
+
+
+def _stacked(planes: Sequence[Callable[[], Picture]]) -> Picture:
+    first = planes[0]()
+    shape, dtype = first.pixels.shape, first.pixels.dtype
+    volume = np.empty((len(planes), *shape), dtype)
+    for index, read in enumerate(planes):
+        plane = read().pixels if index else first.pixels
+        if (plane.shape, plane.dtype) != (shape, dtype):
+            raise ValueError(
+                f"its pages differ: page {index} is {plane.dtype} of shape {plane.shape}, "
+                f"but page 0 is {dtype} of shape {shape}"
+            )
+        volume[index] = plane
+    return Picture(volume, first.white)
 
 
 def _readers(file: BinaryIO, is_stack: bool) -> Sequence[Callable[[], Picture]]:
@@ -280,11 +307,30 @@ def encode_volume(volume: Pixels, path: PathLike, file: BinaryIO) -> None:
     """Write to `file` a .npy array, or a TIFF page for each plane. The name has been checked."""
     if suffix_of(path) == ".npy":
         encode_image(volume, path, file)
-    elif not volume.size:
-        raise FileError(f"cannot write '{path}': the volume is empty", hint="a .npy file holds it")
     else:
-        planes = (_checked(each, path) for each in volume)
-        _encode_stack(planes, path, file, volume.nbytes + _PAGE_BYTES * len(volume))
+        _encode_stack(_planes(volume, path), path, file, volume.nbytes + _PAGE_BYTES * len(volume))
+
+
+def _planes(volume: Pixels, path: PathLike) -> Iterator[Pixels]:
+    if not volume.size:
+        raise FileError(f"cannot write '{path}': the volume is empty", hint="a .npy file holds it")
+    return (_checked(each, path) for each in volume)
+
+
+def write_hyperstack(path: PathLike, volumes: Iterable[Pixels]) -> None:
+    """Write a TIFF file with a page for each plane, whose axes are time and depth."""
+    depths: list[int] = []
+
+    def planes() -> Iterator[Pixels]:
+        for volume in map(np.asarray, volumes):
+            depths.append(len(volume))
+            if depths[-1] != depths[0]:
+                problem = f"frame {len(depths) - 1} differs in depth from the first"
+                raise FileError(f"cannot write '{path}': {problem}")
+            yield from _planes(volume, path)
+
+    with replacing(path) as file:
+        _encode_stack(planes(), path, file, outer_shape=lambda: (len(depths), depths[0]))
 
 
 def write_stack(path: PathLike, frames: Iterable[Pixels]) -> None:
@@ -307,9 +353,16 @@ def _checked(pixels: Pixels, path: PathLike) -> Pixels:
 
 
 def _encode_stack(
-    frames: Iterable[Pixels], path: PathLike, file: BinaryIO, known_bytes: int = 0
+    frames: Iterable[Pixels],
+    path: PathLike,
+    file: BinaryIO,
+    known_bytes: int = 0,
+    outer_shape: Callable[[], tuple[int, int]] | None = None,
 ) -> None:
-    """Write frames of one size and type as the pages of a TIFF file."""
+    """Write frames of one size and type as the pages of a TIFF file.
+
+    For a hyperstack, `outer_shape` gives the lengths of time and depth once all have come.
+    """
     import tifffile
 
     frames, size = iter(frames), 0
@@ -318,7 +371,9 @@ def _encode_stack(
         raise FileError(f"cannot write '{path}': there are no frames")
     is_big = suffix_of(path) == ".btf" or max(first.nbytes, known_bytes) > _CLASSIC_TIFF_BYTES
     photometric = "rgb" if first.shape[2:] in ((3,), (4,)) else "minisblack"
-    bands = "contig" if first.ndim == 3 else None
+    layout: dict[str, Any] = {"planarconfig": "contig" if first.ndim == 3 else None}
+    if outer_shape:
+        layout |= {"metadata": None, "description": " " * _PAGE_BYTES}
     with _seekable(file) as target, tifffile.TiffWriter(target, bigtiff=is_big) as tiff:
         for index, pixels in enumerate(itertools.chain([first], frames)):
             size += pixels.nbytes + _PAGE_BYTES
@@ -331,7 +386,10 @@ def _encode_stack(
                     f"cannot write '{path}': a TIFF file holds 4 GiB",
                     hint="end the name with .btf, for BigTIFF",
                 )
-            tiff.write(pixels, contiguous=True, photometric=photometric, planarconfig=bands)
+            tiff.write(pixels, contiguous=True, photometric=photometric, **layout)
+        if outer_shape:
+            shape = (*outer_shape(), *first.shape)
+            tiff.overwrite_description(json.dumps({"shape": shape, "axes": "TZYXS"[: len(shape)]}))
 
 
 @contextmanager

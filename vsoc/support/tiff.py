@@ -40,10 +40,36 @@ class _Plane(NamedTuple):
 
 def pictures(file: BinaryIO) -> list[Callable[[], Picture]]:
     """Return a reader for each image, in order. Raises ValueError, or whatever tifffile does."""
+    return _pictures(_opened(file))
+
+
+def volumes(file: BinaryIO) -> list[list[Callable[[], Picture]]]:
+    """Return the readers of each volume's planes. Only a hyperstack in time has several."""
+    tiff = _opened(file)
+    planes = _pictures(tiff)
+    depth = _stated_depth(tiff, len(planes)) or len(planes)
+    return [planes[start : start + depth] for start in range(0, len(planes), depth)]
+
+
+def _stated_depth(tiff: Any, count: int) -> int | None:
+    """Return the planes of one volume, if the metadata arrange this many in time and depth."""
+    with suppress(Exception):  # tifffile trips over unexpected metadata in all kinds of ways
+        (series,) = tiff.series
+        axes = zip(series.axes, series.shape, strict=True)
+        (_, times), (name, depth) = (each for each in axes if each[0] not in "CYXS")
+        if name in "ZQ" and times * depth == count:  # Q is an axis without a name
+            return int(depth)
+    return None
+
+
+def _opened(file: BinaryIO) -> Any:
     # Without the name, which would lead tifffile to the other files of a data set.
-    tiff: Any = tifffile.TiffFile(
+    return tifffile.TiffFile(
         file, name="", _multifile=False, is_mmstack=False, is_ndtiff=False, is_scanimage=False
     )
+
+
+def _pictures(tiff: Any) -> list[Callable[[], Picture]]:
     pages = _without_previews(_pages(tiff), _declared(tiff))
     reader = _Reader(tiff, pages)
     found: list[Callable[[], Picture]] = []

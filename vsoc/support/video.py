@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import glob
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -105,6 +106,13 @@ def read_frames(path: PathLike) -> Iterator[Frame]:
             yield from _frames(content)
 
 
+def read_volume_frames(path: PathLike) -> Iterator[Frame]:
+    """Yield the volumes of a file, or of each file of a folder or a pattern. Raises FileError."""
+    for file in sequence_files(path) or [as_path(path)]:
+        for pixels, white in images.read_volumes(file):
+            yield Frame(pixels, white=white, is_volume=True)
+
+
 def _holds_stills(path: PathLike) -> bool:
     return suffix_of(path) not in _MOTION_JPEG_SUFFIXES and images.holds_stills(path)
 
@@ -167,11 +175,15 @@ def write_video(path: PathLike, frames: Iterable[Frame]) -> None:
     """Write in the format that the extension names. Raises FileError.
 
     .mkv and a TIFF stack are lossless, and .mp4 and .mov are H.264. A pipe without an extension
-    gets Matroska. A file appears only when it is complete.
+    gets Matroska. A file appears only when it is complete. Only TIFF holds volumes.
     """
     if images.is_stack_name(path):
-        images.write_stack(path, (frame.pixels for frame in frames))
+        head = list(itertools.islice(rest := iter(frames), 1))
+        pixels = (frame.pixels for frame in itertools.chain(head, rest))
+        write = images.write_hyperstack if head and head[0].is_volume else images.write_stack
+        write(path, pixels)
         return
+    frames = _without_volumes(frames, path)
     suffix = format_of(path, ".mkv")
     if suffix not in _WRITTEN:
         raise FileError(
@@ -190,3 +202,11 @@ def write_video(path: PathLike, frames: Iterable[Frame]) -> None:
                 write_h264(file, frames, suffix[1:])
     except (ValueError, av.FFmpegError) as error:
         raise FileError(f"cannot write the video '{path}': {reason(error)}") from None
+
+
+def _without_volumes(frames: Iterable[Frame], path: PathLike) -> Iterator[Frame]:
+    for frame in frames:
+        if frame.is_volume:
+            problem = f"cannot write '{path}': a video does not hold volumes"
+            raise FileError(problem, hint="end the name with .tif")
+        yield frame

@@ -57,7 +57,7 @@ def call_on_streams(definition: Definition, arguments: Sequence[Any]) -> Any:
     variables: dict[str, Lazy] = {}
     for parameter, argument in zip(definition.inputs, arguments, strict=True):
         if parameter.type == "stream":
-            sources[parameter.name] = to_source(parameter, argument, definition.settings.order)
+            sources[parameter.name] = to_source(definition, parameter, argument)
         else:
             variables[parameter.name] = _constant(parameter, argument)
     graph = definition.graph(frozenset(name for name, each in sources.items() if each.reopens))

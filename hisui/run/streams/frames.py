@@ -14,11 +14,13 @@ from typing import Any, Self
 import numpy as np
 
 from hisui.arguments import plain_array
+from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError, RunError
 from hisui.run.file_order import reordered_frames
 from hisui.signature import Parameter
 from vsoc.support.arrays import as_array
-from vsoc.support.video import Frame, anchored, is_read_once, read_frames
+from vsoc.support.files import PathLike
+from vsoc.support.video import Frame, anchored, is_read_once, read_frames, read_volume_frames
 
 _FRAMES_AHEAD = 3
 _SECONDS_TO_STOP = 2
@@ -96,14 +98,20 @@ class Source:
         yield from source
 
 
-def to_source(parameter: Parameter, value: Any, order: str = "rgb") -> Source:
-    """Take a path or an iterable of images as the argument of a stream parameter."""
+def file_frames(definition: Definition, parameter: Parameter, path: PathLike) -> Iterator[Frame]:
+    """Return the frames at a path, of the kind and the order of colours that the function takes."""
+    read = read_volume_frames if definition.takes_volumes(parameter) else read_frames
+    return reordered_frames(read(path), path, definition.settings.order)
+
+
+def to_source(definition: Definition, parameter: Parameter, value: Any) -> Source:
+    """Take a path or an iterable of images or volumes as the argument of a stream parameter."""
     name = parameter.name
     if isinstance(value, str | os.PathLike):
         path = anchored(value)
         return Source(
             name,
-            lambda: prefetched(reordered_frames(read_frames(path), path, order)),
+            lambda: prefetched(file_frames(definition, parameter, path)),
             reopens=not is_read_once(path),
             path=path,
             is_live=is_read_once(path),

@@ -162,7 +162,8 @@ class StepRun:
                 if port.kind in RASTERS:
                     self._edges.made_kinds[self.step.sinks[slot]] = port.kind
                 pixels = item.item() if port.kind == "number" else item
-                self._send(self.step.sinks[slot], frame.with_pixels(pixels))
+                sent = frame.with_pixels(pixels)._replace(is_volume=port.kind == "volume")
+                self._send(self.step.sinks[slot], sent)
 
     # ---- What it takes ----
 

@@ -107,3 +107,12 @@ def test_mistakes(program):
 
 def test_explain_tells_how_the_images_run(program):
     assert program.Shift.explain(batch_of(7, 4, 5, 1)).endswith("7, whose images run side by side")
+
+
+def test_a_batch_goes_with_no_stream_or_dask_array(program):
+    a = batch_of(3, 4, 5, 3)
+    with pytest.raises(vsoc.Error, match="'b' is a batch, which cannot go with a Dask array"):
+        program.Mix(da.from_array(a[0]), a, 0)
+    source = "(stream)st, (image)a > main > (stream)o { (image)f@st { emit(o, a); } }"
+    with pytest.raises(vsoc.Error, match="'a' is a batch, which cannot go with a stream"):
+        hisui.compile(source).main(a, a)

@@ -25,6 +25,8 @@ class Frame(NamedTuple):
     """The video's nominal number of frames in a second."""
     pixel_aspect: Fraction | None = None
     """A pixel's width over its height."""
+    is_volume: bool | None = None
+    """Whether the pixels are [z, y, x] or [z, y, x, channel]."""
 
     def with_pixels(self, pixels: Any) -> Frame:
         """Return a result that was computed from this frame. Only the same type keeps its white."""
