@@ -99,7 +99,9 @@ class Blocks:
 
         def bind_unit(value: Expr) -> None:
             name = node.unit.name
-            self.assignments.bind(name, number(value), node.unit_type, node.span, changes=0)
+            # Changes to that name outside the loop are to another variable.
+            outside = self.context.calls[-1].changes[name] - node.body.uses.changed[name]
+            self.assignments.bind(name, number(value), node.unit_type, node.span, max(outside, 0))
 
         context, start, stop = self.context, bounds.start, bounds.stop
         if start.is_const and stop.is_const:

@@ -297,6 +297,11 @@ class Expressions(Evaluator):
             array = self.symbol(base)
             if array and isinstance(array.value, Grid) and len(indices) < array.value.rank:
                 return number(array.value.shape[len(indices)])
+            if array and isinstance(array.value, Grid) and len(indices) == array.value.rank:
+                problem = (
+                    f"'{array.name}' needs {len(indices) + 1} axes here, but has {len(indices)}"
+                )
+                raise SourceError(problem, node.span)
         owner = self.value(node.owner)
         if (tap := tap_name(node)) and (symbol := self.context.find(tap)):
             return symbol.value

@@ -5,7 +5,7 @@ import pickle
 import dask.array as da
 import numpy as np
 import pytest
-from oracles.hisui_twin import InterpreterTarget, lowered_parts
+from oracles.hisui_twin import InterpreterTarget, interpreted, lowered_parts
 
 import hisui
 from hisui.driver.target import TARGETS
@@ -184,3 +184,12 @@ def test_wrong_arguments():
     ]:
         with pytest.raises(Error, match=message):
             action()
+
+
+def test_a_unit_is_a_constant_though_its_name_is_assigned_outside_its_loop():
+    source = """(image)a > main > a {
+      l = {a, a};
+      (int)k@range(2) { (pixel)p@a { p += l[k][p]; } }
+      (pixel)p@a { k = 1; k += p.V; p = k; }
+    }"""
+    assert interpreted(hisui.compile(source).main, np.uint8([[2]]))[0].tolist() == [[7]]

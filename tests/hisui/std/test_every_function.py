@@ -71,6 +71,7 @@ def test_tiny_pyramids_and_frames(shape):
         ("Guided", (GREY, GREY, 1, 0), "epsilon must be positive"),
         ("Canny", (GREY, 2, 1), "low threshold must not be above"),
         ("Resize", (GREY, -1, 2), "must not be negative, but is -1 x 2"),
+        ("WarpAffine", (GREY, np.ones(6), 2, 2), "'m' needs 2 axes here, but has 1"),
         ("WarpAffine", (GREY, np.eye(3), 2, 2), "must be 2 x 3, but is 3 x 3"),
         ("WarpAffine", (GREY, np.ones((2, 3)), 2, 2), "has no inverse"),
         ("WarpPerspective", (GREY, np.full((3, 3), np.nan), 2, 2), "has no inverse"),
