@@ -70,7 +70,8 @@ class ValueRanges:
         self._promises: Assumed = {}
         self._state: State = {}
         self._breaks: list[State] = []
-        self._summed: frozenset[Name] = frozenset()
+        self._summed: State = {}
+        """The sums of the open loops, each with a range that holds at any time."""
         self._heads: dict[s.Statement, State] = defaultdict(dict)
         self._growth: Counter[tuple[s.Statement, Name]] = Counter()
         self._trips: dict[s.Statement, dict[Expr | None, float]] = {}
@@ -118,7 +119,7 @@ class ValueRanges:
             self._terms[statement] = self._sum_of(terms)
         match statement:
             case s.Assign(target) | s.Scatter(target) if target in self._summed:
-                pass
+                state[target] = self._summed[target]  # a guard has tested only its earlier value
             case s.Assign(target):
                 self._set(target, operands[0] & Range.of(target))
             case s.Allocate(buffer):
@@ -178,7 +179,6 @@ class ValueRanges:
             if name in entry and name not in self._summed
         }
         outer = self._summed, self._breaks
-        self._summed = self._summed.union(sums)
         recurring = [name for name in _with_extents(exposed_reads(loop)) if name in entry]
         head, is_settled = self._heads[loop], False
         for name in recurring:
@@ -188,6 +188,7 @@ class ValueRanges:
                 head[name] = head.get(name, entry[name]) | entry[name]
         while not is_settled:
             self._state, self._breaks = entry | head | counters, []
+            self._summed = outer[0] | {name: self._state[name] for name in sums}
             self._run(loop.body)
             for name, steps in sums.items():
                 self._set(name, self._total(entry[name], steps))

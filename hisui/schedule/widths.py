@@ -16,8 +16,19 @@ from hisui.analysis.value_ranges import Assumed, Range, ValueRanges
 from hisui.analysis.widths import Widths, is_blockwise, large_terms
 from hisui.errors import GUARD_FAILED
 from hisui.ir import statements as s
-from hisui.ir.exprs import MAX_EXTENT, TRUE, Expr, Name, const, names_in, postorder, var, with_args
-from hisui.ir.ops import Op
+from hisui.ir.exprs import (
+    MAX_EXTENT,
+    TRUE,
+    Expr,
+    Name,
+    const,
+    names_in,
+    postorder,
+    read,
+    var,
+    with_args,
+)
+from hisui.ir.ops import Border, Op
 from hisui.ir.rename import Namer, plain_name
 from hisui.ir.types import BOOL, I32, INT
 from hisui.passes.integers import apply_widths, has_open_widths, separate_reductions
@@ -209,6 +220,8 @@ def _guards(
                 counter = fresh.variable(var("at_", I32), (low, high))
                 loops.append((counter, const(low), const(high) + 1))
             value = with_args(node, (*(each[0] for each in loops), *node.outside))
+            if node.border is Border.INSIDE and not node.content:  # the ranges may reach further
+                value = read(node.buffer, value.indices, node.channel, Border.CLAMP)
         holds = (value >= limit.low) & (value <= limit.high)
         if holds is TRUE:
             continue

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import slow_but
-from oracles.hisui_twin import lowered_parts
+from oracles.hisui_twin import lowered_parts, narrowed
 
 import hisui
 from hisui import _core
@@ -158,3 +158,21 @@ def test_nested_loops_do_not_multiply_the_analysis():
     start = time.process_time()
     schedule_of(f"(int)n > main > (long)r {{ s = 0; m = 0; {loops}{'}' * 25} r = s + m; }}", 1)
     assert time.process_time() - start < 10
+
+
+def test_a_guard_says_nothing_about_a_sum_that_has_gone_on():
+    source = """(image)a, (int)n, (int)step > main > a, (long)r {
+      gain = 0;
+      (int)i@range(n) { (pixel)p@a { p = p * gain >> 4; }  gain += step;  r = gain * 3 >> 1; }
+    }"""
+    assert claims(schedule_of(source, BYTES, 1, 1))
+    assert narrowed(hisui.compile(source).main, BYTES, 1, 2**31 - 1)[1] == (2**31 - 1) * 3 >> 1
+
+
+def test_a_guard_reads_only_within_an_image():
+    source = """(image)a > main > (long)r {
+      (pixel)p@region(a, 0, 0, 60, 60) { r += p.V * p.V >> 4; }
+    }"""
+    small = np.full((2, 3), 40, np.int32)
+    assert any("reads of 'a'" in each for each in claims(schedule_of(source, small)))
+    assert narrowed(hisui.compile(source).main, small) == [600]
