@@ -20,6 +20,7 @@ from hisui.loops.cpu.lower import lower_to_loops
 from hisui.loops.cpu.vectorise.rows import vectorise_loops
 from hisui.loops.guards import guard_operations
 from hisui.loops.scalar import add_polls, expand_scatters, expand_windows, legalise_operations
+from hisui.loops.stores import name_stored_values
 from hisui.loops.unroll import unroll_loops
 from hisui.passes.channel_loops import unroll_channel_loops
 from hisui.passes.gathers import find_gathers
@@ -143,6 +144,7 @@ LOOP_PASSES = (
     on_function(legalise_operations),
     on_function(add_polls),
     on_function(vectorise_loops),  # after those: what it adds is legal and polls already
+    on_function(name_stored_values),  # after all passes that make stores
     on_function(guard_operations),  # last: a guarded operation does not fold
 )
 
@@ -205,6 +207,7 @@ def lower_for_gpu(schedule: GpuSchedule) -> s.Function:
 
     passes = (
         *map(on_function, (expand_checks, limit_loops, legalise_without_doubles)),
+        on_function(name_stored_values),
         on_function(guard_for_device, profile=schedule.profile),
     )
     return run_passes(lower_to_kernels(schedule), passes, LOOP_IR, "lower_to_kernels").function

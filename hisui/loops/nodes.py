@@ -88,6 +88,15 @@ class Let(Node):
     value: Expr
 
 
+@record
+class LetAll(Node):
+    """Defines several constants, whose values may have parts in common."""
+
+    defining = ("targets",)
+    targets: tuple[Expr, ...]
+    values: tuple[Expr, ...]
+
+
 class Unrolling(NamedTuple):
     """A request to repeat a loop's body."""
 

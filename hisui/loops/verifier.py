@@ -11,7 +11,7 @@ from hisui.ir.exprs import Buffer, Expr, Name, name_text, names_in, postorder
 from hisui.ir.ops import COMPARISONS
 from hisui.ir.types import BOOL, Type
 from hisui.ir.verifier import check_node, check_statement, require
-from hisui.loops.nodes import Block, Let, Local, Node, Range, Symbol, While
+from hisui.loops.nodes import Block, Let, LetAll, Local, Node, Range, Symbol, While
 from hisui.loops.vectors import (
     Address,
     Operation,
@@ -85,7 +85,7 @@ class _Verifier:
             names = [statement.index]
         for name in names:
             require(_text(name) not in scope.maps[0], f"{_text(name)} is defined twice in a scope")
-            scope[_text(name)] = _Binding(name, isinstance(statement, Let | VectorLet))
+            scope[_text(name)] = _Binding(name, isinstance(statement, Let | LetAll | VectorLet))
 
     def _operands(self, statement: s.Statement, scope: _Scope) -> None:
         used: list[object]

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name, name_text, postorder
 from hisui.ir.printer import spell
-from hisui.loops.nodes import Block, Declare, Let, Local, Range, While
+from hisui.loops.nodes import Block, Declare, Let, LetAll, Local, Range, While
 from hisui.targets.writer import Writer, bare
 
 _NAMES_IN_A_LINE = 6
@@ -70,6 +70,9 @@ class StatementPrinter(ABC):
                 out.line(f"{self.name(target)} = {self.expr(value)};")
             case Let(target, value):
                 out.line(f"const {self.type_of(target)} {self.name(target)} = {self.expr(value)};")
+            case LetAll(targets, values):
+                for target, text in zip(targets, self.exprs(values), strict=True):
+                    out.line(f"const {self.type_of(target)} {self.name(target)} = {bare(text)};")
             case Local(target, value):
                 out.line(f"{self.type_of(target)} {self.name(target)} = {self.expr(value)};")
             case Declare(names):

@@ -124,9 +124,8 @@ class _Printer(StatementPrinter):
             case s.Unshare():
                 out.line(f"HISUI_TRY(rt->make_unique(call, &{buffer}));")
             case s.Append():
-                values = [out.define(c_type(buffer.type), text) for text in texts]
                 out.line(f"HISUI_TRY(rt->grow(call, &{buffer}, 1));")
-                for x, value in enumerate(values):
+                for x, value in enumerate(texts):
                     out.line(f"{element(buffer, str(x), f'{buffer}.height - 1', 0)} = {value};")
 
     def _table(self, table: s.Table) -> None:
@@ -142,8 +141,6 @@ class _Printer(StatementPrinter):
         out, buffer = self.out, store.buffer
         assert not isinstance(store, s.Scatter), "expand_scatters comes first"
         x, y, *texts = map(bare, self.exprs(store.exprs()))
-        if len(texts) > 1 and any(each.args for each in store.values):  # they may read this pixel
-            texts = [out.define(c_type(buffer.type), text) for text in texts]
         guard = "" if store.is_inside else f"if (inside({buffer}, {x}, {y})) "
         for channel, text in enumerate(texts):
             out.line(f"{guard}{element(buffer, x, y, channel)} = {text};")

@@ -193,9 +193,6 @@ class _KernelPrinter(StatementPrinter):
     def _store(self, store: s.Store) -> None:
         buffer, texts = store.buffer, self.exprs(store.exprs())
         indices, values = texts[: buffer.rank], texts[buffer.rank :]
-        if len(values) > 1 and any(each.args for each in store.values):
-            # One channel's value may read another, so all are computed before the first store.
-            values = [self.out.define(cl_type(buffer.type), bare(each)) for each in values]
         guard = "" if store.is_inside else f"if ({bare(self._spelling.inside(buffer, indices))}) "
         for channel, value in enumerate(values):
             sample = self._spelling.element(buffer, indices, channel)
