@@ -92,7 +92,7 @@ class Operator(NamedTuple):
     def _subject(self) -> Parameter:
         """The first source, or else the destination."""
         images = [each for each in self.parameters if each.is_image]
-        return next((each for each in images if each.name != "out"), images[0])
+        return next((each for each in images if not each.name.startswith("out")), images[0])
 
 
 def operators(headers: Iterable[Path]) -> Iterator[Operator]:

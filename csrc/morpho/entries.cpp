@@ -139,9 +139,9 @@ SMIL_ENTRY void watershed_basins(const View& out, const View& a, const View& mar
   flood(out, lines, a, markers, element);
 }
 
-SMIL_ENTRY void watershed_and_basins(const View& out, const View& basins, const View& a,
+SMIL_ENTRY void watershed_and_basins(const View& out, const View& out_basins, const View& a,
                                      const View& markers, const Offsets& element) {
-  flood(basins, out, a, markers, element);
+  flood(out_basins, out, a, markers, element);
 }
 
 SMIL_ENTRY void watershed_of_zones(const View& out, const View& a, const View& seeds,

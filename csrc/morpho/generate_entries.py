@@ -39,6 +39,10 @@ class Parameter(NamedTuple):
     type: str
     name: str
 
+    def in_c(self) -> str:
+        text = _IN_C[self.type][0].format(self.name)
+        return text.removeprefix("const ") if self.name.partition("_")[0] == "out" else text
+
 
 class Entry(NamedTuple):
     result: str
@@ -68,11 +72,9 @@ class Entry(NamedTuple):
         return f'bind("{self.name}", []({self.signature}) {{ {body} }});'
 
     def c_prototype(self) -> str:
-        parts = [_IN_C[kind][0].format(name) for kind, name in self.parameters]
+        parts = [each.in_c() for each in self.parameters]
         if self.is_measure:
             parts.append(f"{_RESULTS_IN_C[self.result]}* result")
-        else:
-            parts[0] = parts[0].removeprefix("const ")
         return f"freia_status smil_engine_{self.name}({', '.join(parts)})"
 
     def c_definition(self) -> str:
@@ -97,7 +99,9 @@ def entries_in(source: Path) -> Iterator[Entry]:
 def _write(path: Path, lines: Iterable[str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     notice = "/* Generated from the engine's entries by generate_entries.py. */"
-    path.write_text("\n".join([notice, *lines, ""]), "utf-8")
+    text = "\n".join([notice, *lines, ""])
+    if not path.exists() or path.read_text("utf-8") != text:  # else Cython's module is built anew
+        path.write_text(text, "utf-8")
 
 
 def main(folder: Path, *sources: Path) -> None:

@@ -93,7 +93,9 @@ namespace entries {
 // Leaves out that many of the zeros, which stand for the pixels that a mask hides.
 SMIL_ENTRY double entropy(const Volume& a, int64_t hidden) {
   std::vector<int64_t> counts = histogram(a);
-  counts[-range_of(a.type).low] -= hidden;
+  int64_t& zeros = counts[-range_of(a.type).low];
+  if (hidden < 0 || hidden > zeros) throw Invalid("the image has not that many zeros to leave out");
+  zeros -= hidden;
   const double total = std::accumulate(counts.begin(), counts.end(), int64_t{0});
   double bits = 0;
   for (const int64_t count : counts) {
