@@ -1,3 +1,5 @@
+"""`python -m smil2freia` runs the command."""
+
 from smil2freia.cli import main
 
 main()

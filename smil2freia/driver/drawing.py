@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import textwrap
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from smil2freia.driver.number_names import NumberNames
 from smil2freia.ir.graph import images_in
 from smil2freia.ir.kernels import plain_name
-from smil2freia.ir.scalars import Const, Op, Type, Var
+from smil2freia.ir.scalars import Type, Var
 from smil2freia.ir.statements import (
     Apply,
     Bind,
@@ -28,40 +29,50 @@ from vsoc.support.diagnostics import Error
 from vsoc.support.files import FileError, format_of, replacing
 
 
-def _caption(statement: Apply | Measure) -> str:
-    shown = [
-        e
-        for e in statement.parameters
-        if isinstance(e, Const | Var | Op) and e.type is not Type.SHAPE
-    ]
-    return f"{plain_name(statement.function)} {', '.join(map(repr, shown))}".strip()
+class _Producer(NamedTuple):
+    """A node of the drawing, with the script's name for an image that it makes, or with ""."""
+
+    node: str
+    image: str
+
+
+def _own_name(image: Var) -> str:
+    return image.name if image.is_users else ""
 
 
 class _Drawing:
-    def __init__(self) -> None:
+    def __init__(self, program: Program) -> None:
         import graphviz
 
         self.library = graphviz
         self.graph = graphviz.Digraph(node_attr={"shape": "box", "fontname": "sans-serif"})
         self._count = 0
-        self._producers: dict[Var, frozenset[str]] = {}
-        self._readers: list[tuple[Var, str, frozenset[str]]] = []
+        self._numbers = NumberNames(program)
+        self._producers: dict[Var, frozenset[_Producer]] = {}
+        self._readers: list[tuple[Var, str, frozenset[_Producer]]] = []
 
-    def _node(self, graph: Any, label: str, sources: list[Var], **style: str) -> frozenset[str]:
+    def _caption(self, statement: Apply | Measure) -> str:
+        shown = (self._numbers(e) for e in statement.parameters if e.type is not Type.SHAPE)
+        return f"{plain_name(statement.function)} {', '.join(shown)}".strip()
+
+    def _node(self, graph: Any, label: str, sources: list[Var], **style: str) -> str:
         """Add a node, with an edge from each producer of the images that it reads."""
         name = f"n{self._count}"
         self._count += 1
         graph.node(name, self.library.escape(self.library.nohtml(label)), **style)
         for var in dict.fromkeys(sources):
             self._readers.append((var, name, self._producers.get(var, frozenset())))
-            self._edges(var, name, self._producers.get(var, frozenset()))
-        return frozenset([name])
+            self._edges(name, self._producers.get(var, frozenset()))
+        return name
 
-    def _edges(self, var: Var, reader: str, producers: frozenset[str], **style: str) -> None:
-        for producer in sorted(producers):
-            self.graph.edge(
-                producer, reader, self.library.escape(self.library.nohtml(var.name)), **style
-            )
+    def _edges(self, reader: str, producers: frozenset[_Producer], **style: str) -> None:
+        for node, image in sorted(producers):
+            self.graph.edge(node, reader, self.library.escape(self.library.nohtml(image)), **style)
+
+    def _fills(self, node: str, buffer: Var, image: str | None = None) -> None:
+        """Note that a node puts an image in a buffer. By default they have the same name."""
+        known_as = _own_name(buffer) if image is None else image
+        self._producers[buffer] = frozenset([_Producer(node, known_as)])
 
     def draw(self, body: Body, graph: Any) -> None:
         producers = self._producers
@@ -70,17 +81,20 @@ class _Drawing:
             match statement:
                 case Apply(_, output, inputs):
                     sources = [output, *inputs] if statement.primitive.works_in_place else [*inputs]
-                    producers[output] = self._node(graph, _caption(statement), sources)
+                    node = self._node(graph, self._caption(statement), sources)
+                    self._fills(node, output, statement.image_name)
                 case Launch(kernel, inputs=given, outputs=made):
                     caption = textwrap.fill(kernel.summary(), 40)
                     node = self._node(graph, caption, images_in(given), style="bold")
-                    producers |= dict.fromkeys(images_in(made), node)
+                    for buffer, name in zip(images_in(made), statement.names.outputs, strict=True):
+                        self._fills(node, buffer, name)
                 case Measure():
-                    self._node(graph, _caption(statement), images, shape="ellipse")
+                    self._node(graph, self._caption(statement), images, shape="ellipse")
                 case Save(path=path):
-                    self._node(graph, f"write {path!r}", images, shape="note")
+                    self._node(graph, f"write {self._numbers(path)}", images, shape="note")
                 case Load(target, into, path) if image := target or into:
-                    producers[image] = self._node(graph, f"read {path!r}", [], shape="note")
+                    node = self._node(graph, f"read {self._numbers(path)}", [], shape="note")
+                    self._fills(node, image)
                 case Swap(first, second):
                     producers[first], producers[second] = (
                         producers.get(e, frozenset()) for e in (second, first)
@@ -122,7 +136,7 @@ class _Drawing:
         if not isinstance(statement, If):
             for var, reader, seen in self._readers[start:]:
                 if seen == before.get(var):  # it also reads what the last iteration left
-                    self._edges(var, reader, after[var] - seen, style="dashed")
+                    self._edges(reader, after[var] - seen, style="dashed")
         self._producers.update(before)
         self._cluster("else", getattr(statement, "otherwise", []), graph)
         for var, producers in after.items():
@@ -134,7 +148,7 @@ def draw(program: Program, path: Path) -> None:
     kind = format_of(path, ".dot").removeprefix(".")
     if kind not in ("dot", "gv", "svg", "png", "pdf"):
         raise FileError(f"cannot draw '{path}'", hint="end the name with .dot, .svg, .png or .pdf")
-    drawing = _Drawing()
+    drawing = _Drawing(program)
     drawing.draw(program.entry.body, drawing.graph)
     try:
         data = (

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
+from smil2freia.driver.number_names import NumberNames
 from smil2freia.driver.passes import run_passes
 from smil2freia.front.script import translate_script
 from smil2freia.front.source import Source
 from smil2freia.fusion.groups import Fusion
-from smil2freia.ir.graph import images_in, known
+from smil2freia.ir.graph import known
 from smil2freia.ir.kernels import Kernel, plain_name
 from smil2freia.ir.scalars import Type
 from smil2freia.ir.statements import (
@@ -31,8 +32,8 @@ from smil2freia.ir.statements import (
 from smil2freia.ops.primitives import Library
 from smil2freia.passes.report import FAMILIES, Report
 
-KernelDescriber = Callable[[Kernel, str], Iterable[str]]
-"""Gives the lines that say what a target makes of a kernel with this name."""
+KernelDescriber = Callable[[Launch, str], Iterable[str]]
+"""Gives the lines that say what a target makes of a launch's kernel, which has this name."""
 
 
 class Counts(NamedTuple):
@@ -144,24 +145,25 @@ def list_kernels(
     lines = [f"Fused: {len(launches)} launch(es), {calls} operator(s) called, {buffers} buffer(s)"]
     lines += remarks
     first_launches = {each.kernel: each for each in reversed(launches)}
+    numbers = NumberNames(program)
     for kernel, name in program.kernel_names().items():
-        if kernel in first_launches:
-            lines += ["", *_launch_lines(first_launches[kernel], name)]
-            lines += (f"  {line}" for line in describe(kernel, name))
+        if launch := first_launches.get(kernel):
+            lines += ["", *_launch_lines(launch, name, numbers)]
+            lines += (f"  {line}" for line in describe(launch, name))
     if fusion.calls:
         lines += ["", calls_title]
         lines += (f"{n:6}  {plain_name(op)}: {reason}" for (op, reason), n in fusion.calls.items())
     return "\n".join(lines)
 
 
-def _launch_lines(launch: Launch, name: str) -> Iterator[str]:
+def _launch_lines(launch: Launch, name: str, numbers: NumberNames) -> Iterator[str]:
     kernel = launch.kernel
     title = f"{name.removeprefix('smil_').replace('_', ' ').capitalize()}: {kernel.summary()}"
     yield textwrap.fill(title, 100, subsequent_indent="    ")
-    for verb, images in (("reads", launch.inputs), ("writes", launch.outputs)):
+    for verb, images in (("reads", launch.names.inputs), ("writes", launch.names.outputs)):
         if images:
-            yield f"  {verb} {', '.join(each.name for each in images_in(images))}"
+            yield f"  {verb} {', '.join(images)}"
     if kernel.parameters:
-        yield f"  takes {', '.join(map(repr, launch.parameters))}"
+        yield f"  takes {', '.join(map(numbers, launch.parameters))}"
     if len(kernel.depths) > 1:
         yield "  has code for 8 bits, shown here, and for 16"

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from smil2freia.fusion.operators import depths_of, images_of
-from smil2freia.ir.graph import Format, Node, constant, make
+from smil2freia.ir.graph import Format, Node, constant, make, ordered
 from smil2freia.ir.kernels import DEPTH, INPUT, MEASURES, Kernel
 from smil2freia.ir.scalars import Const, Expr, Op, Type, const, top
+from smil2freia.ir.statements import LaunchNames
 
 
 class Closed(NamedTuple):
@@ -19,6 +21,25 @@ class Closed(NamedTuple):
     parameters: tuple[Expr, ...]
     outputs: tuple[Node, ...]
     measures: tuple[Node, ...]
+    inside: Mapping[Node, Node]
+    """The kernel's node for each of the program's."""
+
+    def named(self, names: Mapping[Node, str]) -> LaunchNames:
+        """Return what to call its images, given the script's names for the program's nodes."""
+
+        def name_of(node: Node) -> str | None:
+            return names.get(node) or (node.var.name if node.var else None)
+
+        def told(node: Node) -> str:
+            if name := name_of(node):
+                return name
+            operands = (each for step in ordered([node], names) for each in step.inputs)
+            sources = " and ".join(sorted(set(filter(None, map(name_of, operands)))))
+            return f"an image from {sources}" if sources else "an unnamed image"
+
+        inside = {own: name for node, own in self.inside.items() if (name := name_of(node))}
+        inputs, outputs = tuple(map(told, self.inputs)), tuple(map(told, self.outputs))
+        return LaunchNames(inputs, outputs, frozenset(inside.items()))
 
 
 def inputs_of(nodes: list[Node]) -> list[Node]:
@@ -59,4 +80,4 @@ def close(nodes: list[Node], results: list[Node]) -> Closed:
     spellings = (each.format.bpp for each in (*inputs, *nodes))
     depth = next((each for each in spellings if depths[each] == DEPTH), const(8))
     kernel = Kernel(given, len(parameters), made, measured)
-    return Closed(kernel, depth, tuple(inputs), tuple(parameters), outputs, measures)
+    return Closed(kernel, depth, tuple(inputs), tuple(parameters), outputs, measures, inside)

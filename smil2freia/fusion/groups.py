@@ -21,6 +21,7 @@ from smil2freia.fusion.costs import Costs, stages
 from smil2freia.fusion.operators import depths_of, images_of, obstacle
 from smil2freia.ir.graph import Node, Rebuilder, make, ordered
 from smil2freia.ir.kernels import RESULT, VOLUME, Kernel
+from smil2freia.ir.names import script_names
 from smil2freia.ir.scalars import Type, Var, const, vars_in
 from smil2freia.ir.statements import Assign, Define, Launch, Measure, Require, Statement
 from smil2freia.passes.buffers import RunGraph
@@ -247,6 +248,7 @@ class _Run:
             for node in each.measures
         }
         defines = {each.value: each for each in reversed(steps) if isinstance(each, Define)}
+        names = script_names(steps)
         staying = set(self._in_script).difference(*(group.nodes for group in self.groups))
         before: dict[int, list[Statement]] = defaultdict(list)
         for group in sorted(self.groups, key=lambda group: group.rank):
@@ -263,6 +265,7 @@ class _Run:
                         launch.parameters,
                         launch.outputs,
                         results,
+                        launch.named(names),
                     )
                 )
         code = []

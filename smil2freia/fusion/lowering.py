@@ -10,7 +10,7 @@ import functools
 import itertools
 import operator
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from hisui.ir import exprs
@@ -52,9 +52,14 @@ class _Image(NamedTuple):
         return read(self.buffer, (x, Y + dy), 0, Border.CONSTANT, cast(self.buffer.type, outside))
 
 
-def lower(kernel: Kernel, depth: int, name: str = "kernel") -> s.Function:
-    """Return the kernel's code for images whose DEPTH has this value."""
-    return _Lowering(kernel, depth).function(name)
+def lower(
+    kernel: Kernel, depth: int, name: str = "kernel", images: Iterable[tuple[Node, str]] = ()
+) -> s.Function:
+    """Return the kernel's code for images whose DEPTH has this value.
+
+    `images` gives some nodes' buffers their names. The others are named for their operators.
+    """
+    return _Lowering(kernel, depth, dict(images)).function(name)
 
 
 def _combined(op: str, terms: Iterable[Expr]) -> Expr:
@@ -62,11 +67,11 @@ def _combined(op: str, terms: Iterable[Expr]) -> Expr:
 
 
 class _Lowering:
-    def __init__(self, kernel: Kernel, depth: int) -> None:
-        self._kernel, self._depth = kernel, depth
+    def __init__(self, kernel: Kernel, depth: int, names: Mapping[Node, str]) -> None:
+        self._kernel, self._depth, self._names = kernel, depth, names
         self._body: list[s.Statement] = []
         self._numbers = itertools.count(1)
-        self._inputs = [Buffer(self._name("input"), self._type(each)) for each in kernel.inputs]
+        self._inputs = [Buffer(self._name(self._stem(e)), self._type(e)) for e in kernel.inputs]
         self._parameters = [
             var(self._name("parameter"), I32, (0, int(U16.high))) for _ in range(kernel.parameters)
         ]
@@ -96,7 +101,10 @@ class _Lowering:
         return s.Function(name, inputs, (*outputs, *totals), tuple(self._body))
 
     def _name(self, stem: str) -> str:
-        return f"{plain_name(stem)}_{next(self._numbers)}"
+        return f"{stem}_{next(self._numbers)}"
+
+    def _stem(self, node: Node) -> str:
+        return self._names.get(node) or plain_name(node.op)
 
     def _type(self, node: Node) -> Type:
         return U8 if (known(node.format.bpp) or self._depth) == 8 else U16
@@ -128,7 +136,7 @@ class _Lowering:
         if steps := steps_of(node):
             return self._limited(node, steps) if steps.is_limited else self._extreme(node, steps)
         if node.primitive is MEAN:
-            return self._mean(self._images[node.inputs[0]], node.parameters[0].value.points)  # type: ignore[union-attr]
+            return self._mean(node)
         if node.primitive is CAST and (source := self._images[node.inputs[0]]).high <= kind.high:
             return source
         term = node.primitive.expression
@@ -141,7 +149,7 @@ class _Lowering:
         for place, image in enumerate(node.inputs):
             if image in self._tests and place in choosers(term):
                 operands[place] = self._tests[image]  # cheaper than to keep the answers
-        return self._stage(node.op, pixels.value(term, kind, operands))
+        return self._stage(self._stem(node), pixels.value(term, kind, operands))
 
     # ---- Erosions and dilations ----
 
@@ -165,9 +173,8 @@ class _Lowering:
         for _ in range(steps.size):
             moved = self._passes(node, steps, image, steps.passes() or [])
             operands = [moved.here(), self._pixel(node.inputs[1])]
-            image = self._stage(
-                clip.name, pixels.value(clip.expression, self._type(node), operands)
-            )
+            clipped = pixels.value(clip.expression, self._type(node), operands)
+            image = self._stage(self._names.get(node) or plain_name(clip.name), clipped)
         return image
 
     def _passes(self, node: Node, steps: Steps, image: _Image, passes: list[Pass]) -> _Image:
@@ -182,13 +189,14 @@ class _Lowering:
             most = const(image.buffer.type.high, kind)
             outside = None if is_clamped else make(Op.MIN, border, most)
             value = _combined(steps.extreme, (image.at(e, outside, is_hexagonal) for e in taps))
-            image = self._stage(node.op, at_most(value, high))
+            image = self._stage(self._stem(node), at_most(value, high))
         return image
 
     # ---- Sums ----
 
-    def _mean(self, image: _Image, points: tuple[Offset, ...]) -> _Image:
+    def _mean(self, node: Node) -> _Image:
         """Lower the mean of those neighbours that are inside the image."""
+        image, points = self._images[node.inputs[0]], node.parameters[0].value.points  # type: ignore[union-attr]
         columns, rows = (sorted(set(each)) for each in zip(*points, strict=True))
         total, taps = image, list(points)
         if len(points) == len(columns) * len(rows) > len(columns) + len(rows):
@@ -198,7 +206,8 @@ class _Lowering:
         one, none = const(1, dividend.type), const(0, dividend.type)
         tests = (exprs.inside(self._inputs[0], (X + dx, Y + dy)) for dx, dy in points)
         count = functools.reduce(operator.add, (select(test, one, none) for test in tests))
-        return self._stage("mean", at_most(dividend / make(Op.MAX, count, one), image.high))
+        mean = at_most(dividend / make(Op.MAX, count, one), image.high)
+        return self._stage(self._stem(node), mean)
 
     def _sum(self, image: _Image, taps: list[Offset]) -> Expr:
         kind = narrowest(image.high * len(taps))

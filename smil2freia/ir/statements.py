@@ -302,10 +302,22 @@ class Apply(Statement):
     output: Var
     inputs: tuple[Var, ...]
     parameters: tuple[Expr, ...]
+    image_name: str | None = None
+    """The script's name for the result: "" if it has none, and None if it is that of `output`."""
 
     @property
     def primitive(self) -> Primitive:
         return PRIMITIVES[self.function]
+
+
+@dataclass(frozen=True)
+class LaunchNames:
+    """The images of one launch in the script's words. Only `explain` needs them."""
+
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    inside: frozenset[tuple[Node, str]] = frozenset()
+    """Those of the kernel's own nodes that have a name."""
 
 
 @dataclass(eq=False)
@@ -319,6 +331,7 @@ class Launch(Statement):
     outputs: tuple[Node, ...]
     results: tuple[Var, ...]
     """The variables that get the values of its measures."""
+    names: LaunchNames = LaunchNames()
 
 
 @dataclass(eq=False)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from smil2freia.ir.graph import Format, Node, known, leaf, ordered, vars_of
 from smil2freia.ir.kernels import RESULT
+from smil2freia.ir.names import script_names
 from smil2freia.ir.scalars import Type, Var
 from smil2freia.ir.statements import (
     Apply,
@@ -118,6 +119,7 @@ class Allocator:
         others = [each for each in graph.steps if not isinstance(each, Define)]
         self._read = vars_of(nodes).union(*(each.reads() for each in others))
         self._idle: list[Var] = []
+        self._names = script_names(graph.steps)
 
         needed = set(nodes)
         for step in graph.steps:
@@ -183,7 +185,8 @@ class Allocator:
         if is_zero and isinstance(last, Reserve) and last.target is output:
             self._code[-1] = Create(output, node.format)
         elif node.op != RESULT:  # which only needs its buffer
-            self._code += call(node, output, inputs)
+            known_as = self._names.get(node, "")
+            self._code += (replace(e, image_name=known_as) for e in call(node, output, inputs))
 
     def _choose_buffer(
         self, node: Node, name: Var | None, best: list[Var], barred: list[Var]

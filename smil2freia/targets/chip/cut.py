@@ -24,6 +24,7 @@ from smil2freia.fusion.groups import Fusion
 from smil2freia.fusion.operators import depths_of, images_of, obstacle, steps_of
 from smil2freia.ir.graph import Format, Node, Rebuilder, make, ordered
 from smil2freia.ir.kernels import DEPTH, INPUT, MEASURES, RESULT, VOLUME, Kernel
+from smil2freia.ir.names import script_names
 from smil2freia.ir.scalars import Type, Var, const, vars_in
 from smil2freia.ir.statements import Assign, Define, Launch, Measure, Require, Statement
 from smil2freia.passes.buffers import RunGraph
@@ -274,6 +275,7 @@ class _Front:
             closed.parameters,
             closed.outputs,
             tuple(totals.values()),
+            closed.named(script_names(steps)),
         )
         needed = set(ordered(self._wanted, [*sent, *totals]))
         names = [e for e in steps if isinstance(e, Define) and e.value in sent]

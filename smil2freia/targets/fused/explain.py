@@ -10,16 +10,16 @@ from hisui.schedule.cpu.launches import Launch as Group
 from hisui.schedule.cpu.notes import notes
 from smil2freia.driver import native
 from smil2freia.driver.explain import with_run_counts
-from smil2freia.ir.graph import images_in, known
+from smil2freia.ir.graph import Node, images_in, known
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.scalars import Var
 from smil2freia.ir.statements import Apply, Create, Launch, Load, Measure, Program, Reserve
 from smil2freia.targets.fused.kernels import Version
 
 
-def describe_kernel(kernel: Kernel, name: str) -> Iterator[str]:
+def describe_kernel(launch: Launch, name: str) -> Iterator[str]:
     """Yield a line for each group of loops in the kernel's code for 8 bits, and for its stages."""
-    for group in _groups(kernel):
+    for group in _groups(launch.kernel, launch.names.inside):
         yield f"{group.kind}, which moves {_bytes_moved(group)} byte(s) a pixel"
         stages = Counter(f"{each.kind}: {'; '.join(notes(each))}" for each in group.members)
         for text, count in (stages + Counter(notes(group))).items():
@@ -27,8 +27,8 @@ def describe_kernel(kernel: Kernel, name: str) -> Iterator[str]:
 
 
 @cache
-def _groups(kernel: Kernel) -> list[Group]:
-    return Version(kernel, "kernel", 8, native.this_isa()).launches()
+def _groups(kernel: Kernel, images: frozenset[tuple[Node, str]]) -> list[Group]:
+    return Version(kernel, "kernel", 8, native.this_isa()).launches(images)
 
 
 def _bytes_moved(group: Group) -> int:
@@ -50,8 +50,8 @@ def _traffic(program: Program) -> int:
                 total += times * statement.primitive.parts * moved
             case Measure():
                 total += times * sum(sizes[each] for each in images_in(statement.operands()))
-            case Launch(kernel):
-                total += times * sum(map(_bytes_moved, _groups(kernel)))
+            case Launch(kernel, names=names):
+                total += times * sum(map(_bytes_moved, _groups(kernel, names.inside)))
     return total
 
 

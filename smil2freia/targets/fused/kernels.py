@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from hisui.driver.passes import schedule_for_cpu
@@ -11,6 +11,7 @@ from hisui.schedule.cpu.launches import CpuSchedule, Launch
 from hisui.targets.cpu.compiler import emit
 from smil2freia.driver.native import Code
 from smil2freia.fusion.lowering import lower
+from smil2freia.ir.graph import Node
 from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.statements import Program
@@ -29,15 +30,16 @@ class Version(NamedTuple):
     def symbol(self) -> str:
         return f"{self.name}_{self.depth}_{self.isa}"
 
-    def launches(self) -> list[Launch]:
-        """Return the schedule of each pass over the image, and generates no code."""
-        return list(self._schedule().launches.values())
+    def launches(self, images: Iterable[tuple[Node, str]] = ()) -> list[Launch]:
+        """Return the schedule of each pass over the image, with these names for its nodes."""
+        return list(self._schedule(images).launches.values())
 
     def source(self) -> str:
         return emit(self._schedule(), self.symbol).source
 
-    def _schedule(self) -> CpuSchedule:
-        return schedule_for_cpu(lower(self.kernel, self.depth, self.name), ISAS[self.isa][0])
+    def _schedule(self, images: Iterable[tuple[Node, str]] = ()) -> CpuSchedule:
+        function = lower(self.kernel, self.depth, self.name, images)
+        return schedule_for_cpu(function, ISAS[self.isa][0])
 
 
 def definitions(versions: list[Version]) -> Iterator[str]:

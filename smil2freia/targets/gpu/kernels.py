@@ -11,10 +11,18 @@ from hisui.targets.gpu.compiler import emit, schedule_program
 from hisui.targets.gpu.runtime.device import profile_to_show
 from smil2freia.fusion.lowering import lower
 from smil2freia.ir.graph import Node
-from smil2freia.ir.kernels import Kernel
 from smil2freia.ir.recursion import deep_recursion
 from smil2freia.ir.scalars import Var
-from smil2freia.ir.statements import Apply, Load, Measure, Program, Save, Statement, transform
+from smil2freia.ir.statements import (
+    Apply,
+    Launch,
+    Load,
+    Measure,
+    Program,
+    Save,
+    Statement,
+    transform,
+)
 from smil2freia.ops.freia import COPY
 from smil2freia.ops.primitives import Library, Primitive
 from smil2freia.targets.c.program import c_source
@@ -91,7 +99,8 @@ def device_lines() -> list[str]:
     return [f"For OpenCL on {profile.name}", *remarks]
 
 
-def kernel_lines(kernel: Kernel, name: str) -> Iterator[str]:
+def kernel_lines(launch: Launch, name: str) -> Iterator[str]:
     """Yield the choices for a fused kernel on pixels of 8 bits."""
     profile, _ = profile_to_show()
-    return outline(schedule_for_gpu(lower(kernel, 8, name), profile, kernel_prefix(name, 8)))
+    function = lower(launch.kernel, 8, name, launch.names.inside)
+    return outline(schedule_for_gpu(function, profile, kernel_prefix(name, 8)))

@@ -314,7 +314,7 @@ def test_explain_shows_kernels_buffers_and_calls(folder):
     source = ROOT / "examples" / "smil" / "retina.py"
     printed = run(COMMAND, "explain", source, "--graph", "a.dot", cwd=folder)
     assert "Fused: 2 launch(es), 1 operator(s) called, 3 buffer(s)" in printed
-    assert re.search(r"Kernel 2: subsat, mulsat, threshold\n  reads image, \w+\n  writes", printed)
+    assert "Kernel 2: subsat, mulsat, threshold\n  reads image, rebuilt\n  writes result" in printed
     assert re.search(r"pipeline, which moves 2 byte.*'erode' is \d+ line", printed, re.S)
     with_kernels, without = map(int, re.findall(r"\d+", printed.splitlines()[-1]))
     assert with_kernels == 2 + 3 + 3 and without > 3 * with_kernels
