@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 from hisui.errors import SourceError
 from hisui.front import lists, syntax, variables
+from hisui.front.bit_patterns import apply_with_past
 from hisui.front.channels import for_channel
 from hisui.front.constants import require_known
 from hisui.front.context import Activation
 from hisui.front.expressions import Expressions
 from hisui.front.memory import grid_of, saturated
-from hisui.front.operators import apply_operator
 from hisui.front.overflow import as_element
 from hisui.front.scatters import Scatters
 from hisui.front.syntax import Expression
@@ -76,7 +76,7 @@ class Assignments:
                 self.evaluator.numbers(target),
                 self.evaluator.to_numbers(value, source.span),
             )
-            value = apply_operator(node.operator, *operands, span=node.span)
+            value = apply_with_past(self.context.findings, node.operator, *operands, node.span)
         self.store(target, value)
 
     def default(self, parameter: Parameter, node: Expression) -> Value:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from hisui.errors import SourceError
 from hisui.front.jumps import Label
 from hisui.front.syntax import ForEach, Function, Module
-from hisui.front.values import Grid, ImageList, Numbers, Slot, Symbol, Unit, Unset
+from hisui.front.values import Grid, ImageList, Numbers, Past, Slot, Symbol, Unit, Unset
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     DEPTH,
@@ -123,6 +123,8 @@ class Findings:
     integers: set[Hashable] = field(default_factory=set)
     """Those that started as integers, and so take the longest type of any value."""
     hashes: set[Hashable] = field(default_factory=set)
+    pasts: dict[Hashable, Past] = field(default_factory=dict)
+    """What any of its values has been through."""
     are_new: bool = False
     """Whether the present lowering has added any, so that it must be done again."""
 

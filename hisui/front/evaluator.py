@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 
 from hisui.errors import SourceError
 from hisui.front import lists, syntax
@@ -92,9 +93,7 @@ class Evaluator(ABC):
             raise SourceError(
                 f"one number is needed here, not {describe(value)}", node.span, hint=hint
             )
-        return Numbers(
-            value.items, literal=value.literal, is_hash=value.is_hash, quotient=value.quotient
-        )
+        return replace(value, is_pixel=False, is_variable=False, slot=None)
 
     def integer(self, node: Expression) -> Expr:
         return self._as_integers(self.scalar(node), node).items[0]

@@ -10,11 +10,13 @@ from operator import add
 
 from hisui.errors import SourceError
 from hisui.front import arrays, builtins, foreign, lists, syntax
+from hisui.front.bit_patterns import apply_with_past
 from hisui.front.calls import TooLarge
 from hisui.front.channels import chosen_channel
 from hisui.front.context import AlignedRead, Context
 from hisui.front.evaluator import Evaluator, tap_name
 from hisui.front.guards.operators import check_condition, check_operands, is_truth
+from hisui.front.guards.spelling import spelled
 from hisui.front.memory import coordinate, grid_of
 from hisui.front.operators import apply_op, apply_operator
 from hisui.front.overflow import checked
@@ -28,6 +30,7 @@ from hisui.front.values import (
     Grid,
     ImageList,
     Numbers,
+    Past,
     StreamValue,
     Symbol,
     Unit,
@@ -80,7 +83,9 @@ class Expressions(Evaluator):
             case syntax.Name():
                 return self._name(node)
             case syntax.Integer(value=integer):
-                return number(const(integer, next(e for e in (I32, I64, U64) if integer <= e.high)))
+                literal = const(integer, next(e for e in (I32, I64, U64) if integer <= e.high))
+                is_mask = literal.type is I64 and spelled(node).lower().startswith("0x")
+                return Numbers((literal,), past=Past.PACKED if is_mask else Past.NONE)
             case syntax.Binary():
                 return self._binary(node)
             case syntax.Index():
@@ -194,7 +199,7 @@ class Expressions(Evaluator):
             else:
                 left, right = (self.to_numbers(each, node.span) for each in (value, other))
                 check_operands(node, left, right)
-                value = apply_operator(operator, left, right, span=node.span)
+                value = apply_with_past(self.context.findings, operator, left, right, node.span)
         return value
 
     def _logical(self, left: Numbers, node: syntax.Binary) -> Numbers:
@@ -245,8 +250,9 @@ class Expressions(Evaluator):
             bodies.append(body)
         kind = BOOL if all(arm.type is BOOL for arm in arms) else common_type(*arms)
         quotient = None if kind.is_real else arms[0].quotient or arms[1].quotient
+        past = arms[0].past | arms[1].past
         arms = [converted(arm, kind) for arm in arms]
-        result = replace(channelwise(select, span, test, *arms), quotient=quotient)
+        result = replace(channelwise(select, span, test, *arms), quotient=quotient, past=past)
         if not any(bodies) or len(test.items) > 1:
             context.out += [*bodies[0], *bodies[1]]
             return result

@@ -2,96 +2,182 @@
 
 A variable is one if its next value comes from its last by scaling (`*` or `<<`) and by mixing:
 with `^`, or from one turn of a loop to the next with `+` or `-`. A way through `/`, `%` or `>>`
-does not count, as that scales back. In a loop, a large odd factor both scales and mixes. A variable
-that only ever feeds a hash is part of it.
+does not count, as that scales back, and neither do digits that are shifted in or Horner's rule.
+A variable that only ever feeds a hash is part of it.
 """
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable
-from enum import IntFlag
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from enum import IntFlag, auto
 
+from hisui.front.context import Context
+from hisui.front.values import Numbers
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, Name, postorder
 from hisui.ir.ops import Op
 from hisui.ir.types import I32, I64, INT
+
+_LARGEST_RADIX = 16
+_LEAST_GENERATOR = 10_000
+_LEAST_MULTIPLIER = 100_000
+"""It lies above the weights of fixed-point arithmetic with 16 bits of fraction."""
 
 
 class _Way(IntFlag):
     """The operations between a variable's earlier value and another value."""
 
     PLAIN = 0
-    SCALED = 1
-    ADDED = 2
-    XORED = 4
+    TIMES_ODD = auto()
+    TIMES_TWO = auto()
+    TIMES_EVEN = auto()
+    TIMES_UNKNOWN = auto()
+    PLUS_BIT = auto()
+    PLUS_MORE = auto()
+    XORED = auto()
+    LONG_MASK = auto()
+    SCALED = TIMES_ODD | TIMES_TWO | TIMES_EVEN | TIMES_UNKNOWN
+    ADDED = PLUS_BIT | PLUS_MORE
 
 
-_WAYS = {
-    **dict.fromkeys((Op.AND, Op.OR, Op.NEG, Op.NOT, Op.CAST, Op.SELECT), _Way.PLAIN),
-    Op.MUL: _Way.SCALED,
-    Op.SHL: _Way.SCALED,
-    Op.XOR: _Way.XORED,
-    Op.ADD: _Way.ADDED,
-    Op.SUB: _Way.ADDED,
-}
-_Origins = frozenset[tuple[Expr, object, int]]
+_Origins = frozenset[tuple[Expr, object, _Way]]
 """Each variable that a value comes from, with the loop at whose head it was read, and the way."""
 _NOTHING: _Origins = frozenset()
 
 
-def find_hashes(body: s.Body, variables: Collection[Expr], repeated: Collection[Expr]) -> set[Expr]:
-    """Return the hashes, which start from `variables`. The caller's loop carries `repeated`."""
-    if not variables or not any(node.op in (Op.MUL, Op.SHL) for node in s.nodes_in(body)):
-        return set()
-    tracker = _Tracker(variables)
-    tracker.run(body)
-    tracker.test(repeated, None, _Way.ADDED | _Way.XORED)
-    return _with_their_parts(body, tracker.hashes) if tracker.hashes else set()
+def note_hashes(context: Context, carried: Iterable[Numbers]) -> None:
+    """Add a lowered function's hashes to the findings. Frames pass `carried` on to the next."""
+    body = tuple(context.out)
+    if not any(node.op in (Op.MUL, Op.SHL) for node in s.nodes_in(body)):
+        return
+    assigned = Counter(name for each in s.walk(body) for name in each.writes())
+    changing = {each for each in context.slots if each.type is INT and assigned[each] > 1}
+    tracker = _Tracker(changing, {each for each in changing if context.slots[each].declared})
+    if changing:
+        tracker.run(body)
+        tracker.test_turn((item for each in carried for item in each.items), None, is_long=True)
+    if hashes := tracker.hashes.union(_generator_steps(body)):
+        parts = (each for each in _with_their_parts(body, hashes) if each in context.slots)
+        sites = {context.slots[each].site for each in parts}
+        context.findings.are_new |= not sites <= context.findings.hashes
+        context.findings.hashes |= sites
 
 
-def is_hash_update(old: Expr, new: Expr) -> bool:
+def is_hash_update(old: Expr, new: Expr, is_in_block: bool) -> bool:
     """Tell whether the new value of an array's element scales and mixes its old one."""
     origins = _origins_of(new, {old: frozenset([(old, None, _Way.PLAIN)])})
-    return any(_is_scaled_and(way, _Way.ADDED | _Way.XORED) for _, _, way in origins)
+    return _turn_mixes([way for _, _, way in origins], is_long=is_in_block)
 
 
-def _is_scaled_and(way: int, mixing: _Way) -> bool:
-    return bool(way & _Way.SCALED and way & mixing)
+def is_hash_multiplier(factor: Expr, least: int = _LEAST_MULTIPLIER) -> bool:
+    """Tell whether it is a large odd constant, other than a full scale such as 65535."""
+    size = abs(factor.value) if factor.is_const else 0
+    return bool(size % 2 and size > least and size & size + 1)
 
 
-def _is_multiplier(node: Expr) -> bool:
-    """Tell whether a node is the step of a generator that only multiplies, as by 16807."""
-    factor = node.args[-1]
-    return node.op is Op.MUL and factor.is_const and factor.value % 2 and factor.value > 10_000
+def _turn_mixes(ways: Collection[_Way], *, is_long: bool) -> bool:
+    """Tell whether a turn of a loop mixes. A long loop goes over pixels or frames."""
+    has_unscaled_term = any(way & _Way.ADDED and not way & _Way.SCALED for way in ways)
+    factors = _Way.TIMES_ODD | (_Way.TIMES_UNKNOWN if is_long else _Way.PLAIN)
+    if has_unscaled_term:  # as in (h << 5) + h
+        factors |= _Way.TIMES_TWO | _Way.TIMES_EVEN
+    return any(
+        (way & factors and way & _Way.ADDED)
+        or (way & _Way.TIMES_TWO and way & _Way.PLUS_MORE)
+        or _is_scaled_and_xored(way)
+        for way in ways
+    )
+
+
+def _is_scaled_and_xored(way: _Way) -> bool:
+    return bool(way & _Way.SCALED and way & _Way.XORED)
+
+
+def _way_of(node: Expr) -> _Way | None:
+    """Return what an operation does to its operands, or None if it scales them back."""
+    if node.type not in (I32, INT, I64):
+        return None
+    match node.op, node.args:
+        case Op.MUL, (_, factor) if factor.is_const:
+            if is_hash_multiplier(factor, _LEAST_GENERATOR):  # it mixes by itself, as 16807 does
+                return _Way.TIMES_ODD | _Way.PLUS_MORE
+            if abs(factor.value) <= 2:
+                return _Way.TIMES_TWO if abs(factor.value) == 2 else _Way.PLAIN
+            return _Way.TIMES_ODD if factor.value % 2 else _Way.TIMES_EVEN
+        case Op.MUL, _:
+            return _Way.TIMES_UNKNOWN
+        case Op.SHL, (_, count):
+            return _Way.TIMES_TWO if count.equals(1) else _Way.TIMES_EVEN
+        case Op.ADD | Op.SUB, (first, second):
+            if _is_digit(first, second) or _is_digit(second, first):
+                return _Way.PLAIN
+            is_bit = any(each.low >= 0 and each.high <= 1 for each in node.args)
+            return _Way.PLUS_BIT if is_bit else _Way.PLUS_MORE
+        case Op.AND, (_, mask) if mask.is_const and mask.value > I32.high:
+            return _Way.LONG_MASK
+        case Op.XOR, _:
+            return _Way.XORED
+    return _Way.PLAIN if node.op in (Op.AND, Op.OR, Op.NEG, Op.NOT, Op.CAST, Op.SELECT) else None
+
+
+def _is_digit(term: Expr, other: Expr) -> bool:
+    """Tell whether a term fits the place that a small factor has cleared, as in `3 * n + 1`."""
+    if other.op is not Op.MUL or not (radix := other.args[1]).is_const:
+        return False
+    return bool(term.low >= 0 and term.high < radix.value <= _LARGEST_RADIX)
 
 
 def _origins_of(root: Expr, leaves: dict[Expr, _Origins]) -> _Origins:
     known: dict[Expr, _Origins] = {}
     for node in postorder([root]):
-        found = leaves.get(node, _NOTHING)
-        if node.op in _WAYS and node.type in (I32, INT, I64):
-            operands = node.args[:1] if node.op is Op.SHL else node.args
-            step = _WAYS[node.op] | (_Way.ADDED if _is_multiplier(node) else _Way.PLAIN)
-            found = frozenset((v, at, way | step) for e in operands for v, at, way in known[e])
-        known[node] = found
+        known[node] = leaves.get(node, _NOTHING)
+        operands = node.args[:1] if node.op is Op.SHL else node.args
+        if any(known[each] for each in operands) and (step := _way_of(node)) is not None:
+            known[node] = frozenset(
+                (variable, at, way | step) for e in operands for variable, at, way in known[e]
+            )
     return known[root]
+
+
+def _generator_steps(body: s.Body) -> Iterator[Expr]:
+    """Yield the variables that get a value like `x * 1103515245 + 12345`, without a modulus."""
+    moduli = (e.args for e in s.nodes_in(body) if e.op is Op.MOD)
+    reduced = {_uncast(value) for value, modulus in moduli if modulus.high > _LEAST_MULTIPLIER}
+    for each in s.walk(body):
+        if isinstance(each, s.Assign) and each.target.type in (I32, INT):
+            value = _uncast(each.value)
+            if value.op is Op.ADD and value.type is INT and each.target not in reduced:
+                product, increment = value.args
+                is_odd = increment.is_const and increment.value % 2
+                if is_odd and product.op is Op.MUL and is_hash_multiplier(product.args[1]):
+                    yield each.target
+
+
+def _uncast(node: Expr) -> Expr:
+    return node.args[0] if node.op is Op.CAST else node
 
 
 class _Tracker:
     """Follows each variable's value forward through the statements."""
 
-    def __init__(self, variables: Collection[Expr]) -> None:
+    def __init__(self, variables: Collection[Expr], declared: Collection[Expr]) -> None:
         self.hashes: set[Expr] = set()
-        self._variables = variables
+        self._variables, self._declared = variables, declared
         self._origins: dict[Expr, _Origins] = {}
 
-    def test(self, variables: Iterable[Name], loop: object, mixing: _Way) -> None:
-        """Note the variables that come from their own value at that loop's head by such a way."""
-        for each in variables:
-            for origin, at, way in self._origins.get(each, ()) if isinstance(each, Expr) else ():
-                if origin is each and at is loop and _is_scaled_and(way, mixing):
-                    self.hashes.add(origin)
+    def test_turn(self, variables: Iterable[Expr], loop: object, *, is_long: bool) -> None:
+        """Note the variables that a turn of that loop mixes."""
+        self.hashes.update(
+            each for each in variables if _turn_mixes(self._ways(each, loop), is_long=is_long)
+        )
+
+    def _ways(self, variable: Expr, loop: object) -> list[_Way]:
+        """Return the ways from a variable's value at a loop's head to its present one."""
+        origins = self._origins.get(variable, ())
+        ways = [way for origin, at, way in origins if origin is variable and at is loop]
+        # A mask such as 0xffffffff says how many bits are meant.
+        return [way for way in ways if variable in self._declared or not way & _Way.LONG_MASK]
 
     def _start_from(self, variable: Expr, loop: object) -> None:
         if variable in self._variables:
@@ -101,17 +187,18 @@ class _Tracker:
         for each in body:
             if isinstance(each, s.Assign) and each.target.type in (I32, INT):
                 self._origins[each.target] = _origins_of(each.value, self._origins)
-                self.test([each.target], None, _Way.XORED)
+                if any(map(_is_scaled_and_xored, self._ways(each.target, None))):
+                    self.hashes.add(each.target)
                 self._start_from(each.target, None)
             elif isinstance(each, s.If):
                 self._either(each.body, each.otherwise)
             elif inner := s.inner(each):
-                carried = [e for e in s.written_in(inner) if e in self._origins]
+                written = (e for e in s.written_in(inner) if isinstance(e, Expr))
+                carried = [e for e in written if e in self._origins]
                 for variable in carried:
-                    assert isinstance(variable, Expr)
                     self._start_from(variable, each)
                 self._either(inner, ())
-                self.test(carried, each, _Way.ADDED | _Way.XORED)
+                self.test_turn(carried, each, is_long=isinstance(each, s.Stage))
 
     def _either(self, first: s.Body, second: s.Body) -> None:
         written = [e for e in s.written_in((*first, *second)) if isinstance(e, Expr)]

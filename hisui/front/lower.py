@@ -27,7 +27,7 @@ from hisui.front.context import Activation, Context, Findings
 from hisui.front.expressions import Expressions
 from hisui.front.flow import ControlFlow
 from hisui.front.guards.functions import FunctionGuards
-from hisui.front.hashes import find_hashes
+from hisui.front.hashes import note_hashes
 from hisui.front.jumps import always_jumps
 from hisui.front.overflow import defer_checks
 from hisui.front.values import (
@@ -178,7 +178,8 @@ class Lowering:
             if output.type != "stream"
             for result in _parts_of(whole, output, function)
         )
-        self._note_hashes(function)
+        carried = self._given.values() if function.is_repeated else ()
+        note_hashes(context, [each for each in carried if isinstance(each, Numbers)])
         body = defer_checks(tuple(context.out), context)
         made = s.Function(function.name, tuple(inputs), tuple(outputs), body)
         kinds = tuple(
@@ -187,17 +188,6 @@ class Lowering:
             if isinstance(each, ImageList)
         )
         return Lowered(made, found, tuple(context.streams), kinds)
-
-    def _note_hashes(self, function: syntax.Function) -> None:
-        context = self.context
-        assigned = Counter(name for each in s.walk(context.out) for name in each.writes())
-        changing = {each for each in context.slots if each.type is INT and assigned[each] > 1}
-        given = (each for each in self._given.values() if isinstance(each, Numbers))
-        carried = [item for each in given for item in each.items] if function.is_repeated else []
-        hashes = find_hashes(tuple(context.out), changing, carried)
-        sites = {context.slots[each].site for each in hashes if each in context.slots}
-        context.findings.are_new |= not sites <= context.findings.hashes
-        context.findings.hashes |= sites
 
     def _is_unchanged(self, name: str, result: Value, writes: Counter[Name]) -> bool:
         """Tell whether a fragment's output is still the input of that name."""

@@ -11,7 +11,7 @@ from dataclasses import replace
 from hisui.errors import SourceError
 from hisui.front.context import Context
 from hisui.front.overflow import updated_element
-from hisui.front.values import Grid, Numbers, Symbol, Unit, broadcast, promoted
+from hisui.front.values import Grid, Numbers, Past, Symbol, Unit, broadcast, promoted
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
     AXES,
@@ -30,7 +30,7 @@ from hisui.ir.exprs import (
     select,
 )
 from hisui.ir.ops import COMMUTATIVE, Border, Op
-from hisui.ir.types import F64, I32, I64
+from hisui.ir.types import F64, I32, I64, INT
 from vsoc.support.diagnostics import Span
 
 
@@ -51,6 +51,8 @@ def saturated(value: Numbers, buffer: Buffer, count: int, span: Span) -> tuple[E
     items = value.items
     if buffer.type is F64 or (buffer.type.is_real and not value.type.is_real):
         items = value.as_type(promoted(buffer.type))
+    elif buffer.type is I32 and value.type is INT and Past.PACKED in value.past:
+        items = value.as_type(I32)  # bits that saturated would all be lost
     return broadcast(tuple(convert(Op.SAT, buffer.type, each) for each in items), count, span)
 
 

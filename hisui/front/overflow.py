@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from dataclasses import field, replace
 
+from hisui.front.bit_patterns import with_sign_bit
 from hisui.front.context import Context
 from hisui.front.hashes import is_hash_update
 from hisui.front.values import Numbers, convert_implicitly, promoted, type_name
@@ -64,6 +65,7 @@ def checked(
     context: Context, value: Numbers, kind: Type, what: str, span: Span
 ) -> tuple[Expr, ...]:
     """Convert a value without a cast, and test that an integer fits."""
+    value = with_sign_bit(value, kind)
     items = convert_implicitly(value, kind, span)
     for each in value.items if not kind.is_real else ():
         if not kind.holds(each.low, each.high):
@@ -88,7 +90,7 @@ def updated_element(context: Context, old: Expr, value: Numbers, name: str, span
     """Convert an element's new value. An update by one operation keeps that form."""
     (new,) = value.items
     is_of_ints = old.type is I32 and old.op is Op.READ
-    if is_of_ints and new.type in (INT, I64) and is_hash_update(old, new):
+    if is_of_ints and new.type in (INT, I64) and is_hash_update(old, new, bool(context.block)):
         return cast(I32, new)
     if not is_of_ints or new.type is not INT:
         return as_element(context, value, old.type, name, span)[0]
@@ -98,7 +100,8 @@ def updated_element(context: Context, old: Expr, value: Numbers, name: str, span
         return as_element(context, value, I32, name, span)[0]
     term = new.args[new.args[0] is exact_old]
     if new.op not in (Op.ADD, Op.SUB):
-        return make(new.op, old, *as_element(context, Numbers((term,)), I32, name, span))
+        joined = replace(value, items=(term,))
+        return make(new.op, old, *as_element(context, joined, I32, name, span))
     message = overflow_message(f"an element of '{name}'", I32)
     term = -term if new.op is Op.SUB else term
     context.out.append(

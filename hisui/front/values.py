@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from enum import Flag, auto
 
 from hisui.errors import SourceError
 from hisui.front.conversions import cast_number
@@ -49,6 +50,17 @@ class Quotient:
         return SourceError(problem, self.span, hint=hint)
 
 
+class Past(Flag):
+    """What has been done to an integer that shows it to be a pattern of bits."""
+
+    NONE = 0
+    MULTIPLIED = auto()
+    """By a constant such as hashes use."""
+    XORED = auto()
+    PACKED = auto()
+    """Its last operation has joined fields of bits."""
+
+
 @record
 class Numbers:
     """A number, or a pixel value with one for each channel."""
@@ -64,6 +76,7 @@ class Numbers:
     is_hash: bool = False
     """Whether it is an `int` that wraps: see hashes.py."""
     quotient: Quotient | None = None
+    past: Past = Past.NONE
 
     @property
     def type(self) -> Type:

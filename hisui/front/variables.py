@@ -7,10 +7,12 @@ later stores, so they note it in `Findings`, and the function is lowered again.
 from __future__ import annotations
 
 from hisui.errors import SourceError
+from hisui.front.bit_patterns import with_sign_bit
 from hisui.front.context import Context
 from hisui.front.overflow import StoreCheck, checked, fits, overflow_message
 from hisui.front.values import (
     Numbers,
+    Past,
     Slot,
     broadcast,
     common_type,
@@ -51,7 +53,8 @@ def declare(context: Context, slot: Slot, like: Numbers) -> Numbers:
     else:
         items = (context.variable(slot.name, kind),)
     context.slots.update(dict.fromkeys(items, slot))
-    return Numbers(items, bool(count), is_variable=True, slot=slot, is_hash=is_hash)
+    past = context.findings.pasts.get(slot.site, Past.NONE)
+    return Numbers(items, bool(count), is_variable=True, slot=slot, is_hash=is_hash, past=past)
 
 
 def name_value(context: Context, slot: Slot, value: Numbers, span: Span) -> Numbers:
@@ -73,7 +76,8 @@ def name_value(context: Context, slot: Slot, value: Numbers, span: Span) -> Numb
     context.slots.update(
         {new: slot for new, old in zip(named, items, strict=True) if new is not old}
     )
-    return Numbers(named, value.is_pixel and not slot.declared, slot=slot, is_hash=is_hash)
+    is_pixel = value.is_pixel and not slot.declared
+    return Numbers(named, is_pixel, slot=slot, is_hash=is_hash, past=value.past)
 
 
 def for_store(
@@ -86,6 +90,12 @@ def for_store(
         require_one_number(slot.name, value, span)
     elif _grow(context, variable, value):
         return (const(0, variable.type),) * count  # this lowering is thrown away
+    if variable.type is INT and value.past not in variable.past:
+        pasts = context.findings.pasts
+        pasts[slot.site] = pasts.get(slot.site, Past.NONE) | value.past
+        context.findings.are_new = True
+    if slot.declared and not variable.is_hash:
+        value = with_sign_bit(value, slot.declared, variable.items[0])
     if value.type is U64 and variable.type in (I64, INT):
         value = Numbers(checked(context, value, I64, f"'{slot.name}'", span))
     if value.type.is_real and slot.declared:

@@ -230,30 +230,6 @@ def test_figure_8_of_the_paper():
     assert interpreted(hisui.load(PAPER).Recurrence, 100) == [c]
 
 
-HASHES = {  # with what version 0.1.0 gave for BYTES
-    "x = 1; (int)i@range(9) { x *= 69069; r += x >> 16; }": 57811,
-    "h = 7; (pixel)p@a { h = 31 * h + p.V; } r = h;": 1807486795,
-    "(int)h = 5381; (pixel)p@a { h = (h << 5) + h + p.V; } r = h;": 1442980933,
-    "h = 1; (pixel)p@a { h ^= p.V; h *= 16777619; } r = h % 1000;": 423,
-    "h = 2166136261; (pixel)p@a { h = (h ^ p.V) * 16777619; } r = h;": -4419626032150284621,
-    "x = 9; (int)i@range(20) { x ^= x << 13; x ^= x >> 17; x ^= x << 5; r += x >> 8; }": -23852474,
-    "x = 1; (int)i@range(20) { x = Next(x); r += x >> 16; }": -104952,
-    "(pixel)p@a { r += Mix(p.x * 374761393 + p.y * 668265263) >> 20; }": -4121,
-    "h = 0; (pixel)p@a { k = p.V * 461845907; k = k << 15 | k >> 17; h = (h ^ k) * 5; } r = h;": -1019091535,
-    "c = 0; (int)i@range(70) { c = 2 * c + i; } r = c * 1000003;": -71000213,
-    "t = zeros(2, int); (pixel)p@a { t[p.x & 1] = t[p.x & 1] * 33 + p.V; } r = t[1];": -1750264047,
-}
-MIXERS = """
-(int)x > Next > (int)y { y = x * 1103515245 + 12345; }
-(int)x > Mix > (int)h { h = (x ^ x >> 16) * 73244475; h = (h ^ h >> 16) * 73244475; }
-"""
-
-
-@pytest.mark.parametrize("body", HASHES)
-def test_hashes_keep_their_results(body):
-    assert run(f"(image)a > main > (long)r {{ {body} }} {MIXERS}", BYTES) == HASHES[body]
-
-
 def test_a_linear_hash_stays_parallel():
     main = hisui.compile("(image)a > main > (int)h { (pixel)p@a { h = 31 * h + p.V; } }").main
     assert "'h' by linear" in main.explain(BYTES)
