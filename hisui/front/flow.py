@@ -1,4 +1,4 @@
-"""Branches and loops. Where paths join, what is known about a grid must hold on all of them."""
+"""Branches, loops and jumps are lowered here. A loop forgets what its body may change."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from hisui.errors import SourceError
-from hisui.front import lists, syntax, variables
+from hisui.front import lists, syntax
 from hisui.front.context import OpenLoop
 from hisui.front.evaluator import Evaluator
+from hisui.front.joins import joined_value, may_join
 from hisui.front.jumps import (
     MAX_JUMPS,
     Jump,
@@ -27,9 +28,6 @@ from hisui.front.values import (
     Symbol,
     Unset,
     Value,
-    broadcast,
-    common_type,
-    describe,
 )
 from hisui.ir import statements as s
 from hisui.ir.exprs import HEIGHT, const, extent
@@ -85,9 +83,13 @@ class ControlFlow:
             if first is not second and not (
                 isinstance(first, Unset) and symbol in context.calls[-1].emitted
             ):
-                joined[symbol] = self._join(symbol.name, [first, second], endings, node.span)
+                joined[symbol] = joined_value(
+                    context, symbol.name, [first, second], endings, node.span
+                )
         for name in [name for name in scopes[0] if name in scopes[1] and not context.find(name)]:
-            value = self._join(name, [scope[name].value for scope in scopes], endings, node.span)
+            value = joined_value(
+                context, name, [scope[name].value for scope in scopes], endings, node.span
+            )
             joined[context.declare(Symbol(name, value, context.depth))] = value
         if any(map(may_jump, bodies)):
             self._start_variables(endings[0])
@@ -105,70 +107,6 @@ class ControlFlow:
         for name, symbol in scope.items():
             if (name in skipped.uses.changed or _ends_in_jump(skipped)) and not context.find(name):
                 context.declare(symbol)
-
-    def _join(
-        self, name: str, values: list[Value], bodies: list[list[s.Statement]], span: Span
-    ) -> Value:
-        """Return a variable's value where paths meet, and add to each path what gives it that."""
-        first = values[0]
-        if unset := [each for each in values if isinstance(each, Unset)]:
-            return unset[0]
-        if odd := [each for each in values if not all(_may_join(it, each) for it in values)]:
-            pair = odd[0], next(each for each in values if not _may_join(odd[0], each))
-            kinds = (each.port() if isinstance(each, Grid) else describe(each) for each in pair)
-            problem = "'{}' differs in kind or border between the arms: {} and {}"
-            raise SourceError(problem.format(name, *kinds), span)
-        if isinstance(first, ImageList):
-            return self._join_lists(
-                name, [it for it in values if isinstance(it, ImageList)], bodies, span
-            )
-        if isinstance(first, Grid):
-            return self._join_grids(name, [it for it in values if isinstance(it, Grid)], bodies)
-        numbers = [each for each in values if isinstance(each, Numbers)]
-        return self._join_numbers(name, numbers, bodies, span)
-
-    def _join_lists(
-        self, name: str, values: list[ImageList], bodies: list[list[s.Statement]], span: Span
-    ) -> ImageList:
-        items: list[Grid | Unset] = []
-        for index, column in enumerate(zip(*(each.items for each in values), strict=True)):
-            item = self._join(f"{name}[{index}]", list(column), bodies, span)
-            assert isinstance(item, Grid | Unset)
-            items.append(item)
-        return ImageList(tuple(items))
-
-    def _join_grids(self, name: str, grids: list[Grid], bodies: list[list[s.Statement]]) -> Grid:
-        context, buffer = self.context, grids[0].buffer
-        if buffer in context.literals:
-            buffer = context.buffer_like(name, buffer)
-        for grid, body in zip(grids, bodies, strict=True):
-            if grid.buffer != buffer:
-                body.append(s.Share(buffer, grid.buffer))
-        is_zero = all(each.is_zero for each in grids)
-        result = replace(grids[0], buffer=buffer, is_zero=is_zero, table=None)
-        if all(each.sizes == result.sizes for each in grids):
-            return result
-        with context.capture() as measuring:
-            result = context.with_current_size(result)
-        for body in bodies:
-            body += measuring
-        return result
-
-    def _join_numbers(
-        self, name: str, numbers: list[Numbers], bodies: list[list[s.Statement]], span: Span
-    ) -> Numbers:
-        """Return a variable that takes the value of each path, and the type that all declare."""
-        types, count = {each.type for each in numbers}, max(len(each.items) for each in numbers)
-        kind = numbers[0].type if len(types) == 1 else common_type(*numbers)
-        like = Numbers((const(0, kind),) * count, any(each.is_pixel for each in numbers))
-        declarations = {each.slot.declared if each.slot else None for each in numbers}
-        declared = declarations.pop() if len(declarations) == 1 else None
-        slot = variables.slot_for(self.context, name, declared, span)
-        joined = variables.declare(self.context, slot, like)
-        for value, body in zip(numbers, bodies, strict=True):
-            items = broadcast(value.as_type(joined.type), len(joined.items), span)
-            body += map(s.Assign, joined.items, items)
-        return joined
 
     # ---- Loops ----
 
@@ -264,7 +202,7 @@ class ControlFlow:
         moved = {}
         for symbol, old in grids.items():
             new = symbol.value
-            if isinstance(old, ImageList) and not _may_join(old, new):
+            if isinstance(old, ImageList) and not may_join(old, new):
                 problem = f"'{symbol.name}' changes its length in this loop"
                 raise SourceError(
                     problem, span, hint="make it before the loop, and assign its items"
@@ -351,7 +289,7 @@ class ControlFlow:
         values = [each.values[index] for each in paths]
         if all(each is values[0] for each in values):
             return values[0]
-        return self._join(variable.name, values, [each.ending for each in paths], span)
+        return joined_value(context, variable.name, values, [each.ending for each in paths], span)
 
     def _start_variables(self, ending: list[s.Statement]) -> None:
         """Set the variables that a join makes. Behind a flag, they would seem to be carried."""
@@ -363,14 +301,6 @@ class ControlFlow:
         if not label.paths:
             return tuple(body)
         return without_jumps(body, label, self.context.variable("done", BOOL))
-
-
-def _may_join(first: Value, second: Value) -> bool:
-    if isinstance(first, Numbers) and isinstance(second, Numbers):
-        return not (first.is_pixel and second.is_pixel) or len(first.items) == len(second.items)
-    if isinstance(first, ImageList) and isinstance(second, ImageList):
-        return len(first.items) == len(second.items)
-    return isinstance(first, Grid) and isinstance(second, Grid) and first.is_like(second)
 
 
 def _ends_in_jump(block: syntax.Block) -> bool:

@@ -5,13 +5,12 @@ Calls are inlined, so each is checked for its own arguments.
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence, Set
 from dataclasses import replace
 from typing import Any
 
 from hisui.errors import SourceError
-from hisui.front import constants, linking, lists, syntax, variables
+from hisui.front import constants, linking, syntax, variables
 from hisui.front.assertions import lower_assert
 from hisui.front.assignments import Assignments
 from hisui.front.blocks import Blocks
@@ -28,10 +27,10 @@ from hisui.front.expressions import Expressions
 from hisui.front.flow import ControlFlow
 from hisui.front.guards.functions import FunctionGuards
 from hisui.front.hashes import note_hashes
+from hisui.front.interface import Interface
 from hisui.front.jumps import always_jumps
 from hisui.front.overflow import defer_checks
 from hisui.front.values import (
-    BORDERS,
     SCALAR_TYPES,
     Box,
     Grid,
@@ -41,20 +40,15 @@ from hisui.front.values import (
     Symbol,
     Unset,
     Value,
-    converted,
     describe,
     number,
-    operand_type,
-    promoted,
     require_kind,
-    shortened,
     type_name,
 )
 from hisui.ir import statements as s
-from hisui.ir.exprs import ZERO, Name, cast, const, read
+from hisui.ir.exprs import ZERO
 from hisui.ir.lowered import Lowered
-from hisui.ir.ops import Border
-from hisui.ir.types import BOOL, BY_NAME, I32, I64, INT
+from hisui.ir.types import I32
 from hisui.signature import LISTS, RASTERS, Parameter, Port, has_streams
 from vsoc.support.diagnostics import Diagnostic, Span
 
@@ -98,26 +92,6 @@ def defaults_of(module: syntax.Module, function: syntax.Function) -> list[Any]:
     return [constants.to_python(lowering.assignments.default(*each)) for each in optional]
 
 
-def _parts_of(result: Value, output: Parameter, function: syntax.Function) -> Sequence[Value]:
-    """Return what a result leaves the program as: itself, or the items of a list."""
-    if not isinstance(result, ImageList):
-        return [result]
-    if function.is_fragment:
-        problem = f"the list '{output.name}' cannot cross into or out of a frame block"
-        hint = "make it in the block, or keep its items in variables of their own"
-        raise SourceError(problem, _last_mention(output.name, function), hint=hint)
-    for index, item in enumerate(result.items):
-        if isinstance(item, Unset):
-            problem = f"the output '{output.name}[{index}]' is not given a value on every path"
-            raise SourceError(problem, output.span)
-    return result.items
-
-
-def _last_mention(name: str, function: syntax.Function) -> Span:
-    names = (each for each in syntax.walk([function.body]) if isinstance(each, syntax.Name))
-    return [function.span, *(each.span for each in names if each.name == name)][-1]
-
-
 class Lowering:
     """Lowers one function, with the calls in it. It hands each statement to its kind's class."""
 
@@ -151,119 +125,19 @@ class Lowering:
         """Lower the module's constants and then the function, and give the IR its interface."""
         context = self.context
         self.file_constants()
-        inputs: list[Name] = []
-        remaining, counts = iter(ports), iter(lengths)
-
-        def argument(parameter: Parameter) -> Value:
-            name, span = parameter.name, parameter.span
-            if parameter.type in LISTS:
-                items = (
-                    self._add_input(name, next(remaining), inputs, span)
-                    for _ in range(next(counts))
-                )
-                return ImageList(tuple(lists.as_item(each, span) for each in items))
-            if parameter.type == "stream":
-                return StreamValue(None)
-            return self._add_input(name, next(remaining), inputs, span)
-
-        arguments = list(map(argument, function.inputs))
-        outputs: list[Name] = []
-        results = self._inline(function, arguments, function.span)
-        writes = Counter(name for each in s.walk(context.out) for name in each.writes())
-        found = tuple(
-            None
-            if function.is_fragment and self._is_unchanged(output.name, result, writes)
-            else self._add_output(result, outputs, function, keeps_value=output.is_const)
-            for output, whole in zip(function.outputs, results, strict=True)
-            if output.type != "stream"
-            for result in _parts_of(whole, output, function)
-        )
+        interface = Interface(context, function)
+        results = self._inline(function, interface.arguments(ports, lengths), function.span)
+        found = interface.add_outputs(results, self._given)
         carried = self._given.values() if function.is_repeated else ()
         note_hashes(context, [each for each in carried if isinstance(each, Numbers)])
         body = defer_checks(tuple(context.out), context)
-        made = s.Function(function.name, tuple(inputs), tuple(outputs), body)
+        made = s.Function(function.name, tuple(interface.inputs), tuple(interface.outputs), body)
         kinds = tuple(
             tuple(item.kind for item in each.items if isinstance(item, Grid))
             for each in results
             if isinstance(each, ImageList)
         )
         return Lowered(made, found, tuple(context.streams), kinds)
-
-    def _is_unchanged(self, name: str, result: Value, writes: Counter[Name]) -> bool:
-        """Tell whether a fragment's output is still the input of that name."""
-        given = self._given.get(name)
-        if isinstance(result, Grid) and isinstance(given, Grid):
-            return (
-                result.buffer == given.buffer
-                and writes[given.buffer] == 1
-                and result.is_like(given)
-                and result.is_border_set == given.is_border_set
-            )
-        return result is given and isinstance(result, Numbers) and not result.is_variable
-
-    def _add_input(self, name: str, port: Port, inputs: list[Name], span: Span) -> Value:
-        """Add an input to the IR function, and return its value."""
-        context, kind = self.context, BY_NAME[port.dtype]
-        exact = INT if port.is_untyped and kind is I64 else None
-        if port.value:
-            is_number = port.kind == "number"
-            inputs.append(
-                context.variable(name, kind)
-                if is_number
-                else context.buffer(name, kind, 1, port.axes)
-            )
-            known = constants.from_port(context, port)
-            if exact and isinstance(known, Numbers):
-                return shortened(converted(known, INT))
-            return known
-        if port.kind == "number":
-            inputs.append(variable := context.variable(name, kind))
-            slot = variables.slot_for(context, name, None if port.is_untyped else kind, span)
-            return Numbers((cast(exact or kind, variable),), slot=slot)
-        buffer = context.buffer(name, kind, 1 if port.kind == "pixel" else port.channels, port.axes)
-        inputs.append(buffer)
-        if port.kind == "pixel":
-            items = (read(buffer, (const(x), ZERO), 0, Border.CLAMP) for x in range(port.channels))
-            kind = exact or (kind if port.is_untyped else promoted(kind))
-            return Numbers(tuple(cast(kind, item) for item in items), is_pixel=True)
-        grid = context.with_current_size(Grid(buffer, ZERO, ZERO, port.rank))
-        grid = replace(grid, is_border_set=port.is_border_set)
-        if port.border == "constant":
-            problem = f"the border of '{name}' is a variable, so it must be set in the frame block"
-            raise SourceError(problem, span)
-        if port.border in BORDERS:
-            return replace(grid, border=Border(port.border))
-        outside = const(float(port.border) if kind.is_real else int(port.border), kind)
-        return replace(grid, border=Border.CONSTANT, outside=outside)
-
-    def _add_output(
-        self, value: Value, outputs: list[Name], function: syntax.Function, *, keeps_value: bool
-    ) -> Port | None:
-        """Add an output to the IR function, and return its type, which may hold its value."""
-        is_untyped = False
-        if isinstance(value, Numbers):
-            is_untyped = function.is_fragment and not (value.slot and value.slot.declared)
-            is_untyped &= value.type is not I64
-            if is_untyped and operand_type(value.type) in (I32, INT) and value.type is not BOOL:
-                value = converted(value, I64)
-            value = variables.as_result(self.context, value)
-        port = self._add_result(value, outputs)
-        port = port._replace(is_untyped=True) if port and is_untyped else port
-        return constants.with_value(port, value) if port and keeps_value else port
-
-    def _add_result(self, value: Value, outputs: list[Name]) -> Port | None:
-        context = self.context
-        if isinstance(value, Grid):
-            outputs.append(context.share(context.buffer_like("result", value.buffer), value).buffer)
-            return value.port()._replace(is_border_set=value.is_border_set)
-        if not isinstance(value, Numbers):
-            return None
-        if not value.is_pixel:
-            outputs.append(result := context.variable("result", value.type))
-            context.out.append(s.Assign(result, value.items[0]))
-            return Port("number", value.type.name)
-        outputs.append(context.new_array("result", [value.items]))
-        return Port("pixel", value.type.name, len(value.items))
 
     def call(self, node: syntax.Call | syntax.Chain, arguments: list[Value]) -> list[Value]:
         """Inline a call of one of the program's functions, and return its outputs."""
