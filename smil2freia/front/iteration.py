@@ -26,7 +26,7 @@ class Iteration(NamedTuple):
     def unrolled(self, context: Context, run: Callable[[Value], object]) -> None:
         index = 0
         while index < (length := self.length()):
-            context.counters.count_statement()
+            context.counters.count_iteration(len(context.calls))
             sequences.require_few(context, length)
             run(context.held(self.item(index), "item"))
             index += 1

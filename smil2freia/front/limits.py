@@ -22,10 +22,16 @@ class Counters:
         self._statements = self._expressions = self._deep_calls = 0
 
     def count_statement(self) -> None:
-        """Count a statement of the script or of the IR, or an iteration that is unrolled."""
+        """Count a statement of the script or of the IR."""
         self._statements += 1
         if self._statements > MAX_STATEMENTS:
             raise TooLarge(MAX_STATEMENTS, "statements")
+
+    def count_iteration(self, depth: int) -> None:
+        """Count an unrolled iteration of a loop that lies inside `depth` calls."""
+        self.count_statement()
+        if depth < _SHALLOW:  # a long loop may call helpers, whose calls do not multiply
+            self._deep_calls = 0
 
     def count_expression(self) -> None:
         self._expressions += 1

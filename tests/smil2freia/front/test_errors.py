@@ -177,6 +177,16 @@ def test_what_multiplies_is_refused_at_the_real_limits(text):
         c_of(text, 1)
 
 
+def test_deep_calls_are_counted_anew_in_each_turn_of_an_outer_loop(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_DEEP_CALLS", 10)
+    helpers = "def f0(x): return x\n" + "".join(
+        f"def f{n + 1}(x): return f{n}(x) + 1\n" for n in range(6)
+    )
+    assert "1525" in c_of(helpers + "print(sum([f6(i) for i in range(50)]))", 1)
+    with pytest.raises(vsoc.Error, match="exceeds 10 calls"):
+        c_of(helpers + "print(f6(1) + f6(2) + f6(3) + f6(4))", 1)
+
+
 def test_a_loop_is_not_judged_by_a_turn_that_differs():
     heavy = "  for j in tuple(range(2000)): pass\n"
     assert "printf" in c_of(f"for i in tuple(range(500)):\n if i == 0:\n{heavy}print(i)", 1)
