@@ -184,16 +184,27 @@ def _check_misspelt(variables: Variables) -> None:
         for node in syntax.walk([variables.function.body])
         if isinstance(node, syntax.Name) and node not in targets
     }
-    older, suspects = dict[str, None](), 0
+    older, suspects = dict[str, Variable](), 0
     for variable in variables.all:
         name, origin = variable.name, variable.origin
         is_undeclared = isinstance(origin, syntax.Assign) and isinstance(origin.target, syntax.Name)
         if is_undeclared and name not in read and name not in older and suspects < _MAX_SUSPECTS:
             suspects += 1
-            for meant in (each for each in older if _is_slip(name, each)):
+            near = (each for each in older if _is_slip(name, each))
+            for meant in (each for each in near if _awaits_update(older[each], origin, variables)):
                 problem = f"this makes a new variable '{name}', which is never read"
                 raise SourceError(problem, origin.span, hint=f"did you mean '{meant}'?")
-        older[name] = None
+        older[name] = variable
+
+
+def _awaits_update(older: Variable, statement: syntax.Node, variables: Variables) -> bool:
+    """Tell whether a variable is an output, is read by the statement, or starts as a literal."""
+    if any(each.name == older.name for each in variables.function.outputs):
+        return True
+    if any(variables.named.get(each) is older for each in syntax.walk([statement])):
+        return True
+    start = syntax.walk([older.origin.value]) if isinstance(older.origin, syntax.Assign) else None
+    return start is not None and all(it not in variables.named for it in start)
 
 
 def _is_slip(typed: str, meant: str) -> bool:

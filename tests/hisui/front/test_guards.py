@@ -110,6 +110,7 @@ V = GREY.astype(int)
         ("(bool)n = v > 9; n += v < 4; p = n;", (V > 9) | (V < 4)),
         ("{ n = v > 9; } n = 1; n += 1; p = n;", 0 * V + 2),
         ("min_x = 1; min_y = 2; xmax = 3; ymax = 4; sum1 = 5; sum2 = 6; m12 = 7; m21 = 8; p = min_x + xmax + sum1;", 0 * V + 9),
+        ("height = a.height; weight = v; p = height;", 0 * V + 2),
         ("p = 0; (int)i@range(3) { i *= 2; p += i; }", 0 * V + 6),
     ],
 )  # fmt: skip
