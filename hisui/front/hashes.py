@@ -29,16 +29,18 @@ class _Way(IntFlag):
     """The operations between a variable's earlier value and another value."""
 
     PLAIN = 0
+    TIMES_SMALL = auto()
+    """By 2, or by an odd constant that may be a radix."""
     TIMES_ODD = auto()
-    TIMES_TWO = auto()
     TIMES_EVEN = auto()
     TIMES_UNKNOWN = auto()
     PLUS_BIT = auto()
+    PLUS_ELEMENT = auto()
     PLUS_MORE = auto()
     XORED = auto()
     LONG_MASK = auto()
-    SCALED = TIMES_ODD | TIMES_TWO | TIMES_EVEN | TIMES_UNKNOWN
-    ADDED = PLUS_BIT | PLUS_MORE
+    SCALED = TIMES_SMALL | TIMES_ODD | TIMES_EVEN | TIMES_UNKNOWN
+    ADDED = PLUS_BIT | PLUS_ELEMENT | PLUS_MORE
 
 
 _Origins = frozenset[tuple[Expr, object, _Way]]
@@ -79,22 +81,23 @@ def is_hash_multiplier(factor: Expr, least: int = _LEAST_MULTIPLIER) -> bool:
 def _turn_mixes(ways: Collection[_Way], *, is_long: bool) -> bool:
     """Tell whether a turn of a loop mixes. A long loop goes over pixels or frames."""
     has_unscaled_term = any(way & _Way.ADDED and not way & _Way.SCALED for way in ways)
-    factors = _Way.TIMES_ODD | (_Way.TIMES_UNKNOWN if is_long else _Way.PLAIN)
-    if has_unscaled_term:  # as in (h << 5) + h
-        factors |= _Way.TIMES_TWO | _Way.TIMES_EVEN
-    return any(
-        (way & factors and way & _Way.ADDED)
-        or (way & _Way.TIMES_TWO and way & _Way.PLUS_MORE)
-        or _is_scaled_and_xored(way)
-        for way in ways
-    )
+
+    def mixes(way: _Way) -> bool:
+        if way & _Way.TIMES_UNKNOWN:
+            return is_long
+        if way & _Way.TIMES_ODD or (way & _Way.SCALED and has_unscaled_term):  # (h << 5) + h
+            return True
+        no_digit = _Way.PLUS_MORE | (_Way.PLUS_ELEMENT if is_long else _Way.PLAIN)
+        return bool(way & _Way.TIMES_SMALL and way & no_digit)
+
+    return any(_is_scaled_and_xored(way) or (way & _Way.ADDED and mixes(way)) for way in ways)
 
 
 def _is_scaled_and_xored(way: _Way) -> bool:
     return bool(way & _Way.SCALED and way & _Way.XORED)
 
 
-def _way_of(node: Expr) -> _Way | None:
+def _way_of(node: Expr, elements: Collection[Expr]) -> _Way | None:
     """Return what an operation does to its operands, or None if it scales them back."""
     if node.type not in (I32, INT, I64):
         return None
@@ -102,23 +105,38 @@ def _way_of(node: Expr) -> _Way | None:
         case Op.MUL, (_, factor) if factor.is_const:
             if is_hash_multiplier(factor, _LEAST_GENERATOR):  # it mixes by itself, as 16807 does
                 return _Way.TIMES_ODD | _Way.PLUS_MORE
-            if abs(factor.value) <= 2:
-                return _Way.TIMES_TWO if abs(factor.value) == 2 else _Way.PLAIN
-            return _Way.TIMES_ODD if factor.value % 2 else _Way.TIMES_EVEN
+            return _way_of_factor(abs(factor.value))
         case Op.MUL, _:
             return _Way.TIMES_UNKNOWN
         case Op.SHL, (_, count):
-            return _Way.TIMES_TWO if count.equals(1) else _Way.TIMES_EVEN
+            if count.low >= I32.bits:
+                return None
+            return _Way.TIMES_SMALL if count.equals(1) else _Way.TIMES_EVEN
         case Op.ADD | Op.SUB, (first, second):
             if _is_digit(first, second) or _is_digit(second, first):
                 return _Way.PLAIN
-            is_bit = any(each.low >= 0 and each.high <= 1 for each in node.args)
-            return _Way.PLUS_BIT if is_bit else _Way.PLUS_MORE
+            if any(each.low >= 0 and each.high <= 1 for each in node.args):
+                return _Way.PLUS_BIT
+            return _Way.PLUS_ELEMENT if _is_element(second, elements) else _Way.PLUS_MORE
         case Op.AND, (_, mask) if mask.is_const and mask.value > I32.high:
             return _Way.LONG_MASK
         case Op.XOR, _:
             return _Way.XORED
     return _Way.PLAIN if node.op in (Op.AND, Op.OR, Op.NEG, Op.NOT, Op.CAST, Op.SELECT) else None
+
+
+def _way_of_factor(size: int) -> _Way:
+    if size < 2:
+        return _Way.PLAIN
+    if size > 2 and size % 2 == 0:
+        return _Way.TIMES_EVEN
+    return _Way.TIMES_SMALL if size < _LARGEST_RADIX else _Way.TIMES_ODD
+
+
+def _is_element(value: Expr, elements: Collection[Expr]) -> bool:
+    """Tell whether a value is read from an array or an image, or is a variable that was."""
+    value = _uncast(value)
+    return value.op is Op.READ or value in elements
 
 
 def _is_digit(term: Expr, other: Expr) -> bool:
@@ -128,12 +146,14 @@ def _is_digit(term: Expr, other: Expr) -> bool:
     return bool(term.low >= 0 and term.high < radix.value <= _LARGEST_RADIX)
 
 
-def _origins_of(root: Expr, leaves: dict[Expr, _Origins]) -> _Origins:
+def _origins_of(
+    root: Expr, leaves: dict[Expr, _Origins], elements: Collection[Expr] = ()
+) -> _Origins:
     known: dict[Expr, _Origins] = {}
     for node in postorder([root]):
         known[node] = leaves.get(node, _NOTHING)
         operands = node.args[:1] if node.op is Op.SHL else node.args
-        if any(known[each] for each in operands) and (step := _way_of(node)) is not None:
+        if any(known[each] for each in operands) and (step := _way_of(node, elements)) is not None:
             known[node] = frozenset(
                 (variable, at, way | step) for e in operands for variable, at, way in known[e]
             )
@@ -155,7 +175,9 @@ def _generator_steps(body: s.Body) -> Iterator[Expr]:
 
 
 def _uncast(node: Expr) -> Expr:
-    return node.args[0] if node.op is Op.CAST else node
+    while node.op is Op.CAST:
+        (node,) = node.args
+    return node
 
 
 class _Tracker:
@@ -165,6 +187,7 @@ class _Tracker:
         self.hashes: set[Expr] = set()
         self._variables, self._declared = variables, declared
         self._origins: dict[Expr, _Origins] = {}
+        self._elements: set[Expr] = set()
 
     def test_turn(self, variables: Iterable[Expr], loop: object, *, is_long: bool) -> None:
         """Note the variables that a turn of that loop mixes."""
@@ -186,7 +209,9 @@ class _Tracker:
     def run(self, body: s.Body) -> None:
         for each in body:
             if isinstance(each, s.Assign) and each.target.type in (I32, INT):
-                self._origins[each.target] = _origins_of(each.value, self._origins)
+                self._origins[each.target] = _origins_of(each.value, self._origins, self._elements)
+                if each.target not in self._variables and _is_element(each.value, self._elements):
+                    self._elements.add(each.target)
                 if any(map(_is_scaled_and_xored, self._ways(each.target, None))):
                     self.hashes.add(each.target)
                 self._start_from(each.target, None)

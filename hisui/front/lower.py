@@ -325,6 +325,7 @@ class Lowering:
                 self.blocks.run(node)
             case _:
                 raise AssertionError(f"{type(node).__name__} is no statement")
+        self._guards.after_statement(node, self.context)
 
     def _chain(self, node: syntax.Chain) -> list[Value]:
         arguments: list[Value] = []

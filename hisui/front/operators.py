@@ -21,7 +21,7 @@ from hisui.front.values import (
 from hisui.ir.exprs import MAX_EXTENT, Expr, cast, make, postorder
 from hisui.ir.ops import COMPARISONS, Op
 from hisui.ir.printer import SYMBOLS
-from hisui.ir.types import I32, INT, U32, U64, Type
+from hisui.ir.types import I32, I64, INT, U32, U64, Type
 from vsoc.support.diagnostics import Span
 
 _OPS = {operator: op for op, operator in SYMBOLS.items()}
@@ -82,7 +82,8 @@ def _working_type(op: Op, a: Numbers, b: Numbers) -> Type:
     """Return the type in which a binary operation is done."""
     first, second = operand_type(a.type), operand_type(b.type)
     if op in _SHIFTS:
-        return first
+        is_beyond_int = op is Op.SHL and all(each.low >= I32.bits for each in b.items)
+        return I64 if is_beyond_int and first in (I32, INT) else first
     if U32 in (first, second) and op in (*_WRAPPING, Op.AND):
         other = b if first is U32 else a
         is_short = all(each.is_const and U32.holds(each.low, each.high) for each in other.items)

@@ -77,7 +77,9 @@ def name_value(context: Context, slot: Slot, value: Numbers, span: Span) -> Numb
         {new: slot for new, old in zip(named, items, strict=True) if new is not old}
     )
     is_pixel = value.is_pixel and not slot.declared
-    return Numbers(named, is_pixel, slot=slot, is_hash=is_hash, past=value.past)
+    is_lost = not slot.declared and value.quotient and value.quotient.is_fraction
+    quotient = value.quotient if is_lost else None
+    return Numbers(named, is_pixel, slot=slot, is_hash=is_hash, quotient=quotient, past=value.past)
 
 
 def for_store(

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from hisui.front import syntax
+from hisui.front.context import Context
 from hisui.front.evaluator import Evaluator
+from hisui.front.guards.maxima import SignWatch
 from hisui.front.guards.operators import check_stored_complement, complemented
 from hisui.front.guards.results import check_results
 from hisui.front.guards.starts import Accumulator, Term, without_start
-from hisui.front.guards.variables import Variables
+from hisui.front.guards.variables import Variables, Write
 from hisui.front.values import Grid, Unit
 
 
@@ -19,6 +21,10 @@ class FunctionGuards:
         self._unchecked = dict(module.own_functions)
         self._pending: dict[syntax.Function, tuple[Variables, list[Accumulator]]] = {}
         self._terms: dict[syntax.Statement, list[Term]] = {}
+        self._maxima: dict[syntax.Statement, dict[str, Accumulator]] = {}
+        """Those that may lack a start, by the top-level statements that hold them."""
+        self._watches: dict[tuple[int, Write], SignWatch] = {}
+        """By the depth of the call, and the maximum's write."""
 
     def before_body(self, function: syntax.Function) -> None:
         """A fragment stands for the whole of its stream function."""
@@ -27,12 +33,23 @@ class FunctionGuards:
             wrong, terms = without_start(variables)
             self._pending[function] = variables, wrong
             self._terms |= terms
+            for found in (term.accumulator for each in terms.values() for term in each):
+                if found.operation == "max":
+                    self._maxima.setdefault(found.write.path[0], {})[found.variable.name] = found
 
     def before_statement(self, node: syntax.Statement, evaluator: Evaluator) -> None:
+        depth = len(evaluator.context.calls)
+        for found in self._maxima.get(node, {}).values():
+            self._watches[depth, found.write] = SignWatch(evaluator.context, found)
         for term in self._terms.get(node, ()):
             with evaluator.context.capture():
                 value = evaluator.numbers(term.node)
-            term.check(value)
+            if not term.is_wrong_for(value):
+                continue
+            if term.accumulator.operation == "min":
+                raise term.accumulator.error()
+            if watch := self._watches.get((depth, term.accumulator.write)):
+                watch.add(evaluator.numbers(term.node))
         if isinstance(node, syntax.Assign) and not node.operator and complemented(node.value):
             symbol = evaluator.context.find(syntax.root_name(node.target) or "")
             target = symbol and symbol.value
@@ -41,6 +58,10 @@ class FunctionGuards:
                 with evaluator.context.capture():
                     value = evaluator.numbers(node.value)
                 check_stored_complement(node, value, image.buffer.type)
+
+    def after_statement(self, node: syntax.Statement, context: Context) -> None:
+        for found in self._maxima.get(node, {}).values():
+            self._watches.pop((len(context.calls), found.write)).finish()
 
     def after_body(self, function: syntax.Function) -> None:
         """These come last, as an error in the types says more."""

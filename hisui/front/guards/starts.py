@@ -43,7 +43,7 @@ class Accumulator(NamedTuple):
         start = "true" if origin.type == "bool" else starts[self.operation]
         problem = f"this {kind} has no start, and the output '{name}' begins as 0"
         if self.operation == "max":
-            problem += ", which may be above all its terms"
+            problem += ", which is above all its terms"
         hint = f"write {name} = {start}; before it, or {name} = 0; if that is meant"
         return SourceError(problem, span, hint=hint)
 
@@ -55,17 +55,12 @@ class Term(NamedTuple):
     accumulator: Accumulator
     is_of_input_array: bool = False
 
-    def check(self, value: Numbers) -> None:
-        """Raise SourceError unless the 0 suits a term of that value."""
+    def is_wrong_for(self, value: Numbers) -> bool:
+        """Tell whether the 0 is wrong for a minimum of such terms, or may be for a maximum."""
         is_signed = value.type.is_real or any(each.low < 0 for each in value.items)
         if self.accumulator.operation == "min":
-            is_wrong = not is_signed
-        else:
-            is_wrong = (
-                is_signed if value.is_pixel else self.is_of_input_array and value.type.is_real
-            )
-        if is_wrong:
-            raise self.accumulator.error()
+            return not is_signed
+        return is_signed if value.is_pixel else self.is_of_input_array and value.type.is_real
 
 
 def without_start(variables: Variables) -> tuple[list[Accumulator], dict[Statement, list[Term]]]:
@@ -81,9 +76,19 @@ def without_start(variables: Variables) -> tuple[list[Accumulator], dict[Stateme
                 Term(each, found) for each in found.terms if len(found.terms) == 1
             )
         elif is_output and any(map(_repeats, found.write.path)):
-            for statement, term in _samples(found, found.terms, found.write.statement, variables):
+            for statement, term in _samples(found, found.terms, _test_of(found.write), variables):
                 doubtful.setdefault(statement, []).append(term)
     return wrong, doubtful
+
+
+def _test_of(write: Write) -> Statement:
+    """Return the `if` of `if (v > top) top = v;`, which sees every term, or else the write."""
+    node = write.statement
+    assert isinstance(node, syntax.Assign)
+    branches = (each for each in write.path if isinstance(each, syntax.If))
+    return next(
+        (e for e in branches if _extreme(e.condition, spelled(node.target), node.value)), node
+    )
 
 
 def _repeats(node: Statement) -> bool:
@@ -103,7 +108,7 @@ def _accumulator(variable: Variable, variables: Variables) -> Accumulator | None
     elif _is_zero(origin):
         found = _joined(variable, [each for each in writes if any(map(_repeats, each.path))])
         is_only_start = found and found.write is writes[0]
-        return found if found and is_only_start and found.operation == "min" else None
+        return found if found and is_only_start and found.operation in ("min", "*") else None
     elif not _fills_with_zeros(origin):
         return None
     return _joined(variable, writes) or _only_cleared(variable)

@@ -282,6 +282,7 @@ def test_a_declared_type_stays():
         "b[p] = min(p / 255 * 2 - 1, 1);",
         "b[p] = p.V / n * 100;",
         "b[p] = {p.V / 255};",
+        "v = p / 255; b[p] = pow(v, 0.5);",
         "(float)m = p.V / n; b[p] = m;",
         "b[p] = sqrt(p.V / n);",
         "b[p] = 1 / 3 * 1.5;",

@@ -56,6 +56,7 @@ def in_block(statements):
         ("p = 9 / 5 * v + 32;", "write 9 * v / 5"),
         ("low = 0 * p; (pixel)q@around(p, 1) { low = min(low, q); } p = low;", "start 'low' with"),
         ("s = 0; (int)i@range(3) { (int)s = s + i; } p = s;", "leave out the type"),
+        ("f = 0; (int)i@range(1, 4) { f *= i; } p = f;", "start 'f' with 1"),
         ("if (v = 1) p = 0;", "write == to compare"),
         ("if (v > 9); { p = 0; }", "leave it out"),
         ("p =+ v;", "write +="),
@@ -144,22 +145,31 @@ def test_an_output_that_needs_a_start(outputs, update, text):
     [
         "top = max(top, p.V);",
         "v = p.V; if (v > top) top = v;",
+        "if (p.V > top) { top = p.V; }",
         "top = max((double)a[p].C[0] * 1, top);",
     ],
 )
-def test_a_maximum_needs_a_start_if_its_pixels_have_a_sign(update):
+def test_a_maximum_needs_a_start_if_all_its_pixels_are_negative(update):
     source = f"(image)a > main > (double)top {{ (pixel)p@a {{\n{update} //\n}} }}"
     assert results(source, GREY) == [201]
     for dtype in ("int16", "float32"):
-        assert "write top = -1e38;" in refusal(source, -GREY.astype(dtype))
+        signed = GREY.astype(dtype)
+        assert [results(source, each) for each in (signed, 3 - signed, signed[:0])] == [
+            [201],
+            [0],
+            [0],
+        ]
+        with pytest.raises(Error, match=r":2:.*write top = -1e38;"):
+            results(source, -signed)
 
 
 def test_starts_in_streams_and_in_arrays():
-    source = "(stream)s > main > (float)r { (image)f@s { (pixel)p@f {\nr = max(r, p.V); //\n} } }"
-    assert "maximum has no start" in refusal(source, [GREY.astype("float32")])
-    assert "minimum has no start" in refusal(source.replace("max", "min"), [GREY])
+    source = "(stream)s > main > (float)r { (image)f@s { (pixel)p@f {\nr = min(r, p.V); //\n} } }"
+    assert "minimum has no start" in refusal(source, [GREY])
+    assert lowered_parts(hisui.compile(source.replace("min", "max")).main, [[np.float32(GREY)]])
     source = "(array)t > main > (float)r { (float)v@t {\nr = max(r, v); //\n} }"
-    assert "maximum has no start" in refusal(source, np.float32([-1, -2]))
+    with pytest.raises(Error, match="maximum has no start"):
+        results(source, np.float32([-1, -2]))
     source = """(image)a > main > (array)r { r = zeros(a.height, int); (pixel)p@a {
       r[p.y] = min(r[p.y], p.V); //
     } }"""

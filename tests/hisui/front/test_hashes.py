@@ -94,6 +94,11 @@ CENSUS = [int(value > 99) for value in BYTES.flat]
     [
         ("(int)d@digits { n = 10 * n + d; }", horner(10)),
         ("(int)d@digits { n = (n << 4) + d; }", horner(16)),
+        ("(int)d@digits { n = n * 13 + d; }", horner(13)),
+        ("(int)i@range(36) { n = 2 * n + digits[i % 12]; }", horner(2, DIGITS * 3)),
+        ("n = x; m = 1; (int)i@range(7) { t = 2 * n * x - m; m = n; n = t; }", 26986755841),
+        ("n = 255; n = n << 32 ^ x;", 255 << 32 ^ 11),
+        ("n = Mix(1) << 32 | Mix(0);", 824519298 << 32),
         ("(int)d@digits { n = n * x + d; }", horner(11)),
         ("(int)d@digits { n *= x; n += d; }", horner(11)),
         ("(int)i@range(6) { n = n * 256 + a[i, 0].V; }", horner(256, BYTES[0, :6].tolist())),
