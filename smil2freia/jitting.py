@@ -33,6 +33,7 @@ from smil2freia.smil._image import Image, buffer_of, pixels_of, set_pixels, wrap
 from smil2freia.targets.registry import DEFAULT_TARGET, TARGETS, target_class, targets_taking
 from vsoc.support.diagnostics import Error
 from vsoc.support.forks import ProcessLock
+from vsoc.support.garbage import collecting_rarely
 
 if TYPE_CHECKING:
     from vsoc import VSoC
@@ -193,6 +194,7 @@ class Jitted(JitWrapper):
                 version = self._versions[key] = self._compile(arguments, keeps_constants)
         return version
 
+    @collecting_rarely()
     def _compile(self, arguments: tuple[Any, ...], keeps_constants: bool) -> _Version:
         hosted = Hosted(keeps_constants, self._optimising)
         with deep_recursion():

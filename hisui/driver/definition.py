@@ -19,6 +19,7 @@ from hisui.driver.sources import Files, Sources
 from hisui.driver.target import DEFAULT_TARGET, TARGETS, Kernel, Target, make_target
 from hisui.options import Options, check_choice, checked
 from hisui.signature import BGR_CHANNELS, LISTS, Parameter, Port, Signature, has_streams
+from vsoc.support.garbage import collecting_rarely
 from vsoc.support.properties import cached_property
 
 if TYPE_CHECKING:
@@ -166,7 +167,8 @@ class Definition:
                 if (part, ports) not in self._kernels:
                     key = self.sources.key, part, ports, *self.settings.meaning, *self.list_lengths
                     wider = partial(self.part_kernel, (part, "next"), partial(_next, lower), ports)
-                    first = self.target.load(key, lower, ports)
+                    with collecting_rarely():
+                        first = self.target.load(key, lower, ports)
                     self._kernels[part, ports] = Attempts(first, wider)
         return self._kernels[part, ports]
 
