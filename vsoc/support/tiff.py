@@ -44,22 +44,37 @@ def pictures(file: BinaryIO) -> list[Callable[[], Picture]]:
 
 
 def volumes(file: BinaryIO) -> list[list[Callable[[], Picture]]]:
-    """Return the readers of each volume's planes. Only a hyperstack in time has several."""
+    """Return the readers of each volume's planes. Only a hyperstack has several."""
     tiff = _opened(file)
     planes = _pictures(tiff)
-    depth = _stated_depth(tiff, len(planes)) or len(planes)
+    depth = _stated_depth(tiff, len(planes))
     return [planes[start : start + depth] for start in range(0, len(planes), depth)]
 
 
-def _stated_depth(tiff: Any, count: int) -> int | None:
-    """Return the planes of one volume, if the metadata arrange this many in time and depth."""
+def _stated_depth(tiff: Any, count: int) -> int:
+    """Return how many of so many planes make one volume. Raises ValueError if they lie apart."""
+    axes = _plane_axes(tiff)
+    if len(axes) < 2 or math.prod(length for _, length in axes) != count:
+        return count
+    while axes[1:] and axes[-1][0] != "Z" and axes[-1][1] == 1:
+        axes.pop()
+    *outer, (name, depth) = axes
+    if any(each == "Z" and length > 1 for each, length in outer):
+        order = "".join(each for each, _ in axes)
+        raise ValueError(f"its planes are in the order {order}, and a volume needs Z last")
+    return depth if name in "ZQ" else count  # Q is an axis without a name
+
+
+def _plane_axes(tiff: Any) -> list[tuple[str, int]]:
+    """Return the name and the length of each axis along which the metadata arrange the images."""
     with suppress(Exception):  # tifffile trips over unexpected metadata in all kinds of ways
         (series,) = tiff.series
-        axes = zip(series.axes, series.shape, strict=True)
-        (_, times), (name, depth) = (each for each in axes if each[0] not in "CYXS")
-        if name in "ZQ" and times * depth == count:  # Q is an axis without a name
-            return int(depth)
-    return None
+        return [
+            (name, length)
+            for name, length in zip(series.axes, series.shape, strict=True)
+            if name not in "YXS" and (name != "C" or length > _MAX_CHANNELS)
+        ]
+    return []
 
 
 def _opened(file: BinaryIO) -> Any:

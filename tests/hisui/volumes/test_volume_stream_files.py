@@ -87,3 +87,10 @@ def test_a_hyperstack_keeps_its_axes(shape):
 def test_a_hyperstack_has_one_depth():
     with pytest.raises(vsoc.Error, match="frame 1 differs in depth from the first"):
         write_hyperstack("out.tif", [GREY[0], GREY[1, :4]])
+
+
+@pytest.mark.parametrize("axes", ["ZT", "ZC"])
+def test_planes_that_alternate_are_not_taken_for_one_volume(axes):
+    tifffile.imwrite("out.tif", GREY, photometric="minisblack", metadata={"axes": f"{axes}YX"})
+    with pytest.raises(vsoc.Error, match=f"in the order {axes}, and a volume needs Z last"):
+        read_volume("out.tif")
