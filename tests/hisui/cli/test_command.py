@@ -100,7 +100,7 @@ def test_failures_leave_no_file(command, tmp_path):
 
 
 def test_check_explain_and_emit(command, tmp_path):
-    assert all(command("check", path).endswith(": ok\n") for path in EXAMPLES.iterdir())
+    assert all(command("check", path).endswith(": ok\n") for path in EXAMPLES.rglob("*.hsi"))
     assert "line 3: reduction" in command("explain", "my edges.hsi", "grey.png", "3")
     assert "order any:  # reduction" in command("emit", "my edges.hsi", "--ir")
     listing = command("emit", "my edges.hsi", "--passes")
