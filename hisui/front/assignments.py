@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from hisui.errors import SourceError
 from hisui.front import lists, syntax, variables
-from hisui.front.bit_patterns import apply_with_past
 from hisui.front.channels import for_channel
 from hisui.front.constants import require_known
 from hisui.front.context import Activation
@@ -69,6 +68,8 @@ class Assignments:
         if isinstance(source, syntax.ListLiteral) and self._is_pixel(target):
             is_plain = not isinstance(target, syntax.Cast) and not node.operator
             value: Value = self.evaluator.pixel_literal(source, is_stored_by_channel=is_plain)
+        elif isinstance(source, syntax.Index) and (row := self._row_for(target, source)):
+            value = row
         else:
             value = self.evaluator.value(source)
         if node.operator:
@@ -76,7 +77,7 @@ class Assignments:
                 self.evaluator.numbers(target),
                 self.evaluator.to_numbers(value, source.span),
             )
-            value = apply_with_past(self.context.findings, node.operator, *operands, node.span)
+            value = self.evaluator.apply(node.operator, *operands, node.span)
         self.store(target, value)
 
     def default(self, parameter: Parameter, node: Expression) -> Value:
@@ -88,6 +89,18 @@ class Assignments:
         value = context.calls.pop().scopes[-1][parameter.name].value
         require_known(context, value, "a default is a constant", node.span)
         return value
+
+    def _row_for(self, target: Expression, source: syntax.Index) -> Numbers | None:
+        """Lower the source if it is an array's row, whose length the target's channels give."""
+        if isinstance(target, syntax.Cast) or not self._is_pixel(target):
+            return None
+
+        def channels() -> int:
+            value = self.evaluator.value(target)
+            is_pixel = isinstance(value, Unit | Numbers)
+            return len(self.evaluator.to_numbers(value, target.span).items) if is_pixel else 0
+
+        return self.evaluator.row(source, channels)
 
     def _is_pixel(self, target: Expression) -> bool:
         """Tell whether `{a, b}` means a pixel for this target, and not an array."""

@@ -14,6 +14,7 @@ from hisui.front.calls import Expansion
 from hisui.front.context import OpenBlock
 from hisui.front.flow import ControlFlow
 from hisui.front.guards.sizes import size_checks
+from hisui.front.jumps import Label
 from hisui.front.memory import grid_of
 from hisui.front.real_sums import extract_real_sums
 from hisui.front.syntax import ForEach
@@ -77,6 +78,9 @@ class Blocks:
                     self._pixels(node, pixels)
                 case Tiles() as tiles:
                     self._tiles(node, tiles)
+                case None if where.function == "range" and node.unit_type in ("float", "double"):
+                    hint = "count the steps, as in (int)i@range(4) { t = i * 0.25; ... }"
+                    raise SourceError("a range has only whole numbers", node.span, hint=hint)
                 case None:
                     raise _mismatch(node, f"{where.function}()")
             return
@@ -176,12 +180,13 @@ class Blocks:
         if context.block is None:
             self._stage(node, unit, box.bounds, pixels.order, lambda: unit)
             return
-        body = self._unit_body(node, lambda: unit)
+        end = Label() if box.centre else None  # only a window's pixels have an order
+        body = self._unit_body(node, lambda: unit, end)
         body = self._with_own_pixels(unit, body, in_place=set(unit.own))
         context.block.in_place |= set(unit.own)
         for counter, start, stop in zip(counters, starts, stops, strict=True):
             body = (s.For(counter, start, stop, body),)
-        context.out += body
+        self.flow.arrive(end or Label(), list(body), (), node.span)
         self.flow.after_loop(node.body)
 
     def _tiles(self, node: ForEach, tiles: Tiles) -> None:
@@ -203,14 +208,17 @@ class Blocks:
 
         self._stage(node, unit, s.whole(tiles.counts), s.Order.ANY, tile)
 
-    def _unit_body(self, node: ForEach, value: Callable[[], Value]) -> s.Body:
-        """Lower the body of a pixel or tile block, whose unit has that value."""
+    def _unit_body(
+        self, node: ForEach, value: Callable[[], Value], end: Label | None = None
+    ) -> s.Body:
+        """Lower a pixel or tile block's body, whose unit has that value. `break` goes to `end`."""
         context = self.context
         context.depth += 1
         body = self.flow.loop_body(
             node.body,
             lambda: context.declare(Symbol(node.unit.name, value(), context.depth)),
-            may_break=False,
+            may_break=end is not None,
+            end=end,
         )
         context.depth -= 1
         return body

@@ -41,6 +41,7 @@ from hisui.front.values import (
     number,
     operand_type,
     shortened,
+    with_doubles,
 )
 from hisui.ir import mathlib
 from hisui.ir import statements as s
@@ -146,7 +147,12 @@ def _channelwise(
                 operands = [each.as_position() for each in operands]
             elif not kind.is_real:
                 kind = F32 if kind in (I32, INT) else F64
-            result = channelwise(formula, node.span, *(converted(each, kind) for each in operands))
+
+            def compute(kind: Type) -> Numbers:
+                return channelwise(formula, node.span, *(converted(it, kind) for it in operands))
+
+            keeps_whole = name == "pow" or not on_reals
+            result = with_doubles(compute(kind), compute, *operands, keeps_whole=keeps_whole)
             is_bound = name in ("min", "max", "clamp")
             return with_fraction(shortened(result), *operands) if is_bound else shortened(result)
 

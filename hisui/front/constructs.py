@@ -227,7 +227,12 @@ CONSTRUCTS = (
         "put the statements of the if in braces, with no ';' after them",
     ),
     Construct(
-        r"\b(?:if|while) \(.*\) ¦ ;|^¦ ;",
+        r"\b(if|while) \(.*\) ¦ ;",
+        r"this ';' would be the whole body of the \1",
+        "leave it out, so that the condition governs what follows",
+    ),
+    Construct(
+        r"^¦ ;",
         "this ';' ends no statement",
         "leave it out; a '}' needs none after it",
     ),

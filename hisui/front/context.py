@@ -91,7 +91,7 @@ class OpenLoop:
     may_break: bool
     turn_end: Label = field(default_factory=Label)
     end: Label | None = None
-    """Only an unrolled loop has one."""
+    """Only an unrolled loop and a window have one."""
     variables: Sequence[Symbol] = ()
     """Those from outside an unrolled loop."""
 
@@ -121,7 +121,7 @@ class Findings:
     types: dict[Hashable, tuple[Type, int]] = field(default_factory=dict)
     """The type and the channels that its values need; 0 channels for a number."""
     integers: set[Hashable] = field(default_factory=set)
-    """Those that started as integers, and so take the longest type of any value."""
+    """Those that started as integers, and so become doubles to hold a power of integers."""
     hashes: set[Hashable] = field(default_factory=set)
     pasts: dict[Hashable, Past] = field(default_factory=dict)
     """What any of its values has been through."""
@@ -157,6 +157,10 @@ class Context:
         """The open loops with constant bounds, by their indices."""
         self.items: dict[tuple[Symbol, int], Symbol] = {}
         """The variable of each item of a list, by the list and the index."""
+        self.arithmetic: dict[Expr, Span] = {}
+        """The sums and products outside blocks that may exceed 64 bits."""
+        self.input_sizes: set[tuple[Expr, ...]] = set()
+        """The sizes of the images that come from outside the program."""
         self._taken: Counter[str] = Counter()
 
     # ---- Names in the IR ----

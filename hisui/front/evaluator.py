@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from hisui.errors import SourceError
 from hisui.front import lists, syntax
-from hisui.front.context import Context
+from hisui.front.context import AlignedRead, Context
 from hisui.front.guards.operators import check_condition
-from hisui.front.memory import Memory, coordinate
+from hisui.front.memory import Memory, coordinate, grid_of
 from hisui.front.syntax import Expression
 from hisui.front.values import (
     Box,
@@ -46,13 +46,24 @@ class Evaluator(ABC):
 
     def to_numbers(self, value: Value, span: Span) -> Numbers:
         if isinstance(value, Unit):
-            return self.memory.read_own(value, value.image)
+            pixel = self.memory.read_own(value, value.image)
+            if value.centre and value.centre.beside:
+                self.aligned(AlignedRead(value.image, grid_of(value.image), value, pixel, span))
+            return pixel
         if not isinstance(value, Numbers):
             is_short = isinstance(value, Grid) and value.rank == 1 and value.width.high <= 4
             hint = "a colour is declared as in (pixel)red = {255, 0, 0};" if is_short else None
+            if isinstance(value, Grid) and not value.rank:
+                hint = "compute with its pixels in a block, as in (pixel)p@a { p = p - b[p]; }"
             problem = f"a number or a pixel is needed here, not {describe(value)}"
             raise SourceError(problem, span, hint=hint)
         return value
+
+    def aligned(self, read: AlignedRead) -> Numbers:
+        """Return the pixel, and have the image's size checked before the block."""
+        if self.context.block and not read.grid.is_border_set:
+            self.context.block.aligned_reads.append(read)
+        return read.value
 
     def numbers(self, node: Expression) -> Numbers:
         """Lower a number or a pixel value."""
@@ -85,11 +96,10 @@ class Evaluator(ABC):
         channels = tuple(each.as_type(kind)[0] for each in values)
         return Numbers(channels, is_pixel=True, quotient=quotient)
 
-    def scalar(self, node: Expression) -> Numbers:
+    def scalar(self, node: Expression, hint: str = "pick a channel, as in p.R") -> Numbers:
         """Lower a number, or a pixel of one channel."""
         value = self.numbers(node)
         if len(value.items) > 1:
-            hint = "pick a channel, as in p.R"
             raise SourceError(
                 f"one number is needed here, not {describe(value)}", node.span, hint=hint
             )
@@ -113,7 +123,11 @@ class Evaluator(ABC):
         return coordinate(self.integer(node))
 
     def condition(self, node: Expression) -> Expr:
-        check_condition(node, value := self.scalar(node))
+        hint = (
+            "pixels are compared channel by channel: with c = p == q; "
+            "test c.R && c.G && c.B for all, or c.R || c.G || c.B for any"
+        )
+        check_condition(node, value := self.scalar(node, hint))
         return value.as_type(BOOL)[0]
 
     def symbol(self, node: Expression) -> Symbol | None:
@@ -145,7 +159,7 @@ class Evaluator(ABC):
             grid = image.value if image else None
             if image and isinstance(grid, Grid) and not grid.rank:
                 unit = self.own_unit(node.indices, grid)
-                return Unit(image, unit.position, may_write=False) if unit else None
+                return Unit(image, unit.position, may_write=False, beside=unit) if unit else None
         return None
 
     @abstractmethod

@@ -17,7 +17,8 @@ from hisui.front.context import AlignedRead, Context
 from hisui.front.evaluator import Evaluator, tap_name
 from hisui.front.guards.operators import check_condition, check_operands, is_truth
 from hisui.front.guards.spelling import spelled
-from hisui.front.memory import coordinate, grid_of
+from hisui.front.long_overflow import noted
+from hisui.front.memory import coordinate, grid_of, pixel_value
 from hisui.front.operators import apply_op, apply_operator
 from hisui.front.overflow import checked
 from hisui.front.syntax import Expression
@@ -48,7 +49,7 @@ from hisui.front.values import (
     require_kind,
 )
 from hisui.ir import statements as s
-from hisui.ir.exprs import AXES, FALSE, TRUE, Expr, cast, const, extent_name, select
+from hisui.ir.exprs import AXES, FALSE, MAX_CHANNELS, TRUE, Expr, cast, const, extent_name, select
 from hisui.ir.ops import Op
 from hisui.ir.types import BOOL, F32, I32, I64, U64, Type
 from hisui.signature import LISTS, RASTERS
@@ -177,8 +178,7 @@ class Expressions(Evaluator):
         if node.operator == "~":
             return apply_op(Op.NOT, operand_type(value.type), node.span, value)
         result = apply_op(Op.NEG, operand_type(value.type), node.span, value)
-        literal = None if value.literal is None else -value.literal
-        return replace(result, literal=literal, quotient=value.quotient)
+        return replace(result, quotient=value.quotient)
 
     def _binary(self, last: syntax.Binary) -> Value:
         operations = [last]  # a long sum is walked, not recursed
@@ -199,8 +199,13 @@ class Expressions(Evaluator):
             else:
                 left, right = (self.to_numbers(each, node.span) for each in (value, other))
                 check_operands(node, left, right)
-                value = apply_with_past(self.context.findings, operator, left, right, node.span)
+                value = self.apply(operator, left, right, node.span)
         return value
+
+    def apply(self, operator: str, left: Numbers, right: Numbers, span: Span) -> Numbers:
+        """Apply a binary operator of the program, other than && and ||."""
+        result = apply_with_past(self.context.findings, operator, left, right, span)
+        return noted(self.context, operator, left, right, result, span)
 
     def _logical(self, left: Numbers, node: syntax.Binary) -> Numbers:
         right = functools.partial(self._truth, node.right)
@@ -415,11 +420,35 @@ class Expressions(Evaluator):
 
         return channelwise(element, span, *map(self.integers, indices))
 
-    def _aligned(self, read: AlignedRead) -> Numbers:
-        """Return the pixel, and have the image's size checked before the block."""
-        if self.context.block and not read.grid.is_border_set:
-            self.context.block.aligned_reads.append(read)
-        return read.value
+    def row(self, node: syntax.Index, channels: Callable[[], int] | None = None) -> Numbers | None:
+        """Lower `palette[i]` as a pixel value, or return None if it is no row of an array.
+
+        `channels` tells how many are needed, if the rows' length is not a constant.
+        """
+        base, indices = self.array_indices(node)
+        symbol = None if self.symbol(node) else self.symbol(base)  # f[-1] is a frame
+        array = symbol.value if symbol else None
+        if not (symbol and indices and isinstance(array, Grid) and array.rank == len(indices) + 1):
+            return None
+        count = array.width.value if array.width.is_const else channels() if channels else 0
+        if not 1 < count <= MAX_CHANNELS:
+            return None
+        message = f"the rows of '{symbol.name}' have {{0}} value(s), but the pixel has {count}"
+        self.context.check(array.width.eq(count), message, node.span, array.width)
+        at = [*map(self.integer, indices), const(0)]
+        _, *outer = self.memory.checked_position(symbol.name, array, at, node.span)
+        items = (self.memory.element(array, const(x), *outer) for x in range(count))
+        return pixel_value(tuple(items))
+
+    def _read_at(self, symbol: Symbol | None, grid: Grid, node: syntax.Index) -> Numbers:
+        """Lower `img[x, y]`. Between two inputs, `b[p.x, p.y]` is checked as `b[p]` is."""
+        at, sizes = self.position(node, grid), self.context.input_sizes
+        pixel = self.memory.read_image(symbol, grid, *at)
+        unit = self.context.block.unit if self.context.block else None
+        is_own = unit and at == unit.position[: len(at)]
+        if symbol and unit and is_own and grid.sizes in sizes and unit.size in sizes:
+            return self.aligned(AlignedRead(symbol, grid, unit, pixel, node.span))
+        return pixel
 
     def _index(self, node: syntax.Index) -> Value:
         if symbol := self.symbol(node):
@@ -435,14 +464,14 @@ class Expressions(Evaluator):
             return lists.given(owner.items[item], f"item {item}", node.span)
         if isinstance(owner, Grid) and owner.rank:
             name = syntax.root_name(base) or "the array"
-            return self._look_up(name, owner, indices, node.span)
+            return self.row(node) or self._look_up(name, owner, indices, node.span)
         if isinstance(owner, Grid):
             symbol = self.symbol(base)
             if unit := self.own_unit(indices, owner):
                 symbol = symbol or Symbol("image", owner, self.context.depth)
                 pixel = self.memory.read_own(unit, symbol)
-                return self._aligned(AlignedRead(symbol, owner, unit, pixel, node.span))
-            return self.memory.read_image(symbol, owner, *self.position(node, owner))
+                return self.aligned(AlignedRead(symbol, owner, unit, pixel, node.span))
+            return self._read_at(symbol, owner, node)
         if isinstance(owner, Unit):
             grid = grid_of(owner.image)
             steps = self._coordinates(node, grid)
@@ -453,7 +482,7 @@ class Expressions(Evaluator):
             at = (coordinate(each.items[0]) for each in moved)
             pixel = self.memory.read_image(owner.image, grid, *at)
             if isinstance(base, syntax.Index) and (unit := self.own_unit(base.indices, grid)):
-                return self._aligned(AlignedRead(owner.image, grid, unit, pixel, node.span))
+                return self.aligned(AlignedRead(owner.image, grid, unit, pixel, node.span))
             return pixel
         hint = (
             "a frame block has f[-k], st[0] and other[f]"

@@ -122,14 +122,19 @@ class ControlFlow:
             self.context.out.append(Jump(self.context.calls[-1].end, []))
 
     def loop_body(
-        self, block: syntax.Block, start: Callable[[], object], *, may_break: bool
+        self,
+        block: syntax.Block,
+        start: Callable[[], object],
+        *,
+        may_break: bool,
+        end: Label | None = None,
     ) -> s.Body:
         """Lower the body of any loop. `start` adds what each iteration begins with."""
         context = self.context
         with context.capture() as body, context.scope():
             grids = self._invalidate(block)
             activation = context.calls[-1]
-            activation.loops.append(loop := OpenLoop(grids, may_break))
+            activation.loops.append(loop := OpenLoop(grids, may_break, end=end))
             start()
             self._statements(block)
             activation.loops.pop()
@@ -229,12 +234,12 @@ class ControlFlow:
         if not (loops and loops[-1].may_break):
             hint = "pixels, tiles and frames all have their turn; continue; ends the present one"
             raise SourceError(
-                "break leaves only a while, range or array block", node.span, hint=hint
+                "break leaves only a while, range, array or window block", node.span, hint=hint
             )
+        self._restore_buffers(loops[-1].grids, node.span)
         if end := loops[-1].end:
             self.jump(end, [each.value for each in loops[-1].variables], node.span)
         else:
-            self._restore_buffers(loops[-1].grids, node.span)
             self.context.out.append(s.Break())
 
     def leave_turn(self, node: syntax.Continue) -> None:

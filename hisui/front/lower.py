@@ -29,6 +29,7 @@ from hisui.front.guards.functions import FunctionGuards
 from hisui.front.hashes import note_hashes
 from hisui.front.interface import Interface
 from hisui.front.jumps import always_jumps
+from hisui.front.long_overflow import with_overflow_checks
 from hisui.front.overflow import defer_checks
 from hisui.front.values import (
     SCALAR_TYPES,
@@ -132,6 +133,7 @@ class Lowering:
         note_hashes(context, [each for each in carried if isinstance(each, Numbers)])
         body = defer_checks(tuple(context.out), context)
         made = s.Function(function.name, tuple(interface.inputs), tuple(interface.outputs), body)
+        made = with_overflow_checks(made, context.arithmetic)
         kinds = tuple(
             tuple(item.kind for item in each.items if isinstance(item, Grid))
             for each in results

@@ -51,6 +51,8 @@ def saturated(value: Numbers, buffer: Buffer, count: int, span: Span) -> tuple[E
     items = value.items
     if buffer.type is F64 or (buffer.type.is_real and not value.type.is_real):
         items = value.as_type(promoted(buffer.type))
+    elif value.powers and not buffer.type.is_real and buffer.type.bytes >= I32.bytes:
+        items = value.powers
     elif buffer.type is I32 and value.type is INT and Past.PACKED in value.past:
         items = value.as_type(I32)  # bits that saturated would all be lost
     return broadcast(tuple(convert(Op.SAT, buffer.type, each) for each in items), count, span)
@@ -200,7 +202,8 @@ class Memory:
         """Check an array's indices, and return them as a position: x, y and so on."""
         if len(indices) != grid.rank:
             problem = f"'{name}' has {grid.rank} dimension(s), but {len(indices)} index(es) here"
-            raise SourceError(problem, span)
+            hint = f"a row can be stored in a colour pixel, as in out[p] = {name}[i];"
+            raise SourceError(problem, span, hint=hint if len(indices) == grid.rank - 1 else None)
         for axis, (index, size) in reversed(list(enumerate(zip(indices, grid.shape, strict=True)))):
             along = f" along axis {axis}" if grid.outer else ""
             message = f"index {{0}} is out of range for '{name}', whose length{along} is {{1}}"

@@ -17,6 +17,7 @@ from hisui.front.values import (
     converted,
     operand_type,
     shortened,
+    with_doubles,
 )
 from hisui.ir.exprs import MAX_EXTENT, Expr, cast, make, postorder
 from hisui.ir.ops import COMPARISONS, Op
@@ -65,7 +66,7 @@ def apply_op(op: Op, kind: Type, span: Span, *operands: Numbers) -> Numbers:
         return channelwise(functools.partial(make, op), span, *arguments)
 
     if kind not in (I32, INT) or op in COMPARISONS:
-        return compute(kind)
+        return with_doubles(compute(kind), compute, *operands, keeps_whole=op is not Op.DIV)
     if op in _WRAPPING and any(each.is_hash for each in operands):
         return replace(compute(I32), is_hash=True)
     counts = operands[-1].items if op in _SHIFTS else ()

@@ -76,13 +76,12 @@ def checked(
 def as_element(
     context: Context, value: Numbers, kind: Type, name: str, span: Span
 ) -> tuple[Expr, ...]:
-    """Convert a value for an array. It must fit an int or a long, and saturates in other types."""
+    """Convert a value for an array. It must fit an int or a long; other types act as pixels."""
     if kind in (I32, I64) or kind.is_real:
         wide = F64 if value.type is F64 and kind is F16 else promoted(kind)  # to round only once
         items = checked(context, value, wide, f"an element of '{name}'", span)
     else:
-        convert_implicitly(value, kind, span)
-        items = value.items
+        items = value.powers or value.items
     return tuple(convert(Op.SAT, kind, each) for each in items)
 
 

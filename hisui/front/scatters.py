@@ -21,6 +21,7 @@ from hisui.front.context import OpenBlock, Tally
 from hisui.front.expressions import Expressions
 from hisui.front.memory import grid_of
 from hisui.front.order_keys import from_key, key_type, to_key
+from hisui.front.overflow import fits
 from hisui.front.syntax import Expression
 from hisui.front.values import Grid, Numbers, Symbol, Unit, channel_index, promoted
 from hisui.ir import statements as s
@@ -151,7 +152,10 @@ class Scatters:
             values = [self.evaluator.scalar(item) for item in node.items]
         else:
             value = self.evaluator.numbers(node)
-            channels = (replace(value, items=(each,), is_pixel=False) for each in value.items)
+            channels = (
+                replace(value, items=(each,), is_pixel=False, powers=value.powers[at : at + 1])
+                for at, each in enumerate(value.items)
+            )
             values = list(channels) if value.is_pixel else [value] * count
         if len(values) != count:
             raise SourceError(f"unequal channel counts: {len(values)} and {count}", node.span)
@@ -205,12 +209,12 @@ class Scatters:
             context.check(rows <= MAX_EXTENT, message, tally.span, rows)
         context.out.append(s.Allocate(buffer, (*grid.sizes, *layers), zero=start.equals(0)))
 
-        def fill(at: tuple[Expr, ...]) -> s.Statement:
+        def fill(at: tuple[Expr, ...]) -> s.Body:
             if not layers:
-                return s.Store(buffer, at, (start,), is_inside=True)
+                return (s.Store(buffer, at, (start,), is_inside=True),)
             layer = context.variable("channel", I32, (0, grid.buffer.channels - 1))
             store = s.Store(buffer, (*at, layer), (start,), is_inside=True)
-            return s.For(layer, ZERO, layers[0], (store,))
+            return (s.For(layer, ZERO, layers[0], (store,)),)
 
         if not start.equals(0):
             self._map(grid.sizes, tally.span, fill)
@@ -219,12 +223,19 @@ class Scatters:
         grid, out = grid_of(symbol), self.context.out
         result = self.context.buffer_like(symbol.name, grid.buffer)
 
-        def store(at: tuple[Expr, ...]) -> s.Store:
-            pixel = (
+        def store(at: tuple[Expr, ...]) -> s.Body:
+            totals = [
                 _joined(old, [each for each in tallies if each.channel == channel], at)
                 for channel, old in enumerate(self.memory.channels(grid, *at, is_inside=True))
+            ]
+            message = f"a pixel of '{symbol.name}' would be {{0}}, beyond int32: make it int64"
+            checks = (
+                s.Check(fits(each, I32), message, tallies[0].span, (each,))
+                for each in totals
+                if result.type is I32 and each.type is I64
             )
-            return s.Store(result, at, tuple(pixel), is_inside=True)
+            pixel = tuple(convert(Op.SAT, result.type, each) for each in totals)
+            return *checks, s.Store(result, at, pixel, is_inside=True)
 
         out.append(s.Allocate(result, grid.sizes, zero=False))
         self._map(grid.sizes, tallies[0].span, store)
@@ -232,10 +243,10 @@ class Scatters:
         symbol.value = replace(grid, is_zero=False)
 
     def _map(
-        self, sizes: Sequence[Expr], span: Span, store: Callable[[tuple[Expr, ...]], s.Statement]
+        self, sizes: Sequence[Expr], span: Span, store: Callable[[tuple[Expr, ...]], s.Body]
     ) -> None:
         at = tuple(self.context.variable(axis, I32, (0, MAX_EXTENT)) for axis in AXES[: len(sizes)])
-        self.context.out.append(s.Stage(at, s.whole(sizes), (store(at),), span=span))
+        self.context.out.append(s.Stage(at, s.whole(sizes), store(at), span=span))
 
 
 def _refuse_other_uses(block: OpenBlock, symbol: Symbol) -> None:
@@ -274,7 +285,7 @@ def _prepared(op: Op, term: Numbers, kind: Type) -> Expr:
 
 
 def _joined(old: Expr, tallies: Sequence[Tally], at: tuple[Expr, ...]) -> Expr:
-    """Return a channel's new value, given its tallies."""
+    """Return a channel's new value, given its tallies. A sum of integers is still a long."""
     if not tallies:
         return old
     kind, op = old.type, tallies[0].op
@@ -286,7 +297,7 @@ def _joined(old: Expr, tallies: Sequence[Tally], at: tuple[Expr, ...]) -> Expr:
         wide = promoted(kind)
         return convert(Op.SAT, kind, make(op, cast(wide, old), from_key(totals[0], wide)))
     if not any(each.type.is_real for each in (old, *totals)):
-        return convert(Op.SAT, kind, cast(I64, old) + totals[0])
+        return cast(I64, old) + totals[0]
     total = sum((cast(F64, each) for each in totals[1:]), cast(F64, totals[0]))
     new = convert(Op.SAT, kind, cast(F64, old) + total)
     return select(total.eq(0), old, new) if kind is I64 else new  # a double rounds a large long

@@ -68,7 +68,7 @@ class Numbers:
     items: tuple[Expr, ...]
     is_pixel: bool = False
     literal: float | None = None
-    """The exact value of a real literal, which is a double where it meets one."""
+    """A float that is computed from literals alone, as the double that it is where it meets one."""
     is_variable: bool = False
     """Whether its items are IR variables that assignments may change."""
     slot: Slot | None = None
@@ -77,6 +77,8 @@ class Numbers:
     """Whether it is an `int` that wraps: see hashes.py."""
     quotient: Quotient | None = None
     past: Past = Past.NONE
+    powers: tuple[Expr, ...] = ()
+    """Floats that come from `pow` of integers, as doubles. An integer or a double takes these."""
 
     @property
     def type(self) -> Type:
@@ -86,6 +88,8 @@ class Numbers:
         """Return the channels, cast to that type."""
         if self.literal is not None and kind is F64:
             return (const(self.literal, F64),)
+        if self.powers and kind is not self.type:
+            return tuple(cast_number(kind, item) for item in self.powers)
         if self.quotient and kind.is_real:
             raise self.quotient.error()
         return tuple(cast_number(kind, item) for item in self.items)
@@ -202,6 +206,8 @@ class Unit:
     """The size of an image that it is sure to lie in."""
     area: Box | None = None
     """What its block goes over, unless that is a window."""
+    beside: Unit | None = None
+    """The p of `other[p]`."""
 
 
 @record
@@ -352,13 +358,35 @@ def converted(value: Numbers, kind: Type) -> Numbers:
     return Numbers(value.as_type(kind), value.is_pixel)
 
 
+def with_doubles(
+    result: Numbers, compute: Callable[[Type], Numbers], *operands: Numbers, keeps_whole: bool
+) -> Numbers:
+    """Let a float result remember its value in doubles, if its operands are exact in those.
+
+    `keeps_whole` tells whether the operation makes whole numbers of whole numbers.
+    """
+    if result.type is not F32:
+        return result
+    integers = [each for each in operands if not each.type.is_real]
+    reals = [each for each in operands if each.type.is_real]
+    is_constant = all(not each.is_pixel and each.items[0].is_const for each in integers)
+    if is_constant and all(each.literal is not None for each in reals):
+        (double,) = compute(F64).items
+        result = replace(result, literal=double.value) if double.is_const else result
+    if keeps_whole and all(each.powers for each in reals):
+        result = replace(result, powers=compute(F64).items)
+    return result
+
+
 def convert_implicitly(value: Numbers, kind: Type, span: Span) -> tuple[Expr, ...]:
     """Convert without a cast, which cannot make a real into an integer."""
     if value.type.is_real and not kind.is_real and kind is not BOOL:
         raise SourceError(
             f"a {type_name(value.type)} needs a cast to become {type_name(kind)}",
             span,
-            hint=f"({type_name(kind)})x truncates; round(x) before it rounds to nearest",
+            hint="write ({0})x to truncate, or ({0})round(x) for the nearest".format(
+                type_name(kind)
+            ),
         )
     return value.as_type(kind)
 

@@ -6,6 +6,8 @@ later stores, so they note it in `Findings`, and the function is lowered again.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from hisui.errors import SourceError
 from hisui.front.bit_patterns import with_sign_bit
 from hisui.front.context import Context
@@ -24,7 +26,7 @@ from hisui.front.values import (
 from hisui.ir import statements as s
 from hisui.ir.exprs import Expr, cast, const
 from hisui.ir.ops import Op
-from hisui.ir.types import BOOL, I32, I64, INT, U64, Type
+from hisui.ir.types import BOOL, F64, I32, I64, INT, U64, Type
 from vsoc.support.diagnostics import Span
 
 
@@ -79,7 +81,13 @@ def name_value(context: Context, slot: Slot, value: Numbers, span: Span) -> Numb
     is_pixel = value.is_pixel and not slot.declared
     is_lost = not slot.declared and value.quotient and value.quotient.is_fraction
     quotient = value.quotient if is_lost else None
-    return Numbers(named, is_pixel, slot=slot, is_hash=is_hash, quotient=quotient, past=value.past)
+    result = Numbers(
+        named, is_pixel, slot=slot, is_hash=is_hash, quotient=quotient, past=value.past
+    )
+    if slot.declared or not kind.is_real:
+        return result
+    powers = tuple(context.temporary(each, slot.name) for each in value.powers)
+    return replace(result, literal=value.literal, powers=powers)
 
 
 def for_store(
@@ -170,10 +178,11 @@ def _grow(context: Context, variable: Numbers, value: Numbers) -> bool:
     known, site = context.findings.types, variable.slot.site
     old = variable.type, len(variable.items) if variable.is_pixel else 0
     kind, count = known.get(site, old)
-    becomes_real = value.type.is_real and (not kind.is_real or site in context.findings.integers)
-    if kind is not BOOL and (becomes_real or value.type is U64):
-        context.findings.integers.add(site)
-        kind = common_type(Numbers((const(0, kind),)), value)
+    if kind is not BOOL and (value.type.is_real or value.type is U64):
+        if not kind.is_real:
+            context.findings.integers.add(site)
+        needs_double = value.powers and site in context.findings.integers
+        kind = F64 if needs_double else common_type(Numbers((const(0, kind),)), value)
     if not count and len(value.items) > 1:
         count = len(value.items)
     if (kind, count) == old:

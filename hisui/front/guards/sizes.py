@@ -48,14 +48,14 @@ def size_checks(block: OpenBlock, body: s.Body) -> Iterator[s.Check]:
 
 
 def _centre(unit: Unit) -> Unit:
-    while unit.centre:
-        unit = unit.centre
+    while outer := unit.centre or unit.beside:
+        unit = outer
     return unit
 
 
 def _area_of(unit: Unit) -> Box | None:
     """Return the box that a pixel, or the centre of its window, goes through in all the block."""
-    area = None if unit.is_tile else _centre(unit).area
+    area = None if _centre(unit).is_tile else _centre(unit).area
     return area.tile.area if area and area.tile else area
 
 

@@ -173,7 +173,23 @@ def _join(write: Write) -> tuple[str, list[Expression]] | None:
             for test in terms(branch.condition, "&&"):
                 if found := _extreme(test, own, value):
                     return found, [value]
+    for test in _tests_that_skip(write):
+        if found := _extreme(test, own, value):
+            return "max" if found == "min" else "min", [value]
     return None
+
+
+def _tests_that_skip(write: Write) -> Iterator[Expression]:
+    """Yield each test that leads past a write, as in `if (v >= low) continue;` before it."""
+    for outer, inner in zip(write.path, write.path[1:], strict=False):
+        block = outer.body if isinstance(outer, syntax.ForEach | syntax.While) else outer
+        for each in block.statements if isinstance(block, syntax.Block) else ():
+            if each is inner:
+                break
+            if isinstance(each, syntax.If) and any(
+                isinstance(it, syntax.Continue) for it in each.then.statements
+            ):
+                yield from terms(each.condition, "||")
 
 
 def _arguments(node: Expression, function: str) -> list[Expression]:

@@ -86,7 +86,7 @@ def test_squares_and_stretching_of_16_bit_pixels():
         ("1 << 40", 2**40),
         ("n >> 40", -1),
         ("100000 * 100000", 10**10),
-        ("n * n * 4 + 3", 3),
+        ("(long)n * n * 4 + 3", 3),
         ("popcount(n * 1 + 0 * n)", 1),
         ("popcount((1 << 40) - 1)", 40),
     ],

@@ -113,6 +113,16 @@ def test_guided(image, guide_channels):
     assert_near(std("Guided", image, guide, 1, epsilon), stored(expected, image.dtype), 1, 1e-5)
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "float32"])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_guided_keeps_a_small_variance_on_a_high_level(dtype, channels):
+    """Adding a constant to the image and the guide adds it to the result."""
+    detail = noise("uint8", channels, (4, 5)) // 16
+    image = detail.astype(dtype) + 60000
+    expected = std("Guided", detail * 1.0, detail * 1.0, 1, 4) + 60000
+    assert abs(std("Guided", image, image, 1, 4) - expected).max() <= 0.501
+
+
 @formats()
 def test_sobel(image):
     dtype = {"uint8": "int16", "uint16": "int32", "float32": "float32"}[image.dtype.name]
