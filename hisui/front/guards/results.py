@@ -189,6 +189,7 @@ def _check_misspelt(variables: Variables) -> None:
         name, origin = variable.name, variable.origin
         is_undeclared = isinstance(origin, syntax.Assign) and isinstance(origin.target, syntax.Name)
         if is_undeclared and name not in read and name not in older and suspects < _MAX_SUSPECTS:
+            assert isinstance(origin, syntax.Assign)
             suspects += 1
             near = (each for each in older if _is_slip(name, each))
             for meant in (each for each in near if _awaits_update(older[each], origin, variables)):
@@ -197,7 +198,7 @@ def _check_misspelt(variables: Variables) -> None:
         older[name] = variable
 
 
-def _awaits_update(older: Variable, statement: syntax.Node, variables: Variables) -> bool:
+def _awaits_update(older: Variable, statement: syntax.Assign, variables: Variables) -> bool:
     """Tell whether a variable is an output, is read by the statement, or starts as a literal."""
     if any(each.name == older.name for each in variables.function.outputs):
         return True
