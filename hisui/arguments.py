@@ -26,6 +26,10 @@ _LAYOUT_HINT = (
     "the channels come last, and a batch is [n, y, x, channel]: for a grey one, add [..., None]; "
     "for [z, y, x], declare a (volume)"
 )
+_ITEM_HINT = "the channels come last; for items that are [z, y, x], declare a (volume list)"
+_SERIES_HINT = (
+    "the channels come last; for [t, z, y, x], declare a (stream) and go over it with (volume)f@..."
+)
 
 
 class Resident:
@@ -52,13 +56,7 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     array = _supported_array(parameter, value)
     shape, dtype = array.shape, array.dtype.name
     if parameter.type == "image":
-        if not (len(shape) == 2 or (len(shape) == 3 and 1 <= shape[2] <= 4)):
-            raise _refusal(
-                parameter,
-                "an image: (rows, columns) or (rows, columns, 1 to 4)",
-                f"of shape {shape}",
-                _LAYOUT_HINT if len(shape) > 2 else None,
-            )
+        check_layout(parameter, shape)
         return Port("image", dtype, shape[2] if len(shape) == 3 else 1), array
     if parameter.type == "volume":
         return _volume(parameter, array), array
@@ -74,13 +72,24 @@ def prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     return Port("pixel", dtype, array.size), array.reshape(-1)
 
 
+def check_layout(parameter: Parameter, shape: tuple[int, ...]) -> None:
+    """Refuse a shape that is not that of the parameter's image or volume."""
+    axes = 2 if parameter.type == "image" else 3
+    if len(shape) == axes or (len(shape) == axes + 1 and 1 <= shape[-1] <= 4):
+        return
+    if parameter.type == "image":
+        wanted = "an image: (rows, columns) or (rows, columns, 1 to 4)"
+        hint = _ITEM_HINT if parameter.name.endswith("]") else _LAYOUT_HINT
+        raise _refusal(parameter, wanted, f"of shape {shape}", hint if len(shape) > 2 else None)
+    wanted = "a volume: (planes, rows, columns) or (planes, rows, columns, 1 to 4)"
+    hint = "for a volume of one plane, write image[None]" if len(shape) < 3 else _SERIES_HINT
+    raise _refusal(parameter, wanted, f"of shape {shape}", hint if len(shape) > 1 else None)
+
+
 def _volume(parameter: Parameter, array: np.ndarray) -> Port:
     shape = array.shape
+    check_layout(parameter, shape)
     channels = shape[3] if len(shape) == 4 else 1
-    if len(shape) not in (3, 4) or not 1 <= channels <= 4:
-        wanted = "a volume: (planes, rows, columns) or (planes, rows, columns, 1 to 4)"
-        hint = "for a volume of one plane, write image[None]" if len(shape) == 2 else None
-        raise _refusal(parameter, wanted, f"of shape {shape}", hint)
     if max(*shape[:3], shape[0] * shape[1]) > _MAX_ROWS:
         wanted = f"a volume of at most {_MAX_ROWS} columns, and as many rows in all its planes"
         raise _refusal(parameter, wanted, f"of shape {shape}")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hisui.arguments import is_dask_array, placeholder, plain_array
+from hisui.arguments import check_layout, is_dask_array, placeholder, plain_array
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.results import as_result
@@ -102,6 +102,8 @@ def _with_batches(definition: Definition, arguments: Sequence[Any]) -> tuple[lis
                 problem = f"'{parameter.name}' is a batch, which cannot go with {other}"
                 hint = "call the function for each of its images"
                 raise ArgumentError(problem, parameter.span, hint=hint)
+            if not 1 <= value.shape[3] <= 4:
+                check_layout(parameter, value.shape)
             batches.append(position)
     return plain, batches
 

@@ -15,7 +15,11 @@ def item_destinations(function: Itemised, out: Any) -> tuple[Any, ...] | Any:
     outputs = function.whole.outputs
     if out is None or not function.results:
         return out
-    places = [out] if len(outputs) == 1 else out
+    match out:
+        case (list() | tuple() | None,):
+            places = out
+        case _:
+            places = [out] if len(outputs) == 1 else out
     if not isinstance(places, list | tuple) or len(places) != len(outputs):
         raise ArgumentError(
             f"out= needs a list, an array or None for each output of {function.name}"

@@ -6,7 +6,7 @@ through the cache. It assumes name_values and remove_dead_code, and leaves dead 
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 from hisui.analysis.dataflow import Dataflow
@@ -129,8 +129,10 @@ def _find_pair(producer: s.Stage, flow: Dataflow) -> _Pair | None:
     return _Pair(producer, reader, first, values, sources, taps)
 
 
-def _only_axis(stage: s.Stage, reads: Iterable[Expr]) -> int | None:
+def _only_axis(stage: s.Stage, reads: Collection[Expr]) -> int | None:
     """Return the one axis along which the reads leave the unit, if they do so by constants."""
+    if any(node.buffer.rank != len(stage.coordinates) for node in reads):
+        return None
     axes = {
         axis if linear(node.args[axis]).terms == {coordinate: 1} else None
         for node in reads

@@ -133,7 +133,8 @@ def _only_picture(file: BinaryIO, path: PathLike) -> Picture:
     with _decoding(path):
         readers = _readers(file, is_stack=False)
         if len(readers) > 1:
-            raise ValueError(f"it holds {len(readers)} images, not one; use it as a stream")
+            problem = f"it holds {len(readers)} images, not one"
+            raise ValueError(f"{problem}; use it as a stream, or in Hisui as a volume")
         return readers[0]()
 
 
@@ -141,7 +142,8 @@ def _volume(file: BinaryIO, path: PathLike) -> Picture:
     with _decoding(path, "volume"):
         readers = _volume_readers(file, is_stream=False)
         if len(readers) != 1:
-            raise ValueError(f"it holds {len(readers)} volumes; use it as a stream")
+            problem = f"it holds {len(readers)} volumes, one for each time (T) or series"
+            raise ValueError(f"{problem}; use it as a stream, or save it with the axes ZYX")
         return readers[0]()
 
 

@@ -23,8 +23,8 @@ from tifffile import COMPRESSION, PHOTOMETRIC
 
 from vsoc.support.arrays import Picture, Pixels, is_grey, upright
 from vsoc.support.formats import check_size, refusal
+from vsoc.support.tiff_axes import MAX_CHANNELS, Planes, volumes_in
 
-_MAX_CHANNELS = 4  # more, if they are stored apart, are the images of a stack
 # In these flavours, a palette or an inversion is only how the samples were last displayed.
 _MICROSCOPES = ("imagej", "ome", "lsm", "stk", "fluoview", "sem", "fei", "sis", "nih", "metaseries")
 _DESCRIPTION = 270  # the tag
@@ -43,38 +43,13 @@ def pictures(file: BinaryIO) -> list[Callable[[], Picture]]:
     return _pictures(_opened(file))
 
 
-def volumes(file: BinaryIO) -> list[list[Callable[[], Picture]]]:
-    """Return the readers of each volume's planes. Only a hyperstack has several."""
+def volumes(file: BinaryIO) -> list[Planes]:
+    """Return the readers of each volume's planes: one for each time, and for each series."""
     tiff = _opened(file)
-    planes = _pictures(tiff)
-    depth = _stated_depth(tiff, len(planes))
-    return [planes[start : start + depth] for start in range(0, len(planes), depth)]
-
-
-def _stated_depth(tiff: Any, count: int) -> int:
-    """Return how many of so many planes make one volume. Raises ValueError if they lie apart."""
-    axes = _plane_axes(tiff)
-    if len(axes) < 2 or math.prod(length for _, length in axes) != count:
-        return count
-    while axes[1:] and axes[-1][0] != "Z" and axes[-1][1] == 1:
-        axes.pop()
-    *outer, (name, depth) = axes
-    if any(each == "Z" and length > 1 for each, length in outer):
-        order = "".join(each for each, _ in axes)
-        raise ValueError(f"its planes are in the order {order}, and a volume needs Z last")
-    return depth if name in "ZQ" else count  # Q is an axis without a name
-
-
-def _plane_axes(tiff: Any) -> list[tuple[str, int]]:
-    """Return the name and the length of each axis along which the metadata arrange the images."""
+    planes, series = _pictures(tiff), []
     with suppress(Exception):  # tifffile trips over unexpected metadata in all kinds of ways
-        (series,) = tiff.series
-        return [
-            (name, length)
-            for name, length in zip(series.axes, series.shape, strict=True)
-            if name not in "YXS" and (name != "C" or length > _MAX_CHANNELS)
-        ]
-    return []
+        series = tiff.series
+    return volumes_in(series, planes)
 
 
 def _opened(file: BinaryIO) -> Any:
@@ -93,7 +68,7 @@ def _pictures(tiff: Any) -> list[Callable[[], Picture]]:
         bands, depth = page.shaped[:2]
         check_size(depth, page.imagelength, page.imagewidth)
         for layer in range(depth):
-            for band in range(bands) if bands > _MAX_CHANNELS else [slice(None)]:
+            for band in range(bands) if bands > MAX_CHANNELS else [slice(None)]:
                 found.append(partial(reader.picture, channels, band, layer))
     return found
 
@@ -235,7 +210,7 @@ def _series_groups(series: Any, pages: dict[int, Any]) -> list[list[_Plane]]:
         planes = [_Plane(page.offset) for page in series]
     order = np.arange(len(planes))[:, None]
     axis = series.axes.find("C")
-    if first.ndim == 2 and 0 <= axis < series.ndim - 2 and series.shape[axis] <= _MAX_CHANNELS:
+    if first.ndim == 2 and 0 <= axis < series.ndim - 2 and series.shape[axis] <= MAX_CHANNELS:
         order = np.moveaxis(order.reshape(series.shape[:-2]), axis, -1)
     return [[planes[index] for index in group] for group in order.reshape(-1, order.shape[-1])]
 

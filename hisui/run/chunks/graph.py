@@ -17,7 +17,7 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
 from hisui.analysis.sizes import known_inputs
-from hisui.arguments import placeholder, prepare
+from hisui.arguments import check_layout, placeholder, prepare
 from hisui.driver.definition import Definition
 from hisui.errors import ArgumentError
 from hisui.results import as_result
@@ -53,6 +53,8 @@ def _prepare(parameter: Parameter, value: Any) -> tuple[Port, Any]:
     if parameter.type in RASTERS and math.isnan(value.size):
         problem = f"'{parameter.name}' has chunks of unknown sizes"
         raise ArgumentError(problem, parameter.span, hint="call its compute_chunk_sizes() first")
+    if parameter.type in RASTERS:
+        check_layout(parameter, value.shape)
     return prepare(parameter, placeholder(value, longest_side=5))[0], value
 
 

@@ -286,8 +286,10 @@ class _Planner:
             return
         terms = {each.terms for each in s.walk(self.function.body) if isinstance(each, s.TreeSum)}
         if any(isinstance(each, Buffer) for each in others - stage.arrays - terms):
+            size = " x ".join(map(str, self.size))
             raise self.refusal(
-                "this block writes an image of another size, or one also written outside it"
+                f"the largest argument, of {size}, is the one that is cut, and this block writes "
+                "an image of another size, or one also written outside it"
             )
         if stage not in self.function.body:
             raise self.refusal("this reduction stands inside a loop or an if")

@@ -62,7 +62,7 @@ def test_a_colour_image_is_not_taken_for_a_volume():
 
 
 def test_several_volumes_are_not_taken_for_one():
-    with pytest.raises(vsoc.Error, match="it holds 2 volumes; use it as a stream"):
+    with pytest.raises(vsoc.Error, match="it holds 2 volumes, .*; use it as a stream"):
         read_volume("hyper.tif")
 
 
@@ -89,8 +89,8 @@ def test_a_hyperstack_has_one_depth():
         write_hyperstack("out.tif", [GREY[0], GREY[1, :4]])
 
 
-@pytest.mark.parametrize("axes", ["ZT", "ZC"])
-def test_planes_that_alternate_are_not_taken_for_one_volume(axes):
+@pytest.mark.parametrize(("axes", "problem"), [("ZT", "5 volumes"), ("ZC", "5 channels")])
+def test_planes_that_alternate_are_not_taken_for_one_volume(axes, problem):
     tifffile.imwrite("out.tif", GREY, photometric="minisblack", metadata={"axes": f"{axes}YX"})
-    with pytest.raises(vsoc.Error, match=f"in the order {axes}, and a volume needs Z last"):
+    with pytest.raises(vsoc.Error, match=problem):
         read_volume("out.tif")
