@@ -30,8 +30,13 @@ def check_spelling(module: syntax.Module) -> None:
     """Refuse the slips that show without any argument's type."""
     bodies: list[Iterable[syntax.Node]] = [each.nodes for each in module.own_functions.values()]
     for body in (module.constants, *bodies):
+        among_bits: set[Expression] = set()
         for node in syntax.walk(body):
+            if has_operator(node, "|"):  # beside it, as in `a | 2 ^ 3`, bits are meant
+                among_bits |= {node.left, node.right}
             if isinstance(node, Binary):
+                if node.operator == "^" and node not in among_bits and _is_power(node):
+                    raise _power(node)
                 _check_binary(node)
             elif isinstance(node, syntax.Assign):
                 _check_assignment(node)
@@ -43,8 +48,6 @@ def _check_binary(node: Binary) -> None:
     left, right = node.left, node.right
     if node.operator in ORDERINGS and has_operator(left, *ORDERINGS):
         raise _chained(node, left)
-    if node.operator == "^" and _is_power(node):
-        raise _power(node)
     if node.operator in ("+", "-") and _is_square(left) and _is_square(right):
         raise _power(unbracketed(left))
     if node.operator == "*" and has_operator(left, "/") and _is_lost_fraction(left, right):

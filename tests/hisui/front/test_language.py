@@ -69,7 +69,7 @@ def test_numbers():
         "(int)(-2.9 * one) + (int)(0.0 / (one - 1))": -2,
         "(int)(1e30 * one)": 2**31 - 1,
         "round(2.5 * one) + round(3.5 * one) + floor(-0.5 * one)": 5,
-        "1 + 2 * 3 == 7 && one | 0x2 ^ 3 ? 0xff : 0": 255,
+        "1 + 2 * 3 == 7 && one | 2 ^ 3 ? 0xff : 0": 255,
         "clamp(300, one, 255) + min(3, one, 2) + max(one, 7, 4)": 263,
         "0.1 * one": float(np.float32(0.1)),
         "0.1 * (double)one": 0.1,
