@@ -114,17 +114,20 @@ def _find_pair(producer: s.Stage, flow: Dataflow) -> _Pair | None:
     made = [] if repeat_refusal(producer, flow) else flow.made_by(producer)
     match flow.readers(made):
         case [s.Stage() as reader] if reader.bounds == producer.bounds:
-            flat = vector_cost(producer).flat
+            taps = [node for each in made for node in facts(reader).reads.get(each, ())]
         case _:
             return None
-    if flat is None or flat.loops or not facts(reader).is_parallel:
+    second = _only_axis(reader, taps)
+    if second is None or not facts(reader).is_parallel:
+        return None
+    flat = vector_cost(producer).flat  # last, since it unrolls the stage
+    if flat is None or flat.loops:
         return None
     values = {each.buffer: each.values for each in flat.stores}
     nodes = postorder(value for each in values.values() for value in each)
     sources = {node for node in nodes if node.op == Op.READ}
-    taps = [node for each in made for node in facts(reader).reads.get(each, ())]
-    first, second = _only_axis(producer, sources), _only_axis(reader, taps)
-    if first is None or second in (None, first):
+    first = _only_axis(producer, sources)
+    if first is None or first == second:
         return None
     return _Pair(producer, reader, first, values, sources, taps)
 
