@@ -13,8 +13,7 @@ _Element: TypeAlias = tuple[Sequence[_Pair], bool, int]
 
 MAX_EXTENT: int
 HAS_PNG: bool
-entries: ModuleType
-"""It has a function for each SMIL_ENTRY in csrc/morpho/."""
+entries: ModuleType  # with a function for each SMIL_ENTRY in csrc/morpho/
 
 class Invalid(ValueError): ...
 class Overflow(OverflowError): ...
