@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from hisui.driver.definition import Definition, Settings, define
-from hisui.errors import ArgumentError, unknown_function
+from hisui.errors import ArgumentError, SourceError, unknown_function
 from hisui.run import calls
 from hisui.signature import LISTS, NUMBER_TYPES
 from vsoc.support.files import PathLike, read_text
@@ -130,7 +130,10 @@ class Function:
         """
         if named:
             arguments = self._definition.signature.in_order(arguments, named)
-        return calls.call(self._definition, arguments, out)
+        try:
+            return calls.call(self._definition, arguments, out)
+        except SourceError as error:  # the compiler's frames say nothing about the mistake
+            raise error.with_traceback(None) from None
 
     def explain(self, /, *arguments: Any, **named: Any) -> str:
         """Tell how each block would run for these arguments, and why.
@@ -140,7 +143,10 @@ class Function:
         """
         if named:
             arguments = self._definition.signature.in_order(arguments, named)
-        return calls.explain(self._definition, arguments)
+        try:
+            return calls.explain(self._definition, arguments)
+        except SourceError as error:
+            raise error.with_traceback(None) from None
 
 
 def _python_signature(definition: Definition) -> inspect.Signature:

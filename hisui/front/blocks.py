@@ -298,5 +298,6 @@ def _mismatch(node: ForEach, domain: str) -> SourceError:
         "there are (pixel)p@image, (box)b@tiles(...), (int)i@range(...), (int)v@array, "
         "(image)a@list, and at the top of a function (image)f@stream"
     )
-    problem = f"a ({node.unit_type}) block cannot go over {domain} here"
+    article = "an" if node.unit_type[0] in "aeio" else "a"
+    problem = f"{article} ({node.unit_type}) block cannot go over {domain} here"
     return SourceError(problem, node.span, hint=hint)

@@ -374,6 +374,7 @@ def _blank(evaluator: Evaluator, node: Call) -> Grid:
             raise SourceError(
                 f"an image has a constant number of channels, 1 to {MAX_CHANNELS}",
                 node.arguments[-2].span,
+                hint="write blank(w, h, channels, type), or blank(w, h, d, channels, type)",
             )
         channels = count.value
     buffer = evaluator.context.buffer("blank", kind, channels, len(sizes))

@@ -121,6 +121,7 @@ class Expressions(Evaluator):
         if symbol := self.context.find(node.name):
             if isinstance(symbol.value, Unset):
                 example = "blank(...)" if symbol.value.type in RASTERS else "zeros(...)"
+                example = "0" if symbol.value.type == "pixel" else example
                 example = "list(n)" if symbol.value.type in LISTS else example
                 hint = f"give it one first, as in {symbol.name} = {example};"
                 raise SourceError(f"'{symbol.name}' has no value yet", node.span, hint=hint)

@@ -327,7 +327,7 @@ class Lowering:
                 self.blocks.run(node)
             case _:
                 raise AssertionError(f"{type(node).__name__} is no statement")
-        self._guards.after_statement(node, self.context)
+        self._guards.after_statement(node, self.expressions)
 
     def _chain(self, node: syntax.Chain) -> list[Value]:
         arguments: list[Value] = []

@@ -155,12 +155,15 @@ class Memory:
         self, symbol: Symbol, buffer: Buffer, at: tuple[Expr, ...], span: Span
     ) -> None:
         """Stop the program if a write lies outside. A message has room for two numbers."""
-        (x, y, *outer), is_inside, where = at, inside(buffer, at), f"'{symbol.name}'"
-        for z, depth in zip(outer, grid_of(symbol).sizes[DEPTH:], strict=True):
-            message = f"the write at z = {{0}} is outside {where}, whose depth is {{1}}"
-            self.context.check(is_inside | (z >= 0) & (z < depth), message, span, z, depth)
-            where = f"the planes of {where}"
-        self.context.check(is_inside, f"the write at ({{0}}, {{1}}) is outside {where}", span, x, y)
+        is_inside, where = inside(buffer, at), f"outside '{symbol.name}'"
+        if len(at) <= DEPTH:
+            self.context.check(is_inside, f"the write at ({{0}}, {{1}}) is {where}", span, *at)
+            return
+        sides = zip(AXES, ("width", "height", "depth"), at, grid_of(symbol).sizes, strict=True)
+        for axis, side, index, size in sides:
+            message = f"the write at {axis} = {{0}} is {where}, whose {side} is {{1}}"
+            is_within = is_inside | (index >= 0) & (index < size)
+            self.context.check(is_within, message, span, index, size)
 
     def write_image(
         self, symbol: Symbol, at: tuple[Expr, ...], channels: dict[int, Expr], span: Span
@@ -168,10 +171,12 @@ class Memory:
         """Write some channels at any position, which is allowed only outside blocks."""
         if self.context.block:
             element = f"{symbol.name}[{', '.join(AXES[: len(at)])}]"
+            is_alike = len(at) == len(self.context.block.unit.position)
+            gather = f"write {symbol.name}[p]" if is_alike else f"go over '{symbol.name}'"
             raise SourceError(
                 "a pixel block writes only at its own unit's position",
                 span,
-                hint=f"write {symbol.name}[p] and let each pixel gather what it needs, or scatter: "
+                hint=f"{gather} and let each pixel gather what it needs, or scatter: "
                 f"with +=, -= or as in {element} = max({element}, e);",
             )
         grid = grid_of(symbol)

@@ -60,7 +60,7 @@ class Scatters:
 
     def run(self, node: syntax.Assign) -> bool:
         """Lower an assignment if it is a scatter, and tell whether it is."""
-        pixel, _ = _split_channels(node.target)
+        pixel, _ = split_channels(node.target)
         if not self.context.block or not isinstance(pixel, syntax.Index):
             return False
         update = self._update(node)
@@ -70,7 +70,7 @@ class Scatters:
         if symbol.is_constant:
             raise SourceError(f"'{symbol.name}' cannot be changed", node.span)
         at = tuple(self.context.temporary(each, "at") for each in position)
-        channels = self._channels(node.target, grid_of(symbol).buffer.channels)
+        channels = named_channels(self.evaluator, node.target, grid_of(symbol).buffer.channels)
         values = [self._values(each.node, len(channels)) for each in terms]
         self.memory.check_inside(symbol, grid_of(symbol).buffer, at, node.target.span)
         for term, items in zip(terms, values, strict=True):
@@ -137,14 +137,6 @@ class Scatters:
         if unit := evaluator.own_unit(pixel.indices, owner):
             return None if unit.may_write else (symbol, unit.position)
         return symbol, evaluator.position(pixel, owner)
-
-    def _channels(self, target: Expression, count: int) -> list[Expr]:
-        """Return the index of each channel that a target names."""
-        _, names = _split_channels(target)
-        if isinstance(names, syntax.Index):
-            return [self.evaluator.channel_subscript(names, count)]
-        indices = [channel_index(each, count, target.span) for each in names] or range(count)
-        return list(map(const, indices))
 
     def _values(self, node: Expression, count: int) -> list[Numbers]:
         """Lower a term for each of that many channels. Those of `{a, b}` keep their own types."""
@@ -306,7 +298,7 @@ def _joined(old: Expr, tallies: Sequence[Tally], at: tuple[Expr, ...]) -> Expr:
 # ---- Syntax ----
 
 
-def _split_channels(target: Expression) -> tuple[Expression, Sequence[str] | syntax.Index]:
+def split_channels(target: Expression) -> tuple[Expression, Sequence[str] | syntax.Index]:
     """Split a target into its pixel, and the names of channels or the `.C[i]` after it."""
     match target:
         case syntax.Index(owner=syntax.Member(owner=pixel, name="C")):
@@ -316,6 +308,15 @@ def _split_channels(target: Expression) -> tuple[Expression, Sequence[str] | syn
         case syntax.Swizzle(owner=pixel, channels=names):
             return pixel, names
     return target, ()
+
+
+def named_channels(evaluator: Expressions, target: Expression, count: int) -> list[Expr]:
+    """Return the index of each channel that a target names."""
+    _, names = split_channels(target)
+    if isinstance(names, syntax.Index):
+        return [evaluator.channel_subscript(names, count)]
+    indices = [channel_index(each, count, target.span) for each in names] or range(count)
+    return list(map(const, indices))
 
 
 def _bare(node: Expression) -> Expression:

@@ -416,4 +416,8 @@ def require_kind(value: Value, declared: str, span: Span) -> None:
         "stream": isinstance(value, StreamValue),
     }
     if not fits.get(declared, isinstance(value, Unit | Numbers)):
-        raise SourceError(f"({declared}) is declared here, but this is {describe(value)}", span)
+        hint = None
+        if declared == "image" and isinstance(value, Grid) and value.kind == "volume":
+            hint = "declare a (volume); the library's functions of volumes end in 3D, as Gaussian3D"
+        problem = f"({declared}) is declared here, but this is {describe(value)}"
+        raise SourceError(problem, span, hint=hint)

@@ -76,12 +76,39 @@ def without_start(variables: Variables) -> tuple[list[Accumulator], dict[Stateme
                 Term(each, found) for each in found.terms if len(found.terms) == 1
             )
         elif is_output and any(map(_repeats, found.write.path)):
-            for statement, term in _samples(found, found.terms, _test_of(found.write), variables):
+            for statement, term in _samples(
+                found, found.terms, deciding_statement(found.write), variables
+            ):
                 doubtful.setdefault(statement, []).append(term)
     return wrong, doubtful
 
 
-def _test_of(write: Write) -> Statement:
+def projections(variables: Variables) -> Iterator[list[Accumulator]]:
+    """Yield the first writes to each `zeros` or `blank`, if they take an extreme of samples."""
+    for variable in variables.all:
+        origin = variable.origin
+        writes = [e for e in variable.writes if not spelled(e.target).endswith(".border")]
+        if isinstance(origin, Parameter) and writes:
+            origin, writes = writes[0].statement, writes[1:]
+        if isinstance(origin, Parameter) or not _fills_with_zeros(origin):
+            continue
+        made, joins = Variable(variable.name, origin, None), list[Accumulator]()
+        for write in writes:
+            operation, parts = _join(write) or ("", [])
+            if operation not in ([joins[0].operation] if joins else ["min", "max"]):
+                shared = set(write.path) & set(joins[-1].write.path if joins else ())
+                if any(origin not in syntax.walk([each]) for each in shared):
+                    joins = []  # the same loop or branch also writes it in another way
+                break
+            joins.append(Accumulator(made, operation, write, parts))
+        nodes = syntax.walk(part for each in joins for part in each.terms)
+        is_recurrence = any(variables.named.get(each) is variable for each in nodes)
+        has_samples = (any(_samples(e, e.terms, e.write.statement, variables)) for e in joins)
+        if joins and not is_recurrence and all(has_samples):
+            yield joins
+
+
+def deciding_statement(write: Write) -> Statement:
     """Return the `if` of `if (v > top) top = v;`, which sees every term, or else the write."""
     node = write.statement
     assert isinstance(node, syntax.Assign)

@@ -84,7 +84,7 @@ def test_arrays_that_are_no_volumes(shape, words):
         ("(image)b = v;", r"\(image\) is declared here, but this is a volume"),
         ("(volume)w = a;", r"\(volume\) is declared here, but this is an image"),
         ("v[0, 0, 4] = 1;", "the write at z = 4 is outside 'v', whose depth is 4"),
-        ("v[0, 6, 0] = 1;", r"the write at \(0, 6\) is outside the planes of 'v'"),
+        ("v[0, 6, 0] = 1;", "the write at y = 6 is outside 'v', whose height is "),
         ("w = blank(1, 1 << 16, 1 << 15, 1, uint8);", "at most 1073741824 rows in all its planes"),
     ],
 )

@@ -62,7 +62,7 @@ def test_a_colour_image_is_not_taken_for_a_volume():
 
 
 def test_several_volumes_are_not_taken_for_one():
-    with pytest.raises(vsoc.Error, match="it holds 2 volumes, .*; use it as a stream"):
+    with pytest.raises(vsoc.Error, match=r"it holds 2 volumes, .*; use it as a stream"):
         read_volume("hyper.tif")
 
 
