@@ -93,6 +93,8 @@ class Evaluator(ABC):
         if kind is F32 and float_could_round and is_stored_by_channel:
             kind = F64  # each goes to its own channel, so none may narrow another
         quotient = next((each.quotient for each in values if each.quotient), None)
+        if is_stored_by_channel:  # only the image's type says whether a quotient becomes a real
+            values = [replace(each, quotient=None) for each in values]
         channels = tuple(each.as_type(kind)[0] for each in values)
         return Numbers(channels, is_pixel=True, quotient=quotient)
 

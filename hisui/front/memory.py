@@ -48,6 +48,8 @@ def saturated(value: Numbers, buffer: Buffer, count: int, span: Span) -> tuple[E
     """Convert a value as a store to `count` channels of the buffer does."""
     if value.is_pixel and len(value.items) != count:
         raise SourceError(f"unequal channel counts: {len(value.items)} and {count}", span)
+    if value.quotient and buffer.type.is_real:
+        raise value.quotient.error()
     items = value.items
     if buffer.type is F64 or (buffer.type.is_real and not value.type.is_real):
         items = value.as_type(promoted(buffer.type))

@@ -302,6 +302,12 @@ def test_a_whole_quotient_does_not_become_a_real(statement):
     assert line == 2 and "(float)a / b" in text
 
 
+def test_a_quotient_beside_a_real_channel_is_judged_by_the_image():
+    source = "(image)a, (int)n > main > a { (pixel)p@a { p = {n / 2, 1.75, 3}; } }"
+    assert run(source, np.zeros((1, 1, 3), np.uint8), 7).tolist() == [[[3, 2, 3]]]
+    assert "(float)a / b" in refusal(source, np.zeros((1, 1, 3), np.float32), 7)[1]
+
+
 @pytest.mark.parametrize(
     ("expression", "expected"),
     [
