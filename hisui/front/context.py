@@ -159,8 +159,6 @@ class Context:
         """The variable of each item of a list, by the list and the index."""
         self.arithmetic: dict[Expr, Span] = {}
         """The sums and products outside blocks that may exceed 64 bits."""
-        self.input_sizes: set[tuple[Expr, ...]] = set()
-        """The sizes of the images that come from outside the program."""
         self._taken: Counter[str] = Counter()
 
     # ---- Names in the IR ----

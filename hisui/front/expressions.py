@@ -441,16 +441,6 @@ class Expressions(Evaluator):
         items = (self.memory.element(array, const(x), *outer) for x in range(count))
         return pixel_value(tuple(items))
 
-    def _read_at(self, symbol: Symbol | None, grid: Grid, node: syntax.Index) -> Numbers:
-        """Lower `img[x, y]`. Between two inputs, `b[p.x, p.y]` is checked as `b[p]` is."""
-        at, sizes = self.position(node, grid), self.context.input_sizes
-        pixel = self.memory.read_image(symbol, grid, *at)
-        unit = self.context.block.unit if self.context.block else None
-        is_own = unit and at == unit.position[: len(at)]
-        if symbol and unit and is_own and grid.sizes in sizes and unit.size in sizes:
-            return self.aligned(AlignedRead(symbol, grid, unit, pixel, node.span))
-        return pixel
-
     def _index(self, node: syntax.Index) -> Value:
         if symbol := self.symbol(node):
             return lists.given(symbol.value, symbol.name, node.span)
@@ -472,7 +462,7 @@ class Expressions(Evaluator):
                 symbol = symbol or Symbol("image", owner, self.context.depth)
                 pixel = self.memory.read_own(unit, symbol)
                 return self.aligned(AlignedRead(symbol, owner, unit, pixel, node.span))
-            return self._read_at(symbol, owner, node)
+            return self.memory.read_image(symbol, owner, *self.position(node, owner))
         if isinstance(owner, Unit):
             grid = grid_of(owner.image)
             steps = self._coordinates(node, grid)

@@ -95,8 +95,6 @@ class Interface:
             return Numbers(tuple(cast(kind, item) for item in items), is_pixel=True)
         grid = context.with_current_size(Grid(buffer, ZERO, ZERO, port.rank))
         grid = replace(grid, is_border_set=port.is_border_set)
-        if not self._function.is_fragment:
-            context.input_sizes.add(grid.sizes)
         if port.border == "constant":
             problem = f"the border of '{name}' is a variable, so it must be set in the frame block"
             raise SourceError(problem, span)

@@ -146,11 +146,8 @@ def test_random_programs_stop_where_the_interpreter_does(seed, target, request):
             assert_same_bits(function(a, b, n, t), expected, source)
 
 
-@pytest.mark.parametrize(
-    "block",
-    ["p = b[p.x, p.y];", "(pixel)q@around(b[p], 1) { p = max(p, q); }"],
-)
-def test_a_window_and_the_units_coordinates_need_the_size_too(block):
+def test_a_window_needs_the_size_too():
+    block = "(pixel)q@around(b[p], 1) { p = max(p, q); }"
     with pytest.raises(Error, match=r"is 2 pixel\(s\) wide, but this block needs 6"):
         run(f"(pixel)p@a {{ {block} }}", NARROW)
     clamped = run(f"(pixel)p@a {{ {block} }}", np.pad(NARROW, ((0, 0), (0, 4)), "edge"))
@@ -160,5 +157,5 @@ def test_a_window_and_the_units_coordinates_need_the_size_too(block):
 
 
 def test_coordinates_pad_an_image():
-    padded = run("a = blank(6, 4, 1, uint8); (pixel)p@a { p = b[p.x, p.y]; }", NARROW)
+    padded = run("(pixel)p@a { p = b[p.x, p.y]; }", NARROW)
     assert_same_bits(padded, np.pad(NARROW, ((0, 0), (0, 4)), "edge"))
