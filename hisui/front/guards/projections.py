@@ -182,7 +182,9 @@ class ProjectionWatch:
         at = tuple(context.variable("at", I32, (0, MAX_EXTENT)) for _ in sizes)
         marks = self._variables or [read(each, at, 0, Border.INSIDE) for each in self._buffers]
         checks: s.Body = tuple(s.Check(~each.eq(_BEATEN), message, span, ()) for each in marks)
-        if self._buffers:
+        if self._buffers and not context.block and len(sizes) <= len(AXES):
+            checks = (s.Stage(at, s.whole(sizes), checks, span=span),)
+        elif self._buffers:
             for index, size in zip(at, sizes, strict=True):
                 checks = (s.For(index, ZERO, size, checks),)
         context.out += checks
