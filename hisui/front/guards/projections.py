@@ -13,7 +13,7 @@ from functools import reduce
 from hisui.front import syntax
 from hisui.front.expressions import Expressions
 from hisui.front.guards.spelling import bare, spelled
-from hisui.front.guards.starts import Accumulator, deciding_statement
+from hisui.front.guards.starts import Accumulator, deciding_statement, own_block
 from hisui.front.guards.variables import Write
 from hisui.front.scatters import named_channels, split_channels
 from hisui.front.syntax import Expression, ForEach, Statement
@@ -62,7 +62,7 @@ class ProjectionWatch:
         self._is_marked = False
 
         paths = [self._after_origin(each.write) for each in joins]
-        blocks = {_own_block(each.write, path) for each, path in zip(joins, paths, strict=True)}
+        blocks = {own_block(each.write, path) for each, path in zip(joins, paths, strict=True)}
         is_own = None not in blocks and not self._grid.rank
         is_floor = is_own and not any(map(_is_stack, self._context.visible()))
         is_local = is_own and len(blocks) == 1 and paths[0][0] in blocks and not is_floor
@@ -71,6 +71,7 @@ class ProjectionWatch:
 
     def _after_origin(self, write: Write) -> Sequence[Statement]:
         origin = self._joins[0].variable.origin
+        assert isinstance(origin, Statement)
         return [each for each in write.path if origin not in syntax.walk([each])]
 
     def before(self, node: Statement) -> None:
@@ -193,14 +194,6 @@ class ProjectionWatch:
 def _indices(target: Expression) -> list[Expression]:
     nodes = syntax.walk([target])
     return [index for each in nodes if isinstance(each, syntax.Index) for index in each.indices]
-
-
-def _own_block(write: Write, path: Sequence[Statement]) -> Statement | None:
-    """Return the outermost pixel block, if the write goes to its unit, as `p` and `img[p]` do."""
-    block = next((e for e in path if isinstance(e, ForEach) and e.unit_type == "pixel"), None)
-    element, _ = split_channels(write.target)
-    place = element.indices if isinstance(element, syntax.Index) else (element,)
-    return block if block and list(map(spelled, place)) == [block.unit.name] else None
 
 
 def _is_stack(symbol: Symbol) -> bool:

@@ -6,7 +6,7 @@ is so for some images.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from hisui.errors import SourceError
@@ -14,6 +14,7 @@ from hisui.front import syntax
 from hisui.front.guards.operators import ORDERINGS, has_operator
 from hisui.front.guards.spelling import bare, spelled, terms
 from hisui.front.guards.variables import Variable, Variables, Write
+from hisui.front.scatters import split_channels
 from hisui.front.syntax import Expression, Statement
 from hisui.front.values import Numbers
 from hisui.signature import NUMBER_TYPES, Parameter
@@ -97,6 +98,7 @@ def projections(variables: Variables) -> Iterator[list[Accumulator]]:
             operation, parts = _join(write) or ("", [])
             if operation not in ([joins[0].operation] if joins else ["min", "max"]):
                 shared = set(write.path) & set(joins[-1].write.path if joins else ())
+                shared.discard(own_block(write, write.path))  # it may go on with its result
                 if any(origin not in syntax.walk([each]) for each in shared):
                     joins = []  # the same loop or branch also writes it in another way
                 break
@@ -106,6 +108,16 @@ def projections(variables: Variables) -> Iterator[list[Accumulator]]:
         has_samples = (any(_samples(e, e.terms, e.write.statement, variables)) for e in joins)
         if joins and not is_recurrence and all(has_samples):
             yield joins
+
+
+def own_block(write: Write, path: Sequence[Statement]) -> Statement | None:
+    """Return the outermost pixel block, if the write goes to its unit, as `p` and `img[p]` do."""
+    block = next(
+        (e for e in path if isinstance(e, syntax.ForEach) and e.unit_type == "pixel"), None
+    )
+    element, _ = split_channels(write.target)
+    place = element.indices if isinstance(element, syntax.Index) else (element,)
+    return block if block and list(map(spelled, place)) == [block.unit.name] else None
 
 
 def deciding_statement(write: Write) -> Statement:

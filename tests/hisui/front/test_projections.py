@@ -11,6 +11,7 @@ BLANK = "o = blank(v.width, v.height, v.channels, v.type);"
 AT = "v[p.x, p.y, z]"
 ALONG_Z = {
     "gather": f"{BLANK} (pixel)p@o {{ (int)z@range(v.depth) {{ p = OP(p, {AT}); }} }}",
+    "then changed": f"{BLANK} (pixel)p@o {{ (int)z@range(3) {{ p = OP(p, {AT}); }} p *= 1; }}",
     "by planes": f"{BLANK} (int)z@range(v.depth) {{ (pixel)p@o {{ o[p] = OP(o[p], {AT}); }} }}",
     "scatter": f"{BLANK} (pixel)p@v {{ o[p.x, p.y] = OP(o[p.x, p.y], p); }}",
     "test": f"{BLANK} (pixel)p@o {{ (int)z@range(v.depth) {{ t = {AT}.V; if (t CMP p.V) p = t; }} }}",
