@@ -232,7 +232,9 @@ class Assignments:
             problem = f"'{symbol.name}' is {with_article(kind)}, but this is {describe(value)}"
             raise SourceError(problem, span)
         if symbol.depth < self.context.depth:
-            self.context.refuse_in_block(f"'{symbol.name}' cannot be replaced", span)
+            advice = f"set its elements, or for a colour start with (pixel){symbol.name} = {{...}};"
+            hint = advice if kind == "array" else None
+            self.context.refuse_in_block(f"'{symbol.name}' cannot be replaced", span, hint)
         if isinstance(old, Grid) and old.has_type_of(value):
             symbol.value = self.context.share(old.buffer, value)
         else:

@@ -262,7 +262,7 @@ class Context:
         self.calls[-1].scopes[-1][symbol.name] = symbol
         return symbol
 
-    def refuse_in_block(self, what: str, span: Span) -> None:
+    def refuse_in_block(self, what: str, span: Span, hint: str | None = None) -> None:
         """Raise an error if a pixel or tile block is open. `what` starts its message."""
         if self.block:
-            raise SourceError(f"{what} inside a pixel or tile block", span)
+            raise SourceError(f"{what} inside a pixel or tile block", span, hint=hint)

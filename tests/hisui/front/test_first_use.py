@@ -98,3 +98,12 @@ def test_what_a_refusal_says(body, text):
 def test_extremes_by_continue_that_have_a_start(body, expected):
     main = hisui.compile(f"(image)a > main > (int)m {{ {body} }}").main
     assert interpreted(main, LABELS + 1)[0] == expected
+
+
+def test_a_colour_that_starts_as_an_array_is_told_to_be_a_pixel():
+    source = """(image)a > main > (pixel)found { best = -1;  START = {0, 0, 0};
+      (pixel)p@a { if (p.G > best) { best = p.G;  light = {p.R, p.G, p.B}; } }  found = light; }"""
+    image = np.uint8([[[1, 2, 3], [4, 5, 6]]])
+    with pytest.raises(Error, match=r"\(pixel\)light = "):
+        hisui.compile(source.replace("START", "light")).main(image)
+    assert list(hisui.compile(source.replace("START", "(pixel)light")).main(image)) == [4, 5, 6]
