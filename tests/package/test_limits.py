@@ -37,7 +37,11 @@ QUICK = {
 }
 SLOW = {
     "hisui endless": (HISUI, None, "limit of 32 MiB"),
-    "hisui nesting": (HISUI, "(int)x > f > x { x = " + "-" * 50_000 + "x; }", "more than 120 deep"),
+    "hisui nesting": (
+        HISUI,
+        "(int)x > f > x { x = " + "- " * 25_000 + "x; }",
+        "more than 120 deep",
+    ),
     "hisui calls": (
         HISUI,
         "(int)x > f0 > x { x += 1; }"
