@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -37,6 +38,12 @@ def chip():
 def interruptible():
     """A shell's background job ignores Ctrl-C, and the tests that send it would then never end."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture(autouse=True)
+def usual_recursion_limit():
+    """Tests of deep nesting expect Python's default, which an earlier test may have left raised."""
+    sys.setrecursionlimit(1000)
 
 
 @pytest.fixture(scope="session", autouse=True)
