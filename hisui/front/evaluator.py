@@ -71,8 +71,7 @@ class Evaluator(ABC):
 
     def operand(self, node: Expression) -> Value:
         """Lower an expression in a place where `{a, b, c}` is a pixel value, and no array."""
-        while isinstance(node, syntax.Parenthesised):
-            node = node.inner
+        node = syntax.unbracketed(node)
         if not isinstance(node, syntax.ListLiteral):
             return self.value(node)
         return self.pixel_literal(node, is_stored_by_channel=False)

@@ -22,7 +22,7 @@ from hisui.front.expressions import Expressions
 from hisui.front.memory import grid_of
 from hisui.front.order_keys import from_key, key_type, to_key
 from hisui.front.overflow import fits
-from hisui.front.syntax import Expression
+from hisui.front.syntax import Expression, unbracketed
 from hisui.front.values import Grid, Numbers, Symbol, Unit, channel_index, promoted
 from hisui.ir import statements as s
 from hisui.ir.exprs import (
@@ -98,7 +98,7 @@ class Scatters:
 
     def _update(self, node: syntax.Assign) -> tuple[Op, list[_Term]] | None:
         """Return the operation and the terms, if the assignment only joins those to its target."""
-        value = _bare(node.value)
+        value = unbracketed(node.value)
         if node.operator:
             is_sum = node.operator in ("+", "-")
             return (Op.ADD, [_Term(value, node.operator == "-")]) if is_sum else None
@@ -113,7 +113,9 @@ class Scatters:
                 value = value.left
             terms.insert(0, _Term(value))
         target = self._spelling(node.target)
-        others = [e for e in terms if e.is_subtracted or self._spelling(_bare(e.node)) != target]
+        others = [
+            e for e in terms if e.is_subtracted or self._spelling(unbracketed(e.node)) != target
+        ]
         return (op, others) if others and len(others) == len(terms) - 1 else None
 
     def _spelling(self, node: Expression) -> list[object]:
@@ -317,10 +319,6 @@ def named_channels(evaluator: Expressions, target: Expression, count: int) -> li
         return [evaluator.channel_subscript(names, count)]
     indices = [channel_index(each, count, target.span) for each in names] or range(count)
     return list(map(const, indices))
-
-
-def _bare(node: Expression) -> Expression:
-    return _bare(node.inner) if isinstance(node, syntax.Parenthesised) else node
 
 
 def _without_spans(root: Expression) -> Iterator[object]:

@@ -355,6 +355,12 @@ def walk(nodes: Iterable[Node]) -> Iterator[Node]:
         todo += node.children()[::-1]
 
 
+def unbracketed(node: Expression) -> Expression:
+    while isinstance(node, Parenthesised):
+        node = node.inner
+    return node
+
+
 def without_cast(node: Expression) -> Expression:
     return node.operand if isinstance(node, Cast) else node
 

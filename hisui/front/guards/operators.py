@@ -7,8 +7,8 @@ from typing import TypeGuard
 
 from hisui.errors import SourceError
 from hisui.front import syntax
-from hisui.front.guards.spelling import bare, spelled, terms, unbracketed
-from hisui.front.syntax import Binary, Expression
+from hisui.front.guards.spelling import bare, spelled, terms
+from hisui.front.syntax import Binary, Expression, unbracketed
 from hisui.front.values import Numbers
 from hisui.ir.exprs import Expr
 from hisui.ir.ops import Op

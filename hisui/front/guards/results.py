@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from hisui.errors import SourceError
 from hisui.front import syntax
 from hisui.front.guards.operators import EQUALITIES, ORDERINGS, has_operator
-from hisui.front.guards.spelling import spelled, terms, unbracketed
+from hisui.front.guards.spelling import spelled, terms
 from hisui.front.guards.variables import Variable, Variables, Write
+from hisui.front.syntax import unbracketed
 from hisui.signature import NUMBER_TYPES, Parameter
 from vsoc.support.diagnostics import Diagnostic
 

@@ -51,12 +51,6 @@ def _as_written(number: Expression) -> str | None:
     return digits if digits[:1].isdigit() else None
 
 
-def unbracketed(node: Expression) -> Expression:
-    while isinstance(node, syntax.Parenthesised):
-        node = node.inner
-    return node
-
-
 def bare(node: Expression) -> Expression:
     """Return what stands within any brackets and casts."""
     while isinstance(node, syntax.Parenthesised | syntax.Cast):
